@@ -1,0 +1,1 @@
+//! Support code for the examples and benchmarks of rocarray.

@@ -1,0 +1,1 @@
+//! Raw C types and lazily loaded function tables.

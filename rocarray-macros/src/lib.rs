@@ -1,0 +1,1 @@
+//! The macros behind rocarray kernels. Use them through the `rocarray` crate.

@@ -1,0 +1,240 @@
+//! The types that arrays hold and that kernels compute with.
+
+mod types;
+
+use half::{bf16, f16};
+use num_complex::Complex;
+use std::sync::Arc;
+
+pub use types::{Constant, EnumType, Field, Scalar, StructType, Type};
+
+const _: () = assert!(size_of::<usize>() == 8, "rocarray needs a 64-bit target");
+
+/// A type that can appear in device code, references included.
+///
+/// # Safety
+/// `ty` and `constant` must describe `Self` truthfully.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be used in device code",
+    label = "not a device type",
+    note = "use numbers, `bool`, tuples, arrays, slices, `Option`, or a type marked `#[derive(DeviceStruct)]`"
+)]
+pub unsafe trait Described {
+    /// The type as data.
+    fn ty() -> Type;
+    /// The value as data.
+    fn constant(&self) -> Constant;
+}
+
+/// A value that a kernel can take as an argument, keep in a variable or return from a device
+/// function: every [`Element`], and tuples, arrays, `Option`s and fieldless enums of such values.
+///
+/// Implement it with `#[derive(DeviceStruct)]`.
+///
+/// ```
+/// fn accepts<T: rocarray::DeviceValue>(_: T) {}
+/// accepts((1.0f32, Some([1u8, 2])));
+/// ```
+///
+/// # Safety
+/// Only the derive may implement this trait.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be used in device code",
+    label = "not a device type",
+    note = "use numbers, `bool`, tuples, arrays, `Option`, or a type marked `#[derive(DeviceStruct)]`"
+)]
+pub unsafe trait DeviceValue: Described + Copy + Send + Sync + 'static {
+    /// `Some` for a number or `bool`, so that generic code can branch at compile time.
+    #[doc(hidden)]
+    const SCALAR: Option<Scalar> = None;
+
+    /// Some valid value.
+    #[doc(hidden)]
+    fn placeholder() -> Self;
+}
+
+/// A type that arrays and shared memory hold: the integers up to 64 bits, the floats, [`f16`],
+/// [`bf16`], `bool`, [`Complex`], fixed arrays of elements and `#[derive(DeviceStruct)]` structs.
+///
+/// ```
+/// fn bytes<T: rocarray::Element>(len: usize) -> usize {
+///     len * size_of::<T>()
+/// }
+/// assert_eq!(bytes::<[f32; 3]>(10), 120);
+/// ```
+///
+/// # Safety
+/// Only the derive may implement this trait. Every leaf of the type is a scalar, so all zeros is a
+/// value, and so is any mixture of whole leaves from other values.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be stored in device memory",
+    label = "not an element type",
+    note = "use numbers, `bool`, fixed arrays of them, or a struct marked `#[derive(DeviceStruct)]`"
+)]
+pub unsafe trait Element: DeviceValue {}
+
+macro_rules! scalars {
+    ($($t:ty => $scalar:ident, |$x:ident| $bits:expr;)*) => {$(
+        // SAFETY: the table below pairs each type with the scalar of its size and meaning.
+        unsafe impl Described for $t {
+            fn ty() -> Type {
+                Type::Scalar(Scalar::$scalar)
+            }
+            fn constant(&self) -> Constant {
+                let $x = *self;
+                Constant::Bits(u64::from($bits))
+            }
+        }
+        // SAFETY: a scalar is plain data.
+        unsafe impl DeviceValue for $t {
+            const SCALAR: Option<Scalar> = Some(Scalar::$scalar);
+            #[inline(always)]
+            fn placeholder() -> Self {
+                Self::default()
+            }
+        }
+        // SAFETY: a scalar is its own single leaf.
+        unsafe impl Element for $t {}
+    )*};
+}
+
+scalars! {
+    bool => Bool, |x| x;
+    i8 => I8, |x| x as u8;
+    i16 => I16, |x| x as u16;
+    i32 => I32, |x| x as u32;
+    i64 => I64, |x| x as u64;
+    isize => I64, |x| x as u64;
+    u8 => U8, |x| x;
+    u16 => U16, |x| x;
+    u32 => U32, |x| x;
+    u64 => U64, |x| x;
+    usize => U64, |x| x as u64;
+    f16 => F16, |x| x.to_bits();
+    bf16 => Bf16, |x| x.to_bits();
+    f32 => F32, |x| x.to_bits();
+    f64 => F64, |x| x.to_bits();
+}
+
+macro_rules! complex {
+    ($($t:ty => $scalar:ident),*) => {$(
+        // SAFETY: `Complex` is `repr(C)`: the real part, then the imaginary one.
+        unsafe impl Described for Complex<$t> {
+            fn ty() -> Type {
+                Type::Complex(Scalar::$scalar)
+            }
+            fn constant(&self) -> Constant {
+                Constant::Parts(vec![self.re.constant(), self.im.constant()])
+            }
+        }
+        // SAFETY: two floats are plain data.
+        unsafe impl DeviceValue for Complex<$t> {
+            #[inline(always)]
+            fn placeholder() -> Self {
+                Self::default()
+            }
+        }
+        // SAFETY: both leaves are scalars.
+        unsafe impl Element for Complex<$t> {}
+    )*};
+}
+
+complex!(f32 => F32, f64 => F64);
+
+// SAFETY: an array is its elements in order.
+unsafe impl<T: Described, const N: usize> Described for [T; N] {
+    fn ty() -> Type {
+        Type::Array(Arc::new(T::ty()), N)
+    }
+    fn constant(&self) -> Constant {
+        Constant::Parts(self.iter().map(T::constant).collect())
+    }
+}
+// SAFETY: an array of plain data is plain data.
+unsafe impl<T: DeviceValue, const N: usize> DeviceValue for [T; N] {
+    #[inline(always)]
+    fn placeholder() -> Self {
+        [T::placeholder(); N]
+    }
+}
+// SAFETY: its leaves are those of its elements.
+unsafe impl<T: Element, const N: usize> Element for [T; N] {}
+
+// SAFETY: the description names no layout: an `Option` never lives in device memory.
+unsafe impl<T: Described> Described for Option<T> {
+    fn ty() -> Type {
+        Type::Option(Arc::new(T::ty()))
+    }
+    fn constant(&self) -> Constant {
+        Constant::Parts(self.iter().map(T::constant).collect())
+    }
+}
+// SAFETY: an `Option` of plain data is plain data.
+unsafe impl<T: DeviceValue> DeviceValue for Option<T> {
+    #[inline(always)]
+    fn placeholder() -> Self {
+        None
+    }
+}
+
+macro_rules! tuples {
+    ($(($($t:ident $i:tt),*))*) => {$(
+        // SAFETY: the description names no layout: a tuple never lives in device memory.
+        unsafe impl<$($t: Described),*> Described for ($($t,)*) {
+            fn ty() -> Type {
+                Type::Tuple(Arc::new([$($t::ty()),*]))
+            }
+            fn constant(&self) -> Constant {
+                Constant::Parts(vec![$(self.$i.constant()),*])
+            }
+        }
+        // SAFETY: a tuple of plain data is plain data.
+        unsafe impl<$($t: DeviceValue),*> DeviceValue for ($($t,)*) {
+            #[inline(always)]
+            #[allow(clippy::unused_unit, reason = "the empty tuple is one of the cases")]
+            fn placeholder() -> Self {
+                ($($t::placeholder(),)*)
+            }
+        }
+    )*};
+}
+
+tuples! {
+    ()
+    (A 0)
+    (A 0, B 1)
+    (A 0, B 1, C 2)
+    (A 0, B 1, C 2, D 3)
+    (A 0, B 1, C 2, D 3, E 4)
+    (A 0, B 1, C 2, D 3, E 4, F 5)
+    (A 0, B 1, C 2, D 3, E 4, F 5, G 6)
+    (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7)
+}
+
+macro_rules! references {
+    ($($thin:ty, $slice:ty;)*) => {$(
+        // SAFETY: the device holds a reference as a pointer.
+        unsafe impl<T: Described> Described for $thin {
+            fn ty() -> Type {
+                Type::Pointer(Arc::new(T::ty()))
+            }
+            fn constant(&self) -> Constant {
+                Constant::Parts(vec![T::constant(self)])
+            }
+        }
+        // SAFETY: the device holds a slice as a pointer and a length.
+        unsafe impl<T: Described> Described for $slice {
+            fn ty() -> Type {
+                Type::Slice(Arc::new(T::ty()))
+            }
+            fn constant(&self) -> Constant {
+                Constant::Parts(self.iter().map(T::constant).collect())
+            }
+        }
+    )*};
+}
+
+references! {
+    &T, &[T];
+    &mut T, &mut [T];
+}

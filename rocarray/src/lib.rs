@@ -1,0 +1,16 @@
+//! GPU arrays and checked Rust kernels for AMD, NVIDIA and the CPU.
+
+// The macros name this crate by its public path, in its own kernels too.
+extern crate self as rocarray;
+
+mod element;
+
+pub use element::{DeviceValue, Element};
+pub use half::{bf16, f16};
+pub use num_complex::Complex;
+
+/// What the macros expand to. Not part of the API: any release may change it.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::element::{Constant, Described, EnumType, Field, Scalar, StructType, Type};
+}
