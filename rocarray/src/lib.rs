@@ -4,8 +4,11 @@
 extern crate self as rocarray;
 
 mod element;
+mod error;
+pub mod prelude;
 
 pub use element::{DeviceValue, Element};
+pub use error::{Error, Result};
 pub use half::{bf16, f16};
 pub use num_complex::Complex;
 
