@@ -138,3 +138,25 @@ pub enum Constant {
     /// The fields or elements in order: none for `None`, one for `Some` and for a reference.
     Parts(Vec<Constant>),
 }
+
+impl Type {
+    /// The types of the fields or elements, as the device holds them. An `Option` is a flag and a
+    /// payload, a slice is a pointer and a length, and a view is a pointer, a shape and strides.
+    pub(crate) fn parts(&self) -> Vec<Type> {
+        let axes = |scalar, rank| Self::Array(Arc::new(Self::Scalar(scalar)), rank);
+        match self {
+            Self::Scalar(_) | Self::Enum(_) | Self::Pointer(_) => Vec::new(),
+            Self::Complex(scalar) => vec![Self::Scalar(*scalar); 2],
+            Self::Array(element, len) => vec![Self::clone(element); *len],
+            Self::Tuple(parts) => parts.to_vec(),
+            Self::Struct(ty) => ty.fields.iter().map(|field| field.ty.clone()).collect(),
+            Self::Option(payload) => vec![Self::Scalar(Scalar::Bool), Self::clone(payload)],
+            Self::Slice(element) => vec![Self::Pointer(element.clone()), Self::Scalar(Scalar::U64)],
+            Self::View(element, rank) => vec![
+                Self::Pointer(element.clone()),
+                axes(Scalar::U64, *rank),
+                axes(Scalar::I64, *rank),
+            ],
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! Tells the kinds of call apart. A macro sees no types, so this goes by Rust's naming rules.
+
+use proc_macro2::TokenStream;
+use quote::{quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{ExprPath, Ident, PathArguments};
+
+use super::{MethodKind, classify_method};
+
+/// What a call through a path that is not a local variable refers to.
+pub enum Callee {
+    /// `Some(..)`.
+    Some,
+    /// A tuple struct's constructor.
+    Constructor,
+    /// A free `#[roc_device]` function or an intrinsic: see [`import_callee`].
+    Function,
+    /// An associated function of a `#[roc_device] impl`.
+    Associated,
+    /// A built-in without arguments, such as `T::zero()`, which the host evaluates.
+    Constant,
+    /// A pure or faulting function of numbers by its method name, such as `f32::max(a, b)`,
+    /// `cmp::min`, `Complex::new` or `T::from`.
+    Numeric(String),
+    /// `mem::swap`.
+    Swap,
+}
+
+const BUILT_IN_TYPES: &[&str] = &[
+    "bool",
+    "i8",
+    "i16",
+    "i32",
+    "i64",
+    "isize",
+    "u8",
+    "u16",
+    "u32",
+    "u64",
+    "usize",
+    "f16",
+    "bf16",
+    "f32",
+    "f64",
+    "Complex",
+    "Complex32",
+    "Complex64",
+    "Float",
+    "Zero",
+    "One",
+    "Ord",
+    "NumCast",
+];
+
+/// Associated functions of the built-in types that are not methods.
+const NUMERIC_FUNCTIONS: &[&str] =
+    &["new", "from", "from_bits", "from_f32", "from_f64", "from_polar", "cis"];
+
+/// Whether a name is that of a constant, a type or a variant, and not of a variable or function.
+pub fn names_constant(name: &Ident) -> bool {
+    let name = name.to_string();
+    name.trim_start_matches("r#").trim_start_matches('_').starts_with(char::is_uppercase)
+}
+
+/// Classifies `path(args)`. `type_params` are the generic type parameters in scope.
+pub fn classify_call(path: &ExprPath, args: usize, type_params: &[Ident]) -> syn::Result<Callee> {
+    let mut segments = path.path.segments.iter().rev().map(|segment| &segment.ident);
+    let last = segments.next().ok_or_else(|| syn::Error::new(path.span(), "empty path"))?;
+    let owner = segments.next();
+    let (name, owner_name) = (last.to_string(), owner.map(Ident::to_string).unwrap_or_default());
+    let refuse = |message: &str| Err(syn::Error::new_spanned(path, message));
+    match (owner_name.as_str(), name.as_str()) {
+        (_, "Some") => return Ok(Callee::Some),
+        (_, "Ok" | "Err") => {
+            return refuse("`Result` is not available in device code; return an `Option`");
+        }
+        ("Vec" | "Box" | "String" | "Rc" | "Arc" | "HashMap" | "BTreeMap" | "VecDeque", _) => {
+            return refuse(super::macros::NO_HEAP);
+        }
+        ("mem", "swap") => return Ok(Callee::Swap),
+        ("cmp", "min" | "max") => return Ok(Callee::Numeric(name)),
+        (_, "size_of" | "align_of" | "default") if args == 0 => return Ok(Callee::Constant),
+        _ => {}
+    }
+    let built_in = path.qself.is_some()
+        || BUILT_IN_TYPES.contains(&owner_name.as_str())
+        || owner.is_some_and(|owner| type_params.contains(owner));
+    if built_in && args == 0 {
+        Ok(Callee::Constant)
+    } else if built_in || (owner.is_some_and(names_constant) && name.starts_with("from_bits")) {
+        let numeric = NUMERIC_FUNCTIONS.contains(&name.as_str())
+            || matches!(classify_method(last), Ok(MethodKind::Numeric));
+        if numeric {
+            Ok(Callee::Numeric(name))
+        } else {
+            refuse(&format!("`{name}` is not available in device code; convert with `as`"))
+        }
+    } else if names_constant(last) {
+        Ok(Callee::Constructor)
+    } else if owner.is_some_and(names_constant) {
+        Ok(Callee::Associated)
+    } else {
+        Ok(Callee::Function)
+    }
+}
+
+/// An expression for the hidden `twin` of the free function at `path`, with its generic arguments.
+///
+/// `#[roc_device] fn f` also defines a type `f`, which holds the twins. Importing `f` brings that
+/// type if there is one. If not, the name falls to the outer alias, whose use is an error that
+/// tells the author to mark the function.
+pub fn import_callee(path: &ExprPath, twin: &str) -> TokenStream {
+    let private = super::private();
+    let mut bare = path.path.clone();
+    let last = bare.segments.last_mut();
+    let span = last.as_ref().map_or_else(|| path.span(), |last| last.ident.span());
+    let generics = last.map(|last| std::mem::replace(&mut last.arguments, PathArguments::None));
+    let twin = Ident::new(twin, span);
+    let callee = quote_spanned!(span=> __RocCallee);
+    let call = quote_spanned!(span=> #callee::#twin #generics);
+    quote!(({
+        type #callee = <#private::PlainFunction as #private::DeviceFunction>::Twins;
+        {
+            use #bare as #callee;
+            #call
+        }
+    }))
+}

@@ -1,0 +1,51 @@
+//! How values travel in a kernel's arguments: leaf by leaf in the order of declaration, each at the
+//! next multiple of its size. An `Option` is a `bool` and a payload, and an enum is an `i64`.
+
+use smallvec::SmallVec;
+
+/// Writes arguments. It allocates only past 256 bytes.
+#[derive(Clone, Default)]
+pub struct Packer {
+    words: SmallVec<[u64; 32]>,
+    bytes: usize,
+}
+
+impl Packer {
+    /// Appends the low `size` bytes of `bits`, whose other bytes are zero.
+    #[inline]
+    pub fn leaf(&mut self, bits: u64, size: usize) {
+        let offset = self.bytes.next_multiple_of(size);
+        match self.words.get_mut(offset / 8) {
+            Some(word) => *word |= bits << (offset % 8 * 8),
+            None => self.words.push(bits),
+        }
+        self.bytes = offset + size;
+    }
+
+    #[inline]
+    pub(crate) fn words(&mut self) -> &mut [u64] {
+        &mut self.words
+    }
+}
+
+/// Reads what a [`Packer`] wrote.
+pub struct Unpacker<'a> {
+    words: &'a [u64],
+    bytes: usize,
+}
+
+impl<'a> Unpacker<'a> {
+    /// Starts at the first leaf.
+    #[inline]
+    pub fn new(words: &'a [u64]) -> Self {
+        Self { words, bytes: 0 }
+    }
+
+    /// The next leaf of `size` bytes, zero-extended.
+    #[inline]
+    pub fn leaf(&mut self, size: usize) -> u64 {
+        let offset = self.bytes.next_multiple_of(size);
+        self.bytes = offset + size;
+        (self.words[offset / 8] >> (offset % 8 * 8)) & (u64::MAX >> (64 - 8 * size))
+    }
+}

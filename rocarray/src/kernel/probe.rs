@@ -1,0 +1,138 @@
+//! Lets rustc's type inference fill in a syntax tree.
+//!
+//! A describing function makes its probes, reports them, returns, and only then has a copy of the
+//! body, which passes expressions through the probes. That copy is type-checked, which gives each
+//! probe its type, but it is unreachable, so it is neither borrow-checked nor compiled.
+
+use std::marker::PhantomData;
+
+use super::intrinsics::{View, ViewMut};
+use super::tree::{Function, Slot};
+use crate::element::{Described, DeviceValue};
+
+/// Learns the type of one expression.
+pub struct Probe<T>(PhantomData<T>);
+
+impl<T> Clone for Probe<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Probe<T> {}
+
+impl<T> Probe<T> {
+    /// A probe of a type yet to be inferred.
+    pub const NEW: Self = Self(PhantomData);
+
+    /// Gives the probe the type of `value`.
+    pub fn see(self, value: T) -> T {
+        value
+    }
+
+    /// Gives the probe the type of a variable.
+    pub fn see_place(self, _: &T) {}
+
+    /// The type that the probe saw.
+    pub fn ty(self) -> Slot
+    where
+        T: Described,
+    {
+        Slot::Type(T::ty())
+    }
+}
+
+impl<R, D> Probe<(R, D)> {
+    /// Gives the probe the result and the describing closure of a call.
+    pub fn call(self, (result, _): (R, D)) -> R {
+        result
+    }
+
+    /// The call that the probe saw.
+    pub fn callee(self) -> Slot
+    where
+        R: Described,
+        D: Fn() -> Function + Copy,
+    {
+        Slot::Call(R::ty(), || {
+            const { assert!(size_of::<D>() == 0, "a describing closure captures nothing") };
+            // SAFETY: `D` is a closure without captures, so it has no bytes and no invariant.
+            unsafe { std::mem::zeroed::<D>()() }
+        })
+    }
+}
+
+/// The slot of a literal or a constant.
+pub fn constant<T: Described>(value: &T) -> Slot {
+    Slot::Constant(T::ty(), value.constant())
+}
+
+/// Stands for a value in unreachable code.
+pub fn unreached<T>() -> T {
+    never()
+}
+
+/// Makes the code after it unreachable.
+pub fn never() -> ! {
+    unreachable!("a describing copy of a kernel never runs")
+}
+
+/// A method's receiver once references are peeled off.
+pub trait Receiver {}
+
+impl<T: DeviceValue> Receiver for T {}
+impl<T> Receiver for [T] {}
+impl<T, const N: usize> Receiver for View<'_, T, N> {}
+impl<T, const N: usize> Receiver for ViewMut<'_, T, N> {}
+
+/// The describing closure of a method that no `#[roc_device] impl` defines.
+pub fn built_in() -> Function {
+    Function::BuiltIn
+}
+
+/// Tells a primitive place from one of a generic type, which rustc assigns to in another order:
+/// `(&Order::of(&place)).primitive()` is a `bool` for the first and `()` for the second.
+pub struct Order<T>(PhantomData<T>);
+
+impl<T> Order<T> {
+    /// Takes the type of a place.
+    pub fn of(_: &T) -> Self {
+        Self(PhantomData)
+    }
+}
+
+/// The half of [`Order`] that method lookup tries first.
+pub trait PrimitiveOrder {
+    /// Only its type matters.
+    fn primitive(&self) -> bool {
+        true
+    }
+}
+
+/// The half of [`Order`] that method lookup falls back to.
+pub trait GenericOrder {
+    /// Only its type matters.
+    fn primitive(&self) {}
+}
+
+macro_rules! primitives {
+    ($($t:ty)*) => {$(impl PrimitiveOrder for Order<$t> {})*};
+}
+
+primitives!(bool i8 i16 i32 i64 isize u8 u16 u32 u64 usize f32 f64);
+
+impl<T> GenericOrder for &Order<T> {}
+
+/// What a call resolves to if its function has no twins.
+pub struct PlainFunction;
+
+/// Nothing implements this: it exists for its message.
+#[diagnostic::on_unimplemented(
+    message = "device code can only call device functions",
+    label = "this function is not marked `#[roc_device]`",
+    note = "add `#[roc_device]` to its definition, or compute its result on the host and pass that"
+)]
+pub trait DeviceFunction {
+    /// The type that would hold the twins.
+    type Twins;
+}
