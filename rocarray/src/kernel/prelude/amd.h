@@ -1,0 +1,219 @@
+// What AMD's compiler provides, as roc::hw. Nothing here needs hipRTC's builtin header.
+
+#define ROC_FN __attribute__((device, always_inline)) inline
+#define ROC_KERNEL(size) extern "C" __attribute__((global, amdgpu_flat_work_group_size(1, size))) void
+// AMD bounds the waves on each of a unit's four SIMDs, where NVIDIA bounds the groups on the unit.
+#define ROC_WAVES_PER_SIMD(size, groups) ((((size) + ROC_WAVE_SIZE - 1) / ROC_WAVE_SIZE * (groups) + 3) / 4)
+#define ROC_KERNEL_BOUNDS(size, groups) \
+    extern "C" __attribute__((global, amdgpu_flat_work_group_size(1, size), amdgpu_waves_per_eu( \
+        ROC_WAVES_PER_SIMD(size, groups) < 8 ? ROC_WAVES_PER_SIMD(size, groups) : 8))) void
+#define ROC_ASSUME(condition) __builtin_assume(condition)
+#define ROC_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+// A model of the device on a host compiler defines these three for itself. A wave runs in lockstep,
+// so the device needs no telling which lanes meet in a wave operation.
+#ifndef ROC_CONVERGE
+#define ROC_CONVERGE(active) ((void)(active))
+#define ROC_SHARED __attribute__((shared))
+#define ROC_DYNAMIC_SHARED(name) extern __attribute__((shared, aligned(16))) u8 name[]
+#endif
+
+#if defined(__AMDGCN_WAVEFRONT_SIZE) && __AMDGCN_WAVEFRONT_SIZE != ROC_WAVE_SIZE
+#error "ROC_WAVE_SIZE differs from the wave size that the compiler chose for this target"
+#endif
+
+// Math goes through the device library: LLVM aborts the process on a builtin that it cannot lower.
+#define ROC_DECLARE(name, ...) extern "C" __attribute__((device)) name(__VA_ARGS__);
+#define ROC_UNARY(name) ROC_DECLARE(f32 __ocml_##name##_f32, f32) ROC_DECLARE(f64 __ocml_##name##_f64, f64)
+#define ROC_BINARY(name) \
+    ROC_DECLARE(f32 __ocml_##name##_f32, f32, f32) ROC_DECLARE(f64 __ocml_##name##_f64, f64, f64)
+ROC_UNARY_MATH(ROC_UNARY)
+ROC_BINARY_MATH(ROC_BINARY)
+ROC_DECLARE(unsigned long __ockl_get_num_groups, u32)
+#undef ROC_DECLARE
+#undef ROC_UNARY
+#undef ROC_BINARY
+
+namespace roc {
+
+#define ROC_BY_AXIS(builtin) (Axis == 0 ? builtin##_x() : Axis == 1 ? builtin##_y() : builtin##_z())
+template <int Axis> ROC_FN u32 local_id() { return ROC_BY_AXIS(__builtin_amdgcn_workitem_id); }
+template <int Axis> ROC_FN u32 group_id() { return ROC_BY_AXIS(__builtin_amdgcn_workgroup_id); }
+template <int Axis> ROC_FN u32 group_size() { return ROC_BY_AXIS(__builtin_amdgcn_workgroup_size); }
+template <int Axis> ROC_FN u32 group_count() { return u32(__ockl_get_num_groups(Axis)); }
+#undef ROC_BY_AXIS
+
+ROC_FN u32 lane_id() {
+    u32 low = __builtin_amdgcn_mbcnt_lo(~0u, 0u);
+    return ROC_WAVE_SIZE == 64 ? __builtin_amdgcn_mbcnt_hi(~0u, low) : low;
+}
+
+// The same value, which the optimiser can neither see through nor load a second time.
+ROC_FN u64 opaque(u64 value) {
+    asm("" : "+v"(value));
+    return value;
+}
+
+ROC_FN bool is_private(const void* address) { return __builtin_amdgcn_is_private(address); }
+
+ROC_FN void fence_group() { __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "workgroup"); }
+ROC_FN void fence_device() { __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "agent"); }
+ROC_FN void fence_system() { __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, ""); }
+
+// The hardware counts the waves that have not ended, so work-items that returned block nobody.
+ROC_FN void barrier() {
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
+    __builtin_amdgcn_s_barrier();
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
+}
+
+ROC_FN Mask ballot(Mask active, bool vote) {
+    ROC_CONVERGE(active);
+#if ROC_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_ballot_w32)
+    return __builtin_amdgcn_ballot_w32(vote) & active;
+#elif ROC_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_ballot_w64)
+    return __builtin_amdgcn_ballot_w64(vote) & active;
+#else
+    constexpr int not_equal = 33;
+    return Mask(__builtin_amdgcn_uicmp(vote, 0, not_equal)) & active;
+#endif
+}
+
+namespace hw {
+
+#define ROC_UNARY(name) \
+    ROC_FN f32 name(f32 x) { return __ocml_##name##_f32(x); } \
+    ROC_FN f64 name(f64 x) { return __ocml_##name##_f64(x); }
+#define ROC_BINARY(name) \
+    ROC_FN f32 name(f32 x, f32 y) { return __ocml_##name##_f32(x, y); } \
+    ROC_FN f64 name(f64 x, f64 y) { return __ocml_##name##_f64(x, y); }
+ROC_UNARY_MATH(ROC_UNARY)
+ROC_BINARY_MATH(ROC_BINARY)
+#undef ROC_UNARY
+#undef ROC_BINARY
+ROC_FN f32 fma(f32 x, f32 y, f32 z) { return __builtin_fmaf(x, y, z); }
+ROC_FN f64 fma(f64 x, f64 y, f64 z) { return __builtin_fma(x, y, z); }
+
+template <int Bytes> ROC_FN void copy(void* to, const void* from) { __builtin_memcpy(to, from, Bytes); }
+
+ROC_FN f32 from_f16(u16 bits) { return f32(__builtin_bit_cast(_Float16, bits)); }
+ROC_FN u16 to_f16(f32 x) { return __builtin_bit_cast(u16, _Float16(x)); }
+
+// Rounds towards zero and saturates, for 32- and 64-bit integers. NaN gives 0.
+template <class To, class From> ROC_FN To to_integer(From x) {
+    constexpr From low = From(lowest<To>), past_high = From(highest<To> / 2 + 1) * 2;
+    return x >= past_high ? highest<To> : x > low ? To(x) : x == x ? lowest<To> : To(0);
+}
+
+ROC_FN u32 count_ones(u32 x) { return __builtin_popcount(x); }
+ROC_FN u32 count_ones(u64 x) { return __builtin_popcountll(x); }
+ROC_FN u32 leading_zeros(u32 x) { return x ? __builtin_clz(x) : 32; }
+ROC_FN u32 leading_zeros(u64 x) { return x ? __builtin_clzll(x) : 64; }
+ROC_FN u32 trailing_zeros(u32 x) { return x ? __builtin_ctz(x) : 32; }
+ROC_FN u32 trailing_zeros(u64 x) { return x ? __builtin_ctzll(x) : 64; }
+ROC_FN u32 reverse_bits(u32 x) { return __builtin_bitreverse32(x); }
+ROC_FN u64 reverse_bits(u64 x) { return __builtin_bitreverse64(x); }
+ROC_FN u32 swap_bytes(u32 x) { return __builtin_bswap32(x); }
+ROC_FN u64 mul_high(u64 a, u64 b) { return u64((unsigned __int128)a * b >> 64); }
+
+typedef u32 Bytes8 __attribute__((vector_size(8)));
+typedef u32 Bytes16 __attribute__((vector_size(16)));
+
+// The constant address space lets a load whose address the whole wave shares use the scalar unit.
+template <class Word> ROC_FN Word read(const Word* address) {
+    typedef Word __attribute__((may_alias)) Aliasing;
+    return *(const __attribute__((address_space(4))) Aliasing*)address;
+}
+template <class Word> ROC_FN Word load(const Word* address) {
+    typedef Word __attribute__((may_alias)) Aliasing;
+    return *(const Aliasing*)address;
+}
+template <class Word> ROC_FN void store(Word* address, Word value) {
+    typedef Word __attribute__((may_alias)) Aliasing;
+    *(Aliasing*)address = value;
+}
+
+// Clang's numbers for the scopes of an atomic.
+constexpr int group_scope = 3, device_scope = 4, system_scope = 5;
+
+#define ROC_ATOMIC(name, builtin) \
+    template <class T> ROC_FN T name(T* address, T value) { \
+        return builtin(address, value, __ATOMIC_RELAXED, device_scope); \
+    }
+ROC_ATOMIC(atomic_add, __hip_atomic_fetch_add)
+ROC_ATOMIC(atomic_min, __hip_atomic_fetch_min)
+ROC_ATOMIC(atomic_max, __hip_atomic_fetch_max)
+ROC_ATOMIC(atomic_and, __hip_atomic_fetch_and)
+ROC_ATOMIC(atomic_or, __hip_atomic_fetch_or)
+ROC_ATOMIC(atomic_xor, __hip_atomic_fetch_xor)
+ROC_ATOMIC(atomic_swap, __hip_atomic_exchange)
+#undef ROC_ATOMIC
+
+template <class T> ROC_FN T atomic_compare_exchange(T* address, T current, T next) {
+    __hip_atomic_compare_exchange_strong(address, &current, next, __ATOMIC_RELAXED, __ATOMIC_RELAXED, device_scope);
+    return current;
+}
+template <class T> ROC_FN T atomic_load(const T* address) {
+    return __hip_atomic_load(address, __ATOMIC_RELAXED, device_scope);
+}
+template <class T> ROC_FN void atomic_store(T* address, T value) {
+    __hip_atomic_store(address, value, __ATOMIC_RELAXED, device_scope);
+}
+template <class T> ROC_FN void store_to_host(T* address, T value) {
+    __hip_atomic_store(address, value, __ATOMIC_RELAXED, system_scope);
+}
+template <class T> ROC_FN void publish(T* address, T value) {
+    __hip_atomic_store(address, value, __ATOMIC_RELEASE, system_scope);
+}
+
+// The compiler avoids the float-add instructions of global memory, because they can do nothing on
+// fine-grained memory. Arrays come from hipMalloc, which is coarse-grained.
+#if defined(__gfx90a__) || defined(__gfx942__)
+#define ROC_GLOBAL_ADD_F64
+#endif
+#define ROC_FLOAT_ADD(T) \
+    ROC_FN T atomic_add(T* address, T value) { \
+        if (__builtin_amdgcn_is_shared(address)) \
+            return __hip_atomic_fetch_add((__attribute__((address_space(3))) T*)address, value, __ATOMIC_RELAXED, group_scope); \
+        return __builtin_amdgcn_global_atomic_fadd_##T((__attribute__((address_space(1))) T*)address, value); \
+    }
+#if __has_builtin(__builtin_amdgcn_global_atomic_fadd_f32) && \
+    (defined(ROC_GLOBAL_ADD_F64) || defined(__GFX11__) || defined(__GFX12__))
+ROC_FLOAT_ADD(f32)
+#endif
+#if __has_builtin(__builtin_amdgcn_global_atomic_fadd_f64) && defined(ROC_GLOBAL_ADD_F64)
+ROC_FLOAT_ADD(f64)
+#endif
+#undef ROC_FLOAT_ADD
+
+// The shuffles take a lane or a distance below the wave size.
+ROC_FN u32 shuffle(Mask active, u32 word, u32 lane) {
+    ROC_CONVERGE(active);
+    return __builtin_amdgcn_ds_bpermute(lane * 4, word);
+}
+ROC_FN u32 shuffle_xor(Mask active, u32 word, u32 bits) { return shuffle(active, word, lane_id() ^ bits); }
+ROC_FN u32 shuffle_up(Mask active, u32 word, u32 distance) {
+    u32 lane = lane_id();
+    return shuffle(active, word, lane >= distance ? lane - distance : lane);
+}
+ROC_FN u32 shuffle_down(Mask active, u32 word, u32 distance) {
+    u32 lane = lane_id();
+    return shuffle(active, word, lane + distance < ROC_WAVE_SIZE ? lane + distance : lane);
+}
+
+}  // namespace hw
+
+// The device library's group reductions read a slot for every wave, ended ones too. This one takes
+// the growth of a running total, which needs no work-item to survive and clear it.
+ROC_FN u32 barrier_count(bool vote) {
+    ROC_SHARED u32 total;
+    u32 before = __hip_atomic_load(&total, __ATOMIC_RELAXED, hw::group_scope);
+    barrier();
+    Mask votes = ballot(~Mask(0), vote);
+    if (lane_id() == hw::trailing_zeros(votes))
+        __hip_atomic_fetch_add(&total, hw::count_ones(votes), __ATOMIC_RELAXED, hw::group_scope);
+    barrier();
+    return __hip_atomic_load(&total, __ATOMIC_RELAXED, hw::group_scope) - before;
+}
+
+}  // namespace roc

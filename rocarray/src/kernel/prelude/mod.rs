@@ -1,0 +1,28 @@
+//! The C++ that every generated kernel starts with.
+//!
+//! One thin header for each vendor gives `roc::hw`. The shared headers build Rust's methods on
+//! it, one function for each method, under the method's name. They include nothing, and being
+//! templates, they cost a compile little unless the kernel uses them.
+
+use crate::runtime::FAULT_HEADER;
+
+const PRELUDE: &str = concat!(
+    include_str!("types.h"),
+    "#ifdef __CUDACC_RTC__\n",
+    include_str!("nvidia.h"),
+    "#else\n",
+    include_str!("amd.h"),
+    "#endif\n",
+    include_str!("cast.h"),
+    include_str!("integer.h"),
+    include_str!("float.h"),
+    include_str!("complex.h"),
+    include_str!("memory.h"),
+    include_str!("atomic.h"),
+    include_str!("wave.h"),
+);
+
+/// A whole translation unit: the prelude, the fault reporting code, then `body`.
+pub(crate) fn source(body: &str) -> String {
+    [PRELUDE, FAULT_HEADER, "\n", body].concat()
+}

@@ -1,0 +1,139 @@
+// What NVRTC provides, as roc::hw. The comments in amd.h say what each function promises.
+
+#define ROC_FN __device__ __forceinline__
+#define ROC_KERNEL(size) extern "C" __global__ __launch_bounds__(size) void
+#define ROC_KERNEL_BOUNDS(size, groups) extern "C" __global__ __launch_bounds__(size, groups) void
+#define ROC_ASSUME(condition) __builtin_assume(condition)
+#define ROC_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define ROC_SHARED __shared__
+#define ROC_DYNAMIC_SHARED(name) extern __shared__ __align__(16) u8 name[]
+
+namespace roc {
+
+#define ROC_AXES(name, source) \
+    template <int Axis> ROC_FN u32 name() { return Axis == 0 ? source.x : Axis == 1 ? source.y : source.z; }
+ROC_AXES(local_id, threadIdx)
+ROC_AXES(group_id, blockIdx)
+ROC_AXES(group_size, blockDim)
+ROC_AXES(group_count, gridDim)
+#undef ROC_AXES
+
+ROC_FN u32 lane_id() {
+    u32 lane;
+    asm("mov.u32 %0, %%laneid;" : "=r"(lane));
+    __builtin_assume(lane < 32);
+    return lane;
+}
+
+ROC_FN u64 opaque(u64 value) {
+    asm("" : "+l"(value));
+    return value;
+}
+
+ROC_FN bool is_private(const void* address) { return __isLocal(address); }
+
+ROC_FN void fence_group() { __threadfence_block(); }
+ROC_FN void fence_device() { __threadfence(); }
+ROC_FN void fence_system() { __threadfence_system(); }
+
+ROC_FN void barrier() { __syncthreads(); }
+ROC_FN u32 barrier_count(bool vote) { return __syncthreads_count(vote); }
+ROC_FN Mask ballot(Mask active, bool vote) { return __ballot_sync(active, vote) & active; }
+
+namespace hw {
+
+#define ROC_UNARY(name) \
+    ROC_FN f32 name(f32 x) { return ::name##f(x); } \
+    ROC_FN f64 name(f64 x) { return ::name(x); }
+#define ROC_BINARY(name) \
+    ROC_FN f32 name(f32 x, f32 y) { return ::name##f(x, y); } \
+    ROC_FN f64 name(f64 x, f64 y) { return ::name(x, y); }
+ROC_UNARY_MATH(ROC_UNARY)
+ROC_BINARY_MATH(ROC_BINARY)
+#undef ROC_UNARY
+#undef ROC_BINARY
+ROC_FN f32 fma(f32 x, f32 y, f32 z) { return ::fmaf(x, y, z); }
+ROC_FN f64 fma(f64 x, f64 y, f64 z) { return ::fma(x, y, z); }
+
+template <int Bytes> ROC_FN void copy(void* to, const void* from) { ::memcpy(to, from, Bytes); }
+
+#define ROC_CONVERT(name, To, From, instruction, out, in) \
+    ROC_FN To name(From x) { \
+        To result; \
+        asm(instruction " %0, %1;" : "=" out(result) : in(x)); \
+        return result; \
+    }
+ROC_CONVERT(from_f16, f32, u16, "cvt.f32.f16", "f", "h")
+ROC_CONVERT(to_f16, u16, f32, "cvt.rn.f16.f32", "h", "f")
+#if __CUDA_ARCH__ >= 800
+#define ROC_HAS_TO_BF16
+ROC_CONVERT(to_bf16, u16, f32, "cvt.rn.bf16.f32", "h", "f")
+#endif
+ROC_CONVERT(to_i32, i32, f32, "cvt.rzi.s32.f32", "r", "f")
+ROC_CONVERT(to_u32, u32, f32, "cvt.rzi.u32.f32", "r", "f")
+ROC_CONVERT(to_i64, i64, f32, "cvt.rzi.s64.f32", "l", "f")
+ROC_CONVERT(to_u64, u64, f32, "cvt.rzi.u64.f32", "l", "f")
+ROC_CONVERT(to_i32, i32, f64, "cvt.rzi.s32.f64", "r", "d")
+ROC_CONVERT(to_u32, u32, f64, "cvt.rzi.u32.f64", "r", "d")
+ROC_CONVERT(to_i64, i64, f64, "cvt.rzi.s64.f64", "l", "d")
+ROC_CONVERT(to_u64, u64, f64, "cvt.rzi.u64.f64", "l", "d")
+#undef ROC_CONVERT
+
+// cvt always saturates, but turns NaN into 0 only when both types are 32 bits wide.
+template <class To, class From> ROC_FN To to_integer(From x) {
+    To result;
+    if constexpr (same<To, i32>) result = to_i32(x);
+    else if constexpr (same<To, u32>) result = to_u32(x);
+    else if constexpr (same<To, i64>) result = to_i64(x);
+    else result = to_u64(x);
+    return sizeof(To) + sizeof(From) == 8 || x == x ? result : To(0);
+}
+
+ROC_FN u32 count_ones(u32 x) { return __popc(x); }
+ROC_FN u32 count_ones(u64 x) { return __popcll(x); }
+ROC_FN u32 leading_zeros(u32 x) { return __clz(x); }
+ROC_FN u32 leading_zeros(u64 x) { return __clzll(x); }
+ROC_FN u32 trailing_zeros(u32 x) { return __clz(__brev(x)); }
+ROC_FN u32 trailing_zeros(u64 x) { return __clzll(__brevll(x)); }
+ROC_FN u32 reverse_bits(u32 x) { return __brev(x); }
+ROC_FN u64 reverse_bits(u64 x) { return __brevll(x); }
+ROC_FN u32 swap_bytes(u32 x) { return __byte_perm(x, 0, 0x0123); }
+ROC_FN u64 mul_high(u64 a, u64 b) { return __umul64hi(a, b); }
+
+typedef uint2 Bytes8;
+typedef uint4 Bytes16;
+
+template <class Word> ROC_FN Word read(const Word* address) { return __ldg(address); }
+template <class Word> ROC_FN Word load(const Word* address) { return *address; }
+template <class Word> ROC_FN void store(Word* address, Word value) { *address = value; }
+
+#define ROC_ATOMIC(name, builtin) \
+    template <class T> ROC_FN T name(T* address, T value) { return builtin(address, value); }
+ROC_ATOMIC(atomic_add, atomicAdd)
+ROC_ATOMIC(atomic_min, atomicMin)
+ROC_ATOMIC(atomic_max, atomicMax)
+ROC_ATOMIC(atomic_and, atomicAnd)
+ROC_ATOMIC(atomic_or, atomicOr)
+ROC_ATOMIC(atomic_xor, atomicXor)
+ROC_ATOMIC(atomic_swap, atomicExch)
+#undef ROC_ATOMIC
+
+template <class T> ROC_FN T atomic_compare_exchange(T* address, T current, T next) {
+    return atomicCAS(address, current, next);
+}
+// PTX gives a volatile access the meaning of a relaxed one at system scope.
+template <class T> ROC_FN T atomic_load(const T* address) { return *(const volatile T*)address; }
+template <class T> ROC_FN void atomic_store(T* address, T value) { *(volatile T*)address = value; }
+template <class T> ROC_FN void store_to_host(T* address, T value) { atomic_store(address, value); }
+template <class T> ROC_FN void publish(T* address, T value) {
+    fence_system();
+    atomic_store(address, value);
+}
+
+ROC_FN u32 shuffle(Mask active, u32 word, u32 lane) { return __shfl_sync(active, word, lane); }
+ROC_FN u32 shuffle_xor(Mask active, u32 word, u32 bits) { return __shfl_xor_sync(active, word, bits); }
+ROC_FN u32 shuffle_up(Mask active, u32 word, u32 distance) { return __shfl_up_sync(active, word, distance); }
+ROC_FN u32 shuffle_down(Mask active, u32 word, u32 distance) { return __shfl_down_sync(active, word, distance); }
+
+}  // namespace hw
+}  // namespace roc
