@@ -21,7 +21,11 @@
 #[macro_use]
 mod table;
 
+pub mod comgr;
 pub mod cuda;
 pub mod hip;
+pub mod hiprtc;
+pub mod hsa;
+pub mod nvrtc;
 
 pub use table::{Library, LoadError, Signature};

@@ -184,3 +184,16 @@ macro_rules! handles {
         pub type $name = *mut std::ffi::c_void;
     )*};
 }
+
+/// Declares the structs of one 64-bit field by which HSA and comgr name their objects.
+macro_rules! numbered_handles {
+    ($($name:ident),* $(,)?) => {$(
+        #[doc = concat!("The opaque handle `", stringify!($name), "`.")]
+        #[repr(C)]
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+        pub struct $name {
+            /// The library's number for the object.
+            pub handle: u64,
+        }
+    )*};
+}

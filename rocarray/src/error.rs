@@ -48,6 +48,24 @@ pub enum Error {
         second: String,
     },
 
+    /// A kernel did not compile.
+    #[error("{0}")]
+    Compile(Box<crate::CompileError>),
+
+    /// A library or a driver is missing or unusable.
+    #[error("{0}")]
+    Environment(Box<crate::system::Diagnosis>),
+
+    /// A file could not be read or written, or is not what it should be.
+    #[error("{name}: {reason}")]
+    #[non_exhaustive]
+    File {
+        /// The file.
+        name: String,
+        /// What is wrong with it.
+        reason: String,
+    },
+
     /// An argument or a setting makes no sense.
     #[error("{reason}")]
     #[non_exhaustive]
@@ -62,6 +80,10 @@ fn on(device: &str) -> String {
 }
 
 impl Error {
+    pub(crate) fn file(path: &std::path::Path, reason: impl fmt::Display) -> Self {
+        Self::File { name: path.display().to_string(), reason: reason.to_string() }
+    }
+
     #[cold]
     pub(crate) fn invalid(reason: impl Into<String>) -> Self {
         Self::Invalid { reason: reason.into() }

@@ -3,10 +3,15 @@
 // The macros name this crate by its public path, in its own kernels too.
 extern crate self as rocarray;
 
+mod compile;
 mod element;
 mod error;
+pub mod inspect;
+mod libraries;
 pub mod prelude;
+pub mod system;
 
+pub use compile::{CodeObject, CompileError, CompileErrorKind, Resource, Target, cache};
 pub use element::{DeviceValue, Element};
 pub use error::{Error, Result};
 pub use half::{bf16, f16};

@@ -1,0 +1,81 @@
+//! Machine code for one target.
+
+use std::fmt;
+use std::sync::OnceLock;
+
+use super::job::Output;
+use super::{Job, Target};
+use crate::inspect::{self, KernelResources};
+use crate::{Error, Result};
+
+/// Compiled kernels for one [`Target`]: an AMD code object or an NVIDIA cubin.
+///
+/// Making and reading one needs no GPU.
+pub struct CodeObject {
+    target: Target,
+    bytes: Vec<u8>,
+    log: String,
+    /// The name and text of each source file, the main one first. Empty for prebuilt code.
+    sources: Vec<(String, String)>,
+    /// The C++ expressions that were asked for, each with its symbol.
+    symbols: Vec<(String, String)>,
+    kernels: OnceLock<Result<Vec<KernelResources>>>,
+}
+
+impl CodeObject {
+    pub(super) fn compiled(job: Job, output: Output) -> Self {
+        Self {
+            target: job.target,
+            bytes: output.code,
+            log: output.log,
+            sources: [(job.name, job.text)].into_iter().chain(job.headers).collect(),
+            symbols: job.expressions.into_iter().zip(output.symbols).collect(),
+            kernels: OnceLock::new(),
+        }
+    }
+
+    /// The architecture that the code runs on.
+    pub fn target(&self) -> &Target {
+        &self.target
+    }
+
+    /// The ELF file.
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// The compiler's warnings.
+    pub fn log(&self) -> &str {
+        &self.log
+    }
+
+    /// The C++ that was compiled; `None` for prebuilt code.
+    pub fn source(&self) -> Option<&str> {
+        self.sources.first().map(|(_, text)| text.as_str())
+    }
+
+    /// Every kernel, with what it takes and uses.
+    ///
+    /// # Errors
+    /// If the file's metadata is damaged.
+    pub fn kernels(&self) -> Result<&[KernelResources]> {
+        let kernels = self.kernels.get_or_init(|| {
+            let summary = inspect::summarize(self.bytes.as_slice());
+            summary.map(|summary| summary.kernels).map_err(|bad| bad.in_file("the code object"))
+        });
+        kernels.as_deref().map_err(Error::clone)
+    }
+
+    /// The symbol behind a name: what a requested C++ expression was lowered to, or the name itself.
+    pub(crate) fn symbol<'a>(&'a self, name: &'a str) -> &'a str {
+        let bare = |text: &'a str| text.trim_start_matches('&').chars().filter(|c| *c != ' ');
+        let lowered = self.symbols.iter().find(|(expression, _)| bare(expression).eq(bare(name)));
+        lowered.map_or(name, |(_, symbol)| symbol)
+    }
+}
+
+impl fmt::Debug for CodeObject {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "CodeObject({} bytes for {})", self.bytes.len(), self.target)
+    }
+}

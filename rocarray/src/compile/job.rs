@@ -1,0 +1,153 @@
+//! One run of a compiler: its inputs, its outputs, and the way from the first to the second.
+
+use super::wire::{Reader, Writer};
+use super::{CodeObject, CompileError, Target, cache, child, rtc, support};
+use crate::libraries::{cuda, rocm};
+use crate::{Error, Result};
+
+/// Variables by which the environment changes a compiler's output.
+const COMPILER_VARIABLES: [&str; 4] = [
+    "HIPRTC_COMPILE_OPTIONS_APPEND",
+    "HIPRTC_LINK_OPTIONS_APPEND",
+    "AMD_COMGR_DRIVER_OPTIONS_APPEND",
+    "CCC_OVERRIDE_OPTIONS",
+];
+
+/// Who wrote the source.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Origin {
+    /// This crate. The text is self-contained and compiles in this process.
+    Generated,
+    /// A user. It may crash the compiler, so it compiles in a child process.
+    User,
+}
+
+#[derive(Clone)]
+pub(crate) struct Job {
+    pub target: Target,
+    pub origin: Origin,
+    /// The file name that messages use.
+    pub name: String,
+    pub text: String,
+    /// The name and text of each header.
+    pub headers: Vec<(String, String)>,
+    pub options: Vec<String>,
+    /// C++ expressions whose symbols are wanted, which also instantiates templates.
+    pub expressions: Vec<String>,
+    pub line_tables: bool,
+}
+
+/// What a compiler gave back. The code is empty if it failed.
+#[derive(Default)]
+pub(crate) struct Output {
+    pub code: Vec<u8>,
+    pub log: String,
+    /// The symbol of each of the job's expressions.
+    pub symbols: Vec<String>,
+}
+
+impl Job {
+    pub fn run(self) -> Result<CodeObject> {
+        let key = self.cache_key()?;
+        let cached = key.and_then(cache::load).and_then(|bytes| Output::decode(&bytes));
+        let output = match cached {
+            Some(output) => output,
+            None => {
+                let output = self.compile()?;
+                if let Some(key) = key {
+                    cache::store(key, &output.encode());
+                }
+                output
+            }
+        };
+        Ok(CodeObject::compiled(self, output))
+    }
+
+    fn compile(&self) -> Result<Output> {
+        let _span =
+            tracing::info_span!("compile", name = self.name, target = %self.target).entered();
+        let vouched_for = support::check(self)?;
+        let output = if vouched_for && self.origin == Origin::Generated {
+            rtc::compile(self)?
+        } else {
+            child::compile(self)?
+        };
+        if output.code.is_empty() {
+            return Err(Error::from(CompileError::from_log(self, output.log)));
+        }
+        Ok(output)
+    }
+
+    /// A hash of everything that the output depends on; `None` if that includes files on disk.
+    fn cache_key(&self) -> Result<Option<u128>> {
+        let mut key = self.encode();
+        key.bytes(env!("CARGO_PKG_VERSION"));
+        if self.target.is_amd() {
+            let rocm = rocm::installation()?;
+            for file in [Some(&rocm.hiprtc), rocm.comgr.as_ref()].into_iter().flatten() {
+                key.bytes(file.identity());
+            }
+        } else {
+            key.bytes(cuda::nvrtc_file()?.identity());
+        }
+        for name in COMPILER_VARIABLES {
+            key.bytes(std::env::var_os(name).unwrap_or_default().as_encoded_bytes());
+        }
+        Ok((!self.reads_files()).then(|| super::wire::hash(&key.0)))
+    }
+
+    /// Whether the compiler may read anything but the job's own texts.
+    fn reads_files(&self) -> bool {
+        let foreign = |line: &str| {
+            let directive = line.trim_start().strip_prefix('#').map(str::trim_start);
+            directive.and_then(|directive| directive.strip_prefix("include")).is_some_and(|rest| {
+                let name = rest.split(['"', '<', '>']).nth(1);
+                !self.headers.iter().any(|(header, _)| Some(header.as_str()) == name)
+            })
+        };
+        let names_a_file = |option: &String| {
+            let hints = ["include", "-isystem", "-iquote", "bitcode", "-imacros"];
+            option.starts_with("-I") || hints.iter().any(|hint| option.contains(hint))
+        };
+        let texts = self.headers.iter().map(|(_, text)| text).chain([&self.text]);
+        self.origin == Origin::User
+            && (self.options.iter().any(names_a_file) || texts.flat_map(|t| t.lines()).any(foreign))
+    }
+
+    pub(super) fn encode(&self) -> Writer {
+        let mut out = Writer::default();
+        out.bytes(self.target.to_string()).bytes(&self.name).bytes(&self.text);
+        out.number((self.origin == Origin::User).into()).number(self.line_tables.into());
+        out.texts(self.headers.iter().map(|(name, _)| name));
+        out.texts(self.headers.iter().map(|(_, text)| text));
+        out.texts(self.options.iter()).texts(self.expressions.iter());
+        out
+    }
+
+    pub(super) fn decode(bytes: &[u8]) -> Option<Self> {
+        let mut input = Reader(bytes);
+        Some(Self {
+            target: Target::new(&input.text()?).ok()?,
+            name: input.text()?,
+            text: input.text()?,
+            origin: if input.number()? == 1 { Origin::User } else { Origin::Generated },
+            line_tables: input.number()? == 1,
+            headers: input.texts()?.into_iter().zip(input.texts()?).collect(),
+            options: input.texts()?,
+            expressions: input.texts()?,
+        })
+    }
+}
+
+impl Output {
+    pub fn encode(&self) -> Vec<u8> {
+        let mut out = Writer::default();
+        out.bytes(&self.code).bytes(&self.log).texts(self.symbols.iter());
+        out.0
+    }
+
+    pub fn decode(bytes: &[u8]) -> Option<Self> {
+        let mut input = Reader(bytes);
+        Some(Self { code: input.bytes()?.to_vec(), log: input.text()?, symbols: input.texts()? })
+    }
+}

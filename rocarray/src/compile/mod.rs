@@ -1,0 +1,87 @@
+//! Turns C++ source into code objects, with no GPU and no driver.
+
+pub mod cache;
+pub(crate) mod child;
+mod code_object;
+mod error;
+mod job;
+mod rtc;
+mod support;
+mod target;
+pub(crate) mod wire;
+
+use std::sync::Arc;
+
+pub use code_object::CodeObject;
+pub use error::{CompileError, CompileErrorKind, Resource};
+pub(crate) use job::{Job, Origin};
+pub(crate) use support::{amd_architectures, nvrtc_version};
+pub use target::Target;
+
+use crate::Result;
+use crate::libraries::search::variable;
+
+/// A generated kernel.
+pub(crate) struct Source {
+    pub text: String,
+    pub entry: String,
+    /// Whether a product and a sum may fuse.
+    pub contract: bool,
+    pub fast_math: bool,
+}
+
+impl Source {
+    fn job(&self, target: &Target) -> Job {
+        let mut options = vec![format!("-DROC_WAVE_SIZE={}", target.wave_size())];
+        let contract = self.contract || self.fast_math;
+        if target.is_amd() {
+            options.push(format!("-ffp-contract={}", if contract { "fast" } else { "off" }));
+            if self.fast_math {
+                // Not `-ffast-math`: it makes a NaN undefined, and with it any check on an index
+                // that was computed from one.
+                options.push("-funsafe-math-optimizations".into());
+                options.push("-fno-hip-fp32-correctly-rounded-divide-sqrt".into());
+                options.push("-fgpu-flush-denormals-to-zero".into());
+            }
+        } else if self.fast_math {
+            options.push("--use_fast_math".into());
+        } else {
+            options.push(format!("--fmad={contract}"));
+        }
+        Job {
+            target: target.clone(),
+            origin: Origin::Generated,
+            name: format!("{}.hip", self.entry),
+            text: self.text.clone(),
+            headers: Vec::new(),
+            options,
+            expressions: Vec::new(),
+            line_tables: false,
+        }
+    }
+
+    /// Writes the source under `ROCARRAY_DUMP_DIR`, if that is set.
+    fn dump(&self) {
+        let Some(folder) = variable("ROCARRAY_DUMP_DIR") else { return };
+        let Self { text, entry, contract, fast_math } = self;
+        let text = format!("// entry={entry} contract={contract} fast_math={fast_math}\n{text}");
+        let name: String =
+            entry.chars().filter(|&c| c.is_ascii_alphanumeric() || c == '_').collect();
+        let file = format!("{name:.80}-{:016x}.hip", wire::hash(text.as_bytes()) as u64);
+        if let Err(error) = cache::write_whole(&folder.join(file), text.as_bytes()) {
+            tracing::warn!(%error, "cannot write to ROCARRAY_DUMP_DIR");
+        }
+    }
+}
+
+/// Compiles a generated kernel, or takes it from the disk cache.
+pub(crate) fn compile(source: &Source, target: &Target) -> Result<Arc<CodeObject>> {
+    source.dump();
+    source.job(target).run().map(Arc::new)
+}
+
+/// As [`compile`], with the line tables that put source lines beside the disassembly.
+pub(crate) fn compile_with_lines(source: &Source, target: &Target) -> Result<Arc<CodeObject>> {
+    source.dump();
+    Job { line_tables: true, ..source.job(target) }.run().map(Arc::new)
+}

@@ -1,0 +1,113 @@
+//! The instruction set that code is compiled for.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::{Error, Result};
+
+/// A GPU architecture, with the features that its code must be built for.
+///
+/// ```
+/// let target = rocarray::Target::new("gfx90a:xnack-:sramecc+")?;
+/// assert_eq!((target.architecture(), target.wave_size()), ("gfx90a", 64));
+/// assert_eq!(target.to_string(), "gfx90a:sramecc+:xnack-");
+/// # Ok::<(), rocarray::Error>(())
+/// ```
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Target {
+    /// The architecture, then the features in alphabetical order, joined by colons.
+    name: Box<str>,
+}
+
+impl Target {
+    /// Parses an AMD name such as `gfx1100` or `gfx90a:xnack-`, or an NVIDIA name such as `sm_90`.
+    ///
+    /// # Errors
+    /// If the name has neither form. Whether the installed compiler knows it is checked on use.
+    pub fn new(name: &str) -> Result<Self> {
+        let lower = name.trim().to_ascii_lowercase();
+        let mut parts: Vec<&str> = lower.split(':').collect();
+        parts[1..].sort_unstable();
+        let numbered = |prefix| {
+            parts[0].strip_prefix(prefix).is_some_and(|rest: &str| {
+                rest.starts_with(|c: char| c.is_ascii_digit())
+                    && (2..=16).contains(&rest.len())
+                    && rest.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+            })
+        };
+        let amd_features = matches!(
+            parts[1..],
+            [] | ["sramecc+" | "sramecc-" | "xnack+" | "xnack-"]
+                | ["sramecc+" | "sramecc-", "xnack+" | "xnack-"]
+        );
+        if (numbered("gfx") && amd_features) || (numbered("sm_") && parts.len() == 1) {
+            return Ok(Self { name: parts.join(":").into() });
+        }
+        Err(Error::invalid(format!(
+            "{name:?} is not a GPU target; expected a name such as gfx1100, gfx90a:xnack- or sm_90"
+        )))
+    }
+
+    /// Whether this is one of AMD's architectures.
+    pub fn is_amd(&self) -> bool {
+        self.name.starts_with("gfx")
+    }
+
+    /// The name without features, such as `gfx90a`.
+    pub fn architecture(&self) -> &str {
+        self.name.split(':').next().unwrap_or(&self.name)
+    }
+
+    /// The number of work-items in a wave of the code that is compiled for this target.
+    pub fn wave_size(&self) -> usize {
+        if self.is_amd() && self.generation() < 10 { 64 } else { 32 }
+    }
+
+    /// The major version: 9 for gfx90a, 11 for gfx1100, 12 for sm_120.
+    pub(crate) fn generation(&self) -> u32 {
+        let number = &self.architecture()[3..];
+        let major = match number.split_once('-') {
+            Some((major, _)) => major,
+            None if self.is_amd() => &number[..number.len() - 2],
+            None => {
+                let digits = number.trim_end_matches(char::is_alphabetic);
+                &digits[..digits.len() - 1]
+            }
+        };
+        major.parse().unwrap_or(0)
+    }
+
+    /// Whether this names a family, as `gfx11-generic` does.
+    pub(crate) fn is_generic(&self) -> bool {
+        self.architecture().ends_with("-generic")
+    }
+
+    pub(crate) fn features(&self) -> impl Iterator<Item = &str> {
+        self.name.split(':').skip(1)
+    }
+
+    /// The name by which comgr and HSA know an AMD target.
+    pub(crate) fn isa_name(&self) -> String {
+        format!("amdgcn-amd-amdhsa--{self}")
+    }
+}
+
+impl FromStr for Target {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        Self::new(name)
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.name)
+    }
+}
+
+impl fmt::Debug for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}

@@ -1,0 +1,192 @@
+//! What the operating system says about the GPUs, read without loading any vendor library.
+
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
+
+use super::diagnosis::{Cause, Diagnosis};
+use super::search::variable;
+
+const AMD: &str = "0x1002";
+const NVIDIA: &str = "0x10de";
+
+/// A standard path such as `/dev/kfd`, moved under `ROCARRAY_SYSROOT` if that is set.
+pub(crate) fn system_path(path: &str) -> PathBuf {
+    match variable("ROCARRAY_SYSROOT") {
+        Some(root) => root.join(path.trim_start_matches('/')),
+        None => PathBuf::from(path),
+    }
+}
+
+pub(crate) fn exists(path: &str) -> bool {
+    system_path(path).exists()
+}
+
+fn read(path: impl AsRef<Path>) -> String {
+    fs::read_to_string(path).unwrap_or_default().trim().to_owned()
+}
+
+pub(crate) fn read_system(path: &str) -> String {
+    read(system_path(path))
+}
+
+fn entries(folder: &str) -> Vec<PathBuf> {
+    let entries = fs::read_dir(system_path(folder)).into_iter().flatten().flatten();
+    let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
+    paths.sort();
+    paths
+}
+
+/// Whether the PCI bus has a display controller or an accelerator of this vendor.
+fn on_pci_bus(vendor: &str) -> bool {
+    entries("/sys/bus/pci/devices").iter().any(|device| {
+        read(device.join("vendor")) == vendor && {
+            let class = read(device.join("class"));
+            class.starts_with("0x03") || class.starts_with("0x12")
+        }
+    })
+}
+
+pub(crate) fn has_amd_gpu() -> bool {
+    !kfd_nodes().is_empty() || on_pci_bus(AMD)
+}
+
+pub(crate) fn has_nvidia_gpu() -> bool {
+    exists("/dev/nvidiactl") || on_pci_bus(NVIDIA)
+}
+
+pub(crate) fn in_container() -> bool {
+    exists("/.dockerenv")
+        || exists("/run/.containerenv")
+        || exists("/.singularity.d")
+        || read_system("/proc/1/cgroup").contains("kubepods")
+}
+
+/// A GPU in the topology of AMD's kernel driver.
+pub(crate) struct KfdNode {
+    pub id: u32,
+    /// Major, minor and stepping of the instruction set. All zero under drivers that do not say.
+    pub gfx: [u32; 3],
+    pub render_minor: u32,
+    /// PCI domain, and bus, device and function packed as HSA packs them.
+    pub location: (u32, u32),
+    pub has_cpu_cores: bool,
+}
+
+pub(crate) fn kfd_nodes() -> Vec<KfdNode> {
+    let node = |folder: &PathBuf| {
+        let text = read(folder.join("properties"));
+        let property = |name: &str| {
+            let value = text.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(' '));
+            value.and_then(|value| value.trim().parse::<u32>().ok()).unwrap_or(0)
+        };
+        let version = property("gfx_target_version");
+        (property("simd_count") > 0).then_some(KfdNode {
+            id: folder.file_name()?.to_str()?.parse().ok()?,
+            gfx: [version / 10000, version / 100 % 100, version % 100],
+            render_minor: property("drm_render_minor"),
+            location: (property("domain"), property("location_id")),
+            has_cpu_cores: property("cpu_cores_count") > 0,
+        })
+    };
+    entries("/sys/class/kfd/kfd/topology/nodes").iter().filter_map(node).collect()
+}
+
+pub(crate) fn gfx_name([major, minor, stepping]: [u32; 3]) -> String {
+    format!("gfx{major}{minor:x}{stepping:x}")
+}
+
+/// The instruction set that `HSA_OVERRIDE_GFX_VERSION` asks for, if it is set.
+pub(crate) fn gfx_override() -> Result<Option<[u32; 3]>, Diagnosis> {
+    // The per-node forms, such as `HSA_OVERRIDE_GFX_VERSION_1`, go through the same parser.
+    const NAME: &str = "HSA_OVERRIDE_GFX_VERSION";
+    let mut chosen = None;
+    for (name, value) in env::vars_os() {
+        let (name, value) = (name.to_string_lossy(), value.to_string_lossy());
+        let Some(suffix) = name.strip_prefix(NAME) else { continue };
+        if !suffix.trim_start_matches('_').bytes().all(|byte| byte.is_ascii_digit()) {
+            continue;
+        }
+        let numbers: Option<Vec<u32>> =
+            value.trim_start().split('.').map(|part| part.parse().ok()).collect();
+        match numbers.as_deref() {
+            Some(&[major @ 7..=63, minor @ 0..=15, stepping @ 0..=15]) => {
+                chosen = Some([major, minor, stepping]);
+            }
+            _ => {
+                return Err(Diagnosis::new(
+                    Cause::BadOverride,
+                    format!("{name} is {value:?}, which is not a GPU's major.minor.stepping"),
+                    "unset it, or give three decimal numbers: 10.3.0 for gfx1030, 9.0.10 for gfx90a",
+                ));
+            }
+        }
+    }
+    Ok(chosen)
+}
+
+fn try_open(path: &Path) -> io::Result<()> {
+    fs::File::options().read(true).write(true).open(path).map(drop)
+}
+
+/// Checks that this process may open AMD's device files. A missing `/dev/kfd` passes, because the
+/// runtime survives that.
+pub(crate) fn check_amd_access() -> Result<(), Diagnosis> {
+    let kfd = system_path("/dev/kfd");
+    match try_open(&kfd) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
+        Err(error) => return Err(refused(&kfd, &error)),
+        Ok(()) => {}
+    }
+    // A job is often given some of a machine's GPUs, so one usable render node is enough.
+    let mut first_refusal = Ok(());
+    for node in kfd_nodes() {
+        let path = system_path(&format!("/dev/dri/renderD{}", node.render_minor));
+        match try_open(&path) {
+            Ok(()) => return Ok(()),
+            Err(error) => first_refusal = first_refusal.and(Err(refused(&path, &error))),
+        }
+    }
+    first_refusal
+}
+
+pub(crate) fn amd_container_without(path: &Path) -> Diagnosis {
+    Diagnosis::new(
+        Cause::ContainerWithoutDevices,
+        format!("this container was not given {}", path.display()),
+        "start it with `--device /dev/kfd --device /dev/dri`",
+    )
+}
+
+fn refused(path: &Path, error: &io::Error) -> Diagnosis {
+    let problem = format!("cannot open {}: {error}", path.display());
+    if error.kind() == io::ErrorKind::PermissionDenied {
+        let (number, name) = group_of(path);
+        let remedy = if in_container() {
+            format!("start the container with `--group-add {number}` and `--device` for the file")
+        } else {
+            format!("join its group with `sudo usermod -aG {name} $USER`, then log in again")
+        };
+        Diagnosis::new(Cause::NoPermission, problem, remedy)
+    } else if in_container() {
+        amd_container_without(path)
+    } else {
+        Diagnosis::new(
+            Cause::NoDriver,
+            problem,
+            "see why amdgpu failed: `sudo dmesg | grep amdgpu`",
+        )
+    }
+}
+
+/// The number and name of the group that owns a file.
+fn group_of(path: &Path) -> (String, String) {
+    #[cfg(unix)]
+    let number = fs::metadata(path).map(|file| std::os::unix::fs::MetadataExt::gid(&file)).ok();
+    #[cfg(not(unix))]
+    let number = fs::metadata(path).ok().and(None::<u32>);
+    let number = number.map_or_else(|| "render".into(), |number| number.to_string());
+    let groups = read_system("/etc/group");
+    let line = groups.lines().find(|line| line.split(':').nth(2) == Some(&number));
+    let name = line.and_then(|line| line.split(':').next()).unwrap_or(&number).to_owned();
+    (number, name)
+}

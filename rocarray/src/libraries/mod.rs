@@ -1,0 +1,34 @@
+//! Finds the vendors' libraries, checks for what would make them abort, and opens each once.
+
+pub(crate) mod cuda;
+pub(crate) mod diagnosis;
+pub(crate) mod machine;
+pub(crate) mod rocm;
+pub(crate) mod search;
+
+use std::path::Path;
+
+use hip_sys::{Library, LoadError};
+
+pub(crate) use cuda::{cuda, nvrtc};
+pub(crate) use rocm::{comgr, hip, hiprtc, hsa};
+
+use crate::Result;
+use diagnosis::{Cause, Diagnosis};
+
+/// Opens a vendor's library that the search found.
+fn open(path: &Path) -> Result<&'static Library> {
+    // SAFETY: the file bears a vendor library's name in a folder that the user or the system chose,
+    // so it is trusted as the system's loader would trust it.
+    unsafe { Library::open(path) }.map_err(broken)
+}
+
+fn broken(error: LoadError) -> crate::Error {
+    Diagnosis::new(
+        Cause::BrokenLibrary,
+        error.to_string(),
+        "reinstall the package that holds it, or point ROCM_PATH or CUDA_PATH at a complete \
+         installation of a supported version",
+    )
+    .into()
+}

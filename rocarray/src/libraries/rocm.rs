@@ -1,0 +1,180 @@
+//! One consistent set of ROCm libraries.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use hip_sys::{comgr::Comgr, hip::Hip, hiprtc::Hiprtc, hsa::Hsa};
+
+use super::diagnosis::{Cause, Diagnosis};
+use super::search::{self, Folder, Found};
+use super::{broken, machine, open};
+use crate::{Error, Result};
+
+const VARIABLES: [&str; 2] = ["ROCM_PATH", "HIP_PATH"];
+const ONE_RELEASE: &str = "install all ROCm packages from one release, and keep other releases \
+                           out of LD_LIBRARY_PATH and LD_PRELOAD";
+
+/// The files of the first installation that the search meets. All lie beside its HIP library.
+#[derive(Debug)]
+pub(crate) struct Installation {
+    pub hip: Found,
+    /// The HIP library again where hipRTC has no file of its own.
+    pub hiprtc: Found,
+    pub comgr: Option<Found>,
+    pub hsa: Option<Found>,
+}
+
+impl Installation {
+    fn in_folder(path: &Path) -> Option<Self> {
+        let folder = Folder::read(path);
+        let hip = folder.newest("amdhip64")?;
+        // Some layouts, `/opt/rocm/hip/lib` for one, hold only links to the real folder.
+        let real = hip.real_path();
+        let home = real.parent().filter(|home| *home != path).map(Folder::read);
+        let versions = |stem| {
+            let beside = folder.versions(stem);
+            home.as_ref().filter(|_| beside.is_empty()).map_or(beside, |home| home.versions(stem))
+        };
+        let compilers = versions("hiprtc");
+        let matching = compilers.iter().find(|hiprtc| hiprtc.major() == hip.major());
+        let other = compilers.first().filter(|_| hip.major() != Some(5));
+        Some(Self {
+            hiprtc: matching.or(other).unwrap_or(&hip).clone(),
+            comgr: versions("amd_comgr").into_iter().next(),
+            hsa: versions("hsa-runtime64").into_iter().next(),
+            hip,
+        })
+    }
+
+    /// Refuses files of different releases, which abort the process when they meet.
+    fn check_consistent(&self) -> Result<(), Diagnosis> {
+        let mixed = |other: &Path| {
+            let (hip, other) = (self.hip.real_path(), other.display());
+            let problem =
+                format!("{} and {other} come from different ROCm releases", hip.display());
+            Err(Diagnosis::new(Cause::MixedVersions, problem, ONE_RELEASE))
+        };
+        // Windows numbers these files by another scheme.
+        if let (Some(hip), Some(hiprtc)) = (self.hip.major(), self.hiprtc.major())
+            && hip != hiprtc
+            && !cfg!(windows)
+        {
+            return mixed(&self.hiprtc.real_path());
+        }
+        let Some(hsa) = &self.hsa else { return Ok(()) };
+        // ROCm 6.0 shipped HSA 1.12. Distributions do pair a newer HSA with an older HIP.
+        if self.hip.major() >= Some(6) && matches!(hsa.version[..], [1, ..12, ..]) {
+            return mixed(&hsa.real_path());
+        }
+        // The loader binds HIP to whichever HSA the process has already, such as a preloaded one.
+        match loaded("libhsa-runtime64.so") {
+            Some(first) if first != hsa.real_path() => mixed(&first),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// The file of a library that this process has loaded.
+fn loaded(name: &str) -> Option<PathBuf> {
+    let maps = fs::read_to_string("/proc/self/maps").ok()?;
+    let line = maps.lines().find(|line| line.contains(name) && !line.ends_with("(deleted)"))?;
+    Some(PathBuf::from(&line[line.find('/')?..]))
+}
+
+/// The roots that `ROCM_PATH` and `HIP_PATH` name but that hold no HIP library.
+pub(crate) fn fruitless_variables() -> Vec<String> {
+    let fruitless = |name: &&str| {
+        let root = search::variable(name)?;
+        let empty = search::under(&root).iter().all(|path| Installation::in_folder(path).is_none());
+        empty.then(|| format!("{name} is {}, which holds no HIP library", root.display()))
+    };
+    VARIABLES.iter().filter_map(fruitless).collect()
+}
+
+/// The installation in use. Finding it loads nothing.
+pub(crate) fn installation() -> Result<&'static Installation> {
+    static FOUND: OnceLock<Result<Installation>> = OnceLock::new();
+    let find = || {
+        let mut folders = search::folders(&VARIABLES, "/opt/rocm");
+        folders.find_map(|folder| Installation::in_folder(&folder)).ok_or_else(|| {
+            let notes: String = fruitless_variables().iter().map(|n| format!(" ({n})")).collect();
+            Error::from(Diagnosis::new(
+                Cause::NoRocm,
+                format!("ROCm was not found: no folder on the search path has libamdhip64{notes}"),
+                "install ROCm 5.2 or later, or set ROCM_PATH to where it is installed",
+            ))
+        })
+    };
+    FOUND.get_or_init(find).as_ref().map_err(Error::clone)
+}
+
+/// The installation, once nothing is known that would make its runtime abort on start.
+fn startable() -> Result<&'static Installation> {
+    let installation = installation()?;
+    installation.check_consistent()?;
+    machine::gfx_override()?;
+    machine::check_amd_access()?;
+    Ok(installation)
+}
+
+/// Opens a library after its companions, so that the loader binds it to those and no others.
+fn open_after(companions: &[&Option<Found>], main: &Found) -> Result<&'static hip_sys::Library> {
+    for companion in companions.iter().copied().flatten() {
+        open(&companion.path)?;
+    }
+    open(&main.path)
+}
+
+fn part(found: &'static Option<Found>, name: &str) -> Result<&'static hip_sys::Library> {
+    let Some(found) = found else {
+        let problem = format!("{name} is not beside {}", installation()?.hip.path.display());
+        return Err(Diagnosis::new(Cause::BrokenLibrary, problem, ONE_RELEASE).into());
+    };
+    open(&found.path)
+}
+
+pub(crate) fn hip() -> Result<&'static Hip> {
+    static TABLE: OnceLock<Result<Hip>> = OnceLock::new();
+    let load = || {
+        let rocm = startable()?;
+        // SAFETY: this is the HIP runtime, whose headers the table is tested against.
+        unsafe { Hip::load(open_after(&[&rocm.hsa, &rocm.comgr], &rocm.hip)?) }.map_err(broken)
+    };
+    TABLE.get_or_init(load).as_ref().map_err(Error::clone)
+}
+
+pub(crate) fn hsa() -> Result<&'static Hsa> {
+    static TABLE: OnceLock<Result<Hsa>> = OnceLock::new();
+    // SAFETY: this is the HSA runtime, whose headers the table is tested against.
+    let load =
+        || unsafe { Hsa::load(part(&startable()?.hsa, "libhsa-runtime64")?).map_err(broken) };
+    TABLE.get_or_init(load).as_ref().map_err(Error::clone)
+}
+
+/// Compiling starts no runtime, so it needs no device and no permission.
+pub(crate) fn hiprtc() -> Result<&'static Hiprtc> {
+    static TABLE: OnceLock<Result<Hiprtc>> = OnceLock::new();
+    let load = || {
+        let rocm = installation()?;
+        let inside_hip = rocm.hiprtc.path == rocm.hip.path;
+        let hsa = if inside_hip { &rocm.hsa } else { &None };
+        let library = open_after(&[hsa, &rocm.comgr], &rocm.hiprtc)?;
+        // SAFETY: this is hipRTC, whose header the table is tested against.
+        unsafe { Hiprtc::load(library) }.map_err(|error| {
+            let problem = format!("hipRTC was not found: {error}");
+            let remedy = "install libhiprtc from the same ROCm release";
+            Diagnosis::new(Cause::NoCompiler, problem, remedy).into()
+        })
+    };
+    TABLE.get_or_init(load).as_ref().map_err(Error::clone)
+}
+
+pub(crate) fn comgr() -> Result<&'static Comgr> {
+    static TABLE: OnceLock<Result<Comgr>> = OnceLock::new();
+    let load = || {
+        // SAFETY: this is comgr, whose header the table is tested against.
+        unsafe { Comgr::load(part(&installation()?.comgr, "libamd_comgr")?) }.map_err(broken)
+    };
+    TABLE.get_or_init(load).as_ref().map_err(Error::clone)
+}

@@ -1,0 +1,3 @@
+//! What this machine has, and what is wrong with it.
+
+pub use crate::libraries::diagnosis::{Cause, Diagnosis};
