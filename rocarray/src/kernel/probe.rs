@@ -48,16 +48,24 @@ impl<R, D> Probe<(R, D)> {
         result
     }
 
+    /// Gives the probe the result of a method, and what describes that method.
+    pub fn method(self, result: R, _: D) -> R {
+        result
+    }
+
     /// The call that the probe saw.
-    pub fn callee(self) -> Slot
+    ///
+    /// # Safety
+    /// `D` must be [`BuiltIn`] or a closure without captures.
+    pub unsafe fn callee(self) -> Slot
     where
         R: Described,
-        D: Fn() -> Function + Copy,
+        D: Describer,
     {
         Slot::Call(R::ty(), || {
             const { assert!(size_of::<D>() == 0, "a describing closure captures nothing") };
-            // SAFETY: `D` is a closure without captures, so it has no bytes and no invariant.
-            unsafe { std::mem::zeroed::<D>()() }
+            // SAFETY: the caller says that `D` has no bytes and no invariant.
+            unsafe { std::mem::zeroed::<D>() }.describe()
         })
     }
 }
@@ -85,9 +93,26 @@ impl<T> Receiver for [T] {}
 impl<T, const N: usize> Receiver for View<'_, T, N> {}
 impl<T, const N: usize> Receiver for ViewMut<'_, T, N> {}
 
-/// The describing closure of a method that no `#[roc_device] impl` defines.
-pub fn built_in() -> Function {
-    Function::BuiltIn
+/// A value without bytes that stands for one instantiation of a function.
+pub trait Describer: Copy {
+    /// That instantiation.
+    fn describe(self) -> Function;
+}
+
+impl<F: Fn() -> Function + Copy> Describer for F {
+    fn describe(self) -> Function {
+        self()
+    }
+}
+
+/// Describes a method that no `#[roc_device] impl` defines.
+#[derive(Clone, Copy)]
+pub struct BuiltIn;
+
+impl Describer for BuiltIn {
+    fn describe(self) -> Function {
+        Function::BuiltIn
+    }
 }
 
 /// Tells a primitive place from one of a generic type, which rustc assigns to in another order:

@@ -61,6 +61,7 @@ pub enum Expr {
     Repeat(Node, usize),
     Struct { ty: usize, fields: &'static [(&'static str, Expr)], rest: Option<Node> },
     Some(Node),
+    None(usize),
     Block(&'static [Stmt], Option<Node>),
     /// A region that `Break` leaves, with the slot of its value's type.
     Labelled(usize, Node, Option<usize>),
@@ -74,7 +75,7 @@ pub enum Expr {
     Break(usize, Option<Node>),
     /// `?` on an `Option`.
     Try(Node),
-    Closure(&'static [Pattern], Node, usize),
+    Closure { params: &'static [Pattern], body: Node, result: usize, moves: bool },
     /// A call of a closure.
     Apply(Node, Nodes),
     Call(usize, Nodes, Site),
@@ -86,6 +87,9 @@ pub enum Expr {
     Iterator(&'static str, Nodes, Site),
     /// The string argument of `expect`.
     Text(&'static str),
+    Assert(Node, Message),
+    /// `assert_eq!` if true, else `assert_ne!`, of the message's first two operands.
+    AssertEqual(bool, Message),
     Panic(Message),
     Print(Message),
 }
@@ -117,7 +121,7 @@ pub enum Pattern {
     Equal(Literal),
     Range { start: Option<Literal>, end: Option<Literal>, inclusive: bool },
     /// A tuple, tuple struct or array: the patterns before and after any `..`.
-    Sequence(&'static [Pattern], &'static [Pattern]),
+    Sequence(&'static [Pattern], Option<&'static [Pattern]>),
     Struct(&'static [(&'static str, Pattern)]),
     Some(&'static Pattern),
     None,
@@ -127,7 +131,8 @@ pub enum Pattern {
 /// A value in a pattern. It takes the type of what it is matched against.
 pub enum Literal {
     Integer(i128),
-    Float(f32, f64),
+    /// The bits as an `f32` and as an `f64`.
+    Float(u32, u64),
     Constant(usize),
 }
 
