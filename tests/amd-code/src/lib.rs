@@ -1,0 +1,88 @@
+//! What an AMD code object says about its kernels, for the tests that have no AMD card.
+
+mod recipe;
+
+use object::elf::PT_NOTE;
+use object::read::elf::{ElfFile64, ProgramHeader};
+use rmpv::Value;
+
+pub use recipe::Recipe;
+
+/// The note that holds a code object's metadata, as MessagePack.
+const NT_AMDGPU_METADATA: u32 = 32;
+
+/// One entry of a kernel's argument segment.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Argument {
+    /// The offset in bytes.
+    pub offset: usize,
+    /// The size in bytes.
+    pub size: usize,
+    /// `by_value`, `global_buffer`, or `hidden_*` for one that the runtime fills.
+    pub kind: String,
+}
+
+/// The metadata of one kernel.
+#[derive(Clone, Debug)]
+pub struct Kernel {
+    /// The argument segment, hidden entries included.
+    pub arguments: Vec<Argument>,
+    /// Vector registers for each lane, accumulation registers included.
+    pub vector_registers: usize,
+    /// Scalar registers for each wave.
+    pub scalar_registers: usize,
+    /// Scratch memory for each lane, in bytes.
+    pub scratch_bytes: usize,
+    /// Shared memory of fixed size, in bytes.
+    pub shared_bytes: usize,
+    /// The largest group that may run it.
+    pub max_group_size: usize,
+    /// The lanes in a wave.
+    pub wave_size: usize,
+}
+
+impl Kernel {
+    /// Reads the kernel `name` from a code object, if it is one and has it.
+    pub fn read(code_object: &[u8], name: &str) -> Option<Self> {
+        let metadata = metadata(code_object)?;
+        let kernels = metadata["amdhsa.kernels"].as_array()?;
+        let kernel = kernels.iter().find(|kernel| kernel[".name"].as_str() == Some(name))?;
+        let argument = |entry: &Value| {
+            let kind = entry[".value_kind"].as_str()?.to_owned();
+            Some(Argument { offset: number(entry, ".offset")?, size: number(entry, ".size")?, kind })
+        };
+        let arguments = kernel[".args"].as_array().into_iter().flatten();
+        Some(Self {
+            arguments: arguments.map(argument).collect::<Option<_>>()?,
+            vector_registers: number(kernel, ".vgpr_count")?,
+            scalar_registers: number(kernel, ".sgpr_count")?,
+            scratch_bytes: number(kernel, ".private_segment_fixed_size")?,
+            shared_bytes: number(kernel, ".group_segment_fixed_size")?,
+            max_group_size: number(kernel, ".max_flat_workgroup_size")?,
+            wave_size: number(kernel, ".wavefront_size")?,
+        })
+    }
+
+    /// The arguments that the caller passes.
+    pub fn explicit_arguments(&self) -> impl Iterator<Item = &Argument> {
+        self.arguments.iter().filter(|argument| !argument.kind.starts_with("hidden_"))
+    }
+}
+
+/// The target of a code object, with its features, such as `gfx90a:xnack-`.
+pub fn target(code_object: &[u8]) -> Option<String> {
+    Some(metadata(code_object)?["amdhsa.target"].as_str()?.split_once("--")?.1.to_owned())
+}
+
+fn number(map: &Value, key: &str) -> Option<usize> {
+    map[key].as_u64()?.try_into().ok()
+}
+
+fn metadata(code_object: &[u8]) -> Option<Value> {
+    let file: ElfFile64 = ElfFile64::parse(code_object).ok()?;
+    let endian = file.endian();
+    let segments = file.elf_program_headers().iter().filter(|s| s.p_type(endian) == PT_NOTE);
+    let notes = segments.filter_map(|segment| segment.notes(endian, code_object).ok()?);
+    let note = notes.flatten().flatten().find(|note| note.n_type(endian) == NT_AMDGPU_METADATA)?;
+    rmpv::decode::read_value(&mut note.desc()).ok()
+}
