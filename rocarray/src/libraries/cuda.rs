@@ -6,11 +6,16 @@ use std::sync::OnceLock;
 use hip_sys::{cuda::Cuda, nvrtc::Nvrtc};
 
 use super::diagnosis::{Cause, Diagnosis};
-use super::search::{self, Folder, Found};
+use super::search::{self, Folder, Found, Places};
 use super::{broken, open};
 use crate::{Error, Result};
 
-const VARIABLES: [&str; 2] = ["CUDA_PATH", "CUDA_HOME"];
+const PLACES: Places = Places {
+    variables: ["CUDA_PATH", "CUDA_HOME"],
+    usual: "/usr/local/cuda",
+    program: "nvcc",
+    wheels: &["nvidia/cu13", "nvidia/cuda_nvrtc"],
+};
 
 /// The driver's library belongs to the kernel driver, so the system's loader picks it.
 pub(crate) fn cuda() -> Result<&'static Cuda> {
@@ -27,19 +32,24 @@ pub(crate) fn cuda() -> Result<&'static Cuda> {
     TABLE.get_or_init(load).as_ref().map_err(Error::clone)
 }
 
+/// The newest CUDA that the driver serves. Asking does not start the driver.
+pub(crate) fn driver_version() -> Option<(u32, u32)> {
+    let mut version = 0;
+    // SAFETY: the pointer is valid for the call.
+    unsafe { (cuda().ok()?.cuDriverGetVersion)(&mut version) };
+    u32::try_from(version).ok().filter(|&version| version > 0).map(|v| (v / 1000, v % 1000 / 10))
+}
+
 /// The NVRTC in use. Finding it loads nothing.
 pub(crate) fn nvrtc_file() -> Result<&'static Found> {
     static FOUND: OnceLock<Option<Found>> = OnceLock::new();
-    let find = || {
-        search::folders(&VARIABLES, "/usr/local/cuda")
-            .find_map(|folder| Folder::read(&folder).newest("nvrtc"))
-    };
+    let find = || search::folders(&PLACES).find_map(|folder| Folder::read(&folder).newest("nvrtc"));
     FOUND.get_or_init(find).as_ref().ok_or_else(|| {
         Error::from(Diagnosis::new(
             Cause::NoCompiler,
             "NVRTC was not found: no folder on the search path has libnvrtc",
-            "install the CUDA toolkit or conda's cuda-nvrtc and set CUDA_PATH, or add the lib \
-             folder of NVIDIA's NVRTC wheel to LD_LIBRARY_PATH",
+            "install the CUDA toolkit, conda's cuda-nvrtc or the nvidia-cuda-nvrtc wheel, or set \
+             CUDA_PATH to where one is installed",
         ))
     })
 }
@@ -61,11 +71,10 @@ pub(crate) fn nvrtc() -> Result<&'static Nvrtc> {
     TABLE.get_or_init(load).as_ref().map_err(Error::clone)
 }
 
-/// A program of the CUDA toolkit: from the installation if it has it, else by name from `PATH`.
-pub(crate) fn tool(name: &str) -> PathBuf {
-    let name = format!("{name}{}", std::env::consts::EXE_SUFFIX);
-    let above = nvrtc_file().into_iter().flat_map(|file| file.path.ancestors().skip(2).take(3));
-    let roots = VARIABLES.into_iter().filter_map(search::variable).chain(above.map(PathBuf::from));
-    let mut candidates = roots.map(|root| root.join("bin").join(&name));
-    candidates.find(|path| path.is_file()).unwrap_or_else(|| name.into())
+/// A file of the CUDA toolkit, such as `include/cuda_fp16.h`, from the installation in use.
+pub(crate) fn toolkit_file(relative: &str) -> Option<PathBuf> {
+    let real = nvrtc_file().ok().map(Found::real_path);
+    let above = real.iter().flat_map(|file| file.ancestors().skip(2).take(3)).map(PathBuf::from);
+    let named = PLACES.variables.into_iter().filter_map(search::variable);
+    above.chain(named).map(|root| root.join(relative)).find(|path| path.is_file())
 }

@@ -22,6 +22,8 @@ pub enum Cause {
     DriverTooOld,
     /// The GPU works only when `HSA_OVERRIDE_GFX_VERSION` presents it as a sibling.
     NeedsOverride,
+    /// The installed compiler knows neither the GPU nor a sibling of it.
+    UnsupportedGpu,
     /// `HSA_OVERRIDE_GFX_VERSION` is malformed or names no GPU.
     BadOverride,
     /// A `*_VISIBLE_DEVICES` variable hides every GPU.

@@ -149,6 +149,14 @@ pub(crate) fn check_amd_access() -> Result<(), Diagnosis> {
     first_refusal
 }
 
+/// Checks that permissions do not keep this process from a device file.
+pub(crate) fn check_access(path: &Path) -> Result<(), Diagnosis> {
+    match try_open(path) {
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => Err(refused(path, &error)),
+        _ => Ok(()),
+    }
+}
+
 pub(crate) fn amd_container_without(path: &Path) -> Diagnosis {
     Diagnosis::new(
         Cause::ContainerWithoutDevices,

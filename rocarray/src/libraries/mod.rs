@@ -2,6 +2,7 @@
 
 pub(crate) mod cuda;
 pub(crate) mod diagnosis;
+pub(crate) mod explain;
 pub(crate) mod machine;
 pub(crate) mod rocm;
 pub(crate) mod search;

@@ -7,11 +7,16 @@ use std::sync::OnceLock;
 use hip_sys::{comgr::Comgr, hip::Hip, hiprtc::Hiprtc, hsa::Hsa};
 
 use super::diagnosis::{Cause, Diagnosis};
-use super::search::{self, Folder, Found};
+use super::search::{self, Folder, Found, Places};
 use super::{broken, machine, open};
 use crate::{Error, Result};
 
-const VARIABLES: [&str; 2] = ["ROCM_PATH", "HIP_PATH"];
+const PLACES: Places = Places {
+    variables: ["ROCM_PATH", "HIP_PATH"],
+    usual: "/opt/rocm",
+    program: "hipcc",
+    wheels: &["_rocm_sdk_core"],
+};
 const ONE_RELEASE: &str = "install all ROCm packages from one release, and keep other releases \
                            out of LD_LIBRARY_PATH and LD_PRELOAD";
 
@@ -89,14 +94,14 @@ pub(crate) fn fruitless_variables() -> Vec<String> {
         let empty = search::under(&root).iter().all(|path| Installation::in_folder(path).is_none());
         empty.then(|| format!("{name} is {}, which holds no HIP library", root.display()))
     };
-    VARIABLES.iter().filter_map(fruitless).collect()
+    PLACES.variables.iter().filter_map(fruitless).collect()
 }
 
 /// The installation in use. Finding it loads nothing.
 pub(crate) fn installation() -> Result<&'static Installation> {
     static FOUND: OnceLock<Result<Installation>> = OnceLock::new();
     let find = || {
-        let mut folders = search::folders(&VARIABLES, "/opt/rocm");
+        let mut folders = search::folders(&PLACES);
         folders.find_map(|folder| Installation::in_folder(&folder)).ok_or_else(|| {
             let notes: String = fruitless_variables().iter().map(|n| format!(" ({n})")).collect();
             Error::from(Diagnosis::new(

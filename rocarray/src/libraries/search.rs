@@ -1,5 +1,6 @@
 //! The folders that libraries are looked for in, and versioned file names.
 
+use std::iter::{once, once_with};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -107,21 +108,56 @@ pub(super) fn under(root: &Path) -> Vec<PathBuf> {
     subfolders.iter().map(|sub| root.join(sub)).chain([root.to_owned()]).collect()
 }
 
-/// The folders to search, best first: the roots that `variables` name, the loader's path, conda,
-/// `usual` and its versioned siblings, then the system's own. Later ones are worked out on demand.
-pub(super) fn folders(variables: &[&str], usual: &'static str) -> impl Iterator<Item = PathBuf> {
+/// Where one vendor's installations are found.
+pub(super) struct Places {
+    /// Variables that name an installation's root.
+    pub variables: [&'static str; 2],
+    /// The vendor's own choice of root.
+    pub usual: &'static str,
+    /// A program in an installation's `bin` folder.
+    pub program: &'static str,
+    /// The roots that the vendor's wheels make in Python's `site-packages`.
+    pub wheels: &'static [&'static str],
+}
+
+/// The folders to search, best first: the roots that the variables name, the loader's path, conda,
+/// the usual root and its versioned siblings, the system's own, then what `PATH` leads to. Later
+/// ones are worked out on demand.
+pub(super) fn folders(places: &'static Places) -> impl Iterator<Item = PathBuf> {
     let roots = |names: &[&str]| -> Vec<_> {
         names.iter().filter_map(|name| variable(name)).flat_map(|root| under(&root)).collect()
     };
     let loader = variable(if cfg!(windows) { "PATH" } else { "LD_LIBRARY_PATH" });
-    let mut chosen = roots(variables);
+    let mut chosen = roots(&places.variables);
     chosen.extend(loader.iter().flat_map(env::split_paths));
     chosen.extend(roots(&["CONDA_PREFIX"]));
     chosen
         .into_iter()
-        .chain(std::iter::once_with(move || versioned_roots(usual)).flatten())
-        .chain(std::iter::once_with(system_folders).flatten())
+        .chain(once_with(|| versioned_roots(places.usual)).flatten())
+        .chain(once_with(system_folders).flatten())
+        .chain(once_with(|| beside_programs(places)).flatten())
         .filter(|folder| folder.is_dir())
+}
+
+/// The library folders of the toolkits and Python environments that have a `bin` folder on `PATH`.
+fn beside_programs(places: &Places) -> Vec<PathBuf> {
+    let path = variable("PATH").unwrap_or_default();
+    let bins: Vec<_> = env::split_paths(&path).filter(|bin| bin.is_absolute()).collect();
+    let programs = bins.iter().filter_map(|bin| fs::canonicalize(bin.join(places.program)).ok());
+    let mut roots: Vec<_> =
+        programs.filter_map(|program| Some(program.parent()?.parent()?.to_owned())).collect();
+    let environments = bins.iter().filter_map(|bin| bin.parent().map(PathBuf::from));
+    for environment in variable("VIRTUAL_ENV").into_iter().chain(environments) {
+        let mut lib = Folder::read(&environment.join("lib"));
+        lib.names.retain(|name| name.starts_with("python3"));
+        lib.names.sort();
+        let pythons = lib.names.iter().map(|name| lib.path.join(name));
+        for python in pythons.chain([environment.join("Lib")]) {
+            roots
+                .extend(places.wheels.iter().map(|wheel| python.join("site-packages").join(wheel)));
+        }
+    }
+    roots.iter().flat_map(|root| under(root)).collect()
 }
 
 /// The library folders of `/opt/rocm`, say, then those of `/opt/rocm-*`, newest first.
@@ -136,7 +172,7 @@ fn versioned_roots(usual: &str) -> Vec<PathBuf> {
         })
         .collect();
     siblings.sort_by(|a, b| b.cmp(a));
-    let roots = std::iter::once(usual.clone()).chain(siblings.into_iter().map(|(_, root)| root));
+    let roots = once(usual.clone()).chain(siblings.into_iter().map(|(_, root)| root));
     roots.flat_map(|root| under(&root)).collect()
 }
 
