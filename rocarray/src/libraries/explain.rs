@@ -160,7 +160,7 @@ pub(crate) fn amd_driver_too_old(hip_says_so: bool) -> Option<Diagnosis> {
     let hip = &rocm::installation().ok()?.hip;
     let driver = amd_driver_version();
     let outdated = || {
-        let numbers = driver.as_ref()?.split(['.', '-']).map_while(|number| number.parse().ok());
+        let numbers = driver.as_ref()?.split(['.', '-']).map_while(|n| n.parse::<u32>().ok());
         let release =
             AMD_DRIVERS.iter().rposition(|(release, _)| release[..] <= hip.version[..])?;
         let (_, oldest) = AMD_DRIVERS[release.checked_sub(2)?];
