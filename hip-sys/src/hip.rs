@@ -173,6 +173,7 @@ function_table! {
             fn hipModuleLoadData(module: *mut hipModule_t, image: *const c_void) -> hipError_t;
             fn hipModuleUnload(module: hipModule_t) -> hipError_t;
             fn hipModuleGetFunction(function: *mut hipFunction_t, module: hipModule_t, name: *const c_char) -> hipError_t;
+            fn hipModuleGetGlobal(address: *mut *mut c_void, bytes: *mut usize, module: hipModule_t, name: *const c_char) -> hipError_t;
             fn hipFuncGetAttribute(value: *mut c_int, attribute: hipFunction_attribute, function: hipFunction_t) -> hipError_t;
             fn hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(groups: *mut c_int, function: hipFunction_t, group_size: c_int, shared_bytes: usize) -> hipError_t;
             fn hipModuleLaunchKernel(

@@ -25,6 +25,8 @@ pub struct Argument {
 /// The metadata of one kernel.
 #[derive(Clone, Debug)]
 pub struct Kernel {
+    /// The symbol.
+    pub name: String,
     /// The argument segment, hidden entries included.
     pub arguments: Vec<Argument>,
     /// Vector registers for each lane, accumulation registers included.
@@ -42,17 +44,23 @@ pub struct Kernel {
 }
 
 impl Kernel {
-    /// Reads the kernel `name` from a code object, if it is one and has it.
-    pub fn read(code_object: &[u8], name: &str) -> Option<Self> {
-        let metadata = metadata(code_object)?;
-        let kernels = metadata["amdhsa.kernels"].as_array()?;
-        let kernel = kernels.iter().find(|kernel| kernel[".name"].as_str() == Some(name))?;
+    /// Reads every kernel of a code object, if it is one.
+    pub fn all(code_object: &[u8]) -> Option<Vec<Self>> {
+        metadata(code_object)?["amdhsa.kernels"].as_array()?.iter().map(Self::read).collect()
+    }
+
+    fn read(kernel: &Value) -> Option<Self> {
         let argument = |entry: &Value| {
             let kind = entry[".value_kind"].as_str()?.to_owned();
-            Some(Argument { offset: number(entry, ".offset")?, size: number(entry, ".size")?, kind })
+            Some(Argument {
+                offset: number(entry, ".offset")?,
+                size: number(entry, ".size")?,
+                kind,
+            })
         };
         let arguments = kernel[".args"].as_array().into_iter().flatten();
         Some(Self {
+            name: kernel[".name"].as_str()?.to_owned(),
             arguments: arguments.map(argument).collect::<Option<_>>()?,
             vector_registers: number(kernel, ".vgpr_count")?,
             scalar_registers: number(kernel, ".sgpr_count")?,

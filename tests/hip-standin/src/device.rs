@@ -23,7 +23,10 @@ pub fn current() -> usize {
 }
 
 pub fn checked(device: c_int) -> Result<usize> {
-    usize::try_from(device).ok().filter(|&index| index < settings().targets.len()).ok_or(hipErrorInvalidDevice)
+    usize::try_from(device)
+        .ok()
+        .filter(|&index| index < settings().targets.len())
+        .ok_or(hipErrorInvalidDevice)
 }
 
 pub fn target(device: usize) -> &'static str {

@@ -1,10 +1,12 @@
 //! Graphs of kernel nodes.
 
 use std::ffi::{c_char, c_uint};
-use std::sync::{Arc, Mutex};
 use std::slice;
+use std::sync::{Arc, Mutex};
 
-use hip_sys::hip::{Hip, dim3, hipGraph_t, hipGraphExec_t, hipGraphNode_t, hipKernelNodeParams, hipStream_t};
+use hip_sys::hip::{
+    Hip, dim3, hipGraph_t, hipGraphExec_t, hipGraphNode_t, hipKernelNodeParams, hipStream_t,
+};
 
 use crate::execute::Geometry;
 use crate::handles::Handles;

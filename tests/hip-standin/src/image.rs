@@ -4,9 +4,8 @@
 //! and marks that in the padding of the ELF header. Every reader of ELF ignores both.
 
 use std::slice;
-use std::sync::Arc;
 
-use amd_code::Recipe;
+use amd_code::{Kernel, Recipe};
 
 use crate::status::*;
 
@@ -14,8 +13,9 @@ const MARK_AT: usize = libc::EI_NIDENT - 1;
 const MARK: u8 = 1;
 
 pub struct Image {
-    pub code_object: Arc<[u8]>,
+    pub code_object: Vec<u8>,
     pub target: String,
+    pub kernels: Vec<Kernel>,
     pub recipe: Option<Recipe>,
 }
 
@@ -49,6 +49,7 @@ impl Image {
         let fits = target.split(':').all(|wanted| device.split(':').any(|part| part == wanted));
         require(fits, hipErrorNoBinaryForGpu)?;
         let recipe = recipe.and_then(|bytes| Recipe::decode(str::from_utf8(bytes).ok()?));
-        Ok(Self { code_object: code_object.into(), target, recipe })
+        let kernels = Kernel::all(code_object).ok_or(hipErrorInvalidImage)?;
+        Ok(Self { code_object: code_object.into(), target, kernels, recipe })
     }
 }

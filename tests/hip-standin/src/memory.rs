@@ -23,6 +23,7 @@ enum Kind {
     Managed,
     Pinned,
     Registered,
+    Variable,
 }
 
 /// Each allocation's size and kind, by its address.
@@ -47,13 +48,19 @@ fn known(address: usize, bytes: usize) -> Result<bool> {
 
 /// Ends the process if a kernel's arguments point into the memory of a device that it cannot reach.
 pub fn check_reachable(arguments: &[u8], device: usize, kernel: &str) {
-    for word in arguments.chunks_exact(8).map(|word| usize::from_ne_bytes(word.try_into().unwrap())) {
+    for word in arguments.chunks_exact(8).map(|word| usize::from_ne_bytes(word.try_into().unwrap()))
+    {
         if let Some((Kind::Device(owner), _)) = find(word)
             && !device::reaches(device, owner)
         {
             fatal(format!("`{kernel}` on device {device} was given memory of device {owner}"));
         }
     }
+}
+
+/// Makes a module's variable known.
+pub fn adopt(start: usize, bytes: usize) {
+    lock(&ALLOCATIONS).insert(start, (bytes, Kind::Variable));
 }
 
 fn allocate(bytes: usize, kind: Kind) -> Result<*mut c_void> {
@@ -103,7 +110,8 @@ unsafe fn copy(to: usize, from: usize, bytes: usize, stream: hipStream_t) -> Res
     // A small pageable source is staged. Any other pageable side makes the call wait.
     let stages = to_known && !from_known && bytes <= 1 << 20;
     // SAFETY: the caller vouches for the source.
-    let staged = stages.then(|| unsafe { slice::from_raw_parts(from as *const u8, bytes) }.to_vec());
+    let staged =
+        stages.then(|| unsafe { slice::from_raw_parts(from as *const u8, bytes) }.to_vec());
     let done = stream.submit(move || {
         let from = staged.as_ref().map_or(from as *const u8, |staged| staged.as_ptr());
         // SAFETY: the caller vouches for both ranges.

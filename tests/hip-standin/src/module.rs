@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use hip_sys::hip::{self, Hip, hipFunction_t, hipModule_t, hipStream_t};
 
-use crate::execute::{Geometry, Kernel};
+use crate::execute::{Geometry, Program};
 use crate::handles::Handles;
 use crate::image::Image;
 use crate::settings::{ITEMS_PER_UNIT, MAX_GROUP_SIZE, MAX_GROUPS, SHARED_BYTES};
@@ -23,14 +23,13 @@ const EXTRA_TAGS: [usize; 3] = [1, 2, 3];
 
 struct Module {
     device: usize,
-    image: Image,
+    program: Program,
     unloaded: AtomicBool,
 }
 
 struct Function {
     module: Arc<Module>,
-    name: String,
-    kernel: Kernel,
+    index: usize,
 }
 
 impl Function {
@@ -38,16 +37,23 @@ impl Function {
         FUNCTIONS.get(handle).inspect(|function| function.check_loaded())
     }
 
+    fn metadata(&self) -> &amd_code::Kernel {
+        &self.module.program.image.kernels[self.index]
+    }
+
     fn check_loaded(&self) {
         if self.module.unloaded.load(Ordering::SeqCst) {
-            fatal(format!("the module of `{}` was unloaded while it was in use", self.name));
+            fatal(format!(
+                "the module of `{}` was unloaded while it was in use",
+                self.metadata().name
+            ));
         }
     }
 
     /// # Safety
     /// The two lists must be as `hipModuleLaunchKernel` requires.
     unsafe fn pack(&self, each: *mut *mut c_void, extra: *mut *mut c_void) -> Result<Vec<u8>> {
-        let parameters: Vec<_> = self.kernel.metadata.explicit_arguments().collect();
+        let parameters: Vec<_> = self.metadata().explicit_arguments().collect();
         let mut packed = vec![0; parameters.last().map_or(0, |last| last.offset + last.size)];
         require(each.is_null() != extra.is_null() || packed.is_empty(), hipErrorInvalidValue)?;
         // SAFETY: the caller vouches for the lists and for what they point to.
@@ -63,7 +69,10 @@ impl Function {
                 // ROCm reads each parameter from the buffer, whatever size it is told.
                 let (given, taken) = (*(list[3] as *const usize), packed.len());
                 if given < taken || given > taken.next_multiple_of(8) {
-                    fatal(format!("`{}` takes {taken} bytes and was given {given}", self.name));
+                    fatal(format!(
+                        "`{}` takes {taken} bytes and was given {given}",
+                        self.metadata().name
+                    ));
                 }
                 packed.copy_from_slice(slice::from_raw_parts(list[1] as *const u8, taken));
             }
@@ -91,14 +100,17 @@ impl Launch {
         extra: *mut *mut c_void,
     ) -> Result<Self> {
         let function = Function::get(function)?;
-        let metadata = &function.kernel.metadata;
+        let metadata = function.metadata();
         for axis in 0..3 {
             let (groups, size) = (geometry.groups[axis], geometry.size[axis]);
             require((1..=MAX_GROUPS[axis]).contains(&groups), hipErrorInvalidValue)?;
             require((1..=MAX_GROUP_SIZE).contains(&size), hipErrorInvalidValue)?;
             require(groups.checked_mul(size).is_some(), hipErrorInvalidConfiguration)?;
         }
-        require(geometry.shared_bytes as usize + metadata.shared_bytes <= SHARED_BYTES, hipErrorInvalidValue)?;
+        require(
+            geometry.shared_bytes as usize + metadata.shared_bytes <= SHARED_BYTES,
+            hipErrorInvalidValue,
+        )?;
         require(geometry.group_items() <= MAX_GROUP_SIZE, hipErrorInvalidValue)?;
         require(geometry.group_items() as usize <= metadata.max_group_size, hipErrorLaunchFailure)?;
         require(function.module.device == device::current(), hipErrorInvalidDevice)?;
@@ -109,11 +121,11 @@ impl Launch {
 
     pub fn submit(self: Arc<Self>, stream: &Stream) -> Result {
         require(self.function.module.device == stream.device, hipErrorInvalidDevice)?;
-        memory::check_reachable(&self.arguments, stream.device, &self.function.name);
+        memory::check_reachable(&self.arguments, stream.device, &self.function.metadata().name);
         stream.submit(move || {
-            let Function { name, kernel, .. } = &*self.function;
+            let Function { module, index } = &*self.function;
             // SAFETY: whoever made the launch vouched for the kernel and its arguments.
-            unsafe { kernel.run(name, &self.geometry, &self.arguments) };
+            unsafe { module.program.run(*index, &self.geometry, &self.arguments) };
             self.function.check_loaded();
         });
         Ok(())
@@ -124,8 +136,8 @@ export! { Hip;
     fn hipModuleLoadData(module: *mut hipModule_t, image: *const c_void) {
         require(!image.is_null(), hipErrorInvalidValue)?;
         let device = device::current();
-        let image = Image::read(image.cast(), device::target(device))?;
-        give(module, MODULES.insert(Module { device, image, unloaded: AtomicBool::new(false) }))
+        let program = Program::load(Image::read(image.cast(), device::target(device))?)?;
+        give(module, MODULES.insert(Module { device, program, unloaded: AtomicBool::new(false) }))
     }
 
     fn hipModuleUnload(module: hipModule_t) {
@@ -135,12 +147,21 @@ export! { Hip;
     fn hipModuleGetFunction(function: *mut hipFunction_t, module: hipModule_t, name: *const c_char) {
         require(!name.is_null(), hipErrorInvalidValue)?;
         let (module, name) = (MODULES.get(module)?, text(name));
-        let kernel = Kernel::new(&module.image, &name)?;
-        give(function, FUNCTIONS.insert(Function { module, name, kernel }))
+        let found = module.program.image.kernels.iter().position(|kernel| kernel.name == name);
+        give(function, FUNCTIONS.insert(Function { index: found.ok_or(hipErrorNotFound)?, module }))
+    }
+
+    fn hipModuleGetGlobal(address: *mut *mut c_void, bytes: *mut usize, module: hipModule_t, name: *const c_char) {
+        require(!name.is_null(), hipErrorInvalidValue)?;
+        let module = MODULES.get(module)?;
+        let (start, size) = module.program.global(&text(name)).ok_or(hipErrorNotFound)?;
+        memory::adopt(start, size);
+        give(address, start as *mut c_void).and(give(bytes, size))
     }
 
     fn hipFuncGetAttribute(value: *mut c_int, attribute: c_int, function: hipFunction_t) {
-        let metadata = &Function::get(function)?.kernel.metadata;
+        let function = Function::get(function)?;
+        let metadata = function.metadata();
         match attribute {
             hip::HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK => give(value, metadata.max_group_size as c_int),
             hip::HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES => give(value, metadata.shared_bytes as c_int),
@@ -152,7 +173,8 @@ export! { Hip;
         groups: *mut c_int, function: hipFunction_t, group_size: c_int, shared_bytes: usize,
     ) {
         require(group_size > 0, hipErrorInvalidValue)?;
-        let metadata = &Function::get(function)?.kernel.metadata;
+        let function = Function::get(function)?;
+        let metadata = function.metadata();
         let by_items = ITEMS_PER_UNIT / (group_size as u32).next_multiple_of(64);
         let by_memory = SHARED_BYTES / (metadata.shared_bytes + shared_bytes).max(1);
         let fits = group_size as u32 <= MAX_GROUP_SIZE;

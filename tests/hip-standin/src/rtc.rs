@@ -17,8 +17,10 @@ static PROGRAMS: Handles<Mutex<Program>> = Handles::new("program");
 
 static REAL: LazyLock<Hiprtc> = LazyLock::new(|| {
     // SAFETY: whoever set the variable vouches that it names hipRTC.
-    unsafe { Library::open(settings::needed::<PathBuf>("HIPRTC")).and_then(|real| Hiprtc::load(real)) }
-        .unwrap_or_else(|error| fatal(error))
+    unsafe {
+        Library::open(settings::needed::<PathBuf>("HIPRTC")).and_then(|real| Hiprtc::load(real))
+    }
+    .unwrap_or_else(|error| fatal(error))
 });
 
 #[derive(Default)]

@@ -49,7 +49,10 @@ pub fn settings() -> &'static Settings {
 /// The variable `HIP_STANDIN_{name}`.
 pub fn read<T: FromStr>(name: &str) -> Option<T> {
     let text = env::var(format!("HIP_STANDIN_{name}")).ok()?;
-    Some(text.parse().unwrap_or_else(|_| crate::fatal(format!("HIP_STANDIN_{name}={text} is malformed"))))
+    Some(
+        text.parse()
+            .unwrap_or_else(|_| crate::fatal(format!("HIP_STANDIN_{name}={text} is malformed"))),
+    )
 }
 
 pub fn needed<T: FromStr>(name: &str) -> T {

@@ -149,5 +149,10 @@ extern "C" fn hipGetLastError() -> c_int {
 
 #[unsafe(no_mangle)]
 extern "C" fn hipGetErrorName(code: c_int) -> *const c_char {
-    NAMES.iter().find(|entry| entry.0 == code).map_or("hipErrorUnknown\0", |entry| entry.1).as_ptr().cast()
+    NAMES
+        .iter()
+        .find(|entry| entry.0 == code)
+        .map_or("hipErrorUnknown\0", |entry| entry.1)
+        .as_ptr()
+        .cast()
 }

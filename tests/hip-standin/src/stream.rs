@@ -3,8 +3,8 @@
 use std::ffi::{c_int, c_uint};
 use std::sync::mpsc::{Sender, channel};
 use std::sync::{Arc, Condvar, Mutex, OnceLock};
-use std::time::Instant;
 use std::thread;
+use std::time::Instant;
 
 use hip_sys::hip::{Hip, hipStream_t, hipStreamNonBlocking};
 

@@ -1,11 +1,11 @@
-//! Builds a kernel's HIP source into a shared library for the host, with g++.
+//! Builds a module's HIP source into a shared library for the host, with g++.
 
 use std::os::fd::AsRawFd;
 use std::path::{Component, Path, PathBuf};
 use std::process::Command;
-use std::{fs, io};
+use std::{fs, io, iter};
 
-use amd_code::Recipe;
+use amd_code::{Kernel, Recipe};
 
 use crate::digest;
 use crate::settings::{SHARED_BYTES, settings};
@@ -19,9 +19,9 @@ const FLAGS: &str = "-std=c++17 -O1 -march=native -w -pipe -fPIC -shared -nostdl
 const SHARED_OPTIONS: [&str; 5] = ["-D", "-U", "-I", "-std=", "-ffp-contract="];
 const DYNAMIC_SHARED: &str = "extern __shared__";
 
-/// The library whose `standin_run` runs the kernel `symbol`, from the cache if it is there.
-pub fn library(recipe: &Recipe, symbol: &str, wave_size: u32) -> Result<PathBuf, String> {
-    let text = translation_unit(recipe, symbol, wave_size);
+/// The library whose `standin_entries` run the kernels, from the cache if it is there.
+pub fn library(recipe: &Recipe, kernels: &[Kernel]) -> Result<PathBuf, String> {
+    let text = translation_unit(recipe, kernels);
     let options = recipe.options.iter().map(String::as_str);
     let shared = options.filter(|option| SHARED_OPTIONS.iter().any(|s| option.starts_with(s)));
     let flags: Vec<_> =
@@ -34,9 +34,11 @@ pub fn library(recipe: &Recipe, symbol: &str, wave_size: u32) -> Result<PathBuf,
     Ok(library)
 }
 
-fn translation_unit(recipe: &Recipe, symbol: &str, wave_size: u32) -> String {
+fn translation_unit(recipe: &Recipe, kernels: &[Kernel]) -> String {
+    let wave_size = kernels.first().map_or(64, |kernel| kernel.wave_size);
     let mut code = recipe.source.lines().filter(|line| !line.trim_start().starts_with('#'));
-    let dynamic = code.any(|line| line.contains("ROC_DYNAMIC_SHARED(") || line.contains(DYNAMIC_SHARED));
+    let dynamic =
+        code.any(|line| line.contains("ROC_DYNAMIC_SHARED(") || line.contains(DYNAMIC_SHARED));
     let dynamic_bytes = if dynamic { SHARED_BYTES } else { 0 };
     let language = if recipe.is_generated() { "" } else { LANGUAGE };
 
@@ -48,21 +50,31 @@ fn translation_unit(recipe: &Recipe, symbol: &str, wave_size: u32) -> String {
         source += &piece.replacen(';', " asm(\"standin_dynamic_shared\");", 1);
     }
 
-    let asked_for = recipe.symbols.iter().find(|(_, lowered)| lowered == symbol);
-    let kernel = asked_for.map_or_else(|| unmangled(symbol), |(expression, _)| expression);
+    let entry = |Kernel { name, .. }: &Kernel| {
+        let asked_for = recipe.symbols.iter().find(|(_, symbol)| symbol == name);
+        let kernel =
+            asked_for.map_or_else(|| unmangled(name), |(expression, _)| expression.clone());
+        format!("standin::entry<{kernel}>,")
+    };
+    let entries: String = kernels.iter().map(entry).collect();
     format!(
         "#define STANDIN_DYNAMIC_SHARED {dynamic_bytes}\n#define STANDIN_WAVE_SIZE {wave_size}\n\
-         {MODEL}{language}#line 1\n{source}\nSTANDIN_ENTRY({kernel})\n"
+         {MODEL}{language}#line 1\n{source}\nSTANDIN_ENTRIES = {{{entries} nullptr}};\n"
     )
 }
 
-/// The name of a function that is no template and in no namespace.
-fn unmangled(symbol: &str) -> &str {
-    let name = symbol.strip_prefix("_Z").and_then(|rest| {
-        let (length, rest) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit())?);
-        rest.get(..length.parse().ok()?)
-    });
-    name.unwrap_or(symbol)
+/// The qualified name of a function that is no template.
+fn unmangled(symbol: &str) -> String {
+    let Some(mangled) = symbol.strip_prefix("_Z") else { return symbol.to_owned() };
+    let mut rest = mangled.trim_start_matches('N');
+    let next = || {
+        let (length, after) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit())?);
+        let name;
+        (name, rest) = after.split_at_checked(length.parse().ok()?)?;
+        Some(name)
+    };
+    let most = if mangled.starts_with('N') { usize::MAX } else { 1 };
+    iter::from_fn(next).take(most).collect::<Vec<_>>().join("::")
 }
 
 /// Builds in `folder`, which stays only if the build fails.

@@ -40,7 +40,10 @@ fn install(signal: c_int) -> libc::sigaction {
 
 /// Prints, then lets the instruction fail again under the earlier handler.
 extern "C" fn explain(signal: c_int) {
-    let (Some(index), Some(earlier)) = (SIGNALS.iter().position(|s| s.0 == signal), EARLIER.get()) else { return };
+    let (Some(index), Some(earlier)) = (SIGNALS.iter().position(|s| s.0 == signal), EARLIER.get())
+    else {
+        return;
+    };
     // SAFETY: the name outlives `naming`, and the action is one that the system gave.
     unsafe {
         if let Some(name) = RUNNING.get() {

@@ -67,7 +67,8 @@ unsafe extern "C" fn meet(item: *mut Item, meeting: Meeting, value: u32, source:
     // SAFETY: the kernel passes back the item that it was given, on the fiber that owns the item
     // and its yielder.
     unsafe {
-        let request = Request { index: (*item).index, meeting, active: (*item).active, value, source };
+        let request =
+            Request { index: (*item).index, meeting, active: (*item).active, value, source };
         (*(*item).yielder).suspend(request)
     }
 }
@@ -90,7 +91,12 @@ impl<'a> Group<'a> {
     ///
     /// # Safety
     /// `entry` must be safe to call with `arguments` for each work-item of the group.
-    pub unsafe fn run(&mut self, id: [u32; 3], entry: Entry, arguments: &[u8]) -> Result<(), String> {
+    pub unsafe fn run(
+        &mut self,
+        id: [u32; 3],
+        entry: Entry,
+        arguments: &[u8],
+    ) -> Result<(), String> {
         let started = Rc::new(Cell::new(0));
         let mut blocked = 0;
         while started.get() < self.geometry.group_items() {
@@ -113,16 +119,33 @@ impl<'a> Group<'a> {
         Ok(())
     }
 
-    unsafe fn spawn(&self, group: [u32; 3], entry: Entry, arguments: *const u8, started: Rc<Cell<u32>>) -> Fiber {
+    unsafe fn spawn(
+        &self,
+        group: [u32; 3],
+        entry: Entry,
+        arguments: *const u8,
+        started: Rc<Cell<u32>>,
+    ) -> Fiber {
         let idle = lock(&IDLE_STACKS).pop().map(|idle| idle.0);
-        let memory = idle.unwrap_or_else(|| DefaultStack::new(STACK_BYTES).expect("a fiber's stack"));
+        let memory =
+            idle.unwrap_or_else(|| DefaultStack::new(STACK_BYTES).expect("a fiber's stack"));
         let stack = [memory.limit().get() as u64, memory.base().get() as u64];
         let Geometry { groups: count, size, .. } = *self.geometry;
         let (items, wave_size) = (self.geometry.group_items(), self.wave_size);
         Coroutine::with_stack(memory, move |yielder: &Yielder<u64, Request>, _| {
             let yielder = ptr::from_ref(yielder);
-            let mut item =
-                Item { local: [0; 3], group, size, count, lane: 0, active: 0, stack, meet, index: 0, yielder };
+            let mut item = Item {
+                local: [0; 3],
+                group,
+                size,
+                count,
+                lane: 0,
+                active: 0,
+                stack,
+                meet,
+                index: 0,
+                yielder,
+            };
             while started.get() < items {
                 let index = started.replace(started.get() + 1);
                 item.index = index;
@@ -174,11 +197,14 @@ impl<'a> Group<'a> {
                 Meeting::Ballot | Meeting::Permute => calling |= 1 << lane,
                 Meeting::BrokenAssumption => {
                     let Request { index, value: line, .. } = request;
-                    return Err(format!("the assumption on line {line} is false in work-item {index}"));
+                    return Err(format!(
+                        "the assumption on line {line} is false in work-item {index}"
+                    ));
                 }
             }
         }
-        let operation = |lane| request(lane).map(|request| (request.meeting, request.active & live));
+        let operation =
+            |lane| request(lane).map(|request| (request.meeting, request.active & live));
         let complete = lanes(calling).find_map(|lane| {
             let (_, members) = operation(lane)?;
             let agreed = lanes(members).all(|other| operation(other) == operation(lane));

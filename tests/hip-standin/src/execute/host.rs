@@ -1,49 +1,69 @@
-//! Loads a kernel's host build, and runs its launches.
+//! Loads a module's host build, and runs its launches.
 
-use std::ffi::c_void;
+use std::ffi::{CString, c_void};
 use std::path::Path;
 use std::{fs, ptr};
 
-use amd_code::Recipe;
 use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_NOW};
 use object::read::elf::{ElfFile64, ProgramHeader};
 
 use super::group::{Entry, Group};
 use super::{Geometry, build};
+use crate::image::Image;
 use crate::settings::UNWRITTEN;
 
 /// Groups run in reverse within windows of this many, since a device promises no order.
 const WINDOW: u64 = 4;
 
-/// One kernel, built for the host. It stays loaded until the process ends.
-pub struct HostKernel {
+/// A module, built for the host. It stays loaded until the process ends, so modules of the same
+/// source share their variables.
+pub struct HostBuild {
     handle: usize,
-    entry: Entry,
+    entries: *const Entry,
     thread_local_bytes: usize,
-    wave_size: u32,
 }
 
-impl HostKernel {
-    pub fn build(recipe: &Recipe, name: &str, wave_size: u32) -> Result<Self, String> {
-        let path = build::library(recipe, name, wave_size)?;
+// SAFETY: `entries` points to a constant table.
+unsafe impl Send for HostBuild {}
+// SAFETY: as above.
+unsafe impl Sync for HostBuild {}
+
+impl HostBuild {
+    pub fn new(image: &Image) -> Result<Self, String> {
+        let recipe = image.recipe.as_ref().ok_or("another hipRTC compiled it")?;
+        let path = build::library(recipe, &image.kernels)?;
         let thread_local_bytes = thread_local_bytes(&path).ok_or("the build is not an ELF file")?;
-        // SAFETY: the build has no initialisers, and model.h gives its export this type. It links
+        // SAFETY: the build has no initialisers, and model.h gives its table this type. It links
         // to nothing, so libm goes in the global scope first.
         unsafe {
-            let open = |path: &Path, flags| Library::open(Some(path), flags).map_err(|e| e.to_string());
+            let open =
+                |path: &Path, flags| Library::open(Some(path), flags).map_err(|e| e.to_string());
             open(Path::new("libm.so.6"), RTLD_NOW | RTLD_GLOBAL)?.into_raw();
             let library = open(&path, RTLD_NOW)?;
-            let entry = *library.get::<Entry>(b"standin_run").map_err(|e| e.to_string())?;
-            Ok(Self { handle: library.into_raw() as usize, entry, thread_local_bytes, wave_size })
+            let entries = *library.get(b"standin_entries").map_err(|e| e.to_string())?;
+            Ok(Self { handle: library.into_raw() as usize, entries, thread_local_bytes })
         }
     }
 
+    pub fn address(&self, symbol: &str) -> Option<usize> {
+        let symbol = CString::new(symbol).ok()?;
+        // SAFETY: the handle is open, and the name is a C string.
+        let address = unsafe { libc::dlsym(self.handle as *mut c_void, symbol.as_ptr()) };
+        (!address.is_null()).then_some(address as usize)
+    }
+
     /// # Safety
-    /// The kernel must be safe to run with these arguments.
-    pub unsafe fn run(&self, geometry: &Geometry, arguments: &[u8]) -> Result<(), String> {
+    /// The image must have a kernel number `kernel`, safe to run with these arguments.
+    pub unsafe fn run(
+        &self,
+        kernel: usize,
+        wave_size: u32,
+        geometry: &Geometry,
+        arguments: &[u8],
+    ) -> Result<(), String> {
         let [x, y, z] = geometry.groups.map(u64::from);
         let total = x * y * z;
-        let mut group = Group::new(geometry, self.wave_size);
+        let mut group = Group::new(geometry, wave_size);
         for window in (0..total).step_by(WINDOW as usize) {
             for index in (window..total.min(window + WINDOW)).rev() {
                 if index < WINDOW {
@@ -51,7 +71,7 @@ impl HostKernel {
                 }
                 let id = [index % x, index / x % y, index / (x * y)].map(|part| part as u32);
                 // SAFETY: the caller vouches for the kernel.
-                unsafe { group.run(id, self.entry, arguments) }
+                unsafe { group.run(id, *self.entries.add(kernel), arguments) }
                     .map_err(|reason| format!("in group {id:?}, {reason}"))?;
             }
         }
@@ -64,7 +84,11 @@ impl HostKernel {
         // SAFETY: the handle is open, and the block that dlinfo gives, if this thread has touched
         // it yet, has the segment's size. No work-item is running on this thread.
         unsafe {
-            libc::dlinfo(self.handle as *mut c_void, libc::RTLD_DI_TLS_DATA, (&raw mut start).cast());
+            libc::dlinfo(
+                self.handle as *mut c_void,
+                libc::RTLD_DI_TLS_DATA,
+                (&raw mut start).cast(),
+            );
             if !start.is_null() {
                 start.write_bytes(UNWRITTEN, self.thread_local_bytes);
             }

@@ -1,9 +1,9 @@
 // The common part of HIP's kernel language, for hand-written kernels. It comes after model.h.
 
 #define __global__
-#define __device__
+#define __device__ __attribute__((externally_visible))
 #define __host__
-#define __constant__
+#define __constant__ __device__
 #define __shared__ thread_local
 #define __forceinline__ inline
 #define __noinline__ __attribute__((noinline))

@@ -6,8 +6,10 @@ mod group;
 mod host;
 mod outside;
 
-use self::host::HostKernel;
-use self::outside::OutsideKernel;
+use object::read::elf::ElfFile64;
+use object::{Object, ObjectSymbol};
+
+use self::host::HostBuild;
 use crate::fatal;
 use crate::image::Image;
 use crate::settings::settings;
@@ -27,40 +29,41 @@ impl Geometry {
     }
 }
 
-pub struct Kernel {
-    pub metadata: amd_code::Kernel,
-    code: Code,
+/// A loaded code object.
+pub struct Program {
+    pub image: Image,
+    /// `None` when an outside executor runs the code object itself.
+    host: Option<HostBuild>,
 }
 
-enum Code {
-    Host(HostKernel),
-    Outside(OutsideKernel),
-}
-
-impl Kernel {
-    pub fn new(image: &Image, name: &str) -> Result<Self> {
-        let metadata = amd_code::Kernel::read(&image.code_object, name).ok_or(hipErrorNotFound)?;
-        if settings().executor.is_some() {
-            return Ok(Self { metadata, code: Code::Outside(OutsideKernel::new(image, name)) });
-        }
-        let recipe = image.recipe.as_ref().ok_or_else(|| "its source is unknown".to_owned());
-        match recipe.and_then(|recipe| HostKernel::build(recipe, name, metadata.wave_size as u32)) {
-            Ok(code) => Ok(Self { metadata, code: Code::Host(code) }),
-            Err(log) => {
-                eprintln!("HIP stand-in: `{name}` does not build for the host: {log}");
-                Err(hipErrorInvalidImage)
-            }
-        }
+impl Program {
+    pub fn load(image: Image) -> Result<Self> {
+        let host = settings().executor.is_none().then(|| HostBuild::new(&image));
+        let host = host.transpose().map_err(|log| {
+            eprintln!("HIP stand-in: the module does not build for the host: {log}");
+            hipErrorInvalidImage
+        })?;
+        Ok(Self { image, host })
     }
 
+    /// The address and size of a `__device__` variable.
+    pub fn global(&self, name: &str) -> Option<(usize, usize)> {
+        let file: ElfFile64 = ElfFile64::parse(&*self.image.code_object).ok()?;
+        let symbol = file.dynamic_symbols().find(|symbol| symbol.name() == Ok(name))?;
+        Some((self.host.as_ref()?.address(name)?, symbol.size() as usize))
+    }
+
+    /// Runs the image's kernel number `index`.
+    ///
     /// # Safety
     /// The kernel must be safe to run with these arguments.
-    pub unsafe fn run(&self, name: &str, geometry: &Geometry, arguments: &[u8]) {
+    pub unsafe fn run(&self, index: usize, geometry: &Geometry, arguments: &[u8]) {
+        let amd_code::Kernel { name, wave_size, .. } = &self.image.kernels[index];
         // SAFETY: the caller vouches for the kernel.
         let outcome = crash::naming(name, || unsafe {
-            match &self.code {
-                Code::Host(code) => code.run(geometry, arguments),
-                Code::Outside(code) => code.run(geometry, arguments),
+            match &self.host {
+                Some(host) => host.run(index, *wave_size as u32, geometry, arguments),
+                None => outside::run(&self.image, name, geometry, arguments),
             }
         });
         outcome.unwrap_or_else(|reason| fatal(format!("`{name}` failed: {reason}")));

@@ -57,14 +57,14 @@ template <auto Kernel, class... T> void run(void (*)(T...), const char* packed) 
     u64 end = 0;
     InOrder{take<T>(packed, end)...};
 }
+template <auto Kernel> void entry(Item* self, const char* packed) {
+    item = self;
+    run<Kernel>(Kernel, packed);
+}
 
 }  // namespace standin
 
-#define STANDIN_ENTRY(...) \
-    extern "C" __attribute__((externally_visible)) void standin_run(standin::Item* item, const char* packed) { \
-        standin::item = item; \
-        standin::run<__VA_ARGS__>(__VA_ARGS__, packed); \
-    }
+#define STANDIN_ENTRIES __attribute__((externally_visible)) void (*standin_entries[])(standin::Item*, const char*)
 
 #define ROC_CONVERGE(mask) (standin::item->active = (mask))
 #define ROC_SHARED static __thread

@@ -1,7 +1,7 @@
 //! Hands launches of real code objects to the library that `HIP_STANDIN_EXECUTOR` names.
 
 use std::ffi::{CString, c_char, c_int};
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
 use hip_sys::Library;
 
@@ -25,40 +25,36 @@ struct Launch {
 }
 
 static EXECUTE: LazyLock<unsafe extern "C" fn(*const Launch) -> c_int> = LazyLock::new(|| {
-    let path = settings().executor.as_ref().expect("only then is a kernel an outside one");
+    let path = settings().executor.as_ref().expect("only then are launches handed over");
     // SAFETY: whoever set the variable vouches for the library and for its function's type.
-    unsafe { Library::open(path).unwrap_or_else(|error| fatal(error)).function("hip_standin_execute") }
-        .unwrap_or_else(|| fatal(format!("{} has no `hip_standin_execute`", path.display())))
+    unsafe {
+        Library::open(path).unwrap_or_else(|error| fatal(error)).function("hip_standin_execute")
+    }
+    .unwrap_or_else(|| fatal(format!("{} has no `hip_standin_execute`", path.display())))
 });
 
-pub struct OutsideKernel {
-    code_object: Arc<[u8]>,
-    target: CString,
-    name: CString,
-}
-
-impl OutsideKernel {
-    pub fn new(image: &Image, name: &str) -> Self {
-        let text = |text: &str| CString::new(text).expect("a name holds no zero");
-        Self { code_object: image.code_object.clone(), target: text(&image.target), name: text(name) }
-    }
-
-    /// # Safety
-    /// The kernel must be safe to run with these arguments.
-    pub unsafe fn run(&self, geometry: &Geometry, arguments: &[u8]) -> Result<(), String> {
-        let launch = Launch {
-            code_object: self.code_object.as_ptr(),
-            code_object_bytes: self.code_object.len(),
-            target: self.target.as_ptr(),
-            kernel: self.name.as_ptr(),
-            arguments: arguments.as_ptr(),
-            argument_bytes: arguments.len(),
-            geometry: *geometry,
-        };
-        // SAFETY: everything that the launch points to outlives the call.
-        match unsafe { (*EXECUTE)(&launch) } {
-            0 => Ok(()),
-            status => Err(format!("the executor gave {status}")),
-        }
+/// # Safety
+/// The kernel must be safe to run with these arguments.
+pub unsafe fn run(
+    image: &Image,
+    kernel: &str,
+    geometry: &Geometry,
+    arguments: &[u8],
+) -> Result<(), String> {
+    let text = |text: &str| CString::new(text).map_err(|error| error.to_string());
+    let (target, kernel) = (text(&image.target)?, text(kernel)?);
+    let launch = Launch {
+        code_object: image.code_object.as_ptr(),
+        code_object_bytes: image.code_object.len(),
+        target: target.as_ptr(),
+        kernel: kernel.as_ptr(),
+        arguments: arguments.as_ptr(),
+        argument_bytes: arguments.len(),
+        geometry: *geometry,
+    };
+    // SAFETY: everything that the launch points to outlives the call.
+    match unsafe { (*EXECUTE)(&launch) } {
+        0 => Ok(()),
+        status => Err(format!("the executor gave {status}")),
     }
 }
