@@ -191,7 +191,26 @@ ROC_FN u32 shuffle(Mask active, u32 word, u32 lane) {
     ROC_CONVERGE(active);
     return __builtin_amdgcn_ds_bpermute(lane * 4, word);
 }
-ROC_FN u32 shuffle_xor(Mask active, u32 word, u32 bits) { return shuffle(active, word, lane_id() ^ bits); }
+// A permute goes through the shared-memory unit and has to be waited for. Within a row of 16 lanes,
+// a constant pattern is only a modifier (DPP) on the instruction that uses the value.
+ROC_FN u32 shuffle_xor(Mask active, u32 word, u32 bits) {
+    constexpr int swap_lanes = 0xb1, swap_pairs = 0x4e, from_4_above = 0x104, from_4_below = 0x114, rotate_8 = 0x128;
+    constexpr int all = 0xf, even_quads = 0x5, odd_quads = 0xa;
+    ROC_CONVERGE(active);
+    if (__builtin_constant_p(bits)) {
+        if (bits == 1) return __builtin_amdgcn_update_dpp(0u, word, swap_lanes, all, all, true);
+        if (bits == 2) return __builtin_amdgcn_update_dpp(0u, word, swap_pairs, all, all, true);
+        if (bits == 4) {
+            u32 half = __builtin_amdgcn_update_dpp(word, word, from_4_above, all, even_quads, false);
+            return __builtin_amdgcn_update_dpp(half, word, from_4_below, all, odd_quads, false);
+        }
+        if (bits == 8) return __builtin_amdgcn_update_dpp(0u, word, rotate_8, all, all, true);
+#if ROC_WAVE_SIZE == 32
+        if (bits == 16) return __builtin_amdgcn_permlanex16(word, word, 0x76543210u, 0xfedcba98u, false, false);
+#endif
+    }
+    return shuffle(active, word, lane_id() ^ bits);
+}
 ROC_FN u32 shuffle_up(Mask active, u32 word, u32 distance) {
     u32 lane = lane_id();
     return shuffle(active, word, lane >= distance ? lane - distance : lane);

@@ -31,6 +31,19 @@ inline u32 bits_below(u32 mask, int count) {
     return __builtin_popcountll(mask & ((1ull << (count < 0 ? 0 : count > 32 ? 32 : count)) - 1));
 }
 
+// Data-parallel primitives: a permutation of each quad, or a shift or rotation of each row.
+inline u32 dpp(u32 old, u32 word, u32 control, u32 rows, u32 quads, bool zero_outside) {
+    u32 lane = item->lane, column = lane % 16, n = control % 16, source;
+    if (control < 0x100) source = column & ~3u | control >> column % 4 * 2 & 3;
+    else if (control < 0x110) source = column + n;
+    else if (control < 0x120) source = column - n;
+    else if (control < 0x130) source = (column - n) % 16;
+    else __builtin_trap();
+    u32 moved = meet(permute, word, lane - column + source % 16);
+    if (!(rows >> lane / 16 & quads >> column / 4 & 1)) return old;
+    return source < 16 ? moved : zero_outside ? 0 : old;
+}
+
 template <class T, class Update> T update(T* address, Update next_from) {
     T old, next;
     __atomic_load(address, &old, __ATOMIC_RELAXED);
@@ -93,6 +106,9 @@ extern "C" inline unsigned long __ockl_get_num_groups(unsigned axis) { return st
 #define __builtin_amdgcn_s_barrier() standin::meet(standin::barrier)
 #define __builtin_amdgcn_uicmp(a, b, not_equal) standin::meet(standin::ballot, (a) != (b))
 #define __builtin_amdgcn_ds_bpermute(byte, word) standin::meet(standin::permute, word, (byte) / 4)
+#define __builtin_amdgcn_update_dpp standin::dpp
+#define __builtin_amdgcn_permlanex16(old, word, low, high, inactive, zero) standin::meet(standin::permute, word, \
+    (~standin::item->lane & 16) + ((standin::u64(high) << 32 | (low)) >> standin::item->lane % 16 * 4 & 15))
 #define __builtin_bitreverse32 standin::reverse_bits
 #define __builtin_bitreverse64 standin::reverse_bits
 
