@@ -16,9 +16,24 @@ pub use element::{DeviceValue, Element};
 pub use error::{Error, Result};
 pub use half::{bf16, f16};
 pub use num_complex::Complex;
+/// A struct whose fields are all [`Element`]s is one too. Any other is a [`DeviceValue`]: a kernel
+/// can take it as an argument, but no array can hold it.
+///
+/// ```
+/// # use rocarray::prelude::*;
+/// #[derive(Clone, Copy, DeviceStruct)]
+/// struct Particle {
+///     position: [f32; 3],
+///     mass: f32,
+/// }
+/// fn accepts<T: Element>(_: T) {}
+/// accepts(Particle { position: [0.0; 3], mass: 1.0 });
+/// ```
+pub use rocarray_macros::DeviceStruct;
 
 /// What the macros expand to. Not part of the API: any release may change it.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::element::{Leaves, Packer, Referent, Unpacker};
     pub use crate::element::{Constant, Described, EnumType, Field, Scalar, StructType, Type};
 }

@@ -1,11 +1,15 @@
 //! The types that arrays hold and that kernels compute with.
 
+mod leaves;
+mod pack;
 mod types;
 
 use half::{bf16, f16};
 use num_complex::Complex;
 use std::sync::Arc;
 
+pub use leaves::{Leaves, Referent};
+pub use pack::{Packer, Unpacker};
 pub use types::{Constant, EnumType, Field, Scalar, StructType, Type};
 
 const _: () = assert!(size_of::<usize>() == 8, "rocarray needs a 64-bit target");
@@ -43,7 +47,9 @@ pub unsafe trait Described {
     label = "not a device type",
     note = "use numbers, `bool`, tuples, arrays, `Option`, or a type marked `#[derive(DeviceStruct)]`"
 )]
-pub unsafe trait DeviceValue: Described + Copy + Send + Sync + 'static {
+pub unsafe trait DeviceValue:
+    Described + Leaves + Referent + Copy + Send + Sync + 'static
+{
     /// `Some` for a number or `bool`, so that generic code can branch at compile time.
     #[doc(hidden)]
     const SCALAR: Option<Scalar> = None;
@@ -51,6 +57,14 @@ pub unsafe trait DeviceValue: Described + Copy + Send + Sync + 'static {
     /// Some valid value.
     #[doc(hidden)]
     fn placeholder() -> Self;
+
+    /// Appends the value to a kernel's arguments.
+    #[doc(hidden)]
+    fn pack(&self, packer: &mut Packer);
+
+    /// Reads what `pack` wrote.
+    #[doc(hidden)]
+    fn unpack(unpacker: &mut Unpacker<'_>) -> Self;
 }
 
 /// A type that arrays and shared memory hold: the integers up to 64 bits, the floats, [`f16`],
@@ -74,7 +88,7 @@ pub unsafe trait DeviceValue: Described + Copy + Send + Sync + 'static {
 pub unsafe trait Element: DeviceValue {}
 
 macro_rules! scalars {
-    ($($t:ty => $scalar:ident, |$x:ident| $bits:expr;)*) => {$(
+    ($($t:ty => $scalar:ident, |$x:ident| $bits:expr, $value:expr;)*) => {$(
         // SAFETY: the table below pairs each type with the scalar of its size and meaning.
         unsafe impl Described for $t {
             fn ty() -> Type {
@@ -92,6 +106,16 @@ macro_rules! scalars {
             fn placeholder() -> Self {
                 Self::default()
             }
+            #[inline]
+            fn pack(&self, packer: &mut Packer) {
+                let $x = *self;
+                packer.leaf(u64::from($bits), size_of::<Self>());
+            }
+            #[inline]
+            fn unpack(unpacker: &mut Unpacker<'_>) -> Self {
+                let $x = unpacker.leaf(size_of::<Self>());
+                $value
+            }
         }
         // SAFETY: a scalar is its own single leaf.
         unsafe impl Element for $t {}
@@ -99,21 +123,21 @@ macro_rules! scalars {
 }
 
 scalars! {
-    bool => Bool, |x| x;
-    i8 => I8, |x| x as u8;
-    i16 => I16, |x| x as u16;
-    i32 => I32, |x| x as u32;
-    i64 => I64, |x| x as u64;
-    isize => I64, |x| x as u64;
-    u8 => U8, |x| x;
-    u16 => U16, |x| x;
-    u32 => U32, |x| x;
-    u64 => U64, |x| x;
-    usize => U64, |x| x as u64;
-    f16 => F16, |x| x.to_bits();
-    bf16 => Bf16, |x| x.to_bits();
-    f32 => F32, |x| x.to_bits();
-    f64 => F64, |x| x.to_bits();
+    bool => Bool, |x| x, x != 0;
+    i8 => I8, |x| x as u8, x as i8;
+    i16 => I16, |x| x as u16, x as i16;
+    i32 => I32, |x| x as u32, x as i32;
+    i64 => I64, |x| x as u64, x as i64;
+    isize => I64, |x| x as u64, x as isize;
+    u8 => U8, |x| x, x as u8;
+    u16 => U16, |x| x, x as u16;
+    u32 => U32, |x| x, x as u32;
+    u64 => U64, |x| x, x;
+    usize => U64, |x| x as u64, x as usize;
+    f16 => F16, |x| x.to_bits(), f16::from_bits(x as u16);
+    bf16 => Bf16, |x| x.to_bits(), bf16::from_bits(x as u16);
+    f32 => F32, |x| x.to_bits(), f32::from_bits(x as u32);
+    f64 => F64, |x| x.to_bits(), f64::from_bits(x);
 }
 
 macro_rules! complex {
@@ -132,6 +156,14 @@ macro_rules! complex {
             #[inline(always)]
             fn placeholder() -> Self {
                 Self::default()
+            }
+            #[inline]
+            fn pack(&self, packer: &mut Packer) {
+                [self.re, self.im].pack(packer);
+            }
+            #[inline]
+            fn unpack(unpacker: &mut Unpacker<'_>) -> Self {
+                Self::new(<$t>::unpack(unpacker), <$t>::unpack(unpacker))
             }
         }
         // SAFETY: both leaves are scalars.
@@ -156,6 +188,14 @@ unsafe impl<T: DeviceValue, const N: usize> DeviceValue for [T; N] {
     fn placeholder() -> Self {
         [T::placeholder(); N]
     }
+    #[inline]
+    fn pack(&self, packer: &mut Packer) {
+        self.iter().for_each(|element| element.pack(packer));
+    }
+    #[inline]
+    fn unpack(unpacker: &mut Unpacker<'_>) -> Self {
+        std::array::from_fn(|_| T::unpack(unpacker))
+    }
 }
 // SAFETY: its leaves are those of its elements.
 unsafe impl<T: Element, const N: usize> Element for [T; N] {}
@@ -175,6 +215,14 @@ unsafe impl<T: DeviceValue> DeviceValue for Option<T> {
     fn placeholder() -> Self {
         None
     }
+    #[inline]
+    fn pack(&self, packer: &mut Packer) {
+        (self.is_some(), self.unwrap_or_else(T::placeholder)).pack(packer);
+    }
+    #[inline]
+    fn unpack(unpacker: &mut Unpacker<'_>) -> Self {
+        bool::unpack(unpacker).then_some(T::unpack(unpacker))
+    }
 }
 
 macro_rules! tuples {
@@ -189,11 +237,19 @@ macro_rules! tuples {
             }
         }
         // SAFETY: a tuple of plain data is plain data.
+        #[allow(unused_variables, clippy::unused_unit, reason = "the empty tuple is one of the cases")]
         unsafe impl<$($t: DeviceValue),*> DeviceValue for ($($t,)*) {
             #[inline(always)]
-            #[allow(clippy::unused_unit, reason = "the empty tuple is one of the cases")]
             fn placeholder() -> Self {
                 ($($t::placeholder(),)*)
+            }
+            #[inline]
+            fn pack(&self, packer: &mut Packer) {
+                $(self.$i.pack(packer);)*
+            }
+            #[inline]
+            fn unpack(unpacker: &mut Unpacker<'_>) -> Self {
+                ($($t::unpack(unpacker),)*)
             }
         }
     )*};

@@ -1,0 +1,176 @@
+//! `#[derive(DeviceStruct)]`.
+
+use proc_macro2::TokenStream;
+use quote::{quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+use syn::{Data, DataEnum, DeriveInput, Fields, Generics, Member, parse_quote};
+
+/// The bodies of the traits that structs and enums implement differently.
+struct Methods {
+    described: TokenStream,
+    value: TokenStream,
+    leaves: TokenStream,
+}
+
+/// Implements the device traits for a struct, or for an enum without fields.
+pub fn device_struct(input: &DeriveInput) -> syn::Result<TokenStream> {
+    check(input)?;
+    let mut generics = input.generics.clone();
+    for param in input.generics.type_params().map(|param| &param.ident) {
+        generics.make_where_clause().predicates.push(parse_quote!(#param: ::rocarray::DeviceValue));
+    }
+    let (methods, element) = match &input.data {
+        Data::Struct(data) => {
+            (record(input, &data.fields), Some(element(input, &generics, &data.fields)))
+        }
+        Data::Enum(data) => (enumeration(input, data)?, None),
+        Data::Union(data) => {
+            let message = "device code has no unions; use a struct, with `to_bits` and `from_bits`";
+            return Err(syn::Error::new(data.union_token.span, message));
+        }
+    };
+    let (Methods { described, value, leaves }, name) = (methods, &input.ident);
+    let (params, arguments, bounds) = generics.split_for_impl();
+    Ok(quote!(const _: () = {
+        use ::rocarray::__private as __p;
+        #[automatically_derived]
+        unsafe impl #params __p::Described for #name #arguments #bounds { #described }
+        #[automatically_derived]
+        unsafe impl #params ::rocarray::DeviceValue for #name #arguments #bounds { #value }
+        #[automatically_derived]
+        unsafe impl #params __p::Leaves for #name #arguments #bounds { #leaves }
+        #[automatically_derived]
+        impl #params __p::Referent for #name #arguments #bounds {}
+        #element
+    };))
+}
+
+fn check(input: &DeriveInput) -> syn::Result<()> {
+    if let Some(lifetime) = input.generics.lifetimes().next() {
+        let message = "a device struct cannot borrow; pass each slice as a parameter of its own";
+        return Err(syn::Error::new_spanned(lifetime, message));
+    }
+    for attribute in input.attrs.iter().filter(|attribute| attribute.path().is_ident("repr")) {
+        let mut tokens = attribute.meta.require_list()?.tokens.clone().into_iter();
+        if let Some(packed) = tokens.find(|token| token.to_string() == "packed") {
+            let message = "devices need aligned fields; remove `packed`";
+            return Err(syn::Error::new(packed.span(), message));
+        }
+    }
+    Ok(())
+}
+
+fn record(input: &DeriveInput, fields: &Fields) -> Methods {
+    let name = input.ident.unraw().to_string();
+    let members: Vec<_> = fields.members().collect();
+    let names = members.iter().map(|member| match member {
+        Member::Named(name) => name.unraw().to_string(),
+        Member::Unnamed(position) => position.index.to_string(),
+    });
+    let types = fields.iter().map(|field| {
+        let ty = &field.ty;
+        quote_spanned!(ty.span()=> <#ty as ::rocarray::__private::Described>::ty())
+    });
+    Methods {
+        described: quote! {
+            fn ty() -> __p::Type {
+                __p::Type::Struct(::std::sync::Arc::new(__p::StructType {
+                    id: ::core::any::TypeId::of::<Self>(),
+                    name: #name,
+                    fields: ::std::vec![#(__p::Field {
+                        name: #names, offset: ::core::mem::offset_of!(Self, #members), ty: #types,
+                    }),*],
+                    size: ::core::mem::size_of::<Self>(),
+                    align: ::core::mem::align_of::<Self>(),
+                }))
+            }
+            fn constant(&self) -> __p::Constant {
+                __p::Constant::Parts(::std::vec![#(__p::Described::constant(&self.#members)),*])
+            }
+        },
+        value: quote! {
+            #[inline]
+            fn placeholder() -> Self {
+                Self { #(#members: ::rocarray::DeviceValue::placeholder()),* }
+            }
+            #[inline]
+            fn pack(&self, __packer: &mut __p::Packer) {
+                #(::rocarray::DeviceValue::pack(&self.#members, __packer);)*
+            }
+            #[inline]
+            fn unpack(__unpacker: &mut __p::Unpacker<'_>) -> Self {
+                Self { #(#members: ::rocarray::DeviceValue::unpack(__unpacker)),* }
+            }
+        },
+        leaves: quote! {
+            #[inline]
+            unsafe fn __load(__from: *const Self) -> Self {
+                Self { #(#members: unsafe { __p::Leaves::__load(&raw const (*__from).#members) }),* }
+            }
+            #[inline]
+            unsafe fn __store(__to: *mut Self, __value: Self) {
+                #(unsafe { __p::Leaves::__store(&raw mut (*__to).#members, __value.#members) };)*
+            }
+        },
+    }
+}
+
+/// A struct is an element if its fields are. The binder keeps a false bound from being an error.
+fn element(input: &DeriveInput, generics: &Generics, fields: &Fields) -> TokenStream {
+    let mut generics = generics.clone();
+    for ty in fields.iter().map(|field| &field.ty) {
+        let predicate = parse_quote!(for<'__roc> #ty: ::rocarray::Element);
+        generics.make_where_clause().predicates.push(predicate);
+    }
+    let (name, (params, arguments, bounds)) = (&input.ident, generics.split_for_impl());
+    quote! {
+        #[automatically_derived]
+        unsafe impl #params ::rocarray::Element for #name #arguments #bounds {}
+    }
+}
+
+fn enumeration(input: &DeriveInput, data: &DataEnum) -> syn::Result<Methods> {
+    if let Some(variant) = data.variants.iter().find(|v| !matches!(v.fields, Fields::Unit)) {
+        let message = "device enums have no fields; use a struct of a tag and the values";
+        return Err(syn::Error::new_spanned(&variant.fields, message));
+    }
+    let variants: Vec<_> = data.variants.iter().map(|variant| &variant.ident).collect();
+    let Some((first, others)) = variants.split_first() else {
+        return Err(syn::Error::new(input.ident.span(), "a device enum needs a variant"));
+    };
+    let name = input.ident.unraw().to_string();
+    let names = variants.iter().map(|variant| variant.unraw().to_string());
+    Ok(Methods {
+        described: quote! {
+            fn ty() -> __p::Type {
+                __p::Type::Enum(::std::sync::Arc::new(__p::EnumType {
+                    id: ::core::any::TypeId::of::<Self>(),
+                    name: #name,
+                    variants: ::std::vec![#((#names, Self::#variants as i64)),*],
+                }))
+            }
+            fn constant(&self) -> __p::Constant {
+                __p::Constant::Bits(*self as i64 as u64)
+            }
+        },
+        value: quote! {
+            #[inline]
+            fn placeholder() -> Self {
+                Self::#first
+            }
+            #[inline]
+            fn pack(&self, __packer: &mut __p::Packer) {
+                __packer.leaf(*self as i64 as u64, 8);
+            }
+            #[inline]
+            fn unpack(__unpacker: &mut __p::Unpacker<'_>) -> Self {
+                match __unpacker.leaf(8) as i64 {
+                    #(__tag if __tag == Self::#others as i64 => Self::#others,)*
+                    _ => Self::#first,
+                }
+            }
+        },
+        leaves: quote!(),
+    })
+}
