@@ -20,7 +20,6 @@ constants! {
     }
     amd_comgr_data_kind_t {
         AMD_COMGR_DATA_KIND_EXECUTABLE = 8,
-        AMD_COMGR_DATA_KIND_BYTES = 9,
     }
 }
 
@@ -36,8 +35,6 @@ function_table! {
             fn amd_comgr_create_data(kind: amd_comgr_data_kind_t, data: *mut amd_comgr_data_t) -> amd_comgr_status_t;
             fn amd_comgr_release_data(data: amd_comgr_data_t) -> amd_comgr_status_t;
             fn amd_comgr_set_data(data: amd_comgr_data_t, size: usize, bytes: *const c_char) -> amd_comgr_status_t;
-            fn amd_comgr_get_data(data: amd_comgr_data_t, size: *mut usize, bytes: *mut c_char) -> amd_comgr_status_t;
-            fn amd_comgr_demangle_symbol_name(mangled: amd_comgr_data_t, demangled: *mut amd_comgr_data_t) -> amd_comgr_status_t;
             fn amd_comgr_create_disassembly_info(
                 isa: *const c_char,
                 read: unsafe extern "C" fn(u64, *mut c_char, u64, *mut c_void) -> u64,

@@ -1,22 +1,43 @@
-//! Compiles in a child process, so that a compiler's crash is an error and not the caller's end.
+//! Runs a vendor's compiler or disassembler in a child process, so that its crash is an error and
+//! not the caller's end.
 //!
 //! The child is this same executable, started again with a variable set. A hook that runs before
 //! `main` sees the variable, serves one job and exits, so nothing has to be installed. The answer
 //! comes back over the socket that is the child's standard input, which leaves its other streams
 //! to whatever the compiler prints as it dies.
 
-use super::job::Output;
-use super::{Job, rtc};
-use crate::Result;
+/// What a child is asked to do.
+#[derive(Clone, Copy)]
+pub(crate) enum Task {
+    Compile,
+    Disassemble,
+}
 
-/// Compiles in a child, or here on systems where none can be started.
-pub(super) fn compile(job: &Job) -> Result<Output> {
-    #[cfg(target_os = "linux")]
-    match linux::compile(job) {
-        Ok(result) => return result,
-        Err(error) => tracing::warn!(%error, "no child process for the compiler; using this one"),
+/// How a child died.
+pub(crate) struct Crash {
+    pub status: String,
+    /// Its standard error.
+    pub printed: String,
+}
+
+impl Task {
+    const ALL: [Self; 2] = [Self::Compile, Self::Disassemble];
+
+    fn serve(self, request: &[u8]) -> Option<Vec<u8>> {
+        match self {
+            Self::Compile => super::Job::serve(request),
+            Self::Disassemble => crate::inspect::serve_disassembly(request),
+        }
     }
-    rtc::compile(job)
+}
+
+/// A child's answer to `request`; `None` where no child can be started.
+pub(crate) fn run(task: Task, request: &[u8]) -> Option<Result<Vec<u8>, Crash>> {
+    #[cfg(target_os = "linux")]
+    let outcome = linux::run(task, request);
+    #[cfg(not(target_os = "linux"))]
+    let outcome = Err::<_, std::io::Error>(std::io::ErrorKind::Unsupported.into());
+    outcome.inspect_err(|error| tracing::warn!(%error, "no child process; using this one")).ok()
 }
 
 #[cfg(target_os = "linux")]
@@ -31,8 +52,8 @@ mod linux {
     use std::time::Duration;
     use std::{env, thread};
 
-    use super::{Job, Output, Result, rtc};
-    use crate::compile::CompileError;
+    use super::{Crash, Task};
+    use crate::compile::wire::{Reader, Writer};
 
     /// Holds this crate's version, since a program may link two versions, each with its own hook.
     const ROLE: &str = "ROCARRAY_COMPILE_CHILD";
@@ -72,9 +93,11 @@ mod linux {
         socket.write_all(GREETING)?;
         let mut request = Vec::new();
         socket.read_to_end(&mut request)?;
-        let job = Job::decode(&request).ok_or(io::ErrorKind::InvalidData)?;
-        let failed = |error: crate::Error| Output { log: error.to_string(), ..Output::default() };
-        socket.write_all(&rtc::compile(&job).unwrap_or_else(failed).encode())
+        let serve =
+            |(&task, request): (&u8, &[u8])| Task::ALL.get(usize::from(task))?.serve(request);
+        let answer = request.split_first().and_then(serve).ok_or(io::ErrorKind::InvalidData)?;
+        // The length tells a whole answer from the start of one.
+        socket.write_all(&Writer::default().bytes(answer).0)
     }
 
     /// The shared library that holds this crate; `None` if the executable does.
@@ -114,7 +137,7 @@ mod linux {
     }
 
     /// The outer error means that no child took the job.
-    pub(super) fn compile(job: &Job) -> io::Result<Result<Output>> {
+    pub(super) fn run(task: Task, request: &[u8]) -> io::Result<Result<Vec<u8>, Crash>> {
         let (mut socket, theirs) = UnixStream::pair()?;
         let mut child = command()?
             .stdin(OwnedFd::from(theirs))
@@ -133,12 +156,11 @@ mod linux {
                 let _ = child.wait();
                 return Err(error);
             }
-            let answer = exchange(&mut socket, &job.encode().0);
+            let answer = exchange(&mut socket, task, request).unwrap_or_default();
             // A host that ignores SIGCHLD cannot learn the status, but has the answer all the same.
             let status = child.wait().map_or_else(|error| error.to_string(), |s| s.to_string());
             let printed = printed.join().unwrap_or_default();
-            let output = answer.ok().and_then(|answer| Output::decode(&answer));
-            Ok(output.ok_or_else(|| CompileError::crashed(job, &status, printed).into()))
+            Ok(Reader(&answer).bytes().map(<[u8]>::to_vec).ok_or(Crash { status, printed }))
         })
     }
 
@@ -149,7 +171,8 @@ mod linux {
         socket.set_read_timeout(None)
     }
 
-    fn exchange(socket: &mut UnixStream, request: &[u8]) -> io::Result<Vec<u8>> {
+    fn exchange(socket: &mut UnixStream, task: Task, request: &[u8]) -> io::Result<Vec<u8>> {
+        socket.write_all(&[task as u8])?;
         socket.write_all(request)?;
         socket.shutdown(Shutdown::Write)?;
         let mut answer = Vec::new();

@@ -34,6 +34,11 @@ impl CodeObject {
         }
     }
 
+    pub(crate) fn prebuilt(target: Target, bytes: Vec<u8>) -> Self {
+        let (log, sources, symbols, kernels) = Default::default();
+        Self { target, bytes, log, sources, symbols, kernels }
+    }
+
     /// The architecture that the code runs on.
     pub fn target(&self) -> &Target {
         &self.target
@@ -66,11 +71,35 @@ impl CodeObject {
         kernels.as_deref().map_err(Error::clone)
     }
 
-    /// The symbol behind a name: what a requested C++ expression was lowered to, or the name itself.
-    pub(crate) fn symbol<'a>(&'a self, name: &'a str) -> &'a str {
-        let bare = |text: &'a str| text.trim_start_matches('&').chars().filter(|c| *c != ' ');
-        let lowered = self.symbols.iter().find(|(expression, _)| bare(expression).eq(bare(name)));
+    /// The kernel of this name: its symbol, its C++ name such as `reduce<float, 256>`, or, for an
+    /// overloaded one, its declaration.
+    ///
+    /// # Errors
+    /// If the name fits no kernel or several. The message lists the choices.
+    pub fn kernel(&self, name: &str) -> Result<&KernelResources> {
+        let kernels = self.kernels()?;
+        let symbols: Vec<_> = kernels.iter().map(|kernel| kernel.name.as_str()).collect();
+        let found = inspect::find_named("kernel", self.symbol(name), &symbols);
+        found.map(|at| &kernels[at]).map_err(Error::invalid)
+    }
+
+    /// The symbol of the `__constant__` or `__device__` variable of this name.
+    pub(crate) fn variable(&self, name: &str) -> Result<&str> {
+        let symbols =
+            inspect::variables(&self.bytes).map_err(|bad| bad.in_file("the code object"))?;
+        let found = inspect::find_named("variable", self.symbol(name), &symbols);
+        found.map(|at| symbols[at]).map_err(Error::invalid)
+    }
+
+    /// What a requested C++ expression was lowered to, or else the name itself.
+    fn symbol<'a>(&'a self, name: &'a str) -> &'a str {
+        let mut symbols = self.symbols.iter().filter(|(_, symbol)| !symbol.is_empty());
+        let lowered = symbols.find(|(expression, _)| inspect::same_spelling(expression, name));
         lowered.map_or(name, |(_, symbol)| symbol)
+    }
+
+    pub(crate) fn sources(&self) -> &[(String, String)] {
+        &self.sources
     }
 }
 

@@ -86,7 +86,6 @@ impl CompileError {
         Self::new(job, CompileErrorKind::UnsupportedTarget, reason, String::new())
     }
 
-    #[cfg(target_os = "linux")]
     pub(super) fn crashed(job: &Job, status: &str, printed: String) -> Self {
         let message = format!("the compiler crashed ({status})");
         Self::new(job, CompileErrorKind::Internal, message, printed)

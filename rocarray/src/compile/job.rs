@@ -1,7 +1,8 @@
 //! One run of a compiler: its inputs, its outputs, and the way from the first to the second.
 
+use super::child::{self, Task};
 use super::wire::{Reader, Writer};
-use super::{CodeObject, CompileError, Target, cache, child, rtc, support};
+use super::{CodeObject, CompileError, Target, cache, portable, rtc, support};
 use crate::libraries::{cuda, rocm};
 use crate::{Error, Result};
 
@@ -22,7 +23,7 @@ pub(crate) enum Origin {
     User,
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq)]
 pub(crate) struct Job {
     pub target: Target,
     pub origin: Origin,
@@ -31,6 +32,8 @@ pub(crate) struct Job {
     pub text: String,
     /// The name and text of each header.
     pub headers: Vec<(String, String)>,
+    /// The name and value of each macro.
+    pub defines: Vec<(String, String)>,
     pub options: Vec<String>,
     /// C++ expressions whose symbols are wanted, which also instantiates templates.
     pub expressions: Vec<String>,
@@ -48,12 +51,21 @@ pub(crate) struct Output {
 
 impl Job {
     pub fn run(self) -> Result<CodeObject> {
+        self.run_where(false)
+    }
+
+    /// As [`run`](Self::run), but always in a child process, so that many can compile at once.
+    pub fn run_apart(self) -> Result<CodeObject> {
+        self.run_where(true)
+    }
+
+    fn run_where(self, apart: bool) -> Result<CodeObject> {
         let key = self.cache_key()?;
         let cached = key.and_then(cache::load).and_then(|bytes| Output::decode(&bytes));
         let output = match cached {
             Some(output) => output,
             None => {
-                let output = self.compile()?;
+                let output = self.compile(apart)?;
                 if let Some(key) = key {
                     cache::store(key, &output.encode());
                 }
@@ -63,25 +75,44 @@ impl Job {
         Ok(CodeObject::compiled(self, output))
     }
 
-    fn compile(&self) -> Result<Output> {
+    fn compile(&self, apart: bool) -> Result<Output> {
         let _span =
             tracing::info_span!("compile", name = self.name, target = %self.target).entered();
         let vouched_for = support::check(self)?;
-        let output = if vouched_for && self.origin == Origin::Generated {
-            rtc::compile(self)?
-        } else {
-            child::compile(self)?
-        };
+        let output = match self.origin {
+            Origin::Generated if vouched_for && !apart => rtc::compile(self),
+            Origin::Generated => self.compile_in_child(),
+            Origin::User => portable::complete(self).compile_in_child(),
+        }?;
         if output.code.is_empty() {
             return Err(Error::from(CompileError::from_log(self, output.log)));
         }
         Ok(output)
     }
 
+    fn compile_in_child(&self) -> Result<Output> {
+        match child::run(Task::Compile, &self.encode().0) {
+            Some(Ok(answer)) => Ok(Output::decode(&answer).unwrap_or_default()),
+            Some(Err(crash)) => {
+                Err(CompileError::crashed(self, &crash.status, crash.printed).into())
+            }
+            None => rtc::compile(self),
+        }
+    }
+
+    /// The child's side of [`compile_in_child`](Self::compile_in_child).
+    pub(super) fn serve(request: &[u8]) -> Option<Vec<u8>> {
+        let failed = |error: Error| Output { log: error.to_string(), ..Output::default() };
+        Some(rtc::compile(&Self::decode(request)?).unwrap_or_else(failed).encode())
+    }
+
     /// A hash of everything that the output depends on; `None` if that includes files on disk.
     fn cache_key(&self) -> Result<Option<u128>> {
         let mut key = self.encode();
         key.bytes(env!("CARGO_PKG_VERSION"));
+        if self.origin == Origin::User {
+            key.bytes(portable::TEXTS.concat());
+        }
         if self.target.is_amd() {
             let rocm = rocm::installation()?;
             for file in [Some(&rocm.hiprtc), rocm.comgr.as_ref()].into_iter().flatten() {
@@ -102,7 +133,10 @@ impl Job {
             let directive = line.trim_start().strip_prefix('#').map(str::trim_start);
             directive.and_then(|directive| directive.strip_prefix("include")).is_some_and(|rest| {
                 let name = rest.split(['"', '<', '>']).nth(1);
-                !self.headers.iter().any(|(header, _)| Some(header.as_str()) == name)
+                !name.is_some_and(|name| {
+                    portable::is_supplied_header(name)
+                        || self.headers.iter().any(|(own, _)| own == name)
+                })
             })
         };
         let names_a_file = |option: &String| {
@@ -114,17 +148,18 @@ impl Job {
             && (self.options.iter().any(names_a_file) || texts.flat_map(|t| t.lines()).any(foreign))
     }
 
-    pub(super) fn encode(&self) -> Writer {
+    fn encode(&self) -> Writer {
         let mut out = Writer::default();
         out.bytes(self.target.to_string()).bytes(&self.name).bytes(&self.text);
         out.number((self.origin == Origin::User).into()).number(self.line_tables.into());
-        out.texts(self.headers.iter().map(|(name, _)| name));
-        out.texts(self.headers.iter().map(|(_, text)| text));
+        for pairs in [&self.headers, &self.defines] {
+            out.texts(pairs.iter().map(|(name, _)| name)).texts(pairs.iter().map(|(_, text)| text));
+        }
         out.texts(self.options.iter()).texts(self.expressions.iter());
         out
     }
 
-    pub(super) fn decode(bytes: &[u8]) -> Option<Self> {
+    fn decode(bytes: &[u8]) -> Option<Self> {
         let mut input = Reader(bytes);
         Some(Self {
             target: Target::new(&input.text()?).ok()?,
@@ -133,6 +168,7 @@ impl Job {
             origin: if input.number()? == 1 { Origin::User } else { Origin::Generated },
             line_tables: input.number()? == 1,
             headers: input.texts()?.into_iter().zip(input.texts()?).collect(),
+            defines: input.texts()?.into_iter().zip(input.texts()?).collect(),
             options: input.texts()?,
             expressions: input.texts()?,
         })

@@ -5,6 +5,7 @@ pub(crate) mod child;
 mod code_object;
 mod error;
 mod job;
+mod portable;
 mod rtc;
 mod support;
 mod target;
@@ -13,8 +14,10 @@ pub(crate) mod wire;
 use std::sync::Arc;
 
 pub use code_object::CodeObject;
+pub(crate) use error::source_name;
 pub use error::{CompileError, CompileErrorKind, Resource};
 pub(crate) use job::{Job, Origin};
+pub(crate) use portable::{FAULT_HEADER_NAME, is_supplied_header};
 pub(crate) use support::{amd_architectures, nvrtc_version};
 pub use target::Target;
 
@@ -31,7 +34,7 @@ pub(crate) struct Source {
 }
 
 impl Source {
-    fn job(&self, target: &Target) -> Job {
+    pub fn job(&self, target: &Target) -> Job {
         let mut options = vec![format!("-DROC_WAVE_SIZE={}", target.wave_size())];
         let contract = self.contract || self.fast_math;
         if target.is_amd() {
@@ -54,6 +57,7 @@ impl Source {
             name: format!("{}.hip", self.entry),
             text: self.text.clone(),
             headers: Vec::new(),
+            defines: Vec::new(),
             options,
             expressions: Vec::new(),
             line_tables: false,

@@ -24,7 +24,8 @@ pub(super) fn check(job: &Job) -> Result<bool> {
     let Ok(comgr) = libraries::comgr() else { return Ok(false) };
     let known = amd_architectures(comgr);
     if !known.iter().any(|name| name == target.architecture()) {
-        return refuse(format!("this ROCm release knows only {}", known.join(", ")));
+        let advice = libraries::explain::unknown_architecture(target.architecture(), &known);
+        return refuse(format!("{advice} (it supports {})", known.join(", ")));
     }
     if !has_features(comgr, target) {
         let features = target.features().collect::<Vec<_>>().join(":");

@@ -82,6 +82,30 @@ impl Target {
         self.architecture().ends_with("-generic")
     }
 
+    /// How well code for this target suits a device, higher being better; `None` if it cannot run.
+    pub(crate) fn fit(&self, device: &Self) -> Option<usize> {
+        let (own, theirs) = (self.architecture(), device.architecture());
+        if !self.is_amd() {
+            // A cubin runs on later chips of its generation.
+            let number = |name: &str| name[3..].trim_end_matches(['a', 'f']).parse::<usize>().ok();
+            let runs = !device.is_amd() && self.generation() == device.generation();
+            return number(own).filter(|&own| runs && Some(own) <= number(theirs));
+        }
+        let in_family = match own {
+            "gfx9-generic" => theirs.starts_with("gfx90") && !matches!(theirs, "gfx908" | "gfx90a"),
+            "gfx9-4-generic" => matches!(theirs, "gfx942" | "gfx950"),
+            _ => own
+                .strip_suffix("-generic")
+                .is_some_and(|family| theirs.starts_with(&family.replace('-', ""))),
+        };
+        let allowed = |feature: &str| {
+            let (name, _) = feature.split_at(feature.len() - 1);
+            device.features().all(|other| other == feature || !other.starts_with(name))
+        };
+        ((own == theirs || in_family) && self.features().all(allowed))
+            .then(|| self.features().count() + 4 * usize::from(own == theirs))
+    }
+
     pub(crate) fn features(&self) -> impl Iterator<Item = &str> {
         self.name.split(':').skip(1)
     }

@@ -1,7 +1,7 @@
 //! The ELF files that both vendors keep machine code in.
 
 use object::elf::{self, FileHeader64};
-use object::read::elf::FileHeader;
+use object::read::elf::{FileHeader, SectionHeader, Sym};
 use object::{LittleEndian, ReadRef};
 
 use super::{KernelResources, amd, nvidia};
@@ -57,4 +57,52 @@ pub(crate) fn summarize<'a>(data: impl ReadRef<'a>) -> Parsed<Summary> {
         EM_CUDA => nvidia::summarize(header, data),
         _ => Err("it is an ELF file, but not for a GPU".into()),
     }
+}
+
+/// A function's machine code.
+pub(super) struct Function<'a> {
+    pub address: u64,
+    pub code: &'a [u8],
+    /// Whether its file has line tables.
+    pub has_lines: bool,
+}
+
+type Symbols<'a> = object::read::elf::SymbolTable<'a, Header>;
+
+/// The full symbol table, or the loader's if the file was stripped.
+fn symbols<'a>(
+    data: &'a [u8],
+) -> Parsed<(object::read::elf::SectionTable<'a, Header>, Symbols<'a>)> {
+    let sections = Header::parse(data)?.sections(LE, data)?;
+    let full = sections.symbols(LE, data, elf::SHT_SYMTAB)?;
+    Ok((
+        sections,
+        if full.is_empty() { sections.symbols(LE, data, elf::SHT_DYNSYM)? } else { full },
+    ))
+}
+
+pub(super) fn function<'a>(data: &'a [u8], name: &str) -> Parsed<Function<'a>> {
+    let (sections, symbols) = symbols(data)?;
+    let named = |symbol: &&elf::Sym64<LittleEndian>| {
+        symbol.st_type() == elf::STT_FUNC && symbols.symbol_name(LE, symbol) == Ok(name.as_bytes())
+    };
+    let symbol = symbols.iter().find(named).ok_or("a kernel in its metadata has no code")?;
+    let section = sections.section(object::SectionIndex(symbol.st_shndx(LE).into()))?;
+    let (address, text) = (symbol.st_value(LE), section.data(LE, data)?);
+    let code = text.read_bytes_at(address.wrapping_sub(section.sh_addr(LE)), symbol.st_size(LE));
+    Ok(Function {
+        address,
+        code: code.map_err(|()| "a kernel's code lies outside its section")?,
+        has_lines: sections.section_by_name(LE, b".debug_line").is_some(),
+    })
+}
+
+/// The symbols of a code object's variables.
+pub(crate) fn variables(data: &[u8]) -> Parsed<Vec<&str>> {
+    let (_, symbols) = symbols(data)?;
+    let objects = symbols.iter().filter(|symbol| symbol.st_type() == elf::STT_OBJECT);
+    let names =
+        objects.filter_map(|symbol| str::from_utf8(symbols.symbol_name(LE, symbol).ok()?).ok());
+    // The rest are the compilers' own: kernel descriptors, literals and markers.
+    Ok(names.filter(|name| !name.contains(['.', '$']) && !name.starts_with("__")).collect())
 }

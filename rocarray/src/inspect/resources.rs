@@ -26,6 +26,13 @@ pub struct KernelResources {
     pub hidden_arguments: Vec<String>,
 }
 
+impl KernelResources {
+    /// The kernel's C++ declaration, or its symbol if that is not mangled.
+    pub fn readable_name(&self) -> String {
+        super::names::demangle(&self.name).unwrap_or_else(|| self.name.clone())
+    }
+}
+
 /// One argument of a kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]

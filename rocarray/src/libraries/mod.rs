@@ -3,6 +3,7 @@
 pub(crate) mod cuda;
 pub(crate) mod diagnosis;
 pub(crate) mod explain;
+pub(crate) mod host;
 pub(crate) mod machine;
 pub(crate) mod rocm;
 pub(crate) mod search;
@@ -19,6 +20,10 @@ use diagnosis::{Cause, Diagnosis};
 
 /// Opens a vendor's library that the search found.
 fn open(path: &Path) -> Result<&'static Library> {
+    // A library finds its dependencies relative to the path that it was opened by, so links are
+    // followed first. A bare name is the loader's to resolve.
+    let real = std::fs::canonicalize(path).ok().filter(|_| path.components().count() > 1);
+    let path = real.as_deref().unwrap_or(path);
     // SAFETY: the file bears a vendor library's name in a folder that the user or the system chose,
     // so it is trusted as the system's loader would trust it.
     unsafe { Library::open(path) }.map_err(broken)

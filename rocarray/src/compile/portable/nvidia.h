@@ -1,0 +1,83 @@
+// What HIP has and CUDA lacks.
+
+#define __HIP_PLATFORM_NVIDIA__ 1
+#define __HIPCC__ 1
+#define __HIPCC_RTC__ 1
+#define __HIP_DEVICE_COMPILE__ 1
+
+typedef unsigned char uchar;
+typedef unsigned short ushort;
+typedef unsigned int uint;
+typedef unsigned long ulong;
+
+#define INFINITY __int_as_float(0x7f800000)
+#define NAN __int_as_float(0x7fc00000)
+
+#define hipThreadIdx_x threadIdx.x
+#define hipThreadIdx_y threadIdx.y
+#define hipThreadIdx_z threadIdx.z
+#define hipBlockIdx_x blockIdx.x
+#define hipBlockIdx_y blockIdx.y
+#define hipBlockIdx_z blockIdx.z
+#define hipBlockDim_x blockDim.x
+#define hipBlockDim_y blockDim.y
+#define hipBlockDim_z blockDim.z
+#define hipGridDim_x gridDim.x
+#define hipGridDim_y gridDim.y
+#define hipGridDim_z gridDim.z
+#define HIP_DYNAMIC_SHARED(type, name) extern __shared__ type name[];
+
+// HIP's wave operations act on the lanes that are running together.
+#define __shfl(...) __shfl_sync(__activemask(), __VA_ARGS__)
+#define __shfl_up(...) __shfl_up_sync(__activemask(), __VA_ARGS__)
+#define __shfl_down(...) __shfl_down_sync(__activemask(), __VA_ARGS__)
+#define __shfl_xor(...) __shfl_xor_sync(__activemask(), __VA_ARGS__)
+#define __all(vote) __all_sync(__activemask(), vote)
+#define __any(vote) __any_sync(__activemask(), vote)
+#define __ballot(vote) ((unsigned long long)__ballot_sync(__activemask(), vote))
+
+__device__ __forceinline__ unsigned __lane_id() {
+    unsigned lane;
+    asm("mov.u32 %0, %%laneid;" : "=r"(lane));
+    return lane;
+}
+
+#define unsafeAtomicAdd atomicAdd
+#define safeAtomicAdd atomicAdd
+
+// Arithmetic on float4 and its kin. These are templates, so a source's own operators win.
+template <class Vector> struct __rocarray_lanes {};
+#define ROCARRAY_LANES(name, count) \
+    template <> struct __rocarray_lanes<name##count> { \
+        typedef name##count Vector; \
+        typedef decltype(name##count::x) Scalar; \
+    };
+#define ROCARRAY_VECTORS(name) ROCARRAY_LANES(name, 2) ROCARRAY_LANES(name, 3) ROCARRAY_LANES(name, 4)
+ROCARRAY_VECTORS(int)
+ROCARRAY_VECTORS(uint)
+ROCARRAY_VECTORS(float)
+ROCARRAY_LANES(double, 2)
+ROCARRAY_LANES(double, 3)
+#undef ROCARRAY_VECTORS
+#undef ROCARRAY_LANES
+
+#define ROCARRAY_EACH(name, ...) \
+    for (unsigned lane = 0; lane < sizeof(V) / sizeof(name.x); ++lane) __VA_ARGS__; \
+    return name;
+#define ROCARRAY_SCALAR typename __rocarray_lanes<V>::Scalar
+#define ROCARRAY_FN template <class V> __device__ __forceinline__ typename __rocarray_lanes<V>::Vector
+#define ROCARRAY_OPERATOR(op) \
+    ROCARRAY_FN& operator op##=(V& a, V b) { ROCARRAY_EACH(a, (&a.x)[lane] op##= (&b.x)[lane]) } \
+    ROCARRAY_FN& operator op##=(V& a, ROCARRAY_SCALAR b) { ROCARRAY_EACH(a, (&a.x)[lane] op##= b) } \
+    ROCARRAY_FN operator op(V a, V b) { return a op##= b; } \
+    ROCARRAY_FN operator op(V a, ROCARRAY_SCALAR b) { return a op##= b; } \
+    ROCARRAY_FN operator op(ROCARRAY_SCALAR a, V b) { ROCARRAY_EACH(b, (&b.x)[lane] = a op (&b.x)[lane]) }
+ROCARRAY_OPERATOR(+)
+ROCARRAY_OPERATOR(-)
+ROCARRAY_OPERATOR(*)
+ROCARRAY_OPERATOR(/)
+ROCARRAY_FN operator-(V a) { ROCARRAY_EACH(a, (&a.x)[lane] = -(&a.x)[lane]) }
+#undef ROCARRAY_OPERATOR
+#undef ROCARRAY_FN
+#undef ROCARRAY_SCALAR
+#undef ROCARRAY_EACH

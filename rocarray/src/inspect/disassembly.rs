@@ -1,0 +1,130 @@
+//! A kernel's instructions, with the source lines that they came from.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::{env, fmt, fs};
+
+use super::{amd_isa, nvidia_isa};
+use crate::compile::{is_supplied_header, source_name};
+use crate::{CodeObject, Result};
+
+/// Larger files are not searched for a line's text.
+const MAX_SOURCE_BYTES: u64 = 16 << 20;
+
+/// The machine code of one kernel. `Display` prints it with each source line above its
+/// instructions.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Disassembly {
+    /// The instructions, in the order of their addresses.
+    pub instructions: Vec<Instruction>,
+}
+
+/// One instruction of a [`Disassembly`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Instruction {
+    /// Its distance in bytes from the kernel's start.
+    pub offset: u64,
+    /// The mnemonic and the operands.
+    pub text: String,
+    /// Where it came from, if the code has line tables. Code that was inlined from a supplied
+    /// header counts towards its caller's line.
+    pub source: Option<SourceLine>,
+}
+
+/// A line of Rust or C++.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SourceLine {
+    /// The file.
+    pub file: String,
+    /// The line, from 1.
+    pub line: u32,
+    /// The line's text; empty if the file is not at hand.
+    pub text: String,
+}
+
+/// An instruction as a vendor's disassembler gives it.
+pub(super) struct Decoded {
+    pub offset: u64,
+    pub text: String,
+    /// The file and line of each inlined call, innermost first.
+    pub frames: Vec<(String, u32)>,
+}
+
+impl CodeObject {
+    /// Disassembles the kernel that [`kernel`](Self::kernel) finds by this name.
+    ///
+    /// # Errors
+    /// If there is no such kernel, or no disassembler: comgr for AMD, `nvdisasm` for NVIDIA.
+    pub fn disassemble(&self, name: &str) -> Result<Disassembly> {
+        let symbol = &self.kernel(name)?.name;
+        let decode = if self.target().is_amd() { amd_isa::decode } else { nvidia_isa::decode };
+        let mut sources = Sources { code: self, read: HashMap::new() };
+        let instruction = |Decoded { offset, text, frames }| Instruction {
+            offset,
+            text,
+            source: sources.line(&frames),
+        };
+        Ok(Disassembly {
+            instructions: decode(self, symbol)?.into_iter().map(instruction).collect(),
+        })
+    }
+}
+
+/// The lines of the files that a code object's line tables name.
+struct Sources<'a> {
+    code: &'a CodeObject,
+    read: HashMap<String, Vec<String>>,
+}
+
+impl Sources<'_> {
+    /// The name that the user knows a file by. Compilers put their own folders in front.
+    fn name(&self, path: &str) -> String {
+        let main = self.code.sources().first().map_or("", |(name, _)| name);
+        let name = Path::new(source_name(path, main));
+        let here = env::current_dir().unwrap_or_default();
+        let name = name.strip_prefix(here).or_else(|_| name.strip_prefix(".")).unwrap_or(name);
+        name.display().to_string()
+    }
+
+    fn line(&mut self, frames: &[(String, u32)]) -> Option<SourceLine> {
+        let frames = frames.iter().filter(|(_, line)| *line > 0);
+        let named: Vec<_> = frames.map(|(file, line)| (self.name(file), *line)).collect();
+        let in_rust = named.iter().find(|(file, _)| file.ends_with(".rs"));
+        let (file, line) =
+            in_rust.or_else(|| named.iter().find(|(file, _)| !is_supplied_header(file)))?;
+        let lines = self.read.entry(file.clone()).or_insert_with(|| {
+            let own = self.code.sources().iter().find(|(name, _)| name == file);
+            let text = own.map(|(_, text)| text.clone()).or_else(|| read_source(file));
+            text.iter().flat_map(|text| text.lines()).map(|line| line.trim().to_owned()).collect()
+        });
+        let text = lines.get(*line as usize - 1).cloned().unwrap_or_default();
+        Some(SourceLine { file: file.clone(), line: *line, text })
+    }
+}
+
+/// rustc names files from the workspace's root, which is the working folder or one above it.
+fn read_source(file: &str) -> Option<String> {
+    let readable = |path: &PathBuf| {
+        fs::metadata(path).is_ok_and(|facts| facts.is_file() && facts.len() <= MAX_SOURCE_BYTES)
+    };
+    let path = env::current_dir().ok()?.ancestors().map(|root| root.join(file)).find(readable)?;
+    Some(String::from_utf8_lossy(&fs::read(path).ok()?).into_owned())
+}
+
+impl fmt::Display for Disassembly {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut shown = None;
+        for Instruction { offset, text, source } in &self.instructions {
+            if let Some(source) = source.as_ref().filter(|&source| shown != Some(source)) {
+                let heading = format!("; {}:{}  {}", source.file, source.line, source.text);
+                writeln!(f, "{}", heading.trim_end())?;
+                shown = Some(source);
+            }
+            writeln!(f, "    {offset:06x}  {text}")?;
+        }
+        Ok(())
+    }
+}

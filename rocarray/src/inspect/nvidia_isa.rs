@@ -1,0 +1,74 @@
+//! NVIDIA machine code, as the toolkit's `nvdisasm` prints it.
+
+use std::io::Write;
+use std::process::{Command, Stdio};
+use std::{env, fs};
+
+use super::disassembly::Decoded;
+use crate::libraries::cuda::toolkit_file;
+use crate::system::{Cause, Diagnosis};
+use crate::{CodeObject, Error, Result};
+
+pub(super) fn decode(code: &CodeObject, symbol: &str) -> Result<Vec<Decoded>> {
+    let name = format!("nvdisasm{}", env::consts::EXE_SUFFIX);
+    let program = toolkit_file(&format!("bin/{name}")).unwrap_or_else(|| name.into());
+    let path = env::temp_dir().join(format!("rocarray-{}.cubin", crate::cache::random_name()));
+    let mut file = fs::File::create_new(&path).map_err(|error| Error::file(&path, error))?;
+    let output = file.write_all(code.bytes()).map(|()| {
+        let mut command = Command::new(&program);
+        command.args(["--print-code", "--print-line-info-inline"]).arg(&path).stdin(Stdio::null());
+        command.output()
+    });
+    drop(file);
+    let _ = fs::remove_file(&path);
+    let output = output.map_err(|error| Error::file(&path, error))?.map_err(|error| {
+        let problem = format!("cannot run {}: {error}", program.display());
+        Diagnosis::new(
+            Cause::NoCompiler,
+            problem,
+            "install the CUDA toolkit or conda's cuda-nvdisasm",
+        )
+    })?;
+    if !output.status.success() {
+        let printed = String::from_utf8_lossy(&output.stderr);
+        return Err(Error::invalid(format!(
+            "nvdisasm failed ({}): {}",
+            output.status,
+            printed.trim()
+        )));
+    }
+    Ok(parse(&String::from_utf8_lossy(&output.stdout), symbol))
+}
+
+fn parse(listing: &str, symbol: &str) -> Vec<Decoded> {
+    let start = format!(".text.{symbol}:");
+    let lines = listing.lines().map(str::trim).skip_while(|line| *line != start);
+    let mut decoded: Vec<Decoded> = Vec::new();
+    let (mut frames, mut labels, mut pending) = (Vec::new(), Vec::new(), Vec::new());
+    for line in lines.take_while(|line| !line.starts_with("//-----")) {
+        if let Some((offset, text)) = line.strip_prefix("/*").and_then(|rest| rest.split_once("*/"))
+        {
+            let Ok(offset) = u64::from_str_radix(offset, 16) else { continue };
+            // Instructions with no line of their own continue the last one.
+            let inherited = || decoded.last().map(|last| last.frames.clone()).unwrap_or_default();
+            let frames = if frames.is_empty() { inherited() } else { std::mem::take(&mut frames) };
+            let text = text.trim_end_matches([' ', ';']).split_whitespace().collect::<Vec<_>>();
+            decoded.push(Decoded { offset, text: text.join(" "), frames });
+            labels.extend(pending.drain(..).map(|label| (format!("`({label})"), offset)));
+        } else if let Some(place) = line.strip_prefix("//## File \"") {
+            let frame = place.split_once("\", line ").and_then(|(file, rest)| {
+                Some((file.to_owned(), rest.split(' ').next()?.parse().ok()?))
+            });
+            frames.extend(frame);
+        } else {
+            pending.extend(line.strip_suffix(':').filter(|label| label.starts_with(".L")));
+        }
+    }
+    for instruction in decoded.iter_mut().filter(|instruction| instruction.text.contains('`')) {
+        if let Some((label, to)) = labels.iter().find(|(label, _)| instruction.text.contains(label))
+        {
+            instruction.text = instruction.text.replace(label, &format!("-> {to:06x}"));
+        }
+    }
+    decoded
+}
