@@ -41,6 +41,7 @@ constants! {
     }
     hipDeviceAttribute_t {
         hipDeviceAttributeIntegrated = 16,
+        hipDeviceAttributeL2CacheSize = 19,
         hipDeviceAttributeMaxBlockDimX = 26,
         hipDeviceAttributeMaxBlockDimY = 27,
         hipDeviceAttributeMaxBlockDimZ = 28,

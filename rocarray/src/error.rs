@@ -1,6 +1,9 @@
 //! The one error type.
 
 use std::fmt;
+use std::time::Duration;
+
+use crate::runtime::{Bytes, Device, Fault};
 
 /// The result of anything in rocarray that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -10,6 +13,59 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[derive(Clone, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
+    /// Kernels failed, in launch order. The device keeps working.
+    #[error("{}", Fault::describe_all(.0))]
+    Faults(Box<[Fault]>),
+
+    /// An allocation did not fit, even with the pool's cache released. Sizes are in bytes.
+    #[error(
+        "out of memory on {device:?}: {} requested, {} in use, {} cached, {} free{}",
+        Bytes(*.requested), Bytes(*.in_use), Bytes(*.cached), Bytes(*.free), pool_limit(*.limit)
+    )]
+    #[non_exhaustive]
+    OutOfMemory {
+        /// The device.
+        device: Device,
+        /// The allocation.
+        requested: usize,
+        /// Held by live arrays.
+        in_use: usize,
+        /// Free in the pool, in pieces between live arrays.
+        cached: usize,
+        /// Held by no process.
+        free: usize,
+        /// The pool's limit, if it has one.
+        limit: Option<usize>,
+    },
+
+    /// A launch asked for more than the device allows. Nothing ran.
+    #[error("cannot launch `{kernel}` on {device}: its {what} is {value} but the limit is {limit}")]
+    #[non_exhaustive]
+    Limit {
+        /// The kernel.
+        kernel: String,
+        /// The device.
+        device: Device,
+        /// What was measured, such as `group size`.
+        what: &'static str,
+        /// What the launch asked for.
+        value: u64,
+        /// The most that it may.
+        limit: u64,
+    },
+
+    /// A wait gave up. The work goes on.
+    #[error("the work on {device} did not end within {limit:?}{}", running(.kernels))]
+    #[non_exhaustive]
+    Timeout {
+        /// The device.
+        device: Device,
+        /// How long the wait was allowed.
+        limit: Duration,
+        /// The launches since the stream was last seen idle, oldest first and each named once.
+        kernels: Vec<String>,
+    },
+
     /// A call into a vendor's driver failed.
     #[error("{call} failed{}: {name} ({code}){detail}", on(.device))]
     #[non_exhaustive]
@@ -79,7 +135,24 @@ fn on(device: &str) -> String {
     if device.is_empty() { String::new() } else { format!(" on {device}") }
 }
 
+fn pool_limit(limit: Option<usize>) -> String {
+    limit.map(|bytes| format!("; the pool's limit is {}", Bytes(bytes))).unwrap_or_default()
+}
+
+fn running(kernels: &[String]) -> String {
+    match kernels {
+        [] => String::new(),
+        [kernel] => format!(": the running kernel is {kernel}"),
+        _ => format!(": the running kernel is one of\n  {}", kernels.join("\n  ")),
+    }
+}
+
 impl Error {
+    /// The failed launches, if that is what this error is about. [`Fault`] has an example.
+    pub fn faults(&self) -> &[Fault] {
+        if let Self::Faults(faults) = self { faults } else { &[] }
+    }
+
     pub(crate) fn file(path: &std::path::Path, reason: impl fmt::Display) -> Self {
         Self::File { name: path.display().to_string(), reason: reason.to_string() }
     }

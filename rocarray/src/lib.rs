@@ -4,11 +4,13 @@
 extern crate self as rocarray;
 
 mod compile;
+mod driver;
 mod element;
 mod error;
 pub mod inspect;
 mod libraries;
 pub mod prelude;
+mod runtime;
 pub mod system;
 
 pub use compile::{CodeObject, CompileError, CompileErrorKind, Resource, Target, cache};
@@ -16,6 +18,7 @@ pub use element::{DeviceValue, Element};
 pub use error::{Error, Result};
 pub use half::{bf16, f16};
 pub use num_complex::Complex;
+pub use runtime::{Backend, Device, Fault, Limits, Pool, PoolStats, Priority, Stream, synchronize};
 /// A struct whose fields are all [`Element`]s is one too. Any other is a [`DeviceValue`]: a kernel
 /// can take it as an argument, but no array can hold it.
 ///
@@ -34,6 +37,7 @@ pub use rocarray_macros::DeviceStruct;
 /// What the macros expand to. Not part of the API: any release may change it.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::runtime::{FaultSink, Site};
     pub use crate::element::{Leaves, Packer, Referent, Unpacker};
     pub use crate::element::{Constant, Described, EnumType, Field, Scalar, StructType, Type};
 }

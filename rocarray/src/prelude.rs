@@ -1,3 +1,4 @@
 //! What most programs need: `use rocarray::prelude::*;`.
 
 pub use crate::{Complex, DeviceStruct, DeviceValue, Element, bf16, f16};
+pub use crate::{Device, Stream, synchronize};

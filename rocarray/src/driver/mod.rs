@@ -1,0 +1,215 @@
+//! One narrow interface over the HIP and CUDA drivers, and owned handles on top of it.
+
+mod cuda;
+mod handles;
+mod hip;
+
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::mem::MaybeUninit;
+
+pub(crate) use cuda::devices as cuda_devices;
+pub(crate) use handles::{Event, Function, Graph, Memory, Stream};
+pub(crate) use hip::devices as hip_devices;
+
+use crate::{Error, Result, Target};
+
+/// A GPU. It lives as long as the process.
+pub(crate) type Gpu = &'static dyn Driver;
+
+/// A driver's pointer to one of its own objects.
+#[derive(Clone, Copy)]
+pub(crate) struct Handle(pub *mut c_void);
+
+// SAFETY: both drivers let any thread use a handle, and nothing else reads through the pointer.
+unsafe impl Send for Handle {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Handle {}
+
+/// What a device can do. A launch that asks for more fails before it starts.
+///
+/// ```
+/// let device = rocarray::Device::current()?;
+/// assert!(device.limits().group_size >= 256);
+/// # rocarray::Result::Ok(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Limits {
+    /// Work-items in a group.
+    pub group_size: usize,
+    /// Work-items along each axis of a group.
+    pub group_dims: [usize; 3],
+    /// Groups along each axis of a launch.
+    pub grid_dims: [usize; 3],
+    /// Work-items along any one axis of a launch.
+    pub items_per_axis: u64,
+    /// Bytes of shared memory in a group.
+    pub shared_bytes: usize,
+    /// Bytes of a kernel's arguments.
+    pub argument_bytes: usize,
+    /// Compute units, multiprocessors or CPU threads.
+    pub compute_units: usize,
+    /// Work-items that one compute unit holds at a time.
+    pub items_per_unit: usize,
+    /// Work-items in a wave.
+    pub wave_size: usize,
+    /// Bytes of level 2 cache; 0 if the driver does not say.
+    pub l2_bytes: usize,
+}
+
+/// What a driver says of a device without starting it.
+pub(crate) struct Properties {
+    /// The name that selects it, such as `hip:0`.
+    pub id: String,
+    pub ordinal: c_int,
+    pub name: String,
+    pub target: Option<Target>,
+    pub pci_address: Option<String>,
+    pub integrated: bool,
+    pub memory_bytes: usize,
+    pub limits: Limits,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum MemoryKind {
+    Device,
+    /// Reached by the host and the device, and moved between them on demand.
+    Unified,
+    /// Page-locked host memory that every device of the vendor reaches at the host's address.
+    Pinned,
+    /// The caller's host memory, page-locked.
+    Registered,
+}
+
+/// The geometry of one launch.
+#[derive(Clone, Copy)]
+pub(crate) struct Dispatch {
+    pub groups: [u32; 3],
+    pub size: [u32; 3],
+    pub shared_bytes: u32,
+}
+
+/// What one compiled function needs of a group.
+#[derive(Clone, Copy)]
+pub(crate) struct FunctionLimits {
+    pub group_size: usize,
+    pub static_shared_bytes: usize,
+}
+
+/// One device of one vendor. Each call first makes the device current on the calling thread.
+///
+/// The `unsafe` methods require handles that this device made and that are still alive, and memory
+/// that stays valid until the queued work ends.
+pub(crate) trait Driver: Send + Sync {
+    fn properties(&self) -> &Properties;
+    /// Makes the device current on this thread, and gives its context if the vendor has those.
+    fn bind(&self) -> Result<Handle>;
+    fn free_bytes(&self) -> Result<usize>;
+    /// The least and the most urgent stream priority.
+    fn priorities(&self) -> Result<[c_int; 2]>;
+    /// Lets this device reach the memory of `peer`, of the same vendor. False if it cannot.
+    fn enable_peer(&self, peer: Gpu) -> Result<bool>;
+
+    /// `None` when the memory has run out. `kind` is not `Registered`.
+    fn allocate(&self, kind: MemoryKind, bytes: usize) -> Result<Option<u64>>;
+    unsafe fn register(&self, address: u64, bytes: usize) -> Result<()>;
+    unsafe fn free(&self, kind: MemoryKind, address: u64) -> Result<()>;
+    unsafe fn copy(&self, stream: Handle, to: u64, from: u64, bytes: usize) -> Result<()>;
+    unsafe fn copy_from_peer(
+        &self,
+        stream: Handle,
+        to: u64,
+        peer: Gpu,
+        from: u64,
+        bytes: usize,
+    ) -> Result<()>;
+    unsafe fn zero(&self, stream: Handle, to: u64, bytes: usize) -> Result<()>;
+
+    fn create_stream(&self, priority: c_int) -> Result<Handle>;
+    unsafe fn stream_is_idle(&self, stream: Handle) -> Result<bool>;
+    unsafe fn synchronize_stream(&self, stream: Handle) -> Result<()>;
+    /// The event may belong to another device of the same vendor.
+    unsafe fn wait_for_event(&self, stream: Handle, event: Handle) -> Result<()>;
+
+    fn create_event(&self, timed: bool) -> Result<Handle>;
+    unsafe fn destroy_event(&self, event: Handle) -> Result<()>;
+    unsafe fn record_event(&self, event: Handle, stream: Handle) -> Result<()>;
+    unsafe fn event_is_reached(&self, event: Handle) -> Result<bool>;
+    unsafe fn synchronize_event(&self, event: Handle) -> Result<()>;
+    unsafe fn milliseconds(&self, start: Handle, end: Handle) -> Result<f32>;
+
+    /// `image` must be a whole code object, which stays valid for good.
+    unsafe fn load_module(&self, image: *const u8) -> Result<Handle>;
+    unsafe fn function(&self, module: Handle, symbol: &CStr) -> Result<(Handle, FunctionLimits)>;
+    unsafe fn groups_per_unit(
+        &self,
+        function: Handle,
+        size: c_int,
+        shared_bytes: usize,
+    ) -> Result<c_int>;
+    /// `parameters` has a pointer to each of the function's parameters.
+    unsafe fn launch(
+        &self,
+        stream: Handle,
+        function: Handle,
+        dispatch: &Dispatch,
+        parameters: *mut *mut c_void,
+    ) -> Result<()>;
+
+    fn create_graph(&self) -> Result<Handle>;
+    unsafe fn add_node(
+        &self,
+        graph: Handle,
+        after: Option<Handle>,
+        function: Handle,
+        dispatch: &Dispatch,
+        parameters: *mut *mut c_void,
+    ) -> Result<Handle>;
+    unsafe fn instantiate(&self, graph: Handle) -> Result<Handle>;
+    unsafe fn destroy_graph(&self, graph: Handle) -> Result<()>;
+    unsafe fn launch_graph(&self, stream: Handle, executable: Handle) -> Result<()>;
+    unsafe fn destroy_executable(&self, executable: Handle) -> Result<()>;
+}
+
+/// The value that a driver call stores through its first parameter. `T` must allow all zeros.
+fn output<T: bytemuck::Zeroable>(call: impl FnOnce(*mut T) -> Result<()>) -> Result<T> {
+    let mut value = MaybeUninit::zeroed();
+    call(value.as_mut_ptr())?;
+    // SAFETY: zeros are a `T`, and so is what the driver stores.
+    Ok(unsafe { value.assume_init() })
+}
+
+/// The string that a driver call stores in a buffer of the given length.
+fn text(call: impl FnOnce(*mut c_char, c_int) -> Result<()>) -> Result<String> {
+    let mut buffer = [0; 256];
+    call(buffer.as_mut_ptr(), 255)?;
+    Ok(until_nul(&buffer))
+}
+
+fn until_nul(chars: &[c_char]) -> String {
+    let bytes: &[u8] = bytemuck::cast_slice(chars);
+    String::from_utf8_lossy(bytes.split(|&byte| byte == 0).next().unwrap_or(bytes)).into_owned()
+}
+
+/// # Safety
+/// `name` must be null or a C string.
+#[cold]
+unsafe fn failure(device: &str, call: &'static str, code: c_int, name: *const c_char) -> Error {
+    // SAFETY: the caller vouches for the string.
+    let name = if name.is_null() { c"unknown error" } else { unsafe { CStr::from_ptr(name) } };
+    let name = name.to_string_lossy().into_owned();
+    Error::Driver { device: device.to_owned(), call, code, name, detail: String::new() }
+}
+
+/// Both drivers give these three statuses the same numbers.
+const OUT_OF_MEMORY: c_int = hip_sys::hip::hipErrorOutOfMemory;
+const NOT_READY: c_int = hip_sys::hip::hipErrorNotReady;
+const PEER_ALREADY_ENABLED: c_int = hip_sys::hip::hipErrorPeerAccessAlreadyEnabled;
+
+/// Turns the one status `expected` into `None`.
+fn unless<T>(expected: c_int, result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(Error::Driver { code, .. }) if code == expected => Ok(None),
+        other => other.map(Some),
+    }
+}

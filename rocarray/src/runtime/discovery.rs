@@ -1,0 +1,113 @@
+//! Finds each vendor's devices once, and picks the default.
+
+use std::sync::LazyLock;
+
+use super::{Backend, Device, warn};
+use crate::driver::{self, Gpu};
+use crate::libraries::{self, machine};
+use crate::{Error, Result};
+
+/// One vendor's devices by ordinal, or why its driver did not start.
+pub(crate) type Found = Result<Vec<Result<Device>>>;
+
+fn adopt(backend: Backend, gpus: Result<Vec<Result<Gpu>>>) -> Found {
+    let device = |gpu: Gpu| Device::new(backend, Some(gpu), gpu.properties());
+    Ok(gpus?.into_iter().map(|gpu| gpu.map(device)).collect())
+}
+
+pub(crate) fn amd() -> &'static Found {
+    static FOUND: LazyLock<Found> = LazyLock::new(|| adopt(Backend::Hip, driver::hip_devices()));
+    &FOUND
+}
+
+pub(crate) fn nvidia() -> &'static Found {
+    static FOUND: LazyLock<Found> = LazyLock::new(|| adopt(Backend::Cuda, driver::cuda_devices()));
+    &FOUND
+}
+
+fn devices(found: &'static Found) -> impl Iterator<Item = Device> {
+    found.iter().flatten().flatten().cloned()
+}
+
+pub(super) fn gpus() -> impl Iterator<Item = Device> {
+    devices(amd()).chain(devices(nvidia()))
+}
+
+/// The device that a name such as `hip:0` selects. Only that vendor's libraries are loaded.
+pub(super) fn named(name: &str) -> Result<Device> {
+    let refuse = |reason: String| Error::NoDevice { wanted: name.to_owned(), reason };
+    let lower = name.trim().to_ascii_lowercase();
+    let (vendor, number) = lower.split_once(':').unwrap_or((&lower, "0"));
+    let (found, ordinal) = match (vendor, number, number.parse::<usize>()) {
+        ("cpu", "0" | "wave32", _) => return Ok(Device::cpu()),
+        ("cpu", "wave64", _) => return Ok(Device::cpu_wave64()),
+        ("hip", _, Ok(ordinal)) => (amd(), ordinal),
+        ("cuda", _, Ok(ordinal)) => (nvidia(), ordinal),
+        _ => return Err(refuse("expected `hip:N`, `cuda:N`, `cpu` or `cpu:wave64`".into())),
+    };
+    let listed = found.as_ref().map_err(|error| refuse(error.to_string()))?;
+    match listed.get(ordinal) {
+        Some(device) => device.clone().map_err(|error| refuse(error.to_string())),
+        None => Err(refuse(match listed.len() {
+            0 => format!("there is no {vendor} device"),
+            1 => format!("the only {vendor} device is {vendor}:0"),
+            count => format!("the {vendor} devices are {vendor}:0 to {vendor}:{}", count - 1),
+        })),
+    }
+}
+
+#[inline]
+pub(super) fn default_device() -> Result<Device> {
+    static DEFAULT: LazyLock<Result<Device>> = LazyLock::new(|| {
+        match std::env::var_os("ROCARRAY_DEVICE").filter(|name| !name.is_empty()) {
+            Some(name) => named(&name.to_string_lossy()).map_err(|error| match error {
+                Error::NoDevice { wanted, reason } => {
+                    Error::NoDevice { wanted, reason: format!("{reason} (set by ROCARRAY_DEVICE)") }
+                }
+                other => other,
+            }),
+            None => Ok(best()),
+        }
+    });
+    DEFAULT.clone()
+}
+
+/// Whether kernels can be compiled for a GPU and run on it.
+fn check_usable(device: &Device) -> Result<()> {
+    if device.backend() == Backend::Cuda {
+        libraries::cuda::nvrtc_file()?;
+    }
+    device.gpu().map_or(Ok(()), |gpu| gpu.bind().map(drop))
+}
+
+/// The first usable GPU, discrete before integrated and AMD before NVIDIA; else the CPU.
+fn best() -> Device {
+    let mut problems = Vec::new();
+    for integrated in [false, true] {
+        for vendor in [amd, nvidia] {
+            for device in devices(vendor()).filter(|device| device.is_integrated() == integrated) {
+                match check_usable(&device) {
+                    Ok(()) => return device,
+                    Err(error) => problems.push(format!("{device:?} is unusable: {error}")),
+                }
+            }
+        }
+    }
+    let vendors =
+        [("AMD", amd(), machine::has_amd_gpu()), ("NVIDIA", nvidia(), machine::has_nvidia_gpu())];
+    for (vendor, found, present) in vendors {
+        let error = match found {
+            Ok(listed) => listed.iter().find_map(|device| device.as_ref().err()),
+            Err(error) => present.then_some(error),
+        };
+        problems.extend(error.map(|error| format!("an {vendor} GPU is unusable: {error}")));
+    }
+    if !problems.is_empty() {
+        warn(format_args!(
+            "running on the CPU, because {}. `rocarray doctor` says more; ROCARRAY_DEVICE=cpu \
+             silences this.",
+            problems.join(", and ")
+        ));
+    }
+    Device::cpu()
+}

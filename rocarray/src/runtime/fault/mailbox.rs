@@ -1,0 +1,142 @@
+//! The memory through which kernels report. `fault.h` is the device's side.
+//!
+//! Device memory holds counters: the words of output claimed, the pieces of output dropped, and
+//! each slot's failed work-items. Pinned host memory holds, in 64-bit words:
+//!
+//! | Words | Content |
+//! |---|---|
+//! | 8 | A flag, raised after any record is written |
+//! | `TEXT_WORDS` | Output: `slot << 40 \| count << 32 \| site`, then `count` operands |
+//! | `RECORD_WORDS` a slot | The slot's first fault: site, work-item, operands |
+//!
+//! Each launch has a slot of its own, so no flood can hide another launch's fault.
+
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use super::{Fault, Record};
+use crate::Result;
+use crate::driver::{self, MemoryKind};
+use crate::runtime::kernel::Launched;
+use crate::runtime::memory::{Allocation, host_pointer};
+use crate::runtime::{Device, warn};
+
+/// The C++ that generated kernels report through. It comes after the prelude.
+pub(crate) const FAULT_HEADER: &str = include_str!("fault.h");
+/// The size of `roc::Header`.
+pub(crate) const HEADER_WORDS: usize = 3;
+
+const TEXT_START: usize = 8;
+const TEXT_WORDS: usize = 32768;
+const RECORD_START: usize = TEXT_START + TEXT_WORDS;
+const RECORD_WORDS: usize = 18;
+const TEXT_DROPPED: usize = 1;
+const FAILED_START: usize = 2;
+
+pub(in crate::runtime) struct Mailbox {
+    device: Device,
+    slots: usize,
+    counters: Allocation,
+    host: Allocation,
+}
+
+impl Mailbox {
+    /// The counters are cleared on `stream`, which must run before any launch that uses them.
+    pub fn new(device: &Device, stream: &driver::Stream, slots: usize) -> Result<Self> {
+        let (pool, counter_bytes) = (device.pool(), (FAILED_START + slots) * 8);
+        let host =
+            pool.allocate_apart(MemoryKind::Pinned, (RECORD_START + slots * RECORD_WORDS) * 8)?;
+        let counters = pool.allocate_apart(MemoryKind::Device, counter_bytes)?;
+        // SAFETY: both allocations are new and this long. Freeing one waits for the device.
+        unsafe {
+            host_pointer::<u64>(host.address()).write_bytes(0, RECORD_START + slots * RECORD_WORDS);
+            stream.zero(counters.address(), counter_bytes)?;
+        }
+        Ok(Self { device: device.clone(), slots, counters, host })
+    }
+
+    #[inline]
+    pub fn header(&self, slot: usize) -> [u64; HEADER_WORDS] {
+        [self.counters.address(), self.host.address(), slot as u64]
+    }
+
+    #[inline]
+    fn flag(&self) -> &AtomicU32 {
+        // SAFETY: the word is aligned, lives as long as `self`, and is only accessed atomically.
+        unsafe { AtomicU32::from_ptr(host_pointer(self.host.address())) }
+    }
+
+    #[inline]
+    pub fn is_raised(&self) -> bool {
+        self.flag().load(Ordering::Acquire) != 0
+    }
+
+    /// Says that the faults are in the ledger, to the threads that look at the flag without a lock.
+    pub fn lower(&self) {
+        self.flag().store(0, Ordering::Release);
+    }
+
+    /// Prints the output, and takes each slot's fault. `launch` says who has a slot.
+    ///
+    /// # Safety
+    /// No launch that uses the mailbox may run, and no other thread may empty it, meanwhile.
+    pub unsafe fn empty<'a>(
+        &self,
+        stream: &driver::Stream,
+        launch: &dyn Fn(usize) -> Option<&'a Launched>,
+    ) -> Result<Vec<(usize, Fault)>> {
+        let mut counters = vec![0u64; FAILED_START + self.slots];
+        let (copy, bytes) = (counters.as_mut_ptr().expose_provenance() as u64, counters.len() * 8);
+        // SAFETY: both ranges are this long, and the wait comes even after an error.
+        let queued = unsafe {
+            let address = self.counters.address();
+            stream.copy(copy, address, bytes).and_then(|()| stream.zero(address, bytes))
+        };
+        queued.and(stream.synchronize())?;
+        // SAFETY: these are the initialised words after the flag, and the caller keeps others out.
+        let words = unsafe {
+            let start = host_pointer::<u64>(self.host.address()).add(TEXT_START);
+            std::slice::from_raw_parts_mut(start, TEXT_WORDS + self.slots * RECORD_WORDS)
+        };
+        let (text, records) = words.split_at_mut(TEXT_WORDS);
+        print_output(text, launch);
+        if counters[TEXT_DROPPED] != 0 {
+            let dropped = counters[TEXT_DROPPED];
+            warn(format_args!(
+                "{dropped} more prints on {} were dropped; wait more often",
+                self.device
+            ));
+        }
+
+        let slots = records.chunks_exact(RECORD_WORDS).zip(&counters[FAILED_START..]).enumerate();
+        let faults = slots.filter(|(_, (_, failed))| **failed != 0).filter_map(
+            |(slot, (words, &failed))| {
+                let (launch, site) = (launch(slot)?, words[0] as u32 as usize);
+                let report = launch.reports.get(site);
+                let record = Record {
+                    site: report.and_then(|report| report.site),
+                    item: words[1],
+                    out_of_bounds: report.is_some_and(|report| report.out_of_bounds),
+                    reason: report
+                        .map_or_else(|| format!("fault {site}"), |r| (r.text)(&words[2..])),
+                };
+                Some((slot, Fault::new(&self.device, launch, record, failed)))
+            },
+        );
+        Ok(faults.collect())
+    }
+}
+
+/// Prints the records at the start of `words`, and clears them.
+fn print_output<'a>(words: &mut [u64], launch: &dyn Fn(usize) -> Option<&'a Launched>) {
+    let (mut at, mut text) = (0, String::new());
+    while let Some(&head) = words.get(at).filter(|&&head| head != 0) {
+        let (slot, count, site) = ((head >> 40) as usize, (head >> 32) as u8 as usize, head as u32);
+        let end = words.len().min(at + 1 + count);
+        if let Some(report) = launch(slot).and_then(|launch| launch.reports.get(site as usize)) {
+            text += &(report.text)(&words[at + 1..end]);
+        }
+        at = end;
+    }
+    words[..at].fill(0);
+    super::print(&text);
+}

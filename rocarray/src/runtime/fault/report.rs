@@ -1,0 +1,257 @@
+//! A failed launch, and its text.
+
+use std::fmt;
+use std::panic::Location;
+
+use crate::runtime::kernel::Launched;
+use crate::runtime::{Device, Geometry};
+
+/// An expression in a kernel's source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Site {
+    /// The file, as `file!` gives it.
+    pub file: &'static str,
+    /// The line, from 1.
+    pub line: u32,
+    /// The column, from 1.
+    pub column: u32,
+    /// The expression.
+    pub text: &'static str,
+}
+
+/// What one failed work-item said.
+#[derive(Clone)]
+pub(in crate::runtime) struct Record {
+    pub site: Option<Site>,
+    /// As [`Geometry::flatten`] numbers it.
+    pub item: u64,
+    pub out_of_bounds: bool,
+    pub reason: String,
+}
+
+/// One failed launch: its first failed work-item, and how many failed.
+///
+/// ```
+/// # use rocarray::prelude::*;
+/// #[roc_kernel]
+/// fn fill(out: &mut [u32]) {
+///     out[global_id().x] = 1;
+/// }
+/// let mut out = RocArray::<u32>::zeros(10)?;
+/// fill(&mut out).launch(11)?;
+/// let error = synchronize().unwrap_err();
+/// let fault = &error.faults()[0];
+/// assert_eq!((fault.kernel(), fault.failed_items()), ("fill", 1));
+/// assert_eq!(fault.reason(), "index out of bounds: the len is 10 but the index is 10");
+/// # rocarray::Result::Ok(())
+/// ```
+#[derive(Clone)]
+pub struct Fault {
+    device: Device,
+    launch: Launched,
+    record: Record,
+    failed: u64,
+    repeats: u64,
+}
+
+impl Fault {
+    pub(in crate::runtime) fn new(
+        device: &Device,
+        launch: &Launched,
+        record: Record,
+        failed: u64,
+    ) -> Self {
+        Self { device: device.clone(), launch: *launch, record, failed, repeats: 0 }
+    }
+
+    /// The kernel's name.
+    pub fn kernel(&self) -> &str {
+        self.launch.name
+    }
+
+    /// The device that ran it.
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// What went wrong, in the words of the panic that Rust would raise.
+    pub fn reason(&self) -> &str {
+        &self.record.reason
+    }
+
+    fn site(&self) -> Site {
+        let at = self.launch.location;
+        self.record.site.unwrap_or(Site {
+            file: at.file(),
+            line: at.line(),
+            column: at.column(),
+            text: "",
+        })
+    }
+
+    /// The file of the failed expression. For a built-in operation, that of its caller.
+    pub fn file(&self) -> &str {
+        self.site().file
+    }
+
+    /// The line in [`file`](Self::file).
+    pub fn line(&self) -> u32 {
+        self.site().line
+    }
+
+    /// The column in [`line`](Self::line).
+    pub fn column(&self) -> u32 {
+        self.site().column
+    }
+
+    /// The source of the failed expression; empty for a built-in operation.
+    pub fn expression(&self) -> &str {
+        self.site().text
+    }
+
+    /// Where the kernel was launched.
+    pub fn launched_at(&self) -> &'static Location<'static> {
+        self.launch.location
+    }
+
+    /// What `global_id()` was in the failed work-item.
+    pub fn global_id(&self) -> [usize; 3] {
+        self.id().map(|along| along as usize)
+    }
+
+    fn id(&self) -> [u64; 3] {
+        let ([x, y, _], item) =
+            (self.launch.geometry.items().map(|len| len.max(1)), self.record.item);
+        [item % x, item / x % y, item / x / y]
+    }
+
+    /// How many work-items of the launch failed, this one included.
+    pub fn failed_items(&self) -> u64 {
+        self.failed
+    }
+
+    /// How many later launches failed at the same place and were only counted.
+    pub fn repeats(&self) -> u64 {
+        self.repeats
+    }
+
+    /// Whether the same launching line failed at the same place.
+    pub(super) fn is_like(&self, other: &Self) -> bool {
+        let key = |fault: &Self| (fault.launch.name, fault.launch.location, fault.record.site);
+        key(self) == key(other)
+    }
+
+    pub(super) fn count_repeat(&mut self) {
+        self.repeats += 1;
+    }
+
+    pub(super) fn order(&self) -> u64 {
+        self.launch.order
+    }
+
+    fn hint(&self) -> Option<String> {
+        let Launched { geometry, longest, .. } = self.launch;
+        let items = geometry.items().into_iter().fold(1, u64::saturating_mul);
+        let advice = match geometry {
+            Geometry::Items(_) => "",
+            Geometry::Groups { covering: false, .. } => "; Grid::groups counts groups",
+            Geometry::Groups { .. } => "; Grid::covering rounds up to whole groups",
+        };
+        (self.record.out_of_bounds && self.record.site.is_some() && items > longest).then(|| {
+            let (items, longest) = (counted(items, "work-item"), counted(longest, "element"));
+            format!("the launch has {items} and its longest array has {longest}{advice}")
+        })
+    }
+
+    /// The text of an error. Faults that are like an earlier one are counted under it.
+    pub(crate) fn describe_all(faults: &[Self]) -> String {
+        const SHOWN: usize = 3;
+        let mut shown: Vec<Self> = Vec::new();
+        for fault in faults {
+            match shown.iter_mut().filter(|known| known.is_like(fault)).nth(SHOWN - 1) {
+                Some(last) => last.repeats += 1 + fault.repeats,
+                None => shown.push(fault.clone()),
+            }
+        }
+        shown.iter().map(Self::to_string).collect::<Vec<_>>().join("\n")
+    }
+}
+
+fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+impl Geometry {
+    /// The work-items along each axis.
+    fn items(&self) -> [u64; 3] {
+        match *self {
+            Self::Items(items) => items,
+            Self::Groups { groups, size, .. } => {
+                [0, 1, 2].map(|i| groups[i].saturating_mul(size[i].into()))
+            }
+        }
+    }
+
+    /// Numbers the work-items with `x` varying fastest.
+    pub(in crate::runtime) fn flatten(&self, [x, y, z]: [u64; 3]) -> u64 {
+        let [width, height, _] = self.items();
+        z.wrapping_mul(height).wrapping_add(y).wrapping_mul(width).wrapping_add(x)
+    }
+
+    /// Prints a value for each axis that the launch uses.
+    fn axes(&self, values: [u64; 3]) -> String {
+        match self.items().iter().rposition(|&len| len != 1) {
+            None | Some(0) => values[0].to_string(),
+            Some(last) => format!("{:?}", &values[..=last]),
+        }
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (geometry, id) = (self.launch.geometry, self.id());
+        write!(f, "kernel `{}` failed on {:?}", self.kernel(), self.device)?;
+        write!(f, "\n  {}", self.reason().replace('\n', "\n  "))?;
+        if let Some(Site { file, line, column, text }) = self.record.site {
+            write!(
+                f,
+                "\n  at {file}:{line}:{column}{}{text}",
+                if text.is_empty() { "" } else { ": " }
+            )?;
+        }
+        write!(f, "\n  in work-item {}", geometry.axes(id))?;
+        let plural = |counts| if counts == [1; 3] { "" } else { "s" };
+        let shape = match geometry {
+            Geometry::Items(items) => {
+                format!("{} work-item{}", geometry.axes(items), plural(items))
+            }
+            Geometry::Groups { groups, size, .. } => {
+                let size = size.map(|len| u64::from(len.max(1)));
+                let group = geometry.axes([0, 1, 2].map(|i| id[i] / size[i]));
+                let local = geometry.axes([0, 1, 2].map(|i| id[i] % size[i]));
+                write!(f, " (group {group}, local {local})")?;
+                format!(
+                    "{} group{} of {}",
+                    geometry.axes(groups),
+                    plural(groups),
+                    geometry.axes(size)
+                )
+            }
+        };
+        write!(f, "\n  launched at {} as {shape}", self.launch.location)?;
+        if self.failed > 1 {
+            write!(f, "\n  {} failed", counted(self.failed - 1, "more work-item"))?;
+        }
+        if self.repeats > 0 {
+            let plural = if self.repeats == 1 { "" } else { "es" };
+            write!(f, "\n  {} more launch{plural} failed at the same place", self.repeats)?;
+        }
+        self.hint().map_or(Ok(()), |hint| write!(f, "\n  hint: {hint}"))
+    }
+}
+
+impl fmt::Debug for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}

@@ -1,0 +1,135 @@
+//! A queue's recent launches, so that a fault's slot number leads back to its launch.
+//!
+//! Launches take the mailbox's slots in turn. Before a quarter of them is used again, the launches
+//! that last had it must have ended and their faults must be in the ledger.
+
+use std::collections::VecDeque;
+use std::sync::atomic::Ordering::Release;
+
+use super::Buffer;
+use super::fault::{HEADER_WORDS, Mailbox, ledger};
+use super::kernel::Launched;
+use super::queue::{Entry, Queue, State};
+use crate::{Result, driver};
+
+const SLOTS: usize = 1024;
+const QUARTER: usize = SLOTS / 4;
+
+#[derive(Default)]
+pub(super) struct Journal {
+    /// By slot.
+    launches: Vec<(Entry, Launched)>,
+    /// The slot of the next launch.
+    next: usize,
+    /// The end of each quarter's launches, with the ticket there.
+    ends: [Option<(driver::Event, u64)>; 4],
+    /// Each buffer that one of these launches could write, after the launch's ticket.
+    written: VecDeque<(u64, u64)>,
+}
+
+impl Journal {
+    pub fn newest_first(&self) -> impl Iterator<Item = &(Entry, Launched)> {
+        let (newer, older) = self.launches.split_at(self.next);
+        newer.iter().rev().chain(older.iter().rev())
+    }
+
+    /// Gives the slot that [`Queue::next_header`] offered to a launch.
+    #[inline]
+    pub fn record(&mut self, entry: Entry, launched: Launched, writes: &[&Buffer]) {
+        match self.launches.get_mut(self.next) {
+            Some(slot) => *slot = (entry, launched),
+            None => self.launches.push((entry, launched)),
+        }
+        self.next = (self.next + 1) % SLOTS;
+        for buffer in writes {
+            self.written.push_back((entry.ticket, buffer.shared.id));
+        }
+    }
+}
+
+impl Queue {
+    /// Makes the mailbox. That may trim the pool, so the queue must not be locked.
+    #[inline]
+    pub(super) fn open_mailbox(&self, stream: &driver::Stream) -> Result<&Mailbox> {
+        if let Some(mailbox) = self.mailbox.get() {
+            return Ok(mailbox);
+        }
+        let mailbox = Mailbox::new(&self.device, stream, SLOTS)?;
+        let journal = &mut self.state.lock().journal;
+        journal.launches.reserve(SLOTS);
+        journal.written.reserve(4 * SLOTS);
+        Ok(self.mailbox.get_or_init(|| mailbox))
+    }
+
+    /// The header that leads the next launch's reports to a free slot.
+    #[inline]
+    pub(super) fn next_header(
+        &'static self,
+        state: &mut State,
+        stream: &driver::Stream,
+        mailbox: &Mailbox,
+    ) -> Result<[u64; HEADER_WORDS]> {
+        let journal = &state.journal;
+        if journal.next.is_multiple_of(QUARTER) && !journal.launches.is_empty() {
+            self.turn_quarter(state, stream)?;
+        }
+        Ok(mailbox.header(state.journal.next))
+    }
+
+    #[cold]
+    fn turn_quarter(&'static self, state: &mut State, stream: &driver::Stream) -> Result<()> {
+        let quarter = state.journal.next / QUARTER;
+        let full = &mut state.journal.ends[(quarter + 3) % 4];
+        let event =
+            full.take().map_or_else(|| driver::Event::new(stream.gpu, false), |end| Ok(end.0))?;
+        stream.record(&event)?;
+        *full = Some((event, self.submitted()));
+
+        let Some((event, ticket)) = &state.journal.ends[quarter] else { return Ok(()) };
+        let ticket = *ticket;
+        if !self.has_completed(ticket) {
+            event.synchronize()?;
+            self.mark_completed(ticket);
+        }
+        self.examine_locked(state)?;
+        let written = &mut state.journal.written;
+        written.drain(..written.partition_point(|&(at, _)| at <= ticket));
+        Ok(())
+    }
+
+    /// Moves the faults of the work that has ended to the ledger, and prints its output. If there
+    /// are none, this reads one word of host memory.
+    #[inline]
+    pub(super) fn examine(&'static self) -> Result<()> {
+        let completed = self.completed();
+        if self.mailbox.get().is_some_and(Mailbox::is_raised) {
+            return self.examine_locked(&mut self.state.lock());
+        }
+        self.examined.fetch_max(completed, Release);
+        Ok(())
+    }
+
+    fn examine_locked(&'static self, state: &mut State) -> Result<()> {
+        let completed = self.completed();
+        if let (Some(stream), Some(mailbox)) = (&self.stream, self.mailbox.get())
+            && mailbox.is_raised()
+        {
+            let Journal { launches, written, .. } = &state.journal;
+            self.finish()?;
+            // SAFETY: only this queue's launches use the mailbox. They have ended, and the lock
+            // keeps new ones out.
+            let mut faults =
+                unsafe { mailbox.empty(stream, &|slot| launches.get(slot).map(|l| &l.1)) }?;
+            faults.sort_by_key(|&(slot, _)| launches[slot].0.ticket);
+            for (slot, fault) in faults {
+                let entry = launches[slot].0;
+                let first = written.partition_point(|&(ticket, _)| ticket < entry.ticket);
+                let own = written.range(first..).take_while(|(ticket, _)| *ticket == entry.ticket);
+                ledger::post(self, entry, fault, own.map(|&(_, buffer)| buffer).collect());
+            }
+            mailbox.lower();
+        }
+        self.examined.fetch_max(completed, Release);
+        Ok(())
+    }
+}

@@ -1,0 +1,331 @@
+//! Kernels that are loaded on a GPU, and their launches.
+
+use std::ffi::CString;
+use std::fmt;
+use std::panic::Location;
+use std::sync::{Arc, LazyLock};
+
+use super::queue::Queue;
+use super::{Buffer, Device, HEADER_WORDS, Limits, Site, Stream, is_set, thread, wait};
+use crate::compile::{self, CodeObject};
+use crate::driver::{Dispatch, Function, Handle};
+use crate::{Error, Result};
+
+/// Whether each launch waits for its kernel and reports its faults.
+pub(super) static BLOCKING: LazyLock<bool> = LazyLock::new(|| is_set("ROCARRAY_BLOCKING"));
+
+pub(crate) struct KernelInfo {
+    pub name: String,
+    /// By site number.
+    pub reports: Vec<Report>,
+}
+
+/// A place where a kernel can fail or print.
+pub(crate) struct Report {
+    /// `None` stands for the launching line.
+    pub site: Option<Site>,
+    /// Whether a launch with too many work-items could explain a failure here.
+    pub out_of_bounds: bool,
+    /// Turns the operands into the reason, or into the printed text with its line break.
+    pub text: Box<dyn Fn(&[u64]) -> String + Send + Sync>,
+}
+
+/// A launch's work-items, as the user gave them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Geometry {
+    Items([u64; 3]),
+    Groups { groups: [u64; 3], size: [u32; 3], covering: bool },
+}
+
+/// What the runtime must know of a launch, on any back end.
+pub(crate) struct Work<'a> {
+    /// `None` stands for the thread's current stream on the device.
+    pub stream: Option<&'a Stream>,
+    pub reads: &'a [&'a Buffer],
+    pub writes: &'a [&'a Buffer],
+    pub location: &'static Location<'static>,
+    pub geometry: Geometry,
+    /// The elements in the longest array.
+    pub longest: u64,
+}
+
+impl Work<'_> {
+    /// The device of the first array, else that of the stream, else the current one.
+    #[inline]
+    pub fn device(&self) -> Result<Device> {
+        let array = self.writes.iter().chain(self.reads).next().map(|buffer| buffer.device());
+        array.or(self.stream.map(Stream::device)).cloned().map_or_else(Device::current, Ok)
+    }
+
+    /// The queue that the work goes to, if all of it is on `device`.
+    #[inline]
+    pub(super) fn queue(&self, device: &Device, name: &str) -> Result<&'static Queue> {
+        let arrays = self.reads.iter().chain(self.writes).map(|buffer| buffer.device());
+        for other in arrays.chain(self.stream.map(Stream::device)) {
+            device.check_same(other, format_args!("kernel `{name}`"))?;
+        }
+        self.stream.map_or_else(|| thread::queue(device), |stream| Ok(stream.queue))
+    }
+
+    #[inline]
+    pub(super) fn launched(&self, name: &'static str, reports: &'static [Report]) -> Launched {
+        let Self { location, geometry, longest, .. } = *self;
+        Launched { name, reports, location, geometry, longest, order: thread::next_launch() }
+    }
+}
+
+/// What a report needs to know of a launch.
+#[derive(Clone, Copy)]
+pub(super) struct Launched {
+    pub name: &'static str,
+    pub reports: &'static [Report],
+    pub location: &'static Location<'static>,
+    pub geometry: Geometry,
+    pub longest: u64,
+    /// Its place among its thread's launches, on any stream.
+    pub order: u64,
+}
+
+impl fmt::Display for Launched {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "`{}`, launched at {}", self.name, self.location)
+    }
+}
+
+#[inline]
+fn check_limit(
+    kernel: &str,
+    device: &Device,
+    what: &'static str,
+    value: u64,
+    limit: u64,
+) -> Result<()> {
+    if value <= limit {
+        return Ok(());
+    }
+    Err(Error::Limit { kernel: kernel.to_owned(), device: device.clone(), what, value, limit })
+}
+
+impl Device {
+    /// Checks a launch of the kernel `name` against the device's [`Limits`]. Worth calling before a
+    /// compile: every launch is checked again.
+    #[inline]
+    pub(crate) fn check_launch(
+        &self,
+        name: &str,
+        groups: [u64; 3],
+        size: [u64; 3],
+        shared_bytes: usize,
+        argument_bytes: usize,
+    ) -> Result<()> {
+        const SIZE: [&str; 3] = ["group size along x", "group size along y", "group size along z"];
+        const GROUPS: [&str; 3] =
+            ["group count along x", "group count along y", "group count along z"];
+        const ITEMS: [&str; 3] =
+            ["work-item count along x", "work-item count along y", "work-item count along z"];
+        let limits: &Limits = self.limits();
+        let check = |what, value, limit: usize| check_limit(name, self, what, value, limit as u64);
+        check("group size", size.into_iter().fold(1, u64::saturating_mul), limits.group_size)?;
+        for axis in 0..3 {
+            check(SIZE[axis], size[axis], limits.group_dims[axis])?;
+            check(GROUPS[axis], groups[axis], limits.grid_dims[axis])?;
+            let items = groups[axis].saturating_mul(size[axis]);
+            check_limit(name, self, ITEMS[axis], items, limits.items_per_axis)?;
+        }
+        check("shared memory in bytes", shared_bytes as u64, limits.shared_bytes)?;
+        check("argument size in bytes", argument_bytes as u64, limits.argument_bytes)
+    }
+
+    /// Compiles a generated kernel, or takes it from the disk cache, and loads it for good.
+    pub(crate) fn load(
+        &self,
+        source: &compile::Source,
+        info: KernelInfo,
+    ) -> Result<&'static Kernel> {
+        let _span = tracing::debug_span!("load", kernel = info.name, device = %self).entered();
+        let target = self.target().ok_or_else(no_code_on_cpu)?;
+        // SAFETY: the code comes from the vendor's compiler, through a checksummed cache.
+        unsafe { self.load_code(compile::compile(source, target)?) }?.kernel(&source.entry, info)
+    }
+
+    /// Loads a code object for good.
+    ///
+    /// # Safety
+    /// The driver trusts the file, which must be well formed.
+    pub(crate) unsafe fn load_code(&self, code: Arc<CodeObject>) -> Result<LoadedCode> {
+        let gpu = self.gpu().ok_or_else(no_code_on_cpu)?;
+        // SAFETY: the caller vouches for the file, and it is never freed once it is loaded.
+        let module = unsafe { gpu.load_module(code.bytes().as_ptr()) }?;
+        std::mem::forget(code);
+        Ok(LoadedCode { device: self.clone(), module })
+    }
+}
+
+fn no_code_on_cpu() -> Error {
+    Error::invalid("the CPU cannot run GPU code")
+}
+
+/// A code object on a device.
+#[derive(Clone)]
+pub(crate) struct LoadedCode {
+    device: Device,
+    module: Handle,
+}
+
+impl LoadedCode {
+    /// The kernel of this symbol. It is never freed, so the caller caches it.
+    pub fn kernel(&self, symbol: &str, info: KernelInfo) -> Result<&'static Kernel> {
+        let gpu = self.device.gpu().ok_or_else(no_code_on_cpu)?;
+        let symbol =
+            CString::new(symbol).map_err(|_| Error::invalid("a kernel's name holds a NUL"))?;
+        // SAFETY: the module was loaded on this device.
+        let function = unsafe { Function::new(gpu, self.module, &symbol) }?;
+        Ok(Box::leak(Box::new(Kernel { device: self.device.clone(), function, info })))
+    }
+}
+
+/// A function that is loaded on one GPU.
+pub(crate) struct Kernel {
+    device: Device,
+    pub(super) function: Function,
+    info: KernelInfo,
+}
+
+impl Kernel {
+    /// The largest group that this function's registers and launch bounds allow.
+    pub fn max_group_size(&self) -> usize {
+        self.function.limits.group_size.min(self.device.limits().group_size)
+    }
+
+    /// The group size that keeps the most work-items resident, the nearest to 256 among equals.
+    pub fn suggested_group_size(&self, shared_bytes: usize) -> Result<usize> {
+        let mut best = (0, self.max_group_size().min(self.device.limits().wave_size));
+        for size in
+            [256, 128, 512, 64, 1024].into_iter().filter(|&size| size <= self.max_group_size())
+        {
+            let items = size * self.function.groups_per_unit(size, shared_bytes)?;
+            if items > best.0 {
+                best = (items, size);
+            }
+        }
+        Ok(best.1)
+    }
+
+    /// How many groups of this size the whole device holds at a time.
+    pub fn resident_groups(&self, group_size: usize, shared_bytes: usize) -> Result<usize> {
+        self.check([1; 3], [group_size as u64, 1, 1], shared_bytes, 0)?;
+        Ok(self.function.groups_per_unit(group_size, shared_bytes)?
+            * self.device.limits().compute_units)
+    }
+
+    #[inline]
+    fn check(
+        &self,
+        groups: [u64; 3],
+        size: [u64; 3],
+        shared_bytes: usize,
+        argument_bytes: usize,
+    ) -> Result<()> {
+        let (name, own) = (&self.info.name, self.function.limits);
+        let shared_bytes = shared_bytes.saturating_add(own.static_shared_bytes);
+        self.device.check_launch(name, groups, size, shared_bytes, argument_bytes)?;
+        let what = "group size, for its registers and launch bounds,";
+        check_limit(name, &self.device, what, size.iter().product(), own.group_size as u64)
+    }
+
+    /// Queues a generated kernel. This fills the first [`HEADER_WORDS`] of `args`.
+    ///
+    /// # Safety
+    /// `args` must be the kernel's one parameter, and the kernel must touch no memory but that of
+    /// the buffers in `work`, writing only to `work.writes`.
+    #[inline]
+    pub unsafe fn launch(
+        &'static self,
+        work: &Work,
+        groups: [u32; 3],
+        size: [u32; 3],
+        shared_bytes: usize,
+        args: &mut [u64],
+    ) -> Result<()> {
+        // SAFETY: the caller vouches for the launch.
+        unsafe {
+            self.enqueue(
+                work,
+                groups,
+                size,
+                shared_bytes,
+                Arguments { words: args, offsets: &[0], header: true },
+            )
+        }
+    }
+
+    /// Queues a kernel that takes no header. Each parameter starts at its byte offset in `args`.
+    ///
+    /// # Safety
+    /// As for [`launch`](Self::launch).
+    pub unsafe fn launch_plain(
+        &'static self,
+        work: &Work,
+        groups: [u32; 3],
+        size: [u32; 3],
+        shared_bytes: usize,
+        args: &mut [u64],
+        offsets: &[usize],
+    ) -> Result<()> {
+        // SAFETY: the caller vouches for the launch.
+        unsafe {
+            self.enqueue(
+                work,
+                groups,
+                size,
+                shared_bytes,
+                Arguments { words: args, offsets, header: false },
+            )
+        }
+    }
+
+    unsafe fn enqueue(
+        &'static self,
+        work: &Work,
+        groups: [u32; 3],
+        size: [u32; 3],
+        shared_bytes: usize,
+        args: Arguments,
+    ) -> Result<()> {
+        let name = self.info.name.as_str();
+        let _span = tracing::trace_span!("launch", kernel = name, device = %self.device).entered();
+        self.check(
+            groups.map(u64::from),
+            size.map(u64::from),
+            shared_bytes,
+            size_of_val(args.words),
+        )?;
+        let queue = work.queue(&self.device, name)?;
+        if groups.contains(&0) || size.contains(&0) {
+            return Ok(());
+        }
+        let dispatch = Dispatch { groups, size, shared_bytes: shared_bytes as u32 };
+        let launched = work.launched(name, &self.info.reports);
+        let stream = queue.stream.as_ref().ok_or_else(no_code_on_cpu)?;
+        let mailbox = queue.open_mailbox(stream)?;
+        queue.submit(work.reads, work.writes, |state, entry| {
+            let header = queue.next_header(state, stream, mailbox)?;
+            if args.header {
+                args.words[..HEADER_WORDS].copy_from_slice(&header);
+            }
+            // SAFETY: the caller vouches for the launch, and the buffers outlive their uses.
+            unsafe { stream.launch(&self.function, &dispatch, args.words, args.offsets) }?;
+            state.journal.record(entry, launched, work.writes);
+            Ok(())
+        })?;
+        if *BLOCKING { wait::finish(queue) } else { Ok(()) }
+    }
+}
+
+pub(super) struct Arguments<'a> {
+    pub words: &'a mut [u64],
+    /// Where each parameter starts, in bytes.
+    pub offsets: &'a [usize],
+    /// Whether the words start with a `roc::Header`.
+    pub header: bool,
+}

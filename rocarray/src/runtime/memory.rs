@@ -1,0 +1,113 @@
+//! Whole allocations, from a driver or from the host.
+
+use std::alloc::{self, Layout};
+use std::ptr;
+
+use rayon::prelude::*;
+
+use super::Device;
+use crate::Result;
+use crate::driver::{self, MemoryKind};
+
+/// Every allocation starts at a multiple of this.
+pub(super) const ALIGNMENT: usize = 256;
+
+pub(super) enum Allocation {
+    Driver(driver::Memory),
+    Host(HostMemory),
+}
+
+impl Allocation {
+    /// `None` when the memory has run out. For the CPU, every kind is the host's own memory.
+    pub fn new(device: &Device, kind: MemoryKind, bytes: usize) -> Result<Option<Self>> {
+        // The system and the drivers promise such sizes lazily, and fail when they are touched.
+        let on_host = if kind == MemoryKind::Device { 0 } else { host_total_bytes() };
+        let on_device = if kind == MemoryKind::Pinned { 0 } else { device.total_memory() };
+        if bytes > on_host.max(on_device) {
+            return Ok(None);
+        }
+        Ok(match device.gpu() {
+            Some(gpu) => driver::Memory::new(gpu, kind, bytes)?.map(Self::Driver),
+            None => HostMemory::new(bytes).map(Self::Host),
+        })
+    }
+
+    pub fn address(&self) -> u64 {
+        match self {
+            Self::Driver(memory) => memory.address(),
+            Self::Host(memory) => memory.start.next_multiple_of(ALIGNMENT) as u64,
+        }
+    }
+}
+
+/// Zeroed host memory. It is aligned by hand, so that the allocator may hand out untouched pages.
+pub(super) struct HostMemory {
+    start: usize,
+    layout: Layout,
+}
+
+impl HostMemory {
+    fn new(bytes: usize) -> Option<Self> {
+        let layout = Layout::array::<u8>(bytes.checked_add(ALIGNMENT)?).ok()?;
+        // SAFETY: the size is not zero.
+        let start = unsafe { alloc::alloc_zeroed(layout) };
+        (!start.is_null()).then(|| Self { start: start.expose_provenance(), layout })
+    }
+}
+
+impl Drop for HostMemory {
+    fn drop(&mut self) {
+        // SAFETY: `new` allocated this with the same layout.
+        unsafe { alloc::dealloc(host_pointer(self.start as u64), self.layout) }
+    }
+}
+
+#[inline]
+pub(super) fn host_pointer<T>(address: u64) -> *mut T {
+    ptr::with_exposed_provenance_mut(address as usize)
+}
+
+/// Calls `each(offset, len)` on pieces of `bytes`, on all cores if one would not fill the bus.
+fn in_pieces(bytes: usize, each: &(dyn Fn(u64, usize) + Sync)) {
+    const PIECE: usize = 512 << 10;
+    if bytes < 4 * PIECE {
+        return each(0, bytes);
+    }
+    (0..bytes.div_ceil(PIECE))
+        .into_par_iter()
+        .for_each(|index| each((index * PIECE) as u64, PIECE.min(bytes - index * PIECE)));
+}
+
+/// # Safety
+/// Both must be host ranges that do not overlap, and that nothing else writes meanwhile.
+pub(super) unsafe fn copy_on_host(to: u64, from: u64, bytes: usize) {
+    // SAFETY: the pieces are disjoint parts of the caller's ranges.
+    in_pieces(bytes, &|at, len| unsafe {
+        host_pointer::<u8>(to + at).copy_from_nonoverlapping(host_pointer(from + at), len)
+    });
+}
+
+/// # Safety
+/// This must be a host range that nothing else uses meanwhile.
+pub(super) unsafe fn zero_on_host(to: u64, bytes: usize) {
+    // SAFETY: the pieces are disjoint parts of the caller's range.
+    in_pieces(bytes, &|at, len| unsafe { host_pointer::<u8>(to + at).write_bytes(0, len) });
+}
+
+/// A figure of `/proc/meminfo` in bytes, where the system has that file.
+fn meminfo(key: &str) -> Option<usize> {
+    let text = std::fs::read_to_string("/proc/meminfo").ok()?;
+    let line = text.lines().find_map(|line| line.strip_prefix(key))?;
+    line.split_whitespace().next()?.parse::<usize>().ok()?.checked_mul(1024)
+}
+
+/// The host's memory with its swap space; the largest possible size where that is unknown.
+pub(super) fn host_total_bytes() -> usize {
+    static TOTAL: std::sync::OnceLock<usize> = std::sync::OnceLock::new();
+    let read = || meminfo("MemTotal:")?.checked_add(meminfo("SwapTotal:").unwrap_or(0));
+    *TOTAL.get_or_init(|| read().unwrap_or(isize::MAX as usize))
+}
+
+pub(super) fn host_free_bytes() -> usize {
+    meminfo("MemAvailable:").unwrap_or_else(host_total_bytes)
+}

@@ -1,0 +1,44 @@
+//! Devices, streams, memory, launches and faults, the same on every back end.
+//!
+//! All work goes through [`queue::Queue::submit`], which numbers it, orders it after other queues'
+//! work on the same memory, and notes the use in each [`Buffer`]. A wait on the host goes through
+//! [`wait`], which hands over the faults that it covers.
+
+mod buffer;
+mod cpu;
+mod device;
+pub(crate) mod discovery;
+mod fault;
+mod journal;
+mod kernel;
+mod memory;
+mod pool;
+mod queue;
+mod stream;
+mod thread;
+mod transfer;
+mod wait;
+
+pub use crate::driver::Limits;
+pub(crate) use buffer::Buffer;
+pub use cpu::FaultSink;
+pub(crate) use cpu::{run_on_cpu, run_owned_on_cpu};
+pub use device::{Backend, Device};
+pub(crate) use fault::{FAULT_HEADER, HEADER_WORDS};
+pub use fault::{Fault, Site};
+pub(crate) use kernel::{Geometry, Kernel, KernelInfo, LoadedCode, Report, Work};
+pub(crate) use pool::Bytes;
+pub use pool::{Pool, PoolStats};
+pub use stream::{Priority, Stream};
+pub use wait::synchronize;
+
+/// Whether the variable `name` turns something on.
+fn is_set(name: &str) -> bool {
+    std::env::var_os(name).is_some_and(|value| !value.is_empty() && value != "0")
+}
+
+/// Writes a line to standard error. Unlike `eprintln!`, it does not panic if that is closed.
+fn warn(text: impl std::fmt::Display) {
+    use std::io::Write;
+    let _ = std::io::stderr().write_all(format!("rocarray: {text}\n").as_bytes());
+}

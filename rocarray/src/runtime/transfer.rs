@@ -1,0 +1,258 @@
+//! Copies and fills, on the calling thread's current stream.
+//!
+//! Whether a driver returns before it has read pageable memory depends on the vendor, the size and
+//! the kind of memory. So the caller's memory is either copied to pinned memory first, or the copy
+//! is waited for.
+
+use super::memory::{self, Allocation};
+use super::queue::Queue;
+use super::{Buffer, Device, thread, wait};
+use crate::Result;
+use crate::driver::{self, MemoryKind};
+
+/// Uploads up to this size go through the queue's scratch area, and do not wait.
+const SMALL: usize = 64 << 10;
+const SCRATCH: usize = 4 * SMALL;
+/// From this size, all cores copy through a [`Stage`], which beats the driver's one thread.
+const LARGE: usize = 16 << 20;
+const CHUNK: usize = 8 << 20;
+const CHUNKS: usize = 3;
+
+/// Pinned memory that a queue's small uploads take in turn.
+pub(super) struct Scratch {
+    memory: Allocation,
+    used: usize,
+    /// The last upload from it.
+    ticket: u64,
+}
+
+/// Pinned chunks, each with the end of the device's last copy to or from it.
+pub(super) struct Stage {
+    memory: Allocation,
+    events: Vec<driver::Event>,
+}
+
+impl Stage {
+    /// `None` if no more memory can be pinned, which only makes the copy slower.
+    fn take(device: &Device, stream: &driver::Stream) -> Result<Option<Self>> {
+        if let Some(stage) = device.0.stages.lock().pop() {
+            return Ok(Some(stage));
+        }
+        let events =
+            (0..CHUNKS).map(|_| driver::Event::new(stream.gpu, false)).collect::<Result<_>>()?;
+        let memory = Allocation::new(device, MemoryKind::Pinned, CHUNKS * CHUNK)?;
+        Ok(memory.map(|memory| Self { memory, events }))
+    }
+
+    /// The pinned address and the event for the piece of a copy at `offset`.
+    fn chunk(&self, offset: usize) -> (u64, &driver::Event) {
+        let index = offset / CHUNK % CHUNKS;
+        (self.memory.address() + (index * CHUNK) as u64, &self.events[index])
+    }
+
+    /// # Safety
+    /// As for [`exchange`].
+    unsafe fn upload(
+        &self,
+        stream: &driver::Stream,
+        to: u64,
+        from: u64,
+        bytes: usize,
+    ) -> Result<()> {
+        for at in (0..bytes).step_by(CHUNK) {
+            let ((chunk, event), len) = (self.chunk(at), CHUNK.min(bytes - at));
+            event.synchronize()?;
+            // SAFETY: the chunk's last copy has ended, and the caller vouches for the rest.
+            unsafe {
+                memory::copy_on_host(chunk, from + at as u64, len);
+                stream.copy(to + at as u64, chunk, len)?;
+            }
+            stream.record(event)?;
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    /// As for [`exchange`].
+    unsafe fn download(
+        &self,
+        stream: &driver::Stream,
+        to: u64,
+        from: u64,
+        bytes: usize,
+    ) -> Result<()> {
+        const AHEAD: usize = (CHUNKS - 1) * CHUNK;
+        for lead in (0..bytes + AHEAD).step_by(CHUNK) {
+            if lead < bytes {
+                let (chunk, event) = self.chunk(lead);
+                // SAFETY: the host has emptied the chunk, and the caller vouches for the source.
+                unsafe { stream.copy(chunk, from + lead as u64, CHUNK.min(bytes - lead)) }?;
+                stream.record(event)?;
+            }
+            if let Some(at) = lead.checked_sub(AHEAD) {
+                let (chunk, event) = self.chunk(at);
+                event.synchronize()?;
+                // SAFETY: the device has filled the chunk, and the caller vouches for the target.
+                unsafe { memory::copy_on_host(to + at as u64, chunk, CHUNK.min(bytes - at)) };
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Copies between the host and the queue's device, after the work so far, and waits for the copy.
+///
+/// # Safety
+/// Both ranges must be valid and free of other writes, and the device's must be ordered already.
+unsafe fn exchange(queue: &Queue, to: u64, from: u64, bytes: usize, upload: bool) -> Result<()> {
+    let Some(stream) = &queue.stream else {
+        // SAFETY: on the CPU both are host ranges.
+        unsafe { memory::copy_on_host(to, from, bytes) };
+        return Ok(());
+    };
+    let stage = if bytes >= LARGE { Stage::take(&queue.device, stream)? } else { None };
+    // SAFETY: the caller vouches for the ranges, and this function waits even after an error.
+    let copied = unsafe {
+        match &stage {
+            Some(stage) if upload => stage.upload(stream, to, from, bytes),
+            Some(stage) => stage.download(stream, to, from, bytes),
+            None => stream.copy(to, from, bytes),
+        }
+    };
+    let finished = queue.finish();
+    queue.device.0.stages.lock().extend(stage);
+    copied.and(finished.map(drop)).map_err(|error| queue.explain(error))
+}
+
+impl Buffer {
+    /// Sets a range to zero.
+    ///
+    /// # Safety
+    /// The caller must hold the range exclusively.
+    pub unsafe fn zero(&self, offset: usize, bytes: usize) -> Result<()> {
+        let to = self.range(offset, bytes);
+        if bytes == 0 {
+            return Ok(());
+        }
+        let queue = thread::queue(self.device())?;
+        // SAFETY: the range is the buffer's, which outlives its uses, and the caller holds it.
+        unsafe {
+            match &queue.stream {
+                Some(stream) => queue.submit(&[], &[self], |_, _| stream.zero(to, bytes)).map(drop),
+                None => queue
+                    .submit(&[], &[self], |_, _| Ok(()))
+                    .map(|_| memory::zero_on_host(to, bytes)),
+            }
+        }
+    }
+
+    /// Writes host memory, which is free again on return, to a range. It reports no faults.
+    ///
+    /// # Safety
+    /// `from` must be readable for `bytes`, and the caller must hold the range exclusively.
+    pub unsafe fn upload(&self, offset: usize, from: *const u8, bytes: usize) -> Result<()> {
+        let (to, from) = (self.range(offset, bytes), from.expose_provenance() as u64);
+        if bytes == 0 {
+            return Ok(());
+        }
+        let _span = tracing::trace_span!("upload", device = %self.device(), bytes).entered();
+        let queue = thread::queue(self.device())?;
+        let Some(stream) = queue.stream.as_ref().filter(|_| bytes <= SMALL) else {
+            queue.submit(&[], &[self], |_, _| Ok(()))?;
+            // SAFETY: the caller vouches for both ranges, and the submission ordered the buffer.
+            return unsafe { exchange(queue, to, from, bytes, true) };
+        };
+        let submitted = queue.submit(&[], &[self], |state, entry| {
+            let scratch = match &mut state.scratch {
+                Some(scratch) => scratch,
+                none => {
+                    let memory =
+                        self.device().pool().allocate_apart(MemoryKind::Pinned, SCRATCH)?;
+                    none.insert(Scratch { memory, used: 0, ticket: 0 })
+                }
+            };
+            if scratch.used + bytes > SCRATCH || queue.has_completed(scratch.ticket) {
+                queue.finish_through(scratch.ticket)?;
+                scratch.used = 0;
+            }
+            let staged = scratch.memory.address() + scratch.used as u64;
+            scratch.used += bytes.next_multiple_of(64);
+            scratch.ticket = entry.ticket;
+            // SAFETY: no queued copy reads this part of the scratch area, which is never freed.
+            unsafe {
+                memory::copy_on_host(staged, from, bytes);
+                stream.copy(to, staged, bytes)
+            }
+        });
+        submitted.map(drop)
+    }
+
+    /// Reads a range into host memory. This is a wait, so it reports faults.
+    ///
+    /// # Safety
+    /// `to` must be writable for `bytes`, and the caller must hold the range against writes.
+    pub unsafe fn download(&self, offset: usize, to: *mut u8, bytes: usize) -> Result<()> {
+        let (to, from) = (to.expose_provenance() as u64, self.range(offset, bytes));
+        let _span = tracing::trace_span!("download", device = %self.device(), bytes).entered();
+        let queue = thread::queue(self.device())?;
+        let entry = queue.submit(&[self], &[], |_, _| Ok(()))?;
+        if bytes == 0 {
+            return wait::finish(queue);
+        }
+        // SAFETY: the caller vouches for both ranges, and the submission ordered the buffer.
+        unsafe { exchange(queue, to, from, bytes, false) }?;
+        wait::Waiter::current().passed(queue, entry.ticket)
+    }
+
+    /// Copies a range of `source`, which may be on any device.
+    ///
+    /// # Safety
+    /// The caller must hold this range exclusively, and that of `source` against writes.
+    pub unsafe fn copy_from(
+        &self,
+        offset: usize,
+        source: &Self,
+        source_offset: usize,
+        bytes: usize,
+    ) -> Result<()> {
+        let (to, from) = (self.range(offset, bytes), source.range(source_offset, bytes));
+        if bytes == 0 {
+            return Ok(());
+        }
+        let (device, other) = (self.device(), source.device());
+        let _span = tracing::trace_span!("copy", to = %device, from = %other, bytes).entered();
+        let queue = thread::queue(device)?;
+        // SAFETY: both ranges lie in their buffers, which outlive their uses, and the caller holds
+        // them. A buffer of the CPU's is host memory.
+        unsafe {
+            match (&queue.stream, other.gpu()) {
+                (Some(stream), Some(_)) if device == other => {
+                    queue.submit(&[source], &[self], |_, _| stream.copy(to, from, bytes)).map(drop)
+                }
+                (Some(stream), Some(peer)) if device.backend() == other.backend() => {
+                    // Without peer access the driver goes through the host itself.
+                    device.is_peer_of(other)?;
+                    let copy = |_: &mut _, _| {
+                        stream.gpu.copy_from_peer(stream.handle, to, peer, from, bytes)
+                    };
+                    queue.submit(&[source], &[self], copy).map(drop)
+                }
+                (Some(_), Some(_)) => {
+                    let between = Self::new(&Device::cpu(), bytes)?;
+                    between.copy_from(0, source, source_offset, bytes)?;
+                    self.copy_from(offset, &between, 0, bytes)
+                }
+                (_, None) => {
+                    queue.submit(&[source], &[self], |_, _| Ok(()))?;
+                    exchange(queue, to, from, bytes, true)
+                }
+                (None, Some(_)) => {
+                    let theirs = thread::queue(other)?;
+                    theirs.submit(&[source], &[], |_, _| Ok(()))?;
+                    exchange(theirs, to, from, bytes, false)?;
+                    queue.submit(&[source], &[self], |_, _| Ok(())).map(drop)
+                }
+            }
+        }
+    }
+}
