@@ -11,6 +11,7 @@ pub mod inspect;
 mod libraries;
 pub mod prelude;
 mod runtime;
+pub mod source;
 pub mod system;
 
 pub use compile::{CodeObject, CompileError, CompileErrorKind, Resource, Target, cache};

@@ -130,6 +130,9 @@ impl Job {
     /// Whether the compiler may read anything but the job's own texts.
     fn reads_files(&self) -> bool {
         let foreign = |line: &str| {
+            if line.contains("__has_include") {
+                return true;
+            }
             let directive = line.trim_start().strip_prefix('#').map(str::trim_start);
             directive.and_then(|directive| directive.strip_prefix("include")).is_some_and(|rest| {
                 let name = rest.split(['"', '<', '>']).nth(1);
@@ -140,8 +143,9 @@ impl Job {
             })
         };
         let names_a_file = |option: &String| {
-            let hints = ["include", "-isystem", "-iquote", "bitcode", "-imacros"];
-            option.starts_with("-I") || hints.iter().any(|hint| option.contains(hint))
+            let hints = ["-include", "-imacros", "bitcode", "-pch", "@"];
+            let is_folder = option.starts_with("-I") || option.starts_with("--include-path");
+            !is_folder && hints.iter().any(|hint| option.contains(hint))
         };
         let texts = self.headers.iter().map(|(_, text)| text).chain([&self.text]);
         self.origin == Origin::User

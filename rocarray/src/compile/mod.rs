@@ -18,7 +18,7 @@ pub(crate) use error::source_name;
 pub use error::{CompileError, CompileErrorKind, Resource};
 pub(crate) use job::{Job, Origin};
 pub(crate) use portable::{FAULT_HEADER_NAME, is_supplied_header};
-pub(crate) use support::{amd_architectures, nvrtc_version};
+pub(crate) use support::{amd_architectures, nvidia_architectures, nvrtc_version};
 pub use target::Target;
 
 use crate::Result;

@@ -61,7 +61,7 @@ fn has_features(comgr: &Comgr, target: &Target) -> bool {
     }
 }
 
-fn nvidia_architectures(nvrtc: &Nvrtc) -> Vec<String> {
+pub(crate) fn nvidia_architectures(nvrtc: &Nvrtc) -> Vec<String> {
     let mut count = 0;
     // SAFETY: the pointer is valid for the call.
     unsafe { (nvrtc.nvrtcGetNumSupportedArchs)(&mut count) };

@@ -43,7 +43,7 @@ pub(crate) fn amd(error: Option<&Error>) -> Diagnosis {
         code.is_none_or(|code| [hipErrorNoDevice, hipErrorInvalidDevice].contains(&code));
     (amd_driver_missing())
         .or_else(|| hidden(&AMD_VISIBILITY, machine::kfd_nodes().len()).filter(|_| found_none))
-        .or_else(|| gpu_unknown_to_rocm(&known_architectures()))
+        .or_else(gpu_unknown_to_rocm)
         .or_else(|| amd_driver_too_old(code == Some(hipErrorInsufficientDriver)))
         .or_else(|| hidden(&AMD_VISIBILITY, 0).filter(|_| found_none))
         .unwrap_or_else(|| {
@@ -191,15 +191,9 @@ pub(crate) fn nvidia_driver_too_old() -> Option<Diagnosis> {
     })
 }
 
-fn known_architectures() -> Vec<String> {
-    rocm::comgr().map(crate::compile::amd_architectures).unwrap_or_default()
-}
-
 /// A GPU in the kernel's topology, or an override, that this ROCm release has no target for.
-fn gpu_unknown_to_rocm(known: &[String]) -> Option<Diagnosis> {
-    if known.is_empty() {
-        return None;
-    }
+pub(crate) fn gpu_unknown_to_rocm() -> Option<Diagnosis> {
+    let known = &crate::compile::amd_architectures(rocm::comgr().ok()?);
     let native = machine::kfd_nodes().into_iter().map(|node| node.gfx);
     let presented = machine::gfx_override().ok()?.map_or(native.collect(), |gfx| vec![gfx]);
     let mut names = presented.into_iter().filter(|gfx| gfx[0] > 0).map(machine::gfx_name);

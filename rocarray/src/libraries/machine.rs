@@ -63,7 +63,6 @@ pub(crate) fn in_container() -> bool {
 
 /// A GPU in the topology of AMD's kernel driver.
 pub(crate) struct KfdNode {
-    pub id: u32,
     /// Major, minor and stepping of the instruction set. All zero under drivers that do not say.
     pub gfx: [u32; 3],
     pub render_minor: u32,
@@ -81,7 +80,6 @@ pub(crate) fn kfd_nodes() -> Vec<KfdNode> {
         };
         let version = property("gfx_target_version");
         (property("simd_count") > 0).then_some(KfdNode {
-            id: folder.file_name()?.to_str()?.parse().ok()?,
             gfx: [version / 10000, version / 100 % 100, version % 100],
             render_minor: property("drm_render_minor"),
             location: (property("domain"), property("location_id")),
@@ -89,6 +87,19 @@ pub(crate) fn kfd_nodes() -> Vec<KfdNode> {
         })
     };
     entries("/sys/class/kfd/kfd/topology/nodes").iter().filter_map(node).collect()
+}
+
+/// Whether the GPU at this PCI location shares the host's memory. Its own instruction set decides,
+/// since `presented` may come from an override.
+pub(crate) fn is_apu(location: (u32, u32), presented: &str) -> bool {
+    const APUS: [&str; 9] = [
+        "gfx902", "gfx909", "gfx90c", "gfx1013", "gfx1033", "gfx1035", "gfx1036", "gfx1103",
+        "gfx115",
+    ];
+    let node = kfd_nodes().into_iter().find(|node| node.location == location);
+    let native = node.as_ref().filter(|node| node.gfx[0] > 0).map(|node| gfx_name(node.gfx));
+    let name = native.as_deref().unwrap_or(presented);
+    node.is_some_and(|node| node.has_cpu_cores) || APUS.iter().any(|apu| name.starts_with(apu))
 }
 
 pub(crate) fn gfx_name([major, minor, stepping]: [u32; 3]) -> String {

@@ -53,7 +53,7 @@ impl Installation {
     }
 
     /// Refuses files of different releases, which abort the process when they meet.
-    fn check_consistent(&self) -> Result<(), Diagnosis> {
+    pub fn check_consistent(&self) -> Result<(), Diagnosis> {
         let mixed = |other: &Path| {
             let (hip, other) = (self.hip.real_path(), other.display());
             let problem =
@@ -88,13 +88,20 @@ fn loaded(name: &str) -> Option<PathBuf> {
 }
 
 /// The roots that `ROCM_PATH` and `HIP_PATH` name but that hold no HIP library.
-pub(crate) fn fruitless_variables() -> Vec<String> {
+fn fruitless_variables() -> Vec<String> {
     let fruitless = |name: &&str| {
         let root = search::variable(name)?;
         let empty = search::under(&root).iter().all(|path| Installation::in_folder(path).is_none());
         empty.then(|| format!("{name} is {}, which holds no HIP library", root.display()))
     };
     PLACES.variables.iter().filter_map(fruitless).collect()
+}
+
+/// A variable that the search passed over before it found another installation.
+pub(crate) fn ignored_variable() -> Option<Diagnosis> {
+    let used = installation().ok()?.hip.path.display();
+    let problem = format!("{}, so {used} is used", fruitless_variables().first()?);
+    Some(Diagnosis::new(Cause::NoRocm, problem, "correct the variable or unset it"))
 }
 
 /// The installation in use. Finding it loads nothing.

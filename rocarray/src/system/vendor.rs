@@ -1,0 +1,120 @@
+//! One vendor's software on this machine.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use super::Diagnosis;
+use crate::libraries::search::Found;
+use crate::libraries::{cuda, explain, machine, rocm};
+use crate::{Error, compile};
+
+/// A maker of GPUs, and with it a driver, a runtime and a compiler.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Vendor {
+    /// ROCm: HIP, hipRTC, comgr and HSA.
+    Amd,
+    /// CUDA and NVRTC.
+    Nvidia,
+}
+
+/// A vendor's library that the search chose.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct LibraryFile {
+    /// What it is, such as `hipRTC`.
+    pub name: &'static str,
+    /// The file, with links followed.
+    pub path: PathBuf,
+    /// The version in the file's name.
+    pub version: String,
+}
+
+impl Vendor {
+    /// Whether the machine has one of this vendor's GPUs, usable or not. This loads nothing.
+    pub fn has_hardware(self) -> bool {
+        match self {
+            Self::Amd => machine::has_amd_gpu(),
+            Self::Nvidia => machine::has_nvidia_gpu(),
+        }
+    }
+
+    /// The libraries that the search found. This loads nothing. NVIDIA's driver library is left to
+    /// the system's loader, and is not listed.
+    pub fn libraries(self) -> Vec<LibraryFile> {
+        let found = match self {
+            Self::Amd => rocm::installation().map_or(Vec::new(), |rocm| {
+                vec![
+                    ("HIP", Some(&rocm.hip)),
+                    ("hipRTC", Some(&rocm.hiprtc)),
+                    ("comgr", rocm.comgr.as_ref()),
+                    ("HSA", rocm.hsa.as_ref()),
+                ]
+            }),
+            Self::Nvidia => vec![("NVRTC", cuda::nvrtc_file().ok())],
+        };
+        let describe = |(name, file): (_, Option<&Found>)| {
+            file.map(|file| LibraryFile {
+                name,
+                path: file.real_path(),
+                version: file.version_text(),
+            })
+        };
+        found.into_iter().filter_map(describe).collect()
+    }
+
+    /// The version of amdgpu, or the newest CUDA that NVIDIA's driver serves.
+    pub fn driver_version(self) -> Option<String> {
+        match self {
+            Self::Amd => explain::amd_driver_version(),
+            Self::Nvidia => cuda::driver_version().map(|(major, minor)| format!("{major}.{minor}")),
+        }
+    }
+
+    /// What is wrong with the installation and the machine, as far as can be told without starting
+    /// the runtime. Where the runtime still starts, these are warnings.
+    pub fn diagnose(self) -> Vec<Diagnosis> {
+        let environment = |error: Error| match error {
+            Error::Environment(diagnosis) => Some(*diagnosis),
+            _ => None,
+        };
+        let found = match self {
+            Self::Amd => vec![
+                rocm::installation().map_or_else(environment, |rocm| rocm.check_consistent().err()),
+                rocm::ignored_variable(),
+                machine::gfx_override().err(),
+                machine::check_amd_access().err(),
+                explain::amd_driver_missing(),
+                explain::amd_driver_too_old(false),
+                rocm::installation().ok().and_then(|_| environment(rocm::hiprtc().err()?)),
+                explain::gpu_unknown_to_rocm(),
+            ],
+            Self::Nvidia => vec![
+                cuda::cuda().err().map(|error| explain::nvidia(Some(&error))),
+                cuda::nvrtc().err().and_then(environment),
+                explain::nvidia_driver_too_old(),
+            ],
+        };
+        found.into_iter().flatten().collect()
+    }
+
+    /// The architectures that the installed compiler can build for.
+    ///
+    /// # Errors
+    /// If there is no compiler.
+    pub fn architectures(self) -> crate::Result<Vec<String>> {
+        match self {
+            Self::Amd => rocm::comgr().map(compile::amd_architectures),
+            Self::Nvidia => cuda::nvrtc().map(compile::nvidia_architectures),
+        }
+    }
+}
+
+impl fmt::Display for Vendor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Amd => "AMD",
+            Self::Nvidia => "NVIDIA",
+        })
+    }
+}
