@@ -122,6 +122,14 @@ pub enum Error {
         reason: String,
     },
 
+    /// A shape, an axis or an index does not fit an array.
+    #[error("{reason}")]
+    #[non_exhaustive]
+    Shape {
+        /// What does not fit, with the shapes.
+        reason: String,
+    },
+
     /// An argument or a setting makes no sense.
     #[error("{reason}")]
     #[non_exhaustive]
@@ -155,6 +163,11 @@ impl Error {
 
     pub(crate) fn file(path: &std::path::Path, reason: impl fmt::Display) -> Self {
         Self::File { name: path.display().to_string(), reason: reason.to_string() }
+    }
+
+    #[cold]
+    pub(crate) fn shape(reason: String) -> Self {
+        Self::Shape { reason }
     }
 
     #[cold]

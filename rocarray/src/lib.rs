@@ -3,21 +3,25 @@
 // The macros name this crate by its public path, in its own kernels too.
 extern crate self as rocarray;
 
+mod array;
 mod compile;
 mod driver;
 mod element;
 mod error;
 pub mod inspect;
+mod kernel;
 mod libraries;
 pub mod prelude;
 mod runtime;
 pub mod source;
 pub mod system;
 
+pub use array::{ArrayView, ArrayViewMut, IntoDims, RocArray, SliceIndex, SliceItem, SliceRange};
 pub use compile::{CodeObject, CompileError, CompileErrorKind, Resource, Target, cache};
 pub use element::{DeviceValue, Element};
 pub use error::{Error, Result};
 pub use half::{bf16, f16};
+pub use kernel::arrays::{AsArray, AsArrayMut};
 pub use num_complex::Complex;
 pub use runtime::{Backend, Device, Fault, Limits, Pool, PoolStats, Priority, Stream, synchronize};
 /// A struct whose fields are all [`Element`]s is one too. Any other is a [`DeviceValue`]: a kernel

@@ -1,4 +1,5 @@
 //! What most programs need: `use rocarray::prelude::*;`.
 
+pub use crate::{ArrayView, ArrayViewMut, RocArray, s};
 pub use crate::{Complex, DeviceStruct, DeviceValue, Element, bf16, f16};
 pub use crate::{Device, Stream, synchronize};

@@ -1,0 +1,86 @@
+//! Lists with one number per axis: shapes, indices and sets of axes.
+
+use crate::{Error, Result};
+use smallvec::SmallVec;
+
+pub type Dims = SmallVec<[usize; 4]>;
+pub(crate) type Strides = SmallVec<[isize; 4]>;
+
+mod sealed {
+    pub trait Sealed {}
+}
+
+/// A shape, an index or a list of axes: one `usize`, or an array, slice or `Vec` of them.
+///
+/// ```
+/// # use rocarray::prelude::*;
+/// let line = RocArray::<u8>::zeros(6)?;
+/// let grid = RocArray::<u8>::zeros([2, 3])?;
+/// assert_eq!(line.reshape(grid.shape())?.shape(), [2, 3]);
+/// # rocarray::Result::Ok(())
+/// ```
+pub trait IntoDims: sealed::Sealed {
+    #[doc(hidden)]
+    fn into_dims(self) -> Dims;
+}
+
+macro_rules! dims {
+    ($([$($generics:tt)*] $t:ty, |$x:ident| $slice:expr;)*) => {$(
+        impl<$($generics)*> sealed::Sealed for $t {}
+        impl<$($generics)*> IntoDims for $t {
+            #[inline]
+            fn into_dims(self) -> Dims {
+                let $x = self;
+                Dims::from_slice($slice)
+            }
+        }
+    )*};
+}
+
+dims! {
+    [] usize, |len| &[len];
+    [const N: usize] [usize; N], |dims| &dims;
+    [const N: usize] &[usize; N], |dims| dims;
+    [] &[usize], |dims| dims;
+    [] Vec<usize>, |dims| &dims;
+    [] &Vec<usize>, |dims| dims;
+}
+
+/// The number of elements in `shape`, if their bytes and every stride fit in an `isize`.
+pub(crate) fn checked_len(shape: &[usize], element_size: usize) -> Result<usize> {
+    // Lengths of zero are left out, since the other axes of an empty array still have strides.
+    let mut lengths = shape.iter().filter(|&&len| len != 0);
+    match lengths.try_fold(element_size.max(1), |bytes, &len| bytes.checked_mul(len)) {
+        Some(bytes) if isize::try_from(bytes).is_ok() => Ok(shape.iter().product()),
+        _ => Err(Error::shape(format!("the size of shape {shape:?} overflows"))),
+    }
+}
+
+/// Fails unless `shape` has an axis numbered `axis`.
+pub(crate) fn check_axis(operation: &str, axis: usize, shape: &[usize]) -> Result<()> {
+    if axis < shape.len() {
+        return Ok(());
+    }
+    Err(Error::shape(format!("`{operation}`: axis {axis} is out of range for shape {shape:?}")))
+}
+
+/// Fails unless `shape` has exactly one element.
+pub(crate) fn check_single(shape: &[usize]) -> Result<()> {
+    if shape.iter().all(|&len| len == 1) {
+        return Ok(());
+    }
+    Err(Error::shape(format!("`item` needs exactly one element, but the shape is {shape:?}")))
+}
+
+/// Fails unless `axes` are different axes of `shape`.
+pub(crate) fn check_axes(operation: &str, axes: &[usize], shape: &[usize]) -> Result<()> {
+    for (position, &axis) in axes.iter().enumerate() {
+        check_axis(operation, axis, shape)?;
+        if axes[..position].contains(&axis) {
+            return Err(Error::shape(format!(
+                "`{operation}`: axis {axis} is repeated in {axes:?}"
+            )));
+        }
+    }
+    Ok(())
+}

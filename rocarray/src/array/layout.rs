@@ -1,0 +1,214 @@
+//! Where the elements of an array lie in its buffer.
+//!
+//! Memory safety rests on three invariants:
+//! 1. The shape has passed [`checked_len`].
+//! 2. Every index below the shape maps into the buffer, and an empty layout has offset 0.
+//! 3. Different indices map to different elements, unless the layout came from
+//!    [`Layout::broadcast`]. Mutable views never call that.
+//!
+//! [`Layout::row_major`] establishes them, and every other method selects from, or renames, the
+//! elements of the layout that it is given.
+
+use super::dims::{Dims, Strides, check_axes, check_axis, checked_len};
+use super::slice::{Selection, SliceItem};
+use crate::kernel::arrays::RawView;
+use crate::runtime::Buffer;
+use crate::{Error, Result};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Layout {
+    pub offset: usize,
+    pub shape: Dims,
+    pub strides: Strides,
+}
+
+impl Layout {
+    /// The layout of a new array. `shape` must have passed [`checked_len`].
+    pub fn row_major(shape: Dims) -> Self {
+        let mut strides = Strides::from_elem(1, shape.len());
+        for axis in (1..shape.len()).rev() {
+            strides[axis - 1] = strides[axis] * shape[axis].max(1) as isize;
+        }
+        Self { offset: 0, shape, strides }
+    }
+
+    pub fn of(raw: RawView<'_>) -> Self {
+        let (shape, strides) = (Dims::from_slice(raw.shape), Strides::from_slice(raw.strides));
+        Self { offset: raw.offset, shape, strides }
+    }
+
+    #[inline]
+    pub fn over<'a>(&'a self, buffer: &'a Buffer) -> RawView<'a> {
+        RawView { buffer, offset: self.offset, shape: &self.shape, strides: &self.strides }
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.shape.iter().product()
+    }
+
+    /// The position in the buffer of one element.
+    pub fn position(&self, index: &[usize]) -> Result<usize> {
+        let shape = &self.shape;
+        if index.len() != shape.len() || index.iter().zip(shape).any(|(i, len)| i >= len) {
+            let reason = format!("index {index:?} is out of bounds for shape {shape:?}");
+            return Err(Error::shape(reason));
+        }
+        let steps = index.iter().zip(&self.strides).map(|(&i, stride)| i as isize * stride);
+        Ok(self.offset.wrapping_add_signed(steps.sum()))
+    }
+
+    pub fn slice(&self, items: &[SliceItem]) -> Result<Self> {
+        let shape = &self.shape;
+        if items.len() > shape.len() {
+            let count = items.len();
+            return Err(Error::shape(format!("cannot slice {count} axes of shape {shape:?}")));
+        }
+        let mut sliced = self.clone();
+        // Backwards, so that removing an axis leaves the numbers of those still to come.
+        for (axis, item) in items.iter().enumerate().rev() {
+            let selection = item.select(shape[axis]).map_err(|problem| {
+                Error::shape(format!("cannot slice axis {axis} of shape {shape:?}: {problem}"))
+            })?;
+            match selection {
+                Selection::Run { first, len, step } => sliced.narrow(axis, first, len, step),
+                Selection::One(index) => {
+                    sliced.narrow(axis, index, 1, 1);
+                    sliced.shape.remove(axis);
+                    sliced.strides.remove(axis);
+                }
+            }
+        }
+        Ok(sliced)
+    }
+
+    /// Keeps positions `first`, `first + step` and so on of `axis`. All `len` of them must exist.
+    pub fn narrow(&mut self, axis: usize, first: usize, len: usize, step: isize) {
+        self.shape[axis] = len;
+        if self.shape.contains(&0) {
+            self.offset = 0;
+            return;
+        }
+        self.offset = self.offset.wrapping_add_signed(first as isize * self.strides[axis]);
+        if len > 1 {
+            self.strides[axis] *= step;
+        }
+    }
+
+    pub fn split_at(&self, axis: usize, index: usize) -> Result<(Self, Self)> {
+        let shape = &self.shape;
+        check_axis("split_at", axis, shape)?;
+        let rest = shape[axis].checked_sub(index).ok_or_else(|| {
+            Error::shape(format!("cannot split axis {axis} of shape {shape:?} at {index}"))
+        })?;
+        let (mut before, mut after) = (self.clone(), self.clone());
+        before.narrow(axis, 0, index, 1);
+        after.narrow(axis, index, rest, 1);
+        Ok((before, after))
+    }
+
+    pub fn reverse(&self, axis: usize) -> Result<Self> {
+        check_axis("reverse", axis, &self.shape)?;
+        let (mut reversed, len) = (self.clone(), self.shape[axis]);
+        reversed.narrow(axis, len.saturating_sub(1), len, -1);
+        Ok(reversed)
+    }
+
+    pub fn transpose(&self) -> Self {
+        let mut transposed = self.clone();
+        transposed.shape.reverse();
+        transposed.strides.reverse();
+        transposed
+    }
+
+    pub fn permute(&self, axes: &[usize]) -> Result<Self> {
+        let shape = &self.shape;
+        check_axes("permute", axes, shape)?;
+        if axes.len() != shape.len() {
+            let reason = format!("`permute`: {axes:?} does not name every axis of shape {shape:?}");
+            return Err(Error::shape(reason));
+        }
+        Ok(Self {
+            offset: self.offset,
+            shape: axes.iter().map(|&axis| shape[axis]).collect(),
+            strides: axes.iter().map(|&axis| self.strides[axis]).collect(),
+        })
+    }
+
+    pub fn insert_axis(&self, axis: usize) -> Result<Self> {
+        let shape = &self.shape;
+        if axis > shape.len() {
+            return Err(Error::shape(format!("cannot insert axis {axis} into shape {shape:?}")));
+        }
+        let mut wider = self.clone();
+        wider.shape.insert(axis, 1);
+        wider.strides.insert(axis, 0);
+        Ok(wider)
+    }
+
+    pub fn broadcast(&self, shape: Dims, element_size: usize) -> Result<Self> {
+        let len = checked_len(&shape, element_size)?;
+        if !broadcasts_to(&self.shape, &shape) {
+            let from = &self.shape;
+            return Err(Error::shape(format!("cannot broadcast shape {from:?} to {shape:?}")));
+        }
+        let strides = self.strides_at_rank(shape.len());
+        Ok(Self { offset: if len == 0 { 0 } else { self.offset }, shape, strides })
+    }
+
+    /// The strides that repeat this layout along its axes of length 1 and along new leading axes.
+    pub fn strides_at_rank(&self, rank: usize) -> Strides {
+        let mut strides = Strides::from_elem(0, rank - self.shape.len());
+        let own = self.shape.iter().zip(&self.strides);
+        strides.extend(own.map(|(&len, &stride)| if len == 1 { 0 } else { stride }));
+        strides
+    }
+
+    pub fn reshape(&self, shape: Dims, element_size: usize) -> Result<Self> {
+        let (from, old_len) = (&self.shape, self.len());
+        let fail = |why: &str| Error::shape(format!("cannot reshape {from:?} to {shape:?}: {why}"));
+        let len = checked_len(&shape, element_size)?;
+        if len != old_len {
+            return Err(fail(&format!("they have {old_len} and {len} elements")));
+        }
+        if len == 0 {
+            return Ok(Self::row_major(shape));
+        }
+        let strides = self.strides_for(&shape).ok_or_else(|| {
+            fail("the view's elements are not evenly spaced; copy it with `to_owned` first")
+        })?;
+        Ok(Self { offset: self.offset, shape, strides })
+    }
+
+    /// The strides that visit the same elements, in the same order, under another shape.
+    fn strides_for(&self, shape: &[usize]) -> Option<Strides> {
+        let old = self.shape.iter().copied().zip(self.strides.iter().copied());
+        let mut old = old.rev().filter(|&(len, _)| len != 1);
+        let mut strides = Strides::from_elem(0, shape.len());
+        // The evenly spaced run of old elements that the new axes are being cut from.
+        let (mut run, mut step) = (1, 1);
+        for (axis, &len) in shape.iter().enumerate().rev() {
+            while run % len != 0 {
+                let (old_len, old_stride) = old.next()?;
+                if run == 1 {
+                    step = old_stride;
+                } else if step.checked_mul(run as isize) != Some(old_stride) {
+                    return None;
+                }
+                run *= old_len;
+            }
+            strides[axis] = step;
+            run /= len;
+            if run > 1 {
+                step *= len as isize;
+            }
+        }
+        Some(strides)
+    }
+}
+
+/// Whether repeating an array of shape `from` can fill shape `to`.
+pub(crate) fn broadcasts_to(from: &[usize], to: &[usize]) -> bool {
+    let mut pairs = from.iter().rev().zip(to.iter().rev());
+    from.len() <= to.len() && pairs.all(|(from, to)| from == to || *from == 1)
+}

@@ -1,0 +1,15 @@
+//! N-dimensional arrays on a device, their views, and lazy expressions over them.
+
+mod dims;
+mod format;
+mod layout;
+mod methods;
+mod owned;
+mod slice;
+mod transfer;
+mod view;
+
+pub use dims::IntoDims;
+pub use owned::RocArray;
+pub use slice::{SliceIndex, SliceItem, SliceRange};
+pub use view::{ArrayView, ArrayViewMut};

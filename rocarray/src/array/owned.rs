@@ -1,0 +1,136 @@
+//! The array that owns its memory.
+
+use super::dims::{Dims, IntoDims, checked_len};
+use super::layout::Layout;
+use super::transfer;
+use crate::runtime::Buffer;
+use crate::{Device, Element, Result};
+use std::marker::PhantomData;
+
+/// An N-dimensional, row-major array in the memory of one device.
+///
+/// Constructors use [`Device::current`]. Work on an array is queued; reading it from the host
+/// waits for that work, and reports its faults.
+///
+/// ```
+/// # use rocarray::prelude::*;
+/// let m = RocArray::from(&[1, 2, 3, 4, 5, 6]).reshape([2, 3])?;
+/// assert_eq!(m.shape(), [2, 3]);
+/// assert_eq!(m.t().to_vec()?, [1, 4, 2, 5, 3, 6]);
+/// # rocarray::Result::Ok(())
+/// ```
+pub struct RocArray<T> {
+    pub(crate) buffer: Buffer,
+    pub(crate) layout: Layout,
+    element: PhantomData<T>,
+}
+
+impl<T: Element> RocArray<T> {
+    /// An array of zeros, or of `false`.
+    ///
+    /// ```
+    /// let m = rocarray::RocArray::<f32>::zeros([2, 2])?;
+    /// assert_eq!(m.to_vec()?, [0.0; 4]);
+    /// # rocarray::Result::Ok(())
+    /// ```
+    pub fn zeros(shape: impl IntoDims) -> Result<Self> {
+        Self::zeros_on(&Device::current()?, &shape.into_dims())
+    }
+
+    /// A one-dimensional copy of host data. [`RocArray::from`] does the same, and panics where this
+    /// fails.
+    ///
+    /// ```
+    /// let x = rocarray::RocArray::from_slice(&[true, false])?;
+    /// assert_eq!(x.len(), 2);
+    /// # rocarray::Result::Ok(())
+    /// ```
+    pub fn from_slice(data: &[T]) -> Result<Self> {
+        Self::from_slice_on(&Device::current()?, data)
+    }
+
+    /// The same elements under another shape. Nothing is copied.
+    ///
+    /// ```
+    /// let m = rocarray::RocArray::<u8>::zeros(6)?.reshape([3, 2])?;
+    /// assert_eq!(m.shape(), [3, 2]);
+    /// # rocarray::Result::Ok(())
+    /// ```
+    pub fn reshape(mut self, shape: impl IntoDims) -> Result<Self> {
+        self.layout =
+            Layout::row_major(self.layout.reshape(shape.into_dims(), size_of::<T>())?.shape);
+        Ok(self)
+    }
+
+    pub(crate) fn zeros_on(device: &Device, shape: &[usize]) -> Result<Self> {
+        let bytes = checked_len(shape, size_of::<T>())? * size_of::<T>();
+        Ok(Self::from_parts(Buffer::zeroed(device, bytes)?, Dims::from_slice(shape)))
+    }
+
+    pub(crate) fn from_slice_on(device: &Device, data: &[T]) -> Result<Self> {
+        // SAFETY: the upload writes every element.
+        let array = unsafe { Self::uninit_on(device, &[data.len()]) }?;
+        // SAFETY: the array is new, so nothing else refers to it.
+        unsafe { transfer::upload(&array.buffer, 0, data) }?;
+        Ok(array)
+    }
+
+    /// An array that holds whatever its memory last held.
+    ///
+    /// # Safety
+    /// Every element must be written before any is read, even if a kernel faults.
+    pub(crate) unsafe fn uninit_on(device: &Device, shape: &[usize]) -> Result<Self> {
+        let bytes = checked_len(shape, size_of::<T>())? * size_of::<T>();
+        Ok(Self::from_parts(Buffer::new(device, bytes)?, Dims::from_slice(shape)))
+    }
+
+    /// `buffer` must hold the elements of `shape`, in row-major order.
+    pub(super) fn from_parts(buffer: Buffer, shape: Dims) -> Self {
+        let layout = Layout::row_major(shape);
+        assert!(layout.len() * size_of::<T>() <= buffer.len(), "the buffer is too short");
+        Self { buffer, layout, element: PhantomData }
+    }
+}
+
+/// The value of `result`, for operations that std gives no way to fail.
+#[track_caller]
+pub(super) fn or_panic<T>(result: Result<T>) -> T {
+    match result {
+        Ok(value) => value,
+        Err(error) => panic!("{error}"),
+    }
+}
+
+macro_rules! from_host {
+    ($([$($generics:tt)*] $t:ty;)*) => {$(
+        impl<T: Element, $($generics)*> From<$t> for RocArray<T> {
+            /// Copies host data to the current device.
+            ///
+            /// # Panics
+            /// Where [`RocArray::from_slice`] fails.
+            #[track_caller]
+            fn from(data: $t) -> Self {
+                or_panic(Self::from_slice(&data[..]))
+            }
+        }
+    )*};
+}
+
+from_host! {
+    [] &[T];
+    [] &Vec<T>;
+    [] Vec<T>;
+    [const N: usize] &[T; N];
+    [const N: usize] [T; N];
+}
+
+impl<T: Element> Clone for RocArray<T> {
+    /// Copies the array on its device.
+    ///
+    /// # Panics
+    /// Where [`RocArray::to_device`] fails.
+    #[track_caller]
+    fn clone(&self) -> Self {
+        or_panic(self.to_device(self.device()))
+    }
+}

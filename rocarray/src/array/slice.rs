@@ -1,0 +1,158 @@
+//! The `s![]` macro and what it builds.
+
+use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
+
+/// Describes a slice, with one item per leading axis. Axes left out are kept whole.
+///
+/// | Item | Selects |
+/// |---|---|
+/// | `i` | One position, and removes the axis |
+/// | `a..b`, `a..=b`, `a..`, `..b`, `..` | A range |
+/// | `a..b;k` | Every `k`th position of the range, from its far end if `k` is negative |
+///
+/// A negative position counts from the end of the axis. One outside the axis is an error.
+///
+/// ```
+/// # use rocarray::prelude::*;
+/// let x = RocArray::from(&[0, 1, 2, 3, 4, 5]);
+/// assert_eq!(x.slice(s![1..-1])?.to_vec()?, [1, 2, 3, 4]);
+/// assert_eq!(x.slice(s![..;-2])?.to_vec()?, [5, 3, 1]);
+/// assert_eq!(x.reshape([2, 3])?.slice(s![.., -1])?.to_vec()?, [2, 5]);
+/// # rocarray::Result::Ok(())
+/// ```
+#[macro_export]
+macro_rules! s {
+    (@item $at:expr) => { $crate::SliceItem::from($at) };
+    (@item $range:expr, $step:expr) => { $crate::SliceItem::stepped($range, $step) };
+    ($($at:expr $(; $step:expr)?),* $(,)?) => {{
+        #[allow(clippy::reversed_empty_ranges)]
+        let items = [$($crate::s!(@item $at $(, $step)?)),*];
+        items
+    }};
+}
+
+/// What a slice takes from one axis. [`s!`](crate::s) builds these; build them yourself where the
+/// rank is known only at run time.
+///
+/// ```
+/// # use rocarray::{prelude::*, SliceItem};
+/// let m = RocArray::<u8>::zeros([4, 6, 8])?;
+/// let items = vec![SliceItem::stepped(.., 2); m.shape().len()];
+/// assert_eq!(m.slice(items)?.shape(), [2, 3, 4]);
+/// # rocarray::Result::Ok(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SliceItem(Item);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Item {
+    One(i128),
+    Range { start: i128, end: sealed::End, step: i128 },
+}
+
+/// The positions that an item selects from an axis of known length.
+pub(crate) enum Selection {
+    One(usize),
+    Run { first: usize, len: usize, step: isize },
+}
+
+mod sealed {
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub enum End {
+        Before(i128),
+        After(i128),
+        Open,
+    }
+    pub trait Index: Copy {
+        fn widen(self) -> i128;
+    }
+    pub trait Range {
+        fn ends(self) -> (i128, End);
+    }
+}
+use sealed::End;
+
+/// An integer type that [`s!`](crate::s) accepts: `usize`, `isize`, `u32`, `i32`, `u64` or `i64`.
+pub trait SliceIndex: sealed::Index {}
+
+/// A range of [`SliceIndex`] values, or `..`.
+pub trait SliceRange: sealed::Range {}
+
+macro_rules! indices {
+    ($($t:ty),*) => {$(
+        impl SliceIndex for $t {}
+        impl sealed::Index for $t {
+            fn widen(self) -> i128 {
+                self as i128
+            }
+        }
+        impl From<$t> for SliceItem {
+            fn from(index: $t) -> Self {
+                Self(Item::One(index as i128))
+            }
+        }
+    )*};
+}
+
+indices!(usize, isize, u32, i32, u64, i64);
+
+macro_rules! ranges {
+    ($($range:ident $(<$index:ident>)?, |$r:pat_param| $ends:expr;)*) => {$(
+        impl$(<$index: SliceIndex>)? SliceRange for $range$(<$index>)? {}
+        impl$(<$index: SliceIndex>)? sealed::Range for $range$(<$index>)? {
+            fn ends(self) -> (i128, End) {
+                let $r = self;
+                $ends
+            }
+        }
+        impl$(<$index: SliceIndex>)? From<$range$(<$index>)?> for SliceItem {
+            fn from(range: $range$(<$index>)?) -> Self {
+                Self::stepped(range, 1)
+            }
+        }
+    )*};
+}
+
+ranges! {
+    Range<I>, |r| (r.start.widen(), End::Before(r.end.widen()));
+    RangeInclusive<I>, |r| (r.start().widen(), End::After(r.end().widen()));
+    RangeFrom<I>, |r| (r.start.widen(), End::Open);
+    RangeTo<I>, |r| (0, End::Before(r.end.widen()));
+    RangeToInclusive<I>, |r| (0, End::After(r.end.widen()));
+    RangeFull, |_| (0, End::Open);
+}
+
+impl SliceItem {
+    /// Every `step`th position of `range`, from its far end if `step` is negative.
+    pub fn stepped(range: impl SliceRange, step: impl SliceIndex) -> Self {
+        let (start, end) = range.ends();
+        Self(Item::Range { start, end, step: step.widen() })
+    }
+
+    /// Applies the item to an axis, or says what is wrong with it.
+    pub(crate) fn select(self, axis_len: usize) -> Result<Selection, String> {
+        let axis_len = axis_len as i128;
+        let resolve = |position: i128, limit: i128| {
+            let resolved = if position < 0 { position + axis_len } else { position };
+            let inside = (0..limit).contains(&resolved).then_some(resolved);
+            inside.ok_or_else(|| format!("index {position} is out of bounds"))
+        };
+        let (start, end, step) = match self.0 {
+            Item::One(index) => return Ok(Selection::One(resolve(index, axis_len)? as usize)),
+            Item::Range { step: 0, .. } => return Err("the step is 0".into()),
+            Item::Range { start, end, step } => (resolve(start, axis_len + 1)?, end, step),
+        };
+        let end = match end {
+            End::Before(end) => resolve(end, axis_len + 1)?,
+            End::After(last) => resolve(last, axis_len)? + 1,
+            End::Open => axis_len,
+        };
+        if start > end {
+            return Err(format!("the range starts at {start} but ends at {end}"));
+        }
+        let len = ((end - start) as usize).div_ceil(step.unsigned_abs() as usize);
+        let first = if step < 0 && len > 0 { end - 1 } else { start };
+        // A step too long for an `isize` selects one position at most, and is then never used.
+        Ok(Selection::Run { first: first as usize, len, step: step as isize })
+    }
+}

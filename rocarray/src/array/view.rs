@@ -1,0 +1,110 @@
+//! Borrowed parts of arrays.
+
+use super::dims::IntoDims;
+use super::layout::Layout;
+use super::{RocArray, SliceItem};
+use crate::kernel::arrays::AsArray;
+use crate::runtime::Buffer;
+use crate::{Element, Result};
+use std::marker::PhantomData;
+
+/// A read-only view of some of an array's elements, in any order. Making one copies nothing.
+///
+/// ```
+/// # use rocarray::prelude::*;
+/// let x = RocArray::from(&[1, 2, 3, 4]);
+/// let odd: ArrayView<i32> = x.slice(s![..;2])?;
+/// assert_eq!(odd.to_vec()?, [1, 3]);
+/// # rocarray::Result::Ok(())
+/// ```
+#[derive(Clone)]
+pub struct ArrayView<'a, T> {
+    pub(crate) buffer: &'a Buffer,
+    pub(crate) layout: Layout,
+    element: PhantomData<&'a T>,
+}
+
+/// A writable view of some of an array's elements. No element appears in it twice, and nothing
+/// else can reach them while it lives.
+///
+/// ```
+/// # use rocarray::prelude::*;
+/// let mut x = RocArray::from(&[1, 2, 3, 4]);
+/// x.slice_mut(s![2..])?.copy_from_slice(&[8, 9])?;
+/// assert_eq!(x.to_vec()?, [1, 2, 8, 9]);
+/// # rocarray::Result::Ok(())
+/// ```
+pub struct ArrayViewMut<'a, T> {
+    pub(crate) buffer: &'a Buffer,
+    pub(crate) layout: Layout,
+    element: PhantomData<&'a mut T>,
+}
+
+impl<'a, T: Element> ArrayView<'a, T> {
+    /// `layout` must select elements of type `T` that nothing writes during `'a`.
+    pub(super) fn new(buffer: &'a Buffer, layout: Layout) -> Self {
+        Self { buffer, layout, element: PhantomData }
+    }
+
+    /// A view of any array-like argument.
+    pub(crate) fn of(array: &'a (impl AsArray<T> + ?Sized)) -> Self {
+        let raw = array.raw();
+        Self::new(raw.buffer, Layout::of(raw))
+    }
+
+    /// The same elements under another shape. Fails where that would need a copy.
+    ///
+    /// ```
+    /// let m = rocarray::RocArray::<u8>::zeros([2, 3])?;
+    /// assert_eq!(m.view().reshape(6)?.shape(), [6]);
+    /// assert!(m.t().reshape(6).is_err());
+    /// # rocarray::Result::Ok(())
+    /// ```
+    pub fn reshape(&self, shape: impl IntoDims) -> Result<Self> {
+        Ok(Self::new(self.buffer, self.layout.reshape(shape.into_dims(), size_of::<T>())?))
+    }
+
+    /// Copies the elements into a new array on the same device.
+    ///
+    /// ```
+    /// let m = rocarray::RocArray::from(&[1, 2, 3, 4]).reshape([2, 2])?;
+    /// assert_eq!(m.t().to_owned()?.reshape(4)?.to_vec()?, [1, 3, 2, 4]);
+    /// # rocarray::Result::Ok(())
+    /// ```
+    #[track_caller]
+    pub fn to_owned(&self) -> Result<RocArray<T>> {
+        self.to_device(self.device())
+    }
+}
+
+impl<'a, T: Element> ArrayViewMut<'a, T> {
+    /// `layout` must select distinct elements of type `T` that nothing else reaches during `'a`.
+    pub(super) fn new(buffer: &'a Buffer, layout: Layout) -> Self {
+        Self { buffer, layout, element: PhantomData }
+    }
+
+    /// The same elements under another shape. Fails where that would need a copy.
+    ///
+    /// ```
+    /// let mut x = rocarray::RocArray::<u8>::zeros(4)?;
+    /// x.view_mut().reshape([2, 2])?.set([1, 0], 7)?;
+    /// assert_eq!(x.to_vec()?, [0, 0, 7, 0]);
+    /// # rocarray::Result::Ok(())
+    /// ```
+    pub fn reshape(self, shape: impl IntoDims) -> Result<Self> {
+        Ok(Self::new(self.buffer, self.layout.reshape(shape.into_dims(), size_of::<T>())?))
+    }
+
+    /// Like [`slice_mut`](Self::slice_mut), but the result lives as long as this view could.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// let mut m = RocArray::<u8>::zeros([2, 3])?;
+    /// let column = m.t_mut().into_slice(s![0])?;
+    /// assert_eq!(column.shape(), [2]);
+    /// # rocarray::Result::Ok(())
+    /// ```
+    pub fn into_slice(self, items: impl AsRef<[SliceItem]>) -> Result<Self> {
+        Ok(Self::new(self.buffer, self.layout.slice(items.as_ref())?))
+    }
+}

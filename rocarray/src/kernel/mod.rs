@@ -1,0 +1,4 @@
+//! Kernels written in Rust: their syntax tree, their translation to C++, and their launch.
+
+pub(crate) mod arrays;
+pub(crate) mod prelude;
