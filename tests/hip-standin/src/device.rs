@@ -61,6 +61,7 @@ fn attribute(which: c_int, device: usize) -> Result<u32> {
         hip::hipDeviceAttributeMaxThreadsPerMultiProcessor => ITEMS_PER_UNIT,
         hip::hipDeviceAttributeMultiprocessorCount => settings().compute_units,
         hip::hipDeviceAttributePciBusId => device as u32 + 1,
+        hip::hipDeviceAttributeL2CacheSize => 4 << 20,
         hip::hipDeviceAttributePciDeviceId => 0,
         hip::hipDeviceAttributeMaxSharedMemoryPerBlock => SHARED_BYTES as u32,
         hip::hipDeviceAttributeWarpSize => wave_size(target(device)),
