@@ -1,6 +1,9 @@
 //! The macros behind rocarray kernels. Use them through the `rocarray` crate.
 
+mod cpu;
 mod derive;
+mod describe;
+mod syntax;
 
 use proc_macro::TokenStream;
 

@@ -22,6 +22,8 @@ pub use element::{DeviceValue, Element};
 pub use error::{Error, Result};
 pub use half::{bf16, f16};
 pub use kernel::arrays::{AsArray, AsArrayMut};
+pub use kernel::cpu::with_cpu_checks;
+pub use kernel::intrinsics::{Atomic, Dim3, Real, View, ViewMut};
 pub use num_complex::Complex;
 pub use runtime::{Backend, Device, Fault, Limits, Pool, PoolStats, Priority, Stream, synchronize};
 /// A struct whose fields are all [`Element`]s is one too. Any other is a [`DeviceValue`]: a kernel
@@ -39,10 +41,16 @@ pub use runtime::{Backend, Device, Fault, Limits, Pool, PoolStats, Priority, Str
 /// ```
 pub use rocarray_macros::DeviceStruct;
 
+/// Functions and types for use inside kernels. The prelude holds them all.
+pub mod device {
+    pub use crate::kernel::intrinsics::*;
+}
+
 /// What the macros expand to. Not part of the API: any release may change it.
 #[doc(hidden)]
 pub mod __private {
     pub use crate::runtime::{FaultSink, Site};
     pub use crate::element::{Leaves, Packer, Referent, Unpacker};
     pub use crate::element::{Constant, Described, EnumType, Field, Scalar, StructType, Type};
+    pub use crate::kernel::{Operand, cpu::support as cpu, probe::*, tree::*};
 }

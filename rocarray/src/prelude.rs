@@ -3,3 +3,4 @@
 pub use crate::{ArrayView, ArrayViewMut, RocArray, s};
 pub use crate::{Complex, DeviceStruct, DeviceValue, Element, bf16, f16};
 pub use crate::{Device, Stream, synchronize};
+pub use crate::device::*;

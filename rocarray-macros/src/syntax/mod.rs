@@ -3,12 +3,14 @@
 mod calls;
 mod macros;
 mod methods;
+mod shapes;
 mod signature;
 mod site;
 
 pub use calls::{Callee, classify_call, import_callee, names_constant};
 pub use macros::{Macro, Message, NO_HEAP};
 pub use methods::{MethodKind, classify_method};
+pub use shapes::{is_iterator_method, is_literal};
 pub use signature::{ParamKind, closure_bound, closure_params, param_kind, twin_generics};
 pub use site::{site, source_text};
 

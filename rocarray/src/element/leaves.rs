@@ -32,6 +32,13 @@ pub unsafe trait Leaves: Sized {
         0
     }
 
+    /// The low bits of a number, if this is an integer.
+    #[doc(hidden)]
+    #[inline]
+    fn __wrap(_: i128) -> Option<Self> {
+        None
+    }
+
     /// The addresses that this refers to, if it is a reference.
     #[doc(hidden)]
     #[inline]
@@ -70,6 +77,10 @@ macro_rules! scalars {
                 #[inline(always)]
                 fn __integer(value: &Self) -> i128 {
                     *value as i128
+                }
+                #[inline(always)]
+                fn __wrap(number: i128) -> Option<Self> {
+                    Some(number as Self)
                 }
             )?
             #[inline]

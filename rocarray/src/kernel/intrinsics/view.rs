@@ -26,10 +26,10 @@ use crate::kernel::reason;
 /// ```
 #[derive(Clone, Copy)]
 pub struct View<'a, T, const N: usize> {
-    first: *const T,
-    shape: [usize; N],
-    strides: [isize; N],
-    borrow: PhantomData<&'a T>,
+    pub(crate) first: *const T,
+    pub(crate) shape: [usize; N],
+    pub(crate) strides: [isize; N],
+    pub(crate) borrow: PhantomData<&'a T>,
 }
 
 /// A kernel parameter that reads and writes an array of rank `N` with any strides.
@@ -46,7 +46,10 @@ pub struct View<'a, T, const N: usize> {
 /// assert_eq!(m.to_vec()?, [0, 1, 2, 10, 11, 12]);
 /// # Ok::<(), rocarray::Error>(())
 /// ```
-pub struct ViewMut<'a, T, const N: usize>(View<'a, T, N>, PhantomData<&'a mut T>);
+pub struct ViewMut<'a, T, const N: usize>(
+    pub(crate) View<'a, T, N>,
+    pub(crate) PhantomData<&'a mut T>,
+);
 
 impl<T, const N: usize> View<'_, T, N> {
     #[track_caller]

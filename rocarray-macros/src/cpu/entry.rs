@@ -1,0 +1,171 @@
+//! The items around a rewritten body.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use syn::{Block, FnArg, GenericParam, Generics, Ident, Signature, Type, parse_quote};
+
+use super::calls::caller_name;
+use super::types::{self, Mapper};
+use super::{module, parameter};
+use crate::syntax::{
+    MethodKind, ParamKind, allow_lints, classify_method, closure_params, param_kind,
+};
+
+/// A twin's signature, but for its name and its last parameter.
+struct Header {
+    generics: Generics,
+    names: Vec<Ident>,
+    types: Vec<Type>,
+    result: Type,
+}
+
+impl Header {
+    fn new(signature: &Signature) -> Self {
+        let closures = closure_params(&signature.generics);
+        let mut mapper = Mapper(&closures);
+        let mut header = Self {
+            generics: types::generics(&signature.generics),
+            names: (0..signature.inputs.len()).map(parameter).collect(),
+            types: input_types(signature).map(|ty| mapper.ty(ty)).collect(),
+            result: mapper.result(&signature.output),
+        };
+        // Without a `self`, nothing ties the result's lifetimes to the receiver but a name.
+        if let (Some(_), Some(Type::Reference(this))) =
+            (signature.receiver(), header.types.first_mut())
+        {
+            if this.lifetime.as_ref().is_none_or(|lifetime| lifetime.ident == "_") {
+                header.generics.params.insert(0, parse_quote!('__roc_self));
+                this.lifetime = Some(parse_quote!('__roc_self));
+            }
+            if let Some(lifetime) = &this.lifetime {
+                types::name_lifetimes(&mut header.result, lifetime);
+            }
+        }
+        header
+    }
+
+    fn function(&self, name: &Ident, body: &TokenStream) -> TokenStream {
+        let Self { generics, names, types, result } = self;
+        let (module, bounds) = (module(), &generics.where_clause);
+        quote!(fn #name #generics(#(#names: #types,)* __cx: impl #module::Cx) -> #result #bounds #body)
+    }
+
+    /// The generic arguments that pass the function's own parameters on.
+    fn arguments(&self) -> Vec<&Ident> {
+        let arguments = self.generics.params.iter().filter_map(|param| match param {
+            GenericParam::Type(param) => Some(&param.ident),
+            GenericParam::Const(param) => Some(&param.ident),
+            GenericParam::Lifetime(_) => None,
+        });
+        arguments.collect()
+    }
+}
+
+fn input_types(signature: &Signature) -> impl Iterator<Item = &Type> {
+    signature.inputs.iter().map(|input| match input {
+        FnArg::Receiver(receiver) => &*receiver.ty,
+        FnArg::Typed(typed) => &*typed.ty,
+    })
+}
+
+/// The CPU's copy of a device function, as public items of an inherent `impl`.
+///
+/// `name` is an associated function with the same arguments, and then the work-item.
+pub fn twin(
+    name: &Ident,
+    signature: &Signature,
+    body: &Block,
+    type_params: &[Ident],
+) -> syn::Result<TokenStream> {
+    let (header, allow) = (Header::new(signature), allow_lints());
+    let attributes =
+        quote!(#allow #[allow(private_interfaces, private_bounds)] #[doc(hidden)] #[inline]);
+    let function = header.function(name, &super::body(signature, body, type_params)?);
+    let caller = signature.receiver().map(|_| caller(name, signature, &header)).transpose()?;
+    let caller = caller.map(|caller| quote!(#attributes pub #caller));
+    Ok(quote!(#attributes pub #function #caller))
+}
+
+/// What `receiver.method(..)` calls. Its `self` is a copy of the receiver, by which rustc finds it.
+fn caller(twin: &Ident, signature: &Signature, header: &Header) -> syn::Result<TokenStream> {
+    let Header { generics, names, types, result } = header;
+    let (module, bounds, arguments) = (module(), &generics.where_clause, header.arguments());
+    let (name, names, rest) = (caller_name(&signature.ident), &names[1..], &types[1..]);
+    let (handle, this) = match &types[0] {
+        Type::Reference(handle) => (handle.to_token_stream(), quote!(__this)),
+        _ => (quote!(impl #module::Leaves), quote!({ #module::touch(&__this, __cx); self })),
+    };
+    let params = if classify_method(&signature.ident)? == MethodKind::Numeric {
+        let (originals, output) = (input_types(signature).skip(1), &signature.output);
+        quote!((#(#names,)*): (#(#rest,)*), _: impl FnOnce(Self, (#(#originals,)*)) #output,)
+    } else {
+        quote!(#(#names: #rest,)*)
+    };
+    Ok(quote! {
+        fn #name #generics(self, __this: #handle, #params __cx: impl #module::Cx) -> #result #bounds {
+            Self::#twin::<#(#arguments),*>(#this, #(#names,)* __cx)
+        }
+    })
+}
+
+/// An expression that coerces to `unsafe fn(&CpuLaunch)`, and runs a whole launch of the kernel.
+pub fn kernel_entry(
+    signature: &Signature,
+    body: &Block,
+    type_params: &[Ident],
+) -> syn::Result<TokenStream> {
+    let (header, module, allow) = (Header::new(signature), module(), allow_lints());
+    let kernel = parse_quote!(__roc_kernel);
+    let function = header.function(&kernel, &super::body(signature, body, type_params)?);
+    let inputs = signature.inputs.iter().zip(input_types(signature)).zip(&header.names);
+    let (reads, passes): (Vec<_>, Vec<_>) = inputs
+        .map(|((input, ty), name)| {
+            let label = label(input);
+            let read = match param_kind(ty) {
+                ParamKind::Value => quote!(value()),
+                ParamKind::Slice { mutable: false, .. } => quote!(slice()),
+                ParamKind::Slice { mutable: true, .. } => quote!(slice_mut(#label)),
+                ParamKind::View { mutable: false, .. } => quote!(view()),
+                ParamKind::View { mutable: true, .. } => {
+                    return (quote!(view_mut(#label)), quote!(#module::duplicate(&#name)));
+                }
+            };
+            (read, quote!(#name))
+        })
+        .unzip();
+    let mut generics = header.generics.clone();
+    generics.params.push(parse_quote!(const __TRACED: bool));
+    let (names, arguments, bounds) = (&header.names, header.arguments(), &generics.where_clause);
+    Ok(quote!({
+        #allow #[inline(always)] #function
+        #allow
+        unsafe fn __roc_row #generics(__row: &#module::Row<'_>) #bounds {
+            let mut __arguments = __row.arguments();
+            #(let #names = unsafe { __arguments.#reads };)*
+            let mut __x = __row.start();
+            while __x < __row.end() {
+                let __cx = __row.item::<__TRACED>(__x);
+                let _ = #kernel::<#(#arguments),*>(#(#passes,)* __cx);
+                __x += 1;
+            }
+        }
+        |__launch: &#module::CpuLaunch<'_>| unsafe {
+            #module::run(
+                __launch,
+                __roc_row::<#(#arguments,)* { #module::ALWAYS_TRACED }>,
+                __roc_row::<#(#arguments,)* true>,
+            )
+        }
+    }))
+}
+
+/// What the checking mode calls a parameter.
+fn label(input: &FnArg) -> String {
+    match input {
+        FnArg::Typed(syn::PatType { pat, .. }) => match &**pat {
+            syn::Pat::Ident(name) => name.ident.to_string(),
+            other => crate::syntax::source_text(other),
+        },
+        FnArg::Receiver(_) => "self".to_owned(),
+    }
+}
