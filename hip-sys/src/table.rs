@@ -83,10 +83,8 @@ pub struct Signature {
     pub name: &'static str,
     /// Whether loading fails without it.
     pub required: bool,
-    /// The Rust type of each parameter.
-    pub parameters: &'static [&'static str],
-    /// The Rust type of the result; empty for `void`.
-    pub result: &'static str,
+    /// The type of its pointer, as [`std::any::type_name`] spells it.
+    pub type_name: fn() -> &'static str,
 }
 
 /// Declares a struct of function pointers, with `load`, `library` and `SIGNATURES`. Functions under
@@ -118,14 +116,12 @@ macro_rules! function_table {
                 $($crate::Signature {
                     name: stringify!($name),
                     required: true,
-                    parameters: &[$(stringify!($ty)),*],
-                    result: concat!($(stringify!($ret))?),
+                    type_name: std::any::type_name::<fn($($ty),*) $(-> $ret)?>,
                 },)*
                 $($($crate::Signature {
                     name: stringify!($opt),
                     required: false,
-                    parameters: &[$(stringify!($opt_ty)),*],
-                    result: concat!($(stringify!($opt_ret))?),
+                    type_name: std::any::type_name::<fn($($opt_ty),*) $(-> $opt_ret)?>,
                 },)*)?
             ];
 

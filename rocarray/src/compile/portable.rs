@@ -58,7 +58,11 @@ pub(super) fn complete(job: &Job) -> Job {
     let amd = job.target.is_amd();
     let defines: String =
         job.defines.iter().map(|(name, value)| format!("#define {name} {value}\n")).collect();
-    let first = [COMMON, if amd { "" } else { NVIDIA }, &defines].concat();
+    // The fault header comes before the user's macros, which could rename anything in it.
+    let has_faults = job.headers.iter().any(|(name, _)| name == FAULT_HEADER_NAME);
+    let faults =
+        if has_faults { format!("#include \"{FAULT_HEADER_NAME}\"\n") } else { String::new() };
+    let first = [COMMON, if amd { "" } else { NVIDIA }, &faults, &defines].concat();
     let forwarded = FORWARDED.map(|(name, text)| (name, if amd { "" } else { text }));
     for (name, text) in
         ALREADY_THERE.map(|name| (name, "")).into_iter().chain(forwarded).chain([(FIRST, &*first)])

@@ -10,6 +10,7 @@ use crate::{Error, Target};
 pub(super) type Header = FileHeader64<LittleEndian>;
 pub(super) const LE: LittleEndian = LittleEndian;
 const EM_CUDA: u16 = 190;
+const STT_CUDA_OBJECT: u8 = 13;
 
 /// What is wrong with a file.
 #[derive(Debug)]
@@ -100,7 +101,9 @@ pub(super) fn function<'a>(data: &'a [u8], name: &str) -> Parsed<Function<'a>> {
 /// The symbols of a code object's variables.
 pub(crate) fn variables(data: &[u8]) -> Parsed<Vec<&str>> {
     let (_, symbols) = symbols(data)?;
-    let objects = symbols.iter().filter(|symbol| symbol.st_type() == elf::STT_OBJECT);
+    let objects = symbols
+        .iter()
+        .filter(|symbol| matches!(symbol.st_type(), elf::STT_OBJECT | STT_CUDA_OBJECT));
     let names =
         objects.filter_map(|symbol| str::from_utf8(symbols.symbol_name(LE, symbol).ok()?).ok());
     // The rest are the compilers' own: kernel descriptors, literals and markers.

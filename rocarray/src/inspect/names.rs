@@ -47,6 +47,13 @@ fn without_signature(declaration: &str) -> &str {
     opens.filter(|_| name.ends_with(')')).map_or(name, |at| &name[..at])
 }
 
+/// Whether `wanted` is this declaration, whole or without its signature.
+pub(super) fn answers(declaration: &str, wanted: &str) -> bool {
+    let forms =
+        [declaration, declaration.trim_start_matches("void "), without_signature(declaration)];
+    forms.iter().any(|form| same_spelling(form, wanted))
+}
+
 /// The position of the one symbol that `wanted` names: the symbol itself, its declaration, or its
 /// name with any template arguments. The error lists the choices. `what` is `kernel`, say.
 pub(crate) fn find_named(what: &str, wanted: &str, symbols: &[&str]) -> Result<usize, String> {
@@ -55,17 +62,14 @@ pub(crate) fn find_named(what: &str, wanted: &str, symbols: &[&str]) -> Result<u
     }
     let readable: Vec<_> =
         symbols.iter().map(|symbol| demangle(symbol).unwrap_or_else(|| (*symbol).into())).collect();
-    let answers = |name: &str| {
-        let forms = [name, name.trim_start_matches("void "), without_signature(name)];
-        forms.iter().any(|form| same_spelling(form, wanted))
-    };
     let list = |indices: &[usize]| {
         let names: Vec<_> = indices.iter().take(LISTED).map(|&at| &*readable[at]).collect();
         let more = if indices.len() > LISTED { "; ..." } else { "" };
         if names.is_empty() { "none".into() } else { format!("{}{more}", names.join("; ")) }
     };
     let all: Vec<_> = (0..symbols.len()).collect();
-    let matches: Vec<_> = all.iter().copied().filter(|&at| answers(&readable[at])).collect();
+    let matches: Vec<_> =
+        all.iter().copied().filter(|&at| answers(&readable[at], wanted)).collect();
     match matches[..] {
         [only] => Ok(only),
         [] => Err(format!("there is no {what} `{wanted}`; the code has: {}", list(&all))),

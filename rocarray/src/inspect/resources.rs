@@ -31,6 +31,12 @@ impl KernelResources {
     pub fn readable_name(&self) -> String {
         super::names::demangle(&self.name).unwrap_or_else(|| self.name.clone())
     }
+
+    /// Whether `name` is the kernel's symbol, its declaration, or its C++ name with any template
+    /// arguments. Spaces do not count.
+    pub fn is_named(&self, name: &str) -> bool {
+        self.name == name || super::names::answers(&self.readable_name(), name)
+    }
 }
 
 /// One argument of a kernel.

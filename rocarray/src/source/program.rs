@@ -5,7 +5,8 @@ use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::compile::{Job, Origin};
+use super::faults;
+use crate::compile::{FAULT_HEADER_NAME, Job, Origin};
 use crate::system::Vendor;
 use crate::{CodeObject, Error, Result, Target};
 
@@ -122,17 +123,26 @@ impl Program {
         let options =
             self.options.iter().filter(|(only, _)| only.is_none_or(|only| only == vendor));
         let headers = self.headers.iter().map(|(name, text)| (name.clone(), text.to_string()));
+        let faults =
+            self.may_report_faults().then(|| (FAULT_HEADER_NAME.into(), faults::header(target)));
         Ok(Job {
             target: target.clone(),
             origin: Origin::User,
             name: self.name.clone(),
             text: self.text.to_string(),
-            headers: headers.collect(),
+            headers: headers.chain(faults).collect(),
             defines: self.defines.clone(),
             options: options.map(|(_, option)| option.clone()).collect(),
             expressions: self.expressions.clone(),
             line_tables: true,
         })
+    }
+
+    /// Whether the program, or a file that it may include from disk, may include `rocarray.h`.
+    fn may_report_faults(&self) -> bool {
+        let mut texts = self.headers.iter().map(|(_, text)| text).chain([&self.text]);
+        texts.any(|text| text.contains(FAULT_HEADER_NAME))
+            || self.options.iter().any(|(_, option)| option.starts_with("-I"))
     }
 
     /// Keeps each piece of text in its place: the compilers make files of the names, and paste the
@@ -147,6 +157,11 @@ impl Program {
                     "{name:?} cannot name a source file; use a short relative path without `..`"
                 ));
             }
+        }
+        if self.headers.iter().any(|(name, _)| name == FAULT_HEADER_NAME) {
+            return refuse(format!(
+                "{FAULT_HEADER_NAME} is supplied; give the header another name"
+            ));
         }
         let one_line = |text: &str| {
             !text.contains(['\n', '\r']) && !text.contains("/*") && !text.trim_end().ends_with('\\')

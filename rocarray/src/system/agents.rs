@@ -5,8 +5,9 @@ use std::sync::OnceLock;
 
 use hip_sys::hsa::*;
 
+use super::Vendor;
 use crate::libraries::{self, explain, machine};
-use crate::{Error, Result};
+use crate::{Device, Error, Result};
 
 /// A processor, as HSA sees it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,11 +26,20 @@ pub struct Agent {
     /// Compute units, or a CPU's hardware threads.
     pub compute_units: usize,
     /// A GPU's PCI address, such as `0000:c1:00.0`.
-    pub pci_bus_id: Option<String>,
+    pub pci_address: Option<String>,
     /// Each kind of cache that it has.
     pub caches: Vec<Cache>,
     /// Its memories.
     pub pools: Vec<MemoryPool>,
+}
+
+impl Agent {
+    /// The HIP device that is this agent; `None` for a CPU, or a GPU that HIP does not list.
+    pub fn device(&self) -> Option<Device> {
+        let own = self.pci_address.as_deref()?;
+        let is_own = |address: &str| address.eq_ignore_ascii_case(own);
+        Vendor::Amd.devices().0.into_iter().find(|device| device.pci_address().is_some_and(is_own))
+    }
 }
 
 /// What an [`Agent`] is.
@@ -247,7 +257,7 @@ impl Runtime {
             isas: isas.into_iter().map(|isa| self.isa_name(isa)).collect(),
             wave_size: get(HSA_AGENT_INFO_WAVEFRONT_SIZE).number() as usize,
             compute_units: get(HSA_AMD_AGENT_INFO_COMPUTE_UNIT_COUNT).number() as usize,
-            pci_bus_id: is_gpu.then(|| {
+            pci_address: is_gpu.then(|| {
                 format!("{domain:04x}:{:02x}:{:02x}.{}", bdf >> 8 & 0xff, bdf >> 3 & 0x1f, bdf & 7)
             }),
             caches: self.caches(caches, is_gpu),

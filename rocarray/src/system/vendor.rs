@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use super::Diagnosis;
 use crate::libraries::search::Found;
 use crate::libraries::{cuda, explain, machine, rocm};
-use crate::{Error, compile};
+use crate::runtime::discovery;
+use crate::{Device, Error, compile};
 
 /// A maker of GPUs, and with it a driver, a runtime and a compiler.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -96,6 +97,22 @@ impl Vendor {
             ],
         };
         found.into_iter().flatten().collect()
+    }
+
+    /// Starts the vendor's runtime, and not the other's. Gives its devices, and the reason for each
+    /// one that is missing.
+    pub fn devices(self) -> (Vec<Device>, Vec<Diagnosis>) {
+        let (found, explain): (_, fn(Option<&Error>) -> Diagnosis) = match self {
+            Self::Amd => (discovery::amd(), explain::amd),
+            Self::Nvidia => (discovery::nvidia(), explain::nvidia),
+        };
+        let listed = match found {
+            Ok(listed) if !listed.is_empty() => listed,
+            none => return (Vec::new(), vec![explain(none.as_ref().err())]),
+        };
+        let failures =
+            listed.iter().filter_map(|device| Some(explain(Some(device.as_ref().err()?))));
+        (listed.iter().flatten().cloned().collect(), failures.collect())
     }
 
     /// The architectures that the installed compiler can build for.

@@ -1,4 +1,5 @@
-// The parts of the C library's headers that device code uses. Each type matches hipRTC's own.
+// What device code uses of the C library's headers and of HIP's, and a run-time compiler may lack.
+// Each type matches hipRTC's own.
 
 typedef signed char int8_t;
 typedef short int16_t;
@@ -60,6 +61,25 @@ using ::ptrdiff_t; using ::size_t; using ::intptr_t; using ::uintptr_t;
 #define M_LN2 0.69314718055994530942
 #define M_PI 3.14159265358979323846
 #define M_SQRT2 1.41421356237309504880
+#endif
+
+#ifndef hipThreadIdx_x
+#define hipThreadIdx_x threadIdx.x
+#define hipThreadIdx_y threadIdx.y
+#define hipThreadIdx_z threadIdx.z
+#define hipBlockIdx_x blockIdx.x
+#define hipBlockIdx_y blockIdx.y
+#define hipBlockIdx_z blockIdx.z
+#define hipBlockDim_x blockDim.x
+#define hipBlockDim_y blockDim.y
+#define hipBlockDim_z blockDim.z
+#define hipGridDim_x gridDim.x
+#define hipGridDim_y gridDim.y
+#define hipGridDim_z gridDim.z
+#endif
+
+#ifndef HIP_DYNAMIC_SHARED
+#define HIP_DYNAMIC_SHARED(type, name) extern __shared__ type name[];
 #endif
 
 #ifndef __CUDACC_RTC__
