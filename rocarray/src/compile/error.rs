@@ -101,7 +101,11 @@ impl CompileError {
 
 /// The kind and text of the log's first error. `name` is the main file's.
 fn classify(log: &str, name: &str) -> Option<(CompileErrorKind, String)> {
-    let (place, message) = log.lines().find_map(split_error)?;
+    // Older releases of clang do not indent the source that they quote, but do point at it.
+    let points = |line: &str| line.contains('^') && line.chars().all(|c| " ^~".contains(c));
+    let lines = log.lines().zip(log.lines().skip(1).chain([""]));
+    let (place, message) =
+        lines.filter(|(_, next)| !points(next)).find_map(|(line, _)| split_error(line))?;
     let message = message.trim().trim_start_matches("<unknown>:0:0: ");
     let mentions = |texts: &[&str]| texts.iter().any(|text| message.contains(text));
     let place = parse_place(place, name);
@@ -124,7 +128,7 @@ fn classify(log: &str, name: &str) -> Option<(CompileErrorKind, String)> {
 
 /// Splits a line that reports an error into what precedes the word and what follows it.
 fn split_error(line: &str) -> Option<(&str, &str)> {
-    // Both compilers indent the source lines that they quote.
+    // This is quoted source.
     if line.starts_with(' ') {
         return None;
     }
