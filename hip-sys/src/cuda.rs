@@ -122,6 +122,7 @@ function_table! {
             fn cuModuleLoadData(module: *mut CUmodule, image: *const c_void) -> CUresult;
             fn cuModuleUnload(module: CUmodule) -> CUresult;
             fn cuModuleGetFunction(function: *mut CUfunction, module: CUmodule, name: *const c_char) -> CUresult;
+            fn cuModuleGetGlobal_v2(address: *mut CUdeviceptr, bytes: *mut usize, module: CUmodule, name: *const c_char) -> CUresult;
             fn cuFuncGetAttribute(value: *mut c_int, attribute: CUfunction_attribute, function: CUfunction) -> CUresult;
             fn cuFuncSetAttribute(function: CUfunction, attribute: CUfunction_attribute, value: c_int) -> CUresult;
             fn cuOccupancyMaxActiveBlocksPerMultiprocessor(groups: *mut c_int, function: CUfunction, group_size: c_int, shared_bytes: usize) -> CUresult;

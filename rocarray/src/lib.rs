@@ -25,7 +25,9 @@ pub use kernel::arrays::{AsArray, AsArrayMut};
 pub use kernel::cpu::with_cpu_checks;
 pub use kernel::intrinsics::{Atomic, Dim3, Real, View, ViewMut};
 pub use num_complex::Complex;
-pub use runtime::{Backend, Device, Fault, Limits, Pool, PoolStats, Priority, Stream, synchronize};
+pub use runtime::{Backend, Device, Fault, Limits, Pool, PoolStats, Priority, Stream};
+pub use runtime::{Completion, Event, Graph, range, synchronize, synchronize_timeout};
+pub use array::{ForeignCall, PinnedArray};
 /// A struct whose fields are all [`Element`]s is one too. Any other is a [`DeviceValue`]: a kernel
 /// can take it as an argument, but no array can hold it.
 ///

@@ -2,5 +2,5 @@
 
 pub use crate::{ArrayView, ArrayViewMut, RocArray, s};
 pub use crate::{Complex, DeviceStruct, DeviceValue, Element, bf16, f16};
-pub use crate::{Device, Stream, synchronize};
 pub use crate::device::*;
+pub use crate::{Device, Event, Graph, PinnedArray, Stream, synchronize};

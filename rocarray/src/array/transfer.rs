@@ -46,7 +46,7 @@ unsafe fn download<T: Element>(
 }
 
 /// Where the `bool`s lie in an element: they alone have invalid bit patterns.
-fn bool_offsets(ty: &Type) -> Vec<usize> {
+pub(super) fn bool_offsets(ty: &Type) -> Vec<usize> {
     let shifted = |inner: Vec<usize>, by| inner.into_iter().map(move |offset| offset + by);
     match ty {
         Type::Scalar(Scalar::Bool) => vec![0],

@@ -240,6 +240,14 @@ impl Driver for CudaGpu {
         Ok((Handle(function), FunctionLimits { group_size, static_shared_bytes }))
     }
 
+    unsafe fn global(&self, module: Handle, symbol: &CStr) -> Result<(u64, usize)> {
+        let mut bytes = 0;
+        let start = output(|at| {
+            call!(self.cuModuleGetGlobal_v2(at, &mut bytes, module.0, symbol.as_ptr()))
+        })?;
+        Ok((start, bytes))
+    }
+
     unsafe fn groups_per_unit(
         &self,
         function: Handle,

@@ -246,6 +246,13 @@ impl Driver for HipGpu {
         Ok((Handle(function), limits))
     }
 
+    unsafe fn global(&self, module: Handle, symbol: &CStr) -> Result<(u64, usize)> {
+        let mut bytes = 0;
+        let start =
+            output(|at| call!(self.hipModuleGetGlobal(at, &mut bytes, module.0, symbol.as_ptr())))?;
+        Ok((start.expose_provenance() as u64, bytes))
+    }
+
     unsafe fn groups_per_unit(
         &self,
         function: Handle,

@@ -141,6 +141,8 @@ pub(crate) trait Driver: Send + Sync {
     /// `image` must be a whole code object, which stays valid for good.
     unsafe fn load_module(&self, image: *const u8) -> Result<Handle>;
     unsafe fn function(&self, module: Handle, symbol: &CStr) -> Result<(Handle, FunctionLimits)>;
+    /// The address and the size of a variable.
+    unsafe fn global(&self, module: Handle, symbol: &CStr) -> Result<(u64, usize)>;
     unsafe fn groups_per_unit(
         &self,
         function: Handle,

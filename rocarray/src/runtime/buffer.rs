@@ -1,16 +1,18 @@
 //! Memory that an array owns, with the work that has used it.
 
-use std::sync::Arc;
+use std::any::Any;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 use smallvec::SmallVec;
 
 use super::memory::ALIGNMENT;
 use super::pool::Block;
 use super::queue::{Author, Queue};
-use super::{Device, thread};
-use crate::Result;
+use super::{Device, capture, thread};
+use crate::driver::MemoryKind;
+use crate::{Error, Result};
 
 /// What one queue has last done to a buffer.
 #[derive(Clone, Copy)]
@@ -62,17 +64,23 @@ impl Uses {
     }
 }
 
-enum Backing {
+pub(super) enum Backing {
     Empty,
     Pooled(Block),
+    /// Memory that lives until this is dropped.
+    Owned(Box<dyn Any + Send + Sync>),
 }
 
 pub(super) struct Shared {
     /// No other buffer of this process has had this number.
     pub id: u64,
     pub uses: Mutex<Uses>,
+    /// Made when a graph on the CPU keeps the buffer. A replay borrows nothing, so from then on
+    /// each use takes this lock.
+    pub turns: OnceLock<RwLock<()>>,
+    pub kind: MemoryKind,
     device: Device,
-    backing: Backing,
+    pub backing: Backing,
 }
 
 /// Bytes on one device. Dropping it is safe while work on it is queued.
@@ -86,10 +94,23 @@ impl Buffer {
     /// Memory that holds whatever it last held. Its first use must be as a `write`.
     pub fn new(device: &Device, bytes: usize) -> Result<Self> {
         if bytes == 0 {
-            return Ok(Self::over(device, ALIGNMENT as u64, 0, Backing::Empty, Uses::default()));
+            return Ok(Self::empty(device, MemoryKind::Device));
         }
         let (block, uses) = device.pool().allocate(bytes, thread::queue(device)?)?;
-        Ok(Self::over(device, block.address, bytes, Backing::Pooled(block), uses))
+        let buffer = Self::over(
+            device,
+            MemoryKind::Device,
+            block.address,
+            bytes,
+            Backing::Pooled(block),
+            uses,
+        );
+        if capture::is_active() {
+            // The write that is about to be recorded may never run.
+            // SAFETY: the buffer is new, so nothing else refers to it.
+            capture::suspend(|| unsafe { buffer.zero(0, bytes) })?;
+        }
+        Ok(buffer)
     }
 
     pub fn zeroed(device: &Device, bytes: usize) -> Result<Self> {
@@ -98,14 +119,53 @@ impl Buffer {
         unsafe { buffer.zero(0, bytes) }.map(|()| buffer)
     }
 
-    fn over(device: &Device, address: u64, len: usize, backing: Backing, uses: Uses) -> Self {
+    /// A buffer over memory that `owner` keeps alive. The owner is dropped once the buffer is, and
+    /// all work on it has ended.
+    ///
+    /// # Safety
+    /// The range must be initialised memory of `device` that nothing else uses unordered.
+    pub unsafe fn foreign(
+        device: &Device,
+        address: u64,
+        len: usize,
+        owner: Box<dyn Any + Send + Sync>,
+    ) -> Self {
+        Self::over(device, MemoryKind::Device, address, len, Backing::Owned(owner), Uses::default())
+    }
+
+    pub(super) fn empty(device: &Device, kind: MemoryKind) -> Self {
+        Self::over(device, kind, ALIGNMENT as u64, 0, Backing::Empty, Uses::default())
+    }
+
+    pub(super) fn over(
+        device: &Device,
+        kind: MemoryKind,
+        address: u64,
+        len: usize,
+        backing: Backing,
+        uses: Uses,
+    ) -> Self {
         static COUNT: AtomicU64 = AtomicU64::new(0);
-        let id = COUNT.fetch_add(1, Ordering::Relaxed);
-        let shared = Shared { id, uses: Mutex::new(uses), device: device.clone(), backing };
+        let (id, turns) = (COUNT.fetch_add(1, Ordering::Relaxed), OnceLock::new());
+        let shared =
+            Shared { id, uses: Mutex::new(uses), turns, kind, device: device.clone(), backing };
         Self { address, len, shared: Arc::new(shared) }
     }
 
-    /// The first byte, a multiple of 256. On the CPU, a host address with exposed provenance.
+    /// Another handle to the same memory, for a graph.
+    pub(super) fn keep(&self) -> Result<Self> {
+        if self.shared.kind != MemoryKind::Device {
+            return Err(Error::invalid(
+                "a graph cannot use a pinned or unified array: the host could be using it during a replay",
+            ));
+        }
+        if self.device().is_cpu() {
+            self.shared.turns.get_or_init(RwLock::default);
+        }
+        Ok(Self { shared: self.shared.clone(), ..*self })
+    }
+
+    /// The first byte, which is a multiple of 256 in any array. On the CPU, a host address with exposed provenance.
     #[inline]
     pub fn address(&self) -> u64 {
         self.address
@@ -132,6 +192,7 @@ impl Drop for Shared {
     fn drop(&mut self) {
         match std::mem::replace(&mut self.backing, Backing::Empty) {
             Backing::Empty => {}
+            Backing::Owned(owner) => self.uses.get_mut().outlast(owner),
             Backing::Pooled(block) => {
                 let mut pending = Uses::default();
                 pending.absorb(self.uses.get_mut());

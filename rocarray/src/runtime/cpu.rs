@@ -1,15 +1,17 @@
 //! Work on the CPU. It runs at once, and its faults wait for the next wait, as on a GPU.
 
+use std::cell::Cell;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLockReadGuard, RwLockWriteGuard};
 
+use super::capture::{self, Action};
 use super::fault::{self, Fault, Record, Site, ledger};
 use super::kernel::{BLOCKING, Launched};
 use super::queue::Queue;
-use super::{Buffer, Geometry, Work, wait};
-use crate::Result;
+use super::{Buffer, Geometry, Work, profile, wait};
+use crate::{Error, Result};
 
 /// Where the work-items of one CPU launch report. It keeps the fault of the lowest work-item, so a
 /// report does not depend on how the threads ran.
@@ -51,6 +53,7 @@ impl FaultSink {
 
 /// Runs `body` now, on the calling thread. A graph cannot record it.
 pub(crate) fn run_on_cpu(name: &'static str, work: &Work, body: &dyn Fn(&FaultSink)) -> Result<()> {
+    capture::refuse(format_args!("run `{name}` on the CPU"))?;
     let queue = checked_queue(name, work)?;
     run(queue, &work.launched(name, &[]), work.reads, work.writes, body)?;
     if *BLOCKING { wait::finish(queue) } else { Ok(()) }
@@ -59,7 +62,11 @@ pub(crate) fn run_on_cpu(name: &'static str, work: &Work, body: &dyn Fn(&FaultSi
 /// As [`run_on_cpu`], for a body that a graph can keep and run again. The graph keeps the buffers
 /// of `work` alive, so the body may hold their addresses.
 pub(crate) fn run_owned_on_cpu(name: &'static str, work: &Work, body: Box<CpuBody>) -> Result<()> {
-    run_on_cpu(name, work, &*body)
+    if !capture::is_active() {
+        return run_on_cpu(name, work, &*body);
+    }
+    let action = Action::Cpu(work.launched(name, &[]), body);
+    capture::record(&checked_queue(name, work)?.device, work.reads, work.writes, action)
 }
 
 pub(super) type CpuBody = dyn Fn(&FaultSink) + Send + Sync;
@@ -74,7 +81,7 @@ fn checked_queue(name: &str, work: &Work) -> Result<&'static Queue> {
     Ok(queue)
 }
 
-/// No lock is held while `body` runs: its thread may take up other rayon jobs, which may launch.
+/// The queue is not locked while `body` runs: its thread may take up other rayon jobs, which may launch.
 pub(super) fn run(
     queue: &'static Queue,
     launched: &Launched,
@@ -90,6 +97,8 @@ pub(super) fn run(
         lowest: AtomicU64::new(u64::MAX),
         first: Mutex::new(None),
     };
+    let _range = profile::automatic(launched.name);
+    let _turns = Turns::take(reads, writes)?;
     body(&sink);
     let submitted = queue.submit(reads, writes, |_, entry| {
         if let Some(record) = sink.first.into_inner() {
@@ -104,4 +113,64 @@ pub(super) fn run(
         Ok(())
     });
     submitted.map(drop)
+}
+
+/// Orders a use of buffers on `queue`, then runs `body` on the host.
+pub(super) fn on_host<R>(
+    queue: &'static Queue,
+    reads: &[&Buffer],
+    writes: &[&Buffer],
+    body: impl FnOnce() -> R,
+) -> Result<R> {
+    let _turns = Turns::take(reads, writes)?;
+    queue.submit(reads, writes, |_, _| Ok(())).map(|_| body())
+}
+
+/// The locks of those buffers that a graph on the CPU keeps, and could use from another thread.
+#[derive(Default)]
+pub(super) struct Turns<'a> {
+    reading: Vec<RwLockReadGuard<'a, ()>>,
+    writing: Vec<RwLockWriteGuard<'a, ()>>,
+}
+
+thread_local! {
+    /// How many locks this thread holds.
+    static HELD: Cell<usize> = const { Cell::new(0) };
+}
+
+impl<'a> Turns<'a> {
+    pub fn take(reads: &[&'a Buffer], writes: &[&'a Buffer]) -> Result<Self> {
+        let uses = writes
+            .iter()
+            .map(|buffer| (buffer, false))
+            .chain(reads.iter().map(|buffer| (buffer, true)));
+        let mut locks: Vec<_> = uses
+            .filter_map(|(buffer, read_only)| {
+                Some((buffer.shared.id, read_only, buffer.shared.turns.get()?))
+            })
+            .collect();
+        locks.sort_by_key(|&(id, read_only, _)| (id, read_only));
+        locks.dedup_by_key(|(id, ..)| *id);
+        // A rayon job that runs on top of one that holds a lock would wait for it for ever.
+        let (mut turns, may_wait) = (Self::default(), HELD.get() == 0);
+        let busy = || {
+            Error::invalid("two jobs of one rayon pool used an array of a graph on the CPU at once")
+        };
+        for (_, read_only, lock) in locks {
+            match (read_only, may_wait) {
+                (true, true) => turns.reading.push(lock.read_recursive()),
+                (true, false) => turns.reading.push(lock.try_read_recursive().ok_or_else(busy)?),
+                (false, true) => turns.writing.push(lock.write()),
+                (false, false) => turns.writing.push(lock.try_write().ok_or_else(busy)?),
+            }
+            HELD.set(HELD.get() + 1);
+        }
+        Ok(turns)
+    }
+}
+
+impl Drop for Turns<'_> {
+    fn drop(&mut self) {
+        HELD.set(HELD.get() - self.reading.len() - self.writing.len());
+    }
 }

@@ -4,7 +4,8 @@ use std::sync::LazyLock;
 
 use super::{Backend, Device, warn};
 use crate::driver::{self, Gpu};
-use crate::libraries::{self, machine};
+use crate::libraries::{self, explain};
+use crate::system::{Diagnosis, Vendor};
 use crate::{Error, Result};
 
 /// One vendor's devices by ordinal, or why its driver did not start.
@@ -33,23 +34,32 @@ pub(super) fn gpus() -> impl Iterator<Item = Device> {
     devices(amd()).chain(devices(nvidia()))
 }
 
+/// A vendor's devices, or why it has none.
+fn listed(backend: Backend) -> Result<&'static [Result<Device>], Diagnosis> {
+    let is_amd = backend == Backend::Hip;
+    match if is_amd { amd() } else { nvidia() } {
+        Ok(listed) if !listed.is_empty() => Ok(listed),
+        none if is_amd => Err(explain::amd(none.as_ref().err())),
+        none => Err(explain::nvidia(none.as_ref().err())),
+    }
+}
+
 /// The device that a name such as `hip:0` selects. Only that vendor's libraries are loaded.
 pub(super) fn named(name: &str) -> Result<Device> {
     let refuse = |reason: String| Error::NoDevice { wanted: name.to_owned(), reason };
     let lower = name.trim().to_ascii_lowercase();
     let (vendor, number) = lower.split_once(':').unwrap_or((&lower, "0"));
-    let (found, ordinal) = match (vendor, number, number.parse::<usize>()) {
+    let (backend, ordinal) = match (vendor, number, number.parse::<usize>()) {
         ("cpu", "0" | "wave32", _) => return Ok(Device::cpu()),
         ("cpu", "wave64", _) => return Ok(Device::cpu_wave64()),
-        ("hip", _, Ok(ordinal)) => (amd(), ordinal),
-        ("cuda", _, Ok(ordinal)) => (nvidia(), ordinal),
+        ("hip", _, Ok(ordinal)) => (Backend::Hip, ordinal),
+        ("cuda", _, Ok(ordinal)) => (Backend::Cuda, ordinal),
         _ => return Err(refuse("expected `hip:N`, `cuda:N`, `cpu` or `cpu:wave64`".into())),
     };
-    let listed = found.as_ref().map_err(|error| refuse(error.to_string()))?;
+    let listed = listed(backend).map_err(|why| refuse(why.to_string()))?;
     match listed.get(ordinal) {
         Some(device) => device.clone().map_err(|error| refuse(error.to_string())),
         None => Err(refuse(match listed.len() {
-            0 => format!("there is no {vendor} device"),
             1 => format!("the only {vendor} device is {vendor}:0"),
             count => format!("the {vendor} devices are {vendor}:0 to {vendor}:{}", count - 1),
         })),
@@ -76,6 +86,11 @@ pub(super) fn default_device() -> Result<Device> {
 fn check_usable(device: &Device) -> Result<()> {
     if device.backend() == Backend::Cuda {
         libraries::cuda::nvrtc_file()?;
+    } else if let (Some(target), Ok(comgr)) = (device.target(), libraries::comgr()) {
+        let known = crate::compile::amd_architectures(comgr);
+        if !known.iter().any(|name| name == target.architecture()) {
+            return Err(explain::unknown_architecture(target.architecture(), &known).into());
+        }
     }
     device.gpu().map_or(Ok(()), |gpu| gpu.bind().map(drop))
 }
@@ -93,14 +108,17 @@ fn best() -> Device {
             }
         }
     }
-    let vendors =
-        [("AMD", amd(), machine::has_amd_gpu()), ("NVIDIA", nvidia(), machine::has_nvidia_gpu())];
-    for (vendor, found, present) in vendors {
-        let error = match found {
-            Ok(listed) => listed.iter().find_map(|device| device.as_ref().err()),
-            Err(error) => present.then_some(error),
-        };
-        problems.extend(error.map(|error| format!("an {vendor} GPU is unusable: {error}")));
+    for (vendor, backend) in [(Vendor::Amd, Backend::Hip), (Vendor::Nvidia, Backend::Cuda)] {
+        if vendor.has_hardware() {
+            let problem = match listed(backend) {
+                Ok(listed) => {
+                    listed.iter().find_map(|device| device.as_ref().err()).map(Error::to_string)
+                }
+                Err(diagnosis) => Some(diagnosis.to_string()),
+            };
+            problems
+                .extend(problem.map(|problem| format!("an {vendor} GPU is unusable: {problem}")));
+        }
     }
     if !problems.is_empty() {
         warn(format_args!(

@@ -4,10 +4,11 @@
 //! that last had it must have ended and their faults must be in the ledger.
 
 use std::collections::VecDeque;
-use std::sync::atomic::Ordering::Release;
+use std::sync::atomic::Ordering::{Acquire, Release};
 
 use super::Buffer;
 use super::fault::{HEADER_WORDS, Mailbox, ledger};
+use super::graph::Replay;
 use super::kernel::Launched;
 use super::queue::{Entry, Queue, State};
 use crate::{Result, driver};
@@ -25,12 +26,17 @@ pub(super) struct Journal {
     ends: [Option<(driver::Event, u64)>; 4],
     /// Each buffer that one of these launches could write, after the launch's ticket.
     written: VecDeque<(u64, u64)>,
+    pub replays: Vec<Replay>,
 }
 
 impl Journal {
-    pub fn newest_first(&self) -> impl Iterator<Item = &(Entry, Launched)> {
-        let (newer, older) = self.launches.split_at(self.next);
-        newer.iter().rev().chain(older.iter().rev())
+    /// The launches, graphs' included, each after its ticket.
+    pub fn newest_first(&self) -> Vec<(u64, &Launched)> {
+        let own = self.launches.iter().map(|(entry, launched)| (entry.ticket, launched));
+        let replayed = self.replays.iter().flat_map(|r| r.launches().rev().map(|l| (r.last, l)));
+        let mut all: Vec<_> = own.chain(replayed).collect();
+        all.sort_by_key(|&(ticket, _)| std::cmp::Reverse(ticket));
+        all
     }
 
     /// Gives the slot that [`Queue::next_header`] offered to a launch.
@@ -102,14 +108,14 @@ impl Queue {
     #[inline]
     pub(super) fn examine(&'static self) -> Result<()> {
         let completed = self.completed();
-        if self.mailbox.get().is_some_and(Mailbox::is_raised) {
+        if self.has_replays.load(Acquire) || self.mailbox.get().is_some_and(Mailbox::is_raised) {
             return self.examine_locked(&mut self.state.lock());
         }
         self.examined.fetch_max(completed, Release);
         Ok(())
     }
 
-    fn examine_locked(&'static self, state: &mut State) -> Result<()> {
+    pub(super) fn examine_locked(&'static self, state: &mut State) -> Result<()> {
         let completed = self.completed();
         if let (Some(stream), Some(mailbox)) = (&self.stream, self.mailbox.get())
             && mailbox.is_raised()
@@ -128,6 +134,12 @@ impl Queue {
                 ledger::post(self, entry, fault, own.map(|&(_, buffer)| buffer).collect());
             }
             mailbox.lower();
+        }
+        if let Some(stream) = &self.stream {
+            let replays = &mut state.journal.replays;
+            replays.iter().try_for_each(|replay| replay.examine(self, stream))?;
+            replays.retain(|replay| replay.last > completed);
+            self.has_replays.store(!replays.is_empty(), Release);
         }
         self.examined.fetch_max(completed, Release);
         Ok(())

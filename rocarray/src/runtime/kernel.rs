@@ -5,6 +5,8 @@ use std::fmt;
 use std::panic::Location;
 use std::sync::{Arc, LazyLock};
 
+use super::capture::{self, Action, Node};
+use super::profile;
 use super::queue::Queue;
 use super::{Buffer, Device, HEADER_WORDS, Limits, Site, Stream, is_set, thread, wait};
 use crate::compile::{self, CodeObject};
@@ -62,7 +64,7 @@ impl Work<'_> {
     pub(super) fn queue(&self, device: &Device, name: &str) -> Result<&'static Queue> {
         let arrays = self.reads.iter().chain(self.writes).map(|buffer| buffer.device());
         for other in arrays.chain(self.stream.map(Stream::device)) {
-            device.check_same(other, format_args!("kernel `{name}`"))?;
+            device.check_same(other, format_args!("`{name}`"))?;
         }
         self.stream.map_or_else(|| thread::queue(device), |stream| Ok(stream.queue))
     }
@@ -161,6 +163,10 @@ impl Device {
     }
 }
 
+fn c_string(symbol: &str) -> Result<CString> {
+    CString::new(symbol).map_err(|_| Error::invalid(format!("the symbol {symbol:?} holds a NUL")))
+}
+
 fn no_code_on_cpu() -> Error {
     Error::invalid("the CPU cannot run GPU code")
 }
@@ -173,11 +179,21 @@ pub(crate) struct LoadedCode {
 }
 
 impl LoadedCode {
+    /// The `__device__` or `__constant__` variable of this symbol. Each call gives a buffer that is
+    /// ordered on its own, so the caller caches it, and lists it in each launch that may use it.
+    pub fn global(&self, symbol: &str) -> Result<Buffer> {
+        let gpu = self.device.gpu().ok_or_else(no_code_on_cpu)?;
+        // SAFETY: the module was loaded on this device for good, and its variables with it.
+        unsafe {
+            let (address, bytes) = gpu.global(self.module, &c_string(symbol)?)?;
+            Ok(Buffer::foreign(&self.device, address, bytes, Box::new(())))
+        }
+    }
+
     /// The kernel of this symbol. It is never freed, so the caller caches it.
     pub fn kernel(&self, symbol: &str, info: KernelInfo) -> Result<&'static Kernel> {
         let gpu = self.device.gpu().ok_or_else(no_code_on_cpu)?;
-        let symbol =
-            CString::new(symbol).map_err(|_| Error::invalid("a kernel's name holds a NUL"))?;
+        let symbol = c_string(symbol)?;
         // SAFETY: the module was loaded on this device.
         let function = unsafe { Function::new(gpu, self.module, &symbol) }?;
         Ok(Box::leak(Box::new(Kernel { device: self.device.clone(), function, info })))
@@ -249,42 +265,21 @@ impl Kernel {
     ) -> Result<()> {
         // SAFETY: the caller vouches for the launch.
         unsafe {
-            self.enqueue(
+            self.launch_with(
                 work,
                 groups,
                 size,
                 shared_bytes,
-                Arguments { words: args, offsets: &[0], header: true },
+                Arguments { words: args, offsets: &[0], header_at: Some(0) },
             )
         }
     }
 
-    /// Queues a kernel that takes no header. Each parameter starts at its byte offset in `args`.
+    /// Queues a kernel with any parameters.
     ///
     /// # Safety
-    /// As for [`launch`](Self::launch).
-    pub unsafe fn launch_plain(
-        &'static self,
-        work: &Work,
-        groups: [u32; 3],
-        size: [u32; 3],
-        shared_bytes: usize,
-        args: &mut [u64],
-        offsets: &[usize],
-    ) -> Result<()> {
-        // SAFETY: the caller vouches for the launch.
-        unsafe {
-            self.enqueue(
-                work,
-                groups,
-                size,
-                shared_bytes,
-                Arguments { words: args, offsets, header: false },
-            )
-        }
-    }
-
-    unsafe fn enqueue(
+    /// As for [`launch`](Self::launch), with `args` holding each of the kernel's parameters.
+    pub unsafe fn launch_with(
         &'static self,
         work: &Work,
         groups: [u32; 3],
@@ -306,12 +301,23 @@ impl Kernel {
         }
         let dispatch = Dispatch { groups, size, shared_bytes: shared_bytes as u32 };
         let launched = work.launched(name, &self.info.reports);
+        if capture::is_active() {
+            let (words, offsets) = (args.words.to_vec(), args.offsets.to_vec());
+            let node = Node { kernel: self, dispatch, words, offsets, header_at: args.header_at };
+            return capture::record(
+                &self.device,
+                work.reads,
+                work.writes,
+                Action::Gpu(launched, node),
+            );
+        }
+        let _range = profile::automatic(name);
         let stream = queue.stream.as_ref().ok_or_else(no_code_on_cpu)?;
         let mailbox = queue.open_mailbox(stream)?;
         queue.submit(work.reads, work.writes, |state, entry| {
             let header = queue.next_header(state, stream, mailbox)?;
-            if args.header {
-                args.words[..HEADER_WORDS].copy_from_slice(&header);
+            if let Some(at) = args.header_at {
+                args.words[at..][..HEADER_WORDS].copy_from_slice(&header);
             }
             // SAFETY: the caller vouches for the launch, and the buffers outlive their uses.
             unsafe { stream.launch(&self.function, &dispatch, args.words, args.offsets) }?;
@@ -322,10 +328,11 @@ impl Kernel {
     }
 }
 
-pub(super) struct Arguments<'a> {
+/// A launch's parameters, side by side.
+pub(crate) struct Arguments<'a> {
     pub words: &'a mut [u64],
     /// Where each parameter starts, in bytes.
     pub offsets: &'a [usize],
-    /// Whether the words start with a `roc::Header`.
-    pub header: bool,
+    /// The word where a `roc::Header` starts, for the runtime to fill, if the kernel takes one.
+    pub header_at: Option<usize>,
 }

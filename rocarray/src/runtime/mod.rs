@@ -5,14 +5,21 @@
 //! [`wait`], which hands over the faults that it covers.
 
 mod buffer;
+pub(crate) mod capture;
+mod completion;
 mod cpu;
 mod device;
 pub(crate) mod discovery;
+mod event;
 mod fault;
+mod foreign;
+mod graph;
+mod host;
 mod journal;
 mod kernel;
 mod memory;
 mod pool;
+mod profile;
 mod queue;
 mod stream;
 mod thread;
@@ -21,16 +28,21 @@ mod wait;
 
 pub use crate::driver::Limits;
 pub(crate) use buffer::Buffer;
+pub use completion::Completion;
 pub use cpu::FaultSink;
 pub(crate) use cpu::{run_on_cpu, run_owned_on_cpu};
 pub use device::{Backend, Device};
+pub use event::Event;
 pub(crate) use fault::{FAULT_HEADER, HEADER_WORDS};
 pub use fault::{Fault, Site};
-pub(crate) use kernel::{Geometry, Kernel, KernelInfo, LoadedCode, Report, Work};
+pub(crate) use foreign::call_foreign;
+pub use graph::Graph;
+pub(crate) use kernel::{Arguments, Geometry, Kernel, KernelInfo, LoadedCode, Report, Work};
 pub(crate) use pool::Bytes;
 pub use pool::{Pool, PoolStats};
+pub use profile::range;
 pub use stream::{Priority, Stream};
-pub use wait::synchronize;
+pub use wait::{synchronize, synchronize_timeout};
 
 /// Whether the variable `name` turns something on.
 fn is_set(name: &str) -> bool {

@@ -5,9 +5,10 @@
 //!
 //! Locks are taken in this order: a queue's `state`, a buffer's `uses`, then any one other lock.
 
-use std::sync::OnceLock;
+use std::collections::VecDeque;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -106,6 +107,10 @@ pub(super) struct Queue {
     /// The work of other queues whose results this one has used, directly or not.
     pub sources: Mutex<Clock>,
     pub suspects: Mutex<Vec<Suspect>>,
+    /// Whether the journal lists replays of graphs.
+    pub has_replays: AtomicBool,
+    /// Events after recent copies, oldest first, so that a wait for one need not cover later work.
+    checkpoints: Mutex<VecDeque<(u64, Arc<driver::Event>)>>,
     /// What other queues wait on.
     handover: Mutex<Option<driver::Event>>,
 }
@@ -150,6 +155,8 @@ impl Queue {
             overdue: AtomicU64::new(0),
             sources: Mutex::default(),
             suspects: Mutex::default(),
+            has_replays: AtomicBool::new(false),
+            checkpoints: Mutex::default(),
             handover: Mutex::default(),
         }));
         queues.all.push(queue);
@@ -222,7 +229,29 @@ impl Queue {
 
     #[inline]
     pub fn finish_through(&self, ticket: u64) -> Result<()> {
-        if self.has_completed(ticket) { Ok(()) } else { self.finish().map(drop) }
+        if self.has_completed(ticket) {
+            return Ok(());
+        }
+        match self.checkpoint_after(ticket) {
+            Some((reached, event)) => event.synchronize().map(|()| self.mark_completed(reached)),
+            None => self.finish().map(drop),
+        }
+    }
+
+    /// Records an event after the work numbered `ticket`, which was just queued on `stream`.
+    pub fn checkpoint(&self, stream: &driver::Stream, ticket: u64) -> Result<()> {
+        const KEPT: usize = 16;
+        let mut checkpoints = self.checkpoints.lock();
+        let oldest = (checkpoints.len() == KEPT).then(|| checkpoints.pop_front()).flatten();
+        let unshared = oldest.and_then(|(_, event)| Arc::into_inner(event));
+        let event = unshared.map_or_else(|| driver::Event::new(stream.gpu, false), Ok)?;
+        stream.record(&event)?;
+        checkpoints.push_back((ticket, Arc::new(event)));
+        Ok(())
+    }
+
+    fn checkpoint_after(&self, ticket: u64) -> Option<(u64, Arc<driver::Event>)> {
+        self.checkpoints.lock().iter().find(|(at, _)| *at >= ticket).cloned()
     }
 
     /// Waits for the work so far, and says whether it ended in time.
@@ -300,14 +329,17 @@ impl Queue {
 
     /// Holds this queue's later work back until `other` has passed `ticket`.
     ///
-    /// An event after each piece of work would cost a third of a launch. So one is recorded only
-    /// now, and this queue also waits for whatever `other` has been given since.
+    /// An event after each launch would add much to its cost. So unless there is a checkpoint, one
+    /// is recorded only now, and this queue also waits for whatever `other` has been given since.
     pub fn follow(&self, state: &mut State, other: &Self, ticket: u64) -> Result<()> {
         if other.has_completed(ticket) || state.behind.get(other) >= ticket {
             return Ok(());
         }
         match (&self.stream, &other.stream) {
             (Some(own), Some(theirs)) if own.same_vendor(theirs) => {
+                if let Some((reached, event)) = other.checkpoint_after(ticket) {
+                    return own.wait_for(&event).map(|()| state.note_behind(other, reached));
+                }
                 let mut handover = other.handover.lock();
                 let event = match &mut *handover {
                     Some(event) => event,
@@ -319,7 +351,7 @@ impl Queue {
                 state.note_behind(other, reached);
                 Ok(())
             }
-            _ => other.finish().map(drop),
+            _ => other.finish_through(ticket),
         }
     }
 
@@ -373,7 +405,8 @@ impl Queue {
                     continue;
                 };
                 let stream = if queue == self { "this" } else { "another" };
-                for (place, (_, launch)) in state.journal.newest_first().take(4).enumerate() {
+                for (place, (_, launch)) in state.journal.newest_first().iter().take(4).enumerate()
+                {
                     if place == 0 {
                         *detail +=
                             &format!("\n  the last kernels on {stream} stream, newest first:");

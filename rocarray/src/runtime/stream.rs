@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::queue::Queue;
 use super::wait::{self, Waiter};
-use super::{Device, thread};
+use super::{Device, capture, thread};
 use crate::{Error, Result};
 
 /// Which stream's kernels a GPU starts first, when several are ready.
@@ -90,6 +90,7 @@ impl Stream {
     /// failed on another and fed this one.
     pub fn synchronize(&self) -> Result<()> {
         let _span = tracing::trace_span!("synchronize", device = %self.device()).entered();
+        capture::refuse("wait")?;
         wait::finish(self.queue)
     }
 
@@ -104,11 +105,10 @@ impl Stream {
     /// # Errors
     /// [`Error::Timeout`], which names the kernels that have not been seen to end.
     pub fn synchronize_timeout(&self, limit: Duration) -> Result<()> {
-        let (queue, ticket) = (self.queue, self.queue.submitted());
-        if queue.finish_within(limit).map_err(|error| queue.explain(error))? {
-            return Waiter::current().passed(queue, ticket);
-        }
-        Err(timed_out(queue, ticket, limit))
+        capture::refuse("wait")?;
+        let ticket = self.queue.submitted();
+        finish_by(self.queue, limit, limit)?;
+        Waiter::current().passed(self.queue, ticket)
     }
 
     /// Whether all of the stream's work has ended. This neither waits nor reports faults.
@@ -117,22 +117,25 @@ impl Stream {
     }
 }
 
-#[cold]
-pub(super) fn timed_out(queue: &Queue, ticket: u64, limit: Duration) -> Error {
+/// Waits for a queue's work for the time that is `left` of a wait's `limit`.
+pub(super) fn finish_by(queue: &Queue, left: Duration, limit: Duration) -> Result<()> {
+    let ticket = queue.submitted();
+    if queue.finish_within(left).map_err(|error| queue.explain(error))? {
+        return Ok(());
+    }
     queue.overdue.store(ticket, Relaxed);
     let mut kernels = Vec::new();
     // A thread that is launching into a full queue holds this lock for as long as the kernel runs.
     if let Some(state) = queue.state.try_lock_for(Duration::from_millis(10)) {
-        let launches = state.journal.newest_first().filter(|(entry, _)| entry.ticket <= ticket);
-        let open: Vec<_> =
-            launches.take_while(|(entry, _)| !queue.has_completed(entry.ticket)).collect();
-        for text in open.iter().rev().map(|(_, launch)| launch.to_string()) {
+        let open = |(at, _): &(u64, _)| *at <= ticket && !queue.has_completed(*at);
+        for (_, launch) in state.journal.newest_first().into_iter().rev().filter(open) {
+            let text = launch.to_string();
             if !kernels.contains(&text) {
                 kernels.push(text);
             }
         }
     }
-    Error::Timeout { device: queue.device.clone(), limit, kernels }
+    Err(Error::Timeout { device: queue.device.clone(), limit, kernels })
 }
 
 impl Drop for Stream {

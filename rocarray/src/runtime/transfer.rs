@@ -4,8 +4,10 @@
 //! the kind of memory. So the caller's memory is either copied to pinned memory first, or the copy
 //! is waited for.
 
+use super::capture::{self, Action};
+use super::cpu::{Turns, on_host};
 use super::memory::{self, Allocation};
-use super::queue::Queue;
+use super::queue::{Entry, Queue};
 use super::{Buffer, Device, thread, wait};
 use crate::Result;
 use crate::driver::{self, MemoryKind};
@@ -100,15 +102,25 @@ impl Stage {
     }
 }
 
-/// Copies between the host and the queue's device, after the work so far, and waits for the copy.
+/// Copies between the host and the queue's device, as a use of these buffers, and waits for the copy.
 ///
 /// # Safety
-/// Both ranges must be valid and free of other writes, and the device's must be ordered already.
-unsafe fn exchange(queue: &Queue, to: u64, from: u64, bytes: usize, upload: bool) -> Result<()> {
+/// Both ranges must be valid and free of other writes. `upload` says that `to` is the device's.
+pub(super) unsafe fn exchange(
+    queue: &'static Queue,
+    reads: &[&Buffer],
+    writes: &[&Buffer],
+    to: u64,
+    from: u64,
+    bytes: usize,
+    upload: bool,
+) -> Result<Entry> {
+    let _turns = Turns::take(reads, writes)?;
+    let entry = queue.submit(reads, writes, |_, _| Ok(()))?;
     let Some(stream) = &queue.stream else {
         // SAFETY: on the CPU both are host ranges.
         unsafe { memory::copy_on_host(to, from, bytes) };
-        return Ok(());
+        return Ok(entry);
     };
     let stage = if bytes >= LARGE { Stage::take(&queue.device, stream)? } else { None };
     // SAFETY: the caller vouches for the ranges, and this function waits even after an error.
@@ -116,12 +128,13 @@ unsafe fn exchange(queue: &Queue, to: u64, from: u64, bytes: usize, upload: bool
         match &stage {
             Some(stage) if upload => stage.upload(stream, to, from, bytes),
             Some(stage) => stage.download(stream, to, from, bytes),
+            None if bytes == 0 => Ok(()),
             None => stream.copy(to, from, bytes),
         }
     };
     let finished = queue.finish();
     queue.device.0.stages.lock().extend(stage);
-    copied.and(finished.map(drop)).map_err(|error| queue.explain(error))
+    copied.and(finished).map(|_| entry).map_err(|error| queue.explain(error))
 }
 
 impl Buffer {
@@ -134,14 +147,15 @@ impl Buffer {
         if bytes == 0 {
             return Ok(());
         }
+        if capture::is_active() {
+            return capture::record(self.device(), &[], &[self], Action::Zero { to, bytes });
+        }
         let queue = thread::queue(self.device())?;
         // SAFETY: the range is the buffer's, which outlives its uses, and the caller holds it.
         unsafe {
             match &queue.stream {
                 Some(stream) => queue.submit(&[], &[self], |_, _| stream.zero(to, bytes)).map(drop),
-                None => queue
-                    .submit(&[], &[self], |_, _| Ok(()))
-                    .map(|_| memory::zero_on_host(to, bytes)),
+                None => on_host(queue, &[], &[self], || memory::zero_on_host(to, bytes)),
             }
         }
     }
@@ -155,12 +169,19 @@ impl Buffer {
         if bytes == 0 {
             return Ok(());
         }
+        if capture::is_active() {
+            // SAFETY: the caller vouches for both ranges, and the graph alone keeps the constant.
+            return unsafe {
+                let constant = capture::suspend(|| Self::new(self.device(), bytes))?;
+                capture::suspend(|| constant.upload(0, memory::host_pointer(from), bytes))?;
+                self.copy_from(offset, &constant, 0, bytes)
+            };
+        }
         let _span = tracing::trace_span!("upload", device = %self.device(), bytes).entered();
         let queue = thread::queue(self.device())?;
         let Some(stream) = queue.stream.as_ref().filter(|_| bytes <= SMALL) else {
-            queue.submit(&[], &[self], |_, _| Ok(()))?;
-            // SAFETY: the caller vouches for both ranges, and the submission ordered the buffer.
-            return unsafe { exchange(queue, to, from, bytes, true) };
+            // SAFETY: the caller vouches for both ranges.
+            return unsafe { exchange(queue, &[], &[self], to, from, bytes, true) }.map(drop);
         };
         let submitted = queue.submit(&[], &[self], |state, entry| {
             let scratch = match &mut state.scratch {
@@ -195,12 +216,9 @@ impl Buffer {
         let (to, from) = (to.expose_provenance() as u64, self.range(offset, bytes));
         let _span = tracing::trace_span!("download", device = %self.device(), bytes).entered();
         let queue = thread::queue(self.device())?;
-        let entry = queue.submit(&[self], &[], |_, _| Ok(()))?;
-        if bytes == 0 {
-            return wait::finish(queue);
-        }
-        // SAFETY: the caller vouches for both ranges, and the submission ordered the buffer.
-        unsafe { exchange(queue, to, from, bytes, false) }?;
+        capture::refuse("read an array")?;
+        // SAFETY: the caller vouches for both ranges.
+        let entry = unsafe { exchange(queue, &[self], &[], to, from, bytes, false) }?;
         wait::Waiter::current().passed(queue, entry.ticket)
     }
 
@@ -220,6 +238,10 @@ impl Buffer {
             return Ok(());
         }
         let (device, other) = (self.device(), source.device());
+        if capture::is_active() {
+            device.check_same(other, "a graph")?;
+            return capture::record(device, &[source], &[self], Action::Copy { to, from, bytes });
+        }
         let _span = tracing::trace_span!("copy", to = %device, from = %other, bytes).entered();
         let queue = thread::queue(device)?;
         // SAFETY: both ranges lie in their buffers, which outlive their uses, and the caller holds
@@ -242,15 +264,10 @@ impl Buffer {
                     between.copy_from(0, source, source_offset, bytes)?;
                     self.copy_from(offset, &between, 0, bytes)
                 }
-                (_, None) => {
-                    queue.submit(&[source], &[self], |_, _| Ok(()))?;
-                    exchange(queue, to, from, bytes, true)
-                }
+                (_, None) => exchange(queue, &[source], &[self], to, from, bytes, true).map(drop),
                 (None, Some(_)) => {
                     let theirs = thread::queue(other)?;
-                    theirs.submit(&[source], &[], |_, _| Ok(()))?;
-                    exchange(theirs, to, from, bytes, false)?;
-                    queue.submit(&[source], &[self], |_, _| Ok(())).map(drop)
+                    exchange(theirs, &[source], &[self], to, from, bytes, false).map(drop)
                 }
             }
         }

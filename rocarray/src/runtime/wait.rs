@@ -1,10 +1,13 @@
 //! Waits on the host, and the faults that each one reports.
 
+use std::time::{Duration, Instant};
+
 use smallvec::SmallVec;
 
 use super::fault::ledger::{self, Claim};
 use super::queue::{Queue, Suspect};
 use super::thread::{self, Submitted};
+use super::{capture, stream};
 use crate::Result;
 
 /// Waits for everything that the calling thread has submitted, on every device and stream.
@@ -19,18 +22,39 @@ use crate::Result;
 /// [`Error::Faults`](crate::Error::Faults) with each of this thread's launches that has failed and
 /// was not reported yet, in launch order. The device keeps working.
 pub fn synchronize() -> Result<()> {
+    finish_all(|queue, ticket| queue.finish_through(ticket).map_err(|error| queue.explain(error)))
+}
+
+/// As [`synchronize`], but gives up after `limit`. The work goes on.
+///
+/// ```
+/// rocarray::synchronize_timeout(std::time::Duration::from_secs(1))?;
+/// # rocarray::Result::Ok(())
+/// ```
+///
+/// # Errors
+/// The faults of the streams that ended in time, if there are any; else
+/// [`Error::Timeout`](crate::Error::Timeout), which names the kernels that were not seen to end.
+pub fn synchronize_timeout(limit: Duration) -> Result<()> {
+    let start = Instant::now();
+    finish_all(|queue, ticket| match queue.has_completed(ticket) {
+        true => Ok(()),
+        false => stream::finish_by(queue, limit.saturating_sub(start.elapsed()), limit),
+    })
+}
+
+#[inline]
+fn finish_all(finish: impl Fn(&Queue, u64) -> Result<()>) -> Result<()> {
     let _span = tracing::trace_span!("synchronize").entered();
-    let mut lost = Ok(());
+    capture::refuse("wait")?;
+    let mut first_failure = None;
     let mut covered = thread::submitted();
-    covered.retain(|&mut (queue, ticket)| match queue.finish_through(ticket) {
-        Ok(()) => true,
-        Err(error) => {
-            lost = Err(queue.explain(error));
-            false
-        }
+    covered.retain(|&mut (queue, ticket)| {
+        finish(queue, ticket).map_err(|error| _ = first_failure.get_or_insert(error)).is_ok()
     });
     // A device that is lost fails every wait, so the others' faults must go first or never would.
-    settle(thread::id(), &covered, &covered, None).and(lost)
+    settle(thread::id(), &covered, None, None)?;
+    first_failure.map_or(Ok(()), Err)
 }
 
 /// A thread, and the queues that may hold its faults.
@@ -38,12 +62,18 @@ pub fn synchronize() -> Result<()> {
 pub(super) struct Waiter {
     thread: u64,
     submitted: Submitted,
+    /// A buffer that the thread is about to read in place.
+    reading: Option<Suspect>,
 }
 
 impl Waiter {
     #[inline]
     pub fn current() -> Self {
-        Self { thread: thread::id(), submitted: thread::submitted() }
+        Self { thread: thread::id(), submitted: thread::submitted(), reading: None }
+    }
+
+    pub fn reading(self, suspect: Suspect) -> Self {
+        Self { reading: Some(suspect), ..self }
     }
 
     /// Reports the faults that the thread is due, now that `queue` has passed `ticket`.
@@ -57,7 +87,7 @@ impl Waiter {
             });
         }
         self.submitted.push((queue, ticket));
-        settle(self.thread, &self.submitted, &[(queue, ticket)], Some(queue))
+        settle(self.thread, &self.submitted, Some(queue), self.reading)
     }
 }
 
@@ -68,15 +98,16 @@ pub(super) fn finish(queue: &'static Queue) -> Result<()> {
 }
 
 /// Reports the thread's own faults in the work that is `covered`, and copies of the faults in
-/// arrays that its work on the `finished` queues used.
+/// arrays that this work used.
 fn settle(
     thread: u64,
     covered: &[(&'static Queue, u64)],
-    finished: &[(&'static Queue, u64)],
+
     stream: Option<&'static Queue>,
+    reading: Option<Suspect>,
 ) -> Result<()> {
-    let mut suspects = SmallVec::<[Suspect; 4]>::new();
-    for &(queue, ticket) in finished {
+    let mut suspects = SmallVec::<[Suspect; 4]>::from_iter(reading);
+    for &(queue, ticket) in covered {
         let due = |suspect: &mut Suspect| suspect.thread == thread && suspect.ticket <= ticket;
         suspects.extend(queue.suspects.lock().extract_if(.., due));
     }

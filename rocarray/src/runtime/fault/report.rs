@@ -145,6 +145,12 @@ impl Fault {
         self.repeats += 1;
     }
 
+    /// Gives a fault of a graph its replay's place among the thread's launches.
+    pub(in crate::runtime) fn in_place(mut self, order: u64) -> Self {
+        self.launch.order = order;
+        self
+    }
+
     pub(super) fn order(&self) -> u64 {
         self.launch.order
     }

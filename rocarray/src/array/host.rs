@@ -1,0 +1,226 @@
+//! Arrays that the host reads and writes in place.
+
+use super::dims::{IntoDims, checked_len};
+use super::transfer::bool_offsets;
+use crate::kernel::arrays::{AsArray, AsArrayMut, RawView};
+use crate::runtime::Buffer;
+use crate::{Device, Element, Error, Result, RocArray};
+use std::marker::PhantomData;
+use std::{fmt, ptr, slice};
+
+/// Page-locked host memory. Copies between it and a device run at the speed of the bus, beside
+/// kernels on other streams, and return at once.
+///
+/// There is no guard to wait on or to forget: the array knows its copies, and waits for them before
+/// it shows or frees its memory.
+///
+/// ```
+/// # use rocarray::prelude::*;
+/// let mut host = PinnedArray::from_slice(&[1, 2, 3])?;
+/// let mut x = RocArray::<i32>::zeros(3)?;
+/// host.copy_to(&mut x)?; // returns at once
+/// host.as_mut_slice()?.fill(0); // waits for the copy
+/// host.copy_from(&x)?;
+/// assert_eq!(host.as_slice()?, [1, 2, 3]);
+/// # rocarray::Result::Ok(())
+/// ```
+pub struct PinnedArray<T> {
+    buffer: Buffer,
+    len: usize,
+    element: PhantomData<T>,
+}
+
+impl<T: Element> PinnedArray<T> {
+    /// `len` zeros, pinned for the current device and the others of its vendor.
+    pub fn zeros(len: usize) -> Result<Self> {
+        let bytes = checked_len(&[len], size_of::<T>())? * size_of::<T>();
+        Ok(Self { buffer: Buffer::pinned(&Device::current()?, bytes)?, len, element: PhantomData })
+    }
+
+    /// A pinned copy of `data`.
+    pub fn from_slice(data: &[T]) -> Result<Self> {
+        let mut array = Self::zeros(data.len())?;
+        array.as_mut_slice()?.copy_from_slice(data);
+        Ok(array)
+    }
+
+    /// Pins the elements of `data` where they are, and takes them: `data` is left empty. After an
+    /// error it is as it was.
+    ///
+    /// ```
+    /// let mut data = vec![1.0f32; 4096];
+    /// let start = data.as_ptr();
+    /// let pinned = rocarray::PinnedArray::register(&mut data)?;
+    /// assert_eq!(pinned.into_vec()?.as_ptr(), start);
+    /// # rocarray::Result::Ok(())
+    /// ```
+    pub fn register(data: &mut Vec<T>) -> Result<Self> {
+        let len = data.len();
+        Ok(Self {
+            buffer: Buffer::registered(&Device::current()?, data)?,
+            len,
+            element: PhantomData,
+        })
+    }
+
+    /// Waits for the copies, and gives the elements: the very vector, if it was
+    /// [registered](Self::register).
+    ///
+    /// # Errors
+    /// As [`as_slice`](Self::as_slice). Call that first to keep the elements after a fault.
+    pub fn into_vec(mut self) -> Result<Vec<T>> {
+        self.as_mut_slice()?;
+        let Self { buffer, len, element } = self;
+        buffer
+            .into_registered()
+            .or_else(|buffer| Ok(Self { buffer, len, element }.as_slice()?.to_vec()))
+    }
+
+    /// The number of elements.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are no elements.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// Waits for the copies into the array, and gives its elements.
+    ///
+    /// # Errors
+    /// The faults that the wait covers.
+    pub fn as_slice(&self) -> Result<&[T]> {
+        // SAFETY: the elements are valid, and a copy into them needs `&mut self`.
+        Ok(unsafe { slice::from_raw_parts(settled(&self.buffer, self.len, false)?, self.len) })
+    }
+
+    /// Waits for the copies into and out of the array, and gives its elements.
+    ///
+    /// # Errors
+    /// The faults that the wait covers.
+    pub fn as_mut_slice(&mut self) -> Result<&mut [T]> {
+        // SAFETY: the elements are valid, and any copy needs a borrow of `self`.
+        Ok(unsafe { slice::from_raw_parts_mut(settled(&self.buffer, self.len, true)?, self.len) })
+    }
+
+    /// Queues a copy of the elements to a contiguous array or view of the same length, on the
+    /// calling thread's current stream.
+    pub fn copy_to(&self, target: &mut impl AsArrayMut<T>) -> Result<()> {
+        // SAFETY: the target is borrowed exclusively, and `self` against writes.
+        unsafe { self.copy("copy_to", target.raw(), true) }
+    }
+
+    /// Queues a copy of a contiguous array or view of the same length, on the calling thread's
+    /// current stream.
+    pub fn copy_from(&mut self, source: &impl AsArray<T>) -> Result<()> {
+        // SAFETY: `self` is borrowed exclusively, and the source against writes.
+        unsafe { self.copy("copy_from", source.raw(), false) }
+    }
+
+    /// # Safety
+    /// The caller must hold the copy's target exclusively, and its source against writes.
+    unsafe fn copy(&self, operation: &str, view: RawView<'_>, upload: bool) -> Result<()> {
+        if view.len() != self.len {
+            let (shape, len) = (view.shape, view.len());
+            return Err(Error::shape(format!(
+                "`{operation}`: shape {shape:?} has {len} elements but the pinned array has {}",
+                self.len
+            )));
+        }
+        check_contiguous(operation, &view)?;
+        // SAFETY: the view is contiguous and as long as the buffer, and the caller holds both.
+        unsafe { view.buffer.copy_pinned(view.offset * size_of::<T>(), &self.buffer, upload) }
+    }
+}
+
+pub(super) fn check_contiguous(operation: &str, view: &RawView<'_>) -> Result<()> {
+    if view.is_contiguous() {
+        return Ok(());
+    }
+    let RawView { shape, strides, .. } = view;
+    Err(Error::shape(format!(
+        "`{operation}` needs a contiguous array, but shape {shape:?} has strides {strides:?}"
+    )))
+}
+
+/// The first of `len` valid elements that start `buffer`, once the host may read or `write` them.
+fn settled<T: Element>(buffer: &Buffer, len: usize, write: bool) -> Result<*mut T> {
+    buffer.wait_for_host(write)?;
+    if buffer.len() == 0 {
+        return Ok(ptr::dangling_mut());
+    }
+    let start = ptr::with_exposed_provenance_mut::<T>(buffer.address() as usize);
+    // SAFETY: the buffer holds `len` elements in memory that the host reaches, and nothing writes it.
+    unsafe { check_bools(start, len) }.map(|()| start)
+}
+
+/// Fails if foreign code has left a byte other than 0 or 1 in a `bool`.
+///
+/// # Safety
+/// `start` must be readable for `len` elements.
+pub(super) unsafe fn check_bools<T: Element>(start: *const T, len: usize) -> Result<()> {
+    for offset in bool_offsets(&T::ty()) {
+        // SAFETY: each byte lies in one of the elements.
+        let bytes =
+            (0..len).map(|index| unsafe { start.add(index).cast::<u8>().add(offset).read() });
+        if let Some((index, byte)) = bytes.enumerate().find(|&(_, byte)| byte > 1) {
+            return Err(Error::invalid(format!(
+                "element {index} has the byte {byte} where a `bool` belongs"
+            )));
+        }
+    }
+    Ok(())
+}
+
+impl<T> fmt::Debug for PinnedArray<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "PinnedArray({} elements for {})", self.len, self.buffer.device())
+    }
+}
+
+impl<T: Element> RocArray<T> {
+    /// An array of zeros in unified memory. It works as any other, and the host can also use it in
+    /// place: the driver moves its pages to whoever touches them. It is outside the pool.
+    ///
+    /// ```
+    /// let mut x = rocarray::RocArray::<i32>::unified(3)?;
+    /// x.as_mut_slice()?.copy_from_slice(&[1, 2, 3]);
+    /// x.set(0, 7)?;
+    /// assert_eq!(x.as_slice()?, [7, 2, 3]);
+    /// # rocarray::Result::Ok(())
+    /// ```
+    pub fn unified(shape: impl IntoDims) -> Result<Self> {
+        let shape = shape.into_dims();
+        let bytes = checked_len(&shape, size_of::<T>())? * size_of::<T>();
+        Ok(Self::from_parts(Buffer::unified(&Device::current()?, bytes)?, shape))
+    }
+
+    /// Waits for the work that writes a [unified](Self::unified) array, and gives its elements.
+    ///
+    /// # Errors
+    /// If the array is not unified, or with the faults that the wait covers.
+    pub fn as_slice(&self) -> Result<&[T]> {
+        // SAFETY: the elements are valid. Work that writes them needs `&mut self`, since no graph
+        // can keep a unified array.
+        Ok(unsafe { slice::from_raw_parts(self.on_host(false)?, self.len()) })
+    }
+
+    /// Waits for all work on a [unified](Self::unified) array, and gives its elements.
+    ///
+    /// # Errors
+    /// As [`as_slice`](Self::as_slice).
+    pub fn as_mut_slice(&mut self) -> Result<&mut [T]> {
+        // SAFETY: the elements are valid, and any work on them needs a borrow of `self`.
+        Ok(unsafe { slice::from_raw_parts_mut(self.on_host(true)?, self.len()) })
+    }
+
+    fn on_host(&self, write: bool) -> Result<*mut T> {
+        if !self.buffer.is_unified() {
+            return Err(Error::invalid(
+                "only an array from `RocArray::unified` can be used in place by the host; `to_vec` copies any",
+            ));
+        }
+        settled(&self.buffer, self.len(), write)
+    }
+}

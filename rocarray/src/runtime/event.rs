@@ -1,0 +1,166 @@
+//! Points in a stream: for ordering, timing and waiting.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::queue::Queue;
+use super::wait::Waiter;
+use super::{Completion, Device, Stream, capture, thread};
+use crate::{Error, Result, driver};
+
+/// The point that a stream had been filled to. It is reached when all work before it has ended.
+///
+/// ```
+/// # use rocarray::prelude::*;
+/// let start = Event::record()?;
+/// let x = RocArray::<f32>::zeros(1 << 20)?;
+/// let time = Event::record()?.elapsed_since(&start)?;
+/// println!("the device took {time:?}");
+/// # rocarray::Result::Ok(())
+/// ```
+#[derive(Clone)]
+pub struct Event {
+    pub(super) queue: &'static Queue,
+    pub(super) ticket: u64,
+    point: Point,
+}
+
+#[derive(Clone)]
+enum Point {
+    Gpu(Arc<driver::Event>),
+    Cpu(Instant),
+}
+
+impl Event {
+    /// Marks the end of the work so far on the calling thread's current stream.
+    pub fn record() -> Result<Self> {
+        Self::on(thread::queue(&Device::current()?)?)
+    }
+
+    fn on(queue: &'static Queue) -> Result<Self> {
+        capture::refuse("record an event")?;
+        let Some(stream) = &queue.stream else {
+            return Ok(Self {
+                queue,
+                ticket: queue.submitted(),
+                point: Point::Cpu(Instant::now()),
+            });
+        };
+        let event = Arc::new(driver::Event::new(stream.gpu, true).map_err(|e| queue.explain(e))?);
+        let ticket = queue.submit(&[], &[], |_, _| stream.record(&event))?.ticket;
+        Ok(Self { queue, ticket, point: Point::Gpu(event) })
+    }
+
+    /// The device of the event's stream.
+    pub fn device(&self) -> &Device {
+        &self.queue.device
+    }
+
+    /// Whether the work before the event has ended. This neither waits nor reports faults.
+    pub fn is_reached(&self) -> Result<bool> {
+        if let Point::Gpu(event) = &self.point
+            && !event.is_reached().map_err(|error| self.queue.explain(error))?
+        {
+            return Ok(false);
+        }
+        self.queue.mark_completed(self.ticket);
+        Ok(true)
+    }
+
+    fn reach(&self) -> Result<()> {
+        if let Point::Gpu(event) = &self.point {
+            event.synchronize().map_err(|error| self.queue.explain(error))?;
+        }
+        self.queue.mark_completed(self.ticket);
+        Ok(())
+    }
+
+    /// Waits for the work before the event.
+    ///
+    /// # Errors
+    /// [`Error::Faults`] with the calling thread's launches that failed before it.
+    pub fn synchronize(&self) -> Result<()> {
+        capture::refuse("wait")?;
+        self.reach()?;
+        Waiter::current().passed(self.queue, self.ticket)
+    }
+
+    /// Waits for both events, and gives the device's time between them; zero if `start` is the later.
+    ///
+    /// # Errors
+    /// If the events are of two devices, or as [`synchronize`](Self::synchronize).
+    pub fn elapsed_since(&self, start: &Self) -> Result<Duration> {
+        if self.device() != start.device() {
+            let (first, second) = (start.device(), self.device());
+            return Err(Error::invalid(format!(
+                "{first} and {second} share no clock to time events by"
+            )));
+        }
+        start.reach()?;
+        self.synchronize()?;
+        Ok(match (&start.point, &self.point) {
+            (Point::Gpu(start), Point::Gpu(end)) => {
+                let seconds = f64::from(end.milliseconds_since(start)?) / 1e3;
+                Duration::try_from_secs_f64(seconds).unwrap_or_default()
+            }
+            (Point::Cpu(start), Point::Cpu(end)) => end.saturating_duration_since(*start),
+            _ => unreachable!("one device has one kind of event"),
+        })
+    }
+}
+
+impl Stream {
+    /// Marks the end of the stream's work so far.
+    pub fn record(&self) -> Result<Event> {
+        Event::on(self.queue)
+    }
+
+    /// Holds the stream's later work back until `event` is reached. The host waits only if the event
+    /// is of another vendor's GPU. Arrays need no such call: they are ordered automatically.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// let (first, second) = (Stream::new()?, Stream::new()?);
+    /// second.wait(&first.record()?)?;
+    /// # rocarray::Result::Ok(())
+    /// ```
+    pub fn wait(&self, event: &Event) -> Result<()> {
+        capture::refuse("wait for an event")?;
+        let submitted = self.queue.submit(&[], &[], |state, _| {
+            if self.queue == event.queue {
+                return Ok(());
+            }
+            self.queue.depend_on(event.queue, event.ticket);
+            match (&self.queue.stream, &event.point) {
+                (Some(own), Point::Gpu(point))
+                    if self.device().backend() == event.device().backend() =>
+                {
+                    own.wait_for(point).map(|()| state.note_behind(event.queue, event.ticket))
+                }
+                _ => event.reach(),
+            }
+        });
+        submitted.map(drop)
+    }
+
+    /// A future that is ready when the stream's work so far has ended. [`Completion`] has an example.
+    pub fn completion(&self) -> Completion {
+        Completion::new(self.record())
+    }
+}
+
+impl IntoFuture for Event {
+    type Output = Result<()>;
+    type IntoFuture = Completion;
+
+    fn into_future(self) -> Completion {
+        Completion::new(Ok(self))
+    }
+}
+
+impl fmt::Debug for Event {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Event({} in stream {} on {})", self.ticket, self.queue.index, self.device())
+    }
+}

@@ -1,0 +1,137 @@
+//! Buffers that the host reads and writes in place: pinned, registered and unified memory.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use super::buffer::{Backing, Uses};
+use super::memory::host_pointer;
+use super::queue::Suspect;
+use super::{Buffer, Device, capture, thread, transfer, wait};
+use crate::Result;
+use crate::driver::{self, MemoryKind};
+
+/// The caller's memory, and its registration, which is dropped first.
+struct Registered {
+    _registration: Option<driver::Memory>,
+    owner: Box<dyn Any + Send + Sync>,
+}
+
+impl Buffer {
+    /// Zeroed host memory that `device` copies to and from at full speed.
+    pub fn pinned(device: &Device, bytes: usize) -> Result<Self> {
+        Self::apart(device, MemoryKind::Pinned, bytes)
+    }
+
+    /// Zeroed memory that both the host and `device` use in place.
+    pub fn unified(device: &Device, bytes: usize) -> Result<Self> {
+        Self::apart(device, MemoryKind::Unified, bytes)
+    }
+
+    fn apart(device: &Device, kind: MemoryKind, bytes: usize) -> Result<Self> {
+        if bytes == 0 {
+            return Ok(Self::empty(device, kind));
+        }
+        let allocation = device.pool().allocate_apart(kind, bytes)?;
+        let address = allocation.address();
+        if !device.is_cpu() {
+            // SAFETY: the allocation is new, this long, and reached by the host.
+            unsafe { host_pointer::<u8>(address).write_bytes(0, bytes) };
+        }
+        Ok(Self::over(
+            device,
+            kind,
+            address,
+            bytes,
+            Backing::Owned(Box::new(allocation)),
+            Uses::default(),
+        ))
+    }
+
+    /// Pins the elements of `data` where they are, and takes them if that succeeds.
+    pub fn registered<T: Send + Sync + 'static>(
+        device: &Device,
+        data: &mut Vec<T>,
+    ) -> Result<Self> {
+        let (address, bytes) =
+            (data.as_mut_ptr().expose_provenance() as u64, size_of_val(&data[..]));
+        // SAFETY: the vector moves, with its elements in place, to beside the registration.
+        let register = |gpu| unsafe { driver::Memory::register(gpu, address, bytes) };
+        let _registration = device.gpu().filter(|_| bytes > 0).map(register).transpose()?;
+        let owner = Box::new(Registered { _registration, owner: Box::new(std::mem::take(data)) });
+        Ok(Self::over(
+            device,
+            MemoryKind::Registered,
+            address,
+            bytes,
+            Backing::Owned(owner),
+            Uses::default(),
+        ))
+    }
+
+    /// The vector that was [`registered`](Self::registered), or else the buffer. No work may be
+    /// using it.
+    pub fn into_registered<T: 'static>(mut self) -> Result<Vec<T>, Self> {
+        let vector = match Arc::get_mut(&mut self.shared).map(|shared| &mut shared.backing) {
+            Some(Backing::Owned(owner)) => owner.downcast_mut::<Registered>(),
+            _ => None,
+        };
+        let vector = vector.and_then(|registered| registered.owner.downcast_mut());
+        vector.map(std::mem::take).ok_or(self)
+    }
+
+    pub fn is_unified(&self) -> bool {
+        self.shared.kind == MemoryKind::Unified
+    }
+
+    /// Waits until the host may read the memory or, if `write`, change it. This reports the faults
+    /// of the work that wrote it.
+    pub fn wait_for_host(&self, write: bool) -> Result<()> {
+        capture::refuse("use device memory on the host")?;
+        let uses = self.shared.uses.lock().clone();
+        for used in &uses.0 {
+            let ticket = if write { used.any } else { used.write };
+            used.queue.finish_through(ticket).map_err(|error| used.queue.explain(error))?;
+        }
+        uses.0.iter().filter(|used| used.write != 0).try_for_each(|used| {
+            let (thread, buffer) = (thread::id(), self.shared.id);
+            let suspect =
+                Suspect { thread, ticket: 0, buffer, writer: used.queue, written: used.write };
+            wait::Waiter::current().reading(suspect).passed(used.queue, used.write)
+        })
+    }
+
+    /// Queues a copy between all of `pinned` and this buffer's bytes from `offset`, in the direction
+    /// that `upload` gives. It waits only if `pinned` was pinned for another back end.
+    ///
+    /// # Safety
+    /// The caller must hold the target exclusively, and the source against writes.
+    pub unsafe fn copy_pinned(&self, offset: usize, pinned: &Self, upload: bool) -> Result<()> {
+        capture::refuse("copy a pinned array")?;
+        let (bytes, own) = (pinned.len(), self.range(offset, pinned.len()));
+        if bytes == 0 {
+            return Ok(());
+        }
+        let _span =
+            tracing::trace_span!("copy pinned", device = %self.device(), bytes, upload).entered();
+        let (target, to, source, from) = match upload {
+            true => (self, own, pinned, pinned.address()),
+            false => (pinned, pinned.address(), self, own),
+        };
+        let queue = thread::queue(self.device())?;
+        let Some(stream) =
+            queue.stream.as_ref().filter(|_| self.device().backend() == pinned.device().backend())
+        else {
+            // SAFETY: the caller holds both ranges, and one is the host's.
+            return unsafe {
+                transfer::exchange(queue, &[source], &[target], to, from, bytes, upload)
+            }
+            .map(drop);
+        };
+        let submitted = queue.submit(&[source], &[target], |_, entry| {
+            // SAFETY: both buffers outlive their uses, and the host waits for those before it looks.
+            unsafe { stream.copy(to, from, bytes) }?;
+            queue.checkpoint(stream, entry.ticket)
+        });
+        submitted.map(drop)
+    }
+}

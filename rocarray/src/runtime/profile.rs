@@ -1,0 +1,96 @@
+//! Named ranges for the vendors' profilers, through roctx and NVTX.
+
+use std::ffi::{CString, c_char, c_int};
+use std::marker::PhantomData;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use hip_sys::Library;
+
+use super::{is_set, warn};
+use crate::libraries::{cuda, rocm};
+
+/// One vendor's marker library.
+struct Markers {
+    push: unsafe extern "C" fn(*const c_char) -> c_int,
+    pop: unsafe extern "C" fn() -> c_int,
+}
+
+impl Markers {
+    /// The first of `names` that the system's loader finds, or that lies beside `sibling`.
+    fn find(names: &[&str], sibling: Option<&Path>, prefix: &str) -> Option<Self> {
+        let beside = |name| sibling.map(|sibling| sibling.with_file_name(name));
+        let mut paths =
+            names.iter().flat_map(|name| [Some(PathBuf::from(name)), beside(name)]).flatten();
+        // SAFETY: these are the vendor's libraries, and both declare the two functions this way.
+        paths.find_map(|path| unsafe {
+            let library = Library::open(path).ok()?;
+            let push = library.function(&format!("{prefix}RangePushA"))?;
+            Some(Self { push, pop: library.function(&format!("{prefix}RangePop"))? })
+        })
+    }
+}
+
+/// Empty unless a profiler, or the user, asks for ranges.
+static MARKERS: LazyLock<Vec<Markers>> = LazyLock::new(|| {
+    let asked = is_set("ROCARRAY_RANGES");
+    let mut found = Vec::new();
+    if asked || is_set("ROCP_TOOL_LIBRARIES") {
+        let hip = rocm::installation().ok().map(|rocm| &*rocm.hip.path);
+        found.extend(Markers::find(
+            &["librocprofiler-sdk-roctx.so", "libroctx64.so.4"],
+            hip,
+            "roctx",
+        ));
+    }
+    if asked || is_set("NVTX_INJECTION64_PATH") {
+        let nvrtc = cuda::nvrtc_file().ok().map(|file| &*file.path);
+        found.extend(Markers::find(&["libnvtx3interop.so.1", "libnvToolsExt.so.1"], nvrtc, "nvtx"));
+    }
+    if asked && found.is_empty() {
+        warn("ROCARRAY_RANGES is set, but neither roctx nor NVTX was found");
+    }
+    found
+});
+
+/// An open range. Ranges nest on one thread, so it cannot move to another.
+pub(super) struct Range(PhantomData<*const ()>);
+
+/// Opens a range, if anything listens.
+#[inline]
+pub(super) fn automatic(name: &str) -> Option<Range> {
+    if MARKERS.is_empty() {
+        return None;
+    }
+    let name = CString::new(name.replace('\0', "\\0")).unwrap_or_default();
+    for markers in MARKERS.iter() {
+        // SAFETY: the library copies the string.
+        unsafe { (markers.push)(name.as_ptr()) };
+    }
+    Some(Range(PhantomData))
+}
+
+impl Drop for Range {
+    fn drop(&mut self) {
+        for markers in MARKERS.iter() {
+            // SAFETY: this closes the range that `automatic` opened on this thread.
+            unsafe { (markers.pop)() };
+        }
+    }
+}
+
+/// Runs `body` in a named range of the profiler's timeline, and in a `tracing` span.
+///
+/// Ranges go to roctx under `rocprofv3`, to NVTX under Nsight, and to both when `ROCARRAY_RANGES=1`.
+/// Each launch then gets a range with its kernel's name too.
+///
+/// ```
+/// # use rocarray::RocArray;
+/// let x = rocarray::range("set-up", || RocArray::<f32>::zeros(1000))?;
+/// # rocarray::Result::Ok(())
+/// ```
+pub fn range<R>(name: &str, body: impl FnOnce() -> R) -> R {
+    let _span = tracing::info_span!("range", name).entered();
+    let _range = automatic(name);
+    body()
+}
