@@ -1,0 +1,150 @@
+//! What a workload is, and how it times things.
+
+use std::time::Instant;
+
+use rocarray::{Device, Event, synchronize};
+
+pub type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+/// Something that is timed.
+pub type Job<'a> = &'a mut dyn FnMut() -> Result;
+
+pub struct Workload {
+    pub name: &'static str,
+    pub about: &'static str,
+    /// Whether it is skipped on the CPU.
+    pub needs_gpu: bool,
+    pub run: fn(&mut Bench) -> Result,
+}
+
+/// What a figure should be.
+#[derive(Clone, Copy)]
+pub enum Goal {
+    AtMost(f64),
+    AtLeast(f64),
+    None,
+}
+
+pub struct Figure {
+    pub name: String,
+    pub value: f64,
+    pub unit: &'static str,
+    pub goal: Goal,
+    /// For a ratio, the two times in seconds, each after its name.
+    pub parts: Vec<(String, f64)>,
+}
+
+impl Figure {
+    /// Whether the goal is met, if there is one. Ratios have a margin of 2% for noise.
+    pub fn is_met(&self) -> Option<bool> {
+        let margin = if self.parts.is_empty() { 1.0 } else { 1.02 };
+        match self.goal {
+            Goal::AtMost(most) => Some(self.value <= most * margin),
+            Goal::AtLeast(least) => Some(self.value * margin >= least),
+            Goal::None => None,
+        }
+    }
+}
+
+pub struct Outcome {
+    pub name: &'static str,
+    pub skipped: bool,
+    pub error: Option<String>,
+    pub figures: Vec<Figure>,
+}
+
+pub struct Bench {
+    pub device: Device,
+    quick: bool,
+    figures: Vec<Figure>,
+}
+
+/// Fails the workload unless its result is right.
+pub fn verify(right: bool, what: &str) -> Result {
+    if right { Ok(()) } else { Err(format!("wrong result: {what}").into()) }
+}
+
+pub fn median(mut samples: Vec<f64>) -> f64 {
+    samples.sort_by(f64::total_cmp);
+    samples[samples.len() / 2]
+}
+
+impl Bench {
+    pub fn run(workload: &Workload, device: &Device, quick: bool) -> Outcome {
+        let mut bench = Self { device: device.clone(), quick, figures: Vec::new() };
+        let skipped = workload.needs_gpu && device.is_cpu();
+        let ran = if skipped { Ok(()) } else { (workload.run)(&mut bench) };
+        let error = ran.and(synchronize().map_err(Into::into)).err().map(|error| error.to_string());
+        device.pool().trim();
+        if quick {
+            bench.figures.iter_mut().for_each(|figure| figure.goal = Goal::None);
+        }
+        Outcome { name: workload.name, skipped, error, figures: bench.figures }
+    }
+
+    /// `full`, or `small` under `--quick`.
+    pub fn size<T>(&self, full: T, small: T) -> T {
+        if self.quick { small } else { full }
+    }
+
+    /// The median of each job's samples. After a round that warms up, the jobs take turns for
+    /// `rounds` rounds, so that drift in the clocks touches all alike.
+    pub fn medians<const N: usize>(
+        &self,
+        rounds: usize,
+        jobs: [Job; N],
+        mut sample: impl FnMut(Job) -> Result<f64>,
+    ) -> Result<[f64; N]> {
+        let mut samples = [const { Vec::new() }; N];
+        for _ in 0..=self.size(rounds, 1) {
+            for (index, samples) in samples.iter_mut().enumerate() {
+                samples.push(sample(&mut *jobs[index])?);
+            }
+        }
+        Ok(samples.map(|mut samples| median(samples.split_off(1))))
+    }
+
+    /// Seconds a call on the device's clock: the median of 11 batches of `calls` calls.
+    pub fn device_times<const N: usize>(&self, calls: usize, jobs: [Job; N]) -> Result<[f64; N]> {
+        let calls = self.size(calls, 1);
+        self.medians(11, jobs, |job| {
+            let start = Event::record()?;
+            (0..calls).try_for_each(|_| job())?;
+            Ok(Event::record()?.elapsed_since(&start)?.as_secs_f64() / calls as f64)
+        })
+    }
+
+    /// Seconds a call on the host's clock: the median of `rounds` batches of `calls` calls. The
+    /// stream is idle when a batch starts, and a job that does not wait is not waited for.
+    pub fn host_times<const N: usize>(
+        &self,
+        rounds: usize,
+        calls: usize,
+        jobs: [Job; N],
+    ) -> Result<[f64; N]> {
+        let calls = self.size(calls, calls.min(2));
+        self.medians(rounds, jobs, |job| {
+            Event::record()?.synchronize()?;
+            let start = Instant::now();
+            (0..calls).try_for_each(|_| job())?;
+            Ok(start.elapsed().as_secs_f64() / calls as f64)
+        })
+    }
+
+    /// Reports rocarray's time over a baseline's, both in seconds.
+    pub fn ratio(&mut self, name: &str, ours: f64, baseline: &str, theirs: f64, goal: Goal) {
+        let parts = vec![("rocarray".to_owned(), ours), (baseline.to_owned(), theirs)];
+        self.figures.push(Figure {
+            name: name.to_owned(),
+            value: ours / theirs,
+            unit: "x",
+            goal,
+            parts,
+        });
+    }
+
+    /// Reports a figure that stands alone.
+    pub fn figure(&mut self, name: &str, value: f64, unit: &'static str, goal: Goal) {
+        self.figures.push(Figure { name: name.to_owned(), value, unit, goal, parts: Vec::new() });
+    }
+}

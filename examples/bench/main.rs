@@ -1,0 +1,73 @@
+//! The benchmarks: `cargo run --release --example bench -- [NAME..] [--json] [--quick] [--list]`.
+//!
+//! Each workload checks its results, and times rocarray beside its baseline in the same run.
+
+mod harness;
+mod raw;
+mod report;
+mod runtime;
+
+use std::process::ExitCode;
+
+use harness::{Bench, Workload};
+
+const WORKLOADS: &[&[Workload]] = &[
+    runtime::WORKLOADS, // memory, launches and graphs
+];
+
+const USAGE: &str = "usage: bench [NAME..] [--json] [--quick] [--list]
+  NAME     run only this workload
+  --json   print one JSON document
+  --quick  use small sizes: this checks the results, and its times mean nothing
+  --list   print the workloads' names";
+
+fn main() -> ExitCode {
+    if let Some(ran) = runtime::run_as_child() {
+        return ran;
+    }
+    let all: Vec<&Workload> = WORKLOADS.iter().copied().flatten().collect();
+    let (mut chosen, mut json, mut quick) = (Vec::new(), false, false);
+    for argument in std::env::args_os().skip(1) {
+        match &*argument.to_string_lossy() {
+            "--json" => json = true,
+            "--quick" => quick = true,
+            "--list" => {
+                all.iter().for_each(|w| report::line(format_args!("{:16} {}", w.name, w.about)));
+                return ExitCode::SUCCESS;
+            }
+            "--help" | "-h" => {
+                report::line(USAGE);
+                return ExitCode::SUCCESS;
+            }
+            name => match all.iter().find(|workload| workload.name == name) {
+                Some(&workload) => chosen.push(workload),
+                None => {
+                    eprintln!("`{name}` is neither a workload nor an option\n{USAGE}");
+                    return ExitCode::from(2);
+                }
+            },
+        }
+    }
+    let device = match rocarray::Device::current() {
+        Ok(device) => device,
+        Err(error) => {
+            eprintln!("{error}");
+            return ExitCode::FAILURE;
+        }
+    };
+    if !json {
+        report::heading(&device, quick);
+    }
+    let mut outcomes = Vec::new();
+    for workload in if chosen.is_empty() { all } else { chosen } {
+        let outcome = Bench::run(workload, &device, quick);
+        if !json {
+            report::text(&outcome);
+        }
+        outcomes.push(outcome);
+    }
+    if json {
+        report::json(&device, quick, &outcomes);
+    }
+    ExitCode::from(u8::from(outcomes.iter().any(|outcome| outcome.error.is_some())))
+}
