@@ -8,7 +8,7 @@ use std::marker::PhantomData;
 
 use super::intrinsics::{View, ViewMut};
 use super::tree::{Function, Slot};
-use crate::element::{Described, DeviceValue};
+use crate::element::{Constant, Described, DeviceValue, Type};
 
 /// Learns the type of one expression.
 pub struct Probe<T>(PhantomData<T>);
@@ -160,4 +160,24 @@ pub struct PlainFunction;
 pub trait DeviceFunction {
     /// The type that would hold the twins.
     type Twins;
+}
+
+/// Names `!`, which stable Rust spells only as a return type.
+pub trait Returns {
+    /// The return type.
+    type Output;
+}
+
+impl<T> Returns for fn() -> T {
+    type Output = T;
+}
+
+// SAFETY: a branch that never ends has no value to describe.
+unsafe impl Described for <fn() -> ! as Returns>::Output {
+    fn ty() -> Type {
+        <()>::ty()
+    }
+    fn constant(&self) -> Constant {
+        *self
+    }
 }
