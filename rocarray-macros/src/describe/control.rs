@@ -48,6 +48,9 @@ impl Builder<'_> {
     fn item(&mut self, item: &Item) -> syn::Result<()> {
         match item {
             Item::Const(_) | Item::Use(_) | Item::Type(_) => {
+                if let Item::Use(import) = item {
+                    self.imports.push(import.clone());
+                }
                 self.preamble.push(quote!(#item));
                 Ok(())
             }

@@ -73,7 +73,8 @@ impl Builder<'_> {
             Expr::Reference(borrow) => {
                 let Piece { tree, probed } = self.expr(&borrow.expr)?;
                 let (and, mutable) = (borrow.and_token, borrow.mutability);
-                Ok(Piece::new(quote!(__p::Expr::Borrow(&#tree)), quote!((#and #mutable (#probed)))))
+                let changes = mutable.is_some();
+                Ok(Piece::new(quote!(__p::Expr::Borrow(&#tree, #changes)), quote!((#and #mutable (#probed)))))
             }
             Expr::Field(field) => {
                 let (Piece { tree, probed }, member) = (self.expr(&field.base)?, &field.member);

@@ -81,6 +81,7 @@ struct Builder<'a> {
     built_in_methods: Vec<Ident>,
     /// The free device functions that the body calls.
     callees: Vec<syn::ExprPath>,
+    imports: Vec<syn::ItemUse>,
 }
 
 /// A described function.
@@ -89,6 +90,8 @@ pub struct Description {
     pub closure: TokenStream,
     /// The free functions that it calls.
     pub callees: Vec<syn::ExprPath>,
+    /// The `use` items in its body, which the callees' paths may need.
+    pub imports: Vec<syn::ItemUse>,
 }
 
 /// Describes a function. `type_params` includes those of an enclosing `impl`.
@@ -111,8 +114,13 @@ pub fn describe(
         refutable: false,
         built_in_methods: Vec::new(),
         callees: Vec::new(),
+        imports: Vec::new(),
     };
-    let (params, declarations) = unzip(builder.params(signature)?);
+    let (params, param_types) = builder.params(signature)?;
+    let (params, declarations) = unzip(params);
+    let changes_receiver = signature.receiver().is_some_and(|receiver| {
+        matches!(&*receiver.ty, syn::Type::Reference(reference) if reference.mutability.is_some())
+    });
     let result_type = match &signature.output {
         ReturnType::Default => quote!(()),
         ReturnType::Type(_, ty) => quote!(#ty),
@@ -120,7 +128,7 @@ pub fn describe(
     let (result, _) = builder.probe(signature.output.span());
     let Piece { tree, probed } = builder.block(body)?;
 
-    let Builder { preamble, slots, built_in_methods: methods, callees, .. } = builder;
+    let Builder { preamble, slots, built_in_methods: methods, callees, imports, .. } = builder;
     let name = syn::ext::IdentExt::unraw(&signature.ident).to_string();
     let site = syntax::site(&signature.ident);
     let (private, result_probe) = (syntax::private(), slot_name(result, Span::mixed_site()));
@@ -132,7 +140,8 @@ pub fn describe(
         }
         impl<__T: __p::Receiver + ?Sized> __RocBuiltIn for __T {}
         static __ROC_BODY: __p::Body = __p::Body {
-            name: #name, site: #site, params: &[#(#params),*], result: #result, expr: #tree,
+            name: #name, site: #site, params: &[#(#params),*], param_types: &[#(#param_types),*],
+            changes_receiver: #changes_receiver, result: #result, expr: #tree,
         };
         #(#preamble)*
         return __p::Function::Rust(&__ROC_BODY, ::std::vec![#(#slots),*]);
@@ -140,7 +149,7 @@ pub fn describe(
         #result_probe.see((|| -> #result_type { __p::never(); #probed })());
         __p::never()
     });
-    Ok(Description { closure, callees })
+    Ok(Description { closure, callees, imports })
 }
 
 fn slot_name(index: usize, span: Span) -> Ident {
@@ -153,9 +162,10 @@ fn self_name(span: Span) -> Ident {
 }
 
 impl Builder<'_> {
-    fn params(&mut self, signature: &Signature) -> syn::Result<Vec<Piece>> {
+    /// The parameters, and the slots of their types.
+    fn params(&mut self, signature: &Signature) -> syn::Result<(Vec<Piece>, Vec<usize>)> {
         let closures = closure_params(&signature.generics);
-        let mut pieces = Vec::new();
+        let (mut pieces, mut slots) = (Vec::new(), Vec::new());
         for param in &signature.inputs {
             let (pattern, ty) = match param {
                 FnArg::Typed(typed) => ((*typed.pat).clone(), &*typed.ty),
@@ -167,10 +177,17 @@ impl Builder<'_> {
             };
             let stand_in = types::closure_stand_in(ty, &closures);
             let (tree, probes) = self.pattern(&pattern, stand_in.is_some())?;
-            let ty = stand_in.unwrap_or_else(|| quote!(#ty));
-            pieces.push(Piece::new(tree, quote!(let #pattern: #ty = __p::unreached(); #probes)));
+            let value = match stand_in {
+                Some(ty) => quote!(__p::unreached::<#ty>()),
+                None => {
+                    let (slot, probe) = self.probe(ty.span());
+                    slots.push(slot);
+                    quote!(#probe.see(__p::unreached::<#ty>()))
+                }
+            };
+            pieces.push(Piece::new(tree, quote!(let #pattern = #value; #probes)));
         }
-        Ok(pieces)
+        Ok((pieces, slots))
     }
 
     fn slot(&mut self, span: Span, value: TokenStream, report: &str) -> (usize, Ident) {

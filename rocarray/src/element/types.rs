@@ -66,6 +66,19 @@ impl Scalar {
     pub const fn is_float(self) -> bool {
         matches!(self, Self::F16 | Self::Bf16 | Self::F32 | Self::F64)
     }
+
+    /// The least value of an integer or `bool`.
+    pub(crate) const fn least(self) -> i128 {
+        if self.is_signed() { -self.greatest() - 1 } else { 0 }
+    }
+
+    /// The greatest value of an integer or `bool`.
+    pub(crate) const fn greatest(self) -> i128 {
+        match self {
+            Self::Bool => 1,
+            _ => (1 << (8 * self.size() - self.is_signed() as usize)) - 1,
+        }
+    }
 }
 
 /// Any type that device code can hold.
@@ -140,6 +153,25 @@ pub enum Constant {
 }
 
 impl Type {
+    pub(crate) fn scalar(&self) -> Option<Scalar> {
+        match self {
+            Self::Scalar(scalar) => Some(*scalar),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn pointer(&self) -> Self {
+        Self::Pointer(Arc::new(self.clone()))
+    }
+
+    /// One of [`Self::parts`]. An array has its element type at every index, even if it is empty.
+    pub(crate) fn part(&self, index: usize) -> Self {
+        match self {
+            Self::Array(element, _) => Self::clone(element),
+            _ => self.parts().swap_remove(index),
+        }
+    }
+
     /// The types of the fields or elements, as the device holds them. An `Option` is a flag and a
     /// payload, a slice is a pointer and a length, and a view is a pointer, a shape and strides.
     pub(crate) fn parts(&self) -> Vec<Type> {

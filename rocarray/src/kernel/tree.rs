@@ -25,10 +25,21 @@ pub enum Slot {
     Call(Type, fn() -> Function),
 }
 
+impl Slot {
+    pub(crate) fn ty(&self) -> &Type {
+        let (Self::Type(ty) | Self::Constant(ty, _) | Self::Call(ty, _)) = self;
+        ty
+    }
+}
+
 pub struct Body {
     pub name: &'static str,
     pub site: Site,
     pub params: &'static [Pattern],
+    /// The slots of the parameters' types, without those of closures.
+    pub param_types: &'static [usize],
+    /// Whether the first parameter is `&mut self`.
+    pub changes_receiver: bool,
     /// The slot of the return type.
     pub result: usize,
     pub expr: Expr,
@@ -45,7 +56,8 @@ pub enum Expr {
     Negate(Node, Site),
     Not(Node),
     Deref(Node),
-    Borrow(Node),
+    /// `&mut` if true.
+    Borrow(Node, bool),
     Binary(BinOp, Node, Node, Site),
     And(Node, Node),
     Or(Node, Node),

@@ -1,0 +1,163 @@
+//! Turns a kernel's syntax tree into a [`Program`], inlining every call.
+//!
+//! Closures, iterators and references to immutable values exist only here: by the time that there
+//! is a program, they have been applied, unrolled into counters, or replaced by the values.
+
+mod build;
+mod call;
+mod control;
+mod expr;
+mod float;
+mod integer;
+mod intrinsic;
+mod iterate;
+mod method;
+mod operator;
+mod pattern;
+mod place;
+mod report;
+mod value;
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use super::ir::{Argument, Block, Label, Op, Program, Space, Temp};
+use super::tree::{Body, Function, Slot};
+use crate::element::Type;
+use crate::runtime::{HEADER_WORDS, Site};
+use crate::{Error, Result};
+use control::Join;
+use value::{Place, Value};
+
+/// Why an expression has no value.
+enum Stop {
+    /// Control never gets past it.
+    Diverged,
+    /// No device can run it.
+    Refused(String),
+}
+
+type Flow<T = Value> = std::result::Result<T, Stop>;
+
+fn refuse<T>(reason: impl Into<String>) -> Flow<T> {
+    Err(Stop::Refused(reason.into()))
+}
+
+/// One call of a function or closure.
+#[derive(Clone)]
+struct Frame {
+    slots: Rc<[Slot]>,
+    locals: HashMap<usize, Place>,
+    labels: HashMap<usize, Label>,
+}
+
+struct Lowering {
+    program: Program,
+    /// The statements of the innermost open block.
+    block: Block,
+    frame: Frame,
+    joins: Vec<Join>,
+    given: HashMap<(Op, Type), Temp>,
+    shared: HashMap<(Site, Type), Temp>,
+    /// The source being lowered, for errors.
+    site: &'static Site,
+    depth: usize,
+    overflow_checks: bool,
+}
+
+/// Lowers a kernel. `writable` says for each array parameter whether the kernel may write it.
+pub(crate) fn kernel(function: Function, writable: &[bool], overflow_checks: bool) -> Result<Program> {
+    lower(function, overflow_checks, |lowering, body, slots| {
+        let mut packing = Packing { offset: 8 * HEADER_WORDS, writable: writable.iter() };
+        let types = body.param_types.iter().map(|&slot| slots[slot].ty().clone());
+        let arguments = types.map(|ty| Place::Value(lowering.argument(&ty, &mut packing))).collect();
+        lowering.inline(body, slots, arguments).map(drop)
+    })
+}
+
+/// Lowers a function of elements. Its arguments are its parameters, whole, and then the address
+/// of its result.
+pub(crate) fn element_function(function: Function) -> Result<Program> {
+    lower(function, false, |lowering, body, slots| {
+        let mut parameter = |ty: Type| lowering.leaf(ty, Space::Unknown, 0, 0);
+        let types = body.param_types.iter().map(|&slot| slots[slot].ty().clone());
+        let arguments = types.map(|ty| Place::Value(Value::Temp(parameter(ty)))).collect();
+        let result = parameter(slots[body.result].ty().pointer());
+        let value = lowering.inline(body, slots, arguments)?;
+        lowering.store(result, &value)
+    })
+}
+
+fn lower(
+    function: Function,
+    overflow_checks: bool,
+    build: impl FnOnce(&mut Lowering, &'static Body, Rc<[Slot]>) -> Flow<()>,
+) -> Result<Program> {
+    let Function::Rust(body, slots) = function else {
+        return Err(Error::invalid("a kernel must be a Rust function"));
+    };
+    let mut lowering = Lowering {
+        program: Program::default(),
+        block: Block::new(),
+        frame: Frame::new(Rc::new([])),
+        joins: Vec::new(),
+        given: HashMap::new(),
+        shared: HashMap::new(),
+        site: &body.site,
+        depth: 0,
+        overflow_checks,
+    };
+    if let Err(Stop::Refused(reason)) = build(&mut lowering, body, slots.into()) {
+        let Site { file, line, column, text } = lowering.site;
+        return Err(Error::invalid(format!(
+            "`{}` cannot run as device code\n  {reason}\n  at {file}:{line}:{column}: {text}",
+            body.name
+        )));
+    }
+    let mut program = Program { body: lowering.block, labels: lowering.joins.len(), ..lowering.program };
+    program.simplify();
+    Ok(program)
+}
+
+impl Frame {
+    fn new(slots: Rc<[Slot]>) -> Self {
+        Self { slots, locals: HashMap::new(), labels: HashMap::new() }
+    }
+}
+
+/// How far the parameters have been laid out, by the rule of `Packer`.
+struct Packing<'a> {
+    offset: usize,
+    writable: std::slice::Iter<'a, bool>,
+}
+
+impl Lowering {
+    fn leaf(&mut self, ty: Type, space: Space, offset: usize, size: usize) -> Temp {
+        let temp = self.temp(ty, Op::Argument(self.program.arguments.len()), space);
+        self.program.arguments.push(Argument { temp, offset, size, inner_stride: false });
+        temp
+    }
+
+    fn argument(&mut self, ty: &Type, packing: &mut Packing<'_>) -> Value {
+        let (size, space) = match ty {
+            Type::Scalar(scalar) => (scalar.size(), Space::Unknown),
+            Type::Enum(_) => (8, Space::Unknown),
+            Type::Pointer(_) if packing.writable.next() == Some(&false) => (8, Space::ReadOnly),
+            Type::Pointer(_) => (8, Space::Global),
+            _ => {
+                let parts = ty.parts().iter().map(|part| self.argument(part, packing)).collect();
+                if let (Type::View(_, 1..), Some(last)) = (ty, self.program.arguments.last_mut()) {
+                    last.inner_stride = true;
+                }
+                return Value::Parts(ty.clone(), parts);
+            }
+        };
+        let offset = packing.offset.next_multiple_of(size);
+        packing.offset = offset + size;
+        Value::Temp(self.leaf(ty.clone(), space, offset, size))
+    }
+
+    fn slot_type(&self, slot: usize) -> Type {
+        self.frame.slots[slot].ty().clone()
+    }
+}
