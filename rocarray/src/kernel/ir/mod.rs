@@ -16,6 +16,7 @@ use std::sync::Arc;
 pub(crate) use liveness::Indexing;
 pub(crate) use prove::{Facts, Known};
 pub(crate) use slope::Coarsening;
+pub(crate) use uniform::Divergence;
 
 pub(crate) use super::tree::BinOp;
 use crate::element::{Constant, Scalar, Type};

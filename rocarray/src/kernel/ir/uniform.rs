@@ -4,7 +4,7 @@
 
 use std::collections::HashSet;
 
-use super::{Id, Op, Program, Stmt, Temp};
+use super::{Id, Op, Program, Stmt, Temp, walk};
 
 struct Search<'a> {
     program: &'a Program,
@@ -18,9 +18,16 @@ struct Search<'a> {
     scopes: Vec<Option<Vec<&'a Stmt>>>,
 }
 
+/// Where the lanes of a wave may differ.
+pub(crate) struct Divergence {
+    /// For each temporary.
+    pub varies: Vec<bool>,
+    /// For each label, whether only some of the lanes in its region may break to it.
+    pub splits: Vec<bool>,
+}
+
 impl Program {
-    /// Marks the temporaries that may differ between the lanes of a wave.
-    pub fn varying(&self) -> Vec<bool> {
+    pub fn divergence(&self) -> Divergence {
         let differs = |temp: Temp| match self.op(temp) {
             Op::Id(id, _) => matches!(id, Id::Global | Id::Local),
             op => *op == Op::Lane,
@@ -39,7 +46,13 @@ impl Program {
         while std::mem::take(&mut search.changed) {
             search.block(&self.body);
         }
-        search.varies
+        let mut splits = vec![false; self.labels];
+        walk(&self.body, &mut |statement| {
+            if let Stmt::Region(label, _) = statement {
+                splits[label.0] = search.is_split(statement);
+            }
+        });
+        Divergence { varies: search.varies, splits }
     }
 }
 

@@ -9,6 +9,9 @@ use crate::element::{Constant, Described, Type};
 use crate::kernel::ir::{Op, Temp, layout};
 use crate::kernel::tree::{Expr, Pattern};
 
+/// A larger constant is copied from its table.
+const MAX_LISTED_BYTES: usize = 256;
+
 #[derive(Clone)]
 pub(super) enum Value {
     Temp(Temp),
@@ -169,6 +172,10 @@ impl Lowering {
             Value::Parts(ty, parts) => {
                 let parts = parts.iter().map(|part| self.whole(part)).collect::<Flow<_>>()?;
                 self.define(ty.clone(), Op::Build(parts))
+            }
+            Value::Table(ty, _) if layout::size(ty) <= MAX_LISTED_BYTES => {
+                let parts = self.parts(value)?;
+                self.whole(&Value::Parts(ty.clone(), parts.into()))?
             }
             Value::Table(..) => {
                 let address = self.spill(value)?;

@@ -1,0 +1,99 @@
+//! What is kept of a kernel between launches.
+
+use std::sync::OnceLock;
+
+use super::emit::SharedLayout;
+use super::ir::{Indexing, Program, Stmt, contains};
+use super::lower;
+use super::tree::Function;
+use super::variants::Variants;
+use crate::Result;
+use crate::runtime::Report;
+
+/// The arguments of `#[roc_kernel(..)]`.
+#[allow(missing_docs, reason = "the macro documents them")]
+pub struct Options {
+    pub max_group_size: Option<u32>,
+    pub min_groups: Option<u32>,
+    pub contract: bool,
+    pub fast_math: bool,
+    pub overflow_checks: bool,
+}
+
+impl Options {
+    /// `#[roc_kernel]` alone.
+    pub const NONE: Self =
+        Self { max_group_size: None, min_groups: None, contract: false, fast_math: false, overflow_checks: false };
+}
+
+/// Checks one argument of `launch_bounds`, at compile time.
+pub const fn launch_bound(value: usize) -> Option<u32> {
+    assert!(1 <= value && value <= 1024, "a launch bound lies between 1 and 1024");
+    Some(value as u32)
+}
+
+/// The `static` of one `#[roc_kernel]` function, which all its instantiations share.
+pub struct Definition {
+    pub(super) name: &'static str,
+    pub(super) options: Options,
+    first: OnceLock<Box<Entry>>,
+}
+
+/// A list that only grows, so that reading it takes no lock.
+struct Entry {
+    /// The address of the describing function. Two that the linker merges describe the same code.
+    key: usize,
+    instance: Result<Instance>,
+    next: OnceLock<Box<Entry>>,
+}
+
+/// One instantiation of a kernel.
+pub(super) struct Instance {
+    pub program: Program,
+    pub indexing: Indexing,
+    pub shared: SharedLayout,
+    pub has_loops: bool,
+    pub variants: Variants,
+}
+
+impl Definition {
+    /// A kernel that has not been launched yet.
+    pub const fn new(name: &'static str, options: Options) -> Self {
+        Self { name, options, first: OnceLock::new() }
+    }
+
+    #[inline]
+    pub(super) fn instance(&'static self, describe: fn() -> Function, writable: &[bool]) -> Result<&'static Instance> {
+        let (key, mut link) = (describe as usize, &self.first);
+        loop {
+            let entry = link.get_or_init(|| {
+                Box::new(Entry { key, instance: self.lower(describe(), writable), next: OnceLock::new() })
+            });
+            if entry.key == key {
+                return entry.instance.as_ref().map_err(Clone::clone);
+            }
+            link = &entry.next;
+        }
+    }
+
+    fn lower(&self, function: Function, writable: &[bool]) -> Result<Instance> {
+        let program = lower::kernel(function, writable, self.options.overflow_checks)?;
+        Ok(Instance {
+            indexing: program.indexing(),
+            shared: SharedLayout::of(&program),
+            has_loops: contains(&program.body, &Stmt::is_loop),
+            variants: Variants::default(),
+            program,
+        })
+    }
+}
+
+impl Program {
+    /// The program's messages, as the runtime wants them.
+    pub(super) fn runtime_reports(&self) -> impl Iterator<Item = Report> {
+        self.reports.iter().map(|message| {
+            let text = message.text.clone();
+            Report { site: Some(message.site), out_of_bounds: message.out_of_bounds, text: Box::new(move |operands| text(operands)) }
+        })
+    }
+}

@@ -1,0 +1,73 @@
+// What only translated Rust needs, beyond the prelude.
+
+#ifdef __CUDACC_RTC__
+#define ROC_TABLE static __device__ const
+#define ROC_OFFSET(T, member) __INTADDR__(&((T*)0)->member)
+#else
+#define ROC_OFFSET(T, member) __builtin_offsetof(T, member)
+#define ROC_TABLE static __attribute__((device)) const
+#endif
+
+namespace roc {
+
+template <class T> ROC_FN bool pow_overflows(T base, u32 exponent) {
+    for (T result = 1; exponent != 0; base = wrapping_mul(base, base)) {
+        if (exponent % 2 != 0) {
+            if (mul_overflows(result, base)) return true;
+            result = wrapping_mul(result, base);
+        }
+        exponent /= 2;
+        if (exponent != 0 && mul_overflows(base, base)) return true;
+    }
+    return false;
+}
+
+template <int N, class T> ROC_FN bool is_vector(const T* address) { return u64(address) % alignof(Vector<T, N>) == 0; }
+
+// A lane whose source takes no part keeps its own value.
+#define ROC_FROM_ACTIVE(name, source) \
+    template <class T> ROC_FN T wave_##name(Mask active, T value, u64 reach) { \
+        u32 n = u32(reach), from = source; \
+        T moved = name(active, value, n); \
+        bool present = active == ~Mask(0) || (from < ROC_WAVE_SIZE && (active >> from & 1)); \
+        return reach < ROC_WAVE_SIZE && present ? moved : value; \
+    }
+ROC_FROM_ACTIVE(shuffle, n)
+ROC_FROM_ACTIVE(shuffle_xor, lane_id() ^ n)
+ROC_FROM_ACTIVE(shuffle_up, lane_id() - n)
+ROC_FROM_ACTIVE(shuffle_down, lane_id() + n)
+#undef ROC_FROM_ACTIVE
+
+// The atomic operations on private memory, for which the hardware has none.
+namespace alone {
+#define ROC_REPLACE(name, next) \
+    template <class T> ROC_FN T name(T* address, Given<T> value) { \
+        T old = *address; \
+        *address = next; \
+        return old; \
+    }
+template <class T> ROC_FN T plus(T a, T b) {
+    if constexpr (is_float<T>) return a + b;
+    else return wrapping_add(a, b);
+}
+template <class T> ROC_FN T minus(T a, T b) {
+    if constexpr (is_float<T>) return a - b;
+    else return wrapping_sub(a, b);
+}
+ROC_REPLACE(atomic_add, plus(old, value))
+ROC_REPLACE(atomic_sub, minus(old, value))
+ROC_REPLACE(atomic_min, roc::min(old, value))
+ROC_REPLACE(atomic_max, roc::max(old, value))
+ROC_REPLACE(atomic_and, old & value)
+ROC_REPLACE(atomic_or, old | value)
+ROC_REPLACE(atomic_xor, old ^ value)
+ROC_REPLACE(atomic_swap, value)
+#undef ROC_REPLACE
+template <class T> ROC_FN T atomic_load(const T* address) { return *address; }
+template <class T> ROC_FN void atomic_store(T* address, Given<T> value) { *address = value; }
+template <class T> ROC_FN T atomic_compare_exchange(T* address, Given<T> current, Given<T> next) {
+    return alone::atomic_swap(address, to_operand(*address) == to_operand(current) ? next : *address);
+}
+}  // namespace alone
+
+}  // namespace roc

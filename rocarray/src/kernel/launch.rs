@@ -1,0 +1,307 @@
+//! A kernel with its arguments, ready to run.
+
+use std::panic::Location;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::arrays::{AsArray, RawView};
+use super::cpu::{CpuLaunch, Entry};
+use super::definition::{Definition, Instance};
+use super::emit::Shape;
+use super::grid::{self, Grid};
+use super::tree::Function;
+use super::variants::{Request, Variant};
+use crate::compile::{self, Source};
+use crate::element::Packer;
+use crate::runtime::{self, Buffer, Geometry, HEADER_WORDS, Site, Work};
+use crate::{CodeObject, Device, DeviceValue, Element, Error, Result, Stream, Target};
+
+/// A call of a [`#[roc_kernel]`](macro@crate::roc_kernel) function. It borrows its arrays, and does
+/// nothing until [`launch`](Self::launch).
+///
+/// ```
+/// # use rocarray::prelude::*;
+/// #[roc_kernel]
+/// fn double(x: &mut [i32]) {
+///     x[global_id().x] *= 2;
+/// }
+/// let mut x = RocArray::from(&[1, 2, 3]);
+/// double(&mut x).launch(3)?;
+/// assert_eq!(x.to_vec()?, [2, 4, 6]);
+/// # Ok::<(), rocarray::Error>(())
+/// ```
+#[must_use = "a kernel runs only when `.launch(..)` is called"]
+pub struct Launch<'a> {
+    definition: &'static Definition,
+    describe: fn() -> Function,
+    cpu: Entry,
+    packer: Packer,
+    reads: SmallVec<[&'a Buffer; 8]>,
+    writes: SmallVec<[&'a Buffer; 8]>,
+    writable: SmallVec<[bool; 16]>,
+    longest: u64,
+    /// What is wrong with the first argument that does not fit its parameter.
+    misfit: Option<String>,
+    stream: Option<&'a Stream>,
+    shared_len: Option<usize>,
+}
+
+/// Starts a launch without arguments.
+///
+/// # Safety
+/// `describe` and `cpu` must come from the one kernel that `definition` belongs to, and the caller
+/// must add an argument for each of its parameters, in order, before it gives the launch away.
+#[inline]
+pub unsafe fn begin_launch<'a>(definition: &'static Definition, describe: fn() -> Function, cpu: Entry) -> Launch<'a> {
+    let mut packer = Packer::default();
+    (0..HEADER_WORDS).for_each(|_| packer.leaf(0, 8));
+    let (reads, writes, writable) = Default::default();
+    Launch { definition, describe, cpu, packer, reads, writes, writable, longest: 0, misfit: None, stream: None, shared_len: None }
+}
+
+impl<'a> Launch<'a> {
+    /// # Safety
+    /// The kernel's next parameter must have this type.
+    #[doc(hidden)]
+    #[inline]
+    pub unsafe fn __value<T: DeviceValue>(&mut self, value: &T) {
+        value.pack(&mut self.packer);
+    }
+
+    /// # Safety
+    /// The kernel's next parameter must be a view of this rank, or a slice if there is none, with
+    /// these elements. If it is `writable`, the array must be borrowed exclusively.
+    #[doc(hidden)]
+    #[inline]
+    pub unsafe fn __array<T: Element>(&mut self, name: &str, array: &'a dyn AsArray<T>, rank: Option<usize>, writable: bool) {
+        self.add_array(name, array.raw(), size_of::<T>(), rank, writable);
+    }
+
+    fn add_array(&mut self, name: &str, array: RawView<'a>, size: usize, rank: Option<usize>, writable: bool) {
+        let (RawView { shape, strides, .. }, len) = (array, array.len() as u64);
+        self.packer.leaf(array.address(size), 8);
+        let misfit = match rank {
+            None => {
+                self.packer.leaf(len, 8);
+                (!array.is_contiguous()).then(|| format!(
+                    "`{name}` is a slice, but its argument, of shape {shape:?} and strides {strides:?}, is not \
+                     contiguous; take a `View` or `ViewMut`, or pass a copy"
+                ))
+            }
+            Some(rank) => {
+                shape.iter().for_each(|&len| self.packer.leaf(len as u64, 8));
+                strides.iter().for_each(|&stride| self.packer.leaf(stride as u64, 8));
+                (shape.len() != rank).then(|| format!("`{name}` has rank {rank}, but its argument has shape {shape:?}"))
+            }
+        };
+        self.misfit = self.misfit.take().or(misfit);
+        self.longest = self.longest.max(len);
+        self.writable.push(writable);
+        if writable { &mut self.writes } else { &mut self.reads }.push(array.buffer);
+    }
+
+    /// Runs on this stream, in place of the thread's current one.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// # #[roc_kernel]
+    /// # fn double(x: &mut [i32]) { x[global_id().x] *= 2; }
+    /// let stream = Stream::new()?;
+    /// let mut x = RocArray::from(&[1, 2, 3]);
+    /// double(&mut x).on(&stream).launch(3)?;
+    /// stream.synchronize()?;
+    /// # Ok::<(), rocarray::Error>(())
+    /// ```
+    #[inline]
+    pub fn on(self, stream: &'a Stream) -> Self {
+        Self { stream: Some(stream), ..self }
+    }
+
+    /// Gives each [`shared_slice`](crate::device::shared_slice()) of the kernel this many elements.
+    /// That function has an example.
+    #[inline]
+    pub fn shared_len(self, len: usize) -> Self {
+        Self { shared_len: Some(len), ..self }
+    }
+
+    /// Queues the kernel over a count of work-items or a [`Grid`], on the device of its arrays.
+    ///
+    /// An error here means that nothing ran. A work-item's fault comes from the next wait, such as
+    /// [`synchronize`](crate::synchronize). See [`Launch`] for an example.
+    #[track_caller]
+    #[inline]
+    pub fn launch(mut self, grid: impl Into<Grid>) -> Result<()> {
+        self.run(grid.into(), Location::caller())
+    }
+
+    /// The group size that keeps the most work-items of this kernel resident on its device.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// # #[roc_kernel]
+    /// # fn double(x: &mut [i32]) { if let Some(x) = x.get_mut(global_id().x) { *x *= 2; } }
+    /// let mut x = RocArray::from(&[1, 2, 3]);
+    /// let size = double(&mut x).suggested_group_size()?;
+    /// double(&mut x).launch(Grid::covering(3).of(size))?;
+    /// # Ok::<(), rocarray::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn suggested_group_size(&self) -> Result<usize> {
+        let request = self.request(Grid::groups(1).of(1))?;
+        let device = self.device(&self.work(request.geometry, Location::caller()), &request)?;
+        let most = self.definition.options.max_group_size;
+        if device.is_cpu() {
+            return Ok(most.map_or(usize::MAX, |most| most as usize).min(device.limits().wave_size));
+        }
+        let shape = Shape { size: None, bound: most.unwrap_or(device.limits().group_size as u32), ..request.shape() };
+        request.general(&device, shape)?.kernel.suggested_group_size(request.instance.shared.bytes(request.shared_len).1)
+    }
+
+    /// The C++ that this launch would compile for `target`. It needs no GPU and no compiler.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// # #[roc_kernel]
+    /// # fn double(x: &mut [i32]) { x[global_id().x] *= 2; }
+    /// let mut x = RocArray::from(&[1, 2, 3]);
+    /// let source = double(&mut x).source(3, &rocarray::Target::new("gfx942")?)?;
+    /// assert!(source.contains("double_kernel"));
+    /// # Ok::<(), rocarray::Error>(())
+    /// ```
+    pub fn source(&self, grid: impl Into<Grid>, target: &Target) -> Result<String> {
+        self.generate(grid.into(), target).map(|source| source.text)
+    }
+
+    /// Compiles this launch for `target`, to look at its registers or its instructions. It needs
+    /// the vendor's compiler, but no GPU. The kernel's symbol is its name followed by `_kernel`.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// # #[roc_kernel]
+    /// # fn double(x: &mut [i32]) { x[global_id().x] *= 2; }
+    /// let mut x = RocArray::from(&[1, 2, 3]);
+    /// match double(&mut x).compile(3, &rocarray::Target::new("gfx90a")?) {
+    ///     Ok(code) => println!("{}", code.disassemble("double_kernel")?),
+    ///     Err(error) => println!("{error}"), // ROCm is not installed
+    /// }
+    /// # Ok::<(), rocarray::Error>(())
+    /// ```
+    pub fn compile(&self, grid: impl Into<Grid>, target: &Target) -> Result<Arc<CodeObject>> {
+        let request = self.request(grid.into())?;
+        compile::compile_with_lines(&request.source(&request.plan(target.wave_size()), true), target)
+    }
+
+    pub(crate) fn generate(&self, grid: Grid, target: &Target) -> Result<Source> {
+        let request = self.request(grid)?;
+        Ok(request.source(&request.plan(target.wave_size()), false))
+    }
+
+    #[cold]
+    fn refusal(&self, reason: impl std::fmt::Display) -> Error {
+        Error::invalid(format!("cannot launch kernel `{}`: {reason}", self.definition.name))
+    }
+
+    /// Checks what does not depend on a device.
+    #[inline]
+    fn request(&self, grid: Grid) -> Result<Request<'_>> {
+        if let Some(misfit) = &self.misfit {
+            return Err(self.refusal(misfit));
+        }
+        let (definition, geometry) = (self.definition, grid.geometry(self.definition.name)?);
+        let instance = definition.instance(self.describe, &self.writable)?;
+        match (geometry, instance.program.needs_groups, definition.options.max_group_size) {
+            (Geometry::Items(_), Some((name, Site { file, line, column, .. })), _) => Err(self.refusal(format_args!(
+                "it calls `{name}` at {file}:{line}:{column}, so it needs whole groups of a size that you \
+                 choose; launch it with `Grid::covering(items).of(size)`"
+            ))),
+            (Geometry::Groups { size, .. }, _, Some(most)) if size.map(u128::from).iter().product::<u128>() > most.into() => {
+                Err(self.refusal(format_args!("a group of {size:?} exceeds its `launch_bounds` of {most}")))
+            }
+            _ if instance.shared.has_slices() && self.shared_len.is_none() => {
+                Err(self.refusal("it calls `shared_slice`; give the length with `.shared_len(n)`"))
+            }
+            _ => Ok(Request { definition, instance, words: self.packer.as_words(), geometry, shared_len: self.shared_len.unwrap_or(0) }),
+        }
+    }
+
+    #[inline]
+    fn work(&self, geometry: Geometry, location: &'static Location<'static>) -> Work<'_> {
+        Work { stream: self.stream, reads: &self.reads, writes: &self.writes, location, geometry, longest: self.longest }
+    }
+
+    /// The launch's device, if the launch is within its limits.
+    #[inline]
+    fn device(&self, work: &Work<'_>, request: &Request<'_>) -> Result<Device> {
+        let (groups, size) = match request.geometry {
+            Geometry::Items(_) => ([1; 3], [1; 3]),
+            Geometry::Groups { groups, size, .. } => (groups, size.map(u64::from)),
+        };
+        let (device, (shared, _)) = (work.device()?, request.instance.shared.bytes(request.shared_len));
+        device.check_launch(self.definition.name, groups, size, shared, size_of_val(request.words) + 8 * TAIL_WORDS)?;
+        Ok(device)
+    }
+
+    fn run(&mut self, grid: Grid, location: &'static Location<'static>) -> Result<()> {
+        let request = self.request(grid)?;
+        let Request { instance, geometry, shared_len, .. } = request;
+        let device = self.device(&self.work(geometry, location), &request)?;
+        let (Geometry::Items(count) | Geometry::Groups { groups: count, .. }) = geometry;
+        if count.contains(&0) {
+            return Ok(());
+        }
+        if device.is_cpu() {
+            return self.run_on_cpu(&self.work(geometry, location), instance);
+        }
+        let variant = request.variant(&device)?;
+        let mut packer = std::mem::take(&mut self.packer);
+        let work = self.work(geometry, location);
+        let Geometry::Groups { groups, size, .. } = geometry else {
+            return cover(&device, variant, &work, count, packer);
+        };
+        packer.leaf(shared_len as u64, 8);
+        // SAFETY: the arguments are those of the kernel's parameters, followed by the tail that its
+        // shape expects. The variant checks every access that was not proved for these arguments,
+        // and it writes only to the arrays in `work.writes`.
+        unsafe { variant.kernel.launch(&work, groups.map(|n| n as u32), size, instance.shared.bytes(shared_len).1, packer.words()) }
+    }
+
+    fn run_on_cpu(&self, work: &Work<'_>, instance: &Instance) -> Result<()> {
+        let (args, cpu) = (self.packer.as_words()[HEADER_WORDS..].to_vec(), self.cpu);
+        let (geometry, shared_len) = (work.geometry, self.shared_len.unwrap_or(0));
+        let (barriers, waves) = (instance.program.barriers, instance.program.waves);
+        let overflow_checks = self.definition.options.overflow_checks;
+        runtime::run_owned_on_cpu(self.definition.name, work, Box::new(move |sink| {
+            // SAFETY: `args` are those of the entry's own parameters, and the runtime keeps the
+            // arrays that they point into alive.
+            unsafe { cpu(&CpuLaunch { args: &args, geometry, shared_len, barriers, waves, overflow_checks, sink }) }
+        }))
+    }
+}
+
+/// The most words that a launch adds to the arguments.
+const TAIL_WORDS: usize = 6;
+
+/// Runs a count launch, in several parts if it exceeds the device's grid.
+#[inline]
+fn cover(device: &Device, variant: Variant, work: &Work<'_>, items: [u64; 3], mut packer: Packer) -> Result<()> {
+    let Variant { kernel, shape, .. } = variant;
+    let size = shape.size.unwrap_or_else(|| grid::group_size(items, grid::spread(items, shape.bound, device)));
+    let span = [u64::from(size[0]) * variant.items, size[1].into(), size[2].into()];
+    let limits = device.limits();
+    let most = |axis: usize| (limits.grid_dims[axis] as u64).min(limits.items_per_axis / u64::from(size[axis]));
+    items.into_iter().chain([0; 3]).for_each(|word| packer.leaf(word, 8));
+    let (words, mut origin) = (packer.words(), [0; 3]);
+    loop {
+        let groups = [0, 1, 2].map(|axis| (items[axis] - origin[axis]).div_ceil(span[axis]).min(most(axis)));
+        let tail = words.len() - origin.len();
+        words[tail..].copy_from_slice(&origin);
+        // SAFETY: as in `Launch::run`. The kernel ends the work-items beyond `items` itself, and a
+        // launch that needs a second part has a wide shape, which heeds the origin.
+        unsafe { kernel.launch(work, groups.map(|n| n as u32), size, 0, words) }?;
+        let next = |axis: usize| origin[axis].saturating_add(groups[axis] * span[axis]);
+        let Some(axis) = (0..3).find(|&axis| next(axis) < items[axis]) else { return Ok(()) };
+        origin[axis] = next(axis);
+        origin[..axis].fill(0);
+    }
+}
