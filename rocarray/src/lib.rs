@@ -5,6 +5,7 @@ extern crate self as rocarray;
 
 mod array;
 mod compile;
+pub mod device;
 mod driver;
 mod element;
 mod error;
@@ -24,6 +25,8 @@ pub use half::{bf16, f16};
 pub use kernel::arrays::{AsArray, AsArrayMut};
 pub use kernel::cpu::with_cpu_checks;
 pub use kernel::intrinsics::{Atomic, Dim3, Real, View, ViewMut};
+pub use kernel::intrinsics::{Atomic, Dim3, Real, View, ViewMut};
+pub use kernel::{Grid, Groups, Launch};
 pub use num_complex::Complex;
 pub use runtime::{Backend, Device, Fault, Limits, Pool, PoolStats, Priority, Stream};
 pub use runtime::{Completion, Event, Graph, range, synchronize, synchronize_timeout};
@@ -42,6 +45,51 @@ pub use array::{ForeignCall, PinnedArray};
 /// accepts(Particle { position: [0.0; 3], mass: 1.0 });
 /// ```
 pub use rocarray_macros::DeviceStruct;
+/// Device functions are inlined into each kernel that calls them, from any module or crate. They
+/// may be generic, and may take closures as `impl Fn`.
+///
+/// ```
+/// # use rocarray::prelude::*;
+/// #[roc_device]
+/// fn lerp(a: f32, b: f32, t: f32) -> f32 {
+///     a + t * (b - a)
+/// }
+/// #[roc_kernel]
+/// fn ramp(out: &mut [f32]) {
+///     let i = global_id().x;
+///     out[i] = lerp(2.0, 6.0, i as f32 / 4.0);
+/// }
+/// let mut out = RocArray::zeros(4)?;
+/// ramp(&mut out).launch(4)?;
+/// assert_eq!(out.get([1])?, lerp(2.0, 6.0, 0.25));
+/// # Ok::<(), rocarray::Error>(())
+/// ```
+pub use rocarray_macros::roc_device;
+/// A `&[T]` or [`View`] parameter takes a reference to an array or a view, a `&mut [T]` or
+/// [`ViewMut`] takes a mutable one, and any other parameter takes a [`DeviceValue`].
+///
+/// | Option | Effect |
+/// |---|---|
+/// | `launch_bounds(size)` | No group is larger than `size` |
+/// | `launch_bounds(size, groups)` | Also, registers are rationed so that `groups` groups fit a compute unit |
+/// | `contract` | A GPU may fuse a product and a sum |
+/// | `fast_math` | Also, it may reorder, approximate, and flush subnormals |
+/// | `overflow_checks` | An integer operator that overflows is a fault |
+///
+/// ```
+/// # use rocarray::prelude::*;
+/// #[roc_kernel(contract)]
+/// fn saxpy(a: f32, x: &[f32], y: &mut [f32]) {
+///     let i = global_id().x;
+///     y[i] += a * x[i];
+/// }
+/// let x = RocArray::from(&[1.0, 2.0]);
+/// let mut y = RocArray::zeros(2)?;
+/// saxpy(3.0, &x, &mut y).launch(2)?;
+/// assert_eq!(y.to_vec()?, [3.0, 6.0]);
+/// # Ok::<(), rocarray::Error>(())
+/// ```
+pub use rocarray_macros::roc_kernel;
 
 /// Functions and types for use inside kernels. The prelude holds them all.
 pub mod device {
@@ -54,5 +102,6 @@ pub mod __private {
     pub use crate::runtime::{FaultSink, Site};
     pub use crate::element::{Leaves, Packer, Referent, Unpacker};
     pub use crate::element::{Constant, Described, EnumType, Field, Scalar, StructType, Type};
-    pub use crate::kernel::{Operand, cpu::support as cpu, probe::*, tree::*};
+    pub use crate::kernel::definition::{Definition, Options, launch_bound};
+    pub use crate::kernel::{Operand, begin_launch, cpu::Entry, cpu::support as cpu, probe::*, tree::*};
 }

@@ -72,7 +72,7 @@ fn function_twins(function: &ItemFn) -> syn::Result<TokenStream> {
         impl #name {
             #vis const #acyclic: () = { #(#imports)* #(#callees;)* };
             #vis #describer
-            #vis #cpu
+            #cpu
         }
 
         #conditions
@@ -102,10 +102,8 @@ fn method_twins(owner: &ItemImpl, method: &ImplItemFn) -> syn::Result<TokenStrea
     let type_params = [value_params(&owner.generics), value_params(&sig.generics)].concat();
     let closure = describe(sig, block, &type_params, true)?.closure;
     let name = &sig.ident;
-    let mut twins = vec![
-        describer(describer_name(name), sig, &closure),
-        crate::cpu::twin(&format_ident!("__roc_cpu_{}", name.unraw()), sig, block, &type_params)?,
-    ];
+    let cpu = crate::cpu::twin(&format_ident!("__roc_cpu_{}", name.unraw()), sig, block, &type_params)?;
+    let mut twins = vec![describer(describer_name(name), sig, &closure)];
     if sig.receiver().is_some() {
         let is_impl = |param: &FnArg| {
             matches!(param, FnArg::Typed(param) if matches!(*param.ty, syn::Type::ImplTrait(_)))
@@ -125,5 +123,5 @@ fn method_twins(owner: &ItemImpl, method: &ImplItemFn) -> syn::Result<TokenStrea
         }
     }
     let conditions = conditions(attrs);
-    Ok(quote!(#(#conditions #vis #twins)*))
+    Ok(quote!(#(#conditions #vis #twins)* #cpu))
 }

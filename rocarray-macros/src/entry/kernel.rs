@@ -33,7 +33,7 @@ fn body(arguments: TokenStream, kernel: &ItemFn, packing: &TokenStream) -> syn::
     let cpu = crate::cpu::kernel_entry(sig, block, &type_params)?;
     let original = Signature { ident: format_ident!("__roc_original"), ..sig.clone() };
     let (private, allow, launch) = (syntax::private(), syntax::allow_lints(), launch_name());
-    let name = sig.ident.unraw().to_string();
+    let (name, entries) = (sig.ident.unraw().to_string(), Ident::new("entries", Span::mixed_site()));
     Ok(quote! {
         // The body as written, for the borrow checker and the lints.
         #[allow(dead_code, unused_mut)]
@@ -42,9 +42,14 @@ fn body(arguments: TokenStream, kernel: &ItemFn, packing: &TokenStream) -> syn::
         #allow
         static __ROC_KERNEL: #private::Definition = #private::Definition::new(#name, #options);
         #allow
-        let mut #launch = #private::begin_launch(&__ROC_KERNEL, #describe, #cpu);
-        #packing
-        #launch
+        let #entries: (fn() -> #private::Function, #private::Entry) = (#describe, #cpu);
+        // SAFETY: all three come from this kernel, and `packing` follows its parameters.
+        #allow
+        unsafe {
+            let mut #launch = #private::begin_launch(&__ROC_KERNEL, #entries.0, #entries.1);
+            #packing
+            #launch
+        }
     })
 }
 

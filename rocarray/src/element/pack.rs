@@ -23,6 +23,11 @@ impl Packer {
     }
 
     #[inline]
+    pub(crate) fn as_words(&self) -> &[u64] {
+        &self.words
+    }
+
+    #[inline]
     pub(crate) fn words(&mut self) -> &mut [u64] {
         &mut self.words
     }

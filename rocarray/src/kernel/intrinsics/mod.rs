@@ -20,6 +20,9 @@ macro_rules! intrinsics {
 
         impl $name {
             #[doc(hidden)]
+            pub const DEVICE_CODE_CANNOT_RECURSE_SO_WRITE_A_LOOP: () = ();
+
+            #[doc(hidden)]
             pub fn __roc_describe<$($generics)*>(
                 $($param: $ty),*
             ) -> ($result, impl Fn() -> $crate::kernel::tree::Function + Copy) {
@@ -30,6 +33,7 @@ macro_rules! intrinsics {
 }
 
 mod atomics;
+mod collective;
 mod group;
 mod ids;
 mod special;
@@ -38,6 +42,7 @@ mod wave;
 mod wide;
 
 pub use atomics::*;
+pub use collective::*;
 pub use group::*;
 pub use ids::*;
 pub use special::*;
