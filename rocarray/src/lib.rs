@@ -25,7 +25,6 @@ pub use half::{bf16, f16};
 pub use kernel::arrays::{AsArray, AsArrayMut};
 pub use kernel::cpu::with_cpu_checks;
 pub use kernel::intrinsics::{Atomic, Dim3, Real, View, ViewMut};
-pub use kernel::intrinsics::{Atomic, Dim3, Real, View, ViewMut};
 pub use kernel::{Grid, Groups, Launch};
 pub use num_complex::Complex;
 pub use runtime::{Backend, Device, Fault, Limits, Pool, PoolStats, Priority, Stream};
@@ -90,11 +89,6 @@ pub use rocarray_macros::roc_device;
 /// # Ok::<(), rocarray::Error>(())
 /// ```
 pub use rocarray_macros::roc_kernel;
-
-/// Functions and types for use inside kernels. The prelude holds them all.
-pub mod device {
-    pub use crate::kernel::intrinsics::*;
-}
 
 /// What the macros expand to. Not part of the API: any release may change it.
 #[doc(hidden)]

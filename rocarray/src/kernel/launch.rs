@@ -251,7 +251,7 @@ impl<'a> Launch<'a> {
             return Ok(());
         }
         if device.is_cpu() {
-            return self.run_on_cpu(&self.work(geometry, location), instance);
+            return self.run_on_cpu(&self.work(geometry, location), instance, device.limits().wave_size);
         }
         let variant = request.variant(&device)?;
         let mut packer = std::mem::take(&mut self.packer);
@@ -266,7 +266,7 @@ impl<'a> Launch<'a> {
         unsafe { variant.kernel.launch(&work, groups.map(|n| n as u32), size, instance.shared.bytes(shared_len).1, packer.words()) }
     }
 
-    fn run_on_cpu(&self, work: &Work<'_>, instance: &Instance) -> Result<()> {
+    fn run_on_cpu(&self, work: &Work<'_>, instance: &Instance, wave_size: usize) -> Result<()> {
         let (args, cpu) = (self.packer.as_words()[HEADER_WORDS..].to_vec(), self.cpu);
         let (geometry, shared_len) = (work.geometry, self.shared_len.unwrap_or(0));
         let (barriers, waves) = (instance.program.barriers, instance.program.waves);
@@ -274,7 +274,7 @@ impl<'a> Launch<'a> {
         runtime::run_owned_on_cpu(self.definition.name, work, Box::new(move |sink| {
             // SAFETY: `args` are those of the entry's own parameters, and the runtime keeps the
             // arrays that they point into alive.
-            unsafe { cpu(&CpuLaunch { args: &args, geometry, shared_len, barriers, waves, overflow_checks, sink }) }
+            unsafe { cpu(&CpuLaunch { args: &args, geometry, shared_len, barriers, waves, wave_size, overflow_checks, sink }) }
         }))
     }
 }

@@ -5,6 +5,7 @@ use crate::compile::Source;
 use crate::kernel::definition::Options;
 use crate::kernel::ir::{Coarsening, Facts, Id, Indexing, Op, Program, Space};
 use crate::kernel::prelude;
+use crate::runtime::HEADER_WORDS;
 
 /// The part of a launch that any code for it depends on.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -90,6 +91,11 @@ impl Emitter<'_> {
         let leaves: String = leaves.map(|(leaf, a)| format!("    {} a{leaf};\n", self.types.stored(program.ty(a.temp)))).collect();
         let tail = if shape.axes.is_some() { "items[3], origin[3]" } else { "shared_len" };
         self.globals += &format!("struct Arguments {{\n    roc::Header header;\n{leaves}    u64 {tail};\n}};\n");
+        let packed = program.arguments.last().map_or(8 * HEADER_WORDS, |last| (last.offset + last.size).next_multiple_of(8));
+        let offsets = program.arguments.iter().enumerate();
+        let offsets: String = offsets.map(|(leaf, a)| format!(" && ROC_OFFSET(Arguments, a{leaf}) == {}", a.offset)).collect();
+        let size = packed + 8 * if shape.axes.is_some() { 6 } else { 1 };
+        self.globals += &format!("static_assert(sizeof(Arguments) == {size}{offsets}, \"the host packs otherwise\");\n");
         self.declarations += "    const roc::Header& header = a.header;\n";
     }
 

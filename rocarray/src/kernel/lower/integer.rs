@@ -2,7 +2,6 @@
 
 use super::float::among;
 use super::method::unknown;
-use super::value::Value;
 use super::{Flow, Lowering};
 use crate::element::{Scalar, Type};
 use crate::kernel::ir::{BinOp, Op, Temp};
