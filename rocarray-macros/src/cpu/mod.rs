@@ -36,7 +36,7 @@ struct Rewriter<'a> {
     scope: Vec<(Ident, Kind)>,
     temporaries: usize,
     /// Numbers calls and loops in the order in which they run.
-    positions: usize,
+    positions: u32,
     /// The numeric methods that the body calls, which a user's type may define too.
     numeric_methods: Vec<Ident>,
 }
@@ -104,7 +104,7 @@ impl Rewriter<'_> {
         format_ident!("__roc_t{}", self.temporaries)
     }
 
-    fn position(&mut self) -> usize {
+    fn position(&mut self) -> u32 {
         self.positions += 1;
         self.positions
     }
