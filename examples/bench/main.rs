@@ -3,15 +3,19 @@
 //! Each workload checks its results, and times rocarray beside its baseline in the same run.
 
 mod harness;
+mod kernels;
 mod raw;
 mod report;
 mod runtime;
+mod streaming;
 
 use std::process::ExitCode;
 
 use harness::{Bench, Workload};
 
 const WORKLOADS: &[&[Workload]] = &[
+    streaming::WORKLOADS, // checked kernels that memory bounds
+    kernels::WORKLOADS, // the example kernels
     runtime::WORKLOADS, // memory, launches and graphs
 ];
 
