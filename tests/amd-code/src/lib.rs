@@ -29,12 +29,6 @@ pub struct Kernel {
     pub name: String,
     /// The argument segment, hidden entries included.
     pub arguments: Vec<Argument>,
-    /// Vector registers for each lane, accumulation registers included.
-    pub vector_registers: usize,
-    /// Scalar registers for each wave.
-    pub scalar_registers: usize,
-    /// Scratch memory for each lane, in bytes.
-    pub scratch_bytes: usize,
     /// Shared memory of fixed size, in bytes.
     pub shared_bytes: usize,
     /// The largest group that may run it.
@@ -62,13 +56,15 @@ impl Kernel {
         Some(Self {
             name: kernel[".name"].as_str()?.to_owned(),
             arguments: arguments.map(argument).collect::<Option<_>>()?,
-            vector_registers: number(kernel, ".vgpr_count")?,
-            scalar_registers: number(kernel, ".sgpr_count")?,
-            scratch_bytes: number(kernel, ".private_segment_fixed_size")?,
             shared_bytes: number(kernel, ".group_segment_fixed_size")?,
             max_group_size: number(kernel, ".max_flat_workgroup_size")?,
             wave_size: number(kernel, ".wavefront_size")?,
         })
+    }
+
+    /// Where the caller's arguments end.
+    pub fn argument_bytes(&self) -> usize {
+        self.explicit_arguments().last().map_or(0, |last| last.offset + last.size)
     }
 
     /// The arguments that the caller passes.

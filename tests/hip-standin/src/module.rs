@@ -54,7 +54,7 @@ impl Function {
     /// The two lists must be as `hipModuleLaunchKernel` requires.
     unsafe fn pack(&self, each: *mut *mut c_void, extra: *mut *mut c_void) -> Result<Vec<u8>> {
         let parameters: Vec<_> = self.metadata().explicit_arguments().collect();
-        let mut packed = vec![0; parameters.last().map_or(0, |last| last.offset + last.size)];
+        let mut packed = vec![0; self.metadata().argument_bytes()];
         require(each.is_null() != extra.is_null() || packed.is_empty(), hipErrorInvalidValue)?;
         // SAFETY: the caller vouches for the lists and for what they point to.
         unsafe {

@@ -99,6 +99,8 @@ export! { Hiprtc;
         check((REAL.hiprtcGetCodeSize)(real, &mut size))?;
         code.resize(size, 0);
         check((REAL.hiprtcGetCode)(real, code.as_mut_ptr().cast()))?;
+        let first = amd_code::Kernel::all(code).and_then(|kernels| kernels.into_iter().next());
+        recipe.argument_bytes = first.map_or(0, |kernel| kernel.argument_bytes());
         image::attach(code, recipe);
         record(recipe);
         Ok(())

@@ -83,6 +83,7 @@ fn injected(function: &str) -> Result {
     match injections.iter_mut().find(|entry| entry.function == function && entry.times > 0) {
         Some(entry) if entry.skip == 0 => {
             entry.times -= 1;
+            eprintln!("HIP stand-in: injected {} into {function}", entry.code);
             return Err(entry.code);
         }
         Some(entry) => entry.skip -= 1,
@@ -133,13 +134,6 @@ pub unsafe fn give_text(out: *mut c_char, capacity: usize, text: &str) -> Result
         out.copy_from(text.as_ptr().cast(), len);
         give(out.add(len), 0)
     }
-}
-
-/// Replaces the injected failures with a list in the form of `HIP_STANDIN_FAIL`.
-#[unsafe(no_mangle)]
-unsafe extern "C" fn hipStandinFail(list: *const c_char) {
-    // SAFETY: the caller passes a C string.
-    *lock(&INJECTIONS) = parse(&unsafe { text(list) });
 }
 
 #[unsafe(no_mangle)]

@@ -1,0 +1,108 @@
+//! Compiles recorded kernels with the real hipRTC for many targets, and checks their machine code.
+//!
+//! `matrix FOLDER TARGET...` takes the folder that the stand-in filled as `HIP_STANDIN_RECORD`. It
+//! prints the library kernels' registers and occupancy as a table, and fails on any broken rule.
+
+mod rules;
+mod toolchain;
+mod worker;
+
+use std::collections::BTreeMap;
+use std::io::{BufRead, BufReader, Write};
+use std::path::PathBuf;
+use std::process::{Command, ExitCode, Stdio};
+use std::sync::Mutex;
+use std::{env, fs, thread};
+
+use rocarray::Target;
+
+type Result<T, E = Box<dyn std::error::Error + Send + Sync>> = std::result::Result<T, E>;
+
+/// In place of the folder, it makes a worker. hipRTC compiles one program at a time in a process.
+const WORKER: &str = "--worker";
+
+#[derive(Default)]
+struct Findings {
+    compiled: usize,
+    broken: usize,
+    most_added_registers: usize,
+    /// By kernel and target, the most registers and the least occupancy among its variants.
+    library: BTreeMap<String, BTreeMap<String, (usize, usize)>>,
+}
+
+fn main() -> Result<ExitCode> {
+    let arguments: Vec<_> = env::args().skip(1).collect();
+    let [folder, names @ ..] = &arguments[..] else { return Err(usage()) };
+    let targets = names.iter().map(|name| Target::new(name)).collect::<Result<Vec<_>, _>>()?;
+    if targets.is_empty() {
+        return Err(usage());
+    } else if folder == WORKER {
+        return worker::serve(&targets).map(|()| ExitCode::SUCCESS);
+    }
+
+    let recipes = fs::read_dir(folder)?.map(|entry| Ok(entry?.path()));
+    let recipes = recipes.collect::<Result<Vec<_>>>()?;
+    let (count, queue, findings) = (recipes.len(), Mutex::new(recipes), Mutex::default());
+    thread::scope(|scope| {
+        let start = |_| scope.spawn(|| direct_worker(names, &queue, &findings));
+        let workers: Vec<_> = (0..thread::available_parallelism()?.get()).map(start).collect();
+        workers.into_iter().try_for_each(|worker| worker.join().expect("no panic"))
+    })?;
+
+    let Findings { compiled, broken, most_added_registers, library } =
+        findings.into_inner().unwrap();
+    println!("| Kernel | {} |\n|---|{}", names.join(" | "), "---|".repeat(names.len()));
+    for (kernel, by_target) in library {
+        let cell = |name| by_target.get(name).map_or("".into(), |(r, o)| format!("{r}, {o}%"));
+        println!("| `{kernel}` | {} |", names.iter().map(cell).collect::<Vec<_>>().join(" | "));
+    }
+    println!(
+        "\n{count} sources, {compiled} code objects, {broken} broken rules; \
+         reports add at most {most_added_registers} vector registers"
+    );
+    Ok(if compiled > 0 && broken == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn usage() -> Box<dyn std::error::Error + Send + Sync> {
+    "usage: matrix FOLDER TARGET...".into()
+}
+
+/// Feeds one worker until the queue is empty.
+fn direct_worker(
+    targets: &[String],
+    queue: &Mutex<Vec<PathBuf>>,
+    findings: &Mutex<Findings>,
+) -> Result<()> {
+    let mut command = Command::new(env::current_exe()?);
+    let mut child =
+        command.arg(WORKER).args(targets).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+    let mut answers = BufReader::new(child.stdout.take().expect("piped")).lines();
+    let next = || queue.lock().unwrap().pop();
+    while let Some(path) = next() {
+        let path = path.display();
+        writeln!(child.stdin.as_ref().expect("piped"), "{path}")?;
+        loop {
+            let answer = answers.next().ok_or_else(|| format!("the compiler died on {path}"))??;
+            let mut findings = findings.lock().unwrap();
+            match answer.split('\t').collect::<Vec<_>>()[..] {
+                ["done"] => break,
+                ["compiled", added] => {
+                    findings.compiled += 1;
+                    findings.most_added_registers =
+                        findings.most_added_registers.max(added.parse()?);
+                }
+                ["library", kernel, target, registers, occupancy] => {
+                    let by_target = findings.library.entry(kernel.into()).or_default();
+                    let worst = by_target.entry(target.into()).or_insert((0, 100));
+                    *worst = (worst.0.max(registers.parse()?), worst.1.min(occupancy.parse()?));
+                }
+                _ => {
+                    findings.broken += 1;
+                    eprintln!("{answer} ({path})");
+                }
+            }
+        }
+    }
+    child.wait()?;
+    Ok(())
+}

@@ -1,0 +1,102 @@
+//! What every generated kernel's machine code must satisfy.
+
+use amd_code::Recipe;
+use rocarray::inspect::{ArgumentKind, KernelResources};
+
+use crate::Result;
+
+/// The most vector registers that reporting faults may add to a kernel.
+const FAULT_REGISTERS: usize = 8;
+
+/// One kernel, compiled for one target.
+#[derive(Clone, Default)]
+pub struct Compiled {
+    pub resources: KernelResources,
+    pub instructions: Vec<String>,
+}
+
+/// Whether all of the kernel's code is rocarray's own, going by its line directives.
+pub fn is_library(recipe: &Recipe) -> bool {
+    let files =
+        recipe.source.lines().filter_map(|line| line.strip_prefix("#line ")?.split('"').nth(1));
+    files.filter(|file| file.ends_with(".rs")).all(|file| file.contains("rocarray/src/"))
+}
+
+/// The same kernel with its checks, but with failing work-items that only return. `None` if it
+/// cannot fail.
+pub fn without_reports(source: &str) -> Result<Option<String>> {
+    let (before, after) = source.split_once(" void fault(").ok_or("the prelude has no `fault`")?;
+    let silent = || format!("{before} void fault({}", after.replacen('{', "{ return;", 1));
+    Ok(after.contains("fault(").then(silent))
+}
+
+/// The rules that a kernel breaks. `argument_bytes` is what it took when it ran on the stand-in.
+pub fn broken(kernel: &Compiled, argument_bytes: usize, library: bool) -> Vec<String> {
+    let KernelResources { arguments, hidden_arguments, scratch_bytes, .. } = &kernel.resources;
+    let mut broken = Vec::new();
+    let layout: Vec<_> = arguments.iter().map(|a| (a.offset, a.size, a.kind)).collect();
+    if layout != [(0, argument_bytes, ArgumentKind::Value)] {
+        broken.push(format!("it ran with {argument_bytes} bytes, but it takes {layout:?}"));
+    }
+    let services = ["hidden_hostcall_buffer", "hidden_printf_buffer"];
+    let used = hidden_arguments.iter().filter(|name| services.contains(&name.as_str()));
+    broken.extend(used.map(|name| format!("it takes {name}")));
+    if kernel.instructions.iter().any(|text| text.starts_with("s_trap")) {
+        broken.push("it can trap".into());
+    }
+    if library && *scratch_bytes > 0 {
+        broken.push(format!("a library kernel uses {scratch_bytes} bytes of scratch"));
+    }
+    broken
+}
+
+/// The rules that the fault path breaks, against the kernel [`without_reports`].
+pub fn broken_by_reports(kernel: &KernelResources, silent: &KernelResources) -> Vec<String> {
+    let scratch = kernel.scratch_bytes.saturating_sub(silent.scratch_bytes);
+    let registers = kernel.vector_registers.saturating_sub(silent.vector_registers);
+    let mut broken = Vec::new();
+    if scratch > 0 {
+        broken.push(format!("reports add {scratch} bytes of scratch to {}", silent.scratch_bytes));
+    }
+    if registers > FAULT_REGISTERS {
+        broken.push(format!(
+            "reports add {registers} vector registers to {}",
+            silent.vector_registers
+        ));
+    }
+    broken
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_rule_can_fail() {
+        let mut kernel = Compiled { instructions: vec!["s_trap 2".into()], ..Compiled::default() };
+        kernel.resources.hidden_arguments.push("hidden_hostcall_buffer".into());
+        kernel.resources.scratch_bytes = 4;
+        assert_eq!(
+            broken(&kernel, 24, true),
+            [
+                "it ran with 24 bytes, but it takes []",
+                "it takes hidden_hostcall_buffer",
+                "it can trap",
+                "a library kernel uses 4 bytes of scratch"
+            ]
+        );
+        let silent = KernelResources::default();
+        kernel.resources.vector_registers = 8;
+        assert_eq!(broken_by_reports(&kernel.resources, &silent).len(), 1);
+        kernel.resources.vector_registers = 9;
+        assert_eq!(broken_by_reports(&kernel.resources, &silent).len(), 2);
+    }
+
+    #[test]
+    fn only_the_report_is_removed() {
+        let source = "inline void fault(int) { a(); } void k() { fault(1); }";
+        let silent = "inline void fault(int) { return; a(); } void k() { fault(1); }";
+        assert_eq!(without_reports(source).unwrap().as_deref(), Some(silent));
+        assert_eq!(without_reports("inline void fault(int) {} void k() {}").unwrap(), None);
+    }
+}
