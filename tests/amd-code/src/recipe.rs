@@ -14,8 +14,6 @@ pub struct Recipe {
     pub headers: Vec<(String, String)>,
     /// Each C++ expression whose symbol was asked for, with that symbol.
     pub symbols: Vec<(String, String)>,
-    /// Where the first kernel's arguments end, in the code object that the stand-in ran.
-    pub argument_bytes: usize,
 }
 
 impl Recipe {
@@ -26,8 +24,7 @@ impl Recipe {
 
     /// The fields, joined by zero bytes, with a tag before each entry of a list.
     pub fn encode(&self) -> String {
-        let argument_bytes = self.argument_bytes.to_string();
-        let mut fields = vec![MAGIC, &argument_bytes, &self.source];
+        let mut fields = vec![MAGIC, &self.source];
         fields.extend(self.options.iter().flat_map(|option| ["option", option]));
         for (tag, pairs) in [("header", &self.headers), ("symbol", &self.symbols)] {
             fields.extend(pairs.iter().flat_map(|(first, second)| [tag, first, second]));
@@ -39,8 +36,7 @@ impl Recipe {
     pub fn decode(text: &str) -> Option<Self> {
         let mut fields = text.split('\0').map(str::to_owned);
         fields.next().filter(|magic| magic == MAGIC)?;
-        let argument_bytes = fields.next()?.parse().ok()?;
-        let mut recipe = Self { argument_bytes, source: fields.next()?, ..Self::default() };
+        let mut recipe = Self { source: fields.next()?, ..Self::default() };
         while let Some(tag) = fields.next() {
             match tag.as_str() {
                 "option" => recipe.options.push(fields.next()?),

@@ -3,11 +3,13 @@
 //! The stand-in's hipRTC appends the recipe's length and the recipe to the real compiler's output,
 //! and marks that in the padding of the ELF header. Every reader of ELF ignores both.
 
-use std::slice;
+use std::path::PathBuf;
+use std::{fs, slice};
 
 use amd_code::{Kernel, Recipe};
 
 use crate::status::*;
+use crate::{digest, fatal, settings};
 
 const MARK_AT: usize = libc::EI_NIDENT - 1;
 const MARK: u8 = 1;
@@ -24,6 +26,16 @@ pub fn attach(code_object: &mut Vec<u8>, recipe: &Recipe) {
     code_object[MARK_AT] = MARK;
     code_object.extend(text.len().to_ne_bytes());
     code_object.extend(text.as_bytes());
+}
+
+/// Keeps a generated kernel's recipe in the folder `HIP_STANDIN_RECORD`, if that is set.
+fn record(recipe: &Recipe) {
+    if let Some(folder) = settings::read::<PathBuf>("RECORD").filter(|_| recipe.is_generated()) {
+        let file = folder.join(digest(recipe)).with_extension("recipe");
+        fs::create_dir_all(&folder)
+            .and_then(|()| fs::write(&file, recipe.encode()))
+            .unwrap_or_else(|error| fatal(format!("cannot write {}: {error}", file.display())));
+    }
 }
 
 impl Image {
@@ -49,6 +61,7 @@ impl Image {
         let fits = target.split(':').all(|wanted| device.split(':').any(|part| part == wanted));
         require(fits, hipErrorNoBinaryForGpu)?;
         let recipe = recipe.and_then(|bytes| Recipe::decode(str::from_utf8(bytes).ok()?));
+        recipe.iter().for_each(record);
         let kernels = Kernel::all(code_object).ok_or(hipErrorInvalidImage)?;
         Ok(Self { code_object: code_object.into(), target, kernels, recipe })
     }

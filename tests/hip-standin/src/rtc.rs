@@ -2,8 +2,8 @@
 
 use std::ffi::{CStr, CString, c_char, c_int};
 use std::path::PathBuf;
+use std::ptr;
 use std::sync::{LazyLock, Mutex};
-use std::{fs, ptr};
 
 use amd_code::Recipe;
 use hip_sys::Library;
@@ -11,7 +11,7 @@ use hip_sys::hiprtc::{Hiprtc, hiprtcProgram};
 
 use crate::handles::Handles;
 use crate::status::*;
-use crate::{digest, fatal, image, lock, settings};
+use crate::{fatal, image, lock, settings};
 
 static PROGRAMS: Handles<Mutex<Program>> = Handles::new("program");
 
@@ -44,16 +44,6 @@ fn real(program: hiprtcProgram) -> Result<hiprtcProgram> {
 unsafe fn texts(list: *const *const c_char, count: c_int) -> impl Iterator<Item = String> {
     // SAFETY: the caller vouches for the list.
     (0..count as isize).map(move |index| unsafe { text(*list.offset(index)) })
-}
-
-/// Keeps a generated kernel's recipe in the folder `HIP_STANDIN_RECORD`, if that is set.
-fn record(recipe: &Recipe) {
-    if let Some(folder) = settings::read::<PathBuf>("RECORD").filter(|_| recipe.is_generated()) {
-        let file = folder.join(digest(recipe)).with_extension("recipe");
-        fs::create_dir_all(&folder)
-            .and_then(|()| fs::write(&file, recipe.encode()))
-            .unwrap_or_else(|error| fatal(format!("cannot write {}: {error}", file.display())));
-    }
 }
 
 #[unsafe(no_mangle)]
@@ -99,10 +89,7 @@ export! { Hiprtc;
         check((REAL.hiprtcGetCodeSize)(real, &mut size))?;
         code.resize(size, 0);
         check((REAL.hiprtcGetCode)(real, code.as_mut_ptr().cast()))?;
-        let first = amd_code::Kernel::all(code).and_then(|kernels| kernels.into_iter().next());
-        recipe.argument_bytes = first.map_or(0, |kernel| kernel.argument_bytes());
         image::attach(code, recipe);
-        record(recipe);
         Ok(())
     }
 

@@ -1,6 +1,5 @@
 //! What every generated kernel's machine code must satisfy.
 
-use amd_code::Recipe;
 use rocarray::inspect::{ArgumentKind, KernelResources};
 
 use crate::Result;
@@ -15,11 +14,18 @@ pub struct Compiled {
     pub instructions: Vec<String>,
 }
 
-/// Whether all of the kernel's code is rocarray's own, going by its line directives.
-pub fn is_library(recipe: &Recipe) -> bool {
-    let files =
-        recipe.source.lines().filter_map(|line| line.strip_prefix("#line ")?.split('"').nth(1));
-    files.filter(|file| file.ends_with(".rs")).all(|file| file.contains("rocarray/src/"))
+/// Whether all of the kernel's code is rocarray's own, going by the places that its comments name.
+pub fn is_library(source: &str) -> bool {
+    let places = source.lines().filter_map(|line| line.trim_start().strip_prefix("// "));
+    places.filter(|place| place.contains(".rs:")).all(|place| place.contains("rocarray/src/"))
+}
+
+/// The size of the host's packing of the arguments. The source asserts it, and each member's offset.
+pub fn packed_bytes(source: &str) -> Result<usize> {
+    let asserted =
+        source.split_once("static_assert(sizeof(Arg").and_then(|(_, rest)| rest.split_once("== "));
+    let (_, rest) = asserted.ok_or("the source does not assert its arguments' layout")?;
+    Ok(rest.split(|c: char| !c.is_ascii_digit()).next().unwrap_or_default().parse()?)
 }
 
 /// The same kernel with its checks, but with failing work-items that only return. `None` if it
@@ -30,13 +36,13 @@ pub fn without_reports(source: &str) -> Result<Option<String>> {
     Ok(after.contains("fault(").then(silent))
 }
 
-/// The rules that a kernel breaks. `argument_bytes` is what it took when it ran on the stand-in.
+/// The rules that a kernel breaks.
 pub fn broken(kernel: &Compiled, argument_bytes: usize, library: bool) -> Vec<String> {
     let KernelResources { arguments, hidden_arguments, scratch_bytes, .. } = &kernel.resources;
     let mut broken = Vec::new();
     let layout: Vec<_> = arguments.iter().map(|a| (a.offset, a.size, a.kind)).collect();
     if layout != [(0, argument_bytes, ArgumentKind::Value)] {
-        broken.push(format!("it ran with {argument_bytes} bytes, but it takes {layout:?}"));
+        broken.push(format!("the host packs {argument_bytes} bytes, but it takes {layout:?}"));
     }
     let services = ["hidden_hostcall_buffer", "hidden_printf_buffer"];
     let used = hidden_arguments.iter().filter(|name| services.contains(&name.as_str()));
@@ -79,7 +85,7 @@ mod tests {
         assert_eq!(
             broken(&kernel, 24, true),
             [
-                "it ran with 24 bytes, but it takes []",
+                "the host packs 24 bytes, but it takes []",
                 "it takes hidden_hostcall_buffer",
                 "it can trap",
                 "a library kernel uses 4 bytes of scratch"

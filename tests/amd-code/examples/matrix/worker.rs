@@ -61,8 +61,8 @@ impl Worker {
         let (bytes, resources) = self.compile(recipe, &recipe.source, target)?;
         let instructions = self.toolchain.instructions(&bytes, target.architecture())?;
         let kernel = Compiled { resources, instructions };
-        let (resources, library) = (&kernel.resources, rules::is_library(recipe));
-        let mut broken = rules::broken(&kernel, recipe.argument_bytes, library);
+        let (resources, library) = (&kernel.resources, rules::is_library(&recipe.source));
+        let mut broken = rules::broken(&kernel, rules::packed_bytes(&recipe.source)?, library);
         let mut added = 0;
         if let Some(source) = rules::without_reports(&recipe.source)? {
             let (_, silent) = self.compile(recipe, &source, target)?;

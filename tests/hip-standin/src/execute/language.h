@@ -46,4 +46,5 @@ template <class T, class V> T atomicMax(T* address, V value) { return STANDIN_UP
 #define STANDIN_C_MATH(name) extern "C" float name##f(float); extern "C" double name(double);
 STANDIN_C_MATH(fabs) STANDIN_C_MATH(floor) STANDIN_C_MATH(sqrt) STANDIN_C_MATH(exp) STANDIN_C_MATH(log)
 STANDIN_C_MATH(sin) STANDIN_C_MATH(cos) STANDIN_C_MATH(tanh)
+inline float rsqrtf(float x) { return 1 / sqrtf(x); }
 extern "C" float fmaf(float, float, float), fminf(float, float), fmaxf(float, float), powf(float, float);

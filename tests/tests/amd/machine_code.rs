@@ -1,0 +1,97 @@
+//! Instructions that must be in hipRTC's output.
+
+use std::sync::Arc;
+
+use rocarray::prelude::*;
+use rocarray::system::Vendor;
+use rocarray::{CodeObject, Result, Target};
+use rocarray_tests::{found, require};
+
+use crate::saxpy;
+
+const TARGETS: [&str; 9] =
+    ["gfx900", "gfx906", "gfx908", "gfx90a", "gfx942", "gfx1030", "gfx1100", "gfx1151", "gfx1201"];
+
+/// Gives `check` the instructions that `compile` makes for each target that this ROCm knows.
+fn for_each_target(
+    compile: impl Fn(&Target) -> Result<Arc<CodeObject>>,
+    check: impl Fn(&str, &[String]),
+) {
+    require!("hiprtc");
+    let known = Vendor::Amd.architectures().unwrap();
+    for name in TARGETS.into_iter().filter(|name| found("hiprtc", known.iter().any(|k| k == name)))
+    {
+        let code = compile(&Target::new(name).unwrap()).unwrap();
+        let listing = code.disassemble(&code.kernels().unwrap()[0].name).unwrap();
+        check(name, &listing.instructions.into_iter().map(|i| i.text).collect::<Vec<_>>());
+    }
+}
+
+fn count(instructions: &[String], any_of: &[&str]) -> usize {
+    instructions.iter().filter(|text| any_of.iter().any(|part| text.contains(part))).count()
+}
+
+fn zeros<T: Element>(len: usize) -> Result<RocArray<T>> {
+    Device::cpu().scope(|| RocArray::zeros(len))
+}
+
+#[test]
+fn saxpy_moves_sixteen_bytes_at_a_time() {
+    let n = 1 << 20;
+    let compile = |target: &Target| saxpy(2.0, &zeros(n)?, &mut zeros(n)?).compile(n, target);
+    for_each_target(compile, |target, code| {
+        let loads = count(code, &["global_load_dwordx4", "global_load_b128"]);
+        let stores = count(code, &["global_store_dwordx4", "global_store_b128"]);
+        assert!(loads >= 2 && stores >= 1, "{target}: {code:#?}");
+    });
+}
+
+#[roc_kernel]
+fn gather(x: &[f32], indices: &[usize], out: &mut [f32]) {
+    out[global_id().x] = x[indices[global_id().x]];
+}
+
+/// The sequences are those of the memory model in LLVM's guide to the AMDGPU back end.
+#[test]
+fn a_fault_record_is_released_at_system_scope() {
+    let compile =
+        |target: &Target| gather(&zeros(64)?, &zeros(64)?, &mut zeros(64)?).compile(64, target);
+    for_each_target(compile, |target, code| {
+        let (write_back, wait, scope) = match target {
+            "gfx900" | "gfx906" | "gfx908" => (None, "s_waitcnt vmcnt(0)", ""),
+            "gfx90a" => (Some("buffer_wbl2"), "s_waitcnt vmcnt(0)", ""),
+            "gfx942" => (Some("buffer_wbl2 sc0 sc1"), "s_waitcnt vmcnt(0)", "sc0 sc1"),
+            "gfx1201" => (None, "s_wait_storecnt 0x0", "scope:SCOPE_SYS"),
+            _ => (None, "s_waitcnt_vscnt null, 0x0", ""),
+        };
+        // From the claim of the record to the end of that block: the record's stores, then the flag's.
+        let claim = code.iter().rposition(|text| text.starts_with("global_atomic_add")).unwrap();
+        let path = code[claim..]
+            .split(|text| text == "s_endpgm")
+            .find(|path| count(path, &["_store_"]) > 0)
+            .unwrap();
+        let stores: Vec<_> = (0..path.len()).filter(|&i| path[i].contains("_store_")).collect();
+        let [.., record, flag] = stores[..] else { panic!("{target}: {path:#?}") };
+        assert!(stores.iter().all(|&i| path[i].ends_with(scope)), "{target}: {path:#?}");
+        for needed in write_back.into_iter().chain([wait]) {
+            assert!(
+                count(&path[record..flag], &[needed]) > 0,
+                "{target} lacks {needed}: {path:#?}"
+            );
+        }
+    });
+}
+
+#[roc_kernel]
+fn total(x: &mut [f32]) {
+    x[global_id().x] = wave_sum(x[global_id().x]);
+}
+
+#[test]
+fn a_wave_sum_uses_dpp() {
+    let compile =
+        |target: &Target| total(&mut zeros(256)?).compile(Grid::groups(1).of(256), target);
+    for_each_target(compile, |target, code| {
+        assert!(count(code, &["_dpp"]) >= 4, "{target}: {code:#?}");
+    });
+}
