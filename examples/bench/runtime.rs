@@ -1,13 +1,27 @@
 //! The runtime's own costs: allocation, copies, launches, start-up and graphs.
 
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
+use std::time::Instant;
 
 use rocarray::prelude::*;
 
-use crate::harness::{Bench, Goal, Result, Workload, verify};
+use crate::harness::{Bench, Goal, Result, Workload, median, verify};
 use crate::raw::{Raw, address};
 
 pub const WORKLOADS: &[Workload] = &[
+    Workload {
+        name: "launch",
+        about: "a warm launch against the driver's",
+        needs_gpu: true,
+        run: launch,
+    },
+    Workload {
+        name: "graph",
+        about: "a replay of 100 small kernels against launching them",
+        needs_gpu: true,
+        run: graph,
+    },
+    Workload { name: "start", about: "a new process's first launch", needs_gpu: true, run: start },
     Workload {
         name: "allocate",
         about: "a warm allocation against the driver's",
@@ -22,8 +36,109 @@ pub const WORKLOADS: &[Workload] = &[
     },
 ];
 
+#[roc_kernel]
+fn add_one(x: &[u32], y: &mut [u32]) {
+    let i = global_id().x;
+    y[i] = x[i] + 1;
+}
+
+const ADD_ONE: &str = r#"extern "C" __global__ void add_one(const unsigned* x, unsigned* y) {
+    unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+    y[i] = x[i] + 1;
+}"#;
+
+/// A small kernel's arrays.
+fn operands() -> Result<(RocArray<u32>, RocArray<u32>)> {
+    Ok((RocArray::from_slice(&[1; 256])?, RocArray::zeros(256)?))
+}
+
+fn launch(bench: &mut Bench) -> Result {
+    let (raw, (x, mut y), (_, z)) = (Raw::new()?, operands()?, operands()?);
+    let (cpp, arguments) = (raw.kernel(ADD_ONE, "add_one")?, [address(&x), address(&z)]);
+    // SAFETY: both arrays have 256 elements.
+    let mut theirs = || unsafe { cpp.launch([1; 3], [256, 1, 1], arguments) };
+    let mut ours = || Ok(add_one(&x, &mut y).launch(256)?);
+    // A batch is far shorter than the driver's queue, so the host never waits for the device.
+    let [a, b] = bench.host_times(301, 200, [&mut ours, &mut theirs])?;
+    bench.ratio("warm launch", a, "driver", b, Goal::AtMost(1.15));
+    let mut ours = || ours().and_then(|()| Ok(synchronize()?));
+    let [a, b] = bench.host_times(
+        301,
+        100,
+        [&mut ours, &mut || theirs().and_then(|()| raw.synchronize())],
+    )?;
+    bench.ratio("launch and synchronize", a, "driver", b, Goal::AtMost(1.15));
+    verify(y.to_vec()? == [2; 256] && z.to_vec()? == [2; 256], "add_one")
+}
+
+fn graph(bench: &mut Bench) -> Result {
+    let chain = |x: &mut RocArray<u32>, y: &mut RocArray<u32>| {
+        (0..50).try_for_each(|_| {
+            add_one(&*x, &mut *y).launch(256).and_then(|()| add_one(&*y, &mut *x).launch(256))
+        })
+    };
+    let ((mut x, mut y), (mut u, mut v)) = (operands()?, operands()?);
+    let graph = Graph::capture(|| chain(&mut x, &mut y))?;
+    let mut replay = || Ok(graph.launch().and_then(|()| synchronize())?);
+    let [a, b] = bench.host_times(
+        51,
+        10,
+        [&mut replay, &mut || Ok(chain(&mut u, &mut v).and_then(|()| synchronize())?)],
+    )?;
+    bench.ratio("100 kernels, to their end", a, "launches", b, Goal::AtMost(0.5));
+    let [a, b] = bench.host_times(
+        101,
+        1,
+        [&mut || Ok(graph.launch()?), &mut || Ok(chain(&mut u, &mut v)?)],
+    )?;
+    bench.ratio("100 kernels, host's time", a, "launches", b, Goal::None);
+    verify(x.get(0)? > 400 && x.to_vec()? == u.to_vec()?, "the graph and the launches agree")
+}
+
+/// Makes this program time its own start, and print the seconds.
+const CHILD: &str = "ROCARRAY_BENCH_START";
+
 pub fn run_as_child() -> Option<ExitCode> {
-    None
+    std::env::var_os(CHILD)?;
+    Some(time_start().map_or_else(
+        |error| {
+            eprintln!("{error}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    ))
+}
+
+fn time_start() -> Result {
+    let start = Instant::now();
+    let (x, mut y) = operands()?;
+    synchronize()?;
+    let started = start.elapsed();
+    add_one(&x, &mut y).launch(256)?;
+    synchronize()?;
+    println!("{} {}", started.as_secs_f64(), (start.elapsed() - started).as_secs_f64());
+    verify(y.to_vec()? == [2; 256], "add_one")
+}
+
+fn start(bench: &mut Bench) -> Result {
+    let (mut starts, mut launches) = (Vec::new(), Vec::new());
+    // The first process fills the cache.
+    for _ in 0..=bench.size(5, 1) {
+        let output = Command::new(std::env::current_exe()?).env(CHILD, "1").output()?;
+        verify(output.status.success(), &String::from_utf8_lossy(&output.stderr))?;
+        let text = String::from_utf8(output.stdout)?;
+        let (start, launch) = text.trim().split_once(' ').ok_or("the child printed no times")?;
+        starts.push(start.parse::<f64>()? * 1e3);
+        launches.push(launch.parse::<f64>()? * 1e3);
+    }
+    bench.figure("device start and first arrays", median(starts.split_off(1)), "ms", Goal::None);
+    bench.figure(
+        "first launch, warm cache",
+        median(launches.split_off(1)),
+        "ms",
+        Goal::AtMost(5.0),
+    );
+    Ok(())
 }
 
 fn allocate(bench: &mut Bench) -> Result {

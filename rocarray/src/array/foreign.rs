@@ -6,7 +6,6 @@ use super::transfer::bool_offsets;
 use crate::kernel::arrays::{AsArray, AsArrayMut};
 use crate::runtime::{Buffer, call_foreign};
 use crate::{Device, Element, Error, Result, RocArray, Stream};
-use smallvec::SmallVec;
 use std::ffi::c_void;
 use std::{fmt, ptr};
 
@@ -28,14 +27,14 @@ use std::{fmt, ptr};
 pub struct ForeignCall<'a> {
     name: &'a str,
     stream: Option<&'a Stream>,
-    reads: SmallVec<[&'a Buffer; 4]>,
-    writes: SmallVec<[&'a Buffer; 4]>,
+    reads: Vec<&'a Buffer>,
+    writes: Vec<&'a Buffer>,
 }
 
 impl<'a> ForeignCall<'a> {
     /// A call that errors and profilers know as `name`.
     pub fn new(name: &'a str) -> Self {
-        Self { name, stream: None, reads: SmallVec::new(), writes: SmallVec::new() }
+        Self { name, stream: None, reads: Vec::new(), writes: Vec::new() }
     }
 
     /// Picks the stream, in place of the calling thread's current one.

@@ -3,8 +3,10 @@
 //! Work is numbered by *tickets*, from 1. A queue is never freed. When its stream ends it goes to
 //! the next one, and its tickets go on, so a queue and a ticket name one piece of work for good.
 //!
-//! Locks are taken in this order: a queue's `state`, a buffer's `uses`, then any one other lock.
+//! Locks are taken in this order: a queue's `state`, a buffer's `uses`, then any one other lock, or
+//! the `sources` of two queues by index.
 
+use std::cmp::Reverse;
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
@@ -260,6 +262,9 @@ impl Queue {
         let Some(stream) = self.stream.as_ref().filter(|_| !self.has_completed(ticket)) else {
             return Ok(true);
         };
+        if self.poll()? {
+            return Ok(true);
+        }
         // Other threads may keep the stream busy after this point.
         let point = driver::Event::new(stream.gpu, false)?;
         stream.record(&point)?;
@@ -360,8 +365,12 @@ impl Queue {
         if self.sources.lock().get(other) >= ticket {
             return;
         }
-        let indirect = other.sources.lock().clone();
-        let mut sources = self.sources.lock();
+        let (mut sources, indirect) = if self.index < other.index {
+            (self.sources.lock(), other.sources.lock())
+        } else {
+            let indirect = other.sources.lock();
+            (self.sources.lock(), indirect)
+        };
         sources.advance(other.index, ticket);
         indirect.0.iter().enumerate().for_each(|(index, &ticket)| sources.advance(index, ticket));
     }
@@ -378,18 +387,29 @@ impl Queue {
             return;
         }
         let mut suspects = self.suspects.lock();
-        let key = |s: &Suspect| (s.thread, s.buffer, s.writer.index, s.written);
-        if suspects.iter().rev().take(8).any(|known| key(known) == key(&suspect)) {
+        let key = |s: &Suspect| (s.thread, s.buffer, s.writer.index);
+        if let Some(known) =
+            suspects.iter_mut().rev().take(16).find(|known| key(known) == key(&suspect))
+        {
+            *known = suspect;
             return;
         }
         if suspects.len() == suspects.capacity() {
             suspects.retain(Suspect::is_open);
-            suspects.sort_by_key(key);
+            suspects.sort_unstable_by_key(|suspect| (key(suspect), Reverse(suspect.written)));
             suspects.dedup_by_key(|suspect| key(suspect));
             let room = suspects.len();
             suspects.reserve(room);
         }
         suspects.push(suspect);
+    }
+
+    /// One of the suspects of `thread` in the work up to `ticket`.
+    #[inline]
+    pub fn take_suspect(&self, thread: u64, ticket: u64) -> Option<Suspect> {
+        let mut suspects = self.suspects.lock();
+        let place = suspects.iter().rposition(|s| s.thread == thread && s.ticket <= ticket)?;
+        Some(suspects.swap_remove(place))
     }
 
     /// Adds the device's last kernels to a driver's error: one of them is the likely cause.

@@ -20,7 +20,7 @@ struct Streams {
 }
 
 /// Queues, each with the ticket of the last work that one thread gave it.
-pub(super) type Submitted = SmallVec<[(&'static Queue, u64); 4]>;
+pub(super) type Submitted = SmallVec<[(&'static Queue, u64); 8]>;
 
 struct Context {
     id: Cell<u64>,

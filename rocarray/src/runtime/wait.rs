@@ -2,13 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use smallvec::SmallVec;
-
 use super::fault::ledger::{self, Claim};
 use super::queue::{Queue, Suspect};
 use super::thread::{self, Submitted};
 use super::{capture, stream};
-use crate::Result;
+use crate::{Error, Result};
 
 /// Waits for everything that the calling thread has submitted, on every device and stream.
 ///
@@ -47,14 +45,14 @@ pub fn synchronize_timeout(limit: Duration) -> Result<()> {
 fn finish_all(finish: impl Fn(&Queue, u64) -> Result<()>) -> Result<()> {
     let _span = tracing::trace_span!("synchronize").entered();
     capture::refuse("wait")?;
-    let mut first_failure = None;
-    let mut covered = thread::submitted();
-    covered.retain(|&mut (queue, ticket)| {
-        finish(queue, ticket).map_err(|error| _ = first_failure.get_or_insert(error)).is_ok()
-    });
+    let (mut covered, mut failures) = (thread::submitted(), Vec::new());
+    covered
+        .retain(|&mut (queue, ticket)| finish(queue, ticket).map_err(|e| failures.push(e)).is_ok());
     // A device that is lost fails every wait, so the others' faults must go first or never would.
     settle(thread::id(), &covered, None, None)?;
-    first_failure.map_or(Ok(()), Err)
+    let is_vague =
+        |error: &Error| matches!(error, Error::Timeout { kernels, .. } if kernels.is_empty());
+    failures.into_iter().min_by_key(is_vague).map_or(Ok(()), Err)
 }
 
 /// A thread, and the queues that may hold its faults.
@@ -104,16 +102,16 @@ fn settle(
     covered: &[(&'static Queue, u64)],
 
     stream: Option<&'static Queue>,
-    reading: Option<Suspect>,
+    mut reading: Option<Suspect>,
 ) -> Result<()> {
-    let mut suspects = SmallVec::<[Suspect; 4]>::from_iter(reading);
+    let examine = |queue: &'static Queue| queue.examine().map_err(|error| queue.explain(error));
+    let mut suspects = Vec::new();
     for &(queue, ticket) in covered {
-        let due = |suspect: &mut Suspect| suspect.thread == thread && suspect.ticket <= ticket;
-        suspects.extend(queue.suspects.lock().extract_if(.., due));
-    }
-    let queues = covered.iter().map(|&(queue, _)| queue);
-    for queue in queues.chain(suspects.iter().map(|suspect| suspect.writer)) {
-        queue.examine().map_err(|error| queue.explain(error))?;
+        examine(queue)?;
+        while let Some(suspect) = reading.take().or_else(|| queue.take_suspect(thread, ticket)) {
+            examine(suspect.writer)?;
+            suspects.extend(ledger::blames(&suspect).then_some(suspect));
+        }
     }
     ledger::claim(&Claim { thread, covered, suspects: &suspects, stream })
 }

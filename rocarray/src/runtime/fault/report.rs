@@ -3,6 +3,7 @@
 use std::fmt;
 use std::panic::Location;
 
+use crate::Dim3;
 use crate::runtime::kernel::Launched;
 use crate::runtime::{Device, Geometry};
 
@@ -115,8 +116,9 @@ impl Fault {
     }
 
     /// What `global_id()` was in the failed work-item.
-    pub fn global_id(&self) -> [usize; 3] {
-        self.id().map(|along| along as usize)
+    pub fn global_id(&self) -> Dim3 {
+        let [x, y, z] = self.id().map(|along| along as usize);
+        Dim3 { x, y, z }
     }
 
     fn id(&self) -> [u64; 3] {

@@ -1,0 +1,129 @@
+//! Capture and replay.
+
+use rocarray::prelude::*;
+use rocarray_tests::{Child, alone, require};
+
+use crate::support::*;
+
+#[test]
+fn a_replay_runs_launches_copies_and_fills_in_order() {
+    let (mut x, mut out, stream) = (array(64, 1), None, Stream::new().unwrap());
+    let graph = Graph::capture(|| {
+        (0..5).try_for_each(|salt| mix(&mut x, salt).launch(64))?;
+        let (mut cleared, mut constant) = (RocArray::zeros(64)?, array(64, 3));
+        mix(&mut cleared, 8).on(&stream).launch(64)?;
+        mix(&mut constant, 1).launch(64)?;
+        out = Some([x.clone(), cleared, constant]);
+        Ok(())
+    });
+    let (graph, out) = (graph.unwrap(), out.unwrap());
+    assert_all(&x, 1);
+    out.iter().for_each(|unwritten| assert_all(unwritten, 0));
+
+    let mut expected = 1;
+    for round in 0..4 {
+        if round % 2 == 0 { graph.launch() } else { graph.launch_on(&stream) }.unwrap();
+        expected = (0..5).fold(expected, mixed);
+        out.iter().zip([expected, 8, mixed(3, 1)]).for_each(|(x, value)| assert_all(x, value));
+        mix(&mut x, 77).launch(64).unwrap();
+        expected = mixed(expected, 77);
+    }
+}
+
+#[test]
+fn a_graph_keeps_its_arrays_until_it_and_its_replays_end() {
+    alone(|| {
+        let in_use = || Device::current().unwrap().pool().stats().in_use;
+        let (source, mut target) = (array(64, 5), array(64, 0));
+        let graph = Graph::capture(|| copy(&source, &mut target).launch(64)).unwrap();
+        drop(source);
+        let other = array(64, 9);
+        assert_eq!(in_use(), 3 * 256);
+        graph.launch().unwrap();
+        drop(graph);
+        assert_all(&target, 5);
+        assert_all(&other, 9);
+        assert_eq!(in_use(), 2 * 256);
+    });
+}
+
+#[test]
+fn a_fault_in_a_replay_names_its_kernel_and_goes_to_the_replaying_thread() {
+    let (mut x, mut y) = (array(4, 0), array(4, 0));
+    let graph = Graph::capture(|| {
+        fill(&mut y, 1).launch(4)?;
+        fail(&mut x, 7).launch(3)?;
+        mix(&mut y, 2).launch(4)
+    });
+    let (graph, line) = (graph.unwrap(), line!() - 3);
+    synchronize().unwrap();
+    for _ in 0..2 {
+        graph.launch().unwrap();
+        elsewhere(|| {
+            assert_all(&y, mixed(1, 2));
+            assert_eq!(reasons(x.to_vec()), ["tag 7"]);
+        });
+        let error = synchronize().unwrap_err();
+        let [fault] = error.faults() else { panic!("{error}") };
+        assert_eq!(
+            (fault.kernel(), fault.launched_at().line(), fault.failed_items()),
+            ("fail", line, 3)
+        );
+        assert_eq!(elsewhere(|| reasons(graph.launch().and_then(|()| synchronize()))), ["tag 7"]);
+        synchronize().unwrap();
+    }
+}
+
+#[test]
+fn threads_can_replay_one_graph_at_once() {
+    let mut x = array(256, 0);
+    let graph = Graph::capture(|| (0..2).try_for_each(|_| mix(&mut x, 1).launch(256))).unwrap();
+    std::thread::scope(|scope| {
+        for _ in 0..4 {
+            scope.spawn(|| {
+                (0..10).try_for_each(|_| graph.launch()).and_then(|()| synchronize()).unwrap()
+            });
+        }
+    });
+    assert_all(&x, [1; 80].into_iter().fold(0, mixed));
+}
+
+#[test]
+fn what_needs_results_is_refused_during_capture() {
+    let (mut x, mut unified) = (array(1, 1), RocArray::unified(1).unwrap());
+    let (pinned, inner) = (PinnedArray::zeros(1).unwrap(), Graph::capture(|| Ok(())).unwrap());
+    let graph = Graph::capture(|| {
+        assert_says(x.to_vec(), "cannot read an array while capturing a graph");
+        assert_says(synchronize(), "cannot wait while capturing");
+        assert_says(Event::record(), "cannot record an event");
+        assert_says(inner.launch(), "cannot launch a graph");
+        assert_says(Graph::capture(|| Ok(())), "cannot capture another graph");
+        assert_says(pinned.copy_to(&mut x), "cannot copy a pinned array");
+        assert_says(fill(&mut unified, 1).launch(1), "pinned or unified");
+        elsewhere(|| assert_all(&x, 1));
+        mix(&mut x, 1).launch(1)
+    });
+    graph.unwrap().launch().unwrap();
+    assert_all(&x, mixed(1, 1));
+}
+
+#[test]
+fn a_capture_that_fails_or_panics_leaves_nothing_behind() {
+    let mut x = array(1, 1);
+    assert!(Graph::capture(|| fill(&mut x, 2).launch(1).and_then(|()| synchronize())).is_err());
+    let unwound = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+        Graph::capture(|| {
+            fill(&mut x, 3).launch(1).map(|()| std::panic::resume_unwind(Box::new(())))
+        })
+    }));
+    assert!(unwound.is_err());
+    Graph::capture(|| Ok(())).unwrap().launch().unwrap();
+    assert_all(&x, 1);
+}
+
+#[test]
+fn a_driver_without_graph_nodes_gets_the_launches_one_by_one() {
+    require!("standin");
+    let Some(child) = Child::of(a_replay_runs_launches_copies_and_fills_in_order) else { return };
+    child.env("HIP_STANDIN_FAIL", "hipGraphAddKernelNode:98:0:1000").passes();
+}

@@ -1,0 +1,208 @@
+//! Order between streams and threads, events, futures and time-outs.
+
+use std::pin::pin;
+use std::sync::Arc;
+use std::sync::mpsc::{Sender, channel};
+use std::task::{Context, Poll, Wake, Waker};
+use std::time::{Duration, Instant};
+
+use rocarray::prelude::*;
+use rocarray::{Error, ForeignCall, Priority, synchronize_timeout};
+use rocarray_tests::{Random, alone, require};
+
+use crate::support::*;
+
+const MOMENT: Duration = Duration::from_millis(20);
+
+#[test]
+fn an_array_is_ordered_across_streams_of_any_priority() {
+    let streams = [Priority::Low, Priority::Normal, Priority::High]
+        .map(|p| Stream::with_priority(p).unwrap());
+    let (mut random, mut x, mut expected) = (Random(1), array(2048, 1), 1);
+    let mut snapshots = Vec::new();
+    for salt in 0..300 {
+        let stream = &streams[random.below(3)];
+        if random.below(3) == 0 {
+            snapshots.push((stream.scope(|| x.clone()), expected));
+        } else {
+            mix(&mut x, salt).on(stream).launch(2048).unwrap();
+            expected = mixed(expected, salt);
+        }
+    }
+    assert_all(&x, expected);
+    snapshots.iter().for_each(|(snapshot, value)| assert_all(snapshot, *value));
+}
+
+#[test]
+fn an_array_is_ordered_across_threads() {
+    let ((to_worker, inbox), (outbox, from_worker)) = (channel::<RocArray<u32>>(), channel());
+    let worker = std::thread::spawn(move || {
+        for mut x in inbox {
+            mix(&mut x, 1).launch(4096).unwrap();
+            outbox.send(x).unwrap();
+        }
+    });
+    let (mut x, mut expected) = (array(4096, 0), 0);
+    for _ in 0..50 {
+        mix(&mut x, 2).launch(4096).unwrap();
+        to_worker.send(x).unwrap();
+        (x, expected) = (from_worker.recv().unwrap(), mixed(mixed(expected, 2), 1));
+    }
+    assert_all(&x, expected);
+    drop(to_worker);
+    worker.join().unwrap();
+}
+
+#[test]
+fn each_thread_has_its_own_stream_and_scopes_nest() {
+    require!("gpu");
+    let current = || ForeignCall::new("probe").run(|handle| handle as usize).unwrap();
+    let (own, [outer, inner]) = (current(), [(); 2].map(|()| Stream::new().unwrap()));
+    assert_ne!(elsewhere(current), own);
+    outer.scope(|| {
+        let first = current();
+        let unwound = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+            inner.scope(|| std::panic::resume_unwind(Box::new(current())))
+        }));
+        let second: usize = *unwound.map(|_: ()| ()).unwrap_err().downcast().unwrap();
+        assert!(first != own && second != own && second != first);
+        assert_eq!(current(), first);
+    });
+    assert_eq!(current(), own);
+}
+
+#[test]
+fn a_busy_stream_holds_up_only_what_depends_on_it() {
+    require!("gpu");
+    alone(|| {
+        let (mut gate, busy, free, behind) =
+            (Gate::new(), warm_stream(), warm_stream(), warm_stream());
+        let (shared, mut x, mut y) = (array(64, 3), array(64, 0), array(64, 0));
+        gate.close(&busy);
+        copy(&shared, &mut x).on(&busy).launch(64).unwrap();
+        copy(&shared, &mut y).on(&free).launch(64).unwrap();
+        free.scope(|| assert_all(&y, 3));
+
+        let event = busy.record().unwrap();
+        behind.wait(&event).unwrap();
+        fill(&mut y, 4).on(&behind).launch(64).unwrap();
+        assert!(behind.synchronize_timeout(MOMENT).is_err() && !event.is_reached().unwrap());
+        gate.open();
+        behind.synchronize().unwrap();
+        assert!(event.is_reached().unwrap());
+        assert_all(&x, 3);
+    });
+}
+
+#[test]
+fn a_wait_that_times_out_names_the_running_kernel() {
+    require!("gpu");
+    alone(|| {
+        let (mut gate, stream, mut x) = (Gate::new(), warm_stream(), array(64, 0));
+        gate.close(&stream);
+        let start = Instant::now();
+        let error = stream.synchronize_timeout(MOMENT).unwrap_err();
+        assert!(start.elapsed() >= MOMENT && matches!(error, Error::Timeout { .. }));
+        assert_says::<()>(
+            Err(error),
+            "did not end within 20ms: the running kernel is `wait_at_gate`, launched at ",
+        );
+        fill(&mut x, 1).on(&stream).launch(64).unwrap();
+        assert_says(synchronize_timeout(Duration::ZERO), "is one of\n  `wait_at_gate`");
+        gate.open();
+        synchronize_timeout(Duration::MAX).unwrap();
+        assert_all(&x, 1);
+    });
+}
+
+#[test]
+fn a_wait_with_a_time_out_reports_faults() {
+    let (stream, mut x) = (Stream::new().unwrap(), array(1, 0));
+    fail(&mut x, 1).on(&stream).launch(1).unwrap();
+    assert_eq!(reasons(stream.synchronize_timeout(Duration::MAX)), ["tag 1"]);
+    fail(&mut x, 2).launch(1).unwrap();
+    assert_eq!(reasons(synchronize_timeout(Duration::MAX)), ["tag 2"]);
+}
+
+#[test]
+fn events_measure_the_time_between_them() {
+    let began = Instant::now();
+    let start = Event::record().unwrap();
+    start.synchronize().unwrap();
+    std::thread::sleep(MOMENT);
+    let end = Event::record().unwrap();
+    let time = end.elapsed_since(&start).unwrap();
+    assert!(time >= MOMENT / 2 && time <= 2 * began.elapsed(), "{time:?}");
+    assert_eq!(start.elapsed_since(&end).unwrap(), Duration::ZERO);
+    assert_says(
+        Device::cpu_wave64()
+            .scope(Event::record)
+            .unwrap()
+            .elapsed_since(&Device::cpu().scope(Event::record).unwrap()),
+        "share no clock",
+    );
+}
+
+struct Signal(Sender<()>);
+
+impl Wake for Signal {
+    fn wake(self: Arc<Self>) {
+        let _ = self.0.send(());
+    }
+}
+
+/// Polls again only when woken, and calls `pending` each time that the future is not ready.
+fn block_on<F: IntoFuture>(future: F, mut pending: impl FnMut()) -> F::Output {
+    let (sender, woken) = channel();
+    let (waker, mut future) = (Waker::from(Arc::new(Signal(sender))), pin!(future.into_future()));
+    loop {
+        if let Poll::Ready(output) = future.as_mut().poll(&mut Context::from_waker(&waker)) {
+            return output;
+        }
+        pending();
+        woken.recv_timeout(Duration::from_secs(120)).expect("a wake-up");
+    }
+}
+
+#[test]
+fn a_future_carries_its_thread_s_faults_to_wherever_it_is_polled() {
+    let (stream, mut x) = (Stream::new().unwrap(), array(1, 0));
+    fail(&mut x, 1).on(&stream).launch(1).unwrap();
+    drop(stream.completion());
+    let completion = stream.completion();
+    assert_eq!(elsewhere(|| reasons(block_on(completion, || {}))), ["tag 1"]);
+    block_on(stream.record().unwrap(), || {}).unwrap();
+    synchronize().unwrap();
+}
+
+#[test]
+fn a_future_is_woken_when_the_work_ends() {
+    require!("gpu");
+    alone(|| {
+        let (mut gate, stream) = (Gate::new(), warm_stream());
+        for _ in 0..3 {
+            gate.close(&stream);
+            let mut polls = 0;
+            let open = || {
+                polls += 1;
+                gate.open();
+            };
+            block_on(stream.completion(), open).unwrap();
+            assert!(polls == 1 && stream.is_idle().unwrap());
+            // Long enough for the watching thread to end, so that the next future starts another.
+            std::thread::sleep(2 * MOMENT);
+        }
+    });
+}
+
+#[test]
+fn handles_can_be_shared_between_threads() {
+    fn shared<T: Send + Sync + 'static>(value: T) -> T {
+        elsewhere(move || value)
+    }
+    let stream = shared(Stream::new().unwrap());
+    shared(stream.record().unwrap()).synchronize().unwrap();
+    shared(Graph::capture(|| Ok(())).unwrap()).launch_on(&stream).unwrap();
+    assert_eq!(shared(PinnedArray::<u8>::zeros(3).unwrap()).len(), 3);
+    assert!(shared("nothing".parse::<Device>()).is_err());
+}
