@@ -13,8 +13,9 @@ use crate::settings::{SHARED_BYTES, settings};
 const MODEL: &str = include_str!("model.h");
 /// Hand-written kernels also have HIP's own header.
 const LANGUAGE: &str = include_str!("language.h");
+/// Without `-fno-gnu-unique`, all modules would use the first one's shared variable of a given name.
 const FLAGS: &str = "-std=c++17 -O1 -march=native -w -pipe -fPIC -shared -nostdlib -fwhole-program \
-    -ffp-contract=off -fno-math-errno -fno-exceptions -fno-asynchronous-unwind-tables -fmax-errors=5";
+    -fno-gnu-unique -ffp-contract=off -fno-math-errno -fno-exceptions -fno-asynchronous-unwind-tables -fmax-errors=5";
 /// How the options start that mean the same to g++.
 const SHARED_OPTIONS: [&str; 5] = ["-D", "-U", "-I", "-std=", "-ffp-contract="];
 const DYNAMIC_SHARED: &str = "extern __shared__";
