@@ -26,3 +26,10 @@ pub fn roc_kernel(arguments: TokenStream, item: TokenStream) -> TokenStream {
 pub fn roc_device(arguments: TokenStream, item: TokenStream) -> TokenStream {
     entry::device::expand(arguments.into(), &syn::parse_macro_input!(item)).into()
 }
+
+/// Makes a closure without captures a function of elements, which runs on any device.
+#[proc_macro]
+pub fn roc_fn(closure: TokenStream) -> TokenStream {
+    let function = entry::element::expand(&syn::parse_macro_input!(closure));
+    function.unwrap_or_else(syn::Error::into_compile_error).into()
+}

@@ -24,6 +24,7 @@ pub use error::{Error, Result};
 pub use half::{bf16, f16};
 pub use kernel::arrays::{AsArray, AsArrayMut};
 pub use kernel::cpu::with_cpu_checks;
+pub use kernel::element_fn::RocFn;
 pub use kernel::intrinsics::{Atomic, Dim3, Real, View, ViewMut};
 pub use kernel::{Grid, Groups, Launch};
 pub use num_complex::Complex;
@@ -44,6 +45,15 @@ pub use array::{ForeignCall, PinnedArray};
 /// accepts(Particle { position: [0.0; 3], mass: 1.0 });
 /// ```
 pub use rocarray_macros::DeviceStruct;
+/// It gives a [`RocFn`]. The closure takes one to four [`Element`]s, each with its type written, and
+/// its body is device code.
+///
+/// ```
+/// # use rocarray::prelude::*;
+/// let softplus = roc_fn!(|x: f32| x.exp().ln_1p());
+/// assert_eq!(softplus.call((0.0,)), 1f32.ln_1p());
+/// ```
+pub use rocarray_macros::roc_fn;
 /// Device functions are inlined into each kernel that calls them, from any module or crate. They
 /// may be generic, and may take closures as `impl Fn`.
 ///

@@ -4,7 +4,7 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::{Block, FnArg, GenericParam, Generics, Ident, Signature, Type, parse_quote};
 
-use super::calls::caller_name;
+use super::calls::{caller_name, twin_name};
 use super::types::{self, Mapper};
 use super::{module, parameter};
 use crate::syntax::{
@@ -44,10 +44,10 @@ impl Header {
         header
     }
 
-    fn function(&self, name: &Ident, body: &TokenStream) -> TokenStream {
+    fn function(&self, name: &Ident, receiver: TokenStream, body: &TokenStream) -> TokenStream {
         let Self { generics, names, types, result } = self;
         let (module, bounds) = (module(), &generics.where_clause);
-        quote!(fn #name #generics(#(#names: #types,)* __cx: impl #module::Cx) -> #result #bounds #body)
+        quote!(fn #name #generics(#receiver #(#names: #types,)* __cx: impl #module::Cx) -> #result #bounds #body)
     }
 
     /// The generic arguments that pass the function's own parameters on.
@@ -68,22 +68,44 @@ fn input_types(signature: &Signature) -> impl Iterator<Item = &Type> {
     })
 }
 
-/// The CPU's copy of a device function, as public items of an inherent `impl`.
-///
-/// `name` is an associated function with the same arguments, and then the work-item.
-pub fn twin(
-    name: &Ident,
+fn attributes() -> TokenStream {
+    let allow = allow_lints();
+    quote!(#allow #[allow(private_interfaces, private_bounds)] #[doc(hidden)] #[inline] pub)
+}
+
+/// The CPU's copy of a free function, as a method of the type that holds its twins.
+pub fn function_twin(
     signature: &Signature,
     body: &Block,
     type_params: &[Ident],
 ) -> syn::Result<TokenStream> {
-    let (header, allow) = (Header::new(signature), allow_lints());
-    let attributes =
-        quote!(#allow #[allow(private_interfaces, private_bounds)] #[doc(hidden)] #[inline]);
-    let function = header.function(name, &super::body(signature, body, type_params)?);
-    let caller = signature.receiver().map(|_| caller(name, signature, &header)).transpose()?;
-    let caller = caller.map(|caller| quote!(#attributes pub #caller));
-    Ok(quote!(#attributes pub #function #caller))
+    let (attributes, body) = (attributes(), super::body(signature, body, type_params)?);
+    let function = Header::new(signature).function(&parse_quote!(__roc_cpu), quote!(self,), &body);
+    Ok(quote!(#attributes #function))
+}
+
+/// The CPU's copy of a method or an associated function, as items of an inherent `impl`.
+pub fn method_twins(
+    signature: &Signature,
+    body: &Block,
+    type_params: &[Ident],
+) -> syn::Result<TokenStream> {
+    let (header, name) = (Header::new(signature), twin_name(&signature.ident));
+    let function = header.function(&name, quote!(), &super::body(signature, body, type_params)?);
+    let caller = signature.receiver().map(|_| caller(&name, signature, &header)).transpose()?;
+    let (attributes, caller) = (attributes(), caller.iter());
+    Ok(quote!(#attributes #function #(#attributes #caller)*))
+}
+
+/// The CPU's copy of a function of elements, as a closure of the tuple of its arguments.
+pub fn element_twin(
+    signature: &Signature,
+    body: &Block,
+    type_params: &[Ident],
+) -> syn::Result<TokenStream> {
+    let Header { names, types, result, .. } = Header::new(signature);
+    let (module, body) = (module(), super::body(signature, body, type_params)?);
+    Ok(quote!(|(#(#names,)*): (#(#types,)*), __cx: #module::ElementCx<'_>| -> #result #body))
 }
 
 /// What `receiver.method(..)` calls. Its `self` is a copy of the receiver, by which rustc finds it.
@@ -116,7 +138,7 @@ pub fn kernel_entry(
 ) -> syn::Result<TokenStream> {
     let (header, module, allow) = (Header::new(signature), module(), allow_lints());
     let kernel = parse_quote!(__roc_kernel);
-    let function = header.function(&kernel, &super::body(signature, body, type_params)?);
+    let function = header.function(&kernel, quote!(), &super::body(signature, body, type_params)?);
     let inputs = signature.inputs.iter().zip(input_types(signature)).zip(&header.names);
     let (reads, passes): (Vec<_>, Vec<_>) = inputs
         .map(|((input, ty), name)| {

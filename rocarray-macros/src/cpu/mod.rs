@@ -18,8 +18,7 @@ use quote::{ToTokens, format_ident, quote};
 use syn::{Block, Ident, Signature};
 
 use crate::syntax::{self, closure_params};
-pub use calls::twin_name;
-pub use entry::{kernel_entry, twin};
+pub use entry::{element_twin, function_twin, kernel_entry, method_twins};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {
@@ -68,7 +67,7 @@ fn body(signature: &Signature, block: &Block, type_params: &[Ident]) -> syn::Res
     let block = rewriter.block(block)?;
     let (module, fallbacks) = (module(), calls::fallbacks(&rewriter.numeric_methods));
     Ok(quote!({
-        use #module::{self as __c, Base as _, Constant as _, Subject as _};
+        use #module::{self as __c, Base as _, Constant as _, Cx as _, Subject as _};
         #fallbacks
         unsafe { #bindings __c::Ok(#block) }
     }))

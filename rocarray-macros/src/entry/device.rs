@@ -2,12 +2,11 @@
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
-use syn::ext::IdentExt;
 use syn::{FnArg, Ident, ImplItem, ImplItemFn, Item, ItemFn, ItemImpl, ReturnType, Signature};
 
 use super::{conditions, value_params};
 use crate::describe::{check_signature, describe, describer_name, finder_name};
-use crate::syntax::{self, MethodKind, classify_method, import_callee, twin_generics};
+use crate::syntax::{self, MethodKind, classify_method, twin_generics, with_holder};
 
 /// Each function's constant of this name uses those of its callees. So mutual recursion is a
 /// cycle of constants, and rustc's message for one quotes the name.
@@ -56,14 +55,13 @@ fn function_twins(function: &ItemFn) -> syn::Result<TokenStream> {
     check_signature(sig)?;
     let type_params = value_params(&sig.generics);
     let description = describe(sig, block, &type_params, false)?;
-    let describer = describer(format_ident!("__roc_describe"), sig, &description.closure);
-    let cpu = crate::cpu::twin(&format_ident!("__roc_cpu"), sig, block, &type_params)?;
+    let mut method = sig.clone();
+    method.inputs.insert(0, syn::parse_quote!(self));
+    let describer = describer(format_ident!("__roc_describe"), &method, &description.closure);
+    let cpu = crate::cpu::function_twin(sig, block, &type_params)?;
     let (name, allow, conditions) = (&sig.ident, syntax::allow_lints(), conditions(attrs));
     let (acyclic, imports) = (format_ident!("{ACYCLIC}"), description.imports);
-    let callees = description.callees.into_iter().map(|mut callee| {
-        callee.path.segments.iter_mut().for_each(|last| last.arguments = syn::PathArguments::None);
-        import_callee(&callee, ACYCLIC)
-    });
+    let callees = description.callees.iter().map(|callee| with_holder(callee, quote!(::#acyclic)));
     Ok(quote! {
         #conditions #allow #[doc(hidden)]
         #vis struct #name {}
@@ -71,6 +69,7 @@ fn function_twins(function: &ItemFn) -> syn::Result<TokenStream> {
         #conditions #allow #[doc(hidden)]
         impl #name {
             #vis const #acyclic: () = { #(#imports)* #(#callees;)* };
+            #vis const __ROC_HOLDER: Self = Self {};
             #vis #describer
             #cpu
         }
@@ -102,7 +101,7 @@ fn method_twins(owner: &ItemImpl, method: &ImplItemFn) -> syn::Result<TokenStrea
     let type_params = [value_params(&owner.generics), value_params(&sig.generics)].concat();
     let closure = describe(sig, block, &type_params, true)?.closure;
     let name = &sig.ident;
-    let cpu = crate::cpu::twin(&format_ident!("__roc_cpu_{}", name.unraw()), sig, block, &type_params)?;
+    let cpu = crate::cpu::method_twins(sig, block, &type_params)?;
     let mut twins = vec![describer(describer_name(name), sig, &closure)];
     if sig.receiver().is_some() {
         let is_impl = |param: &FnArg| {

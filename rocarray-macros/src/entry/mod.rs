@@ -1,6 +1,7 @@
 //! The items that each macro expands to.
 
 pub mod device;
+pub mod element;
 pub mod kernel;
 mod options;
 

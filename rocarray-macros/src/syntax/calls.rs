@@ -104,25 +104,33 @@ pub fn classify_call(path: &ExprPath, args: usize, type_params: &[Ident]) -> syn
     }
 }
 
-/// An expression for the hidden `twin` of the free function at `path`, with its generic arguments.
+/// What stands before the arguments in a call of the hidden `twin` of the free function at `path`.
 ///
-/// `#[roc_device] fn f` also defines a type `f`, which holds the twins. Importing `f` brings that
-/// type if there is one. If not, the name falls to the outer alias, whose use is an error that
-/// tells the author to mark the function.
+/// The twin is a method. A block that yielded a function would hide its bounds from closures among
+/// the arguments.
 pub fn import_callee(path: &ExprPath, twin: &str) -> TokenStream {
-    let private = super::private();
-    let mut bare = path.path.clone();
-    let last = bare.segments.last_mut();
-    let span = last.as_ref().map_or_else(|| path.span(), |last| last.ident.span());
-    let generics = last.map(|last| std::mem::replace(&mut last.arguments, PathArguments::None));
-    let twin = Ident::new(twin, span);
+    let last = path.path.segments.last();
+    let twin = Ident::new(twin, last.map_or_else(|| path.span(), |last| last.ident.span()));
+    let (holder, generics) = (with_holder(path, quote!(::__ROC_HOLDER)), last.map(|last| &last.arguments));
+    quote!(#holder.#twin #generics)
+}
+
+/// An expression made of the type that holds the twins of the function at `path`, and `rest`.
+///
+/// `#[roc_device] fn f` also defines a type `f`. Importing `f` brings that type if there is one. If
+/// not, the name falls to the outer alias, whose use is an error that tells the author to mark the
+/// function.
+pub fn with_holder(path: &ExprPath, rest: TokenStream) -> TokenStream {
+    let (private, mut bare, mut span) = (super::private(), path.path.clone(), path.span());
+    if let Some(last) = bare.segments.last_mut() {
+        (last.arguments, span) = (PathArguments::None, last.ident.span());
+    }
     let callee = quote_spanned!(span=> __RocCallee);
-    let call = quote_spanned!(span=> #callee::#twin #generics);
     quote!(({
         type #callee = <#private::PlainFunction as #private::DeviceFunction>::Twins;
         {
             use #bare as #callee;
-            #call
+            #callee #rest
         }
     }))
 }

@@ -7,7 +7,7 @@ mod shapes;
 mod signature;
 mod site;
 
-pub use calls::{Callee, classify_call, import_callee, names_constant};
+pub use calls::{Callee, classify_call, import_callee, names_constant, with_holder};
 pub use macros::{Macro, Message, NO_HEAP};
 pub use methods::{MethodKind, classify_method};
 pub use shapes::{is_iterator_method, is_literal};

@@ -7,6 +7,7 @@
 pub(crate) mod arrays;
 pub(crate) mod cpu;
 pub(crate) mod definition;
+pub(crate) mod element_fn;
 mod emit;
 mod grid;
 pub(crate) mod intrinsics;

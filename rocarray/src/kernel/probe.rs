@@ -6,9 +6,8 @@
 
 use std::marker::PhantomData;
 
-use super::intrinsics::{View, ViewMut};
 use super::tree::{Function, Slot};
-use crate::element::{Constant, Described, DeviceValue, Type};
+use crate::element::{Described, Referent, Type};
 
 /// Learns the type of one expression.
 pub struct Probe<T>(PhantomData<T>);
@@ -36,9 +35,9 @@ impl<T> Probe<T> {
     /// The type that the probe saw.
     pub fn ty(self) -> Slot
     where
-        T: Described,
+        T: Seen,
     {
-        Slot::Type(T::ty())
+        Slot::Type(T::seen())
     }
 }
 
@@ -59,10 +58,10 @@ impl<R, D> Probe<(R, D)> {
     /// `D` must be [`BuiltIn`] or a closure without captures.
     pub unsafe fn callee(self) -> Slot
     where
-        R: Described,
+        R: Seen,
         D: Describer,
     {
-        Slot::Call(R::ty(), || {
+        Slot::Call(R::seen(), || {
             const { assert!(size_of::<D>() == 0, "a describing closure captures nothing") };
             // SAFETY: the caller says that `D` has no bytes and no invariant.
             unsafe { std::mem::zeroed::<D>() }.describe()
@@ -88,10 +87,7 @@ pub fn never() -> ! {
 /// A method's receiver once references are peeled off.
 pub trait Receiver {}
 
-impl<T: DeviceValue> Receiver for T {}
-impl<T> Receiver for [T] {}
-impl<T, const N: usize> Receiver for View<'_, T, N> {}
-impl<T, const N: usize> Receiver for ViewMut<'_, T, N> {}
+impl<T: Referent + ?Sized> Receiver for T {}
 
 /// A value without bytes that stands for one instantiation of a function.
 pub trait Describer: Copy {
@@ -172,12 +168,20 @@ impl<T> Returns for fn() -> T {
     type Output = T;
 }
 
-// SAFETY: a branch that never ends has no value to describe.
-unsafe impl Described for <fn() -> ! as Returns>::Output {
-    fn ty() -> Type {
-        <()>::ty()
+/// A type that a probe can report: that of a value, or of a branch that never ends.
+pub trait Seen {
+    /// The type as data.
+    fn seen() -> Type;
+}
+
+impl<T: Described> Seen for T {
+    fn seen() -> Type {
+        T::ty()
     }
-    fn constant(&self) -> Constant {
-        *self
+}
+
+impl Seen for <fn() -> ! as Returns>::Output {
+    fn seen() -> Type {
+        <()>::ty()
     }
 }

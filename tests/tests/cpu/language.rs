@@ -308,3 +308,12 @@ fn derived_values_arrive_intact() -> rocarray::Result<()> {
     assert_eq!(out.to_vec()?, [value, Padded(12, Point { x: 8.0, y: -1.0 }, false)]);
     Ok(())
 }
+
+#[test]
+fn a_function_of_elements_is_plain_rust_on_the_host() {
+    fn norm<T: Float + Element>() -> rocarray::RocFn<(T, T), T> {
+        roc_fn!(|a: T, b: T| length([a, b]) + T::zero())
+    }
+    let lookup = roc_fn!(|Point { x, .. }: Point<i32>, i: u8| -> i32 { TABLE[i as usize] / x });
+    assert_eq!((norm().call((3.0, 4.0)), lookup.call((Point::new(4, 0), 1))), (5.0, 5));
+}

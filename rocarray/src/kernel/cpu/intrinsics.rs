@@ -21,7 +21,7 @@ macro_rules! twins {
         impl api::$name {
             #[doc(hidden)]
             #[inline]
-            pub fn __roc_cpu<$($generics)*>($($param: $ty,)* cx: impl Cx) -> Outcome<$result> {
+            pub fn __roc_cpu<$($generics)*>(self, $($param: $ty,)* cx: impl Cx) -> Outcome<$result> {
                 let $cx = cx;
                 Ok($body)
             }

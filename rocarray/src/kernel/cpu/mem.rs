@@ -44,7 +44,7 @@ impl<T: ?Sized> Mem<T> {
     /// # Safety
     /// `part` is derived from `as_ptr(this)`, and points to a field or element of the value.
     #[inline(always)]
-    pub unsafe fn project<P>(_this: &Self, part: *const P) -> &Mem<P> {
+    pub unsafe fn project<P: ?Sized>(_this: &Self, part: *const P) -> &Mem<P> {
         // SAFETY: what holds for the whole holds for the part.
         unsafe { Mem::from_ptr(part) }
     }

@@ -5,6 +5,7 @@
 mod arguments;
 mod check;
 mod context;
+mod elements;
 mod fibers;
 mod guard;
 mod index;
@@ -17,6 +18,7 @@ mod schedule;
 mod shared;
 mod switch;
 
+pub use elements::{ElementCx, ElementEntry, Elements, element_entry};
 pub use schedule::{CpuLaunch, Entry};
 pub use switch::with_cpu_checks;
 
@@ -27,6 +29,7 @@ pub mod support {
 
     pub use super::arguments::duplicate;
     pub use super::context::{Cx, Depth, Outcome, Row, Stop, fail, print};
+    pub use super::elements::ElementCx;
     pub use super::guard::{Guard, Operands, guarded};
     pub use super::index::{index, read};
     pub use super::mem::{Base, Constant, Mem, load, store, swap, touch};

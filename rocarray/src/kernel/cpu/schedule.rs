@@ -58,7 +58,7 @@ pub struct Worker<'a> {
     pub items: [usize; 3],
     pub shared: RefCell<SharedMemory>,
     pub checker: Option<RefCell<Checker>>,
-    entry: RowEntry,
+    pub entry: RowEntry,
 }
 
 /// The position of the `index`th point of a box, with `x` varying fastest.

@@ -20,10 +20,14 @@ macro_rules! intrinsics {
 
         impl $name {
             #[doc(hidden)]
+            pub const __ROC_HOLDER: Self = Self {};
+
+            #[doc(hidden)]
             pub const DEVICE_CODE_CANNOT_RECURSE_SO_WRITE_A_LOOP: () = ();
 
             #[doc(hidden)]
             pub fn __roc_describe<$($generics)*>(
+                self,
                 $($param: $ty),*
             ) -> ($result, impl Fn() -> $crate::kernel::tree::Function + Copy) {
                 ($name($($param),*), || $crate::kernel::tree::Function::Intrinsic(stringify!($name)))

@@ -1,0 +1,82 @@
+//! Runs a function of elements over a block of an array expression.
+
+use std::cell::RefCell;
+
+use super::context::{Mode, Outcome, Row};
+use super::schedule::{CpuLaunch, Worker};
+use crate::element::Element;
+use crate::runtime::{FaultSink, Geometry};
+
+/// The work-item of a function of elements.
+pub type ElementCx<'a> = Mode<'a, false>;
+
+/// Writes `len` results to `out`, from `len` values at each of `inputs`. A fault gives zeros, and
+/// is reported for the work-item `first_item` plus its position.
+///
+/// The pointers must be aligned, and valid for that many values of the function's types. `out` may
+/// equal an input of its type.
+pub type ElementEntry =
+    unsafe fn(inputs: &[*const u8], out: *mut u8, len: usize, first_item: u64, sink: &FaultSink);
+
+/// A tuple of one to four [`Element`]s.
+pub trait Elements: Copy + 'static {
+    /// # Safety
+    /// There is an input for each part, with a value of its type at `position`.
+    #[doc(hidden)]
+    unsafe fn __read(inputs: &[*const u8; 4], position: usize) -> Self;
+}
+
+macro_rules! elements {
+    ($(($($t:ident $i:tt),*))*) => {$(
+        impl<$($t: Element),*> Elements for ($($t,)*) {
+            #[inline(always)]
+            unsafe fn __read(inputs: &[*const u8; 4], position: usize) -> Self {
+                // SAFETY: the caller's promise.
+                unsafe { ($(inputs[$i].cast::<$t>().add(position).read(),)*) }
+            }
+        }
+    )*};
+}
+
+elements!((A 0) (A 0, B 1) (A 0, B 1, C 2) (A 0, B 1, C 2, D 3));
+
+/// The [`ElementEntry`] of the twin `F`.
+///
+/// # Safety
+/// That of [`ElementEntry`], and `F` is a closure without captures.
+pub unsafe fn element_entry<Args: Elements, Out: Element, F>(
+    inputs: &[*const u8],
+    out: *mut u8,
+    len: usize,
+    first_item: u64,
+    sink: &FaultSink,
+) where
+    F: Fn(Args, ElementCx<'_>) -> Outcome<Out>,
+{
+    const { assert!(size_of::<F>() == 0, "a function of elements captures nothing") };
+    // SAFETY: such a closure has no bytes and no invariant.
+    let twin: F = unsafe { std::mem::zeroed() };
+    let inputs = std::array::from_fn(|i| inputs.get(i).copied().unwrap_or_default());
+    let launch = CpuLaunch {
+        args: &[],
+        geometry: Geometry::Items([len as u64, 1, 1]),
+        shared_len: 0,
+        wave_size: 32,
+        barriers: false,
+        waves: false,
+        overflow_checks: false,
+        sink,
+    };
+    let (size, shared) = ([len, 1, 1], RefCell::default());
+    let worker =
+        Worker { launch: &launch, groups: [1; 3], size, items: size, shared, checker: None, entry: |_| {} };
+    let origin = [first_item as usize, 0, 0];
+    let row = Row { worker: &worker, group: [0; 3], origin, first: [0; 3], len, lane: None };
+    for position in 0..len {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let result = twin(Args::__read(&inputs, position), row.item(position));
+            out.cast::<Out>().add(position).write(result.unwrap_or_else(|_| Out::placeholder()));
+        }
+    }
+}
