@@ -104,9 +104,7 @@ fn method_twins(owner: &ItemImpl, method: &ImplItemFn) -> syn::Result<TokenStrea
     let cpu = crate::cpu::method_twins(sig, block, &type_params)?;
     let mut twins = vec![describer(describer_name(name), sig, &closure)];
     if sig.receiver().is_some() {
-        let is_impl = |param: &FnArg| {
-            matches!(param, FnArg::Typed(param) if matches!(*param.ty, syn::Type::ImplTrait(_)))
-        };
+        let is_impl = |param: &FnArg| matches!(param, FnArg::Typed(param) if matches!(*param.ty, syn::Type::ImplTrait(_)));
         let generic = sig.generics.params.len() > sig.generics.lifetimes().count()
             || sig.inputs.iter().any(is_impl);
         match classify_method(name) {

@@ -31,7 +31,9 @@ pub fn expand(closure: &ExprClosure) -> syn::Result<TokenStream> {
 
     // The generics around a macro are hidden from it, so it goes by their customary names.
     let type_params = params.iter().filter_map(|param| match &*param.ty {
-        Type::Path(path) => path.path.get_ident().filter(|name| name.to_string().len() == 1).cloned(),
+        Type::Path(path) => {
+            path.path.get_ident().filter(|name| name.to_string().len() == 1).cloned()
+        }
         _ => None,
     });
     let type_params: Vec<_> = type_params.collect();

@@ -49,7 +49,10 @@ impl<Args: Elements, Out: Element> RocFn<Args, Out> {
     where
         F: Fn(Args, ElementCx<'_>) -> Outcome<Out>,
     {
-        Self { erased: ElementFn { describe, result: Out::ty, cpu: element_entry::<Args, Out, F> }, host }
+        Self {
+            erased: ElementFn { describe, result: Out::ty, cpu: element_entry::<Args, Out, F> },
+            host,
+        }
     }
 
     /// Runs the function on the host, as plain Rust.
@@ -94,7 +97,8 @@ impl ElementFn {
         // The device's copy infers its result without the code around the macro.
         let result = program.arguments.last().map(|result| program.target(result.temp));
         if result != Some(&(self.result)()) {
-            let message = "write the result type of this `roc_fn!`, as in `|x: f32| -> f32 { 1.0 }`";
+            let message =
+                "write the result type of this `roc_fn!`, as in `|x: f32| -> f32 { 1.0 }`";
             return Err(Error::invalid(message));
         }
         Ok(program)
@@ -103,7 +107,10 @@ impl ElementFn {
 
 /// C++ that defines `user_K_result user_K(roc::Header, u64 item, user_K_arg0, ..)` for the `K`th
 /// function. It follows the prelude, and adds the functions' messages to `reports`.
-pub(crate) fn emit_element_fns(functions: &[ElementFn], reports: &mut Vec<Report>) -> Result<String> {
+pub(crate) fn emit_element_fns(
+    functions: &[ElementFn],
+    reports: &mut Vec<Report>,
+) -> Result<String> {
     let mut text = String::from(if functions.is_empty() { "" } else { emit::SUPPORT });
     for (number, function) in functions.iter().enumerate() {
         let program = function.program()?;

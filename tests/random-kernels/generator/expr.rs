@@ -31,9 +31,8 @@ impl Generator {
 
     /// A variable or a field that has the type, if there is one.
     pub fn place(&mut self, ty: Ty, mutable: bool) -> Option<String> {
-        let fitting = |at: &usize| {
-            self.variables[*at].ty == ty && (self.variables[*at].mutable || !mutable)
-        };
+        let fitting =
+            |at: &usize| self.variables[*at].ty == ty && (self.variables[*at].mutable || !mutable);
         let found: Vec<_> = (0..self.variables.len()).filter(fitting).collect();
         let at = (!found.is_empty()).then(|| self.pick(&found))?;
         Some(self.variables[at].place.clone())
@@ -68,7 +67,11 @@ impl Generator {
     /// An index that is below four, but for a few work-items at times.
     pub fn index(&mut self, depth: u32) -> String {
         let value = self.expr(USIZE, depth);
-        if self.one_in(12) { format!("{value} % 5") } else { format!("{value} {}", self.word("%4 &3 >>62")) }
+        if self.one_in(12) {
+            format!("{value} % 5")
+        } else {
+            format!("{value} {}", self.word("%4 &3 >>62"))
+        }
     }
 
     fn divisor(&mut self, ty: Ty, depth: u32) -> String {
@@ -120,14 +123,18 @@ impl Generator {
         match self.below(10) {
             0 => format!("(-{value})"),
             1..=2 => {
-                let name = self.word("abs sqrt floor ceil round round_ties_even trunc fract recip signum");
+                let name =
+                    self.word("abs sqrt floor ceil round round_ties_even trunc fract recip signum");
                 format!("{value}.{name}()")
             }
-            3 => format!("{value}.mul_add({}, {})", self.operand(ty, depth), self.operand(ty, depth)),
+            3 => {
+                format!("{value}.mul_add({}, {})", self.operand(ty, depth), self.operand(ty, depth))
+            }
             // Rust leaves the sign of a zero from these open.
             4 => format!("({value}.{}({}) + 0.0)", self.word("min max"), self.operand(ty, depth)),
             5 if ty == F32 => {
-                let (half, op, other) = (self.word("f16 bf16"), self.word("+ - * /"), self.expr(ty, depth));
+                let (half, op, other) =
+                    (self.word("f16 bf16"), self.word("+ - * /"), self.expr(ty, depth));
                 format!("({half}::from_f32({value}) {op} {half}::from_f32({other})).to_f32()")
             }
             5 if ty == F64 => format!("{value}.clamp(-1e9, 0.75)"),
@@ -144,12 +151,18 @@ impl Generator {
             (0, true) => format!("({}{value})", self.word("- !")),
             (0, false) => format!("(!{value})"),
             (1, true) => {
-                format!("{value}.{}()", self.word("abs signum wrapping_abs saturating_abs saturating_neg"))
+                format!(
+                    "{value}.{}()",
+                    self.word("abs signum wrapping_abs saturating_abs saturating_neg")
+                )
             }
-            (1, false) => format!("{value}.{}()", self.word("isqrt next_power_of_two wrapping_neg")),
+            (1, false) => {
+                format!("{value}.{}()", self.word("isqrt next_power_of_two wrapping_neg"))
+            }
             (2, _) => format!("{value}.{}()", self.word("swap_bytes reverse_bits wrapping_neg")),
             (3, _) => {
-                let name = self.word("count_ones count_zeros leading_zeros trailing_zeros leading_ones");
+                let name =
+                    self.word("count_ones count_zeros leading_zeros trailing_zeros leading_ones");
                 format!("({value}.{name}() as {ty})")
             }
             (4, _) => {
@@ -158,18 +171,28 @@ impl Generator {
             }
             (5, _) => {
                 let names = "div_euclid rem_euclid wrapping_div wrapping_rem saturating_div";
-                let name = self.word(if signed || self.names % 2 == 0 { names } else { "div_ceil next_multiple_of" });
+                let name = self.word(if signed || self.names % 2 == 0 {
+                    names
+                } else {
+                    "div_ceil next_multiple_of"
+                });
                 format!("{value}.{name}({})", self.divisor(ty, depth))
             }
             (6, _) => {
                 let name = self.word("overflowing_add overflowing_sub overflowing_mul");
                 let other = self.operand(ty, depth);
-                format!("(match {value}.{name}({other}) {{ (low, true) => !low, (low, _) => low }})")
+                format!(
+                    "(match {value}.{name}({other}) {{ (low, true) => !low, (low, _) => low }})"
+                )
             }
             (7, _) => format!("({value}.abs_diff({}) as {ty})", self.operand(ty, depth)),
             (8..=9, _) => {
                 let (option, default) = (self.option(&value, ty, depth), self.operand(ty, depth));
-                if self.one_in(20) { format!("{option}.unwrap()") } else { format!("{option}.unwrap_or({default})") }
+                if self.one_in(20) {
+                    format!("{option}.unwrap()")
+                } else {
+                    format!("{option}.unwrap_or({default})")
+                }
             }
             _ => {
                 let names = "min max midpoint wrapping_add wrapping_sub wrapping_mul saturating_add \
@@ -183,7 +206,11 @@ impl Generator {
     pub fn option(&mut self, value: &str, ty: Ty, depth: u32) -> String {
         match self.below(6) {
             0 => format!("{}.then_some({value})", self.expr(Ty::Bool, depth)),
-            1 => format!("{value}.{}({})", self.word("checked_shl checked_shr checked_pow"), self.operand(U32, depth)),
+            1 => format!(
+                "{value}.{}({})",
+                self.word("checked_shl checked_shr checked_pow"),
+                self.operand(U32, depth)
+            ),
             _ => {
                 let name = self.word("checked_add checked_sub checked_mul checked_div checked_rem");
                 format!("{value}.{name}({})", self.operand(ty, depth))
@@ -196,7 +223,9 @@ impl Generator {
         let array = self.arrays.iter().rev().find(|array| array.1 == ty).cloned();
         match (self.below(7), array) {
             (0..=1, Some((array, _))) => format!("{array}[{}]", self.index(depth)),
-            (0, None) if ty != Ty::Bool => format!("(x[i * INPUTS + ({})] as {ty})", self.index(depth)),
+            (0, None) if ty != Ty::Bool => {
+                format!("(x[i * INPUTS + ({})] as {ty})", self.index(depth))
+            }
             (2, _) => {
                 let (tested, first) = (self.integer_type(), self.expr(ty, depth));
                 let (value, last) = (self.expr(tested, depth), self.operand(ty, depth));
@@ -209,7 +238,9 @@ impl Generator {
             (3, _) => {
                 let (from, loops) = (self.any_type(), mem::take(&mut self.loops));
                 let was_inside = mem::replace(&mut self.in_closure, true);
-                let closure = self.scoped(|this| format!("|{}| {}", this.declare(from, false), this.expr(ty, depth)));
+                let closure = self.scoped(|this| {
+                    format!("|{}| {}", this.declare(from, false), this.expr(ty, depth))
+                });
                 (self.loops, self.in_closure) = (loops, was_inside);
                 format!("apply({}, {closure})", self.expr(from, depth))
             }
@@ -226,12 +257,15 @@ impl Generator {
     /// An expression that changes a variable or jumps, so that the order of operands shows.
     fn with_effect(&mut self, ty: Ty, depth: u32) -> String {
         match self.place(ty, true).filter(|_| self.one_in(2)) {
-            Some(place) if self.one_in(2) => format!("exchange({}, &mut {place})", self.operand(ty, depth)),
+            Some(place) if self.one_in(2) => {
+                format!("exchange({}, &mut {place})", self.operand(ty, depth))
+            }
             Some(place) => {
                 let (op, value) = self.operation(ty, depth);
                 format!("({{ {place} {op}= {value}; {place} }})")
             }
-            None => self.scoped(|this| format!("({{ {} {} }})", this.simple(depth), this.expr(ty, depth))),
+            None => self
+                .scoped(|this| format!("({{ {} {} }})", this.simple(depth), this.expr(ty, depth))),
         }
     }
 }

@@ -26,7 +26,10 @@ impl Generator {
             format!("{guard} {{\nlargest = largest.max(table[{index}]);\n}}")
         });
         let signature = "fn body(i: usize, n: usize, table: &[u32]) -> u32";
-        format!("{signature} {{\nlet mut largest = 0u32;\n{head} {{\n{}\n}}\nlargest\n}}", reads.join("\n"))
+        format!(
+            "{signature} {{\nlet mut largest = 0u32;\n{head} {{\n{}\n}}\nlargest\n}}",
+            reads.join("\n")
+        )
     }
 
     fn position(&mut self, names: &[&'static str], depth: u32) -> String {
@@ -44,10 +47,17 @@ impl Generator {
             6 => format!("({a} {} {large})", self.word("& | ^")),
             7 => format!("({a} {} {})", self.word("<< >> >>"), self.word("1 2 65")),
             8 => format!("{a}.{}({})", self.word("min max"), self.pick(&[large, &b])),
-            9 => format!("{a}.{}({})", self.word("saturating_sub abs_diff"), self.pick(&[small, large, &b])),
+            9 => format!(
+                "{a}.{}({})",
+                self.word("saturating_sub abs_diff"),
+                self.pick(&[small, large, &b])
+            ),
             10 => format!("({a} as {} as usize)", self.word("u8 i8 u16 i16 u32 i32 f32")),
             11 => {
-                let (op, last) = (self.word("+ - * / %"), self.pick(&["", ".abs()", ".max(0)", ".rem_euclid(4099)"]));
+                let (op, last) = (
+                    self.word("+ - * / %"),
+                    self.pick(&["", ".abs()", ".max(0)", ".rem_euclid(4099)"]),
+                );
                 format!("(({a} as i32 {op} {}{large}){last} as usize)", self.pick(&["", "-"]))
             }
             12 => format!("(({a} as u32 * {large} + 4294967000) as usize % 1000003)"),

@@ -73,7 +73,8 @@ impl Generator {
     }
 
     fn scoped<T>(&mut self, build: impl FnOnce(&mut Self) -> T) -> T {
-        let (variables, arrays, loops) = (self.variables.len(), self.arrays.len(), self.loops.len());
+        let (variables, arrays, loops) =
+            (self.variables.len(), self.arrays.len(), self.loops.len());
         let built = build(self);
         self.variables.truncate(variables);
         self.arrays.truncate(arrays);
@@ -98,7 +99,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             0 => ("indexing", generator.indexing_function()),
             _ => ("computing", generator.computing_function()),
         };
-        writeln!(source, "mod k{seed} {{\nuse super::*;\n#[roc_device]\n{body}\n{kind}!(k{seed});\n}}")?;
+        writeln!(
+            source,
+            "mod k{seed} {{\nuse super::*;\n#[roc_device]\n{body}\n{kind}!(k{seed});\n}}"
+        )?;
         writeln!(table, "    ({seed}, k{seed}::CASE),")?;
     }
     writeln!(source, "pub const CASES: &[(u64, Case)] = &[\n{table}];")?;

@@ -9,18 +9,24 @@ const DEPTH: u32 = 3;
 impl Generator {
     /// A function of one work-item's inputs, which folds every variable into `out[i]`.
     pub fn computing_function(&mut self) -> String {
-        let mut lines = vec!["fn body(i: usize, x: &[u64], f: &[f64], out: &mut [u64]) {".to_owned()];
+        let mut lines =
+            vec!["fn body(i: usize, x: &[u64], f: &[f64], out: &mut [u64]) {".to_owned()];
         self.variables.push(Variable { place: "i".to_owned(), ty: USIZE, mutable: false });
         for input in 0..4 {
             let ty = if input == 0 { self.integer_type() } else { self.number_type() };
-            let (name, array) = (self.declare(ty, true), if let Ty::Float(_) = ty { "f" } else { "x" });
+            let (name, array) =
+                (self.declare(ty, true), if let Ty::Float(_) = ty { "f" } else { "x" });
             lines.push(format!("let mut {name} = {array}[i * INPUTS + {input}] as {ty};"));
         }
         lines.extend((0..4).map(|_| self.statement(2)));
-        let variables = self.variables[1..].iter().map(|variable| bits(&variable.place, variable.ty));
+        let variables =
+            self.variables[1..].iter().map(|variable| bits(&variable.place, variable.ty));
         let arrays = self.arrays.iter().map(|(name, ty)| bits(&format!("{name}[i % 4]"), *ty));
         let results: Vec<_> = variables.chain(arrays).collect();
-        lines.push(format!("for result in [{}] {{ record(result, &mut out[i]); }}\n}}", results.join(", ")));
+        lines.push(format!(
+            "for result in [{}] {{ record(result, &mut out[i]); }}\n}}",
+            results.join(", ")
+        ));
         lines.join("\n")
     }
 
@@ -43,7 +49,10 @@ impl Generator {
             }
             3 => {
                 let ((other, other_ty), value) = (self.target(), self.operand(ty, depth));
-                return format!("({place}, {other}) = ({value}, {});", self.operand(other_ty, depth));
+                return format!(
+                    "({place}, {other}) = ({value}, {});",
+                    self.operand(other_ty, depth)
+                );
             }
             4..=6 => {
                 if let Some((array, element)) = self.arrays.last().cloned() {
@@ -52,7 +61,8 @@ impl Generator {
             }
             _ => {}
         }
-        let (op, value) = if self.one_in(4) { ("", self.operand(ty, depth)) } else { self.operation(ty, depth) };
+        let (op, value) =
+            if self.one_in(4) { ("", self.operand(ty, depth)) } else { self.operation(ty, depth) };
         format!("{place} {op}= {value};")
     }
 
@@ -101,7 +111,11 @@ impl Generator {
         self.scoped(|this| {
             let lines: Vec<_> = (0..=this.below(2)).map(|_| this.statement(nesting)).collect();
             let latest = &this.variables[this.variables.len() - 1];
-            format!("{{\n{}\nrecord({}, &mut out[i]);\n}}", lines.join("\n"), bits(&latest.place, latest.ty))
+            format!(
+                "{{\n{}\nrecord({}, &mut out[i]);\n}}",
+                lines.join("\n"),
+                bits(&latest.place, latest.ty)
+            )
         })
     }
 
@@ -116,7 +130,11 @@ impl Generator {
                 format!("{} {}", this.expr(Ty::Bool, DEPTH), this.block(nesting))
             }
         });
-        if self.one_in(2) { format!("if {then}") } else { format!("if {then} else {}", self.block(nesting)) }
+        if self.one_in(2) {
+            format!("if {then}")
+        } else {
+            format!("if {then} else {}", self.block(nesting))
+        }
     }
 
     /// A loop of a few iterations.
@@ -126,7 +144,9 @@ impl Generator {
         let head = match (self.below(6), self.arrays.last().cloned()) {
             (0, _) => {
                 let (test, fuel) = (self.expr(Ty::Bool, 2), self.declare(I64, false));
-                format!("let mut {fuel} = 4i64;\n{label}: while {{ {fuel} -= 1; {fuel} > 0 }} && {test}")
+                format!(
+                    "let mut {fuel} = 4i64;\n{label}: while {{ {fuel} -= 1; {fuel} > 0 }} && {test}"
+                )
             }
             (1, Some((array, element))) => {
                 let (position, value) = (self.declare(USIZE, false), self.declare(element, false));
@@ -138,7 +158,15 @@ impl Generator {
                     1 => format!("{ty}::MIN..{ty}::MIN + {count}"),
                     _ => format!("1{}{count}", self.word(".. ..=")),
                 };
-                let adapters = ["", "", ".rev()", ".step_by(2)", ".rev().step_by(3)", ".step_by(2).rev()", ".skip(1).take(2)"];
+                let adapters = [
+                    "",
+                    "",
+                    ".rev()",
+                    ".step_by(2)",
+                    ".rev().step_by(3)",
+                    ".step_by(2).rev()",
+                    ".skip(1).take(2)",
+                ];
                 // Rust reverses a stepped range only if it knows its length.
                 let sized = matches!(ty, Ty::Int { bits: ..=16, .. });
                 let adapter = self.pick(&adapters);

@@ -70,7 +70,8 @@ impl Generator {
                 let max = (1i128 << (bits - u32::from(signed))) - 1;
                 let (any, small) = (self.rng.i128(0..=max), self.rng.i128(1..10));
                 let width = i128::from(bits);
-                let value = self.pick(&[0, 1, small, small, width - 1, width + 1, max / 2 + 1, max, any]);
+                let value =
+                    self.pick(&[0, 1, small, small, width - 1, width + 1, max / 2 + 1, max, any]);
                 if signed && self.one_in(3) { -value - 1 } else { value }.to_string()
             }
         }

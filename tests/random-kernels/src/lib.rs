@@ -55,7 +55,8 @@ fn check_computing(seed: u64, case: Computing, totals: &Totals) -> Verdict {
     let x: Vec<_> = (0..(n + 1) * INPUTS).map(|_| integer(&mut random)).collect();
     let f: Vec<_> = (0..n * INPUTS).map(|_| float(&mut random)).collect();
     let mut expected = vec![0; n];
-    let panics: Vec<_> = (0..n).map(|i| Panic::of(|| (case.body)(i, &x, &f, &mut expected)).err()).collect();
+    let panics: Vec<_> =
+        (0..n).map(|i| Panic::of(|| (case.body)(i, &x, &f, &mut expected)).err()).collect();
     let (x, f) = (RocArray::from(&x), RocArray::from(&f));
     let run = |active: &dyn Fn(usize) -> bool| {
         let active = RocArray::from(&(0..n).map(active).collect::<Vec<_>>());
@@ -69,7 +70,9 @@ fn check_computing(seed: u64, case: Computing, totals: &Totals) -> Verdict {
     let results = run(&|i| panics[i].is_none())?;
     for i in (0..n).filter(|&i| panics[i].is_none()) {
         if results[i] != expected[i] {
-            return Err(format!("work-item {i} gave {}, and Rust {}", results[i], expected[i]).into());
+            return Err(
+                format!("work-item {i} gave {}, and Rust {}", results[i], expected[i]).into()
+            );
         }
         totals.results.fetch_add(1, Relaxed);
     }
@@ -134,7 +137,11 @@ fn kernels_agree_with_rust() -> rocarray::Result<()> {
         let threads: Vec<_> = (0..count).map(|_| scope.spawn(work)).collect();
         threads.into_iter().flat_map(|thread| thread.join().expect("a case panicked")).collect()
     });
-    println!("{} of {} kernels agree on {device}: {totals:?}", CASES.len() - failures.len(), CASES.len());
+    println!(
+        "{} of {} kernels agree on {device}: {totals:?}",
+        CASES.len() - failures.len(),
+        CASES.len()
+    );
     assert!(failures.is_empty(), "{}\nThe source is in {}", failures.join("\n"), kernels::SOURCE);
     let (results, work_items) = (totals.results.into_inner(), totals.work_items.into_inner());
     assert!(CASES.len() < 16 || 2 * results > work_items, "most work-items should give a result");

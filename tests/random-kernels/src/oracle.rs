@@ -51,7 +51,8 @@ pub fn agree<T>(outcome: rocarray::Result<T>, rust: impl Fn(usize) -> Option<Pan
     let [fault] = error.faults() else { return Err(error.into()) };
     match rust(fault.global_id()[0]) {
         Some(Panic { message, position })
-            if message == fault.reason() && position.is_none_or(|(line, _)| line == fault.line()) =>
+            if message == fault.reason()
+                && position.is_none_or(|(line, _)| line == fault.line()) =>
         {
             Ok(())
         }

@@ -108,7 +108,11 @@ fn fences_order_groups_and_barriers_do_not() -> rocarray::Result<()> {
         barrier();
         let mut is_last = false;
         if local_id().x == 0 {
-            if fence & 1 != 0 { fence_device() } else { fence_group() }
+            if fence & 1 != 0 {
+                fence_device()
+            } else {
+                fence_group()
+            }
             is_last = atomic_add(&mut done[0], 1) == group_count().x - 1;
             if fence & 2 != 0 { fence_device() } else { fence_group() }
         }
@@ -121,7 +125,8 @@ fn fences_order_groups_and_barriers_do_not() -> rocarray::Result<()> {
     checked(|| {
         for fence in 0..4 {
             let mut parts = RocArray::zeros(6)?;
-            last_group_sums(fence, &mut parts, &mut RocArray::zeros(1)?).launch(Grid::groups(3).of(2))?;
+            last_group_sums(fence, &mut parts, &mut RocArray::zeros(1)?)
+                .launch(Grid::groups(3).of(2))?;
             match fence {
                 3 => assert_eq!(parts.to_vec()?[0], 6),
                 _ => assert!(fault().reason().starts_with("data race")),

@@ -89,8 +89,16 @@ fn integers_wrap_unless_the_kernel_checks() -> rocarray::Result<()> {
     let (x, mut out, min) = (RocArray::from(&VALUES), RocArray::zeros(8)?, i32::MIN);
     wrapping(&x, &mut out).launch(8)?;
     assert_eq!(out.to_vec()?, [i32::MAX, min + 1, 0, min, -2, -2, min, (-3i32).wrapping_pow(21)]);
-    let verbs =
-        ["add", "subtract", "multiply", "negate", "shift left", "shift right", "negate", "multiply"];
+    let verbs = [
+        "add",
+        "subtract",
+        "multiply",
+        "negate",
+        "shift left",
+        "shift right",
+        "negate",
+        "multiply",
+    ];
     for (case, verb) in verbs.iter().enumerate() {
         checking(case, &x, &mut out).launch(1)?;
         assert_eq!(fault().reason(), format!("attempt to {verb} with overflow"));

@@ -48,7 +48,8 @@ fn barriers_order_shared_memory() -> rocarray::Result<()> {
         let x: Vec<u64> = (0..3072).map(|i| i * i).collect();
         let mut out = RocArray::zeros(3)?;
         sum(&RocArray::from(&x), &mut out).shared_len(1024).launch(Grid::groups(3).of(1024))?;
-        let expected: Vec<u64> = x.chunks(1024).map(|group| group.iter().sum::<u64>() + 512).collect();
+        let expected: Vec<u64> =
+            x.chunks(1024).map(|group| group.iter().sum::<u64>() + 512).collect();
         assert_eq!(out.to_vec()?, expected);
         Ok(())
     })
@@ -85,7 +86,8 @@ fn lanes_meet_by_branch_and_iteration() -> rocarray::Result<()> {
             let mask = |is_in: &dyn Fn(usize) -> bool| -> u64 {
                 (0..lanes).filter(|&other| is_in(other)).map(|other| 1 << other).sum()
             };
-            let met = (0..lane % 4).map(|round| mask(&|other| other % 4 > round).count_ones() as u64);
+            let met =
+                (0..lane % 4).map(|round| mask(&|other| other % 4 > round).count_ones() as u64);
             let same = |modulus| mask(&|other| other % modulus == lane % modulus);
             assert_eq!(found, [same(2), same(3), met.sum(), same(1)], "work-item {item}");
         }

@@ -304,7 +304,8 @@ fn derived_values_arrive_intact() -> rocarray::Result<()> {
     }
     let value = Padded(200, Point { x: 0.5, y: -0.25 }, true);
     let mut out = RocArray::from(&[Padded(0, Point { x: 4.0, y: 0.0 }, false); 2]);
-    copy(3, Settings { sign: Sign::Negative, limit: Some(9), r#type: value }, &mut out).launch(1)?;
+    copy(3, Settings { sign: Sign::Negative, limit: Some(9), r#type: value }, &mut out)
+        .launch(1)?;
     assert_eq!(out.to_vec()?, [value, Padded(12, Point { x: 8.0, y: -1.0 }, false)]);
     Ok(())
 }

@@ -8,11 +8,9 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
+use super::clock::{Clock, Id, Moment};
 use crate::element::{Element, Type};
 use crate::runtime::Site;
-
-/// A work-item's global id.
-type Id = [usize; 3];
 
 /// What an access does.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -34,9 +32,12 @@ impl Action {
         !matches!(self, Self::Read | Self::AtomicRead)
     }
 
+    fn is_plain(self) -> bool {
+        matches!(self, Self::Read | Self::Write)
+    }
+
     fn conflicts_with(self, other: Self) -> bool {
-        let plain = |action| matches!(action, Self::Read | Self::Write);
-        (self.writes() || other.writes()) && (plain(self) || plain(other))
+        (self.writes() || other.writes()) && (self.is_plain() || other.is_plain())
     }
 
     fn noun(self) -> &'static str {
@@ -48,13 +49,6 @@ impl Action {
             Self::Update => "atomic update",
         }
     }
-}
-
-/// Who sees the order that a fence makes.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Scope {
-    Group,
-    Device,
 }
 
 /// Memory that the kernel may write.
@@ -142,9 +136,7 @@ pub fn position(site: Option<&Site>) -> String {
 
 #[derive(Clone, Copy)]
 struct Access {
-    item: Id,
-    group: u64,
-    time: u64,
+    moment: Moment,
     site: Option<&'static Site>,
     action: Action,
 }
@@ -152,51 +144,12 @@ struct Access {
 /// The accesses to one leaf that a later one could still race with.
 type History = SmallVec<[Access; 2]>;
 
-/// Knows which accesses happen before the present.
-#[derive(Default)]
-struct Clock {
-    now: u64,
-    /// Counts the groups that have started.
-    group: u64,
-    /// When the running group last passed a barrier.
-    barrier: u64,
-    /// When each work-item last ran a fence of at least each scope.
-    fences: HashMap<(Id, Scope), u64>,
-    /// When any work-item of the running group last ran a device fence.
-    fenced: u64,
-    /// What `fenced` was at the running group's last barrier.
-    acquired: u64,
-    /// For each group, the last barrier that one of its work-items followed with a device fence.
-    published: HashMap<u64, u64>,
-}
-
-impl Clock {
-    fn tick(&mut self) -> u64 {
-        self.now += 1;
-        self.now
-    }
-
-    /// Whether `earlier` happens before what `item` does now. Two fences between the accesses, one
-    /// on each side, are taken to have a flag between them.
-    fn orders(&self, earlier: &Access, item: Id) -> bool {
-        let same_group = earlier.group == self.group;
-        if earlier.item == item || (same_group && earlier.time < self.barrier) {
-            return true;
-        }
-        let scope = if same_group { Scope::Group } else { Scope::Device };
-        let after = |time: Option<&u64>| time.is_some_and(|&time| time > earlier.time);
-        let released = after(self.fences.get(&(earlier.item, scope)))
-            || after(self.published.get(&earlier.group));
-        released && (after(self.fences.get(&(item, scope))) || self.acquired > earlier.time)
-    }
-}
-
 /// The state of one checked launch.
 #[derive(Default)]
 pub struct Checker {
     items: [usize; 3],
     regions: Vec<(Region, Type)>,
-    clock: Clock,
+    pub clock: Clock,
     global: HashMap<usize, History>,
     shared: HashMap<usize, History>,
     reported: HashSet<Id>,
@@ -217,23 +170,7 @@ impl Checker {
 
     pub fn start_group(&mut self) {
         self.shared.clear();
-        self.clock.group += 1;
-        (self.clock.fenced, self.clock.acquired) = (0, 0);
-    }
-
-    pub fn barrier(&mut self) {
-        self.clock.barrier = self.clock.tick();
-        self.clock.acquired = self.clock.fenced;
-    }
-
-    pub fn fence(&mut self, item: Id, scope: Scope) {
-        let (now, clock) = (self.clock.tick(), &mut self.clock);
-        clock.fences.insert((item, Scope::Group), now);
-        if scope == Scope::Device {
-            clock.fences.insert((item, scope), now);
-            clock.fenced = now;
-            clock.published.insert(clock.group, clock.barrier);
-        }
+        self.clock.start_group();
     }
 
     /// A work-item's id, with as many axes as the launch has.
@@ -266,8 +203,10 @@ impl Checker {
         let found =
             self.regions.iter().find(|(region, _)| region.addresses.contains(&addresses.start));
         let (region, element) = found?;
-        let access =
-            Access { item, group: self.clock.group, time: self.clock.tick(), site, action };
+        let access = Access { moment: self.clock.tick(item), site, action };
+        if !action.is_plain() {
+            self.clock.flag(item, action.reads(), action.writes());
+        }
         let histories = if region.is_shared { &mut self.shared } else { &mut self.global };
         let (mut address, mut problem) = (addresses.start, None);
         while address < addresses.end {
@@ -290,9 +229,9 @@ impl Checker {
             None => format!(
                 "{noun} of unwritten shared memory: nothing in the group has written {place}"
             ),
-            Some(Access { item, site, action, .. }) => format!(
+            Some(Access { moment, site, action }) => format!(
                 "data race: this {noun} of {place} conflicts with work-item {}'s {} at {}",
-                self.name(item),
+                self.name(moment.item),
                 action.noun(),
                 position(site)
             ),
@@ -302,7 +241,7 @@ impl Checker {
 
 /// Adds an access to a history. Gives an earlier one that it races with.
 fn record(history: &mut History, access: Access, clock: &Clock) -> Option<Access> {
-    let is_past = |earlier: &Access| clock.orders(earlier, access.item);
+    let is_past = |earlier: &Access| clock.orders(earlier.moment, access.moment.item);
     let conflicts = |earlier: &&Access| earlier.action.conflicts_with(access.action);
     let rival = history.iter().filter(conflicts).find(|earlier| !is_past(earlier)).copied();
     // Two unordered accesses of a kind are enough: no work-item made both.

@@ -68,8 +68,15 @@ pub unsafe fn element_entry<Args: Elements, Out: Element, F>(
         sink,
     };
     let (size, shared) = ([len, 1, 1], RefCell::default());
-    let worker =
-        Worker { launch: &launch, groups: [1; 3], size, items: size, shared, checker: None, entry: |_| {} };
+    let worker = Worker {
+        launch: &launch,
+        groups: [1; 3],
+        size,
+        items: size,
+        shared,
+        checker: None,
+        entry: |_| {},
+    };
     let origin = [first_item as usize, 0, 0];
     let row = Row { worker: &worker, group: [0; 3], origin, first: [0; 3], len, lane: None };
     for position in 0..len {

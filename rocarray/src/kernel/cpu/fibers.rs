@@ -237,7 +237,7 @@ fn release_barrier(lanes: &[Lane], group: &Row<'_>) -> bool {
         }
     }
     if let Some(checker) = &group.worker.checker {
-        checker.borrow_mut().barrier();
+        checker.borrow_mut().clock.barrier();
         check_barrier(lanes, group);
     }
     for lane in lanes.iter().filter(|lane| matches!(lane.wait.get(), Wait::Barrier { .. })) {

@@ -5,7 +5,8 @@ use std::mem::transmute_copy;
 use std::ops::{BitAnd, BitOr, BitXor};
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
-use super::check::{Action, Scope};
+use super::check::Action;
+use super::clock::Scope;
 use super::context::{Cx, Item, Outcome};
 use super::fibers::Lane;
 use super::index::index;
@@ -62,7 +63,7 @@ fn fence(cx: impl Cx, scope: Scope) {
     if cx.is_checked()
         && let Some(checker) = &cx.item().row.worker.checker
     {
-        checker.borrow_mut().fence(cx.item().global(), scope);
+        checker.borrow_mut().clock.fence(cx.item().global(), scope);
     }
 }
 
