@@ -49,7 +49,7 @@ impl Panic {
 pub fn agree<T>(outcome: rocarray::Result<T>, rust: impl Fn(usize) -> Option<Panic>) -> Verdict {
     let Err(error) = outcome else { return Err("Rust panics, but the kernel did not fail".into()) };
     let [fault] = error.faults() else { return Err(error.into()) };
-    match rust(fault.global_id()[0]) {
+    match rust(fault.global_id().x) {
         Some(Panic { message, position })
             if message == fault.reason()
                 && position.is_none_or(|(line, _)| line == fault.line()) =>

@@ -40,7 +40,7 @@ fn a_missing_barrier_is_a_race_with_both_lines() -> rocarray::Result<()> {
             REVERSE_LINE + 7
         );
         assert_eq!((fault.reason(), fault.line()), (&*expected, REVERSE_LINE + 12));
-        assert_eq!((fault.global_id(), fault.failed_items()), ([1, 0, 0], 6));
+        assert_eq!((fault.global_id().x, fault.failed_items()), (1, 6));
         Ok(())
     })
 }
@@ -53,7 +53,7 @@ fn shared_memory_is_unwritten_in_each_group() -> rocarray::Result<()> {
         let expected = "read of unwritten shared memory: nothing in the group has written \
                         `shared::<[u32; 4]>()[3]`";
         assert_eq!((fault.reason(), fault.expression()), (expected, "tile[i]"));
-        assert_eq!((fault.global_id(), fault.failed_items()), ([7, 0, 0], 1));
+        assert_eq!((fault.global_id().x, fault.failed_items()), (7, 1));
         Ok(())
     })
 }

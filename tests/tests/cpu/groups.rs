@@ -66,7 +66,7 @@ fn lanes_meet_by_branch_and_iteration() -> rocarray::Result<()> {
     fn masks(out: &mut [[u64; 4]]) {
         let (lane, out) = (lane_id(), &mut out[global_id().x]);
         let mask = || wave_active_mask();
-        out[0] = if lane % 2 == 0 { mask_through(mask) } else { mask_through(mask) | 0 };
+        out[0] = if lane % 2 == 0 { mask_through(mask) } else { !!mask_through(mask) };
         for round in 0..3 {
             if lane % 3 != round {
                 continue;
@@ -133,7 +133,7 @@ fn a_fault_hangs_no_barrier_or_wave() -> rocarray::Result<()> {
             fail_at(stage, &mut out).launch(Grid::groups(1).of(96))?;
             let fault = fault();
             assert!(fault.reason().ends_with(reason), "{fault}");
-            assert_eq!((fault.global_id(), fault.failed_items()), ([37, 0, 0], 1));
+            assert_eq!((fault.global_id().x, fault.failed_items()), (37, 1));
             let expected: Vec<_> = (0..96).map(|i| if i == 37 { 0 } else { 96 }).collect();
             assert_eq!(out.to_vec()?, expected);
         }

@@ -184,7 +184,7 @@ cases! {
         for (i, (a, b)) in pairs.iter().enumerate() {
             out[i] = match b {
                 Some(b @ ..0) if *a > 0 => a * b,
-                Some(1 | 2) => 1,
+                Some(0 | 2) => 1,
                 _ => *a,
             };
         }
