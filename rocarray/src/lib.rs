@@ -17,6 +17,8 @@ mod runtime;
 pub mod source;
 pub mod system;
 
+pub use array::{ArrayOps, ComplexOps, Expr, Old, Operand, Reductions, select};
+pub use array::{Bitwise, Float, Integer, Number, Numeric, Ordered};
 pub use array::{ArrayView, ArrayViewMut, IntoDims, RocArray, SliceIndex, SliceItem, SliceRange};
 pub use compile::{CodeObject, CompileError, CompileErrorKind, Resource, Target, cache};
 pub use element::{DeviceValue, Element};

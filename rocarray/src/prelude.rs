@@ -1,5 +1,6 @@
 //! What most programs need: `use rocarray::prelude::*;`.
 
+pub use crate::{ArrayOps, ComplexOps, Expr, Reductions, select};
 pub use crate::{ArrayView, ArrayViewMut, RocArray, s};
 pub use crate::{Complex, DeviceStruct, DeviceValue, Element, bf16, f16};
 pub use crate::device::*;

@@ -21,6 +21,8 @@ macro_rules! example {
     };
 }
 
+pub(super) use example;
+
 /// Views made from an `ArrayView<'a, _>` live for `'a`; those made from the others borrow `self`.
 macro_rules! reading {
     ([$($own:lifetime)?] $t:ty, $life:lifetime, $docs:ident) => {

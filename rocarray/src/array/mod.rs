@@ -1,12 +1,22 @@
 //! N-dimensional arrays on a device, their views, and lazy expressions over them.
+//!
+//! [`expr`] builds a graph, [`plan`] cuts it into passes over memory, and [`gpu`] or [`cpu`] runs
+//! each pass.
 
+mod assign;
+mod construct;
+mod cpu;
 mod dims;
 mod foreign;
 mod format;
 mod host;
+mod expr;
+mod gpu;
 mod layout;
 mod methods;
+mod numeric;
 mod owned;
+mod plan;
 mod slice;
 mod transfer;
 mod view;
@@ -14,6 +24,8 @@ mod view;
 pub use dims::IntoDims;
 pub use foreign::ForeignCall;
 pub use host::PinnedArray;
+pub use expr::{ArrayOps, ComplexOps, Expr, Old, Operand, Reductions, select};
+pub use numeric::{Bitwise, Float, Integer, Number, Numeric, Ordered};
 pub use owned::RocArray;
 pub use slice::{SliceIndex, SliceItem, SliceRange};
 pub use view::{ArrayView, ArrayViewMut};

@@ -1,6 +1,7 @@
 //! Copies between the host and a device, and between devices.
 
-use super::{ArrayView, ArrayViewMut, RocArray};
+use super::expr::op::size_of_type;
+use super::{ArrayView, ArrayViewMut, Operand, RocArray};
 use crate::element::{Scalar, Type};
 use crate::runtime::Buffer;
 use crate::{Device, Element, Error, Result};
@@ -51,22 +52,12 @@ pub(super) fn bool_offsets(ty: &Type) -> Vec<usize> {
     match ty {
         Type::Scalar(Scalar::Bool) => vec![0],
         Type::Array(item, len) => {
-            (0..*len).flat_map(|i| shifted(bool_offsets(item), i * element_size(item))).collect()
+            (0..*len).flat_map(|i| shifted(bool_offsets(item), i * size_of_type(item))).collect()
         }
         Type::Struct(ty) => {
             ty.fields.iter().flat_map(|f| shifted(bool_offsets(&f.ty), f.offset)).collect()
         }
         _ => Vec::new(),
-    }
-}
-
-pub(super) fn element_size(ty: &Type) -> usize {
-    match ty {
-        Type::Scalar(scalar) => scalar.size(),
-        Type::Complex(part) => 2 * part.size(),
-        Type::Array(item, len) => element_size(item) * len,
-        Type::Struct(ty) => ty.size,
-        _ => unreachable!("{ty:?} is not an element type"),
     }
 }
 
@@ -87,20 +78,8 @@ pub(super) fn to_vec<T: Element>(view: &ArrayView<'_, T>) -> Result<Vec<T>> {
         Error::invalid(format!("cannot allocate {} bytes of host memory", len * size_of::<T>()))
     })?;
     if !view.is_contiguous() {
-        let n = view.buffer.len() / size_of::<T>().max(1);
-        let all = to_vec(&ArrayView::<T>::new(
-            view.buffer,
-            super::layout::Layout::row_major(smallvec::smallvec![n]),
-        ))?;
-        for mut flat in 0..len {
-            let mut at = view.layout.offset as isize;
-            for (l, s) in view.shape().iter().zip(view.strides()).rev() {
-                at += (flat % l) as isize * s;
-                flat /= l;
-            }
-            host.push(all[at as usize]);
-        }
-        return Ok(host);
+        drop(host);
+        return view.into_expr().to_vec();
     }
     // SAFETY: the view is contiguous, so it holds these `len` elements, and it borrows them. The
     // download leaves all of them valid.
@@ -133,7 +112,8 @@ pub(super) fn copy_from_slice<T: Element>(
 ) -> Result<()> {
     check_same_len("copy_from_slice", view.shape(), host.len())?;
     if !view.is_contiguous() {
-        return Err(Error::invalid("`copy_from_slice` needs a contiguous view"));
+        let packed = RocArray::from_slice_on(view.device(), host)?.reshape(view.shape())?;
+        return view.assign(&packed);
     }
     // SAFETY: the view is contiguous and as long as `host`, and it holds its elements exclusively.
     unsafe { upload(view.buffer, view.layout.offset, host) }
@@ -145,7 +125,8 @@ pub(super) fn to_device<T: Element>(
     device: &Device,
 ) -> Result<RocArray<T>> {
     if !view.is_contiguous() {
-        return RocArray::from_slice_on(device, &to_vec(view)?)?.reshape(view.shape());
+        let packed = view.into_expr().eval()?;
+        return if device == view.device() { Ok(packed) } else { packed.to_device(device) };
     }
     let size = size_of::<T>();
     // SAFETY: the copy writes every element of the new array, from a contiguous view of the same

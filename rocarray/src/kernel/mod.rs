@@ -17,7 +17,7 @@ mod lower;
 mod operand;
 pub(crate) mod prelude;
 pub(crate) mod probe;
-mod reason;
+pub(crate) mod reason;
 pub(crate) mod tree;
 mod variants;
 

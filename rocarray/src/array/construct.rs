@@ -1,0 +1,160 @@
+//! The constructors that compute their elements.
+
+use super::dims::{Dims, check_axis};
+use super::expr::node;
+use super::expr::op::{Ty, words_of};
+use super::layout::Layout;
+use super::numeric::{Float, Number, Numeric, Ordered, cast};
+use super::{ArrayOps, ArrayView, ArrayViewMut, Expr, IntoDims, RocArray, select};
+use crate::kernel::arrays::AsArray;
+use crate::{Element, Error, Result};
+
+/// 0, 1, 2 and so on.
+fn counting<'a>(len: usize) -> Expr<'a, i64> {
+    Expr::new(node::counter(&[len], &[1]))
+}
+
+impl<T: Element> RocArray<T> {
+    /// An array with `value` everywhere.
+    ///
+    /// ```
+    /// assert_eq!(rocarray::RocArray::full([1, 2], 7u8)?.to_vec()?, [7, 7]);
+    /// # rocarray::Result::Ok(())
+    /// ```
+    #[track_caller]
+    pub fn full(shape: impl IntoDims, value: T) -> Result<Self> {
+        Expr::new(node::scalar(Ty::of::<T>(), words_of(&value), &shape.into_dims())).eval()
+    }
+
+    /// An array of ones, or of `true`.
+    ///
+    /// ```
+    /// assert_eq!(rocarray::RocArray::<f32>::ones(2)?.to_vec()?, [1.0, 1.0]);
+    /// # rocarray::Result::Ok(())
+    /// ```
+    #[track_caller]
+    pub fn ones(shape: impl IntoDims) -> Result<Self>
+    where
+        T: Numeric,
+    {
+        Self::full(shape, cast(1u8))
+    }
+
+    /// The identity matrix of `n` rows.
+    ///
+    /// ```
+    /// assert_eq!(rocarray::RocArray::<i32>::eye(2)?.to_vec()?, [1, 0, 0, 1]);
+    /// # rocarray::Result::Ok(())
+    /// ```
+    #[track_caller]
+    pub fn eye(n: usize) -> Result<Self>
+    where
+        T: Numeric,
+    {
+        Expr::<i64>::new(node::counter(&[n, n], &[1, -1])).eq(0).cast().eval()
+    }
+
+    /// `start`, `start + step` and so on, up to but without `end`. Floats are computed in `f64`.
+    ///
+    /// ```
+    /// assert_eq!(rocarray::RocArray::arange(5, 0, -2)?.to_vec()?, [5, 3, 1]);
+    /// # rocarray::Result::Ok(())
+    /// ```
+    #[track_caller]
+    pub fn arange(start: T, end: T, step: T) -> Result<Self>
+    where
+        T: Number + Ordered,
+    {
+        let [from, to, by] = [start, end, step].map(cast::<T, f64>);
+        if by == 0.0 || ![from, to, by].iter().all(|x| x.is_finite()) {
+            return Err(Error::invalid(format!("`arange` cannot go from {from} to {to} in steps of {by}")));
+        }
+        if !Ty::of::<T>().is_integer() {
+            let len = ((to - from) / by).ceil() as usize;
+            return (counting(len).cast::<f64>() * by + from).cast().eval();
+        }
+        let exact = |x: T| if x < cast(0u8) { i128::from(cast::<T, i64>(x)) } else { cast::<T, u64>(x).into() };
+        let distance = ((exact(end) - exact(start)) * exact(step).signum()).max(0);
+        let len = (distance as usize).div_ceil(exact(step).unsigned_abs() as usize);
+        (counting(len).cast::<T>() * step + start).eval()
+    }
+
+    /// `len` evenly spaced values from `start` to exactly `end`, computed in `f64`.
+    ///
+    /// ```
+    /// assert_eq!(rocarray::RocArray::linspace(0.0f32, 1.0, 3)?.to_vec()?, [0.0, 0.5, 1.0]);
+    /// # rocarray::Result::Ok(())
+    /// ```
+    #[track_caller]
+    pub fn linspace(start: T, end: T, len: usize) -> Result<Self>
+    where
+        T: Float,
+    {
+        let (index, last) = (counting(len), len.max(2) - 1);
+        // In halves, since the distance between two finite values can overflow.
+        let [from, to] = [start, end].map(|x| cast::<T, f64>(x) / 2.0);
+        let between = (index.cast::<f64>() * ((to - from) / last as f64) + from) * 2.0;
+        select(index.eq(0), start, select(index.eq(last as i64), end, between.cast::<T>())).eval()
+    }
+
+    /// Joins arrays or views end to end along `axis`. Their other axes must agree.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// let (x, y) = (RocArray::from(&[1, 2]), RocArray::from(&[3]));
+    /// assert_eq!(RocArray::concatenate(0, &[&x, &y])?.to_vec()?, [1, 2, 3]);
+    /// # rocarray::Result::Ok(())
+    /// ```
+    #[track_caller]
+    pub fn concatenate(axis: usize, parts: &[impl AsArray<T>]) -> Result<Self> {
+        let parts: Vec<_> = parts.iter().map(ArrayView::of).collect();
+        check_parts("concatenate", &parts, Some(axis))?;
+        Self::join(axis, &parts)
+    }
+
+    /// Joins arrays or views of one shape along a new axis at position `axis`.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// let (x, y) = (RocArray::from(&[1, 2]), RocArray::from(&[3, 4]));
+    /// assert_eq!(RocArray::stack(1, &[&x, &y])?.to_vec()?, [1, 3, 2, 4]);
+    /// # rocarray::Result::Ok(())
+    /// ```
+    #[track_caller]
+    pub fn stack(axis: usize, parts: &[impl AsArray<T>]) -> Result<Self> {
+        let parts: Vec<_> = parts.iter().map(ArrayView::of).collect();
+        check_parts("stack", &parts, None)?;
+        Self::join(axis, &parts.iter().map(|part| part.insert_axis(axis)).collect::<Result<Vec<_>>>()?)
+    }
+
+    #[track_caller]
+    fn join(axis: usize, parts: &[ArrayView<'_, T>]) -> Result<Self> {
+        let mut shape = Dims::from_slice(parts[0].shape());
+        shape[axis] = parts.iter().map(|part| part.shape()[axis]).fold(0, usize::saturating_add);
+        // SAFETY: the parts cover the array, and it is returned only once all are written.
+        let whole = unsafe { Self::uninit_on(parts[0].device(), &shape) }?;
+        let mut start = 0;
+        for part in parts {
+            let (mut layout, len) = (Layout::clone(&whole.layout), part.shape()[axis]);
+            layout.narrow(axis, start, len, 1);
+            ArrayViewMut::new(&whole.buffer, layout).assign(part)?;
+            start += len;
+        }
+        Ok(whole)
+    }
+}
+
+/// Fails unless there are parts, on one device, whose shapes agree on every axis but `free`.
+fn check_parts<T: Element>(name: &str, parts: &[ArrayView<'_, T>], free: Option<usize>) -> Result<()> {
+    let first = parts.first().ok_or_else(|| Error::shape(format!("`{name}` needs at least one array")))?;
+    let a = first.shape();
+    free.map_or(Ok(()), |axis| check_axis(name, axis, a))?;
+    for part in parts {
+        let b = part.shape();
+        if a.len() != b.len() || (0..a.len()).any(|axis| a[axis] != b[axis] && Some(axis) != free) {
+            return Err(Error::shape(format!("`{name}`: shapes {a:?} and {b:?} do not fit together")));
+        }
+        first.device().check_same(part.device(), format_args!("`{name}`"))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,80 @@
+//! The loops that apply one operation to a block.
+
+use crate::array::expr::op::{Ty, bits_of, division_report};
+use crate::array::numeric::Number;
+use crate::runtime::FaultSink;
+
+/// Runs `body`, compiled for the widest vectors that this processor has. `body` must be
+/// `#[inline(always)]`, and so must what it calls.
+#[inline(always)]
+pub(crate) fn vectorised(body: impl FnOnce()) {
+    #[cfg(target_arch = "x86_64")]
+    {
+        #[target_feature(enable = "avx2,fma,f16c")]
+        fn wide(body: impl FnOnce()) {
+            body();
+        }
+        use std::arch::is_x86_feature_detected as has;
+        if has!("avx2") && has!("fma") && has!("f16c") {
+            // SAFETY: the processor has these features.
+            return unsafe { wide(body) };
+        }
+    }
+    body();
+}
+
+/// Defines a [`BlockFn`](crate::array::expr::op::BlockFn) from a closure on elements, and makes an
+/// operation of it.
+macro_rules! elementwise {
+    ($name:expr, |$($x:ident: $t:ty),*| -> $out:ty $body:block) => {
+        $crate::array::expr::op::Op::built_in($name, |inputs, out, len, _, _| {
+            let &[$($x),*] = inputs else { unreachable!("an operation got the wrong operands") };
+            let ($($x,)* out) = ($($x.cast::<$t>(),)* out.cast::<$out>());
+            $crate::array::cpu::loops::vectorised(
+                #[inline(always)]
+                move || {
+                    let mut i = 0;
+                    while i < len {
+                        // SAFETY: a `BlockFn` is called with `len` elements of each type.
+                        let ($($x,)*) = unsafe { ($(*$x.add(i),)*) };
+                        let result: $out = $body;
+                        // SAFETY: as above.
+                        unsafe { *out.add(i) = result };
+                        i += 1;
+                    }
+                },
+            );
+        })
+    };
+}
+pub(crate) use elementwise;
+
+/// `/`, or `%` if `REMAINDER`. An element that fails is reported, and becomes 0.
+///
+/// # Safety
+/// That of a [`BlockFn`](crate::array::expr::op::BlockFn) of two `T`s.
+pub(crate) unsafe fn divide<T: Number, const REMAINDER: bool>(
+    inputs: &[*const u8],
+    out: *mut u8,
+    len: usize,
+    first_item: u64,
+    sink: &FaultSink,
+) {
+    let (dividends, divisors, out) = (inputs[0].cast::<T>(), inputs[1].cast::<T>(), out.cast::<T>());
+    vectorised(
+        #[inline(always)]
+        move || {
+            for i in 0..len {
+                // SAFETY: the caller passes `len` elements in each.
+                let (x, y) = unsafe { (*dividends.add(i), *divisors.add(i)) };
+                let result = if REMAINDER { T::remainder(x, y) } else { T::quotient(x, y) };
+                if result.is_none() {
+                    let reason = || division_report(REMAINDER, Ty::of::<T>(), bits_of(&x), bits_of(&y));
+                    sink.fault(None, [first_item + i as u64, 0, 0], false, &reason);
+                }
+                // SAFETY: as above.
+                unsafe { *out.add(i) = result.unwrap_or(T::of_u64(0)) };
+            }
+        },
+    );
+}

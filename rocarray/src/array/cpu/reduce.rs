@@ -1,0 +1,194 @@
+//! A pass that is one reduction.
+//!
+//! Each row is cut into parts whose results are merged pairwise. The cuts depend on the shape alone,
+//! so the result does not depend on the number of threads.
+
+use super::block::{Blocks, Job, Scratch, Stream};
+use super::{Reducer, in_parallel};
+use crate::Result;
+use crate::array::dims::Dims;
+use crate::array::plan::Program;
+use crate::runtime::{Buffer, FaultSink, run_owned_on_cpu};
+use std::panic::Location;
+
+/// The longest block that is folded at once. With the lanes of a fold, it bounds the rounding error.
+const FOLDED: usize = 2048;
+/// How many running results are merged one after another at most.
+const CHAIN: usize = 16;
+
+struct Reduction {
+    job: Job,
+    reducer: Reducer,
+    output: Stream,
+    out_size: usize,
+    rows: usize,
+    len: usize,
+    /// Whether the job's positions run across the rows first, and then along them.
+    columnwise: bool,
+    /// A row is cut into `parts` of `span` positions.
+    span: usize,
+    parts: usize,
+    /// The address of the running result of each part of each row, by part and then by row.
+    partials: usize,
+}
+
+/// # Safety
+/// As for [`super::run`].
+pub(super) unsafe fn run(
+    mut program: Program<'_>,
+    reducer: Reducer,
+    location: &'static Location<'static>,
+) -> Result<()> {
+    let (rows, len, kept) = (program.rows(), program.row_len(), program.kept);
+    let slot = &program.slots[0];
+    let (output, out_size) = (Stream::new(slot, &program.axes[..kept], &slot.strides[..kept]), slot.ty.size());
+    let columnwise = program.is_columnwise() && rows >= 16;
+    if columnwise {
+        program.reorder(&(kept..program.axes.len()).chain(0..kept).collect::<Dims>());
+    }
+    let mut job = Job::new(&program, program.values[program.values.len() - 1].operand(0));
+    job.block = job.block.min(FOLDED);
+    let span = if columnwise { CHAIN * CHAIN } else { CHAIN * job.block };
+    let parts = len.div_ceil(span);
+    let count = if parts > 1 { rows * parts } else { 0 };
+    let buffer = Buffer::new(program.output().device(), count.saturating_mul(reducer.loops.acc_size))?;
+    let partials = buffer.address() as usize;
+    let reduction = Reduction { job, reducer, output, out_size, rows, len, columnwise, span, parts, partials };
+    let (reads, writes) = (program.inputs(), [program.output(), &buffer]);
+    // SAFETY: the caller vouches for the program, and the runtime keeps the buffers alive.
+    let body = Box::new(move |sink: &FaultSink| unsafe { reduction.run(sink) });
+    run_owned_on_cpu(program.name(), &program.work(&reads, &writes, location), body)
+}
+
+impl Reduction {
+    /// # Safety
+    /// The job, the output and the partial results must be alive, and nothing else may write them.
+    unsafe fn run(&self, sink: &FaultSink) {
+        let Self { rows, len, span, parts, .. } = *self;
+        let width = if self.columnwise { self.job.block } else { (self.job.block / len).max(1) }.min(rows);
+        let bands = rows.div_ceil(width);
+        let band = |index: usize| (index * width, width.min(rows - index * width));
+        in_parallel(bands * parts, width * span.min(len), &|tasks| {
+            let (mut worker, mut blocks) = (Worker::new(self, width), Blocks::new(&self.job, sink));
+            for task in tasks {
+                let ((row, count), part) = (band(task % bands), task / bands);
+                let positions = part * span..len.min((part + 1) * span);
+                // SAFETY: these rows and positions exist, and only this task has their results.
+                unsafe {
+                    let accs = worker.fold(&mut blocks, row, count, positions);
+                    match parts {
+                        1 => worker.finish(accs, row, count),
+                        _ => self.partial(part, row).copy_from_nonoverlapping(accs, count * self.acc_size()),
+                    }
+                }
+            }
+        });
+        if parts == 1 {
+            return;
+        }
+        in_parallel(bands, width * parts, &|tasks| {
+            let worker = Worker::new(self, width);
+            for (row, count) in tasks.map(band) {
+                // SAFETY: every partial result has been written, and only this task has these rows.
+                unsafe {
+                    worker.halve(self.partial(0, row), parts, rows * self.acc_size(), count);
+                    worker.finish(self.partial(0, row), row, count);
+                }
+            }
+        });
+    }
+
+    fn acc_size(&self) -> usize {
+        self.reducer.loops.acc_size
+    }
+
+    fn partial(&self, part: usize, row: usize) -> *mut u8 {
+        std::ptr::with_exposed_provenance_mut(self.partials + (part * self.rows + row) * self.acc_size())
+    }
+}
+
+/// One thread's room for the running results of a band of rows.
+struct Worker<'r> {
+    of: &'r Reduction,
+    /// The total, a chain's total, one step's results, and the finished results.
+    rooms: [*mut u8; 4],
+    _scratch: Scratch,
+}
+
+impl<'r> Worker<'r> {
+    fn new(of: &'r Reduction, width: usize) -> Self {
+        let room = (width.max(CHAIN) * of.acc_size().max(of.out_size)).next_multiple_of(256);
+        let mut scratch = Scratch::new(4 * room);
+        let start = scratch.start();
+        Self { of, rooms: [0, 1, 2, 3].map(|n| start.wrapping_add(n * room)), _scratch: scratch }
+    }
+
+    /// The running results of `count` rows from `row` on, over some positions of each.
+    ///
+    /// # Safety
+    /// The rows must be one band, and the positions one part.
+    unsafe fn fold(
+        &mut self,
+        blocks: &mut Blocks<'_>,
+        row: usize,
+        count: usize,
+        positions: std::ops::Range<usize>,
+    ) -> *mut u8 {
+        let Reduction { rows, len, ref job, .. } = *self.of;
+        let (loops, [total, chain, step, _]) = (self.of.reducer.loops, self.rooms);
+        // SAFETY: each block lies within the band and the part, and each room holds a band's
+        // results or those of a part's blocks. A room is merged only once it has been written.
+        unsafe {
+            if self.of.columnwise {
+                for first in positions.clone().step_by(CHAIN) {
+                    let into = if first == positions.start { total } else { chain };
+                    for position in first..positions.end.min(first + CHAIN) {
+                        let xs = blocks.compute(position * rows + row, count, None);
+                        (loops.lift)(xs, count, position, if position == first { into } else { step });
+                        if position != first {
+                            (loops.merge)(into, step, count);
+                        }
+                    }
+                    if into != total {
+                        (loops.merge)(total, chain, count);
+                    }
+                }
+            } else if len <= job.block {
+                (loops.fold)(blocks.compute(row * len, count * len, None), count, len, 0, total);
+            } else {
+                for (index, first) in positions.clone().step_by(job.block).enumerate() {
+                    let taken = job.block.min(positions.end - first);
+                    let xs = blocks.compute(row * len + first, taken, None);
+                    (loops.fold)(xs, 1, taken, first, total.add(index * loops.acc_size));
+                }
+                self.halve(total, positions.len().div_ceil(job.block), loops.acc_size, 1);
+            }
+        }
+        total
+    }
+
+    /// Merges `sets` sets of `count` running results, `pitch` bytes apart, pairwise into the first.
+    ///
+    /// # Safety
+    /// Those results must be valid and ours alone.
+    unsafe fn halve(&self, accs: *mut u8, mut sets: usize, pitch: usize, count: usize) {
+        while sets > 1 {
+            let kept = sets.div_ceil(2);
+            for set in kept..sets {
+                // SAFETY: the caller vouches for both sets, which differ.
+                unsafe { (self.of.reducer.loops.merge)(accs.add((set - kept) * pitch), accs.add(set * pitch), count) };
+            }
+            sets = kept;
+        }
+    }
+
+    /// # Safety
+    /// `accs` must hold the running results of the band at `row`, whose outputs are ours alone.
+    unsafe fn finish(&self, accs: *const u8, row: usize, count: usize) {
+        // SAFETY: the caller vouches for both ends, and the room holds a band's results.
+        unsafe {
+            (self.of.reducer.loops.finish)(accs, count, self.rooms[3]);
+            self.of.output.scatter(row, count, self.rooms[3]);
+        }
+    }
+}

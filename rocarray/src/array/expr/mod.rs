@@ -1,0 +1,227 @@
+//! Lazy expressions: what users write, and the graph that it builds.
+
+mod methods;
+pub(super) mod node;
+pub(super) mod op;
+mod operators;
+mod reduce;
+
+pub use methods::{ArrayOps, ComplexOps, select};
+pub use reduce::Reductions;
+
+use super::cpu::loops::elementwise;
+use super::numeric::{self, Numeric};
+use super::{ArrayView, ArrayViewMut, RocArray, plan};
+use crate::kernel::arrays::{AsArray, RawView};
+use crate::{Device, Element, Error, Result};
+use node::{Graph, Node};
+use op::{Op, Ty, words_of};
+use std::any::TypeId;
+use std::fmt;
+use std::marker::PhantomData;
+use std::rc::Rc;
+
+/// A computation on arrays that has not run yet.
+///
+/// Operators, [`ArrayOps`] and [`Reductions`] build one, and never fail. [`eval`](Self::eval),
+/// [`assign`](RocArray::assign) or a reduction to a host value runs it as one kernel, and reports
+/// any mistake in its shapes or devices. Cloning is cheap, and a part that is used twice is
+/// computed once. An expression stays on the thread that built it.
+///
+/// ```
+/// # use rocarray::prelude::*;
+/// let m = RocArray::from(&[1.0f32, 1.0, 5.0, 5.0]).reshape([2, 2])?;
+/// let e = (&m - m.max_axis(1).insert_axis(1)).exp();
+/// let softmax = &e / e.sum_axis(1).insert_axis(1);
+/// assert_eq!(softmax.eval()?.to_vec()?, [0.5; 4]);
+/// # rocarray::Result::Ok(())
+/// ```
+#[derive(Clone)]
+#[must_use = "an expression computes nothing until `eval`, `assign` or a reduction runs it"]
+pub struct Expr<'a, T> {
+    graph: Graph<'a>,
+    element: PhantomData<T>,
+}
+
+impl<'a, T: Element> Expr<'a, T> {
+    /// The graph's root must have type `T`.
+    #[inline]
+    pub(super) fn new(graph: Graph<'a>) -> Self {
+        Self { graph, element: PhantomData }
+    }
+
+    /// `op` must take the operands' types and give a `T`.
+    #[inline]
+    fn apply(op: Op, operands: &[&Graph<'a>]) -> Self {
+        Self::new(node::apply(op, Ty::of::<T>(), operands))
+    }
+
+    pub(super) fn root(&self) -> Result<&Rc<Node<'a>>> {
+        self.graph.as_ref().map_err(|error| Error::clone(error))
+    }
+
+    /// The shape of the result, or the mistake that running the expression would report.
+    ///
+    /// ```
+    /// let x = rocarray::RocArray::<f32>::zeros(3)?;
+    /// assert_eq!((&x + x.insert_axis(1)?).shape()?, [3, 3]);
+    /// # rocarray::Result::Ok(())
+    /// ```
+    pub fn shape(&self) -> Result<&[usize]> {
+        Ok(&self.root()?.shape)
+    }
+
+    /// The same values, with a new axis of length 1 at position `axis`. After a reduction, this
+    /// lines the result up with the array that it came from.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// let m = RocArray::from(&[1, 2, 30, 40]).reshape([2, 2])?;
+    /// assert_eq!((&m - m.min_axis(1).insert_axis(1)).to_vec()?, [0, 1, 0, 10]);
+    /// # rocarray::Result::Ok(())
+    /// ```
+    pub fn insert_axis(&self, axis: usize) -> Self {
+        Self::new(node::insert_axis(&self.graph, axis))
+    }
+
+    /// Queues the computation of a new array, on the device of the arrays in the expression.
+    ///
+    /// ```
+    /// let x = rocarray::RocArray::from(&[1, 2]);
+    /// assert_eq!((&x * 3).eval()?.to_vec()?, [3, 6]);
+    /// # rocarray::Result::Ok(())
+    /// ```
+    #[track_caller]
+    pub fn eval(&self) -> Result<RocArray<T>> {
+        let root = self.root()?;
+        match root.device {
+            Some(device) => self.eval_on(device),
+            None => self.eval_on(&Device::current()?),
+        }
+    }
+
+    #[track_caller]
+    pub(crate) fn eval_on(&self, device: &Device) -> Result<RocArray<T>> {
+        let root = self.root()?;
+        // SAFETY: a pass writes every element, even those that fail, and the array is ours alone.
+        unsafe {
+            let array = RocArray::uninit_on(device, &root.shape)?;
+            plan::evaluate(root, array.raw())?;
+            Ok(array)
+        }
+    }
+
+    /// Runs the expression, waits, and copies the result to the host in row-major order.
+    ///
+    /// ```
+    /// let x = rocarray::RocArray::from(&[1, 2]);
+    /// assert_eq!((10 - &x).to_vec()?, [9, 8]);
+    /// # rocarray::Result::Ok(())
+    /// ```
+    #[track_caller]
+    pub fn to_vec(&self) -> Result<Vec<T>> {
+        self.eval()?.to_vec()
+    }
+
+    /// Runs an expression of one element, waits, and reads that element.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// let x = RocArray::from(&[3.0f32, 4.0]);
+    /// assert_eq!((&x * &x).sum_all().sqrt().item()?, 5.0);
+    /// # rocarray::Result::Ok(())
+    /// ```
+    #[track_caller]
+    pub fn item(&self) -> Result<T> {
+        super::dims::check_single(self.shape()?)?;
+        self.eval()?.item()
+    }
+
+    /// `as`, with no node where the types are the same.
+    fn convert<U: Numeric>(self) -> Expr<'a, U>
+    where
+        T: Numeric,
+    {
+        if TypeId::of::<T>() == TypeId::of::<U>() {
+            return Expr::new(self.graph);
+        }
+        Expr::apply(elementwise!("cast", |x: T| -> U { numeric::cast(x) }), &[&self.graph])
+    }
+}
+
+impl<T: Element> fmt::Debug for Expr<'_, T> {
+    /// Shows the shape or the mistake. It runs nothing.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.shape() {
+            Ok(shape) => write!(f, "Expr<{}> of shape {shape:?}", std::any::type_name::<T>()),
+            Err(error) => write!(f, "Expr<{}> that fails: {error}", std::any::type_name::<T>()),
+        }
+    }
+}
+
+/// The values that an array held before [`update`](RocArray::update), as an operand that is `Copy`.
+///
+/// ```
+/// # use rocarray::prelude::*;
+/// let mut y = RocArray::from(&[2, 3]);
+/// y.update(|y| y * y + y)?;
+/// assert_eq!(y.to_vec()?, [6, 12]);
+/// # rocarray::Result::Ok(())
+/// ```
+#[derive(Clone, Copy)]
+pub struct Old<'a, T> {
+    view: RawView<'a>,
+    /// Neither `Send` nor `Sync`: another thread could read through it during the update.
+    element: PhantomData<(T, *const ())>,
+}
+
+impl<'a, T> Old<'a, T> {
+    pub(super) fn new(view: RawView<'a>) -> Self {
+        Self { view, element: PhantomData }
+    }
+}
+
+/// What can stand in an expression of `T`s: a `T`, a reference to an array, or a view or an
+/// expression by value or by reference.
+///
+/// ```
+/// # use rocarray::{prelude::*, Operand};
+/// fn twice<'a>(x: impl Operand<'a, f32>) -> Expr<'a, f32> {
+///     x.into_expr() * 2.0
+/// }
+/// let x = RocArray::from(&[1.0f32, 2.0]);
+/// assert_eq!((twice(&x) + twice(10.0)).to_vec()?, [22.0, 24.0]);
+/// # rocarray::Result::Ok(())
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot stand in an expression of `{T}`",
+    note = "take a reference to an array, as in `&x`; convert another element type with `.cast::<{T}>()`"
+)]
+pub trait Operand<'a, T: Element> {
+    /// The operand as an expression.
+    fn into_expr(self) -> Expr<'a, T>;
+}
+
+macro_rules! operands {
+    ($($t:ty, |$x:ident| $graph:expr;)*) => {$(
+        impl<'a, T: Element> Operand<'a, T> for $t {
+            #[inline]
+            fn into_expr(self) -> Expr<'a, T> {
+                let $x = self;
+                Expr::new($graph)
+            }
+        }
+    )*};
+}
+
+operands! {
+    T, |value| node::scalar(Ty::of::<T>(), words_of(&value), &[]);
+    &'a RocArray<T>, |array| node::array(Ty::of::<T>(), array.raw());
+    &'a ArrayViewMut<'_, T>, |view| node::array(Ty::of::<T>(), view.raw());
+    ArrayView<'a, T>, |view| node::view(Ty::of::<T>(), view.buffer, &view.layout);
+    &ArrayView<'a, T>, |view| node::view(Ty::of::<T>(), view.buffer, &view.layout);
+    Old<'a, T>, |old| node::array(Ty::of::<T>(), old.view);
+    &Old<'a, T>, |old| node::array(Ty::of::<T>(), old.view);
+    Expr<'a, T>, |expr| expr.graph;
+    &Expr<'a, T>, |expr| expr.graph.clone();
+}

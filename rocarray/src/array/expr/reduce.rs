@@ -1,0 +1,155 @@
+//! The reductions.
+
+use super::node::{self, Along};
+use super::op::{Ty, words_of};
+use super::{ArrayOps, Expr, Operand};
+use crate::array::IntoDims;
+use crate::array::cpu::reducers::{Arg, Extreme, Fold, Product, Reducer, Sum, Variance};
+use crate::array::numeric::{Numeric, Ordered, cast};
+use crate::{Element, Result};
+
+/// Writes the three forms of each reduction. `$result` is cast to the type of the form.
+macro_rules! reductions {
+    ($(
+        $(#[$doc:meta])*
+        $name:ident $all:ident $axis:ident: $bound:ident -> $whole:ty, $partial:ty,
+        |$x:ident, $along:ident| $result:expr;
+    )*) => {$(
+        $(#[$doc])*
+        #[track_caller]
+        fn $name(self) -> Result<$whole>
+        where
+            T: $bound,
+        {
+            self.$all().item()
+        }
+
+        #[doc = concat!("[`", stringify!($name), "`](Self::", stringify!($name), ") as a lazy value of rank 0.")]
+        fn $all(self) -> Expr<'a, $whole>
+        where
+            T: $bound,
+        {
+            let ($x, $along) = (self.into_expr(), &Along { name: stringify!($name), axes: None });
+            $result.convert()
+        }
+
+        #[doc = concat!("[`", stringify!($name), "`](Self::", stringify!($name), ") along one or more axes, which the lazy result lacks.")]
+        fn $axis(self, axes: impl IntoDims) -> Expr<'a, $partial>
+        where
+            T: $bound,
+        {
+            let $along = &Along { name: stringify!($axis), axes: Some(axes.into_dims()) };
+            let $x = self.into_expr();
+            $result.convert()
+        }
+    )*};
+}
+
+/// The reductions of arrays, views and expressions. Most have three forms:
+///
+/// | Form | Reduces | Gives |
+/// |---|---|---|
+/// | `x.sum()` | Every element | A host value, after a wait |
+/// | `x.sum_all()` | Every element | An [`Expr`] of rank 0, which broadcasts |
+/// | `x.sum_axis(1)`, `x.sum_axis([0, 2])` | Those axes | An [`Expr`] without them |
+///
+/// The result has the same bits on every run on one device, and rounding error grows as in pairwise
+/// summation.
+///
+/// ```
+/// # use rocarray::prelude::*;
+/// let m = RocArray::from(&[1.0f32, 2.0, 3.0, 6.0]).reshape([2, 2])?;
+/// assert_eq!((m.sum()?, m.argmax()?, m.gt(1.5).count()?), (12.0, 3, 3));
+/// assert_eq!(m.mean_axis(0).to_vec()?, [2.0, 4.0]);
+/// assert_eq!((&m - m.min_all()).to_vec()?, [0.0, 1.0, 2.0, 5.0]);
+/// assert_eq!(m.dot(m.t())?, 49.0);
+/// # rocarray::Result::Ok(())
+/// ```
+pub trait Reductions<'a, T: Element>: ArrayOps<'a, T> {
+    reductions! {
+        /// The sum, which is 0 for no elements. Integers wrap at 64 bits.
+        sum sum_all sum_axis: Numeric -> T::Total, T::Sum,
+        |x, along| sum::<T::Total>(x.convert(), along);
+
+        /// The product, which is 1 for no elements. Integers wrap at 64 bits.
+        product product_all product_axis: Numeric -> T::Total, T::Sum,
+        |x, along| fold::<Product<T::Total>>(x.convert(), along, Some(cast(1u8)));
+
+        /// The least element, or NaN if there is one. Having no elements is an error.
+        min min_all min_axis: Ordered -> T, T,
+        |x, along| fold::<Extreme<T::Compared, false>>(x.convert(), along, None);
+
+        /// The greatest element, or NaN if there is one. Having no elements is an error.
+        max max_all max_axis: Ordered -> T, T,
+        |x, along| fold::<Extreme<T::Compared, true>>(x.convert(), along, None);
+
+        /// The first row-major position of [`min`](Self::min).
+        argmin argmin_all argmin_axis: Ordered -> usize, usize,
+        |x, along| fold::<Arg<T::Compared, false>>(x.convert(), along, None);
+
+        /// The first row-major position of [`max`](Self::max).
+        argmax argmax_all argmax_axis: Ordered -> usize, usize,
+        |x, along| fold::<Arg<T::Compared, true>>(x.convert(), along, None);
+
+        /// The mean. Having no elements is an error.
+        mean mean_all mean_axis: Ordered -> T::TotalMean, T::Mean,
+        |x, along| {
+            let count = cast::<usize, T::TotalMean>(along.count(&x.graph));
+            fold::<Sum<T::TotalMean>>(x.convert(), along, None) / count
+        };
+
+        /// The mean squared distance from the mean: it divides by n. Having no elements is an error.
+        variance variance_all variance_axis: Ordered -> T::TotalMean, T::Mean,
+        |x, along| fold::<Variance<T::TotalMean>>(x.convert(), along, None);
+
+        /// The root of the sum of squares. As in NumPy, the squares can overflow.
+        norm norm_all norm_axis: Ordered -> T::TotalMean, T::Mean,
+        |x, along| {
+            let x = x.convert::<T::TotalMean>();
+            sum(&x * &x, along).sqrt()
+        };
+
+        /// Whether any element is true, or not zero.
+        any any_all any_axis: Numeric -> bool, bool,
+        |x, along| fold::<Extreme<bool, true>>(x.convert(), along, Some(false));
+
+        /// Whether every element is true, or not zero.
+        all all_all all_axis: Numeric -> bool, bool,
+        |x, along| fold::<Extreme<bool, false>>(x.convert(), along, Some(true));
+
+        /// How many elements are true, or not zero.
+        count count_all count_axis: Numeric -> usize, usize,
+        |x, along| sum::<usize>(x.convert::<bool>().convert(), along);
+    }
+
+    /// The sum of the products of two operands of the same shape, of any rank. Nothing is
+    /// conjugated.
+    #[track_caller]
+    fn dot(self, other: impl Operand<'a, T>) -> Result<T::Total>
+    where
+        T: Numeric,
+    {
+        self.dot_all(other).item()
+    }
+
+    /// [`dot`](Self::dot) as a lazy value of rank 0.
+    fn dot_all(self, other: impl Operand<'a, T>) -> Expr<'a, T::Total>
+    where
+        T: Numeric,
+    {
+        let (x, y) = (self.into_expr(), other.into_expr());
+        let x = Expr::<T>::new(node::same_shape("dot", &x.graph, &y.graph));
+        sum(x.convert::<T::Total>() * y.convert::<T::Total>(), &Along { name: "dot", axes: None })
+    }
+}
+
+impl<'a, T: Element, A: ArrayOps<'a, T>> Reductions<'a, T> for A {}
+
+fn fold<'a, F: Fold>(x: Expr<'a, F::In>, along: &Along, of_nothing: Option<F::Out>) -> Expr<'a, F::Out> {
+    let of_nothing = of_nothing.as_ref().map(words_of);
+    Expr::new(node::reduce(along, Reducer::of::<F>(), Ty::of::<F::Out>(), &x.graph, of_nothing))
+}
+
+fn sum<'a, T: crate::Number>(x: Expr<'a, T>, along: &Along) -> Expr<'a, T> {
+    fold::<Sum<T>>(x, along, Some(cast(0u8)))
+}

@@ -1,0 +1,223 @@
+//! Writes the C++ that depends on the expression, and puts it between the fixed headers.
+
+use super::schedule::Shape;
+use super::{Access, Spec};
+use crate::Result;
+use crate::array::expr::op::{Ty, division_report};
+use crate::array::plan::{Def, Value};
+use crate::compile::Source;
+use crate::kernel::prelude;
+use crate::runtime::{KernelInfo, Report};
+use std::fmt::Write;
+
+/// Appends a line of source.
+macro_rules! put {
+    ($emitter:expr, $($format:tt)*) => {{
+        let line = format!($($format)*);
+        let _ = writeln!($emitter.text, "{line}");
+    }};
+}
+
+pub(super) fn emit(spec: &Spec) -> Result<(Source, KernelInfo)> {
+    let mut emitter = Emitter { spec, text: String::new(), reports: Vec::new() };
+    emitter.declarations();
+    match spec.schedule.shape {
+        Shape::Flat => emitter.elementwise(include_str!("flat.h")),
+        Shape::Tiles(_) => emitter.elementwise(include_str!("tiles.h")),
+        Shape::Rows => emitter.streaming(include_str!("rows.h")),
+        Shape::Columns => emitter.streaming(include_str!("columns.h")),
+        Shape::Resident => emitter.resident(),
+    }
+    let entry = format!("array_{}", spec.name);
+    put!(emitter, "}}  // namespace fused\n");
+    put!(emitter, "ROC_KERNEL({}) {entry}(fused::Args a) {{", spec.schedule.group);
+    put!(emitter, "    u64 group = fused::group_index(a);");
+    put!(emitter, "    if (group < a.groups) fused::pass(a, group);\n}}");
+    let text = prelude::source(&emitter.text);
+    let info = KernelInfo { name: spec.name.to_owned(), reports: emitter.reports };
+    Ok((Source { text, entry, contract: true, fast_math: false }, info))
+}
+
+fn cpp(ty: Ty) -> String {
+    match ty {
+        Ty::Scalar(scalar) => scalar.name().to_owned(),
+        Ty::Complex(part) => format!("roc::Complex<{}>", part.name()),
+        Ty::Raw { size, align } => format!("Raw<{size}, {}>", align.min(16)),
+    }
+}
+
+struct Emitter<'s> {
+    spec: &'s Spec,
+    text: String,
+    reports: Vec<Report>,
+}
+
+impl Emitter<'_> {
+    fn declarations(&mut self) {
+        let Spec { schedule, rank, kept, scalar_words, ref slots, ref values, .. } = *self.spec;
+        let tile_x = if let Shape::Tiles(len) = schedule.shape { len } else { 0 };
+        put!(self, "namespace fused {{\n");
+        put!(self, "typedef {} Index;", if schedule.long_indices { "i64" } else { "i32" });
+        for (name, value) in [
+            ("RANK", rank),
+            ("KEPT", kept),
+            ("ALONG", schedule.along(rank, kept)),
+            ("SLOTS", slots.len()),
+            ("SCALARS", scalar_words),
+            ("GROUP", schedule.group),
+            ("GROUP_SHIFT", schedule.group.ilog2() as usize),
+            ("WIDTH", schedule.width),
+            ("DEPTH", schedule.depth),
+            ("TILE_X", tile_x),
+        ] {
+            put!(self, "constexpr int {name} = {value};");
+        }
+        let (fallible, stages) = (values.iter().any(Value::can_fail), slots.iter().any(|slot| slot.staged));
+        put!(self, "constexpr bool VECTOR = {}, FALLIBLE = {fallible}, STAGES = {stages};\n", schedule.vector);
+        self.text += concat!(include_str!("access.h"), include_str!("operators.h"));
+        for (index, Access { ty, source, still, unit, .. }) in slots.iter().enumerate() {
+            let name = if index == 0 { "Output".to_owned() } else { format!("Input{index}") };
+            let unit = unit.map_or(-1, |axis| axis as isize);
+            put!(self, "typedef Array<{}, {index}, {source:?}, {still}ull, {unit}> {name};", cpp(*ty));
+        }
+        if kept < rank {
+            self.text += include_str!("reducers.h");
+        }
+        for (index, value) in values.iter().enumerate() {
+            if let Def::Reduce(reducer) = value.def {
+                let input = cpp(values[value.operand(0)].ty);
+                put!(self, "typedef {}<{input}> Reducer{index};", reducer.cpp);
+            }
+        }
+    }
+
+    /// The values that `root` needs, itself included, in order. A reduction needs nothing.
+    fn needs(&self, root: usize) -> Vec<usize> {
+        let mut needed = vec![false; root + 1];
+        needed[root] = true;
+        for (index, value) in self.spec.values[..=root].iter().enumerate().rev() {
+            if needed[index] && matches!(value.def, Def::Apply(_)) {
+                value.operands.iter().for_each(|&operand| needed[operand as usize] = true);
+            }
+        }
+        (0..=root).filter(|&index| needed[index]).collect()
+    }
+
+    /// A C++ expression for a value, given how to name its operands and how to load from a slot.
+    fn compute(&mut self, index: usize, name: &dyn Fn(usize) -> String, load: fn(usize) -> String) -> String {
+        let Value { ty, def, ref operands } = self.spec.values[index];
+        let operands: Vec<String> = operands.iter().map(|&operand| name(operand as usize)).collect();
+        let operands = operands.join(", ");
+        match def {
+            Def::Load(slot) => load(slot),
+            Def::Scalar(word) => format!("scalar<{}, {word}>(a)", cpp(ty)),
+            Def::Reduce(_) => "reduced".to_owned(),
+            Def::Apply(op) if op.name == "cast" => format!("op::cast<{}>({operands})", cpp(ty)),
+            Def::Apply(op) if op.is_checked_division(ty) => {
+                let text = move |words: &[u64]| division_report(op.name == "rem", ty, words[0], words[1]);
+                self.reports.push(Report { site: None, out_of_bounds: false, text: Box::new(text) });
+                let (site, name) = (self.reports.len() - 1, op.name);
+                format!("op::divisible(a.header, {site}, item, {operands}) ? op::{name}({operands}) : 0")
+            }
+            Def::Apply(op) => format!("op::{}({operands})", op.name),
+        }
+    }
+
+    /// Defines a function that computes `root`.
+    fn function(&mut self, signature: &str, root: usize, load: fn(usize) -> String) {
+        put!(self, "ROC_FN {} {signature} {{", cpp(self.spec.values[root].ty));
+        for index in self.needs(root) {
+            let value = self.compute(index, &|operand| format!("v{operand}"), load);
+            put!(self, "    const {} v{index} = {value};", cpp(self.spec.values[index].ty));
+        }
+        put!(self, "    return v{root};\n}}\n");
+    }
+
+    /// Defines `Inputs`, and the function `element` that computes `root` from them.
+    fn element(&mut self, root: usize) {
+        for (list, staged) in [("ROC_DIRECT", false), ("ROC_STAGED", true)] {
+            let entries = self.needs(root).into_iter().filter_map(|index| match self.spec.values[index].def {
+                Def::Load(slot) if self.spec.slots[slot].staged == staged => Some(format!(" F(Input{slot}, x{slot})")),
+                _ => None,
+            });
+            put!(self, "#define {list}(F){}", entries.collect::<String>());
+        }
+        self.text += include_str!("inputs.h");
+        self.function("element(const Args& a, const Inputs& in, u64 item)", root, |slot| format!("in.x{slot}"));
+    }
+
+    fn elementwise(&mut self, shape: &str) {
+        self.element(self.spec.values.len() - 1);
+        self.text += shape;
+    }
+
+    fn streaming(&mut self, shape: &str) {
+        let values = &self.spec.values;
+        let index = values.iter().position(|value| matches!(value.def, Def::Reduce(_)));
+        let index = index.expect("this shape has one reduction");
+        self.element(values[index].operand(0));
+        put!(self, "typedef Reducer{index} Reducer;");
+        let reduced = cpp(values[index].ty);
+        let signature = format!("epilogue(const Args& a, const Place& place, {reduced} reduced, u64 item)");
+        self.function(&signature, values.len() - 1, |slot| format!("Input{slot}::get(a, place)"));
+        self.text += shape;
+    }
+
+    /// A value that varies along the row is an array of this work-item's elements.
+    fn resident(&mut self) {
+        let Spec { rank, ref slots, ref values, .. } = *self.spec;
+        let moves = |slot: usize| slots[slot].still >> (rank - 1) == 0;
+        let mut varies = Vec::with_capacity(values.len());
+        for value in values {
+            varies.push(match value.def {
+                Def::Load(slot) => moves(slot),
+                Def::Apply(_) => value.operands.iter().any(|&operand| varies[operand as usize]),
+                Def::Scalar(_) | Def::Reduce(_) => false,
+            });
+        }
+        self.text += include_str!("resident.h");
+        put!(self, "ROC_FN void pass(const Args& a, Index group) {{");
+        put!(self, "    const Row row(a, group);\n    const u64 item = row.index;");
+        let mut defined = vec![false; values.len()];
+        for (index, value) in values.iter().enumerate() {
+            if let Def::Reduce(_) = value.def {
+                self.stage(value.operand(0), Some(&format!("of{index}")), &varies, &mut defined);
+                let ty = cpp(value.ty);
+                put!(self, "    const {ty} v{index} = row.reduce<Reducer{index}, {index}>(a, of{index});");
+                defined[index] = true;
+            }
+        }
+        let root = values.len() - 1;
+        self.stage(root, moves(0).then_some("out"), &varies, &mut defined);
+        if moves(0) {
+            put!(self, "    row.store<Output>(a, out);\n}}");
+        } else {
+            put!(self, "    if (row.exists && row.member == 0) *Output::address(a, row.place) = v{root};\n}}");
+        }
+    }
+
+    /// Defines what `root` needs and lacks, and copies it to the new array `into`.
+    fn stage(&mut self, root: usize, into: Option<&str>, varies: &[bool], defined: &mut [bool]) {
+        let name = |index: usize| format!("v{index}{}", if varies[index] { "[e]" } else { "" });
+        let mut body = String::new();
+        for index in self.needs(root) {
+            if std::mem::replace(&mut defined[index], true) {
+                continue;
+            }
+            let value = &self.spec.values[index];
+            let computed = self.compute(index, &name, |slot| format!("row.get<Input{slot}>(a)"));
+            put!(self, "    {} v{index}{} = {{}};", cpp(value.ty), if varies[index] { "[COUNT]" } else { "" });
+            match value.def {
+                Def::Load(slot) if varies[index] => put!(self, "    row.load<Input{slot}>(a, v{index});"),
+                _ if varies[index] => body += &format!("        v{index}[e] = {computed};\n"),
+                _ if value.can_fail() => put!(self, "    if (row.exists) v{index} = {computed};"),
+                _ => put!(self, "    v{index} = {computed};"),
+            }
+        }
+        let Some(into) = into else { return };
+        put!(self, "    {} {into}[COUNT] = {{}};", cpp(self.spec.values[root].ty));
+        put!(self, "    ROC_EACH(e, COUNT) if (!FALLIBLE || e < row.walk.live) {{");
+        put!(self, "        const u64 item = row.index * a.len + row.walk.at(e);");
+        put!(self, "{body}        {into}[e] = {};\n    }}", name(root));
+    }
+}

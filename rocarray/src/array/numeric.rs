@@ -1,0 +1,270 @@
+//! The families of element types that expressions compute with.
+
+use crate::{Complex, Element, bf16, f16};
+
+/// `bool`, an integer, a float or a [`Complex`]: what can be compared for equality, cast and summed.
+///
+/// ```
+/// # use rocarray::{prelude::*, Numeric};
+/// fn total<T: Numeric>(x: &RocArray<T>) -> rocarray::Result<T::Total> {
+///     x.sum()
+/// }
+/// assert_eq!(total(&RocArray::from(&[200u8, 100]))?, 300u64);
+/// # rocarray::Result::Ok(())
+/// ```
+pub trait Numeric: Element + PartialEq + sealed::Convert {
+    /// A sum or product along an axis: `i64` or `u64` for integers and `bool`, else the type itself.
+    type Sum: Number;
+    /// A sum or product of a whole array, and the type that every sum accumulates in: `f32` for
+    /// `f16` and `bf16`, else [`Self::Sum`].
+    type Total: Number;
+}
+
+/// `bool`, an integer or a float: a [`Numeric`] type that has an order.
+///
+/// ```
+/// # use rocarray::{prelude::*, Ordered};
+/// fn range<T: Ordered>(x: &RocArray<T>) -> rocarray::Result<(T, T)> {
+///     Ok((x.min()?, x.max()?))
+/// }
+/// assert_eq!(range(&RocArray::from(&[3, 1, 2]))?, (1, 3));
+/// # rocarray::Result::Ok(())
+/// ```
+pub trait Ordered: Numeric + PartialOrd {
+    /// A mean, variance or norm along an axis: `f64` for integers and `bool`, else the type itself.
+    type Mean: Float;
+    /// A mean, variance or norm of a whole array: `f32` for `f16` and `bf16`, else [`Self::Mean`].
+    type TotalMean: Float;
+    /// The type that holds every value exactly and that the hardware compares.
+    #[doc(hidden)]
+    type Compared: Ordered;
+}
+
+/// An integer, a float or a [`Complex`]: a [`Numeric`] type that has `+`, `-`, `*` and `/`.
+///
+/// ```
+/// # use rocarray::{prelude::*, Number};
+/// fn squares<T: Number>(x: &RocArray<T>) -> rocarray::Result<Vec<T>> {
+///     (x * x).to_vec()
+/// }
+/// assert_eq!(squares(&RocArray::from(&[2, 3]))?, [4, 9]);
+/// # rocarray::Result::Ok(())
+/// ```
+pub trait Number: Numeric + sealed::Arithmetic {}
+
+/// `bool` or an integer: a type that has `&`, `|`, `^` and `!`.
+///
+/// ```
+/// # use rocarray::{prelude::*, Bitwise};
+/// fn flipped<T: Bitwise>(x: &RocArray<T>) -> rocarray::Result<Vec<T>> {
+///     (!x).to_vec()
+/// }
+/// assert_eq!(flipped(&RocArray::from(&[true]))?, [false]);
+/// # rocarray::Result::Ok(())
+/// ```
+pub trait Bitwise: Ordered + sealed::Logic {}
+
+/// An integer of up to 64 bits.
+///
+/// ```
+/// # use rocarray::{prelude::*, Integer};
+/// fn shifted<T: Integer>(x: &RocArray<T>, by: T) -> rocarray::Result<Vec<T>> {
+///     (x << by).to_vec()
+/// }
+/// assert_eq!(shifted(&RocArray::from(&[1u8]), 3)?, [8]);
+/// # rocarray::Result::Ok(())
+/// ```
+pub trait Integer: Number + Bitwise {}
+
+/// `f16`, `bf16`, `f32` or `f64`.
+///
+/// ```
+/// # use rocarray::{prelude::*, Float};
+/// fn roots<T: Float>(x: &RocArray<T>) -> rocarray::Result<Vec<T>> {
+///     x.sqrt().to_vec()
+/// }
+/// assert_eq!(roots(&RocArray::from(&[9.0f32]))?, [3.0]);
+/// # rocarray::Result::Ok(())
+/// ```
+pub trait Float: Number + Ordered {}
+
+/// What the CPU back end computes with. The names stay clear of those in `std` and `num-traits`.
+pub(crate) mod sealed {
+    use std::ops::{BitAnd, BitOr, BitXor, Not};
+
+    pub trait Convert: Sized {
+        fn of_i64(x: i64) -> Self;
+        fn of_u64(x: u64) -> Self;
+        fn of_f32(x: f32) -> Self;
+        fn of_f64(x: f64) -> Self;
+        #[inline(always)]
+        fn of_parts<P: Convert>(re: P, _im: P) -> Self {
+            P::convert(re)
+        }
+        /// `as`, through the widest type of the same kind.
+        fn convert<U: Convert>(x: Self) -> U;
+    }
+
+    pub trait Arithmetic: Sized {
+        fn plus(x: Self, y: Self) -> Self;
+        fn minus(x: Self, y: Self) -> Self;
+        fn times(x: Self, y: Self) -> Self;
+        fn negated(x: Self) -> Self;
+        fn quotient(x: Self, y: Self) -> Option<Self>;
+        fn remainder(x: Self, y: Self) -> Option<Self>;
+    }
+
+    pub trait Logic:
+        Sized
+        + BitAnd<Output = Self>
+        + BitOr<Output = Self>
+        + BitXor<Output = Self>
+        + Not<Output = Self>
+    {
+    }
+}
+use sealed::{Arithmetic, Convert, Logic};
+
+/// Rust's `as`, extended to every [`Numeric`] type.
+#[inline(always)]
+pub(crate) fn cast<T: Numeric, U: Numeric>(x: T) -> U {
+    T::convert(x)
+}
+
+macro_rules! conversions {
+    (|$x:ident| $body:expr) => {
+        conversions!(|$x| of_i64: i64 = $body, of_u64: u64 = $body, of_f32: f32 = $body,
+            of_f64: f64 = $body);
+    };
+    (|$x:ident| $($name:ident: $from:ty = $body:expr),*) => {$(
+        #[inline(always)]
+        fn $name($x: $from) -> Self {
+            $body
+        }
+    )*};
+}
+
+macro_rules! families {
+    ($t:ty: $sum:ty, $total:ty $(; $mean:ty, $total_mean:ty, $compared:ty)?) => {
+        impl Numeric for $t {
+            type Sum = $sum;
+            type Total = $total;
+        }
+        $(impl Ordered for $t {
+            type Mean = $mean;
+            type TotalMean = $total_mean;
+            type Compared = $compared;
+        })?
+    };
+}
+
+macro_rules! arithmetic {
+    ($t:ty, |$x:ident, $y:ident| $($name:ident = $body:expr),*; $neg:expr; $div:expr, $rem:expr) => {
+        impl Number for $t {}
+        impl Arithmetic for $t {
+            $(#[inline(always)]
+            fn $name($x: Self, $y: Self) -> Self {
+                $body
+            })*
+            #[inline(always)]
+            fn negated($x: Self) -> Self {
+                $neg
+            }
+            #[inline(always)]
+            fn quotient($x: Self, $y: Self) -> Option<Self> {
+                $div
+            }
+            #[inline(always)]
+            fn remainder($x: Self, $y: Self) -> Option<Self> {
+                $rem
+            }
+        }
+    };
+    ($t:ty) => {
+        arithmetic!($t, |x, y| plus = x + y, minus = x - y, times = x * y; -x; Some(x / y), Some(x % y));
+    };
+}
+
+macro_rules! integers {
+    ($wide:ty, $of_wide:ident: $($t:ty),*) => {$(
+        families!($t: $wide, $wide; f64, f64, $t);
+        impl Integer for $t {}
+        impl Bitwise for $t {}
+        impl Logic for $t {}
+        impl Convert for $t {
+            conversions!(|x| x as Self);
+            #[inline(always)]
+            fn convert<U: Convert>(x: Self) -> U {
+                U::$of_wide(x as $wide)
+            }
+        }
+        arithmetic!($t, |x, y|
+            plus = x.wrapping_add(y), minus = x.wrapping_sub(y), times = x.wrapping_mul(y);
+            x.wrapping_neg();
+            x.checked_div(y), x.checked_rem(y));
+    )*};
+}
+
+integers!(i64, of_i64: i8, i16, i32, i64, isize);
+integers!(u64, of_u64: u8, u16, u32, u64, usize);
+
+families!(bool: u64, u64; f64, f64, bool);
+impl Bitwise for bool {}
+impl Logic for bool {}
+impl Convert for bool {
+    conversions!(|x| of_i64: i64 = x != 0, of_u64: u64 = x != 0, of_f32: f32 = x != 0.0,
+        of_f64: f64 = x != 0.0);
+    #[inline(always)]
+    fn of_parts<P: Convert>(re: P, im: P) -> Self {
+        P::convert::<Self>(re) | P::convert::<Self>(im)
+    }
+    #[inline(always)]
+    fn convert<U: Convert>(x: Self) -> U {
+        U::of_u64(u64::from(x))
+    }
+}
+
+macro_rules! floats {
+    ($($t:ty: $wide:ty, $of_wide:ident, { $($conversions:tt)* })*) => {$(
+        families!($t: $t, $wide; $t, $wide, $wide);
+        arithmetic!($t);
+        impl Float for $t {}
+        impl Convert for $t {
+            conversions!($($conversions)*);
+            #[inline(always)]
+            fn convert<U: Convert>(x: Self) -> U {
+                U::$of_wide(<$wide>::from(x))
+            }
+        }
+    )*};
+}
+
+floats! {
+    f16: f32, of_f32, { |x| Self::from_f32(x as f32) }
+    bf16: f32, of_f32, {
+        |x| of_i64: i64 = Self::from_f32(x as f32), of_u64: u64 = Self::from_f32(x as f32),
+            of_f32: f32 = Self::from_f32(x), of_f64: f64 = Self::from_f64(x)
+    }
+    f32: f32, of_f32, { |x| x as Self }
+    f64: f64, of_f64, { |x| x as Self }
+}
+
+macro_rules! complex {
+    ($($part:ty),*) => {$(
+        families!(Complex<$part>: Self, Self);
+        arithmetic!(Complex<$part>);
+        impl Convert for Complex<$part> {
+            conversions!(|x| Self::new(x as $part, 0.0));
+            #[inline(always)]
+            fn of_parts<P: Convert>(re: P, im: P) -> Self {
+                Self::new(P::convert(re), P::convert(im))
+            }
+            #[inline(always)]
+            fn convert<U: Convert>(z: Self) -> U {
+                U::of_parts(z.re, z.im)
+            }
+        }
+    )*};
+}
+
+complex!(f32, f64);

@@ -1,0 +1,44 @@
+//! Arrays whose positions do not fit in 32 bits. These need about 14 GiB on a real GPU.
+
+use rocarray::Result;
+use rocarray::prelude::*;
+use rocarray_tests::require;
+
+#[test]
+fn positions_past_two_to_the_31_and_32() -> Result<()> {
+    require!("hardware");
+    let mut x = RocArray::<u8>::zeros((1 << 31) + 8)?;
+    x.set((1 << 31) + 5, 1)?;
+    assert_eq!(x.argmax()?, 2_147_483_653);
+    drop(x);
+
+    let (rows, cols) = ((1 << 16) + 1, (1 << 16) + 16);
+    let mut m = RocArray::<u8>::ones([rows, cols])?;
+    m.set([rows - 1, cols - 2], 5)?;
+    m += 1;
+    let len = rows * cols;
+    assert_eq!((m.sum()?, m.argmax()?), (2 * len as u64 + 4, len - 2));
+    assert_eq!(m.view().reshape(len)?.reverse(0)?.argmax()?, 1);
+    assert_eq!(m.sum_axis(0).eval()?.get(cols - 2)?, 2 * rows as u64 + 4);
+    assert_eq!(m.sum_axis(1).eval()?.get(rows - 1)?, 2 * cols as u64 + 4);
+    assert_eq!(m.t().to_owned()?.argmax()?, (cols - 1) * rows - 1);
+    let ramp = RocArray::arange(0, rows, 1)?.reshape([rows, 1])?;
+    let sum = (m.slice(s![.., 1..])? + ramp.cast::<u8>()).eval()?;
+    assert_eq!((sum.get([rows - 2, 9])?, sum.get([rows - 1, cols - 3])?), (1, 6));
+    drop(sum);
+    let narrow = m.view().reshape([len / 16, 16])?;
+    let centred = (&narrow - narrow.min_axis(1).insert_axis(1)).eval()?;
+    assert_eq!((centred.sum()?, centred.argmax()?), (4, len - 2));
+    Ok(())
+}
+
+#[test]
+fn offsets_past_two_to_the_31() -> Result<()> {
+    require!("hardware");
+    let mut m = RocArray::<u8>::zeros([3, 1 << 30])?;
+    m.slice_mut(s![.., ..3])?.assign(&RocArray::arange(1, 10, 1)?.reshape([3, 3])?)?;
+    let corner = m.slice(s![..;-1, ..3])?;
+    assert_eq!(corner.to_vec()?, [7, 8, 9, 4, 5, 6, 1, 2, 3]);
+    assert_eq!(corner.sum_axis(0).to_vec()?, [12, 15, 18]);
+    Ok(())
+}

@@ -1,0 +1,10 @@
+//! Arrays, views, expressions and reductions, against plain Rust, on the current device.
+
+mod construct;
+mod elementwise;
+mod errors;
+mod fusion;
+mod large;
+mod model;
+mod reductions;
+mod views;
