@@ -67,13 +67,17 @@ impl<T: Element> RocArray<T> {
     {
         let [from, to, by] = [start, end, step].map(cast::<T, f64>);
         if by == 0.0 || ![from, to, by].iter().all(|x| x.is_finite()) {
-            return Err(Error::invalid(format!("`arange` cannot go from {from} to {to} in steps of {by}")));
+            return Err(Error::invalid(format!(
+                "`arange` cannot go from {from} to {to} in steps of {by}"
+            )));
         }
         if !Ty::of::<T>().is_integer() {
             let len = ((to - from) / by).ceil() as usize;
             return (counting(len).cast::<f64>() * by + from).cast().eval();
         }
-        let exact = |x: T| if x < cast(0u8) { i128::from(cast::<T, i64>(x)) } else { cast::<T, u64>(x).into() };
+        let exact = |x: T| {
+            if x < cast(0u8) { i128::from(cast::<T, i64>(x)) } else { cast::<T, u64>(x).into() }
+        };
         let distance = ((exact(end) - exact(start)) * exact(step).signum()).max(0);
         let len = (distance as usize).div_ceil(exact(step).unsigned_abs() as usize);
         (counting(len).cast::<T>() * step + start).eval()
@@ -124,7 +128,10 @@ impl<T: Element> RocArray<T> {
     pub fn stack(axis: usize, parts: &[impl AsArray<T>]) -> Result<Self> {
         let parts: Vec<_> = parts.iter().map(ArrayView::of).collect();
         check_parts("stack", &parts, None)?;
-        Self::join(axis, &parts.iter().map(|part| part.insert_axis(axis)).collect::<Result<Vec<_>>>()?)
+        Self::join(
+            axis,
+            &parts.iter().map(|part| part.insert_axis(axis)).collect::<Result<Vec<_>>>()?,
+        )
     }
 
     #[track_caller]
@@ -145,14 +152,21 @@ impl<T: Element> RocArray<T> {
 }
 
 /// Fails unless there are parts, on one device, whose shapes agree on every axis but `free`.
-fn check_parts<T: Element>(name: &str, parts: &[ArrayView<'_, T>], free: Option<usize>) -> Result<()> {
-    let first = parts.first().ok_or_else(|| Error::shape(format!("`{name}` needs at least one array")))?;
+fn check_parts<T: Element>(
+    name: &str,
+    parts: &[ArrayView<'_, T>],
+    free: Option<usize>,
+) -> Result<()> {
+    let first =
+        parts.first().ok_or_else(|| Error::shape(format!("`{name}` needs at least one array")))?;
     let a = first.shape();
     free.map_or(Ok(()), |axis| check_axis(name, axis, a))?;
     for part in parts {
         let b = part.shape();
         if a.len() != b.len() || (0..a.len()).any(|axis| a[axis] != b[axis] && Some(axis) != free) {
-            return Err(Error::shape(format!("`{name}`: shapes {a:?} and {b:?} do not fit together")));
+            return Err(Error::shape(format!(
+                "`{name}`: shapes {a:?} and {b:?} do not fit together"
+            )));
         }
         first.device().check_same(part.device(), format_args!("`{name}`"))?;
     }

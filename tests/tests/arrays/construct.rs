@@ -8,7 +8,10 @@ fn constant_arrays_and_the_identity() -> Result<()> {
     assert_eq!(RocArray::<bool>::zeros([2, 2])?.to_vec()?, [false; 4]);
     assert_eq!(RocArray::<f16>::ones(5000)?.to_vec()?, [f16::ONE; 5000]);
     assert_eq!(RocArray::full([], [1u8, 2, 3])?.item()?, [1, 2, 3]);
-    assert_eq!(RocArray::<f32>::eye(68)?.to_vec()?, (0..68 * 68).map(|k| f32::from(k % 69 == 0)).collect::<Vec<_>>());
+    assert_eq!(
+        RocArray::<f32>::eye(68)?.to_vec()?,
+        (0..68 * 68).map(|k| f32::from(k % 69 == 0)).collect::<Vec<_>>()
+    );
     assert_eq!(RocArray::<f32>::eye(0)?.shape(), [0, 0]);
     Ok(())
 }
@@ -17,10 +20,18 @@ fn constant_arrays_and_the_identity() -> Result<()> {
 fn arange_is_exact_at_the_ends_of_its_type() -> Result<()> {
     assert_eq!(RocArray::arange(i8::MIN, i8::MAX, 100)?.to_vec()?, [-128, -28, 72]);
     assert_eq!(RocArray::arange(127i8, -128, -128)?.to_vec()?, [127, -1]);
-    assert_eq!(RocArray::arange(u64::MAX - 2, u64::MAX, 1)?.to_vec()?, [u64::MAX - 2, u64::MAX - 1]);
+    assert_eq!(
+        RocArray::arange(u64::MAX - 2, u64::MAX, 1)?.to_vec()?,
+        [u64::MAX - 2, u64::MAX - 1]
+    );
     assert_eq!(RocArray::arange(1.0f32, 0.0, -0.25)?.to_vec()?, [1.0, 0.75, 0.5, 0.25]);
-    assert!(RocArray::arange(3, 1, 1)?.is_empty() && RocArray::arange(3.0f32, 1.0, 1.0)?.is_empty());
-    assert_eq!(RocArray::arange(0, 5, 0).unwrap_err().to_string(), "`arange` cannot go from 0 to 5 in steps of 0");
+    assert!(
+        RocArray::arange(3, 1, 1)?.is_empty() && RocArray::arange(3.0f32, 1.0, 1.0)?.is_empty()
+    );
+    assert_eq!(
+        RocArray::arange(0, 5, 0).unwrap_err().to_string(),
+        "`arange` cannot go from 0 to 5 in steps of 0"
+    );
     assert!(RocArray::arange(0.0, f32::NAN, 1.0).is_err());
     Ok(())
 }

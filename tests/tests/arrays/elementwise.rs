@@ -1,7 +1,7 @@
 //! Expressions without reductions.
 
 use crate::model::*;
-use num_traits::{AsPrimitive, Float as _};
+use num_traits::AsPrimitive;
 use rocarray::prelude::*;
 use rocarray::{Float, Integer, Number, Numeric, Operand, Result};
 use rocarray_tests::Random;
@@ -19,7 +19,11 @@ where
         out.update(|out| out * places[1].view(&x) + places[2].view(&y)).unwrap();
     });
     let expected = hosts[0].zip(&hosts[1], T::mul).zip(&hosts[2], T::add);
-    assert_same(&Host::of(out.into_expr()), &places[0].storage(&expected, T::of(99)), (shapes, places));
+    assert_same(
+        &Host::of(out.into_expr()),
+        &places[0].storage(&expected, T::of(99)),
+        (shapes, places),
+    );
 }
 
 #[test]
@@ -40,11 +44,17 @@ fn every_length_near_a_boundary_works_aligned_and_not() {
 fn transposed_operands_work_on_both_sides_of_a_tile() {
     let random = &mut Random(2);
     let (dense, transposed) = (&Placement::dense(2), &Placement::transposed(2));
-    for shape in [[3, 1025], [4, 2048], [16, 257], [17, 16], [63, 65], [64, 128], [129, 127], [300, 15]] {
+    for shape in
+        [[3, 1025], [4, 2048], [16, 257], [17, 16], [63, 65], [64, 128], [129, 127], [300, 15]]
+    {
         update::<f32>(random, [&shape; 3], [dense, transposed, dense]);
         update::<f64>(random, [&shape; 3], [transposed, dense, dense]);
     }
-    update::<u8>(random, [&[66, 3, 70]; 3], [&Placement::dense(3), &Placement::transposed(3), &Placement::shifted(3)]);
+    update::<u8>(
+        random,
+        [&[66, 3, 70]; 3],
+        [&Placement::dense(3), &Placement::transposed(3), &Placement::shifted(3)],
+    );
 }
 
 #[test]
@@ -54,11 +64,15 @@ fn random_shapes_strides_and_broadcasts_match_the_host() {
         let shape = random_shape(random, 5000);
         let [x, y] = [(); 2].map(|()| match random.below(2) {
             0 => shape.clone(),
-            _ => shape[random.below(shape.len() + 1)..].iter().map(|&len| [1, len][random.below(2)]).collect(),
+            _ => shape[random.below(shape.len() + 1)..]
+                .iter()
+                .map(|&len| [1, len][random.below(2)])
+                .collect(),
         });
         let shapes = [&shape[..], &x, &y];
         let places = shapes.map(|shape| Placement::random(random, shape.len()));
-        let check = [update::<f32>, update::<i16>, update::<f64>, update::<u8>, update::<bf16>][case % 5];
+        let check =
+            [update::<f32>, update::<i16>, update::<f64>, update::<u8>, update::<bf16>][case % 5];
         check(random, shapes, places.each_ref());
     }
 }
@@ -68,10 +82,14 @@ fn a_stencil_of_overlapping_views_matches_the_host() -> Result<()> {
     for [rows, cols] in [[3, 3], [10, 514], [19, 771], [34, 1026]] {
         let host = Host::<f32>::random(&mut Random(4), &[rows, cols]);
         let u = host.upload();
-        let sum = u.slice(s![..-2, 1..-1])? + u.slice(s![2.., 1..-1])? + u.slice(s![1..-1, ..-2])? + u.slice(s![1..-1, 2..])?;
+        let sum = u.slice(s![..-2, 1..-1])?
+            + u.slice(s![2.., 1..-1])?
+            + u.slice(s![1..-1, ..-2])?
+            + u.slice(s![1..-1, 2..])?;
         let expected = Host::from_fn(&[rows - 2, cols - 2], |k| {
             let at = (k / (cols - 2) + 1) * cols + k % (cols - 2) + 1;
-            [at - cols, at + cols, at - 1, at + 1].map(|at| host.data[at]).iter().sum::<f32>() * 0.25
+            [at - cols, at + cols, at - 1, at + 1].map(|at| host.data[at]).iter().sum::<f32>()
+                * 0.25
         });
         assert_same(&Host::of(sum * 0.25), &expected, [rows, cols]);
     }
@@ -142,7 +160,9 @@ fn float_functions<T: Float + num_traits::Float + Debug>()
 where
     f64: AsPrimitive<T>,
 {
-    let values = [f64::NAN, f64::NEG_INFINITY, -9.5, -0.75, 0.0, 1e-3, 0.5, 1.0, 2.5, f64::INFINITY].map(f64::as_);
+    let values =
+        [f64::NAN, f64::NEG_INFINITY, -9.5, -0.75, 0.0, 1e-3, 0.5, 1.0, 2.5, f64::INFINITY]
+            .map(f64::as_);
     let nan_or = |x: T, y: T, other: T| if x.is_nan() || y.is_nan() { T::nan() } else { other };
     table!(values, equal, |x, y|
         x + y => x + y, x - y => x - y, x * y => x * y, x / y => x / y, x % y => x % y, -x => -x,
@@ -181,8 +201,30 @@ fn casts_are_those_of_as() {
                 $(x.cast::<$t>().cast::<f64>() => AsPrimitive::<f64>::as_(AsPrimitive::<$t>::as_(x))),*)
         };
     }
-    check!([f32::NAN, -1e20, -129.5, -0.0, 0.9, 255.5, 65520.0, 3e9, 1e20], i8, u8, i16, i32, u32, i64, u64, f16, bf16, f64);
-    check!([i64::MIN, -129, -1, 0, 256, 16_777_217, i64::MAX], i8, u8, u16, i32, u64, f16, bf16, f32);
+    check!(
+        [f32::NAN, -1e20, -129.5, -0.0, 0.9, 255.5, 65520.0, 3e9, 1e20],
+        i8,
+        u8,
+        i16,
+        i32,
+        u32,
+        i64,
+        u64,
+        f16,
+        bf16,
+        f64
+    );
+    check!(
+        [i64::MIN, -129, -1, 0, 256, 16_777_217, i64::MAX],
+        i8,
+        u8,
+        u16,
+        i32,
+        u64,
+        f16,
+        bf16,
+        f32
+    );
 }
 
 #[test]
@@ -207,10 +249,12 @@ pub struct Padded {
 
 #[test]
 fn structs_and_fixed_arrays_can_be_moved_and_selected() -> Result<()> {
-    let make = |k: usize| Padded { flag: k.is_multiple_of(3), weight: k as f64, ids: [1, k as u16, 3] };
+    let make =
+        |k: usize| Padded { flag: k.is_multiple_of(3), weight: k as f64, ids: [1, k as u16, 3] };
     let m = Host::from_fn(&[20, 30], make).upload();
     let keep = Host::from_fn(&[20], |k| k % 2 == 0).upload();
-    let expected = Host::from_fn(&[30, 20], |k| make(if k % 2 == 0 { k % 20 * 30 + k / 20 } else { 7 }));
+    let expected =
+        Host::from_fn(&[30, 20], |k| make(if k % 2 == 0 { k % 20 * 30 + k / 20 } else { 7 }));
     assert_same(&Host::of(select(&keep, m.t(), make(7))), &expected, "structs");
     let pairs = Host::from_fn(&[2000], |k| [k as u16, 9]);
     assert_eq!(pairs.upload().into_expr().to_vec()?, pairs.data);
@@ -232,7 +276,10 @@ fn compound_assignment_updates_arrays_and_views() -> Result<()> {
 fn a_reversed_view_adds_to_one_that_starts_at_element_one() -> Result<()> {
     let x = RocArray::arange(0.0f32, 1001.0, 1.0)?;
     let sum = x.slice(s![..-1])?.reverse(0)? * 2.0 + x.slice(s![1..])?;
-    assert_eq!(sum.to_vec()?, (0..1000).map(|i| (2 * (999 - i) + i + 1) as f32).collect::<Vec<_>>());
+    assert_eq!(
+        sum.to_vec()?,
+        (0..1000).map(|i| (2 * (999 - i) + i + 1) as f32).collect::<Vec<_>>()
+    );
     Ok(())
 }
 

@@ -2,7 +2,7 @@
 
 use rocarray::prelude::*;
 use rocarray::{Error, Operand, Result};
-use rocarray_tests::require;
+use rocarray_tests::has;
 
 #[track_caller]
 fn fails<T>(result: Result<T>, message: &str) {
@@ -15,10 +15,14 @@ fn fails<T>(result: Result<T>, message: &str) {
 
 #[test]
 fn a_shape_error_names_both_shapes_and_changes_nothing() -> Result<()> {
-    let (mut m, v) = (RocArray::from(&[1, 2, 3, 4, 5, 6]).reshape([2, 3])?, RocArray::from(&[1, 2]));
+    let (mut m, v) =
+        (RocArray::from(&[1, 2, 3, 4, 5, 6]).reshape([2, 3])?, RocArray::from(&[1, 2]));
     fails(((&m + &v) * 2).abs().sum(), "`add`: shapes [2, 3] and [2] do not broadcast");
     fails(m.assign(&v), "cannot assign shape [2] to shape [2, 3]");
-    fails(m.update(|m| m.into_expr().insert_axis(0)), "cannot assign shape [1, 2, 3] to shape [2, 3]");
+    fails(
+        m.update(|m| m.into_expr().insert_axis(0)),
+        "cannot assign shape [1, 2, 3] to shape [2, 3]",
+    );
     fails(m.dot(&v), "`dot`: shapes [2, 3] and [2] differ");
     fails(m.sum_axis(2).eval(), "`sum_axis`: axis 2 is out of range for shape [2, 3]");
     fails(m.mean_axis([1, 1]).eval(), "`mean_axis`: axis 1 is repeated in [1, 1]");
@@ -27,8 +31,14 @@ fn a_shape_error_names_both_shapes_and_changes_nothing() -> Result<()> {
     fails(m.get([2, 0]), "index [2, 0] is out of bounds for shape [2, 3]");
     fails(m.slice(s![.., 1..4]), "cannot slice axis 1 of shape [2, 3]: index 4 is out of bounds");
     fails(m.view().reshape(4), "cannot reshape [2, 3] to [4]: they have 6 and 4 elements");
-    fails(RocArray::concatenate(0, &[&m, &v]), "`concatenate`: shapes [2, 3] and [2] do not fit together");
-    fails(RocArray::stack(0, &[m.view(), m.t()]), "`stack`: shapes [2, 3] and [3, 2] do not fit together");
+    fails(
+        RocArray::concatenate(0, &[&m, &v]),
+        "`concatenate`: shapes [2, 3] and [2] do not fit together",
+    );
+    fails(
+        RocArray::stack(0, &[m.view(), m.t()]),
+        "`stack`: shapes [2, 3] and [3, 2] do not fit together",
+    );
     fails(RocArray::stack(0, &[m.view()][..0]), "`stack` needs at least one array");
     assert_eq!(m.to_vec()?, [1, 2, 3, 4, 5, 6]);
     Ok(())
@@ -69,7 +79,9 @@ fn an_endless_expression_is_an_error_and_no_stack_overflow() -> Result<()> {
 
 #[test]
 fn arrays_of_two_devices_do_not_mix() -> Result<()> {
-    require!("gpu");
+    if !has("gpu") {
+        return Ok(());
+    }
     let x = RocArray::from(&[1, 2]);
     let mut y = x.to_device(&Device::cpu())?;
     for error in [(&x + &y).eval().err(), y.assign(&x).err(), RocArray::stack(0, &[&x, &y]).err()] {
@@ -94,7 +106,10 @@ fn a_division_by_zero_names_the_operation_the_values_and_the_line() -> Result<()
     let by_zero = "attempt to calculate the remainder with a divisor of zero: -7 % 0";
     assert_eq!(reason((&x % &y).sum().unwrap_err()), by_zero);
     let least = RocArray::from(&[i8::MIN]);
-    assert_eq!(reason((&least / -1).item().unwrap_err()), "attempt to divide with overflow: -128 / -1");
+    assert_eq!(
+        reason((&least / -1).item().unwrap_err()),
+        "attempt to divide with overflow: -128 / -1"
+    );
     assert_eq!((&x / &y.maximum(1) + 1).to_vec()?, [-6; 3000]);
     Ok(())
 }

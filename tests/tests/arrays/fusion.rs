@@ -36,7 +36,10 @@ fn softmax_is_one_kernel_and_lengths_and_scalars_compile_nothing() {
             let m = RocArray::from(vec![1.0f32; 3 * len]).reshape([3, len]).unwrap();
             let e = (&m - m.max_axis(1).insert_axis(1)).exp();
             let softmax = &e / e.sum_axis(1).insert_axis(1);
-            assert_eq!(allocations(|| assert_eq!(softmax.to_vec().unwrap()[1], 1.0 / len as f32)), 1);
+            assert_eq!(
+                allocations(|| assert_eq!(softmax.to_vec().unwrap()[1], 1.0 / len as f32)),
+                1
+            );
         }
     });
     if let Some(child) = child {

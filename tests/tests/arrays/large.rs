@@ -2,11 +2,13 @@
 
 use rocarray::Result;
 use rocarray::prelude::*;
-use rocarray_tests::require;
+use rocarray_tests::has;
 
 #[test]
 fn positions_past_two_to_the_31_and_32() -> Result<()> {
-    require!("hardware");
+    if !has("hardware") {
+        return Ok(());
+    }
     let mut x = RocArray::<u8>::zeros((1 << 31) + 8)?;
     x.set((1 << 31) + 5, 1)?;
     assert_eq!(x.argmax()?, 2_147_483_653);
@@ -34,7 +36,9 @@ fn positions_past_two_to_the_31_and_32() -> Result<()> {
 
 #[test]
 fn offsets_past_two_to_the_31() -> Result<()> {
-    require!("hardware");
+    if !has("hardware") {
+        return Ok(());
+    }
     let mut m = RocArray::<u8>::zeros([3, 1 << 30])?;
     m.slice_mut(s![.., ..3])?.assign(&RocArray::arange(1, 10, 1)?.reshape([3, 3])?)?;
     let corner = m.slice(s![..;-1, ..3])?;

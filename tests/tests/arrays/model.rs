@@ -92,7 +92,12 @@ impl<T: Element> Host<T> {
 
     pub fn broadcast(&self, shape: &[usize]) -> Self {
         let mut strides = vec![0; shape.len() - self.shape.len()];
-        strides.extend(row_major(&self.shape).iter().zip(&self.shape).map(|(&s, &len)| if len == 1 { 0 } else { s }));
+        strides.extend(
+            row_major(&self.shape)
+                .iter()
+                .zip(&self.shape)
+                .map(|(&s, &len)| if len == 1 { 0 } else { s }),
+        );
         let offsets = offsets(shape, &strides, 0);
         Self::from_fn(shape, |position| self.data[offsets[position]])
     }
@@ -107,10 +112,12 @@ impl<T: Element> Host<T> {
         let strides = row_major(&self.shape);
         let [(shape, outer), (_, inner)] = [false, true].map(|reduced| {
             let chosen = (0..strides.len()).filter(|axis| axes.contains(axis) == reduced);
-            let (shape, strides): (Vec<_>, Vec<_>) = chosen.map(|k| (self.shape[k], strides[k])).unzip();
+            let (shape, strides): (Vec<_>, Vec<_>) =
+                chosen.map(|k| (self.shape[k], strides[k])).unzip();
             (shape.clone(), offsets(&shape, &strides, 0))
         });
-        let row = |first: usize| inner.iter().map(|offset| self.data[first + offset]).collect::<Vec<_>>();
+        let row =
+            |first: usize| inner.iter().map(|offset| self.data[first + offset]).collect::<Vec<_>>();
         Host::from_fn(&shape, |position| function(&row(outer[position])))
     }
 
@@ -132,7 +139,8 @@ pub fn assert_same<T: PartialEq + Debug>(got: &Host<T>, expected: &Host<T>, case
 /// Panics unless each element is within `tolerance`, relative to its size or to 1.
 #[track_caller]
 pub fn assert_close(got: &Host<f64>, expected: &Host<f64>, tolerance: f64, case: impl Debug) {
-    let snapped = got.zip(expected, |x, y| if (x - y).abs() <= tolerance * y.abs().max(1.0) { y } else { x });
+    let snapped =
+        got.zip(expected, |x, y| if (x - y).abs() <= tolerance * y.abs().max(1.0) { y } else { x });
     assert_same(&snapped, expected, case);
 }
 
@@ -161,10 +169,12 @@ impl Placement {
 
     pub fn random(random: &mut Random, rank: usize) -> Self {
         let mut axes = Self::dense(rank).axes;
-        let (pads, steps, permutes) = (random.below(2) == 0, random.below(3) == 0, random.below(2) == 0);
+        let (pads, steps, permutes) =
+            (random.below(2) == 0, random.below(3) == 0, random.below(2) == 0);
         for index in 0..rank {
             if pads {
-                (axes[index].1, axes[index].2) = ([0, 1, 4][random.below(3)], [0, 0, 3][random.below(3)]);
+                (axes[index].1, axes[index].2) =
+                    ([0, 1, 4][random.below(3)], [0, 0, 3][random.below(3)]);
             }
             if steps {
                 axes[index].3 = [1, -1, 2, -2][random.below(4)];
@@ -179,14 +189,19 @@ impl Placement {
     /// The larger array, with `filler` wherever the view is not.
     pub fn storage<T: Element>(&self, host: &Host<T>, filler: T) -> Host<T> {
         let extent = |axis: usize, step: isize| (host.shape[axis] - 1) * step.unsigned_abs() + 1;
-        let shape: Vec<_> = self.axes.iter().map(|&(k, before, after, step)| before + extent(k, step) + after).collect();
+        let shape: Vec<_> = self
+            .axes
+            .iter()
+            .map(|&(k, before, after, step)| before + extent(k, step) + after)
+            .collect();
         let (mut strides, mut first) = (vec![0; shape.len()], 0);
         for (&(axis, before, _, step), stride) in self.axes.iter().zip(row_major(&shape)) {
             strides[axis] = stride * step;
             first += stride * (before + if step < 0 { extent(axis, step) - 1 } else { 0 }) as isize;
         }
         let mut storage = Host { data: vec![filler; shape.iter().product()], shape };
-        for (offset, &element) in offsets(&host.shape, &strides, first).into_iter().zip(&host.data) {
+        for (offset, &element) in offsets(&host.shape, &strides, first).into_iter().zip(&host.data)
+        {
             storage.data[offset] = element;
         }
         storage
@@ -194,8 +209,10 @@ impl Placement {
 
     fn selection(&self, shape: &[usize]) -> (Vec<SliceItem>, Vec<usize>) {
         let items = self.axes.iter().zip(shape);
-        let items = items.map(|(&(_, before, after, step), len)| SliceItem::stepped(before..len - after, step));
-        let order = (0..shape.len()).filter_map(|axis| self.axes.iter().position(|entry| entry.0 == axis));
+        let items = items
+            .map(|(&(_, before, after, step), len)| SliceItem::stepped(before..len - after, step));
+        let order =
+            (0..shape.len()).filter_map(|axis| self.axes.iter().position(|entry| entry.0 == axis));
         (items.collect(), order.collect())
     }
 
@@ -204,7 +221,11 @@ impl Placement {
         storage.slice(items).unwrap().permute(order).unwrap()
     }
 
-    pub fn with_view_mut<T: Element>(&self, storage: &mut RocArray<T>, body: impl FnOnce(ArrayViewMut<'_, T>)) {
+    pub fn with_view_mut<T: Element>(
+        &self,
+        storage: &mut RocArray<T>,
+        body: impl FnOnce(ArrayViewMut<'_, T>),
+    ) {
         let (items, order) = self.selection(storage.shape());
         body(storage.slice_mut(items).unwrap().permute_mut(order).unwrap());
     }

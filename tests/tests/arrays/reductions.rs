@@ -47,9 +47,17 @@ where
     let rounding = if size_of::<T::Mean>() == 2 { 1e-3 } else { 0.0 };
     let (got, expected, tolerance) = match kind {
         Kind::Sum => (x.cast::<T::Total>().sum_axis(axes).cast(), host.reduce(axes, sum), 0.0),
-        Kind::Min => (x.min_axis(axes).cast(), host.reduce(axes, |xs| xs.iter().copied().fold(99.0, f64::min)), 0.0),
-        Kind::ArgMax => (x.argmax_axis(axes).cast(), host.reduce(axes, |xs| argmax(xs) as f64), 0.0),
-        Kind::Variance => (x.variance_axis(axes).cast(), host.reduce(axes, variance), rounding + 1e-5),
+        Kind::Min => (
+            x.min_axis(axes).cast(),
+            host.reduce(axes, |xs| xs.iter().copied().fold(99.0, f64::min)),
+            0.0,
+        ),
+        Kind::ArgMax => {
+            (x.argmax_axis(axes).cast(), host.reduce(axes, |xs| argmax(xs) as f64), 0.0)
+        }
+        Kind::Variance => {
+            (x.variance_axis(axes).cast(), host.reduce(axes, variance), rounding + 1e-5)
+        }
     };
     assert_close(&Host::of(got), &expected, tolerance, (kind, shape, axes, place));
 }
@@ -91,7 +99,13 @@ fn random_shapes_strides_and_axes_match_the_host() {
         let axes: Vec<_> = (0..shape.len()).rev().filter(|_| random.below(2) == 0).collect();
         let place = Placement::random(random, shape.len());
         let check = [check::<f32>, check::<i16>, check::<f64>, check::<u8>, check::<f16>][case % 5];
-        check(random, [Kind::Sum, Kind::Min, Kind::ArgMax, Kind::Variance][case % 4], &shape, &axes, &place);
+        check(
+            random,
+            [Kind::Sum, Kind::Min, Kind::ArgMax, Kind::Variance][case % 4],
+            &shape,
+            &axes,
+            &place,
+        );
     }
 }
 
@@ -111,7 +125,12 @@ fn check_softmax(random: &mut Random, shape: &[usize], axis: usize, place: &Plac
     let expected = e.zip(&e.reduce(&[axis], sum).insert_axis(axis), |e, sum| e / sum * len);
     let got = storage.to_vec().unwrap();
     let expected = place.storage(&expected, 99.0 * len);
-    assert_close(&Host::from_fn(storage.shape(), |k| f64::from(got[k]) * len), &expected, 2e-6, (shape, axis, place));
+    assert_close(
+        &Host::from_fn(storage.shape(), |k| f64::from(got[k]) * len),
+        &expected,
+        2e-6,
+        (shape, axis, place),
+    );
 }
 
 #[test]
@@ -137,7 +156,9 @@ fn reductions_nest_and_mix_with_other_shapes() -> Result<()> {
     let [m, v] = [&[33, 33][..], &[33]].map(|shape| Host::<f64>::random(random, shape));
     let (x, y) = (m.upload(), v.upload());
     let [down, across] = [0, 1].map(|axis| m.reduce(&[axis], sum));
-    let same = |got, expected: Host<f64>| assert_same(&Host::of(got), &expected, std::panic::Location::caller());
+    let same = |got, expected: Host<f64>| {
+        assert_same(&Host::of(got), &expected, std::panic::Location::caller())
+    };
     same(x.sum_axis(0) - x.sum_axis(1), down.zip(&across, |a, b| a - b));
     same(x.sum_axis(1) * &y + 1.0, across.zip(&v, |a, b| a * b + 1.0));
     same(x.sum_axis(1).max_all(), across.reduce(&[0], max));
@@ -170,8 +191,14 @@ fn an_update_sees_old_values_that_other_rows_overwrite() -> Result<()> {
 #[test]
 fn results_have_the_documented_types() -> Result<()> {
     let bytes = RocArray::from(&[200u8, 100, 0, 3]);
-    assert_eq!((bytes.sum()?, bytes.slice(s![..2])?.product()?, bytes.mean()?), (303u64, 20_000u64, 75.75f64));
-    assert_eq!((bytes.dot(&bytes)?, bytes.count()?, bytes.any()?, bytes.all()?), (50_009u64, 3usize, true, false));
+    assert_eq!(
+        (bytes.sum()?, bytes.slice(s![..2])?.product()?, bytes.mean()?),
+        (303u64, 20_000u64, 75.75f64)
+    );
+    assert_eq!(
+        (bytes.dot(&bytes)?, bytes.count()?, bytes.any()?, bytes.all()?),
+        (50_009u64, 3usize, true, false)
+    );
     assert_eq!(RocArray::from(&[i32::MIN, -1]).sum()?, i64::from(i32::MIN) - 1);
     let flags = RocArray::from(&[true, false, true]);
     assert_eq!((flags.sum()?, flags.argmin()?, flags.max()?), (2u64, 1, true));
@@ -205,9 +232,20 @@ fn empty_reductions_give_identities_or_errors() -> Result<()> {
     assert_eq!(x.sum_axis(0).to_vec()?, [0.0; 5]);
     assert_eq!(x.sum_axis(1).eval()?.shape(), [0]);
     assert_eq!(x.max_axis(1).eval()?.shape(), [0]);
-    assert_eq!((x.sum()?, x.product()?, x.norm()?, x.any()?, x.all()?, x.count()?), (0.0, 1.0, 0.0, false, true, 0));
-    assert_eq!(x.min().unwrap_err().to_string(), "`min` has no value: axis 0 of shape [0, 5] is empty");
-    assert!(x.max().is_err() && x.mean().is_err() && x.argmax().is_err() && x.variance_axis(0).eval().is_err());
+    assert_eq!(
+        (x.sum()?, x.product()?, x.norm()?, x.any()?, x.all()?, x.count()?),
+        (0.0, 1.0, 0.0, false, true, 0)
+    );
+    assert_eq!(
+        x.min().unwrap_err().to_string(),
+        "`min` has no value: axis 0 of shape [0, 5] is empty"
+    );
+    assert!(
+        x.max().is_err()
+            && x.mean().is_err()
+            && x.argmax().is_err()
+            && x.variance_axis(0).eval().is_err()
+    );
     Ok(())
 }
 
@@ -219,7 +257,9 @@ fn long_sums_keep_their_accuracy() -> Result<()> {
     // Added one after another, these would be off by 1% and by 0.1%.
     let (tenths, exact) = (RocArray::full([1 << 16, 16], 0.1f32)?, f64::from(0.1f32) * 65_536.0);
     assert!((f64::from(tenths.sum()?) / (16.0 * exact) - 1.0).abs() < 1e-6);
-    assert!(tenths.sum_axis(0).to_vec()?.iter().all(|&sum| (f64::from(sum) / exact - 1.0).abs() < 1e-6));
+    assert!(
+        tenths.sum_axis(0).to_vec()?.iter().all(|&sum| (f64::from(sum) / exact - 1.0).abs() < 1e-6)
+    );
     // The mean of the squares less the square of the mean would have no right digit.
     let offset = Host::from_fn(&[100_000], |k| 1e4 + (k % 2) as f32).upload();
     assert!((offset.variance()? - 0.25).abs() < 1e-3);

@@ -10,7 +10,8 @@ fn random_views_read_write_and_reshape() -> Result<()> {
     let random = &mut Random(1);
     for _ in 0..cases(6) {
         let shape = random_shape(random, 600);
-        let (host, place) = (Host::from_fn(&shape, |k| k as u32), Placement::random(random, shape.len()));
+        let (host, place) =
+            (Host::from_fn(&shape, |k| k as u32), Placement::random(random, shape.len()));
         let mut storage = place.storage(&Host::from_fn(&shape, |_| 0), 7777).upload();
         place.with_view_mut(&mut storage, |mut view| view.copy_from_slice(&host.data).unwrap());
         assert_eq!(storage.to_vec()?, place.storage(&host, 7777).data, "{shape:?} {place:?}");
@@ -19,7 +20,10 @@ fn random_views_read_write_and_reshape() -> Result<()> {
         let last: Vec<_> = shape.iter().map(|len| len - 1).collect();
         assert_eq!(view.get(last)? as usize, host.data.len() - 1);
         // Cutting axes in two never needs a copy.
-        let cut: Vec<_> = shape.iter().flat_map(|&len| if len % 2 == 0 { [2, len / 2] } else { [len, 1] }).collect();
+        let cut: Vec<_> = shape
+            .iter()
+            .flat_map(|&len| if len % 2 == 0 { [2, len / 2] } else { [len, 1] })
+            .collect();
         assert_eq!(view.reshape(cut)?.to_vec()?, host.data, "{shape:?} {place:?}");
         let is_even = host.data.len() < 3 || view.is_contiguous();
         match view.reshape(host.data.len()) {
@@ -60,7 +64,10 @@ fn the_halves_of_a_split_are_written_from_two_threads() -> Result<()> {
 fn arrays_print_as_in_numpy() -> Result<()> {
     let m = RocArray::from(&[1.0f32, -2.5, 30.0, 4.0]).reshape([2, 2])?;
     assert_eq!(format!("{m:.1}"), "[[ 1.0, -2.5],\n [30.0,  4.0]]");
-    assert_eq!(format!("{:?}", m.slice(s![0, 1])?), format!("-2.5, shape=[], device={}", m.device()));
+    assert_eq!(
+        format!("{:?}", m.slice(s![0, 1])?),
+        format!("-2.5, shape=[], device={}", m.device())
+    );
     let long = RocArray::from((0..2000).collect::<Vec<i32>>());
     assert_eq!(long.to_string(), "[   0,    1,    2, ..., 1997, 1998, 1999]");
     assert_eq!(RocArray::<u8>::zeros([0, 3])?.to_string(), "[]");

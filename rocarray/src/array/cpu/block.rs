@@ -42,7 +42,8 @@ impl Stream {
     /// Joins the axes that this array runs through evenly, whatever the other arrays do.
     pub fn new(slot: &Slot<'_>, axes: &[usize], strides: &[isize]) -> Self {
         let (address, size) = (slot.address as usize, slot.ty.size());
-        let mut stream = Self { address, size, axes: Dims::from_elem(1, 1), strides: Strides::from_elem(1, 1) };
+        let mut stream =
+            Self { address, size, axes: Dims::from_elem(1, 1), strides: Strides::from_elem(1, 1) };
         for (&len, &stride) in axes.iter().zip(strides).rev().filter(|(len, _)| **len > 1) {
             if stream.strides[0].checked_mul(stream.axes[0] as isize) == Some(stride) {
                 stream.axes[0] *= len;
@@ -65,7 +66,9 @@ impl Stream {
     }
 
     fn at(&self, offset: isize) -> *mut u8 {
-        ptr::with_exposed_provenance_mut(self.address.wrapping_add_signed(offset * self.size as isize))
+        ptr::with_exposed_provenance_mut(
+            self.address.wrapping_add_signed(offset * self.size as isize),
+        )
     }
 
     /// The offset of a position, and how many positions from there on are evenly spaced.
@@ -106,7 +109,9 @@ impl Stream {
         // SAFETY: the caller vouches for both sides, and a counter's elements are `i64`s.
         self.runs(start, len, |done, offset, len| unsafe {
             if self.address == 0 {
-                (0..len).for_each(|i| to.cast::<i64>().add(done + i).write((offset + i as isize * step) as i64));
+                (0..len).for_each(|i| {
+                    to.cast::<i64>().add(done + i).write((offset + i as isize * step) as i64)
+                });
             } else {
                 copy(self.at(offset), step, to.add(done * size), 1, len, size);
             }
@@ -127,13 +132,33 @@ impl Stream {
 ///
 /// # Safety
 /// All those elements must be valid to read and to write, and none may be on both sides.
-unsafe fn copy(from: *const u8, from_step: isize, to: *mut u8, to_step: isize, len: usize, size: usize) {
+unsafe fn copy(
+    from: *const u8,
+    from_step: isize,
+    to: *mut u8,
+    to_step: isize,
+    len: usize,
+    size: usize,
+) {
     #[inline(always)]
-    unsafe fn each(from: *const u8, from_step: isize, to: *mut u8, to_step: isize, len: usize, size: usize) {
+    unsafe fn each(
+        from: *const u8,
+        from_step: isize,
+        to: *mut u8,
+        to_step: isize,
+        len: usize,
+        size: usize,
+    ) {
         for i in 0..len as isize {
             let bytes = i * size as isize;
             // SAFETY: the caller vouches for element `i` on both sides.
-            unsafe { ptr::copy_nonoverlapping(from.offset(bytes * from_step), to.offset(bytes * to_step), size) };
+            unsafe {
+                ptr::copy_nonoverlapping(
+                    from.offset(bytes * from_step),
+                    to.offset(bytes * to_step),
+                    size,
+                )
+            };
         }
     }
     // SAFETY: each arm copies the same elements. A constant size makes each copy one instruction.
@@ -171,12 +196,21 @@ impl Job {
     /// The job of computing value `root`, before which there is no reduction.
     pub fn new(program: &Program<'_>, root: usize) -> Self {
         let (axes, values) = (program.axes.clone(), program.values[..=root].to_vec());
-        let streams: Vec<_> = program.slots.iter().map(|slot| Stream::new(slot, &axes, &slot.strides)).collect();
-        let is_direct = |value: &&Value| matches!(value.def, Def::Load(slot) if streams[slot].is_dense());
-        let bytes: usize = values.iter().filter(|value| !is_direct(value)).map(|value| value.ty.size()).sum();
+        let streams: Vec<_> =
+            program.slots.iter().map(|slot| Stream::new(slot, &axes, &slot.strides)).collect();
+        let is_direct =
+            |value: &&Value| matches!(value.def, Def::Load(slot) if streams[slot].is_dense());
+        let bytes: usize =
+            values.iter().filter(|value| !is_direct(value)).map(|value| value.ty.size()).sum();
         let widest = values.iter().map(|value| value.ty.size()).fold(1, usize::max);
         let block = (CACHE / bytes.max(widest)).next_power_of_two().clamp(16, LONGEST_BLOCK);
-        Self { block: block.min(axes.iter().product()), axes, streams, values, scalars: program.scalars.to_vec() }
+        Self {
+            block: block.min(axes.iter().product()),
+            axes,
+            streams,
+            values,
+            scalars: program.scalars.to_vec(),
+        }
     }
 
     /// Whether some array has its neighbours on the last axis far apart.
@@ -196,7 +230,8 @@ pub(super) struct Blocks<'j> {
 
 impl<'j> Blocks<'j> {
     pub fn new(job: &'j Job, sink: &'j FaultSink) -> Self {
-        let room = |value: &Value| (value.ty.size() * job.block).next_multiple_of(size_of::<Aligned>());
+        let room =
+            |value: &Value| (value.ty.size() * job.block).next_multiple_of(size_of::<Aligned>());
         let mut scratch = Scratch::new(job.values.iter().map(room).sum());
         let mut next = scratch.start();
         let places = job.values.iter().map(|value| {
@@ -204,7 +239,9 @@ impl<'j> Blocks<'j> {
             next = own.wrapping_add(room(value));
             if let Def::Scalar(word) = value.def {
                 // SAFETY: the scalar's words hold one element, and its room holds a block.
-                unsafe { copy(job.scalars[word..].as_ptr().cast(), 0, own, 1, job.block, value.ty.size()) };
+                unsafe {
+                    copy(job.scalars[word..].as_ptr().cast(), 0, own, 1, job.block, value.ty.size())
+                };
             }
             (own, own.cast_const())
         });
@@ -217,7 +254,12 @@ impl<'j> Blocks<'j> {
     /// # Safety
     /// The positions must exist, `len` must be at most a block, and nothing may write the inputs
     /// there. `preferred` must be writable, and overlap no input unless it starts where that does.
-    pub unsafe fn compute(&mut self, start: usize, len: usize, preferred: Option<*mut u8>) -> *const u8 {
+    pub unsafe fn compute(
+        &mut self,
+        start: usize,
+        len: usize,
+        preferred: Option<*mut u8>,
+    ) -> *const u8 {
         let last = self.places.len() - 1;
         for (index, value) in self.job.values.iter().enumerate() {
             let room = self.places[index].0;
@@ -236,10 +278,13 @@ impl<'j> Blocks<'j> {
                     for (input, &operand) in inputs.iter_mut().zip(&value.operands) {
                         *input = self.places[operand as usize].1;
                     }
-                    let is_free = |out: &*mut u8| index == last && !inputs.contains(&out.cast_const());
+                    let is_free =
+                        |out: &*mut u8| index == last && !inputs.contains(&out.cast_const());
                     let out = preferred.filter(is_free).unwrap_or(room);
                     // SAFETY: the operands have the operation's types, and `out` is none of them.
-                    unsafe { (op.cpu)(&inputs[..value.operands.len()], out, len, start as u64, self.sink) };
+                    unsafe {
+                        (op.cpu)(&inputs[..value.operands.len()], out, len, start as u64, self.sink)
+                    };
                     out
                 }
             };

@@ -60,7 +60,8 @@ pub(crate) unsafe fn divide<T: Number, const REMAINDER: bool>(
     first_item: u64,
     sink: &FaultSink,
 ) {
-    let (dividends, divisors, out) = (inputs[0].cast::<T>(), inputs[1].cast::<T>(), out.cast::<T>());
+    let (dividends, divisors, out) =
+        (inputs[0].cast::<T>(), inputs[1].cast::<T>(), out.cast::<T>());
     vectorised(
         #[inline(always)]
         move || {
@@ -69,7 +70,8 @@ pub(crate) unsafe fn divide<T: Number, const REMAINDER: bool>(
                 let (x, y) = unsafe { (*dividends.add(i), *divisors.add(i)) };
                 let result = if REMAINDER { T::remainder(x, y) } else { T::quotient(x, y) };
                 if result.is_none() {
-                    let reason = || division_report(REMAINDER, Ty::of::<T>(), bits_of(&x), bits_of(&y));
+                    let reason =
+                        || division_report(REMAINDER, Ty::of::<T>(), bits_of(&x), bits_of(&y));
                     sink.fault(None, [first_item + i as u64, 0, 0], false, &reason);
                 }
                 // SAFETY: as above.

@@ -64,11 +64,15 @@ pub(crate) fn exp(x: f32) -> f32 {
 mod tests {
     #[test]
     fn exp_is_within_one_ulp_of_the_rounded_value_everywhere() {
-        let special = [0.0, -0.0, f32::INFINITY, f32::NEG_INFINITY, 88.722_83, 88.722_84, -103.97, -103.98];
+        let special =
+            [0.0, -0.0, f32::INFINITY, f32::NEG_INFINITY, 88.722_83, 88.722_84, -103.97, -103.98];
         for x in (0..=u32::MAX).step_by(4099).map(f32::from_bits).chain(special) {
             let (got, expected) = (super::exp(x), f64::from(x).exp() as f32);
             let is_close = got.to_bits().abs_diff(expected.to_bits()) <= 1;
-            assert!(if x.is_nan() { got.is_nan() } else { is_close }, "exp({x}) = {got}, not {expected}");
+            assert!(
+                if x.is_nan() { got.is_nan() } else { is_close },
+                "exp({x}) = {got}, not {expected}"
+            );
         }
     }
 }

@@ -49,7 +49,9 @@ fn in_parallel(tasks: usize, size: usize, body: &(dyn Fn(Range<usize>) + Sync)) 
         return body(0..tasks);
     }
     let each = fewest.max(tasks / (16 * rayon::current_num_threads()));
-    (0..tasks.div_ceil(each)).into_par_iter().for_each(|n| body(n * each..tasks.min((n + 1) * each)));
+    (0..tasks.div_ceil(each))
+        .into_par_iter()
+        .for_each(|n| body(n * each..tasks.min((n + 1) * each)));
 }
 
 /// # Safety
@@ -60,7 +62,8 @@ unsafe fn elementwise(job: &Job, sink: &FaultSink) {
     let line = if inner >= 128 { inner } else { total };
     let lines = total / line;
     // A transposed input is read in tiles, so that each of its cache lines is fetched once.
-    let (band, block) = if lines > 1 && job.is_strided() { (16, job.block.min(128)) } else { (1, job.block) };
+    let (band, block) =
+        if lines > 1 && job.is_strided() { (16, job.block.min(128)) } else { (1, job.block) };
     let cuts = line.div_ceil(block);
     in_parallel(lines.div_ceil(band) * cuts, band * block.min(line), &|tasks| {
         let mut blocks = Blocks::new(job, sink);

@@ -41,7 +41,8 @@ pub(super) unsafe fn run(
 ) -> Result<()> {
     let (rows, len, kept) = (program.rows(), program.row_len(), program.kept);
     let slot = &program.slots[0];
-    let (output, out_size) = (Stream::new(slot, &program.axes[..kept], &slot.strides[..kept]), slot.ty.size());
+    let (output, out_size) =
+        (Stream::new(slot, &program.axes[..kept], &slot.strides[..kept]), slot.ty.size());
     let columnwise = program.is_columnwise() && rows >= 16;
     if columnwise {
         program.reorder(&(kept..program.axes.len()).chain(0..kept).collect::<Dims>());
@@ -51,9 +52,11 @@ pub(super) unsafe fn run(
     let span = if columnwise { CHAIN * CHAIN } else { CHAIN * job.block };
     let parts = len.div_ceil(span);
     let count = if parts > 1 { rows * parts } else { 0 };
-    let buffer = Buffer::new(program.output().device(), count.saturating_mul(reducer.loops.acc_size))?;
+    let buffer =
+        Buffer::new(program.output().device(), count.saturating_mul(reducer.loops.acc_size))?;
     let partials = buffer.address() as usize;
-    let reduction = Reduction { job, reducer, output, out_size, rows, len, columnwise, span, parts, partials };
+    let reduction =
+        Reduction { job, reducer, output, out_size, rows, len, columnwise, span, parts, partials };
     let (reads, writes) = (program.inputs(), [program.output(), &buffer]);
     // SAFETY: the caller vouches for the program, and the runtime keeps the buffers alive.
     let body = Box::new(move |sink: &FaultSink| unsafe { reduction.run(sink) });
@@ -65,7 +68,8 @@ impl Reduction {
     /// The job, the output and the partial results must be alive, and nothing else may write them.
     unsafe fn run(&self, sink: &FaultSink) {
         let Self { rows, len, span, parts, .. } = *self;
-        let width = if self.columnwise { self.job.block } else { (self.job.block / len).max(1) }.min(rows);
+        let width =
+            if self.columnwise { self.job.block } else { (self.job.block / len).max(1) }.min(rows);
         let bands = rows.div_ceil(width);
         let band = |index: usize| (index * width, width.min(rows - index * width));
         in_parallel(bands * parts, width * span.min(len), &|tasks| {
@@ -78,7 +82,9 @@ impl Reduction {
                     let accs = worker.fold(&mut blocks, row, count, positions);
                     match parts {
                         1 => worker.finish(accs, row, count),
-                        _ => self.partial(part, row).copy_from_nonoverlapping(accs, count * self.acc_size()),
+                        _ => self
+                            .partial(part, row)
+                            .copy_from_nonoverlapping(accs, count * self.acc_size()),
                     }
                 }
             }
@@ -103,7 +109,9 @@ impl Reduction {
     }
 
     fn partial(&self, part: usize, row: usize) -> *mut u8 {
-        std::ptr::with_exposed_provenance_mut(self.partials + (part * self.rows + row) * self.acc_size())
+        std::ptr::with_exposed_provenance_mut(
+            self.partials + (part * self.rows + row) * self.acc_size(),
+        )
     }
 }
 
@@ -144,7 +152,12 @@ impl<'r> Worker<'r> {
                     let into = if first == positions.start { total } else { chain };
                     for position in first..positions.end.min(first + CHAIN) {
                         let xs = blocks.compute(position * rows + row, count, None);
-                        (loops.lift)(xs, count, position, if position == first { into } else { step });
+                        (loops.lift)(
+                            xs,
+                            count,
+                            position,
+                            if position == first { into } else { step },
+                        );
                         if position != first {
                             (loops.merge)(into, step, count);
                         }
@@ -176,7 +189,13 @@ impl<'r> Worker<'r> {
             let kept = sets.div_ceil(2);
             for set in kept..sets {
                 // SAFETY: the caller vouches for both sets, which differ.
-                unsafe { (self.of.reducer.loops.merge)(accs.add((set - kept) * pitch), accs.add(set * pitch), count) };
+                unsafe {
+                    (self.of.reducer.loops.merge)(
+                        accs.add((set - kept) * pitch),
+                        accs.add(set * pitch),
+                        count,
+                    )
+                };
             }
             sets = kept;
         }

@@ -128,7 +128,8 @@ impl<T: Ordered, const MAX: bool> Fold for Arg<T, MAX> {
     #[inline(always)]
     fn fold(xs: &[T], first: usize) -> (T, usize) {
         let best = Extreme::<T, MAX>::fold(xs, first);
-        let misses = |chunk: &&[T; LANES]| !chunk.iter().fold(false, |any, &x| any | reaches(x, best));
+        let misses =
+            |chunk: &&[T; LANES]| !chunk.iter().fold(false, |any, &x| any | reaches(x, best));
         let skipped = LANES * xs.as_chunks().0.iter().take_while(misses).count();
         (best, first + skipped + xs[skipped..].iter().take_while(|&&x| !reaches(x, best)).count())
     }

@@ -30,7 +30,11 @@ pub(crate) struct Node<'a> {
 }
 
 pub(crate) enum Kind<'a> {
-    Array { buffer: &'a Buffer, offset: usize, strides: Strides },
+    Array {
+        buffer: &'a Buffer,
+        offset: usize,
+        strides: Strides,
+    },
     /// Each element is the `i64` offset that these strides give it.
     Counter(Strides),
     /// One value everywhere.
@@ -65,7 +69,9 @@ fn parent<'a>(ty: Ty, shape: Dims, kind: Kind<'a>, children: &[&Graph<'a>]) -> G
     for (operand, &child) in node.operands.iter_mut().zip(children) {
         let child = child.clone()?;
         node.depth = node.depth.max(child.depth + 1);
-        if let (Some(first), Some(second), Kind::Apply(op)) = (node.device, child.device, &node.kind) {
+        if let (Some(first), Some(second), Kind::Apply(op)) =
+            (node.device, child.device, &node.kind)
+        {
             first.check_same(second, format_args!("`{}`", op.name))?;
         }
         node.device = node.device.or(child.device);

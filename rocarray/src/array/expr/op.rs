@@ -15,7 +15,10 @@ pub(crate) enum Ty {
     Scalar(Scalar),
     Complex(Scalar),
     /// An array or a struct. Only a user's function looks inside one.
-    Raw { size: usize, align: usize },
+    Raw {
+        size: usize,
+        align: usize,
+    },
 }
 
 impl Ty {

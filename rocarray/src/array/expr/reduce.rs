@@ -145,7 +145,11 @@ pub trait Reductions<'a, T: Element>: ArrayOps<'a, T> {
 
 impl<'a, T: Element, A: ArrayOps<'a, T>> Reductions<'a, T> for A {}
 
-fn fold<'a, F: Fold>(x: Expr<'a, F::In>, along: &Along, of_nothing: Option<F::Out>) -> Expr<'a, F::Out> {
+fn fold<'a, F: Fold>(
+    x: Expr<'a, F::In>,
+    along: &Along,
+    of_nothing: Option<F::Out>,
+) -> Expr<'a, F::Out> {
     let of_nothing = of_nothing.as_ref().map(words_of);
     Expr::new(node::reduce(along, Reducer::of::<F>(), Ty::of::<F::Out>(), &x.graph, of_nothing))
 }

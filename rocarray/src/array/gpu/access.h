@@ -15,7 +15,7 @@ template <int Size, int Align> struct alignas(Align) Raw { u8 bytes[Size]; };
 struct Divisor { u64 value, magic, shift; };
 struct Slot { void* address; i64 stride[RANK]; };
 
-// `Launch::pack` writes these, in this order.
+// `pack` in mod.rs writes these, in this order.
 struct Args {
     roc::Header header;
     u64 groups, grid_width, aligned, rows, len, team_shift, span;

@@ -21,14 +21,20 @@ macro_rules! put {
 pub(super) fn emit(spec: &Spec) -> Result<(Source, KernelInfo)> {
     let mut emitter = Emitter { spec, text: String::new(), reports: Vec::new() };
     emitter.declarations();
+    let (shape, header) = match spec.schedule.shape {
+        Shape::Flat => ("flat", include_str!("flat.h")),
+        Shape::Tiles(_) => ("tiles", include_str!("tiles.h")),
+        Shape::Rows => ("rows", include_str!("rows.h")),
+        Shape::Columns => ("columns", include_str!("columns.h")),
+        Shape::Resident => ("resident", include_str!("resident.h")),
+    };
     match spec.schedule.shape {
-        Shape::Flat => emitter.elementwise(include_str!("flat.h")),
-        Shape::Tiles(_) => emitter.elementwise(include_str!("tiles.h")),
-        Shape::Rows => emitter.streaming(include_str!("rows.h")),
-        Shape::Columns => emitter.streaming(include_str!("columns.h")),
-        Shape::Resident => emitter.resident(),
+        Shape::Flat | Shape::Tiles(_) => emitter.elementwise(header),
+        Shape::Rows | Shape::Columns => emitter.streaming(header),
+        Shape::Resident => emitter.resident(header),
     }
-    let entry = format!("array_{}", spec.name);
+    let entry = format!("array_{}_{shape}", spec.name);
+    put!(emitter, "static_assert(sizeof(Args) == {}, \"as packed\");", spec.argument_bytes());
     put!(emitter, "}}  // namespace fused\n");
     put!(emitter, "ROC_KERNEL({}) {entry}(fused::Args a) {{", spec.schedule.group);
     put!(emitter, "    u64 group = fused::group_index(a);");
@@ -72,13 +78,22 @@ impl Emitter<'_> {
         ] {
             put!(self, "constexpr int {name} = {value};");
         }
-        let (fallible, stages) = (values.iter().any(Value::can_fail), slots.iter().any(|slot| slot.staged));
-        put!(self, "constexpr bool VECTOR = {}, FALLIBLE = {fallible}, STAGES = {stages};\n", schedule.vector);
+        let (fallible, stages) =
+            (values.iter().any(Value::can_fail), slots.iter().any(|slot| slot.staged));
+        put!(
+            self,
+            "constexpr bool VECTOR = {}, FALLIBLE = {fallible}, STAGES = {stages};\n",
+            schedule.vector
+        );
         self.text += concat!(include_str!("access.h"), include_str!("operators.h"));
         for (index, Access { ty, source, still, unit, .. }) in slots.iter().enumerate() {
             let name = if index == 0 { "Output".to_owned() } else { format!("Input{index}") };
             let unit = unit.map_or(-1, |axis| axis as isize);
-            put!(self, "typedef Array<{}, {index}, {source:?}, {still}ull, {unit}> {name};", cpp(*ty));
+            put!(
+                self,
+                "typedef Array<{}, {index}, {source:?}, {still}ull, {unit}> {name};",
+                cpp(*ty)
+            );
         }
         if kept < rank {
             self.text += include_str!("reducers.h");
@@ -104,9 +119,15 @@ impl Emitter<'_> {
     }
 
     /// A C++ expression for a value, given how to name its operands and how to load from a slot.
-    fn compute(&mut self, index: usize, name: &dyn Fn(usize) -> String, load: fn(usize) -> String) -> String {
+    fn compute(
+        &mut self,
+        index: usize,
+        name: &dyn Fn(usize) -> String,
+        load: fn(usize) -> String,
+    ) -> String {
         let Value { ty, def, ref operands } = self.spec.values[index];
-        let operands: Vec<String> = operands.iter().map(|&operand| name(operand as usize)).collect();
+        let operands: Vec<String> =
+            operands.iter().map(|&operand| name(operand as usize)).collect();
         let operands = operands.join(", ");
         match def {
             Def::Load(slot) => load(slot),
@@ -114,10 +135,17 @@ impl Emitter<'_> {
             Def::Reduce(_) => "reduced".to_owned(),
             Def::Apply(op) if op.name == "cast" => format!("op::cast<{}>({operands})", cpp(ty)),
             Def::Apply(op) if op.is_checked_division(ty) => {
-                let text = move |words: &[u64]| division_report(op.name == "rem", ty, words[0], words[1]);
-                self.reports.push(Report { site: None, out_of_bounds: false, text: Box::new(text) });
+                let text =
+                    move |words: &[u64]| division_report(op.name == "rem", ty, words[0], words[1]);
+                self.reports.push(Report {
+                    site: None,
+                    out_of_bounds: false,
+                    text: Box::new(text),
+                });
                 let (site, name) = (self.reports.len() - 1, op.name);
-                format!("op::divisible(a.header, {site}, item, {operands}) ? op::{name}({operands}) : 0")
+                format!(
+                    "op::divisible(a.header, {site}, item, {operands}) ? op::{name}({operands}) : 0"
+                )
             }
             Def::Apply(op) => format!("op::{}({operands})", op.name),
         }
@@ -136,14 +164,20 @@ impl Emitter<'_> {
     /// Defines `Inputs`, and the function `element` that computes `root` from them.
     fn element(&mut self, root: usize) {
         for (list, staged) in [("ROC_DIRECT", false), ("ROC_STAGED", true)] {
-            let entries = self.needs(root).into_iter().filter_map(|index| match self.spec.values[index].def {
-                Def::Load(slot) if self.spec.slots[slot].staged == staged => Some(format!(" F(Input{slot}, x{slot})")),
-                _ => None,
+            let entries = self.needs(root).into_iter().filter_map(|index| {
+                match self.spec.values[index].def {
+                    Def::Load(slot) if self.spec.slots[slot].staged == staged => {
+                        Some(format!(" F(Input{slot}, x{slot})"))
+                    }
+                    _ => None,
+                }
             });
             put!(self, "#define {list}(F){}", entries.collect::<String>());
         }
         self.text += include_str!("inputs.h");
-        self.function("element(const Args& a, const Inputs& in, u64 item)", root, |slot| format!("in.x{slot}"));
+        self.function("element(const Args& a, const Inputs& in, u64 item)", root, |slot| {
+            format!("in.x{slot}")
+        });
     }
 
     fn elementwise(&mut self, shape: &str) {
@@ -158,13 +192,14 @@ impl Emitter<'_> {
         self.element(values[index].operand(0));
         put!(self, "typedef Reducer{index} Reducer;");
         let reduced = cpp(values[index].ty);
-        let signature = format!("epilogue(const Args& a, const Place& place, {reduced} reduced, u64 item)");
+        let signature =
+            format!("epilogue(const Args& a, const Place& place, {reduced} reduced, u64 item)");
         self.function(&signature, values.len() - 1, |slot| format!("Input{slot}::get(a, place)"));
         self.text += shape;
     }
 
     /// A value that varies along the row is an array of this work-item's elements.
-    fn resident(&mut self) {
+    fn resident(&mut self, shape: &str) {
         let Spec { rank, ref slots, ref values, .. } = *self.spec;
         let moves = |slot: usize| slots[slot].still >> (rank - 1) == 0;
         let mut varies = Vec::with_capacity(values.len());
@@ -175,7 +210,7 @@ impl Emitter<'_> {
                 Def::Scalar(_) | Def::Reduce(_) => false,
             });
         }
-        self.text += include_str!("resident.h");
+        self.text += shape;
         put!(self, "ROC_FN void pass(const Args& a, Index group) {{");
         put!(self, "    const Row row(a, group);\n    const u64 item = row.index;");
         let mut defined = vec![false; values.len()];
@@ -183,7 +218,10 @@ impl Emitter<'_> {
             if let Def::Reduce(_) = value.def {
                 self.stage(value.operand(0), Some(&format!("of{index}")), &varies, &mut defined);
                 let ty = cpp(value.ty);
-                put!(self, "    const {ty} v{index} = row.reduce<Reducer{index}, {index}>(a, of{index});");
+                put!(
+                    self,
+                    "    const {ty} v{index} = row.reduce<Reducer{index}, {index}>(a, of{index});"
+                );
                 defined[index] = true;
             }
         }
@@ -192,7 +230,10 @@ impl Emitter<'_> {
         if moves(0) {
             put!(self, "    row.store<Output>(a, out);\n}}");
         } else {
-            put!(self, "    if (row.exists && row.member == 0) *Output::address(a, row.place) = v{root};\n}}");
+            put!(
+                self,
+                "    if (row.exists && row.member == 0) *Output::address(a, row.place) = v{root};\n}}"
+            );
         }
     }
 
@@ -206,9 +247,16 @@ impl Emitter<'_> {
             }
             let value = &self.spec.values[index];
             let computed = self.compute(index, &name, |slot| format!("row.get<Input{slot}>(a)"));
-            put!(self, "    {} v{index}{} = {{}};", cpp(value.ty), if varies[index] { "[COUNT]" } else { "" });
+            put!(
+                self,
+                "    {} v{index}{} = {{}};",
+                cpp(value.ty),
+                if varies[index] { "[COUNT]" } else { "" }
+            );
             match value.def {
-                Def::Load(slot) if varies[index] => put!(self, "    row.load<Input{slot}>(a, v{index});"),
+                Def::Load(slot) if varies[index] => {
+                    put!(self, "    row.load<Input{slot}>(a, v{index});")
+                }
                 _ if varies[index] => body += &format!("        v{index}[e] = {computed};\n"),
                 _ if value.can_fail() => put!(self, "    if (row.exists) v{index} = {computed};"),
                 _ => put!(self, "    v{index} = {computed};"),

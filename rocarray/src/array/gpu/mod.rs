@@ -59,7 +59,11 @@ impl Spec {
                 Some(_) if program.is_output(slot) => Source::Written,
                 Some(_) => Source::ReadOnly,
             },
-            still: slot.strides.iter().rev().fold(0, |mask, &stride| mask << 1 | u64::from(stride == 0)),
+            still: slot
+                .strides
+                .iter()
+                .rev()
+                .fold(0, |mask, &stride| mask << 1 | u64::from(stride == 0)),
             unit: match slot.strides[along] {
                 1 => Some(along),
                 _ => slot.strides.iter().rposition(|&stride| stride == 1),
@@ -77,13 +81,21 @@ impl Spec {
         }
     }
 
+    /// The size of `Args`. The kernel's source asserts it.
+    fn argument_bytes(&self) -> usize {
+        let (divisors, slots) = (3 * (2 + self.rank), self.slots.len() * (1 + self.rank));
+        8 * (HEADER_WORDS + 9 + divisors + slots + self.scalar_words)
+    }
+
     fn kernel(self, device: &Device) -> Result<&'static Kernel> {
         type Kernels = HashMap<(usize, Spec), &'static Kernel, BuildHasherDefault<WordHasher>>;
-        static KERNELS: RwLock<Kernels> = RwLock::new(HashMap::with_hasher(BuildHasherDefault::new()));
+        static KERNELS: RwLock<Kernels> =
+            RwLock::new(HashMap::with_hasher(BuildHasherDefault::new()));
         let key = (device.index(), self);
         if let Some(kernel) = KERNELS.read().get(&key) {
             return Ok(kernel);
         }
+        device.check_launch(key.1.name, [1; 3], [1; 3], 0, key.1.argument_bytes())?;
         let (source, info) = emit::emit(&key.1)?;
         let kernel = device.load(&source, info)?;
         Ok(KERNELS.write().entry(key).or_insert(kernel))
@@ -128,6 +140,7 @@ pub(super) unsafe fn run(
 ) -> Result<()> {
     let aligned = schedule.is_aligned(&program);
     let spec = Spec::take(&mut program, schedule);
+    let argument_bytes = spec.argument_bytes();
     let (output, inputs) = (program.output(), program.inputs());
     let (device, kernel) = (output.device(), spec.kernel(output.device())?);
     let (mut len, mut earlier) = (program.row_len(), None::<Buffer>);
@@ -137,12 +150,15 @@ pub(super) unsafe fn run(
         let partials = (step.parts > 1).then(|| Buffer::new(device, bytes)).transpose()?;
         let reads: SmallVec<[_; 8]> = inputs.iter().copied().chain(&earlier).collect();
         let writes = [partials.as_ref().unwrap_or(output)];
-        let addresses = [&earlier, &partials].map(|buffer| buffer.as_ref().map_or(0, Buffer::address));
+        let addresses =
+            [&earlier, &partials].map(|buffer| buffer.as_ref().map_or(0, Buffer::address));
 
         // AMD counts the work-items along an axis in 32 bits, so a large grid has several lines.
         let lines = step.groups.div_ceil(1 << 21);
-        let grid = [step.groups.div_ceil(lines), lines, 1].map(|n| n.try_into().unwrap_or(u32::MAX));
+        let grid =
+            [step.groups.div_ceil(lines), lines, 1].map(|n| n.try_into().unwrap_or(u32::MAX));
         let mut args = pack(&program, schedule, &step, grid[0], aligned, addresses);
+        assert_eq!(size_of_val(&args[..]), argument_bytes, "the kernel takes other arguments");
         let work = program.work(&reads, &writes, location);
         // SAFETY: `pack` wrote the kernel's `Args`. The kernel reads and writes only positions below
         // the program's axes, for which the caller vouches, and `rows * parts` partial results.
@@ -167,7 +183,9 @@ fn pack(
     let mut args = SmallVec::from_elem(0, HEADER_WORDS);
     let Step { groups, len, team, span, minor, major, .. } = *step;
     let (grid_width, aligned, shift) = (grid_width as usize, aligned.into(), team.ilog2() as usize);
-    args.extend_from_slice(&[groups, grid_width, aligned, program.rows(), len, shift, span].map(|n| n as u64));
+    args.extend_from_slice(
+        &[groups, grid_width, aligned, program.rows(), len, shift, span].map(|n| n as u64),
+    );
     args.extend_from_slice(&partials);
     for &value in [minor, major].iter().chain(&program.axes) {
         args.extend_from_slice(&divisor(value as u64, schedule.long_indices));
@@ -200,7 +218,8 @@ mod tests {
     fn divisors_are_exact_next_to_multiples_up_to_the_top_of_their_range() {
         for bits in [32, 64] {
             let top = (1u128 << (bits - 1)) - 1;
-            let near_powers = (2..bits - 1).flat_map(|k| [(1 << k) - 1, 1 << k, (1 << k) + 1, 3 << (k - 1)]);
+            let near_powers =
+                (2..bits - 1).flat_map(|k| [(1 << k) - 1, 1 << k, (1 << k) + 1, 3 << (k - 1)]);
             for value in (1..200).chain(near_powers) {
                 let [_, magic, shift] = divisor(value as u64, bits == 64).map(u128::from);
                 let last = top / value * value;

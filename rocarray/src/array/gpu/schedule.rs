@@ -81,7 +81,9 @@ impl Schedule {
         let (first, several) = (reductions.next(), reductions.next().is_some());
         drop(reductions);
         let Some((index, reducer)) = first else {
-            return Some(Self::tiles(program).unwrap_or_else(|| Self::new(program, Shape::Flat, 1)));
+            return Some(
+                Self::tiles(program).unwrap_or_else(|| Self::new(program, Shape::Flat, 1)),
+            );
         };
         if several || program.spreads() {
             return Self::resident(program);
@@ -107,10 +109,18 @@ impl Schedule {
             let steps = slot.strides.iter().zip(&program.axes);
             steps.map(|(stride, len)| stride.unsigned_abs() * (len - 1)).sum()
         };
-        let longest = program.slots.iter().map(reach).fold(program.rows().max(program.row_len()), usize::max);
+        let longest =
+            program.slots.iter().map(reach).fold(program.rows().max(program.row_len()), usize::max);
         let long_indices = longest >= SHORT || program.rows() * (program.row_len() >> 6) >= SHORT;
-        let mut schedule =
-            Self { shape, group: GROUP, width, depth, vector: false, long_indices, partial_bytes: 0 };
+        let mut schedule = Self {
+            shape,
+            group: GROUP,
+            width,
+            depth,
+            vector: false,
+            long_indices,
+            partial_bytes: 0,
+        };
         let along = schedule.along(program.axes.len(), program.kept);
         let is_even = |slot: &Slot| slot.buffer.is_none() || matches!(slot.strides[along], 0 | 1);
         let stores = matches!(shape, Shape::Flat) || program.spreads();
@@ -133,7 +143,9 @@ impl Schedule {
         }
         let inputs = || program.slots[1..].iter().filter(|slot| slot.buffer.is_some());
         let crossing = inputs().filter(|slot| slot.strides[x] != 0).find_map(|slot| {
-            (0..x).min_by_key(|&axis| slot.spacing(axis)).filter(|&y| slot.spacing(y) < slot.spacing(x))
+            (0..x)
+                .min_by_key(|&axis| slot.spacing(axis))
+                .filter(|&y| slot.spacing(y) < slot.spacing(x))
         });
         let tiled = |program: &Program, tile_x, depth| Self {
             width: 1,
@@ -142,11 +154,16 @@ impl Schedule {
             ..Self::new(program, Shape::Tiles(tile_x), 1)
         };
         let bytes = footprint(inputs()).max(program.slots[0].ty.size());
-        let most = (REGISTERS / bytes).checked_ilog2().filter(|&shift| shift >= 2).map(|shift| 1 << shift)?;
+        let most = (REGISTERS / bytes)
+            .checked_ilog2()
+            .filter(|&shift| shift >= 2)
+            .map(|shift| 1 << shift)?;
         let Some(y) = crossing else {
             let overlaps = |a: &Slot, b: &Slot| {
                 let rows = a.address.abs_diff(b.address) / a.ty.size().max(1) as u64;
-                a.address < b.address && a.strides == b.strides && rows / 8 < a.strides[x - 1].unsigned_abs() as u64
+                a.address < b.address
+                    && a.strides == b.strides
+                    && rows / 8 < a.strides[x - 1].unsigned_abs() as u64
             };
             let is_stencil = inputs().any(|a| inputs().any(|b| overlaps(a, b)));
             let is_large = program.axes[x] >= 2 * GROUP && program.axes[x - 1] >= 8;
@@ -157,7 +174,8 @@ impl Schedule {
         let tile_y = [4, 16].into_iter().find(|&len| program.axes[x - 1] <= len).unwrap_or(64);
         let mut depths = [16, 8, 4].into_iter().filter(|&depth| depth <= most);
         depths.find_map(|depth| {
-            let (cells, tile_y) = (GROUP * depth, if depth == 16 { tile_y } else { tile_y.min(32) });
+            let (cells, tile_y) =
+                (GROUP * depth, if depth == 16 { tile_y } else { tile_y.min(32) });
             let schedule = tiled(program, cells / tile_y, depth);
             let staged = program.slots.iter().filter(|slot| schedule.stages(slot));
             let bytes: usize = staged.map(|slot| slot.ty.size()).sum();
@@ -176,7 +194,8 @@ impl Schedule {
         let bytes = footprint(inputs).max(widest);
         let base = Self::new(program, Shape::Resident, 1);
         let sizes = [(256, 16), (256, 32), (512, 32), (1024, 32)];
-        let (group, count) = sizes.into_iter().find(|&(group, count)| group * count >= program.row_len())?;
+        let (group, count) =
+            sizes.into_iter().find(|&(group, count)| group * count >= program.row_len())?;
         let budget = if group == 1024 { 128 } else { 384 };
         (count * bytes <= budget).then_some(Self { group, depth: count / base.width, ..base })
     }
@@ -222,10 +241,17 @@ impl Schedule {
     }
 
     /// Deals out rows of `len` positions, which are partial results if `merging`.
-    pub(super) fn step(&self, program: &Program<'_>, len: usize, merging: bool, limits: &Limits) -> Step {
+    pub(super) fn step(
+        &self,
+        program: &Program<'_>,
+        len: usize,
+        merging: bool,
+        limits: &Limits,
+    ) -> Step {
         let (rows, group) = (program.rows(), self.group);
         let whole = Step { groups: 0, len, team: group, span: len, parts: 1, minor: 1, major: 1 };
-        let team_for = |batch: usize, most: usize| len.div_ceil(batch).next_power_of_two().min(most);
+        let team_for =
+            |batch: usize, most: usize| len.div_ceil(batch).next_power_of_two().min(most);
         // Cuts the rows, given what a team takes at a time and the groups that one part needs.
         let cut = |batch: usize, groups: usize| {
             let (batches, wanted) = (len.div_ceil(batch), limits.compute_units * GROUPS_PER_UNIT);
@@ -239,7 +265,8 @@ impl Schedule {
             Shape::Flat => Step { groups: rows.div_ceil(group * self.count()), len: rows, ..whole },
             Shape::Tiles(tile_x) => {
                 let [.., y, x] = program.axes[..] else { unreachable!("tiles have two axes") };
-                let (minor, major) = (x.div_ceil(tile_x), y.div_ceil(group * self.count() / tile_x));
+                let (minor, major) =
+                    (x.div_ceil(tile_x), y.div_ceil(group * self.count() / tile_x));
                 Step { groups: rows / (x * y) * minor * major, minor, major, ..whole }
             }
             Shape::Resident => {
@@ -250,11 +277,19 @@ impl Schedule {
                 let batch = if merging { merged } else { self.count() };
                 let team = team_for(batch, group);
                 let (span, parts) = cut(team * batch, rows.div_ceil(group / team));
-                Step { groups: (rows * parts).div_ceil(group / team), team, span, parts, minor: parts, ..whole }
+                Step {
+                    groups: (rows * parts).div_ceil(group / team),
+                    team,
+                    span,
+                    parts,
+                    minor: parts,
+                    ..whole
+                }
             }
             Shape::Columns => {
                 let batch = if merging { merged } else { self.depth };
-                let lanes = rows.div_ceil(self.width).next_power_of_two().min(if merging { 4 } else { 32 });
+                let lanes =
+                    rows.div_ceil(self.width).next_power_of_two().min(if merging { 4 } else { 32 });
                 let team = team_for(batch, group / lanes);
                 let minor = rows.div_ceil(group / team * self.width);
                 let (span, parts) = cut(team * batch, minor);

@@ -30,7 +30,8 @@ pub(super) fn lower<'n: 'a, 'a>(
     slots.push(Slot { buffer: Some(out.buffer), address, ty: root.ty, strides });
     let (axes, values) = (Dims::from_slice(out.shape), Vec::with_capacity(8));
     let program = Program { axes, kept: 0, slots, values, scalars: SmallVec::new() };
-    let mut lowering = Lowering { program, done, reduced: Dims::new(), seen: Vec::new(), first: None };
+    let mut lowering =
+        Lowering { program, done, reduced: Dims::new(), seen: Vec::new(), first: None };
     let rank = out.shape.len();
     lowering.node(root, &(rank - root.shape.len()..rank).collect::<Dims>())?;
     if lowering.program.axes.is_empty() {
@@ -121,8 +122,10 @@ impl<'n: 'a, 'a> Lowering<'n, 'a> {
                 strides[axis] = stride;
             }
         }
-        let address = buffer.map_or(0, |buffer| buffer.address() + (offset * node.ty.size()) as u64);
-        let is_same = |slot: &Slot| (slot.address, slot.ty) == (address, node.ty) && slot.strides == strides;
+        let address =
+            buffer.map_or(0, |buffer| buffer.address() + (offset * node.ty.size()) as u64);
+        let is_same =
+            |slot: &Slot| (slot.address, slot.ty) == (address, node.ty) && slot.strides == strides;
         let loaded = |value: &Value| matches!(value.def, Def::Load(slot) if is_same(&slots[slot]));
         if let Some(value) = values.iter().position(loaded) {
             return value as u32;
@@ -157,7 +160,8 @@ impl<'n: 'a, 'a> Lowering<'n, 'a> {
         let repeats: Dims = (0..axes.len()).filter(|&k| axes[k] > 1 && !moves(k)).collect();
         let targets: Dims = if self.reduced.is_empty() && repeats.is_empty() {
             let added: Dims = removed.iter().map(|&axis| self.add_axis(from[axis])).collect();
-            self.reduced = if added.is_empty() { [self.add_axis(1)][..].into() } else { added.clone() };
+            self.reduced =
+                if added.is_empty() { [self.add_axis(1)][..].into() } else { added.clone() };
             added
         } else {
             let lengths = removed.iter().map(|&axis| from[axis]);

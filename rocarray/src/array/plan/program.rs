@@ -116,7 +116,8 @@ impl<'a> Program<'a> {
     /// Whether neighbouring rows lie closer together in memory than neighbours within a row.
     pub fn is_columnwise(&self) -> bool {
         let (guide, last) = (self.guide(), self.axes.len() - 1);
-        self.kept > 0 && (self.axes[last] == 1 || guide.spacing(self.kept - 1) < guide.spacing(last))
+        self.kept > 0
+            && (self.axes[last] == 1 || guide.spacing(self.kept - 1) < guide.spacing(last))
     }
 
     /// What reports and profilers call the pass: an operation that can fail, else a reduction, else
@@ -194,7 +195,8 @@ impl<'a> Program<'a> {
         for index in (1..order.len()).rev() {
             let (outer, inner) = (order[index - 1], order[index]);
             let len = self.axes[inner] as isize;
-            let is_even = |slot: &Slot| slot.strides[inner].checked_mul(len) == Some(slot.strides[outer]);
+            let is_even =
+                |slot: &Slot| slot.strides[inner].checked_mul(len) == Some(slot.strides[outer]);
             if self.slots.iter().all(is_even) {
                 self.axes[inner] *= self.axes[outer];
                 order.remove(index - 1);
