@@ -4,7 +4,7 @@
 
 Each figure is the median wall time per call, in microseconds, of batches that end in a wait for
 the device. Results are allocated by the call and stay on the device. With --bench, the Rust
-benchmark then runs the same workloads, so that both sets of figures come from one session.
+benchmark then runs the same workloads, so that both sets of figures come from one run.
 
 Importing and compiling take far longer than timing, so worker processes do them side by side, and
 then take turns on an idle device. A peer that is not installed is reported and left out.
@@ -24,7 +24,7 @@ LINE, SQUARE = (2**28,), (2**14, 2**14)
 
 # Name: the shapes of the f32 inputs, and the computation in terms of a NumPy-like module.
 WORKLOADS = {
-    "copy": ([LINE], lambda np, x: x.copy()),
+    "array_copy": ([LINE], lambda np, x: x.copy()),
     "add": ([LINE] * 2, lambda np, x, y: x + y),
     "fused": ([LINE] * 3, lambda np, x, y, z: np.sqrt(x * x + y * y) * 0.5 + np.exp(-z)),
     "broadcast_row": ([SQUARE, SQUARE[1:]], lambda np, x, y: x + y),
@@ -48,9 +48,13 @@ WORKLOADS = {
     "small_add": ([(1024,)], lambda np, x: x + x),
 }
 
+# How many times as fast as the best peer rocarray should be, where that is not 1.
+GOALS = {"array_copy": None, "stencil": 1.1, "softmax_rows": 1.1, "cumsum": 1.3, "small_add": 1.7}
+NOISE = 1.02
+
 # Where PyTorch spells a workload differently, or has a faster way.
 TORCH_SPELLINGS = {
-    "copy": lambda np, x: x.clone(),
+    "array_copy": lambda np, x: x.clone(),
     "transpose": lambda np, x: x.T.contiguous(),
     "softmax_rows": lambda np, x: np.softmax(x, 1),
     "sort": lambda np, x: np.sort(x).values,
@@ -191,6 +195,27 @@ def measure(peer_names, names):
     return table
 
 
+def run_bench(program, names):
+    """The benchmark's microseconds for each workload: the first of its figures in that unit."""
+    output = subprocess.run([program, "--json", *names], stdout=subprocess.PIPE).stdout
+    times = {}
+    for workload in json.loads(output or "{}").get("workloads", []):
+        figures = [figure["value"] for figure in workload["figures"] if figure["unit"] == "us"]
+        if figures and not workload["error"]:
+            times[workload["name"]] = figures[0]
+    if missing := [name for name in names if name not in times]:
+        print(f"{program} gave no time for {', '.join(missing)}", file=sys.stderr)
+    return times
+
+
+def verdict(name, peers, ours):
+    if not peers or ours is None:
+        return ""
+    speed, goal = min(peers.values()) / ours, GOALS.get(name, 1.0)
+    met = f", goal {goal}: {'met' if speed * NOISE >= goal else 'MISSED'}" if goal else ""
+    return f" {speed:.3f} times as fast as the best peer{met}"
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("workloads", nargs="*", help=f"any of: {', '.join(WORKLOADS)}")
@@ -204,18 +229,19 @@ def main():
             parser.error(f"unknown: {', '.join(unknown)}; choose from {', '.join(known)}")
 
     table = measure(peer_names, names)
-    print("µs per call".ljust(14), *(name.rjust(14) for name in [*peer_names, "best"]))
+    ours = run_bench(options.bench, names) if options.bench else {}
+    print("µs per call".ljust(14), *(name.rjust(13) for name in [*peer_names, "rocarray"]))
     for name, row in table.items():
-        figures = [*map(row.get, peer_names), min(row.values(), default=None)]
-        print(name.ljust(14), *(("-" if f is None else f"{f:.1f}").rjust(14) for f in figures))
+        figures = [*map(row.get, peer_names), ours.get(name)]
+        cells = (("-" if figure is None else f"{figure:.1f}").rjust(13) for figure in figures)
+        print(name.ljust(14), *cells, verdict(name, row, ours.get(name)))
     if options.json:
         with open(options.json, "w") as file:
-            json.dump(table, file, indent=2)
-    if options.bench:
-        sys.stdout.flush()
-        subprocess.run([options.bench, *names], check=True)
+            json.dump({"version": 1, "peers": table, "rocarray": ours}, file, indent=2)
     if not any(table.values()):
         sys.exit("no peer could run")
+    if options.bench and len(ours) < len(table):
+        sys.exit(1)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 //!
 //! Each workload checks its results, and times rocarray beside its baseline in the same run.
 
+mod arrays;
 mod harness;
 mod kernels;
 mod raw;
@@ -17,6 +18,7 @@ const WORKLOADS: &[&[Workload]] = &[
     streaming::WORKLOADS, // checked kernels that memory bounds
     kernels::WORKLOADS, // the example kernels
     runtime::WORKLOADS, // memory, launches and graphs
+    arrays::WORKLOADS, // expressions and reductions
 ];
 
 const USAGE: &str = "usage: bench [NAME..] [--json] [--quick] [--list]

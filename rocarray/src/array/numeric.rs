@@ -86,7 +86,7 @@ pub trait Integer: Number + Bitwise {}
 /// assert_eq!(roots(&RocArray::from(&[9.0f32]))?, [3.0]);
 /// # rocarray::Result::Ok(())
 /// ```
-pub trait Float: Number + Ordered {}
+pub trait Float: Number + Numeric<Sum = Self> + Ordered<Mean = Self> {}
 
 /// What the CPU back end computes with. The names stay clear of those in `std` and `num-traits`.
 pub(crate) mod sealed {
