@@ -12,9 +12,9 @@ macro_rules! assignments {
             /// to this shape. The borrow checker keeps it from reading this array: see
             /// [`update`](Self::update).
             #[doc = example!($docs
-                                "m.assign(&RocArray::from(&[7, 8, 9]) * 10)?;"
-                                "m.slice_mut(s![.., 0])?.assign(0)?;"
-                                "assert_eq!(m.to_vec()?, [0, 80, 90, 0, 80, 90]);")]
+                                        "m.assign(&RocArray::from(&[7, 8, 9]) * 10)?;"
+                                        "m.slice_mut(s![.., 0])?.assign(0)?;"
+                                        "assert_eq!(m.to_vec()?, [0, 80, 90, 0, 80, 90]);")]
             #[track_caller]
             pub fn assign<'e>(&mut self, source: impl Operand<'e, T>) -> Result<()> {
                 // SAFETY: the types agree, and the exclusive borrow keeps all else from the elements.
@@ -24,8 +24,8 @@ macro_rules! assignments {
             /// Overwrites the elements with an expression in their old values. A reduction of the
             /// old values sees all of them as they were.
             #[doc = example!($docs
-                                "m.update(|m| m * m - m.max_all())?;"
-                                "assert_eq!(m.to_vec()?, [-5, -2, 3, 10, 19, 30]);")]
+                                        "m.update(|m| m * m - m.max_all())?;"
+                                        "assert_eq!(m.to_vec()?, [-5, -2, 3, 10, 19, 30]);")]
             #[track_caller]
             pub fn update<'e, R: Operand<'e, T>>(
                 &'e mut self,

@@ -22,9 +22,11 @@ mod transfer;
 mod view;
 
 pub use dims::IntoDims;
+pub(crate) use dims::{check_axis, checked_len};
 pub use expr::{ArrayOps, ComplexOps, Expr, Old, Operand, Reductions, select};
 pub use foreign::ForeignCall;
 pub use host::PinnedArray;
+pub(crate) use numeric::sealed::Arithmetic;
 pub use numeric::{Bitwise, Float, Integer, Number, Numeric, Ordered};
 pub use owned::RocArray;
 pub use slice::{SliceIndex, SliceItem, SliceRange};

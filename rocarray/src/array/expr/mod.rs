@@ -10,11 +10,12 @@ pub use methods::{ArrayOps, ComplexOps, select};
 pub use reduce::Reductions;
 
 use super::cpu::loops::elementwise;
+use super::layout::Layout;
 use super::numeric::{self, Numeric};
 use super::{ArrayView, ArrayViewMut, RocArray, plan};
 use crate::kernel::arrays::{AsArray, RawView};
 use crate::{Device, Element, Error, Result};
-use node::{Graph, Node};
+use node::{Graph, Kind, Node};
 use op::{Op, Ty, words_of};
 use std::any::TypeId;
 use std::fmt;
@@ -60,6 +61,19 @@ impl<'a, T: Element> Expr<'a, T> {
         self.graph.as_ref().map_err(|error| Error::clone(error))
     }
 
+    /// The view that the expression is, if it computes nothing.
+    pub(crate) fn as_view(&self) -> Option<ArrayView<'a, T>> {
+        let root = self.graph.as_ref().ok()?;
+        let Kind::Array { buffer, offset, ref strides } = root.kind else { return None };
+        let (shape, strides) = (root.shape.clone(), strides.clone());
+        Some(ArrayView::new(buffer, Layout { offset, shape, strides }))
+    }
+
+    /// The device of the arrays in the expression, if it has any.
+    pub(crate) fn device(&self) -> Result<Option<&'a Device>> {
+        Ok(self.root()?.device)
+    }
+
     /// The shape of the result, or the mistake that running the expression would report.
     ///
     /// ```
@@ -93,8 +107,7 @@ impl<'a, T: Element> Expr<'a, T> {
     /// ```
     #[track_caller]
     pub fn eval(&self) -> Result<RocArray<T>> {
-        let root = self.root()?;
-        match root.device {
+        match self.device()? {
             Some(device) => self.eval_on(device),
             None => self.eval_on(&Device::current()?),
         }
