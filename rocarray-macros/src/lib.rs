@@ -7,6 +7,9 @@ mod entry;
 mod syntax;
 
 use proc_macro::TokenStream;
+use syn::visit_mut::VisitMut;
+
+use syntax::Ungroup;
 
 /// Lets a struct, or an enum without fields, be used in kernels.
 #[proc_macro_derive(DeviceStruct)]
@@ -18,18 +21,24 @@ pub fn derive_device_struct(input: TokenStream) -> TokenStream {
 /// Makes a function a kernel: calling it gives a launch, which runs its body on a device.
 #[proc_macro_attribute]
 pub fn roc_kernel(arguments: TokenStream, item: TokenStream) -> TokenStream {
-    entry::kernel::expand(arguments.into(), syn::parse_macro_input!(item)).into()
+    let mut item = syn::parse_macro_input!(item);
+    Ungroup.visit_item_fn_mut(&mut item);
+    entry::kernel::expand(arguments.into(), item).into()
 }
 
 /// Lets kernels call a function, or the methods of an `impl` block. The host still can.
 #[proc_macro_attribute]
 pub fn roc_device(arguments: TokenStream, item: TokenStream) -> TokenStream {
-    entry::device::expand(arguments.into(), &syn::parse_macro_input!(item)).into()
+    let mut item = syn::parse_macro_input!(item);
+    Ungroup.visit_item_mut(&mut item);
+    entry::device::expand(arguments.into(), &item).into()
 }
 
 /// Makes a closure without captures a function of elements, which runs on any device.
 #[proc_macro]
 pub fn roc_fn(closure: TokenStream) -> TokenStream {
-    let function = entry::element::expand(&syn::parse_macro_input!(closure));
+    let mut closure = syn::parse_macro_input!(closure);
+    Ungroup.visit_expr_closure_mut(&mut closure);
+    let function = entry::element::expand(&closure);
     function.unwrap_or_else(syn::Error::into_compile_error).into()
 }

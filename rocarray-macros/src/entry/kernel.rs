@@ -76,6 +76,7 @@ fn launcher(kernel: &mut Signature) -> syn::Result<(Signature, TokenStream)> {
         };
         packing.extend(parameter(position, param, &mut signature)?);
     }
+    kernel.generics.where_clause.clone_from(&signature.generics.where_clause);
     Ok((signature, packing))
 }
 

@@ -56,6 +56,11 @@ const BUILT_IN_TYPES: &[&str] = &[
 const NUMERIC_FUNCTIONS: &[&str] =
     &["new", "from", "from_bits", "from_f32", "from_f64", "from_polar", "cis"];
 
+/// How the prelude's device functions begin. A user may define one of the same name, and rustc
+/// refuses to import a name from a macro that shadows one from a glob.
+const PRELUDE_PREFIXES: &str = "atomic_ barrier erf fence_ gamma global_ group_ lane_id ln_gamma \
+    load_wide local_id rsqrt shared store_wide wave_";
+
 /// Whether a name is that of a constant, a type or a variant, and not of a variable or function.
 pub fn names_constant(name: &Ident) -> bool {
     let name = name.to_string();
@@ -124,6 +129,10 @@ pub fn with_holder(path: &ExprPath, rest: TokenStream) -> TokenStream {
     let (private, mut bare, mut span) = (super::private(), path.path.clone(), path.span());
     if let Some(last) = bare.segments.last_mut() {
         (last.arguments, span) = (PathArguments::None, last.ident.span());
+    }
+    let name = bare.get_ident().map(Ident::to_string).unwrap_or_default();
+    if PRELUDE_PREFIXES.split_whitespace().any(|prefix| name.starts_with(prefix)) {
+        return quote!((#bare #rest));
     }
     let callee = quote_spanned!(span=> __RocCallee);
     quote!(({

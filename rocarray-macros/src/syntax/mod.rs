@@ -1,6 +1,7 @@
 //! What the tree builder and the CPU rewriter must agree on about a body's syntax.
 
 mod calls;
+mod groups;
 mod macros;
 mod methods;
 mod shapes;
@@ -8,6 +9,7 @@ mod signature;
 mod site;
 
 pub use calls::{Callee, classify_call, import_callee, names_constant, with_holder};
+pub use groups::Ungroup;
 pub use macros::{Macro, Message, NO_HEAP};
 pub use methods::{MethodKind, classify_method};
 pub use shapes::{is_iterator_method, is_literal};

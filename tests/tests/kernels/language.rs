@@ -115,7 +115,7 @@ fn patterns() {
 #[test]
 fn options() {
     #[roc_device]
-    fn options(n: usize) -> [usize; 8] {
+    fn choose(n: usize) -> [usize; 8] {
         let table = [3, 1, 4, 1, 5];
         let found = table.get(n).copied();
         let mut cell = found;
@@ -133,7 +133,7 @@ fn options() {
             *table[..n.min(5)].last().unwrap_or(&0),
         ]
     }
-    agrees!(options, usize => [usize; 8], 0..8);
+    agrees!(choose, usize => [usize; 8], 0..8);
 }
 
 #[test]
@@ -300,9 +300,14 @@ fn names_neither_collide_nor_reach_the_compiler() {
     fn fill(out: &mut [i32]) {
         out[0] = 1;
     }
+    /// The prelude has one of this name too.
+    #[roc_device]
+    fn gamma(x: i32) -> i32 {
+        x + 1
+    }
     #[roc_device]
     fn template(r#struct: i32) -> i32 {
-        r#struct + 1
+        gamma(r#struct)
     }
     #[roc_kernel]
     fn größe(class: i32, new: &mut [i32]) {

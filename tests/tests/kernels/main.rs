@@ -28,8 +28,8 @@ macro_rules! agrees {
         assert!(!inputs.is_empty());
         for (input, found) in inputs.into_iter().zip(outputs.to_vec().unwrap()) {
             let expected = $function(input);
-            let same = [$($same,)? |a: &$output, b: &$output| a == b][0];
-            assert!(same(&found, &expected), "for {input:?}\n   found {found:?}\nexpected {expected:?}");
+            let same: &[fn(&$output, &$output) -> bool] = &[$($same,)? |a, b| a == b];
+            assert!(same[0](&found, &expected), "for {input:?}\n   found {found:?}\nexpected {expected:?}");
         }
     }};
 }
