@@ -15,7 +15,7 @@ fn too_many_groups_are_explained_and_the_device_carries_on() {
     let (mut out, (threads, blocks)) = (RocArray::zeros(10).unwrap(), (32, 4));
     let (launched, launch_line) = (number(&mut out).launch(Grid::groups(threads * blocks).of(threads)), line!());
     let fault = fault(launched);
-    let ([item, ..], file, device) = (fault.global_id(), file!(), Device::current().unwrap());
+    let (item, file, device) = (fault.global_id().x, file!(), Device::current().unwrap());
     let expected = format!(
         "kernel `number` failed on {device:?}
   index out of bounds: the len is 10 but the index is {item}
@@ -101,7 +101,7 @@ fn a_view_names_the_axis() {
     }
     let fault = fault(write(&mut RocArray::zeros([1, 3]).unwrap()).launch([4, 1]));
     assert_eq!(fault.reason(), "index out of bounds on axis 1: the len is 3 but the index is 3");
-    assert_eq!(fault.global_id(), [3, 0, 0]);
+    assert_eq!(fault.global_id(), [3, 0, 0].into());
 }
 
 #[test]
@@ -172,7 +172,7 @@ fn faults_around_barriers_and_waves_hang_nothing() {
         for victims @ [first, end] in [[6, 7], [0, 64], [30, 100], [0, 128]] {
             let fault = fault(staged(stage, victims, &mut x).launch(Grid::groups(2).of(128)));
             assert_eq!(fault.reason(), format!("index out of bounds: the len is 128 but the index is {}", 1000 + stage));
-            assert!((first..end).contains(&(fault.global_id()[0] % 128)));
+            assert!((first..end).contains(&(fault.global_id().x % 128)));
         }
     }
     staged(99, [0, 0], &mut x).launch(Grid::groups(1).of(128)).unwrap();

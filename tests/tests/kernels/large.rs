@@ -35,9 +35,9 @@ fn a_proof_for_some_arguments_does_not_cover_others() {
     shifted(4, &x, &mut out).launch(LARGE).unwrap();
     synchronize().unwrap();
     let beyond = fault(shifted(5, &x, &mut out).launch(LARGE));
-    assert_eq!((beyond.global_id()[0], beyond.failed_items()), (LARGE - 1, 1));
+    assert_eq!((beyond.global_id().x, beyond.failed_items()), (LARGE - 1, 1));
     let wrapped = fault(shifted(usize::MAX, &x, &mut out).launch(LARGE));
-    assert_eq!((wrapped.global_id()[0], wrapped.failed_items()), (0, 1));
+    assert_eq!((wrapped.global_id().x, wrapped.failed_items()), (0, 1));
     assert_eq!(fault(shifted(0, &x, &mut out).launch(LARGE + 2)).failed_items(), 2);
     assert_eq!(fault(shifted(4, &x.slice(s![..-4]).unwrap(), &mut out).launch(LARGE)).failed_items(), 4);
 }
@@ -111,7 +111,7 @@ fn a_loop_is_proved_for_its_last_iteration_too() {
     let (x, mut out) = (counting(10, |i| i as u32), RocArray::zeros(2).unwrap());
     strided(10, 3, &x, &mut out).launch(2).unwrap();
     assert_eq!(out.to_vec().unwrap(), [30, 19]);
-    assert_eq!(fault(strided(11, 3, &x, &mut out).launch(2)).global_id()[0], 1);
+    assert_eq!(fault(strided(11, 3, &x, &mut out).launch(2)).global_id().x, 1);
     strided(usize::MAX, usize::MAX, &x, &mut out).launch(2).unwrap();
     assert_eq!(out.get(0).unwrap(), 60);
 }
