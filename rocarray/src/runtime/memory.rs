@@ -2,12 +2,14 @@
 
 use std::alloc::{self, Layout};
 use std::ptr;
+use std::sync::LazyLock;
 
 use rayon::prelude::*;
 
 use super::Device;
 use crate::Result;
 use crate::driver::{self, MemoryKind};
+use crate::libraries::machine::read_system;
 
 /// Every allocation starts at a multiple of this.
 pub(super) const ALIGNMENT: usize = 256;
@@ -20,10 +22,11 @@ pub(super) enum Allocation {
 impl Allocation {
     /// `None` when the memory has run out. For the CPU, every kind is the host's own memory.
     pub fn new(device: &Device, kind: MemoryKind, bytes: usize) -> Result<Option<Self>> {
-        // The system and the drivers promise such sizes lazily, and fail when they are touched.
-        let on_host = if kind == MemoryKind::Device { 0 } else { host_total_bytes() };
-        let on_device = if kind == MemoryKind::Pinned { 0 } else { device.total_memory() };
-        if bytes > on_host.max(on_device) {
+        // The system promises memory that it lacks, and kills the process that touches it.
+        let on_host = device.is_cpu() || kind != MemoryKind::Device;
+        let on_device =
+            if kind == MemoryKind::Unified && !device.is_cpu() { device.total_memory() } else { 0 };
+        if on_host && bytes > (16 << 20).max(on_device) && bytes > host_free_bytes() {
             return Ok(None);
         }
         Ok(match device.gpu() {
@@ -94,20 +97,32 @@ pub(super) unsafe fn zero_on_host(to: u64, bytes: usize) {
     in_pieces(bytes, &|at, len| unsafe { host_pointer::<u8>(to + at).write_bytes(0, len) });
 }
 
-/// A figure of `/proc/meminfo` in bytes, where the system has that file.
-fn meminfo(key: &str) -> Option<usize> {
-    let text = std::fs::read_to_string("/proc/meminfo").ok()?;
-    let line = text.lines().find_map(|line| line.strip_prefix(key))?;
-    line.split_whitespace().next()?.parse::<usize>().ok()?.checked_mul(1024)
+/// The sum of two figures of `/proc/meminfo` in bytes, where the system has that file.
+fn meminfo(memory: &str, swap: &str) -> Option<usize> {
+    let text = read_system("/proc/meminfo");
+    let kib = |key| {
+        text.lines().find_map(|line| {
+            line.strip_prefix(key)?.split_whitespace().next()?.parse::<usize>().ok()
+        })
+    };
+    kib(memory)?.checked_add(kib(swap).unwrap_or(0))?.checked_mul(1024)
 }
 
-/// The host's memory with its swap space; the largest possible size where that is unknown.
+/// The memory limit of the container that the process is in, if it has one.
+fn container_limit() -> Option<usize> {
+    let files = ["/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"];
+    files.into_iter().find_map(|file| read_system(file).trim().parse().ok())
+}
+
+/// The memory that the process could have; the largest possible size where that is unknown.
 pub(super) fn host_total_bytes() -> usize {
-    static TOTAL: std::sync::OnceLock<usize> = std::sync::OnceLock::new();
-    let read = || meminfo("MemTotal:")?.checked_add(meminfo("SwapTotal:").unwrap_or(0));
-    *TOTAL.get_or_init(|| read().unwrap_or(isize::MAX as usize))
+    static TOTAL: LazyLock<usize> = LazyLock::new(|| {
+        let total = meminfo("MemTotal:", "SwapTotal:").unwrap_or(isize::MAX as usize);
+        total.min(container_limit().unwrap_or(total))
+    });
+    *TOTAL
 }
 
 pub(super) fn host_free_bytes() -> usize {
-    meminfo("MemAvailable:").unwrap_or_else(host_total_bytes)
+    meminfo("MemAvailable:", "SwapFree:").unwrap_or(usize::MAX).min(host_total_bytes())
 }

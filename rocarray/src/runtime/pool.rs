@@ -221,10 +221,15 @@ impl Pool {
         self.allocate_slowly(home, size)?.ok_or_else(|| self.exhausted(bytes))
     }
 
+    /// The most that may be reserved under `limit`.
+    fn ceiling(&self, limit: Option<usize>) -> usize {
+        limit.unwrap_or(usize::MAX).min(self.0.total_memory())
+    }
+
     #[cold]
     fn allocate_slowly(&self, home: Home, size: usize) -> Result<Option<(Block, Uses)>> {
         let PoolStats { cached, limit, .. } = self.stats();
-        if size > limit.unwrap_or(usize::MAX).min(self.0.total_memory()) {
+        if size > self.ceiling(limit) {
             return Ok(None);
         }
         // The host does not refuse memory when it runs short, so its cache must stay modest.
@@ -249,7 +254,7 @@ impl Pool {
     fn grow(&self, home: Home, total: usize, size: usize) -> Result<Option<(Block, Uses)>> {
         let _span = tracing::debug_span!("allocate", device = %self.0, bytes = total).entered();
         let mut state = self.0.0.pool.lock();
-        if state.stats.reserved.saturating_add(total) > state.stats.limit.unwrap_or(usize::MAX) {
+        if state.stats.reserved.saturating_add(total) > self.ceiling(state.stats.limit) {
             return Ok(None);
         }
         state.stats.reserved += total;

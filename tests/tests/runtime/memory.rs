@@ -2,7 +2,7 @@
 
 use rocarray::Error;
 use rocarray::prelude::*;
-use rocarray_tests::{Child, Random, alone, require};
+use rocarray_tests::{Child, Random, TempDir, alone, require};
 
 use crate::support::*;
 
@@ -63,6 +63,27 @@ fn the_cache_is_released_when_the_driver_runs_out() {
         return;
     };
     child.env("HIP_STANDIN_MEMORY_MIB", "64").passes();
+}
+
+#[test]
+fn host_memory_that_the_system_lacks_is_refused() {
+    let Some(child) = Child::of(|| {
+        assert_eq!(Device::cpu().total_memory(), 100 * MIB);
+        assert_says(bytes(41 * MIB), "41 MiB requested, 0 B in use, 0 B cached, 40 MiB free");
+        let _within_the_container = [bytes(40 * MIB).unwrap(), bytes(40 * MIB).unwrap()];
+        assert_says(bytes(40 * MIB), "80 MiB in use");
+    }) else {
+        return;
+    };
+    let root = TempDir::new();
+    let meminfo = "MemTotal: 8000000 kB\nMemAvailable: 30720 kB\nSwapFree: 10240 kB\n";
+    for (folder, file, text) in
+        [("proc", "meminfo", meminfo), ("sys/fs/cgroup", "memory.max", "104857600\n")]
+    {
+        std::fs::create_dir_all(root.path().join(folder)).unwrap();
+        std::fs::write(root.path().join(folder).join(file), text).unwrap();
+    }
+    child.env("ROCARRAY_DEVICE", "cpu").env("ROCARRAY_SYSROOT", root.path()).passes();
 }
 
 #[test]
