@@ -22,11 +22,11 @@ fn numbers(count: usize) -> Result<RocArray<u32>> {
 }
 
 /// What the report of the one pending fault says.
-fn report() -> (String, String, u32, [usize; 3], u64) {
+fn report() -> (String, String, u32, usize, u64) {
     let error = synchronize().unwrap_err();
     let [fault] = error.faults() else { panic!("{error}") };
     let (kernel, reason) = (fault.kernel().into(), fault.reason().into());
-    (kernel, reason, fault.line(), fault.global_id(), fault.failed_items())
+    (kernel, reason, fault.line(), fault.global_id().x, fault.failed_items())
 }
 
 #[test]
@@ -42,7 +42,7 @@ fn a_fault_is_reported() -> Result<()> {
         Ok(report())
     })?;
     assert_eq!(reason, "index out of bounds: the len is 300 but the index is 300");
-    assert_eq!((item, count), ([300, 0, 0], 1));
+    assert_eq!((item, count), (300, 1));
     check_saxpy()
 }
 

@@ -14,11 +14,11 @@ namespace mail {
 constexpr u64 text_words = 32768, text_start = 8, record_words = 18, record_start = text_start + text_words;
 constexpr u64 text_claimed = 0, text_dropped = 1, failed_start = 2;
 
-// The stores are volatile so that the compiler does not gather the operands in registers first.
+// The stores are atomic so that the compiler does not gather the operands in registers first.
 template <int N> ROC_FN void write(u64* to, const u64 (&operands)[N]) {
     static_assert(N >= 1 && N <= 16, "a record holds 1 to 16 operands");
 #pragma unroll
-    for (int i = 0; i < N; ++i) ((volatile u64*)to)[i] = operands[i];
+    for (int i = 0; i < N; ++i) hw::store_to_host(to + i, operands[i]);
 }
 }  // namespace mail
 
@@ -26,8 +26,8 @@ template <int N> ROC_FN void write(u64* to, const u64 (&operands)[N]) {
 template <int N> ROC_FN void fault(Header header, u32 site, u64 item, const u64 (&operands)[N]) {
     if (hw::atomic_add(header.counters + mail::failed_start + header.slot, u64(1)) != 0) return;
     u64* record = header.mailbox + mail::record_start + header.slot * mail::record_words;
-    *(volatile u32*)record = site;
-    ((volatile u64*)record)[1] = item;
+    hw::store_to_host((u32*)record, site);
+    hw::store_to_host(record + 1, item);
     mail::write(record + 2, operands);
     hw::publish((u32*)header.mailbox, 1u);
 }
@@ -40,7 +40,7 @@ template <int N> ROC_FN void print(Header header, u32 site, u64, const u64 (&ope
         return;
     }
     u64* record = header.mailbox + mail::text_start + start;
-    *(volatile u64*)record = header.slot << 40 | u64(N) << 32 | site;
+    hw::store_to_host(record, header.slot << 40 | u64(N) << 32 | site);
     mail::write(record + 1, operands);
     hw::publish((u32*)header.mailbox, 1u);
 }
