@@ -265,6 +265,7 @@ fn operands_are_evaluated_in_rusts_order() {
 }
 
 #[test]
+#[allow(clippy::unnecessary_cast, reason = "the cast must give the literal its type")]
 fn constant_tables() {
     const SQUARES: [u16; 300] = {
         let (mut table, mut i) = ([0; 300], 0);
@@ -280,7 +281,7 @@ fn constant_tables() {
         let (step, weight) = STEPS[i % STEPS.len()];
         let mut ones = [1u8; 100];
         ones[i % 100] = 5;
-        [SQUARES[i] as f32, step as f32 * weight, (ones[7] as u64 + 3_000_000_000 as f64 as u64) as f32 + ones[7] as f32]
+        [SQUARES[i] as f32, step as f32 * weight, (ones[7] as u64 + 3_000_000_000 as u64) as f32 + ones[7] as f32]
     }
     agrees!(look_up, usize => [f32; 3], 0..300);
 }
