@@ -3,6 +3,7 @@
 //! Each workload checks its results, and times rocarray beside its baseline in the same run.
 
 mod arrays;
+mod cpu;
 mod harness;
 mod kernels;
 mod raw;
@@ -18,6 +19,7 @@ const WORKLOADS: &[&[Workload]] = &[
     streaming::WORKLOADS, // checked kernels that memory bounds
     kernels::WORKLOADS, // the example kernels
     runtime::WORKLOADS, // memory, launches and graphs
+    cpu::WORKLOADS, // the CPU back end
     arrays::WORKLOADS, // expressions and reductions
 ];
 
