@@ -62,6 +62,22 @@ fn reasons_are_rusts() -> rocarray::Result<()> {
     Ok(())
 }
 
+#[test]
+fn rounding_up_overflows() -> rocarray::Result<()> {
+    #[roc_kernel(overflow_checks)]
+    fn round_up(x: u8, step: u8, out: &mut [u8]) {
+        out[0] = if step == 0 { x.next_power_of_two() } else { x.next_multiple_of(step) };
+    }
+    let mut out = RocArray::zeros(1)?;
+    for (largest, step) in [(128, 0), (250, 50)] {
+        round_up(largest, step, &mut out).launch(1)?;
+        assert_eq!(out.to_vec()?, [largest]);
+        round_up(largest + 1, step, &mut out).launch(1)?;
+        assert_eq!(fault().reason(), "attempt to add with overflow");
+    }
+    Ok(())
+}
+
 #[roc_device]
 fn overflow<T: num_traits::PrimInt + num_traits::Signed>(case: usize, a: T, b: T) -> T {
     match case {

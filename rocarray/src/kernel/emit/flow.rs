@@ -130,7 +130,7 @@ impl Emitter<'_> {
     fn count(&mut self, counter: Temp, [start, end]: [Temp; 2], step: Option<Temp>, body: &[Stmt]) {
         let program = self.program;
         let (value, narrow) = (self.types.value(program.ty(counter)), self.facts.narrow[counter.0]);
-        let (ty, i) = (if narrow { "i32" } else { &value }, format!("i{}", counter.0));
+        let (ty, i) = (if narrow { "i32" } else { &value }, format!("k{}", counter.0));
         let (first, limit) = (format!("{ty}({})", self.name(start)), format!("{ty}({})", self.name(end)));
         let advance = match step.map(|step| self.name(step)) {
             None => format!("++{i}"),

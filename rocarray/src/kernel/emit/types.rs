@@ -25,7 +25,7 @@ pub(super) fn member_name(ty: &Type, index: usize) -> String {
     match ty {
         Type::Complex(_) => ["re", "im"][index].into(),
         Type::Array(..) => format!("v[{index}]"),
-        _ => format!("f{index}"),
+        _ => format!("m{index}"),
     }
 }
 
@@ -52,12 +52,12 @@ impl Types {
         let members = if matches!(ty, Type::Array(..)) { Vec::new() } else { members(ty) };
         let fields: String = match ty {
             Type::Array(element, len) if size > 0 => format!(" {} v[{len}];", self.stored(element)),
-            _ => members.iter().map(|(index, _, ty)| format!(" {} f{index};", self.stored(ty))).collect(),
+            _ => members.iter().map(|(index, _, ty)| format!(" {} m{index};", self.stored(ty))).collect(),
         };
         let name = format!("T{}", self.names.len());
         self.definitions += &format!("struct alignas({align}) {name} {{{fields} }};\n");
         if size > 0 {
-            let offsets = members.iter().map(|(index, offset, _)| format!(" && ROC_OFFSET({name}, f{index}) == {offset}"));
+            let offsets = members.iter().map(|(index, offset, _)| format!(" && ROC_OFFSET({name}, m{index}) == {offset}"));
             let offsets: String = offsets.collect();
             self.definitions += &format!("static_assert(sizeof({name}) == {size}{offsets}, \"the layout differs from Rust's\");\n");
         }

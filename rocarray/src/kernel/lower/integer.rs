@@ -12,6 +12,16 @@ const TOTAL: &str = "min max abs signum abs_diff unsigned_abs midpoint saturatin
     saturating_mul count_ones count_zeros leading_zeros trailing_zeros leading_ones trailing_ones \
     rotate_left rotate_right swap_bytes reverse_bits is_power_of_two next_power_of_two is_positive is_negative";
 
+/// What a method says if its result overflows under `overflow_checks`.
+fn overflow_reason(name: &str) -> Option<&'static str> {
+    match name {
+        "abs" => Some(reason::NEGATE_OVERFLOW),
+        "pow" => Some(reason::MULTIPLY_OVERFLOW),
+        "next_power_of_two" | "next_multiple_of" => Some(reason::ADD_OVERFLOW),
+        _ => None,
+    }
+}
+
 impl Lowering {
     pub(super) fn integer_method(&mut self, name: &'static str, x: Temp, rest: &[Temp], result: &Type) -> Flow {
         let y = rest.first().copied().unwrap_or(x);
@@ -19,6 +29,18 @@ impl Lowering {
             && !among(TOTAL, name)
         {
             return self.overflow_family(family, base, x, y);
+        }
+        if self.overflow_checks
+            && let Some(reason) = overflow_reason(name)
+        {
+            let overflows = if name == "next_multiple_of" {
+                self.check_division(BinOp::Rem, x, y);
+                let multiple = self.call(name, &[x, y]);
+                self.binary(BinOp::Lt, multiple, x)
+            } else {
+                self.overflowing(name, x, y)?.1
+            };
+            self.fail_if(overflows, reason);
         }
         match name {
             "pow" => return Ok(self.call("wrapping_pow", &[x, y]).into()),
