@@ -240,6 +240,27 @@ fn complex_arithmetic_is_that_of_num_complex() {
     );
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, DeviceStruct)]
+struct Padded {
+    flag: bool,
+    weight: f64,
+    ids: [u16; 3],
+}
+
+#[test]
+fn structs_and_fixed_arrays_can_be_moved_and_selected() -> Result<()> {
+    let make =
+        |k: usize| Padded { flag: k.is_multiple_of(3), weight: k as f64, ids: [1, k as u16, 3] };
+    let m = Host::from_fn(&[20, 30], make).upload();
+    let keep = Host::from_fn(&[20], |k| k % 2 == 0).upload();
+    let expected =
+        Host::from_fn(&[30, 20], |k| make(if k % 2 == 0 { k % 20 * 30 + k / 20 } else { 7 }));
+    assert_same(&Host::of(select(&keep, m.t(), make(7))), &expected, "structs");
+    let pairs = Host::from_fn(&[2000], |k| [k as u16, 9]);
+    assert_eq!(pairs.upload().into_expr().to_vec()?, pairs.data);
+    Ok(())
+}
+
 #[test]
 fn compound_assignment_updates_arrays_and_views() -> Result<()> {
     let (mut y, x) = (RocArray::from(&[10, 20, 30, 40]), RocArray::from(&[1, 2, 3, 4]));

@@ -52,8 +52,7 @@ pub(super) unsafe fn run(
     let span = if columnwise { CHAIN * CHAIN } else { CHAIN * job.block };
     let parts = len.div_ceil(span);
     let count = if parts > 1 { rows * parts } else { 0 };
-    let buffer =
-        Buffer::new(program.output().device(), count.saturating_mul(reducer.loops.acc_size))?;
+    let buffer = Buffer::new(program.output().device(), count.saturating_mul(reducer.acc_size))?;
     let partials = buffer.address() as usize;
     let reduction =
         Reduction { job, reducer, output, out_size, rows, len, columnwise, span, parts, partials };
@@ -73,7 +72,8 @@ impl Reduction {
         let bands = rows.div_ceil(width);
         let band = |index: usize| (index * width, width.min(rows - index * width));
         in_parallel(bands * parts, width * span.min(len), &|tasks| {
-            let (mut worker, mut blocks) = (Worker::new(self, width), Blocks::new(&self.job, sink));
+            let (mut worker, mut blocks) =
+                (Worker::new(self, width, sink), Blocks::new(&self.job, sink));
             for task in tasks {
                 let ((row, count), part) = (band(task % bands), task / bands);
                 let positions = part * span..len.min((part + 1) * span);
@@ -93,7 +93,7 @@ impl Reduction {
             return;
         }
         in_parallel(bands, width * parts, &|tasks| {
-            let worker = Worker::new(self, width);
+            let worker = Worker::new(self, width, sink);
             for (row, count) in tasks.map(band) {
                 // SAFETY: every partial result has been written, and only this task has these rows.
                 unsafe {
@@ -105,7 +105,7 @@ impl Reduction {
     }
 
     fn acc_size(&self) -> usize {
-        self.reducer.loops.acc_size
+        self.reducer.acc_size
     }
 
     fn partial(&self, part: usize, row: usize) -> *mut u8 {
@@ -118,17 +118,24 @@ impl Reduction {
 /// One thread's room for the running results of a band of rows.
 struct Worker<'r> {
     of: &'r Reduction,
-    /// The total, a chain's total, one step's results, and the finished results.
+    sink: &'r FaultSink,
+    /// The total, a chain's total, one step's results, and a spare.
     rooms: [*mut u8; 4],
     _scratch: Scratch,
 }
 
 impl<'r> Worker<'r> {
-    fn new(of: &'r Reduction, width: usize) -> Self {
-        let room = (width.max(CHAIN) * of.acc_size().max(of.out_size)).next_multiple_of(256);
+    fn new(of: &'r Reduction, width: usize, sink: &'r FaultSink) -> Self {
+        let room = (width.max(CHAIN).max(of.job.block) * of.acc_size().max(of.out_size))
+            .next_multiple_of(256);
         let mut scratch = Scratch::new(4 * room);
         let start = scratch.start();
-        Self { of, rooms: [0, 1, 2, 3].map(|n| start.wrapping_add(n * room)), _scratch: scratch }
+        Self {
+            of,
+            sink,
+            rooms: [0, 1, 2, 3].map(|n| start.wrapping_add(n * room)),
+            _scratch: scratch,
+        }
     }
 
     /// The running results of `count` rows from `row` on, over some positions of each.
@@ -143,7 +150,7 @@ impl<'r> Worker<'r> {
         positions: std::ops::Range<usize>,
     ) -> *mut u8 {
         let Reduction { rows, len, ref job, .. } = *self.of;
-        let (loops, [total, chain, step, _]) = (self.of.reducer.loops, self.rooms);
+        let (size, [total, chain, step, _]) = (self.of.acc_size(), self.rooms);
         // SAFETY: each block lies within the band and the part, and each room holds a band's
         // results or those of a part's blocks. A room is merged only once it has been written.
         unsafe {
@@ -152,29 +159,24 @@ impl<'r> Worker<'r> {
                     let into = if first == positions.start { total } else { chain };
                     for position in first..positions.end.min(first + CHAIN) {
                         let xs = blocks.compute(position * rows + row, count, None);
-                        (loops.lift)(
-                            xs,
-                            count,
-                            position,
-                            if position == first { into } else { step },
-                        );
+                        self.lift(xs, count, position, if position == first { into } else { step });
                         if position != first {
-                            (loops.merge)(into, step, count);
+                            self.merge(into, step, count);
                         }
                     }
                     if into != total {
-                        (loops.merge)(total, chain, count);
+                        self.merge(total, chain, count);
                     }
                 }
             } else if len <= job.block {
-                (loops.fold)(blocks.compute(row * len, count * len, None), count, len, 0, total);
+                self.fold_rows(blocks.compute(row * len, count * len, None), count, len, 0, total);
             } else {
                 for (index, first) in positions.clone().step_by(job.block).enumerate() {
                     let taken = job.block.min(positions.end - first);
                     let xs = blocks.compute(row * len + first, taken, None);
-                    (loops.fold)(xs, 1, taken, first, total.add(index * loops.acc_size));
+                    self.fold_rows(xs, 1, taken, first, total.add(index * size));
                 }
-                self.halve(total, positions.len().div_ceil(job.block), loops.acc_size, 1);
+                self.halve(total, positions.len().div_ceil(job.block), size, 1);
             }
         }
         total
@@ -189,13 +191,7 @@ impl<'r> Worker<'r> {
             let kept = sets.div_ceil(2);
             for set in kept..sets {
                 // SAFETY: the caller vouches for both sets, which differ.
-                unsafe {
-                    (self.of.reducer.loops.merge)(
-                        accs.add((set - kept) * pitch),
-                        accs.add(set * pitch),
-                        count,
-                    )
-                };
+                unsafe { self.merge(accs.add((set - kept) * pitch), accs.add(set * pitch), count) };
             }
             sets = kept;
         }
@@ -204,10 +200,65 @@ impl<'r> Worker<'r> {
     /// # Safety
     /// `accs` must hold the running results of the band at `row`, whose outputs are ours alone.
     unsafe fn finish(&self, accs: *const u8, row: usize, count: usize) {
-        // SAFETY: the caller vouches for both ends, and the room holds a band's results.
+        // SAFETY: the caller vouches for both ends, and the spare room holds a band's results.
         unsafe {
-            (self.of.reducer.loops.finish)(accs, count, self.rooms[3]);
+            let Some(loops) = self.of.reducer.loops else {
+                return self.of.output.scatter(row, count, accs);
+            };
+            (loops.finish)(accs, count, self.rooms[3]);
             self.of.output.scatter(row, count, self.rooms[3]);
+        }
+    }
+}
+
+/// Each of these does what the loop of its name does, for at most a block of elements. The running
+/// result of a user's operator is one more element.
+impl Worker<'_> {
+    unsafe fn lift(&self, xs: *const u8, len: usize, position: usize, accs: *mut u8) {
+        // SAFETY: the caller keeps the loop's contract.
+        unsafe {
+            match self.of.reducer.loops {
+                Some(loops) => (loops.lift)(xs, len, position, accs),
+                None => accs.copy_from_nonoverlapping(xs, len * self.of.acc_size()),
+            }
+        }
+    }
+
+    unsafe fn merge(&self, accs: *mut u8, others: *const u8, len: usize) {
+        // SAFETY: the caller keeps the loop's contract, and the spare room holds a block.
+        unsafe {
+            if let Some(loops) = self.of.reducer.loops {
+                (loops.merge)(accs, others, len);
+            } else if let Some(operator) = self.of.reducer.user {
+                (operator.cpu)(&[accs, others], self.rooms[3], len, 0, self.sink);
+                self.lift(self.rooms[3], len, 0, accs);
+            }
+        }
+    }
+
+    unsafe fn fold_rows(
+        &self,
+        xs: *const u8,
+        rows: usize,
+        len: usize,
+        first: usize,
+        accs: *mut u8,
+    ) {
+        let (size, copy) = (self.of.acc_size(), self.rooms[2]);
+        // SAFETY: the caller keeps the loop's contract, and has no step's results in their room.
+        unsafe {
+            if let Some(loops) = self.of.reducer.loops {
+                return (loops.fold)(xs, rows, len, first, accs);
+            }
+            for row in 0..rows {
+                self.lift(xs.add(row * len * size), len, first, copy);
+                let mut left = len;
+                while left > 1 {
+                    self.merge(copy, copy.add(left.div_ceil(2) * size), left / 2);
+                    left = left.div_ceil(2);
+                }
+                self.lift(copy, 1, first, accs.add(row * size));
+            }
         }
     }
 }

@@ -3,9 +3,9 @@
 use super::loops::vectorised;
 use super::math::{is_nan, maximum, minimum};
 use crate::Element;
-use crate::array::expr::op::Ty;
+use crate::array::expr::op::keyed_by_name;
 use crate::array::numeric::{Float, Number, Ordered, cast};
-use std::hash::{Hash, Hasher};
+use crate::kernel::element_fn::ElementFn;
 use std::marker::PhantomData;
 
 /// How many running results a block is dealt to.
@@ -174,7 +174,6 @@ fn ratio<T: Float>(x: T, y: T) -> T {
 
 /// A [`Fold`] without its types. Every pointer is aligned, and no two regions overlap.
 pub(super) struct Loops {
-    pub acc_size: usize,
     /// Folds each of `rows` consecutive rows of `len` elements, the first at position `first`.
     pub fold: unsafe fn(xs: *const u8, rows: usize, len: usize, first: usize, accs: *mut u8),
     /// Makes a running result of each of `len` elements, all at the same position.
@@ -201,7 +200,6 @@ macro_rules! each {
 impl Loops {
     const fn of<F: Fold>() -> Self {
         Self {
-            acc_size: size_of::<F::Acc>(),
             fold: |xs, rows, len, first, accs| {
                 let (xs, accs) = (xs.cast::<F::In>(), accs.cast::<F::Acc>());
                 each!(i in rows, *accs.add(i) = F::fold(std::slice::from_raw_parts(xs.add(i * len), len), first));
@@ -228,40 +226,28 @@ pub(crate) struct Reducer {
     pub name: &'static str,
     /// The template in `reducers.h`.
     pub cpp: &'static str,
-    pub(super) loops: &'static Loops,
+    /// The size of a running result on the CPU. On a GPU it is no larger.
+    pub acc_size: usize,
+    /// A reducer has either loops or a user's operator.
+    pub(super) loops: Option<&'static Loops>,
+    pub user: Option<ElementFn>,
 }
+
+keyed_by_name!(Reducer);
 
 impl Reducer {
     pub fn of<F: Fold>() -> Self {
-        Self { name: F::NAMES[0], cpp: F::NAMES[1], loops: const { &Loops::of::<F>() } }
+        let ([name, cpp], loops) = (F::NAMES, Some(const { &Loops::of::<F>() }));
+        Self { name, cpp, acc_size: size_of::<F::Acc>(), loops, user: None }
     }
 
-    pub fn needs_identity(&self) -> bool {
-        false
+    /// `operator` combines two elements of `size` bytes into a third.
+    pub fn user(operator: ElementFn, size: usize) -> Self {
+        Self { name: "reduce", cpp: "Plain", acc_size: size, loops: None, user: Some(operator) }
     }
 
     /// Whether the result is a position, so that the order of the axes matters.
     pub fn gives_position(&self) -> bool {
         self.name.starts_with("arg")
-    }
-
-    /// A bound on the size of the running result on a GPU, whose layout is the CPU's or smaller.
-    pub fn gpu_bytes(&self, input: Ty) -> usize {
-        self.loops.acc_size.max(input.size())
-    }
-}
-
-// The loops follow from the name and the types, which every key holds as well.
-impl PartialEq for Reducer {
-    fn eq(&self, other: &Self) -> bool {
-        self.name == other.name
-    }
-}
-
-impl Eq for Reducer {}
-
-impl Hash for Reducer {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.name.hash(state);
     }
 }

@@ -1,11 +1,12 @@
 //! The element-wise methods.
 
+use super::op::Op;
 use super::{Expr, Old, Operand};
 use crate::array::cpu::loops::elementwise;
 use crate::array::cpu::math::{self, through};
 use crate::array::numeric::{Float, Number, Numeric, Ordered, cast};
 use crate::array::{ArrayView, ArrayViewMut, RocArray};
-use crate::{Complex, Element};
+use crate::{Complex, Element, RocFn};
 
 macro_rules! comparisons {
     ($($name:ident $sign:tt $bound:ident;)*) => {$(
@@ -37,6 +38,20 @@ macro_rules! functions {
             let op = elementwise!(stringify!($name), |x: T $(, $other: T)*| -> T {
                 through!(T, $single, $double, x $(, $other)*)
             });
+            Expr::apply(op, &[&self.into_expr().graph $(, &$other.into_expr().graph)*])
+        }
+    )*};
+}
+
+macro_rules! zips {
+    ($($(#[$doc:meta])* $name:ident($($other:ident: $t:ident),*);)*) => {$(
+        $(#[$doc])*
+        fn $name<$($t: Element,)* Out: Element>(
+            self,
+            $($other: impl Operand<'a, $t>,)*
+            function: RocFn<(T, $($t,)*), Out>,
+        ) -> Expr<'a, Out> {
+            let op = Op::user(stringify!($name), function.erased);
             Expr::apply(op, &[&self.into_expr().graph $(, &$other.into_expr().graph)*])
         }
     )*};
@@ -74,6 +89,33 @@ pub trait ArrayOps<'a, T: Element>: Operand<'a, T> + Sized {
         T: Numeric,
     {
         self.into_expr().convert()
+    }
+
+    zips! {
+        /// Your own function of each element. It becomes part of the expression's kernel.
+        ///
+        /// ```
+        /// # use rocarray::prelude::*;
+        /// let x = RocArray::from(&[6u32, 7]);
+        /// let next = x.map(roc_fn!(|n: u32| if n % 2 == 0 { n / 2 } else { 3 * n + 1 }));
+        /// assert_eq!(next.sum()?, 25);
+        /// # rocarray::Result::Ok(())
+        /// ```
+        map();
+        /// Your own function of each pair of elements. A function captures nothing, so this is also
+        /// how it takes a scalar.
+        ///
+        /// ```
+        /// # use rocarray::prelude::*;
+        /// let leaky = roc_fn!(|x: f32, slope: f32| if x < 0.0 { x * slope } else { x });
+        /// assert_eq!(RocArray::from(&[-4.0, 4.0]).zip(0.25, leaky).to_vec()?, [-1.0, 4.0]);
+        /// # rocarray::Result::Ok(())
+        /// ```
+        zip(second: B);
+        /// Like [`zip`](Self::zip), with three operands.
+        zip3(second: B, third: C);
+        /// Like [`zip`](Self::zip), with four operands.
+        zip4(second: B, third: C, fourth: D);
     }
 
     comparisons! {

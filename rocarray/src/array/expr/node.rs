@@ -6,6 +6,7 @@ use crate::array::dims::{Dims, Strides, check_axes, checked_len};
 use crate::array::layout::Layout;
 use crate::element::Scalar;
 use crate::kernel::arrays::RawView;
+use crate::kernel::element_fn::ElementFn;
 use crate::runtime::Buffer;
 use crate::{Device, Error, Result};
 use std::rc::Rc;
@@ -134,6 +135,7 @@ pub(crate) fn apply<'a>(op: Op, ty: Ty, operands: &[&Graph<'a>]) -> Graph<'a> {
         shape = broadcast(op.name, &shape, &operand.as_ref().map_err(Rc::clone)?.shape)?;
     }
     checked_len(&shape, 1)?;
+    op.user.map(ElementFn::check).transpose()?;
     parent(ty, shape, Kind::Apply(op), operands)
 }
 
@@ -175,10 +177,11 @@ pub(crate) fn reduce<'a>(
 ) -> Graph<'a> {
     let from = &operand.as_ref().map_err(Rc::clone)?.shape;
     let axes = along.resolve(from)?;
+    reducer.user.map(ElementFn::check).transpose()?;
     let kept = (0..from.len()).filter(|axis| !axes.contains(axis));
     let shape: Dims = kept.map(|axis| from[axis]).collect();
     let Some(empty) = axes.iter().find(|&&axis| from[axis] == 0) else {
-        return match of_nothing.filter(|_| reducer.needs_identity()) {
+        return match of_nothing.filter(|_| reducer.user.is_some()) {
             Some(words) => {
                 parent(ty, shape, Kind::Reduce(reducer, axes), &[operand, &scalar(ty, words, &[])])
             }

@@ -2,12 +2,12 @@
 //! generic, so a program compiles the CPU loops of only the operations that it uses.
 
 use crate::element::{Constant, Described, Scalar, Type};
+use crate::kernel::element_fn::ElementFn;
 use crate::kernel::reason;
 use crate::runtime::FaultSink;
 use crate::{Complex, Element};
 use smallvec::SmallVec;
 use std::any::TypeId;
-use std::hash::{Hash, Hasher};
 
 /// An element type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -99,38 +99,49 @@ pub(crate) struct Op {
     /// For a built-in operation, also its function in `operators.h` or in the prelude.
     pub name: &'static str,
     pub cpu: BlockFn,
+    pub user: Option<ElementFn>,
 }
 
 impl Op {
     #[inline]
     pub fn built_in(name: &'static str, cpu: BlockFn) -> Self {
-        Self { name, cpu }
+        Self { name, cpu, user: None }
+    }
+
+    #[inline]
+    pub fn user(name: &'static str, function: ElementFn) -> Self {
+        Self { name, cpu: function.cpu, user: Some(function) }
     }
 
     /// Whether this is an integer division or remainder that gives a `ty`.
     pub fn is_checked_division(&self, ty: Ty) -> bool {
         ty.is_integer() && matches!(self.name, "div" | "rem")
     }
-
-    pub fn can_fail(&self, ty: Ty) -> bool {
-        self.is_checked_division(ty)
-    }
 }
 
-// The CPU's loop follows from the name and the types, which every key holds as well.
-impl PartialEq for Op {
-    fn eq(&self, other: &Self) -> bool {
-        self.name == other.name
-    }
-}
+/// Compares and hashes by `name` and `user`. The CPU's loops follow from those and from the types,
+/// which every key holds as well.
+macro_rules! keyed_by_name {
+    ($t:ty) => {
+        impl PartialEq for $t {
+            fn eq(&self, other: &Self) -> bool {
+                self.name == other.name && self.user.map(|f| f.key()) == other.user.map(|f| f.key())
+            }
+        }
 
-impl Eq for Op {}
+        impl Eq for $t {}
 
-impl Hash for Op {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.name.hash(state);
-    }
+        impl std::hash::Hash for $t {
+            fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+                state.write(self.name.as_bytes());
+                state.write_usize(self.user.map_or(0, |f| f.key()));
+            }
+        }
+    };
 }
+pub(crate) use keyed_by_name;
+
+keyed_by_name!(Op);
 
 /// The reason of a failed division, with its operands, from their zero-extended bits.
 pub(crate) fn division_report(is_remainder: bool, ty: Ty, x: u64, y: u64) -> String {

@@ -6,7 +6,7 @@ use super::{ArrayOps, Expr, Operand};
 use crate::array::IntoDims;
 use crate::array::cpu::reducers::{Arg, Extreme, Fold, Product, Reducer, Sum, Variance};
 use crate::array::numeric::{Numeric, Ordered, cast};
-use crate::{Element, Result};
+use crate::{Element, Result, RocFn};
 
 /// Writes the three forms of each reduction. `$result` is cast to the type of the form.
 macro_rules! reductions {
@@ -122,6 +122,36 @@ pub trait Reductions<'a, T: Element>: ArrayOps<'a, T> {
         |x, along| sum::<usize>(x.convert::<bool>().convert(), along);
     }
 
+    /// Combines the elements with your own operator, in any order and grouping. So it must be
+    /// associative and commutative, and leave a value as it is when the other is `identity`.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// let x = RocArray::from(&[1u8, 4, 5]);
+    /// assert_eq!(x.reduce(0, roc_fn!(|a: u8, b: u8| a | b))?, 5);
+    /// # rocarray::Result::Ok(())
+    /// ```
+    #[track_caller]
+    fn reduce(self, identity: T, operator: RocFn<(T, T), T>) -> Result<T> {
+        self.reduce_all(identity, operator).item()
+    }
+
+    /// [`reduce`](Self::reduce) as a lazy value of rank 0.
+    fn reduce_all(self, identity: T, operator: RocFn<(T, T), T>) -> Expr<'a, T> {
+        by_user(self.into_expr(), &Along { name: "reduce", axes: None }, identity, operator)
+    }
+
+    /// [`reduce`](Self::reduce) along one or more axes, which the lazy result lacks.
+    fn reduce_axis(
+        self,
+        axes: impl IntoDims,
+        identity: T,
+        operator: RocFn<(T, T), T>,
+    ) -> Expr<'a, T> {
+        let along = Along { name: "reduce_axis", axes: Some(axes.into_dims()) };
+        by_user(self.into_expr(), &along, identity, operator)
+    }
+
     /// The sum of the products of two operands of the same shape, of any rank. Nothing is
     /// conjugated.
     #[track_caller]
@@ -152,6 +182,16 @@ fn fold<'a, F: Fold>(
 ) -> Expr<'a, F::Out> {
     let of_nothing = of_nothing.as_ref().map(words_of);
     Expr::new(node::reduce(along, Reducer::of::<F>(), Ty::of::<F::Out>(), &x.graph, of_nothing))
+}
+
+fn by_user<'a, T: Element>(
+    x: Expr<'a, T>,
+    along: &Along,
+    identity: T,
+    operator: RocFn<(T, T), T>,
+) -> Expr<'a, T> {
+    let reducer = Reducer::user(operator.erased, size_of::<T>());
+    Expr::new(node::reduce(along, reducer, Ty::of::<T>(), &x.graph, Some(words_of(&identity))))
 }
 
 fn sum<'a, T: crate::Number>(x: Expr<'a, T>, along: &Along) -> Expr<'a, T> {

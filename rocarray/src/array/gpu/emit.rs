@@ -3,9 +3,10 @@
 use super::schedule::Shape;
 use super::{Access, Spec};
 use crate::Result;
-use crate::array::expr::op::{Ty, division_report};
+use crate::array::expr::op::{Op, Ty, division_report};
 use crate::array::plan::{Def, Value};
 use crate::compile::Source;
+use crate::kernel::element_fn::{ElementFn, emit_element_fns};
 use crate::kernel::prelude;
 use crate::runtime::{KernelInfo, Report};
 use std::fmt::Write;
@@ -19,7 +20,14 @@ macro_rules! put {
 }
 
 pub(super) fn emit(spec: &Spec) -> Result<(Source, KernelInfo)> {
-    let mut emitter = Emitter { spec, text: String::new(), reports: Vec::new() };
+    let (mut functions, mut reports) = (Vec::<ElementFn>::new(), Vec::new());
+    for function in spec.values.iter().filter_map(Value::user) {
+        if functions.iter().all(|known| known.key() != function.key()) {
+            functions.push(function);
+        }
+    }
+    let text = emit_element_fns(&functions, &mut reports)?;
+    let mut emitter = Emitter { spec, functions, text, reports };
     emitter.declarations();
     let (shape, header) = match spec.schedule.shape {
         Shape::Flat => ("flat", include_str!("flat.h")),
@@ -54,6 +62,8 @@ fn cpp(ty: Ty) -> String {
 
 struct Emitter<'s> {
     spec: &'s Spec,
+    /// The user's functions, by number.
+    functions: Vec<ElementFn>,
     text: String,
     reports: Vec<Report>,
 }
@@ -99,11 +109,36 @@ impl Emitter<'_> {
             self.text += include_str!("reducers.h");
         }
         for (index, value) in values.iter().enumerate() {
-            if let Def::Reduce(reducer) = value.def {
-                let input = cpp(values[value.operand(0)].ty);
-                put!(self, "typedef {}<{input}> Reducer{index};", reducer.cpp);
-            }
+            let Def::Reduce(reducer) = value.def else { continue };
+            let (template, ty) = (reducer.cpp, cpp(values[value.operand(0)].ty));
+            let Some(operator) = reducer.user else {
+                put!(self, "typedef {template}<{ty}> Reducer{index};");
+                continue;
+            };
+            let identity = self.compute(value.operand(1), &|_| String::new(), |_| String::new());
+            let combined = self.call(operator, value.ty, "0", &["x".into(), "y".into()]);
+            put!(self, "struct Reducer{index} : {template}<Reducer{index}, {ty}> {{");
+            put!(self, "    static ROC_FN Acc identity(const Args& a) {{ return {identity}; }}");
+            put!(
+                self,
+                "    static ROC_FN Acc combine(const Args& a, Acc x, Acc y) {{ return {combined}; }}\n}};"
+            );
         }
+    }
+
+    /// A call of a user's function, whose own types have the same bytes as those of this kernel.
+    fn call(&self, function: ElementFn, ty: Ty, item: &str, operands: &[String]) -> String {
+        let number =
+            self.functions.iter().take_while(|known| known.key() != function.key()).count();
+        let arguments = operands
+            .iter()
+            .enumerate()
+            .map(|(k, x)| format!(", roc::bit_cast<user_{number}_arg{k}>({x})"));
+        format!(
+            "roc::bit_cast<{}>(user_{number}(a.header, {item}{}))",
+            cpp(ty),
+            arguments.collect::<String>()
+        )
     }
 
     /// The values that `root` needs, itself included, in order. A reduction needs nothing.
@@ -128,6 +163,9 @@ impl Emitter<'_> {
         let Value { ty, def, ref operands } = self.spec.values[index];
         let operands: Vec<String> =
             operands.iter().map(|&operand| name(operand as usize)).collect();
+        if let Def::Apply(Op { user: Some(function), .. }) = def {
+            return self.call(function, ty, "item", &operands);
+        }
         let operands = operands.join(", ");
         match def {
             Def::Load(slot) => load(slot),

@@ -80,7 +80,7 @@ impl Schedule {
         let mut reductions = program.reductions();
         let (first, several) = (reductions.next(), reductions.next().is_some());
         drop(reductions);
-        let Some((index, reducer)) = first else {
+        let Some((_, reducer)) = first else {
             return Some(
                 Self::tiles(program).unwrap_or_else(|| Self::new(program, Shape::Flat, 1)),
             );
@@ -88,7 +88,7 @@ impl Schedule {
         if several || program.spreads() {
             return Self::resident(program);
         }
-        let partial_bytes = reducer.gpu_bytes(program.values[program.values[index].operand(0)].ty);
+        let partial_bytes = reducer.acc_size;
         if !program.is_columnwise() || GROUP * partial_bytes > SHARED {
             return Some(Self { partial_bytes, ..Self::new(program, Shape::Rows, 4) });
         }

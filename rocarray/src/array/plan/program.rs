@@ -3,6 +3,7 @@
 use crate::array::cpu::Reducer;
 use crate::array::dims::{Dims, Strides};
 use crate::array::expr::op::{Op, Ty};
+use crate::kernel::element_fn::ElementFn;
 use crate::runtime::{Buffer, Geometry, Work};
 use smallvec::SmallVec;
 use std::cmp::Reverse;
@@ -53,7 +54,17 @@ impl Value {
     }
 
     pub fn can_fail(&self) -> bool {
-        matches!(self.def, Def::Apply(op) if op.can_fail(self.ty))
+        self.user().is_some()
+            || matches!(self.def, Def::Apply(op) if op.is_checked_division(self.ty))
+    }
+
+    /// The user's function that it calls.
+    pub fn user(&self) -> Option<ElementFn> {
+        match self.def {
+            Def::Apply(op) => op.user,
+            Def::Reduce(reducer) => reducer.user,
+            Def::Load(_) | Def::Scalar(_) => None,
+        }
     }
 }
 
@@ -124,8 +135,9 @@ impl<'a> Program<'a> {
     /// the last operation.
     pub fn name(&self) -> &'static str {
         let named = self.values.iter().filter_map(|value| match value.def {
-            Def::Apply(op) => Some((2 * u8::from(value.can_fail()), op.name)),
-            Def::Reduce(reducer) => Some((1, reducer.name)),
+            Def::Apply(op) if op.is_checked_division(value.ty) => Some((3, op.name)),
+            Def::Apply(op) => Some((2 * u8::from(op.user.is_some()), op.name)),
+            Def::Reduce(reducer) => Some((1 + u8::from(reducer.user.is_some()), reducer.name)),
             Def::Load(_) | Def::Scalar(_) => None,
         });
         named.max_by_key(|&(rank, _)| rank).map_or("copy", |(_, name)| name)
