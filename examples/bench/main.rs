@@ -10,6 +10,7 @@ mod raw;
 mod report;
 mod runtime;
 mod streaming;
+mod toolchain;
 
 use std::process::ExitCode;
 
@@ -21,6 +22,7 @@ const WORKLOADS: &[&[Workload]] = &[
     runtime::WORKLOADS, // memory, launches and graphs
     cpu::WORKLOADS, // the CPU back end
     arrays::WORKLOADS, // expressions and reductions
+    toolchain::WORKLOADS, // the autotuner
 ];
 
 const USAGE: &str = "usage: bench [NAME..] [--json] [--quick] [--list]

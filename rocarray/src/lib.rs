@@ -16,6 +16,7 @@ pub mod prelude;
 mod runtime;
 pub mod source;
 pub mod system;
+pub mod tune;
 
 pub use array::{ArrayOps, ComplexOps, Expr, Old, Operand, Reductions, select};
 pub use array::{Bitwise, Float, Integer, Number, Numeric, Ordered};

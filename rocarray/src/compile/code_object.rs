@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::OnceLock;
 
 use super::job::Output;
-use super::{Job, Target};
+use super::{Job, Origin, Target};
 use crate::inspect::{self, KernelResources};
 use crate::{Error, Result};
 
@@ -24,12 +24,16 @@ pub struct CodeObject {
 
 impl CodeObject {
     pub(super) fn compiled(job: Job, output: Output) -> Self {
+        // A Rust kernel answers to its function's name.
+        let function =
+            job.name.strip_suffix("_kernel.hip").filter(|_| job.origin == Origin::Generated);
+        let function = function.map(|name| (name.to_owned(), format!("{name}_kernel")));
         Self {
             target: job.target,
             bytes: output.code,
             log: output.log,
             sources: [(job.name, job.text)].into_iter().chain(job.headers).collect(),
-            symbols: job.expressions.into_iter().zip(output.symbols).collect(),
+            symbols: job.expressions.into_iter().zip(output.symbols).chain(function).collect(),
             kernels: OnceLock::new(),
         }
     }
@@ -83,10 +87,14 @@ impl CodeObject {
         found.map(|at| &kernels[at]).map_err(Error::invalid)
     }
 
+    /// The symbols of its `__constant__` and `__device__` variables.
+    pub(crate) fn variables(&self) -> Result<Vec<&str>> {
+        inspect::variables(&self.bytes).map_err(|bad| bad.in_file("the code object"))
+    }
+
     /// The symbol of the `__constant__` or `__device__` variable of this name.
     pub(crate) fn variable(&self, name: &str) -> Result<&str> {
-        let symbols =
-            inspect::variables(&self.bytes).map_err(|bad| bad.in_file("the code object"))?;
+        let symbols = self.variables()?;
         let found = inspect::find_named("variable", self.symbol(name), &symbols);
         found.map(|at| symbols[at]).map_err(Error::invalid)
     }

@@ -37,7 +37,7 @@ pub(crate) fn same_spelling(a: &str, b: &str) -> bool {
 }
 
 /// A declaration without its result and parameters.
-fn without_signature(declaration: &str) -> &str {
+pub(super) fn without_signature(declaration: &str) -> &str {
     let name = declaration.strip_prefix("void ").unwrap_or(declaration);
     let mut depth = 0;
     let opens = name.rfind(|c| {

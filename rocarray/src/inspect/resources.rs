@@ -32,6 +32,11 @@ impl KernelResources {
         super::names::demangle(&self.name).unwrap_or_else(|| self.name.clone())
     }
 
+    /// The kernel's C++ name, with any template arguments.
+    pub(crate) fn short_name(&self) -> String {
+        super::names::without_signature(&self.readable_name()).into()
+    }
+
     /// Whether `name` is the kernel's symbol, its declaration, or its C++ name with any template
     /// arguments. Spaces do not count.
     pub fn is_named(&self, name: &str) -> bool {

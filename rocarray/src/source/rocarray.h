@@ -22,8 +22,8 @@ ROC_FN Kind kind(f32) { return float_kind; }
 ROC_FN Kind kind(f64) { return double_kind; }
 
 template <class T> ROC_FN u64 bits(T value) { return u64(value); }
-ROC_FN u64 bits(f32 value) { return __float_as_uint(value); }
-ROC_FN u64 bits(f64 value) { return __double_as_longlong(value); }
+ROC_FN u64 bits(f32 value) { return roc::bit_cast<u32>(value); }
+ROC_FN u64 bits(f64 value) { return roc::bit_cast<u64>(value); }
 
 template <class... Values>
 ROC_FN void report(Faults faults, u32 site, const char* place, Values... values) {

@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 use std::{env, fs, thread};
 
 use rocarray::source::Program;
-use rocarray::{Device, Target, cache};
+use rocarray::{Device, Grid, RocArray, Target, cache};
 use rocarray_tests::{Child, TempDir, has};
 
 use crate::{target, targets};
@@ -27,7 +27,12 @@ fn program(number: usize) -> Program {
 fn use_program(number: usize) {
     let code = program(number).compile(&any_target().unwrap()).unwrap();
     assert_eq!(code.kernel("k").unwrap().max_group_size, number);
-    //RUN
+    if !Device::current().unwrap().is_cpu() {
+        let (kernel, mut x) = (program(number).kernel("k").unwrap(), RocArray::from(&[0]));
+        // SAFETY: the kernel writes the one element.
+        unsafe { kernel.call().arg(&mut x).launch(Grid::groups(1).of(1)) }.unwrap();
+        assert_eq!(x.to_vec().unwrap(), [number as i32]);
+    }
 }
 
 /// Each file of the cache with its inode, which changes when the file is written again.

@@ -1,6 +1,7 @@
 //! Resources, occupancy and disassembly, with no GPU.
 
 use rocarray::inspect::OccupancyLimit;
+use rocarray::prelude::*;
 use rocarray::source::Program;
 use rocarray_tests::require;
 
@@ -91,5 +92,30 @@ fn occupancy_agrees_with_amds_compiler() {
         assert_eq!(limit("r20", 0), OccupancyLimit::Slots);
         assert_eq!(limit("r250", 0), OccupancyLimit::VectorRegisters);
         assert_eq!(limit("r20", 40_000), OccupancyLimit::SharedMemory);
+    }
+}
+
+#[roc_kernel]
+fn halve(x: &mut [f32]) {
+    let i = global_id().x;
+    x[i] *= 0.375;
+}
+
+#[test]
+fn a_rust_kernels_instructions_stand_beside_its_rust() {
+    let mut x = Device::cpu().scope(|| RocArray::<f32>::zeros(100)).unwrap();
+    for target in targets() {
+        let code = halve(&mut x).compile(Grid::covering(100).of(64), &target).unwrap();
+        let kernel = code.kernel("halve").unwrap();
+        assert!(code.source().unwrap().contains(&kernel.name) && kernel.scratch_bytes == 0);
+        let listing = code.disassemble(&kernel.name).unwrap();
+        let constant = if target.is_amd() { "0x3ec00000" } else { "0.375" };
+        let product = listing.instructions.iter().find(|i| i.text.contains(constant));
+        let source = product.and_then(|i| i.source.as_ref()).unwrap_or_else(|| panic!("{listing}"));
+        assert_eq!(source.file, file!(), "{listing}");
+        // The file is there unless the test was copied to another machine.
+        if std::path::Path::new(env!("CARGO_MANIFEST_DIR")).exists() {
+            assert_eq!(source.text, "x[i] *= 0.375;", "{listing}");
+        }
     }
 }

@@ -5,7 +5,9 @@ mod cache;
 mod compile_errors;
 mod files;
 mod inspect;
+mod launches;
 mod programs;
+mod tuning;
 
 use std::sync::Arc;
 

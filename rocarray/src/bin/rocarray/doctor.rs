@@ -1,0 +1,99 @@
+//! `rocarray doctor`.
+
+use std::io::{self, Write};
+use std::time::Duration;
+
+use jzon::JsonValue;
+
+use crate::{Failure, Options, Outcome, child, info, probe, text};
+
+const CRASH_REMEDY: &str = "install every library from one release, then read `sudo dmesg` for \
+                            the driver's errors";
+
+struct Doctor<'a> {
+    out: &'a mut dyn Write,
+    patience: Duration,
+    problems: usize,
+    working_gpus: usize,
+}
+
+pub fn run(mut options: Options, out: &mut dyn Write) -> Outcome {
+    let patience = child::patience(&mut options)?;
+    options.finish()?;
+    let mut doctor = Doctor { out, patience, problems: 0, working_gpus: 0 };
+    for (name, vendor) in probe::VENDORS {
+        writeln!(doctor.out, "{vendor}")?;
+        doctor.stack(name)?;
+    }
+    writeln!(doctor.out, "Host")?;
+    doctor.device("cpu", "")?;
+    doctor.choice()?;
+
+    let Doctor { out, problems, working_gpus, .. } = doctor;
+    writeln!(
+        out,
+        "\n{}, {}",
+        text::count(working_gpus, "working GPU"),
+        text::count(problems, "problem")
+    )?;
+    if problems == 0 { Ok(()) } else { Err(Failure::Reported) }
+}
+
+impl Doctor<'_> {
+    fn stack(&mut self, vendor: &str) -> io::Result<()> {
+        self.out.flush()?;
+        let found = child::probe(&[vendor], self.patience)?;
+        info::software(&found, self.out)?;
+        let mut working = 0;
+        for device in found["devices"].members() {
+            let name = format!(" ({})", device["name"]);
+            working += usize::from(self.device(device["id"].as_str().unwrap_or_default(), &name)?);
+        }
+        self.working_gpus += working;
+        // A stack need not work on a machine that has none of its GPUs.
+        let has_gpu = found["hardware"] == true || !found["devices"].is_empty();
+        let serious = has_gpu && working == 0;
+        for problem in found["problems"].members() {
+            self.problems += usize::from(serious);
+            let label = if serious { "PROBLEM" } else { "note" };
+            writeln!(
+                self.out,
+                "  {label}: {}\n    remedy: {}",
+                problem["problem"], problem["remedy"]
+            )?;
+        }
+        self.crash(&found)
+    }
+
+    /// Whether the device works.
+    fn device(&mut self, id: &str, name: &str) -> io::Result<bool> {
+        self.out.flush()?;
+        let found = child::probe(&[id], self.patience)?;
+        let works = !found.has_key("error") && !found.has_key("crash");
+        let verdict =
+            if works { "ran a kernel, and reported a deliberate fault" } else { "does not work" };
+        writeln!(self.out, "  {id}{name} {verdict}")?;
+        if let Some(error) = found["error"].as_str() {
+            self.problems += 1;
+            writeln!(self.out, "  PROBLEM: {}", error.replace('\n', "\n    "))?;
+        }
+        self.crash(&found).map(|()| works)
+    }
+
+    /// Checks the device that the environment chooses for programs.
+    fn choice(&mut self) -> io::Result<()> {
+        let Some(id) = std::env::var_os("ROCARRAY_DEVICE").filter(|id| !id.is_empty()) else {
+            return Ok(());
+        };
+        writeln!(self.out, "ROCARRAY_DEVICE")?;
+        self.device(&id.to_string_lossy(), "").map(drop)
+    }
+
+    fn crash(&mut self, found: &JsonValue) -> io::Result<()> {
+        let Some(crash) = found["crash"].as_str() else { return Ok(()) };
+        self.problems += 1;
+        writeln!(self.out, "  PROBLEM: {crash}")?;
+        found["printed"].members().try_for_each(|line| writeln!(self.out, "    | {line}"))?;
+        writeln!(self.out, "    remedy: {CRASH_REMEDY}")
+    }
+}

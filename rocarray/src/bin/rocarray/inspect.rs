@@ -1,0 +1,115 @@
+//! `rocarray inspect`.
+
+use std::collections::HashMap;
+use std::io::{self, Write};
+
+use rocarray::Target;
+use rocarray::inspect::{CodeFile, KernelResources, StoredObject};
+
+use crate::{Failure, Options, Outcome, text};
+
+/// The group size that occupancy is given for, where the kernel allows it.
+const GROUP_SIZE: usize = 256;
+/// How many names are kept demangled. A library's targets follow each other with the same names.
+const NAMES_KEPT: usize = 1 << 14;
+
+struct Listing<'a> {
+    out: &'a mut dyn Write,
+    mangled: bool,
+    names: HashMap<String, String>,
+}
+
+pub fn run(mut options: Options, out: &mut dyn Write) -> Outcome {
+    let target: Option<Target> = options.value("--target")?;
+    let only: Option<usize> = options.value("--object")?;
+    let wanted: Option<String> = options.value("--kernel")?;
+    let mut listing = Listing { out, mangled: options.flag("--mangled"), names: HashMap::new() };
+    let path = options.word("a file")?;
+    options.finish()?;
+
+    let (mut objects, mut kernels, mut targets) = (0, 0, Vec::new());
+    for (number, object) in CodeFile::open(&path)?.objects().enumerate() {
+        let object = object?;
+        let own = object.target();
+        if !targets.contains(own) {
+            targets.push(own.clone());
+        }
+        let other_target =
+            |target: &Target| target != own && target.to_string() != own.architecture();
+        if only.is_some_and(|only| only != number) || target.as_ref().is_some_and(other_target) {
+            continue;
+        }
+        objects += 1;
+        kernels += match &wanted {
+            Some(name) => listing.disassemble(number, &object, name)?,
+            None => listing.list(number, &object)?,
+        };
+    }
+    let file = path.display();
+    match wanted {
+        _ if objects == 0 => {
+            Err(Failure::Error(format!("{file}: no code object fits; its targets are {targets:?}")))
+        }
+        Some(name) if kernels == 0 => {
+            Err(Failure::Error(format!("{file}: there is no kernel `{name}`")))
+        }
+        _ => Ok(writeln!(
+            listing.out,
+            "{} in {}",
+            text::count(kernels, "kernel"),
+            text::count(objects, "code object")
+        )?),
+    }
+}
+
+impl Listing<'_> {
+    fn list(&mut self, number: usize, object: &StoredObject) -> io::Result<usize> {
+        self.heading(number, object)?;
+        object.kernels().iter().try_for_each(|kernel| self.row(object, kernel))?;
+        writeln!(self.out).map(|()| object.kernels().len())
+    }
+
+    /// Every kernel that answers to the name, each under its own object's heading.
+    fn disassemble(
+        &mut self,
+        number: usize,
+        object: &StoredObject,
+        name: &str,
+    ) -> Result<usize, Failure> {
+        let found: Vec<_> =
+            object.kernels().iter().filter(|kernel| kernel.is_named(name)).collect();
+        if !found.is_empty() {
+            let code = object.load()?;
+            for kernel in &found {
+                self.heading(number, object)?;
+                self.row(object, kernel)?;
+                writeln!(self.out, "{}", code.disassemble(&kernel.name)?)?;
+            }
+        }
+        Ok(found.len())
+    }
+
+    fn heading(&mut self, number: usize, object: &StoredObject) -> io::Result<()> {
+        writeln!(self.out, "object {number}: {}, {}", object.target(), text::size(object.size()))?;
+        writeln!(self.out, "  vector scalar  shared scratch occupancy  kernel")
+    }
+
+    fn row(&mut self, object: &StoredObject, kernel: &KernelResources) -> io::Result<()> {
+        let occupancy = kernel.occupancy(object.target(), kernel.max_group_size.min(GROUP_SIZE), 0);
+        let occupancy = occupancy.map_or("?".into(), |o| format!("{}/{}", o.waves, o.max_waves));
+        if self.names.len() > NAMES_KEPT {
+            self.names.clear();
+        }
+        let name = self.names.entry(kernel.name.clone()).or_insert_with(|| {
+            let name = if self.mangled { kernel.name.clone() } else { kernel.readable_name() };
+            name.replace(char::is_control, "\u{fffd}")
+        });
+        let KernelResources {
+            vector_registers, scalar_registers, shared_bytes, scratch_bytes, ..
+        } = kernel;
+        writeln!(
+            self.out,
+            "  {vector_registers:6} {scalar_registers:6} {shared_bytes:7} {scratch_bytes:7} {occupancy:>9}  {name}"
+        )
+    }
+}

@@ -1,0 +1,90 @@
+//! The `rocarray` command.
+
+mod cache;
+mod child;
+mod doctor;
+mod info;
+mod inspect;
+mod options;
+mod probe;
+mod text;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use options::Options;
+
+const USAGE: &str = "\
+Usage: rocarray COMMAND
+
+  info [--json] [--timeout SECONDS]    Print versions, paths, devices, agents and pools
+  doctor [--timeout SECONDS]           Check each GPU stack and device, and say what to fix
+  cache [clear]                        Show the cache of compiled kernels, or empty it
+  inspect FILE                         List the kernels of a code object, bundle or library
+      --target NAME                    Only code for this architecture, such as gfx90a
+      --object NUMBER                  Only this code object
+      --kernel NAME                    Disassemble this kernel, by symbol or C++ name
+      --mangled                        Print symbols in place of C++ names
+  help, --version
+
+Exit status: 0 on success, 1 on a failure or a problem found, 2 on a usage error.";
+
+/// Why a command ended early.
+enum Failure {
+    Usage(String),
+    Error(String),
+    /// Its output already says what is wrong.
+    Reported,
+    /// Its reader, `head` say, has gone.
+    PipeClosed,
+}
+
+type Outcome = Result<(), Failure>;
+
+impl From<rocarray::Error> for Failure {
+    fn from(error: rocarray::Error) -> Self {
+        Self::Error(error.to_string())
+    }
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::BrokenPipe => Self::PipeClosed,
+            _ => Self::Error(error.to_string()),
+        }
+    }
+}
+
+fn run(out: &mut dyn Write) -> Outcome {
+    let mut options = Options::of_process();
+    if options.flag("--help") || options.flag("-h") {
+        return Ok(writeln!(out, "{USAGE}")?);
+    }
+    if options.flag("--version") || options.flag("-V") {
+        return Ok(writeln!(out, "rocarray {}", env!("CARGO_PKG_VERSION"))?);
+    }
+    match &*options.word("a command")?.to_string_lossy() {
+        "info" => info::run(options, out),
+        "doctor" => doctor::run(options, out),
+        "cache" => cache::run(options, out),
+        "inspect" => inspect::run(options, out),
+        "help" => Ok(writeln!(out, "{USAGE}")?),
+        child::COMMAND => probe::run(options, out),
+        other => Err(Failure::Usage(format!("there is no command {other:?}"))),
+    }
+}
+
+fn main() -> ExitCode {
+    let mut out = io::BufWriter::new(io::stdout());
+    let outcome = run(&mut out);
+    let flushed = out.flush();
+    let (status, message) = match outcome.and_then(|()| Ok(flushed?)) {
+        Ok(()) | Err(Failure::PipeClosed) => return ExitCode::SUCCESS,
+        Err(Failure::Reported) => return ExitCode::FAILURE,
+        Err(Failure::Error(message)) => (1, message),
+        Err(Failure::Usage(message)) => (2, format!("{message}\n\n{USAGE}")),
+    };
+    let _ = writeln!(io::stderr(), "rocarray: {message}");
+    ExitCode::from(status)
+}
