@@ -77,10 +77,8 @@ pub(super) fn complete(job: &Job) -> Job {
         .map(|(_, text)| text)
         .chain([&mut job.text])
         .for_each(|text| text.push('\n'));
-    if amd {
-        job.options.extend(["-include".into(), FIRST.into()]);
-    } else {
-        job.options.push(format!("--pre-include={FIRST}"));
+    job.text.insert_str(0, &format!("#include \"{FIRST}\"\n#line 1\n"));
+    if !amd {
         let folders = ["include/cuda_fp16.h", "include/cccl/cuda/version"].map(toolkit_file);
         for (file, depth) in folders.iter().zip([1, 2]) {
             let folder = file.as_ref().and_then(|file| file.ancestors().nth(depth));

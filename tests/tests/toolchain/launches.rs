@@ -21,8 +21,8 @@ fn launch(call: Call<'_>, size: usize) -> rocarray::Result<()> {
 #[test]
 fn a_template_with_dynamic_shared_memory_runs_on_a_view() {
     require!("gpu");
-    let text = "template <class T, int N> __global__ void reduce(const T* x, T* total) {
-        extern __shared__ char room[];
+    let text = "extern __shared__ char room[];
+    template <class T, int N> __global__ void reduce(const T* x, T* total) {
         T* part = (T*)room;
         part[threadIdx.x] = x[threadIdx.x];
         for (int step = N / 2; __syncthreads(), step > 0; step /= 2)
