@@ -81,6 +81,15 @@ fn ordinary_hip_compiles_for_both_vendors() {
 }
 
 #[test]
+fn cooperative_groups_compile_beside_the_supplied_names() {
+    let text = "#include <hip/hip_cooperative_groups.h>\n\
+        __global__ void k(int* x) { cooperative_groups::this_thread_block().sync(); *x = __all(*x); }";
+    for target in targets() {
+        Program::new("groups.hip", text).compile(&target).unwrap().kernel("k").unwrap();
+    }
+}
+
+#[test]
 fn ordinary_hip_compiles_with_rocm_5() {
     require!("rocm5");
     let body = || {

@@ -1,5 +1,5 @@
 // What device code uses of the C library's headers and of HIP's, and a run-time compiler may lack.
-// Each type matches hipRTC's own.
+// Each type matches that of hipRTC and of libcu++.
 
 typedef signed char int8_t;
 typedef short int16_t;
@@ -10,8 +10,8 @@ typedef unsigned short uint16_t;
 typedef unsigned int uint32_t;
 typedef unsigned long long uint64_t;
 typedef decltype((char*)0 - (char*)0) ptrdiff_t;
-typedef ptrdiff_t intptr_t;
-typedef size_t uintptr_t;
+typedef int64_t intptr_t;
+typedef uint64_t uintptr_t;
 
 namespace std {
 using ::int8_t; using ::int16_t; using ::int32_t; using ::int64_t;

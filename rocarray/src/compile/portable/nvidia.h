@@ -1,5 +1,8 @@
 // What HIP has and CUDA lacks.
 
+// libcu++ defines INT_MAX and its kin again, in another spelling.
+#pragma nv_diag_suppress 47
+
 #define __HIP_PLATFORM_NVIDIA__ 1
 #define __HIPCC__ 1
 #define __HIPCC_RTC__ 1
@@ -13,14 +16,27 @@ typedef unsigned long ulong;
 #define INFINITY __int_as_float(0x7f800000)
 #define NAN __int_as_float(0x7fc00000)
 
-// HIP's wave operations act on the lanes that are running together.
-#define __shfl(...) __shfl_sync(__activemask(), __VA_ARGS__)
-#define __shfl_up(...) __shfl_up_sync(__activemask(), __VA_ARGS__)
-#define __shfl_down(...) __shfl_down_sync(__activemask(), __VA_ARGS__)
-#define __shfl_xor(...) __shfl_xor_sync(__activemask(), __VA_ARGS__)
-#define __all(vote) __all_sync(__activemask(), vote)
-#define __any(vote) __any_sync(__activemask(), vote)
-#define __ballot(vote) ((unsigned long long)__ballot_sync(__activemask(), vote))
+// HIP's wave operations act on the lanes that are running together. CUDA has retired these names,
+// but still declares some, and its C++ library uses others for types. So they are only renamed.
+#define ROCARRAY_WAVE(name, Result) \
+    template <class... Operands> __device__ __forceinline__ Result __rocarray_##name(Operands... operands) { \
+        return __##name##_sync(__activemask(), operands...); \
+    }
+ROCARRAY_WAVE(shfl, auto)
+ROCARRAY_WAVE(shfl_up, auto)
+ROCARRAY_WAVE(shfl_down, auto)
+ROCARRAY_WAVE(shfl_xor, auto)
+ROCARRAY_WAVE(all, int)
+ROCARRAY_WAVE(any, int)
+ROCARRAY_WAVE(ballot, unsigned long long)
+#undef ROCARRAY_WAVE
+#define __shfl __rocarray_shfl
+#define __shfl_up __rocarray_shfl_up
+#define __shfl_down __rocarray_shfl_down
+#define __shfl_xor __rocarray_shfl_xor
+#define __all __rocarray_all
+#define __any __rocarray_any
+#define __ballot __rocarray_ballot
 
 __device__ __forceinline__ unsigned __lane_id() {
     unsigned lane;
