@@ -207,3 +207,51 @@ impl From<CompileError> for crate::Error {
         Self::Compile(Box::new(error))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const LIMITS: [(&str, Resource, u64, u64); 3] = [
+        (
+            "error: <unknown>:0:0: stack frame size (400016) exceeds limit (131056) in function 'k'",
+            Resource::Scratch,
+            400_016,
+            131_056,
+        ),
+        (
+            "ptxas error   : Entry function 'k' uses too much shared data (0x61a80 bytes, 0xc000 max)",
+            Resource::SharedMemory,
+            400_000,
+            49152,
+        ),
+        (
+            "a.hip(1): Error: Formal parameter space overflowed (40000 bytes required, max 32764 bytes allowed) in function k",
+            Resource::Arguments,
+            40000,
+            32764,
+        ),
+    ];
+
+    #[test]
+    fn each_compilers_limits_are_read() {
+        for (log, resource, needed, limit) in LIMITS {
+            assert_eq!(
+                classify(log, "a.hip").unwrap().0,
+                CompileErrorKind::Limit { resource, needed, limit }
+            );
+        }
+    }
+
+    #[test]
+    fn a_damaged_log_gives_one_line_or_nothing() {
+        let source =
+            "/tmp/comgr-1/input/a.hip:3:9: error: expected ';'\n   3 | int x\n     |      ^";
+        for log in LIMITS.map(|(log, ..)| log).into_iter().chain([source]) {
+            crate::compile::mutation::each_mutation(log.as_bytes(), |log| {
+                let sorted = classify(&String::from_utf8_lossy(log), "a.hip");
+                assert!(sorted.is_none_or(|(_, message)| !message.contains('\n')));
+            });
+        }
+    }
+}

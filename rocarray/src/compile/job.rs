@@ -191,3 +191,24 @@ impl Output {
         Some(Self { code: input.bytes()?.to_vec(), log: input.text()?, symbols: input.texts()? })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::compile::mutation::each_mutation;
+
+    #[test]
+    fn a_damaged_message_never_decodes_to_more_than_it_holds() {
+        let program =
+            crate::source::Program::new("a.hip", "int a;").header("b.h", "int b;").define("C", 1);
+        let job = program.instantiate("d<1>").job(&Target::new("gfx90a:xnack-").unwrap()).unwrap();
+        assert!(Job::decode(&job.encode().0) == Some(job.clone()));
+        each_mutation(&job.encode().0, |bytes| {
+            assert!(Job::decode(bytes).is_none_or(|job| job.encode().0.len() <= bytes.len()));
+        });
+        let output = Output { code: vec![1; 20], log: "log".into(), symbols: vec!["e".into()] };
+        each_mutation(&output.encode(), |bytes| {
+            assert!(Output::decode(bytes).is_none_or(|output| bytes.starts_with(&output.encode())));
+        });
+    }
+}

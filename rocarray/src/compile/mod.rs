@@ -5,6 +5,8 @@ pub(crate) mod child;
 mod code_object;
 mod error;
 mod job;
+#[cfg(test)]
+pub(crate) mod mutation;
 mod portable;
 mod rtc;
 mod support;

@@ -72,3 +72,25 @@ fn parse(listing: &str, symbol: &str) -> Vec<Decoded> {
     }
     decoded
 }
+
+#[cfg(test)]
+mod tests {
+    const LISTING: &str = ".text.k:
+        //## File \"b.h\", line 2 inlined at \"a.hip\", line 5
+        //## File \"a.hip\", line 5
+        /*0000*/  @!P0 BRA `(.L_x_0) ;
+        .L_x_0:
+        /*0010*/       EXIT ;
+        //--------------------- .text.other";
+
+    #[test]
+    fn a_damaged_listing_gives_no_more_instructions_than_lines() {
+        let whole = super::parse(LISTING, "k");
+        assert_eq!([&*whole[0].text, &*whole[1].text], ["@!P0 BRA -> 000010", "EXIT"]);
+        assert_eq!(whole[1].frames, [("b.h".into(), 2), ("a.hip".into(), 5)]);
+        crate::compile::mutation::each_mutation(LISTING.as_bytes(), |bytes| {
+            let text = String::from_utf8_lossy(bytes);
+            assert!(super::parse(&text, "k").len() <= text.lines().count());
+        });
+    }
+}

@@ -95,3 +95,25 @@ fn fill(text: &str, operands: &[u64]) -> String {
     }
     filled
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn damaged_sites_give_a_bounded_list_of_reports() {
+        let sample = [MARK, b"1\x1fa.hip\x1f7\x1fat {} of {}\0"].concat();
+        let texts = |bytes: &[u8]| {
+            let code = CodeObject::prebuilt(Target::new("gfx90a").unwrap(), bytes.to_vec());
+            let reports = reports(&places(&code));
+            reports
+                .iter()
+                .map(|report| (report.text)(&[0, 1 << 32 | 1, u64::MAX, 9]))
+                .collect::<Vec<_>>()
+        };
+        assert_eq!(texts(&sample), ["the kernel reported a fault", "at -1 of {}"]);
+        crate::compile::mutation::each_mutation(&sample, |bytes| {
+            assert!(texts(bytes).len() <= MAX_SITES)
+        });
+    }
+}
