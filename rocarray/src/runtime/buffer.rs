@@ -1,6 +1,7 @@
 //! Memory that an array owns, with the work that has used it.
 
 use std::any::Any;
+use std::cell::Cell;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
@@ -41,6 +42,7 @@ impl Uses {
     }
 
     /// Takes over the work of `other` that may still run, as work that the next write waits for.
+    #[inline]
     pub fn absorb(&mut self, other: &Self) {
         for used in other.0.iter().filter(|used| !used.queue.has_completed(used.any)) {
             let own = self.of(used.queue);
@@ -137,6 +139,7 @@ impl Buffer {
         Self::over(device, kind, ALIGNMENT as u64, 0, Backing::Empty, Uses::default())
     }
 
+    #[inline]
     pub(super) fn over(
         device: &Device,
         kind: MemoryKind,
@@ -145,8 +148,7 @@ impl Buffer {
         backing: Backing,
         uses: Uses,
     ) -> Self {
-        static COUNT: AtomicU64 = AtomicU64::new(0);
-        let (id, turns) = (COUNT.fetch_add(1, Ordering::Relaxed), OnceLock::new());
+        let (id, turns) = (new_id(), OnceLock::new());
         let shared =
             Shared { id, uses: Mutex::new(uses), turns, kind, device: device.clone(), backing };
         Self { address, len, shared: Arc::new(shared) }
@@ -186,6 +188,18 @@ impl Buffer {
         assert!(offset <= self.len && bytes <= self.len - offset, "a copy leaves its buffer");
         self.address + offset as u64
     }
+}
+
+/// Each thread takes numbers in batches, so that threads which allocate share no counter.
+#[inline]
+fn new_id() -> u64 {
+    const BATCH: u64 = 1 << 10;
+    static TAKEN: AtomicU64 = AtomicU64::new(0);
+    thread_local!(static NEXT: Cell<u64> = const { Cell::new(0) });
+    if NEXT.get().is_multiple_of(BATCH) {
+        NEXT.set(TAKEN.fetch_add(BATCH, Ordering::Relaxed));
+    }
+    NEXT.replace(NEXT.get() + 1)
 }
 
 impl Drop for Shared {

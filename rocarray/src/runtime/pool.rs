@@ -23,6 +23,9 @@ const SEGMENT: usize = 2 << 20;
 /// A block above this size is not split for a request far smaller, which would pin all of it.
 const HUGE: usize = 256 << 20;
 
+/// How many freed blocks stay unmerged.
+const RECENT: usize = 32;
+
 /// Gives each array an allocation of its own, so that a memory checker sees its bounds.
 static UNPOOLED: LazyLock<bool> = LazyLock::new(|| is_set("ROCARRAY_NO_POOL"));
 
@@ -86,6 +89,8 @@ pub(super) struct PoolState {
     /// The free blocks by address. No two of one segment touch.
     free: BTreeMap<u64, (Block, Uses)>,
     by_size: BTreeSet<(Home, usize, u64)>,
+    /// The blocks freed last, oldest first. They wait unmerged for a request of their very size.
+    recent: Vec<(Block, Uses)>,
     /// `cached` is left at zero.
     stats: PoolStats,
 }
@@ -108,20 +113,40 @@ impl PoolState {
             let address = block.address + size as u64;
             self.insert(Block { address, size: block.size - size, ..block }, uses.clone());
         }
+        self.count(size);
+        (Block { size, ..block }, uses)
+    }
+
+    #[inline]
+    fn count(&mut self, size: usize) {
         self.stats.in_use += size;
         self.stats.peak = self.stats.peak.max(self.stats.in_use);
         self.stats.allocations += 1;
-        (Block { size, ..block }, uses)
     }
 
     fn is_whole(&self, block: &Block) -> bool {
         self.segments[&block.segment].size == block.size
     }
 
-    /// The best fit at home, or else an idle segment that moves there.
+    /// A recent block of this very size, else the best fit at home, else an idle segment from
+    /// another home.
+    #[inline]
     fn reuse(&mut self, home: Home, size: usize) -> Option<(Block, Uses)> {
+        let exact =
+            self.recent.iter().rposition(|(block, _)| block.size == size && block.home == home);
+        let Some(place) = exact else { return self.search(home, size) };
+        self.count(size);
+        Some(self.recent.remove(place))
+    }
+
+    fn search(&mut self, home: Home, size: usize) -> Option<(Block, Uses)> {
         let sizes = size..=HUGE.max(size.saturating_mul(16));
-        let own = self.by_size.range((home, size, 0)..=(home, *sizes.end(), u64::MAX)).next();
+        let fits = (home, size, 0)..=(home, *sizes.end(), u64::MAX);
+        // Small blocks waste little by staying apart. Large ones must merge, or they split others.
+        if !home.small || self.by_size.range(fits.clone()).next().is_none() {
+            self.merge_recent(self.recent.len());
+        }
+        let own = self.by_size.range(fits).next();
         let found = if let Some(&(_, _, address)) = own {
             self.remove(address)
         } else {
@@ -139,14 +164,30 @@ impl PoolState {
 
     /// The best fit anywhere, for when the driver has no more.
     fn scavenge(&mut self, size: usize) -> Option<(Block, Uses)> {
+        self.merge_recent(self.recent.len());
         let fits = self.free.values().filter(|(block, _)| block.size >= size);
         let address = fits.min_by_key(|(block, _)| block.size)?.0.address;
         let found = self.remove(address);
         Some(self.cut(found, size))
     }
 
-    fn give_back(&mut self, mut block: Block, mut uses: Uses) {
+    #[inline]
+    fn give_back(&mut self, block: Block, uses: Uses) {
         self.stats.in_use -= block.size;
+        if self.recent.len() == RECENT {
+            self.merge_recent(RECENT / 2);
+        }
+        self.recent.push((block, uses));
+    }
+
+    /// Lists the oldest `count` of the recent blocks as free.
+    fn merge_recent(&mut self, count: usize) {
+        let mut recent = std::mem::take(&mut self.recent);
+        recent.drain(..count).for_each(|(block, uses)| self.merge(block, uses));
+        self.recent = recent;
+    }
+
+    fn merge(&mut self, mut block: Block, mut uses: Uses) {
         let end = block.address + block.size as u64;
         if self.free.get(&end).is_some_and(|(next, _)| next.segment == block.segment) {
             let (next, next_uses) = self.remove(end);
@@ -193,6 +234,8 @@ impl Pool {
     /// Returns the bytes released.
     pub fn trim(&self) -> usize {
         let mut state = self.0.0.pool.lock();
+        let recent = state.recent.len();
+        state.merge_recent(recent);
         let blocks = state.free.values().map(|(block, _)| block);
         let whole: Vec<u64> =
             blocks.filter(|block| state.is_whole(block)).map(|block| block.address).collect();
@@ -210,6 +253,7 @@ impl Pool {
     }
 
     /// A block of at least `bytes`, with the work that must end before it is written.
+    #[inline]
     pub(super) fn allocate(&self, bytes: usize, queue: &Queue) -> Result<(Block, Uses)> {
         let Some(size) = bytes.checked_next_multiple_of(ALIGNMENT) else {
             return Err(self.exhausted(bytes));
@@ -274,6 +318,7 @@ impl Pool {
     }
 
     /// Takes a block back. This calls no driver, so it is safe while the process exits.
+    #[inline]
     pub(super) fn release(&self, block: Block, uses: Uses) {
         self.0.0.pool.lock().give_back(block, uses);
     }
