@@ -1,8 +1,8 @@
 //! Loads a module's host build, and runs its launches.
 
 use std::ffi::{CString, c_void};
-use std::path::Path;
-use std::{fs, ptr};
+use std::path::{Path, PathBuf};
+use std::{fs, io, ptr};
 
 use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_NOW};
 use object::read::elf::{ElfFile64, ProgramHeader};
@@ -15,8 +15,7 @@ use crate::settings::UNWRITTEN;
 /// Groups run in reverse within windows of this many, since a device promises no order.
 const WINDOW: u64 = 4;
 
-/// A module, built for the host. It stays loaded until the process ends, so modules of the same
-/// source share their variables.
+/// A module, built for the host. It stays loaded until the process ends.
 pub struct HostBuild {
     handle: usize,
     entries: *const Entry,
@@ -33,6 +32,9 @@ impl HostBuild {
         let recipe = image.recipe.as_ref().ok_or("another hipRTC compiled it")?;
         let path = build::library(recipe, &image.kernels)?;
         let thread_local_bytes = thread_local_bytes(&path).ok_or("the build is not an ELF file")?;
+        // Only hand-written source has variables, which each module needs a copy of.
+        let path = if recipe.is_generated() { Ok(path) } else { private_copy(&path) };
+        let path = path.map_err(|error| error.to_string())?;
         // SAFETY: the build has no initialisers, and model.h gives its table this type. It links
         // to nothing, so libm goes in the global scope first.
         unsafe {
@@ -94,6 +96,15 @@ impl HostBuild {
             }
         }
     }
+}
+
+/// A copy that the loader takes for another library. Its descriptor stays open, so that no later
+/// copy has its path.
+fn private_copy(path: &Path) -> io::Result<PathBuf> {
+    // SAFETY: the name is a C string.
+    let descriptor = unsafe { libc::memfd_create(c"module".as_ptr(), libc::MFD_CLOEXEC) };
+    let copy = PathBuf::from(format!("/proc/self/fd/{descriptor}"));
+    fs::write(&copy, fs::read(path)?).map(|()| copy)
 }
 
 fn thread_local_bytes(path: &Path) -> Option<usize> {
