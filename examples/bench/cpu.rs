@@ -90,7 +90,12 @@ fn groups(bench: &mut Bench) -> Result {
     verify(values.to_vec()?.into_iter().eq(ROUNDS..ROUNDS + n), "the shuffled values")?;
     verify(y.to_vec()? == vec![calls; n], "the checked saxpy")?;
     let per_wait = 1e9 * rayon::current_num_threads() as f64 / (n * ROUNDS) as f64;
-    bench.figure("a barrier, for each work-item on one core", barriers * per_wait, "ns", Goal::None);
+    bench.figure(
+        "a barrier, for each work-item on one core",
+        barriers * per_wait,
+        "ns",
+        Goal::None,
+    );
     bench.figure("a shuffle, for each lane on one core", shuffles * per_wait, "ns", Goal::None);
     bench.figure("checked saxpy, for each work-item", checked * 1e9 / n as f64, "ns", Goal::None);
     Ok(())

@@ -39,7 +39,13 @@ pub fn device_struct(input: &DeriveInput) -> syn::Result<TokenStream> {
         #[automatically_derived]
         unsafe impl #params ::rocarray::DeviceValue for #name #arguments #bounds { #value }
         #[automatically_derived]
-        unsafe impl #params __p::Leaves for #name #arguments #bounds { #leaves }
+        unsafe impl #params __p::Leaves for #name #arguments #bounds {
+            #[inline(always)]
+            fn __id() -> ::core::option::Option<::core::any::TypeId> {
+                ::core::option::Option::Some(::core::any::TypeId::of::<Self>())
+            }
+            #leaves
+        }
         #[automatically_derived]
         impl #params __p::Referent for #name #arguments #bounds {}
         #element
@@ -72,6 +78,7 @@ fn record(input: &DeriveInput, fields: &Fields) -> Methods {
         let ty = &field.ty;
         quote_spanned!(ty.span()=> <#ty as ::rocarray::__private::Described>::ty())
     });
+    let operators = crate::entry::operator::table();
     Methods {
         described: quote! {
             fn ty() -> __p::Type {
@@ -83,6 +90,7 @@ fn record(input: &DeriveInput, fields: &Fields) -> Methods {
                     }),*],
                     size: ::core::mem::size_of::<Self>(),
                     align: ::core::mem::align_of::<Self>(),
+                    operators: <Self as __p::Leaves>::__OPERATORS,
                 }))
             }
             fn constant(&self) -> __p::Constant {
@@ -104,6 +112,7 @@ fn record(input: &DeriveInput, fields: &Fields) -> Methods {
             }
         },
         leaves: quote! {
+            const __OPERATORS: __p::Operators = #operators;
             #[inline]
             unsafe fn __load(__from: *const Self) -> Self {
                 Self { #(#members: unsafe { __p::Leaves::__load(&raw const (*__from).#members) }),* }

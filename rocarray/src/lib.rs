@@ -106,6 +106,7 @@ pub use rocarray_macros::roc_kernel;
 /// What the macros expand to. Not part of the API: any release may change it.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::kernel::operators::{DeviceOperator, Operator, Operators};
     pub use crate::runtime::{FaultSink, Site};
     pub use crate::element::{Leaves, Packer, Referent, Unpacker};
     pub use crate::element::{Constant, Described, EnumType, Field, Scalar, StructType, Type};

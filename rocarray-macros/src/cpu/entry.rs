@@ -68,33 +68,44 @@ fn input_types(signature: &Signature) -> impl Iterator<Item = &Type> {
     })
 }
 
-fn attributes() -> TokenStream {
-    let allow = allow_lints();
-    quote!(#allow #[allow(private_interfaces, private_bounds)] #[doc(hidden)] #[inline] pub)
-}
-
 /// The CPU's copy of a free function, as a method of the type that holds its twins.
 pub fn function_twin(
     signature: &Signature,
     body: &Block,
     type_params: &[Ident],
 ) -> syn::Result<TokenStream> {
-    let (attributes, body) = (attributes(), super::body(signature, body, type_params)?);
-    let function = Header::new(signature).function(&parse_quote!(__roc_cpu), quote!(self,), &body);
-    Ok(quote!(#attributes #function))
+    let body = super::body(signature, body, type_params)?;
+    Ok(Header::new(signature).function(&parse_quote!(__roc_cpu), quote!(self,), &body))
 }
 
-/// The CPU's copy of a method or an associated function, as items of an inherent `impl`.
-pub fn method_twins(
+/// The CPU's copy of a method or an associated function, as an associated function.
+pub fn method_twin(
+    signature: &Signature,
+    body: Option<&Block>,
+    type_params: &[Ident],
+) -> syn::Result<TokenStream> {
+    let body = body.map_or(Ok(quote!(;)), |body| super::body(signature, body, type_params))?;
+    Ok(Header::new(signature).function(&twin_name(&signature.ident), quote!(), &body))
+}
+
+/// The CPU's copy of an operator's method, as `DeviceOperator::run`.
+pub fn operator_twin(
     signature: &Signature,
     body: &Block,
     type_params: &[Ident],
 ) -> syn::Result<TokenStream> {
-    let (header, name) = (Header::new(signature), twin_name(&signature.ident));
-    let function = header.function(&name, quote!(), &super::body(signature, body, type_params)?);
-    let caller = signature.receiver().map(|_| caller(&name, signature, &header)).transpose()?;
-    let (attributes, caller) = (attributes(), caller.iter());
-    Ok(quote!(#attributes #function #(#attributes #caller)*))
+    let (Header { types, result, .. }, module) = (Header::new(signature), module());
+    let (this, other, body) =
+        (parameter(0), parameter(1), super::body(signature, body, type_params)?);
+    let by_value = signature.receiver().is_some_and(|receiver| receiver.reference.is_none());
+    let load = by_value.then(|| quote!(let #this = #module::Mem::snapshot(#this);));
+    let right = types.get(1).map_or(quote!(()), ToTokens::to_token_stream);
+    Ok(quote! {
+        #[inline]
+        fn run(#this: &#module::Mem<Self>, #other: #right, __cx: impl #module::Cx) -> #result {
+            #load #body
+        }
+    })
 }
 
 /// The CPU's copy of a function of elements, as a closure of the tuple of its arguments.
@@ -109,8 +120,9 @@ pub fn element_twin(
 }
 
 /// What `receiver.method(..)` calls. Its `self` is a copy of the receiver, by which rustc finds it.
-fn caller(twin: &Ident, signature: &Signature, header: &Header) -> syn::Result<TokenStream> {
-    let Header { generics, names, types, result } = header;
+pub fn method_caller(signature: &Signature) -> syn::Result<TokenStream> {
+    let (header, twin) = (Header::new(signature), twin_name(&signature.ident));
+    let Header { generics, names, types, result } = &header;
     let (module, bounds, arguments) = (module(), &generics.where_clause, header.arguments());
     let (name, names, rest) = (caller_name(&signature.ident), &names[1..], &types[1..]);
     let (handle, this) = match &types[0] {

@@ -3,7 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use syn::visit_mut::VisitMut;
-use syn::{BinOp, Expr, Ident, Lit, UnOp};
+use syn::{BinOp, Expr, Ident, UnOp};
 
 use super::place::{Access, bare};
 use super::types::Mapper;
@@ -172,10 +172,7 @@ impl Rewriter<'_> {
     /// The native operator stays in a dead branch: rustc infers more from it than from its trait.
     fn binary(&mut self, binary: &syn::ExprBinary) -> syn::Result<TokenStream> {
         let (left, op, right) = (self.expr(&binary.left)?, binary.op, self.expr(&binary.right)?);
-        let is_float =
-            |side| matches!(bare(side), Expr::Lit(syn::ExprLit { lit: Lit::Float(_), .. }));
-        let function = stand_in(op).filter(|_| !is_float(&binary.left) && !is_float(&binary.right));
-        let Some(function) = function else { return Ok(quote!((#left #op #right))) };
+        let Some(function) = stand_in(op) else { return Ok(quote!((#left #op #right))) };
         let site = site(binary);
         let result = attempt(quote!(__c::#function(__l, __r, __cx.at(#site))));
         Ok(

@@ -18,7 +18,9 @@ use quote::{ToTokens, format_ident, quote};
 use syn::{Block, Ident, Signature};
 
 use crate::syntax::{self, closure_params};
-pub use entry::{element_twin, function_twin, kernel_entry, method_twins};
+pub use entry::{
+    element_twin, function_twin, kernel_entry, method_caller, method_twin, operator_twin,
+};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {

@@ -2,9 +2,12 @@
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
-use syn::{FnArg, Ident, ImplItem, ImplItemFn, Item, ItemFn, ItemImpl, ReturnType, Signature};
+use syn::{
+    Attribute, Block, FnArg, Ident, ImplItem, ImplItemFn, Item, ItemFn, ItemImpl, ReturnType,
+    Signature, Type, Visibility,
+};
 
-use super::{conditions, value_params};
+use super::{conditions, operator, traits, value_params};
 use crate::describe::{check_signature, describe, describer_name, finder_name};
 use crate::syntax::{self, MethodKind, classify_method, twin_generics, with_holder};
 
@@ -13,23 +16,32 @@ use crate::syntax::{self, MethodKind, classify_method, twin_generics, with_holde
 const ACYCLIC: &str = "DEVICE_CODE_CANNOT_RECURSE_SO_WRITE_A_LOOP";
 
 pub fn expand(arguments: TokenStream, item: &Item) -> TokenStream {
-    let twins = match item {
+    let with = |twins: TokenStream| quote!(#item #twins);
+    let items = match item {
         _ if !arguments.is_empty() => {
             let message = "options go on the kernel, and cover the functions that it calls";
             Err(syn::Error::new_spanned(arguments, message))
         }
-        Item::Fn(function) => function_twins(function),
-        Item::Impl(block) => impl_twins(block),
-        _ => Err(syn::Error::new_spanned(item, "`#[roc_device]` goes on a function or an `impl`")),
+        Item::Fn(function) => function_twins(function).map(with),
+        Item::Impl(block) => match operator::row(block) {
+            Some(row) => operator::twins(block, row).map(with),
+            None if block.trait_.is_some() => traits::implementation(block),
+            None => impl_twins(block).map(with),
+        },
+        Item::Trait(declaration) => traits::declaration(declaration),
+        _ => {
+            let message = "`#[roc_device]` goes on a function, an `impl` or a trait";
+            Err(syn::Error::new_spanned(item, message))
+        }
     };
-    let twins = twins.unwrap_or_else(syn::Error::into_compile_error);
+    let items = items.unwrap_or_else(|error| with(error.into_compile_error()));
     // A `shared()` value is a reference, which authors bind with `let mut` all the same.
     let shares = quote!(#item).to_string().contains("shared").then(|| quote!(#[allow(unused_mut)]));
-    quote!(#[allow(dead_code)] #shares #item #twins)
+    quote!(#[allow(dead_code)] #shares #items)
 }
 
 /// A function with the parameters of `signature`, which gives its result and its description.
-fn describer(name: Ident, signature: &Signature, closure: &TokenStream) -> TokenStream {
+fn describer(name: Ident, signature: &Signature, closure: Option<&TokenStream>) -> TokenStream {
     let private = syntax::private();
     let result = match &signature.output {
         ReturnType::Default => quote!(()),
@@ -43,7 +55,7 @@ fn describer(name: Ident, signature: &Signature, closure: &TokenStream) -> Token
             *param.pat = syn::parse_quote!(_);
         }
     }
-    quote!(#twin { (#private::unreached(), #closure) })
+    closure.map_or(quote!(#twin;), |closure| quote!(#twin { (#private::unreached(), #closure) }))
 }
 
 fn function_twins(function: &ItemFn) -> syn::Result<TokenStream> {
@@ -57,7 +69,7 @@ fn function_twins(function: &ItemFn) -> syn::Result<TokenStream> {
     let description = describe(sig, block, &type_params, false)?;
     let mut method = sig.clone();
     method.inputs.insert(0, syn::parse_quote!(self));
-    let describer = describer(format_ident!("__roc_describe"), &method, &description.closure);
+    let describer = describer(format_ident!("__roc_describe"), &method, Some(&description.closure));
     let cpu = crate::cpu::function_twin(sig, block, &type_params)?;
     let (name, allow, conditions) = (&sig.ident, syntax::allow_lints(), conditions(attrs));
     let (acyclic, imports) = (format_ident!("{ACYCLIC}"), description.imports);
@@ -71,7 +83,7 @@ fn function_twins(function: &ItemFn) -> syn::Result<TokenStream> {
             #vis const #acyclic: () = { #(#imports)* #(#callees;)* };
             #vis const __ROC_HOLDER: Self = Self {};
             #vis #describer
-            #cpu
+            #[inline] #vis #cpu
         }
 
         #conditions
@@ -80,45 +92,77 @@ fn function_twins(function: &ItemFn) -> syn::Result<TokenStream> {
 }
 
 fn impl_twins(block: &ItemImpl) -> syn::Result<TokenStream> {
-    if let Some((_, name, _)) = &block.trait_ {
-        let message = "device code cannot call trait methods; define them in a plain `impl`";
-        return Err(syn::Error::new_spanned(name, message));
+    let (outer_params, mut items) = (value_params(&block.generics), TokenStream::new());
+    for item in &block.items {
+        if let ImplItem::Fn(function) = item {
+            let method = Method::new(function, &outer_params);
+            items.extend([method.twins()?, method.caller()?]);
+        }
     }
-    let methods = block.items.iter().filter_map(|item| match item {
-        ImplItem::Fn(method) => Some(method_twins(block, method)),
-        _ => None,
-    });
-    let methods = methods.collect::<syn::Result<Vec<_>>>()?;
     let generics = twin_generics(&block.generics);
     let (generics, _, bounds) = generics.split_for_impl();
-    let (ty, allow, conditions) = (&block.self_ty, syntax::allow_lints(), conditions(&block.attrs));
-    Ok(quote!(#conditions #allow #[doc(hidden)] impl #generics #ty #bounds { #(#methods)* }))
+    let (ty, conditions) = (&block.self_ty, conditions(&block.attrs));
+    Ok(quote!(#conditions impl #generics #ty #bounds { #items }))
 }
 
-fn method_twins(owner: &ItemImpl, method: &ImplItemFn) -> syn::Result<TokenStream> {
-    let ImplItemFn { attrs, vis, sig, block, .. } = method;
-    check_signature(sig)?;
-    let type_params = [value_params(&owner.generics), value_params(&sig.generics)].concat();
-    let closure = describe(sig, block, &type_params, true)?.closure;
-    let name = &sig.ident;
-    let cpu = crate::cpu::method_twins(sig, block, &type_params)?;
-    let mut twins = vec![describer(describer_name(name), sig, &closure)];
-    if sig.receiver().is_some() {
-        let is_impl = |param: &FnArg| matches!(param, FnArg::Typed(param) if matches!(*param.ty, syn::Type::ImplTrait(_)));
+/// The error for a method that cannot have this name.
+pub fn reserved(name: &Ident) -> syn::Error {
+    let message = format!("device code keeps `{name}` for built-in types; rename this");
+    syn::Error::new_spanned(name, message)
+}
+
+/// A function in an `impl` or a trait.
+pub struct Method<'a> {
+    pub attrs: &'a [Attribute],
+    pub vis: &'a Visibility,
+    pub sig: &'a Signature,
+    pub body: Option<&'a Block>,
+    /// The type parameters of the `impl` or the trait.
+    pub outer_params: &'a [Ident],
+}
+
+impl<'a> Method<'a> {
+    pub fn new(function: &'a ImplItemFn, outer_params: &'a [Ident]) -> Self {
+        let ImplItemFn { attrs, vis, sig, block, .. } = function;
+        Self { attrs, vis, sig, body: Some(block), outer_params }
+    }
+
+    /// Its description and the CPU's copy, or their declarations.
+    pub fn twins(&self) -> syn::Result<TokenStream> {
+        let (sig, name) = (self.sig, &self.sig.ident);
+        check_signature(sig)?;
+        let type_params = [self.outer_params, &value_params(&sig.generics)].concat();
+        let description =
+            self.body.map(|body| describe(sig, body, &type_params, true)).transpose()?;
+        let closure = description.map(|description| description.closure);
+        let mut twins = vec![
+            describer(describer_name(name), sig, closure.as_ref()),
+            crate::cpu::method_twin(sig, self.body, &type_params)?,
+        ];
+        let is_impl = |param: &FnArg| matches!(param, FnArg::Typed(param) if matches!(*param.ty, Type::ImplTrait(_)));
         let generic = sig.generics.params.len() > sig.generics.lifetimes().count()
             || sig.inputs.iter().any(is_impl);
-        match classify_method(name) {
-            Ok(MethodKind::User) => {}
-            Ok(MethodKind::Numeric | MethodKind::Structural) if !generic => {
+        match sig.receiver().map(|_| classify_method(name)) {
+            None | Some(Ok(MethodKind::User)) => {}
+            Some(Ok(MethodKind::Numeric | MethodKind::Structural)) if !generic => {
                 let (finder, private) = (finder_name(name), syntax::private());
                 twins.push(quote!(fn #finder(&self) -> impl #private::Describer { #closure }));
             }
-            _ => {
-                let message = format!("device code keeps `{name}` for built-in types; rename this");
-                return Err(syn::Error::new_spanned(name, message));
-            }
+            _ => return Err(reserved(name)),
         }
+        Ok(twins.iter().map(|twin| self.item(twin)).collect())
     }
-    let conditions = conditions(attrs);
-    Ok(quote!(#(#conditions #vis #twins)* #cpu))
+
+    /// What method syntax calls on the CPU, if it has a receiver.
+    pub fn caller(&self) -> syn::Result<TokenStream> {
+        let caller =
+            self.sig.receiver().map(|_| crate::cpu::method_caller(self.sig)).transpose()?;
+        Ok(caller.iter().map(|caller| self.item(caller)).collect())
+    }
+
+    fn item(&self, function: &TokenStream) -> TokenStream {
+        let (conditions, allow, vis) = (conditions(self.attrs), syntax::allow_lints(), self.vis);
+        let inline = self.body.map(|_| quote!(#[inline]));
+        quote!(#conditions #allow #[doc(hidden)] #inline #vis #function)
+    }
 }

@@ -3,7 +3,9 @@
 pub mod device;
 pub mod element;
 pub mod kernel;
+pub mod operator;
 mod options;
+mod traits;
 
 use proc_macro2::TokenStream;
 use quote::ToTokens;

@@ -67,6 +67,11 @@ pub fn names_constant(name: &Ident) -> bool {
     name.trim_start_matches("r#").trim_start_matches('_').starts_with(char::is_uppercase)
 }
 
+/// Whether this names a built-in type, or one of the traits of such types.
+pub fn is_built_in_type(name: &Ident) -> bool {
+    BUILT_IN_TYPES.iter().any(|known| name == known)
+}
+
 /// Classifies `path(args)`. `type_params` are the generic type parameters in scope.
 pub fn classify_call(path: &ExprPath, args: usize, type_params: &[Ident]) -> syn::Result<Callee> {
     let mut segments = path.path.segments.iter().rev().map(|segment| &segment.ident);
@@ -87,9 +92,8 @@ pub fn classify_call(path: &ExprPath, args: usize, type_params: &[Ident]) -> syn
         (_, "size_of" | "align_of" | "default") if args == 0 => return Ok(Callee::Constant),
         _ => {}
     }
-    let built_in = path.qself.is_some()
-        || BUILT_IN_TYPES.contains(&owner_name.as_str())
-        || owner.is_some_and(|owner| type_params.contains(owner));
+    let is_generic = owner.is_some_and(|owner| type_params.contains(owner));
+    let built_in = path.qself.is_some() || owner.is_some_and(is_built_in_type) || is_generic;
     if built_in && args == 0 {
         Ok(Callee::Constant)
     } else if built_in || (owner.is_some_and(names_constant) && name.starts_with("from_bits")) {
@@ -97,6 +101,8 @@ pub fn classify_call(path: &ExprPath, args: usize, type_params: &[Ident]) -> syn
             || matches!(classify_method(last), Ok(MethodKind::Numeric));
         if numeric {
             Ok(Callee::Numeric(name))
+        } else if is_generic && !name.starts_with("from") {
+            Ok(Callee::Associated)
         } else {
             refuse(&format!("`{name}` is not available in device code; convert with `as`"))
         }

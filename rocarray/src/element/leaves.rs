@@ -1,5 +1,6 @@
 //! How the CPU back end moves values that other threads may be writing: one leaf at a time.
 
+use std::any::TypeId;
 use std::mem::{MaybeUninit, transmute_copy};
 use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering::Relaxed};
@@ -8,13 +9,15 @@ use half::{bf16, f16};
 use num_complex::Complex;
 
 use super::Scalar;
+use crate::kernel::operators::Operators;
 
 /// A value in the CPU's copy of a kernel.
 ///
 /// # Safety
 /// The type has no destructor. An [`Element`](super::Element) loads and stores each leaf with one
 /// atomic access; only types that never lie in an array or in shared memory keep the defaults.
-/// `__INTEGER` is `Some` only for a built-in integer, or a reference to one.
+/// `__INTEGER` is `Some` only for a built-in integer, or a reference to one, and `__id` is the
+/// type's own.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be used in device code",
     label = "not a device type",
@@ -24,6 +27,17 @@ pub unsafe trait Leaves: Sized {
     /// The integer that this is, or refers to.
     #[doc(hidden)]
     const __INTEGER: Option<Scalar> = None;
+
+    /// The operators that a user has defined for this.
+    #[doc(hidden)]
+    const __OPERATORS: Operators = Operators::NONE;
+
+    /// The type's id, if it can be an operand or the result of such an operator.
+    #[doc(hidden)]
+    #[inline]
+    fn __id() -> Option<TypeId> {
+        None
+    }
 
     /// The number, if `__INTEGER` is `Some`.
     #[doc(hidden)]
@@ -83,6 +97,10 @@ macro_rules! scalars {
                     Some(number as Self)
                 }
             )?
+            #[inline(always)]
+            fn __id() -> Option<TypeId> {
+                Some(TypeId::of::<Self>())
+            }
             #[inline]
             unsafe fn __load(from: *const Self) -> Self {
                 const { assert!(align_of::<$t>() == align_of::<$atomic>()) };
@@ -119,7 +137,12 @@ scalars! {
 }
 
 // SAFETY: each part moves as its own type does.
-unsafe impl<T: Leaves> Leaves for Complex<T> {
+unsafe impl<T: Leaves + 'static> Leaves for Complex<T> {
+    #[inline(always)]
+    fn __id() -> Option<TypeId> {
+        Some(TypeId::of::<Self>())
+    }
+
     #[inline]
     unsafe fn __load(from: *const Self) -> Self {
         // SAFETY: the caller's promise covers both fields.
@@ -160,6 +183,15 @@ unsafe impl<T: Leaves, const N: usize> Leaves for [T; N] {
     }
 }
 
+// SAFETY: it has no bytes.
+unsafe impl Leaves for () {
+    #[inline(always)]
+    fn __id() -> Option<TypeId> {
+        Some(TypeId::of::<Self>())
+    }
+}
+
+impl Referent for () {}
 impl<T> Referent for Complex<T> {}
 impl<T, const N: usize> Referent for [T; N] {}
 impl<T> Referent for [T] {}
@@ -180,7 +212,6 @@ private_types! {
     [A] RangeTo<A>,
     [A] RangeToInclusive<A>,
     [] RangeFull,
-    [] (),
     [A] (A,),
     [A B] (A, B),
     [A B C] (A, B, C),

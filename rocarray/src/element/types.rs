@@ -3,6 +3,8 @@
 use std::any::TypeId;
 use std::sync::Arc;
 
+use crate::kernel::operators::Operators;
+
 /// A built-in number or `bool`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs, reason = "each variant is the Rust type of its name")]
@@ -119,6 +121,8 @@ pub struct StructType {
     pub size: usize,
     /// The alignment in bytes.
     pub align: usize,
+    /// The operators that device code can apply to it.
+    pub operators: Operators,
 }
 
 /// One field of a [`StructType`].

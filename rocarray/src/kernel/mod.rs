@@ -15,6 +15,7 @@ mod ir;
 mod launch;
 mod lower;
 mod operand;
+pub(crate) mod operators;
 pub(crate) mod prelude;
 pub(crate) mod probe;
 pub(crate) mod reason;

@@ -95,11 +95,11 @@ fn check_indexing(case: Indexing, table: &[u32], totals: &Totals) -> Verdict {
     let (on_device, mut out) = (RocArray::from(table), RocArray::zeros(n)?);
     let mut lengths = vec![table.len()];
     while let Some(len) = lengths.pop() {
-        let rust = |i| Panic::of(|| (case.body)(i, n, &table[..len]));
-        let expected: Result<Vec<_>, _> = (0..n).map(rust).collect();
+        let rust = |i| (case.body)(i, n, &table[..len]);
+        let expected = Panic::of(|| (0..n).map(rust).collect::<Vec<_>>());
         (case.kernel)(n, &on_device.slice(s![..len])?, &mut out).launch(n)?;
         let Ok(expected) = expected else {
-            agree(out.to_vec(), |item| rust(item).err())?;
+            agree(out.to_vec(), |item| Panic::of(|| rust(item)).err())?;
             totals.faults.fetch_add(1, Relaxed);
             continue;
         };

@@ -118,7 +118,7 @@ impl Item<'_> {
 
 /// An [`Item`] whose type says whether the launch needs tracing.
 #[derive(Clone, Copy)]
-pub struct Mode<'a, const TRACED: bool>(pub(super) Item<'a>);
+pub struct Mode<'a, const TRACED: bool>(pub(crate) Item<'a>);
 
 /// A work-item. Code for one that is not traced holds no trace of the checking mode, of overflow
 /// checks or of the bookkeeping for wave operations.

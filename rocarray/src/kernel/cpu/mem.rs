@@ -22,7 +22,7 @@ impl<T: ?Sized> Mem<T> {
     /// `place` holds a valid value for `'a`, and all access to it in that time is through a `Mem`
     /// or is a read. Nothing stores through the result unless `place` is valid for writes.
     #[inline(always)]
-    pub(super) unsafe fn from_ptr<'a>(place: *const T) -> &'a Self {
+    pub(crate) unsafe fn from_ptr<'a>(place: *const T) -> &'a Self {
         // SAFETY: `Mem<T>` has the layout of `T`, and the caller vouches for the place.
         unsafe { &*(place as *const Self) }
     }

@@ -19,6 +19,7 @@ mod schedule;
 mod shared;
 mod switch;
 
+pub use context::{Item, Mode};
 pub use elements::{ElementCx, ElementEntry, Elements, element_entry};
 pub use schedule::{CpuLaunch, Entry};
 pub use switch::with_cpu_checks;

@@ -1,4 +1,4 @@
-//! Operators. On integers they wrap or fault; on anything else they are the type's own.
+//! Operators. On integers they wrap or fault, and on a user's struct they run its twin.
 #![allow(missing_docs, reason = "each function is the operator of its name")]
 
 use std::marker::PhantomData;
@@ -10,6 +10,7 @@ use num_complex::Complex;
 use super::context::{Cx, Outcome};
 use super::mem::{Mem, touch};
 use crate::element::{Leaves, Scalar};
+use crate::kernel::operators::{Kind, Operators};
 use crate::kernel::reason;
 
 /// What an operator gives for two integers, the left one of the given type.
@@ -81,8 +82,23 @@ const fn integers<A: Leaves, B: Leaves>() -> Option<Scalar> {
     if B::__INTEGER.is_some() { A::__INTEGER } else { None }
 }
 
+/// Returns `$result` of the outcome of the user's operator for these operands, if there is one.
+macro_rules! prefer_users {
+    ($kind:expr, $a:ident: $left:ty, $b:tt: $right:ty, $cx:ident => |$value:pat_param| $result:expr) => {
+        if const { Operators::may_apply::<$left, $right>($kind) }
+            && let Some(outcome) =
+                Operators::run::<{ $kind as usize }, _, _, _, _>(&mut $a, &$b, $cx)
+        {
+            return outcome.map(|$value| $result);
+        }
+    };
+}
+
 macro_rules! operators {
-    ($($op:ident $name:ident, $assign_op:ident $assign:ident: |$ty:pat_param, $a:ident, $b:ident| $exact:expr;)*) => {$(
+    ($(
+        $op:ident $name:ident, $assign_op:ident $assign:ident $(or $kind:path, $assign_kind:path)?
+            => |$ty:pat_param, $a:ident, $b:ident| $exact:expr;
+    )*) => {$(
         #[inline]
         pub fn $name<A, B>(a: A, b: B, cx: impl Cx) -> Outcome<A::Output>
         where
@@ -94,6 +110,10 @@ macro_rules! operators {
                 touch(&b, cx);
             }
             if const { integers::<A, B>().is_none() } {
+                $(
+                    let mut a = a;
+                    prefer_users!($kind, a: A, b: B, cx => |result| result);
+                )?
                 return Ok(ops::$op::$name(a, b));
             }
             let Some($ty) = (const { integers::<A, B>() }) else { unreachable!() };
@@ -109,6 +129,7 @@ macro_rules! operators {
         {
             touch(&b, cx);
             if const { integers::<A, B>().is_none() } {
+                $(prefer_users!($assign_kind, a: A, b: B, cx => |()| a);)?
                 ops::$assign_op::$assign(&mut a, b);
                 return Ok(a);
             }
@@ -120,19 +141,23 @@ macro_rules! operators {
 }
 
 operators! {
-    Add add, AddAssign add_assign: |_, a, b| Exact::Value(a.wrapping_add(b), reason::ADD_OVERFLOW);
-    Sub sub, SubAssign sub_assign: |_, a, b| Exact::Value(a.wrapping_sub(b), reason::SUBTRACT_OVERFLOW);
-    Mul mul, MulAssign mul_assign: |_, a, b| Exact::Value(a.wrapping_mul(b), reason::MULTIPLY_OVERFLOW);
-    Div div, DivAssign div_assign: |ty, a, b| divide(ty, a, b, false);
-    Rem rem, RemAssign rem_assign: |ty, a, b| divide(ty, a, b, true);
-    Shl shl, ShlAssign shl_assign: |ty, a, b| shift(ty, a, b, true);
-    Shr shr, ShrAssign shr_assign: |ty, a, b| shift(ty, a, b, false);
+    Add add, AddAssign add_assign or Kind::Add, Kind::AddAssign
+        => |_, a, b| Exact::Value(a.wrapping_add(b), reason::ADD_OVERFLOW);
+    Sub sub, SubAssign sub_assign or Kind::Sub, Kind::SubAssign
+        => |_, a, b| Exact::Value(a.wrapping_sub(b), reason::SUBTRACT_OVERFLOW);
+    Mul mul, MulAssign mul_assign or Kind::Mul, Kind::MulAssign
+        => |_, a, b| Exact::Value(a.wrapping_mul(b), reason::MULTIPLY_OVERFLOW);
+    Div div, DivAssign div_assign or Kind::Div, Kind::DivAssign => |ty, a, b| divide(ty, a, b, false);
+    Rem rem, RemAssign rem_assign or Kind::Rem, Kind::RemAssign => |ty, a, b| divide(ty, a, b, true);
+    Shl shl, ShlAssign shl_assign => |ty, a, b| shift(ty, a, b, true);
+    Shr shr, ShrAssign shr_assign => |ty, a, b| shift(ty, a, b, false);
 }
 
 #[inline]
-pub fn neg<A: Leaves + ops::Neg<Output: Leaves>>(a: A, cx: impl Cx) -> Outcome<A::Output> {
+pub fn neg<A: Leaves + ops::Neg<Output: Leaves>>(mut a: A, cx: impl Cx) -> Outcome<A::Output> {
     touch(&a, cx);
     if const { A::__INTEGER.is_none() } {
+        prefer_users!(Kind::Neg, a: A, (): (), cx => |result| result);
         return Ok(-a);
     }
     narrow(Exact::Value(-A::__integer(&a), reason::NEGATE_OVERFLOW), cx)

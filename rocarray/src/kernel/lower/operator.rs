@@ -1,15 +1,29 @@
-//! Rust's operators on the built-in types.
+//! Rust's operators.
 
 use super::value::{Place, Value};
 use super::{Flow, Lowering, Stop, refuse};
-use crate::element::{Scalar, Type};
+use crate::element::{Described, Scalar, Type};
 use crate::kernel::ir::{BOOL, BinOp, Op, Temp};
+use crate::kernel::operators::{Kind, Operators};
 use crate::kernel::reason;
-use crate::kernel::tree::Expr;
+use crate::kernel::tree::{Expr, Function};
 use crate::runtime::Site;
 
-const NO_OPERATORS: &str =
-    "device code has no operators for your own types; call a method of a `#[roc_device] impl`";
+const NO_OPERATORS: &str = "device code lacks this operator; for your own struct, mark its `impl` of \
+    `+ - * / %`, their assigning forms or negation `#[roc_device]`, and declare any bounds of that \
+    `impl` on the struct too";
+
+/// The rows of a struct's table for an operator and for its assigning form.
+fn kinds(op: BinOp) -> Option<(Kind, Kind)> {
+    Some(match op {
+        BinOp::Add => (Kind::Add, Kind::AddAssign),
+        BinOp::Sub => (Kind::Sub, Kind::SubAssign),
+        BinOp::Mul => (Kind::Mul, Kind::MulAssign),
+        BinOp::Div => (Kind::Div, Kind::DivAssign),
+        BinOp::Rem => (Kind::Rem, Kind::RemAssign),
+        _ => return None,
+    })
+}
 
 impl Lowering {
     pub(super) fn binary_expr(&mut self, op: BinOp, left: &'static Expr, right: &'static Expr, site: &'static Site) -> Flow {
@@ -18,7 +32,11 @@ impl Lowering {
         if op.negated().is_some() {
             return self.compare(op, left, right).map(Value::Temp);
         }
-        self.arithmetic(op, left, right)
+        let operands = [&left, &right].map(|side| self.type_of(side));
+        match kinds(op).and_then(|(kind, _)| Operators::describe(kind, operands)) {
+            Some(Function::Rust(body, slots)) => self.inline(body, slots.into(), [left, right].map(Place::Value).into()),
+            _ => self.arithmetic(op, left, right),
+        }
     }
 
     pub(super) fn compound(
@@ -49,6 +67,11 @@ impl Lowering {
             (Err(stop @ Stop::Refused(_)), _) | (_, Err(stop)) | (Err(stop), _) => return Err(stop),
         };
         self.at(site);
+        let operands = [self.place_type(&place), self.type_of(&value)];
+        if let Some(Function::Rust(body, slots)) = kinds(op).and_then(|(_, kind)| Operators::describe(kind, operands)) {
+            let this = self.coerce(place, slots[body.param_types[0]].ty())?;
+            return self.inline(body, slots.into(), [this, value].map(Place::Value).into());
+        }
         let old = self.read(&place);
         let new = self.arithmetic(op, old, value)?;
         self.write(&place, new).map(|()| Value::unit())
@@ -132,7 +155,10 @@ impl Lowering {
                 Ok(self.binary(BinOp::Sub, zero, x).into())
             }
             ty @ (Type::Scalar(_) | Type::Complex(_)) => Ok(self.define(ty, Op::Negate(x)).into()),
-            _ => refuse(NO_OPERATORS),
+            ty => match Operators::describe(Kind::Neg, [ty, <()>::ty()]) {
+                Some(Function::Rust(body, slots)) => self.inline(body, slots.into(), vec![Place::Value(x.into())]),
+                _ => refuse(NO_OPERATORS),
+            },
         }
     }
 
