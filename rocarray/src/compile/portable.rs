@@ -77,7 +77,7 @@ pub(super) fn complete(job: &Job) -> Job {
         .map(|(_, text)| text)
         .chain([&mut job.text])
         .for_each(|text| text.push('\n'));
-    job.text.insert_str(0, &format!("#include \"{FIRST}\"\n#line 1\n"));
+    job.text.insert_str(0, &format!("#include \"{FIRST}\"\n#line 1 \"{}\"\n", job.name));
     if !amd {
         let folders = ["include/cuda_fp16.h", "include/cccl/cuda/version"].map(toolkit_file);
         for (file, depth) in folders.iter().zip([1, 2]) {

@@ -75,11 +75,16 @@ fn describe(api: &Hip, ordinal: c_int) -> Result<Properties> {
         l2_bytes: get(hipDeviceAttributeL2CacheSize).unwrap_or(0),
     };
     let name = text(|name, len| call!(api, &id, hipDeviceGetName(name, len, ordinal)))?;
+    let pci_address =
+        text(|bus, len| call!(api, &id, hipDeviceGetPCIBusId(bus, len, ordinal))).ok();
+    // The attribute below is not set for every APU by every release.
+    let address = pci_address.as_deref().unwrap_or_default();
+    let is_apu = crate::libraries::machine::is_apu(address, target.architecture());
     Ok(Properties {
         ordinal,
         name: if name.is_empty() { format!("AMD {}", target.architecture()) } else { name },
-        pci_address: text(|bus, len| call!(api, &id, hipDeviceGetPCIBusId(bus, len, ordinal))).ok(),
-        integrated: get(hipDeviceAttributeIntegrated)? != 0,
+        integrated: get(hipDeviceAttributeIntegrated)? != 0 || is_apu,
+        pci_address,
         memory_bytes: output(|bytes| call!(api, &id, hipDeviceTotalMem(bytes, ordinal)))?,
         target: Some(target),
         limits,

@@ -28,7 +28,7 @@ pub struct Instruction {
     pub offset: u64,
     /// The mnemonic and the operands.
     pub text: String,
-    /// Where it came from, if the code has line tables. Code that was inlined from a supplied
+    /// Where it came from, if the code has line tables. Code that was inlined from a vendor's
     /// header counts towards its caller's line.
     pub source: Option<SourceLine>,
 }
@@ -93,8 +93,7 @@ impl Sources<'_> {
         let frames = frames.iter().filter(|(_, line)| *line > 0);
         let named: Vec<_> = frames.map(|(file, line)| (self.name(file), *line)).collect();
         let in_rust = named.iter().find(|(file, _)| file.ends_with(".rs"));
-        let (file, line) =
-            in_rust.or_else(|| named.iter().find(|(file, _)| !is_supplied_header(file)))?;
+        let (file, line) = in_rust.or_else(|| named.iter().find(|(file, _)| !is_vendors(file)))?;
         let lines = self.read.entry(file.clone()).or_insert_with(|| {
             let own = self.code.sources().iter().find(|(name, _)| name == file);
             let text = own.map(|(_, text)| text.clone()).or_else(|| read_source(file));
@@ -103,6 +102,13 @@ impl Sources<'_> {
         let text = lines.get(*line as usize - 1).cloned().unwrap_or_default();
         Some(SourceLine { file: file.clone(), line: *line, text })
     }
+}
+
+/// Whether a file is a header of this crate, of a compiler or of its toolkit.
+fn is_vendors(file: &str) -> bool {
+    let folders =
+        ["/include/hip/", "/lib/clang/", "/include/cccl/", "/include/cuda", "/include/cooperative"];
+    is_supplied_header(file) || folders.iter().any(|folder| file.contains(folder))
 }
 
 /// rustc names files from the workspace's root, which is the working folder or one above it.

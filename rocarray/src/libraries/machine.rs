@@ -66,8 +66,7 @@ pub(crate) struct KfdNode {
     /// Major, minor and stepping of the instruction set. All zero under drivers that do not say.
     pub gfx: [u32; 3],
     pub render_minor: u32,
-    /// PCI domain, and bus, device and function packed as HSA packs them.
-    pub location: (u32, u32),
+    pub pci_address: String,
     pub has_cpu_cores: bool,
 }
 
@@ -82,21 +81,26 @@ pub(crate) fn kfd_nodes() -> Vec<KfdNode> {
         (property("simd_count") > 0).then_some(KfdNode {
             gfx: [version / 10000, version / 100 % 100, version % 100],
             render_minor: property("drm_render_minor"),
-            location: (property("domain"), property("location_id")),
+            pci_address: pci_address(property("domain"), property("location_id")),
             has_cpu_cores: property("cpu_cores_count") > 0,
         })
     };
     entries("/sys/class/kfd/kfd/topology/nodes").iter().filter_map(node).collect()
 }
 
-/// Whether the GPU at this PCI location shares the host's memory. Its own instruction set decides,
+/// A PCI address as HIP spells it, from its domain and the packed bus, device and function.
+pub(crate) fn pci_address(domain: u32, packed: u32) -> String {
+    format!("{domain:04x}:{:02x}:{:02x}.{}", packed >> 8 & 0xff, packed >> 3 & 0x1f, packed & 7)
+}
+
+/// Whether the GPU at this PCI address shares the host's memory. Its own instruction set decides,
 /// since `presented` may come from an override.
-pub(crate) fn is_apu(location: (u32, u32), presented: &str) -> bool {
+pub(crate) fn is_apu(pci_address: &str, presented: &str) -> bool {
     const APUS: [&str; 9] = [
         "gfx902", "gfx909", "gfx90c", "gfx1013", "gfx1033", "gfx1035", "gfx1036", "gfx1103",
         "gfx115",
     ];
-    let node = kfd_nodes().into_iter().find(|node| node.location == location);
+    let node = kfd_nodes().into_iter().find(|node| node.pci_address == pci_address);
     let native = node.as_ref().filter(|node| node.gfx[0] > 0).map(|node| gfx_name(node.gfx));
     let name = native.as_deref().unwrap_or(presented);
     node.is_some_and(|node| node.has_cpu_cores) || APUS.iter().any(|apu| name.starts_with(apu))

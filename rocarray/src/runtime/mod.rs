@@ -33,7 +33,7 @@ pub use cpu::FaultSink;
 pub(crate) use cpu::{run_on_cpu, run_owned_on_cpu};
 pub use device::{Backend, Device};
 pub use event::Event;
-pub(crate) use fault::{FAULT_HEADER, HEADER_WORDS};
+pub(crate) use fault::{FAULT_HEADER, HEADER_WORDS, fnv};
 pub use fault::{Fault, Site};
 pub(crate) use foreign::call_foreign;
 pub use graph::Graph;

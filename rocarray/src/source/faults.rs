@@ -3,14 +3,12 @@
 use std::fmt::Write;
 
 use crate::compile::source_name;
-use crate::runtime::{Report, Site};
+use crate::runtime::{Report, Site, fnv};
 use crate::{CodeObject, Target};
 
 /// Starts the string that each use of `ROC_FAULT` leaves in a code object. It carries the version
-/// of the layout: then come the site's number, file, line and text.
+/// of the layout: then come the site's file, line and text.
 const MARK: &[u8] = b"rocarray site 1\x1f";
-/// Sites are numbered from 0, so a higher number is not one.
-const MAX_SITES: usize = 1 << 16;
 
 /// The argument for a kernel's `rocarray::Faults` parameter, through which `ROC_FAULT` and
 /// `ROC_ASSERT` of `rocarray.h` report. The [module's example](super) passes one.
@@ -31,19 +29,17 @@ pub(super) fn header(target: &Target) -> String {
 /// A place where a kernel can fail.
 #[derive(Clone, Copy)]
 pub(super) struct Place {
-    number: usize,
     site: Site,
     text: &'static str,
 }
 
-/// The places that a code object records. Their strings last as long as the loaded code.
-pub(super) fn places(code: &CodeObject) -> Vec<Place> {
+/// The places that a code object records. They last as long as the loaded code.
+pub(super) fn places(code: &CodeObject) -> &'static [Place] {
     let main = code.sources().first().map_or("", |(name, _)| name);
     let place = |string: &[u8]| {
         let start = string.windows(MARK.len()).position(|window| window == MARK)?;
         let string = String::from_utf8_lossy(&string[start + MARK.len()..]);
-        let mut fields = string.splitn(4, '\x1f');
-        let number = fields.next()?.parse().ok().filter(|&number| number < MAX_SITES)?;
+        let mut fields = string.splitn(3, '\x1f');
         let file = source_name(fields.next()?, main);
         let line: u32 = fields.next()?.parse().ok()?;
         let source = code.sources().iter().find(|(name, _)| name == file);
@@ -56,31 +52,29 @@ pub(super) fn places(code: &CodeObject) -> Vec<Place> {
             column,
             text: source.trim().to_owned().leak(),
         };
-        Some(Place { number, site, text: fields.next()?.to_owned().leak() })
+        Some(Place { site, text: fields.next()?.to_owned().leak() })
     };
-    code.bytes().split(|&byte| byte == 0).filter_map(place).collect()
+    code.bytes().split(|&byte| byte == 0).filter_map(place).collect::<Vec<_>>().leak()
 }
 
-/// What the runtime needs to describe a fault, by site number.
-pub(super) fn reports(places: &[Place]) -> Vec<Report> {
-    let count = places.iter().map(|place| place.number + 1).max().unwrap_or(0);
-    let report = |number| {
-        let place = places.iter().find(|place| place.number == number);
-        let text = place.map_or("the kernel reported a fault", |place| place.text);
-        Report {
-            site: place.map(|place| place.site),
-            out_of_bounds: false,
-            text: Box::new(move |operands| fill(text, operands)),
-        }
+/// What the runtime needs to describe a fault. It finds the first report of a line by the line's
+/// key, and that report tells the line's places apart by the hashes of their texts.
+pub(super) fn reports(places: &'static [Place]) -> Vec<Report> {
+    let report = |first: &'static Place| {
+        let text = move |operands: &[u64]| {
+            let [_address, layout, values @ ..] = operands else { return first.text.into() };
+            let sent = |place: &&Place| fnv(place.text) == (layout >> 32) as u32;
+            fill(places.iter().find(sent).unwrap_or(first).text, *layout as u32, values)
+        };
+        Report { site: Some(first.site), out_of_bounds: false, text: Box::new(text) }
     };
-    (0..count).map(report).collect()
+    places.iter().map(report).collect()
 }
 
-/// Puts the values into a fault's text. The operands are an address, a word with the values' count
-/// in its high half and their kinds in its low half, and the values.
-fn fill(text: &str, operands: &[u64]) -> String {
-    let [_, layout, values @ ..] = operands else { return text.into() };
-    let mut values = values.iter().take((layout >> 32) as usize).enumerate();
+/// Puts values into a fault's text. `layout` has two bits for the kind of each, and their count in
+/// its top four.
+fn fill(text: &str, layout: u32, values: &[u64]) -> String {
+    let mut values = values.iter().take((layout >> 28) as usize).enumerate();
     let mut pieces = text.split("{}");
     let mut filled = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
@@ -101,19 +95,17 @@ mod tests {
     use super::*;
 
     #[test]
-    fn damaged_sites_give_a_bounded_list_of_reports() {
-        let sample = [MARK, b"1\x1fa.hip\x1f7\x1fat {} of {}\0"].concat();
+    fn each_site_needs_bytes_of_its_own_however_damaged() {
+        let sample =
+            [MARK, b"a.hip\x1f7\x1ffirst\0", MARK, b"a.hip\x1f7\x1fat {} of {}\0"].concat();
+        let operands = [0, u64::from(fnv("at {} of {}")) << 32 | 1 << 28 | 1, u64::MAX, 9];
         let texts = |bytes: &[u8]| {
             let code = CodeObject::prebuilt(Target::new("gfx90a").unwrap(), bytes.to_vec());
-            let reports = reports(&places(&code));
-            reports
-                .iter()
-                .map(|report| (report.text)(&[0, 1 << 32 | 1, u64::MAX, 9]))
-                .collect::<Vec<_>>()
+            reports(places(&code)).iter().map(|report| (report.text)(&operands)).collect::<Vec<_>>()
         };
-        assert_eq!(texts(&sample), ["the kernel reported a fault", "at -1 of {}"]);
+        assert_eq!(texts(&sample)[0], "at -1 of {}");
         crate::compile::mutation::each_mutation(&sample, |bytes| {
-            assert!(texts(bytes).len() <= MAX_SITES)
+            assert!(texts(bytes).len() <= bytes.len() / MARK.len());
         });
     }
 }

@@ -38,7 +38,7 @@ pub struct Module {
 struct Loaded {
     device: Device,
     code: LoadedCode,
-    places: Vec<Place>,
+    places: &'static [Place],
     /// Each variable that the driver knows, by symbol.
     variables: Vec<(String, Buffer)>,
     kernels: Mutex<HashMap<String, &'static runtime::Kernel>>,
@@ -169,10 +169,8 @@ impl Module {
         let function = match kernels.get(symbol) {
             Some(function) => function,
             None => {
-                let info = KernelInfo {
-                    name: name.clone(),
-                    reports: faults::reports(&self.loaded.places),
-                };
+                let info =
+                    KernelInfo { name: name.clone(), reports: faults::reports(self.loaded.places) };
                 &*kernels.entry(symbol.clone()).or_insert(self.loaded.code.kernel(symbol, info)?)
             }
         };

@@ -25,30 +25,39 @@ template <class T> ROC_FN u64 bits(T value) { return u64(value); }
 ROC_FN u64 bits(f32 value) { return roc::bit_cast<u32>(value); }
 ROC_FN u64 bits(f64 value) { return roc::bit_cast<u64>(value); }
 
-template <class... Values>
-ROC_FN void report(Faults faults, u32 site, const char* place, Values... values) {
+// FNV-1a, of a file's name from its last separator on if `of_path`. The host hashes alike.
+ROC_FN constexpr u32 hash(const char* text, bool of_path) {
+    u32 state = 0x811c9dc5;
+    for (; *text; ++text) {
+        bool separates = of_path && (*text == '/' || *text == '\\');
+        state = separates ? 0x811c9dc5 : (state ^ u8(*text)) * 0x01000193;
+    }
+    return state;
+}
+
+template <u32 File, u32 Line, u32 Text, class... Values>
+ROC_FN void report(Faults faults, const char* place, Values... values) {
     static_assert(sizeof...(values) <= 14, "a fault carries at most 14 values");
-    u64 kinds = u64(sizeof...(values)) << 32, shift = 0;
+    u64 kinds = u64(Text) << 32 | sizeof...(values) << 28, shift = 0;
     ((kinds |= kind(values) << shift, shift += 2), ...);
     u64 x = u64(blockIdx.x) * blockDim.x + threadIdx.x, width = u64(gridDim.x) * blockDim.x;
     u64 y = u64(blockIdx.y) * blockDim.y + threadIdx.y, height = u64(gridDim.y) * blockDim.y;
     u64 z = u64(blockIdx.z) * blockDim.z + threadIdx.z;
     // The string's address is sent only so that the compiler keeps the string.
     const u64 operands[] = {u64(place), kinds, bits(values)...};
-    roc::fault(faults, site, x + width * (y + height * z), operands);
+    roc::fault(faults, (File ^ Line) | 1u << 31, x + width * (y + height * z), operands);
 }
 
 }  // namespace detail
 }  // namespace rocarray
 
 #define ROC_TEXT_(token) #token
-#define ROC_REPORT_(faults, site, line, text, ...) \
-    ::rocarray::detail::report(faults, site, \
-        "rocarray site 1\037" ROC_TEXT_(site) "\037" __FILE__ "\037" ROC_TEXT_(line) "\037" text, \
-        ##__VA_ARGS__)
+#define ROC_REPORT_(faults, line, text, ...) \
+    ::rocarray::detail::report<::rocarray::detail::hash(__FILE__, true), line, ::rocarray::detail::hash(text, false)>( \
+        faults, "rocarray site 1\037" __FILE__ "\037" ROC_TEXT_(line) "\037" text, ##__VA_ARGS__)
 
 // Reports a fault, with the next number in place of each {} of the text. The caller then returns.
-#define ROC_FAULT(faults, ...) ROC_REPORT_(faults, __COUNTER__, __LINE__, __VA_ARGS__)
+#define ROC_FAULT(faults, ...) ROC_REPORT_(faults, __LINE__, __VA_ARGS__)
 
 // Unless the condition holds, reports a fault and returns from the function, which must be void.
 #define ROC_ASSERT(faults, ...) \

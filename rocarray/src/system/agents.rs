@@ -218,14 +218,14 @@ impl Runtime {
         let get = |attribute| Value::of(hsa.hsa_agent_get_info, agent, attribute);
         let is_gpu = get(HSA_AGENT_INFO_DEVICE).int() == HSA_DEVICE_TYPE_GPU;
         let name = text(&get(HSA_AGENT_INFO_NAME).0);
-        let (domain, bdf) =
-            (get(HSA_AMD_AGENT_INFO_DOMAIN).number(), get(HSA_AMD_AGENT_INFO_BDFID).number());
+        let [domain, packed] = [HSA_AMD_AGENT_INFO_DOMAIN, HSA_AMD_AGENT_INFO_BDFID].map(get);
+        let pci_address = machine::pci_address(domain.number() as u32, packed.number() as u32);
         let is_apu = || {
             // Runtimes before ROCm 6.2 lack the first attribute.
             get(HSA_AMD_AGENT_INFO_MEMORY_PROPERTIES).int() & HSA_AMD_MEMORY_PROPERTY_AGENT_IS_APU
                 != 0
                 || get(HSA_AGENT_INFO_PROFILE).int() == HSA_PROFILE_FULL
-                || machine::is_apu((domain as u32, bdf as u32), &name)
+                || machine::is_apu(&pci_address, &name)
         };
         let kind = match get(HSA_AGENT_INFO_DEVICE).int() {
             HSA_DEVICE_TYPE_CPU => AgentKind::Cpu,
@@ -257,9 +257,7 @@ impl Runtime {
             isas: isas.into_iter().map(|isa| self.isa_name(isa)).collect(),
             wave_size: get(HSA_AGENT_INFO_WAVEFRONT_SIZE).number() as usize,
             compute_units: get(HSA_AMD_AGENT_INFO_COMPUTE_UNIT_COUNT).number() as usize,
-            pci_address: is_gpu.then(|| {
-                format!("{domain:04x}:{:02x}:{:02x}.{}", bdf >> 8 & 0xff, bdf >> 3 & 0x1f, bdf & 7)
-            }),
+            pci_address: is_gpu.then_some(pci_address),
             caches: self.caches(caches, is_gpu),
             pools: pools.into_iter().map(|pool| self.pool(pool, all)).collect(),
         })

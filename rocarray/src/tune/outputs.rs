@@ -98,10 +98,10 @@ where
         let [a, b] = [got, want].map(|value| value.to_f64().unwrap_or(f64::NAN));
         let near =
             tolerance > 0.0 && b.is_finite() && (a - b).abs() <= tolerance * b.abs().max(1.0);
-        got == want || near || (a.is_nan() && b.is_nan())
+        near || (a.is_nan() && b.is_nan())
     };
     let values = array.to_vec()?;
-    match values.iter().zip(expected).position(|(got, want)| !close(got, want)) {
+    match values.iter().zip(expected).position(|(got, want)| got != want && !close(got, want)) {
         Some(at) => Err(format!("element {at} is {:?}, not {:?}", values[at], expected[at]).into()),
         None => Ok(()),
     }

@@ -76,7 +76,7 @@ impl Search<'_> {
         if let Err(reason) = subject.check() {
             return Ok(Outcome::WrongAnswer(reason.to_string()));
         }
-        // The runs are queued together, so the device neither idles nor waits for the host.
+        // The runs are queued together, so that the host can get ahead of the device.
         let mut timed = || {
             subject.restore()?;
             let start = Event::record()?;

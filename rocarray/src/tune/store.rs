@@ -44,7 +44,7 @@ pub(super) fn load(path: &Path, space: &Space) -> Result<Option<Config>> {
     let json = jzon::parse(text.trim_start_matches('\u{feff}'));
     let json = json.map_err(|error| refuse(format!("it is not JSON ({error})")))?;
     if whole_number(&json["version"]) != Some(FORMAT_VERSION as usize) {
-        let found = &json["version"];
+        let found = json["version"].dump();
         return Err(refuse(format!("its version is {found}, and only {FORMAT_VERSION} is read")));
     }
     let config = &json["winner"]["config"];

@@ -147,6 +147,18 @@ fn an_apu_ranks_below_discrete_gpus_of_either_vendor() {
 }
 
 #[test]
+fn an_apu_is_recognised_behind_an_override() {
+    require!("cxx");
+    let node = "simd_count 4\ngfx_target_version 100305\ndrm_render_minor 128\nlocation_id 49152\n";
+    let machine = Machine::amd(100300).file("sys/class/kfd/kfd/topology/nodes/2/properties", node);
+    let machine =
+        machine.var("HSA_OVERRIDE_GFX_VERSION", "10.3.0").var("FAKE_GPUS", "gfx1030,gfx1030");
+    let amd = machine.info()["amd"].take();
+    assert!(amd["devices"][0]["integrated"] == true && amd["agents"][1]["kind"] == "apu", "{amd}");
+    assert!(amd["devices"][1]["integrated"] == false, "{amd}");
+}
+
+#[test]
 fn one_vendors_broken_stack_does_not_hide_the_others_devices() {
     require!("cxx");
     let both = || Machine::amd(100300).var("FAKE_GPUS", "gfx1030").with_nvidia("12.4.1");

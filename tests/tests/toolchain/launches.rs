@@ -118,7 +118,7 @@ __global__ void gather(int* out, rocarray::Faults faults, int shift) {
 }";
     let checks = "#include <rocarray.h>
 __device__ inline bool refused(rocarray::Faults faults, int i) {
-    if (i == -1) ROC_FAULT(faults, \"index {} of {}, at {} and {}\", i, ~0u, 0.1f, 2.0);
+    if (i == -99) ROC_FAULT(faults, \"another on this line\"); if (i == -1) ROC_FAULT(faults, \"index {} of {}, at {} and {}\", i, ~0u, 0.1f, 2.0);
     return i < 0;
 }";
     // The header's own templates have parameters of these names.

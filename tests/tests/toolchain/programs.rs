@@ -28,7 +28,10 @@ fn macros_headers_and_templates_reach_the_compiler() {
     for target in targets() {
         let code = program.compile(&target).unwrap();
         assert_eq!(code.kernel("my::reduce<float,256>").unwrap().shared_bytes, 4 * 256 * 30);
-        let small = code.kernel("my::reduce<double, 1 << 4>").unwrap();
+        // ROCm 5 does not say what an expression came to.
+        let is_old = target.is_amd() && Vendor::Amd.libraries()[0].version.starts_with("5.");
+        let name = if is_old { "my::reduce<double, 16>" } else { "my::reduce<double, 1 << 4>" };
+        let small = code.kernel(name).unwrap();
         assert_eq!(small.shared_bytes, 8 * 16 * 30);
         assert_eq!(small.readable_name(), "void my::reduce<double, 16>(double*)");
     }
@@ -77,6 +80,26 @@ fn ordinary_hip_compiles_for_both_vendors() {
     for target in targets() {
         let code = Program::new("mix.hip", ORDINARY_HIP).compile(&target).unwrap();
         assert_eq!(code.kernel("mix").unwrap().max_group_size, 128);
+    }
+}
+
+#[test]
+fn the_fault_header_compiles_for_both_vendors_without_scratch() {
+    let text = "#include <rocarray.h>\n__global__ void k(rocarray::Faults f, float* x, int n) {\n\
+        ROC_ASSERT(f, n > 0); if (x[n] < 0) return ROC_FAULT(f, \"{} at {}\", x[n], n); x[0] = 1; }";
+    for target in targets() {
+        let code = Program::new("k.hip", text).compile(&target).unwrap();
+        let kernel = code.kernel("k").unwrap();
+        assert_eq!((kernel.scratch_bytes, kernel.arguments[0].size), (0, 24));
+        assert!(
+            !kernel.hidden_arguments.iter().any(|name| name.contains("hostcall")),
+            "{kernel:?}"
+        );
+        let sites = code.bytes().split(|&byte| byte == 0).map(String::from_utf8_lossy);
+        assert_eq!(
+            sites.filter(|text| text.contains("rocarray site 1\x1fk.hip\x1f3\x1f")).count(),
+            2
+        );
     }
 }
 

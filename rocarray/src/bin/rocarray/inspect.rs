@@ -27,7 +27,7 @@ pub fn run(mut options: Options, out: &mut dyn Write) -> Outcome {
     let path = options.word("a file")?;
     options.finish()?;
 
-    let (mut objects, mut kernels, mut targets) = (0, 0, Vec::new());
+    let (mut fitting, mut objects, mut kernels, mut targets) = (0, 0, 0, Vec::new());
     for (number, object) in CodeFile::open(&path)?.objects().enumerate() {
         let object = object?;
         let own = object.target();
@@ -39,15 +39,17 @@ pub fn run(mut options: Options, out: &mut dyn Write) -> Outcome {
         if only.is_some_and(|only| only != number) || target.as_ref().is_some_and(other_target) {
             continue;
         }
-        objects += 1;
-        kernels += match &wanted {
+        let found = match &wanted {
             Some(name) => listing.disassemble(number, &object, name)?,
             None => listing.list(number, &object)?,
         };
+        fitting += 1;
+        objects += usize::from(found > 0 || wanted.is_none());
+        kernels += found;
     }
     let file = path.display();
     match wanted {
-        _ if objects == 0 => {
+        _ if fitting == 0 => {
             Err(Failure::Error(format!("{file}: no code object fits; its targets are {targets:?}")))
         }
         Some(name) if kernels == 0 => {

@@ -111,7 +111,10 @@ impl Mailbox {
         let faults = slots.filter(|(_, (_, failed))| **failed != 0).filter_map(
             |(slot, (words, &failed))| {
                 let (launch, site) = (launch(slot)?, words[0] as u32 as usize);
-                let report = launch.reports.get(site);
+                let keyed = |r: &&crate::runtime::Report| {
+                    r.site.is_some_and(|own| own.key() as usize == site)
+                };
+                let report = launch.reports.get(site).or_else(|| launch.reports.iter().find(keyed));
                 let record = Record {
                     site: report.and_then(|report| report.site),
                     item: words[1],

@@ -10,6 +10,7 @@ mod report;
 pub(super) use mailbox::Mailbox;
 pub(crate) use mailbox::{FAULT_HEADER, HEADER_WORDS};
 pub(super) use report::Record;
+pub(crate) use report::fnv;
 pub use report::{Fault, Site};
 
 /// Writes a kernel's output. Unlike `print!`, it does not panic if standard output is closed.

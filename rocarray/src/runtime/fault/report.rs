@@ -20,6 +20,18 @@ pub struct Site {
     pub text: &'static str,
 }
 
+impl Site {
+    /// What a C++ kernel, which cannot count its sites, sends in place of a site's number.
+    pub(super) fn key(&self) -> u32 {
+        (fnv(self.file.rsplit(['/', '\\']).next().unwrap_or_default()) ^ self.line) | 1 << 31
+    }
+}
+
+/// FNV-1a, which device code can work out as it compiles.
+pub(crate) fn fnv(text: &str) -> u32 {
+    text.bytes().fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
+}
+
 /// What one failed work-item said.
 #[derive(Clone)]
 pub(in crate::runtime) struct Record {

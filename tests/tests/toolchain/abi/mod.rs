@@ -162,6 +162,9 @@ fn include_folder(library: &Path, header: &str) -> Option<PathBuf> {
 #[test]
 fn rocm_5_headers_agree() {
     require!("rocm5", "cxx");
+    if !found("rocm5", Path::new("/usr/include/hip/hip_runtime_api.h").exists()) {
+        return;
+    }
     let absent = [
         "hipGetDevicePropertiesR0600",
         "hipDeviceProp_tR0600",
