@@ -21,24 +21,31 @@ pub fn derive_device_struct(input: TokenStream) -> TokenStream {
 /// Makes a function a kernel: calling it gives a launch, which runs its body on a device.
 #[proc_macro_attribute]
 pub fn roc_kernel(arguments: TokenStream, item: TokenStream) -> TokenStream {
-    let mut item = syn::parse_macro_input!(item);
-    Ungroup.visit_item_fn_mut(&mut item);
-    entry::kernel::expand(arguments.into(), item).into()
+    device_code(item, Ungroup::visit_item_fn_mut, |item| entry::kernel::expand(arguments.into(), item))
 }
 
 /// Lets kernels call a function, or the methods of an `impl` block. The host still can.
 #[proc_macro_attribute]
 pub fn roc_device(arguments: TokenStream, item: TokenStream) -> TokenStream {
-    let mut item = syn::parse_macro_input!(item);
-    Ungroup.visit_item_mut(&mut item);
-    entry::device::expand(arguments.into(), &item).into()
+    device_code(item, Ungroup::visit_item_mut, |item| entry::device::expand(arguments.into(), &item))
 }
 
 /// Makes a closure without captures a function of elements, which runs on any device.
 #[proc_macro]
 pub fn roc_fn(closure: TokenStream) -> TokenStream {
-    let mut closure = syn::parse_macro_input!(closure);
-    Ungroup.visit_expr_closure_mut(&mut closure);
-    let function = entry::element::expand(&closure);
-    function.unwrap_or_else(syn::Error::into_compile_error).into()
+    device_code(closure, Ungroup::visit_expr_closure_mut, |closure| {
+        entry::element::expand(&closure).unwrap_or_else(syn::Error::into_compile_error)
+    })
+}
+
+fn device_code<T: syn::parse::Parse>(
+    input: TokenStream,
+    ungroup: fn(&mut Ungroup, &mut T),
+    expand: impl FnOnce(T) -> proc_macro2::TokenStream,
+) -> TokenStream {
+    let has_hints = input.to_string().contains("unroll");
+    let mut parsed = syn::parse_macro_input!(input as T);
+    ungroup(&mut Ungroup, &mut parsed);
+    let expansion = expand(parsed);
+    if has_hints { syntax::without_unroll_hints(expansion) } else { expansion }.into()
 }

@@ -240,11 +240,12 @@ impl Builder<'_> {
     pub(super) fn for_loop(&mut self, expr: &syn::ExprForLoop) -> syn::Result<Piece> {
         let Piece { tree: source_tree, probed: source } = self.expr(&expr.expr)?;
         let (label, pattern) = (expr.label.as_ref(), &expr.pat);
+        let unroll = optional(crate::syntax::unroll_hint(&expr.attrs)?);
         let built = self.target(label, true, |this, _, iteration| {
             let (pattern_tree, probes) = this.pattern(pattern, false)?;
             let Piece { tree, probed } = this.iteration(iteration, &expr.body)?;
             Ok(Piece::new(
-                quote!(__p::Expr::For(&#pattern_tree, &#source_tree, &#tree)),
+                quote!(__p::Expr::For(&#pattern_tree, &#source_tree, &#tree, #unroll)),
                 quote!(#label for #pattern in (#source) { #probes #probed }),
             ))
         })?;

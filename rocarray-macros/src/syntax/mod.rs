@@ -7,6 +7,7 @@ mod methods;
 mod shapes;
 mod signature;
 mod site;
+mod unroll;
 
 pub use calls::{Callee, classify_call, import_callee, is_built_in_type, names_constant, with_holder};
 pub use groups::Ungroup;
@@ -15,6 +16,7 @@ pub use methods::{MethodKind, classify_method};
 pub use shapes::{is_iterator_method, is_literal};
 pub use signature::{ParamKind, closure_bound, closure_params, param_kind, twin_generics};
 pub use site::{site, source_text};
+pub use unroll::{unroll_hint, without_unroll_hints};
 
 use proc_macro2::TokenStream;
 

@@ -246,8 +246,8 @@ impl<'a> Launch<'a> {
         let request = self.request(grid)?;
         let Request { instance, geometry, shared_len, .. } = request;
         let device = self.device(&self.work(geometry, location), &request)?;
-        let (Geometry::Items(count) | Geometry::Groups { groups: count, .. }) = geometry;
-        if count.contains(&0) {
+        let items = request.items();
+        if items.contains(&0) {
             return Ok(());
         }
         if device.is_cpu() {
@@ -256,8 +256,8 @@ impl<'a> Launch<'a> {
         let variant = request.variant(&device)?;
         let mut packer = std::mem::take(&mut self.packer);
         let work = self.work(geometry, location);
-        let Geometry::Groups { groups, size, .. } = geometry else {
-            return cover(&device, variant, &work, count, packer);
+        let (Geometry::Groups { groups, size, .. }, None) = (geometry, variant.shape.axes) else {
+            return cover(&device, variant, &work, items, packer);
         };
         packer.leaf(shared_len as u64, 8);
         // SAFETY: the arguments are those of the kernel's parameters, followed by the tail that its

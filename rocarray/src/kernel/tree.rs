@@ -83,7 +83,8 @@ pub enum Expr {
     Match(Node, &'static [Arm], Option<usize>),
     /// Repeats until a `Break`. `while` is a `Loop` around an `If`.
     Loop(Node),
-    For(&'static Pattern, Node, Node),
+    /// The pattern, the source, the body, and how many iterations to unroll, with 0 for all.
+    For(&'static Pattern, Node, Node, Option<u32>),
     Break(usize, Option<Node>),
     /// `?` on an `Option`.
     Try(Node),

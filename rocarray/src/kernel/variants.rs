@@ -72,10 +72,10 @@ impl Request<'_> {
         arrays.map(|argument| (self.leaf(argument), argument))
     }
 
-    fn items(&self) -> [u64; 3] {
+    pub fn items(&self) -> [u64; 3] {
         match self.geometry {
             Geometry::Items(items) => items,
-            Geometry::Groups { groups, size, .. } => [0, 1, 2].map(|axis| groups[axis] * u64::from(size[axis])),
+            Geometry::Groups { groups, size, .. } => [0, 1, 2].map(|axis| groups[axis].saturating_mul(size[axis].into())),
         }
     }
 
@@ -126,11 +126,13 @@ impl Request<'_> {
             shared_len: Some(self.shared_len as u64),
             wave_size: wave_size as u64,
         });
-        let coarsens = shape.axes.is_some() && self.is_large();
+        // A kernel that cannot see its groups runs as well in any others.
+        let coarsens = program.needs_groups.is_none() && self.is_large();
         let coarsening = coarsens.then(|| program.coarsening(&facts, &leaves)).flatten();
         // In a short row, most threads would not have a full set of work-items.
         let coarsening = coarsening.filter(|plan| items[0] >= 256 * plan.items as u64);
         if let Some(plan) = &coarsening {
+            shape = Request { geometry: Geometry::Items(items), ..*self }.shape();
             shape.size = Some(group_size([items[0].div_ceil(plan.items as u64), items[1], items[2]], shape.bound));
         }
         Plan { shape, aligned: self.arrays().all(|(address, _)| address % 16 == 0), facts, coarsening }

@@ -126,6 +126,43 @@ fn proved_checks_leave_the_source() {
 }
 
 #[test]
+fn a_grid_whose_groups_go_unseen_is_coarsened_too() {
+    #[roc_kernel]
+    fn guarded(out: &mut [u32]) {
+        if let Some(out) = out.get_mut(global_id().x) {
+            *out += global_size().x as u32;
+        }
+    }
+    let (mut out, grid) = (RocArray::zeros(LARGE + 1).unwrap(), Grid::covering(LARGE + 1).of(96));
+    assert!(guarded(&mut out).source(grid, &Target::new("gfx942").unwrap()).unwrap().contains("roc::load_vector<4>(t"));
+    guarded(&mut out).launch(grid).unwrap();
+    assert!(out.to_vec().unwrap().iter().all(|&size| size as usize == (LARGE + 1).next_multiple_of(96)));
+}
+
+#[test]
+fn unroll_hints_reach_the_compiler() {
+    #[roc_kernel]
+    fn hinted(x: &mut [u32]) {
+        #[unroll(3)]
+        'outer: for i in 1..x.len() {
+            #[unroll]
+            for k in 0..2 {
+                if x[i] == 3 {
+                    continue 'outer;
+                }
+                x[0] += x[i] << k;
+            }
+        }
+    }
+    let mut x = counting(6, |i| i as u32);
+    let source = hinted(&mut x).source(1, &Target::new("gfx942").unwrap()).unwrap();
+    let body = source.split_once("hinted_kernel").unwrap().1;
+    assert!(body.contains("_Pragma(\"unroll 3\")") && body.contains("_Pragma(\"unroll\")"));
+    hinted(&mut x).launch(1).unwrap();
+    assert_eq!(x.get(0).unwrap(), 36);
+}
+
+#[test]
 fn ids_and_indices_pass_32_bits() {
     require!("hardware");
     #[roc_kernel]

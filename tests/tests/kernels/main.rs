@@ -8,6 +8,7 @@ mod language;
 mod large;
 mod launch;
 mod reals;
+mod refusals;
 mod types;
 mod waves;
 

@@ -76,6 +76,19 @@ macro_rules! of_both_widths {
                 let values = [(1.0, 0.0), (0.3, -0.7), (-5.5, 2.25), (0.0, 9.1)].map(|(re, im)| Complex::new(re, im));
                 agrees!(exact, [Complex<$t>; 2] => [Complex<$t>; 9], pairs(&values));
             }
+
+            #[test]
+            fn complex_functions_are_close() {
+                #[roc_device]
+                fn functions(z: Complex<$t>) -> [Complex<$t>; 10] {
+                    let polar = Complex::from_polar(z.norm(), z.arg());
+                    [z.exp(), z.ln(), z.sqrt(), z.sin(), z.cos(), z.sinh(), z.cosh(), z.powf(1.5), z.powi(-3), polar]
+                }
+                let values = [(2.0, 0.0), (0.3, -0.7), (-5.5, 2.25), (0.0, 3.1)].map(|(re, im)| Complex::new(re, im));
+                agrees!(functions, Complex<$t> => [Complex<$t>; 10], values, |a, b| {
+                    a.iter().zip(b).all(|(a, b)| (a - b).norm() <= MAX_ULPS as $t * $t::EPSILON * b.norm())
+                });
+            }
         }
     )*};
 }

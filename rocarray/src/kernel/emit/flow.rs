@@ -78,8 +78,8 @@ impl Emitter<'_> {
                 let write = |this: &mut Self| this.nested("{", |this| this.block(body, false));
                 return self.scope(format!("{}", label.0), Some(label), body, tracked, write);
             }
-            Stmt::Count { counter, start, end, step, ref body } => {
-                let write = |this: &mut Self| this.count(counter, [start, end], step, body);
+            Stmt::Count { counter, start, end, step, ref body, unroll } => {
+                let write = |this: &mut Self| this.count(counter, [start, end], step, body, unroll);
                 return self.scope(format!("_of_{}", counter.0), None, body, tracked, write);
             }
         };
@@ -127,7 +127,7 @@ impl Emitter<'_> {
         }
     }
 
-    fn count(&mut self, counter: Temp, [start, end]: [Temp; 2], step: Option<Temp>, body: &[Stmt]) {
+    fn count(&mut self, counter: Temp, [start, end]: [Temp; 2], step: Option<Temp>, body: &[Stmt], unroll: Option<u32>) {
         let program = self.program;
         let (value, narrow) = (self.types.value(program.ty(counter)), self.facts.narrow[counter.0]);
         let (ty, i) = (if narrow { "i32" } else { &value }, format!("k{}", counter.0));
@@ -145,8 +145,11 @@ impl Emitter<'_> {
             matches!(*statement, Stmt::Define(t) if matches!((program.op(t), program.space(t)), (Op::Offset(..), Space::Private(_))))
         };
         let trips = program.constant(end).zip(program.constant(start)).map(|(end, start)| end.wrapping_sub(start));
-        if trips.is_some_and(|trips| trips <= MAX_UNROLL) && contains(body, &indexes_private) {
-            self.line("_Pragma(\"unroll\")".into());
+        let in_registers = trips.is_some_and(|trips| trips <= MAX_UNROLL) && contains(body, &indexes_private);
+        match unroll.or(in_registers.then_some(0)) {
+            Some(0) => self.line("_Pragma(\"unroll\")".into()),
+            Some(count) => self.line(format!("_Pragma(\"unroll {count}\")")),
+            None => {}
         }
         self.nested(&format!("for ({ty} {i} = {first}; {test}; {advance}) {{"), |this| {
             this.line(format!("{} = {value}({i});", this.identifier(counter)));

@@ -186,8 +186,8 @@ pub(crate) enum Stmt {
     Region(Label, Block),
     Break { label: Label, when: Option<Temp> },
     Loop(Block),
-    /// A loop over `start..end`. `step` is a `usize` above zero.
-    Count { counter: Temp, start: Temp, end: Temp, step: Option<Temp>, body: Block },
+    /// A loop over `start..end`. `step` is a `usize` above zero, and an `unroll` of 0 means whole.
+    Count { counter: Temp, start: Temp, end: Temp, step: Option<Temp>, body: Block, unroll: Option<u32> },
     /// The source of the statements that follow.
     Line(&'static Site),
 }

@@ -258,7 +258,7 @@ impl Prover<'_> {
                 self.block(body);
                 self.state = None;
             }
-            Stmt::Count { counter, start, end, step, ref body } => {
+            Stmt::Count { counter, start, end, step, ref body, .. } => {
                 self.forget_assigned(body);
                 let after = self.state.clone();
                 self.enter_count(counter, start, end, step);

@@ -52,7 +52,7 @@ impl Lowering {
                 self.block.push(Stmt::Loop(body));
                 Err(Stop::Diverged)
             }
-            Expr::For(pattern, source, body) => self.for_loop(pattern, source, body),
+            Expr::For(pattern, source, body, unroll) => self.for_loop(pattern, source, body, *unroll),
             Expr::Break(number, value) => {
                 let value = value.map_or(Ok(Value::unit()), |value| self.expr(value))?;
                 self.leave(self.frame.labels[number], value)

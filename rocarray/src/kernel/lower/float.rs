@@ -14,7 +14,7 @@ const FLOAT: &str = "abs signum copysign min max midpoint floor ceil round round
     sqrt cbrt recip mul_add powi powf exp exp2 exp_m1 ln ln_1p log log2 log10 hypot sin cos tan asin acos \
     atan atan2 sinh cosh tanh asinh acosh atanh to_degrees to_radians div_euclid rem_euclid is_nan \
     is_infinite is_finite is_normal is_subnormal is_sign_positive is_sign_negative cis from_polar";
-const COMPLEX: &str = "conj norm norm_sqr l1_norm arg inv scale unscale exp ln sqrt is_nan is_finite";
+const COMPLEX: &str = "conj norm norm_sqr l1_norm arg inv scale unscale exp ln sqrt sin cos sinh cosh powf powi is_nan is_finite";
 
 pub(super) fn among(names: &str, name: &str) -> bool {
     names.split_whitespace().any(|known| known == name)

@@ -42,16 +42,16 @@ impl Lowering {
     ) -> Flow {
         let counter = self.temp(self.program.ty(start).clone(), Op::Counter, Space::Unknown);
         let body = self.loop_body(|this| build(this, counter))?;
-        self.block.push(Stmt::Count { counter, start, end, step, body });
+        self.block.push(Stmt::Count { counter, start, end, step, body, unroll: None });
         Ok(Value::unit())
     }
 
-    pub(super) fn for_loop(&mut self, pattern: &'static Pattern, source: &'static Expr, body: &'static Expr) -> Flow {
+    pub(super) fn for_loop(&mut self, pattern: &'static Pattern, source: &'static Expr, body: &'static Expr, unroll: Option<u32>) -> Flow {
         let iterate = |this: &mut Self, item| {
             this.pattern(pattern, Place::Value(item), None)?;
             this.expr(body).map(drop)
         };
-        match self.expr(source)? {
+        let value = match self.expr(source)? {
             Value::Range(Range { start: Some(start), end: Some(end), inclusive: false, step }) => {
                 self.count([start, end], step, |this, counter| iterate(this, counter.into()))
             }
@@ -59,7 +59,11 @@ impl Lowering {
                 let (Sequence { count, item }, zero) = (self.sequence(source)?, self.usize(0));
                 self.count([zero, count], None, |this, position| item(this, position).and_then(|item| iterate(this, item)))
             }
+        };
+        if let Some(Stmt::Count { unroll: hint, .. }) = self.block.last_mut() {
+            *hint = unroll;
         }
+        value
     }
 
     /// What `into_iter` makes of a value.

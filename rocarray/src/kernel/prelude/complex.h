@@ -42,6 +42,19 @@ ROC_COMPLEX operator/(Given<T> t, Complex<T> z) {
 
 ROC_COMPLEX ln(Complex<T> z) { return {ln(norm(z)), arg(z)}; }
 
+ROC_COMPLEX sin(Complex<T> z) { return {roc::sin(z.re) * roc::cosh(z.im), roc::cos(z.re) * roc::sinh(z.im)}; }
+ROC_COMPLEX cos(Complex<T> z) { return {roc::cos(z.re) * roc::cosh(z.im), -roc::sin(z.re) * roc::sinh(z.im)}; }
+ROC_COMPLEX sinh(Complex<T> z) { return {roc::sinh(z.re) * roc::cos(z.im), roc::cosh(z.re) * roc::sin(z.im)}; }
+ROC_COMPLEX cosh(Complex<T> z) { return {roc::cosh(z.re) * roc::cos(z.im), roc::sinh(z.re) * roc::sin(z.im)}; }
+ROC_COMPLEX powf(Complex<T> z, Given<T> t) { return t == 0 ? Complex<T>{1, 0} : from_polar(roc::powf(norm(z), t), arg(z) * t); }
+
+ROC_COMPLEX powi(Complex<T> z, i32 exponent) {
+    Complex<T> base = exponent < 0 ? inv(z) : z, result{1, 0};
+    for (u32 rest = unsigned_abs(exponent); rest != 0; rest /= 2, base = base * base)
+        if (rest % 2 != 0) result = result * base;
+    return result;
+}
+
 ROC_COMPLEX exp(Complex<T> z) {
     if (is_infinite(z.re) && z.re < 0 && !is_finite(z.im)) return {0, 0};
     if (is_infinite(z.re) && z.re > 0 && !is_finite(z.im)) return {z.re, z.im - z.im};

@@ -10,9 +10,18 @@ template <class T> ROC_FN bool is_negative(T x) {
 }
 template <class T> ROC_FN bool is_positive(T x) { return x > 0; }
 
-template <class T> ROC_FN T wrapping_add(T a, Given<T> b) { return T(Ring<T>(a) + Ring<T>(b)); }
-template <class T> ROC_FN T wrapping_sub(T a, Given<T> b) { return T(Ring<T>(a) - Ring<T>(b)); }
-template <class T> ROC_FN T wrapping_mul(T a, Given<T> b) { return T(Ring<T>(a) * Ring<T>(b)); }
+// NVIDIA's assembler takes `neg.s16` and `abs.s16` of -32768 to be positive. Hiding a 16-bit result
+// from the optimiser until it is cut keeps the arithmetic in 32 bits, so neither is ever used.
+template <class T> ROC_FN T wrap(Ring<T> x) {
+#ifdef __CUDACC_RTC__
+    if constexpr (sizeof(T) == 2) asm("" : "+r"(x));
+#endif
+    return T(x);
+}
+
+template <class T> ROC_FN T wrapping_add(T a, Given<T> b) { return wrap<T>(Ring<T>(a) + Ring<T>(b)); }
+template <class T> ROC_FN T wrapping_sub(T a, Given<T> b) { return wrap<T>(Ring<T>(a) - Ring<T>(b)); }
+template <class T> ROC_FN T wrapping_mul(T a, Given<T> b) { return wrap<T>(Ring<T>(a) * Ring<T>(b)); }
 template <class T> ROC_FN T wrapping_neg(T x) { return wrapping_sub(T(0), x); }
 template <class T> ROC_FN T wrapping_abs(T x) { return is_negative(x) ? wrapping_neg(x) : x; }
 template <class T, class N> ROC_FN T wrapping_shl(T x, N n) { return T(Ring<T>(x) << u32(n) % bit_width<T>); }
