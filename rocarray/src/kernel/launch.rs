@@ -45,6 +45,7 @@ pub struct Launch<'a> {
     misfit: Option<String>,
     stream: Option<&'a Stream>,
     shared_len: Option<usize>,
+    trial: bool,
 }
 
 /// Starts a launch without arguments.
@@ -57,7 +58,7 @@ pub unsafe fn begin_launch<'a>(definition: &'static Definition, describe: fn() -
     let mut packer = Packer::default();
     (0..HEADER_WORDS).for_each(|_| packer.leaf(0, 8));
     let (reads, writes, writable) = Default::default();
-    Launch { definition, describe, cpu, packer, reads, writes, writable, longest: 0, misfit: None, stream: None, shared_len: None }
+    Launch { definition, describe, cpu, packer, reads, writes, writable, longest: 0, misfit: None, stream: None, shared_len: None, trial: false }
 }
 
 impl<'a> Launch<'a> {
@@ -192,6 +193,11 @@ impl<'a> Launch<'a> {
         compile::compile_with_lines(&request.source(&request.plan(target.wave_size()), true), target)
     }
 
+    /// Marks a launch that a tuner times.
+    pub(crate) fn for_trial(self) -> Self {
+        Self { trial: true, ..self }
+    }
+
     pub(crate) fn generate(&self, grid: Grid, target: &Target) -> Result<Source> {
         let request = self.request(grid)?;
         Ok(request.source(&request.plan(target.wave_size()), false))
@@ -221,7 +227,7 @@ impl<'a> Launch<'a> {
             _ if instance.shared.has_slices() && self.shared_len.is_none() => {
                 Err(self.refusal("it calls `shared_slice`; give the length with `.shared_len(n)`"))
             }
-            _ => Ok(Request { definition, instance, words: self.packer.as_words(), geometry, shared_len: self.shared_len.unwrap_or(0) }),
+            _ => Ok(Request { definition, instance, words: self.packer.as_words(), geometry, shared_len: self.shared_len.unwrap_or(0), trial: self.trial }),
         }
     }
 

@@ -32,6 +32,9 @@ pub(super) struct Request<'a> {
     pub words: &'a [u64],
     pub geometry: Geometry,
     pub shared_len: usize,
+    /// Whether a tuner times this launch. It gets the form that a first launch would, and leaves no
+    /// mark on what later launches get.
+    pub trial: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -55,7 +58,8 @@ pub(super) struct Variants {
 #[derive(Default)]
 struct Table {
     general: Vec<(usize, Variant)>,
-    proved: Vec<(usize, Plan, Variant)>,
+    /// With whether a trial compiled the form.
+    proved: Vec<(usize, Plan, Variant, bool)>,
     recent: VecDeque<(Inputs, Variant)>,
     misses: usize,
 }
@@ -174,8 +178,8 @@ impl Request<'_> {
             locked.misses = 0;
             return Ok(variant);
         }
-        locked.misses += 1;
-        let restless = locked.misses > MAX_MISSES && !self.is_large();
+        locked.misses += usize::from(!self.trial);
+        let restless = !self.trial && locked.misses > MAX_MISSES && !self.is_large();
         drop(locked);
         if restless {
             return self.general(device, self.shape());
@@ -209,19 +213,19 @@ impl Request<'_> {
         let (Variants { table, compiling }, plan) = (&self.instance.variants, self.proved_plan(device.limits().wave_size));
         let compiling = compiling.lock();
         let mut forms = 0;
-        for (_, other, variant) in table.lock().proved.iter().filter(|entry| entry.0 == device.index()) {
+        for (_, other, variant, trial) in table.lock().proved.iter().filter(|entry| entry.0 == device.index()) {
             let same = (plan.shape, plan.aligned, &plan.coarsening) == (other.shape, other.aligned, &other.coarsening);
             if same && plan.facts.suit(&other.facts) {
                 return Ok(*variant);
             }
-            forms += 1;
+            forms += usize::from(!trial);
         }
-        if forms == MAX_PROVED {
+        if forms == MAX_PROVED && !self.trial {
             drop(compiling);
             return self.general(device, self.shape());
         }
         let variant = self.load(device, &plan)?;
-        table.lock().proved.push((device.index(), plan, variant));
+        table.lock().proved.push((device.index(), plan, variant, self.trial));
         Ok(variant)
     }
 }

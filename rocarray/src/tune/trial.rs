@@ -38,7 +38,7 @@ impl Trial {
         &self.config
     }
 
-    /// Launches a Rust kernel, as `launch.launch(grid)` does.
+    /// Launches a Rust kernel, as `launch.for_trial().launch(grid)` does.
     ///
     /// # Errors
     /// As that.

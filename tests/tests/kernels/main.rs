@@ -8,7 +8,6 @@ mod language;
 mod large;
 mod launch;
 mod reals;
-mod refusals;
 mod types;
 mod waves;
 
