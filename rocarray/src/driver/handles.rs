@@ -115,9 +115,12 @@ impl Stream {
         arguments: &[u64],
         offsets: &[usize],
     ) -> Result<()> {
-        let mut parameters = pointers(arguments, offsets);
         // SAFETY: the caller vouches for the launch, and the driver copies the parameters.
-        unsafe { self.gpu.launch(self.handle, function.handle, dispatch, parameters.as_mut_ptr()) }
+        let launch = |list: *mut *mut c_void| unsafe { self.gpu.launch(self.handle, function.handle, dispatch, list) };
+        match offsets {
+            [0] => launch(&mut arguments.as_ptr().cast_mut().cast()),
+            _ => launch(pointers(arguments, offsets).as_mut_ptr()),
+        }
     }
 
     /// # Safety

@@ -51,19 +51,20 @@ pub(crate) struct Work<'a> {
     pub longest: u64,
 }
 
-impl Work<'_> {
+impl<'a> Work<'a> {
     /// The device of the first array, else that of the stream, else the current one.
     #[inline]
     pub fn device(&self) -> Result<Device> {
-        let array = self.writes.iter().chain(self.reads).next().map(|buffer| buffer.device());
+        let array = self.writes.first().or(self.reads.first()).map(|buffer| buffer.device());
         array.or(self.stream.map(Stream::device)).cloned().map_or_else(Device::current, Ok)
     }
 
     /// The queue that the work goes to, if all of it is on `device`.
     #[inline]
     pub(super) fn queue(&self, device: &Device, name: &str) -> Result<&'static Queue> {
-        let arrays = self.reads.iter().chain(self.writes).map(|buffer| buffer.device());
-        for other in arrays.chain(self.stream.map(Stream::device)) {
+        let array = |buffers: &[&'a Buffer]| buffers.iter().map(|b| b.device()).find(|other| *other != device);
+        let stream = self.stream.map(Stream::device).filter(|other| *other != device);
+        if let Some(other) = array(self.reads).or(array(self.writes)).or(stream) {
             device.check_same(other, format_args!("`{name}`"))?;
         }
         self.stream.map_or_else(|| thread::queue(device), |stream| Ok(stream.queue))
@@ -161,6 +162,11 @@ impl Device {
         std::mem::forget(code);
         Ok(LoadedCode { device: self.clone(), module })
     }
+}
+
+#[inline]
+fn widen([x, y, z]: [u32; 3]) -> [u64; 3] {
+    [x.into(), y.into(), z.into()]
 }
 
 fn c_string(symbol: &str) -> Result<CString> {
@@ -289,9 +295,7 @@ impl Kernel {
     ) -> Result<()> {
         let name = self.info.name.as_str();
         let _span = tracing::trace_span!("launch", kernel = name, device = %self.device).entered();
-        self.check(
-            groups.map(u64::from),
-            size.map(u64::from),
+        self.check(widen(groups), widen(size),
             shared_bytes,
             size_of_val(args.words),
         )?;

@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::buffer::Use;
+use super::buffer::{Use, Uses};
 use super::fault::{Mailbox, ledger};
 use super::journal::Journal;
 use super::transfer::Scratch;
@@ -291,10 +291,7 @@ impl Queue {
         let ticket = self.submitted.load(Relaxed) + 1;
         let author = Author { thread: thread::note(self, ticket), lease: self.lease.load(Relaxed) };
         let entry = Entry { ticket, author };
-        let result = self
-            .track(&mut state, entry, reads, false)
-            .and_then(|()| self.track(&mut state, entry, writes, true))
-            .and_then(|()| enqueue(&mut state, entry));
+        let result = self.track(&mut state, entry, reads, writes).and_then(|()| enqueue(&mut state, entry));
         // Buffers may name the ticket, so it counts even if the work was refused.
         self.submitted.store(ticket, Release);
         if self.stream.is_none() {
@@ -302,34 +299,42 @@ impl Queue {
             self.examined.store(ticket, Release);
         }
         drop(state);
-        result.map(|()| entry).map_err(|error| self.explain(error))
+        match result {
+            Ok(()) => Ok(entry),
+            Err(error) => Err(self.explain(error)),
+        }
     }
 
-    fn track(
-        &'static self,
-        state: &mut State,
-        entry: Entry,
-        buffers: &[&Buffer],
-        write: bool,
-    ) -> Result<()> {
-        for buffer in buffers {
+    #[inline]
+    fn track(&'static self, state: &mut State, entry: Entry, reads: &[&Buffer], writes: &[&Buffer]) -> Result<()> {
+        for place in 0..reads.len() + writes.len() {
+            let write = place >= reads.len();
+            let buffer = if write { writes[place - reads.len()] } else { reads[place] };
             let mut uses = buffer.shared.uses.lock();
-            for used in &uses.0 {
-                if used.queue != self {
-                    self.follow(state, used.queue, if write { used.any } else { used.write })?;
-                    self.depend_on(used.queue, used.write);
-                }
-                if used.write != 0 && used.author != entry.author {
-                    self.suspect(entry, buffer, used);
-                }
-            }
-            let own = uses.of(self);
+            let own = match &mut uses.0[..] {
+                [own] if own.queue == self && (own.write == 0 || own.author == entry.author) => own,
+                _ => self.order_after(state, entry, buffer, &mut uses, write)?,
+            };
             own.any = entry.ticket;
             if write {
                 (own.write, own.author) = (entry.ticket, entry.author);
             }
         }
         Ok(())
+    }
+
+    /// Orders work on a buffer that others have used, and gives this queue's use of it.
+    fn order_after<'a>(&'static self, state: &mut State, entry: Entry, buffer: &Buffer, uses: &'a mut Uses, write: bool) -> Result<&'a mut Use> {
+        for used in &uses.0 {
+            if used.queue != self {
+                self.follow(state, used.queue, if write { used.any } else { used.write })?;
+                self.depend_on(used.queue, used.write);
+            }
+            if used.write != 0 && used.author != entry.author {
+                self.suspect(entry, buffer, used);
+            }
+        }
+        Ok(uses.of(self))
     }
 
     /// Holds this queue's later work back until `other` has passed `ticket`.

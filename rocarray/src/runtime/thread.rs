@@ -27,8 +27,8 @@ struct Context {
     launches: Cell<u64>,
     device: RefCell<Option<Device>>,
     /// By device index.
-    streams: RefCell<SmallVec<[Streams; 4]>>,
-    submitted: RefCell<Submitted>,
+    streams: RefCell<Vec<Streams>>,
+    submitted: RefCell<Vec<(&'static Queue, u64)>>,
 }
 
 /// Ends the thread's use of one back end.
@@ -36,13 +36,13 @@ struct Farewell(Backend);
 
 thread_local! {
     /// It has no destructor, so the destructors of the user's thread-locals can still use it.
-    static CONTEXT: ManuallyDrop<Context> = ManuallyDrop::new(Context {
+    static CONTEXT: ManuallyDrop<Context> = const { ManuallyDrop::new(Context {
         id: Cell::new(0),
         launches: Cell::new(0),
         device: RefCell::new(None),
-        streams: RefCell::default(),
-        submitted: RefCell::default(),
-    });
+        streams: RefCell::new(Vec::new()),
+        submitted: RefCell::new(Vec::new()),
+    }) };
     // Each is first touched after the thread's first call into that vendor's driver. Destructors
     // run in reverse, so it runs while the driver's own thread-locals are alive.
     static HIP: Farewell = const { Farewell(Backend::Hip) };
@@ -97,7 +97,7 @@ impl Drop for Farewell {
                 context.streams.replace(streams);
             }
             own.into_iter().for_each(Queue::end);
-            let rest: Submitted =
+            let rest: Vec<_> =
                 context.submitted.take().into_iter().filter(|(q, _)| !ending(q)).collect();
             if rest.is_empty() {
                 ledger::thread_ended(context.id());
