@@ -116,7 +116,9 @@ impl Stream {
         offsets: &[usize],
     ) -> Result<()> {
         // SAFETY: the caller vouches for the launch, and the driver copies the parameters.
-        let launch = |list: *mut *mut c_void| unsafe { self.gpu.launch(self.handle, function.handle, dispatch, list) };
+        let launch = |list: *mut *mut c_void| unsafe {
+            self.gpu.launch(self.handle, function.handle, dispatch, list)
+        };
         match offsets {
             [0] => launch(&mut arguments.as_ptr().cast_mut().cast()),
             _ => launch(pointers(arguments, offsets).as_mut_ptr()),

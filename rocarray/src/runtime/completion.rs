@@ -11,9 +11,9 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::Event;
 use super::queue::pause;
 use super::wait::Waiter;
+use super::{Event, exit};
 use crate::{Error, Result};
 
 /// A future that is ready when some work has ended. It runs on any executor.
@@ -99,6 +99,7 @@ fn watch_events() {
             return;
         }
         drop(arrivals);
+        let Some(running) = exit::postpone() else { return };
         watched.extend(new);
         watched.retain(|watch: &Weak<Watch>| {
             let Some(watch) = watch.upgrade() else { return false };
@@ -110,6 +111,7 @@ fn watch_events() {
             let _ = std::panic::catch_unwind(|| waker.map(Waker::wake));
             false
         });
+        drop(running);
         pause(busy.elapsed(), Duration::MAX);
     }
 }

@@ -51,22 +51,20 @@ impl FaultSink {
     }
 }
 
-/// Runs `body` now, on the calling thread. A graph cannot record it.
-pub(crate) fn run_on_cpu(name: &'static str, work: &Work, body: &dyn Fn(&FaultSink)) -> Result<()> {
-    capture::refuse(format_args!("run `{name}` on the CPU"))?;
-    let queue = checked_queue(name, work)?;
-    run(queue, &work.launched(name, &[]), work.reads, work.writes, body)?;
-    if *BLOCKING { wait::finish(queue) } else { Ok(()) }
-}
-
-/// As [`run_on_cpu`], for a body that a graph can keep and run again. The graph keeps the buffers
-/// of `work` alive, so the body may hold their addresses.
+/// Runs `body` now, on the calling thread, or records it if the thread is capturing a graph. The
+/// graph keeps the buffers of `work` alive, so the body may hold their addresses.
 pub(crate) fn run_owned_on_cpu(name: &'static str, work: &Work, body: Box<CpuBody>) -> Result<()> {
-    if !capture::is_active() {
-        return run_on_cpu(name, work, &*body);
+    let (queue, launched) = (checked_queue(name, work)?, work.launched(name, &[]));
+    if capture::is_active() {
+        return capture::record(
+            &queue.device,
+            work.reads,
+            work.writes,
+            Action::Cpu(launched, body),
+        );
     }
-    let action = Action::Cpu(work.launched(name, &[]), body);
-    capture::record(&checked_queue(name, work)?.device, work.reads, work.writes, action)
+    run(queue, &launched, work.reads, work.writes, &body)?;
+    if *BLOCKING { wait::finish(queue) } else { Ok(()) }
 }
 
 pub(super) type CpuBody = dyn Fn(&FaultSink) + Send + Sync;

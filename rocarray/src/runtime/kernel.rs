@@ -62,7 +62,9 @@ impl<'a> Work<'a> {
     /// The queue that the work goes to, if all of it is on `device`.
     #[inline]
     pub(super) fn queue(&self, device: &Device, name: &str) -> Result<&'static Queue> {
-        let array = |buffers: &[&'a Buffer]| buffers.iter().map(|b| b.device()).find(|other| *other != device);
+        let array = |buffers: &[&'a Buffer]| {
+            buffers.iter().map(|b| b.device()).find(|other| *other != device)
+        };
         let stream = self.stream.map(Stream::device).filter(|other| *other != device);
         if let Some(other) = array(self.reads).or(array(self.writes)).or(stream) {
             device.check_same(other, format_args!("`{name}`"))?;
@@ -103,10 +105,19 @@ fn check_limit(
     value: u64,
     limit: u64,
 ) -> Result<()> {
-    if value <= limit {
-        return Ok(());
-    }
-    Err(Error::Limit { kernel: kernel.to_owned(), device: device.clone(), what, value, limit })
+    if value <= limit { Ok(()) } else { Err(beyond_limit(kernel, device, what, value, limit)) }
+}
+
+#[cold]
+#[inline(never)]
+fn beyond_limit(
+    kernel: &str,
+    device: &Device,
+    what: &'static str,
+    value: u64,
+    limit: u64,
+) -> Error {
+    Error::Limit { kernel: kernel.to_owned(), device: device.clone(), what, value, limit }
 }
 
 impl Device {
@@ -295,10 +306,7 @@ impl Kernel {
     ) -> Result<()> {
         let name = self.info.name.as_str();
         let _span = tracing::trace_span!("launch", kernel = name, device = %self.device).entered();
-        self.check(widen(groups), widen(size),
-            shared_bytes,
-            size_of_val(args.words),
-        )?;
+        self.check(widen(groups), widen(size), shared_bytes, size_of_val(args.words))?;
         let queue = work.queue(&self.device, name)?;
         if groups.contains(&0) || size.contains(&0) {
             return Ok(());

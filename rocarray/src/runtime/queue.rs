@@ -19,11 +19,11 @@ use super::buffer::{Use, Uses};
 use super::fault::{Mailbox, ledger};
 use super::journal::Journal;
 use super::transfer::Scratch;
-use super::{Buffer, Device, Priority, thread, warn};
+use super::{Buffer, Device, Priority, exit, thread, warn};
 use crate::{Error, Result, driver};
 
 /// How long a stream that ends waits for its work, so that its faults can be printed.
-const PATIENCE: Duration = Duration::from_secs(5);
+pub(super) const PATIENCE: Duration = Duration::from_secs(5);
 
 /// A device's queues.
 #[derive(Default)]
@@ -162,25 +162,35 @@ impl Queue {
             handover: Mutex::default(),
         }));
         queues.all.push(queue);
+        exit::watch(queue);
         Ok(queue)
     }
 
     /// Ends the queue's stream: prints the faults that nobody collected, and makes it a spare.
     pub fn end(&'static self) {
-        let hung = !self.has_completed(self.overdue.load(Relaxed));
-        let patience = if hung { Duration::ZERO } else { PATIENCE };
-        if self.finish_within(patience).unwrap_or(false) {
+        let Some(_running) = exit::postpone() else { return };
+        if self.finish_patiently() {
             self.disown();
         }
         self.device.0.queues.lock().spare.push(self);
     }
 
-    /// Cuts an idle queue off from its last stream.
-    fn disown(&'static self) {
-        let _ = self.examine();
+    /// Waits a while for the work, unless a wait has given up on it already. Says whether it ended.
+    pub fn finish_patiently(&self) -> bool {
+        let hung = !self.has_completed(self.overdue.load(Relaxed));
+        self.finish_within(if hung { Duration::ZERO } else { PATIENCE }).unwrap_or(false)
+    }
+
+    pub fn print_uncollected(&self) {
         if let Some(error) = ledger::abandon(self) {
             warn(format_args!("a stream ended with a fault that nobody collected:\n{error}"));
         }
+    }
+
+    /// Cuts an idle queue off from its last stream.
+    fn disown(&'static self) {
+        let _ = self.examine();
+        self.print_uncollected();
         self.lease.store(new_lease(), Relaxed);
         *self.sources.lock() = Clock::default();
         self.suspects.lock().clear();
@@ -291,7 +301,8 @@ impl Queue {
         let ticket = self.submitted.load(Relaxed) + 1;
         let author = Author { thread: thread::note(self, ticket), lease: self.lease.load(Relaxed) };
         let entry = Entry { ticket, author };
-        let result = self.track(&mut state, entry, reads, writes).and_then(|()| enqueue(&mut state, entry));
+        let result =
+            self.track(&mut state, entry, reads, writes).and_then(|()| enqueue(&mut state, entry));
         // Buffers may name the ticket, so it counts even if the work was refused.
         self.submitted.store(ticket, Release);
         if self.stream.is_none() {
@@ -306,7 +317,13 @@ impl Queue {
     }
 
     #[inline]
-    fn track(&'static self, state: &mut State, entry: Entry, reads: &[&Buffer], writes: &[&Buffer]) -> Result<()> {
+    fn track(
+        &'static self,
+        state: &mut State,
+        entry: Entry,
+        reads: &[&Buffer],
+        writes: &[&Buffer],
+    ) -> Result<()> {
         for place in 0..reads.len() + writes.len() {
             let write = place >= reads.len();
             let buffer = if write { writes[place - reads.len()] } else { reads[place] };
@@ -324,7 +341,14 @@ impl Queue {
     }
 
     /// Orders work on a buffer that others have used, and gives this queue's use of it.
-    fn order_after<'a>(&'static self, state: &mut State, entry: Entry, buffer: &Buffer, uses: &'a mut Uses, write: bool) -> Result<&'a mut Use> {
+    fn order_after<'a>(
+        &'static self,
+        state: &mut State,
+        entry: Entry,
+        buffer: &Buffer,
+        uses: &'a mut Uses,
+        write: bool,
+    ) -> Result<&'a mut Use> {
         for used in &uses.0 {
             if used.queue != self {
                 self.follow(state, used.queue, if write { used.any } else { used.write })?;

@@ -203,12 +203,19 @@ fn a_fault_that_nobody_collects_is_printed_when_its_stream_ends() {
         assert_eq!(reasons(y.to_vec()), ["tag 2"]);
         assert_all(&x, 0);
         elsewhere(|| fail(&mut x, 3).launch(1).unwrap());
+
+        let endless = Box::leak(Box::new(Stream::new().unwrap()));
+        fail(&mut y, 4).on(endless).launch(1).unwrap();
+        while !endless.is_idle().unwrap() {
+            std::thread::yield_now();
+        }
     }) else {
         return;
     };
     let stderr = child.passes().stderr;
-    assert_eq!(stderr.matches("a fault that nobody collected").count(), 3, "{stderr}");
-    for tag in 1..=3 {
+    let printed = if cfg!(windows) { 3 } else { 4 };
+    assert_eq!(stderr.matches("a fault that nobody collected").count(), printed, "{stderr}");
+    for tag in 1..=printed {
         assert_eq!(stderr.matches(&format!("\n  tag {tag}\n")).count(), 1, "{stderr}");
     }
 }

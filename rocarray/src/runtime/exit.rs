@@ -1,0 +1,50 @@
+//! The end of the process.
+//!
+//! The drivers tear themselves down in exit handlers while other threads still run. The handler here
+//! is registered later, so it runs before theirs. It lets the runtime's own background work stop,
+//! and prints the faults of the streams that never ended.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use parking_lot::{Mutex, RwLock, RwLockReadGuard};
+
+use super::fault::Mailbox;
+use super::queue::{PATIENCE, Queue};
+
+static QUEUES: Mutex<Vec<&'static Queue>> = Mutex::new(Vec::new());
+/// Held for reading by work that the program did not ask for, and for good once the process exits.
+static RUNNING: RwLock<()> = RwLock::new(());
+
+/// Notes a new queue, whose driver has started.
+pub(super) fn watch(queue: &'static Queue) {
+    let mut queues = QUEUES.lock();
+    if queues.iter().all(|known| known.device.backend() != queue.device.backend()) {
+        // SAFETY: the handler takes no arguments and does not unwind.
+        unsafe { libc::atexit(on_exit) };
+    }
+    queues.push(queue);
+}
+
+/// Holds the exit back while the result lives. `None` if it has begun, and no driver may be called.
+pub(super) fn postpone() -> Option<RwLockReadGuard<'static, ()>> {
+    RUNNING.try_read_recursive()
+}
+
+extern "C" fn on_exit() {
+    static BEGUN: AtomicBool = AtomicBool::new(false);
+    // On Windows the other threads may be dead by now, with whatever locks they held.
+    if cfg!(windows) || BEGUN.swap(true, Ordering::Relaxed) {
+        return;
+    }
+    let _ = std::panic::catch_unwind(|| {
+        std::mem::forget(RUNNING.try_write_for(PATIENCE));
+        let queues = QUEUES.try_lock().map(|queues| queues.clone()).unwrap_or_default();
+        for queue in queues {
+            let raised = queue.mailbox.get().is_some_and(Mailbox::is_raised);
+            if raised && queue.finish_patiently() {
+                let _ = queue.examine();
+            }
+            queue.print_uncollected();
+        }
+    });
+}
