@@ -13,6 +13,7 @@ pub mod inspect;
 mod kernel;
 mod libraries;
 pub mod prelude;
+pub mod random;
 mod runtime;
 pub mod source;
 pub mod system;
