@@ -94,6 +94,7 @@ function_table! {
             fn cuCtxGetStreamPriorityRange(least: *mut c_int, greatest: *mut c_int) -> CUresult;
             fn cuCtxEnablePeerAccess(peer: CUcontext, flags: c_uint) -> CUresult;
 
+            fn cuCtxSynchronize() -> CUresult;
             fn cuMemGetInfo_v2(free: *mut usize, total: *mut usize) -> CUresult;
             fn cuMemAlloc_v2(address: *mut CUdeviceptr, bytes: usize) -> CUresult;
             fn cuMemAllocManaged(address: *mut CUdeviceptr, bytes: usize, flags: c_uint) -> CUresult;

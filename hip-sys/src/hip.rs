@@ -145,6 +145,7 @@ function_table! {
             fn hipDeviceCanAccessPeer(can: *mut c_int, device: c_int, peer: c_int) -> hipError_t;
             fn hipDeviceEnablePeerAccess(peer: c_int, flags: c_uint) -> hipError_t;
 
+            fn hipDeviceSynchronize() -> hipError_t;
             fn hipMemGetInfo(free: *mut usize, total: *mut usize) -> hipError_t;
             fn hipMalloc(pointer: *mut *mut c_void, bytes: usize) -> hipError_t;
             fn hipMallocManaged(pointer: *mut *mut c_void, bytes: usize, flags: c_uint) -> hipError_t;

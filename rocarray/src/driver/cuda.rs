@@ -122,6 +122,10 @@ impl Driver for CudaGpu {
         output(|free| call!(self.cuMemGetInfo_v2(free, &mut 0)))
     }
 
+    fn wait_idle(&self) -> Result<()> {
+        call!(self.cuCtxSynchronize())
+    }
+
     fn priorities(&self) -> Result<[c_int; 2]> {
         let mut most = 0;
         Ok([output(|least| call!(self.cuCtxGetStreamPriorityRange(least, &mut most)))?, most])

@@ -130,6 +130,10 @@ impl Driver for HipGpu {
         output(|free| call!(self.hipMemGetInfo(free, &mut 0)))
     }
 
+    fn wait_idle(&self) -> Result<()> {
+        call!(self.hipDeviceSynchronize())
+    }
+
     fn priorities(&self) -> Result<[c_int; 2]> {
         let [mut least, mut most] = [0; 2];
         call!(self.hipDeviceGetStreamPriorityRange(&mut least, &mut most)).map(|()| [least, most])

@@ -105,6 +105,8 @@ pub(crate) trait Driver: Send + Sync {
     /// Makes the device current on this thread, and gives its context if the vendor has those.
     fn bind(&self) -> Result<Handle>;
     fn free_bytes(&self) -> Result<usize>;
+    /// Waits for every stream of this process on the device.
+    fn wait_idle(&self) -> Result<()>;
     /// The least and the most urgent stream priority.
     fn priorities(&self) -> Result<[c_int; 2]>;
     /// Lets this device reach the memory of `peer`, of the same vendor. False if it cannot.

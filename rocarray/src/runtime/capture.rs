@@ -51,7 +51,7 @@ thread_local! {
 }
 
 #[inline]
-pub(super) fn is_active() -> bool {
+pub(crate) fn is_active() -> bool {
     ACTIVE.get()
 }
 

@@ -169,6 +169,17 @@ impl Device {
         self.gpu().map_or_else(|| Ok(memory::host_free_bytes()), |gpu| gpu.free_bytes())
     }
 
+    /// Waits for all of this process's work on the device, that of other libraries included. Faults
+    /// stay for the next [`synchronize`](crate::synchronize).
+    ///
+    /// ```
+    /// rocarray::Device::current()?.wait_idle()?;
+    /// # rocarray::Result::Ok(())
+    /// ```
+    pub fn wait_idle(&self) -> Result<()> {
+        self.gpu().map_or(Ok(()), |gpu| gpu.wait_idle())
+    }
+
     /// Whether copies from `other` to this device go straight between them, and not through the
     /// host.
     ///

@@ -100,6 +100,11 @@ export! { Hip;
         give(least, 1).and(give(greatest, -1))
     }
 
+    fn hipDeviceSynchronize() {
+        drain(Some(device::current()));
+        Ok(())
+    }
+
     fn hipStreamCreateWithPriority(stream: *mut hipStream_t, flags: c_uint, _priority: c_int) {
         require(flags & !hipStreamNonBlocking == 0, hipErrorInvalidValue)?;
         give(stream, STREAMS.insert(Stream::new()))
