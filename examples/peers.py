@@ -45,6 +45,7 @@ WORKLOADS = {
     ),
     "cumsum": ([LINE], lambda np, x: np.cumsum(x, 0)),
     "sort": ([(2**26,)], lambda np, x: np.sort(x)),
+    "uniform": ([], lambda np: np.random.random(LINE, dtype="float32")),
     "small_add": ([(1024,)], lambda np, x: x + x),
 }
 
@@ -58,6 +59,7 @@ TORCH_SPELLINGS = {
     "transpose": lambda np, x: x.T.contiguous(),
     "softmax_rows": lambda np, x: np.softmax(x, 1),
     "sort": lambda np, x: np.sort(x).values,
+    "uniform": lambda np: np.rand(LINE, device="cuda"),
 }
 
 
@@ -122,6 +124,9 @@ class Jax:
         return self.jax.random.uniform(self.jax.random.key(self.seed), shape)
 
     def function(self, name):
+        if name == "uniform":
+            draw = self.jax.jit(lambda key: self.jax.random.uniform(key, LINE))
+            return functools.partial(draw, self.jax.random.key(0))
         return self.jax.jit(lambda *inputs: WORKLOADS[name][1](self.jax.numpy, *inputs))
 
     def wait(self, result):

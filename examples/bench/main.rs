@@ -6,6 +6,7 @@ mod arrays;
 mod cpu;
 mod harness;
 mod kernels;
+mod random;
 mod raw;
 mod report;
 mod runtime;
@@ -19,6 +20,7 @@ use harness::{Bench, Workload};
 const WORKLOADS: &[&[Workload]] = &[
     streaming::WORKLOADS, // checked kernels that memory bounds
     kernels::WORKLOADS, // the example kernels
+    random::WORKLOADS,
     runtime::WORKLOADS, // memory, launches and graphs
     cpu::WORKLOADS, // the CPU back end
     arrays::WORKLOADS, // expressions and reductions

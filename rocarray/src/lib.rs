@@ -10,6 +10,7 @@ mod driver;
 mod element;
 mod error;
 pub mod inspect;
+pub mod interop;
 mod kernel;
 mod libraries;
 pub mod prelude;

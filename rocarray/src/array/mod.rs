@@ -26,6 +26,8 @@ pub(crate) use dims::{check_axis, checked_len};
 pub use expr::{ArrayOps, ComplexOps, Expr, Old, Operand, Reductions, select};
 pub use foreign::ForeignCall;
 pub use host::PinnedArray;
+#[cfg(feature = "dlpack")]
+pub(crate) use layout::Layout;
 pub(crate) use numeric::sealed::Arithmetic;
 pub use numeric::{Bitwise, Float, Integer, Number, Numeric, Ordered};
 pub use owned::RocArray;

@@ -85,7 +85,7 @@ impl<T: Element> RocArray<T> {
     }
 
     /// `buffer` must hold the elements of `shape`, in row-major order.
-    pub(super) fn from_parts(buffer: Buffer, shape: Dims) -> Self {
+    pub(crate) fn from_parts(buffer: Buffer, shape: Dims) -> Self {
         let layout = Layout::row_major(shape);
         assert!(layout.len() * size_of::<T>() <= buffer.len(), "the buffer is too short");
         Self { buffer, layout, element: PhantomData }

@@ -3,7 +3,7 @@
 use super::dims::IntoDims;
 use super::layout::Layout;
 use super::{RocArray, SliceItem};
-use crate::kernel::arrays::AsArray;
+use crate::kernel::arrays::{AsArray, AsArrayMut};
 use crate::runtime::Buffer;
 use crate::{Element, Result};
 use std::marker::PhantomData;
@@ -42,7 +42,7 @@ pub struct ArrayViewMut<'a, T> {
 
 impl<'a, T: Element> ArrayView<'a, T> {
     /// `layout` must select elements of type `T` that nothing writes during `'a`.
-    pub(super) fn new(buffer: &'a Buffer, layout: Layout) -> Self {
+    pub(crate) fn new(buffer: &'a Buffer, layout: Layout) -> Self {
         Self { buffer, layout, element: PhantomData }
     }
 
@@ -79,8 +79,14 @@ impl<'a, T: Element> ArrayView<'a, T> {
 
 impl<'a, T: Element> ArrayViewMut<'a, T> {
     /// `layout` must select distinct elements of type `T` that nothing else reaches during `'a`.
-    pub(super) fn new(buffer: &'a Buffer, layout: Layout) -> Self {
+    pub(crate) fn new(buffer: &'a Buffer, layout: Layout) -> Self {
         Self { buffer, layout, element: PhantomData }
+    }
+
+    /// A view of any writable array-like argument.
+    pub(crate) fn of(array: &'a mut (impl AsArrayMut<T> + ?Sized)) -> Self {
+        let raw = (*array).raw();
+        Self::new(raw.buffer, Layout::of(raw))
     }
 
     /// The same elements under another shape. Fails where that would need a copy.

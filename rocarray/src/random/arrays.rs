@@ -5,7 +5,8 @@ use std::ops::{Bound, RangeBounds};
 use super::Philox;
 use super::kernels::{RUN, random_integers, random_normal, random_uniform};
 use crate::runtime::capture;
-use crate::{AsArrayMut, Element, Error, IntoDims, Launch, Result, RocArray, bf16, f16};
+use crate::{ArrayViewMut, AsArrayMut, IntoDims, RocArray};
+use crate::{Element, Error, Launch, Result, bf16, f16};
 
 /// A source of random arrays. Each call gives new numbers, which depend only on the seed, on how
 /// many calls came before, and on each element's row-major position.
@@ -150,8 +151,16 @@ impl Rng {
                  repeat the numbers; keep `Philox` streams in an array, and draw in a kernel",
             ));
         }
-        let items = target.raw().len().div_ceil(RUN);
-        kernel(self.next, target).launch(items)?;
+        let view = (*target).raw();
+        let items = view.len().div_ceil(RUN);
+        if view.is_contiguous() {
+            kernel(self.next, target).launch(items)?;
+        } else {
+            // SAFETY: the kernel writes every element, and cannot fail.
+            let mut drawn = unsafe { RocArray::uninit_on(view.buffer.device(), view.shape) }?;
+            kernel(self.next, &mut drawn).launch(items)?;
+            ArrayViewMut::of(target).assign(&drawn)?;
+        }
         self.next_seed();
         Ok(())
     }

@@ -86,7 +86,7 @@ pub(super) fn run(body: impl FnOnce() -> Result<()>) -> Result<Recording> {
 }
 
 /// Runs `body` with its work taking effect now, although the thread is capturing.
-pub(super) fn suspend<R>(body: impl FnOnce() -> R) -> R {
+pub(crate) fn suspend<R>(body: impl FnOnce() -> R) -> R {
     let _switch = Switch(ACTIVE.replace(false));
     body()
 }

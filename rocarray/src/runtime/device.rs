@@ -177,6 +177,7 @@ impl Device {
     /// # rocarray::Result::Ok(())
     /// ```
     pub fn wait_idle(&self) -> Result<()> {
+        super::capture::refuse("wait")?;
         self.gpu().map_or(Ok(()), |gpu| gpu.wait_idle())
     }
 

@@ -1,3 +1,20 @@
 //! Random numbers, and arrays that come from or go to files, other libraries and other processes.
+//!
+//! All but the first need this crate's features `interop` or `mpi`.
 
+#[cfg(feature = "interop")]
+mod dlpack;
+#[cfg(feature = "mpi")]
+mod messages;
+#[cfg(feature = "interop")]
+mod nd;
+#[cfg(feature = "interop")]
+mod npy;
 mod random;
+
+/// Says which tests this build leaves out, or fails if `ROCARRAY_REQUIRE` demands them.
+#[test]
+fn optional_features() {
+    rocarray_tests::found("interop", cfg!(feature = "interop"));
+    rocarray_tests::found("mpi", cfg!(feature = "mpi"));
+}

@@ -233,5 +233,8 @@ fn a_view_gets_the_numbers_of_an_array_of_its_shape() -> Result<()> {
     let mut x = RocArray::from(&[-1.0f32; 12]);
     Rng::new(12).fill_uniform(&mut x.slice_mut(s![1..11])?)?;
     assert_eq!(x.to_vec()?, [&[-1.0], &expected[..], &[-1.0]].concat());
+    let mut m = RocArray::<f32>::zeros([5, 2])?;
+    Rng::new(12).fill_uniform(&mut m.t_mut())?;
+    assert_eq!(m.t().to_vec()?, expected);
     Ok(())
 }

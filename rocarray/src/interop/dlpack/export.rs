@@ -7,7 +7,7 @@ use dlpark::{Managed, ManagedTensorBase};
 
 use super::{FORMAT, data_type, device_of};
 use crate::interop::number::Number;
-use crate::runtime::Buffer;
+use crate::runtime::{Buffer, capture};
 use crate::{Element, Error, Result, RocArray};
 
 /// What an exported tensor points into.
@@ -26,7 +26,7 @@ unsafe extern "C" fn delete<M: ManagedTensorBase>(tensor: *mut M) {
     // SAFETY: `into_dlpack` leaked both boxes.
     let lent = unsafe { Box::from_raw(Box::from_raw(tensor).manager_ctx().cast::<Lent>()) };
     // The pool must not hand the memory out while the consumer's kernels may run.
-    if lent.buffer.device().wait_idle().is_err() {
+    if capture::suspend(|| lent.buffer.device().wait_idle()).is_err() {
         std::mem::forget(lent);
     }
 }

@@ -1,0 +1,175 @@
+//! Arrays between three ranks. Each test starts itself again under `mpirun`.
+
+use std::process::{self, Command, Stdio};
+use std::{env, panic, thread};
+
+use rocarray::Result;
+use rocarray::interop::{ArrayCommunicator, Reduction, mpi};
+use rocarray::prelude::*;
+
+const IN_JOB: &str = "ROCARRAY_TEST_RANK";
+
+/// Runs `body` on each rank with the rank's number. The stand-in's device memory is the host's, so
+/// there the test runs both directly and through pinned memory.
+fn on_three_ranks(body: impl FnOnce(&mut ArrayCommunicator, i32) -> Result<()>) {
+    if env::var_os(IN_JOB).is_some() {
+        // A rank that unwound would wait for the others in `MPI_Finalize`.
+        panic::set_hook(Box::new(|failure| {
+            eprintln!("{failure}");
+            process::exit(1)
+        }));
+        let universe = mpi::initialize().unwrap();
+        let mut ranks = ArrayCommunicator::new(&universe.world()).unwrap();
+        let me = ranks.rank();
+        body(&mut ranks, me).unwrap();
+        drop(universe);
+        let error = ranks.broadcast(&mut RocArray::from(&[0]), 0).unwrap_err();
+        return assert!(error.to_string().starts_with("MPI has been finalized"));
+    }
+    for aware in if rocarray_tests::on_standin() { &["0", "1"][..] } else { &[""] } {
+        let output = Command::new("mpirun")
+            .args(["-n", "3"])
+            .arg(env::current_exe().unwrap())
+            .args([thread::current().name().unwrap(), "--exact", "--nocapture"])
+            .envs([(IN_JOB, "1"), ("ROCARRAY_MPI_GPU_AWARE", aware), ("MPIEXEC_TIMEOUT", "300")])
+            .env("OMPI_MCA_rmaps_base_oversubscribe", "1")
+            .env("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe")
+            .stdin(Stdio::null())
+            .output()
+            .expect("mpirun is installed");
+        let text = [output.stdout, output.stderr].concat();
+        let text = String::from_utf8_lossy(&text);
+        assert!(output.status.success() && text.matches("1 passed").count() == 3, "{text}");
+    }
+}
+
+#[track_caller]
+fn refused(result: Result<()>, expected: &str) {
+    let error = result.unwrap_err().to_string();
+    assert!(error.contains(expected), "{error}");
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, DeviceStruct)]
+struct Particle {
+    alive: bool,
+    mass: f64,
+}
+
+#[roc_kernel]
+fn stamp(value: i32, x: &mut [i32]) {
+    x[global_id().x] = value;
+}
+
+#[test]
+fn arrays_and_views_pass_between_ranks() {
+    on_three_ranks(|ranks, me| {
+        let (next, previous) = ((me + 1) % 3, (me + 2) % 3);
+        // Each round sends what a kernel has only just been asked to write, from reused memory.
+        let (mut own, mut got) = (RocArray::zeros(100_000)?, RocArray::zeros(100_000)?);
+        for round in 0..5 {
+            stamp(10 * round + me, &mut own).launch(100_000)?;
+            ranks.exchange(&own, Some(next), &mut got, Some(previous))?;
+            assert!(got.to_vec()? == [10 * round + previous; 100_000]);
+        }
+
+        // Columns of one matrix, along a chain with two ends.
+        let mut m = RocArray::from(&[me, -1, 10 + me, -1]).reshape([2, 2])?;
+        let (left, mut right) = m.split_at_mut(1, 1)?;
+        ranks.exchange(&left, (me < 2).then_some(next), &mut right, (me > 0).then_some(previous))?;
+        let halo = if me == 0 { [-1, -1] } else { [previous, 10 + previous] };
+        assert_eq!(m.to_vec()?, [me, halo[0], 10 + me, halo[1]]);
+
+        let particle = Particle { alive: true, mass: 2.5 };
+        let (mut particles, mut none) = (RocArray::zeros(3)?, RocArray::<u8>::zeros(0)?);
+        if me == 0 {
+            ranks.send(&none, 2).and(ranks.send(&RocArray::from(&[particle; 2]), 2))?;
+        } else if me == 2 {
+            ranks.receive(&mut none, 0).and(ranks.receive(&mut particles.slice_mut(s![1..])?, 0))?;
+            assert_eq!(particles.to_vec()?, [Particle { alive: false, mass: 0.0 }, particle, particle]);
+        }
+        ranks.exchange(&own, Some(me), &mut got, Some(me))?;
+        assert_eq!(got.get(99_999)?, 40 + me);
+        Ok(())
+    });
+}
+
+#[test]
+fn collectives_give_every_rank_the_result() {
+    on_three_ranks(|ranks, me| {
+        use Reduction::*;
+        for (reduction, expected) in [(Sum, [9, -3]), (Product, [24, 0]), (Min, [2, -2]), (Max, [4, 0])] {
+            let mut m = RocArray::from(&[me + 2, 7, -me, 7]).reshape([2, 2])?;
+            ranks.all_reduce(&mut m.slice_mut(s![.., 0])?, reduction)?;
+            assert_eq!(m.to_vec()?, [expected[0], 7, expected[1], 7]);
+        }
+        let mut z = RocArray::from(&[Complex::new(0.0, f64::from(me + 1))]);
+        ranks.all_reduce(&mut z, Product)?;
+        assert_eq!(z.item()?, Complex::new(0.0, -6.0));
+        for (reduction, expected) in [(Min, [true, false, false]), (Max, [true, true, false])] {
+            let mut votes = RocArray::from(&[true, me == 1, false]);
+            ranks.all_reduce(&mut votes, reduction)?;
+            assert_eq!(votes.to_vec()?, expected);
+        }
+        let mut m = RocArray::from(&[me, 10 + me, 20 + me, 30 + me]).reshape([2, 2])?;
+        if me == 2 { ranks.broadcast(&mut m, 1) } else { ranks.broadcast(&mut m.t_mut(), 1) }?;
+        assert_eq!(m.to_vec()?, if me == 2 { [1, 21, 11, 31] } else { [1, 11, 21, 31] });
+        Ok(())
+    });
+}
+
+#[test]
+fn arrays_longer_than_one_piece_arrive_whole() {
+    on_three_ranks(|ranks, me| {
+        let len = (1 << 23) + 3;
+        let marks = [0, len - 4, len - 3, len - 1];
+        let read = |x: &RocArray<u64>| marks.iter().map(|&at| x.get(at)).collect::<Result<Vec<_>>>();
+        let (mut x, mut y) = (RocArray::zeros(len)?, RocArray::zeros(len)?);
+        (1..).zip(marks).try_for_each(|(mark, at)| x.set(at, mark << me))?;
+        let (next, previous) = (Some((me + 1) % 3), Some((me + 2) % 3));
+        refused(ranks.exchange(&x, next, &mut y.slice_mut(s![1..])?, previous), "sent 8388611 elements");
+        ranks.exchange(&x, next, &mut y, previous)?;
+        ranks.broadcast(&mut y, 2)?;
+        ranks.all_reduce(&mut x, Reduction::Sum)?;
+        assert_eq!([read(&x)?, read(&y)?], [[7, 14, 21, 28], [2, 4, 6, 8]]);
+        Ok(())
+    });
+}
+
+#[test]
+fn mistakes_are_errors_and_the_ranks_stay_in_step() {
+    on_three_ranks(|ranks, me| {
+        let mut x = RocArray::from(&[me; 4]);
+        refused(ranks.send(&x, 3), "rank 3 is not in 0..3");
+        refused(ranks.receive(&mut x, -1), "rank -1 is not in 0..3");
+        refused(ranks.send(&x, me), "would wait for itself");
+        if me == 0 {
+            ranks.send(&RocArray::from(&[9; 5]), 1)?;
+            ranks.send(&RocArray::from(&[9f32; 4]), 1)?;
+            let mut spoiled = RocArray::zeros(4)?;
+            stamp(9, &mut spoiled).launch(5)?;
+            refused(ranks.send(&spoiled, 1), "index out of bounds");
+        } else if me == 1 {
+            refused(ranks.receive(&mut x, 0), "rank 0 sent 5 elements, but shape [4] has 4");
+            refused(ranks.receive(&mut x, 0), "rank 0 sent elements of another type");
+            refused(ranks.receive(&mut x, 0), "rank 0 failed to send its array");
+        }
+
+        let (sum, mut floats) = (Reduction::Sum, RocArray::<f32>::zeros(4)?);
+        refused(ranks.all_reduce(&mut x.slice_mut(s![me..])?, sum), "from 2 to 4 elements");
+        refused(ranks.all_reduce(&mut x, [sum, sum, Reduction::Max][me as usize]), "different things");
+        refused(ranks.broadcast(&mut x, me), "different things");
+        refused(ranks.broadcast(&mut x, 5), "rank 5 is not in 0..3");
+        let mixed = if me == 0 { ranks.broadcast(&mut floats, 0) } else { ranks.broadcast(&mut x, 0) };
+        refused(mixed, "element types differ");
+        refused(ranks.all_reduce(&mut RocArray::from(&[f16::ONE]), sum), "no `Sum` of `f16`");
+        let mut y = RocArray::zeros(4)?;
+        stamp(9, &mut y).launch(if me == 1 { 5 } else { 4 })?;
+        refused(ranks.all_reduce(&mut y, sum), if me == 1 { "out of bounds" } else { "on rank 1" });
+
+        assert_eq!(x.to_vec()?, [me; 4]);
+        ranks.exchange(&x, Some((me + 1) % 3), &mut y, Some((me + 2) % 3))?;
+        ranks.all_reduce(&mut y, sum)?;
+        assert_eq!(y.to_vec()?, [3; 4]);
+        Ok(())
+    });
+}
