@@ -80,7 +80,7 @@ fn arrays_and_views_pass_between_ranks() {
         assert_eq!(m.to_vec()?, [me, halo[0], 10 + me, halo[1]]);
 
         let particle = Particle { alive: true, mass: 2.5 };
-        let (mut particles, mut none) = (RocArray::zeros(3)?, RocArray::<u8>::zeros(0)?);
+        let (mut particles, mut none) = (RocArray::<Particle>::zeros(3)?, RocArray::<u8>::zeros(0)?);
         if me == 0 {
             ranks.send(&none, 2).and(ranks.send(&RocArray::from(&[particle; 2]), 2))?;
         } else if me == 2 {
