@@ -30,7 +30,13 @@ fn ignite(first_row: usize, plate: ViewMut<f64, 2>) {
     let y = ((first_row + id.y) as f64 + 0.5) / side as f64 - 0.5;
     let ring = ((x * x + y * y).sqrt() - 0.36).abs() < 0.06;
     let bar = (x - y).abs() < 0.08 && (x + y).abs() < 0.25;
-    plate[[id.y, id.x]] = if bar { 1.0 } else if ring { 0.7 } else { 0.0 };
+    plate[[id.y, id.x]] = if bar {
+        1.0
+    } else if ring {
+        0.7
+    } else {
+        0.0
+    };
 }
 
 /// `old` has a halo row above and below those of `new`. No heat crosses the plate's edge.
@@ -101,7 +107,9 @@ fn simulate(world: &SimpleCommunicator, side: usize, steps: usize, picture: &Pat
     let mut target = ProgressDrawTarget::hidden();
     if me == 0 {
         let route = if ranks.is_direct(&device) { "directly" } else { "through pinned memory" };
-        println!("{side} x {side} cells, {steps} steps, {size} ranks; halos leave {device} {route}");
+        println!(
+            "{side} x {side} cells, {steps} steps, {size} ranks; halos leave {device} {route}"
+        );
         // Open MPI gives a rank a terminal for its standard output only.
         target = ProgressDrawTarget::stdout();
     }

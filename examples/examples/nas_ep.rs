@@ -61,7 +61,8 @@ fn deviates(pairs: u32, jump: u64, sums: ViewMut<f64, 2>, counts: ViewMut<u32, 2
 fn run(pairs: u32) -> rocarray::Result<(Vec<f64>, Vec<u64>)> {
     let mut sums = RocArray::zeros([2, WORK_ITEMS])?;
     let mut counts = RocArray::zeros([RINGS, WORK_ITEMS])?;
-    deviates(pairs, MULTIPLIER.wrapping_pow(2 * pairs), &mut sums, &mut counts).launch(WORK_ITEMS)?;
+    deviates(pairs, MULTIPLIER.wrapping_pow(2 * pairs), &mut sums, &mut counts)
+        .launch(WORK_ITEMS)?;
     Ok((sums.sum_axis(1).eval()?.to_vec()?, counts.sum_axis(1).eval()?.to_vec()?))
 }
 
@@ -77,7 +78,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let time = start.elapsed();
 
     println!("{} pairs accepted, by ring {counts:?}", counts.iter().sum::<u64>());
-    println!("{time:.2?}: {:.0} million numbers a second", (2u64 << log_pairs) as f64 / time.as_secs_f64() / 1e6);
+    println!(
+        "{time:.2?}: {:.0} million numbers a second",
+        (2u64 << log_pairs) as f64 / time.as_secs_f64() / 1e6
+    );
     let mut verified = true;
     for ((label, sum), published) in ["sx", "sy"].into_iter().zip(sums).zip(published) {
         let error = ((sum - published) / published).abs();

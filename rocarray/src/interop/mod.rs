@@ -20,6 +20,8 @@ mod npy;
 #[cfg(any(feature = "dlpack", feature = "mpi", feature = "npy"))]
 mod number;
 
+#[cfg(feature = "ndarray")]
+pub use ndarray;
 #[cfg(feature = "dlpack")]
 pub use {dlpack::ForeignArray, dlpark};
 #[cfg(feature = "mpi")]
@@ -27,5 +29,3 @@ pub use {
     messages::{ArrayCommunicator, Reduction},
     mpi,
 };
-#[cfg(feature = "ndarray")]
-pub use ndarray;

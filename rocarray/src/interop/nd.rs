@@ -19,7 +19,9 @@ impl<T: Element> RocArray<T> {
         }
         // A broadcast view may stand for more elements than memory holds.
         let (mut elements, bytes) = (Vec::new(), host.len().saturating_mul(size_of::<T>()));
-        elements.try_reserve_exact(host.len()).map_err(|_| Device::cpu().pool().exhausted(bytes))?;
+        elements
+            .try_reserve_exact(host.len())
+            .map_err(|_| Device::cpu().pool().exhausted(bytes))?;
         host.iter().for_each(|&element| elements.push(element));
         Self::from_slice(&elements)?.reshape(host.shape())
     }

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use rocarray::interop::ForeignArray;
-use rocarray::interop::dlpark::ffi::{DLDataType, DLDeviceType, DLManagedTensorVersioned, DLTensor};
+use rocarray::interop::dlpark::ffi::{
+    DLDataType, DLDeviceType, DLManagedTensorVersioned, DLTensor,
+};
 use rocarray::interop::dlpark::{DlpackFlags, ManagedTensorBase, legacy, versioned::Dlpack};
 use rocarray::prelude::*;
 use rocarray::{Backend, ForeignCall, Result};
@@ -35,13 +37,20 @@ impl Producer {
         let (ndim, shape, strides) = (shape.len() as i32, shape.as_mut_ptr(), strides.as_mut_ptr());
         let part = DLTensor { ndim, shape, strides, byte_offset: 4 * first, ..whole };
         let context = Box::into_raw(context).cast();
-        let mut tensor = Box::new(DLManagedTensorVersioned::from_parts(part, context, Some(delete)));
+        let mut tensor =
+            Box::new(DLManagedTensorVersioned::from_parts(part, context, Some(delete)));
         edit(&mut tensor);
         // SAFETY: the context keeps all that the tensor points to.
         Ok(unsafe { Dlpack::from_raw(Box::into_raw(tensor)) }.unwrap())
     }
 
-    fn import<T: Element>(&self, first: u64, shape: &[i64], strides: &[i64], edit: Edit) -> Result<ForeignArray<T>> {
+    fn import<T: Element>(
+        &self,
+        first: u64,
+        shape: &[i64],
+        strides: &[i64],
+        edit: Edit,
+    ) -> Result<ForeignArray<T>> {
         // SAFETY: nothing else has the memory, and the tests that lie about it expect a refusal.
         unsafe { ForeignArray::from_dlpack(self.tensor(first, shape, strides, edit)?) }
     }

@@ -75,17 +75,28 @@ fn arrays_and_views_pass_between_ranks() {
         // Columns of one matrix, along a chain with two ends.
         let mut m = RocArray::from(&[me, -1, 10 + me, -1]).reshape([2, 2])?;
         let (left, mut right) = m.split_at_mut(1, 1)?;
-        ranks.exchange(&left, (me < 2).then_some(next), &mut right, (me > 0).then_some(previous))?;
+        ranks.exchange(
+            &left,
+            (me < 2).then_some(next),
+            &mut right,
+            (me > 0).then_some(previous),
+        )?;
         let halo = if me == 0 { [-1, -1] } else { [previous, 10 + previous] };
         assert_eq!(m.to_vec()?, [me, halo[0], 10 + me, halo[1]]);
 
         let particle = Particle { alive: true, mass: 2.5 };
-        let (mut particles, mut none) = (RocArray::<Particle>::zeros(3)?, RocArray::<u8>::zeros(0)?);
+        let (mut particles, mut none) =
+            (RocArray::<Particle>::zeros(3)?, RocArray::<u8>::zeros(0)?);
         if me == 0 {
             ranks.send(&none, 2).and(ranks.send(&RocArray::from(&[particle; 2]), 2))?;
         } else if me == 2 {
-            ranks.receive(&mut none, 0).and(ranks.receive(&mut particles.slice_mut(s![1..])?, 0))?;
-            assert_eq!(particles.to_vec()?, [Particle { alive: false, mass: 0.0 }, particle, particle]);
+            ranks
+                .receive(&mut none, 0)
+                .and(ranks.receive(&mut particles.slice_mut(s![1..])?, 0))?;
+            assert_eq!(
+                particles.to_vec()?,
+                [Particle { alive: false, mass: 0.0 }, particle, particle]
+            );
         }
         ranks.exchange(&own, Some(me), &mut got, Some(me))?;
         assert_eq!(got.get(99_999)?, 40 + me);
@@ -97,7 +108,9 @@ fn arrays_and_views_pass_between_ranks() {
 fn collectives_give_every_rank_the_result() {
     on_three_ranks(|ranks, me| {
         use Reduction::*;
-        for (reduction, expected) in [(Sum, [9, -3]), (Product, [24, 0]), (Min, [2, -2]), (Max, [4, 0])] {
+        for (reduction, expected) in
+            [(Sum, [9, -3]), (Product, [24, 0]), (Min, [2, -2]), (Max, [4, 0])]
+        {
             let mut m = RocArray::from(&[me + 2, 7, -me, 7]).reshape([2, 2])?;
             ranks.all_reduce(&mut m.slice_mut(s![.., 0])?, reduction)?;
             assert_eq!(m.to_vec()?, [expected[0], 7, expected[1], 7]);
@@ -122,11 +135,15 @@ fn arrays_longer_than_one_piece_arrive_whole() {
     on_three_ranks(|ranks, me| {
         let len = (1 << 23) + 3;
         let marks = [0, len - 4, len - 3, len - 1];
-        let read = |x: &RocArray<u64>| marks.iter().map(|&at| x.get(at)).collect::<Result<Vec<_>>>();
+        let read =
+            |x: &RocArray<u64>| marks.iter().map(|&at| x.get(at)).collect::<Result<Vec<_>>>();
         let (mut x, mut y) = (RocArray::zeros(len)?, RocArray::zeros(len)?);
         (1..).zip(marks).try_for_each(|(mark, at)| x.set(at, mark << me))?;
         let (next, previous) = (Some((me + 1) % 3), Some((me + 2) % 3));
-        refused(ranks.exchange(&x, next, &mut y.slice_mut(s![1..])?, previous), "sent 8388611 elements");
+        refused(
+            ranks.exchange(&x, next, &mut y.slice_mut(s![1..])?, previous),
+            "sent 8388611 elements",
+        );
         ranks.exchange(&x, next, &mut y, previous)?;
         ranks.broadcast(&mut y, 2)?;
         ranks.all_reduce(&mut x, Reduction::Sum)?;
@@ -156,10 +173,14 @@ fn mistakes_are_errors_and_the_ranks_stay_in_step() {
 
         let (sum, mut floats) = (Reduction::Sum, RocArray::<f32>::zeros(4)?);
         refused(ranks.all_reduce(&mut x.slice_mut(s![me..])?, sum), "from 2 to 4 elements");
-        refused(ranks.all_reduce(&mut x, [sum, sum, Reduction::Max][me as usize]), "different things");
+        refused(
+            ranks.all_reduce(&mut x, [sum, sum, Reduction::Max][me as usize]),
+            "different things",
+        );
         refused(ranks.broadcast(&mut x, me), "different things");
         refused(ranks.broadcast(&mut x, 5), "rank 5 is not in 0..3");
-        let mixed = if me == 0 { ranks.broadcast(&mut floats, 0) } else { ranks.broadcast(&mut x, 0) };
+        let mixed =
+            if me == 0 { ranks.broadcast(&mut floats, 0) } else { ranks.broadcast(&mut x, 0) };
         refused(mixed, "element types differ");
         refused(ranks.all_reduce(&mut RocArray::from(&[f16::ONE]), sum), "no `Sum` of `f16`");
         let mut y = RocArray::zeros(4)?;

@@ -127,7 +127,10 @@ fn a_lying_header_is_an_error_that_says_how() {
         (raw(1, "{'descr': '<f4'}", &[]), "missing key: fortran_order"),
         (shaped("(1,)"), "shape [1] of `f32` takes 4 bytes, but more follow the header"),
         (shaped("(1000000000000,)"), "takes 4000000000000 bytes, but 8 follow"),
-        (shaped("(4294967296, 4294967296)"), "the size of shape [4294967296, 4294967296] overflows"),
+        (
+            shaped("(4294967296, 4294967296)"),
+            "the size of shape [4294967296, 4294967296] overflows",
+        ),
         (shaped("(-2,)"), "illegal value for key shape"),
         (shaped("(99999999999999999999999,)"), "illegal value for key shape"),
         (typed("'>i4'"), "it holds `i32`, not `f32`"),

@@ -14,7 +14,8 @@ pub(super) fn reachable() -> Result<Vec<Backend>> {
         Some(value) if value == "0" || value == "1" => Some(value == "1"),
         Some(value) => return Err(Error::invalid(format!("{OVERRIDE} is {value:?}, not 0 or 1"))),
     };
-    let hip = forced.unwrap_or_else(|| ask("MPIX_Query_rocm_support") || ask("MPIX_Query_hip_support"));
+    let hip =
+        forced.unwrap_or_else(|| ask("MPIX_Query_rocm_support") || ask("MPIX_Query_hip_support"));
     let cuda = forced.unwrap_or_else(|| ask("MPIX_Query_cuda_support") && cuda_is_enabled());
     let answers = [(Backend::Cpu, true), (Backend::Hip, hip), (Backend::Cuda, cuda)];
     Ok(answers.into_iter().filter_map(|(backend, aware)| aware.then_some(backend)).collect())
@@ -25,7 +26,9 @@ pub(super) fn reachable() -> Result<Vec<Backend>> {
 fn ask(query: &str) -> bool {
     let process = libloading::os::unix::Library::this();
     // SAFETY: each query is `int f(void)`, and may be called once MPI has started.
-    unsafe { process.get::<unsafe extern "C" fn() -> c_int>(query.as_bytes()).is_ok_and(|f| f() == 1) }
+    unsafe {
+        process.get::<unsafe extern "C" fn() -> c_int>(query.as_bytes()).is_ok_and(|f| f() == 1)
+    }
 }
 
 #[cfg(not(unix))]

@@ -58,12 +58,7 @@ fn translate(number: Number, reduction: Reduction) -> Result<(SystemDatatype, Sy
 impl ArrayCommunicator {
     /// Gives `ready` if every rank is ready for the same call, and else fails on every rank. MPI
     /// would hang, end the job, or give a wrong result.
-    fn agree<'a, R>(
-        &self,
-        name: &str,
-        argument: i64,
-        ready: Result<(Span<'a>, R)>,
-    ) -> Result<R> {
+    fn agree<'a, R>(&self, name: &str, argument: i64, ready: Result<(Span<'a>, R)>) -> Result<R> {
         let own = match &ready {
             Ok((span, _)) => [-1, argument, span.view.len() as i64, span.kind as i64],
             Err(_) => [self.rank.into(), 0, 0, 0],
@@ -101,11 +96,13 @@ impl ArrayCommunicator {
             let source = self.windows.open(share, Access::Read)?;
             Ok((share, (source, self.windows.open(result, Access::Write)?, names)))
         });
-        let (source, target, (ty, operation)) = self.agree("all_reduce", reduction as i64, ready)?;
+        let (source, target, (ty, operation)) =
+            self.agree("all_reduce", reduction as i64, ready)?;
         let size = source.span.element_size;
         through("MPI_Allreduce", [Some(&source), Some(&target)], || {
             // SAFETY: the caller holds the span, and MPI gives it values of its own type.
-            for (from, mut to) in source.sources(ty, size).zip(unsafe { target.targets(ty, size) }) {
+            for (from, mut to) in source.sources(ty, size).zip(unsafe { target.targets(ty, size) })
+            {
                 self.ranks.all_reduce_into(&from, &mut to, operation);
             }
         })?;

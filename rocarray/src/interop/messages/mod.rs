@@ -15,7 +15,9 @@ use mpi::traits::Communicator;
 
 use super::number::Number;
 use crate::runtime::capture;
-use crate::{ArrayView, ArrayViewMut, AsArray, AsArrayMut, Device, Element, Error, Result, RocArray};
+use crate::{
+    ArrayView, ArrayViewMut, AsArray, AsArrayMut, Device, Element, Error, Result, RocArray,
+};
 pub use collective::Reduction;
 use window::{Span, Windows};
 
@@ -77,7 +79,12 @@ impl ArrayCommunicator {
             return Err(Error::invalid("an inter-communicator cannot pass arrays; merge it first"));
         }
         let (ranks, windows) = (communicator.duplicate(), Windows::new(aware::reachable()?));
-        Ok(Self { rank: ranks.rank(), size: ranks.size(), ranks: ManuallyDrop::new(ranks), windows })
+        Ok(Self {
+            rank: ranks.rank(),
+            size: ranks.size(),
+            ranks: ManuallyDrop::new(ranks),
+            windows,
+        })
     }
 
     /// This process's rank.
@@ -103,7 +110,11 @@ impl ArrayCommunicator {
 
     /// Overwrites the elements with the next message from a rank, which must have as many.
     #[track_caller]
-    pub fn receive<T: Element>(&mut self, array: &mut impl AsArrayMut<T>, from: Rank) -> Result<()> {
+    pub fn receive<T: Element>(
+        &mut self,
+        array: &mut impl AsArrayMut<T>,
+        from: Rank,
+    ) -> Result<()> {
         self.pass(None, Some((from, array)))
     }
 
@@ -145,7 +156,11 @@ impl ArrayCommunicator {
     /// # Errors
     /// On every rank, if any has a fault or their lengths, types or roots differ.
     #[track_caller]
-    pub fn broadcast<T: Element>(&mut self, array: &mut impl AsArrayMut<T>, root: Rank) -> Result<()> {
+    pub fn broadcast<T: Element>(
+        &mut self,
+        array: &mut impl AsArrayMut<T>,
+        root: Rank,
+    ) -> Result<()> {
         let packed = if root == self.rank { pack(array) } else { room(array) };
         // SAFETY: the span is that of `array`, borrowed exclusively, or of a new array.
         unsafe { self.spread(span(array, &packed), root) }?;
@@ -186,7 +201,9 @@ fn pack<T: Element>(array: &dyn AsArray<T>) -> Packed<T> {
 
 fn room<T: Element>(array: &dyn AsArray<T>) -> Packed<T> {
     let view = array.raw();
-    (!view.is_contiguous()).then(|| RocArray::zeros_on(view.buffer.device(), view.shape)).transpose()
+    (!view.is_contiguous())
+        .then(|| RocArray::zeros_on(view.buffer.device(), view.shape))
+        .transpose()
 }
 
 fn span<'a, T: Element>(array: &'a dyn AsArray<T>, packed: &'a Packed<T>) -> Result<Span<'a>> {

@@ -45,7 +45,11 @@ impl ArrayCommunicator {
         let target = incoming.map(|(_, span)| {
             let span = span?;
             if let Some(sent) = sent {
-                sent.span.view.buffer.device().check_same(span.view.buffer.device(), "`exchange`")?;
+                sent.span
+                    .view
+                    .buffer
+                    .device()
+                    .check_same(span.view.buffer.device(), "`exchange`")?;
             }
             self.windows.open(span, Access::Write)
         });
@@ -72,8 +76,11 @@ impl ArrayCommunicator {
         })?;
         drop(pieces);
         // SAFETY: a target is closed only if it was filled, and the caller holds it.
-        let mut close = |window: Option<_>| window.map_or(Ok(()), |w| unsafe { self.windows.close(w) });
-        source.and_then(&mut close).and(target.and_then(|target| received.and_then(|()| close(target))))
+        let mut close =
+            |window: Option<_>| window.map_or(Ok(()), |w| unsafe { self.windows.close(w) });
+        source
+            .and_then(&mut close)
+            .and(target.and_then(|target| received.and_then(|()| close(target))))
     }
 
     /// Receives the next message from a rank: into `target` if it fits, and else to be dropped.
@@ -105,7 +112,9 @@ impl ArrayCommunicator {
                 view.shape,
                 view.len()
             )),
-            _ if theirs == FAILED => Error::invalid(format!("rank {from} failed to send its array")),
+            _ if theirs == FAILED => {
+                Error::invalid(format!("rank {from} failed to send its array"))
+            }
             _ => Error::invalid(format!("rank {from} sent elements of another type")),
         })
     }

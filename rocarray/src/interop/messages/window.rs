@@ -41,8 +41,9 @@ fn kind(ty: &Type) -> u64 {
     match ty {
         Type::Scalar(scalar) => xxh3_64(scalar.name().as_bytes()),
         Type::Array(element, len) => hash(&[kind(element), *len as u64]),
-        Type::Struct(ty) => (ty.fields.iter())
-            .fold(ty.size as u64, |rest, field| hash(&[rest, field.offset as u64, kind(&field.ty)])),
+        Type::Struct(ty) => (ty.fields.iter()).fold(ty.size as u64, |rest, field| {
+            hash(&[rest, field.offset as u64, kind(&field.ty)])
+        }),
         _ => ty.parts().iter().fold(0, |rest, part| hash(&[rest, kind(part)])),
     }
 }
@@ -67,7 +68,10 @@ impl Window<'_> {
         let own = span.view.address(span.element_size);
         let first = self.stage.as_ref().map_or(own, Buffer::address) as usize;
         (0..bytes).step_by(PIECE).map(move |start| {
-            (ptr::with_exposed_provenance_mut(first + start), (PIECE.min(bytes - start) / size) as i32)
+            (
+                ptr::with_exposed_provenance_mut(first + start),
+                (PIECE.min(bytes - start) / size) as i32,
+            )
         })
     }
 

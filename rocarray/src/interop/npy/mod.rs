@@ -129,7 +129,9 @@ impl<'a> Source<'a> {
         let promise = || format!("shape {shape:?} of {number} takes {bytes} bytes");
         let reason = match found.cmp(bytes) {
             std::cmp::Ordering::Equal => return Ok(()),
-            std::cmp::Ordering::Less => format!("it is truncated: {}, but {found} follow", promise()),
+            std::cmp::Ordering::Less => {
+                format!("it is truncated: {}, but {found} follow", promise())
+            }
             std::cmp::Ordering::Greater => format!("{}, but more follow the header", promise()),
         };
         Err(Error::file(self.path, reason))
