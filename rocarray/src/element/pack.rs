@@ -22,6 +22,15 @@ impl Packer {
         self.bytes = offset + size;
     }
 
+    /// Appends leaves of 8 bytes.
+    #[inline]
+    pub(crate) fn wide_leaves<const N: usize>(&mut self, leaves: [u64; N]) {
+        for leaf in &leaves {
+            self.words.push(*leaf);
+        }
+        self.bytes = 8 * self.words.len();
+    }
+
     #[inline]
     pub(crate) fn as_words(&self) -> &[u64] {
         &self.words

@@ -59,7 +59,7 @@ impl Grid {
     /// Checks what does not depend on a device.
     #[inline]
     pub(crate) fn geometry(self, kernel: &str) -> Result<Geometry> {
-        let axes = |Dim3 { x, y, z }| [x, y, z].map(|len| len as u64);
+        let axes = |Dim3 { x, y, z }| [x as u64, y as u64, z as u64];
         let (count, covering) = (axes(self.extent.count), self.extent.covering);
         let refuse = |reason| Err(Error::invalid(format!("cannot launch kernel `{kernel}`: {reason}")));
         let size = self.size.map_or([1; 3], axes);
@@ -67,11 +67,12 @@ impl Grid {
             return refuse(format!("no group has the size {size:?}"));
         }
         let groups = if covering { [0, 1, 2].map(|axis| count[axis].div_ceil(size[axis])) } else { count };
-        if !groups.contains(&0) && groups.iter().chain(&size).try_fold(1, |n: u64, &len| n.checked_mul(len)).is_none() {
+        let product = |[x, y, z]: [u64; 3]| x.checked_mul(y)?.checked_mul(z);
+        if product(groups).and_then(|n| n.checked_mul(product(size)?)).is_none() && !groups.contains(&0) {
             return refuse(format!("{groups:?} times {size:?} work-items overflows 64 bits"));
         }
         Ok(match self.size {
-            Some(_) => Geometry::Groups { groups, size: size.map(|len| len as u32), covering },
+            Some(_) => Geometry::Groups { groups, size: [size[0] as u32, size[1] as u32, size[2] as u32], covering },
             None => Geometry::Items(count),
         })
     }
@@ -118,12 +119,13 @@ const ROW: u64 = 64;
 
 /// The groups for `threads`, of at most `bound` threads each.
 pub(super) fn group_size(threads: [u64; 3], bound: u32) -> [u32; 3] {
-    let fit = |threads: u64, room: u64| threads.min(room).next_power_of_two().min(room);
-    let bound = 1 << bound.ilog2();
-    let x = fit(threads[0], ROW.min(bound));
-    let y = fit(threads[1], bound / x);
-    let z = fit(threads[2], (bound / x / y).min(ROW));
-    [fit(threads[0], bound / y / z), y, z].map(|len| len as u32)
+    // Each of these is a logarithm to base 2.
+    let fit = |threads: u64, room: u32| threads.min(1 << room).next_power_of_two().ilog2();
+    let (bound, row) = (bound.ilog2(), ROW.ilog2());
+    let x = fit(threads[0], row.min(bound));
+    let y = fit(threads[1], bound - x);
+    let z = fit(threads[2], (bound - x - y).min(row));
+    [1 << fit(threads[0], bound - y - z), 1 << y, 1 << z]
 }
 
 /// `bound`, or less if groups of that size would leave some of the device's units without work.

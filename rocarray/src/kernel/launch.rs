@@ -56,7 +56,7 @@ pub struct Launch<'a> {
 #[inline]
 pub unsafe fn begin_launch<'a>(definition: &'static Definition, describe: fn() -> Function, cpu: Entry) -> Launch<'a> {
     let mut packer = Packer::default();
-    (0..HEADER_WORDS).for_each(|_| packer.leaf(0, 8));
+    packer.wide_leaves([0; HEADER_WORDS]);
     let (reads, writes, writable) = Default::default();
     Launch { definition, describe, cpu, packer, reads, writes, writable, longest: 0, misfit: None, stream: None, shared_len: None, trial: false }
 }
@@ -80,23 +80,22 @@ impl<'a> Launch<'a> {
     }
 
     fn add_array(&mut self, name: &str, array: RawView<'a>, size: usize, rank: Option<usize>, writable: bool) {
-        let (RawView { shape, strides, .. }, len) = (array, array.len() as u64);
-        self.packer.leaf(array.address(size), 8);
-        let misfit = match rank {
+        let (address, len) = (array.address(size), array.len() as u64);
+        let fits = match rank {
             None => {
-                self.packer.leaf(len, 8);
-                (!array.is_contiguous()).then(|| format!(
-                    "`{name}` is a slice, but its argument, of shape {shape:?} and strides {strides:?}, is not \
-                     contiguous; take a `View` or `ViewMut`, or pass a copy"
-                ))
+                self.packer.wide_leaves([address, len]);
+                array.is_contiguous()
             }
             Some(rank) => {
-                shape.iter().for_each(|&len| self.packer.leaf(len as u64, 8));
-                strides.iter().for_each(|&stride| self.packer.leaf(stride as u64, 8));
-                (shape.len() != rank).then(|| format!("`{name}` has rank {rank}, but its argument has shape {shape:?}"))
+                self.packer.wide_leaves([address]);
+                array.shape.iter().for_each(|&len| self.packer.wide_leaves([len as u64]));
+                array.strides.iter().for_each(|&stride| self.packer.wide_leaves([stride as u64]));
+                array.shape.len() == rank
             }
         };
-        self.misfit = self.misfit.take().or(misfit);
+        if !fits {
+            self.misfit.get_or_insert_with(|| misfit(name, array, rank));
+        }
         self.longest = self.longest.max(len);
         self.writable.push(writable);
         if writable { &mut self.writes } else { &mut self.reads }.push(array.buffer);
@@ -260,16 +259,16 @@ impl<'a> Launch<'a> {
             return self.run_on_cpu(&self.work(geometry, location), instance, device.limits().wave_size);
         }
         let variant = request.variant(&device)?;
-        let mut packer = std::mem::take(&mut self.packer);
-        let work = self.work(geometry, location);
+        let Self { packer, reads, writes, stream, longest, .. } = self;
+        let work = Work { stream: *stream, reads, writes, location, geometry, longest: *longest };
         let (Geometry::Groups { groups, size, .. }, None) = (geometry, variant.shape.axes) else {
             return cover(&device, variant, &work, items, packer);
         };
-        packer.leaf(shared_len as u64, 8);
+        packer.wide_leaves([shared_len as u64]);
         // SAFETY: the arguments are those of the kernel's parameters, followed by the tail that its
         // shape expects. The variant checks every access that was not proved for these arguments,
         // and it writes only to the arrays in `work.writes`.
-        unsafe { variant.kernel.launch(&work, groups.map(|n| n as u32), size, instance.shared.bytes(shared_len).1, packer.words()) }
+        unsafe { variant.kernel.launch(&work, narrow(groups), size, instance.shared.bytes(shared_len).1, packer.words()) }
     }
 
     fn run_on_cpu(&self, work: &Work<'_>, instance: &Instance, wave_size: usize) -> Result<()> {
@@ -285,29 +284,51 @@ impl<'a> Launch<'a> {
     }
 }
 
+#[cold]
+fn misfit(name: &str, RawView { shape, strides, .. }: RawView<'_>, rank: Option<usize>) -> String {
+    match rank {
+        Some(rank) => format!("`{name}` has rank {rank}, but its argument has shape {shape:?}"),
+        None => format!(
+            "`{name}` is a slice, but its argument, of shape {shape:?} and strides {strides:?}, is not \
+             contiguous; take a `View` or `ViewMut`, or pass a copy"
+        ),
+    }
+}
+
 /// The most words that a launch adds to the arguments.
 const TAIL_WORDS: usize = 6;
 
 /// Runs a count launch, in several parts if it exceeds the device's grid.
 #[inline]
-fn cover(device: &Device, variant: Variant, work: &Work<'_>, items: [u64; 3], mut packer: Packer) -> Result<()> {
+fn cover(device: &Device, variant: Variant, work: &Work<'_>, items: [u64; 3], packer: &mut Packer) -> Result<()> {
     let Variant { kernel, shape, .. } = variant;
     let size = shape.size.unwrap_or_else(|| grid::group_size(items, grid::spread(items, shape.bound, device)));
     let span = [u64::from(size[0]) * variant.items, size[1].into(), size[2].into()];
+    packer.wide_leaves(items);
+    if !shape.wide {
+        let along = |axis: usize| (items[axis] as u32).div_ceil(span[axis] as u32);
+        // SAFETY: as in `Launch::run`. The kernel ends the work-items beyond `items` itself.
+        return unsafe { kernel.launch(work, [along(0), along(1), along(2)], size, 0, packer.words()) };
+    }
     let limits = device.limits();
     let most = |axis: usize| (limits.grid_dims[axis] as u64).min(limits.items_per_axis / u64::from(size[axis]));
-    items.into_iter().chain([0; 3]).for_each(|word| packer.leaf(word, 8));
+    packer.wide_leaves([0; 3]);
     let (words, mut origin) = (packer.words(), [0; 3]);
     loop {
         let groups = [0, 1, 2].map(|axis| (items[axis] - origin[axis]).div_ceil(span[axis]).min(most(axis)));
         let tail = words.len() - origin.len();
         words[tail..].copy_from_slice(&origin);
-        // SAFETY: as in `Launch::run`. The kernel ends the work-items beyond `items` itself, and a
-        // launch that needs a second part has a wide shape, which heeds the origin.
-        unsafe { kernel.launch(work, groups.map(|n| n as u32), size, 0, words) }?;
+        // SAFETY: as above, and a wide shape heeds the origin.
+        unsafe { kernel.launch(work, narrow(groups), size, 0, words) }?;
         let next = |axis: usize| origin[axis].saturating_add(groups[axis] * span[axis]);
         let Some(axis) = (0..3).find(|&axis| next(axis) < items[axis]) else { return Ok(()) };
         origin[axis] = next(axis);
         origin[..axis].fill(0);
     }
+}
+
+/// Group counts that are within a device's limits.
+#[inline]
+fn narrow([x, y, z]: [u64; 3]) -> [u32; 3] {
+    [x as u32, y as u32, z as u32]
 }

@@ -10,8 +10,8 @@ use crate::runtime::HEADER_WORDS;
 /// The part of a launch that any code for it depends on.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Shape {
-    /// For a count launch, how many axes it has. Its arguments end with its work-items and its
-    /// origin on each axis; those of any other launch end with the length of its shared slices.
+    /// For a count launch, how many axes it has. Its arguments end with its work-items and, if it
+    /// is wide, its origin; those of any other launch end with the length of its shared slices.
     pub axes: Option<usize>,
     pub size: Option<[u32; 3]>,
     /// The largest group, where `size` is left to the launch.
@@ -89,12 +89,16 @@ impl Emitter<'_> {
         let program = self.program;
         let leaves = program.arguments.iter().enumerate();
         let leaves: String = leaves.map(|(leaf, a)| format!("    {} a{leaf};\n", self.types.stored(program.ty(a.temp)))).collect();
-        let tail = if shape.axes.is_some() { "items[3], origin[3]" } else { "shared_len" };
+        let (tail, tail_words) = match (shape.axes, shape.wide) {
+            (Some(_), true) => ("items[3], origin[3]", 6),
+            (Some(_), false) => ("items[3]", 3),
+            (None, _) => ("shared_len", 1),
+        };
         self.globals += &format!("struct Arguments {{\n    roc::Header header;\n{leaves}    u64 {tail};\n}};\n");
         let packed = program.arguments.last().map_or(8 * HEADER_WORDS, |last| (last.offset + last.size).next_multiple_of(8));
         let offsets = program.arguments.iter().enumerate();
         let offsets: String = offsets.map(|(leaf, a)| format!(" && ROC_OFFSET(Arguments, a{leaf}) == {}", a.offset)).collect();
-        let size = packed + 8 * if shape.axes.is_some() { 6 } else { 1 };
+        let size = packed + 8 * tail_words;
         self.globals += &format!("static_assert(sizeof(Arguments) == {size}{offsets}, \"the host packs otherwise\");\n");
         self.declarations += "    const roc::Header& header = a.header;\n";
     }
