@@ -115,6 +115,23 @@ fn atomics_lose_no_update() -> Result<()> {
     })
 }
 
+#[test]
+fn a_fused_expression_is_right() -> Result<()> {
+    compare(|| {
+        // Every value is a small integer, so contraction and the order of a sum change nothing.
+        let x = (&numbers(37 * 60)? % 16).cast::<f32>().eval()?.reshape([37, 60])?;
+        let fused = (&x * &x + 2.0 * &x.slice(s![3, ..])?).eval()?;
+        let columns = fused.sum_axis(0).eval()?.to_vec()?;
+        Ok((
+            fused.to_vec()?,
+            fused.sum()?,
+            fused.argmax()?,
+            columns,
+            (&fused.t() - 1.0).eval()?.to_vec()?,
+        ))
+    })
+}
+
 /// For a program with no other check than the comparison.
 fn compare<T: PartialEq + Debug>(program: impl Fn() -> Result<T>) -> Result<()> {
     if has("gpu") { agrees_with_the_cpu(program).map(drop) } else { Ok(()) }

@@ -1,16 +1,20 @@
 //! Instructions that must be in hipRTC's output.
 
 use std::sync::Arc;
+use std::{fs, io};
 
 use rocarray::prelude::*;
+use rocarray::source::Program;
 use rocarray::system::Vendor;
 use rocarray::{CodeObject, Result, Target};
-use rocarray_tests::{found, require};
+use rocarray_tests::{Child, TempDir, found, require};
 
 use crate::saxpy;
 
 const TARGETS: [&str; 9] =
     ["gfx900", "gfx906", "gfx908", "gfx90a", "gfx942", "gfx1030", "gfx1100", "gfx1151", "gfx1201"];
+
+const WIDE_LOADS: &[&str] = &["global_load_dwordx4", "global_load_b128"];
 
 /// Gives `check` the instructions that `compile` makes for each target that this ROCm knows.
 fn for_each_target(
@@ -19,8 +23,7 @@ fn for_each_target(
 ) {
     require!("hiprtc");
     let known = Vendor::Amd.architectures().unwrap();
-    for name in TARGETS.into_iter().filter(|name| found("hiprtc", known.iter().any(|k| k == name)))
-    {
+    for name in TARGETS.into_iter().filter(|name| found("rocm6", known.iter().any(|k| k == name))) {
         let code = compile(&Target::new(name).unwrap()).unwrap();
         let listing = code.disassemble(&code.kernels().unwrap()[0].name).unwrap();
         check(name, &listing.instructions.into_iter().map(|i| i.text).collect::<Vec<_>>());
@@ -40,10 +43,33 @@ fn saxpy_moves_sixteen_bytes_at_a_time() {
     let n = 1 << 20;
     let compile = |target: &Target| saxpy(2.0, &zeros(n)?, &mut zeros(n)?).compile(n, target);
     for_each_target(compile, |target, code| {
-        let loads = count(code, &["global_load_dwordx4", "global_load_b128"]);
+        let loads = count(code, WIDE_LOADS);
         let stores = count(code, &["global_store_dwordx4", "global_store_b128"]);
         assert!(loads >= 2 && stores >= 1, "{target}: {code:#?}");
     });
+}
+
+#[test]
+fn array_expressions_move_sixteen_bytes_at_a_time() {
+    require!("gpu", "hiprtc");
+    let child = Child::of(|| {
+        let x = RocArray::<f32>::zeros(1 << 16).unwrap();
+        (&x * &x + 1.0).eval().unwrap().sum().unwrap();
+    });
+    let (Some(child), folder) = (child, TempDir::new()) else { return };
+    child.env("ROCARRAY_DUMP_DIR", folder.path()).passes();
+    let read = |entry: io::Result<fs::DirEntry>| fs::read_to_string(entry.unwrap().path()).unwrap();
+    let sources: Vec<_> = fs::read_dir(folder.path()).unwrap().map(read).collect();
+    assert_eq!(sources.len(), 2);
+    for source in sources {
+        let program = Program::new("dumped.hip", source);
+        let compile = |target: &Target| {
+            program.clone().define("ROC_WAVE_SIZE", target.wave_size()).compile(target)
+        };
+        for_each_target(compile, |target, code| {
+            assert!(count(code, WIDE_LOADS) > 0, "{target}: {code:#?}")
+        });
+    }
 }
 
 #[roc_kernel]

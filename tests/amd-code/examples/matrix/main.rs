@@ -25,7 +25,8 @@ const WORKER: &str = "--worker";
 struct Findings {
     compiled: usize,
     broken: usize,
-    most_added_registers: usize,
+    /// The vector registers that the fault path adds, for each code object that has one.
+    added_registers: Vec<usize>,
     /// By kernel and target, the most registers and the least occupancy among its variants.
     library: BTreeMap<String, BTreeMap<String, (usize, usize)>>,
 }
@@ -49,18 +50,19 @@ fn main() -> Result<ExitCode> {
         workers.into_iter().try_for_each(|worker| worker.join().expect("no panic"))
     })?;
 
-    let Findings { compiled, broken, most_added_registers, library } =
-        findings.into_inner().unwrap();
+    let Findings { compiled, broken, added_registers, library } = findings.into_inner().unwrap();
     println!("| Kernel | {} |\n|---|{}", names.join(" | "), "---|".repeat(names.len()));
     for (kernel, by_target) in library {
         let cell = |name| by_target.get(name).map_or("".into(), |(r, o)| format!("{r}, {o}%"));
         println!("| `{kernel}` | {} |", names.iter().map(cell).collect::<Vec<_>>().join(" | "));
     }
+    let most = added_registers.iter().max().ok_or("no kernel was found to have a fault path")?;
     println!(
         "\n{count} sources, {compiled} code objects, {broken} broken rules; \
-         reports add at most {most_added_registers} vector registers"
+         the fault path of {} adds at most {most} vector registers",
+        added_registers.len()
     );
-    Ok(if compiled > 0 && broken == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(ExitCode::from(u8::from(broken > 0)))
 }
 
 fn usage() -> Box<dyn std::error::Error + Send + Sync> {
@@ -86,11 +88,8 @@ fn direct_worker(
             let mut findings = findings.lock().unwrap();
             match answer.split('\t').collect::<Vec<_>>()[..] {
                 ["done"] => break,
-                ["compiled", added] => {
-                    findings.compiled += 1;
-                    findings.most_added_registers =
-                        findings.most_added_registers.max(added.parse()?);
-                }
+                ["compiled"] => findings.compiled += 1,
+                ["reports", added] => findings.added_registers.push(added.parse()?),
                 ["library", kernel, target, registers, occupancy] => {
                     let by_target = findings.library.entry(kernel.into()).or_default();
                     let worst = by_target.entry(target.into()).or_insert((0, 100));

@@ -28,12 +28,19 @@ pub fn packed_bytes(source: &str) -> Result<usize> {
     Ok(rest.split(|c: char| !c.is_ascii_digit()).next().unwrap_or_default().parse()?)
 }
 
-/// The same kernel with its checks, but with failing work-items that only return. `None` if it
-/// cannot fail.
-pub fn without_reports(source: &str) -> Result<Option<String>> {
+impl Compiled {
+    /// Whether it has the 64-bit atomic addition with which a failing work-item claims a record.
+    pub fn may_report(&self) -> bool {
+        let claims =
+            |text: &String| text.contains("_atomic_add_x2") || text.contains("_atomic_add_u64");
+        self.instructions.iter().any(claims)
+    }
+}
+
+/// The same kernel with its checks, but with failing work-items that only return.
+pub fn without_reports(source: &str) -> Result<String> {
     let (before, after) = source.split_once(" void fault(").ok_or("the prelude has no `fault`")?;
-    let silent = || format!("{before} void fault({}", after.replacen('{', "{ return;", 1));
-    Ok(after.contains("fault(").then(silent))
+    Ok(format!("{before} void fault({}", after.replacen('{', "{ return;", 1)))
 }
 
 /// The rules that a kernel breaks.
@@ -102,7 +109,6 @@ mod tests {
     fn only_the_report_is_removed() {
         let source = "inline void fault(int) { a(); } void k() { fault(1); }";
         let silent = "inline void fault(int) { return; a(); } void k() { fault(1); }";
-        assert_eq!(without_reports(source).unwrap().as_deref(), Some(silent));
-        assert_eq!(without_reports("inline void fault(int) {} void k() {}").unwrap(), None);
+        assert_eq!(without_reports(source).unwrap(), silent);
     }
 }

@@ -63,15 +63,18 @@ impl Worker {
         let kernel = Compiled { resources, instructions };
         let (resources, library) = (&kernel.resources, rules::is_library(&recipe.source));
         let mut broken = rules::broken(&kernel, rules::packed_bytes(&recipe.source)?, library);
-        let mut added = 0;
-        if let Some(source) = rules::without_reports(&recipe.source)? {
-            let (_, silent) = self.compile(recipe, &source, target)?;
-            added = resources.vector_registers.saturating_sub(silent.vector_registers);
+        if kernel.may_report() {
+            let (_, silent) =
+                self.compile(recipe, &rules::without_reports(&recipe.source)?, target)?;
+            println!(
+                "reports\t{}",
+                resources.vector_registers.saturating_sub(silent.vector_registers)
+            );
             broken.extend(rules::broken_by_reports(resources, &silent));
         }
         let KernelResources { name, vector_registers, max_group_size, .. } = resources;
         broken.iter().for_each(|rule| println!("broken\t{target}: `{name}`: {rule}"));
-        println!("compiled\t{added}");
+        println!("compiled");
         if library {
             let occupancy =
                 resources.occupancy(target, *max_group_size, 0).ok_or("unknown target")?;
