@@ -21,8 +21,6 @@ pub(crate) struct Crash {
 }
 
 impl Task {
-    const ALL: [Self; 2] = [Self::Compile, Self::Disassemble];
-
     fn serve(self, request: &[u8]) -> Option<Vec<u8>> {
         match self {
             Self::Compile => super::Job::serve(request),
@@ -31,13 +29,14 @@ impl Task {
     }
 }
 
-/// A child's answer to `request`; `None` where no child can be started.
-pub(crate) fn run(task: Task, request: &[u8]) -> Option<Result<Vec<u8>, Crash>> {
+/// A child's answer to `request`, or this process's where no child can be started.
+pub(crate) fn run(task: Task, request: &[u8]) -> Result<Vec<u8>, Crash> {
     #[cfg(target_os = "linux")]
-    let outcome = linux::run(task, request);
-    #[cfg(not(target_os = "linux"))]
-    let outcome = Err::<_, std::io::Error>(std::io::ErrorKind::Unsupported.into());
-    outcome.inspect_err(|error| tracing::warn!(%error, "no child process; using this one")).ok()
+    match linux::run(task, request) {
+        Ok(outcome) => return outcome,
+        Err(error) => tracing::warn!(%error, "no child process; using this one"),
+    }
+    Ok(task.serve(request).unwrap_or_default())
 }
 
 #[cfg(target_os = "linux")]
@@ -58,6 +57,8 @@ mod linux {
     /// Holds this crate's version, since a program may link two versions, each with its own hook.
     const ROLE: &str = "ROCARRAY_COMPILE_CHILD";
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+    /// By the number that a request starts with.
+    const TASKS: [Task; 2] = [Task::Compile, Task::Disassemble];
     const GREETING: &[u8; 8] = b"rocarray";
     const GREETING_TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -93,8 +94,7 @@ mod linux {
         socket.write_all(GREETING)?;
         let mut request = Vec::new();
         socket.read_to_end(&mut request)?;
-        let serve =
-            |(&task, request): (&u8, &[u8])| Task::ALL.get(usize::from(task))?.serve(request);
+        let serve = |(&task, request): (&u8, &[u8])| TASKS.get(usize::from(task))?.serve(request);
         let answer = request.split_first().and_then(serve).ok_or(io::ErrorKind::InvalidData)?;
         // The length tells a whole answer from the start of one.
         socket.write_all(&Writer::default().bytes(answer).0)

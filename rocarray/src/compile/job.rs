@@ -91,13 +91,9 @@ impl Job {
     }
 
     fn compile_in_child(&self) -> Result<Output> {
-        match child::run(Task::Compile, &self.encode().0) {
-            Some(Ok(answer)) => Ok(Output::decode(&answer).unwrap_or_default()),
-            Some(Err(crash)) => {
-                Err(CompileError::crashed(self, &crash.status, crash.printed).into())
-            }
-            None => rtc::compile(self),
-        }
+        let answer = child::run(Task::Compile, &self.encode().0)
+            .map_err(|crash| CompileError::crashed(self, &crash.status, crash.printed))?;
+        Ok(Output::decode(&answer).unwrap_or_default())
     }
 
     /// The child's side of [`compile_in_child`](Self::compile_in_child).

@@ -168,12 +168,11 @@ impl Compiler {
 /// # Safety
 /// `text` must be null or a C string.
 unsafe fn owned(text: Text) -> String {
-    // SAFETY: the caller vouches for the pointer.
     if text.is_null() {
-        String::new()
-    } else {
-        unsafe { CStr::from_ptr(text) }.to_string_lossy().into()
+        return String::new();
     }
+    // SAFETY: the caller vouches for the pointer.
+    unsafe { CStr::from_ptr(text) }.to_string_lossy().into()
 }
 
 /// # Safety

@@ -12,14 +12,14 @@ use crate::compile::wire::{Reader, Writer};
 use crate::{CodeObject, Error, Result, Target, libraries};
 
 pub(super) fn decode(code: &CodeObject, symbol: &str) -> Result<Vec<Decoded>> {
-    let here = || decode_here(code.bytes(), code.target(), symbol);
     if code.source().is_some() {
-        return here();
+        return decode_here(code.bytes(), code.target(), symbol);
     }
+    libraries::rocm::installation()?;
     // LLVM's readers can crash on bytes that no compiler wrote.
     let mut request = Writer::default();
     request.bytes(code.bytes()).bytes(code.target().to_string()).bytes(symbol);
-    let Some(answer) = child::run(Task::Disassemble, &request.0) else { return here() };
+    let answer = child::run(Task::Disassemble, &request.0);
     let failed = |reason: String| Malformed(reason).in_file("the code object");
     let answer = answer
         .map_err(|crash| failed(format!("it crashed the disassembler ({})", crash.status)))?;
