@@ -63,6 +63,8 @@ fn later_versions_and_other_writers_spellings_load() -> Result<()> {
         let header = r#"{"shape":(2,),"fortran_order":False,"descr":"u1"}"#;
         assert_eq!(load::<u8>(&raw(version, header, &[4, 5]))?.to_vec()?, [4, 5]);
     }
+    let python_2 = file("'|u1'", "False", "(1L, 2L)", &[4, 5]);
+    assert_eq!(load::<u8>(&python_2)?.shape(), [1, 2]);
     Ok(())
 }
 

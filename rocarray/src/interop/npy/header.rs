@@ -68,6 +68,12 @@ pub(super) fn read(file: &mut dyn Read, wanted: Number) -> Result<Contents, Stri
     if bytes[start..].iter().filter(|byte| b"([{".contains(byte)).count() > MAX_BRACKETS {
         return Err(records());
     }
+    // Python 2 wrote lengths such as `3L`.
+    for at in start + 1..bytes.len() {
+        if bytes[at] == b'L' && bytes[at - 1].is_ascii_digit() {
+            bytes[at] = b' ';
+        }
+    }
     let header = Header::from_reader(&mut &bytes[..]).map_err(|error| error.to_string())?;
     let name = header.type_descriptor.as_string().ok_or_else(records)?;
     let bare = name.strip_prefix(['<', '>', '|', '=']).unwrap_or(name);
