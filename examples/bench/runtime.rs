@@ -1,5 +1,6 @@
 //! The runtime's own costs: allocation, copies, launches, start-up and graphs.
 
+use std::hint::black_box;
 use std::process::{Command, ExitCode};
 use std::time::Instant;
 
@@ -85,7 +86,8 @@ fn graph(bench: &mut Bench) -> Result {
         10,
         [&mut replay, &mut || Ok(chain(&mut u, &mut v).and_then(|()| synchronize())?)],
     )?;
-    bench.ratio("100 kernels, to their end", a, "launches", b, Goal::AtMost(0.5));
+    bench.ratio("100 kernels, to their end", a, "launches", b, Goal::None);
+    bench.figure("speed-up of a replay", b / a, "x", Goal::AtLeast(2.0));
     let [a, b] = bench.host_times(
         101,
         1,
@@ -148,11 +150,11 @@ fn allocate(bench: &mut Bench) -> Result {
     for (name, bytes) in [("4 KiB", 4 << 10), ("1 MiB", 1 << 20), ("64 MiB", 64 << 20)] {
         let before = pool.stats();
         // SAFETY: the array is never read.
-        let mut ours = || Ok(drop(std::hint::black_box(unsafe { RocArray::<u8>::uninit(bytes) }?)));
+        let mut ours = || Ok(unsafe { RocArray::<u8>::uninit(bytes) }.map(black_box).map(drop)?);
         let [ours] = bench.host_times(21, 1000, [&mut ours])?;
         let [theirs] = bench.host_times(21, 10, [&mut || raw.allocate_and_free(bytes)])?;
         let [zeros] =
-            bench.host_times(21, 100, [&mut || Ok(drop(RocArray::<u8>::zeros(bytes)?))])?;
+            bench.host_times(21, 100, [&mut || Ok(RocArray::<u8>::zeros(bytes).map(drop)?)])?;
         let after = pool.stats();
         verify(after.in_use == before.in_use, "the pool got its memory back")?;
         verify(after.driver_allocations <= before.driver_allocations + 1, "the pool was warm")?;
@@ -193,7 +195,7 @@ fn transfer(bench: &mut Bench) -> Result {
 
     // The driver's copy from pageable memory is the call that PyTorch makes.
     verify(RocArray::from(&data).to_vec()? == data, "a pageable round trip")?;
-    let mut upload = || Ok(drop(RocArray::from(&data)));
+    let mut upload = || Ok(RocArray::from_slice(&data).map(drop)?);
     let [ours, theirs] =
         bench.host_times(5, 1, [&mut upload, &mut || copy(device, data.as_ptr() as u64)])?;
     bench.ratio("RocArray::from", ours, "driver, pageable", theirs, Goal::AtMost(1.0));

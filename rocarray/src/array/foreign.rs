@@ -4,7 +4,7 @@ use super::dims::{IntoDims, checked_len};
 use super::host::check_bools;
 use super::transfer::bool_offsets;
 use crate::kernel::arrays::{AsArray, AsArrayMut};
-use crate::runtime::{Buffer, call_foreign};
+use crate::runtime::{Buffer, call_foreign, host_vec};
 use crate::{Device, Element, Error, Result, RocArray, Stream};
 use std::ffi::c_void;
 use std::{fmt, ptr};
@@ -131,9 +131,7 @@ impl<T: Element> RocArray<T> {
         let buffer =
             unsafe { Buffer::foreign(device, address, len * size_of::<T>(), Box::new(owner)) };
         if !bool_offsets(&T::ty()).is_empty() {
-            let mut copy = Vec::<T>::new();
-            copy.try_reserve_exact(len)
-                .map_err(|_| Device::cpu().pool().exhausted(buffer.len()))?;
+            let mut copy = host_vec::<T>(len)?;
             // SAFETY: the copy has room for the elements, and is only ever read as bytes.
             unsafe {
                 buffer.download(0, copy.as_mut_ptr().cast(), buffer.len())?;

@@ -3,7 +3,7 @@
 use super::dims::{IntoDims, checked_len};
 use super::transfer::bool_offsets;
 use crate::kernel::arrays::{AsArray, AsArrayMut, RawView};
-use crate::runtime::Buffer;
+use crate::runtime::{Buffer, host_vec};
 use crate::{Device, Element, Error, Result, RocArray};
 use std::marker::PhantomData;
 use std::{fmt, ptr, slice};
@@ -71,9 +71,11 @@ impl<T: Element> PinnedArray<T> {
     pub fn into_vec(mut self) -> Result<Vec<T>> {
         self.as_mut_slice()?;
         let Self { buffer, len, element } = self;
-        buffer
-            .into_registered()
-            .or_else(|buffer| Ok(Self { buffer, len, element }.as_slice()?.to_vec()))
+        buffer.into_registered().or_else(|buffer| {
+            let mut copy = host_vec(len)?;
+            copy.extend_from_slice(Self { buffer, len, element }.as_slice()?);
+            Ok(copy)
+        })
     }
 
     /// The number of elements.
@@ -134,7 +136,7 @@ impl<T: Element> PinnedArray<T> {
     }
 }
 
-pub(super) fn check_contiguous(operation: &str, view: &RawView<'_>) -> Result<()> {
+fn check_contiguous(operation: &str, view: &RawView<'_>) -> Result<()> {
     if view.is_contiguous() {
         return Ok(());
     }

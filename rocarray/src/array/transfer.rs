@@ -3,7 +3,7 @@
 use super::expr::op::size_of_type;
 use super::{ArrayView, ArrayViewMut, Operand, RocArray};
 use crate::element::{Scalar, Type};
-use crate::runtime::Buffer;
+use crate::runtime::{Buffer, host_vec};
 use crate::{Device, Element, Error, Result};
 use std::mem::MaybeUninit;
 
@@ -73,10 +73,7 @@ fn check_same_len(operation: &str, shape: &[usize], host_len: usize) -> Result<(
 
 #[track_caller]
 pub(super) fn to_vec<T: Element>(view: &ArrayView<'_, T>) -> Result<Vec<T>> {
-    let (mut host, len) = (Vec::new(), view.len());
-    host.try_reserve_exact(len).map_err(|_| {
-        Error::invalid(format!("cannot allocate {} bytes of host memory", len * size_of::<T>()))
-    })?;
+    let (mut host, len) = (host_vec(view.len())?, view.len());
     if !view.is_contiguous() {
         drop(host);
         return view.into_expr().to_vec();

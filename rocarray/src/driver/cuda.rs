@@ -264,13 +264,8 @@ impl Driver for CudaGpu {
         })
     }
 
-    unsafe fn launch(
-        &self,
-        stream: Handle,
-        function: Handle,
-        dispatch: &Dispatch,
-        parameters: *mut *mut c_void,
-    ) -> Result<()> {
+    unsafe fn launch(&self, stream: Handle, call: Call) -> Result<()> {
+        let Call { function, dispatch, parameters } = call;
         let Dispatch { groups: [gx, gy, gz], size: [x, y, z], shared_bytes } = *dispatch;
         call!(self.cuLaunchKernel(
             function.0,
@@ -291,14 +286,8 @@ impl Driver for CudaGpu {
         output(|graph| call!(self.cuGraphCreate(graph, 0))).map(Handle)
     }
 
-    unsafe fn add_node(
-        &self,
-        graph: Handle,
-        after: Option<Handle>,
-        function: Handle,
-        dispatch: &Dispatch,
-        parameters: *mut *mut c_void,
-    ) -> Result<Handle> {
+    unsafe fn add_node(&self, graph: Handle, after: Option<Handle>, call: Call) -> Result<Handle> {
+        let Call { function, dispatch, parameters } = call;
         let Dispatch { groups, size, shared_bytes } = *dispatch;
         let node = CUDA_KERNEL_NODE_PARAMS_v1 {
             func: function.0,

@@ -5,7 +5,7 @@ use std::ptr;
 
 use smallvec::SmallVec;
 
-use super::{Dispatch, FunctionLimits, Gpu, Handle, MemoryKind};
+use super::{Call, Dispatch, FunctionLimits, Gpu, Handle, MemoryKind};
 use crate::Result;
 
 /// A destructor has nobody to tell, and a device that is lost fails its next call anyway.
@@ -116,8 +116,8 @@ impl Stream {
         offsets: &[usize],
     ) -> Result<()> {
         // SAFETY: the caller vouches for the launch, and the driver copies the parameters.
-        let launch = |list: *mut *mut c_void| unsafe {
-            self.gpu.launch(self.handle, function.handle, dispatch, list)
+        let launch = |parameters: *mut *mut c_void| unsafe {
+            self.gpu.launch(self.handle, Call { function: function.handle, dispatch, parameters })
         };
         match offsets {
             [0] => launch(&mut arguments.as_ptr().cast_mut().cast()),
@@ -223,11 +223,10 @@ impl Graph {
         let mut last = None;
         for (function, dispatch, arguments, offsets) in launches {
             let mut parameters = pointers(arguments, offsets);
-            let parameters = parameters.as_mut_ptr();
+            let call =
+                Call { function: function.handle, dispatch, parameters: parameters.as_mut_ptr() };
             // SAFETY: the caller vouches for the launch, and the driver copies the parameters.
-            last = Some(unsafe {
-                gpu.add_node(nodes.1, last, function.handle, dispatch, parameters)
-            }?);
+            last = Some(unsafe { gpu.add_node(nodes.1, last, call) }?);
         }
         // SAFETY: the graph is alive, and this device's.
         let executable = unsafe { gpu.instantiate(nodes.1) }?;

@@ -274,13 +274,8 @@ impl Driver for HipGpu {
         })
     }
 
-    unsafe fn launch(
-        &self,
-        stream: Handle,
-        function: Handle,
-        dispatch: &Dispatch,
-        parameters: *mut *mut c_void,
-    ) -> Result<()> {
+    unsafe fn launch(&self, stream: Handle, call: Call) -> Result<()> {
+        let Call { function, dispatch, parameters } = call;
         let Dispatch { groups: [gx, gy, gz], size: [x, y, z], shared_bytes } = *dispatch;
         call!(self.hipModuleLaunchKernel(
             function.0,
@@ -301,14 +296,8 @@ impl Driver for HipGpu {
         output(|graph| call!(self.hipGraphCreate(graph, 0))).map(Handle)
     }
 
-    unsafe fn add_node(
-        &self,
-        graph: Handle,
-        after: Option<Handle>,
-        function: Handle,
-        dispatch: &Dispatch,
-        parameters: *mut *mut c_void,
-    ) -> Result<Handle> {
+    unsafe fn add_node(&self, graph: Handle, after: Option<Handle>, call: Call) -> Result<Handle> {
+        let Call { function, dispatch, parameters } = call;
         let dim3 = |[x, y, z]: [u32; 3]| dim3 { x, y, z };
         let node = hipKernelNodeParams {
             blockDim: dim3(dispatch.size),

@@ -89,6 +89,13 @@ pub(crate) struct Dispatch {
     pub shared_bytes: u32,
 }
 
+/// A function, a geometry, and a pointer to each of the function's parameters.
+pub(crate) struct Call<'a> {
+    function: Handle,
+    dispatch: &'a Dispatch,
+    parameters: *mut *mut c_void,
+}
+
 /// What one compiled function needs of a group.
 #[derive(Clone, Copy)]
 pub(crate) struct FunctionLimits {
@@ -151,24 +158,10 @@ pub(crate) trait Driver: Send + Sync {
         size: c_int,
         shared_bytes: usize,
     ) -> Result<c_int>;
-    /// `parameters` has a pointer to each of the function's parameters.
-    unsafe fn launch(
-        &self,
-        stream: Handle,
-        function: Handle,
-        dispatch: &Dispatch,
-        parameters: *mut *mut c_void,
-    ) -> Result<()>;
+    unsafe fn launch(&self, stream: Handle, call: Call) -> Result<()>;
 
     fn create_graph(&self) -> Result<Handle>;
-    unsafe fn add_node(
-        &self,
-        graph: Handle,
-        after: Option<Handle>,
-        function: Handle,
-        dispatch: &Dispatch,
-        parameters: *mut *mut c_void,
-    ) -> Result<Handle>;
+    unsafe fn add_node(&self, graph: Handle, after: Option<Handle>, call: Call) -> Result<Handle>;
     unsafe fn instantiate(&self, graph: Handle) -> Result<Handle>;
     unsafe fn destroy_graph(&self, graph: Handle) -> Result<()>;
     unsafe fn launch_graph(&self, stream: Handle, executable: Handle) -> Result<()>;

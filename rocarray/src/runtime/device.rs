@@ -14,6 +14,13 @@ use crate::driver::{Gpu, Properties};
 use crate::{Error, Result, Target};
 
 /// What runs a device's kernels.
+///
+/// ```
+/// use rocarray::{Backend, Device};
+/// let amd = Device::all().into_iter().find(|device| device.backend() == Backend::Hip);
+/// assert_ne!(amd, Some(Device::cpu()));
+/// # rocarray::Result::Ok(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Backend {
@@ -102,6 +109,13 @@ impl Device {
     }
 
     /// Runs `body` with this as the calling thread's current device.
+    ///
+    /// ```
+    /// # use rocarray::{Device, RocArray};
+    /// let x = Device::cpu().scope(|| RocArray::<u8>::zeros(4))?;
+    /// assert!(x.device().is_cpu());
+    /// # rocarray::Result::Ok(())
+    /// ```
     pub fn scope<R>(&self, body: impl FnOnce() -> R) -> R {
         let _restore = thread::Scope::enter(self, None);
         body()
@@ -163,6 +177,12 @@ impl Device {
 
     /// The bytes that no process holds. What the pool has cached counts as held.
     ///
+    /// ```
+    /// let device = rocarray::Device::current()?;
+    /// assert!(device.free_memory()? <= device.total_memory());
+    /// # rocarray::Result::Ok(())
+    /// ```
+    ///
     /// # Errors
     /// If the driver cannot start the device.
     pub fn free_memory(&self) -> Result<usize> {
@@ -183,6 +203,12 @@ impl Device {
 
     /// Whether copies from `other` to this device go straight between them, and not through the
     /// host.
+    ///
+    /// ```
+    /// # use rocarray::Device;
+    /// assert!(!Device::current()?.is_peer_of(&Device::cpu())?);
+    /// # rocarray::Result::Ok(())
+    /// ```
     ///
     /// # Errors
     /// If the driver cannot start either device.

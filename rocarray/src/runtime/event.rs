@@ -78,6 +78,13 @@ impl Event {
 
     /// Waits for the work before the event.
     ///
+    /// ```
+    /// let event = rocarray::Event::record()?;
+    /// event.synchronize()?;
+    /// assert!(event.is_reached()?);
+    /// # rocarray::Result::Ok(())
+    /// ```
+    ///
     /// # Errors
     /// [`Error::Faults`] with the calling thread's launches that failed before it.
     pub fn synchronize(&self) -> Result<()> {

@@ -100,6 +100,14 @@ impl Graph {
 
     /// Replays the work on `stream`. If the last replay was on another stream or thread, the host
     /// first waits for that one.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// let (mut x, stream) = (RocArray::from(&[1, 2]), Stream::new()?);
+    /// Graph::capture(|| x.update(|x| x + 1))?.launch_on(&stream)?;
+    /// assert_eq!(x.to_vec()?, [2, 3]);
+    /// # rocarray::Result::Ok(())
+    /// ```
     pub fn launch_on(&self, stream: &Stream) -> Result<()> {
         self.device().check_same(stream.device(), "a graph's launch")?;
         self.replay(stream.queue)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::buffer::{Backing, Uses};
 use super::memory::host_pointer;
-use super::queue::Suspect;
+use super::order::Suspect;
 use super::{Buffer, Device, capture, thread, transfer, wait};
 use crate::Result;
 use crate::driver::{self, MemoryKind};

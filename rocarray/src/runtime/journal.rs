@@ -5,13 +5,14 @@
 
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering::{Acquire, Release};
+use std::time::Duration;
 
 use super::Buffer;
 use super::fault::{HEADER_WORDS, Mailbox, ledger};
 use super::graph::Replay;
 use super::kernel::Launched;
 use super::queue::{Entry, Queue, State};
-use crate::{Result, driver};
+use crate::{Error, Result, driver};
 
 const SLOTS: usize = 1024;
 const QUARTER: usize = SLOTS / 4;
@@ -143,5 +144,34 @@ impl Queue {
         }
         self.examined.fetch_max(completed, Release);
         Ok(())
+    }
+
+    /// Adds the device's last kernels to a driver's error: one of them is the likely cause.
+    #[cold]
+    pub(super) fn explain(&self, mut error: Error) -> Error {
+        if let Error::Driver { detail, .. } = &mut error
+            && detail.is_empty()
+        {
+            let all = self.device.0.queues.lock().all.clone();
+            let busy = all.into_iter().filter(|q| *q != self && !q.has_completed(q.submitted()));
+            for queue in [self].into_iter().chain(busy) {
+                let Some(state) = queue.state.try_lock_for(Duration::from_millis(10)) else {
+                    continue;
+                };
+                let stream = if queue == self { "this" } else { "another" };
+                for (place, (_, launch)) in state.journal.newest_first().iter().take(4).enumerate()
+                {
+                    if place == 0 {
+                        *detail +=
+                            &format!("\n  the last kernels on {stream} stream, newest first:");
+                    }
+                    *detail += &format!("\n    {launch}");
+                }
+            }
+            if !detail.is_empty() && !*super::kernel::BLOCKING {
+                *detail += "\n  hint: ROCARRAY_BLOCKING=1 waits after each launch, so the one at fault fails";
+            }
+        }
+        error
     }
 }

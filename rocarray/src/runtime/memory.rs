@@ -22,11 +22,10 @@ pub(super) enum Allocation {
 impl Allocation {
     /// `None` when the memory has run out. For the CPU, every kind is the host's own memory.
     pub fn new(device: &Device, kind: MemoryKind, bytes: usize) -> Result<Option<Self>> {
-        // The system promises memory that it lacks, and kills the process that touches it.
         let on_host = device.is_cpu() || kind != MemoryKind::Device;
         let on_device =
             if kind == MemoryKind::Unified && !device.is_cpu() { device.total_memory() } else { 0 };
-        if on_host && bytes > (16 << 20).max(on_device) && bytes > host_free_bytes() {
+        if on_host && bytes > on_device && !host_has(bytes) {
             return Ok(None);
         }
         Ok(match device.gpu() {
@@ -125,4 +124,19 @@ pub(super) fn host_total_bytes() -> usize {
 
 pub(super) fn host_free_bytes() -> usize {
     meminfo("MemAvailable:", "SwapFree:").unwrap_or(usize::MAX).min(host_total_bytes())
+}
+
+/// The system promises memory that it lacks, and kills the process that touches it. So a request
+/// that is large enough to pay for the question is checked first.
+fn host_has(bytes: usize) -> bool {
+    bytes <= 16 << 20 || bytes <= host_free_bytes()
+}
+
+/// An empty vector with room for `len` elements, or the host's out-of-memory error.
+pub(crate) fn host_vec<T>(len: usize) -> Result<Vec<T>> {
+    let (mut vector, bytes) = (Vec::new(), len.saturating_mul(size_of::<T>()));
+    if host_has(bytes) && vector.try_reserve_exact(len).is_ok() {
+        return Ok(vector);
+    }
+    Err(Device::cpu().pool().exhausted(bytes))
 }

@@ -43,6 +43,13 @@ static UNPOOLED: LazyLock<bool> = LazyLock::new(|| is_set("ROCARRAY_NO_POOL"));
 pub struct Pool(pub(super) Device);
 
 /// A pool's figures. Sizes are in bytes.
+///
+/// ```
+/// let x = rocarray::RocArray::<u8>::zeros(1000)?;
+/// let stats = x.device().pool().stats();
+/// assert_eq!((stats.in_use, stats.in_use + stats.cached), (1024, stats.reserved));
+/// # rocarray::Result::Ok(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct PoolStats {

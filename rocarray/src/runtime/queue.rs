@@ -6,7 +6,6 @@
 //! Locks are taken in this order: a queue's `state`, a buffer's `uses`, then any one other lock, or
 //! the `sources` of two queues by index.
 
-use std::cmp::Reverse;
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
@@ -15,12 +14,12 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::buffer::{Use, Uses};
 use super::fault::{Mailbox, ledger};
 use super::journal::Journal;
+use super::order::{Clock, Suspect};
 use super::transfer::Scratch;
-use super::{Buffer, Device, Priority, exit, thread, warn};
-use crate::{Error, Result, driver};
+use super::{Device, Priority, exit, warn};
+use crate::{Result, driver};
 
 /// How long a stream that ends waits for its work, so that its faults can be printed.
 pub(super) const PATIENCE: Duration = Duration::from_secs(5);
@@ -28,7 +27,7 @@ pub(super) const PATIENCE: Duration = Duration::from_secs(5);
 /// A device's queues.
 #[derive(Default)]
 pub(super) struct Queues {
-    all: Vec<&'static Queue>,
+    pub all: Vec<&'static Queue>,
     /// Those that belong to no stream.
     spare: Vec<&'static Queue>,
 }
@@ -47,44 +46,10 @@ pub(super) struct Entry {
     pub author: Author,
 }
 
-/// A thread's use of a buffer that somebody else wrote, in work that may turn out to have failed.
-#[derive(Clone, Copy)]
-pub(super) struct Suspect {
-    pub thread: u64,
-    /// The ticket of the use.
-    pub ticket: u64,
-    pub buffer: u64,
-    pub writer: &'static Queue,
-    pub written: u64,
-}
-
-impl Suspect {
-    fn is_open(&self) -> bool {
-        self.writer.examined.load(Acquire) < self.written || ledger::blames(self)
-    }
-}
-
-/// A ticket for each queue, by index.
-#[derive(Clone, Default)]
-pub(super) struct Clock(smallvec::SmallVec<[u64; 8]>);
-
-impl Clock {
-    pub fn get(&self, queue: &Queue) -> u64 {
-        self.0.get(queue.index).copied().unwrap_or(0)
-    }
-
-    fn advance(&mut self, index: usize, ticket: u64) {
-        if self.0.len() <= index {
-            self.0.resize(index + 1, 0);
-        }
-        self.0[index] = self.0[index].max(ticket);
-    }
-}
-
 #[derive(Default)]
 pub(super) struct State {
     /// The work of other queues that this one is already behind.
-    behind: Clock,
+    pub behind: Clock,
     pub journal: Journal,
     pub scratch: Option<Scratch>,
 }
@@ -100,8 +65,8 @@ pub(super) struct Queue {
     pub state: Mutex<State>,
     /// Changes when the queue's stream ends.
     pub lease: AtomicU64,
-    submitted: AtomicU64,
-    completed: AtomicU64,
+    pub submitted: AtomicU64,
+    pub completed: AtomicU64,
     /// The faults of the work up to here are in the ledger.
     pub examined: AtomicU64,
     /// The last ticket that a wait gave up on.
@@ -114,7 +79,7 @@ pub(super) struct Queue {
     /// Events after recent copies, oldest first, so that a wait for one need not cover later work.
     checkpoints: Mutex<VecDeque<(u64, Arc<driver::Event>)>>,
     /// What other queues wait on.
-    handover: Mutex<Option<driver::Event>>,
+    pub handover: Mutex<Option<driver::Event>>,
 }
 
 impl PartialEq for Queue {
@@ -262,7 +227,7 @@ impl Queue {
         Ok(())
     }
 
-    fn checkpoint_after(&self, ticket: u64) -> Option<(u64, Arc<driver::Event>)> {
+    pub fn checkpoint_after(&self, ticket: u64) -> Option<(u64, Arc<driver::Event>)> {
         self.checkpoints.lock().iter().find(|(at, _)| *at >= ticket).cloned()
     }
 
@@ -287,193 +252,6 @@ impl Queue {
         }
         self.mark_completed(ticket);
         Ok(true)
-    }
-
-    /// Orders one piece of work after the earlier uses of its buffers, and has `enqueue` queue it.
-    #[inline]
-    pub fn submit(
-        &'static self,
-        reads: &[&Buffer],
-        writes: &[&Buffer],
-        enqueue: impl FnOnce(&mut State, Entry) -> Result<()>,
-    ) -> Result<Entry> {
-        let mut state = self.state.lock();
-        let ticket = self.submitted.load(Relaxed) + 1;
-        let author = Author { thread: thread::note(self, ticket), lease: self.lease.load(Relaxed) };
-        let entry = Entry { ticket, author };
-        let result =
-            self.track(&mut state, entry, reads, writes).and_then(|()| enqueue(&mut state, entry));
-        // Buffers may name the ticket, so it counts even if the work was refused.
-        self.submitted.store(ticket, Release);
-        if self.stream.is_none() {
-            self.completed.store(ticket, Release);
-            self.examined.store(ticket, Release);
-        }
-        drop(state);
-        match result {
-            Ok(()) => Ok(entry),
-            Err(error) => Err(self.explain(error)),
-        }
-    }
-
-    #[inline]
-    fn track(
-        &'static self,
-        state: &mut State,
-        entry: Entry,
-        reads: &[&Buffer],
-        writes: &[&Buffer],
-    ) -> Result<()> {
-        for place in 0..reads.len() + writes.len() {
-            let write = place >= reads.len();
-            let buffer = if write { writes[place - reads.len()] } else { reads[place] };
-            let mut uses = buffer.shared.uses.lock();
-            let own = match &mut uses.0[..] {
-                [own] if own.queue == self && (own.write == 0 || own.author == entry.author) => own,
-                _ => self.order_after(state, entry, buffer, &mut uses, write)?,
-            };
-            own.any = entry.ticket;
-            if write {
-                (own.write, own.author) = (entry.ticket, entry.author);
-            }
-        }
-        Ok(())
-    }
-
-    /// Orders work on a buffer that others have used, and gives this queue's use of it.
-    fn order_after<'a>(
-        &'static self,
-        state: &mut State,
-        entry: Entry,
-        buffer: &Buffer,
-        uses: &'a mut Uses,
-        write: bool,
-    ) -> Result<&'a mut Use> {
-        for used in &uses.0 {
-            if used.queue != self {
-                self.follow(state, used.queue, if write { used.any } else { used.write })?;
-                self.depend_on(used.queue, used.write);
-            }
-            if used.write != 0 && used.author != entry.author {
-                self.suspect(entry, buffer, used);
-            }
-        }
-        Ok(uses.of(self))
-    }
-
-    /// Holds this queue's later work back until `other` has passed `ticket`.
-    ///
-    /// An event after each launch would add much to its cost. So unless there is a checkpoint, one
-    /// is recorded only now, and this queue also waits for whatever `other` has been given since.
-    pub fn follow(&self, state: &mut State, other: &Self, ticket: u64) -> Result<()> {
-        if other.has_completed(ticket) || state.behind.get(other) >= ticket {
-            return Ok(());
-        }
-        match (&self.stream, &other.stream) {
-            (Some(own), Some(theirs)) if own.same_vendor(theirs) => {
-                if let Some((reached, event)) = other.checkpoint_after(ticket) {
-                    return own.wait_for(&event).map(|()| state.note_behind(other, reached));
-                }
-                let mut handover = other.handover.lock();
-                let event = match &mut *handover {
-                    Some(event) => event,
-                    none => none.insert(driver::Event::new(theirs.gpu, false)?),
-                };
-                let reached = other.submitted();
-                theirs.record(event)?;
-                own.wait_for(event)?;
-                state.note_behind(other, reached);
-                Ok(())
-            }
-            _ => other.finish_through(ticket),
-        }
-    }
-
-    /// Notes that this queue's later results may stem from the work of `other` up to `ticket`.
-    pub fn depend_on(&self, other: &Self, ticket: u64) {
-        if self.sources.lock().get(other) >= ticket {
-            return;
-        }
-        let (mut sources, indirect) = if self.index < other.index {
-            (self.sources.lock(), other.sources.lock())
-        } else {
-            let indirect = other.sources.lock();
-            (self.sources.lock(), indirect)
-        };
-        sources.advance(other.index, ticket);
-        indirect.0.iter().enumerate().for_each(|(index, &ticket)| sources.advance(index, ticket));
-    }
-
-    fn suspect(&self, entry: Entry, buffer: &Buffer, used: &Use) {
-        let suspect = Suspect {
-            thread: entry.author.thread,
-            ticket: entry.ticket,
-            buffer: buffer.shared.id,
-            writer: used.queue,
-            written: used.write,
-        };
-        if !suspect.is_open() {
-            return;
-        }
-        let mut suspects = self.suspects.lock();
-        let key = |s: &Suspect| (s.thread, s.buffer, s.writer.index);
-        if let Some(known) =
-            suspects.iter_mut().rev().take(16).find(|known| key(known) == key(&suspect))
-        {
-            *known = suspect;
-            return;
-        }
-        if suspects.len() == suspects.capacity() {
-            suspects.retain(Suspect::is_open);
-            suspects.sort_unstable_by_key(|suspect| (key(suspect), Reverse(suspect.written)));
-            suspects.dedup_by_key(|suspect| key(suspect));
-            let room = suspects.len();
-            suspects.reserve(room);
-        }
-        suspects.push(suspect);
-    }
-
-    /// One of the suspects of `thread` in the work up to `ticket`.
-    #[inline]
-    pub fn take_suspect(&self, thread: u64, ticket: u64) -> Option<Suspect> {
-        let mut suspects = self.suspects.lock();
-        let place = suspects.iter().rposition(|s| s.thread == thread && s.ticket <= ticket)?;
-        Some(suspects.swap_remove(place))
-    }
-
-    /// Adds the device's last kernels to a driver's error: one of them is the likely cause.
-    #[cold]
-    pub fn explain(&self, mut error: Error) -> Error {
-        if let Error::Driver { detail, .. } = &mut error
-            && detail.is_empty()
-        {
-            let all = self.device.0.queues.lock().all.clone();
-            let busy = all.into_iter().filter(|q| *q != self && !q.has_completed(q.submitted()));
-            for queue in [self].into_iter().chain(busy) {
-                let Some(state) = queue.state.try_lock_for(Duration::from_millis(10)) else {
-                    continue;
-                };
-                let stream = if queue == self { "this" } else { "another" };
-                for (place, (_, launch)) in state.journal.newest_first().iter().take(4).enumerate()
-                {
-                    if place == 0 {
-                        *detail +=
-                            &format!("\n  the last kernels on {stream} stream, newest first:");
-                    }
-                    *detail += &format!("\n    {launch}");
-                }
-            }
-            if !detail.is_empty() && !*super::kernel::BLOCKING {
-                *detail += "\n  hint: ROCARRAY_BLOCKING=1 waits after each launch, so the one at fault fails";
-            }
-        }
-        error
-    }
-}
-
-impl State {
-    pub fn note_behind(&mut self, other: &Queue, ticket: u64) {
-        self.behind.advance(other.index, ticket);
     }
 }
 

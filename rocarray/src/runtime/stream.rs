@@ -112,6 +112,13 @@ impl Stream {
     }
 
     /// Whether all of the stream's work has ended. This neither waits nor reports faults.
+    ///
+    /// ```
+    /// let stream = rocarray::Stream::new()?;
+    /// stream.synchronize()?;
+    /// assert!(stream.is_idle()?);
+    /// # rocarray::Result::Ok(())
+    /// ```
     pub fn is_idle(&self) -> Result<bool> {
         self.queue.poll().map_err(|error| self.queue.explain(error))
     }

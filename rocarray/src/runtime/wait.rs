@@ -3,7 +3,8 @@
 use std::time::{Duration, Instant};
 
 use super::fault::ledger::{self, Claim};
-use super::queue::{Queue, Suspect};
+use super::order::Suspect;
+use super::queue::Queue;
 use super::thread::{self, Submitted};
 use super::{capture, stream};
 use crate::{Error, Result};

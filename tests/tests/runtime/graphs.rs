@@ -31,6 +31,23 @@ fn a_replay_runs_launches_copies_and_fills_in_order() {
 }
 
 #[test]
+fn expressions_and_reductions_replay_on_new_data() {
+    let (mut x, mut result) = (RocArray::from(vec![1.0f32; 100_000]), None);
+    let graph = Graph::capture(|| {
+        x.update(|x| x * 2.0)?;
+        result = Some((&x / x.sum_all()).eval()?.slice(s![..;2])?.sum_all().eval()?);
+        Ok(())
+    });
+    let (graph, result) = (graph.unwrap(), result.unwrap());
+    for (even, odd, share) in [(1.0, 1.0, 0.5), (1.0, 3.0, 0.25)] {
+        x.copy_from_slice(&[even, odd].repeat(50_000)).unwrap();
+        graph.launch().unwrap();
+        assert!((result.item().unwrap() - share).abs() < 1e-5);
+        assert_eq!(x.get(1).unwrap(), 2.0 * odd);
+    }
+}
+
+#[test]
 fn a_graph_keeps_its_arrays_until_it_and_its_replays_end() {
     alone(|| {
         let in_use = || Device::current().unwrap().pool().stats().in_use;

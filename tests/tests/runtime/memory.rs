@@ -72,6 +72,7 @@ fn host_memory_that_the_system_lacks_is_refused() {
         assert_says(bytes(41 * MIB), "41 MiB requested, 0 B in use, 0 B cached, 40 MiB free");
         let _within_the_container = [bytes(40 * MIB).unwrap(), bytes(40 * MIB).unwrap()];
         assert_says(bytes(40 * MIB), "80 MiB in use");
+        assert_says(bytes(1).unwrap().broadcast(41 * MIB).unwrap().to_vec(), "41 MiB requested");
     }) else {
         return;
     };

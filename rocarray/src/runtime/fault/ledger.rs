@@ -6,7 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use parking_lot::Mutex;
 
 use super::Fault;
-use crate::runtime::queue::{Entry, Queue, Suspect};
+use crate::runtime::order::Suspect;
+use crate::runtime::queue::{Entry, Queue};
 use crate::{Error, Result};
 
 /// Beyond this many faults of one thread on one queue, repeats are only counted.
