@@ -61,7 +61,7 @@ impl CodeObject {
     pub fn disassemble(&self, name: &str) -> Result<Disassembly> {
         let symbol = &self.kernel(name)?.name;
         let decode = if self.target().is_amd() { amd_isa::decode } else { nvidia_isa::decode };
-        let mut sources = Sources { code: self, read: HashMap::new() };
+        let mut sources = Sources::of(self);
         let instruction = |Decoded { offset, text, frames }| Instruction {
             offset,
             text,
@@ -76,17 +76,29 @@ impl CodeObject {
 /// The lines of the files that a code object's line tables name.
 struct Sources<'a> {
     code: &'a CodeObject,
+    /// The names of the compiled texts and of the files in their `#line` directives, longest first.
+    names: Vec<&'a str>,
     read: HashMap<String, Vec<String>>,
 }
 
-impl Sources<'_> {
-    /// The name that the user knows a file by. Compilers put their own folders in front.
+impl<'a> Sources<'a> {
+    fn of(code: &'a CodeObject) -> Self {
+        let lines = code.source().unwrap_or_default().lines();
+        let directed =
+            lines.filter_map(|line| line.trim_start().strip_prefix("#line ")?.split('"').nth(1));
+        let mut names: Vec<_> =
+            code.sources().iter().map(|(name, _)| &**name).chain(directed).collect();
+        names.sort_unstable_by_key(|&name| (std::cmp::Reverse(name.len()), name));
+        names.dedup();
+        Self { code, names, read: HashMap::new() }
+    }
+
+    /// The name that the user knows a file by. Compilers put in front a temporary folder, or the
+    /// working folder of the process that filled the cache.
     fn name(&self, path: &str) -> String {
         let main = self.code.sources().first().map_or("", |(name, _)| name);
-        let name = Path::new(source_name(path, main));
-        let here = env::current_dir().unwrap_or_default();
-        let name = name.strip_prefix(here).or_else(|_| name.strip_prefix(".")).unwrap_or(name);
-        name.display().to_string()
+        let path = source_name(path, main);
+        self.names.iter().find(|name| Path::new(path).ends_with(name)).unwrap_or(&path).to_string()
     }
 
     fn line(&mut self, frames: &[(String, u32)]) -> Option<SourceLine> {
@@ -108,7 +120,8 @@ impl Sources<'_> {
 fn is_vendors(file: &str) -> bool {
     let folders =
         ["/include/hip/", "/lib/clang/", "/include/cccl/", "/include/cuda", "/include/cooperative"];
-    is_supplied_header(file) || folders.iter().any(|folder| file.contains(folder))
+    is_supplied_header(file.rsplit('/').next().unwrap_or(file))
+        || folders.iter().any(|folder| file.contains(folder))
 }
 
 /// rustc names files from the workspace's root, which is the working folder or one above it.

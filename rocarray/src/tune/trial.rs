@@ -38,14 +38,14 @@ impl Trial {
         &self.config
     }
 
-    /// Launches a Rust kernel, as `launch.for_trial().launch(grid)` does.
+    /// Launches a Rust kernel, as `launch.launch(grid)` does.
     ///
     /// # Errors
     /// As that.
     #[track_caller]
     pub fn launch(&self, launch: Launch<'_>, grid: impl Into<Grid>) -> Result<()> {
         if !self.rehearsing.get() {
-            return launch.launch(grid);
+            return launch.for_trial().launch(grid);
         }
         if let Some(target) = self.device.target() {
             let job = launch.generate(grid.into(), target)?.job(target);

@@ -3,7 +3,7 @@
 use rocarray::inspect::OccupancyLimit;
 use rocarray::prelude::*;
 use rocarray::source::Program;
-use rocarray_tests::require;
+use rocarray_tests::{Child, TempDir, require};
 
 use crate::{target, targets};
 
@@ -39,6 +39,27 @@ fn instructions_stand_beside_their_source_lines() {
             assert!(listing.instructions.iter().any(|i| i.offset == to), "{listing}");
         }
     }
+}
+
+#[test]
+fn cached_code_names_its_files_alike_from_any_working_folder() {
+    let body = || {
+        let folder = TempDir::new();
+        for target in targets() {
+            let listing =
+                || crate::scale_for(&target.to_string()).disassemble("scale").unwrap().to_string();
+            std::env::set_current_dir(folder.path()).unwrap();
+            let first = listing();
+            std::env::set_current_dir(std::env::temp_dir()).unwrap();
+            assert!(
+                listing() == first && first.contains("; scale.hip:3  if (i < len)"),
+                "{}",
+                listing()
+            );
+        }
+    };
+    let cache = TempDir::new();
+    Child::of(body).map(|child| child.env("ROCARRAY_CACHE_DIR", cache.path()).passes());
 }
 
 #[test]

@@ -78,6 +78,24 @@ fn bad_candidates_are_recorded_and_the_arrays_restored() {
     assert!(last["outcome"] == "over-limit" && last["reason"].is_string(), "{json}");
 }
 
+#[test]
+fn what_the_rehearsal_compiles_is_what_runs() {
+    require!("gpu");
+    let body = || {
+        let (mut x, mut calls) = (RocArray::from(&[0u32; 128]), RocArray::from(&[0u32]));
+        let compiled = RefCell::new(Vec::new());
+        let run = |trial: &Trial, x: &mut RocArray<u32>| {
+            compiled.borrow_mut().push(rocarray::cache::usage().entries);
+            trial.launch(add(x, &mut calls, 1), Grid::covering(128).of(trial["GROUP"]))
+        };
+        let tuner = Tuner::new("add", Space::new().parameter("GROUP", [32, 64])).repeats(1);
+        assert!(tuner.search(&mut x, run, |_| Ok(())).unwrap().best().is_some());
+        assert_eq!(compiled.into_inner(), [0, 0, 2, 2, 2, 2, 2, 2]);
+    };
+    let folder = TempDir::new();
+    Child::of(body).map(|child| child.env("ROCARRAY_CACHE_DIR", folder.path()).passes());
+}
+
 /// Searches with no kernel. Only `A=3` passes the check.
 fn best_of(tuner: &Tuner, runs: &Cell<usize>) -> rocarray::Result<usize> {
     let last = Cell::new(0);
