@@ -27,10 +27,14 @@ fn launch_name() -> Ident {
 
 fn body(arguments: TokenStream, kernel: &ItemFn, packing: &TokenStream) -> syn::Result<TokenStream> {
     let ItemFn { sig, block, .. } = kernel;
-    let options = options::parse(arguments)?;
+    let (options, gpu_only) = options::parse(arguments)?;
     let type_params = value_params(&sig.generics);
     let describe = describe(sig, block, &type_params, false)?.closure;
-    let cpu = crate::cpu::kernel_entry(sig, block, &type_params)?;
+    let cpu = if gpu_only {
+        quote!(|_| ::core::unreachable!("the library has other code for the CPU"))
+    } else {
+        crate::cpu::kernel_entry(sig, block, &type_params)?
+    };
     let original = Signature { ident: format_ident!("__roc_original"), ..sig.clone() };
     let (private, allow, launch) = (syntax::private(), syntax::allow_lints(), launch_name());
     let (name, entries) = (sig.ident.unraw().to_string(), Ident::new("entries", Span::mixed_site()));

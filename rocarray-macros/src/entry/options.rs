@@ -9,8 +9,11 @@ use syn::{Expr, Token};
 const KNOWN: &str = "the options are `launch_bounds(size)`, `launch_bounds(size, groups)`, \
     `contract`, `fast_math` and `overflow_checks`";
 
-/// A constant expression of type `Options`.
-pub fn parse(arguments: TokenStream) -> syn::Result<TokenStream> {
+/// The options that take no value. Those with underscores are for the library's own kernels.
+const FLAGS: [&str; 5] = ["contract", "fast_math", "overflow_checks", "__built_in", "__gpu_only"];
+
+/// A constant expression of type `Options`, and whether the kernel is for GPUs only.
+pub fn parse(arguments: TokenStream) -> syn::Result<(TokenStream, bool)> {
     let mut fields = Vec::new();
     let mut seen = Vec::new();
     let parser = syn::meta::parser(|option| {
@@ -30,7 +33,7 @@ pub fn parse(arguments: TokenStream) -> syn::Result<TokenStream> {
             fields.extend(bounds.map(|(name, bound)| {
                 quote!(#name: ::rocarray::__private::launch_bound(#bound))
             }));
-        } else if name == "contract" || name == "fast_math" || name == "overflow_checks" {
+        } else if FLAGS.iter().any(|flag| name == flag) {
             fields.push(quote!(#name: true));
         } else {
             return Err(option.error(KNOWN));
@@ -39,5 +42,7 @@ pub fn parse(arguments: TokenStream) -> syn::Result<TokenStream> {
         Ok(())
     });
     parser.parse2(arguments)?;
-    Ok(quote!(::rocarray::__private::Options { #(#fields,)* ..::rocarray::__private::Options::NONE }))
+    let options = quote!(::rocarray::__private::Options);
+    let gpu_only = seen.iter().any(|name| name == "__gpu_only");
+    Ok((quote!(#options { #(#fields,)* ..#options::NONE }), gpu_only))
 }

@@ -21,6 +21,7 @@ mod slice;
 mod transfer;
 mod view;
 
+pub(crate) use cpu::in_parallel;
 pub use dims::IntoDims;
 pub(crate) use dims::{check_axis, checked_len};
 pub use expr::{ArrayOps, ComplexOps, Expr, Old, Operand, Reductions, select};

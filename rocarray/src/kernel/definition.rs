@@ -18,12 +18,16 @@ pub struct Options {
     pub contract: bool,
     pub fast_math: bool,
     pub overflow_checks: bool,
+    /// A fault names the launching line, and no line of the kernel.
+    pub __built_in: bool,
+    /// The kernel has no form for the CPU, and one form for all lengths on a GPU.
+    pub __gpu_only: bool,
 }
 
 impl Options {
     /// `#[roc_kernel]` alone.
     pub const NONE: Self =
-        Self { max_group_size: None, min_groups: None, contract: false, fast_math: false, overflow_checks: false };
+        Self { max_group_size: None, min_groups: None, contract: false, fast_math: false, overflow_checks: false, __built_in: false, __gpu_only: false };
 }
 
 /// Checks one argument of `launch_bounds`, at compile time.

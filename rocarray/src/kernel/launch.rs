@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::arrays::{AsArray, RawView};
 use super::cpu::{CpuLaunch, Entry};
-use super::definition::{Definition, Instance};
+use super::definition::{Definition, Instance, Options};
 use super::emit::Shape;
 use super::grid::{self, Grid};
 use super::tree::Function;
@@ -275,11 +275,14 @@ impl<'a> Launch<'a> {
         let (args, cpu) = (self.packer.as_words()[HEADER_WORDS..].to_vec(), self.cpu);
         let (geometry, shared_len) = (work.geometry, self.shared_len.unwrap_or(0));
         let (barriers, waves) = (instance.program.barriers, instance.program.waves);
-        let overflow_checks = self.definition.options.overflow_checks;
+        let Options { overflow_checks, __built_in: built_in, .. } = self.definition.options;
         runtime::run_owned_on_cpu(self.definition.name, work, Box::new(move |sink| {
             // SAFETY: `args` are those of the entry's own parameters, and the runtime keeps the
             // arrays that they point into alive.
-            unsafe { cpu(&CpuLaunch { args: &args, geometry, shared_len, barriers, waves, wave_size, overflow_checks, sink }) }
+            unsafe { cpu(&CpuLaunch { args: &args, geometry, shared_len, barriers, waves, wave_size, overflow_checks, sink }) };
+            if built_in {
+                sink.blame_launch();
+            }
         }))
     }
 }

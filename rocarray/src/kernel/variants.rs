@@ -106,7 +106,7 @@ impl Request<'_> {
     }
 
     fn is_worth_proving(&self) -> bool {
-        self.instance.has_loops || self.is_large()
+        !self.definition.options.__gpu_only && (self.instance.has_loops || self.is_large())
     }
 
     /// The plan that a first launch with these arguments gets.
@@ -162,7 +162,10 @@ impl Request<'_> {
     }
 
     fn load(&self, device: &Device, plan: &Plan) -> Result<Variant> {
-        let info = KernelInfo { name: self.definition.name.into(), reports: self.instance.program.runtime_reports().collect() };
+        let mut info = KernelInfo { name: self.definition.name.into(), reports: self.instance.program.runtime_reports().collect() };
+        if self.definition.options.__built_in {
+            info.reports.iter_mut().for_each(|report| report.site = None);
+        }
         let items = plan.coarsening.as_ref().map_or(1, |plan| plan.items as u64);
         Ok(Variant { kernel: device.load(&self.source(plan, false), info)?, shape: plan.shape, items })
     }

@@ -45,6 +45,11 @@ impl FaultSink {
         }
     }
 
+    /// Moves the fault that was reported, if any, to the launching line.
+    pub(crate) fn blame_launch(&self) {
+        self.first.lock().iter_mut().for_each(|record| record.site = None);
+    }
+
     /// Writes a kernel's output, which brings its own line break.
     pub fn print(&self, text: String) {
         fault::print(&text);

@@ -43,7 +43,7 @@ pub(super) unsafe fn run(program: Program<'_>, location: &'static Location<'stat
 }
 
 /// Calls `body` on ranges that make up `0..tasks`, on all cores if the tasks' `size` is worth it.
-fn in_parallel(tasks: usize, size: usize, body: &(dyn Fn(Range<usize>) + Sync)) {
+pub(crate) fn in_parallel(tasks: usize, size: usize, body: &(dyn Fn(Range<usize>) + Sync)) {
     let fewest = GRAIN.div_ceil(size);
     if tasks < 2 * fewest {
         return body(0..tasks);
