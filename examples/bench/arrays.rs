@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use rocarray::prelude::*;
 use rocarray::{Float, Numeric};
 
-use crate::harness::{Bench, Goal, Result, Workload, verify};
+use crate::harness::{Bench, Goal, Job, Result, Workload, verify};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Op {
@@ -211,13 +211,18 @@ impl Timer<'_> {
             verify(is_close, &format!("element {k} is {got}, not {expected}"))?;
         }
         drop(result);
-        let calls = self.bench.size(self.calls, 1);
-        let [seconds] = self.bench.medians(9, [&mut || Ok(call().map(drop)?)], |job| {
-            let start = Instant::now();
-            (0..calls).try_for_each(|_| job())?;
-            synchronize()?;
-            Ok(start.elapsed().as_secs_f64() / calls as f64)
-        })?;
-        Ok(seconds)
+        wall_time(self.bench, self.calls, &mut || Ok(call().map(drop)?))
     }
+}
+
+/// The median seconds a call, over batches of `calls` calls that end in a wait.
+pub fn wall_time(bench: &Bench, calls: usize, job: Job) -> Result<f64> {
+    let calls = bench.size(calls, 1);
+    let [seconds] = bench.medians(9, [job], |job| {
+        let start = Instant::now();
+        (0..calls).try_for_each(|_| job())?;
+        synchronize()?;
+        Ok(start.elapsed().as_secs_f64() / calls as f64)
+    })?;
+    Ok(seconds)
 }

@@ -2,6 +2,7 @@
 //!
 //! Each workload checks its results, and times rocarray beside its baseline in the same run.
 
+mod algorithms;
 mod arrays;
 mod cpu;
 mod harness;
@@ -24,6 +25,7 @@ const WORKLOADS: &[&[Workload]] = &[
     runtime::WORKLOADS, // memory, launches and graphs
     cpu::WORKLOADS, // the CPU back end
     arrays::WORKLOADS, // expressions and reductions
+    algorithms::WORKLOADS, // scans, sorting and selection
     toolchain::WORKLOADS, // the autotuner
 ];
 

@@ -3,6 +3,7 @@
 // The macros name this crate by its public path, in its own kernels too.
 extern crate self as rocarray;
 
+mod algorithms;
 mod array;
 mod compile;
 pub mod device;
@@ -20,6 +21,7 @@ pub mod source;
 pub mod system;
 pub mod tune;
 
+pub use algorithms::Algorithms;
 pub use array::{ArrayOps, ComplexOps, Expr, Old, Operand, Reductions, select};
 pub use array::{Bitwise, Float, Integer, Number, Numeric, Ordered};
 pub use array::{ArrayView, ArrayViewMut, IntoDims, RocArray, SliceIndex, SliceItem, SliceRange};

@@ -6,4 +6,4 @@ pub use crate::{Complex, DeviceStruct, DeviceValue, Element, bf16, f16};
 pub use crate::device::*;
 pub use crate::{Device, Event, Graph, PinnedArray, Stream, synchronize};
 pub use crate::{Dim3, Grid, View, ViewMut, roc_device, roc_kernel};
-pub use crate::roc_fn;
+pub use crate::{Algorithms, roc_fn};

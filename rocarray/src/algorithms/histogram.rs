@@ -1,0 +1,151 @@
+//! Counts elements in bins of equal width.
+
+use std::ops::RangeInclusive;
+
+use parking_lot::Mutex;
+
+use super::GROUP;
+use super::cpu::{Memory, Tasks};
+use super::input::{Flat, Input};
+use super::primitive::{Primitive, with_primitive};
+use crate::prelude::*;
+use crate::{Error, Expr, Ordered, Result};
+
+/// Up to this many bins, a group counts in shared memory.
+const MOST_SHARED: usize = 8192;
+/// The loads that a work-item has under way at once.
+const BATCH: usize = 8;
+/// The most elements of one group or task, whose counts have 32 bits.
+const LONGEST: usize = 1 << 30;
+
+#[derive(Clone, Copy, DeviceStruct)]
+struct Bins {
+    count: u32,
+    low: f64,
+    high: f64,
+    width: f64,
+    /// Bins for each unit of value.
+    density: f64,
+}
+
+impl Bins {
+    fn new(count: usize, range: RangeInclusive<f64>) -> Result<Self> {
+        let Some(count) = u32::try_from(count).ok().filter(|&count| count > 0) else {
+            let reason = format!("`histogram` takes from 1 to {} bins, not {count}", u32::MAX);
+            return Err(Error::invalid(reason));
+        };
+        let (low, high, bins) = (*range.start(), *range.end(), f64::from(count));
+        let (width, density) = ((high - low) / bins, bins / (high - low));
+        if !(low < high && width.is_finite()) {
+            let reason = format!("`histogram`: the range {range:?} must rise, by a finite amount");
+            return Err(Error::invalid(reason));
+        }
+        // Narrower bins would have edges that round to one number.
+        if !(low + width > low && high - width < high && density.is_finite()) {
+            let reason = format!("`histogram`: the range {range:?} is too narrow for {count} bins");
+            return Err(Error::invalid(reason));
+        }
+        Ok(Self { count, low, high, width, density })
+    }
+}
+
+/// The bin between whose edges `value` lies, where edge `i` is `low + i * width`.
+#[roc_device]
+#[inline]
+fn bin_of<K: Primitive>(value: K, bins: Bins) -> Option<usize> {
+    let value: f64 = value.as_();
+    let guess = (((value - bins.low) * bins.density) as u32).min(bins.count - 1);
+    // Rounding can put the guess one bin to either side.
+    let position = guess as f64;
+    let below = (value < bins.low + position * bins.width) & (guess > 0);
+    let above = (value >= bins.low + (position + 1.0) * bins.width) & (guess < bins.count - 1);
+    let bin = guess + above as u32 - below as u32;
+    ((value >= bins.low) & (value <= bins.high)).then_some(bin as usize)
+}
+
+/// Each group takes `chunk` elements. It counts in its shared slice, unless that is empty.
+#[roc_kernel(__built_in, __gpu_only)]
+fn histogram<K: Primitive>(x: &[K], bins: Bins, chunk: usize, counts: &mut [u64]) {
+    let (own, item) = (shared_slice::<u32>(), local_id().x);
+    for bin in (item..own.len()).step_by(GROUP) {
+        own[bin] = 0;
+    }
+    barrier();
+    let start = group_id().x * chunk;
+    let end = x.len().min(start + chunk);
+    for at in (start + item..end).step_by(GROUP * BATCH) {
+        let mut values = [K::placeholder(); BATCH];
+        for i in 0..BATCH {
+            values[i] = x[(at + i * GROUP).min(end - 1)];
+        }
+        for i in 0..BATCH {
+            if let (Some(bin), true) = (bin_of(values[i], bins), at + i * GROUP < end) {
+                if own.is_empty() {
+                    atomic_add(&mut counts[bin], 1);
+                } else {
+                    atomic_add(&mut own[bin], 1);
+                }
+            }
+        }
+    }
+    barrier();
+    for bin in (item..own.len()).step_by(GROUP) {
+        if own[bin] != 0 {
+            atomic_add(&mut counts[bin], own[bin] as u64);
+        }
+    }
+}
+
+/// Each task counts on its own, and then adds its counts to the result.
+#[track_caller]
+fn on_cpu<K: Primitive>(x: Flat<'_, K>, bins: Bins, counts: &mut RocArray<u64>) -> Result<()> {
+    let size =
+        x.len.div_ceil(x.device().limits().compute_units).max(counts.len()).clamp(1 << 16, LONGEST);
+    let (reads, writes) = (&[x.buffer], &[&counts.buffer]);
+    let tasks = Tasks { name: "histogram", count: x.len.div_ceil(size), size, reads, writes };
+    let (x, counts) = (Memory::of(&x), Mutex::new(Memory::of(counts)));
+    tasks.run(move |task| {
+        // SAFETY: `run` holds the array.
+        let rest = unsafe { &x.read()[task * size..] };
+        let found = rest.iter().take(size).filter_map(|&value| bin_of(value, bins));
+        // SAFETY: `run` holds the array, and the lock keeps the other tasks from it.
+        let add = |counts: &Memory<u64>, bin, more| unsafe {
+            counts.write(bin, counts.read()[bin] + more)
+        };
+        let mut own = Vec::<u32>::new();
+        if rest.len() < bins.count as usize || own.try_reserve_exact(bins.count as usize).is_err() {
+            let counts = counts.lock();
+            return found.for_each(|bin| add(&counts, bin, 1));
+        }
+        own.resize(bins.count as usize, 0);
+        found.for_each(|bin| own[bin] += 1);
+        let counts = counts.lock();
+        own.into_iter().enumerate().for_each(|(bin, count)| add(&counts, bin, count.into()));
+    })
+}
+
+#[track_caller]
+fn count<K: Primitive>(x: Flat<'_, K>, bins: Bins) -> Result<RocArray<u64>> {
+    let (device, len) = (x.device(), bins.count as usize);
+    let mut counts = RocArray::zeros_on(device, &[len])?;
+    if device.is_cpu() {
+        on_cpu(x, bins, &mut counts)?;
+    } else {
+        let shared = if len <= MOST_SHARED { len } else { 0 };
+        let even = x.len.div_ceil(32 * device.limits().compute_units).max(4 * shared);
+        let chunk = even.clamp(1, LONGEST).next_multiple_of(GROUP * BATCH);
+        let groups = Grid::groups(x.len.div_ceil(chunk)).of(GROUP);
+        histogram(&x, bins, chunk, &mut counts).shared_len(shared).launch(groups)?;
+    }
+    Ok(counts)
+}
+
+#[track_caller]
+pub(super) fn counts<T: Ordered>(
+    x: &Expr<'_, T>,
+    bins: usize,
+    range: RangeInclusive<f64>,
+) -> Result<RocArray<u64>> {
+    let (bins, x) = (Bins::new(bins, range)?, Input::new(x)?.dense()?);
+    with_primitive!(T as K, count::<K>(Flat::of(&x).bits(), bins))
+}

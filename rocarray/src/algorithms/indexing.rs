@@ -1,0 +1,212 @@
+//! Reading and writing the positions that an array of indices names.
+
+use std::fmt::Display;
+
+use num_traits::AsPrimitive;
+
+use super::input::{Flat, Input, Lanes};
+use super::primitive::with_integer;
+use crate::prelude::*;
+use crate::{AsArray, Atomic, Error, Expr, Integer, Operand, Result};
+
+/// A concrete type of index. A negative one converts to a `usize` that no length reaches.
+trait Position: Element + Display + AsPrimitive<usize> {}
+
+impl<I: Element + Display + AsPrimitive<usize>> Position for I {}
+
+/// The quotient and the remainder, without a division in the usual case.
+#[roc_device]
+fn split(flat: usize, inner: usize) -> (usize, usize) {
+    if inner == 1 { (flat, 0) } else { (flat / inner, flat % inner) }
+}
+
+#[roc_device]
+fn checked<I: Position>(index: I, len: usize) -> usize {
+    let position: usize = index.as_();
+    assert!(position < len, "index out of bounds: the len is {} but the index is {}", len, index);
+    position
+}
+
+/// If `along`, there is an index for each result; if not, all lanes share `count` indices.
+#[roc_kernel(__built_in)]
+fn gather<T: Element, I: Position>(
+    x: View<T, 3>,
+    indices: &[I],
+    count: usize,
+    along: bool,
+    out: &mut [T],
+) {
+    let (i, [lanes, len, inner]) = (global_id().x, x.shape());
+    let (row, column) = split(i, inner);
+    let (lane, place) = if lanes == 1 { (0, row) } else { (row / count, row % count) };
+    let index = indices[if along { i } else { place }];
+    let position: usize = index.as_();
+    // The result is new memory, which must hold a value even where the index is bad.
+    out[i] = if position < len { x[[lane, position, column]] } else { T::placeholder() };
+    checked(index, len);
+}
+
+#[roc_kernel(__built_in)]
+fn scatter<T: Element, I: Position>(target: ViewMut<T, 2>, indices: &[I], values: View<T, 2>) {
+    let [len, inner] = target.shape();
+    let (row, column) = split(global_id().x, inner);
+    target[[checked(indices[row], len), column]] = values[[row, column]];
+}
+
+#[roc_kernel(__built_in)]
+fn scatter_add<T: Atomic, I: Position>(target: ViewMut<T, 2>, indices: &[I], values: View<T, 2>) {
+    let [len, inner] = target.shape();
+    let (row, column) = split(global_id().x, inner);
+    atomic_add(&mut target[[checked(indices[row], len), column]], values[[row, column]]);
+}
+
+/// `x` with `axis` replaced by the axes of `indices`.
+#[track_caller]
+pub(super) fn gather_axis<T: Element, I: Integer>(
+    operation: &str,
+    x: &Expr<'_, T>,
+    axis: usize,
+    indices: &Expr<'_, I>,
+) -> Result<RocArray<T>> {
+    let (from, lanes) = (x.shape()?, Lanes::along(operation, axis, x.shape()?)?);
+    let shape = [&from[..axis], indices.shape()?, &from[axis + 1..]].concat();
+    let x = Input::new(x)?;
+    let indices = Input::beside(x.device(), operation, indices)?.dense()?;
+    gathered(&x.view(), lanes, Flat::of(&indices), false, &shape)
+}
+
+/// For each index, the element of `x` at the same position on every axis but `axis`.
+#[track_caller]
+pub(super) fn gather_along<T: Element, I: Integer>(
+    x: &Expr<'_, T>,
+    axis: usize,
+    indices: &Expr<'_, I>,
+) -> Result<RocArray<T>> {
+    let (from, shape) = (x.shape()?, indices.shape()?);
+    let lanes = Lanes::along("gather_along", axis, from)?;
+    if from.len() != shape.len() || (0..from.len()).any(|k| k != axis && from[k] != shape[k]) {
+        return Err(Error::shape(format!(
+            "`gather_along`: shapes {from:?} and {shape:?} may differ only on axis {axis}"
+        )));
+    }
+    let x = Input::new(x)?;
+    let indices = Input::beside(x.device(), "gather_along", indices)?.dense()?;
+    gathered(&x.view(), lanes, Flat::of(&indices), true, shape)
+}
+
+/// `shape` must have as many elements as the lanes and the indices give.
+#[track_caller]
+pub(super) fn gathered<T: Element, I: Integer>(
+    x: &ArrayView<'_, T>,
+    lanes: Lanes,
+    indices: Flat<'_, I>,
+    along: bool,
+    shape: &[usize],
+) -> Result<RocArray<T>> {
+    // SAFETY: there is a work-item for each element, which writes it before it can fail.
+    let mut out = unsafe { RocArray::uninit_on(x.device(), shape) }?;
+    let len = out.len();
+    if len > 0 {
+        let x = Input::reshaped(x, &[lanes.outer, lanes.len, lanes.inner])?;
+        let count = len / (lanes.outer * lanes.inner);
+        with_integer!(
+            I as P,
+            gather::<T, P>(&x, &indices.bits(), count, along, &mut out).launch(len)
+        )?;
+    }
+    Ok(out)
+}
+
+/// A kernel that scatters.
+type Kernel<T, I> = for<'a> fn(
+    &'a mut ArrayViewMut<'_, T>,
+    &'a Flat<'_, I>,
+    &'a dyn AsArray<T>,
+) -> crate::Launch<'a>;
+
+#[track_caller]
+fn scattered<T: Element, I: Element>(
+    operation: &str,
+    target: &mut ArrayViewMut<'_, T>,
+    indices: (Flat<'_, I>, &[usize]),
+    values: &Expr<'_, T>,
+    kernel: Kernel<T, I>,
+) -> Result<()> {
+    let ((indices, index_shape), lanes) = (indices, Lanes::along(operation, 0, target.shape())?);
+    let shape = [index_shape, &target.shape()[1..]].concat();
+    let values = Input::beside(target.device(), operation, values)?;
+    let values = values
+        .view()
+        .broadcast(&shape)
+        .map_err(|error| Error::shape(format!("`{operation}`: {error}")))?;
+    let (values, items) = (Input::reshaped(&values, &[indices.len, lanes.inner])?, values.len());
+    if let Ok(mut rows) = target.view_mut().reshape([lanes.len, lanes.inner]) {
+        return kernel(&mut rows, &indices, &values).launch(items);
+    }
+    let mut copy = target.view().to_owned()?;
+    kernel(&mut copy.view_mut().reshape([lanes.len, lanes.inner])?, &indices, &values)
+        .launch(items)?;
+    target.assign(&copy)
+}
+
+macro_rules! scatters {
+    ($($(#[$doc:meta])* $name:ident: $bound:ident;)*) => {$(
+        impl<T: $bound> RocArray<T> {
+            $(#[$doc])*
+            #[track_caller]
+            pub fn $name<'e, I: Integer>(
+                &mut self,
+                indices: impl Operand<'e, I>,
+                values: impl Operand<'e, T>,
+            ) -> Result<()> {
+                self.view_mut().$name(indices, values)
+            }
+        }
+
+        impl<T: $bound> ArrayViewMut<'_, T> {
+            #[doc = concat!("As [`RocArray::", stringify!($name), "`], which has an example.")]
+            #[track_caller]
+            pub fn $name<'e, I: Integer>(
+                &mut self,
+                indices: impl Operand<'e, I>,
+                values: impl Operand<'e, T>,
+            ) -> Result<()> {
+                let (name, values) = (stringify!($name), values.into_expr());
+                let indices = Input::beside(self.device(), name, &indices.into_expr())?.dense()?;
+                with_integer!(I as P, {
+                    let indices = (Flat::of(&indices).bits::<P>(), indices.shape());
+                    scattered(name, self, indices, &values, |to, at, values| $name(to, at, values))
+                })
+            }
+        }
+    )*};
+}
+
+scatters! {
+    /// Writes `values` to the positions along axis 0 that `indices` names, as NumPy's
+    /// `x[indices] = values` does. The values broadcast to the shape that
+    /// [`gather`](crate::Algorithms::gather) would give.
+    ///
+    /// Where an index repeats, each number in its row comes from any one of the writers. An index
+    /// that is negative or too large is a fault.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// let mut x = RocArray::<i32>::zeros(4)?;
+    /// x.scatter(&RocArray::from(&[3u32, 0]), &RocArray::from(&[7, 8]))?;
+    /// assert_eq!(x.to_vec()?, [8, 0, 0, 7]);
+    /// # rocarray::Result::Ok(())
+    /// ```
+    scatter: Element;
+    /// As [`scatter`](Self::scatter), but adds every value, as NumPy's `add.at` does. Floats are
+    /// added in no fixed order, so their rounding can differ between runs.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// let mut votes = RocArray::<u32>::zeros(3)?;
+    /// votes.scatter_add(&RocArray::from(&[2u8, 0, 2]), 1)?;
+    /// assert_eq!(votes.to_vec()?, [1, 0, 2]);
+    /// # rocarray::Result::Ok(())
+    /// ```
+    scatter_add: Atomic;
+}

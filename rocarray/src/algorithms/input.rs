@@ -1,0 +1,157 @@
+//! Brings operands into the forms that kernels read, and results into the forms that users get.
+
+use std::marker::PhantomData;
+
+use super::primitive::Primitive;
+use crate::array::check_axis;
+use crate::kernel::arrays::{RawView, sealed::Sealed};
+use crate::runtime::Buffer;
+use crate::{ArrayView, AsArray, Device, Element, Expr, IntoDims, Result, RocArray};
+
+/// An operand in device memory: borrowed if it was there already.
+pub(super) enum Input<'a, T> {
+    Borrowed(ArrayView<'a, T>),
+    Computed(RocArray<T>),
+}
+
+impl<'a, T: Element> Input<'a, T> {
+    /// The operand with any strides.
+    #[track_caller]
+    pub fn new(operand: &Expr<'a, T>) -> Result<Self> {
+        match operand.as_view() {
+            Some(view) => Ok(Self::Borrowed(view)),
+            None => operand.eval().map(Self::Computed),
+        }
+    }
+
+    /// A further operand of `operation`, whose first is on `device`.
+    #[track_caller]
+    pub fn beside(device: &Device, operation: &str, operand: &Expr<'a, T>) -> Result<Self> {
+        if let Some(own) = operand.device()? {
+            device.check_same(own, format_args!("`{operation}`"))?;
+        }
+        match operand.as_view() {
+            Some(view) => Ok(Self::Borrowed(view)),
+            None => operand.eval_on(device).map(Self::Computed),
+        }
+    }
+
+    /// The view under another shape of as many elements, copied only if its strides demand it.
+    #[track_caller]
+    pub fn reshaped(view: &ArrayView<'a, T>, shape: &[usize]) -> Result<Self> {
+        match view.reshape(shape) {
+            Ok(view) => Ok(Self::Borrowed(view)),
+            Err(_) => view.to_owned()?.reshape(shape).map(Self::Computed),
+        }
+    }
+
+    /// The operand in row-major order.
+    #[track_caller]
+    pub fn dense(self) -> Result<Self> {
+        match self {
+            Self::Borrowed(view) if !view.is_contiguous() => view.to_owned().map(Self::Computed),
+            dense => Ok(dense),
+        }
+    }
+
+    pub fn view(&self) -> ArrayView<'_, T> {
+        ArrayView::of(self)
+    }
+
+    pub fn shape(&self) -> &[usize] {
+        self.raw().shape
+    }
+
+    pub fn device(&self) -> &Device {
+        self.raw().buffer.device()
+    }
+}
+
+impl<T> Sealed for Input<'_, T> {}
+
+impl<T: Element> AsArray<T> for Input<'_, T> {
+    fn raw(&self) -> RawView<'_> {
+        match self {
+            Self::Borrowed(view) => view.raw(),
+            Self::Computed(array) => array.raw(),
+        }
+    }
+}
+
+/// The elements of a contiguous array, to be read as one line.
+#[derive(Clone, Copy)]
+pub(super) struct Flat<'a, T> {
+    pub buffer: &'a Buffer,
+    offset: usize,
+    pub len: usize,
+    element: PhantomData<&'a T>,
+}
+
+impl<'a, T: Element> Flat<'a, T> {
+    pub fn of(array: &'a impl AsArray<T>) -> Self {
+        let raw = array.raw();
+        assert!(raw.is_contiguous(), "only a contiguous array is a line");
+        Self { buffer: raw.buffer, offset: raw.offset, len: raw.len(), element: PhantomData }
+    }
+
+    /// The same bytes as numbers, of which each element must hold a whole count.
+    pub fn bits<P: Primitive>(self) -> Flat<'a, P> {
+        let parts = size_of::<T>() / size_of::<P>();
+        assert!(parts * size_of::<P>() == size_of::<T>() && align_of::<T>() >= align_of::<P>());
+        let (offset, len) = (self.offset * parts, self.len * parts);
+        Flat { buffer: self.buffer, offset, len, element: PhantomData }
+    }
+
+    /// None of the elements.
+    pub fn empty<U>(self) -> Flat<'a, U> {
+        Flat { buffer: self.buffer, offset: 0, len: 0, element: PhantomData }
+    }
+
+    pub fn device(&self) -> &'a Device {
+        self.buffer.device()
+    }
+}
+
+impl<T> Sealed for Flat<'_, T> {}
+
+impl<T: Element> AsArray<T> for Flat<'_, T> {
+    fn raw(&self) -> RawView<'_> {
+        let shape = std::slice::from_ref(&self.len);
+        RawView { buffer: self.buffer, offset: self.offset, shape, strides: &[1] }
+    }
+}
+
+/// The bytes of `array`, as elements of another type and shape.
+///
+/// # Safety
+/// They must be valid values of `T`.
+pub(super) unsafe fn relabel<P: Primitive, T: Element>(
+    array: RocArray<P>,
+    shape: &[usize],
+) -> Result<RocArray<T>> {
+    // A wider result can overflow a shape that has no elements.
+    if array.is_empty() {
+        return RocArray::zeros_on(array.device(), shape);
+    }
+    Ok(RocArray::from_parts(array.buffer, shape.into_dims()))
+}
+
+/// A shape seen from one axis: the products of the axes before it and after it, and its length.
+#[derive(Clone, Copy)]
+pub(super) struct Lanes {
+    pub outer: usize,
+    pub len: usize,
+    pub inner: usize,
+}
+
+impl Lanes {
+    pub fn along(operation: &str, axis: usize, shape: &[usize]) -> Result<Self> {
+        check_axis(operation, axis, shape)?;
+        let (outer, inner) = (shape[..axis].iter().product(), shape[axis + 1..].iter().product());
+        Ok(Self { outer, len: shape[axis], inner })
+    }
+
+    pub fn line(len: usize) -> Self {
+        Self { outer: 1, len, inner: 1 }
+    }
+}

@@ -1,0 +1,330 @@
+//! The public methods.
+
+use std::ops::RangeInclusive;
+
+use super::input::{Flat, Input};
+use super::scan::{self, MAX, MIN, PRODUCT, SUM};
+use super::{compact, histogram, indexing, search, sort, unique};
+use crate::prelude::*;
+use crate::{Expr, Integer, Numeric, Operand, Ordered, Result};
+
+mod sealed {
+    pub trait Readable<T> {
+        fn readable(&self) -> crate::Expr<'_, T>;
+    }
+}
+
+macro_rules! readable {
+    ($($t:ty, |$x:ident| $expr:expr;)*) => {$(
+        impl<T: Element> sealed::Readable<T> for $t {
+            fn readable(&self) -> Expr<'_, T> {
+                let $x = self;
+                $expr
+            }
+        }
+
+        impl<T: Element> Algorithms<T> for $t {}
+    )*};
+}
+
+readable! {
+    RocArray<T>, |array| Operand::into_expr(array);
+    ArrayView<'_, T>, |view| Operand::into_expr(view);
+    ArrayViewMut<'_, T>, |view| Operand::into_expr(view);
+    Expr<'_, T>, |expr| expr.clone();
+}
+
+/// Scans, sorting, gathering, selection and counting, for arrays, views and expressions.
+///
+/// Each method makes a new array on the same device, and gives the same bits on every run. It only
+/// queues work, unless the result's length depends on the values.
+///
+/// ```
+/// # use rocarray::prelude::*;
+/// let x = RocArray::from(&[3, -1, 2, -5]);
+/// assert_eq!(x.masked(x.gt(0))?.sorted()?.cumsum(0)?.to_vec()?, [2, 5]);
+/// # rocarray::Result::Ok(())
+/// ```
+pub trait Algorithms<T: Element>: sealed::Readable<T> {
+    /// The running sums along `axis`. Integers give `i64` or `u64`, which wrap. Rounding error grows
+    /// as in pairwise summation, and `f16` and `bf16` accumulate in `f32`.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// let m = RocArray::from(&[100u8, 200, 3, 4]).reshape([2, 2])?;
+    /// assert_eq!(m.cumsum(1)?.to_vec()?, [100u64, 300, 3, 7]);
+    /// # rocarray::Result::Ok(())
+    /// ```
+    #[track_caller]
+    fn cumsum(&self, axis: usize) -> Result<RocArray<T::Sum>>
+    where
+        T: Numeric,
+    {
+        scan::accumulate::<T, SUM>("cumsum", &self.readable(), axis)
+    }
+
+    /// The running products along `axis`, with the types of [`cumsum`](Self::cumsum).
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// assert_eq!(RocArray::from(&[1, 2, -3]).cumprod(0)?.to_vec()?, [1, 2, -6]);
+    /// # rocarray::Result::Ok(())
+    /// ```
+    #[track_caller]
+    fn cumprod(&self, axis: usize) -> Result<RocArray<T::Sum>>
+    where
+        T: Ordered,
+    {
+        scan::accumulate::<T, PRODUCT>("cumprod", &self.readable(), axis)
+    }
+
+    /// The least element so far along `axis`. From a NaN on, it is NaN.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// assert_eq!(RocArray::from(&[3, 4, 1, 2]).cummin(0)?.to_vec()?, [3, 3, 1, 1]);
+    /// # rocarray::Result::Ok(())
+    /// ```
+    #[track_caller]
+    fn cummin(&self, axis: usize) -> Result<RocArray<T>>
+    where
+        T: Ordered,
+    {
+        scan::extremes::<T, MIN>("cummin", &self.readable(), axis)
+    }
+
+    /// The greatest element so far along `axis`. From a NaN on, it is NaN.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// assert_eq!(RocArray::from(&[3, 1, 4, 2]).cummax(0)?.to_vec()?, [3, 3, 4, 4]);
+    /// # rocarray::Result::Ok(())
+    /// ```
+    #[track_caller]
+    fn cummax(&self, axis: usize) -> Result<RocArray<T>>
+    where
+        T: Ordered,
+    {
+        scan::extremes::<T, MAX>("cummax", &self.readable(), axis)
+    }
+
+    /// The elements in rising order along the last axis. The sort is stable, -0.0 equals 0.0, NaN
+    /// comes last, and every element keeps its bits.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// let m = RocArray::from(&[3, 1, 2, 9, 8, 7]).reshape([2, 3])?;
+    /// assert_eq!(m.sorted()?.to_vec()?, [1, 2, 3, 7, 8, 9]);
+    /// # rocarray::Result::Ok(())
+    /// ```
+    #[track_caller]
+    fn sorted(&self) -> Result<RocArray<T>>
+    where
+        T: Ordered,
+    {
+        sort::sorted(&self.readable())
+    }
+
+    /// For each element of [`sorted`](Self::sorted), the position along the last axis that it comes
+    /// from.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// let x = RocArray::from(&[0.5, f32::NAN, 0.0, -0.0]);
+    /// assert_eq!(x.argsort()?.to_vec()?, [2, 3, 0, 1]);
+    /// # rocarray::Result::Ok(())
+    /// ```
+    #[track_caller]
+    fn argsort(&self) -> Result<RocArray<usize>>
+    where
+        T: Ordered,
+    {
+        sort::argsort(&self.readable())
+    }
+
+    /// Sorts `keys`, which have this array's shape, and moves the elements with them. Gives the
+    /// keys, and then the elements.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// let masses = RocArray::from(&[0.5, 1.5, 2.5]);
+    /// let (cells, masses) = masses.sorted_by_key(&RocArray::from(&[7u32, 2, 7]))?;
+    /// assert_eq!((cells.to_vec()?, masses.to_vec()?), (vec![2, 7, 7], vec![1.5, 0.5, 2.5]));
+    /// # rocarray::Result::Ok(())
+    /// ```
+    #[track_caller]
+    fn sorted_by_key<'e, K: Ordered>(
+        &self,
+        keys: impl Operand<'e, K>,
+    ) -> Result<(RocArray<K>, RocArray<T>)> {
+        sort::by_key(&keys.into_expr(), &self.readable())
+    }
+
+    /// The elements or rows that `indices` names along axis 0, as NumPy's `x[indices]` gives. An
+    /// index that is negative or too large is a fault.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// let x = RocArray::from(&[10, 20, 30]);
+    /// assert_eq!(x.gather(&RocArray::from(&[2u32, 0, 2]))?.to_vec()?, [30, 10, 30]);
+    /// # rocarray::Result::Ok(())
+    /// ```
+    #[track_caller]
+    fn gather<'e, I: Integer>(&self, indices: impl Operand<'e, I>) -> Result<RocArray<T>> {
+        indexing::gather_axis("gather", &self.readable(), 0, &indices.into_expr())
+    }
+
+    /// As [`gather`](Self::gather) along any axis, whose place the axes of `indices` take in the
+    /// result. It is NumPy's `take`.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// let m = RocArray::from(&[1, 2, 3, 4, 5, 6]).reshape([2, 3])?;
+    /// assert_eq!(m.gather_axis(1, &RocArray::from(&[2u32, 0]))?.to_vec()?, [3, 1, 6, 4]);
+    /// # rocarray::Result::Ok(())
+    /// ```
+    #[track_caller]
+    fn gather_axis<'e, I: Integer>(
+        &self,
+        axis: usize,
+        indices: impl Operand<'e, I>,
+    ) -> Result<RocArray<T>> {
+        indexing::gather_axis("gather_axis", &self.readable(), axis, &indices.into_expr())
+    }
+
+    /// Gathers from each lane along `axis` with indices of its own, as NumPy's `take_along_axis`
+    /// does. The two shapes may differ only on that axis.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// let m = RocArray::from(&[3, 1, 2, 9, 8, 7]).reshape([2, 3])?;
+    /// let least_two = m.gather_along(1, m.argsort()?.slice(s![.., ..2])?)?;
+    /// assert_eq!(least_two.to_vec()?, [1, 2, 7, 8]);
+    /// # rocarray::Result::Ok(())
+    /// ```
+    #[track_caller]
+    fn gather_along<'e, I: Integer>(
+        &self,
+        axis: usize,
+        indices: impl Operand<'e, I>,
+    ) -> Result<RocArray<T>> {
+        indexing::gather_along(&self.readable(), axis, &indices.into_expr())
+    }
+
+    /// The elements where `mask` is true, in row-major order, as NumPy's `x[mask]` gives. A mask with
+    /// the shape of only the leading axes selects whole rows. This waits for the count.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// let m = RocArray::from(&[1, 2, 3, 4]).reshape([2, 2])?;
+    /// assert_eq!(m.masked(m.gt(1))?.to_vec()?, [2, 3, 4]);
+    /// assert_eq!(m.masked(&RocArray::from(&[false, true]))?.shape(), [1, 2]);
+    /// # rocarray::Result::Ok(())
+    /// ```
+    #[track_caller]
+    fn masked<'e>(&self, mask: impl Operand<'e, bool>) -> Result<RocArray<T>> {
+        compact::masked(&self.readable(), &mask.into_expr())
+    }
+
+    /// The flat row-major positions of the elements that are not 0 or `false`. This waits for the
+    /// count.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// let x = RocArray::from(&[0, 7, 0, -2]);
+    /// assert_eq!(x.nonzero()?.to_vec()?, [1, 3]);
+    /// assert_eq!(x.lt(0).nonzero()?.to_vec()?, [3]);
+    /// # rocarray::Result::Ok(())
+    /// ```
+    #[track_caller]
+    fn nonzero(&self) -> Result<RocArray<usize>>
+    where
+        T: Numeric,
+    {
+        compact::positions(Flat::of(&Input::new(&self.readable().cast::<bool>())?.dense()?))
+    }
+
+    /// The distinct elements in rising order. All NaNs count as one, and so do -0.0 and 0.0: the
+    /// first in the array stands for them. This waits for the count.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// assert_eq!(RocArray::from(&[3, 1, 3, 2]).unique()?.to_vec()?, [1, 2, 3]);
+    /// # rocarray::Result::Ok(())
+    /// ```
+    #[track_caller]
+    fn unique(&self) -> Result<RocArray<T>>
+    where
+        T: Ordered,
+    {
+        unique::values(&self.readable())
+    }
+
+    /// [`unique`](Self::unique), and how often each of its elements occurs.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// let (values, counts) = RocArray::from(&[3, 1, 3]).unique_counts()?;
+    /// assert_eq!((values.to_vec()?, counts.to_vec()?), (vec![1, 3], vec![1, 2]));
+    /// # rocarray::Result::Ok(())
+    /// ```
+    #[track_caller]
+    fn unique_counts(&self) -> Result<(RocArray<T>, RocArray<u64>)>
+    where
+        T: Ordered,
+    {
+        unique::values_and_counts(&self.readable())
+    }
+
+    /// For each of `values`, the first position in this one-dimensional array where it could be
+    /// inserted. If the array is not [`sorted`](Self::sorted), the positions are arbitrary, but at
+    /// most its length.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// let edges = RocArray::from(&[10, 20, 20, 30]);
+    /// assert_eq!(edges.searchsorted(&RocArray::from(&[20, 5, 99]))?.to_vec()?, [1, 0, 4]);
+    /// # rocarray::Result::Ok(())
+    /// ```
+    #[track_caller]
+    fn searchsorted<'e>(&self, values: impl Operand<'e, T>) -> Result<RocArray<usize>>
+    where
+        T: Ordered,
+    {
+        search::places("searchsorted", &self.readable(), &values.into_expr(), false)
+    }
+
+    /// As [`searchsorted`](Self::searchsorted), but gives the last such position.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// let edges = RocArray::from(&[10, 20, 20, 30]);
+    /// assert_eq!(edges.searchsorted_right(20)?.item()?, 3);
+    /// # rocarray::Result::Ok(())
+    /// ```
+    #[track_caller]
+    fn searchsorted_right<'e>(&self, values: impl Operand<'e, T>) -> Result<RocArray<usize>>
+    where
+        T: Ordered,
+    {
+        search::places("searchsorted_right", &self.readable(), &values.into_expr(), true)
+    }
+
+    /// How many elements fall in each of `bins` equal parts of `range`. A bin holds its lower edge,
+    /// and the last one its upper edge too. Elements are compared as `f64`, and NaN and those outside
+    /// the range are left out.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// let x = RocArray::from(&[0.0, 0.5, 0.75, 1.0, 7.0]);
+    /// assert_eq!(x.histogram(2, 0.0..=1.0)?.to_vec()?, [1, 3]);
+    /// # rocarray::Result::Ok(())
+    /// ```
+    #[track_caller]
+    fn histogram(&self, bins: usize, range: RangeInclusive<f64>) -> Result<RocArray<u64>>
+    where
+        T: Ordered,
+    {
+        histogram::counts(&self.readable(), bins, range)
+    }
+}

@@ -1,0 +1,23 @@
+//! Scans, sorting, indexing by arrays, selection and counting.
+//!
+//! No kernel here relies on the order in which groups run, or on two groups running at once.
+//! Everything is generic, so a program compiles only the operations and types that it calls.
+
+mod compact;
+mod cpu;
+mod histogram;
+mod indexing;
+mod input;
+mod methods;
+mod primitive;
+mod scan;
+mod search;
+mod sort;
+mod unique;
+
+pub use methods::Algorithms;
+
+/// The work-items of a group, in every kernel that has groups.
+const GROUP: usize = 256;
+/// The most waves in a group.
+const WAVES: usize = GROUP / 32;

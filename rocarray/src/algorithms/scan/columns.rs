@@ -1,0 +1,152 @@
+//! One pass of a scan on a GPU, along an axis that is not the last.
+//!
+//! A group walks down a strip of neighbouring columns. In each step, its work-items form bands one
+//! below the other, and each work-item takes [`RUN`] rows of one column.
+
+use num_traits::AsPrimitive;
+
+use super::{Accumulator, combine};
+use crate::Result;
+use crate::algorithms::GROUP;
+use crate::algorithms::input::{Flat, Lanes};
+use crate::prelude::*;
+
+const RUN: usize = 16;
+/// No more steps than this are combined one after another, and then no more such blocks.
+const BLOCK: usize = 32;
+/// A segment of fewer steps is not worth the two launches that segments cost.
+const FEWEST_STEPS: usize = 8;
+/// Groups beyond this many take turns, which keeps a launch within every device's grid.
+const MOST_GROUPS: usize = 1 << 20;
+
+#[derive(Clone, Copy, DeviceStruct)]
+struct Plan {
+    len: usize,
+    inner: usize,
+    columns: usize,
+    /// The logarithm of a strip's width.
+    width_bits: u32,
+    strips: usize,
+    /// The rows in a segment.
+    rows: usize,
+    segments: usize,
+}
+
+/// The columns in a strip: enough for whole memory transactions, and more if they are short.
+fn width(lanes: Lanes) -> usize {
+    let bands = lanes.len.div_ceil(RUN).min(GROUP).next_power_of_two();
+    lanes.inner.min(32).next_power_of_two().max(GROUP / bands)
+}
+
+/// The rows in a segment. Lanes are cut only if they are too few to fill the device, or very long.
+pub(super) fn segment(lanes: Lanes, device: &Device) -> usize {
+    let (width, units) = (width(lanes), device.limits().compute_units);
+    let (step, strips) = (GROUP / width * RUN, (lanes.outer * lanes.inner).div_ceil(width));
+    let segments = if strips >= 2 * units { 1 } else { (16 * units).div_ceil(strips) };
+    step * lanes.len.div_ceil(step * segments).clamp(FEWEST_STEPS, BLOCK * BLOCK)
+}
+
+/// Fills `out` if it has elements, and else `totals`.
+#[track_caller]
+pub(super) fn pass<I, A, O, const OP: u8>(
+    x: Flat<'_, I>,
+    lanes: Lanes,
+    rows: usize,
+    carries: &RocArray<A>,
+    totals: &mut RocArray<A>,
+    out: &mut RocArray<O>,
+) -> Result<()>
+where
+    I: Element + AsPrimitive<A>,
+    A: Accumulator + AsPrimitive<O>,
+    O: Element,
+{
+    let (Lanes { outer, len, inner }, width) = (lanes, width(lanes));
+    let (columns, segments) = (outer * inner, len.div_ceil(rows));
+    let strips = columns.div_ceil(width);
+    let plan = Plan { len, inner, columns, width_bits: width.ilog2(), strips, rows, segments };
+    scan_columns::<I, A, O, OP>(&x, carries, totals, out, plan, A::IDENTITIES[OP as usize])
+        .launch(Grid::groups((strips * segments).min(MOST_GROUPS)).of(GROUP))
+}
+
+/// Combines the `total`s of the work-items in this one's column: those above it, and all.
+#[roc_device]
+fn across_bands<A: Accumulator, const OP: u8>(mut total: A, width: usize, identity: A) -> (A, A) {
+    let (totals, item) = (shared::<[A; GROUP]>(), local_id().x);
+    let mut reach = width;
+    loop {
+        barrier();
+        totals[item] = total;
+        barrier();
+        if reach >= GROUP {
+            break;
+        }
+        if item >= reach {
+            total = combine::<A, OP>(totals[item - reach], total);
+        }
+        reach *= 2;
+    }
+    let above = if item >= width { totals[(item - width) % GROUP] } else { identity };
+    (above, totals[(item | !(width - 1)) % GROUP])
+}
+
+#[roc_kernel(__built_in, __gpu_only)]
+fn scan_columns<I, A, O, const OP: u8>(
+    x: &[I],
+    carries: &[A],
+    totals: &mut [A],
+    out: &mut [O],
+    plan: Plan,
+    identity: A,
+) where
+    I: Element + AsPrimitive<A>,
+    A: Accumulator + AsPrimitive<O>,
+    O: Element,
+{
+    let (item, width) = (local_id().x, 1usize << plan.width_bits);
+    let (band, step) = (item >> plan.width_bits, (GROUP >> plan.width_bits) * RUN);
+    for task in (group_id().x..plan.strips * plan.segments).step_by(group_count().x) {
+        let segment = task / plan.strips;
+        let wanted = (task - segment * plan.strips) * width + (item & (width - 1));
+        // Work-items past the last column or row read that one again, and write nothing.
+        let (column, exists) = (wanted.min(plan.columns - 1), wanted < plan.columns);
+        let outer = column / plan.inner;
+        let first = column + outer * (plan.len - 1) * plan.inner;
+        let slot = column + (outer * (plan.segments - 1) + segment) * plan.inner;
+        let (start, end) = (segment * plan.rows, plan.len.min((segment + 1) * plan.rows));
+        let last = first + (end - 1) * plan.inner;
+
+        let continues = segment > 0 && !carries.is_empty();
+        let mut far = if continues { carries[slot - plan.inner] } else { identity };
+        let (mut near, mut steps) = (identity, 0u32);
+        for row in (start..end).step_by(step) {
+            let at = first + (row + band * RUN) * plan.inner;
+            let mut read = [I::placeholder(); RUN];
+            for i in 0..RUN {
+                read[i] = x[last.min(at + i * plan.inner)];
+            }
+            let (mut run, mut total) = ([identity; RUN], identity);
+            for i in 0..RUN {
+                total = combine::<A, OP>(total, read[i].as_());
+                run[i] = total;
+            }
+            let (above, all) = across_bands::<A, OP>(total, width, identity);
+            let base = combine::<A, OP>(far, combine::<A, OP>(near, above));
+            if exists && !out.is_empty() {
+                for i in 0..RUN {
+                    if at + i * plan.inner <= last {
+                        out[at + i * plan.inner] = combine::<A, OP>(base, run[i]).as_();
+                    }
+                }
+            }
+            (near, steps) = (combine::<A, OP>(near, all), steps + 1);
+            if steps % BLOCK as u32 == 0 {
+                (far, near) = (combine::<A, OP>(far, near), identity);
+            }
+        }
+        // Rows that were read again spoil only the last segment's total, which starts no other.
+        if exists && band == 0 && out.is_empty() {
+            totals[slot] = combine::<A, OP>(far, near);
+        }
+    }
+}

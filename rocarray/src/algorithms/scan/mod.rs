@@ -1,0 +1,216 @@
+//! Inclusive scans along an axis.
+//!
+//! On a GPU, [`rows`] scans the last axis in one pass. Any other axis, and every axis on the CPU, is
+//! cut into segments. If a lane has several, a first pass takes their totals, and the scan of those
+//! starts each segment of the second pass.
+
+mod columns;
+mod cpu;
+mod rows;
+mod tree;
+
+use std::ops::{Add, Mul};
+
+use num_traits::AsPrimitive;
+
+use super::input::{Flat, Input, Lanes, relabel};
+use super::primitive::{Primitive, by_scalar};
+use crate::{Element, Expr, Numeric, Ordered, Result, RocArray, bf16, f16, roc_device};
+
+pub(super) const SUM: u8 = 0;
+pub(super) const PRODUCT: u8 = 1;
+pub(super) const MIN: u8 = 2;
+pub(super) const MAX: u8 = 3;
+
+/// A type that a scan computes in.
+trait Accumulator: Primitive<Bits: From<u32>> + Add<Output = Self> + Mul<Output = Self> {
+    /// For each operator, the value that changes no other.
+    const IDENTITIES: [Self; 4];
+}
+
+macro_rules! accumulators {
+    ($($t:ty: $identities:expr;)*) => {$(
+        impl Accumulator for $t {
+            const IDENTITIES: [Self; 4] = $identities;
+        }
+    )*};
+}
+
+accumulators! {
+    i32: [0, 1, i32::MAX, i32::MIN];
+    u32: [0, 1, u32::MAX, u32::MIN];
+    i64: [0, 1, i64::MAX, i64::MIN];
+    u64: [0, 1, u64::MAX, u64::MIN];
+    f32: [-0.0, 1.0, f32::INFINITY, f32::NEG_INFINITY];
+    f64: [-0.0, 1.0, f64::INFINITY, f64::NEG_INFINITY];
+}
+
+/// `earlier` and `later` under the operator.
+#[roc_device]
+#[inline]
+#[allow(clippy::eq_op, reason = "only NaN differs from itself")]
+fn combine<A: Accumulator, const OP: u8>(earlier: A, later: A) -> A {
+    if OP == SUM {
+        earlier + later
+    } else if OP == PRODUCT {
+        earlier * later
+    } else {
+        let wins = if OP == MIN { later < earlier } else { later > earlier };
+        if wins | (later != later) { later } else { earlier }
+    }
+}
+
+/// `cumsum` or `cumprod`. Only sums may be complex.
+#[track_caller]
+pub(super) fn accumulate<T: Numeric, const OP: u8>(
+    operation: &str,
+    x: &Expr<'_, T>,
+    axis: usize,
+) -> Result<RocArray<T::Sum>> {
+    let lanes = Lanes::along(operation, axis, x.shape()?)?;
+    let x = Input::new(x)?.dense()?;
+    // The parts of complex numbers add up apart, as two columns.
+    let parts = Lanes { inner: 2 * lanes.inner, ..lanes };
+    // SAFETY: `T::Sum` is a number, which any bits are.
+    unsafe {
+        by_scalar!(T {
+            Bool | U8 => scan_as::<T, _, u8, u64, u64, OP, 2>(&x, lanes),
+            U16 => scan_as::<T, _, u16, u64, u64, OP, 2>(&x, lanes),
+            U32 => scan_as::<T, _, u32, u64, u64, OP, 2>(&x, lanes),
+            I8 => scan_as::<T, _, i8, u64, u64, OP, 2>(&x, lanes),
+            I16 => scan_as::<T, _, i16, u64, u64, OP, 2>(&x, lanes),
+            I32 => scan_as::<T, _, i32, u64, u64, OP, 2>(&x, lanes),
+            U64 | I64 => scan_as::<T, _, u64, u64, u64, OP, 2>(&x, lanes),
+            F16 => scan_as::<T, _, f16, f32, f16, OP, 8>(&x, lanes),
+            Bf16 => scan_as::<T, _, bf16, f32, bf16, OP, 8>(&x, lanes),
+            F32 => scan_as::<T, _, f32, f32, f32, OP, 4>(&x, lanes),
+            F64 => scan_as::<T, _, f64, f64, f64, OP, 2>(&x, lanes),
+            _ => if const { size_of::<T>() == 8 } {
+                scan_as::<T, _, f32, f32, f32, OP, 4>(&x, parts)
+            } else {
+                scan_as::<T, _, f64, f64, f64, OP, 2>(&x, parts)
+            },
+        })
+    }
+}
+
+/// `cummin` or `cummax`.
+#[track_caller]
+pub(super) fn extremes<T: Ordered, const OP: u8>(
+    operation: &str,
+    x: &Expr<'_, T>,
+    axis: usize,
+) -> Result<RocArray<T>> {
+    let lanes = Lanes::along(operation, axis, x.shape()?)?;
+    let x = Input::new(x)?.dense()?;
+    // SAFETY: each result is one of the inputs.
+    unsafe {
+        by_scalar!(T {
+            Bool | U8 => scan_as::<T, T, u8, u32, u8, OP, 8>(&x, lanes),
+            U16 => scan_as::<T, T, u16, u32, u16, OP, 8>(&x, lanes),
+            U32 => scan_as::<T, T, u32, u32, u32, OP, 4>(&x, lanes),
+            U64 => scan_as::<T, T, u64, u64, u64, OP, 2>(&x, lanes),
+            I8 => scan_as::<T, T, i8, i32, i8, OP, 8>(&x, lanes),
+            I16 => scan_as::<T, T, i16, i32, i16, OP, 8>(&x, lanes),
+            I32 => scan_as::<T, T, i32, i32, i32, OP, 4>(&x, lanes),
+            I64 => scan_as::<T, T, i64, i64, i64, OP, 2>(&x, lanes),
+            F16 => scan_as::<T, T, f16, f32, f16, OP, 8>(&x, lanes),
+            Bf16 => scan_as::<T, T, bf16, f32, bf16, OP, 8>(&x, lanes),
+            F32 => scan_as::<T, T, f32, f32, f32, OP, 4>(&x, lanes),
+            F64 => scan_as::<T, T, f64, f64, f64, OP, 2>(&x, lanes),
+        })
+    }
+}
+
+/// Reads `T`s as `I`s, scans them as `A`s, and writes `O`s, which stand for `R`s.
+///
+/// # Safety
+/// The results must be valid values of `R`.
+#[track_caller]
+unsafe fn scan_as<T, R, I, A, O, const OP: u8, const WIDTH: usize>(
+    x: &Input<'_, T>,
+    lanes: Lanes,
+) -> Result<RocArray<R>>
+where
+    T: Element,
+    R: Element,
+    I: Primitive + AsPrimitive<A>,
+    A: Accumulator + AsPrimitive<O> + AsPrimitive<A>,
+    O: Primitive,
+{
+    let scanned = scan::<I, A, O, OP, WIDTH>(Flat::of(x).bits(), lanes)?;
+    // SAFETY: the caller's promise.
+    unsafe { relabel(scanned, x.shape()) }
+}
+
+/// For each count, the sum of it and all before it.
+#[track_caller]
+pub(super) fn running_totals(counts: &RocArray<u32>) -> Result<RocArray<u64>> {
+    scan::<u32, u64, u64, SUM, 2>(Flat::of(counts), Lanes::line(counts.len()))
+}
+
+/// `WIDTH` results fill a GPU's widest store.
+#[track_caller]
+fn scan<I, A, O, const OP: u8, const WIDTH: usize>(
+    x: Flat<'_, I>,
+    lanes: Lanes,
+) -> Result<RocArray<O>>
+where
+    I: Element + AsPrimitive<A>,
+    A: Accumulator + AsPrimitive<O> + AsPrimitive<A>,
+    O: Element,
+{
+    if x.len == 0 {
+        RocArray::zeros_on(x.device(), &[0])
+    } else if lanes.inner == 1 && !x.device().is_cpu() {
+        rows::scan::<I, A, O, OP, WIDTH>(x, lanes.len)
+    } else {
+        in_segments::<I, A, O, OP>(x, lanes)
+    }
+}
+
+#[track_caller]
+fn in_segments<I, A, O, const OP: u8>(x: Flat<'_, I>, lanes: Lanes) -> Result<RocArray<O>>
+where
+    I: Element + AsPrimitive<A>,
+    A: Accumulator + AsPrimitive<O> + AsPrimitive<A>,
+    O: Element,
+{
+    let device = x.device();
+    let rows = if device.is_cpu() { cpu::SEGMENT } else { columns::segment(lanes, device) };
+    let segments = Lanes { len: lanes.len.div_ceil(rows), ..lanes };
+    let mut carries = RocArray::zeros_on(device, &[0])?;
+    if segments.len > 1 {
+        let (totals, _) = pass::<I, A, O, OP>(x, lanes, rows, &carries, false)?;
+        carries = in_segments::<A, A, A, OP>(Flat::of(&totals), segments)?;
+    }
+    Ok(pass::<I, A, O, OP>(x, lanes, rows, &carries, true)?.1)
+}
+
+/// Goes over segments of `rows` rows. Gives each segment's total, or if `last`, the results.
+#[track_caller]
+fn pass<I, A, O, const OP: u8>(
+    x: Flat<'_, I>,
+    lanes: Lanes,
+    rows: usize,
+    carries: &RocArray<A>,
+    last: bool,
+) -> Result<(RocArray<A>, RocArray<O>)>
+where
+    I: Element + AsPrimitive<A>,
+    A: Accumulator + AsPrimitive<O>,
+    O: Element,
+{
+    let segments = lanes.outer * lanes.len.div_ceil(rows) * lanes.inner;
+    let (totals, results) = if last { (0, x.len) } else { (segments, 0) };
+    // SAFETY: both back ends write every element of whichever array is not empty.
+    let (mut totals, mut out) = unsafe {
+        (RocArray::uninit_on(x.device(), &[totals])?, RocArray::uninit_on(x.device(), &[results])?)
+    };
+    if x.device().is_cpu() {
+        cpu::pass::<I, A, O, OP>(x, lanes, carries, &mut totals, &mut out)?;
+    } else {
+        columns::pass::<I, A, O, OP>(x, lanes, rows, carries, &mut totals, &mut out)?;
+    }
+    Ok((totals, out))
+}

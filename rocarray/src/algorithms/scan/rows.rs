@@ -1,0 +1,288 @@
+//! Scans the last axis on a GPU, reading and writing each element once.
+//!
+//! The array is cut into tiles without regard to its rows, so any length of row gets full and
+//! aligned accesses. A group scans its tile in registers, and gets from the [`tree`] the total of
+//! what precedes the tile in its first row. Each wave takes one part of the tile, in [`DEPTH`]
+//! steps of one vector for each lane.
+
+use num_traits::AsPrimitive;
+
+use super::tree::{self, FAN_BITS, publish, siblings};
+use super::{Accumulator, combine};
+use crate::Result;
+use crate::algorithms::input::Flat;
+use crate::algorithms::{GROUP, WAVES};
+use crate::prelude::*;
+
+const DEPTH: usize = 8;
+/// More levels than the tree of any array has.
+const LEVELS: usize = 16;
+
+#[track_caller]
+pub(super) fn scan<I, A, O, const OP: u8, const WIDTH: usize>(
+    x: Flat<'_, I>,
+    len: usize,
+) -> Result<RocArray<O>>
+where
+    I: Element + AsPrimitive<A>,
+    A: Accumulator + AsPrimitive<O>,
+    O: Element,
+{
+    let tiles = x.len.div_ceil(GROUP * DEPTH * WIDTH);
+    // Where every tile starts a row, none needs another's total.
+    let linked = tiles > 1 && !(GROUP * DEPTH * WIDTH).is_multiple_of(len);
+    let (levels, words) =
+        if linked { (tree::levels(tiles), tree::words::<A>(tiles)) } else { (0, 0) };
+    let mut totals = RocArray::zeros_on(x.device(), &[words])?;
+    // SAFETY: the tiles cover every element.
+    let mut out = unsafe { RocArray::uninit_on(x.device(), &[x.len]) }?;
+    scan_rows::<I, A, O, OP, WIDTH>(
+        &x,
+        len,
+        &mut totals,
+        levels,
+        &mut out,
+        A::IDENTITIES[OP as usize],
+    )
+    .launch(Grid::groups(tiles).of(GROUP))?;
+    Ok(out)
+}
+
+/// Where rows start in a tile, in 32 bits: a long row is replaced by a shorter one that starts and
+/// ends at the same places in the tile.
+#[derive(Clone, Copy, DeviceStruct)]
+struct Starts {
+    phase: u32,
+    period: u32,
+}
+
+#[roc_device]
+impl Starts {
+    /// For a tile of `size` elements whose first has `phase` before it in a row of `len`.
+    fn of_tile(phase: usize, size: usize, len: usize) -> Starts {
+        let period = len.min(2 * size);
+        let phase = if len - phase < size { period - (len - phase) } else { phase.min(1) };
+        Starts { phase: phase as u32, period: period.max(1) as u32 }
+    }
+
+    /// How far the element at `offset` in the tile is from its row's start. Where the row starts
+    /// before the tile, this is only some number greater than `offset`.
+    fn column(self, offset: usize) -> u32 {
+        (self.phase + offset as u32) % self.period.max(1)
+    }
+}
+
+/// How many elements precede the one at `position` in its row.
+#[roc_device]
+fn column_of(position: usize, len: usize) -> usize {
+    if position < len { position } else { position % len }
+}
+
+/// Past the end, it repeats the last element.
+#[roc_device]
+fn load_any<I: Element, const WIDTH: usize>(x: &[I], at: usize) -> [I; WIDTH] {
+    let mut vector = [I::placeholder(); WIDTH];
+    for i in 0..WIDTH {
+        vector[i] = x[(at + i).min(x.len() - 1)];
+    }
+    vector
+}
+
+/// Continues the scan from `total` through a vector that starts at `column`. Gives the results, and
+/// the column of the last.
+#[roc_device]
+fn through<I, A, const OP: u8, const WIDTH: usize>(
+    vector: [I; WIDTH],
+    mut total: A,
+    mut column: u32,
+    starts: Starts,
+) -> ([A; WIDTH], u32)
+where
+    I: Element + AsPrimitive<A>,
+    A: Accumulator,
+{
+    let mut results = [total; WIDTH];
+    for i in 0..WIDTH {
+        if i > 0 {
+            column = if column + 1 == starts.period { 0 } else { column + 1 };
+        }
+        let value: A = vector[i].as_();
+        total = if column == 0 { value } else { combine::<A, OP>(total, value) };
+        results[i] = total;
+    }
+    (results, column)
+}
+
+/// One step of a wave. Given the total up to the step, gives that up to this lane's vector, and
+/// that up to the next step.
+#[roc_device]
+fn step<I, A, const OP: u8, const WIDTH: usize>(
+    vector: [I; WIDTH],
+    column: u32,
+    starts: Starts,
+    (identity, so_far): (A, A),
+) -> (A, A)
+where
+    I: Element + AsPrimitive<A>,
+    A: Accumulator,
+{
+    let (results, last) = through::<I, A, OP, WIDTH>(vector, identity, column, starts);
+    // How many lanes below this one end in the row that it ends in.
+    let (lane, reach) = (lane_id() as u32, last / WIDTH as u32);
+    let mut total = results[WIDTH - 1];
+    for level in 0..wave_size().trailing_zeros() {
+        let earlier = wave_shuffle_up(total, 1 << level);
+        total =
+            if lane.min(reach) >= 1 << level { combine::<A, OP>(earlier, total) } else { total };
+    }
+    total = if reach > lane { combine::<A, OP>(so_far, total) } else { total };
+    let before = wave_shuffle_up(total, 1);
+    (if lane == 0 { so_far } else { before }, wave_shuffle(total, wave_size() - 1))
+}
+
+/// The total after a wave's part, from that before it and the part's own.
+#[roc_device]
+fn after_part<A: Accumulator, const OP: u8>(before: A, own: A, continues: bool) -> A {
+    if continues { combine::<A, OP>(before, own) } else { own }
+}
+
+/// Whether the row that ends part number `part`, of `size` elements, starts before it.
+#[roc_device]
+fn spans_part(starts: Starts, part: usize, size: usize) -> bool {
+    starts.column((part + 1) * size - 1) >= size as u32
+}
+
+/// The total that a tile's group publishes, computed by one wave in few registers.
+#[roc_device]
+fn recompute<I, A, const OP: u8, const WIDTH: usize>(
+    x: &[I],
+    len: usize,
+    tile: usize,
+    identity: A,
+) -> A
+where
+    I: Element + AsPrimitive<A>,
+    A: Accumulator,
+{
+    let (size, stride) = (GROUP * DEPTH * WIDTH, wave_size() * WIDTH);
+    let starts = Starts::of_tile(column_of(tile * size, len), size, len);
+    let (mut total, mut own) = (identity, identity);
+    for index in 0..size / stride {
+        let offset = index * stride + lane_id() * WIDTH;
+        let vector = load_any::<I, WIDTH>(x, tile * size + offset);
+        own = step::<I, A, OP, WIDTH>(vector, starts.column(offset), starts, (identity, own)).1;
+        if index % DEPTH == DEPTH - 1 {
+            let continues = spans_part(starts, index / DEPTH, DEPTH * stride);
+            (total, own) = (after_part::<A, OP>(total, own, continues), identity);
+        }
+    }
+    total
+}
+
+#[roc_kernel(__built_in, __gpu_only)]
+fn scan_rows<I, A, O, const OP: u8, const WIDTH: usize>(
+    x: &[I],
+    len: usize,
+    tree: &mut [u64],
+    levels: usize,
+    out: &mut [O],
+    identity: A,
+) where
+    I: Element + AsPrimitive<A>,
+    A: Accumulator + AsPrimitive<O>,
+    O: Element,
+{
+    let (size, stride, waves) = (GROUP * DEPTH * WIDTH, wave_size() * WIDTH, GROUP / wave_size());
+    let (tile, tiles, wave) = (group_id().x, group_count().x, local_id().x / wave_size());
+    let (start, part) = (tile * size, wave * DEPTH * stride);
+    let first = part + lane_id() * WIDTH;
+    let is_whole = start + size <= x.len();
+
+    let mut vectors = [[I::placeholder(); WIDTH]; DEPTH];
+    if is_whole {
+        let own = &x[start..start + size];
+        for k in 0..DEPTH {
+            vectors[k] = load_wide(own, first + k * stride);
+        }
+    } else {
+        for k in 0..DEPTH {
+            vectors[k] = load_any::<I, WIDTH>(x, start + first + k * stride);
+        }
+    }
+    let phase = column_of(start, len);
+    let starts = Starts::of_tile(phase, size, len);
+    let (mut before, mut own) = ([identity; DEPTH], identity);
+    for k in 0..DEPTH {
+        let column = starts.column(first + k * stride);
+        (before[k], own) = step::<I, A, OP, WIDTH>(vectors[k], column, starts, (identity, own));
+    }
+
+    let (parts, spans) = (shared::<[A; WAVES]>(), shared::<[bool; WAVES]>());
+    if lane_id() == 0 {
+        (parts[wave], spans[wave]) = (own, spans_part(starts, wave, DEPTH * stride));
+    }
+    barrier();
+    let (mut total, mut outside) = (identity, identity);
+    for other in 0..waves {
+        outside = if other == wave { total } else { outside };
+        total = after_part::<A, OP>(total, parts[other], spans[other]);
+    }
+
+    // Each wave but the last takes some levels of what precedes the tile. The last publishes.
+    let earlier = shared::<[A; LEVELS]>();
+    let publishes = wave == waves - 1;
+    if publishes && levels > 0 {
+        publish(tree, tiles, 0, tile, total);
+    }
+    let end = start + size - 1;
+    let row_start = if publishes { end - column_of(end, len) } else { start - phase };
+    let mut level = if publishes { 0 } else { wave };
+    while level < levels {
+        let node = tile >> (FAN_BITS * level);
+        if publishes && ((tile + 1).trailing_zeros() as usize) < FAN_BITS * (level + 1) {
+            break;
+        }
+        let mut total = identity;
+        if publishes || node % (1 << FAN_BITS) > 0 {
+            let again = |tile: usize| recompute::<I, A, OP, WIDTH>(x, len, tile, identity);
+            let nodes = (level, node + publishes as usize);
+            total = siblings::<A, OP>(tree, tiles, nodes, row_start / size, identity, again);
+        }
+        if publishes {
+            publish(tree, tiles, level + 1, node >> FAN_BITS, total);
+        } else if lane_id() == 0 {
+            earlier[level] = total;
+        }
+        level += if publishes { 1 } else { waves - 1 };
+    }
+    barrier();
+    if starts.column(part) > part as u32 {
+        for level in 0..levels {
+            outside = combine::<A, OP>(earlier[level], outside);
+        }
+    }
+
+    for k in 0..DEPTH {
+        let offset = first + k * stride;
+        let column = starts.column(offset);
+        let total = if column > (offset - part) as u32 {
+            combine::<A, OP>(outside, before[k])
+        } else {
+            before[k]
+        };
+        let (results, _) = through::<I, A, OP, WIDTH>(vectors[k], total, column, starts);
+        let mut converted = [O::placeholder(); WIDTH];
+        for i in 0..WIDTH {
+            converted[i] = results[i].as_();
+        }
+        if is_whole {
+            store_wide(&mut out[start..start + size], offset, converted);
+        } else {
+            for i in 0..WIDTH {
+                if start + offset + i < out.len() {
+                    out[start + offset + i] = converted[i];
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,39 @@
+use rocarray::Result;
+use rocarray::prelude::*;
+use rocarray_tests::Random;
+
+use crate::samples::{assert_same, mixed};
+
+#[test]
+fn a_replay_sees_new_input() -> Result<()> {
+    const LEN: usize = 20_000;
+    let (mut x, mut results) = (RocArray::<i16>::zeros(LEN)?, None);
+    let graph = Graph::capture(|| {
+        results = Some((x.sorted()?.cumsum(0)?, x.histogram(2, -0.5..=32_767.5)?));
+        Ok(())
+    })?;
+    let (sums, counts) = results.unwrap();
+    for seed in 0..2 {
+        let mut host = mixed::<i16>(&mut Random(seed), LEN);
+        x.copy_from_slice(&host)?;
+        graph.launch()?;
+        host.sort();
+        let running = host.iter().scan(0, |sum, &x| {
+            *sum += i64::from(x);
+            Some(*sum)
+        });
+        assert_same(&sums.to_vec()?, &running.collect::<Vec<_>>(), seed);
+        let count = |range: std::ops::RangeInclusive<i16>| {
+            host.iter().filter(|x| range.contains(x)).count() as u64
+        };
+        assert_eq!(counts.to_vec()?, [count(0..=16_383), count(16_384..=i16::MAX)]);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_length_that_depends_on_values_cannot_be_recorded() {
+    let mask = RocArray::from(&[true, false]);
+    let error = Graph::capture(|| mask.nonzero().map(drop)).err().unwrap().to_string();
+    assert!(error.contains("graph"), "{error}");
+}

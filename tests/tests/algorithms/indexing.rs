@@ -1,0 +1,130 @@
+use rocarray::Result;
+use rocarray::prelude::*;
+use rocarray_tests::Random;
+
+use crate::samples::{assert_same, by_speed, upload};
+
+fn counting(shape: &[usize]) -> Result<RocArray<i32>> {
+    upload(&(0..shape.iter().product::<usize>() as i32).collect::<Vec<_>>(), shape)
+}
+
+fn below(random: &mut Random, count: usize, bound: usize) -> Vec<u32> {
+    (0..count).map(|_| random.below(bound) as u32).collect()
+}
+
+#[test]
+fn gathers_along_every_axis_of_any_view() -> Result<()> {
+    let (random, x) = (&mut Random(1), counting(&[6, 37, 10])?);
+    for view in [x.view(), x.t(), x.slice(s![1..;2, ..;-1, 3..])?, x.slice(s![2, .., 4])?] {
+        let (host, shape) = (view.to_vec()?, view.shape());
+        for (axis, &len) in shape.iter().enumerate() {
+            let inner: usize = shape[axis + 1..].iter().product();
+            let lanes = || host.chunks(len * inner);
+
+            let shared = below(random, 12, len);
+            let taken = view.gather_axis(axis, &upload(&shared, &[3, 4])?)?;
+            assert_eq!(taken.shape(), [&shape[..axis], &[3, 4], &shape[axis + 1..]].concat());
+            let rows = lanes()
+                .flat_map(|lane| shared.iter().map(|&i| &lane[i as usize * inner..][..inner]));
+            assert_same(&taken.to_vec()?, &rows.collect::<Vec<_>>().concat(), (shape, axis));
+
+            let own = below(random, host.len() / len * 5, len);
+            let own_shape = [&shape[..axis], &[5], &shape[axis + 1..]].concat();
+            let taken = view.gather_along(axis, &upload(&own, &own_shape)?)?;
+            let element =
+                |(i, &index)| host[(i / (5 * inner) * len + index as usize) * inner + i % inner];
+            let expected: Vec<_> = own.iter().enumerate().map(element).collect();
+            assert_same(&taken.to_vec()?, &expected, (shape, axis));
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn any_integer_is_an_index_and_any_element_is_gathered() -> Result<()> {
+    let x = RocArray::from(&[[1u8, 2, 3], [4, 5, 6]]);
+    macro_rules! check {
+        ($($t:ty),*) => {$(
+            assert_eq!(x.gather(&RocArray::<$t>::from(&[1, 0, 1]))?.to_vec()?, [[4, 5, 6], [1, 2, 3], [4, 5, 6]]);
+        )*};
+    }
+    check!(u8, i16, i32, usize, isize);
+    assert_eq!(x.gather(1u8)?.item()?, [4, 5, 6]);
+    assert_eq!(x.gather(1 - &RocArray::from(&[1i32]))?.to_vec()?, [[1, 2, 3]]);
+    Ok(())
+}
+
+#[test]
+fn a_scatter_undoes_a_gather() -> Result<()> {
+    for shape in [&[1][..], &[257], &[by_speed(20_000, 3_000_001)], &[300, 7], &[40, 3, 33]] {
+        let (random, x) = (&mut Random(2), counting(shape)?);
+        let mut shuffled: Vec<u32> = (0..shape[0] as u32).collect();
+        (1..shape[0]).for_each(|i| shuffled.swap(i, random.below(i + 1)));
+        let (indices, mut back) = (RocArray::from(&shuffled), RocArray::zeros(shape)?);
+        let (gathered, inner) = (x.gather(&indices)?, x.len() / shape[0]);
+        let starts: Vec<_> = gathered
+            .to_vec()?
+            .into_iter()
+            .step_by(inner)
+            .map(|x| x as u32 / inner as u32)
+            .collect();
+        assert_same(&starts, &shuffled, shape);
+        back.scatter(&indices, &gathered)?;
+        assert_same(&back.to_vec()?, &x.to_vec()?, shape);
+    }
+    Ok(())
+}
+
+#[test]
+fn scatters_broadcast_values_into_any_view() -> Result<()> {
+    let (mut m, indices) = (RocArray::<i32>::zeros([2, 3])?, RocArray::from(&[2u32, 0]));
+    m.t_mut().scatter(&indices, &RocArray::from(&[7, 8]))?;
+    assert_eq!(m.to_vec()?, [7, 0, 7, 8, 0, 8]);
+    m.slice_mut(s![1, ..;-1])?.scatter(&indices, -1)?;
+    assert_eq!(m.to_vec()?, [7, 0, 7, -1, 0, -1]);
+    // The rows of this view are not evenly spaced.
+    let mut cube = counting(&[2, 2, 3])?;
+    cube.t_mut().scatter_add(&indices, &counting(&[2, 2])? * 100)?;
+    assert_eq!(cube.to_vec()?, [0, 1, 2, 203, 4, 205, 106, 7, 108, 309, 10, 311]);
+    Ok(())
+}
+
+#[test]
+fn one_writer_wins_a_repeated_index() -> Result<()> {
+    let mut x = RocArray::from(&[-1, -1]);
+    x.scatter(&RocArray::<u32>::ones(1000)?, &counting(&[1000])?)?;
+    assert!(matches!(x.to_vec()?[..], [-1, 0..1000]));
+    Ok(())
+}
+
+#[test]
+fn scatter_add_counts_every_value() -> Result<()> {
+    let (random, count) = (&mut Random(3), by_speed(30_000, 1_000_000));
+    for (len, inner) in [(1, 1), (1000, 1), (50, 3)] {
+        let (indices, values) = (below(random, count, len), below(random, count * inner, 8));
+        let mut expected = vec![1; len * inner];
+        for (i, value) in values.iter().enumerate() {
+            expected[indices[i / inner] as usize * inner + i % inner] += value;
+        }
+        let (indices, values) = (RocArray::from(&indices), upload(&values, &[count, inner])?);
+        let (mut whole, mut real) =
+            (RocArray::<u64>::ones([len, inner])?, RocArray::<f32>::ones([len, inner])?);
+        whole.scatter_add(&indices, values.cast::<u64>())?;
+        real.scatter_add(&indices, values.cast::<f32>())?;
+        assert_same(&whole.cast::<u32>().to_vec()?, &expected, (len, inner));
+        assert_same(&real.cast::<u32>().to_vec()?, &expected, (len, inner));
+    }
+    Ok(())
+}
+
+#[test]
+fn no_indices_or_no_columns_do_nothing() -> Result<()> {
+    let (mut x, none) = (counting(&[2, 3])?, RocArray::<u32>::zeros(0)?);
+    assert_eq!(x.gather(&none)?.shape(), [0, 3]);
+    x.scatter(&none, 9)?;
+    assert_eq!(x.to_vec()?, [0, 1, 2, 3, 4, 5]);
+    let mut thin = counting(&[2, 0])?;
+    assert_eq!(thin.gather(&RocArray::from(&[1u32]))?.shape(), [1, 0]);
+    thin.scatter_add(1u32, 9)?;
+    synchronize()
+}
