@@ -27,11 +27,11 @@ fn own_span() -> usize {
 #[inline]
 fn count_kept(mask: &[u8], counts: &mut [u32]) {
     let (span, mut count) = (own_span(), 0u32);
-    for step in 0..SPAN / (16 * wave_size()) {
-        let at = span * SPAN + (step * wave_size() + lane_id()) * 16;
-        if at + 16 <= mask.len() {
-            let bytes: [u8; 16] = load_wide(mask, at);
-            for i in 0..16 {
+    for step in 0..SPAN / (BATCH * wave_size()) {
+        let at = span * SPAN + (step * wave_size() + lane_id()) * BATCH;
+        if at + BATCH <= mask.len() {
+            let bytes: [u8; BATCH] = load_wide(mask, at);
+            for i in 0..BATCH {
                 count += (bytes[i] != 0) as u32;
             }
         } else {

@@ -36,15 +36,13 @@ where
     let mut totals = RocArray::zeros_on(x.device(), &[words])?;
     // SAFETY: the tiles cover every element.
     let mut out = unsafe { RocArray::uninit_on(x.device(), &[x.len]) }?;
-    scan_rows::<I, A, O, OP, WIDTH>(
-        &x,
-        len,
-        &mut totals,
-        levels,
-        &mut out,
-        A::IDENTITIES[OP as usize],
-    )
-    .launch(Grid::groups(tiles).of(GROUP))?;
+    let identity = A::IDENTITIES[OP as usize];
+    let kernel = if len < x.len {
+        scan_rows::<I, A, O, OP, WIDTH, true>(&x, len, &mut totals, levels, &mut out, identity)
+    } else {
+        scan_rows::<I, A, O, OP, WIDTH, false>(&x, len, &mut totals, levels, &mut out, identity)
+    };
+    kernel.launch(Grid::groups(tiles).of(GROUP))?;
     Ok(out)
 }
 
@@ -74,75 +72,65 @@ impl Starts {
 
 /// How many elements precede the one at `position` in its row.
 #[roc_device]
-fn column_of(position: usize, len: usize) -> usize {
-    if position < len { position } else { position % len }
+fn column_of<const ROWS: bool>(position: usize, len: usize) -> usize {
+    if !ROWS || position < len { position } else { position % len }
 }
 
-/// Past the end, it repeats the last element.
+/// Past the end there are placeholders, which spoil only the total of the last tile.
 #[roc_device]
 fn load_any<I: Element, const WIDTH: usize>(x: &[I], at: usize) -> [I; WIDTH] {
     let mut vector = [I::placeholder(); WIDTH];
     for i in 0..WIDTH {
-        vector[i] = x[(at + i).min(x.len() - 1)];
+        if at + i < x.len() {
+            vector[i] = x[at + i];
+        }
     }
     vector
 }
 
-/// Continues the scan from `total` through a vector that starts at `column`. Gives the results, and
-/// the column of the last.
+/// One step of a wave, whose lanes hold neighbouring vectors. This lane's starts at `column`.
+/// Continues from the total `so_far`, and gives this lane's results and the total after the step.
 #[roc_device]
-fn through<I, A, const OP: u8, const WIDTH: usize>(
+fn step<I, A, const OP: u8, const WIDTH: usize, const ROWS: bool>(
     vector: [I; WIDTH],
-    mut total: A,
     mut column: u32,
     starts: Starts,
-) -> ([A; WIDTH], u32)
+    so_far: A,
+) -> ([A; WIDTH], A)
 where
     I: Element + AsPrimitive<A>,
     A: Accumulator,
 {
-    let mut results = [total; WIDTH];
-    for i in 0..WIDTH {
-        if i > 0 {
-            column = if column + 1 == starts.period { 0 } else { column + 1 };
-        }
-        let value: A = vector[i].as_();
-        total = if column == 0 { value } else { combine::<A, OP>(total, value) };
-        results[i] = total;
+    // How many of the elements continue the row that the vector before this one ends in.
+    let continuing = if column == 0 { 0 } else { starts.period - column };
+    let mut results = [vector[0].as_(); WIDTH];
+    for i in 1..WIDTH {
+        column = if column + 1 == starts.period { 0 } else { column + 1 };
+        results[i] = extend::<A, OP>(results[i - 1], vector[i].as_(), !ROWS || column != 0);
     }
-    (results, column)
-}
-
-/// One step of a wave. Given the total up to the step, gives that up to this lane's vector, and
-/// that up to the next step.
-#[roc_device]
-fn step<I, A, const OP: u8, const WIDTH: usize>(
-    vector: [I; WIDTH],
-    column: u32,
-    starts: Starts,
-    (identity, so_far): (A, A),
-) -> (A, A)
-where
-    I: Element + AsPrimitive<A>,
-    A: Accumulator,
-{
-    let (results, last) = through::<I, A, OP, WIDTH>(vector, identity, column, starts);
     // How many lanes below this one end in the row that it ends in.
-    let (lane, reach) = (lane_id() as u32, last / WIDTH as u32);
+    let (lane, reach) = (lane_id() as u32, if ROWS { column / WIDTH as u32 } else { u32::MAX });
     let mut total = results[WIDTH - 1];
     for level in 0..wave_size().trailing_zeros() {
-        let earlier = wave_shuffle_up(total, 1 << level);
-        total =
-            if lane.min(reach) >= 1 << level { combine::<A, OP>(earlier, total) } else { total };
+        total = extend::<A, OP>(
+            wave_shuffle_up(total, 1 << level),
+            total,
+            lane.min(reach) >= 1 << level,
+        );
     }
-    total = if reach > lane { combine::<A, OP>(so_far, total) } else { total };
-    let before = wave_shuffle_up(total, 1);
-    (if lane == 0 { so_far } else { before }, wave_shuffle(total, wave_size() - 1))
+    total = extend::<A, OP>(so_far, total, reach > lane);
+    let below = wave_shuffle_up(total, 1);
+    let before = if lane == 0 { so_far } else { below };
+    for i in 0..WIDTH - 1 {
+        results[i] = extend::<A, OP>(before, results[i], !ROWS || continuing > i as u32);
+    }
+    results[WIDTH - 1] = total;
+    (results, wave_shuffle(total, wave_size() - 1))
 }
 
-/// The total after a wave's part, from that before it and the part's own.
+/// `own`, combined with what comes `before` it if both are in one row.
 #[roc_device]
-fn after_part<A: Accumulator, const OP: u8>(before: A, own: A, continues: bool) -> A {
+fn extend<A: Accumulator, const OP: u8>(before: A, own: A, continues: bool) -> A {
     if continues { combine::<A, OP>(before, own) } else { own }
 }
 
@@ -154,7 +142,7 @@ fn spans_part(starts: Starts, part: usize, size: usize) -> bool {
 
 /// The total that a tile's group publishes, computed by one wave in few registers.
 #[roc_device]
-fn recompute<I, A, const OP: u8, const WIDTH: usize>(
+fn recompute<I, A, const OP: u8, const WIDTH: usize, const ROWS: bool>(
     x: &[I],
     len: usize,
     tile: usize,
@@ -165,22 +153,22 @@ where
     A: Accumulator,
 {
     let (size, stride) = (GROUP * DEPTH * WIDTH, wave_size() * WIDTH);
-    let starts = Starts::of_tile(column_of(tile * size, len), size, len);
+    let starts = Starts::of_tile(column_of::<ROWS>(tile * size, len), size, len);
     let (mut total, mut own) = (identity, identity);
     for index in 0..size / stride {
         let offset = index * stride + lane_id() * WIDTH;
         let vector = load_any::<I, WIDTH>(x, tile * size + offset);
-        own = step::<I, A, OP, WIDTH>(vector, starts.column(offset), starts, (identity, own)).1;
+        own = step::<I, A, OP, WIDTH, ROWS>(vector, starts.column(offset), starts, own).1;
         if index % DEPTH == DEPTH - 1 {
-            let continues = spans_part(starts, index / DEPTH, DEPTH * stride);
-            (total, own) = (after_part::<A, OP>(total, own, continues), identity);
+            let continues = !ROWS || spans_part(starts, index / DEPTH, DEPTH * stride);
+            (total, own) = (extend::<A, OP>(total, own, continues), identity);
         }
     }
     total
 }
 
 #[roc_kernel(__built_in, __gpu_only)]
-fn scan_rows<I, A, O, const OP: u8, const WIDTH: usize>(
+fn scan_rows<I, A, O, const OP: u8, const WIDTH: usize, const ROWS: bool>(
     x: &[I],
     len: usize,
     tree: &mut [u64],
@@ -196,25 +184,28 @@ fn scan_rows<I, A, O, const OP: u8, const WIDTH: usize>(
     let (tile, tiles, wave) = (group_id().x, group_count().x, local_id().x / wave_size());
     let (start, part) = (tile * size, wave * DEPTH * stride);
     let first = part + lane_id() * WIDTH;
-    let is_whole = start + size <= x.len();
 
+    // From this lane's first element to its last.
+    let reach = (DEPTH - 1) * stride + WIDTH;
     let mut vectors = [[I::placeholder(); WIDTH]; DEPTH];
-    if is_whole {
-        let own = &x[start..start + size];
+    let own = &x[x.len().min(start + first)..];
+    if reach <= own.len() {
         for k in 0..DEPTH {
-            vectors[k] = load_wide(own, first + k * stride);
+            vectors[k] = load_wide(own, k * stride);
         }
     } else {
         for k in 0..DEPTH {
-            vectors[k] = load_any::<I, WIDTH>(x, start + first + k * stride);
+            vectors[k] = load_any::<I, WIDTH>(own, k * stride);
         }
     }
-    let phase = column_of(start, len);
+    let phase = column_of::<ROWS>(start, len);
     let starts = Starts::of_tile(phase, size, len);
-    let (mut before, mut own) = ([identity; DEPTH], identity);
+    let (mut column, advance) = (starts.column(first), stride as u32 % starts.period.max(1));
+    let (mut results, mut own) = ([[identity; WIDTH]; DEPTH], identity);
     for k in 0..DEPTH {
-        let column = starts.column(first + k * stride);
-        (before[k], own) = step::<I, A, OP, WIDTH>(vectors[k], column, starts, (identity, own));
+        (results[k], own) = step::<I, A, OP, WIDTH, ROWS>(vectors[k], column, starts, own);
+        column += advance;
+        column = column.min(column.wrapping_sub(starts.period));
     }
 
     let (parts, spans) = (shared::<[A; WAVES]>(), shared::<[bool; WAVES]>());
@@ -225,7 +216,7 @@ fn scan_rows<I, A, O, const OP: u8, const WIDTH: usize>(
     let (mut total, mut outside) = (identity, identity);
     for other in 0..waves {
         outside = if other == wave { total } else { outside };
-        total = after_part::<A, OP>(total, parts[other], spans[other]);
+        total = extend::<A, OP>(total, parts[other], !ROWS || spans[other]);
     }
 
     // Each wave but the last takes some levels of what precedes the tile. The last publishes.
@@ -235,7 +226,7 @@ fn scan_rows<I, A, O, const OP: u8, const WIDTH: usize>(
         publish(tree, tiles, 0, tile, total);
     }
     let end = start + size - 1;
-    let row_start = if publishes { end - column_of(end, len) } else { start - phase };
+    let row_start = if publishes { end - column_of::<ROWS>(end, len) } else { start - phase };
     let mut level = if publishes { 0 } else { wave };
     while level < levels {
         let node = tile >> (FAN_BITS * level);
@@ -244,7 +235,7 @@ fn scan_rows<I, A, O, const OP: u8, const WIDTH: usize>(
         }
         let mut total = identity;
         if publishes || node % (1 << FAN_BITS) > 0 {
-            let again = |tile: usize| recompute::<I, A, OP, WIDTH>(x, len, tile, identity);
+            let again = |tile: usize| recompute::<I, A, OP, WIDTH, ROWS>(x, len, tile, identity);
             let nodes = (level, node + publishes as usize);
             total = siblings::<A, OP>(tree, tiles, nodes, row_start / size, identity, again);
         }
@@ -256,31 +247,34 @@ fn scan_rows<I, A, O, const OP: u8, const WIDTH: usize>(
         level += if publishes { 1 } else { waves - 1 };
     }
     barrier();
-    if starts.column(part) > part as u32 {
+    let column = starts.column(part);
+    if !ROWS || column > part as u32 {
         for level in 0..levels {
             outside = combine::<A, OP>(earlier[level], outside);
         }
     }
 
+    // How far from this lane's first element the part's first row goes on.
+    let continuing = if column == 0 { 0 } else { starts.period - column };
+    let continuing = continuing.saturating_sub((first - part) as u32);
+    let mut converted = [[O::placeholder(); WIDTH]; DEPTH];
     for k in 0..DEPTH {
-        let offset = first + k * stride;
-        let column = starts.column(offset);
-        let total = if column > (offset - part) as u32 {
-            combine::<A, OP>(outside, before[k])
-        } else {
-            before[k]
-        };
-        let (results, _) = through::<I, A, OP, WIDTH>(vectors[k], total, column, starts);
-        let mut converted = [O::placeholder(); WIDTH];
         for i in 0..WIDTH {
-            converted[i] = results[i].as_();
+            let continues = !ROWS || continuing > (k * stride + i) as u32;
+            converted[k][i] = extend::<A, OP>(outside, results[k][i], continues).as_();
         }
-        if is_whole {
-            store_wide(&mut out[start..start + size], offset, converted);
-        } else {
+    }
+    let from = out.len().min(start + first);
+    let own = &mut out[from..];
+    if reach <= own.len() {
+        for k in 0..DEPTH {
+            store_wide(own, k * stride, converted[k]);
+        }
+    } else {
+        for k in 0..DEPTH {
             for i in 0..WIDTH {
-                if start + offset + i < out.len() {
-                    out[start + offset + i] = converted[i];
+                if k * stride + i < own.len() {
+                    own[k * stride + i] = converted[k][i];
                 }
             }
         }
