@@ -29,7 +29,6 @@ pub use foreign::ForeignCall;
 pub use host::PinnedArray;
 #[cfg(feature = "dlpack")]
 pub(crate) use layout::Layout;
-pub(crate) use numeric::sealed::Arithmetic;
 pub use numeric::{Bitwise, Float, Integer, Number, Numeric, Ordered};
 pub use owned::RocArray;
 pub use slice::{SliceIndex, SliceItem, SliceRange};
