@@ -80,6 +80,20 @@ pub use rocarray_macros::roc_fn;
 /// assert_eq!(out.get([1])?, lerp(2.0, 6.0, 0.25));
 /// # Ok::<(), rocarray::Error>(())
 /// ```
+///
+/// They cannot recurse, directly or through each other:
+///
+/// ```compile_fail,E0391
+/// # use rocarray::prelude::*;
+/// #[roc_device]
+/// fn even(n: u32) -> bool {
+///     n == 0 || odd(n - 1)
+/// }
+/// #[roc_device]
+/// fn odd(n: u32) -> bool {
+///     n != 0 && even(n - 1)
+/// }
+/// ```
 pub use rocarray_macros::roc_device;
 /// A `&[T]` or [`View`] parameter takes a reference to an array or a view, a `&mut [T]` or
 /// [`ViewMut`] takes a mutable one, and any other parameter takes a [`DeviceValue`].
@@ -104,6 +118,17 @@ pub use rocarray_macros::roc_device;
 /// saxpy(3.0, &x, &mut y).launch(2)?;
 /// assert_eq!(y.to_vec()?, [3.0, 6.0]);
 /// # Ok::<(), rocarray::Error>(())
+/// ```
+///
+/// An array of other elements does not compile:
+///
+/// ```compile_fail,E0277
+/// # use rocarray::prelude::*;
+/// #[roc_kernel]
+/// fn clear(x: &mut [f32]) {
+///     x[0] = 0.0;
+/// }
+/// let _ = clear(&mut RocArray::from(&[1.0f64]));
 /// ```
 pub use rocarray_macros::roc_kernel;
 

@@ -72,16 +72,18 @@ fn function_twins(function: &ItemFn) -> syn::Result<TokenStream> {
     let describer = describer(format_ident!("__roc_describe"), &method, Some(&description.closure));
     let cpu = crate::cpu::function_twin(sig, block, &type_params)?;
     let (name, allow, conditions) = (&sig.ident, syntax::allow_lints(), conditions(attrs));
-    let (acyclic, imports) = (format_ident!("{ACYCLIC}"), description.imports);
-    let callees = description.callees.iter().map(|callee| with_holder(callee, quote!(::#acyclic)));
+    let (acyclic, imports) = (Ident::new(ACYCLIC, name.span()), description.imports);
+    // rustc reports a cycle at this declaration, so it stands where the function's name does.
+    let declaration = quote::quote_spanned!(name.span()=> const #acyclic: ());
+    let callees = description.callees.iter().map(|callee| with_holder(callee, ACYCLIC));
     Ok(quote! {
         #conditions #allow #[doc(hidden)]
         #vis struct #name {}
 
         #conditions #allow #[doc(hidden)]
         impl #name {
-            #vis const #acyclic: () = { #(#imports)* #(#callees;)* };
-            #vis const __ROC_HOLDER: Self = Self {};
+            #vis #declaration = { #(#imports)* #(#callees;)* };
+            #[inline] #vis fn __roc_holder() -> Self { Self {} }
             #vis #describer
             #[inline] #vis #cpu
         }

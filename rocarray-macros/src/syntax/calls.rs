@@ -122,30 +122,31 @@ pub fn classify_call(path: &ExprPath, args: usize, type_params: &[Ident]) -> syn
 pub fn import_callee(path: &ExprPath, twin: &str) -> TokenStream {
     let last = path.path.segments.last();
     let twin = Ident::new(twin, last.map_or_else(|| path.span(), |last| last.ident.span()));
-    let (holder, generics) = (with_holder(path, quote!(::__ROC_HOLDER)), last.map(|last| &last.arguments));
-    quote!(#holder.#twin #generics)
+    let (holder, generics) = (with_holder(path, "__roc_holder"), last.map(|last| &last.arguments));
+    quote_spanned!(twin.span()=> #holder().#twin #generics)
 }
 
-/// An expression made of the type that holds the twins of the function at `path`, and `rest`.
+/// An item of the type that holds the twins of the function at `path`.
 ///
 /// `#[roc_device] fn f` also defines a type `f`. Importing `f` brings that type if there is one. If
 /// not, the name falls to the outer alias, whose use is an error that tells the author to mark the
 /// function.
-pub fn with_holder(path: &ExprPath, rest: TokenStream) -> TokenStream {
+pub fn with_holder(path: &ExprPath, item: &str) -> TokenStream {
     let (private, mut bare, mut span) = (super::private(), path.path.clone(), path.span());
     if let Some(last) = bare.segments.last_mut() {
         (last.arguments, span) = (PathArguments::None, last.ident.span());
     }
+    let item = Ident::new(item, span);
     let name = bare.get_ident().map(Ident::to_string).unwrap_or_default();
     if PRELUDE_PREFIXES.split_whitespace().any(|prefix| name.starts_with(prefix)) {
-        return quote!((#bare #rest));
+        return quote!(#bare::#item);
     }
     let callee = quote_spanned!(span=> __RocCallee);
-    quote!(({
-        type #callee = <#private::PlainFunction as #private::DeviceFunction>::Twins;
+    quote_spanned!(span=> ({
+        type #callee = #private::Unmarked<()>;
         {
             use #bare as #callee;
-            #callee #rest
+            #callee::#item
         }
     }))
 }

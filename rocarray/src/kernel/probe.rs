@@ -145,7 +145,20 @@ primitives!(bool i8 i16 i32 i64 isize u8 u16 u32 u64 usize f32 f64);
 impl<T> GenericOrder for &Order<T> {}
 
 /// What a call resolves to if its function has no twins.
-pub struct PlainFunction;
+pub struct Unmarked<T>(PhantomData<T>);
+
+impl<T> Unmarked<T> {
+    /// Lets the check for recursion pass, so that there is one error.
+    pub const DEVICE_CODE_CANNOT_RECURSE_SO_WRITE_A_LOOP: () = ();
+
+    /// Calling this is an error, with the trait's message.
+    pub fn __roc_holder() -> T::Twins
+    where
+        T: DeviceFunction,
+    {
+        never()
+    }
+}
 
 /// Nothing implements this: it exists for its message.
 #[diagnostic::on_unimplemented(

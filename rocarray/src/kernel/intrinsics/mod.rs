@@ -20,7 +20,10 @@ macro_rules! intrinsics {
 
         impl $name {
             #[doc(hidden)]
-            pub const __ROC_HOLDER: Self = Self {};
+            #[inline]
+            pub fn __roc_holder() -> Self {
+                Self {}
+            }
 
             #[doc(hidden)]
             pub const DEVICE_CODE_CANNOT_RECURSE_SO_WRITE_A_LOOP: () = ();
