@@ -10,10 +10,11 @@
 #define ROC_ASSUME(condition) __builtin_assume(condition)
 #define ROC_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
-// A model of the device on a host compiler defines these three for itself. A wave runs in lockstep,
+// A model of the device on a host compiler defines these four for itself. A wave runs in lockstep,
 // so the device needs no telling which lanes meet in a wave operation.
 #ifndef ROC_CONVERGE
 #define ROC_CONVERGE(active) ((void)(active))
+#define ROC_ALIGNED(address) (address)
 #define ROC_SHARED __attribute__((shared))
 #define ROC_DYNAMIC_SHARED(name) extern __attribute__((shared, aligned(16))) u8 name[]
 #endif
@@ -122,15 +123,15 @@ typedef u32 Bytes16 __attribute__((vector_size(16)));
 // The constant address space lets a load whose address the whole wave shares use the scalar unit.
 template <class Word> ROC_FN Word read(const Word* address) {
     typedef Word __attribute__((may_alias)) Aliasing;
-    return *(const __attribute__((address_space(4))) Aliasing*)address;
+    return *(const __attribute__((address_space(4))) Aliasing*)ROC_ALIGNED(address);
 }
 template <class Word> ROC_FN Word load(const Word* address) {
     typedef Word __attribute__((may_alias)) Aliasing;
-    return *(const Aliasing*)address;
+    return *(const Aliasing*)ROC_ALIGNED(address);
 }
 template <class Word> ROC_FN void store(Word* address, Word value) {
     typedef Word __attribute__((may_alias)) Aliasing;
-    *(Aliasing*)address = value;
+    *(Aliasing*)ROC_ALIGNED(address) = value;
 }
 
 // Clang's numbers for the scopes of an atomic.

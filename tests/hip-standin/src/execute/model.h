@@ -52,6 +52,12 @@ template <class T, class Update> T update(T* address, Update next_from) {
     return old;
 }
 
+// Checks a word's address, and hides it: g++ would merge the access with an unaligned one nearby.
+template <class Word> Word* aligned(Word* address) {
+    asm volatile("" : "+r"(address));
+    return u64(address) % sizeof(Word) == 0 ? address : nullptr;
+}
+
 template <class T> T reverse_bits(T x) {
     T reversed = 0;
     for (u32 i = 0; i < sizeof(T) * 8; ++i, x >>= 1) reversed = reversed << 1 | (x & 1);
@@ -80,6 +86,7 @@ template <auto Kernel> void entry(Item* self, const char* packed) {
 #define STANDIN_ENTRIES __attribute__((externally_visible)) void (*standin_entries[])(standin::Item*, const char*)
 
 #define ROC_CONVERGE(mask) (standin::item->active = (mask))
+#define ROC_ALIGNED standin::aligned
 #define ROC_SHARED static __thread
 #define ROC_DYNAMIC_SHARED(name) extern __thread unsigned char name[] asm("standin_dynamic_shared")
 #if STANDIN_DYNAMIC_SHARED
