@@ -8,8 +8,18 @@ use crate::raw::address;
 
 pub const WORKLOADS: &[Workload] = &[
     Workload { name: "saxpy", about: "y += a * x on 2^28 f32", needs_gpu: true, run: run_saxpy },
-    Workload { name: "babelstream", about: "copy, mul, add and triad on 2^28 f32", needs_gpu: true, run: babelstream },
-    Workload { name: "stencil_kernel", about: "five points on 16384² f32", needs_gpu: true, run: run_stencil },
+    Workload {
+        name: "babelstream",
+        about: "copy, mul, add and triad on 2^28 f32",
+        needs_gpu: true,
+        run: babelstream,
+    },
+    Workload {
+        name: "stencil_kernel",
+        about: "five points on 16384² f32",
+        needs_gpu: true,
+        run: run_stencil,
+    },
 ];
 
 const GROUP: usize = 256;
@@ -89,7 +99,11 @@ fn compare<F: FnMut() -> Result>(
     Ok(())
 }
 
-fn linear<const N: usize>(name: &str, len: usize, arguments: [u64; N]) -> Result<impl FnMut() -> Result + use<N>> {
+fn linear<const N: usize>(
+    name: &str,
+    len: usize,
+    arguments: [u64; N],
+) -> Result<impl FnMut() -> Result + use<N>> {
     unchecked(name, [len / GROUP, 1], [GROUP, 1], arguments)
 }
 
@@ -104,9 +118,27 @@ fn babelstream(bench: &mut Bench) -> Result {
     let (n, three) = (bench.size(1 << 28, 1 << 18), 3f32.to_bits().into());
     let (a, b) = (patterned(n)?, patterned(n)?);
     let (p, q, times) = (address(&a), address(&b), |factor: f32| move |i| factor * pattern(i));
-    compare(bench, ("copy", n, 1.0), |c| copy(&a, c).launch(n), |c| linear("copy", n, [p, c]), times(1.0))?;
-    compare(bench, ("mul", n, 1.0), |c| mul(3.0, &a, c).launch(n), |c| linear("mul", n, [three, p, c]), times(3.0))?;
-    compare(bench, ("add", n, 1.0), |c| add(&a, &b, c).launch(n), |c| linear("add", n, [p, q, c]), times(2.0))?;
+    compare(
+        bench,
+        ("copy", n, 1.0),
+        |c| copy(&a, c).launch(n),
+        |c| linear("copy", n, [p, c]),
+        times(1.0),
+    )?;
+    compare(
+        bench,
+        ("mul", n, 1.0),
+        |c| mul(3.0, &a, c).launch(n),
+        |c| linear("mul", n, [three, p, c]),
+        times(3.0),
+    )?;
+    compare(
+        bench,
+        ("add", n, 1.0),
+        |c| add(&a, &b, c).launch(n),
+        |c| linear("add", n, [p, q, c]),
+        times(2.0),
+    )?;
     let theirs = |c| linear("triad", n, [three, p, q, c]);
     compare(bench, ("triad", n, 1.0), |c| triad(3.0, &a, &b, c).launch(n), theirs, times(4.0))
 }
@@ -116,8 +148,18 @@ fn run_stencil(bench: &mut Bench) -> Result {
     let u = patterned(n * n)?;
     let expected = |i: usize| {
         let inside = [i % n, i / n].iter().all(|position| (1..n - 1).contains(position));
-        if inside { 0.2 * [i, i - 1, i + 1, i - n, i + n].map(pattern).iter().sum::<f32>() } else { 0.0 }
+        if inside {
+            0.2 * [i, i - 1, i + 1, i - n, i + n].map(pattern).iter().sum::<f32>()
+        } else {
+            0.0
+        }
     };
     let theirs = |out| unchecked("stencil", [n / 64, n / 4], [64, 4], [n as u64, address(&u), out]);
-    compare(bench, ("stencil", n * n, 1.05), |out| stencil(n, &u, out).launch([n, n]), theirs, expected)
+    compare(
+        bench,
+        ("stencil", n * n, 1.05),
+        |out| stencil(n, &u, out).launch([n, n]),
+        theirs,
+        expected,
+    )
 }

@@ -1,4 +1,32 @@
 //! GPU arrays and checked Rust kernels for AMD, NVIDIA and the CPU.
+//!
+//! A [`RocArray`] lives on one [`Device`]. Arithmetic on arrays fuses into one kernel, and
+//! [`#[roc_kernel]`](macro@roc_kernel) makes a kernel of a Rust function. Work is queued, and a
+//! wait such as [`synchronize`] returns a [`Fault`] for each launch that failed.
+//!
+//! ```
+//! use rocarray::prelude::*;
+//!
+//! #[roc_kernel]
+//! fn saxpy(a: f32, x: &[f32], y: &mut [f32]) {
+//!     let i = global_id().x;
+//!     y[i] += a * x[i];
+//! }
+//!
+//! fn main() -> rocarray::Result<()> {
+//!     let v = vec![1.0f32; 1000];
+//!     let x = RocArray::from(&v);
+//!     let mut y = RocArray::<f32>::zeros(1000)?;
+//!     saxpy(2.0, &x, &mut y).launch(1000)?;
+//!     saxpy(2.0, &x, &mut y).launch(Grid::groups(4).of(250))?;
+//!     synchronize()?;
+//!     let host: Vec<f32> = y.to_vec()?;
+//!     assert_eq!(host, [4.0; 1000]);
+//!     let norm: f32 = (&x * &x + &y * &y).sum()?.sqrt();
+//!     assert_eq!(norm, 17_000f32.sqrt());
+//!     Ok(())
+//! }
+//! ```
 
 // The macros name this crate by its public path, in its own kernels too.
 extern crate self as rocarray;

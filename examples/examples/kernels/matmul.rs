@@ -23,7 +23,12 @@ fn tiled_matmul(n: usize, a: &[f32], b: &[f32], c: &mut [f32]) {
 }
 
 /// `n` is a multiple of [`TILE`].
-pub fn run(n: usize, a: &RocArray<f32>, b: &RocArray<f32>, c: &mut RocArray<f32>) -> rocarray::Result<()> {
+pub fn run(
+    n: usize,
+    a: &RocArray<f32>,
+    b: &RocArray<f32>,
+    c: &mut RocArray<f32>,
+) -> rocarray::Result<()> {
     tiled_matmul(n, a, b, c).launch(Grid::covering([n, n]).of([TILE, TILE]))
 }
 

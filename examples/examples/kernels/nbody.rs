@@ -46,7 +46,10 @@ pub fn run(bodies: &RocArray<Body>, pulls: &mut RocArray<[f32; 3]>) -> rocarray:
 
 pub fn cloud(len: usize) -> Vec<Body> {
     let scatter = |i: usize, step: f64| (i as f64 * step).fract() as f32;
-    let body = |i| Body { position: [0.8192, 0.6710, 0.5497].map(|step| scatter(i, step)), mass: 1.0 / len as f32 };
+    let body = |i| Body {
+        position: [0.8192, 0.6710, 0.5497].map(|step| scatter(i, step)),
+        mass: 1.0 / len as f32,
+    };
     (0..len).map(body).collect()
 }
 

@@ -26,7 +26,11 @@ fn wave_reduction(numbers: &[u32], total: &mut [u32]) {
 }
 
 /// Adds to `total`, wrapping.
-pub fn run(numbers: &RocArray<u32>, total: &mut RocArray<u32>, groups: usize) -> rocarray::Result<()> {
+pub fn run(
+    numbers: &RocArray<u32>,
+    total: &mut RocArray<u32>,
+    groups: usize,
+) -> rocarray::Result<()> {
     wave_reduction(numbers, total).launch(Grid::groups(groups).of(GROUP))
 }
 

@@ -35,7 +35,8 @@ fn is_range_or_iterator(expr: &Expr) -> bool {
 
 impl Builder<'_> {
     pub(super) fn call(&mut self, call: &syn::ExprCall) -> syn::Result<Piece> {
-        let is_variable = |path: &ExprPath| path.path.get_ident().and_then(|n| self.lookup(n)).is_some();
+        let is_variable =
+            |path: &ExprPath| path.path.get_ident().and_then(|n| self.lookup(n)).is_some();
         let path = match &*call.func {
             Expr::Path(path) if !is_variable(path) => path,
             closure => {
@@ -117,7 +118,8 @@ impl Builder<'_> {
                 if inner.method == "copied" && is_range_or_iterator(&inner.receiver));
         if kind == MethodKind::Iterator || on_iterator {
             if kind != MethodKind::Iterator && !matches!(&*name, "copied" | "cloned" | "contains") {
-                let message = format!("`{name}` is not available in device code; write a `for` loop");
+                let message =
+                    format!("`{name}` is not available in device code; write a `for` loop");
                 return refuse(method, &message);
             }
             return Ok(Piece::new(
@@ -168,7 +170,10 @@ impl Builder<'_> {
             Macro::Matches(expr) => return self.expr(&expr),
             Macro::Panic(message) => {
                 let Piece { tree, probed } = self.message(call, &[], &message)?;
-                return Ok(Piece::new(quote!(__p::Expr::Panic(#tree)), quote!(({ #probed __p::never() }))));
+                return Ok(Piece::new(
+                    quote!(__p::Expr::Panic(#tree)),
+                    quote!(({ #probed __p::never() })),
+                ));
             }
             Macro::Print(message) => {
                 let Piece { tree, probed } = self.message(call, &[], &message)?;
@@ -190,7 +195,8 @@ impl Builder<'_> {
         if !debug {
             return Ok(assertion);
         }
-        let (enabled, tree) = (self.constant(&quote!(::core::cfg!(debug_assertions))).1.tree, assertion.tree);
+        let (enabled, tree) =
+            (self.constant(&quote!(::core::cfg!(debug_assertions))).1.tree, assertion.tree);
         Ok(Piece::new(quote!(__p::Expr::If(&#enabled, &#tree, #none, #none)), assertion.probed))
     }
 }

@@ -63,8 +63,13 @@ impl Builder<'_> {
     }
 
     fn local(&mut self, local: &syn::Local) -> syn::Result<Piece> {
-        if let Some(attribute) = local.attrs.iter().find(|attribute| attribute.path().is_ident("cfg")) {
-            return refuse(attribute, "`#[cfg]` goes on a whole device function; here use a `const`");
+        if let Some(attribute) =
+            local.attrs.iter().find(|attribute| attribute.path().is_ident("cfg"))
+        {
+            return refuse(
+                attribute,
+                "`#[cfg]` goes on a whole device function; here use a `const`",
+            );
         }
         let init = local.init.as_ref();
         let value = init.map(|init| self.expr(&init.expr)).transpose()?;
@@ -87,9 +92,11 @@ impl Builder<'_> {
         match expr {
             Expr::Closure(_) => true,
             Expr::Reference(inner) => self.is_closure(&inner.expr),
-            Expr::Path(path) => {
-                path.path.get_ident().and_then(|name| self.lookup(name)).is_some_and(|v| v.is_closure)
-            }
+            Expr::Path(path) => path
+                .path
+                .get_ident()
+                .and_then(|name| self.lookup(name))
+                .is_some_and(|v| v.is_closure),
             _ => false,
         }
     }
@@ -112,12 +119,15 @@ impl Builder<'_> {
                 let Piece { tree: value_tree, probed: value } = self.expr(&binding.expr)?;
                 let pattern = &binding.pat;
                 let (tree, probes) = self.pattern_where(pattern, true, false)?;
-                let (tree, keyword) = (quote!(__p::Expr::Let(&#tree, &#value_tree)), binding.let_token);
+                let (tree, keyword) =
+                    (quote!(__p::Expr::Let(&#tree, &#value_tree)), binding.let_token);
                 Ok((Piece::new(tree, quote!(#keyword #pattern = (#value))), probes))
             }
             Expr::Binary(both) if matches!(both.op, syn::BinOp::And(_)) => {
-                let (Piece { tree: left_tree, probed: left }, early) = self.condition(&both.left)?;
-                let (Piece { tree: right_tree, probed: right }, late) = self.condition(&both.right)?;
+                let (Piece { tree: left_tree, probed: left }, early) =
+                    self.condition(&both.left)?;
+                let (Piece { tree: right_tree, probed: right }, late) =
+                    self.condition(&both.right)?;
                 let (tree, and) = (quote!(__p::Expr::And(&#left_tree, &#right_tree)), both.op);
                 // A later `let` may shadow an earlier one's variables, so those are probed between.
                 let between = (!early.is_empty()).then(|| quote!({ #early true } #and));
@@ -263,7 +273,8 @@ impl Builder<'_> {
             Some(name) => target.name.as_ref() == Some(name),
             None => target.iteration.is_some(),
         });
-        let label = target.and_then(|target| if repeats { target.iteration } else { Some(target.exit) });
+        let label =
+            target.and_then(|target| if repeats { target.iteration } else { Some(target.exit) });
         label.map_or_else(|| refuse(jump, "there is no loop here for this to leave"), Ok)
     }
 

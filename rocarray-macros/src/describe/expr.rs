@@ -52,7 +52,9 @@ impl Builder<'_> {
     pub(super) fn expr(&mut self, expr: &Expr) -> syn::Result<Piece> {
         match expr {
             Expr::Lit(literal) => match literal.lit {
-                Lit::Int(_) | Lit::Float(_) | Lit::Bool(_) | Lit::Byte(_) => Ok(self.constant(expr).1),
+                Lit::Int(_) | Lit::Float(_) | Lit::Bool(_) | Lit::Byte(_) => {
+                    Ok(self.constant(expr).1)
+                }
                 _ => refuse(expr, "device code has no text; use `u8` or `u32`"),
             },
             Expr::Const(_) => Ok(self.constant(expr).1),
@@ -74,7 +76,10 @@ impl Builder<'_> {
                 let Piece { tree, probed } = self.expr(&borrow.expr)?;
                 let (and, mutable) = (borrow.and_token, borrow.mutability);
                 let changes = mutable.is_some();
-                Ok(Piece::new(quote!(__p::Expr::Borrow(&#tree, #changes)), quote!((#and #mutable (#probed)))))
+                Ok(Piece::new(
+                    quote!(__p::Expr::Borrow(&#tree, #changes)),
+                    quote!((#and #mutable (#probed))),
+                ))
             }
             Expr::Field(field) => {
                 let (Piece { tree, probed }, member) = (self.expr(&field.base)?, &field.member);
@@ -105,7 +110,10 @@ impl Builder<'_> {
             Expr::Repeat(repeat) => {
                 let (Piece { tree, probed }, len) = (self.expr(&repeat.expr)?, &repeat.len);
                 let (slot, probe) = self.probe(repeat.span());
-                Ok(Piece::new(quote!(__p::Expr::Repeat(&#tree, #slot)), quote!(#probe.see([#probed; #len]))))
+                Ok(Piece::new(
+                    quote!(__p::Expr::Repeat(&#tree, #slot)),
+                    quote!(#probe.see([#probed; #len])),
+                ))
             }
             Expr::Struct(record) => self.record(record),
             Expr::Try(attempt) => {
@@ -114,7 +122,8 @@ impl Builder<'_> {
             }
             Expr::Block(block) => self.labelled_block(block),
             Expr::Unsafe(block) => {
-                let (Piece { tree, probed }, keyword) = (self.block(&block.block)?, block.unsafe_token);
+                let (Piece { tree, probed }, keyword) =
+                    (self.block(&block.block)?, block.unsafe_token);
                 Ok(Piece::new(tree, quote!((#keyword #probed))))
             }
             Expr::If(branch) => self.branch(branch),
@@ -123,7 +132,8 @@ impl Builder<'_> {
             Expr::While(body) => self.while_loop(body),
             Expr::ForLoop(body) => self.for_loop(body),
             Expr::Break(jump) => {
-                let (label, name) = (self.jump_target(expr, jump.label.as_ref(), false)?, &jump.label);
+                let (label, name) =
+                    (self.jump_target(expr, jump.label.as_ref(), false)?, &jump.label);
                 self.jump(label, quote!(break #name), jump.expr.as_deref())
             }
             Expr::Continue(jump) => {
@@ -142,7 +152,12 @@ impl Builder<'_> {
         }
     }
 
-    fn jump(&mut self, label: usize, keyword: TokenStream, value: Option<&Expr>) -> syn::Result<Piece> {
+    fn jump(
+        &mut self,
+        label: usize,
+        keyword: TokenStream,
+        value: Option<&Expr>,
+    ) -> syn::Result<Piece> {
         let value = value.map(|value| self.expr(value)).transpose()?;
         let tree = optional_node(value.as_ref());
         let value = value.map(|Piece { probed, .. }| quote!((#probed)));
@@ -178,11 +193,16 @@ impl Builder<'_> {
         };
         match place {
             Expr::Infer(_) => Ok(Piece::new(quote!(__p::Expr::Tuple(&[])), quote!(_))),
-            Expr::Tuple(tuple) => parts(&tuple.elems).map(|(tree, all)| Piece::new(tree, quote!((#all)))),
-            Expr::Array(array) => parts(&array.elems).map(|(tree, all)| Piece::new(tree, quote!([#all]))),
-            Expr::Struct(_) | Expr::Call(_) | Expr::Range(_) => {
-                refuse(place, "device code assigns to places and tuples of them; destructure with `let`")
+            Expr::Tuple(tuple) => {
+                parts(&tuple.elems).map(|(tree, all)| Piece::new(tree, quote!((#all))))
             }
+            Expr::Array(array) => {
+                parts(&array.elems).map(|(tree, all)| Piece::new(tree, quote!([#all])))
+            }
+            Expr::Struct(_) | Expr::Call(_) | Expr::Range(_) => refuse(
+                place,
+                "device code assigns to places and tuples of them; destructure with `let`",
+            ),
             _ => self.expr(place),
         }
     }
@@ -195,7 +215,10 @@ impl Builder<'_> {
         }
         let (Piece { tree, probed }, ty) = (self.expr(&cast.expr)?, &cast.ty);
         let ((slot, probe), keyword) = (self.probe(ty.span()), cast.as_token);
-        Ok(Piece::new(quote!(__p::Expr::Cast(&#tree, #slot)), quote!(#probe.see((#probed) #keyword #ty))))
+        Ok(Piece::new(
+            quote!(__p::Expr::Cast(&#tree, #slot)),
+            quote!(#probe.see((#probed) #keyword #ty)),
+        ))
     }
 
     fn unary(&mut self, unary: &syn::ExprUnary) -> syn::Result<Piece> {
@@ -222,14 +245,17 @@ impl Builder<'_> {
             Some((op, true)) => {
                 let order = optional((!self.type_params.is_empty()).then(|| {
                     let (slot, probe) = self.probe(token.span());
-                    probed = quote!(({ #probed; #probe.see((&__p::Order::of(&#left)).primitive()); }));
+                    probed =
+                        quote!(({ #probed; #probe.see((&__p::Order::of(&#left)).primitive()); }));
                     slot
                 }));
                 quote!(__p::Expr::Compound {
                     op: #op, place: &#left_tree, value: &#right_tree, order: #order, site: #site
                 })
             }
-            None if matches!(token, BinOp::And(_)) => quote!(__p::Expr::And(&#left_tree, &#right_tree)),
+            None if matches!(token, BinOp::And(_)) => {
+                quote!(__p::Expr::And(&#left_tree, &#right_tree))
+            }
             None => quote!(__p::Expr::Or(&#left_tree, &#right_tree)),
         };
         Ok(Piece::new(tree, probed))
@@ -239,8 +265,10 @@ impl Builder<'_> {
         let start = range.start.as_deref().map(|start| self.expr(start)).transpose()?;
         let end = range.end.as_deref().map(|end| self.expr(end)).transpose()?;
         let (start_tree, end_tree) = (optional_node(start.as_ref()), optional_node(end.as_ref()));
-        let [start, end] = [start, end].map(|bound| bound.map(|Piece { probed, .. }| quote!((#probed))));
-        let (limits, inclusive) = (range.limits, matches!(range.limits, syn::RangeLimits::Closed(_)));
+        let [start, end] =
+            [start, end].map(|bound| bound.map(|Piece { probed, .. }| quote!((#probed))));
+        let (limits, inclusive) =
+            (range.limits, matches!(range.limits, syn::RangeLimits::Closed(_)));
         Ok(Piece::new(
             quote!(__p::Expr::Range { start: #start_tree, end: #end_tree, inclusive: #inclusive }),
             quote!((#start #limits #end)),

@@ -37,7 +37,8 @@ impl Builder<'_> {
     }
 
     fn subpattern(&mut self, pattern: &Pat, bindings: &mut Bindings) -> syn::Result<TokenStream> {
-        let is = |path: &syn::Path, name| path.segments.last().is_some_and(|last| last.ident == name);
+        let is =
+            |path: &syn::Path, name| path.segments.last().is_some_and(|last| last.ident == name);
         Ok(match pattern {
             Pat::Wild(_) => quote!(__p::Pattern::Any),
             Pat::Paren(inner) => self.subpattern(&inner.pat, bindings)?,
@@ -97,10 +98,17 @@ impl Builder<'_> {
 
     /// A capital name in a `match` is a constant; a parameter or `let` may still be called `A`.
     fn may_be_constant(&self, name: &syn::PatIdent) -> bool {
-        self.refutable && name.mutability.is_none() && name.by_ref.is_none() && name.subpat.is_none()
+        self.refutable
+            && name.mutability.is_none()
+            && name.by_ref.is_none()
+            && name.subpat.is_none()
     }
 
-    fn binding(&mut self, name: &syn::PatIdent, bindings: &mut Bindings) -> syn::Result<TokenStream> {
+    fn binding(
+        &mut self,
+        name: &syn::PatIdent,
+        bindings: &mut Bindings,
+    ) -> syn::Result<TokenStream> {
         let ident = &name.ident;
         let earlier = self.scope[bindings.first..].iter().find(|variable| variable.name == *ident);
         let local = earlier.map_or(self.variables, |variable| variable.number);

@@ -18,7 +18,10 @@ pub fn check_signature(signature: &Signature) -> syn::Result<()> {
     }
     if let syn::ReturnType::Type(_, ty) = &signature.output {
         if matches!(**ty, Type::ImplTrait(_) | Type::Never(_)) {
-            return refuse(ty, "a device function returns a value of a named type; write that type");
+            return refuse(
+                ty,
+                "a device function returns a value of a named type; write that type",
+            );
         }
     }
     let mut checker = Checker(Ok(()));
@@ -49,12 +52,16 @@ fn objection(ty: &Type) -> Option<&'static str> {
             "device code has no trait objects; use a generic parameter, `impl Fn`, or an enum"
         }
         Type::BareFn(_) => "device code has no function pointers; take `impl Fn(..)`",
-        Type::Ptr(_) => "device code has no raw pointers; use a slice, with `get_unchecked` at need",
+        Type::Ptr(_) => {
+            "device code has no raw pointers; use a slice, with `get_unchecked` at need"
+        }
         Type::ImplTrait(bounds) if closure_bound(&bounds.bounds).is_none() => {
             "only closures can be `impl Trait` in device code; name a generic parameter"
         }
         Type::Path(path) => match path.path.segments.last()?.ident.to_string().as_str() {
-            "Vec" | "Box" | "String" | "Rc" | "Arc" | "HashMap" | "BTreeMap" | "VecDeque" => NO_HEAP,
+            "Vec" | "Box" | "String" | "Rc" | "Arc" | "HashMap" | "BTreeMap" | "VecDeque" => {
+                NO_HEAP
+            }
             "i128" | "u128" => "device code has no 128-bit integers; use a pair of `u64`",
             "str" | "char" => "device code has no text; use `u8` or `u32`",
             "Result" => "`Result` is not available in device code; return an `Option`",
@@ -68,12 +75,17 @@ fn objection(ty: &Type) -> Option<&'static str> {
 pub fn closure_stand_in(ty: &Type, closures: &[Ident]) -> Option<TokenStream> {
     match ty {
         Type::Reference(reference) => {
-            let (inner, mutable) = (closure_stand_in(&reference.elem, closures)?, reference.mutability);
+            let (inner, mutable) =
+                (closure_stand_in(&reference.elem, closures)?, reference.mutability);
             Some(quote!(&#mutable #inner))
         }
         Type::Paren(inner) => closure_stand_in(&inner.elem, closures),
-        Type::ImplTrait(bounds) => closure_bound(&bounds.bounds).map(|signature| quote!(fn #signature)),
-        Type::Path(path) if closures.iter().any(|name| path.path.is_ident(name)) => Some(quote!(#ty)),
+        Type::ImplTrait(bounds) => {
+            closure_bound(&bounds.bounds).map(|signature| quote!(fn #signature))
+        }
+        Type::Path(path) if closures.iter().any(|name| path.path.is_ident(name)) => {
+            Some(quote!(#ty))
+        }
         _ => None,
     }
 }

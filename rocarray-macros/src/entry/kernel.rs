@@ -18,14 +18,18 @@ pub fn expand(arguments: TokenStream, mut kernel: ItemFn) -> TokenStream {
     // The function stands even if its body is refused, so that its callers add no errors.
     let body = body(arguments, &kernel, &statements).unwrap_or_else(syn::Error::into_compile_error);
     let ItemFn { attrs, vis, .. } = kernel;
-    quote!(#(#attrs)* #vis #signature { #body })
+    quote!(#(#attrs)* #[allow(clippy::multiple_bound_locations)] #vis #signature { #body })
 }
 
 fn launch_name() -> Ident {
     Ident::new("launch", Span::mixed_site())
 }
 
-fn body(arguments: TokenStream, kernel: &ItemFn, packing: &TokenStream) -> syn::Result<TokenStream> {
+fn body(
+    arguments: TokenStream,
+    kernel: &ItemFn,
+    packing: &TokenStream,
+) -> syn::Result<TokenStream> {
     let ItemFn { sig, block, .. } = kernel;
     let (options, gpu_only) = options::parse(arguments)?;
     let type_params = value_params(&sig.generics);
@@ -37,7 +41,8 @@ fn body(arguments: TokenStream, kernel: &ItemFn, packing: &TokenStream) -> syn::
     };
     let original = Signature { ident: format_ident!("__roc_original"), ..sig.clone() };
     let (private, allow, launch) = (syntax::private(), syntax::allow_lints(), launch_name());
-    let (name, entries) = (sig.ident.unraw().to_string(), Ident::new("entries", Span::mixed_site()));
+    let (name, entries) =
+        (sig.ident.unraw().to_string(), Ident::new("entries", Span::mixed_site()));
     Ok(quote! {
         // The body as written, for the borrow checker and the lints.
         #[allow(dead_code, unused_mut)]
@@ -104,7 +109,9 @@ fn parameter(
         ParamKind::Value => {
             let refusal = match **ty {
                 Type::ImplTrait(_) => Some(NO_CLOSURES),
-                Type::Reference(_) => Some("a kernel takes a slice, a view, or a value; remove the `&`"),
+                Type::Reference(_) => {
+                    Some("a kernel takes a slice, a view, or a value; remove the `&`")
+                }
                 _ => None,
             };
             if let Some(message) = refusal {

@@ -9,7 +9,9 @@ mod signature;
 mod site;
 mod unroll;
 
-pub use calls::{Callee, classify_call, import_callee, is_built_in_type, names_constant, with_holder};
+pub use calls::{
+    Callee, classify_call, import_callee, is_built_in_type, names_constant, with_holder,
+};
 pub use groups::Ungroup;
 pub use macros::{Macro, Message, NO_HEAP};
 pub use methods::{MethodKind, classify_method};

@@ -32,7 +32,8 @@ pub fn param_kind(ty: &Type) -> ParamKind<'_> {
 }
 
 fn view_kind(path: &syn::Path) -> Option<ParamKind<'_>> {
-    let last = path.segments.last().filter(|last| last.ident == "View" || last.ident == "ViewMut")?;
+    let last =
+        path.segments.last().filter(|last| last.ident == "View" || last.ident == "ViewMut")?;
     let PathArguments::AngleBracketed(generics) = &last.arguments else { return None };
     let mut arguments = generics.args.iter().rev();
     let (rank, GenericArgument::Type(element)) = (arguments.next()?, arguments.next()?) else {

@@ -13,7 +13,10 @@ pub fn unroll_hint(attributes: &[Attribute]) -> syn::Result<Option<u32>> {
     }
     match hint.parse_args::<LitInt>().and_then(|count| count.base10_parse()) {
         Ok(count @ 1..=1024) => Ok(Some(count)),
-        _ => Err(syn::Error::new_spanned(hint, "write `#[unroll]`, or `#[unroll(n)]` with n from 1 to 1024")),
+        _ => Err(syn::Error::new_spanned(
+            hint,
+            "write `#[unroll]`, or `#[unroll(n)]` with n from 1 to 1024",
+        )),
     }
 }
 

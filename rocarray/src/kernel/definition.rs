@@ -26,8 +26,15 @@ pub struct Options {
 
 impl Options {
     /// `#[roc_kernel]` alone.
-    pub const NONE: Self =
-        Self { max_group_size: None, min_groups: None, contract: false, fast_math: false, overflow_checks: false, __built_in: false, __gpu_only: false };
+    pub const NONE: Self = Self {
+        max_group_size: None,
+        min_groups: None,
+        contract: false,
+        fast_math: false,
+        overflow_checks: false,
+        __built_in: false,
+        __gpu_only: false,
+    };
 }
 
 /// Checks one argument of `launch_bounds`, at compile time.
@@ -67,11 +74,19 @@ impl Definition {
     }
 
     #[inline]
-    pub(super) fn instance(&'static self, describe: fn() -> Function, writable: &[bool]) -> Result<&'static Instance> {
+    pub(super) fn instance(
+        &'static self,
+        describe: fn() -> Function,
+        writable: &[bool],
+    ) -> Result<&'static Instance> {
         let (key, mut link) = (describe as usize, &self.first);
         loop {
             let entry = link.get_or_init(|| {
-                Box::new(Entry { key, instance: self.lower(describe(), writable), next: OnceLock::new() })
+                Box::new(Entry {
+                    key,
+                    instance: self.lower(describe(), writable),
+                    next: OnceLock::new(),
+                })
             });
             if entry.key == key {
                 return entry.instance.as_ref().map_err(Clone::clone);
@@ -97,7 +112,11 @@ impl Program {
     pub(super) fn runtime_reports(&self) -> impl Iterator<Item = Report> {
         self.reports.iter().map(|message| {
             let text = message.text.clone();
-            Report { site: Some(message.site), out_of_bounds: message.out_of_bounds, text: Box::new(move |operands| text(operands)) }
+            Report {
+                site: Some(message.site),
+                out_of_bounds: message.out_of_bounds,
+                text: Box::new(move |operands| text(operands)),
+            }
         })
     }
 }

@@ -61,18 +61,26 @@ impl Grid {
     pub(crate) fn geometry(self, kernel: &str) -> Result<Geometry> {
         let axes = |Dim3 { x, y, z }| [x as u64, y as u64, z as u64];
         let (count, covering) = (axes(self.extent.count), self.extent.covering);
-        let refuse = |reason| Err(Error::invalid(format!("cannot launch kernel `{kernel}`: {reason}")));
+        let refuse =
+            |reason| Err(Error::invalid(format!("cannot launch kernel `{kernel}`: {reason}")));
         let size = self.size.map_or([1; 3], axes);
         if size.contains(&0) || size.iter().any(|&len| len > u32::MAX.into()) {
             return refuse(format!("no group has the size {size:?}"));
         }
-        let groups = if covering { [0, 1, 2].map(|axis| count[axis].div_ceil(size[axis])) } else { count };
+        let groups =
+            if covering { [0, 1, 2].map(|axis| count[axis].div_ceil(size[axis])) } else { count };
         let product = |[x, y, z]: [u64; 3]| x.checked_mul(y)?.checked_mul(z);
-        if product(groups).and_then(|n| n.checked_mul(product(size)?)).is_none() && !groups.contains(&0) {
+        if product(groups).and_then(|n| n.checked_mul(product(size)?)).is_none()
+            && !groups.contains(&0)
+        {
             return refuse(format!("{groups:?} times {size:?} work-items overflows 64 bits"));
         }
         Ok(match self.size {
-            Some(_) => Geometry::Groups { groups, size: [size[0] as u32, size[1] as u32, size[2] as u32], covering },
+            Some(_) => Geometry::Groups {
+                groups,
+                size: [size[0] as u32, size[1] as u32, size[2] as u32],
+                covering,
+            },
             None => Geometry::Items(count),
         })
     }

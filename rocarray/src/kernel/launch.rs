@@ -54,11 +54,28 @@ pub struct Launch<'a> {
 /// `describe` and `cpu` must come from the one kernel that `definition` belongs to, and the caller
 /// must add an argument for each of its parameters, in order, before it gives the launch away.
 #[inline]
-pub unsafe fn begin_launch<'a>(definition: &'static Definition, describe: fn() -> Function, cpu: Entry) -> Launch<'a> {
+pub unsafe fn begin_launch<'a>(
+    definition: &'static Definition,
+    describe: fn() -> Function,
+    cpu: Entry,
+) -> Launch<'a> {
     let mut packer = Packer::default();
     packer.wide_leaves([0; HEADER_WORDS]);
     let (reads, writes, writable) = Default::default();
-    Launch { definition, describe, cpu, packer, reads, writes, writable, longest: 0, misfit: None, stream: None, shared_len: None, trial: false }
+    Launch {
+        definition,
+        describe,
+        cpu,
+        packer,
+        reads,
+        writes,
+        writable,
+        longest: 0,
+        misfit: None,
+        stream: None,
+        shared_len: None,
+        trial: false,
+    }
 }
 
 impl<'a> Launch<'a> {
@@ -75,11 +92,24 @@ impl<'a> Launch<'a> {
     /// these elements. If it is `writable`, the array must be borrowed exclusively.
     #[doc(hidden)]
     #[inline]
-    pub unsafe fn __array<T: Element>(&mut self, name: &str, array: &'a dyn AsArray<T>, rank: Option<usize>, writable: bool) {
+    pub unsafe fn __array<T: Element>(
+        &mut self,
+        name: &str,
+        array: &'a dyn AsArray<T>,
+        rank: Option<usize>,
+        writable: bool,
+    ) {
         self.add_array(name, array.raw(), size_of::<T>(), rank, writable);
     }
 
-    fn add_array(&mut self, name: &str, array: RawView<'a>, size: usize, rank: Option<usize>, writable: bool) {
+    fn add_array(
+        &mut self,
+        name: &str,
+        array: RawView<'a>,
+        size: usize,
+        rank: Option<usize>,
+        writable: bool,
+    ) {
         let (address, len) = (array.address(size), array.len() as u64);
         let fits = match rank {
             None => {
@@ -152,10 +182,19 @@ impl<'a> Launch<'a> {
         let device = self.device(&self.work(request.geometry, Location::caller()), &request)?;
         let most = self.definition.options.max_group_size;
         if device.is_cpu() {
-            return Ok(most.map_or(usize::MAX, |most| most as usize).min(device.limits().wave_size));
+            return Ok(most
+                .map_or(usize::MAX, |most| most as usize)
+                .min(device.limits().wave_size));
         }
-        let shape = Shape { size: None, bound: most.unwrap_or(device.limits().group_size as u32), ..request.shape() };
-        request.general(&device, shape)?.kernel.suggested_group_size(request.instance.shared.bytes(request.shared_len).1)
+        let shape = Shape {
+            size: None,
+            bound: most.unwrap_or(device.limits().group_size as u32),
+            ..request.shape()
+        };
+        request
+            .general(&device, shape)?
+            .kernel
+            .suggested_group_size(request.instance.shared.bytes(request.shared_len).1)
     }
 
     /// The C++ that this launch would compile for `target`. It needs no GPU and no compiler.
@@ -189,7 +228,10 @@ impl<'a> Launch<'a> {
     /// ```
     pub fn compile(&self, grid: impl Into<Grid>, target: &Target) -> Result<Arc<CodeObject>> {
         let request = self.request(grid.into())?;
-        compile::compile_with_lines(&request.source(&request.plan(target.wave_size()), true), target)
+        compile::compile_with_lines(
+            &request.source(&request.plan(target.wave_size()), true),
+            target,
+        )
     }
 
     /// Marks a launch that a tuner times.
@@ -232,7 +274,14 @@ impl<'a> Launch<'a> {
 
     #[inline]
     fn work(&self, geometry: Geometry, location: &'static Location<'static>) -> Work<'_> {
-        Work { stream: self.stream, reads: &self.reads, writes: &self.writes, location, geometry, longest: self.longest }
+        Work {
+            stream: self.stream,
+            reads: &self.reads,
+            writes: &self.writes,
+            location,
+            geometry,
+            longest: self.longest,
+        }
     }
 
     /// The launch's device, if the launch is within its limits.
@@ -242,8 +291,15 @@ impl<'a> Launch<'a> {
             Geometry::Items(_) => ([1; 3], [1; 3]),
             Geometry::Groups { groups, size, .. } => (groups, size.map(u64::from)),
         };
-        let (device, (shared, _)) = (work.device()?, request.instance.shared.bytes(request.shared_len));
-        device.check_launch(self.definition.name, groups, size, shared, size_of_val(request.words) + 8 * TAIL_WORDS)?;
+        let (device, (shared, _)) =
+            (work.device()?, request.instance.shared.bytes(request.shared_len));
+        device.check_launch(
+            self.definition.name,
+            groups,
+            size,
+            shared,
+            size_of_val(request.words) + 8 * TAIL_WORDS,
+        )?;
         Ok(device)
     }
 
@@ -256,7 +312,11 @@ impl<'a> Launch<'a> {
             return Ok(());
         }
         if device.is_cpu() {
-            return self.run_on_cpu(&self.work(geometry, location), instance, device.limits().wave_size);
+            return self.run_on_cpu(
+                &self.work(geometry, location),
+                instance,
+                device.limits().wave_size,
+            );
         }
         let variant = request.variant(&device)?;
         let Self { packer, reads, writes, stream, longest, .. } = self;
@@ -268,7 +328,15 @@ impl<'a> Launch<'a> {
         // SAFETY: the arguments are those of the kernel's parameters, followed by the tail that its
         // shape expects. The variant checks every access that was not proved for these arguments,
         // and it writes only to the arrays in `work.writes`.
-        unsafe { variant.kernel.launch(&work, narrow(groups), size, instance.shared.bytes(shared_len).1, packer.words()) }
+        unsafe {
+            variant.kernel.launch(
+                &work,
+                narrow(groups),
+                size,
+                instance.shared.bytes(shared_len).1,
+                packer.words(),
+            )
+        }
     }
 
     fn run_on_cpu(&self, work: &Work<'_>, instance: &Instance, wave_size: usize) -> Result<()> {
@@ -276,14 +344,29 @@ impl<'a> Launch<'a> {
         let (geometry, shared_len) = (work.geometry, self.shared_len.unwrap_or(0));
         let (barriers, waves) = (instance.program.barriers, instance.program.waves);
         let Options { overflow_checks, __built_in: built_in, .. } = self.definition.options;
-        runtime::run_owned_on_cpu(self.definition.name, work, Box::new(move |sink| {
-            // SAFETY: `args` are those of the entry's own parameters, and the runtime keeps the
-            // arrays that they point into alive.
-            unsafe { cpu(&CpuLaunch { args: &args, geometry, shared_len, barriers, waves, wave_size, overflow_checks, sink }) };
-            if built_in {
-                sink.blame_launch();
-            }
-        }))
+        runtime::run_owned_on_cpu(
+            self.definition.name,
+            work,
+            Box::new(move |sink| {
+                // SAFETY: `args` are those of the entry's own parameters, and the runtime keeps the
+                // arrays that they point into alive.
+                unsafe {
+                    cpu(&CpuLaunch {
+                        args: &args,
+                        geometry,
+                        shared_len,
+                        barriers,
+                        waves,
+                        wave_size,
+                        overflow_checks,
+                        sink,
+                    })
+                };
+                if built_in {
+                    sink.blame_launch();
+                }
+            }),
+        )
     }
 }
 
@@ -303,22 +386,35 @@ const TAIL_WORDS: usize = 6;
 
 /// Runs a count launch, in several parts if it exceeds the device's grid.
 #[inline]
-fn cover(device: &Device, variant: Variant, work: &Work<'_>, items: [u64; 3], packer: &mut Packer) -> Result<()> {
+fn cover(
+    device: &Device,
+    variant: Variant,
+    work: &Work<'_>,
+    items: [u64; 3],
+    packer: &mut Packer,
+) -> Result<()> {
     let Variant { kernel, shape, .. } = variant;
-    let size = shape.size.unwrap_or_else(|| grid::group_size(items, grid::spread(items, shape.bound, device)));
+    let size = shape
+        .size
+        .unwrap_or_else(|| grid::group_size(items, grid::spread(items, shape.bound, device)));
     let span = [u64::from(size[0]) * variant.items, size[1].into(), size[2].into()];
     packer.wide_leaves(items);
     if !shape.wide {
         let along = |axis: usize| (items[axis] as u32).div_ceil(span[axis] as u32);
         // SAFETY: as in `Launch::run`. The kernel ends the work-items beyond `items` itself.
-        return unsafe { kernel.launch(work, [along(0), along(1), along(2)], size, 0, packer.words()) };
+        return unsafe {
+            kernel.launch(work, [along(0), along(1), along(2)], size, 0, packer.words())
+        };
     }
     let limits = device.limits();
-    let most = |axis: usize| (limits.grid_dims[axis] as u64).min(limits.items_per_axis / u64::from(size[axis]));
+    let most = |axis: usize| {
+        (limits.grid_dims[axis] as u64).min(limits.items_per_axis / u64::from(size[axis]))
+    };
     packer.wide_leaves([0; 3]);
     let (words, mut origin) = (packer.words(), [0; 3]);
     loop {
-        let groups = [0, 1, 2].map(|axis| (items[axis] - origin[axis]).div_ceil(span[axis]).min(most(axis)));
+        let groups =
+            [0, 1, 2].map(|axis| (items[axis] - origin[axis]).div_ceil(span[axis]).min(most(axis)));
         let tail = words.len() - origin.len();
         words[tail..].copy_from_slice(&origin);
         // SAFETY: as above, and a wide shape heeds the origin.

@@ -63,15 +63,29 @@ pub enum Expr {
     Or(Node, Node),
     Assign(Node, Node),
     /// `order` is a slot in generic functions: `bool` there if the place is known to be primitive.
-    Compound { op: BinOp, place: Node, value: Node, order: Option<usize>, site: Site },
+    Compound {
+        op: BinOp,
+        place: Node,
+        value: Node,
+        order: Option<usize>,
+        site: Site,
+    },
     Cast(Node, usize),
     Field(Node, &'static str),
     Index(Node, Node, Site),
-    Range { start: Option<Node>, end: Option<Node>, inclusive: bool },
+    Range {
+        start: Option<Node>,
+        end: Option<Node>,
+        inclusive: bool,
+    },
     Tuple(Nodes),
     Array(Nodes, usize),
     Repeat(Node, usize),
-    Struct { ty: usize, fields: &'static [(&'static str, Expr)], rest: Option<Node> },
+    Struct {
+        ty: usize,
+        fields: &'static [(&'static str, Expr)],
+        rest: Option<Node>,
+    },
     Some(Node),
     None(usize),
     Block(&'static [Stmt], Option<Node>),
@@ -88,14 +102,25 @@ pub enum Expr {
     Break(usize, Option<Node>),
     /// `?` on an `Option`.
     Try(Node),
-    Closure { params: &'static [Pattern], body: Node, result: usize, moves: bool },
+    Closure {
+        params: &'static [Pattern],
+        body: Node,
+        result: usize,
+        moves: bool,
+    },
     /// A call of a closure.
     Apply(Node, Nodes),
     Call(usize, Nodes, Site),
     /// A built-in called through a path, with the slot of its result.
     BuiltIn(&'static str, Nodes, usize, Site),
     /// The slot says whether the receiver's type defines the method itself.
-    Method { name: &'static str, receiver: Node, args: Nodes, slot: usize, site: Site },
+    Method {
+        name: &'static str,
+        receiver: Node,
+        args: Nodes,
+        slot: usize,
+        site: Site,
+    },
     /// An iterator source or adapter, or a method of a range: the receiver, then the arguments.
     Iterator(&'static str, Nodes, Site),
     /// The string argument of `expect`.
@@ -127,12 +152,21 @@ pub struct Arm {
 pub enum Pattern {
     Any,
     /// `ty` is the slot of the variable's type; a closure has none.
-    Bind { local: usize, mutable: bool, by_ref: bool, ty: Option<usize> },
+    Bind {
+        local: usize,
+        mutable: bool,
+        by_ref: bool,
+        ty: Option<usize>,
+    },
     /// Both patterns match, as in `x @ 1..=5`.
     Both(&'static Pattern, &'static Pattern),
     Either(&'static [Pattern]),
     Equal(Literal),
-    Range { start: Option<Literal>, end: Option<Literal>, inclusive: bool },
+    Range {
+        start: Option<Literal>,
+        end: Option<Literal>,
+        inclusive: bool,
+    },
     /// A tuple, tuple struct or array: the patterns before and after any `..`.
     Sequence(&'static [Pattern], Option<&'static [Pattern]>),
     Struct(&'static [(&'static str, Pattern)]),

@@ -72,32 +72,44 @@ impl Request<'_> {
     /// Each array's address, and the size of its elements.
     fn arrays(&self) -> impl Iterator<Item = (u64, &Argument)> {
         let program = &self.instance.program;
-        let arrays = program.arguments.iter().filter(|argument| program.space(argument.temp) != Space::Unknown);
+        let arrays = program
+            .arguments
+            .iter()
+            .filter(|argument| program.space(argument.temp) != Space::Unknown);
         arrays.map(|argument| (self.leaf(argument), argument))
     }
 
     pub fn items(&self) -> [u64; 3] {
         match self.geometry {
             Geometry::Items(items) => items,
-            Geometry::Groups { groups, size, .. } => [0, 1, 2].map(|axis| groups[axis].saturating_mul(size[axis].into())),
+            Geometry::Groups { groups, size, .. } => {
+                [0, 1, 2].map(|axis| groups[axis].saturating_mul(size[axis].into()))
+            }
         }
     }
 
     pub fn shape(&self) -> Shape {
         let (items, program) = (self.items(), &self.instance.program);
         let (axes, size) = match self.geometry {
-            Geometry::Items(_) => (Some(items.iter().rposition(|&len| len > 1).unwrap_or(0) + 1), None),
+            Geometry::Items(_) => {
+                (Some(items.iter().rposition(|&len| len > 1).unwrap_or(0) + 1), None)
+            }
             Geometry::Groups { size, .. } => (None, Some(size)),
         };
         // A count launch rounds up to whole groups, and no device takes 2^16 groups along y or z.
-        let most = if axes.is_some() { [1 << 30, u16::MAX.into(), u16::MAX.into()] } else { [1 << 31; 3] };
-        let tiles = |argument: &Argument| layout::widest_access(layout::size(program.target(argument.temp))) as u64;
+        let most =
+            if axes.is_some() { [1 << 30, u16::MAX.into(), u16::MAX.into()] } else { [1 << 31; 3] };
+        let tiles = |argument: &Argument| {
+            layout::widest_access(layout::size(program.target(argument.temp))) as u64
+        };
         Shape {
             axes,
             size,
             bound: self.definition.options.max_group_size.unwrap_or(DEFAULT_GROUP),
             wide: items.iter().zip(most).any(|(&len, most)| len > most),
-            natural: self.arrays().all(|(address, argument)| address % 16 == 0 || address % tiles(argument) == 0),
+            natural: self
+                .arrays()
+                .all(|(address, argument)| address % 16 == 0 || address % tiles(argument) == 0),
         }
     }
 
@@ -111,25 +123,39 @@ impl Request<'_> {
 
     /// The plan that a first launch with these arguments gets.
     pub fn plan(&self, wave_size: usize) -> Plan {
-        if self.is_worth_proving() { self.proved_plan(wave_size) } else { self.general_plan(self.shape(), wave_size) }
+        if self.is_worth_proving() {
+            self.proved_plan(wave_size)
+        } else {
+            self.general_plan(self.shape(), wave_size)
+        }
     }
 
     fn general_plan(&self, shape: Shape, wave_size: usize) -> Plan {
-        let known = Known { arguments: None, items: None, group_size: shape.size, shared_len: None, wave_size: wave_size as u64 };
+        let known = Known {
+            arguments: None,
+            items: None,
+            group_size: shape.size,
+            shared_len: None,
+            wave_size: wave_size as u64,
+        };
         let facts = self.instance.program.prove(&self.instance.indexing, known);
         Plan { shape, aligned: false, facts, coarsening: None }
     }
 
     fn proved_plan(&self, wave_size: usize) -> Plan {
-        let (Instance { program, indexing, .. }, mut shape, items) = (self.instance, self.shape(), self.items());
+        let (Instance { program, indexing, .. }, mut shape, items) =
+            (self.instance, self.shape(), self.items());
         let leaves: Vec<_> = program.arguments.iter().map(|argument| self.leaf(argument)).collect();
-        let facts = program.prove(indexing, Known {
-            arguments: Some(&leaves),
-            items: Some(items),
-            group_size: shape.size,
-            shared_len: Some(self.shared_len as u64),
-            wave_size: wave_size as u64,
-        });
+        let facts = program.prove(
+            indexing,
+            Known {
+                arguments: Some(&leaves),
+                items: Some(items),
+                group_size: shape.size,
+                shared_len: Some(self.shared_len as u64),
+                wave_size: wave_size as u64,
+            },
+        );
         // A kernel that cannot see its groups runs as well in any others.
         let coarsens = program.needs_groups.is_none() && self.is_large();
         let coarsening = coarsens.then(|| program.coarsening(&facts, &leaves)).flatten();
@@ -137,9 +163,17 @@ impl Request<'_> {
         let coarsening = coarsening.filter(|plan| items[0] >= 256 * plan.items as u64);
         if let Some(plan) = &coarsening {
             shape = Request { geometry: Geometry::Items(items), ..*self }.shape();
-            shape.size = Some(group_size([items[0].div_ceil(plan.items as u64), items[1], items[2]], shape.bound));
+            shape.size = Some(group_size(
+                [items[0].div_ceil(plan.items as u64), items[1], items[2]],
+                shape.bound,
+            ));
         }
-        Plan { shape, aligned: self.arrays().all(|(address, _)| address % 16 == 0), facts, coarsening }
+        Plan {
+            shape,
+            aligned: self.arrays().all(|(address, _)| address % 16 == 0),
+            facts,
+            coarsening,
+        }
     }
 
     /// Everything that [`Self::proved_plan`] depends on.
@@ -151,7 +185,10 @@ impl Request<'_> {
             inputs.extend(size.map(u64::from));
         }
         inputs.extend(self.arrays().map(|(address, _)| address % 16));
-        let bearing = program.arguments.iter().filter(|argument| indexing.position[argument.temp.0].is_some());
+        let bearing = program
+            .arguments
+            .iter()
+            .filter(|argument| indexing.position[argument.temp.0].is_some());
         inputs.extend(bearing.map(|argument| self.leaf(argument)));
         inputs
     }
@@ -162,12 +199,19 @@ impl Request<'_> {
     }
 
     fn load(&self, device: &Device, plan: &Plan) -> Result<Variant> {
-        let mut info = KernelInfo { name: self.definition.name.into(), reports: self.instance.program.runtime_reports().collect() };
+        let mut info = KernelInfo {
+            name: self.definition.name.into(),
+            reports: self.instance.program.runtime_reports().collect(),
+        };
         if self.definition.options.__built_in {
             info.reports.iter_mut().for_each(|report| report.site = None);
         }
         let items = plan.coarsening.as_ref().map_or(1, |plan| plan.items as u64);
-        Ok(Variant { kernel: device.load(&self.source(plan, false), info)?, shape: plan.shape, items })
+        Ok(Variant {
+            kernel: device.load(&self.source(plan, false), info)?,
+            shape: plan.shape,
+            items,
+        })
     }
 
     #[inline]
@@ -198,7 +242,8 @@ impl Request<'_> {
     pub fn general(&self, device: &Device, shape: Shape) -> Result<Variant> {
         let Variants { table, compiling } = &self.instance.variants;
         let find = || {
-            let fits = |entry: &&(usize, Variant)| entry.0 == device.index() && entry.1.shape == shape;
+            let fits =
+                |entry: &&(usize, Variant)| entry.0 == device.index() && entry.1.shape == shape;
             table.lock().general.iter().find(fits).map(|entry| entry.1)
         };
         if let Some(variant) = find() {
@@ -206,18 +251,23 @@ impl Request<'_> {
         }
         let _compiling = compiling.lock();
         find().map(Ok).unwrap_or_else(|| {
-            let variant = self.load(device, &self.general_plan(shape, device.limits().wave_size))?;
+            let variant =
+                self.load(device, &self.general_plan(shape, device.limits().wave_size))?;
             table.lock().general.push((device.index(), variant));
             Ok(variant)
         })
     }
 
     fn proved(&self, device: &Device) -> Result<Variant> {
-        let (Variants { table, compiling }, plan) = (&self.instance.variants, self.proved_plan(device.limits().wave_size));
+        let (Variants { table, compiling }, plan) =
+            (&self.instance.variants, self.proved_plan(device.limits().wave_size));
         let compiling = compiling.lock();
         let mut forms = 0;
-        for (_, other, variant, trial) in table.lock().proved.iter().filter(|entry| entry.0 == device.index()) {
-            let same = (plan.shape, plan.aligned, &plan.coarsening) == (other.shape, other.aligned, &other.coarsening);
+        for (_, other, variant, trial) in
+            table.lock().proved.iter().filter(|entry| entry.0 == device.index())
+        {
+            let same = (plan.shape, plan.aligned, &plan.coarsening)
+                == (other.shape, other.aligned, &other.coarsening);
             if same && plan.facts.suit(&other.facts) {
                 return Ok(*variant);
             }

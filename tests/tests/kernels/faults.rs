@@ -13,7 +13,8 @@ const NUMBER_LINE: u32 = line!() - 2;
 #[test]
 fn too_many_groups_are_explained_and_the_device_carries_on() {
     let (mut out, (threads, blocks)) = (RocArray::zeros(10).unwrap(), (32, 4));
-    let (launched, launch_line) = (number(&mut out).launch(Grid::groups(threads * blocks).of(threads)), line!());
+    let (launched, launch_line) =
+        (number(&mut out).launch(Grid::groups(threads * blocks).of(threads)), line!());
     let fault = fault(launched);
     let (item, file, device) = (fault.global_id().x, file!(), Device::current().unwrap());
     let expected = format!(
@@ -50,7 +51,12 @@ fn fail(case: usize, zero: i32, x: &[i32]) -> i32 {
         9 => nothing.unwrap(),
         10 => nothing.expect("a \"quoted\" */ text\\"),
         11 => panic!(),
-        12 => panic!("{zero:+} and {:.2} and {:#x} and {:?}", zero as f32 + 0.125, x[2] + 252, (nothing, [true, false])),
+        12 => panic!(
+            "{zero:+} and {:.2} and {:#x} and {:?}",
+            zero as f32 + 0.125,
+            x[2] + 252,
+            (nothing, [true, false])
+        ),
         13 => unreachable!("case {}", case),
         14 => [1, 2][n + 2],
         15 => 5.clamp(zero + 1, zero),
@@ -87,7 +93,9 @@ fn reasons_are_in_rusts_own_words() {
     let (x, mut out) = (RocArray::from(&[1, 2, 3]), RocArray::zeros(1).unwrap());
     for case in 0..23 {
         let panic = std::panic::catch_unwind(|| fail(case, 0, &[1, 2, 3])).unwrap_err();
-        let expected = panic.downcast_ref::<String>().map_or_else(|| *panic.downcast_ref::<&str>().unwrap(), |text| text);
+        let expected = panic
+            .downcast_ref::<String>()
+            .map_or_else(|| *panic.downcast_ref::<&str>().unwrap(), |text| text);
         assert_eq!(fault(run(case, 0, &x, &mut out).launch(1)).reason(), expected, "case {case}");
     }
     assert_eq!(out.to_vec().unwrap(), [0], "a failed work-item stops");
@@ -123,8 +131,15 @@ fn a_flood_is_counted_and_hides_no_later_fault() {
     always(2).launch(1_000_000).unwrap();
     number(&mut RocArray::zeros(2).unwrap()).launch(3).unwrap();
     let error = synchronize().unwrap_err();
-    let faults: Vec<_> = error.faults().iter().map(|f| (f.kernel(), f.reason(), f.failed_items())).collect();
-    assert_eq!(faults, [("always", "code 2", 1_000_000), ("number", "index out of bounds: the len is 2 but the index is 2", 1)]);
+    let faults: Vec<_> =
+        error.faults().iter().map(|f| (f.kernel(), f.reason(), f.failed_items())).collect();
+    assert_eq!(
+        faults,
+        [
+            ("always", "code 2", 1_000_000),
+            ("number", "index out of bounds: the len is 2 but the index is 2", 1)
+        ]
+    );
 }
 
 #[test]
@@ -141,7 +156,9 @@ fn overflow_checks_are_opt_in() {
         };
     }
     let mut out = RocArray::zeros(1).unwrap();
-    for (case, verb) in ["add", "subtract", "multiply", "negate", "shift left", "shift right"].iter().enumerate() {
+    for (case, verb) in
+        ["add", "subtract", "multiply", "negate", "shift left", "shift right"].iter().enumerate()
+    {
         let fault = fault(checked(case as u8, i8::MIN, &mut out).launch(1));
         assert_eq!(fault.reason(), format!("attempt to {verb} with overflow"));
     }
@@ -154,7 +171,9 @@ fn faults_around_barriers_and_waves_hang_nothing() {
     #[roc_kernel]
     fn staged(stage: usize, victims: [usize; 2], x: &mut [u32]) {
         let (tile, i) = (shared::<[u32; 128]>(), local_id().x);
-        let index = |at: usize| if at == stage && (victims[0]..victims[1]).contains(&i) { 1000 + at } else { i };
+        let index = |at: usize| {
+            if at == stage && (victims[0]..victims[1]).contains(&i) { 1000 + at } else { i }
+        };
         tile[index(0)] = 1;
         barrier();
         let mut sum = tile[index(1)];
@@ -171,7 +190,10 @@ fn faults_around_barriers_and_waves_hang_nothing() {
     for stage in 0..12 {
         for victims @ [first, end] in [[6, 7], [0, 64], [30, 100], [0, 128]] {
             let fault = fault(staged(stage, victims, &mut x).launch(Grid::groups(2).of(128)));
-            assert_eq!(fault.reason(), format!("index out of bounds: the len is 128 but the index is {}", 1000 + stage));
+            assert_eq!(
+                fault.reason(),
+                format!("index out of bounds: the len is 128 but the index is {}", 1000 + stage)
+            );
             assert!((first..end).contains(&(fault.global_id().x % 128)));
         }
     }
@@ -194,5 +216,9 @@ fn printed_lines_arrive_by_the_next_wait() {
     let Some(child) = rocarray_tests::Child::of(body) else { return };
     let output = child.passes().stdout;
     let (before, _) = output.split_once("waited").unwrap();
-    assert!(before.contains("item 0:   0.2 100% {sure}\n") && before.contains("item 1:  -7.0 100% {sure}\n"), "{output}");
+    assert!(
+        before.contains("item 0:   0.2 100% {sure}\n")
+            && before.contains("item 1:  -7.0 100% {sure}\n"),
+        "{output}"
+    );
 }

@@ -9,13 +9,15 @@ fn ids_cover_three_axes() {
     #[roc_kernel]
     fn ids(out: &mut [[Dim3; 6]]) {
         let (id, size) = (global_id(), global_size());
-        out[id.x + size.x * (id.y + size.y * id.z)] = [id, size, local_id(), group_size(), group_id(), group_count()];
+        out[id.x + size.x * (id.y + size.y * id.z)] =
+            [id, size, local_id(), group_size(), group_id(), group_count()];
     }
     let mut out = RocArray::zeros(6 * 4 * 6).unwrap();
     ids(&mut out).launch(Grid::covering([5, 4, 5]).of([3, 4, 2])).unwrap();
     for (i, found) in out.to_vec().unwrap().into_iter().enumerate() {
         let [x, y, z] = [i % 6, i / 6 % 4, i / 24];
-        let expected = [[x, y, z], [6, 4, 6], [x % 3, y, z % 2], [3, 4, 2], [x / 3, 0, z / 2], [2, 1, 3]];
+        let expected =
+            [[x, y, z], [6, 4, 6], [x % 3, y, z % 2], [3, 4, 2], [x / 3, 0, z / 2], [2, 1, 3]];
         assert_eq!(found, expected.map(Dim3::from));
     }
 }
@@ -41,7 +43,8 @@ fn barriers_order_shared_memory_and_count_votes() {
             out[group_id().x] = [tile[0], odd as u64, votes[0] as u64, votes[1] as u64];
         }
     }
-    let (x, mut out) = (RocArray::from((0..192).collect::<Vec<u64>>()), RocArray::zeros(2).unwrap());
+    let (x, mut out) =
+        (RocArray::from((0..192).collect::<Vec<u64>>()), RocArray::zeros(2).unwrap());
     tree(&x, &mut out).launch(Grid::groups(2).of(96)).unwrap();
     assert_eq!(out.to_vec().unwrap(), [[4560, 48, 0, 0], [13776, 48, 1, 1]]);
 }
@@ -75,7 +78,10 @@ fn shared_memory_needs_a_length_within_the_limit() {
     let limit = Device::current().unwrap().limits().shared_bytes;
     for (len, bytes) in [(1 << 20, (9 << 20) + 16), (usize::MAX, usize::MAX)] {
         let error = mirror(&mut out).shared_len(len).launch(grid).unwrap_err().to_string();
-        assert!(error.contains(&bytes.to_string()) && error.contains(&limit.to_string()), "{error}");
+        assert!(
+            error.contains(&bytes.to_string()) && error.contains(&limit.to_string()),
+            "{error}"
+        );
     }
 }
 

@@ -1,5 +1,9 @@
 //! Control flow, patterns, closures and iterators mean what they mean in Rust.
-#![allow(clippy::needless_range_loop, clippy::manual_range_patterns, reason = "each form is under test")]
+#![allow(
+    clippy::needless_range_loop,
+    clippy::manual_range_patterns,
+    reason = "each form is under test"
+)]
 
 use rocarray::prelude::*;
 
@@ -89,7 +93,13 @@ fn patterns() {
             (_, Sign::Negative) => -7,
             _ => 0,
         };
-        let b = if let Some(h) = half(n) && h > 2 { h } else { -1 };
+        let b = if let Some(h) = half(n)
+            && h > 2
+        {
+            h
+        } else {
+            -1
+        };
         let c = match (half(n), half(n + 1)) {
             (Some(x), None) | (None, Some(x)) if x != 4 => x,
             _ => -2,
@@ -105,7 +115,9 @@ fn patterns() {
             [only] => *only,
             [x, .., y] => x + y,
         };
-        let e = i32::from(matches!(n, 4..8)) + 2 * i32::from(sign(n) < Sign::Zero) + 4 * i32::from(half(n) > Some(3));
+        let e = i32::from(matches!(n, 4..8))
+            + 2 * i32::from(sign(n) < Sign::Zero)
+            + 4 * i32::from(half(n) > Some(3));
         let Some(f) = eighth(n) else { return [a, b, c, first, last, halvings, d, e, -3] };
         [a, b, c, first, last, halvings, d, e, f]
     }
@@ -281,7 +293,11 @@ fn constant_tables() {
         let (step, weight) = STEPS[i % STEPS.len()];
         let mut ones = [1u8; 100];
         ones[i % 100] = 5;
-        [SQUARES[i] as f32, step as f32 * weight, (ones[7] as u64 + 3_000_000_000 as u64) as f32 + ones[7] as f32]
+        [
+            SQUARES[i] as f32,
+            step as f32 * weight,
+            (ones[7] as u64 + 3_000_000_000 as u64) as f32 + ones[7] as f32,
+        ]
     }
     agrees!(look_up, usize => [f32; 3], 0..300);
 }

@@ -21,11 +21,18 @@ fn shifted(shift: usize, x: &[u32], out: &mut [u32]) {
 #[test]
 fn any_length_and_alignment_gives_the_same_values() {
     let x = counting(LARGE + 16, |i| i as u32);
-    for (len, shift, start) in [(LARGE, 0, 0), (LARGE + 3, 4, 0), (LARGE + 1, 1, 0), (LARGE + 2, 0, 3)] {
+    for (len, shift, start) in
+        [(LARGE, 0, 0), (LARGE + 3, 4, 0), (LARGE + 1, 1, 0), (LARGE + 2, 0, 3)]
+    {
         let mut out = RocArray::zeros(LARGE + 16).unwrap();
         shifted(shift, &x, &mut out.slice_mut(s![start..]).unwrap()).launch(len).unwrap();
-        let expected = |i: usize| if (start..start + len).contains(&i) { (i - start + shift + 1) as u32 } else { 0 };
-        assert!(out.to_vec().unwrap().into_iter().enumerate().all(|(i, x)| x == expected(i)), "{len} {shift} {start}");
+        let expected = |i: usize| {
+            if (start..start + len).contains(&i) { (i - start + shift + 1) as u32 } else { 0 }
+        };
+        assert!(
+            out.to_vec().unwrap().into_iter().enumerate().all(|(i, x)| x == expected(i)),
+            "{len} {shift} {start}"
+        );
     }
 }
 
@@ -39,7 +46,10 @@ fn a_proof_for_some_arguments_does_not_cover_others() {
     let wrapped = fault(shifted(usize::MAX, &x, &mut out).launch(LARGE));
     assert_eq!((wrapped.global_id().x, wrapped.failed_items()), (0, 1));
     assert_eq!(fault(shifted(0, &x, &mut out).launch(LARGE + 2)).failed_items(), 2);
-    assert_eq!(fault(shifted(4, &x.slice(s![..-4]).unwrap(), &mut out).launch(LARGE)).failed_items(), 4);
+    assert_eq!(
+        fault(shifted(4, &x.slice(s![..-4]).unwrap(), &mut out).launch(LARGE)).failed_items(),
+        4
+    );
 }
 
 #[roc_kernel]
@@ -57,14 +67,37 @@ fn neighbours(margin: usize, u: &[i32], out: &mut [i32]) {
 #[test]
 fn guards_are_heeded_by_each_work_item() {
     let (width, height) = (1031, 256);
-    let (u, mut out) = (counting(width * height, |i| i as i32 % 97), RocArray::zeros(width * height).unwrap());
+    let (u, mut out) =
+        (counting(width * height, |i| i as i32 % 97), RocArray::zeros(width * height).unwrap());
     neighbours(1, &u, &mut out).launch([width, height]).unwrap();
     for (i, found) in out.to_vec().unwrap().into_iter().enumerate() {
-        let (x, inside) = (i % width, (1..width - 1).contains(&(i % width)) && (1..height - 1).contains(&(i / width)));
-        let sum = || [i - 1, i + 1, i - width, i + width].into_iter().zip(1..).map(|(j, k)| k * (j as i32 % 97)).sum::<i32>();
-        assert_eq!(found, if !inside { -1 } else if sum() % 2 == 0 { sum() / x as i32 } else { sum() }, "at {i}");
+        let (x, inside) = (
+            i % width,
+            (1..width - 1).contains(&(i % width)) && (1..height - 1).contains(&(i / width)),
+        );
+        let sum = || {
+            [i - 1, i + 1, i - width, i + width]
+                .into_iter()
+                .zip(1..)
+                .map(|(j, k)| k * (j as i32 % 97))
+                .sum::<i32>()
+        };
+        assert_eq!(
+            found,
+            if !inside {
+                -1
+            } else if sum() % 2 == 0 {
+                sum() / x as i32
+            } else {
+                sum()
+            },
+            "at {i}"
+        );
     }
-    assert_eq!(fault(neighbours(0, &u, &mut out).launch([width, height])).failed_items(), width as u64 - 2);
+    assert_eq!(
+        fault(neighbours(0, &u, &mut out).launch([width, height])).failed_items(),
+        width as u64 - 2
+    );
 }
 
 #[test]
@@ -93,7 +126,11 @@ fn gather(indices: &[u16], table: &[u32], out: &mut [u32]) {
 #[test]
 fn an_index_from_memory_stays_checked() {
     let (indices, mut out) = (counting(LARGE, |i| i as u16), RocArray::zeros(LARGE).unwrap());
-    assert_eq!(fault(gather(&indices, &counting(65535, |i| i as u32), &mut out).launch(LARGE)).failed_items(), 4);
+    assert_eq!(
+        fault(gather(&indices, &counting(65535, |i| i as u32), &mut out).launch(LARGE))
+            .failed_items(),
+        4
+    );
     gather(&indices, &counting(65536, |i| 2 * i as u32), &mut out).launch(LARGE).unwrap();
     assert_eq!(out.get(LARGE - 1).unwrap(), 2 * 65535);
 }
@@ -120,9 +157,16 @@ fn a_loop_is_proved_for_its_last_iteration_too() {
 fn proved_checks_leave_the_source() {
     let target = Target::new("gfx942").unwrap();
     let (x, mut out) = (counting(LARGE, |i| i as u32), RocArray::zeros(LARGE).unwrap());
-    let mut checks = |shift, items| shifted(shift, &x, &mut out).source(items, &target).unwrap().matches("goto fault").count();
-    assert_eq!([checks(0, LARGE), checks(1, LARGE), checks(0, LARGE + 1), checks(0, 10)], [0, 1, 1, 2]);
-    assert!(shifted(0, &x, &mut out).source(LARGE, &target).unwrap().contains("roc::read_vector<4>(t"));
+    let mut checks = |shift, items| {
+        shifted(shift, &x, &mut out).source(items, &target).unwrap().matches("goto fault").count()
+    };
+    assert_eq!(
+        [checks(0, LARGE), checks(1, LARGE), checks(0, LARGE + 1), checks(0, 10)],
+        [0, 1, 1, 2]
+    );
+    assert!(
+        shifted(0, &x, &mut out).source(LARGE, &target).unwrap().contains("roc::read_vector<4>(t")
+    );
 }
 
 #[test]
@@ -134,9 +178,16 @@ fn a_grid_whose_groups_go_unseen_is_coarsened_too() {
         }
     }
     let (mut out, grid) = (RocArray::zeros(LARGE + 1).unwrap(), Grid::covering(LARGE + 1).of(96));
-    assert!(guarded(&mut out).source(grid, &Target::new("gfx942").unwrap()).unwrap().contains("roc::load_vector<4>(t"));
+    assert!(
+        guarded(&mut out)
+            .source(grid, &Target::new("gfx942").unwrap())
+            .unwrap()
+            .contains("roc::load_vector<4>(t")
+    );
     guarded(&mut out).launch(grid).unwrap();
-    assert!(out.to_vec().unwrap().iter().all(|&size| size as usize == (LARGE + 1).next_multiple_of(96)));
+    assert!(
+        out.to_vec().unwrap().iter().all(|&size| size as usize == (LARGE + 1).next_multiple_of(96))
+    );
 }
 
 #[test]
@@ -175,5 +226,8 @@ fn ids_and_indices_pass_32_bits() {
     stamp(&mut x).launch(len).unwrap();
     assert_eq!([1, 1 << 31, (1 << 32) - 1, len - 1].map(|i| x.get(i).unwrap()), [1, 2, 4, 4]);
     let fault = fault(stamp(&mut x).launch(len + 1));
-    assert_eq!(fault.reason(), format!("index out of bounds: the len is {len} but the index is {len}"));
+    assert_eq!(
+        fault.reason(),
+        format!("index out of bounds: the len is {len} but the index is {len}")
+    );
 }

@@ -18,7 +18,16 @@ fn refused(launched: rocarray::Result<()>, words: &[&str]) {
 #[test]
 fn a_count_runs_each_work_item_once() {
     // The last two have more rows or planes than one grid takes.
-    for items in [[1, 1, 1], [257, 1, 1], [1, 300, 1], [70, 9, 1], [3, 5, 67], [64, 1, 2], [1, 1, 4_200_000], [33, 270_000, 1]] {
+    for items in [
+        [1, 1, 1],
+        [257, 1, 1],
+        [1, 300, 1],
+        [70, 9, 1],
+        [3, 5, 67],
+        [64, 1, 2],
+        [1, 1, 4_200_000],
+        [33, 270_000, 1],
+    ] {
         let mut counts = RocArray::zeros(items).unwrap();
         count(&mut counts).launch(items).unwrap();
         assert!(counts.to_vec().unwrap().iter().all(|&n| n == 1), "{items:?}");
@@ -28,7 +37,8 @@ fn a_count_runs_each_work_item_once() {
 #[test]
 fn an_empty_launch_runs_nothing() {
     let mut none = RocArray::zeros(0).unwrap();
-    for grid in [0.into(), [5, 0].into(), Grid::groups(0).of(64), Grid::covering([0, 3]).of([8, 8])] {
+    for grid in [0.into(), [5, 0].into(), Grid::groups(0).of(64), Grid::covering([0, 3]).of([8, 8])]
+    {
         count(&mut none).launch(grid).unwrap();
     }
     synchronize().unwrap();
@@ -38,7 +48,10 @@ fn an_empty_launch_runs_nothing() {
 fn impossible_geometry_is_refused() {
     let mut counts = RocArray::zeros(1).unwrap();
     refused(count(&mut counts).launch(Grid::groups(1).of(2048)), &["count", "2048", "1024"]);
-    refused(count(&mut counts).launch(Grid::covering(4).of(0)), &["no group has the size [0, 1, 1]"]);
+    refused(
+        count(&mut counts).launch(Grid::covering(4).of(0)),
+        &["no group has the size [0, 1, 1]"],
+    );
     refused(count(&mut counts).launch([usize::MAX, 2]), &["overflows"]);
     refused(count(&mut counts).launch(Grid::groups(1).of([u32::MAX as usize; 3])), &["overflows"]);
     assert_eq!(counts.to_vec().unwrap(), [0]);
@@ -54,7 +67,10 @@ fn a_kernel_that_knows_its_group_needs_a_grid() {
     fn grouped(out: &mut [usize]) {
         out[0] = helper();
     }
-    refused(grouped(&mut RocArray::zeros(1).unwrap()).launch(1), &["`grouped`", "`local_id`", file!(), "Grid::covering"]);
+    refused(
+        grouped(&mut RocArray::zeros(1).unwrap()).launch(1),
+        &["`grouped`", "`local_id`", file!(), "Grid::covering"],
+    );
 }
 
 #[test]
@@ -91,5 +107,8 @@ fn what_only_types_reveal_is_refused_at_launch() {
     fn sine(z: &mut [Complex<f32>]) {
         z[0] = z[0].asinh();
     }
-    refused(sine(&mut RocArray::zeros(1).unwrap()).launch(1), &["`asinh`", file!(), "z[0].asinh()"]);
+    refused(
+        sine(&mut RocArray::zeros(1).unwrap()).launch(1),
+        &["`asinh`", file!(), "z[0].asinh()"],
+    );
 }

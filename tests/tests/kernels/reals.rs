@@ -10,11 +10,16 @@ use crate::{agrees, pairs};
 const MAX_ULPS: f64 = 16.0;
 
 fn same_bits<T: Float>(a: &[T], b: &[T]) -> bool {
-    a.iter().zip(b).all(|(a, b)| a.integer_decode() == b.integer_decode() || (a.is_nan() && b.is_nan()))
+    a.iter()
+        .zip(b)
+        .all(|(a, b)| a.integer_decode() == b.integer_decode() || (a.is_nan() && b.is_nan()))
 }
 
 fn close<T: Float>(a: &[T], b: &[T]) -> bool {
-    let bound = |b: T| T::from(MAX_ULPS).unwrap() * T::epsilon() * b.abs().max(T::min_positive_value()) / (T::one() + T::one());
+    let bound = |b: T| {
+        T::from(MAX_ULPS).unwrap() * T::epsilon() * b.abs().max(T::min_positive_value())
+            / (T::one() + T::one())
+    };
     a.iter().zip(b).all(|(&a, &b)| same_bits(&[a], &[b]) || (a - b).abs() <= bound(b))
 }
 

@@ -51,7 +51,16 @@ struct Settings {
 #[test]
 fn each_argument_arrives_intact() {
     #[roc_kernel]
-    fn unpack(a: u8, b: f64, c: bool, d: u16, padded: Padded, halves: &[f16], out: &mut [f64], copy: &mut [Padded]) {
+    fn unpack(
+        a: u8,
+        b: f64,
+        c: bool,
+        d: u16,
+        padded: Padded,
+        halves: &[f16],
+        out: &mut [f64],
+        copy: &mut [Padded],
+    ) {
         store_wide(out, 0, [a as f64, b, c as u8 as f64, d as f64, halves[1].to_f64()]);
         copy[1] = padded;
     }
@@ -93,7 +102,8 @@ fn structs_have_fields_methods_and_updates() {
         let same = padded == Padded { byte: 3, ..padded };
         Padded { flag: !flag, wide: vector.1, byte: byte + same as i8, ..padded }
     }
-    let inputs = (0..6).map(|i| Padded { flag: i % 2 == 0, wide: i as f64, pair: [i, 9], byte: i as i8 });
+    let inputs =
+        (0..6).map(|i| Padded { flag: i % 2 == 0, wide: i as f64, pair: [i, 9], byte: i as i8 });
     agrees!(change, Padded => Padded, inputs);
 }
 

@@ -35,7 +35,8 @@ impl Emitter<'_> {
     }
 
     pub(super) fn block(&mut self, block: &[Stmt], repeats: bool) {
-        let last_wave = block.iter().rposition(|statement| self.has_waves(std::slice::from_ref(statement)));
+        let last_wave =
+            block.iter().rposition(|statement| self.has_waves(std::slice::from_ref(statement)));
         for (position, statement) in block.iter().enumerate() {
             self.statement(statement, last_wave.is_some_and(|last| repeats || position < last));
         }
@@ -45,7 +46,10 @@ impl Emitter<'_> {
     fn statement(&mut self, statement: &Stmt, tracked: bool) {
         let text = match *statement {
             Stmt::Line(site) => return self.site(site),
-            Stmt::Define(temp) if layout::size(self.program.ty(temp)) == 0 && self.program.op(temp).has_effect() => {
+            Stmt::Define(temp)
+                if layout::size(self.program.ty(temp)) == 0
+                    && self.program.op(temp).has_effect() =>
+            {
                 self.expression(temp) + ";"
             }
             Stmt::Define(temp) => format!("{} = {};", self.identifier(temp), self.expression(temp)),
@@ -55,12 +59,17 @@ impl Emitter<'_> {
             Stmt::Check { holds, report, ref operands } => {
                 self.fault_operands = self.fault_operands.max(operands.len().max(1));
                 let operands = operands.iter().enumerate();
-                let operands: String = operands.map(|(i, &x)| format!(" operand[{i}] = roc::to_operand({});", self.name(x))).collect();
+                let operands: String = operands
+                    .map(|(i, &x)| format!(" operand[{i}] = roc::to_operand({});", self.name(x)))
+                    .collect();
                 let (holds, site) = (self.name(holds), self.first_report + report);
                 format!("if (ROC_UNLIKELY(!{holds})) {{ site = {site};{operands} goto fault; }}")
             }
             Stmt::Print { report, ref operands } => {
-                let mut operands: Vec<_> = operands.iter().map(|&x| format!("roc::to_operand({})", self.name(x))).collect();
+                let mut operands: Vec<_> = operands
+                    .iter()
+                    .map(|&x| format!("roc::to_operand({})", self.name(x)))
+                    .collect();
                 operands.resize(operands.len().max(1), "0".into());
                 let (site, operands) = (self.first_report + report, operands.join(", "));
                 format!("{{ u64 shown[] = {{{operands}}}; roc::print(header, {site}, 0, shown); }}")
@@ -73,7 +82,9 @@ impl Emitter<'_> {
                 }
                 format!("if ({name}) {{ {} }}", self.jump(label))
             }
-            Stmt::Loop(ref body) => return self.nested("for (;;) {", |this| this.block(body, true)),
+            Stmt::Loop(ref body) => {
+                return self.nested("for (;;) {", |this| this.block(body, true));
+            }
             Stmt::Region(label, ref body) => {
                 let write = |this: &mut Self| this.nested("{", |this| this.block(body, false));
                 return self.scope(format!("{}", label.0), Some(label), body, tracked, write);
@@ -94,7 +105,14 @@ impl Emitter<'_> {
         }
     }
 
-    fn scope(&mut self, name: String, label: Option<Label>, body: &[Stmt], tracked: bool, write: impl FnOnce(&mut Self)) {
+    fn scope(
+        &mut self,
+        name: String,
+        label: Option<Label>,
+        body: &[Stmt],
+        tracked: bool,
+        write: impl FnOnce(&mut Self),
+    ) {
         let mut escapes = BTreeSet::new();
         if tracked {
             walk(body, &mut |statement| {
@@ -123,29 +141,47 @@ impl Emitter<'_> {
             self.line(format!("mask = entered{name};"));
         }
         for label in escapes {
-            self.line(format!("if (leaving == {}) {{ leaving = 0; {} }}", label + 1, self.jump(Label(label))));
+            self.line(format!(
+                "if (leaving == {}) {{ leaving = 0; {} }}",
+                label + 1,
+                self.jump(Label(label))
+            ));
         }
     }
 
-    fn count(&mut self, counter: Temp, [start, end]: [Temp; 2], step: Option<Temp>, body: &[Stmt], unroll: Option<u32>) {
+    fn count(
+        &mut self,
+        counter: Temp,
+        [start, end]: [Temp; 2],
+        step: Option<Temp>,
+        body: &[Stmt],
+        unroll: Option<u32>,
+    ) {
         let program = self.program;
         let (value, narrow) = (self.types.value(program.ty(counter)), self.facts.narrow[counter.0]);
         let (ty, i) = (if narrow { "i32" } else { &value }, format!("k{}", counter.0));
-        let (first, limit) = (format!("{ty}({})", self.name(start)), format!("{ty}({})", self.name(end)));
+        let (first, limit) =
+            (format!("{ty}({})", self.name(start)), format!("{ty}({})", self.name(end)));
         let advance = match step.map(|step| self.name(step)) {
             None => format!("++{i}"),
             Some(step) if narrow => format!("{i} += i32({step})"),
-            Some(step) => format!("{i} = u64({limit}) - u64({i}) > {step} ? {ty}(u64({i}) + {step}) : {limit}"),
+            Some(step) => format!(
+                "{i} = u64({limit}) - u64({i}) > {step} ? {ty}(u64({i}) + {step}) : {limit}"
+            ),
         };
         let mut test = format!("{i} < {limit}");
-        if self.has_waves(body) && [start, end].into_iter().chain(step).any(|bound| self.varies(bound)) {
+        if self.has_waves(body)
+            && [start, end].into_iter().chain(step).any(|bound| self.varies(bound))
+        {
             test = format!("mask = roc::ballot(mask, {test}), {test}");
         }
-        let indexes_private = |statement: &Stmt| {
-            matches!(*statement, Stmt::Define(t) if matches!((program.op(t), program.space(t)), (Op::Offset(..), Space::Private(_))))
-        };
-        let trips = program.constant(end).zip(program.constant(start)).map(|(end, start)| end.wrapping_sub(start));
-        let in_registers = trips.is_some_and(|trips| trips <= MAX_UNROLL) && contains(body, &indexes_private);
+        let indexes_private = |statement: &Stmt| matches!(*statement, Stmt::Define(t) if matches!((program.op(t), program.space(t)), (Op::Offset(..), Space::Private(_))));
+        let trips = program
+            .constant(end)
+            .zip(program.constant(start))
+            .map(|(end, start)| end.wrapping_sub(start));
+        let in_registers =
+            trips.is_some_and(|trips| trips <= MAX_UNROLL) && contains(body, &indexes_private);
         match unroll.or(in_registers.then_some(0)) {
             Some(0) => self.line("_Pragma(\"unroll\")".into()),
             Some(count) => self.line(format!("_Pragma(\"unroll {count}\")")),

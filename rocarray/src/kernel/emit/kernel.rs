@@ -34,17 +34,33 @@ pub(crate) struct Plan {
 
 /// The symbol of a kernel: its name, in ASCII and clear of C++'s keywords and the C library.
 fn symbol(name: &str) -> String {
-    let escape = |c: char| if c.is_ascii_alphanumeric() || c == '_' { c.to_string() } else { format!("u{:04x}", c as u32) };
+    let escape = |c: char| {
+        if c.is_ascii_alphanumeric() || c == '_' {
+            c.to_string()
+        } else {
+            format!("u{:04x}", c as u32)
+        }
+    };
     name.chars().map(escape).collect::<String>() + "_kernel"
 }
 
-pub(crate) fn kernel(name: &str, options: &Options, program: &Program, indexing: &Indexing, plan: &Plan, line_tables: bool) -> Source {
+pub(crate) fn kernel(
+    name: &str,
+    options: &Options,
+    program: &Program,
+    indexing: &Indexing,
+    plan: &Plan,
+    line_tables: bool,
+) -> Source {
     let Plan { shape, facts, coarsening, .. } = plan;
-    let mut emitter = Emitter { natural: shape.natural, line_tables, ..Emitter::new(program, indexing, facts) };
+    let mut emitter =
+        Emitter { natural: shape.natural, line_tables, ..Emitter::new(program, indexing, facts) };
     emitter.arguments(shape);
     emitter.ids(plan);
     emitter.bind(|temp, op| match *op {
-        Op::Argument(_) if coarsening.as_ref().is_some_and(|c| c.unit_strides.contains(&temp)) => Some("1".into()),
+        Op::Argument(_) if coarsening.as_ref().is_some_and(|c| c.unit_strides.contains(&temp)) => {
+            Some("1".into())
+        }
         Op::Argument(leaf) if plan.aligned && program.space(temp) != Space::Unknown => {
             Some(format!("__builtin_assume_aligned(a.a{leaf}, 16)"))
         }
@@ -62,14 +78,20 @@ pub(crate) fn kernel(name: &str, options: &Options, program: &Program, indexing:
         Some(coarsening) => emitter.several_items(coarsening),
         None => emitter.one_item("id0"),
     }
-    let (entry, bound) = (symbol(name), shape.size.map_or(shape.bound, |size| size.iter().product()));
+    let (entry, bound) =
+        (symbol(name), shape.size.map_or(shape.bound, |size| size.iter().product()));
     let head = match options.min_groups {
         Some(groups) => format!("ROC_KERNEL_BOUNDS({bound}, {groups}) {entry}(Arguments a)"),
         None => format!("ROC_KERNEL({bound}) {entry}(Arguments a)"),
     };
     let [width, height] = [0, 1].map(|axis| id_value(Id::GlobalSize, axis, shape));
     let text = emitter.finish(&head, &format!("id0 + {width} * (id1 + {height} * id2)"));
-    Source { text: prelude::source(&[SUPPORT, "\n", &text].concat()), entry, contract: options.contract, fast_math: options.fast_math }
+    Source {
+        text: prelude::source(&[SUPPORT, "\n", &text].concat()),
+        entry,
+        contract: options.contract,
+        fast_math: options.fast_math,
+    }
 }
 
 fn id_value(id: Id, axis: usize, shape: &Shape) -> String {
@@ -88,18 +110,29 @@ impl Emitter<'_> {
     fn arguments(&mut self, shape: &Shape) {
         let program = self.program;
         let leaves = program.arguments.iter().enumerate();
-        let leaves: String = leaves.map(|(leaf, a)| format!("    {} a{leaf};\n", self.types.stored(program.ty(a.temp)))).collect();
+        let leaves: String = leaves
+            .map(|(leaf, a)| format!("    {} a{leaf};\n", self.types.stored(program.ty(a.temp))))
+            .collect();
         let (tail, tail_words) = match (shape.axes, shape.wide) {
             (Some(_), true) => ("items[3], origin[3]", 6),
             (Some(_), false) => ("items[3]", 3),
             (None, _) => ("shared_len", 1),
         };
-        self.globals += &format!("struct Arguments {{\n    roc::Header header;\n{leaves}    u64 {tail};\n}};\n");
-        let packed = program.arguments.last().map_or(8 * HEADER_WORDS, |last| (last.offset + last.size).next_multiple_of(8));
+        self.globals += &format!(
+            "struct Arguments {{\n    roc::Header header;\n{leaves}    u64 {tail};\n}};\n"
+        );
+        let packed = program
+            .arguments
+            .last()
+            .map_or(8 * HEADER_WORDS, |last| (last.offset + last.size).next_multiple_of(8));
         let offsets = program.arguments.iter().enumerate();
-        let offsets: String = offsets.map(|(leaf, a)| format!(" && ROC_OFFSET(Arguments, a{leaf}) == {}", a.offset)).collect();
+        let offsets: String = offsets
+            .map(|(leaf, a)| format!(" && ROC_OFFSET(Arguments, a{leaf}) == {}", a.offset))
+            .collect();
         let size = packed + 8 * tail_words;
-        self.globals += &format!("static_assert(sizeof(Arguments) == {size}{offsets}, \"the host packs otherwise\");\n");
+        self.globals += &format!(
+            "static_assert(sizeof(Arguments) == {size}{offsets}, \"the host packs otherwise\");\n"
+        );
         self.declarations += "    const roc::Header& header = a.header;\n";
     }
 
@@ -111,18 +144,27 @@ impl Emitter<'_> {
             let size = shape.size.map(|size| size[n]).or(unused.then_some(1));
             let local = if size == Some(1) { "0".into() } else { format!("roc::local_id<{n}>()") };
             let size = size.map_or(format!("roc::group_size<{n}>()"), |size| size.to_string());
-            text += &format!("    const u32 size{n} = {size}, local{n} = {local};\n    ROC_ASSUME(local{n} < size{n});\n");
-            let group = format!("{}(roc::group_id<{n}>()) * size{n}", if shape.wide { "u64" } else { "u32" });
+            text += &format!(
+                "    const u32 size{n} = {size}, local{n} = {local};\n    ROC_ASSUME(local{n} < size{n});\n"
+            );
+            let group = format!(
+                "{}(roc::group_id<{n}>()) * size{n}",
+                if shape.wide { "u64" } else { "u32" }
+            );
             let id = match coarsening.as_ref().filter(|_| n == 0) {
                 _ if unused => "0".into(),
-                Some(plan) if plan.vectors.is_empty() => format!("{group} * {} + local0", plan.items),
+                Some(plan) if plan.vectors.is_empty() => {
+                    format!("{group} * {} + local0", plan.items)
+                }
                 Some(plan) => format!("({group} + local0) * {}", plan.items),
                 None => format!("{group} + local{n}"),
             };
             text += &match (shape.wide, shape.axes) {
                 (true, Some(_)) => format!("    const u64 id{n} = a.origin[{n}] + {id};\n"),
                 (true, None) => format!("    const u64 id{n} = {id};\n"),
-                (false, _) => format!("    const u64 id{n} = i32({id});\n    ROC_ASSUME(i32(id{n}) >= 0);\n"),
+                (false, _) => {
+                    format!("    const u64 id{n} = i32({id});\n    ROC_ASSUME(i32(id{n}) >= 0);\n")
+                }
             };
         }
         let width = if shape.wide { "u64" } else { "i32" };
@@ -155,11 +197,15 @@ impl Emitter<'_> {
             self.declare();
         }
         self.nested(&format!("if (id0 + {} * {step} < a.items[0]) {{", plan.items - 1), |this| {
-            this.each(plan.items, |this, k| format!("bool on{k} = true; {}", this.set_id(&format!("id0 + {k} * {step}"))));
+            this.each(plan.items, |this, k| {
+                format!("bool on{k} = true; {}", this.set_id(&format!("id0 + {k} * {step}")))
+            });
             this.lockstep(&this.program.body, plan);
             this.line("return;".into());
         });
         self.line("_Pragma(\"unroll 1\")".into());
-        self.nested(&format!("for (u64 id = id0; id < a.items[0]; id += {step}) {{"), |this| this.one_item("id"));
+        self.nested(&format!("for (u64 id = id0; id < a.items[0]; id += {step}) {{"), |this| {
+            this.one_item("id")
+        });
     }
 }

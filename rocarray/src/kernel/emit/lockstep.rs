@@ -24,16 +24,28 @@ impl Emitter<'_> {
                 Stmt::Store { address, value } => self.store_all(address, value, plan),
                 Stmt::Break { label, when } => self.each(plan.items, |this, k| {
                     let test = when.map_or("true".into(), |test| this.name(test));
-                    format!("at{0}_{k} = at{0}_{k} || (on{k} && {test}); on{k} = on{k} && !{test};", label.0)
+                    format!(
+                        "at{0}_{k} = at{0}_{k} || (on{k} && {test}); on{k} = on{k} && !{test};",
+                        label.0
+                    )
                 }),
                 Stmt::Region(label, ref body) => {
                     let n = label.0;
-                    self.each(plan.items, |_, k| format!("bool at{n}_{k} = false, entered{n}_{k} = on{k};"));
+                    self.each(plan.items, |_, k| {
+                        format!("bool at{n}_{k} = false, entered{n}_{k} = on{k};")
+                    });
                     self.lockstep(body, plan);
                     // Labels are numbered from the outside in.
-                    let escapes = contains(body, &|inner| matches!(inner, Stmt::Break { label, .. } if label.0 < n));
+                    let escapes = contains(
+                        body,
+                        &|inner| matches!(inner, Stmt::Break { label, .. } if label.0 < n),
+                    );
                     self.each(plan.items, |_, k| {
-                        if escapes { format!("on{k} = on{k} || at{n}_{k};") } else { format!("on{k} = entered{n}_{k};") }
+                        if escapes {
+                            format!("on{k} = on{k} || at{n}_{k};")
+                        } else {
+                            format!("on{k} = entered{n}_{k};")
+                        }
                     });
                 }
                 // Every check is proved, and a kernel with anything else is never coarsened.
@@ -60,15 +72,24 @@ impl Emitter<'_> {
 
     fn define_all(&mut self, temp: Temp, plan: &Coarsening) {
         let op = self.program.op(temp);
-        let guarded = matches!(op, Op::Load(_) | Op::Call(..) | Op::Binary(BinOp::Div | BinOp::Rem, ..));
+        let guarded =
+            matches!(op, Op::Load(_) | Op::Call(..) | Op::Binary(BinOp::Div | BinOp::Rem, ..));
         let apart = |this: &mut Self, k| {
             let guard = if guarded { format!("if (on{k}) ") } else { String::new() };
             format!("{guard}{} = {};", this.identifier(temp), this.expression(temp))
         };
         let Op::Load(address) = *op else { return self.each(plan.items, apart) };
         let merged = |this: &mut Self| {
-            this.each(1, |this, _| format!("auto vector = {};", this.load_vector(address, plan.items)));
-            this.each(plan.items, |this, k| format!("{} = {};", this.identifier(temp), this.pinned(temp, format!("vector.v[{k}]"))));
+            this.each(1, |this, _| {
+                format!("auto vector = {};", this.load_vector(address, plan.items))
+            });
+            this.each(plan.items, |this, k| {
+                format!(
+                    "{} = {};",
+                    this.identifier(temp),
+                    this.pinned(temp, format!("vector.v[{k}]"))
+                )
+            });
         };
         self.access(address, plan, merged, apart);
     }
@@ -81,7 +102,9 @@ impl Emitter<'_> {
             this.each(1, |this, _| format!("roc::store_vector({}, vector);", this.name(address)));
         };
         if layout::size(self.program.target(address)) > 0 {
-            self.access(address, plan, merged, |this, k| format!("if (on{k}) {}", this.store(address, value)));
+            self.access(address, plan, merged, |this, k| {
+                format!("if (on{k}) {}", this.store(address, value))
+            });
         }
     }
 }

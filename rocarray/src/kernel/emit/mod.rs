@@ -51,7 +51,9 @@ struct Emitter<'a> {
 
 /// Text that is safe inside a comment or a string: printable ASCII, and no `\`, `"` or trigraph.
 fn plain(text: &str) -> String {
-    text.chars().map(|c| if matches!(c, ' '..='~') && !matches!(c, '\\' | '"' | '?') { c } else { '_' }).collect()
+    text.chars()
+        .map(|c| if matches!(c, ' '..='~') && !matches!(c, '\\' | '"' | '?') { c } else { '_' })
+        .collect()
 }
 
 impl<'a> Emitter<'a> {
@@ -84,7 +86,10 @@ impl<'a> Emitter<'a> {
     }
 
     fn site(&mut self, site: &'static Site) {
-        let moved = self.site.replace(site).is_none_or(|last| (last.file, last.line) != (site.file, site.line));
+        let moved = self
+            .site
+            .replace(site)
+            .is_none_or(|last| (last.file, last.line) != (site.file, site.line));
         if moved && !self.line_tables {
             self.line(format!("// {}:{}", plain(site.file), site.line));
         }
@@ -107,7 +112,10 @@ impl<'a> Emitter<'a> {
     /// Declares the temporaries and variables of one work-item.
     fn declare(&mut self) {
         let program = self.program;
-        let mut temps: Vec<_> = program.all().filter(|&temp| program.op(temp).is_given() && self.is_per_item(temp)).collect();
+        let mut temps: Vec<_> = program
+            .all()
+            .filter(|&temp| program.op(temp).is_given() && self.is_per_item(temp))
+            .collect();
         walk(&program.body, &mut |statement| {
             if let Stmt::Define(temp) | Stmt::Count { counter: temp, .. } = *statement {
                 temps.push(temp);
@@ -117,7 +125,11 @@ impl<'a> Emitter<'a> {
         let value = if self.lane.is_some() { "{}" } else { "" };
         for temp in temps {
             let is_variable = *program.op(temp) == Op::Variable;
-            let ty = if is_variable { self.types.stored(program.target(temp)) } else { self.types.value(program.ty(temp)) };
+            let ty = if is_variable {
+                self.types.stored(program.target(temp))
+            } else {
+                self.types.value(program.ty(temp))
+            };
             self.declarations += &format!("    {ty} {}{value};\n", self.identifier(temp));
         }
     }
@@ -132,7 +144,8 @@ impl<'a> Emitter<'a> {
                     let mut bytes = vec![0; layout::size(ty).max(1)];
                     layout::write(ty, table, &mut bytes);
                     let (n, align, len) = (temp.0, layout::align(ty), bytes.len());
-                    self.globals += &format!("struct alignas({align}) Table{n} {{ u8 bytes[{len}]; }};\n");
+                    self.globals +=
+                        &format!("struct alignas({align}) Table{n} {{ u8 bytes[{len}]; }};\n");
                     let bytes = format!("{bytes:?}").replace(['[', ']'], "");
                     self.globals += &format!("ROC_TABLE Table{n} table{n} = {{{{{bytes}}}}};\n");
                     Some(format!("&table{n}"))
@@ -148,10 +161,12 @@ impl<'a> Emitter<'a> {
 
     /// The function's text, with the one exit that all failures take. `item` numbers the work-item.
     fn finish(self, head: &str, item: &str) -> String {
-        let Self { types, globals, mut declarations, mut body, fault_operands: operands, .. } = self;
+        let Self { types, globals, mut declarations, mut body, fault_operands: operands, .. } =
+            self;
         if operands > 0 {
             declarations += &format!("    u32 site;\n    u64 operand[{operands}] = {{}};\n");
-            body += &format!("    return;\nfault:\n    roc::fault(header, site, {item}, operand);\n");
+            body +=
+                &format!("    return;\nfault:\n    roc::fault(header, site, {item}, operand);\n");
         }
         format!("{}{globals}\n{head} {{\n{declarations}{body}}}\n", types.definitions)
     }

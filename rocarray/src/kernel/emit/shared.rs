@@ -18,7 +18,9 @@ impl SharedLayout {
     pub fn of(program: &Program) -> Self {
         let sized = |is_slice, align| {
             let temps = program.all().filter(|&temp| *program.op(temp) == Op::Shared(is_slice));
-            temps.map(|temp| (temp, layout::size(program.target(temp)).next_multiple_of(align))).collect()
+            temps
+                .map(|temp| (temp, layout::size(program.target(temp)).next_multiple_of(align)))
+                .collect()
         };
         Self { fixed: sized(false, ALIGN), slices: sized(true, 1) }
     }
@@ -37,8 +39,11 @@ impl SharedLayout {
 
     /// The bytes that a group needs in all, and how many of them the launch must ask for.
     pub fn bytes(&self, len: usize) -> (usize, usize) {
-        let rounded = |size: usize| size.saturating_mul(len).checked_next_multiple_of(ALIGN).unwrap_or(usize::MAX);
-        let slices = self.slices.iter().fold(0, |total, &(_, size)| rounded(size).saturating_add(total));
+        let rounded = |size: usize| {
+            size.saturating_mul(len).checked_next_multiple_of(ALIGN).unwrap_or(usize::MAX)
+        };
+        let slices =
+            self.slices.iter().fold(0, |total, &(_, size)| rounded(size).saturating_add(total));
         let total = slices.saturating_add(self.fixed_bytes());
         (total, if self.is_static() { slices } else { total })
     }
@@ -55,12 +60,18 @@ impl Emitter<'_> {
             let (ty, n) = (self.types.stored(self.program.target(temp)), temp.0);
             let is_slice = *self.program.op(temp) == Op::Shared(true);
             if layout.is_static() && !is_slice {
-                self.declarations += &format!("    struct alignas({ty}) alignas({ALIGN}) S{n} {{ {ty} value; }};\n");
-                self.declarations += &format!("    ROC_SHARED S{n} s{n};\n    {ty}* t{n} = &s{n}.value;\n");
+                self.declarations +=
+                    &format!("    struct alignas({ty}) alignas({ALIGN}) S{n} {{ {ty} value; }};\n");
+                self.declarations +=
+                    &format!("    ROC_SHARED S{n} s{n};\n    {ty}* t{n} = &s{n}.value;\n");
                 continue;
             }
             self.declarations += &format!("    {ty}* t{n} = ({ty}*)({next});\n");
-            next += &if is_slice { format!(" + (u32(a.shared_len) * {size} + 15) / 16 * 16") } else { format!(" + {size}") };
+            next += &if is_slice {
+                format!(" + (u32(a.shared_len) * {size} + 15) / 16 * 16")
+            } else {
+                format!(" + {size}")
+            };
         }
     }
 }

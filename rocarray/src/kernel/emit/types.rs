@@ -52,14 +52,21 @@ impl Types {
         let members = if matches!(ty, Type::Array(..)) { Vec::new() } else { members(ty) };
         let fields: String = match ty {
             Type::Array(element, len) if size > 0 => format!(" {} v[{len}];", self.stored(element)),
-            _ => members.iter().map(|(index, _, ty)| format!(" {} m{index};", self.stored(ty))).collect(),
+            _ => members
+                .iter()
+                .map(|(index, _, ty)| format!(" {} m{index};", self.stored(ty)))
+                .collect(),
         };
         let name = format!("T{}", self.names.len());
         self.definitions += &format!("struct alignas({align}) {name} {{{fields} }};\n");
         if size > 0 {
-            let offsets = members.iter().map(|(index, offset, _)| format!(" && ROC_OFFSET({name}, m{index}) == {offset}"));
+            let offsets = members
+                .iter()
+                .map(|(index, offset, _)| format!(" && ROC_OFFSET({name}, m{index}) == {offset}"));
             let offsets: String = offsets.collect();
-            self.definitions += &format!("static_assert(sizeof({name}) == {size}{offsets}, \"the layout differs from Rust's\");\n");
+            self.definitions += &format!(
+                "static_assert(sizeof({name}) == {size}{offsets}, \"the layout differs from Rust's\");\n"
+            );
         }
         self.names.insert(ty.clone(), name.clone());
         name
@@ -70,9 +77,15 @@ impl Types {
         let (single, double) = (f32::from_bits(bits as u32), f64::from_bits(bits));
         match ty {
             Type::Scalar(Scalar::Bool) => (bits != 0).to_string(),
-            Type::Scalar(Scalar::F32) if single.is_normal() || bits == 0 => format!("f32({single:e}f)"),
-            Type::Scalar(Scalar::F64) if double.is_normal() || bits == 0 => format!("f64({double:e})"),
-            Type::Scalar(scalar) if scalar.is_float() => format!("roc::bit_cast<{name}>(roc::Bits<{name}>({bits:#x}ull))"),
+            Type::Scalar(Scalar::F32) if single.is_normal() || bits == 0 => {
+                format!("f32({single:e}f)")
+            }
+            Type::Scalar(Scalar::F64) if double.is_normal() || bits == 0 => {
+                format!("f64({double:e})")
+            }
+            Type::Scalar(scalar) if scalar.is_float() => {
+                format!("roc::bit_cast<{name}>(roc::Bits<{name}>({bits:#x}ull))")
+            }
             Type::Scalar(_) | Type::Enum(_) if bits < 1 << 31 => format!("{name}({bits})"),
             Type::Scalar(_) | Type::Enum(_) => format!("{name}({bits:#x}ull)"),
             Type::Pointer(_) => format!("(({name})0)"),

@@ -10,7 +10,8 @@ const MAX_VECTOR_BYTES: usize = 64;
 
 impl BinOp {
     fn symbol(self) -> &'static str {
-        ["+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>", "==", "!=", "<", "<=", ">", ">="][self as usize]
+        ["+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>", "==", "!=", "<", "<=", ">", ">="]
+            [self as usize]
     }
 }
 
@@ -38,14 +39,20 @@ impl Emitter<'_> {
     }
 
     fn pointee(&mut self, address: Temp) -> String {
-        if *self.program.op(address) == Op::Variable { self.identifier(address) } else { format!("*{}", self.name(address)) }
+        if *self.program.op(address) == Op::Variable {
+            self.identifier(address)
+        } else {
+            format!("*{}", self.name(address))
+        }
     }
 
     pub(super) fn expression(&mut self, temp: Temp) -> String {
         let (program, ty) = (self.program, self.program.ty(temp));
         let name = self.types.value(ty);
         let text = match program.op(temp) {
-            Op::Barrier(function, vote) => format!("roc::{function}({})", self.list(vote.as_slice())),
+            Op::Barrier(function, vote) => {
+                format!("roc::{function}({})", self.list(vote.as_slice()))
+            }
             Op::Fence(function) => format!("roc::{function}()"),
             Op::Atomic(function, operands) => self.atomic(function, operands),
             _ if layout::size(ty) == 0 => format!("{name}{{}}"),
@@ -55,26 +62,38 @@ impl Emitter<'_> {
             Op::Negate(a) => format!("-{}", self.name(*a)),
             Op::Cast(a) => format!("roc::cast<{name}>({})", self.name(*a)),
             Op::Reinterpret(a) => format!("roc::bit_cast<{name}>({})", self.name(*a)),
-            Op::Select(test, a, b) => format!("{} ? {} : {}", self.name(*test), self.name(*a), self.name(*b)),
+            Op::Select(test, a, b) => {
+                format!("{} ? {} : {}", self.name(*test), self.name(*a), self.name(*b))
+            }
             Op::Call(function, operands) => format!("roc::{function}({})", self.list(operands)),
-            Op::Build(parts) if matches!(ty, Type::Array(..)) => format!("{name}{{{{{}}}}}", self.list(parts)),
+            Op::Build(parts) if matches!(ty, Type::Array(..)) => {
+                format!("{name}{{{{{}}}}}", self.list(parts))
+            }
             Op::Build(parts) => {
-                let parts: Vec<_> = members(ty).into_iter().map(|(index, ..)| parts[index]).collect();
+                let parts: Vec<_> =
+                    members(ty).into_iter().map(|(index, ..)| parts[index]).collect();
                 format!("{name}{{{}}}", self.list(&parts))
             }
-            Op::Part(whole, index) => format!("{}.{}", self.name(*whole), member_name(program.ty(*whole), *index)),
+            Op::Part(whole, index) => {
+                format!("{}.{}", self.name(*whole), member_name(program.ty(*whole), *index))
+            }
             Op::Offset(base, _) | Op::PartAddress(base, _)
-                if layout::size(program.target(temp)) == 0 || layout::size(program.target(*base)) == 0 =>
+                if layout::size(program.target(temp)) == 0
+                    || layout::size(program.target(*base)) == 0 =>
             {
                 format!("({name}){}", self.name(*base))
             }
             Op::Offset(base, index) => format!("{} + {}", self.name(*base), self.name(*index)),
-            Op::PartAddress(base, index) => format!("&{}->{}", self.name(*base), member_name(program.target(*base), *index)),
+            Op::PartAddress(base, index) => {
+                format!("&{}->{}", self.name(*base), member_name(program.target(*base), *index))
+            }
             Op::Load(address) => self.load(*address),
             Op::LoadWide(address) => self.load_wide(*address, ty),
             Op::ActiveMask => "mask".into(),
             Op::Ballot(vote) => format!("roc::ballot(mask, {})", self.name(*vote)),
-            Op::Shuffle(function, value, reach) => format!("roc::{function}(mask, {})", self.list(&[*value, *reach])),
+            Op::Shuffle(function, value, reach) => {
+                format!("roc::{function}(mask, {})", self.list(&[*value, *reach]))
+            }
             _ => self.name(temp),
         };
         self.pinned(temp, text)
@@ -83,7 +102,11 @@ impl Emitter<'_> {
     /// Keeps the compiler from loading an index a second time, after it has been checked.
     pub(super) fn pinned(&mut self, temp: Temp, text: String) -> String {
         let name = self.types.value(self.program.ty(temp));
-        if self.indexing.racy[temp.0] { format!("{name}(roc::opaque({name}({text})))") } else { text }
+        if self.indexing.racy[temp.0] {
+            format!("{name}(roc::opaque({name}({text})))")
+        } else {
+            text
+        }
     }
 
     fn binary(&mut self, temp: Temp, op: BinOp, left: Temp, right: Temp) -> String {
@@ -113,7 +136,8 @@ impl Emitter<'_> {
 
     fn atomic(&mut self, function: &str, operands: &[Temp]) -> String {
         let (list, address) = (self.list(operands), self.name(operands[0]));
-        let (alone, atomic) = (format!("roc::alone::{function}({list})"), format!("roc::{function}({list})"));
+        let (alone, atomic) =
+            (format!("roc::alone::{function}({list})"), format!("roc::{function}({list})"));
         match self.program.space(operands[0]) {
             Space::Global | Space::Shared => atomic,
             Space::Unknown => format!("roc::is_private({address}) ? {alone} : {atomic}"),
@@ -130,7 +154,8 @@ impl Emitter<'_> {
             Op::Offset(base, _) => self.is_widely_aligned(base),
             Op::PartAddress(base, index) => {
                 let whole = self.program.target(base);
-                let tiles = matches!(whole, Type::Array(..)) || layout::offsets(whole)[index] % widest(address) == 0;
+                let tiles = matches!(whole, Type::Array(..))
+                    || layout::offsets(whole)[index] % widest(address) == 0;
                 tiles && widest(base) >= widest(address) && self.is_widely_aligned(base)
             }
             _ => false,
@@ -140,7 +165,9 @@ impl Emitter<'_> {
     /// Whether to move the target of `address` in wider words than its own alignment allows.
     fn moves_as_vector(&self, address: Temp) -> bool {
         let (ty, size) = (self.program.target(address), layout::size(self.program.target(address)));
-        size <= MAX_VECTOR_BYTES && layout::widest_access(size) > layout::align(ty) && self.is_widely_aligned(address)
+        size <= MAX_VECTOR_BYTES
+            && layout::widest_access(size) > layout::align(ty)
+            && self.is_widely_aligned(address)
     }
 
     pub(super) fn load_vector(&mut self, address: Temp, len: usize) -> String {
@@ -151,7 +178,9 @@ impl Emitter<'_> {
     fn load(&mut self, address: Temp) -> String {
         if self.moves_as_vector(address) {
             self.load_vector(address, 1) + ".v[0]"
-        } else if self.program.space(address) == Space::ReadOnly && layout::size(self.program.target(address)) <= MAX_VECTOR_BYTES {
+        } else if self.program.space(address) == Space::ReadOnly
+            && layout::size(self.program.target(address)) <= MAX_VECTOR_BYTES
+        {
             format!("roc::read({})", self.name(address))
         } else {
             self.pointee(address)
@@ -172,21 +201,31 @@ impl Emitter<'_> {
     /// For an array at `address`: a test that it can move as a vector, if it ever can, and the array.
     fn wide(&mut self, address: Temp, ty: &Type) -> (Option<String>, String) {
         let (len, pointer) = (ty.parts().len(), self.name(address));
-        let far = matches!(self.program.space(address), Space::ReadOnly | Space::Global | Space::Shared);
-        (far.then(|| format!("roc::is_vector<{len}>({pointer})")), format!("*({}*){pointer}", self.types.stored(ty)))
+        let far =
+            matches!(self.program.space(address), Space::ReadOnly | Space::Global | Space::Shared);
+        (
+            far.then(|| format!("roc::is_vector<{len}>({pointer})")),
+            format!("*({}*){pointer}", self.types.stored(ty)),
+        )
     }
 
     fn load_wide(&mut self, address: Temp, ty: &Type) -> String {
         let ((test, array), name) = (self.wide(address, ty), self.types.value(ty));
         let vector = self.load_vector(address, ty.parts().len());
-        test.map_or(array.clone(), |test| format!("{test} ? roc::bit_cast<{name}>({vector}) : {array}"))
+        test.map_or(array.clone(), |test| {
+            format!("{test} ? roc::bit_cast<{name}>({vector}) : {array}")
+        })
     }
 
     pub(super) fn store_wide(&mut self, address: Temp, value: Temp) -> String {
         let ty = self.program.ty(value);
-        let ((test, array), len, element) = (self.wide(address, ty), ty.parts().len(), self.types.stored(&ty.part(0)));
+        let ((test, array), len, element) =
+            (self.wide(address, ty), ty.parts().len(), self.types.stored(&ty.part(0)));
         let (pointer, value) = (self.name(address), self.name(value));
-        let vector = format!("roc::store_vector({pointer}, roc::bit_cast<roc::Vector<{element}, {len}>>({value}))");
-        test.map_or(String::new(), |test| format!("if ({test}) {vector}; else ")) + &format!("{array} = {value};")
+        let vector = format!(
+            "roc::store_vector({pointer}, roc::bit_cast<roc::Vector<{element}, {len}>>({value}))"
+        );
+        test.map_or(String::new(), |test| format!("if ({test}) {vector}; else "))
+            + &format!("{array} = {value};")
     }
 }

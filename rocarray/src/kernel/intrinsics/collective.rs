@@ -2,7 +2,9 @@
 
 use std::ops::Add;
 
-use super::{lane_id, wave_active_mask, wave_shuffle, wave_shuffle_up, wave_shuffle_xor, wave_size};
+use super::{
+    lane_id, wave_active_mask, wave_shuffle, wave_shuffle_up, wave_shuffle_xor, wave_size,
+};
 use crate::{DeviceValue, roc_device};
 
 #[roc_device]

@@ -56,7 +56,9 @@ fn is_element(ty: &Type) -> bool {
 /// Writes a constant without references over zeroed bytes.
 pub(crate) fn write(ty: &Type, value: &Constant, bytes: &mut [u8]) {
     match (ty, value) {
-        (_, Constant::Bits(bits)) => bytes[..size(ty)].copy_from_slice(&bits.to_le_bytes()[..size(ty)]),
+        (_, Constant::Bits(bits)) => {
+            bytes[..size(ty)].copy_from_slice(&bits.to_le_bytes()[..size(ty)])
+        }
         (Type::Option(payload), Constant::Parts(parts)) => {
             if let Some(value) = parts.first() {
                 bytes[0] = 1;

@@ -82,7 +82,9 @@ impl Program {
     pub fn indexing(&self) -> Indexing {
         let mut roots = Vec::new();
         walk(&self.body, &mut |statement| match *statement {
-            Stmt::Check { holds: temp, .. } | Stmt::Break { when: Some(temp), .. } => roots.push(temp),
+            Stmt::Check { holds: temp, .. } | Stmt::Break { when: Some(temp), .. } => {
+                roots.push(temp)
+            }
             Stmt::Count { counter, start, end, step, .. } => {
                 roots.extend([counter, start, end].into_iter().chain(step));
             }
@@ -110,7 +112,8 @@ impl Program {
         self.discrete(temp).is_some_and(|scalar| scalar.is_integer())
             && match self.op(temp) {
                 Op::Load(address) => {
-                    !plain[address.0] && !matches!(self.space(*address), Space::ReadOnly | Space::Table)
+                    !plain[address.0]
+                        && !matches!(self.space(*address), Space::ReadOnly | Space::Table)
                 }
                 Op::Part(..) => true,
                 Op::Cast(from) | Op::Reinterpret(from) => {

@@ -176,18 +176,41 @@ pub(crate) type Block = Vec<Stmt>;
 #[derive(Debug)]
 pub(crate) enum Stmt {
     Define(Temp),
-    Store { address: Temp, value: Temp },
+    Store {
+        address: Temp,
+        value: Temp,
+    },
     /// Stores an array as consecutive elements.
-    StoreWide { address: Temp, value: Temp },
+    StoreWide {
+        address: Temp,
+        value: Temp,
+    },
     /// The work-item fails unless `holds`.
-    Check { holds: Temp, report: usize, operands: Vec<Temp> },
-    Print { report: usize, operands: Vec<Temp> },
+    Check {
+        holds: Temp,
+        report: usize,
+        operands: Vec<Temp>,
+    },
+    Print {
+        report: usize,
+        operands: Vec<Temp>,
+    },
     /// A block that [`Stmt::Break`] can leave.
     Region(Label, Block),
-    Break { label: Label, when: Option<Temp> },
+    Break {
+        label: Label,
+        when: Option<Temp>,
+    },
     Loop(Block),
     /// A loop over `start..end`. `step` is a `usize` above zero, and an `unroll` of 0 means whole.
-    Count { counter: Temp, start: Temp, end: Temp, step: Option<Temp>, body: Block, unroll: Option<u32> },
+    Count {
+        counter: Temp,
+        start: Temp,
+        end: Temp,
+        step: Option<Temp>,
+        body: Block,
+        unroll: Option<u32>,
+    },
     /// The source of the statements that follow.
     Line(&'static Site),
 }
@@ -206,7 +229,9 @@ impl Stmt {
 
     fn uses(&mut self) -> Vec<&mut Temp> {
         match self {
-            Self::Store { address, value } | Self::StoreWide { address, value } => vec![address, value],
+            Self::Store { address, value } | Self::StoreWide { address, value } => {
+                vec![address, value]
+            }
             Self::Check { holds, operands, .. } => operands.iter_mut().chain([holds]).collect(),
             Self::Print { operands, .. } => operands.iter_mut().collect(),
             Self::Break { when, .. } => when.iter_mut().collect(),

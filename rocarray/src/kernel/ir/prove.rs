@@ -64,7 +64,9 @@ impl Program {
 
 fn merge(into: &mut State, other: State) {
     match (into.as_mut(), other) {
-        (Some(ranges), Some(other)) => ranges.iter_mut().zip(other).for_each(|(a, b)| *a = a.union(b)),
+        (Some(ranges), Some(other)) => {
+            ranges.iter_mut().zip(other).for_each(|(a, b)| *a = a.union(b))
+        }
         (None, other) => *into = other,
         (_, None) => {}
     }
@@ -118,7 +120,9 @@ impl Prover<'_> {
     /// The results of a pure op before they wrap.
     fn evaluate(&self, temp: Temp) -> Option<Range> {
         Some(match self.program.op(temp) {
-            Op::Binary(op, a, b) => Range::apply(*op, self.get(*a)?, self.get(*b)?, self.scalar(*a))?,
+            Op::Binary(op, a, b) => {
+                Range::apply(*op, self.get(*a)?, self.get(*b)?, self.scalar(*a))?
+            }
             Op::Not(a) if self.scalar(temp) == Scalar::Bool => {
                 Range::apply(BinOp::Sub, Range::exactly(1), self.get(*a)?, Scalar::Bool)?
             }
@@ -182,18 +186,23 @@ impl Prover<'_> {
         if range == before {
             return None;
         }
-        let exact = self.evaluate(temp).is_some_and(|raw| raw.within(Range::full(self.scalar(temp))));
+        let exact =
+            self.evaluate(temp).is_some_and(|raw| raw.within(Range::full(self.scalar(temp))));
         self.set(temp, Some(range));
         let (truth, ty) = (range.low == 1, self.scalar(temp));
         let mut implied = [None; 2];
         match *self.program.op(temp) {
-            Op::Not(a) if ty == Scalar::Bool => implied[0] = Some((a, Range::exactly(1 - range.low))),
+            Op::Not(a) if ty == Scalar::Bool => {
+                implied[0] = Some((a, Range::exactly(1 - range.low)))
+            }
             Op::Cast(a) if exact => implied[0] = Some((a, range)),
             Op::Binary(op, a, b) => {
                 let Some((left, right)) = self.get(a).zip(self.get(b)) else { return Some(temp) };
                 let undo = |op, other| Range::apply(op, range, other, ty);
                 let parts = match (op, op.negated()) {
-                    (_, Some(opposite)) => Range::satisfying(if truth { op } else { opposite }, left, right),
+                    (_, Some(opposite)) => {
+                        Range::satisfying(if truth { op } else { opposite }, left, right)
+                    }
                     (BinOp::BitAnd, _) if ty == Scalar::Bool && truth => Some((range, range)),
                     (BinOp::BitOr, _) if ty == Scalar::Bool && !truth => Some((range, range)),
                     (BinOp::Add, _) if exact => undo(BinOp::Sub, right).zip(undo(BinOp::Sub, left)),
@@ -206,7 +215,8 @@ impl Prover<'_> {
             }
             _ => {}
         }
-        let earlier = implied.into_iter().flatten().filter_map(|(t, range)| self.restrict(t, range));
+        let earlier =
+            implied.into_iter().flatten().filter_map(|(t, range)| self.restrict(t, range));
         earlier.chain([temp]).min()
     }
 
@@ -281,7 +291,8 @@ impl Prover<'_> {
         let range = |temp| self.get(temp).unwrap_or(Range::full(self.scalar(temp)));
         let (first, last) = (range(start), range(end).high - 1);
         let step = step.map_or(Range::exactly(1), range);
-        let fits = self.is_narrow(start) && self.is_narrow(end) && last + step.high <= Range::NARROW.high;
+        let fits =
+            self.is_narrow(start) && self.is_narrow(end) && last + step.high <= Range::NARROW.high;
         self.facts.narrow[counter.0] &= fits;
         // With one start and one step, the last value is known exactly.
         let short = first.single().zip(step.single()).filter(|&(_, step)| step > 0);

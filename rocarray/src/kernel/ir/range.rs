@@ -117,7 +117,11 @@ impl BinOp {
     /// For a comparison of integers, the one that holds when it does not.
     pub(crate) fn negated(self) -> Option<Self> {
         let pairs = [(Self::Eq, Self::Ne), (Self::Lt, Self::Ge), (Self::Le, Self::Gt)];
-        pairs.into_iter().flat_map(|(a, b)| [(a, b), (b, a)]).find(|pair| pair.0 == self).map(|p| p.1)
+        pairs
+            .into_iter()
+            .flat_map(|(a, b)| [(a, b), (b, a)])
+            .find(|pair| pair.0 == self)
+            .map(|p| p.1)
     }
 }
 
@@ -156,7 +160,9 @@ mod tests {
     fn check(op: BinOp, a: Range, b: Range, ty: Scalar) {
         let claimed = Range::apply(op, a, b, ty).map_or(Range::full(ty), |range| range.wrap(ty));
         let holds = |value, range| Range::exactly(value).within(range);
-        let members = |r: Range| (r.low..=r.high).filter(move |x| r.high - x < 3 || x - r.low < 3 || x % 16 == 0);
+        let members = |r: Range| {
+            (r.low..=r.high).filter(move |x| r.high - x < 3 || x - r.low < 3 || x % 16 == 0)
+        };
         for (x, y) in members(a).flat_map(|x| members(b).map(move |y| (x, y))) {
             let Some(result) = evaluate(op, x, y, ty.is_signed()) else { continue };
             assert!(holds(result, claimed), "{x} {op:?} {y} = {result} is outside {claimed:?}");
@@ -170,11 +176,14 @@ mod tests {
     #[test]
     fn ranges_hold_every_result() {
         use BinOp::*;
-        let ends = [(Scalar::I8, [-128, -9, -1, 0, 1, 7, 127]), (Scalar::U8, [0, 1, 2, 7, 8, 129, 255])];
+        let ends =
+            [(Scalar::I8, [-128, -9, -1, 0, 1, 7, 127]), (Scalar::U8, [0, 1, 2, 7, 8, 129, 255])];
         for (ty, ends) in ends {
             let pairs = ends.iter().flat_map(|&low| ends.map(|high| Range { low, high }));
             let ranges: Vec<_> = pairs.filter(|range| range.low <= range.high).collect();
-            for op in [Add, Sub, Mul, Div, Rem, BitAnd, BitOr, BitXor, Shl, Shr, Eq, Ne, Lt, Le, Gt, Ge] {
+            for op in
+                [Add, Sub, Mul, Div, Rem, BitAnd, BitOr, BitXor, Shl, Shr, Eq, Ne, Lt, Le, Gt, Ge]
+            {
                 ranges.iter().for_each(|&a| ranges.iter().for_each(|&b| check(op, a, b, ty)));
             }
         }

@@ -71,7 +71,8 @@ impl Numbering<'_> {
             Stmt::Break { label, .. } => self.leave(label.0),
             Stmt::Region(label, body) => {
                 self.block(body);
-                let jumps = matches!(body.last(), Some(Stmt::Break { when: None, .. } | Stmt::Loop(_)));
+                let jumps =
+                    matches!(body.last(), Some(Stmt::Break { when: None, .. } | Stmt::Loop(_)));
                 if !jumps {
                     self.leave(label.0);
                 }

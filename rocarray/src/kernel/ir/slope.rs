@@ -36,13 +36,19 @@ impl Program {
     /// Whether work-items can run in lockstep, with no exit and no loop.
     fn is_straight(&self, facts: &Facts) -> bool {
         let mut statements = 0;
-        walk(&self.body, &mut |statement| statements += usize::from(!matches!(statement, Stmt::Line(_))));
+        walk(&self.body, &mut |statement| {
+            statements += usize::from(!matches!(statement, Stmt::Line(_)))
+        });
         let variables = self.all().filter(|&temp| *self.op(temp) == Op::Variable);
         let largest = variables.map(|temp| layout::size(self.target(temp))).max();
         let obstacle = |statement: &Stmt| match statement {
             Stmt::Check { report, .. } => !facts.proved[*report],
-            Stmt::Define(temp) => self.op(*temp).has_effect() || matches!(self.op(*temp), Op::LoadWide(_)),
-            other => other.is_loop() || matches!(other, Stmt::Print { .. } | Stmt::StoreWide { .. }),
+            Stmt::Define(temp) => {
+                self.op(*temp).has_effect() || matches!(self.op(*temp), Op::LoadWide(_))
+            }
+            other => {
+                other.is_loop() || matches!(other, Stmt::Print { .. } | Stmt::StoreWide { .. })
+            }
         };
         statements <= MAX_STATEMENTS
             && largest.unwrap_or(0) <= MAX_PRIVATE_BYTES
@@ -54,14 +60,17 @@ impl Program {
         if !self.is_straight(facts) {
             return None;
         }
-        let strides = self.arguments.iter().zip(leaves).filter(|(a, leaf)| a.inner_stride && **leaf == 1);
+        let strides =
+            self.arguments.iter().zip(leaves).filter(|(a, leaf)| a.inner_stride && **leaf == 1);
         let unit_strides: Vec<_> = strides.map(|(argument, _)| argument.temp).collect();
         let forms = self.linear_forms(leaves, &unit_strides);
         let mut moving = Vec::new();
         walk(&self.body, &mut |statement| {
             let address = match *statement {
                 Stmt::Store { address, .. } => address,
-                Stmt::Define(temp) if matches!(self.op(temp), Op::Load(_)) => self.op(temp).operands()[0],
+                Stmt::Define(temp) if matches!(self.op(temp), Op::Load(_)) => {
+                    self.op(temp).operands()[0]
+                }
                 _ => return,
             };
             let global = matches!(self.space(address), Space::ReadOnly | Space::Global);
@@ -87,12 +96,16 @@ impl Program {
     fn linear_forms(&self, leaves: &[u64], unit_strides: &[Temp]) -> Vec<Linear> {
         let mut forms: Vec<Linear> = Vec::with_capacity(self.temps.len());
         for temp in self.all() {
-            let fixed = |residue: Option<u64>| Linear { slope: Some(0), residue: residue.map(|r| r % MODULUS) };
+            let fixed = |residue: Option<u64>| Linear {
+                slope: Some(0),
+                residue: residue.map(|r| r % MODULUS),
+            };
             let wide = |temp| self.discrete(temp).is_some_and(|scalar| scalar.size() == 8);
             let factor = |temp| unit_strides.contains(&temp).then_some(1).or(self.constant(temp));
             let sum = |a: Temp, b: Temp, sign: i64| {
                 let (a, b) = (forms[a.0], forms[b.0]);
-                let residue = |(a, b): (u64, u64)| a.wrapping_add(b.wrapping_mul(sign as u64)) % MODULUS;
+                let residue =
+                    |(a, b): (u64, u64)| a.wrapping_add(b.wrapping_mul(sign as u64)) % MODULUS;
                 Linear {
                     slope: a.slope.zip(b.slope).map(|(a, b)| a.wrapping_add(b.wrapping_mul(sign))),
                     residue: a.residue.zip(b.residue).map(residue),
@@ -113,12 +126,16 @@ impl Program {
                 Op::Binary(BinOp::Add, a, b) if wide(temp) => sum(a, b, 1),
                 Op::Binary(BinOp::Sub, a, b) if wide(temp) => sum(a, b, -1),
                 Op::Binary(BinOp::Mul, a, b) if wide(temp) => {
-                    let scaled = |a: Temp, b| Some(forms[a.0].slope?.wrapping_mul(factor(b)? as i64));
+                    let scaled =
+                        |a: Temp, b| Some(forms[a.0].slope?.wrapping_mul(factor(b)? as i64));
                     let residue = match (forms[a.0].residue, forms[b.0].residue) {
                         (Some(0), _) | (_, Some(0)) => Some(0),
                         (a, b) => a.zip(b).map(|(a, b)| a * b % MODULUS),
                     };
-                    Linear { slope: scaled(a, b).or(scaled(b, a)).or(still().then_some(0)), residue }
+                    Linear {
+                        slope: scaled(a, b).or(scaled(b, a)).or(still().then_some(0)),
+                        residue,
+                    }
                 }
                 Op::Variable => Linear { slope: None, residue: None },
                 _ => Linear { slope: still().then_some(0), residue: None },

@@ -78,7 +78,8 @@ impl<'a> Search<'a> {
     /// Notes a use of a variable, and gives the depth of its scope.
     fn scope(&mut self, variable: Temp) -> usize {
         let scope = self.scopes[variable.0].get_or_insert_with(|| self.open.clone());
-        let shared = scope.iter().zip(&self.open).take_while(|(a, b)| std::ptr::eq(**a, **b)).count();
+        let shared =
+            scope.iter().zip(&self.open).take_while(|(a, b)| std::ptr::eq(**a, **b)).count();
         scope.truncate(shared);
         shared
     }
@@ -101,7 +102,9 @@ impl<'a> Search<'a> {
                         self.scope(variable);
                         self.varies[variable.0]
                     }
-                    ref op => !op.is_pure() || op.operands().iter().any(|operand| self.varies[operand.0]),
+                    ref op => {
+                        !op.is_pure() || op.operands().iter().any(|operand| self.varies[operand.0])
+                    }
                 };
                 self.mark(temp, varies || self.in_split_loop());
             }
@@ -111,12 +114,18 @@ impl<'a> Search<'a> {
                 self.mark(address, by_some || self.varies[value.0]);
             }
             Stmt::Break { label, when } => {
-                let is_target = |outer: &&Stmt| matches!(outer, Stmt::Region(own, _) if *own == label);
+                let is_target =
+                    |outer: &&Stmt| matches!(outer, Stmt::Region(own, _) if *own == label);
                 let Some(depth) = self.open.iter().position(is_target) else { return };
                 let crossed = self.open[depth + 1..].to_vec();
-                if when.is_some_and(|test| self.varies[test.0]) || crossed.iter().any(|s| self.is_split(s)) {
+                if when.is_some_and(|test| self.varies[test.0])
+                    || crossed.iter().any(|s| self.is_split(s))
+                {
                     self.set_split(self.open[depth]);
-                    crossed.into_iter().filter(|inner| inner.is_loop()).for_each(|inner| self.set_split(inner));
+                    crossed
+                        .into_iter()
+                        .filter(|inner| inner.is_loop())
+                        .for_each(|inner| self.set_split(inner));
                 }
             }
             Stmt::Count { counter, start, end, step, .. } => {

@@ -18,11 +18,18 @@ impl Lowering {
         }
     }
 
-    pub(super) fn call_expr(&mut self, slot: usize, args: &'static [Expr], site: &'static Site) -> Flow {
+    pub(super) fn call_expr(
+        &mut self,
+        slot: usize,
+        args: &'static [Expr],
+        site: &'static Site,
+    ) -> Flow {
         let args = self.exprs(args)?;
         self.at(site);
         match self.callee(slot) {
-            Function::Rust(body, slots) => self.inline(body, slots.into(), args.into_iter().map(Place::Value).collect()),
+            Function::Rust(body, slots) => {
+                self.inline(body, slots.into(), args.into_iter().map(Place::Value).collect())
+            }
             Function::Intrinsic(name) => self.intrinsic(name, args, &self.slot_type(slot)),
             Function::BuiltIn => refuse("this function is not available in device code"),
         }
@@ -50,16 +57,29 @@ impl Lowering {
         self.inline(body, slots.into(), all.into_iter().map(Place::Value).collect())
     }
 
-    pub(super) fn inline(&mut self, body: &'static Body, slots: Rc<[Slot]>, args: Vec<Place>) -> Flow {
+    pub(super) fn inline(
+        &mut self,
+        body: &'static Body,
+        slots: Rc<[Slot]>,
+        args: Vec<Place>,
+    ) -> Flow {
         self.enter(Frame::new(slots), body.params, args, &body.expr, body.result)
     }
 
-    pub(super) fn closure(&mut self, params: &'static [Pattern], body: &'static Expr, result: usize, moves: bool) -> Flow {
+    pub(super) fn closure(
+        &mut self,
+        params: &'static [Pattern],
+        body: &'static Expr,
+        result: usize,
+        moves: bool,
+    ) -> Flow {
         let mut frame = self.frame.clone();
         if moves {
             let mut locals: Vec<_> = frame.locals.iter_mut().collect();
             locals.sort_by_key(|(local, _)| **local);
-            for (_, place) in locals.into_iter().filter(|(_, place)| matches!(place, Place::Memory(_))) {
+            for (_, place) in
+                locals.into_iter().filter(|(_, place)| matches!(place, Place::Memory(_)))
+            {
                 let copy = Place::Value(self.read(place));
                 *place = self.mutable(copy)?;
             }
@@ -72,16 +92,32 @@ impl Lowering {
             return refuse("only a closure written in device code can be called as a value");
         };
         let Closure { params, body, result, frame } = &*closure;
-        self.enter(frame.clone(), params, args.into_iter().map(Place::Value).collect(), body, *result)
+        self.enter(
+            frame.clone(),
+            params,
+            args.into_iter().map(Place::Value).collect(),
+            body,
+            *result,
+        )
     }
 
-    fn enter(&mut self, frame: Frame, params: &'static [Pattern], args: Vec<Place>, body: &'static Expr, result: usize) -> Flow {
+    fn enter(
+        &mut self,
+        frame: Frame,
+        params: &'static [Pattern],
+        args: Vec<Place>,
+        body: &'static Expr,
+        result: usize,
+    ) -> Flow {
         if self.depth == MAX_DEPTH {
-            return refuse(format!("calls nest {MAX_DEPTH} deep, and device code cannot recurse; write a loop"));
+            return refuse(format!(
+                "calls nest {MAX_DEPTH} deep, and device code cannot recurse; write a loop"
+            ));
         }
         let caller = std::mem::replace(&mut self.frame, frame);
         self.depth += 1;
-        let bound = params.iter().zip(args).try_for_each(|(param, arg)| self.pattern(param, arg, None));
+        let bound =
+            params.iter().zip(args).try_for_each(|(param, arg)| self.pattern(param, arg, None));
         let value = bound.and_then(|()| self.labelled(0, body, Some(self.slot_type(result))));
         self.depth -= 1;
         self.frame = caller;

@@ -18,14 +18,20 @@ pub(super) struct Join {
 
 impl Lowering {
     /// Lowers a region. Its value is that of `build`, or that of a [`Self::leave`].
-    pub(super) fn region(&mut self, ty: Option<Type>, build: impl FnOnce(&mut Self, Label) -> Flow) -> Flow {
+    pub(super) fn region(
+        &mut self,
+        ty: Option<Type>,
+        build: impl FnOnce(&mut Self, Label) -> Flow,
+    ) -> Flow {
         let label = Label(self.joins.len());
         self.joins.push(Join { ty: ty.clone(), ..Join::default() });
         let (block, result) = self.detached(|this| {
             let value = build(this, label)?;
             match &ty {
                 None => Ok(Value::unit()),
-                Some(_) if this.joins[label.0].reached => this.deliver(label, value).map(|()| Value::unit()),
+                Some(_) if this.joins[label.0].reached => {
+                    this.deliver(label, value).map(|()| Value::unit())
+                }
                 Some(ty) => this.coerce(Place::Value(value), ty),
             }
         });
@@ -53,7 +59,10 @@ impl Lowering {
     fn scatter(&mut self, label: Label, value: &Value, position: &mut usize) -> Flow<()> {
         let ty = self.type_of(value);
         if !is_leaf(&ty) {
-            return self.parts(value)?.iter().try_for_each(|part| self.scatter(label, part, position));
+            return self
+                .parts(value)?
+                .iter()
+                .try_for_each(|part| self.scatter(label, part, position));
         }
         let leaf = self.whole(value)?;
         if *position == self.joins[label.0].variables.len() {
@@ -64,21 +73,29 @@ impl Lowering {
         // The payload of a `None` is a null pointer, which says nothing.
         if self.program.constant(leaf).is_none() {
             let own = self.program.space(leaf);
-            *space = Some(if space.is_none_or(|space| space == own) { own } else { Space::Unknown });
+            *space =
+                Some(if space.is_none_or(|space| space == own) { own } else { Space::Unknown });
         }
         self.block.push(Stmt::Store { address: *variable, value: leaf });
         *position += 1;
         Ok(())
     }
 
-    fn collect(&mut self, ty: &Type, variables: &mut dyn Iterator<Item = (Temp, Option<Space>)>) -> Value {
+    fn collect(
+        &mut self,
+        ty: &Type,
+        variables: &mut dyn Iterator<Item = (Temp, Option<Space>)>,
+    ) -> Value {
         match is_leaf(ty).then(|| variables.next()).flatten() {
             Some((variable, space)) => {
                 let leaf = self.load(variable);
                 self.program.temps[leaf.0].space = space.unwrap_or(Space::Unknown);
                 leaf.into()
             }
-            None => Value::Parts(ty.clone(), ty.parts().iter().map(|ty| self.collect(ty, variables)).collect()),
+            None => Value::Parts(
+                ty.clone(),
+                ty.parts().iter().map(|ty| self.collect(ty, variables)).collect(),
+            ),
         }
     }
 
@@ -120,7 +137,12 @@ impl Lowering {
     }
 
     /// Goes on where `expr` is `wanted`, and leaves by `otherwise` where it is not.
-    pub(super) fn condition(&mut self, expr: &'static Expr, wanted: bool, otherwise: Label) -> Flow<()> {
+    pub(super) fn condition(
+        &mut self,
+        expr: &'static Expr,
+        wanted: bool,
+        otherwise: Label,
+    ) -> Flow<()> {
         match (expr, wanted) {
             (Expr::And(a, b), true) | (Expr::Or(a, b), false) => {
                 self.condition(a, wanted, otherwise)?;
@@ -144,7 +166,9 @@ impl Lowering {
 
     /// The value of `&&` or `||`.
     pub(super) fn logic(&mut self, expr: &'static Expr) -> Flow {
-        let then = |this: &mut Self, skip| this.condition(expr, true, skip).map(|()| this.truth(true).into());
+        let then = |this: &mut Self, skip| {
+            this.condition(expr, true, skip).map(|()| this.truth(true).into())
+        };
         self.either(Some(BOOL), then, |this| Ok(this.truth(false).into()))
     }
 
@@ -155,18 +179,26 @@ impl Lowering {
         otherwise: Option<&'static Expr>,
         ty: Option<Type>,
     ) -> Flow {
-        let taken = |this: &mut Self, skip| this.condition(test, true, skip).and_then(|()| this.expr(then));
+        let taken =
+            |this: &mut Self, skip| this.condition(test, true, skip).and_then(|()| this.expr(then));
         match otherwise {
             Some(otherwise) => self.either(ty, taken, |this| this.expr(otherwise)),
             None => self.region(None, taken),
         }
     }
 
-    pub(super) fn arms(&mut self, value: &'static Expr, arms: &'static [Arm], ty: Option<Type>) -> Flow {
+    pub(super) fn arms(
+        &mut self,
+        value: &'static Expr,
+        arms: &'static [Arm],
+        ty: Option<Type>,
+    ) -> Flow {
         let place = self.place(value)?;
         // A `match` reads memory once, so that a race cannot make it miss every arm.
         let place = match self.place_type(&place) {
-            Type::Scalar(_) if !arms.iter().any(|arm| arm.pattern.borrows()) => Place::Value(self.read(&place)),
+            Type::Scalar(_) if !arms.iter().any(|arm| arm.pattern.borrows()) => {
+                Place::Value(self.read(&place))
+            }
             _ => place,
         };
         self.region(ty.clone(), |this, done| {
@@ -182,7 +214,12 @@ impl Lowering {
         })
     }
 
-    pub(super) fn labelled(&mut self, number: usize, body: &'static Expr, ty: Option<Type>) -> Flow {
+    pub(super) fn labelled(
+        &mut self,
+        number: usize,
+        body: &'static Expr,
+        ty: Option<Type>,
+    ) -> Flow {
         self.region(ty, |this, label| {
             this.frame.labels.insert(number, label);
             this.expr(body)
@@ -190,7 +227,10 @@ impl Lowering {
     }
 
     /// Collects the body of a loop, which may well never reach its own end.
-    pub(super) fn loop_body(&mut self, build: impl FnOnce(&mut Self) -> Flow<()>) -> Flow<Vec<Stmt>> {
+    pub(super) fn loop_body(
+        &mut self,
+        build: impl FnOnce(&mut Self) -> Flow<()>,
+    ) -> Flow<Vec<Stmt>> {
         match self.detached(build) {
             (_, Err(refusal @ Stop::Refused(_))) => Err(refusal),
             (body, _) => Ok(body),
@@ -204,7 +244,9 @@ impl Lowering {
             tree::Stmt::Let { pattern, value: Some(value), otherwise } => {
                 let place = self.place(value)?;
                 let Some(otherwise) = otherwise else { return self.pattern(pattern, place, None) };
-                let bind = |this: &mut Self, skip| this.pattern(pattern, place, Some(skip)).map(|()| Value::unit());
+                let bind = |this: &mut Self, skip| {
+                    this.pattern(pattern, place, Some(skip)).map(|()| Value::unit())
+                };
                 self.either(None, bind, |this| this.expr(otherwise)).map(drop)
             }
         }

@@ -28,12 +28,18 @@ impl Lowering {
             Expr::Assign(place, value) => {
                 self.expr(value).and_then(|value| self.assign(place, value)).map(|()| Value::unit())
             }
-            Expr::Compound { op, place, value, order, site } => self.compound(*op, place, value, *order, site),
+            Expr::Compound { op, place, value, order, site } => {
+                self.compound(*op, place, value, *order, site)
+            }
             Expr::Cast(operand, slot) => self.cast_expr(operand, &self.slot_type(*slot)),
             Expr::Range { start, end, inclusive } => self.range(*start, *end, *inclusive),
             Expr::Tuple(parts) => self.exprs(parts).map(|parts| self.tuple(parts)),
-            Expr::Array(parts, slot) => self.exprs(parts).and_then(|parts| self.array(self.slot_type(*slot), parts)),
-            Expr::Repeat(value, slot) => self.expr(value).and_then(|value| self.repeat(self.slot_type(*slot), value)),
+            Expr::Array(parts, slot) => {
+                self.exprs(parts).and_then(|parts| self.array(self.slot_type(*slot), parts))
+            }
+            Expr::Repeat(value, slot) => {
+                self.expr(value).and_then(|value| self.repeat(self.slot_type(*slot), value))
+            }
             Expr::Struct { ty, fields, rest } => self.record(self.slot_type(*ty), fields, *rest),
             Expr::Some(value) => self.expr(value).map(|value| {
                 let present = self.truth(true);
@@ -45,26 +51,34 @@ impl Lowering {
                 tail.map_or(Ok(Value::unit()), |tail| self.expr(tail))
             }
             Expr::Labelled(number, body, ty) => self.labelled(*number, body, typed(self, ty)),
-            Expr::If(test, then, otherwise, ty) => self.branch(test, then, *otherwise, typed(self, ty)),
+            Expr::If(test, then, otherwise, ty) => {
+                self.branch(test, then, *otherwise, typed(self, ty))
+            }
             Expr::Match(value, arms, ty) => self.arms(value, arms, typed(self, ty)),
             Expr::Loop(body) => {
                 let body = self.loop_body(|this| this.expr(body).map(drop))?;
                 self.block.push(Stmt::Loop(body));
                 Err(Stop::Diverged)
             }
-            Expr::For(pattern, source, body, unroll) => self.for_loop(pattern, source, body, *unroll),
+            Expr::For(pattern, source, body, unroll) => {
+                self.for_loop(pattern, source, body, *unroll)
+            }
             Expr::Break(number, value) => {
                 let value = value.map_or(Ok(Value::unit()), |value| self.expr(value))?;
                 self.leave(self.frame.labels[number], value)
             }
             Expr::Try(value) => self.expr(value).and_then(|value| self.or_return(&value)),
-            Expr::Closure { params, body, result, moves } => self.closure(params, body, *result, *moves),
-            Expr::Apply(closure, args) => {
-                self.expr(closure).and_then(|closure| self.exprs(args).and_then(|args| self.apply(closure, args)))
+            Expr::Closure { params, body, result, moves } => {
+                self.closure(params, body, *result, *moves)
             }
+            Expr::Apply(closure, args) => self
+                .expr(closure)
+                .and_then(|closure| self.exprs(args).and_then(|args| self.apply(closure, args))),
             Expr::Call(slot, args, site) => self.call_expr(*slot, args, site),
             Expr::BuiltIn(name, args, slot, site) => self.built_in(name, args, *slot, site),
-            Expr::Method { name, receiver, args, slot, site } => self.method(name, receiver, args, *slot, site),
+            Expr::Method { name, receiver, args, slot, site } => {
+                self.method(name, receiver, args, *slot, site)
+            }
             Expr::Iterator(name, args, site) => self.adapter(name, args, site),
             Expr::Text(text) => Ok(Value::Text(text)),
             Expr::Assert(test, message) => self.assert(test, message),
@@ -117,8 +131,14 @@ impl Lowering {
         }
     }
 
-    fn range(&mut self, start: Option<&'static Expr>, end: Option<&'static Expr>, inclusive: bool) -> Flow {
-        let mut bound = |bound: Option<&'static Expr>| bound.map(|bound| self.operand(bound)).transpose();
+    fn range(
+        &mut self,
+        start: Option<&'static Expr>,
+        end: Option<&'static Expr>,
+        inclusive: bool,
+    ) -> Flow {
+        let mut bound =
+            |bound: Option<&'static Expr>| bound.map(|bound| self.operand(bound)).transpose();
         Ok(Value::Range(Range { start: bound(start)?, end: bound(end)?, inclusive, step: None }))
     }
 
@@ -136,11 +156,18 @@ impl Lowering {
 
     fn as_constant(&self, value: &Value) -> Option<Constant> {
         match value {
-            Value::Temp(temp) => self.program.ty(*temp).scalar().and(self.program.constant(*temp)).map(Constant::Bits),
+            Value::Temp(temp) => self
+                .program
+                .ty(*temp)
+                .scalar()
+                .and(self.program.constant(*temp))
+                .map(Constant::Bits),
             Value::Table(_, table) => Some(Constant::clone(table)),
-            Value::Parts(Type::Tuple(_) | Type::Struct(_) | Type::Complex(_), parts) => {
-                parts.iter().map(|part| self.as_constant(part)).collect::<Option<_>>().map(Constant::Parts)
-            }
+            Value::Parts(Type::Tuple(_) | Type::Struct(_) | Type::Complex(_), parts) => parts
+                .iter()
+                .map(|part| self.as_constant(part))
+                .collect::<Option<_>>()
+                .map(Constant::Parts),
             _ => None,
         }
     }
@@ -150,7 +177,9 @@ impl Lowering {
         let value = self.whole(&value)?;
         match ty {
             _ if self.program.constant(value) == Some(0) => Ok(self.zero(&ty).into()),
-            Type::Array(_, len @ ..=MAX_LISTED) => Ok(Value::Parts(ty, vec![value.into(); len].into())),
+            Type::Array(_, len @ ..=MAX_LISTED) => {
+                Ok(Value::Parts(ty, vec![value.into(); len].into()))
+            }
             _ => {
                 let array = Place::Memory(self.variable(&ty));
                 self.fill(&array, value.into())?;
@@ -159,14 +188,22 @@ impl Lowering {
         }
     }
 
-    fn record(&mut self, ty: Type, fields: &'static [(&'static str, Expr)], rest: Option<&'static Expr>) -> Flow {
+    fn record(
+        &mut self,
+        ty: Type,
+        fields: &'static [(&'static str, Expr)],
+        rest: Option<&'static Expr>,
+    ) -> Flow {
         let mut given = vec![None; ty.parts().len()];
         for (name, value) in fields {
             let (index, value) = (self.field_index(&ty, name)?, self.expr(value)?);
             given[index] = Some(value);
         }
         let rest = rest.map_or(Ok(Value::unit()), |rest| self.expr(rest))?;
-        let parts = given.into_iter().enumerate().map(|(index, part)| part.map_or_else(|| self.part(&rest, index), Ok));
+        let parts = given
+            .into_iter()
+            .enumerate()
+            .map(|(index, part)| part.map_or_else(|| self.part(&rest, index), Ok));
         Ok(Value::Parts(ty, parts.collect::<Flow<_>>()?))
     }
 }

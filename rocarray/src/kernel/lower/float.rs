@@ -32,18 +32,26 @@ impl Lowering {
         }
         let Some(&x) = operands.first() else { return unknown(name) };
         let ty = self.program.ty(x).clone();
-        let direct = |this: &mut Self| Ok(this.define(result.clone(), Op::Call(name, operands.clone())).into());
+        let direct = |this: &mut Self| {
+            Ok(this.define(result.clone(), Op::Call(name, operands.clone())).into())
+        };
         match (name, &ty, &operands[1..]) {
             ("new", _, &[im]) => Ok(Value::Parts(result.clone(), Rc::new([x.into(), im.into()]))),
-            ("from" | "into" | "as_" | "from_f32" | "from_f64" | "to_f32" | "to_f64", _, []) => self.convert(x, result),
-            ("to_bits" | "from_bits", Type::Scalar(_), []) => Ok(self.define(result.clone(), Op::Reinterpret(x)).into()),
+            ("from" | "into" | "as_" | "from_f32" | "from_f64" | "to_f32" | "to_f64", _, []) => {
+                self.convert(x, result)
+            }
+            ("to_bits" | "from_bits", Type::Scalar(_), []) => {
+                Ok(self.define(result.clone(), Op::Reinterpret(x)).into())
+            }
             ("is_zero" | "is_one", Type::Scalar(_) | Type::Complex(_), []) => {
                 let number = self.usize((name == "is_one").into());
                 let number = self.convert(number, &ty)?;
                 self.compare(BinOp::Eq, x.into(), number).map(Value::Temp)
             }
             ("clamp", Type::Scalar(_), &[low, high]) => Ok(self.clamp(x, low, high).into()),
-            (_, Type::Scalar(scalar), rest) if !scalar.is_float() => self.integer_method(name, x, rest, result),
+            (_, Type::Scalar(scalar), rest) if !scalar.is_float() => {
+                self.integer_method(name, x, rest, result)
+            }
             ("sin_cos", Type::Scalar(_), []) => {
                 let parts = ["sin", "cos"].map(|name| self.call(name, &[x]).into());
                 Ok(self.tuple(parts.into()))
@@ -51,7 +59,11 @@ impl Lowering {
             (_, Type::Scalar(_), _) if among(FLOAT, name) => direct(self),
             (_, Type::Complex(_), _) if among(COMPLEX, name) => direct(self),
             ("min" | "max", _, &[y]) => {
-                let first = self.compare(if name == "min" { BinOp::Le } else { BinOp::Gt }, x.into(), y.into())?;
+                let first = self.compare(
+                    if name == "min" { BinOp::Le } else { BinOp::Gt },
+                    x.into(),
+                    y.into(),
+                )?;
                 Ok(self.select(first, x, y).into())
             }
             _ => unknown(name),
@@ -83,8 +95,9 @@ impl Lowering {
         let from = self.scalar(x);
         let (x, low, high, op) = if from.is_float() {
             let x = self.cast(x, Scalar::F64);
-            let [low, end] = [to.least(), to.greatest() + 1]
-                .map(|bound| self.define(Type::Scalar(Scalar::F64), Op::Constant((bound as f64).to_bits())));
+            let [low, end] = [to.least(), to.greatest() + 1].map(|bound| {
+                self.define(Type::Scalar(Scalar::F64), Op::Constant((bound as f64).to_bits()))
+            });
             (self.call("trunc", &[x]), low, end, BinOp::Lt)
         } else {
             let low = self.integer(x, to.least().max(from.least()));
@@ -98,7 +111,8 @@ impl Lowering {
         let (ordered, ty) = (self.binary(BinOp::Le, low, high), self.program.ty(x).clone());
         let float = self.scalar(x).is_float();
         self.check(ordered, &[low, high], move |bounds| {
-            let [low, high] = [0, 1].map(|i| Operand::from_leaves(&ty, &mut bounds[i..].iter().copied()));
+            let [low, high] =
+                [0, 1].map(|i| Operand::from_leaves(&ty, &mut bounds[i..].iter().copied()));
             reason::clamp(&low, &high, float)
         });
         if !float {

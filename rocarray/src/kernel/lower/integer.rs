@@ -23,9 +23,16 @@ fn overflow_reason(name: &str) -> Option<&'static str> {
 }
 
 impl Lowering {
-    pub(super) fn integer_method(&mut self, name: &'static str, x: Temp, rest: &[Temp], result: &Type) -> Flow {
+    pub(super) fn integer_method(
+        &mut self,
+        name: &'static str,
+        x: Temp,
+        rest: &[Temp],
+        result: &Type,
+    ) -> Flow {
         let y = rest.first().copied().unwrap_or(x);
-        if let Some((family @ ("wrapping" | "checked" | "overflowing" | "saturating"), base)) = name.split_once('_')
+        if let Some((family @ ("wrapping" | "checked" | "overflowing" | "saturating"), base)) =
+            name.split_once('_')
             && !among(TOTAL, name)
         {
             return self.overflow_family(family, base, x, y);
@@ -44,7 +51,9 @@ impl Lowering {
         }
         match name {
             "pow" => return Ok(self.call("wrapping_pow", &[x, y]).into()),
-            "cast_signed" | "cast_unsigned" => return Ok(self.define(result.clone(), Op::Cast(x)).into()),
+            "cast_signed" | "cast_unsigned" => {
+                return Ok(self.define(result.clone(), Op::Cast(x)).into());
+            }
             "is_multiple_of" => {
                 let zero = self.with(BinOp::Eq, y, 0);
                 let divisor = self.unless(zero, y);
@@ -55,7 +64,11 @@ impl Lowering {
             "div_euclid" | "div_ceil" => self.check_division(BinOp::Div, x, y),
             "rem_euclid" | "next_multiple_of" => self.check_division(BinOp::Rem, x, y),
             "ilog2" | "ilog10" | "isqrt" => {
-                let (op, reason) = if name == "isqrt" { (BinOp::Lt, reason::SQUARE_ROOT) } else { (BinOp::Le, reason::LOGARITHM) };
+                let (op, reason) = if name == "isqrt" {
+                    (BinOp::Lt, reason::SQUARE_ROOT)
+                } else {
+                    (BinOp::Le, reason::LOGARITHM)
+                };
                 let outside = self.with(op, x, 0);
                 self.fail_if(outside, reason);
             }
@@ -88,14 +101,16 @@ impl Lowering {
                 let downwards = match base {
                     "add_signed" => self.with(BinOp::Lt, y, 0),
                     "pow" => {
-                        let (negative, odd) = (self.with(BinOp::Lt, x, 0), self.with(BinOp::BitAnd, y, 1));
+                        let (negative, odd) =
+                            (self.with(BinOp::Lt, x, 0), self.with(BinOp::BitAnd, y, 1));
                         let odd = self.with(BinOp::Eq, odd, 1);
                         self.binary(BinOp::BitAnd, negative, odd)
                     }
                     _ => self.truth(false),
                 };
                 let scalar = self.scalar(x);
-                let [least, greatest] = [scalar.least(), scalar.greatest()].map(|end| self.integer(x, end));
+                let [least, greatest] =
+                    [scalar.least(), scalar.greatest()].map(|end| self.integer(x, end));
                 let limit = self.select(downwards, least, greatest);
                 self.select(overflows, limit, wrapped).into()
             }

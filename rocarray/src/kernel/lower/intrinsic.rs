@@ -16,7 +16,12 @@ const IDS: [(&str, Id); 6] = [
 ];
 
 impl Lowering {
-    pub(super) fn intrinsic(&mut self, name: &'static str, args: Vec<Value>, result: &Type) -> Flow {
+    pub(super) fn intrinsic(
+        &mut self,
+        name: &'static str,
+        args: Vec<Value>,
+        result: &Type,
+    ) -> Flow {
         let of_groups = ["local_", "group_", "shared", "barrier", "lane_", "wave_"];
         if of_groups.iter().any(|prefix| name.starts_with(prefix)) {
             self.program.needs_groups.get_or_insert((name, *self.site));
@@ -29,13 +34,24 @@ impl Lowering {
             ("shared" | "shared_slice", []) => return Ok(self.shared_memory(result)),
             ("lane_id", []) => Op::Lane,
             ("wave_size", []) => Op::WaveSize,
-            ("load_wide" | "store_wide", [slice, start, values @ ..]) => return self.wide(slice, start, values.first(), result),
-            ("erf" | "erfc" | "gamma" | "ln_gamma" | "rsqrt", [x]) => Op::Call(name, vec![self.whole(x)?]),
+            ("load_wide" | "store_wide", [slice, start, values @ ..]) => {
+                return self.wide(slice, start, values.first(), result);
+            }
+            ("erf" | "erfc" | "gamma" | "ln_gamma" | "rsqrt", [x]) => {
+                Op::Call(name, vec![self.whole(x)?])
+            }
             ("fence_group" | "fence_device" | "fence_system", []) => Op::Fence(name),
             (_, [target, operands @ ..]) if name.starts_with("atomic_") => {
                 let target = self.peel(Place::Value(target.clone()))?;
                 let target = self.borrow(target);
-                Op::Atomic(name, [&target].into_iter().chain(operands).map(|x| self.whole(x)).collect::<Flow<_>>()?)
+                Op::Atomic(
+                    name,
+                    [&target]
+                        .into_iter()
+                        .chain(operands)
+                        .map(|x| self.whole(x))
+                        .collect::<Flow<_>>()?,
+                )
             }
             _ if name.starts_with("barrier") => {
                 self.program.barriers = true;
@@ -50,7 +66,11 @@ impl Lowering {
         let is_slice = matches!(ty, Type::Slice(_));
         let key = (*self.site, ty.clone());
         let pointer = self.shared.get(&key).copied().unwrap_or_else(|| {
-            self.temp(if is_slice { ty.part(0) } else { ty.clone() }, Op::Shared(is_slice), Space::Shared)
+            self.temp(
+                if is_slice { ty.part(0) } else { ty.clone() },
+                Op::Shared(is_slice),
+                Space::Shared,
+            )
         });
         self.shared.insert(key, pointer);
         if !is_slice {
@@ -60,10 +80,17 @@ impl Lowering {
         self.slice(pointer, len)
     }
 
-    fn wide(&mut self, slice: &Value, start: &Value, values: Option<&Value>, result: &Type) -> Flow {
+    fn wide(
+        &mut self,
+        slice: &Value,
+        start: &Value,
+        values: Option<&Value>,
+        result: &Type,
+    ) -> Flow {
         let ty = values.map_or(result.clone(), |values| self.type_of(values));
         let base = self.peel(Place::Value(slice.clone()))?;
-        let (len, start, width) = (self.len(&base)?, self.whole(start)?, self.usize(ty.parts().len()));
+        let (len, start, width) =
+            (self.len(&base)?, self.whole(start)?, self.usize(ty.parts().len()));
         let end = self.call("saturating_add", &[start, width]);
         let range = Range { start: Some(start), end: Some(end), inclusive: false, step: None };
         let part = self.subslice(&base, len, range, true)?.place;
@@ -87,11 +114,17 @@ impl Lowering {
             ("wave_ballot", [vote]) => self.whole(vote).map(|vote| ballot(self, vote))?,
             ("wave_any" | "wave_all", [vote]) => {
                 let vote = self.whole(vote)?;
-                let (vote, op) = if name == "wave_any" { (vote, BinOp::Ne) } else { (self.not(vote), BinOp::Eq) };
+                let (vote, op) = if name == "wave_any" {
+                    (vote, BinOp::Ne)
+                } else {
+                    (self.not(vote), BinOp::Eq)
+                };
                 let lanes = ballot(self, vote);
                 self.with(op, lanes, 0)
             }
-            (_, [value, reach]) => return self.whole(reach).and_then(|reach| self.shuffle(name, value, reach)),
+            (_, [value, reach]) => {
+                return self.whole(reach).and_then(|reach| self.shuffle(name, value, reach));
+            }
             _ => return unknown(name),
         }))
     }

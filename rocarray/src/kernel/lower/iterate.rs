@@ -46,7 +46,13 @@ impl Lowering {
         Ok(Value::unit())
     }
 
-    pub(super) fn for_loop(&mut self, pattern: &'static Pattern, source: &'static Expr, body: &'static Expr, unroll: Option<u32>) -> Flow {
+    pub(super) fn for_loop(
+        &mut self,
+        pattern: &'static Pattern,
+        source: &'static Expr,
+        body: &'static Expr,
+        unroll: Option<u32>,
+    ) -> Flow {
         let iterate = |this: &mut Self, item| {
             this.pattern(pattern, Place::Value(item), None)?;
             this.expr(body).map(drop)
@@ -57,7 +63,9 @@ impl Lowering {
             }
             source => {
                 let (Sequence { count, item }, zero) = (self.sequence(source)?, self.usize(0));
-                self.count([zero, count], None, |this, position| item(this, position).and_then(|item| iterate(this, item)))
+                self.count([zero, count], None, |this, position| {
+                    item(this, position).and_then(|item| iterate(this, item))
+                })
             }
         };
         if let Some(Stmt::Count { unroll: hint, .. }) = self.block.last_mut() {
@@ -98,12 +106,17 @@ impl Lowering {
         };
         let any = self.binary(if inclusive { BinOp::Le } else { BinOp::Lt }, start, end);
         let [low, high] = [start, end].map(|bound| self.cast(bound, Scalar::U64));
-        let (mut count, zero, one) = (self.binary(BinOp::Sub, high, low), self.usize(0), self.usize(1));
+        let (mut count, zero, one) =
+            (self.binary(BinOp::Sub, high, low), self.usize(0), self.usize(1));
         if inclusive {
             count = self.call("saturating_add", &[count, one]);
         }
         let count = self.select(any, count, zero);
-        let (from, op) = if backwards { (self.with(BinOp::Sub, end, (!inclusive).into()), BinOp::Sub) } else { (start, BinOp::Add) };
+        let (from, op) = if backwards {
+            (self.with(BinOp::Sub, end, (!inclusive).into()), BinOp::Sub)
+        } else {
+            (start, BinOp::Add)
+        };
         Ok(Sequence::new(count, move |this, position| {
             let position = this.cast(position, scalar);
             Ok(this.binary(op, from, position).into())
@@ -115,7 +128,12 @@ impl Lowering {
         sequence.moved(count, BinOp::Mul, step)
     }
 
-    pub(super) fn adapter(&mut self, name: &str, args: &'static [Expr], site: &'static Site) -> Flow {
+    pub(super) fn adapter(
+        &mut self,
+        name: &str,
+        args: &'static [Expr],
+        site: &'static Site,
+    ) -> Flow {
         if matches!(name, "iter" | "iter_mut") {
             let base = self.peeled(&args[0])?;
             let base = if name == "iter" { base } else { self.mutable(base)? };
@@ -124,7 +142,8 @@ impl Lowering {
         }
         let mut args = self.exprs(args)?.into_iter();
         self.at(site);
-        let (source, other) = (args.next().unwrap_or_else(Value::unit), args.next().unwrap_or_else(Value::unit));
+        let (source, other) =
+            (args.next().unwrap_or_else(Value::unit), args.next().unwrap_or_else(Value::unit));
         if name == "step_by" {
             let step = self.whole(&other)?;
             let zero = self.with(BinOp::Eq, step, 0);
@@ -135,8 +154,13 @@ impl Lowering {
             ("step_by", Value::Range(range @ Range { step: None, .. })) => {
                 Ok(Value::Range(Range { step: Some(self.whole(&other)?), ..range }))
             }
-            ("rev", Value::Range(range @ Range { step: None, .. })) => self.numbers(range, true).map(Value::Sequence),
-            (_, source) => self.sequence(source).and_then(|source| self.adapt(name, source, other)).map(Value::Sequence),
+            ("rev", Value::Range(range @ Range { step: None, .. })) => {
+                self.numbers(range, true).map(Value::Sequence)
+            }
+            (_, source) => self
+                .sequence(source)
+                .and_then(|source| self.adapt(name, source, other))
+                .map(Value::Sequence),
         }
     }
 
@@ -147,7 +171,9 @@ impl Lowering {
             "copied" | "cloned" => copied(source),
             "rev" => source.moved(count, BinOp::Sub, self.with(BinOp::Sub, count, 1)),
             "step_by" => self.whole(&other).map(|step| self.stepped(source, step))?,
-            "take" => self.whole(&other).map(|most| Sequence { count: self.call("min", &[count, most]), ..source })?,
+            "take" => self
+                .whole(&other)
+                .map(|most| Sequence { count: self.call("min", &[count, most]), ..source })?,
             "skip" => {
                 let skipped = self.whole(&other)?;
                 source.moved(self.call("saturating_sub", &[count, skipped]), BinOp::Add, skipped)
@@ -162,14 +188,21 @@ impl Lowering {
                     Ok(this.tuple(pair))
                 })
             }
-            _ => return refuse(format!("`{name}` of an iterator is not available in device code; write a `for` loop")),
+            _ => {
+                return refuse(format!(
+                    "`{name}` of an iterator is not available in device code; write a `for` loop"
+                ));
+            }
         })
     }
 
     fn range_contains(&mut self, range: Range, value: Value) -> Flow {
         let value = self.follow(value)?;
         let (value, mut inside) = (self.whole(&value)?, self.truth(true));
-        for (op, bound) in [(BinOp::Ge, range.start), (if range.inclusive { BinOp::Le } else { BinOp::Lt }, range.end)] {
+        for (op, bound) in [
+            (BinOp::Ge, range.start),
+            (if range.inclusive { BinOp::Le } else { BinOp::Lt }, range.end),
+        ] {
             if let Some(bound) = bound {
                 let test = self.binary(op, value, bound);
                 inside = self.binary(BinOp::BitAnd, inside, test);

@@ -9,7 +9,8 @@ use crate::kernel::tree::Expr;
 use crate::runtime::Site;
 
 /// The methods that may change their receiver.
-const MUTATING: [&str; 6] = ["get_mut", "get_unchecked_mut", "swap", "fill", "split_at_mut", "as_mut_slice"];
+const MUTATING: [&str; 6] =
+    ["get_mut", "get_unchecked_mut", "swap", "fill", "split_at_mut", "as_mut_slice"];
 
 pub(super) fn unknown<T>(name: &str) -> Flow<T> {
     refuse(format!("`{name}` of this type is not available in device code"))
@@ -17,7 +18,13 @@ pub(super) fn unknown<T>(name: &str) -> Flow<T> {
 
 impl Lowering {
     /// A built-in called through a path, such as `f32::max(a, b)`.
-    pub(super) fn built_in(&mut self, name: &'static str, args: &'static [Expr], slot: usize, site: &'static Site) -> Flow {
+    pub(super) fn built_in(
+        &mut self,
+        name: &'static str,
+        args: &'static [Expr],
+        slot: usize,
+        site: &'static Site,
+    ) -> Flow {
         let args = self.exprs(args)?;
         self.at(site);
         if let ("mem::swap", [a, b]) = (name, &args[..]) {
@@ -42,14 +49,18 @@ impl Lowering {
         let ty = self.place_type(&place);
         if MUTATING.contains(&name) {
             place = self.mutable(place)?;
-        } else if name == "map" || !matches!(ty, Type::Array(..)) && !matches!(place, Place::Elements(_)) {
+        } else if name == "map"
+            || !matches!(ty, Type::Array(..)) && !matches!(place, Place::Elements(_))
+        {
             place = Place::Value(self.read(&place));
         }
         let mut args = self.exprs(args)?;
         self.at(site);
         match (ty, &place) {
             (Type::Array(..) | Type::Slice(_), _) => self.slice_method(name, &place, &args, result),
-            (Type::Option(_), Place::Value(option)) => self.option_method(name, option, &args, result),
+            (Type::Option(_), Place::Value(option)) => {
+                self.option_method(name, option, &args, result)
+            }
             (Type::View(..), Place::Value(view)) => self.view_method(name, view),
             _ => {
                 args.insert(0, self.read(&place));
@@ -69,7 +80,8 @@ impl Lowering {
     fn slice_method(&mut self, name: &str, base: &Place, args: &[Value], result: &Type) -> Flow {
         let len = self.len(base)?;
         let get = |this: &mut Self, index: &Value| {
-            this.index(base, index, false).map(|found| this.option(found.inside, this.borrow(found.place)))
+            this.index(base, index, false)
+                .map(|found| this.option(found.inside, this.borrow(found.place)))
         };
         match (name, args) {
             ("len", []) => Ok(len.into()),
@@ -77,7 +89,8 @@ impl Lowering {
             ("as_slice" | "as_mut_slice", []) => self.as_slice(base),
             ("get" | "get_mut", [index]) => get(self, index),
             ("first" | "last", []) => {
-                let index = if name == "first" { self.usize(0) } else { self.with(BinOp::Sub, len, 1) };
+                let index =
+                    if name == "first" { self.usize(0) } else { self.with(BinOp::Sub, len, 1) };
                 get(self, &index.into())
             }
             ("get_unchecked" | "get_unchecked_mut", [index]) => {
@@ -112,7 +125,10 @@ impl Lowering {
             }),
             ("map", [function]) => {
                 let array = self.read(base);
-                let parts = self.parts(&array)?.into_iter().map(|part| self.apply(function.clone(), vec![part]));
+                let parts = self
+                    .parts(&array)?
+                    .into_iter()
+                    .map(|part| self.apply(function.clone(), vec![part]));
                 parts.collect::<Flow<_>>().and_then(|parts| self.array(result.clone(), parts))
             }
             _ => unknown(name),
@@ -150,9 +166,13 @@ impl Lowering {
             let mapped = match (name, args) {
                 ("unwrap_or" | "unwrap_or_else", _) => return Ok(payload),
                 ("or", _) => payload,
-                ("copied" | "cloned", _) => this.dereference(&Place::Value(payload)).map(|place| this.read(&place))?,
+                ("copied" | "cloned", _) => {
+                    this.dereference(&Place::Value(payload)).map(|place| this.read(&place))?
+                }
                 ("map", [function]) => this.apply(function.clone(), vec![payload])?,
-                ("and_then" | "map_or", [.., function]) => return this.apply(function.clone(), vec![payload]),
+                ("and_then" | "map_or", [.., function]) => {
+                    return this.apply(function.clone(), vec![payload]);
+                }
                 _ => return unknown(name),
             };
             Ok(this.option(present, mapped))

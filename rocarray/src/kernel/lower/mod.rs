@@ -66,11 +66,16 @@ struct Lowering {
 }
 
 /// Lowers a kernel. `writable` says for each array parameter whether the kernel may write it.
-pub(crate) fn kernel(function: Function, writable: &[bool], overflow_checks: bool) -> Result<Program> {
+pub(crate) fn kernel(
+    function: Function,
+    writable: &[bool],
+    overflow_checks: bool,
+) -> Result<Program> {
     lower(function, overflow_checks, |lowering, body, slots| {
         let mut packing = Packing { offset: 8 * HEADER_WORDS, writable: writable.iter() };
         let types = body.param_types.iter().map(|&slot| slots[slot].ty().clone());
-        let arguments = types.map(|ty| Place::Value(lowering.argument(&ty, &mut packing))).collect();
+        let arguments =
+            types.map(|ty| Place::Value(lowering.argument(&ty, &mut packing))).collect();
         lowering.inline(body, slots, arguments).map(drop)
     })
 }
@@ -114,7 +119,8 @@ fn lower(
             body.name
         )));
     }
-    let mut program = Program { body: lowering.block, labels: lowering.joins.len(), ..lowering.program };
+    let mut program =
+        Program { body: lowering.block, labels: lowering.joins.len(), ..lowering.program };
     program.simplify();
     Ok(program)
 }

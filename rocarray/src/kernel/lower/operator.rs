@@ -26,7 +26,13 @@ fn kinds(op: BinOp) -> Option<(Kind, Kind)> {
 }
 
 impl Lowering {
-    pub(super) fn binary_expr(&mut self, op: BinOp, left: &'static Expr, right: &'static Expr, site: &'static Site) -> Flow {
+    pub(super) fn binary_expr(
+        &mut self,
+        op: BinOp,
+        left: &'static Expr,
+        right: &'static Expr,
+        site: &'static Site,
+    ) -> Flow {
         let (left, right) = (self.expr(left)?, self.expr(right)?);
         self.at(site);
         if op.negated().is_some() {
@@ -34,7 +40,9 @@ impl Lowering {
         }
         let operands = [&left, &right].map(|side| self.type_of(side));
         match kinds(op).and_then(|(kind, _)| Operators::describe(kind, operands)) {
-            Some(Function::Rust(body, slots)) => self.inline(body, slots.into(), [left, right].map(Place::Value).into()),
+            Some(Function::Rust(body, slots)) => {
+                self.inline(body, slots.into(), [left, right].map(Place::Value).into())
+            }
             _ => self.arithmetic(op, left, right),
         }
     }
@@ -50,7 +58,8 @@ impl Lowering {
         let (locating, place) = self.detached(|this| this.place(place));
         let (computing, value) = self.detached(|this| this.expr(value));
         // rustc evaluates the right side first only if it knows both sides to be primitive.
-        let primitive = |ty: Type| ty.scalar().is_some_and(|ty| !matches!(ty, Scalar::F16 | Scalar::Bf16));
+        let primitive =
+            |ty: Type| ty.scalar().is_some_and(|ty| !matches!(ty, Scalar::F16 | Scalar::Bf16));
         let value_first = order.is_none_or(|slot| self.slot_type(slot) == BOOL)
             && place.as_ref().map_or(true, |place| primitive(self.place_type(place)))
             && value.as_ref().map_or(true, |value| primitive(self.type_of(value)));
@@ -64,11 +73,15 @@ impl Lowering {
         }
         let (place, value) = match (place, value) {
             (Ok(place), Ok(value)) => (place, value),
-            (Err(stop @ Stop::Refused(_)), _) | (_, Err(stop)) | (Err(stop), _) => return Err(stop),
+            (Err(stop @ Stop::Refused(_)), _) | (_, Err(stop)) | (Err(stop), _) => {
+                return Err(stop);
+            }
         };
         self.at(site);
         let operands = [self.place_type(&place), self.type_of(&value)];
-        if let Some(Function::Rust(body, slots)) = kinds(op).and_then(|(_, kind)| Operators::describe(kind, operands)) {
+        if let Some(Function::Rust(body, slots)) =
+            kinds(op).and_then(|(_, kind)| Operators::describe(kind, operands))
+        {
             let this = self.coerce(place, slots[body.param_types[0]].ty())?;
             return self.inline(body, slots.into(), [this, value].map(Place::Value).into());
         }
@@ -81,9 +94,12 @@ impl Lowering {
         let (left, right) = (self.follow(left)?, self.follow(right)?);
         let (a, b) = (self.whole(&left)?, self.whole(&right)?);
         let result = match (self.type_of(&left), self.type_of(&right)) {
-            (Type::Scalar(scalar), Type::Scalar(_)) if scalar.is_integer() => self.integer_operator(op, a, b),
+            (Type::Scalar(scalar), Type::Scalar(_)) if scalar.is_integer() => {
+                self.integer_operator(op, a, b)
+            }
             (Type::Scalar(_), Type::Scalar(_)) => self.binary(op, a, b),
-            (ty @ Type::Complex(_), Type::Complex(_) | Type::Scalar(_)) | (Type::Scalar(_), ty @ Type::Complex(_)) => {
+            (ty @ Type::Complex(_), Type::Complex(_) | Type::Scalar(_))
+            | (Type::Scalar(_), ty @ Type::Complex(_)) => {
                 if op == BinOp::Rem {
                     return refuse("`%` of complex numbers is not available in device code");
                 }
@@ -102,8 +118,12 @@ impl Lowering {
             }
             _ if !self.overflow_checks => None,
             BinOp::Add => Some((self.predicate("add_overflows", &[a, b]), reason::ADD_OVERFLOW)),
-            BinOp::Sub => Some((self.predicate("sub_overflows", &[a, b]), reason::SUBTRACT_OVERFLOW)),
-            BinOp::Mul => Some((self.predicate("mul_overflows", &[a, b]), reason::MULTIPLY_OVERFLOW)),
+            BinOp::Sub => {
+                Some((self.predicate("sub_overflows", &[a, b]), reason::SUBTRACT_OVERFLOW))
+            }
+            BinOp::Mul => {
+                Some((self.predicate("mul_overflows", &[a, b]), reason::MULTIPLY_OVERFLOW))
+            }
             BinOp::Shl => Some((self.shift_overflows(a, b), reason::SHIFT_LEFT_OVERFLOW)),
             BinOp::Shr => Some((self.shift_overflows(a, b), reason::SHIFT_RIGHT_OVERFLOW)),
             _ => None,
@@ -126,21 +146,28 @@ impl Lowering {
         if !scalar.is_signed() || (self.program.constant(b).is_some() && b != minus_one) {
             return self.truth(false);
         }
-        let (least, negates) = (self.with(BinOp::Eq, a, scalar.least()), self.binary(BinOp::Eq, b, minus_one));
+        let (least, negates) =
+            (self.with(BinOp::Eq, a, scalar.least()), self.binary(BinOp::Eq, b, minus_one));
         self.binary(BinOp::BitAnd, least, negates)
     }
 
     pub(super) fn check_divisor(&mut self, op: BinOp, b: Temp) {
         if self.program.constant(b).is_none_or(|bits| bits == 0) {
             let zero = self.with(BinOp::Eq, b, 0);
-            self.fail_if(zero, if op == BinOp::Div { reason::DIVIDE_BY_ZERO } else { reason::REMAINDER_BY_ZERO });
+            self.fail_if(
+                zero,
+                if op == BinOp::Div { reason::DIVIDE_BY_ZERO } else { reason::REMAINDER_BY_ZERO },
+            );
         }
     }
 
     pub(super) fn check_division(&mut self, op: BinOp, a: Temp, b: Temp) {
         self.check_divisor(op, b);
         let overflows = self.division_overflows(a, b);
-        self.fail_if(overflows, if op == BinOp::Div { reason::DIVIDE_OVERFLOW } else { reason::REMAINDER_OVERFLOW });
+        self.fail_if(
+            overflows,
+            if op == BinOp::Div { reason::DIVIDE_OVERFLOW } else { reason::REMAINDER_OVERFLOW },
+        );
     }
 
     pub(super) fn negate(&mut self, x: Temp, site: &'static Site) -> Flow {
@@ -156,14 +183,20 @@ impl Lowering {
             }
             ty @ (Type::Scalar(_) | Type::Complex(_)) => Ok(self.define(ty, Op::Negate(x)).into()),
             ty => match Operators::describe(Kind::Neg, [ty, <()>::ty()]) {
-                Some(Function::Rust(body, slots)) => self.inline(body, slots.into(), vec![Place::Value(x.into())]),
+                Some(Function::Rust(body, slots)) => {
+                    self.inline(body, slots.into(), vec![Place::Value(x.into())])
+                }
                 _ => refuse(NO_OPERATORS),
             },
         }
     }
 
     pub(super) fn complement(&mut self, x: Temp) -> Flow {
-        if self.program.discrete(x).is_some() { Ok(self.not(x).into()) } else { refuse(NO_OPERATORS) }
+        if self.program.discrete(x).is_some() {
+            Ok(self.not(x).into())
+        } else {
+            refuse(NO_OPERATORS)
+        }
     }
 
     /// Compares as `#[derive(PartialEq, PartialOrd)]` would.
@@ -171,7 +204,9 @@ impl Lowering {
         let (left, right) = (self.follow(left)?, self.follow(right)?);
         let ty = self.type_of(&left);
         if matches!(ty, Type::Slice(_)) || ty != self.type_of(&right) {
-            return refuse("device code compares two values of one type, and no slices; write a `for` loop");
+            return refuse(
+                "device code compares two values of one type, and no slices; write a `for` loop",
+            );
         }
         if let Type::Scalar(_) | Type::Enum(_) = ty {
             let (a, b) = (self.whole(&left)?, self.whole(&right)?);
@@ -187,7 +222,11 @@ impl Lowering {
                 this.attempt(|this, same| {
                     let differ = this.compare(BinOp::Ne, a.clone(), b.clone())?;
                     this.require(differ, same)?;
-                    let result = if op == BinOp::Eq { this.truth(false) } else { this.compare(op, a.clone(), b)? };
+                    let result = if op == BinOp::Eq {
+                        this.truth(false)
+                    } else {
+                        this.compare(op, a.clone(), b)?
+                    };
                     this.leave(done, result.into())
                 })?;
                 if is_option && position == 0 {

@@ -14,7 +14,10 @@ impl Pattern {
             Self::Both(a, b) => [a, b].iter().for_each(|inner| inner.walk(visit)),
             Self::Either(cases) => cases.iter().for_each(|inner| inner.walk(visit)),
             Self::Sequence(before, after) => {
-                before.iter().chain(after.iter().copied().flatten()).for_each(|inner| inner.walk(visit));
+                before
+                    .iter()
+                    .chain(after.iter().copied().flatten())
+                    .for_each(|inner| inner.walk(visit));
             }
             Self::Struct(fields) => fields.iter().for_each(|(_, inner)| inner.walk(visit)),
             Self::Some(inner) | Self::Deref(inner) => inner.walk(visit),
@@ -52,10 +55,17 @@ impl Lowering {
     }
 
     /// Binds the pattern's variables, or leaves by `otherwise`. Without that, it always matches.
-    pub(super) fn pattern(&mut self, pattern: &'static Pattern, place: Place, otherwise: Option<Label>) -> Flow<()> {
+    pub(super) fn pattern(
+        &mut self,
+        pattern: &'static Pattern,
+        place: Place,
+        otherwise: Option<Label>,
+    ) -> Flow<()> {
         let place = match pattern {
             Pattern::Any => return Ok(()),
-            Pattern::Bind { local, mutable, by_ref, ty } => return self.bind(*local, place, *mutable, *by_ref, *ty),
+            Pattern::Bind { local, mutable, by_ref, ty } => {
+                return self.bind(*local, place, *mutable, *by_ref, *ty);
+            }
             Pattern::Both(a, b) => {
                 self.pattern(a, place.clone(), otherwise)?;
                 return self.pattern(b, place, otherwise);
@@ -67,7 +77,8 @@ impl Lowering {
             }
             _ => self.peel(place)?,
         };
-        let require = |this: &mut Self, test| otherwise.map_or(Ok(()), |label| this.require(test, label));
+        let require =
+            |this: &mut Self, test| otherwise.map_or(Ok(()), |label| this.require(test, label));
         match pattern {
             Pattern::Equal(literal) => {
                 let value = self.read(&place);
@@ -76,11 +87,15 @@ impl Lowering {
             }
             Pattern::Range { start, end, inclusive } => {
                 let value = self.read(&place);
-                let bounds = [(BinOp::Ge, start), (if *inclusive { BinOp::Le } else { BinOp::Lt }, end)];
-                bounds.into_iter().filter_map(|(op, bound)| Some((op, bound.as_ref()?))).try_for_each(|(op, bound)| {
-                    let test = self.against(op, &value, bound)?;
-                    require(self, test)
-                })
+                let bounds =
+                    [(BinOp::Ge, start), (if *inclusive { BinOp::Le } else { BinOp::Lt }, end)];
+                bounds
+                    .into_iter()
+                    .filter_map(|(op, bound)| Some((op, bound.as_ref()?)))
+                    .try_for_each(|(op, bound)| {
+                        let test = self.against(op, &value, bound)?;
+                        require(self, test)
+                    })
             }
             Pattern::Some(_) | Pattern::None => {
                 let present = self.field(&place, 0)?;
@@ -95,10 +110,13 @@ impl Lowering {
                 self.pattern(inner, payload, otherwise)
             }
             Pattern::Struct(fields) => fields.iter().try_for_each(|(name, inner)| {
-                let field = self.field(&place, self.field_index(&self.place_type(&place), name)?)?;
+                let field =
+                    self.field(&place, self.field_index(&self.place_type(&place), name)?)?;
                 self.pattern(inner, field, otherwise)
             }),
-            Pattern::Sequence(before, after) => self.sequence_pattern(before, *after, &place, otherwise),
+            Pattern::Sequence(before, after) => {
+                self.sequence_pattern(before, *after, &place, otherwise)
+            }
             _ => Ok(()),
         }
     }
@@ -112,7 +130,11 @@ impl Lowering {
     ) -> Flow<()> {
         let tail = after.unwrap_or_default();
         let is_slice = matches!(place, Place::Elements(_));
-        let len = if is_slice { self.len(place)? } else { self.usize(self.place_type(place).parts().len()) };
+        let len = if is_slice {
+            self.len(place)?
+        } else {
+            self.usize(self.place_type(place).parts().len())
+        };
         if let (true, Some(label)) = (is_slice, otherwise) {
             let op = if after.is_some() { BinOp::Ge } else { BinOp::Eq };
             let test = self.with(op, len, (before.len() + tail.len()) as i128);
@@ -172,11 +194,20 @@ impl Lowering {
             }
             otherwise.map_or(Ok(()), |label| this.leave(label, Value::unit()))
         })?;
-        self.frame.locals.extend(variables.iter().map(|&(local, variable)| (local, Place::Memory(variable))));
+        self.frame
+            .locals
+            .extend(variables.iter().map(|&(local, variable)| (local, Place::Memory(variable))));
         Ok(())
     }
 
-    fn bind(&mut self, local: usize, place: Place, mutable: bool, by_ref: bool, ty: Option<usize>) -> Flow<()> {
+    fn bind(
+        &mut self,
+        local: usize,
+        place: Place,
+        mutable: bool,
+        by_ref: bool,
+        ty: Option<usize>,
+    ) -> Flow<()> {
         let value = match ty.map(|slot| self.slot_type(slot)) {
             Some(ty) if by_ref => {
                 let place = self.mutable(place)?;
@@ -188,7 +219,11 @@ impl Lowering {
         // An array gets its address here and not at each use, which could be in a loop.
         let indexable = !matches!(value, Value::Table(..))
             && mentions(&self.type_of(&value), |ty| matches!(ty, Type::Array(_, 5..)));
-        let place = if mutable || indexable { self.mutable(Place::Value(value))? } else { Place::Value(value) };
+        let place = if mutable || indexable {
+            self.mutable(Place::Value(value))?
+        } else {
+            Place::Value(value)
+        };
         self.frame.locals.insert(local, place);
         Ok(())
     }
@@ -197,13 +232,21 @@ impl Lowering {
         let ty = self.type_of(value);
         let other = match (literal, ty.scalar()) {
             (Literal::Constant(slot), _) => self.constant_slot(*slot)?,
-            (Literal::Float(bits, _), Some(Scalar::F32)) => self.define(ty, Op::Constant((*bits).into())).into(),
-            (Literal::Float(_, bits), Some(Scalar::F64)) => self.define(ty, Op::Constant(*bits)).into(),
+            (Literal::Float(bits, _), Some(Scalar::F32)) => {
+                self.define(ty, Op::Constant((*bits).into())).into()
+            }
+            (Literal::Float(_, bits), Some(Scalar::F64)) => {
+                self.define(ty, Op::Constant(*bits)).into()
+            }
             (Literal::Integer(integer), Some(scalar)) if !scalar.is_float() => {
                 let like = self.whole(value)?;
                 self.integer(like, *integer).into()
             }
-            _ => return refuse("this literal pattern is not available in device code; compare with `==`"),
+            _ => {
+                return refuse(
+                    "this literal pattern is not available in device code; compare with `==`",
+                );
+            }
         };
         self.compare(op, value.clone(), other)
     }

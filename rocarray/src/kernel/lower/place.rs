@@ -125,7 +125,10 @@ impl Lowering {
             Type::Tuple(parts) => name.parse().ok().filter(|index| *index < parts.len()),
             _ => None,
         };
-        index.map_or_else(|| refuse(format!("the field `{name}` is not available in device code")), Ok)
+        index.map_or_else(
+            || refuse(format!("the field `{name}` is not available in device code")),
+            Ok,
+        )
     }
 
     pub(super) fn field(&mut self, base: &Place, index: usize) -> Flow<Place> {
@@ -144,7 +147,9 @@ impl Lowering {
         match (base, self.place_type(base)) {
             (Place::Elements(slice), _) => self.leaf_part(slice, 1),
             (_, Type::Array(_, len)) => Ok(self.usize(len)),
-            _ => refuse("device code indexes and iterates over arrays and slices, and indexes views"),
+            _ => {
+                refuse("device code indexes and iterates over arrays and slices, and indexes views")
+            }
         }
     }
 
@@ -179,7 +184,9 @@ impl Lowering {
             self.check_bounds(inside, &[len, index], |o| reason::index(o[0], o[1]));
         }
         let place = match (base, self.program.constant(index), self.program.constant(inside)) {
-            (Place::Value(_) | Place::Memory(_), Some(index), Some(1)) => self.field(base, index as usize)?,
+            (Place::Value(_) | Place::Memory(_), Some(index), Some(1)) => {
+                self.field(base, index as usize)?
+            }
             _ => {
                 let first = self.first(base)?;
                 Place::Memory(self.offset(first, index))
@@ -188,7 +195,13 @@ impl Lowering {
         Ok(Selection { inside, place })
     }
 
-    pub(super) fn subslice(&mut self, base: &Place, len: Temp, range: Range, checked: bool) -> Flow<Selection> {
+    pub(super) fn subslice(
+        &mut self,
+        base: &Place,
+        len: Temp,
+        range: Range,
+        checked: bool,
+    ) -> Flow<Selection> {
         let Range { start, end, inclusive, .. } = range;
         let (start, last) = (start.unwrap_or(self.usize(0)), end.unwrap_or(len));
         let fits = self.binary(if inclusive { BinOp::Lt } else { BinOp::Le }, last, len);
@@ -196,7 +209,9 @@ impl Lowering {
         let ordered = self.binary(BinOp::Le, start, end);
         let inside = self.binary(BinOp::BitAnd, fits, ordered);
         if checked {
-            self.check_bounds(inside, &[len, start, last], move |o| reason::range(o[0], o[1], o[2], inclusive));
+            self.check_bounds(inside, &[len, start, last], move |o| {
+                reason::range(o[0], o[1], o[2], inclusive)
+            });
         }
         let first = self.first(base)?;
         let (first, len) = (self.offset(first, start), self.binary(BinOp::Sub, end, start));
@@ -226,7 +241,9 @@ impl Lowering {
         let elements = matches!(place, Place::Elements(_));
         match target {
             _ if ty == *target => Ok(self.read(&place)),
-            Type::Pointer(inner) if **inner == ty && elements => Ok(Value::Reference(Rc::new(self.read(&place)))),
+            Type::Pointer(inner) if **inner == ty && elements => {
+                Ok(Value::Reference(Rc::new(self.read(&place))))
+            }
             Type::Pointer(inner) if **inner == ty => Ok(self.borrow(place)),
             _ if self.is_reference(&place) => {
                 let place = self.dereference(&place)?;

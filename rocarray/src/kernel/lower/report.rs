@@ -20,13 +20,20 @@ impl Lowering {
         out_of_bounds: bool,
         text: impl Fn(&[u64]) -> String + Send + Sync + 'static,
     ) -> (usize, Vec<Temp>) {
-        let known: Vec<_> = operands.iter().map(|&operand| self.program.constant(operand)).collect();
+        let known: Vec<_> =
+            operands.iter().map(|&operand| self.program.constant(operand)).collect();
         let text = Arc::new(move |recorded: &[u64]| {
             let mut recorded = recorded.iter().copied();
-            text(&known.iter().map(|known| known.or_else(|| recorded.next()).unwrap_or(0)).collect::<Vec<_>>())
+            text(
+                &known
+                    .iter()
+                    .map(|known| known.or_else(|| recorded.next()).unwrap_or(0))
+                    .collect::<Vec<_>>(),
+            )
         });
         self.program.reports.push(ir::Message { site: *self.site, out_of_bounds, text });
-        let recorded = operands.iter().copied().filter(|&operand| self.program.constant(operand).is_none());
+        let recorded =
+            operands.iter().copied().filter(|&operand| self.program.constant(operand).is_none());
         (self.program.reports.len() - 1, recorded.collect())
     }
 
@@ -43,11 +50,21 @@ impl Lowering {
         }
     }
 
-    pub(super) fn check_bounds(&mut self, inside: Temp, operands: &[Temp], text: impl Fn(&[u64]) -> String + Send + Sync + 'static) {
+    pub(super) fn check_bounds(
+        &mut self,
+        inside: Temp,
+        operands: &[Temp],
+        text: impl Fn(&[u64]) -> String + Send + Sync + 'static,
+    ) {
         self.check_as(inside, operands, true, text);
     }
 
-    pub(super) fn check(&mut self, holds: Temp, operands: &[Temp], text: impl Fn(&[u64]) -> String + Send + Sync + 'static) {
+    pub(super) fn check(
+        &mut self,
+        holds: Temp,
+        operands: &[Temp],
+        text: impl Fn(&[u64]) -> String + Send + Sync + 'static,
+    ) {
         self.check_as(holds, operands, false, text);
     }
 
@@ -71,11 +88,16 @@ impl Lowering {
             self.leaves(&value, &mut leaves)?;
         }
         if leaves.len() > MAX_OPERANDS {
-            return refuse(format!("a message holds at most {MAX_OPERANDS} numbers, and this has {}", leaves.len()));
+            return refuse(format!(
+                "a message holds at most {MAX_OPERANDS} numbers, and this has {}",
+                leaves.len()
+            ));
         }
         Ok((leaves, move |leaves: &[u64]| {
             let leaves = &mut leaves.iter().copied();
-            (message.format)(&types.iter().map(|ty| Operand::from_leaves(ty, leaves)).collect::<Vec<_>>())
+            (message.format)(
+                &types.iter().map(|ty| Operand::from_leaves(ty, leaves)).collect::<Vec<_>>(),
+            )
         }))
     }
 
@@ -98,7 +120,11 @@ impl Lowering {
             *side = self.follow(side.clone())?;
         }
         self.at(&message.site);
-        let fails = self.compare(if equal { BinOp::Ne } else { BinOp::Eq }, sides[0].clone(), sides[1].clone())?;
+        let fails = self.compare(
+            if equal { BinOp::Ne } else { BinOp::Eq },
+            sides[0].clone(),
+            sides[1].clone(),
+        )?;
         self.region(None, |this, holds| {
             this.require(fails, holds)?;
             this.panic(message, sides)

@@ -99,7 +99,9 @@ impl Lowering {
             Constant::Parts(parts) => parts,
         };
         Ok(match (ty, &parts[..]) {
-            (Type::Pointer(target), [value]) => Value::Reference(Rc::new(self.constant(target, value)?)),
+            (Type::Pointer(target), [value]) => {
+                Value::Reference(Rc::new(self.constant(target, value)?))
+            }
             (Type::Slice(element), _) => {
                 let array = self.constant(&Type::Array(element.clone(), parts.len()), constant)?;
                 self.as_slice(&Place::Value(array))?
@@ -121,11 +123,17 @@ impl Lowering {
     }
 
     pub(super) fn tuple(&self, parts: Vec<Value>) -> Value {
-        Value::Parts(Type::Tuple(parts.iter().map(|part| self.type_of(part)).collect()), parts.into())
+        Value::Parts(
+            Type::Tuple(parts.iter().map(|part| self.type_of(part)).collect()),
+            parts.into(),
+        )
     }
 
     pub(super) fn option(&self, present: Temp, payload: Value) -> Value {
-        Value::Parts(Type::Option(Arc::new(self.type_of(&payload))), Rc::new([present.into(), payload]))
+        Value::Parts(
+            Type::Option(Arc::new(self.type_of(&payload))),
+            Rc::new([present.into(), payload]),
+        )
     }
 
     pub(super) fn none(&mut self, payload: &Type) -> Value {
@@ -182,7 +190,11 @@ impl Lowering {
                 self.load(address)
             }
             Value::Reference(target) => self.spill(target)?,
-            _ => return refuse("a closure, range or iterator cannot be stored or chosen at run time"),
+            _ => {
+                return refuse(
+                    "a closure, range or iterator cannot be stored or chosen at run time",
+                );
+            }
         })
     }
 
