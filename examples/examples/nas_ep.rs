@@ -44,17 +44,17 @@ fn deviates(pairs: u32, jump: u64, sums: ViewMut<f64, 2>, counts: ViewMut<u32, 2
             let (x, y) = (u * scale, v * scale);
             sum_x += x;
             sum_y += y;
-            // With constant indices, the counts stay in registers.
+            // `rings[hit] += 1` would move the counts out of registers.
             let hit = x.abs().max(y.abs()) as u32;
-            for ring in 0..RINGS {
-                rings[ring] += (ring as u32 == hit) as u32;
+            for (ring, count) in rings.iter_mut().enumerate() {
+                *count += (ring as u32 == hit) as u32;
             }
         }
     }
     sums[[0, item]] = sum_x;
     sums[[1, item]] = sum_y;
-    for ring in 0..RINGS {
-        counts[[ring, item]] = rings[ring];
+    for (ring, &count) in rings.iter().enumerate() {
+        counts[[ring, item]] = count;
     }
 }
 

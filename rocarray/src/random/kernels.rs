@@ -27,8 +27,9 @@ fn store_run<T: Element>(out: &mut [T], values: [T; RUN]) {
 }
 
 #[roc_device]
-fn draw_uniform<T: SampleFloat>(random: &mut Philox) -> T
+fn draw_uniform<T>(random: &mut Philox) -> T
 where
+    T: SampleFloat,
     f32: AsPrimitive<T>,
     f64: AsPrimitive<T>,
 {
@@ -40,8 +41,9 @@ where
 }
 
 #[roc_kernel]
-pub(super) fn random_uniform<T: SampleFloat>(seed: u64, out: &mut [T])
+pub(super) fn random_uniform<T>(seed: u64, out: &mut [T])
 where
+    T: SampleFloat,
     f32: AsPrimitive<T>,
     f64: AsPrimitive<T>,
 {
@@ -52,8 +54,9 @@ where
 }
 
 #[roc_kernel]
-pub(super) fn random_normal<T: SampleFloat>(seed: u64, out: &mut [T])
+pub(super) fn random_normal<T>(seed: u64, out: &mut [T])
 where
+    T: SampleFloat,
     f32: AsPrimitive<T>,
     f64: AsPrimitive<T>,
 {
@@ -70,8 +73,9 @@ where
 
 /// `least` and the sums are in two's complement, so one form serves both signs.
 #[roc_kernel]
-pub(super) fn random_integers<T: Element>(seed: u64, least: u64, most_above: u64, out: &mut [T])
+pub(super) fn random_integers<T>(seed: u64, least: u64, most_above: u64, out: &mut [T])
 where
+    T: Element,
     u64: AsPrimitive<T>,
 {
     let mut random = Philox::new(seed, global_id().x as u64);

@@ -117,8 +117,8 @@ fn an_export_reports_the_fault_that_spoiled_it() -> Result<()> {
 #[test]
 fn any_strides_are_used_in_place() -> Result<()> {
     let producer = Producer::default();
-    let cases: [(u64, &[i64], &[i64], &[i32]); 5] = [
-        (67, &[3], &[1], &[67, 68, 69]),
+    let cases = [
+        (67, &[3][..], &[1][..], &[67, 68, 69][..]),
         (1, &[2, 2], &[1, 10], &[1, 11, 2, 12]),
         (130, &[2, 2], &[-100, 3], &[130, 133, 30, 33]),
         (5, &[1, 2], &[i64::MAX, 2], &[5, 7]),
