@@ -11,7 +11,7 @@ impl<T: Element> RocArray<T> {
     /// use rocarray::interop::ndarray::array;
     /// let m = rocarray::RocArray::from_ndarray(&array![[1, 2, 3], [4, 5, 6]].t())?;
     /// assert_eq!((m.shape(), m.get([2, 0])?), (&[3, 2][..], 3));
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     pub fn from_ndarray<D: Dimension>(host: &ArrayRef<T, D>) -> Result<Self> {
         if let Some(elements) = host.as_slice() {
@@ -33,7 +33,7 @@ impl<T: Element> RocArray<T> {
     /// let m = rocarray::RocArray::from(&[1, 2, 3, 4]).reshape([2, 2])?;
     /// let host: Array2<i32> = m.t().to_ndarray()?;
     /// assert_eq!(host, array![[1, 3], [2, 4]]);
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     ///
     /// # Errors

@@ -18,7 +18,7 @@ use crate::{Element, Error, Launch, Result, bf16, f16};
 /// let dice = rng.integers(1..=6u8, 1000)?;
 /// assert_eq!(noise.to_vec()?, Rng::new(42).normal::<f32>(4096)?.to_vec()?);
 /// assert!(dice.to_vec()?.contains(&6));
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Rng {
@@ -52,7 +52,7 @@ impl Rng {
     /// ```
     /// let x = rocarray::random::Rng::new(1).uniform::<f64>(100)?;
     /// assert!(x.to_vec()?.iter().all(|x| (0.0..1.0).contains(x)));
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     #[track_caller]
     pub fn uniform<T: SampleFloat>(&mut self, shape: impl IntoDims) -> Result<RocArray<T>> {
@@ -92,7 +92,7 @@ impl Rng {
     /// let mut x = RocArray::from(&[5.0f32; 4]);
     /// rocarray::random::Rng::new(1).fill_uniform(&mut x.slice_mut(s![1..])?)?;
     /// assert!(x.get(0)? == 5.0 && x.get(1)? < 1.0);
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     #[track_caller]
     pub fn fill_uniform<T: SampleFloat>(&mut self, target: &mut impl AsArrayMut<T>) -> Result<()> {
@@ -105,7 +105,7 @@ impl Rng {
     /// let mut x = rocarray::RocArray::<f64>::zeros(3)?;
     /// rocarray::random::Rng::new(1).fill_normal(&mut x)?;
     /// assert!(!x.to_vec()?.contains(&0.0));
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     #[track_caller]
     pub fn fill_normal<T: SampleFloat>(&mut self, target: &mut impl AsArrayMut<T>) -> Result<()> {
@@ -118,7 +118,7 @@ impl Rng {
     /// let mut x = rocarray::RocArray::<i32>::zeros(3)?;
     /// rocarray::random::Rng::new(1).fill_integers(..0, &mut x)?;
     /// assert!(x.to_vec()?.iter().all(|&x| x < 0));
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     #[track_caller]
     pub fn fill_integers<T: SampleInteger>(
@@ -176,7 +176,7 @@ type Fill<'k, T> = &'k dyn for<'a> Fn(u64, &'a mut dyn AsArrayMut<T>) -> Launch<
 ///     Rng::new(0).normal(len)
 /// }
 /// assert_eq!(noise::<rocarray::f16>(3)?.len(), 3);
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 pub trait SampleFloat: Element + sealed::Float {}
 
@@ -188,7 +188,7 @@ pub trait SampleFloat: Element + sealed::Float {}
 ///     Rng::new(0).integers(.., len)
 /// }
 /// assert_eq!(bits::<u64>(3)?.len(), 3);
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 pub trait SampleInteger: Element + sealed::Integer {}
 

@@ -46,7 +46,7 @@ pub fn philox(counter: [u32; 4], key: [u32; 2]) -> [u32; 4] {
 /// let mut hits = RocArray::zeros(1)?;
 /// darts(7, &mut hits).launch(40_000)?;
 /// assert!((hits.item()? as f32 / 10_000.0 - std::f32::consts::PI).abs() < 0.05);
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, DeviceStruct)]
 pub struct Philox {

@@ -40,7 +40,7 @@ impl<T: Element> RocArray<T> {
     /// use rocarray::interop::dlpark::versioned::Dlpack;
     /// let tensor: Dlpack = rocarray::RocArray::<f32>::zeros([2, 3])?.into_dlpack()?;
     /// assert_eq!(tensor.validate().unwrap().shape(), [2, 3]);
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     ///
     /// # Errors

@@ -28,7 +28,7 @@ const ALIGNMENT: u64 = 256;
 /// x.view_mut()?.set(0, 7)?;
 /// assert_eq!(x.view().to_vec()?, [7, 2, 3]);
 /// assert_eq!(x.into_array()?.len(), 3);
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 pub struct ForeignArray<T> {
     /// It starts up to 255 bytes before the tensor, and only the layout's elements may be touched.

@@ -51,7 +51,7 @@ use window::{Span, Windows};
 ///     ranks.receive(&mut x, size - 1)?;
 /// }
 /// ranks.broadcast(&mut x, 0)?;
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 pub struct ArrayCommunicator {
     ranks: ManuallyDrop<SimpleCommunicator>,

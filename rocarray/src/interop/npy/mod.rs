@@ -30,7 +30,7 @@ impl<T: Element> RocArray<T> {
     /// m.t().save_npy(&path)?;
     /// assert_eq!(RocArray::<f32>::load_npy(&path)?.to_vec()?, [1.0, 3.0, 2.0, 4.0]);
     /// # std::fs::remove_file(path).unwrap();
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     ///
     /// # Errors
