@@ -20,7 +20,7 @@
 //!     unsafe { call.launch(Grid::groups(1).of(2)) }?;
 //!     assert_eq!(x.to_vec()?, [3.0, 6.0]);
 //! }
-//! # rocarray::Result::Ok(())
+//! # Ok::<(), rocarray::Error>(())
 //! ```
 
 mod argument;

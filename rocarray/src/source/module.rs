@@ -27,7 +27,7 @@ use crate::{CodeObject, Device, Element, Error, Result, RocArray, Target};
 ///     module.set_global("taps", &[0.25f32, 0.5, 0.25])?;
 ///     assert_eq!(module.global::<f32>("taps")?, [0.25, 0.5, 0.25]);
 /// }
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 #[derive(Clone)]
 pub struct Module {

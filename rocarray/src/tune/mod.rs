@@ -26,7 +26,7 @@
 //! assert!(report.best().unwrap().config["GROUP"] <= 256);
 //! assert_eq!(x.to_vec()?, [1.0; 1000]);
 //! # std::fs::remove_dir_all(folder).unwrap();
-//! # rocarray::Result::Ok(())
+//! # Ok::<(), rocarray::Error>(())
 //! ```
 
 mod outputs;

@@ -17,7 +17,7 @@ pub type Verdict = Result<(), Box<dyn std::error::Error + Send + Sync>>;
 /// pair.0.set(0, 9)?;
 /// pair.restore(&saved)?;
 /// assert_eq!(pair.0.to_vec()?, [1, 2]);
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 pub trait Outputs {
     /// A copy of the contents.
