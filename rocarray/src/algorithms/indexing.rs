@@ -195,7 +195,7 @@ scatters! {
     /// let mut x = RocArray::<i32>::zeros(4)?;
     /// x.scatter(&RocArray::from(&[3u32, 0]), &RocArray::from(&[7, 8]))?;
     /// assert_eq!(x.to_vec()?, [8, 0, 0, 7]);
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     scatter: Element;
     /// As [`scatter`](Self::scatter), but adds every value, as NumPy's `add.at` does. Floats are
@@ -206,7 +206,7 @@ scatters! {
     /// let mut votes = RocArray::<u32>::zeros(3)?;
     /// votes.scatter_add(&RocArray::from(&[2u8, 0, 2]), 1)?;
     /// assert_eq!(votes.to_vec()?, [1, 0, 2]);
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     scatter_add: Atomic;
 }

@@ -43,7 +43,7 @@ readable! {
 /// # use rocarray::prelude::*;
 /// let x = RocArray::from(&[3, -1, 2, -5]);
 /// assert_eq!(x.masked(x.gt(0))?.sorted()?.cumsum(0)?.to_vec()?, [2, 5]);
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 pub trait Algorithms<T: Element>: sealed::Readable<T> {
     /// The running sums along `axis`. Integers give `i64` or `u64`, which wrap. Rounding error grows
@@ -53,7 +53,7 @@ pub trait Algorithms<T: Element>: sealed::Readable<T> {
     /// # use rocarray::prelude::*;
     /// let m = RocArray::from(&[100u8, 200, 3, 4]).reshape([2, 2])?;
     /// assert_eq!(m.cumsum(1)?.to_vec()?, [100u64, 300, 3, 7]);
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     #[track_caller]
     fn cumsum(&self, axis: usize) -> Result<RocArray<T::Sum>>
@@ -68,7 +68,7 @@ pub trait Algorithms<T: Element>: sealed::Readable<T> {
     /// ```
     /// # use rocarray::prelude::*;
     /// assert_eq!(RocArray::from(&[1, 2, -3]).cumprod(0)?.to_vec()?, [1, 2, -6]);
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     #[track_caller]
     fn cumprod(&self, axis: usize) -> Result<RocArray<T::Sum>>
@@ -83,7 +83,7 @@ pub trait Algorithms<T: Element>: sealed::Readable<T> {
     /// ```
     /// # use rocarray::prelude::*;
     /// assert_eq!(RocArray::from(&[3, 4, 1, 2]).cummin(0)?.to_vec()?, [3, 3, 1, 1]);
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     #[track_caller]
     fn cummin(&self, axis: usize) -> Result<RocArray<T>>
@@ -98,7 +98,7 @@ pub trait Algorithms<T: Element>: sealed::Readable<T> {
     /// ```
     /// # use rocarray::prelude::*;
     /// assert_eq!(RocArray::from(&[3, 1, 4, 2]).cummax(0)?.to_vec()?, [3, 3, 4, 4]);
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     #[track_caller]
     fn cummax(&self, axis: usize) -> Result<RocArray<T>>
@@ -115,7 +115,7 @@ pub trait Algorithms<T: Element>: sealed::Readable<T> {
     /// # use rocarray::prelude::*;
     /// let m = RocArray::from(&[3, 1, 2, 9, 8, 7]).reshape([2, 3])?;
     /// assert_eq!(m.sorted()?.to_vec()?, [1, 2, 3, 7, 8, 9]);
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     #[track_caller]
     fn sorted(&self) -> Result<RocArray<T>>
@@ -132,7 +132,7 @@ pub trait Algorithms<T: Element>: sealed::Readable<T> {
     /// # use rocarray::prelude::*;
     /// let x = RocArray::from(&[0.5, f32::NAN, 0.0, -0.0]);
     /// assert_eq!(x.argsort()?.to_vec()?, [2, 3, 0, 1]);
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     #[track_caller]
     fn argsort(&self) -> Result<RocArray<usize>>
@@ -150,7 +150,7 @@ pub trait Algorithms<T: Element>: sealed::Readable<T> {
     /// let masses = RocArray::from(&[0.5, 1.5, 2.5]);
     /// let (cells, masses) = masses.sorted_by_key(&RocArray::from(&[7u32, 2, 7]))?;
     /// assert_eq!((cells.to_vec()?, masses.to_vec()?), (vec![2, 7, 7], vec![1.5, 0.5, 2.5]));
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     #[track_caller]
     fn sorted_by_key<'e, K: Ordered>(
@@ -167,7 +167,7 @@ pub trait Algorithms<T: Element>: sealed::Readable<T> {
     /// # use rocarray::prelude::*;
     /// let x = RocArray::from(&[10, 20, 30]);
     /// assert_eq!(x.gather(&RocArray::from(&[2u32, 0, 2]))?.to_vec()?, [30, 10, 30]);
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     #[track_caller]
     fn gather<'e, I: Integer>(&self, indices: impl Operand<'e, I>) -> Result<RocArray<T>> {
@@ -181,7 +181,7 @@ pub trait Algorithms<T: Element>: sealed::Readable<T> {
     /// # use rocarray::prelude::*;
     /// let m = RocArray::from(&[1, 2, 3, 4, 5, 6]).reshape([2, 3])?;
     /// assert_eq!(m.gather_axis(1, &RocArray::from(&[2u32, 0]))?.to_vec()?, [3, 1, 6, 4]);
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     #[track_caller]
     fn gather_axis<'e, I: Integer>(
@@ -200,7 +200,7 @@ pub trait Algorithms<T: Element>: sealed::Readable<T> {
     /// let m = RocArray::from(&[3, 1, 2, 9, 8, 7]).reshape([2, 3])?;
     /// let least_two = m.gather_along(1, m.argsort()?.slice(s![.., ..2])?)?;
     /// assert_eq!(least_two.to_vec()?, [1, 2, 7, 8]);
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     #[track_caller]
     fn gather_along<'e, I: Integer>(
@@ -219,7 +219,7 @@ pub trait Algorithms<T: Element>: sealed::Readable<T> {
     /// let m = RocArray::from(&[1, 2, 3, 4]).reshape([2, 2])?;
     /// assert_eq!(m.masked(m.gt(1))?.to_vec()?, [2, 3, 4]);
     /// assert_eq!(m.masked(&RocArray::from(&[false, true]))?.shape(), [1, 2]);
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     #[track_caller]
     fn masked<'e>(&self, mask: impl Operand<'e, bool>) -> Result<RocArray<T>> {
@@ -234,7 +234,7 @@ pub trait Algorithms<T: Element>: sealed::Readable<T> {
     /// let x = RocArray::from(&[0, 7, 0, -2]);
     /// assert_eq!(x.nonzero()?.to_vec()?, [1, 3]);
     /// assert_eq!(x.lt(0).nonzero()?.to_vec()?, [3]);
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     #[track_caller]
     fn nonzero(&self) -> Result<RocArray<usize>>
@@ -250,7 +250,7 @@ pub trait Algorithms<T: Element>: sealed::Readable<T> {
     /// ```
     /// # use rocarray::prelude::*;
     /// assert_eq!(RocArray::from(&[3, 1, 3, 2]).unique()?.to_vec()?, [1, 2, 3]);
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     #[track_caller]
     fn unique(&self) -> Result<RocArray<T>>
@@ -266,7 +266,7 @@ pub trait Algorithms<T: Element>: sealed::Readable<T> {
     /// # use rocarray::prelude::*;
     /// let (values, counts) = RocArray::from(&[3, 1, 3]).unique_counts()?;
     /// assert_eq!((values.to_vec()?, counts.to_vec()?), (vec![1, 3], vec![1, 2]));
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     #[track_caller]
     fn unique_counts(&self) -> Result<(RocArray<T>, RocArray<u64>)>
@@ -284,7 +284,7 @@ pub trait Algorithms<T: Element>: sealed::Readable<T> {
     /// # use rocarray::prelude::*;
     /// let edges = RocArray::from(&[10, 20, 20, 30]);
     /// assert_eq!(edges.searchsorted(&RocArray::from(&[20, 5, 99]))?.to_vec()?, [1, 0, 4]);
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     #[track_caller]
     fn searchsorted<'e>(&self, values: impl Operand<'e, T>) -> Result<RocArray<usize>>
@@ -300,7 +300,7 @@ pub trait Algorithms<T: Element>: sealed::Readable<T> {
     /// # use rocarray::prelude::*;
     /// let edges = RocArray::from(&[10, 20, 20, 30]);
     /// assert_eq!(edges.searchsorted_right(20)?.item()?, 3);
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     #[track_caller]
     fn searchsorted_right<'e>(&self, values: impl Operand<'e, T>) -> Result<RocArray<usize>>
@@ -318,7 +318,7 @@ pub trait Algorithms<T: Element>: sealed::Readable<T> {
     /// # use rocarray::prelude::*;
     /// let x = RocArray::from(&[0.0, 0.5, 0.75, 1.0, 7.0]);
     /// assert_eq!(x.histogram(2, 0.0..=1.0)?.to_vec()?, [1, 3]);
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     #[track_caller]
     fn histogram(&self, bins: usize, range: RangeInclusive<f64>) -> Result<RocArray<u64>>

@@ -19,7 +19,7 @@ impl<T: Element> RocArray<T> {
     ///
     /// ```
     /// assert_eq!(rocarray::RocArray::full([1, 2], 7u8)?.to_vec()?, [7, 7]);
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     #[track_caller]
     pub fn full(shape: impl IntoDims, value: T) -> Result<Self> {
@@ -30,7 +30,7 @@ impl<T: Element> RocArray<T> {
     ///
     /// ```
     /// assert_eq!(rocarray::RocArray::<f32>::ones(2)?.to_vec()?, [1.0, 1.0]);
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     #[track_caller]
     pub fn ones(shape: impl IntoDims) -> Result<Self>
@@ -44,7 +44,7 @@ impl<T: Element> RocArray<T> {
     ///
     /// ```
     /// assert_eq!(rocarray::RocArray::<i32>::eye(2)?.to_vec()?, [1, 0, 0, 1]);
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     #[track_caller]
     pub fn eye(n: usize) -> Result<Self>
@@ -58,7 +58,7 @@ impl<T: Element> RocArray<T> {
     ///
     /// ```
     /// assert_eq!(rocarray::RocArray::arange(5, 0, -2)?.to_vec()?, [5, 3, 1]);
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     #[track_caller]
     pub fn arange(start: T, end: T, step: T) -> Result<Self>
@@ -87,7 +87,7 @@ impl<T: Element> RocArray<T> {
     ///
     /// ```
     /// assert_eq!(rocarray::RocArray::linspace(0.0f32, 1.0, 3)?.to_vec()?, [0.0, 0.5, 1.0]);
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     #[track_caller]
     pub fn linspace(start: T, end: T, len: usize) -> Result<Self>
@@ -107,7 +107,7 @@ impl<T: Element> RocArray<T> {
     /// # use rocarray::prelude::*;
     /// let (x, y) = (RocArray::from(&[1, 2]), RocArray::from(&[3]));
     /// assert_eq!(RocArray::concatenate(0, &[&x, &y])?.to_vec()?, [1, 2, 3]);
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     #[track_caller]
     pub fn concatenate(axis: usize, parts: &[impl AsArray<T>]) -> Result<Self> {
@@ -122,7 +122,7 @@ impl<T: Element> RocArray<T> {
     /// # use rocarray::prelude::*;
     /// let (x, y) = (RocArray::from(&[1, 2]), RocArray::from(&[3, 4]));
     /// assert_eq!(RocArray::stack(1, &[&x, &y])?.to_vec()?, [1, 3, 2, 4]);
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     #[track_caller]
     pub fn stack(axis: usize, parts: &[impl AsArray<T>]) -> Result<Self> {

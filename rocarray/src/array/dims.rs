@@ -17,7 +17,7 @@ mod sealed {
 /// let line = RocArray::<u8>::zeros(6)?;
 /// let grid = RocArray::<u8>::zeros([2, 3])?;
 /// assert_eq!(line.reshape(grid.shape())?.shape(), [2, 3]);
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 pub trait IntoDims: sealed::Sealed {
     #[doc(hidden)]

@@ -21,7 +21,7 @@ use std::{fmt, ptr};
 /// let (from, to) = (call.read(&x), call.write(&mut y));
 /// // SAFETY: both arrays have 2 elements.
 /// call.run(|stream| unsafe { vendor_copy(stream, to, from, 2) })?;
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 #[must_use = "nothing is ordered until `run` is called"]
 pub struct ForeignCall<'a> {
@@ -83,7 +83,7 @@ impl<T: Element> RocArray<T> {
     /// // SAFETY: the copy writes every element.
     /// let mut x = unsafe { rocarray::RocArray::<u8>::uninit(2) }?;
     /// x.copy_from_slice(&[1, 2])?;
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     ///
     /// # Safety
@@ -105,7 +105,7 @@ impl<T: Element> RocArray<T> {
     /// // SAFETY: the box holds these elements, and only the array has it from here on.
     /// let m = unsafe { RocArray::from_raw_parts(&Device::cpu(), start, [2, 2], memory) }?;
     /// assert_eq!(m.get([1, 0])?, 3);
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     ///
     /// # Errors

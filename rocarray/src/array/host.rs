@@ -22,7 +22,7 @@ use std::{fmt, ptr, slice};
 /// host.as_mut_slice()?.fill(0); // waits for the copy
 /// host.copy_from(&x)?;
 /// assert_eq!(host.as_slice()?, [1, 2, 3]);
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 pub struct PinnedArray<T> {
     buffer: Buffer,
@@ -52,7 +52,7 @@ impl<T: Element> PinnedArray<T> {
     /// let start = data.as_ptr();
     /// let pinned = rocarray::PinnedArray::register(&mut data)?;
     /// assert_eq!(pinned.into_vec()?.as_ptr(), start);
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     pub fn register(data: &mut Vec<T>) -> Result<Self> {
         let len = data.len();
@@ -190,7 +190,7 @@ impl<T: Element> RocArray<T> {
     /// x.as_mut_slice()?.copy_from_slice(&[1, 2, 3]);
     /// x.set(0, 7)?;
     /// assert_eq!(x.as_slice()?, [7, 2, 3]);
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     pub fn unified(shape: impl IntoDims) -> Result<Self> {
         let shape = shape.into_dims();

@@ -13,7 +13,7 @@ macro_rules! example {
             "# #[allow(unused_mut)]\n",
             "let mut m = RocArray::from(&[1, 2, 3, 4, 5, 6]).reshape([2, 3])?;\n",
             $($line, "\n",)*
-            "# rocarray::Result::Ok(())\n```"
+            "# Ok::<(), rocarray::Error>(())\n```"
         )
     };
     (hidden $($line:literal)*) => {

@@ -10,7 +10,7 @@ use crate::{Complex, Element, bf16, f16};
 ///     x.sum()
 /// }
 /// assert_eq!(total(&RocArray::from(&[200u8, 100]))?, 300u64);
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 pub trait Numeric: Element + PartialEq + sealed::Convert {
     /// A sum or product along an axis: `i64` or `u64` for integers and `bool`, else the type itself.
@@ -28,7 +28,7 @@ pub trait Numeric: Element + PartialEq + sealed::Convert {
 ///     Ok((x.min()?, x.max()?))
 /// }
 /// assert_eq!(range(&RocArray::from(&[3, 1, 2]))?, (1, 3));
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 pub trait Ordered: Numeric + PartialOrd {
     /// A mean, variance or norm along an axis: `f64` for integers and `bool`, else the type itself.
@@ -48,7 +48,7 @@ pub trait Ordered: Numeric + PartialOrd {
 ///     (x * x).to_vec()
 /// }
 /// assert_eq!(squares(&RocArray::from(&[2, 3]))?, [4, 9]);
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 pub trait Number: Numeric + sealed::Arithmetic {}
 
@@ -60,7 +60,7 @@ pub trait Number: Numeric + sealed::Arithmetic {}
 ///     (!x).to_vec()
 /// }
 /// assert_eq!(flipped(&RocArray::from(&[true]))?, [false]);
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 pub trait Bitwise: Ordered + sealed::Logic {}
 
@@ -72,7 +72,7 @@ pub trait Bitwise: Ordered + sealed::Logic {}
 ///     (x << by).to_vec()
 /// }
 /// assert_eq!(shifted(&RocArray::from(&[1u8]), 3)?, [8]);
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 pub trait Integer: Number + Bitwise {}
 
@@ -84,7 +84,7 @@ pub trait Integer: Number + Bitwise {}
 ///     x.sqrt().to_vec()
 /// }
 /// assert_eq!(roots(&RocArray::from(&[9.0f32]))?, [3.0]);
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 pub trait Float: Number + Numeric<Sum = Self> + Ordered<Mean = Self> {}
 

@@ -17,7 +17,7 @@ use std::marker::PhantomData;
 /// let m = RocArray::from(&[1, 2, 3, 4, 5, 6]).reshape([2, 3])?;
 /// assert_eq!(m.shape(), [2, 3]);
 /// assert_eq!(m.t().to_vec()?, [1, 4, 2, 5, 3, 6]);
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 pub struct RocArray<T> {
     pub(crate) buffer: Buffer,
@@ -31,7 +31,7 @@ impl<T: Element> RocArray<T> {
     /// ```
     /// let m = rocarray::RocArray::<f32>::zeros([2, 2])?;
     /// assert_eq!(m.to_vec()?, [0.0; 4]);
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     pub fn zeros(shape: impl IntoDims) -> Result<Self> {
         Self::zeros_on(&Device::current()?, &shape.into_dims())
@@ -43,7 +43,7 @@ impl<T: Element> RocArray<T> {
     /// ```
     /// let x = rocarray::RocArray::from_slice(&[true, false])?;
     /// assert_eq!(x.len(), 2);
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     pub fn from_slice(data: &[T]) -> Result<Self> {
         Self::from_slice_on(&Device::current()?, data)
@@ -54,7 +54,7 @@ impl<T: Element> RocArray<T> {
     /// ```
     /// let m = rocarray::RocArray::<u8>::zeros(6)?.reshape([3, 2])?;
     /// assert_eq!(m.shape(), [3, 2]);
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     pub fn reshape(mut self, shape: impl IntoDims) -> Result<Self> {
         self.layout =

@@ -18,7 +18,7 @@ use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToIncl
 /// assert_eq!(x.slice(s![1..-1])?.to_vec()?, [1, 2, 3, 4]);
 /// assert_eq!(x.slice(s![..;-2])?.to_vec()?, [5, 3, 1]);
 /// assert_eq!(x.reshape([2, 3])?.slice(s![.., -1])?.to_vec()?, [2, 5]);
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 #[macro_export]
 macro_rules! s {
@@ -39,7 +39,7 @@ macro_rules! s {
 /// let m = RocArray::<u8>::zeros([4, 6, 8])?;
 /// let items = vec![SliceItem::stepped(.., 2); m.shape().len()];
 /// assert_eq!(m.slice(items)?.shape(), [2, 3, 4]);
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SliceItem(Item);

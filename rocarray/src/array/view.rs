@@ -15,7 +15,7 @@ use std::marker::PhantomData;
 /// let x = RocArray::from(&[1, 2, 3, 4]);
 /// let odd: ArrayView<i32> = x.slice(s![..;2])?;
 /// assert_eq!(odd.to_vec()?, [1, 3]);
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 #[derive(Clone)]
 pub struct ArrayView<'a, T> {
@@ -32,7 +32,7 @@ pub struct ArrayView<'a, T> {
 /// let mut x = RocArray::from(&[1, 2, 3, 4]);
 /// x.slice_mut(s![2..])?.copy_from_slice(&[8, 9])?;
 /// assert_eq!(x.to_vec()?, [1, 2, 8, 9]);
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 pub struct ArrayViewMut<'a, T> {
     pub(crate) buffer: &'a Buffer,
@@ -58,7 +58,7 @@ impl<'a, T: Element> ArrayView<'a, T> {
     /// let m = rocarray::RocArray::<u8>::zeros([2, 3])?;
     /// assert_eq!(m.view().reshape(6)?.shape(), [6]);
     /// assert!(m.t().reshape(6).is_err());
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     pub fn reshape(&self, shape: impl IntoDims) -> Result<Self> {
         Ok(Self::new(self.buffer, self.layout.reshape(shape.into_dims(), size_of::<T>())?))
@@ -69,7 +69,7 @@ impl<'a, T: Element> ArrayView<'a, T> {
     /// ```
     /// let m = rocarray::RocArray::from(&[1, 2, 3, 4]).reshape([2, 2])?;
     /// assert_eq!(m.t().to_owned()?.reshape(4)?.to_vec()?, [1, 3, 2, 4]);
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     #[track_caller]
     pub fn to_owned(&self) -> Result<RocArray<T>> {
@@ -95,7 +95,7 @@ impl<'a, T: Element> ArrayViewMut<'a, T> {
     /// let mut x = rocarray::RocArray::<u8>::zeros(4)?;
     /// x.view_mut().reshape([2, 2])?.set([1, 0], 7)?;
     /// assert_eq!(x.to_vec()?, [0, 0, 7, 0]);
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     pub fn reshape(self, shape: impl IntoDims) -> Result<Self> {
         Ok(Self::new(self.buffer, self.layout.reshape(shape.into_dims(), size_of::<T>())?))
@@ -108,7 +108,7 @@ impl<'a, T: Element> ArrayViewMut<'a, T> {
     /// let mut m = RocArray::<u8>::zeros([2, 3])?;
     /// let column = m.t_mut().into_slice(s![0])?;
     /// assert_eq!(column.shape(), [2]);
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     pub fn into_slice(self, items: impl AsRef<[SliceItem]>) -> Result<Self> {
         Ok(Self::new(self.buffer, self.layout.slice(items.as_ref())?))

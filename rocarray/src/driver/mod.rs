@@ -30,7 +30,7 @@ unsafe impl Sync for Handle {}
 /// ```
 /// let device = rocarray::Device::current()?;
 /// assert!(device.limits().group_size >= 256);
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]

@@ -57,7 +57,7 @@ pub(crate) mod sealed {
 /// let m = RocArray::<f32>::zeros([2, 3])?;
 /// readable(&m);
 /// readable(&m.t());
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 #[diagnostic::on_unimplemented(
     message = "expected a device array of `{T}`, found `{Self}`",
@@ -76,7 +76,7 @@ pub trait AsArray<T: Element>: sealed::Sealed {
 /// let mut x = RocArray::<f32>::zeros(8)?;
 /// writable(&mut x);
 /// writable(&mut x.slice_mut(s![2..])?);
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 #[diagnostic::on_unimplemented(
     message = "expected a writable device array of `{T}`, found `{Self}`",

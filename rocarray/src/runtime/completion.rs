@@ -32,7 +32,7 @@ use crate::{Error, Result};
 /// # let mut context = std::task::Context::from_waker(std::task::Waker::noop());
 /// # let mut task = std::pin::pin!(clear(&stream));
 /// # while task.as_mut().poll(&mut context).is_pending() {}
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 #[must_use = "a future does nothing until it is awaited"]
 pub struct Completion {

@@ -19,7 +19,7 @@ use crate::{Error, Result, Target};
 /// use rocarray::{Backend, Device};
 /// let amd = Device::all().into_iter().find(|device| device.backend() == Backend::Hip);
 /// assert_ne!(amd, Some(Device::cpu()));
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -41,7 +41,7 @@ pub enum Backend {
 /// }
 /// let cpu: Device = "cpu".parse()?;
 /// assert_eq!(cpu.scope(Device::current)?, Device::cpu());
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 #[derive(Clone)]
 pub struct Device(pub(super) &'static DeviceState);
@@ -114,7 +114,7 @@ impl Device {
     /// # use rocarray::{Device, RocArray};
     /// let x = Device::cpu().scope(|| RocArray::<u8>::zeros(4))?;
     /// assert!(x.device().is_cpu());
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     pub fn scope<R>(&self, body: impl FnOnce() -> R) -> R {
         let _restore = thread::Scope::enter(self, None);
@@ -180,7 +180,7 @@ impl Device {
     /// ```
     /// let device = rocarray::Device::current()?;
     /// assert!(device.free_memory()? <= device.total_memory());
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     ///
     /// # Errors
@@ -194,7 +194,7 @@ impl Device {
     ///
     /// ```
     /// rocarray::Device::current()?.wait_idle()?;
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     pub fn wait_idle(&self) -> Result<()> {
         super::capture::refuse("wait")?;
@@ -207,7 +207,7 @@ impl Device {
     /// ```
     /// # use rocarray::Device;
     /// assert!(!Device::current()?.is_peer_of(&Device::cpu())?);
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     ///
     /// # Errors

@@ -17,7 +17,7 @@ use crate::{Error, Result, driver};
 /// let x = RocArray::<f32>::zeros(1 << 20)?;
 /// let time = Event::record()?.elapsed_since(&start)?;
 /// println!("the device took {time:?}");
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 #[derive(Clone)]
 pub struct Event {
@@ -82,7 +82,7 @@ impl Event {
     /// let event = rocarray::Event::record()?;
     /// event.synchronize()?;
     /// assert!(event.is_reached()?);
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     ///
     /// # Errors
@@ -130,7 +130,7 @@ impl Stream {
     /// # use rocarray::prelude::*;
     /// let (first, second) = (Stream::new()?, Stream::new()?);
     /// second.wait(&first.record()?)?;
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     pub fn wait(&self, event: &Event) -> Result<()> {
         capture::refuse("wait for an event")?;

@@ -33,7 +33,7 @@ use crate::{Result, driver};
 /// graph.launch()?;
 /// graph.launch()?;
 /// assert_eq!(x.to_vec()?, [64, 128]);
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 pub struct Graph {
     script: Arc<Script>,
@@ -106,7 +106,7 @@ impl Graph {
     /// let (mut x, stream) = (RocArray::from(&[1, 2]), Stream::new()?);
     /// Graph::capture(|| x.update(|x| x + 1))?.launch_on(&stream)?;
     /// assert_eq!(x.to_vec()?, [2, 3]);
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     pub fn launch_on(&self, stream: &Stream) -> Result<()> {
         self.device().check_same(stream.device(), "a graph's launch")?;

@@ -37,7 +37,7 @@ static UNPOOLED: LazyLock<bool> = LazyLock::new(|| is_set("ROCARRAY_NO_POOL"));
 /// assert!(pool.stats().cached >= 8 << 20);
 /// pool.trim();
 /// assert_eq!(pool.stats().cached, 0);
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 #[derive(Clone, Debug)]
 pub struct Pool(pub(super) Device);
@@ -48,7 +48,7 @@ pub struct Pool(pub(super) Device);
 /// let x = rocarray::RocArray::<u8>::zeros(1000)?;
 /// let stats = x.device().pool().stats();
 /// assert_eq!((stats.in_use, stats.in_use + stats.cached), (1024, stats.reserved));
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -228,7 +228,7 @@ impl Pool {
     /// # use rocarray::{Device, RocArray};
     /// Device::current()?.pool().set_limit(1 << 20);
     /// assert!(RocArray::<u8>::zeros(2 << 20).is_err());
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     pub fn set_limit(&self, bytes: usize) {
         self.0.0.pool.lock().stats.limit = (bytes != usize::MAX).then_some(bytes);

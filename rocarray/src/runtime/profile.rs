@@ -87,7 +87,7 @@ impl Drop for Range {
 /// ```
 /// # use rocarray::RocArray;
 /// let x = rocarray::range("set-up", || RocArray::<f32>::zeros(1000))?;
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 pub fn range<R>(name: &str, body: impl FnOnce() -> R) -> R {
     let _span = tracing::info_span!("range", name).entered();

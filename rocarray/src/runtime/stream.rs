@@ -43,7 +43,7 @@ impl Priority {
 /// let stream = Stream::new()?;
 /// let x = stream.scope(|| RocArray::<f32>::zeros(1000))?;
 /// stream.synchronize()?;
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 pub struct Stream {
     pub(super) queue: &'static Queue,
@@ -60,7 +60,7 @@ impl Stream {
     /// ```
     /// # use rocarray::{Priority, Stream};
     /// assert_eq!(Stream::with_priority(Priority::High)?.priority(), Priority::High);
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     pub fn with_priority(priority: Priority) -> Result<Self> {
         Ok(Self { queue: Queue::lease(&Device::current()?, priority)? })
@@ -99,7 +99,7 @@ impl Stream {
     /// ```
     /// # use std::time::Duration;
     /// rocarray::Stream::new()?.synchronize_timeout(Duration::from_secs(1))?;
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     ///
     /// # Errors
@@ -117,7 +117,7 @@ impl Stream {
     /// let stream = rocarray::Stream::new()?;
     /// stream.synchronize()?;
     /// assert!(stream.is_idle()?);
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     pub fn is_idle(&self) -> Result<bool> {
         self.queue.poll().map_err(|error| self.queue.explain(error))

@@ -14,7 +14,7 @@ use crate::{Error, Result};
 /// ```
 /// let x = rocarray::RocArray::<f32>::zeros(1 << 20)?;
 /// rocarray::synchronize()?;
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 ///
 /// # Errors
@@ -28,7 +28,7 @@ pub fn synchronize() -> Result<()> {
 ///
 /// ```
 /// rocarray::synchronize_timeout(std::time::Duration::from_secs(1))?;
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 ///
 /// # Errors

@@ -79,7 +79,7 @@ macro_rules! predicates {
 /// assert_eq!(x.abs().sqrt().cast::<u8>().to_vec()?, [2, 0, 3]);
 /// assert_eq!((x.ge(0.0) & x.lt(5.0)).to_vec()?, [false, true, false]);
 /// assert_eq!(x.clamp(-1.0, 1.0).powi(3).to_vec()?, [-1.0, 0.0, 1.0]);
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 pub trait ArrayOps<'a, T: Element>: Operand<'a, T> + Sized {
     /// Converts each element as `as` does. Whatever is not zero becomes `true`, and a complex
@@ -99,7 +99,7 @@ pub trait ArrayOps<'a, T: Element>: Operand<'a, T> + Sized {
         /// let x = RocArray::from(&[6u32, 7]);
         /// let next = x.map(roc_fn!(|n: u32| if n % 2 == 0 { n / 2 } else { 3 * n + 1 }));
         /// assert_eq!(next.sum()?, 25);
-        /// # rocarray::Result::Ok(())
+        /// # Ok::<(), rocarray::Error>(())
         /// ```
         map();
         /// Your own function of each pair of elements. A function captures nothing, so this is also
@@ -109,7 +109,7 @@ pub trait ArrayOps<'a, T: Element>: Operand<'a, T> + Sized {
         /// # use rocarray::prelude::*;
         /// let leaky = roc_fn!(|x: f32, slope: f32| if x < 0.0 { x * slope } else { x });
         /// assert_eq!(RocArray::from(&[-4.0, 4.0]).zip(0.25, leaky).to_vec()?, [-1.0, 4.0]);
-        /// # rocarray::Result::Ok(())
+        /// # Ok::<(), rocarray::Error>(())
         /// ```
         zip(second: B);
         /// Like [`zip`](Self::zip), with three operands.
@@ -196,7 +196,7 @@ impl<'a, T: Element> ArrayOps<'a, T> for &Expr<'a, T> {}
 /// let z = RocArray::from(&[Complex::new(3.0f32, 4.0)]);
 /// assert_eq!((z.re() + z.conj().im()).to_vec()?, [-1.0]);
 /// assert_eq!(z.norm_sqr().to_vec()?, [25.0]);
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 pub trait ComplexOps<'a, P: Float>: ArrayOps<'a, Complex<P>>
 where
@@ -237,7 +237,7 @@ impl<'a, P: Float, A: ArrayOps<'a, Complex<P>>> ComplexOps<'a, P> for A where Co
 /// # use rocarray::prelude::*;
 /// let x = RocArray::from(&[-2, 0, 4]);
 /// assert_eq!((12 / select(x.ne(0), &x, 1)).to_vec()?, [-6, 12, 3]);
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 pub fn select<'a, T: Element>(
     condition: impl Operand<'a, bool>,

@@ -35,7 +35,7 @@ use std::rc::Rc;
 /// let e = (&m - m.max_axis(1).insert_axis(1)).exp();
 /// let softmax = &e / e.sum_axis(1).insert_axis(1);
 /// assert_eq!(softmax.eval()?.to_vec()?, [0.5; 4]);
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 #[derive(Clone)]
 #[must_use = "an expression computes nothing until `eval`, `assign` or a reduction runs it"]
@@ -79,7 +79,7 @@ impl<'a, T: Element> Expr<'a, T> {
     /// ```
     /// let x = rocarray::RocArray::<f32>::zeros(3)?;
     /// assert_eq!((&x + x.insert_axis(1)?).shape()?, [3, 3]);
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     pub fn shape(&self) -> Result<&[usize]> {
         Ok(&self.root()?.shape)
@@ -92,7 +92,7 @@ impl<'a, T: Element> Expr<'a, T> {
     /// # use rocarray::prelude::*;
     /// let m = RocArray::from(&[1, 2, 30, 40]).reshape([2, 2])?;
     /// assert_eq!((&m - m.min_axis(1).insert_axis(1)).to_vec()?, [0, 1, 0, 10]);
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     pub fn insert_axis(&self, axis: usize) -> Self {
         Self::new(node::insert_axis(&self.graph, axis))
@@ -103,7 +103,7 @@ impl<'a, T: Element> Expr<'a, T> {
     /// ```
     /// let x = rocarray::RocArray::from(&[1, 2]);
     /// assert_eq!((&x * 3).eval()?.to_vec()?, [3, 6]);
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     #[track_caller]
     pub fn eval(&self) -> Result<RocArray<T>> {
@@ -129,7 +129,7 @@ impl<'a, T: Element> Expr<'a, T> {
     /// ```
     /// let x = rocarray::RocArray::from(&[1, 2]);
     /// assert_eq!((10 - &x).to_vec()?, [9, 8]);
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     #[track_caller]
     pub fn to_vec(&self) -> Result<Vec<T>> {
@@ -142,7 +142,7 @@ impl<'a, T: Element> Expr<'a, T> {
     /// # use rocarray::prelude::*;
     /// let x = RocArray::from(&[3.0f32, 4.0]);
     /// assert_eq!((&x * &x).sum_all().sqrt().item()?, 5.0);
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     #[track_caller]
     pub fn item(&self) -> Result<T> {
@@ -179,7 +179,7 @@ impl<T: Element> fmt::Debug for Expr<'_, T> {
 /// let mut y = RocArray::from(&[2, 3]);
 /// y.update(|y| y * y + y)?;
 /// assert_eq!(y.to_vec()?, [6, 12]);
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 #[derive(Clone, Copy)]
 pub struct Old<'a, T> {
@@ -204,7 +204,7 @@ impl<'a, T> Old<'a, T> {
 /// }
 /// let x = RocArray::from(&[1.0f32, 2.0]);
 /// assert_eq!((twice(&x) + twice(10.0)).to_vec()?, [22.0, 24.0]);
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot stand in an expression of `{T}`",

@@ -63,7 +63,7 @@ macro_rules! reductions {
 /// assert_eq!(m.mean_axis(0).to_vec()?, [2.0, 4.0]);
 /// assert_eq!((&m - m.min_all()).to_vec()?, [0.0, 1.0, 2.0, 5.0]);
 /// assert_eq!(m.dot(m.t())?, 49.0);
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 pub trait Reductions<'a, T: Element>: ArrayOps<'a, T> {
     reductions! {
@@ -129,7 +129,7 @@ pub trait Reductions<'a, T: Element>: ArrayOps<'a, T> {
     /// # use rocarray::prelude::*;
     /// let x = RocArray::from(&[1u8, 4, 5]);
     /// assert_eq!(x.reduce(0, roc_fn!(|a: u8, b: u8| a | b))?, 5);
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     #[track_caller]
     fn reduce(self, identity: T, operator: RocFn<(T, T), T>) -> Result<T> {

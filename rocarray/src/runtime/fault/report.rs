@@ -56,7 +56,7 @@ pub(in crate::runtime) struct Record {
 /// let fault = &error.faults()[0];
 /// assert_eq!((fault.kernel(), fault.failed_items()), ("fill", 1));
 /// assert_eq!(fault.reason(), "index out of bounds: the len is 10 but the index is 10");
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 #[derive(Clone)]
 pub struct Fault {
