@@ -150,12 +150,16 @@ impl Rewriter<'_> {
         // A method may write to its receiver, so it gets a copy of a constant. These lend a part of
         // a constant table out, and so need the table itself.
         let lends = ["get", "get_unchecked", "first", "last", "split_at", "as_slice"];
-        let base = if self.is_constant(&call.receiver) && lends.iter().any(|name| method == name) {
-            let table = self.base(&call.receiver, Access::Read)?;
-            quote!(__c::Mem::table(#table))
-        } else {
-            self.base(&call.receiver, Access::Write)?
-        };
+        let measures = method == "len" || method == "is_empty";
+        let base =
+            if let Some((_, slice)) = self.slice_parameter(&call.receiver).filter(|_| measures) {
+                slice
+            } else if self.is_constant(&call.receiver) && lends.iter().any(|name| method == name) {
+                let table = self.base(&call.receiver, Access::Read)?;
+                quote!(__c::Mem::table(#table))
+            } else {
+                self.base(&call.receiver, Access::Write)?
+            };
         let (args, context) = (self.exprs(&call.args)?, self.context(call));
         let (this, name) = (self.temporary(), caller_name(method));
         let (receiver, args) = match kind {
@@ -166,9 +170,9 @@ impl Rewriter<'_> {
                 }
                 let names = argument_names(args.len());
                 let native = quote!(|mut __l, (#(#names,)*)| __l.#method #generics(#(#names),*));
-                (quote!(__c::Mem::snapshot(#this)), quote!((#(#args,)*), #native,))
+                (quote!(__c::peek(#this, __cx)), quote!((#(#args,)*), #native,))
             }
-            _ => (quote!(__c::Mem::snapshot(#this)), quote!(#(#args,)*)),
+            _ => (quote!(__c::peek(#this, __cx)), quote!(#(#args,)*)),
         };
         Ok(attempt(
             quote!((match #base { #this => #receiver.#name #generics(#this, #args #context) })),

@@ -47,7 +47,13 @@ impl Rewriter<'_> {
             return self.bind(&local.pat, subject.tokens, true);
         }
         let Some((_, otherwise)) = &init.diverge else {
-            let steps = self.steps(&local.pat, subject, false)?;
+            let mut steps = self.steps(&local.pat, subject, false)?;
+            if let (Pat::Ident(name), [(_, kind @ Kind::Fixed)]) =
+                (self.split(&local.pat).0, &mut steps.variables[..])
+                && name.by_ref.is_none()
+            {
+                *kind = self.kind_of(&init.expr);
+            }
             return Ok(self.statements(steps));
         };
         let (pattern, ty) = self.split(&local.pat);

@@ -150,7 +150,9 @@ pub fn kernel_entry(
 ) -> syn::Result<TokenStream> {
     let (header, module, allow) = (Header::new(signature), module(), allow_lints());
     let kernel = parse_quote!(__roc_kernel);
-    let function = header.function(&kernel, quote!(), &super::body(signature, body, type_params)?);
+    let (body, ownership) = super::rewrite(signature, body, type_params)?;
+    let function = header.function(&kernel, quote!(), &body);
+    let (disjoint, indexed) = (!ownership.may_race, ownership.indexed_by_id().map(parameter));
     let inputs = signature.inputs.iter().zip(input_types(signature)).zip(&header.names);
     let (reads, passes): (Vec<_>, Vec<_>) = inputs
         .map(|((input, ty), name)| {
@@ -169,6 +171,7 @@ pub fn kernel_entry(
         .unzip();
     let mut generics = header.generics.clone();
     generics.params.push(parse_quote!(const __TRACED: bool));
+    generics.params.push(parse_quote!(const __PLAIN: bool));
     let (names, arguments, bounds) = (&header.names, header.arguments(), &generics.where_clause);
     Ok(quote!({
         #allow #[inline(always)] #function
@@ -176,9 +179,13 @@ pub fn kernel_entry(
         unsafe fn __roc_row #generics(__row: &#module::Row<'_>) #bounds {
             let mut __arguments = __row.arguments();
             #(let #names = unsafe { __arguments.#reads };)*
-            let mut __x = __row.start();
-            while __x < __row.end() {
-                let __cx = __row.item::<__TRACED>(__x);
+            let (mut __x, __end) = (__row.start(), __row.end());
+            // This lets the compiler drop the checks of those slices from the loop.
+            if __PLAIN && (false #(|| __end > #module::Mem::len(#indexed))*) {
+                return unsafe { __roc_row::<#(#arguments,)* true, false>(__row) };
+            }
+            while __x < __end {
+                let __cx = __row.item::<__TRACED, __PLAIN>(__x);
                 let _ = #kernel::<#(#arguments),*>(#(#passes,)* __cx);
                 __x += 1;
             }
@@ -186,8 +193,9 @@ pub fn kernel_entry(
         |__launch: &#module::CpuLaunch<'_>| unsafe {
             #module::run(
                 __launch,
-                __roc_row::<#(#arguments,)* { #module::ALWAYS_TRACED }>,
-                __roc_row::<#(#arguments,)* true>,
+                #disjoint,
+                __roc_row::<#(#arguments,)* { #module::ALWAYS_TRACED }, #disjoint>,
+                __roc_row::<#(#arguments,)* true, false>,
             )
         }
     }))

@@ -155,11 +155,11 @@ impl Rewriter<'_> {
     }
 
     fn path(&mut self, expr: &Expr, path: &syn::ExprPath) -> TokenStream {
-        match self.variable(expr) {
+        match self.use_variable(expr) {
             Some((name, Kind::Cell)) => quote!(__c::Mem::get(#name)),
             // A closure that owns cells is not `Copy`, though its original may be.
             Some((name, Kind::Closure)) => quote!((&#name)),
-            Some((name, Kind::Fixed)) => quote!(#name),
+            Some((name, _)) => quote!(#name),
             None if path.path.segments.last().is_some_and(|last| last.ident == "None") => {
                 let mut path = path.clone();
                 Mapper(&[]).visit_path_mut(&mut path.path);

@@ -9,6 +9,7 @@ mod calls;
 mod control;
 mod entry;
 mod expr;
+mod ownership;
 mod pattern;
 mod place;
 mod types;
@@ -21,11 +22,16 @@ use crate::syntax::{self, closure_params};
 pub use entry::{
     element_twin, function_twin, kernel_entry, method_caller, method_twin, operator_twin,
 };
+use ownership::Ownership;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {
     /// Holds its value, and is never written once it has one.
     Fixed,
+    /// Is fixed, and holds `global_id()`.
+    GlobalId,
+    /// Is fixed, and holds `global_id().x`.
+    GlobalX,
     /// Refers to a `Mem` that holds its value.
     Cell,
     Closure,
@@ -40,10 +46,20 @@ struct Rewriter<'a> {
     positions: u32,
     /// The numeric methods that the body calls, which a user's type may define too.
     numeric_methods: Vec<Ident>,
+    ownership: Ownership,
 }
 
 /// The body of a twin whose parameters are called [`parameter`]`(0)` and so on, and `__cx`.
 fn body(signature: &Signature, block: &Block, type_params: &[Ident]) -> syn::Result<TokenStream> {
+    Ok(rewrite(signature, block, type_params)?.0)
+}
+
+/// That body, and how it uses its arrays.
+fn rewrite(
+    signature: &Signature,
+    block: &Block,
+    type_params: &[Ident],
+) -> syn::Result<(TokenStream, Ownership)> {
     let mut rewriter = Rewriter {
         type_params,
         closure_params: closure_params(&signature.generics),
@@ -51,6 +67,7 @@ fn body(signature: &Signature, block: &Block, type_params: &[Ident]) -> syn::Res
         temporaries: 0,
         positions: 0,
         numeric_methods: Vec::new(),
+        ownership: Ownership::new(signature),
     };
     let mut bindings = TokenStream::new();
     for (position, input) in signature.inputs.iter().enumerate() {
@@ -68,11 +85,12 @@ fn body(signature: &Signature, block: &Block, type_params: &[Ident]) -> syn::Res
     }
     let block = rewriter.block(block)?;
     let (module, fallbacks) = (module(), calls::fallbacks(&rewriter.numeric_methods));
-    Ok(quote!({
+    let body = quote!({
         use #module::{self as __c, Base as _, Constant as _, Cx as _, Subject as _};
         #fallbacks
         unsafe { #bindings __c::Ok(#block) }
-    }))
+    });
+    Ok((body, rewriter.ownership))
 }
 
 /// The path of the run-time half. Bodies call it `__c`.
@@ -115,6 +133,11 @@ impl Rewriter<'_> {
         let built = build(self);
         self.scope.truncate(depth);
         built
+    }
+
+    /// As [`variable`](Self::variable), where the copy is about to name it.
+    fn use_variable(&mut self, expr: &syn::Expr) -> Option<(Ident, Kind)> {
+        self.variable(expr).inspect(|(name, _)| self.ownership.escape(name))
     }
 
     /// The variable that `expr` names, if it is one.

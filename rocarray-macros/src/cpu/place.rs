@@ -41,7 +41,7 @@ impl Rewriter<'_> {
 
     /// The handle of a place, or of a temporary that holds the value.
     pub(super) fn handle(&mut self, expr: &Expr, access: Access) -> syn::Result<TokenStream> {
-        Ok(match (bare(expr), self.variable(expr)) {
+        Ok(match (bare(expr), self.use_variable(expr)) {
             (_, Some((name, Kind::Cell))) => quote!(#name),
             // The variable is not `mut`, so the unmodified body proves that nothing writes it.
             (_, Some((name, _))) => quote!(__c::Mem::from_ref(&#name)),
@@ -50,7 +50,7 @@ impl Rewriter<'_> {
             }
             (Expr::Field(field), _) => project(&self.base(&field.base, access)?, &field.member),
             (Expr::Index(index), _) => {
-                let (base, at) = (self.base(&index.expr, access)?, self.expr(&index.index)?);
+                let (base, at) = self.element(index, access)?;
                 let site = site(index);
                 attempt(quote!(__c::index(#base, #at, __cx.at(#site))))
             }
@@ -66,7 +66,7 @@ impl Rewriter<'_> {
 
     /// The handle of what `expr` leads to through any references, as for `expr.field`.
     pub(super) fn base(&mut self, expr: &Expr, access: Access) -> syn::Result<TokenStream> {
-        let start = match self.variable(expr) {
+        let start = match self.use_variable(expr) {
             Some((name, _)) => quote!(#name),
             None if access == Access::Read && self.is_constant(expr) => quote!((#expr)),
             None => self.handle(expr, access)?,
@@ -74,15 +74,29 @@ impl Rewriter<'_> {
         Ok(quote!(#start.__roc_base()))
     }
 
+    /// The base and the index of an indexing expression.
+    fn element(
+        &mut self,
+        index: &syn::ExprIndex,
+        access: Access,
+    ) -> syn::Result<(TokenStream, TokenStream)> {
+        match self.own_element(index)? {
+            Some(parts) => Ok(parts),
+            None => Ok((self.base(&index.expr, access)?, self.expr(&index.index)?)),
+        }
+    }
+
     /// The value in a field, an element or a referent.
     pub(super) fn load(&mut self, expr: &Expr) -> syn::Result<TokenStream> {
         match expr {
-            Expr::Field(field) if is_id(&field.base) => {
+            Expr::Field(field)
+                if is_id(&field.base) || self.kind_of(&field.base) == Kind::GlobalId =>
+            {
                 let (id, member) = (self.expr(&field.base)?, &field.member);
                 Ok(quote!(#id.#member))
             }
             Expr::Index(index) => {
-                let (base, at) = (self.base(&index.expr, Access::Read)?, self.expr(&index.index)?);
+                let (base, at) = self.element(index, Access::Read)?;
                 let site = site(index);
                 Ok(attempt(quote!(__c::read(#base, #at, __cx.at(#site)))))
             }
@@ -95,7 +109,7 @@ impl Rewriter<'_> {
 
     /// Evaluates `value`, then assigns it to `place`, which may be a tuple or array of places.
     pub(super) fn assign(&mut self, place: &Expr, value: TokenStream) -> syn::Result<TokenStream> {
-        let (parts, is_tuple) = match (bare(place), self.variable(place)) {
+        let (parts, is_tuple) = match (bare(place), self.use_variable(place)) {
             (_, Some((name, Kind::Cell))) => return Ok(quote!(__c::Mem::put(#name, #value))),
             (_, Some((name, _))) => return Ok(quote!((#name = #value))),
             (Expr::Infer(_), _) => return Ok(quote!({ let _ = #value; })),

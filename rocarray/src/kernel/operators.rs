@@ -83,7 +83,7 @@ unsafe fn run<const KIND: usize, L: DeviceOperator<KIND, R>, R: DeviceValue, con
     // SAFETY: the caller's promise.
     unsafe {
         let (this, other) = (Mem::from_ptr(this.cast::<L>()), other.cast::<R>().read());
-        result.cast::<L::Output>().write(L::run(this, other, Mode::<TRACED>(item))?);
+        result.cast::<L::Output>().write(L::run(this, other, Mode::<TRACED, false>(item))?);
     }
     Ok(())
 }

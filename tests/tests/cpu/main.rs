@@ -4,6 +4,7 @@ mod checks;
 mod faults;
 mod groups;
 mod language;
+mod ownership;
 mod traits;
 
 use rocarray::Fault;

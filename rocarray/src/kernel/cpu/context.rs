@@ -40,21 +40,21 @@ impl Row<'_> {
         Arguments::new(self.worker)
     }
 
-    /// The first local `x`.
+    /// The first global `x`.
     #[inline]
     pub fn start(&self) -> usize {
-        self.first[0]
+        self.origin[0] + self.first[0]
     }
 
-    /// The local `x` past the last.
+    /// The global `x` past the last.
     #[inline]
     pub fn end(&self) -> usize {
-        self.first[0] + self.len
+        self.start() + self.len
     }
 
-    /// The work-item with the local id `x`.
+    /// The work-item whose global id has this `x`.
     #[inline(always)]
-    pub fn item<const TRACED: bool>(&self, x: usize) -> Mode<'_, TRACED> {
+    pub fn item<const TRACED: bool, const PLAIN: bool>(&self, x: usize) -> Mode<'_, TRACED, PLAIN> {
         Mode(Item { row: self, x, depth: 0, position: 0, site: None })
     }
 }
@@ -74,13 +74,13 @@ pub struct Item<'a> {
 impl Item<'_> {
     #[inline(always)]
     pub(super) fn local(self) -> [usize; 3] {
-        [self.x, self.row.first[1], self.row.first[2]]
+        [self.x - self.row.origin[0], self.row.first[1], self.row.first[2]]
     }
 
     #[inline(always)]
     pub(super) fn global(self) -> [usize; 3] {
         let Row { origin, first, .. } = self.row;
-        [origin[0] + self.x, origin[1] + first[1], origin[2] + first[2]]
+        [self.x, origin[1] + first[1], origin[2] + first[2]]
     }
 
     /// The position in the group, with `x` varying fastest.
@@ -116,15 +116,18 @@ impl Item<'_> {
     }
 }
 
-/// An [`Item`] whose type says whether the launch needs tracing.
+/// An [`Item`] whose type says what the launch needs.
 #[derive(Clone, Copy)]
-pub struct Mode<'a, const TRACED: bool>(pub(crate) Item<'a>);
+pub struct Mode<'a, const TRACED: bool, const PLAIN: bool>(pub(crate) Item<'a>);
 
 /// A work-item. Code for one that is not traced holds no trace of the checking mode, of overflow
 /// checks or of the bookkeeping for wave operations.
 pub trait Cx: Copy {
     /// Whether the launch may need any of those.
     const TRACED: bool;
+
+    /// Whether no other thread touches what this work-item writes, or writes what it reads.
+    const PLAIN: bool;
 
     /// The work-item's state.
     fn item(&self) -> Item<'_>;
@@ -169,8 +172,9 @@ pub trait Cx: Copy {
     }
 }
 
-impl<const TRACED: bool> Cx for Mode<'_, TRACED> {
+impl<const TRACED: bool, const PLAIN: bool> Cx for Mode<'_, TRACED, PLAIN> {
     const TRACED: bool = TRACED;
+    const PLAIN: bool = PLAIN;
 
     #[inline(always)]
     fn item(&self) -> Item<'_> {

@@ -8,7 +8,7 @@ use crate::element::Element;
 use crate::runtime::{FaultSink, Geometry};
 
 /// The work-item of a function of elements.
-pub type ElementCx<'a> = Mode<'a, false>;
+pub type ElementCx<'a> = Mode<'a, false, true>;
 
 /// Writes `len` results to `out`, from `len` values at each of `inputs`. A fault gives zeros, and
 /// is reported for the work-item `first_item` plus its position.
@@ -82,7 +82,7 @@ pub unsafe fn element_entry<Args: Elements, Out: Element, F>(
     for position in 0..len {
         // SAFETY: the caller's promise.
         unsafe {
-            let result = twin(Args::__read(&inputs, position), row.item(position));
+            let result = twin(Args::__read(&inputs, position), row.item(row.start() + position));
             out.cast::<Out>().add(position).write(result.unwrap_or_else(|_| Out::placeholder()));
         }
     }

@@ -136,3 +136,12 @@ where
         Err(miss) => Err(miss.report(cx.item())),
     }
 }
+
+/// An index that the macro took to be `global_id().x`. Plain accesses rest on that.
+#[inline(always)]
+pub fn own_index<C: Cx>(index: usize, cx: C) -> Outcome<usize> {
+    if C::PLAIN && index != cx.item().global()[0] {
+        return Err(cx.item().fault_with("`global_id` is not rocarray's here; rename it"));
+    }
+    Ok(index)
+}

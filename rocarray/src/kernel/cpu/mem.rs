@@ -120,6 +120,12 @@ impl<T> Mem<T> {
 }
 
 impl<T> Mem<[T]> {
+    /// The number of elements.
+    #[inline(always)]
+    pub fn len(this: &Self) -> usize {
+        this.cells().len()
+    }
+
     /// Accepts only slices and arrays.
     #[inline(always)]
     pub fn table(this: &Self) -> &Self {
@@ -145,16 +151,24 @@ pub fn load<T: Leaves>(place: &Mem<T>, cx: impl Cx) -> T {
     if cx.is_checked() {
         cx.item().observe(Mem::addresses(place), Action::Read);
     }
-    Mem::snapshot(place)
+    peek(place, cx)
+}
+
+/// Reads a place, unseen by the checking mode.
+#[inline(always)]
+pub fn peek<T: Leaves, C: Cx>(place: &Mem<T>, _: C) -> T {
+    // SAFETY: `PLAIN` says that no other thread writes the place.
+    if C::PLAIN { unsafe { place.0.get().read() } } else { Mem::snapshot(place) }
 }
 
 /// Writes a place.
 #[inline]
-pub fn store<T: Leaves>(place: &Mem<T>, value: T, cx: impl Cx) {
+pub fn store<T: Leaves, C: Cx>(place: &Mem<T>, value: T, cx: C) {
     if cx.is_checked() {
         cx.item().observe(Mem::addresses(place), Action::Write);
     }
-    Mem::overwrite(place, value);
+    // SAFETY: as in `overwrite`, and `PLAIN` says that no other thread touches the place.
+    if C::PLAIN { unsafe { place.0.get().write(value) } } else { Mem::overwrite(place, value) }
 }
 
 /// `mem::swap`.

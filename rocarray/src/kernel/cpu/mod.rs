@@ -33,8 +33,8 @@ pub mod support {
     pub use super::context::{Cx, Depth, Outcome, Row, Stop, fail, print};
     pub use super::elements::ElementCx;
     pub use super::guard::{Guard, Operands, guarded};
-    pub use super::index::{index, read};
-    pub use super::mem::{Base, Constant, Mem, load, store, swap, touch};
+    pub use super::index::{index, own_index, read};
+    pub use super::mem::{Base, Constant, Mem, load, peek, store, swap, touch};
     pub use super::methods::{Subject, copied, count_from, step_by};
     pub use super::ops::*;
     pub use super::patterns::{Whole, open, unmatched};

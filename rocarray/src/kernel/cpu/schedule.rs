@@ -40,7 +40,7 @@ pub type Entry = unsafe fn(&CpuLaunch<'_>);
 /// Runs the work-items of a row. It has the contract of [`Entry`].
 pub type RowEntry = unsafe fn(&Row<'_>);
 
-/// Debug builds compile each kernel once, with tracing, since their time goes to the compiler.
+/// In debug builds the fast form is traced too, so that many kernels are compiled once.
 pub const ALWAYS_TRACED: bool = cfg!(debug_assertions);
 
 /// The most work-items that a thread claims at once.
@@ -90,19 +90,21 @@ fn volume(extent: [usize; 3]) -> usize {
     extent.into_iter().fold(1, usize::saturating_mul)
 }
 
-/// Runs a launch with one of the two forms of its kernel.
+/// Runs a launch with one of the two forms of its kernel. If `by_x`, the fast form has plain
+/// accesses, and needs work-items that all differ in `x`.
 ///
 /// # Safety
 /// That of [`Entry`].
-pub unsafe fn run(launch: &CpuLaunch<'_>, plain: RowEntry, traced: RowEntry) {
+pub unsafe fn run(launch: &CpuLaunch<'_>, by_x: bool, fast: RowEntry, general: RowEntry) {
     let checking = match is_checking() {
         Ok(checking) => checking,
         Err(reason) => return launch.sink.fault(None, [0; 3], false, &|| reason.clone()),
     };
     let cooperative = launch.barriers || launch.waves;
-    let entry = if checking || launch.waves || launch.overflow_checks { traced } else { plain };
     let cores = if checking { 1 } else { rayon::current_num_threads() };
     let [groups, size, items] = layout(launch.geometry, cores);
+    let is_traced = checking || launch.waves || launch.overflow_checks;
+    let entry = if is_traced || (by_x && items[1..] != [1, 1]) { general } else { fast };
     let (count, group_size) = (volume(groups), volume(size));
     if count == 0 || group_size == 0 {
         return;
@@ -170,7 +172,7 @@ impl Worker<'_> {
         // SAFETY: only `run` makes a worker, and its caller vouches for the entry and the launch.
         let outcome = catch_unwind(AssertUnwindSafe(|| unsafe { (self.entry)(row) }));
         if let Err(payload) = outcome {
-            row.item::<false>(row.start()).0.fault(false, &|| panic_text(&*payload));
+            row.item::<false, false>(row.start()).0.fault(false, &|| panic_text(&*payload));
         }
     }
 
