@@ -16,13 +16,10 @@ pub fn check_signature(signature: &Signature) -> syn::Result<()> {
     if let Some(abi) = &signature.abi {
         return refuse(abi, "device code cannot be `extern`; remove the ABI");
     }
-    if let syn::ReturnType::Type(_, ty) = &signature.output {
-        if matches!(**ty, Type::ImplTrait(_) | Type::Never(_)) {
-            return refuse(
-                ty,
-                "a device function returns a value of a named type; write that type",
-            );
-        }
+    if let syn::ReturnType::Type(_, ty) = &signature.output
+        && matches!(**ty, Type::ImplTrait(_) | Type::Never(_))
+    {
+        return refuse(ty, "a device function returns a value of a named type; write that type");
     }
     let mut checker = Checker(Ok(()));
     checker.visit_signature(signature);

@@ -41,6 +41,8 @@ impl Source {
         let contract = self.contract || self.fast_math;
         if target.is_amd() {
             options.push(format!("-ffp-contract={}", if contract { "fast" } else { "off" }));
+            // In Rust, unlike C++, a loop without effects may go on for ever and guard what follows.
+            options.push("-fno-finite-loops".into());
             if self.fast_math {
                 // Not `-ffast-math`: it makes a NaN undefined, and with it any check on an index
                 // that was computed from one.

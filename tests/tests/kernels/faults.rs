@@ -95,7 +95,7 @@ fn reasons_are_in_rusts_own_words() {
         let panic = std::panic::catch_unwind(|| fail(case, 0, &[1, 2, 3])).unwrap_err();
         let expected = panic
             .downcast_ref::<String>()
-            .map_or_else(|| *panic.downcast_ref::<&str>().unwrap(), |text| text);
+            .map_or_else(|| *panic.downcast_ref::<&str>().unwrap(), String::as_str);
         assert_eq!(fault(run(case, 0, &x, &mut out).launch(1)).reason(), expected, "case {case}");
     }
     assert_eq!(out.to_vec().unwrap(), [0], "a failed work-item stops");

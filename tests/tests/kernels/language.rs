@@ -2,6 +2,8 @@
 #![allow(
     clippy::needless_range_loop,
     clippy::manual_range_patterns,
+    clippy::manual_range_contains,
+    clippy::or_then_unwrap,
     reason = "each form is under test"
 )]
 
@@ -122,6 +124,29 @@ fn patterns() {
         [a, b, c, first, last, halvings, d, e, f]
     }
     agrees!(matching, i32 => [i32; 9], -20..20);
+}
+
+#[test]
+fn patterns_look_into_memory() {
+    #[roc_kernel]
+    fn classify(pairs: &mut [[bool; 2]], out: &mut [u8]) {
+        let i = global_id().x;
+        let ([true, other] | [other, _]) = pairs[i];
+        out[i] = 10 * u8::from(other);
+        match &mut pairs[i] {
+            [true, true] => out[i] += 1,
+            [false, second] => *second = !*second,
+            [true, false] => out[i] += 2,
+        }
+    }
+    let (mut pairs, mut out) =
+        (RocArray::from(crate::pairs(&[false, true])), RocArray::zeros(4).unwrap());
+    classify(&mut pairs, &mut out).launch(4).unwrap();
+    assert_eq!(out.to_vec().unwrap(), [0, 0, 2, 11]);
+    assert_eq!(
+        pairs.to_vec().unwrap(),
+        [[false, true], [false, false], [true, false], [true, true]]
+    );
 }
 
 #[test]

@@ -112,6 +112,12 @@ fn merged_accesses_keep_their_conditions() {
     let m = counting(4096 * 64, |i| (i / 7) as u8).reshape([64, 4096]).unwrap();
     for view in [m.view(), m.slice(s![.., ..;-1]).unwrap()] {
         let mut flags = counting(m.len(), |_| true).reshape([64, 4096]).unwrap();
+        let source =
+            mark(&view, &mut flags).source([4096, 64], &Target::new("gfx942").unwrap()).unwrap();
+        assert_eq!(
+            (source.contains("goto fault"), source.contains("roc::read_vector<16>(t")),
+            (false, view.is_contiguous())
+        );
         mark(&view, &mut flags).launch([4096, 64]).unwrap();
         let expected = view.to_vec().unwrap().into_iter().map(|m| m <= 100 || m % 2 == 0);
         assert!(flags.to_vec().unwrap().into_iter().eq(expected));
@@ -188,6 +194,32 @@ fn a_grid_whose_groups_go_unseen_is_coarsened_too() {
     assert!(
         out.to_vec().unwrap().iter().all(|&size| size as usize == (LARGE + 1).next_multiple_of(96))
     );
+}
+
+#[test]
+fn only_a_loop_that_may_not_end_is_kept_from_the_optimiser() {
+    #[roc_kernel]
+    fn walk(step: usize, skipped: u32, x: &mut [u32]) {
+        let (mut i, mut width) = (global_id().x, x.len());
+        while i < x.len() {
+            i += step;
+        }
+        while width > 0 {
+            width /= 2;
+            x[width] += 1;
+        }
+        while i > 0 {
+            if x[0] == skipped {
+                continue;
+            }
+            i -= 1;
+        }
+    }
+    let (mut x, target) = (RocArray::zeros(8).unwrap(), Target::new("sm_90").unwrap());
+    let mut kept = |step| {
+        walk(step, 9, &mut x).source(1, &target).unwrap().matches("{ ROC_MAY_NOT_END").count()
+    };
+    assert_eq!([kept(3), kept(0), kept(usize::MAX)], [1, 2, 2]);
 }
 
 #[test]

@@ -112,3 +112,59 @@ fn what_only_types_reveal_is_refused_at_launch() {
         &["`asinh`", file!(), "z[0].asinh()"],
     );
 }
+
+#[test]
+fn methods_that_recurse_through_each_other_are_refused() {
+    #[derive(Clone, Copy, DeviceStruct)]
+    struct Number(u32);
+    #[roc_device]
+    impl Number {
+        fn even(self) -> bool {
+            self.0 == 0 || Number(self.0 - 1).odd()
+        }
+        fn odd(self) -> bool {
+            self.0 != 0 && Number(self.0 - 1).even()
+        }
+    }
+    #[roc_kernel]
+    fn parity(out: &mut [bool]) {
+        out[0] = Number(out.len() as u32).even();
+    }
+    refused(parity(&mut RocArray::zeros(1).unwrap()).launch(1), &["cannot recurse", file!()]);
+}
+
+#[test]
+fn a_value_that_no_work_item_can_hold_is_refused() {
+    #[roc_kernel]
+    fn hoard(x: &mut [u32]) {
+        let mut all = [0u32; 1 << 24];
+        all[x[0] as usize] = 1;
+        x[0] = all[x[1] as usize];
+    }
+    refused(hoard(&mut RocArray::zeros(2).unwrap()).launch(1), &["67108864 bytes", "122880"]);
+}
+
+#[test]
+fn a_loop_that_never_ends_still_guards_what_follows() {
+    #[roc_kernel]
+    fn spin(i: usize, x: &mut [u32]) {
+        let mut power = 1usize;
+        while i >= x.len() || power == 3 {
+            power *= 2;
+        }
+        x[i] = 1;
+    }
+    let mut x = RocArray::zeros(1).unwrap();
+    let mut loops = |target: &str| {
+        let code = spin(1, &mut x).compile(1, &rocarray::Target::new(target).unwrap()).unwrap();
+        code.disassemble("spin").unwrap().to_string()
+    };
+    if rocarray_tests::has("hiprtc") {
+        let code = loops("gfx90a");
+        assert!(code.matches("branch").count() >= 2, "{code}");
+    }
+    if rocarray_tests::has("nvrtc") {
+        let code = loops("sm_90");
+        assert!(code.contains("PMTRIG"), "{code}");
+    }
+}

@@ -1,4 +1,5 @@
 //! Kernels written in Rust, on the current device.
+#![allow(clippy::manual_is_multiple_of, reason = "`%` is under test too")]
 
 mod atomics;
 mod faults;

@@ -49,6 +49,7 @@ struct Settings {
 }
 
 #[test]
+#[allow(clippy::too_many_arguments, reason = "their packing is under test")]
 fn each_argument_arrives_intact() {
     #[roc_kernel]
     fn unpack(

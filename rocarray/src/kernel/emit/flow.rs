@@ -82,8 +82,13 @@ impl Emitter<'_> {
                 }
                 format!("if ({name}) {{ {} }}", self.jump(label))
             }
+            Stmt::Progress(_) => return,
             Stmt::Loop(ref body) => {
-                return self.nested("for (;;) {", |this| this.block(body, true));
+                let ends = body.iter().any(
+                    |last| matches!(last, Stmt::Progress(step) if self.facts.advances[step.0]),
+                );
+                let opening = if ends { "for (;;) {" } else { "for (;;) { ROC_MAY_NOT_END" };
+                return self.nested(opening, |this| this.block(body, true));
             }
             Stmt::Region(label, ref body) => {
                 let write = |this: &mut Self| this.nested("{", |this| this.block(body, false));

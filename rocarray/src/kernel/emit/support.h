@@ -3,7 +3,11 @@
 #ifdef __CUDACC_RTC__
 #define ROC_TABLE static __device__ const
 #define ROC_OFFSET(T, member) __INTADDR__(&((T*)0)->member)
+// NVIDIA's assembler deletes a loop without effects even if it never ends, and would then run what
+// the loop guards. This instruction only counts for a profiler. AMD's compiler has an option instead.
+#define ROC_MAY_NOT_END asm volatile("pmevent 0;");
 #else
+#define ROC_MAY_NOT_END
 #define ROC_OFFSET(T, member) __builtin_offsetof(T, member)
 #define ROC_TABLE static __attribute__((device)) const
 #endif

@@ -155,7 +155,7 @@ impl Emitter<'_> {
             Op::PartAddress(base, index) => {
                 let whole = self.program.target(base);
                 let tiles = matches!(whole, Type::Array(..))
-                    || layout::offsets(whole)[index] % widest(address) == 0;
+                    || layout::offsets(whole)[index].is_multiple_of(widest(address));
                 tiles && widest(base) >= widest(address) && self.is_widely_aligned(base)
             }
             _ => false,

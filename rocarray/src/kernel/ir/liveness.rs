@@ -14,6 +14,8 @@ pub(crate) struct Indexing {
     /// Integers that another work-item could change between a check and an access, if the compiler
     /// were free to load them twice.
     pub racy: Vec<bool>,
+    /// The temporaries that a [`Stmt::Progress`] names.
+    pub updates: Vec<Temp>,
 }
 
 impl Program {
@@ -80,8 +82,9 @@ impl Program {
     }
 
     pub fn indexing(&self) -> Indexing {
-        let mut roots = Vec::new();
+        let (mut roots, mut updates) = (Vec::new(), Vec::new());
         walk(&self.body, &mut |statement| match *statement {
+            Stmt::Progress(temp) => updates.push(temp),
             Stmt::Check { holds: temp, .. } | Stmt::Break { when: Some(temp), .. } => {
                 roots.push(temp)
             }
@@ -104,7 +107,7 @@ impl Program {
         let mut position = vec![None; self.temps.len()];
         temps.iter().enumerate().for_each(|(index, temp)| position[temp.0] = Some(index));
         let racy = self.all().map(|temp| marked[temp.0] && self.may_race(temp, &plain)).collect();
-        Indexing { temps, position, plain, racy }
+        Indexing { temps, position, plain, racy, updates }
     }
 
     /// Whether this is the first integer on a way from memory that others may write.

@@ -211,6 +211,9 @@ pub(crate) enum Stmt {
         body: Block,
         unroll: Option<u32>,
     },
+    /// Ends a [`Stmt::Loop`]'s body: every iteration gets here having replaced a variable with this
+    /// operation on its old value. If that always moves it one way, the loop ends.
+    Progress(Temp),
     /// The source of the statements that follow.
     Line(&'static Site),
 }

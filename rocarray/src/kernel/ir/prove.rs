@@ -25,12 +25,17 @@ pub(crate) struct Facts {
     pub proved: Vec<bool>,
     /// For each temporary, that it and its operands lie in `0..2^31`.
     pub narrow: Vec<bool>,
+    /// For each temporary, that it is always above its first operand, or always below it.
+    pub advances: Vec<bool>,
 }
 
 impl Facts {
     /// Whether code that relies on `other` is right here, and checks no more than it must.
     pub fn suit(&self, other: &Self) -> bool {
-        self.proved == other.proved && self.narrow.iter().zip(&other.narrow).all(|(a, b)| a >= b)
+        let implies = |ours: &[bool], theirs: &[bool]| ours.iter().zip(theirs).all(|(a, b)| a >= b);
+        self.proved == other.proved
+            && implies(&self.narrow, &other.narrow)
+            && implies(&self.advances, &other.advances)
     }
 }
 
@@ -49,7 +54,11 @@ struct Prover<'a> {
 impl Program {
     pub fn prove(&self, indexing: &Indexing, known: Known<'_>) -> Facts {
         let narrow = indexing.position.iter().map(Option::is_some).collect();
-        let facts = Facts { proved: vec![true; self.reports.len()], narrow };
+        let facts = Facts {
+            proved: vec![true; self.reports.len()],
+            narrow,
+            advances: vec![false; self.temps.len()],
+        };
         let exits = vec![None; self.labels];
         let mut prover = Prover { program: self, indexing, known, state: None, exits, facts };
         let start: Vec<_> = indexing.temps.iter().map(|&temp| prover.given(temp)).collect();
@@ -172,7 +181,24 @@ impl Prover<'_> {
             _ => false,
         };
         self.facts.narrow[temp.0] &= operands_fit && range.is_some_and(|r| r.within(Range::NARROW));
+        self.facts.advances[temp.0] =
+            self.indexing.updates.contains(&temp) && self.advances(temp, range) == Some(true);
         self.set(temp, range);
+    }
+
+    fn advances(&self, temp: Temp, result: Option<Range>) -> Option<bool> {
+        let Op::Binary(op, a, b) = *self.program.op(temp) else { return None };
+        let (a, b, wraps) =
+            (self.get(a)?, self.get(b)?, !result?.within(Range::full(self.scalar(temp))));
+        Some(
+            !wraps
+                && match op {
+                    BinOp::Add | BinOp::Sub => b.low > 0 || b.high < 0,
+                    BinOp::Div => a.low > 0 && b.low > 1,
+                    BinOp::Shr => a.low > 0 && b.low > 0,
+                    _ => false,
+                },
+        )
     }
 
     /// Keeps only the work-items for which `temp` lies in `range`. Gives the earliest temporary

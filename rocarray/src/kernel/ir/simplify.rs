@@ -31,6 +31,12 @@ struct Numbering<'a> {
 impl Program {
     /// Forwards stores to loads, merges repeated computations and drops unused ones.
     pub fn simplify(&mut self) {
+        // The first round can free a variable from the references that were kept to it.
+        self.simplify_once();
+        self.simplify_once();
+    }
+
+    fn simplify_once(&mut self) {
         let (plain, names) = (self.plain_variables(), self.all().collect());
         let mut body = std::mem::take(&mut self.body);
         let (values, contents, exits) = Default::default();
@@ -63,7 +69,9 @@ impl Numbering<'_> {
     /// Whether the statement is still needed.
     fn statement(&mut self, statement: &mut Stmt) -> bool {
         statement.uses().into_iter().for_each(|temp| *temp = self.names[temp.0]);
+        let is_endless = matches!(statement, Stmt::Loop(_));
         match statement {
+            Stmt::Progress(_) => return false,
             Stmt::Define(temp) => return self.define(*temp),
             Stmt::Store { address, value } if self.plain[address.0] => {
                 self.contents.insert(*address, *value);
@@ -89,6 +97,9 @@ impl Numbering<'_> {
                 });
                 let (defined, contents) = (self.available.len(), self.contents.clone());
                 self.block(body);
+                if is_endless {
+                    body.extend(self.updates(body).into_iter().map(Stmt::Progress));
+                }
                 self.forget_after(defined);
                 self.contents = contents;
             }
@@ -98,8 +109,20 @@ impl Numbering<'_> {
     }
 
     fn define(&mut self, temp: Temp) -> bool {
-        let definition = &mut self.program.temps[temp.0];
-        definition.op.rename(|operand| *operand = self.names[operand.0]);
+        self.program.temps[temp.0].op.rename(|operand| *operand = self.names[operand.0]);
+        match *self.program.op(temp) {
+            Op::Offset(base, _) | Op::PartAddress(base, _) => {
+                self.program.temps[temp.0].space = self.program.space(base);
+            }
+            Op::Part(whole, index) => {
+                if let Op::Build(parts) = self.program.op(whole) {
+                    self.names[temp.0] = parts[index];
+                    return false;
+                }
+            }
+            _ => {}
+        }
+        let definition = &self.program.temps[temp.0];
         let earlier = match definition.op {
             Op::Load(variable) if self.plain[variable.0] => {
                 *self.contents.entry(variable).or_insert(temp)
@@ -118,6 +141,24 @@ impl Numbering<'_> {
         };
         self.names[temp.0] = earlier;
         earlier == temp
+    }
+
+    /// At the end of a loop's body, the values that have replaced a variable's and come from it.
+    fn updates(&self, body: &[Stmt]) -> Vec<Temp> {
+        let (mut stores, mut defined) = (Vec::new(), Vec::new());
+        walk(body, &mut |statement| match *statement {
+            Stmt::Store { address, value } => stores.push((address, value)),
+            Stmt::Define(temp) => defined.push(temp),
+            _ => {}
+        });
+        let is_update = |&&(variable, value): &&(Temp, Temp)| {
+            let Op::Binary(_, old, _) = *self.program.op(value) else { return false };
+            self.contents.get(&variable) == Some(&value)
+                && *self.program.op(old) == Op::Load(variable)
+                && defined.contains(&old)
+                && stores.iter().filter(|store| store.0 == variable).count() == 1
+        };
+        stores.iter().filter(is_update).map(|store| store.1).collect()
     }
 
     fn leave(&mut self, label: usize) {

@@ -119,7 +119,7 @@ impl Program {
                 Op::Argument(leaf) if wide(temp) => fixed(Some(leaves[leaf])),
                 Op::Argument(leaf) if self.space(temp) != Space::Unknown => {
                     let size = layout::size(self.target(temp)).max(1) as u64;
-                    fixed((leaves[leaf] % size == 0).then_some(leaves[leaf] / size))
+                    fixed(leaves[leaf].is_multiple_of(size).then_some(leaves[leaf] / size))
                 }
                 Op::Cast(from) if wide(temp) && wide(from) => forms[from.0],
                 Op::Offset(a, b) => sum(a, b, 1),

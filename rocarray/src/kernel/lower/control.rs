@@ -1,10 +1,10 @@
 //! Branches and loops, all as regions that a `break` leaves.
 
-use super::value::{Place, Value};
+use super::value::{Place, Value, mentions};
 use super::{Flow, Lowering, Stop};
 use crate::element::Type;
 use crate::kernel::ir::{BOOL, Label, Op, Space, Stmt, Temp};
-use crate::kernel::tree::{self, Arm, Expr};
+use crate::kernel::tree::{self, Arm, Expr, Pattern};
 
 /// The end of a region, where the values of its exits meet.
 #[derive(Default)]
@@ -194,13 +194,19 @@ impl Lowering {
         ty: Option<Type>,
     ) -> Flow {
         let place = self.place(value)?;
-        // A `match` reads memory once, so that a race cannot make it miss every arm.
+        let any = |wanted| arms.iter().any(|arm| arm.pattern.has(wanted));
         let place = match self.place_type(&place) {
-            Type::Scalar(_) if !arms.iter().any(|arm| arm.pattern.borrows()) => {
+            Type::Scalar(_) | Type::Enum(_)
+                if !any(|p| matches!(p, Pattern::Bind { by_ref: true, .. })) =>
+            {
                 Place::Value(self.read(&place))
             }
             _ => place,
         };
+        // Each arm reads memory anew, so another work-item could make them all miss.
+        let in_memory = !matches!(place, Place::Value(_))
+            || mentions(&self.place_type(&place), |ty| matches!(ty, Type::Pointer(_)));
+        let can_miss = in_memory && any(|p| matches!(p, Pattern::Equal(_) | Pattern::Range { .. }));
         self.region(ty.clone(), |this, done| {
             for Arm { pattern, guard, body } in arms {
                 this.attempt(|this, skip| {
@@ -208,6 +214,11 @@ impl Lowering {
                     let value = this.expr(body)?;
                     this.leave(done, value)
                 })?;
+            }
+            if can_miss {
+                let always = this.truth(true);
+                this.fail_if(always, "data race: a value changed while it was being matched");
+                return Err(Stop::Diverged);
             }
             // rustc has checked that some arm matches.
             Ok(ty.map_or_else(Value::unit, |ty| this.define(ty, Op::Constant(0)).into()))

@@ -21,13 +21,17 @@ mod value;
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use super::ir::{Argument, Block, Label, Op, Program, Space, Temp};
+use super::ir::{self, Argument, Block, Label, Op, Program, Space, Stmt, Temp};
 use super::tree::{Body, Function, Slot};
 use crate::element::Type;
 use crate::runtime::{HEADER_WORDS, Site};
 use crate::{Error, Result};
 use control::Join;
 use value::{Place, Value};
+
+const STACK_BYTES: usize = 64 << 20;
+/// The largest value that a work-item can hold. AMD's gfx9 gives it 128 KiB in all.
+const MAX_PRIVATE_BYTES: usize = 120 << 10;
 
 /// Why an expression has no value.
 enum Stop {
@@ -93,7 +97,22 @@ pub(crate) fn element_function(function: Function) -> Result<Program> {
     })
 }
 
+/// Lowering recurses as deeply as the code nests, so it gets a stack that no caller has used up.
 fn lower(
+    function: Function,
+    overflow_checks: bool,
+    build: impl FnOnce(&mut Lowering, &'static Body, Rc<[Slot]>) -> Flow<()> + Send,
+) -> Result<Program> {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
+        let lowering = thread.spawn_scoped(scope, || lower_here(function, overflow_checks, build));
+        let lowering =
+            lowering.map_err(|error| Error::invalid(format!("cannot start a thread: {error}")))?;
+        lowering.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
+fn lower_here(
     function: Function,
     overflow_checks: bool,
     build: impl FnOnce(&mut Lowering, &'static Body, Rc<[Slot]>) -> Flow<()>,
@@ -122,6 +141,24 @@ fn lower(
     let mut program =
         Program { body: lowering.block, labels: lowering.joins.len(), ..lowering.program };
     program.simplify();
+    let mut largest = 0;
+    ir::walk(&program.body, &mut |statement| {
+        if let Stmt::Define(temp) | Stmt::Store { address: temp, .. } = *statement {
+            let held = if let Space::Private(variable) = program.space(temp) {
+                program.target(variable)
+            } else {
+                program.ty(temp)
+            };
+            largest = largest.max(ir::layout::size(held));
+        }
+    });
+    if largest > MAX_PRIVATE_BYTES {
+        return Err(Error::invalid(format!(
+            "`{}` cannot run as device code\n  it holds a value of {largest} bytes, and a work-item has \
+             room for {MAX_PRIVATE_BYTES}; pass an array to the kernel",
+            body.name
+        )));
+    }
     Ok(program)
 }
 

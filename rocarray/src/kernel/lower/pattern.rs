@@ -25,10 +25,9 @@ impl Pattern {
         }
     }
 
-    /// Whether it has a `ref` binding.
-    pub(super) fn borrows(&'static self) -> bool {
+    pub(super) fn has(&'static self, wanted: fn(&Self) -> bool) -> bool {
         let mut found = false;
-        self.walk(&mut |inner| found |= matches!(inner, Self::Bind { by_ref: true, .. }));
+        self.walk(&mut |inner| found |= wanted(inner));
         found
     }
 
@@ -182,9 +181,13 @@ impl Lowering {
         let mut joint = |(local, slot)| (local, self.variable(&self.slot_type(slot)));
         let variables: Vec<_> = variables.into_iter().map(&mut joint).collect();
         self.attempt(|this, matched| {
-            for case in cases {
+            for (position, case) in cases.iter().enumerate() {
                 this.attempt(|this, skip| {
-                    this.guarded(case, place, guard, skip)?;
+                    if otherwise.is_none() && position + 1 == cases.len() {
+                        this.pattern(case, place.clone(), None)?;
+                    } else {
+                        this.guarded(case, place, guard, skip)?;
+                    }
                     for (local, variable) in &variables {
                         let value = this.read(&this.frame.locals[local].clone());
                         this.store(*variable, &value)?;

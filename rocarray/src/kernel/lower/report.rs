@@ -78,7 +78,7 @@ impl Lowering {
         &mut self,
         message: &'static Message,
         mut values: Vec<Value>,
-    ) -> Flow<(Vec<Temp>, impl Fn(&[u64]) -> String + Send + Sync + use<>)> {
+    ) -> Flow<(Vec<Temp>, ir::Text)> {
         values.extend(self.exprs(&message.operands[values.len()..])?);
         self.at(&message.site);
         let (mut leaves, mut types) = (Vec::new(), Vec::<Type>::new());
@@ -93,17 +93,20 @@ impl Lowering {
                 leaves.len()
             ));
         }
-        Ok((leaves, move |leaves: &[u64]| {
-            let leaves = &mut leaves.iter().copied();
-            (message.format)(
-                &types.iter().map(|ty| Operand::from_leaves(ty, leaves)).collect::<Vec<_>>(),
-            )
-        }))
+        Ok((
+            leaves,
+            Arc::new(move |leaves: &[u64]| {
+                let leaves = &mut leaves.iter().copied();
+                (message.format)(
+                    &types.iter().map(|ty| Operand::from_leaves(ty, leaves)).collect::<Vec<_>>(),
+                )
+            }),
+        ))
     }
 
     pub(super) fn panic<T>(&mut self, message: &'static Message, first: Vec<Value>) -> Flow<T> {
         let ((operands, text), never) = (self.operands(message, first)?, self.truth(false));
-        self.check(never, &operands, text);
+        self.check(never, &operands, move |leaves| text(leaves));
         Err(Stop::Diverged)
     }
 
@@ -133,7 +136,7 @@ impl Lowering {
 
     pub(super) fn print(&mut self, message: &'static Message) -> Flow {
         let (operands, text) = self.operands(message, Vec::new())?;
-        let (report, operands) = self.register(&operands, false, text);
+        let (report, operands) = self.register(&operands, false, move |leaves| text(leaves));
         self.block.push(Stmt::Print { report, operands });
         Ok(Value::unit())
     }
