@@ -23,7 +23,7 @@ fn own_span() -> usize {
     global_id().x / wave_size()
 }
 
-#[roc_kernel(__built_in, __gpu_only)]
+#[roc_kernel(__gpu_only)]
 #[inline]
 fn count_kept(mask: &[u8], counts: &mut [u32]) {
     let (span, mut count) = (own_span(), 0u32);
@@ -74,12 +74,12 @@ fn pack<T: Element>(mask: &[u8], ends: &[u64], out: &mut [T], value: impl Fn(usi
     }
 }
 
-#[roc_kernel(__built_in, __gpu_only)]
+#[roc_kernel(__gpu_only)]
 fn pack_elements<T: Element>(mask: &[u8], ends: &[u64], x: &[T], out: &mut [T]) {
     pack(mask, ends, out, |i: usize| x[i]);
 }
 
-#[roc_kernel(__built_in, __gpu_only)]
+#[roc_kernel(__gpu_only)]
 #[inline]
 fn pack_positions(mask: &[u8], ends: &[u64], out: &mut [usize]) {
     pack(mask, ends, out, |i: usize| i);

@@ -64,7 +64,7 @@ fn bin_of<K: Primitive>(value: K, bins: Bins) -> Option<usize> {
 }
 
 /// Each group takes `chunk` elements. It counts in its shared slice, unless that is empty.
-#[roc_kernel(__built_in, __gpu_only)]
+#[roc_kernel(__gpu_only)]
 fn histogram<K: Primitive>(x: &[K], bins: Bins, chunk: usize, counts: &mut [u64]) {
     let (own, item) = (shared_slice::<u32>(), local_id().x);
     for bin in (item..own.len()).step_by(GROUP) {

@@ -1,6 +1,6 @@
 //! What is kept of a kernel between launches.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use super::emit::SharedLayout;
 use super::ir::{Indexing, Program, Stmt, contains};
@@ -20,7 +20,8 @@ pub struct Options {
     pub overflow_checks: bool,
     /// A fault names the launching line, and no line of the kernel.
     pub __built_in: bool,
-    /// The kernel has no form for the CPU, and one form for all lengths on a GPU.
+    /// The kernel has no form for the CPU, and one form for all lengths on a GPU. No input can make
+    /// its checks fail, so they report only their sites.
     pub __gpu_only: bool,
 }
 
@@ -96,7 +97,10 @@ impl Definition {
     }
 
     fn lower(&self, function: Function, writable: &[bool]) -> Result<Instance> {
-        let program = lower::kernel(function, writable, self.options.overflow_checks)?;
+        let mut program = lower::kernel(function, writable, self.options.overflow_checks)?;
+        if self.options.__gpu_only {
+            program.forget_operands();
+        }
         Ok(Instance {
             indexing: program.indexing(),
             shared: SharedLayout::of(&program),
@@ -108,6 +112,26 @@ impl Definition {
 }
 
 impl Program {
+    /// Keeps each check and its site, but not its operands, which hold registers while they wait.
+    fn forget_operands(&mut self) {
+        fn forget(block: &mut [Stmt]) {
+            for statement in block {
+                match statement {
+                    Stmt::Check { operands, .. } => operands.clear(),
+                    Stmt::Region(_, body) | Stmt::Loop(body) | Stmt::Count { body, .. } => {
+                        forget(body);
+                    }
+                    _ => {}
+                }
+            }
+        }
+        forget(&mut self.body);
+        for message in &mut self.reports {
+            message.out_of_bounds = false;
+            message.text = Arc::new(|_| "internal error: a check in rocarray failed".into());
+        }
+    }
+
     /// The program's messages, as the runtime wants them.
     pub(super) fn runtime_reports(&self) -> impl Iterator<Item = Report> {
         self.reports.iter().map(|message| {

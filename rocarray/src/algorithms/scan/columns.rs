@@ -90,7 +90,7 @@ fn across_bands<A: Accumulator, const OP: u8>(mut total: A, width: usize, identi
     (above, totals[(item | !(width - 1)) % GROUP])
 }
 
-#[roc_kernel(__built_in, __gpu_only)]
+#[roc_kernel(__gpu_only)]
 fn scan_columns<I, A, O, const OP: u8>(
     x: &[I],
     carries: &[A],

@@ -167,7 +167,7 @@ where
     total
 }
 
-#[roc_kernel(__built_in, __gpu_only)]
+#[roc_kernel(__gpu_only)]
 fn scan_rows<I, A, O, const OP: u8, const WIDTH: usize, const ROWS: bool>(
     x: &[I],
     len: usize,

@@ -27,7 +27,7 @@ where
 }
 
 /// A padded row has `2^bits` slots.
-#[roc_kernel(__built_in, __gpu_only)]
+#[roc_kernel(__gpu_only)]
 fn sort_short<K, V, W>(
     keys: &[K],
     values: &[V],

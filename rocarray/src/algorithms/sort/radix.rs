@@ -61,21 +61,20 @@ fn spaced<T: Element, const N: usize>(x: &[T], first: usize, step: usize) -> [T;
     read
 }
 
-#[roc_kernel(__built_in, __gpu_only)]
+#[roc_kernel(__gpu_only)]
 fn count_digits<K: Primitive>(keys: &[K], pass: Pass, counts: &mut [u32]) {
     let (own, item, chunk) =
         (shared::<[u32; DIGITS]>(), local_id().x, chunk_of(group_id().x, pass));
     own[item] = 0;
     barrier();
-    let mut start = chunk.start;
-    while start + BATCH * GROUP <= chunk.end {
+    let rest = chunk.end - (chunk.end - chunk.start) % (BATCH * GROUP);
+    for start in (chunk.start..rest).step_by(BATCH * GROUP) {
         let read = spaced::<K, BATCH>(keys, start + item, GROUP);
         for i in 0..BATCH {
             atomic_add(&mut own[digit(read[i], pass.shift)], 1);
         }
-        start += BATCH * GROUP;
     }
-    for at in (start + item..chunk.end).step_by(GROUP) {
+    for at in (rest + item..chunk.end).step_by(GROUP) {
         atomic_add(&mut own[digit(keys[at], pass.shift)], 1);
     }
     barrier();
@@ -181,7 +180,7 @@ fn own_place<const DEPTH: usize>(i: usize) -> usize {
     (item / wave_size() * DEPTH + i) * wave_size() + item % wave_size()
 }
 
-#[roc_kernel(__built_in, __gpu_only)]
+#[roc_kernel(__gpu_only)]
 fn move_keys<K, V, W, const PAIRS: bool, const DEPTH: usize, const SIZE: usize>(
     keys: &[K],
     values: &[V],
