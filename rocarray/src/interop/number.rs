@@ -34,6 +34,7 @@ impl Number {
         real.map(|part| Self { part, complex: false }).into_iter().chain(complex)
     }
 
+    #[cfg(any(feature = "dlpack", feature = "npy"))]
     pub fn size(self) -> usize {
         self.part.size() << u8::from(self.complex)
     }
