@@ -26,6 +26,7 @@ pub mod cuda;
 pub mod hip;
 pub mod hiprtc;
 pub mod hsa;
+pub mod math;
 pub mod nvrtc;
 
 pub use table::{Library, LoadError, Signature};
