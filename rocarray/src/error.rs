@@ -130,6 +130,24 @@ pub enum Error {
         reason: String,
     },
 
+    /// A matrix has no inverse, or is so near one that has none that rounding hides the difference.
+    #[error("`{operation}`: the matrix is singular: pivot {pivot} is zero to working precision")]
+    #[non_exhaustive]
+    Singular {
+        /// The operation.
+        operation: &'static str,
+        /// The first such pivot, counted from 0.
+        pivot: usize,
+    },
+
+    /// A matrix has no Cholesky factor.
+    #[error("`cholesky`: the matrix is not positive definite, from its leading {order}×{order} block on")]
+    #[non_exhaustive]
+    NotPositiveDefinite {
+        /// The size of the smallest leading block that is not.
+        order: usize,
+    },
+
     /// An argument or a setting makes no sense.
     #[error("{reason}")]
     #[non_exhaustive]

@@ -38,14 +38,18 @@ pub mod device;
 mod driver;
 mod element;
 mod error;
+#[cfg(feature = "fft")]
+pub mod fft;
 pub mod inspect;
 pub mod interop;
 mod kernel;
 mod libraries;
+pub mod linalg;
 pub mod prelude;
 pub mod random;
 mod runtime;
 pub mod source;
+pub mod sparse;
 pub mod system;
 pub mod tune;
 

@@ -10,7 +10,7 @@ use super::search::{self, Folder, Found, Places};
 use super::{broken, open};
 use crate::{Error, Result};
 
-const PLACES: Places = Places {
+pub(super) const PLACES: Places = Places {
     variables: ["CUDA_PATH", "CUDA_HOME"],
     usual: "/usr/local/cuda",
     program: "nvcc",

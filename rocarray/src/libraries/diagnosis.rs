@@ -10,6 +10,8 @@ pub enum Cause {
     NoRocm,
     /// The driver is there, but hipRTC or NVRTC is not.
     NoCompiler,
+    /// A math library, such as rocBLAS or cuFFT, is not installed.
+    NoLibrary,
     /// The kernel driver is not loaded.
     NoDriver,
     /// The user may not open the device files.

@@ -5,6 +5,7 @@ pub(crate) mod diagnosis;
 pub(crate) mod explain;
 pub(crate) mod host;
 pub(crate) mod machine;
+pub(crate) mod math;
 pub(crate) mod rocm;
 pub(crate) mod search;
 

@@ -54,7 +54,7 @@ fn is_set(name: &str) -> bool {
 }
 
 /// Writes a line to standard error. Unlike `eprintln!`, it does not panic if that is closed.
-fn warn(text: impl std::fmt::Display) {
+pub(crate) fn warn(text: impl std::fmt::Display) {
     use std::io::Write;
     let _ = std::io::stderr().write_all(format!("rocarray: {text}\n").as_bytes());
 }

@@ -1,0 +1,225 @@
+//! rocBLAS and cuBLAS. Everything here is column-major.
+
+use std::collections::BTreeMap;
+use std::ffi::{c_int, c_void};
+use std::sync::LazyLock;
+
+use hip_sys::math::{Precision, cublas::*, rocblas::*};
+use parking_lot::Mutex;
+
+use super::Kind;
+use super::session::{Handles, Names, Session, checked, opened};
+use crate::libraries::math;
+use crate::{Backend, Device, Result};
+
+/// The tables of the BLAS that serves a GPU.
+#[derive(Clone, Copy)]
+pub(super) enum Blas {
+    Amd(&'static (Rocblas, RocblasFamilies)),
+    Nvidia(&'static (Cublas, CublasFamilies)),
+}
+
+/// A batch of matrices in device memory.
+#[derive(Clone, Copy)]
+pub(super) struct Matrices {
+    pub start: *mut c_void,
+    /// Whether the memory holds the transposes.
+    pub transposed: bool,
+    /// The distance between the columns in memory, in elements.
+    pub ld: c_int,
+    /// The distance between the matrices, in elements.
+    pub stride: i64,
+}
+
+/// `c = a b` for `batch` pairs of an `m`×`k` and a `k`×`n` matrix. `c` is not transposed.
+pub(super) struct Product {
+    pub kind: Kind,
+    pub batch: c_int,
+    pub m: c_int,
+    pub n: c_int,
+    pub k: c_int,
+    pub a: Matrices,
+    pub b: Matrices,
+    pub c: Matrices,
+}
+
+/// `y = a x`, where `rows` and `columns` describe the memory of `a`.
+struct VectorProduct {
+    rows: c_int,
+    columns: c_int,
+    a: Matrices,
+    x: *mut c_void,
+    x_step: c_int,
+    y_step: c_int,
+}
+
+impl Product {
+    /// The same work as one matrix times one vector, where BLAS has such a routine.
+    fn as_vector(&self) -> Option<VectorProduct> {
+        let Self { kind: Kind::Field(_), batch: 1, m, n, k, a, b, c } = *self else { return None };
+        let flip = |x: Matrices| Matrices { transposed: !x.transposed, ..x };
+        let (len, a, x, y_step) = match (m, n) {
+            (_, 1) => (m, a, b, 1),
+            (1, _) => (n, flip(b), flip(a), c.ld),
+            _ => return None,
+        };
+        let (rows, columns) = if a.transposed { (k, len) } else { (len, k) };
+        let x_step = if x.transposed { x.ld } else { 1 };
+        Some(VectorProduct { rows, columns, a, x: x.start, x_step, y_step })
+    }
+}
+
+impl Blas {
+    /// Opens the library on first use, and checks that it can serve `device`.
+    pub fn of(device: &Device) -> Result<Self> {
+        // SAFETY: the tables are tested against rocBLAS's header.
+        static AMD: LazyLock<Result<(Rocblas, RocblasFamilies)>> = LazyLock::new(|| unsafe {
+            math::amd("rocBLAS", |file| Ok((Rocblas::load(file)?, RocblasFamilies::load(file)?)))
+        });
+        // SAFETY: the tables are tested against cuBLAS's header.
+        static NVIDIA: LazyLock<Result<(Cublas, CublasFamilies)>> = LazyLock::new(|| unsafe {
+            math::nvidia("cuBLAS", 12, |file| Ok((Cublas::load(file)?, CublasFamilies::load(file)?)))
+        });
+        static SERVED: Mutex<BTreeMap<usize, Result<()>>> = Mutex::new(BTreeMap::new());
+
+        let Some(target) = device.target().filter(|_| device.backend() == Backend::Hip) else {
+            return opened(&NVIDIA).map(Self::Nvidia);
+        };
+        let tables = opened(&AMD)?;
+        let check = || math::check_rocblas_kernels(tables.0.library().path(), target.processor());
+        SERVED.lock().entry(device.index()).or_insert_with(check).clone().map(|()| Self::Amd(tables))
+    }
+
+    /// Queues a product.
+    ///
+    /// # Safety
+    /// The session must cover the matrices, which must have the product's sizes and element type.
+    pub unsafe fn multiply(self, session: &Session<'_>, product: &Product) -> Result<()> {
+        let Product { kind, batch, m, n, k, a, b, c } = *product;
+        let (precision, (one, zero), vector) =
+            (kind.precision(), kind.one_and_zero(), product.as_vector());
+        match self {
+            Self::Amd((blas, families)) => {
+                let op = |x: Matrices| {
+                    if x.transposed { rocblas_operation_transpose } else { rocblas_operation_none }
+                };
+                let (ty, wide) = (rocblas_type(kind), rocblas_type(Kind::Field(precision)));
+                let name = if vector.is_some() { "gemv" } else { "rocblas_gemm_strided_batched_ex" };
+                // SAFETY: the caller vouches for the matrices. With a factor of zero, `c` is not read.
+                with_rocblas(blas, session, name, &|handle| unsafe {
+                    match &vector {
+                        Some(v) => (families.gemv[precision])(
+                            handle, op(v.a), v.rows, v.columns, one, v.a.start, v.a.ld, v.x, v.x_step, zero, c.start, v.y_step,
+                        ),
+                        None => (blas.rocblas_gemm_strided_batched_ex)(
+                            handle, op(a), op(b), m, n, k, one,
+                            a.start, ty, a.ld, a.stride, b.start, ty, b.ld, b.stride, zero,
+                            c.start, ty, c.ld, c.stride, c.start, ty, c.ld, c.stride,
+                            batch, wide, rocblas_gemm_algo_standard, 0, 0,
+                        ),
+                    }
+                })
+            }
+            Self::Nvidia((blas, families)) => {
+                let op = |x: Matrices| if x.transposed { CUBLAS_OP_T } else { CUBLAS_OP_N };
+                let (ty, names) = (cuda_type(kind), Names::Function(blas.cublasGetStatusName));
+                let wide = if kind.is_double() { CUBLAS_COMPUTE_64F } else { CUBLAS_COMPUTE_32F };
+                // SAFETY: as above.
+                with_cublas(blas, session, m.max(n).max(k), &|handle| unsafe {
+                    match &vector {
+                        Some(v) => checked!(session, names, families.gemv[precision](
+                            handle, op(v.a), v.rows, v.columns, one, v.a.start, v.a.ld,
+                            v.x, v.x_step, zero, c.start, v.y_step,
+                        )),
+                        None => checked!(session, names, blas.cublasGemmStridedBatchedEx(
+                            handle, op(a), op(b), m, n, k, one,
+                            a.start, ty, a.ld, a.stride, b.start, ty, b.ld, b.stride, zero,
+                            c.start, ty, c.ld, c.stride, batch, wide, CUBLAS_GEMM_DEFAULT,
+                        )),
+                    }
+                })
+            }
+        }
+    }
+}
+
+/// Makes `call` twice: first so that rocBLAS works out its workspace, when it touches no array, and
+/// then with that much pool memory.
+pub(super) fn with_rocblas(
+    blas: &Rocblas,
+    session: &Session<'_>,
+    name: &'static str,
+    call: &dyn Fn(rocblas_handle) -> c_int,
+) -> Result<()> {
+    static HANDLES: Handles = Handles::new();
+    let names = Names::Function(blas.rocblas_status_to_string);
+    // SAFETY: the session's device is current, and its stream is never destroyed.
+    let create = |handle: &mut _| unsafe {
+        checked!(session, names, blas.rocblas_create_handle(handle))?;
+        checked!(session, names, blas.rocblas_set_atomics_mode(*handle, rocblas_atomics_not_allowed))?;
+        checked!(session, names, blas.rocblas_set_stream(*handle, session.stream))
+    };
+    // SAFETY: this thread has the handle to itself, and the workspace outlasts the queued work.
+    HANDLES.with(session, create, |handle| unsafe {
+        let mut bytes = 0;
+        checked!(session, names, blas.rocblas_start_device_memory_size_query(handle))?;
+        let asked = call(handle);
+        checked!(session, names, blas.rocblas_stop_device_memory_size_query(handle, &mut bytes))?;
+        if ![rocblas_status_size_increased, rocblas_status_size_unchanged].contains(&asked) {
+            session.check(name, asked, names)?;
+        }
+        session.with_workspace(bytes, &mut |work| {
+            checked!(session, names, blas.rocblas_set_workspace(handle, work, bytes))?;
+            session.check(name, call(handle), names)
+        })
+    })
+}
+
+/// Makes `call` with a workspace that suits matrices whose longest side is `side`.
+pub(super) fn with_cublas(
+    blas: &Cublas,
+    session: &Session<'_>,
+    side: c_int,
+    call: &dyn Fn(cublasHandle_t) -> Result<()>,
+) -> Result<()> {
+    static HANDLES: Handles = Handles::new();
+    let names = Names::Function(blas.cublasGetStatusName);
+    // NVIDIA recommends 32 MiB from Hopper on. Small products do without, and spare a small pool.
+    let bytes = if side > 256 { 32 << 20 } else { 1 << 20 };
+    // SAFETY: the session's device is current, and its stream is never destroyed.
+    let create = |handle: &mut _| unsafe {
+        let mode = CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION;
+        checked!(session, names, blas.cublasCreate_v2(handle))?;
+        checked!(session, names, blas.cublasSetMathMode(*handle, mode))?;
+        checked!(session, names, blas.cublasSetStream_v2(*handle, session.stream))
+    };
+    HANDLES.with(session, create, |handle| {
+        session.with_workspace(bytes, &mut |work| {
+            // SAFETY: this thread has the handle to itself, and the workspace outlasts the queued work.
+            unsafe { checked!(session, names, blas.cublasSetWorkspace_v2(handle, work, bytes)) }?;
+            call(handle)
+        })
+    })
+}
+
+fn rocblas_type(kind: Kind) -> c_int {
+    match kind {
+        Kind::F16 => rocblas_datatype_f16_r,
+        Kind::Bf16 => rocblas_datatype_bf16_r,
+        Kind::Field(Precision::Single) => rocblas_datatype_f32_r,
+        Kind::Field(Precision::Double) => rocblas_datatype_f64_r,
+        Kind::Field(Precision::ComplexSingle) => rocblas_datatype_f32_c,
+        Kind::Field(Precision::ComplexDouble) => rocblas_datatype_f64_c,
+    }
+}
+
+pub(crate) fn cuda_type(kind: Kind) -> c_int {
+    match kind {
+        Kind::F16 => CUDA_R_16F,
+        Kind::Bf16 => CUDA_R_16BF,
+        Kind::Field(Precision::Single) => CUDA_R_32F,
+        Kind::Field(Precision::Double) => CUDA_R_64F,
+        Kind::Field(Precision::ComplexSingle) => CUDA_C_32F,
+        Kind::Field(Precision::ComplexDouble) => CUDA_C_64F,
+    }
+}

@@ -1,0 +1,153 @@
+//! The element types that the math libraries know.
+
+use std::ffi::c_void;
+use std::fmt::Debug;
+
+use bytemuck::Pod;
+use hip_sys::math::Precision;
+use num_traits::{FromPrimitive, Num, Signed};
+
+use crate::{Complex, Element, bf16, f16};
+
+/// `f16`, `bf16` or a [`Field`]: what [`matmul`](crate::RocArray::matmul) takes.
+///
+/// ```
+/// # use rocarray::{linalg::MatmulElement, prelude::*};
+/// fn gram<T: MatmulElement>(a: &RocArray<T>) -> rocarray::Result<RocArray<T>> {
+///     a.t().matmul(a)
+/// }
+/// assert_eq!(gram(&RocArray::<f16>::zeros([3, 2])?)?.shape(), [2, 2]);
+/// # rocarray::Result::Ok(())
+/// ```
+pub trait MatmulElement: Element + Pod + Debug + sealed::Sealed {
+    #[doc(hidden)]
+    const KIND: Kind;
+    /// The type that sums accumulate in.
+    #[doc(hidden)]
+    type Wide: Field + From<Self> + sealed::Narrow<Self>;
+}
+
+/// `f32`, `f64`, or a [`Complex`] of either: what solvers and sparse matrices take.
+///
+/// ```
+/// # use rocarray::{linalg::Field, prelude::*, sparse::CsrMatrix};
+/// fn unit<T: Field>() -> rocarray::Result<CsrMatrix<T>> {
+///     CsrMatrix::from_triplets([1, 1], [(0, 0, T::one())])
+/// }
+/// assert_eq!(unit::<Complex<f64>>()?.nnz(), 1);
+/// # rocarray::Result::Ok(())
+/// ```
+pub trait Field: MatmulElement + Num {
+    /// The type of a magnitude, a singular value or a Hermitian matrix's eigenvalue.
+    type Real: RealField;
+    #[doc(hidden)]
+    type Complex: Element + From<Self> + sealed::Magnitude<Self::Real>;
+    /// This type again, under faer's bounds.
+    #[doc(hidden)]
+    #[cfg(feature = "linalg")]
+    type Host: faer::traits::ComplexField<Real = Self::Real> + Pod;
+}
+
+/// `f32` or `f64`.
+///
+/// ```
+/// fn half<R: rocarray::linalg::RealField>() -> R {
+///     R::one() / (R::one() + R::one())
+/// }
+/// assert_eq!(half::<f32>(), 0.5);
+/// ```
+pub trait RealField: Field<Real = Self> + num_traits::Float + FromPrimitive + Signed {}
+
+impl RealField for f32 {}
+impl RealField for f64 {}
+
+/// Generic kernels reach these by the names of built-in methods that have the same meaning.
+pub(super) mod sealed {
+    pub trait Sealed {}
+
+    pub trait Narrow<T> {
+        fn as_(self) -> T;
+    }
+
+    pub trait Magnitude<R> {
+        fn l1_norm(self) -> R;
+    }
+}
+
+/// A [`MatmulElement`] as data.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    F16,
+    Bf16,
+    Field(Precision),
+}
+
+impl Kind {
+    /// The precision that sums accumulate in.
+    pub(crate) const fn precision(self) -> Precision {
+        if let Self::Field(precision) = self { precision } else { Precision::Single }
+    }
+
+    pub(crate) fn is_double(self) -> bool {
+        matches!(self.precision(), Precision::Double | Precision::ComplexDouble)
+    }
+
+    /// The host addresses of 1 and 0 in that precision.
+    pub(crate) fn one_and_zero(self) -> (*const c_void, *const c_void) {
+        // C++ aligns a complex number to its size.
+        #[repr(C, align(16))]
+        struct Aligned<R>([R; 4]);
+        static SINGLE: Aligned<f32> = Aligned([1.0, 0.0, 0.0, 0.0]);
+        static DOUBLE: Aligned<f64> = Aligned([1.0, 0.0, 0.0, 0.0]);
+        if self.is_double() {
+            (DOUBLE.0.as_ptr().cast(), DOUBLE.0[2..].as_ptr().cast())
+        } else {
+            (SINGLE.0.as_ptr().cast(), SINGLE.0[2..].as_ptr().cast())
+        }
+    }
+}
+
+macro_rules! matmul_element {
+    ($t:ty, $kind:expr, $wide:ty, $narrow:expr) => {
+        impl sealed::Sealed for $t {}
+        impl MatmulElement for $t {
+            const KIND: Kind = $kind;
+            type Wide = $wide;
+        }
+        impl sealed::Narrow<$t> for $wide {
+            #[inline]
+            fn as_(self) -> $t {
+                $narrow(self)
+            }
+        }
+    };
+}
+
+matmul_element!(f16, Kind::F16, f32, f16::from_f32);
+matmul_element!(bf16, Kind::Bf16, f32, bf16::from_f32);
+
+macro_rules! fields {
+    ($($t:ty: $precision:ident, $real:ty;)*) => {$(
+        matmul_element!($t, Kind::Field(Precision::$precision), $t, std::convert::identity);
+        impl Field for $t {
+            type Real = $real;
+            type Complex = Complex<$real>;
+            #[cfg(feature = "linalg")]
+            type Host = Self;
+        }
+    )*};
+}
+
+fields! {
+    f32: Single, f32;
+    f64: Double, f64;
+    Complex<f32>: ComplexSingle, f32;
+    Complex<f64>: ComplexDouble, f64;
+}
+
+impl<R: RealField> sealed::Magnitude<R> for Complex<R> {
+    #[inline]
+    fn l1_norm(self) -> R {
+        Complex::l1_norm(&self)
+    }
+}

@@ -1,0 +1,27 @@
+//! Dense linear algebra: rocBLAS and rocSOLVER on AMD, cuBLAS and cuSOLVER on NVIDIA, faer on the CPU.
+//!
+//! [`RocArray::matmul`](crate::RocArray::matmul) is always there. The solvers and factorisations
+//! need the cargo feature `linalg`.
+//!
+//! ```
+//! # use rocarray::prelude::*;
+//! let a = RocArray::from(&[1.0f32, 2.0, 3.0, 4.0]).reshape([2, 2])?;
+//! assert_eq!(a.t().matmul(&a)?.to_vec()?, [10.0, 14.0, 14.0, 20.0]);
+//! # rocarray::Result::Ok(())
+//! ```
+
+mod blas;
+mod field;
+mod matmul;
+mod portable;
+pub(crate) mod session;
+#[cfg(feature = "linalg")]
+mod solve;
+
+pub(crate) use blas::cuda_type;
+pub(crate) use field::Kind;
+pub use field::{Field, MatmulElement, RealField};
+pub(crate) use matmul::check_result;
+pub use matmul::{matmul_into, matmul_portable};
+#[cfg(feature = "linalg")]
+pub use solve::*;
