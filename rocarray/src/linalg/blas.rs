@@ -86,7 +86,7 @@ impl Blas {
             return opened(&NVIDIA).map(Self::Nvidia);
         };
         let tables = opened(&AMD)?;
-        let check = || math::check_rocblas_kernels(tables.0.library().path(), target.processor());
+        let check = || math::check_rocblas_kernels(tables.0.library().path(), target.architecture());
         SERVED.lock().entry(device.index()).or_insert_with(check).clone().map(|()| Self::Amd(tables))
     }
 

@@ -1,0 +1,59 @@
+//! rocSOLVER, and rocBLAS's triangular solve.
+
+use std::sync::LazyLock;
+
+use hip_sys::math::{rocblas::*, rocsolver::*};
+
+use super::System;
+use super::gpu::{Job, Routine};
+use crate::Result;
+use crate::libraries::math;
+use crate::linalg::blas::with_rocblas;
+use crate::linalg::session::{Session, opened};
+
+/// # Safety
+/// The session must cover the job's arrays, which must have the sizes and types that LAPACK asks for.
+pub(super) unsafe fn run(
+    (blas, families): &(Rocblas, RocblasFamilies),
+    session: &Session<'_>,
+    job: &Job,
+) -> Result<()> {
+    // SAFETY: the table is tested against rocSOLVER's header.
+    static SOLVER: LazyLock<Result<Rocsolver>> =
+        LazyLock::new(|| unsafe { math::amd("rocSOLVER", Rocsolver::load) });
+    let Job { precision, m, n, a, routine, info } = *job;
+    macro_rules! queue {
+        ($table:expr, $name:ident($($arg:expr),*)) => {{
+            let function = $table.$name[precision];
+            // SAFETY: the caller vouches for the arrays.
+            with_rocblas(blas, session, stringify!($name), &|handle| unsafe { function(handle, $($arg),*) })
+        }};
+    }
+    let solver = || opened(&SOLVER);
+    match routine {
+        Routine::Trsm { system, b, count } => {
+            let (fill, op, diagonal) = match system {
+                System::Lower => (rocblas_fill_lower, rocblas_operation_none, rocblas_diagonal_non_unit),
+                System::UnitLower => (rocblas_fill_lower, rocblas_operation_none, rocblas_diagonal_unit),
+                System::Upper => (rocblas_fill_upper, rocblas_operation_none, rocblas_diagonal_non_unit),
+                System::LowerAdjoint => {
+                    (rocblas_fill_lower, rocblas_operation_conjugate_transpose, rocblas_diagonal_non_unit)
+                }
+            };
+            let (one, _) = job.kind().one_and_zero();
+            queue!(families, trsm(rocblas_side_left, fill, op, diagonal, m, count, one, a, m, b, m))
+        }
+        Routine::Getrf { pivots } => queue!(solver()?, getrf(m, n, a, m, pivots, info)),
+        Routine::Potrf => queue!(solver()?, potrf(rocblas_fill_lower, n, a, m, info)),
+        Routine::Geqrf { tau } => queue!(solver()?, geqrf(m, n, a, m, tau)),
+        Routine::Orgqr { tau } => queue!(solver()?, orgqr(m, n, n, a, m, tau)),
+        Routine::Gesvd { values, spare, u, vh } => {
+            let (want, mode) = (if u.is_null() { rocblas_svect_none } else { rocblas_svect_singular }, rocblas_outofplace);
+            queue!(solver()?, gesvd(want, want, m, n, a, m, values, u, m, vh, n, spare, mode, info))
+        }
+        Routine::Syevd { values, spare, vectors } => {
+            let want = if vectors { rocblas_evect_original } else { rocblas_evect_none };
+            queue!(solver()?, syevd(want, rocblas_fill_lower, n, a, m, values, spare, info))
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! cuSOLVER, and cuBLAS's triangular solve.
+
+use std::ffi::c_int;
+use std::sync::LazyLock;
+
+use hip_sys::math::cusolver::{self, *};
+use hip_sys::math::{Precision, cublas::*};
+
+use super::System;
+use super::gpu::{Job, Routine};
+use crate::libraries::math;
+use crate::linalg::blas::with_cublas;
+use crate::linalg::session::{Handles, Names, Session, checked, opened};
+use crate::{Error, Result};
+
+const NAMES: Names = Names::Listed(cusolver::CONSTANTS);
+
+/// # Safety
+/// The session must cover the job's arrays, which must have the sizes and types that LAPACK asks for.
+pub(super) unsafe fn run(
+    (blas, families): &(Cublas, CublasFamilies),
+    session: &Session<'_>,
+    job: &Job,
+) -> Result<()> {
+    let Job { precision, m, n, a, routine, info } = *job;
+    // Asks a routine's twin for the length of its workspace, and queues it with that.
+    macro_rules! queue {
+        ($size:ident($($asked:expr),*), |$work:ident, $len:ident| $name:ident($($arg:expr),*)) => {
+            // SAFETY: the caller vouches for the arrays, and the workspace outlasts the queued work.
+            with_handle(session, &|solver, handle| unsafe {
+                let mut $len = 0;
+                checked!(session, NAMES, solver.$size[precision](handle, $($asked,)* &mut $len))?;
+                session.with_workspace(workspace_bytes($len, precision)?, &mut |$work| {
+                    checked!(session, NAMES, solver.$name[precision](handle, $($arg),*))
+                })
+            })
+        };
+    }
+    let lower = CUBLAS_FILL_MODE_LOWER;
+    match routine {
+        Routine::Trsm { system, b, count } => {
+            let (fill, op, diagonal) = match system {
+                System::Lower => (lower, CUBLAS_OP_N, CUBLAS_DIAG_NON_UNIT),
+                System::UnitLower => (lower, CUBLAS_OP_N, CUBLAS_DIAG_UNIT),
+                System::Upper => (CUBLAS_FILL_MODE_UPPER, CUBLAS_OP_N, CUBLAS_DIAG_NON_UNIT),
+                System::LowerAdjoint => (lower, CUBLAS_OP_C, CUBLAS_DIAG_NON_UNIT),
+            };
+            let ((one, _), names) = (job.kind().one_and_zero(), Names::Function(blas.cublasGetStatusName));
+            // SAFETY: the caller vouches for the arrays.
+            with_cublas(blas, session, m, &|handle| unsafe {
+                checked!(session, names, families.trsm[precision](
+                    handle, CUBLAS_SIDE_LEFT, fill, op, diagonal, m, count, one, a, m, b, m,
+                ))
+            })
+        }
+        Routine::Getrf { pivots } => queue!(getrf_size(m, n, a, m), |work, len| getrf(m, n, a, m, work, pivots, info)),
+        Routine::Potrf => queue!(potrf_size(lower, n, a, m), |work, len| potrf(lower, n, a, m, work, len, info)),
+        Routine::Geqrf { tau } => queue!(geqrf_size(m, n, a, m), |work, len| geqrf(m, n, a, m, tau, work, len, info)),
+        Routine::Orgqr { tau } => {
+            queue!(orgqr_size(m, n, n, a, m, tau), |work, len| orgqr(m, n, n, a, m, tau, work, len, info))
+        }
+        Routine::Gesvd { values, spare, u, vh } => {
+            let want = if u.is_null() { b'N' } else { b'S' } as i8;
+            queue!(gesvd_size(m, n), |work, len| gesvd(want, want, m, n, a, m, values, u, m, vh, n, work, len, spare, info))
+        }
+        Routine::Syevd { values, vectors, .. } => {
+            let want = if vectors { CUSOLVER_EIG_MODE_VECTOR } else { CUSOLVER_EIG_MODE_NOVECTOR };
+            queue!(syevd_size(want, lower, n, a, m, values), |work, len| syevd(want, lower, n, a, m, values, work, len, info))
+        }
+    }
+}
+
+fn with_handle(
+    session: &Session<'_>,
+    call: &dyn Fn(&CusolverFamilies, cusolverDnHandle_t) -> Result<()>,
+) -> Result<()> {
+    // SAFETY: the tables are tested against cuSOLVER's header.
+    static SOLVER: LazyLock<Result<(Cusolver, CusolverFamilies)>> = LazyLock::new(|| unsafe {
+        math::nvidia("cuSOLVER", 11, |file| Ok((Cusolver::load(file)?, CusolverFamilies::load(file)?)))
+    });
+    static HANDLES: Handles = Handles::new();
+    let (solver, families) = opened(&SOLVER)?;
+    // SAFETY: the session's device is current, and its stream is never destroyed.
+    let create = |handle: &mut _| unsafe {
+        checked!(session, NAMES, solver.cusolverDnCreate(handle))?;
+        checked!(session, NAMES, solver.cusolverDnSetStream(*handle, session.stream))
+    };
+    HANDLES.with(session, create, |handle| call(families, handle))
+}
+
+fn workspace_bytes(len: c_int, precision: Precision) -> Result<usize> {
+    let size = match precision {
+        Precision::Single => 4,
+        Precision::Double | Precision::ComplexSingle => 8,
+        Precision::ComplexDouble => 16,
+    };
+    let overflowed = |_| Error::invalid("the matrix is too large for cuSOLVER's 32-bit workspace length");
+    Ok(usize::try_from(len).map_err(overflowed)?.max(1) * size)
+}

@@ -1,0 +1,143 @@
+//! rocSPARSE and cuSPARSE.
+
+use std::ffi::{c_int, c_void};
+use std::ptr::null_mut;
+use std::sync::LazyLock;
+
+use hip_sys::math::cusparse::*;
+use hip_sys::math::rocsparse::{self, *};
+
+use super::CsrMatrix;
+use crate::libraries::math;
+use crate::linalg::session::{Finally, Handles, Names, Session, checked, opened};
+use crate::linalg::{Field, Kind, cuda_type};
+use crate::{ArrayView, ArrayViewMut, Backend, ForeignCall, Result, RocArray};
+
+/// `y = a x`, where `a` is `m`×`k` and `x` is `k`×`n`, dense and row-major.
+struct Product {
+    kind: Kind,
+    m: c_int,
+    n: c_int,
+    k: c_int,
+    entries: c_int,
+    offsets: *mut c_int,
+    columns: *mut c_int,
+    values: *mut c_void,
+    x: *mut c_void,
+    /// Dense: column-major for rocSPARSE, and row-major for cuSPARSE.
+    y: *mut c_void,
+}
+
+/// `y = a x` for matrices of the right shapes that are not empty, and whose lengths fit a `c_int`.
+#[track_caller]
+pub(super) fn multiply<T: Field>(a: &CsrMatrix<T>, x: ArrayView<'_, T>, mut y: ArrayViewMut<'_, T>) -> Result<()> {
+    let ([m, k], n, amd) = (a.shape, x.shape()[1], a.device().backend() == Backend::Hip);
+    let copy = if x.is_contiguous() { None } else { Some(x.to_owned()?) };
+    let x = copy.as_ref().map_or(x, RocArray::view);
+    let mut y = if amd { y.t_mut() } else { y.view_mut() };
+    let run = |y: &mut ArrayViewMut<'_, T>| {
+        let mut call = ForeignCall::new("sparse matmul");
+        let [m, n, k, entries] = [m, n, k, a.nnz()].map(|len| len as c_int);
+        let [offsets, columns] = [&a.offsets, &a.columns].map(|array| call.read(array).cast_mut().cast());
+        let (values, x) = (call.read(&a.values).cast_mut().cast(), call.read(&x).cast_mut().cast());
+        let y = call.write(y).cast();
+        let product = Product { kind: T::KIND, m, n, k, entries, offsets, columns, values, x, y };
+        let queue = if amd { by_rocsparse } else { by_cusparse };
+        // SAFETY: the call covers the arrays, the dense ones are contiguous, and `a` is valid.
+        Session::run(call, a.device(), |session| unsafe { queue(session, &product) })
+    };
+    if y.is_contiguous() {
+        return run(&mut y);
+    }
+    // SAFETY: the product writes every element, and the array is dropped unread after an error.
+    let mut dense = unsafe { RocArray::uninit_on(a.device(), y.shape()) }?;
+    run(&mut dense.view_mut())?;
+    y.assign(&dense)
+}
+
+/// # Safety
+/// The session must cover the product's arrays, which must be as it describes them.
+unsafe fn by_rocsparse(session: &Session<'_>, product: &Product) -> Result<()> {
+    // SAFETY: the tables are tested against rocSPARSE's header.
+    static TABLES: LazyLock<Result<(Rocsparse, RocsparseFamilies)>> = LazyLock::new(|| unsafe {
+        math::amd("rocSPARSE", |file| Ok((Rocsparse::load(file)?, RocsparseFamilies::load(file)?)))
+    });
+    static HANDLES: Handles = Handles::new();
+    let ((sparse, families), names) = (opened(&TABLES)?, Names::Listed(rocsparse::CONSTANTS));
+    let Product { kind, m, n, k, entries, offsets, columns, values, x, y } = *product;
+    let (precision, (one, zero), plain) = (kind.precision(), kind.one_and_zero(), rocsparse_operation_none);
+    // SAFETY: the session's device is current, and its stream is never destroyed.
+    let create = |handle: &mut _| unsafe {
+        checked!(session, names, sparse.rocsparse_create_handle(handle))?;
+        checked!(session, names, sparse.rocsparse_set_stream(*handle, session.stream))
+    };
+    // SAFETY: the caller vouches for the arrays. The description is read before each call returns.
+    HANDLES.with(session, create, |handle| unsafe {
+        let mut general = null_mut();
+        checked!(session, names, sparse.rocsparse_create_mat_descr(&mut general))?;
+        let _destroy = Finally(|| _ = (sparse.rocsparse_destroy_mat_descr)(general));
+        if n == 1 {
+            return checked!(session, names, families.csrmv[precision](
+                handle, plain, m, k, entries, one, general, values, offsets, columns, null_mut(), x, zero, y,
+            ));
+        }
+        checked!(session, names, families.csrmm[precision](
+            handle, plain, rocsparse_operation_transpose, m, n, k, entries, one,
+            general, values, offsets, columns, x, n, zero, y, m,
+        ))
+    })
+}
+
+/// # Safety
+/// As [`by_rocsparse`].
+unsafe fn by_cusparse(session: &Session<'_>, product: &Product) -> Result<()> {
+    // SAFETY: the table is tested against cuSPARSE's header.
+    static TABLE: LazyLock<Result<Cusparse>> =
+        LazyLock::new(|| unsafe { math::nvidia("cuSPARSE", 12, Cusparse::load) });
+    static HANDLES: Handles = Handles::new();
+    let sparse = opened(&TABLE)?;
+    let Product { kind, offsets, columns, values, x, y, .. } = *product;
+    let [m, n, k, entries] = [product.m, product.n, product.k, product.entries].map(i64::from);
+    let (ty, (one, zero), plain) = (cuda_type(kind), kind.one_and_zero(), CUSPARSE_OPERATION_NON_TRANSPOSE);
+    macro_rules! call {
+        ($name:ident($($arg:expr),*)) => {
+            checked!(session, Names::Function(sparse.cusparseGetErrorName), sparse.$name($($arg),*))
+        };
+    }
+    // Makes a description that lasts to the end of the block.
+    macro_rules! describe {
+        ($it:ident = $create:ident($($arg:expr),*), $destroy:ident) => {
+            let mut $it = null_mut();
+            call!($create(&mut $it, $($arg),*))?;
+            let _destroy = Finally(|| _ = (sparse.$destroy)($it));
+        };
+    }
+    // SAFETY: the session's device is current, and its stream is never destroyed.
+    let create = |handle: &mut _| unsafe {
+        call!(cusparseCreate(handle))?;
+        call!(cusparseSetStream(*handle, session.stream))
+    };
+    // SAFETY: the caller vouches for the arrays, and the workspace outlasts the queued work. The
+    // descriptions are read before each call returns.
+    HANDLES.with(session, create, |handle| unsafe {
+        let (index, base, mut bytes) = (CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO, 0);
+        let (offsets, columns) = (offsets.cast(), columns.cast());
+        describe!(a = cusparseCreateCsr(m, k, entries, offsets, columns, values, index, index, base, ty), cusparseDestroySpMat);
+        if n == 1 {
+            describe!(from = cusparseCreateDnVec(k, x, ty), cusparseDestroyDnVec);
+            describe!(to = cusparseCreateDnVec(m, y, ty), cusparseDestroyDnVec);
+            let how = CUSPARSE_SPMV_ALG_DEFAULT;
+            call!(cusparseSpMV_bufferSize(handle, plain, one, a, from, zero, to, ty, how, &mut bytes))?;
+            return session.with_workspace(bytes, &mut |work| {
+                call!(cusparseSpMV(handle, plain, one, a, from, zero, to, ty, how, work))
+            });
+        }
+        describe!(from = cusparseCreateDnMat(k, n, n, x, ty, CUSPARSE_ORDER_ROW), cusparseDestroyDnMat);
+        describe!(to = cusparseCreateDnMat(m, n, n, y, ty, CUSPARSE_ORDER_ROW), cusparseDestroyDnMat);
+        let how = CUSPARSE_SPMM_ALG_DEFAULT;
+        call!(cusparseSpMM_bufferSize(handle, plain, plain, one, a, from, zero, to, ty, how, &mut bytes))?;
+        session.with_workspace(bytes, &mut |work| {
+            call!(cusparseSpMM(handle, plain, plain, one, a, from, zero, to, ty, how, work))
+        })
+    })
+}
