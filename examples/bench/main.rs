@@ -11,6 +11,7 @@ mod random;
 mod raw;
 mod report;
 mod runtime;
+mod science;
 mod streaming;
 mod toolchain;
 
@@ -27,6 +28,7 @@ const WORKLOADS: &[&[Workload]] = &[
     arrays::WORKLOADS, // expressions and reductions
     algorithms::WORKLOADS, // scans, sorting and selection
     toolchain::WORKLOADS, // the autotuner
+    science::WORKLOADS, // the vendors' math libraries
 ];
 
 const USAGE: &str = "usage: bench [NAME..] [--json] [--quick] [--list]

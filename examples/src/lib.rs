@@ -1,1 +1,3 @@
 //! Support code for the examples and benchmarks of rocarray.
+
+pub mod cg;

@@ -7,7 +7,7 @@ use bytemuck::Pod;
 use hip_sys::math::Precision;
 use num_traits::{FromPrimitive, Num, Signed};
 
-use crate::{Complex, Element, bf16, f16};
+use crate::{Complex, Element, Float, Number, bf16, f16};
 
 /// `f16`, `bf16` or a [`Field`]: what [`matmul`](crate::RocArray::matmul) takes.
 ///
@@ -19,7 +19,7 @@ use crate::{Complex, Element, bf16, f16};
 /// assert_eq!(gram(&RocArray::<f16>::zeros([3, 2])?)?.shape(), [2, 2]);
 /// # rocarray::Result::Ok(())
 /// ```
-pub trait MatmulElement: Element + Pod + Debug + sealed::Sealed {
+pub trait MatmulElement: Number + Pod + Debug + sealed::Sealed {
     #[doc(hidden)]
     const KIND: Kind;
     /// The type that sums accumulate in.
@@ -45,7 +45,7 @@ pub trait Field: MatmulElement + Num {
     /// This type again, under faer's bounds.
     #[doc(hidden)]
     #[cfg(feature = "linalg")]
-    type Host: faer::traits::ComplexField<Real = Self::Real> + Pod;
+    type Host: faer::traits::ComplexField<Real: Pod>;
 }
 
 /// `f32` or `f64`.
@@ -56,7 +56,7 @@ pub trait Field: MatmulElement + Num {
 /// }
 /// assert_eq!(half::<f32>(), 0.5);
 /// ```
-pub trait RealField: Field<Real = Self> + num_traits::Float + FromPrimitive + Signed {}
+pub trait RealField: Field<Real = Self> + Float + num_traits::Float + FromPrimitive + Signed {}
 
 impl RealField for f32 {}
 impl RealField for f64 {}

@@ -18,6 +18,7 @@ mod execute;
 mod graph;
 mod handles;
 mod image;
+mod math;
 mod memory;
 mod module;
 mod rtc;

@@ -58,6 +58,12 @@ pub fn check_reachable(arguments: &[u8], device: usize, kernel: &str) {
     }
 }
 
+/// Whether the range lies in one allocation of the current device.
+pub fn is_on_device(address: usize, bytes: usize) -> bool {
+    let own = [Kind::Device(device::current()), Kind::Managed];
+    find(address).is_some_and(|(kind, room)| own.contains(&kind) && bytes <= room)
+}
+
 /// Makes a module's variable known.
 pub fn adopt(start: usize, bytes: usize) {
     lock(&ALLOCATIONS).insert(start, (bytes, Kind::Variable));

@@ -1,5 +1,6 @@
 //! The CPU's routines, from faer. They are generic, so a program builds only the types that it uses.
 
+use bytemuck::cast_slice;
 use faer::linalg::solvers::LltError;
 use faer::linalg::triangular_solve as triangular;
 use faer::traits::math_utils::{one, real};
@@ -26,7 +27,7 @@ fn store<T: Field>(to: &mut RocArray<T>, from: MatRef<'_, T::Host>) -> Result<()
 }
 
 fn store_values<T: Field>(to: &mut RocArray<T::Real>, from: faer::diag::DiagRef<'_, T::Host>) -> Result<()> {
-    to.copy_from_slice(&from.column_vector().iter().map(real).collect::<Vec<_>>())
+    to.copy_from_slice(cast_slice(&from.column_vector().iter().map(real).collect::<Vec<_>>()))
 }
 
 impl<T: Field> Lapack<T> for Faer {
@@ -82,7 +83,7 @@ impl<T: Field> Lapack<T> for Faer {
     ) -> Result<bool> {
         let Some([u, vh]) = vectors else {
             let Ok(found) = with(a, |a| a.singular_values())? else { return Ok(false) };
-            return values.copy_from_slice(&found).map(|()| true);
+            return values.copy_from_slice(cast_slice(&found)).map(|()| true);
         };
         let Ok(svd) = with(a, |a| a.thin_svd())? else { return Ok(false) };
         store(u, svd.U())?;
@@ -93,7 +94,7 @@ impl<T: Field> Lapack<T> for Faer {
     fn eigh(&self, a: &mut RocArray<T>, values: &mut RocArray<T::Real>, vectors: bool) -> Result<bool> {
         if !vectors {
             let Ok(found) = with(a, |a| a.self_adjoint_eigenvalues(Side::Lower))? else { return Ok(false) };
-            return values.copy_from_slice(&found).map(|()| true);
+            return values.copy_from_slice(cast_slice(&found)).map(|()| true);
         }
         let Ok(eigen) = with(a, |a| a.self_adjoint_eigen(Side::Lower))? else { return Ok(false) };
         store(a, eigen.U())?;

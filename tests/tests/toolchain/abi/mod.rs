@@ -5,6 +5,7 @@
 
 mod bindings;
 mod headers;
+mod math;
 mod shape;
 
 use std::collections::BTreeMap;

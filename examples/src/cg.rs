@@ -1,0 +1,32 @@
+//! The method of conjugate gradients. Its scalars stay on the device as arrays of rank 0.
+
+use rocarray::Result;
+use rocarray::prelude::*;
+use rocarray::sparse::CsrMatrix;
+
+/// Where [`solve`] stopped.
+pub struct Solution {
+    /// The last iterate.
+    pub x: RocArray<f64>,
+    /// How many steps were taken.
+    pub steps: usize,
+}
+
+/// Solves `a x = b` for a symmetric, definite `a`. It starts from zero, and stops once the
+/// residual's norm is `tolerance` times that of `b`, or after `most_steps`.
+pub fn solve(a: &CsrMatrix<f64>, b: &RocArray<f64>, tolerance: f64, most_steps: usize) -> Result<Solution> {
+    let mut x = (b * 0.0).eval()?;
+    let (mut residual, mut direction) = (b.clone(), b.clone());
+    let mut rho = b.dot_all(b).eval()?;
+    let (enough, mut steps) = (tolerance * tolerance * rho.item()?, 0);
+    while steps < most_steps && rho.item()? > enough {
+        let image = a.matmul(&direction)?;
+        let curvature = direction.dot_all(&image).eval()?;
+        residual.update(|r| r - &rho / &curvature * &image)?;
+        let next = residual.dot_all(&residual).eval()?;
+        x.update(|x| x + &rho / &curvature * &direction)?;
+        direction.update(|p| &residual + &next / &rho * p)?;
+        (rho, steps) = (next, steps + 1);
+    }
+    Ok(Solution { x, steps })
+}

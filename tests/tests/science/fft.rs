@@ -1,0 +1,153 @@
+use std::f64::consts::TAU;
+
+use rocarray::fft::{fft, ifft, irfft, rfft};
+use rocarray::linalg::RealField;
+use rocarray::prelude::*;
+use rocarray_tests::{Random, require};
+
+use crate::support::*;
+
+/// One axis of `x` replaced by `len` weighted sums of it.
+fn along(x: &Host, axis: usize, len: usize, weight: impl Fn(usize, usize) -> C) -> Host {
+    let mut shape = x.shape.clone();
+    shape[axis] = len;
+    let element = |mut index: Vec<usize>| {
+        let k = index[axis];
+        let term = |j| {
+            index[axis] = j;
+            x.data[flatten(&index, &x.shape)] * weight(j, k)
+        };
+        (0..x.shape[axis]).map(term).sum()
+    };
+    Host { data: indices(&shape).map(element).collect(), shape }
+}
+
+fn root(power: usize, n: usize) -> C {
+    C::cis(TAU * (power % n) as f64 / n as f64)
+}
+
+fn forward(x: &Host, axes: &[usize]) -> Host {
+    axes.iter().fold(x.clone(), |x, &axis| along(&x, axis, x.shape[axis], |j, k| root(j * k, x.shape[axis]).conj()))
+}
+
+fn inverse(x: &Host, axes: &[usize]) -> Host {
+    axes.iter().fold(x.clone(), |x, &axis| {
+        let n = x.shape[axis];
+        along(&x, axis, n, |j, k| root(j * k, n) / n as f64)
+    })
+}
+
+/// NumPy's `irfftn`: each frequency that lacks its mirror image counts twice, and the real part is kept.
+fn inverse_to_reals(x: &Host, axes: &[usize], n: usize) -> Host {
+    let (last, others) = axes.split_last().unwrap();
+    let weight = |j, k| root(j * k, n) * if j == 0 || 2 * j == n { 1.0 } else { 2.0 } / n as f64;
+    let mut reals = along(&inverse(x, others), *last, n, weight);
+    reals.data.iter_mut().for_each(|z| z.im = 0.0);
+    reals
+}
+
+const CASES: [(&[usize], &[usize]); 14] = [
+    (&[1], &[0]),
+    (&[2], &[0]),
+    (&[16], &[0]),
+    (&[37], &[0]),
+    (&[3, 10], &[1]),
+    (&[10, 3], &[0]),
+    (&[6, 5], &[0, 1]),
+    (&[6, 5], &[1, 0]),
+    (&[4, 1], &[0, 1]),
+    (&[2, 6, 3], &[1]),
+    (&[4, 6, 11], &[0, 1]),
+    (&[3, 2, 4], &[2, 0]),
+    (&[4, 3, 6], &[0, 1, 2]),
+    (&[3, 2, 1, 4, 5], &[3, 0, 4]),
+];
+
+fn transforms<R: Sample + RealField>()
+where
+    Complex<R>: Sample,
+{
+    let (seed, tolerance) = (&mut Random(21), 20.0 * R::EPSILON);
+    for (shape, axes) in CASES {
+        let z = random::<Complex<R>>(seed, shape);
+        let exact = Host::of(z.view());
+        Host::of(fft(&z, axes).unwrap().view()).assert_near(&forward(&exact, axes), tolerance);
+        Host::of(ifft(&z, axes).unwrap().view()).assert_near(&inverse(&exact, axes), tolerance);
+        Host::of(z.view()).assert_near(&exact, 0.0);
+
+        let (x, last) = (random::<R>(seed, shape), axes[axes.len() - 1]);
+        let (exact, n, spectrum) = (Host::of(x.view()), shape[last], rfft(&x, axes).unwrap());
+        let half = along(&forward(&exact, axes), last, n / 2 + 1, |j, k| f64::from(j == k).into());
+        Host::of(spectrum.view()).assert_near(&half, tolerance);
+        Host::of(x.view()).assert_near(&exact, 0.0);
+
+        // No real array has this spectrum.
+        let any = random::<Complex<R>>(seed, spectrum.shape());
+        let before = Host::of(any.view());
+        Host::of(irfft(&any, axes, n).unwrap().view()).assert_near(&inverse_to_reals(&before, axes, n), tolerance);
+        Host::of(any.view()).assert_near(&before, 0.0);
+    }
+}
+for_types!(transforms: single = f32, double = f64);
+
+#[test]
+fn views_are_transformed_as_their_copies_are() {
+    let seed = &mut Random(22);
+    let (z, x) = (random::<C>(seed, &[4, 7]), random::<f64>(seed, &[9]));
+    for view in [z.t(), z.slice(s![1.., ..;-2]).unwrap(), z.slice(s![1..]).unwrap()] {
+        let exact = Host::of(view.clone());
+        for axis in 0..2 {
+            Host::of(fft(&view, axis).unwrap().view()).assert_near(&forward(&exact, &[axis]), 1e-14);
+            let n = 2 * view.shape()[axis] - 1;
+            Host::of(irfft(&view, axis, n).unwrap().view()).assert_near(&inverse_to_reals(&exact, &[axis], n), 1e-14);
+        }
+    }
+    // This one starts half way through a pair of reals.
+    let odd = x.slice(s![1..]).unwrap();
+    Host::of(irfft(&rfft(&odd, 0).unwrap(), 0, 8).unwrap().view()).assert_near(&Host::of(odd), 1e-14);
+}
+
+#[test]
+fn more_plans_than_are_kept_serve_several_threads() {
+    std::thread::scope(|scope| {
+        for _ in 0..2 {
+            scope.spawn(|| {
+                let transform = |n| fft(&RocArray::from(vec![C::ONE; n]), 0).unwrap();
+                let spectra: Vec<_> = (2..38).map(transform).collect();
+                assert!(spectra.iter().all(|x| (x.get(0).unwrap() - x.len() as f64).norm() < 1e-12));
+            });
+        }
+    });
+}
+
+#[test]
+fn large_transforms_find_a_plane_wave() {
+    require!("hardware");
+    for [rows, columns] in [[1, 1 << 22], [1, 100_003], [1536, 2048]] {
+        let wave = Host::matrix(rows, columns, |i, j| root(3 * i, rows) * root(1001 * j, columns));
+        let spectrum = Host::of(fft(&wave.upload::<C>(), [0, 1]).unwrap().view());
+        let peak = |i, j| C::from(if (i, j) == (3 % rows, 1001) { (rows * columns) as f64 } else { 0.0 });
+        spectrum.assert_near(&Host::matrix(rows, columns, peak), 1e-13);
+    }
+}
+
+#[test]
+fn empty_arrays_succeed() {
+    let z = RocArray::<C>::zeros([0, 3]).unwrap();
+    assert_eq!(fft(&z, 1).unwrap().shape(), [0, 3]);
+    assert_eq!(ifft(&z, [0, 1]).unwrap().shape(), [0, 3]);
+    assert_eq!(irfft(&z, [0, 1], 4).unwrap().shape(), [0, 4]);
+    assert_eq!(rfft(&RocArray::<f64>::zeros([0, 4]).unwrap(), 1).unwrap().shape(), [0, 3]);
+}
+
+#[test]
+fn wrong_axes_and_lengths_are_named() {
+    let z = RocArray::<C>::zeros([2, 3]).unwrap();
+    assert_eq!(message(fft(&z, 2)), "`fft`: axis 2 is out of range for shape [2, 3]");
+    assert_eq!(message(ifft(&z, [1, 1])), "`ifft`: axis 1 is repeated in [1, 1]");
+    assert_eq!(message(fft(&z, [])), "`fft` takes one to three axes, not []");
+    assert_eq!(message(fft(&z, [0, 1, 2, 3])), "`fft` takes one to three axes, not [0, 1, 2, 3]");
+    assert_eq!(message(irfft(&z, 1, 6)), "`irfft`: a length of 6 needs 4 frequencies, and axis 1 of shape [2, 3] has 3");
+    assert!(message(irfft(&z.slice(s![..1]).unwrap(), 0, 0)).contains("a length of 0 cannot be made"));
+    assert_eq!(message(rfft(&RocArray::<f64>::zeros(0).unwrap(), 0)), "`rfft`: axis 0 is empty");
+}

@@ -1,0 +1,102 @@
+//! AMD's libraries when they are missing, unfit or failing, as the stand-in presents them.
+
+use std::path::PathBuf;
+use std::{env, fs};
+
+use rocarray::prelude::*;
+use rocarray::sparse::CsrMatrix;
+use rocarray::{fft, linalg};
+use rocarray_tests::{Child, TempDir, require};
+
+use crate::support::*;
+
+fn assert_multiplies() {
+    let a = matrix(&[[1.0, 2.0], [3.0, 4.0]]);
+    assert_eq!(a.matmul(&a).unwrap().to_vec().unwrap(), [7.0, 10.0, 15.0, 22.0]);
+}
+
+#[test]
+#[cfg(unix)]
+fn missing_libraries_name_their_packages() {
+    require!("standin");
+    let Some(child) = Child::of(|| {
+        (0..2).for_each(|_| assert_multiplies());
+        let (a, x) = (matrix(&[[2.0]]), RocArray::from(&[1.0, 2.0]));
+        let sparse = CsrMatrix::from_triplets([1, 2], [(0, 0, 1.0)]).unwrap();
+        let errors = [message(linalg::inverse(&a)), message(fft::rfft(&x, 0)), message(sparse.matmul(&x))];
+        for (error, package) in errors.iter().zip(["rocblas", "rocfft", "rocsparse"]) {
+            assert!(error.contains(&format!("install the package `{package}`")), "{error}");
+        }
+    }) else {
+        return;
+    };
+    let (root, bare) = (PathBuf::from(env::var_os("ROCM_PATH").unwrap()), TempDir::new());
+    fs::create_dir(bare.path().join("lib")).unwrap();
+    for file in fs::read_dir(root.join("lib")).unwrap().flatten() {
+        let to = bare.path().join("lib").join(file.file_name());
+        match fs::read_link(file.path()) {
+            Ok(_) if file.file_name().to_string_lossy().starts_with("libroc") => {}
+            Ok(target) => std::os::unix::fs::symlink(target, to).unwrap(),
+            Err(_) => drop(fs::copy(file.path(), to).unwrap()),
+        }
+    }
+    let warnings = child.env("ROCM_PATH", bare.path()).passes().stderr;
+    assert_eq!(warnings.matches("slower portable kernels: rocBLAS was not found").count(), 1, "{warnings}");
+}
+
+/// The real rocBLAS aborts the process here.
+#[test]
+fn rocblas_without_kernels_for_the_gpu_is_not_called() {
+    require!("standin");
+    let Some(child) = Child::of(|| {
+        assert_multiplies();
+        assert!(message(linalg::inverse(&matrix(&[[2.0]]))).starts_with("rocBLAS has no kernels for gfx"));
+        "hip:1".parse::<Device>().unwrap().scope(|| {
+            assert!(message(linalg::inverse(&matrix(&[[2.0]]))).starts_with("rocblas_create_handle failed"));
+        });
+    }) else {
+        return;
+    };
+    let (folder, served) = (TempDir::new(), "hip:1".parse::<Device>().unwrap());
+    let name = format!("TensileLibrary_lazy_{}.dat", served.target().unwrap().architecture());
+    fs::write(folder.path().join(name), "").unwrap();
+    let child = child.env("ROCBLAS_TENSILE_LIBPATH", folder.path());
+    child.env("HIP_STANDIN_FAIL", "rocblas_create_handle:5").passes();
+}
+
+#[test]
+fn failures_name_the_call_and_leave_the_libraries_usable() {
+    require!("standin");
+    let Some(child) = Child::of(|| {
+        let (a, x) = (matrix(&[[2.0]]), RocArray::from(&[1.0, 2.0]));
+        let sparse = CsrMatrix::from_triplets([1, 2], [(0, 1, 3.0)]).unwrap();
+        // The first failure is in the query of the workspace's size, and the second in the call.
+        for _ in 0..2 {
+            assert_eq!(message(linalg::inverse(&a)), "getrf failed on hip:0: rocblas_status_memory_error (5)");
+        }
+        assert_eq!(linalg::inverse(&a).unwrap().item().unwrap(), 0.5);
+        assert_eq!(message(sparse.matmul(&x)), "csrmv failed on hip:0: rocsparse_status_arch_mismatch (8)");
+        assert_eq!(sparse.matmul(&x).unwrap().item().unwrap(), 6.0);
+        assert_eq!(message(fft::rfft(&x, 0)), "rocfft_execute failed on hip:0: rocfft_status_failure (1)");
+        // A second plan cannot be made, so this one comes from the cache.
+        assert_eq!(fft::rfft(&x, 0).unwrap().get(0).unwrap().re, 3.0);
+        assert!(message(fft::rfft(&a, 0)).starts_with("rocfft_plan_create failed"));
+    }) else {
+        return;
+    };
+    let failures = "rocsolver_dgetrf:5,rocsolver_dgetrf:5:1,rocsparse_dcsrmv:8,rocfft_execute:1,rocfft_plan_create:1:1";
+    child.env("HIP_STANDIN_FAIL", failures).passes();
+}
+
+#[test]
+fn work_runs_on_the_device_of_its_arrays() {
+    require!("standin");
+    for device in ["hip:1", "hip:0"].map(|name| name.parse::<Device>().unwrap()) {
+        let a = matrix(&[[2.0, 0.0], [0.0, 4.0]]).to_device(&device).unwrap();
+        let sparse = CsrMatrix::from_triplets([1, 2], [(0, 0, 1.0), (0, 1, 2.0)]).unwrap().to_device(&device).unwrap();
+        let identity = a.matmul(&linalg::inverse(&a).unwrap()).unwrap();
+        let spectrum = fft::rfft(&sparse.matmul(&identity).unwrap(), [0, 1]).unwrap();
+        assert_eq!(*spectrum.device(), device);
+        Host::of(spectrum.view()).assert_near(&Host::of(matrix(&[[3.0, -1.0]]).view()), 1e-15);
+    }
+}

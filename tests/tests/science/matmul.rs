@@ -1,0 +1,173 @@
+use rocarray::linalg::{matmul_into, matmul_portable};
+use rocarray::prelude::*;
+use rocarray_tests::{Random, require};
+
+use crate::support::*;
+
+/// The inputs' products and sums are exact in `f32`, so the only error is the result's rounding.
+#[track_caller]
+fn check<T: Sample>(a: ArrayView<'_, T>, b: ArrayView<'_, T>) {
+    let expected = Host::of(a.clone()).times(&Host::of(b.clone()));
+    Host::of(a.matmul(&b).unwrap().view()).assert_near(&expected, T::EPSILON);
+    Host::of(matmul_portable(&a, &b).unwrap().view()).assert_near(&expected, T::EPSILON);
+}
+
+fn products<T: Sample>() {
+    let seed = &mut Random(1);
+    let shapes: [(&[usize], &[usize]); 5] = [
+        (&[5, 7], &[7, 3]),
+        (&[2, 67, 19], &[2, 19, 18]),
+        (&[3, 130], &[130]),
+        (&[6], &[6, 9]),
+        (&[9], &[9]),
+    ];
+    for (a, b) in shapes {
+        check(random::<T>(seed, a).view(), random(seed, b).view());
+    }
+}
+for_types!(products: half = rocarray::f16, brain = rocarray::bf16, single = f32, double = f64,
+    complex_single = rocarray::Complex<f32>, complex_double = rocarray::Complex<f64>);
+
+#[test]
+fn batches_broadcast() {
+    let seed = &mut Random(2);
+    let shapes: [(&[usize], &[usize]); 8] = [
+        (&[4, 2, 3], &[3, 5]),
+        (&[2, 3], &[4, 3, 5]),
+        (&[2, 1, 2, 3], &[4, 3, 5]),
+        (&[4, 2, 3], &[1, 1, 3, 5]),
+        (&[4, 2, 3], &[3]),
+        (&[3], &[2, 4, 3, 5]),
+        (&[4, 1, 3], &[4, 3, 1]),
+        (&[3, 1], &[1, 70]),
+    ];
+    for (a, b) in shapes {
+        check(random::<f32>(seed, a).view(), random(seed, b).view());
+    }
+}
+
+#[test]
+fn a_batch_may_be_longer_than_a_grid_axis() {
+    let seed = &mut Random(3);
+    let (a, b) = (random::<f32>(seed, &[65540, 1, 2]), random::<f32>(seed, &[65540, 2, 1]));
+    Host::of(a.matmul(&b).unwrap().view()).assert_near(&Host::of(a.view()).times(&Host::of(b.view())), 0.0);
+}
+
+#[test]
+fn empty_products_succeed() {
+    let zeros = |shape: &[usize]| RocArray::<f32>::zeros(shape).unwrap();
+    assert_eq!(zeros(&[0, 3]).matmul(&zeros(&[3, 2])).unwrap().shape(), [0, 2]);
+    assert_eq!(zeros(&[0, 2, 3]).matmul(&zeros(&[3, 2])).unwrap().shape(), [0, 2, 2]);
+    for (a, b, c) in [(&[2, 0][..], &[0, 3][..], &[2, 3][..]), (&[2, 20, 0], &[0, 20], &[2, 20, 20]), (&[0], &[0], &[])] {
+        let mut out = poisoned::<f32>(c);
+        matmul_into(&zeros(a), &zeros(b), &mut out).unwrap();
+        assert_eq!(out.to_vec().unwrap(), zeros(c).to_vec().unwrap());
+    }
+}
+
+/// A way to cut a view of some shape from a larger array: its axes' order, and a slice of each.
+fn cut(seed: &mut Random, shape: &[usize]) -> (Vec<usize>, Vec<usize>, Vec<rocarray::SliceItem>) {
+    let mut order: Vec<_> = (0..shape.len()).collect();
+    (1..order.len()).for_each(|axis| order.swap(axis, seed.below(axis + 1)));
+    let (mut whole, mut items) = (vec![0; shape.len()], Vec::new());
+    for (&len, &axis) in shape.iter().zip(&order) {
+        let (outer, [item]) = match seed.below(8) {
+            0 => (2 * len, s![..;2]),
+            1 => (len, s![..;-1]),
+            2 | 3 => (len + 3, s![1..-2]),
+            _ => (len, s![..]),
+        };
+        whole[axis] = outer;
+        items.push(item);
+    }
+    (whole, order, items)
+}
+
+#[test]
+fn any_strides_serve_as_operands_and_results() {
+    let seed = &mut Random(4);
+    for _ in 0..150 {
+        let [count, m, n, k] = [3, 4, 4, 4].map(|bound| 1 + seed.below(bound));
+        let [a_count, b_count] = [(); 2].map(|()| if seed.below(3) == 0 { 1 } else { count });
+        let shapes = [[a_count, m, k], [b_count, k, n], [a_count.max(b_count), m, n]];
+        let [a, b, c] = shapes.map(|shape| cut(seed, &shape));
+        let (left, right, mut whole) = (random::<f32>(seed, &a.0), random::<f32>(seed, &b.0), poisoned::<f32>(&c.0));
+        let left = left.permute(&a.1).unwrap().slice(&a.2).unwrap();
+        let right = right.permute(&b.1).unwrap().slice(&b.2).unwrap();
+        let mut out = whole.permute_mut(&c.1).unwrap().into_slice(&c.2).unwrap();
+        matmul_into(&left, &right, &mut out).unwrap();
+        let expected = Host::of(left).times(&Host::of(right));
+        Host::of(out.view()).assert_near(&expected, 0.0);
+        drop(out);
+        let written = whole.to_vec().unwrap().into_iter().filter(|x| !x.is_nan());
+        assert_eq!(written.count(), expected.data.len(), "elements outside the view changed");
+    }
+}
+
+#[test]
+fn halves_accumulate_in_single_precision() {
+    // In `f16`, a running sum of ones stops at 2048.
+    let ones = RocArray::from(vec![f16::ONE; 2 * 4096]).reshape([2, 4096]).unwrap();
+    for product in [ones.matmul(&ones.t()), matmul_portable(&ones, &ones.t())] {
+        assert_eq!(product.unwrap().to_vec().unwrap(), [f16::from_f32(4096.0); 4]);
+    }
+}
+
+#[test]
+fn transposed_views_are_not_copied() {
+    rocarray_tests::alone(|| {
+        // The matrices have 4 MiB, which is more than the result and any workspace.
+        let a = RocArray::<C>::zeros([4, 256, 256]).unwrap();
+        let x = RocArray::<C>::zeros([4, 256, 1]).unwrap();
+        assert_eq!(a.permute([0, 2, 1]).unwrap().matmul(&x).unwrap().shape(), x.shape());
+        let stats = a.device().pool().stats();
+        assert!(stats.peak < 6 << 20, "{stats:?}");
+    });
+}
+
+#[test]
+fn products_follow_their_inputs_across_streams_and_threads() {
+    let a = matrix(&[[1.0, 1.0], [0.0, 1.0]]);
+    std::thread::scope(|scope| {
+        for _ in 0..3 {
+            scope.spawn(|| {
+                let streams = [Stream::new().unwrap(), Stream::new().unwrap()];
+                let step = |power: RocArray<f64>, turn: usize| streams[turn % 2].scope(|| power.matmul(&a)).unwrap();
+                assert_eq!((0..20).fold(a.clone(), step).to_vec().unwrap(), [1.0, 21.0, 0.0, 1.0]);
+            });
+        }
+    });
+}
+
+#[test]
+fn a_graph_can_hold_a_product() {
+    let (mut a, mut out) = (matrix(&[[1.0, 2.0], [3.0, 4.0]]), poisoned::<f64>(&[2, 2]));
+    let graph = Graph::capture(|| matmul_into(&a, &a, &mut out)).unwrap();
+    a.set([0, 0], 0.0).unwrap();
+    graph.launch().unwrap();
+    assert_eq!(out.to_vec().unwrap(), [6.0, 8.0, 12.0, 22.0]);
+}
+
+#[test]
+fn wrong_shapes_are_named() {
+    let zeros = |shape: &[usize]| RocArray::<f32>::zeros(shape).unwrap();
+    let refusal = |a, b| message(zeros(a).matmul(&zeros(b)));
+    assert_eq!(refusal(&[2, 3], &[4, 5]), "cannot `matmul` shapes [2, 3] and [4, 5]: the inner lengths 3 and 4 differ");
+    assert_eq!(refusal(&[], &[4]), "cannot `matmul` shapes [] and [4]: each needs at least one axis");
+    assert!(refusal(&[2, 1, 1], &[3, 1, 1]).ends_with("their leading axes do not broadcast"));
+    assert!(refusal(&[1 << 40, 0], &[0, 1 << 40]).contains("overflows"));
+    assert_eq!(
+        message(matmul_into(&zeros(&[2, 3]), &zeros(&[3]), &mut zeros(&[2, 1]))),
+        "`matmul_into`: the product has shape [2] but `out` has [2, 1]"
+    );
+    let elsewhere = zeros(&[2]).to_device(&Device::cpu_wave64()).unwrap();
+    assert!(matches!(zeros(&[2]).matmul(&elsewhere), Err(rocarray::Error::DeviceMismatch { .. })));
+}
+
+#[test]
+fn large_products_agree_with_the_portable_kernels() {
+    require!("hardware");
+    let seed = &mut Random(5);
+    let (a, b) = (random::<f32>(seed, &[1031, 1500]), random::<f32>(seed, &[777, 1500]));
+    assert_eq!(a.matmul(&b.t()).unwrap().to_vec().unwrap(), matmul_portable(&a, &b.t()).unwrap().to_vec().unwrap());
+}
