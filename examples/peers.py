@@ -49,8 +49,53 @@ WORKLOADS = {
     "small_add": ([(1024,)], lambda np, x: x + x),
 }
 
+
+def torch_matmul(dtype):
+    def make(torch):
+        a = torch.rand(4096, 4096, device="cuda", dtype=getattr(torch, dtype))
+        return lambda: a @ a
+
+    return make
+
+
+def torch_fft(axes):
+    def make(torch):
+        x = torch.rand(4096, 4096, device="cuda", dtype=torch.complex64)
+        return lambda: torch.fft.fftn(x, dim=axes)
+
+    return make
+
+
+def cupy_cg(cupy):
+    from cupyx.scipy import sparse
+    from cupyx.scipy.sparse.linalg import cg
+
+    ones = cupy.ones(1024)
+    line = sparse.diags([-ones[1:], 2 * ones, -ones[1:]], [-1, 0, 1])
+    same = sparse.identity(1024)
+    a, b = sparse.kron(line, same, "csr") + sparse.kron(same, line, "csr"), cupy.ones(1024**2)
+
+    def solve():
+        x, unconverged = cg(a, b, rtol=1e-8)
+        assert not unconverged
+        return x
+
+    return solve
+
+
+# Work that goes to a vendor's library. Name: its one peer, and what makes the call from its module.
+LIBRARY_WORKLOADS = {
+    "matmul_f32": ("torch", torch_matmul("float32")),
+    "matmul_f16": ("torch", torch_matmul("float16")),
+    "fft": ("torch", torch_fft([1])),
+    "fft2": ("torch", torch_fft([0, 1])),
+    "cg": ("cupy", cupy_cg),
+}
+NAMES = [*WORKLOADS, *LIBRARY_WORKLOADS]
+
 # How many times as fast as the best peer rocarray should be, where that is not 1.
 GOALS = {"array_copy": None, "stencil": 1.1, "softmax_rows": 1.1, "cumsum": 1.3, "small_add": 1.7}
+GOALS["cg"] = 2.0
 NOISE = 1.02
 
 # Where PyTorch spells a workload differently, or has a faster way.
@@ -152,6 +197,12 @@ def prepare(peer_name, names):
     """Imports a peer, and runs each workload once so that it is compiled."""
     peer, made, ready = PEERS[peer_name](), {}, {}
     for name in names:
+        if name in LIBRARY_WORKLOADS:
+            rival, make = LIBRARY_WORKLOADS[name]
+            if rival == peer_name:
+                ready[name] = make(peer.np), []
+                peer.wait(ready[name][0]())
+            continue
         keys = list(enumerate(WORKLOADS[name][0]))
         made.update({key: peer.random(key[1]) for key in keys if key not in made})
         function, inputs = peer.function(name), [made[key] for key in keys]
@@ -168,7 +219,7 @@ def work(peer_name, names, pipe):
         peer, ready = None, {}
     pipe.send("prepared")
     pipe.recv()
-    calls = lambda name: 2000 if name == "small_add" else 10
+    calls = lambda name: {"small_add": 2000, "cg": 1}.get(name, 10)
     pipe.send({name: microseconds(peer, *job, calls(name)) for name, job in ready.items()})
     pipe.recv()
 
@@ -223,13 +274,13 @@ def verdict(name, peers, ours):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("workloads", nargs="*", help=f"any of: {', '.join(WORKLOADS)}")
+    parser.add_argument("workloads", nargs="*", help=f"any of: {', '.join(NAMES)}")
     parser.add_argument("--peers", default=",".join(PEERS), help="default: %(default)s")
     parser.add_argument("--json", metavar="FILE", help="also write the figures to this file")
     parser.add_argument("--bench", metavar="PROGRAM", help="then run this build of the benchmark")
     options = parser.parse_args()
-    names, peer_names = options.workloads or list(WORKLOADS), options.peers.split(",")
-    for given, known in (names, WORKLOADS), (peer_names, PEERS):
+    names, peer_names = options.workloads or NAMES, options.peers.split(",")
+    for given, known in (names, NAMES), (peer_names, PEERS):
         if unknown := [name for name in given if name not in known]:
             parser.error(f"unknown: {', '.join(unknown)}; choose from {', '.join(known)}")
 

@@ -67,7 +67,7 @@ impl Session<'_> {
             Names::Function(name) => unsafe {
                 name(code).as_ref().and_then(|start| CStr::from_ptr(start).to_str().ok())
             },
-            Names::Listed(all) => all.iter().rfind(|one| one.1 == code.into()).map(|one| one.0),
+            Names::Listed(all) => all.iter().rfind(|one| one.1 == i64::from(code)).map(|one| one.0),
         };
         let (device, name) = (self.device.to_string(), name.unwrap_or("an unknown status").into());
         Err(Error::Driver { device, call, code, name, detail: String::new() })

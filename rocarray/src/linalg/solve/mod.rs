@@ -94,7 +94,7 @@ fn copy_of<T: Field>(part: Part, matrix: &ArrayView<'_, T>) -> Result<RocArray<T
 #[track_caller]
 fn load<T: Field>(operation: &str, part: Part, matrix: &ArrayView<'_, T>) -> Result<RocArray<T>> {
     let copy = copy_of(part.transposed(), &matrix.t())?;
-    let scan = |first: &mut _| kernels::first_not_finite(&copy, first).launch(copy.len());
+    let scan = |first: &mut RocArray<u32>| kernels::first_not_finite(&copy, first).launch(copy.len());
     let Some(at) = first_found(copy.device(), scan)? else { return Ok(copy) };
     let index = [at % matrix.shape()[0], at / matrix.shape()[0]];
     let value = matrix.get(index)?;
