@@ -62,12 +62,12 @@ fn transform(bench: &mut Bench, axes: &[usize]) -> Result {
     let (row, column) = (3, 5);
     let term = |at: usize| {
         let turns = column * at + if axes.len() == 2 { row * (at / side) } else { 0 };
-        Complex::new(host[at].re.into(), host[at].im.into()) * Complex::cis(-TAU * (turns % side) as f64 / side as f64)
+        Complex::<f64>::new(host[at].re.into(), host[at].im.into()) * Complex::cis(-TAU * (turns % side) as f64 / side as f64)
     };
     let terms = if axes.len() == 2 { 0..side * side } else { row * side..(row + 1) * side };
     let (bound, exact) = (1e-4 * (terms.len() as f64).sqrt(), terms.map(term).sum::<Complex<f64>>());
     let got = rocarray::fft::fft(&x, axes)?.get([row, column])?;
-    verify((Complex::new(got.re.into(), got.im.into()) - exact).norm() < bound, "the transform")?;
+    verify((Complex::<f64>::new(got.re.into(), got.im.into()) - exact).norm() < bound, "the transform")?;
     let time = microseconds(bench, 10, || rocarray::fft::fft(&x, axes))?;
     bench.figure("fft", time, "us", Goal::None);
     Ok(())
