@@ -1,8 +1,13 @@
 //! Matrix products, solvers, Fourier transforms and sparse matrices, on the current device.
+//!
+//! Solvers and transforms need `--features science`. Without it, the CPU multiplies with kernels.
 
+#[cfg(feature = "science")]
 mod fft;
+#[cfg(feature = "science")]
 mod libraries;
 mod matmul;
+#[cfg(feature = "science")]
 mod solve;
 mod sparse;
 mod support;

@@ -7,6 +7,20 @@ use rocarray_tests::Random;
 
 use crate::support::*;
 
+impl Host {
+    fn identity(side: usize) -> Self {
+        Self::matrix(side, side, |i, j| f64::from(i == j).into())
+    }
+
+    fn at(&self, i: usize, j: usize) -> C {
+        self.data[i * self.shape[1] + j]
+    }
+
+    fn adjoint(&self) -> Self {
+        Self::matrix(self.shape[1], self.shape[0], |i, j| self.at(j, i).conj())
+    }
+}
+
 /// On hardware, one size is large enough for the libraries' blocked algorithms.
 fn sides() -> Vec<usize> {
     let hardware = !Device::current().unwrap().is_cpu() && !rocarray_tests::on_standin();

@@ -70,20 +70,8 @@ impl Host {
         Self { shape: vec![rows, columns], data }
     }
 
-    pub fn identity(side: usize) -> Self {
-        Self::matrix(side, side, |i, j| f64::from(i == j).into())
-    }
-
     pub fn upload<T: Sample>(&self) -> RocArray<T> {
         RocArray::from(self.data.iter().copied().map(T::of).collect::<Vec<_>>()).reshape(&self.shape).unwrap()
-    }
-
-    pub fn at(&self, i: usize, j: usize) -> C {
-        self.data[i * self.shape[1] + j]
-    }
-
-    pub fn adjoint(&self) -> Self {
-        Self::matrix(self.shape[1], self.shape[0], |i, j| self.at(j, i).conj())
     }
 
     /// NumPy's `matmul`, by its definition.
