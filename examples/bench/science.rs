@@ -7,7 +7,11 @@ use rocarray_examples::cg;
 
 use crate::harness::{Bench, Goal, Result, Workload, verify};
 
-const fn workload(name: &'static str, about: &'static str, run: fn(&mut Bench) -> Result) -> Workload {
+const fn workload(
+    name: &'static str,
+    about: &'static str,
+    run: fn(&mut Bench) -> Result,
+) -> Workload {
     Workload { name, about, needs_gpu: false, run }
 }
 
@@ -22,7 +26,11 @@ pub const WORKLOADS: &[Workload] = &[
 ];
 
 /// Microseconds a call on the host's clock: the median of 9 batches that end in a wait.
-fn microseconds<R>(bench: &Bench, calls: usize, work: impl Fn() -> rocarray::Result<R>) -> Result<f64> {
+fn microseconds<R>(
+    bench: &Bench,
+    calls: usize,
+    work: impl Fn() -> rocarray::Result<R>,
+) -> Result<f64> {
     let calls = bench.size(calls, 1);
     let mut batch = || Ok((0..calls).try_for_each(|_| work().map(drop)).and(synchronize())?);
     let [seconds] = bench.host_times(9, 1, [&mut batch])?;
@@ -32,7 +40,10 @@ fn microseconds<R>(bench: &Bench, calls: usize, work: impl Fn() -> rocarray::Res
 /// Numbers in `0..1` with all their bits in use: the power that a GPU draws depends on them.
 fn noise(len: usize) -> Vec<f32> {
     let step = |state: &u64| Some(state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1));
-    std::iter::successors(Some(len as u64), step).take(len).map(|state| (state >> 40) as f32 / (1 << 24) as f32).collect()
+    std::iter::successors(Some(len as u64), step)
+        .take(len)
+        .map(|state| (state >> 40) as f32 / (1 << 24) as f32)
+        .collect()
 }
 
 fn matmul<T: MatmulElement + Into<f64>>(bench: &mut Bench, narrow: fn(f32) -> T) -> Result {
@@ -41,7 +52,8 @@ fn matmul<T: MatmulElement + Into<f64>>(bench: &mut Bench, narrow: fn(f32) -> T)
     let a = RocArray::from(&host).reshape([side, side])?;
     for product in [a.matmul(&a)?, matmul_portable(&a, &a)?] {
         for (i, j) in [(0, side - 1), (side / 3, side / 2), (side - 1, 1)] {
-            let exact: f64 = (0..side).map(|k| host[i * side + k].into() * host[k * side + j].into()).sum();
+            let exact: f64 =
+                (0..side).map(|k| host[i * side + k].into() * host[k * side + j].into()).sum();
             let tolerance = if size_of::<T>() == 2 { 1e-3 } else { 1e-5 };
             verify((product.get([i, j])?.into() / exact - 1.0).abs() < tolerance, "the product")?;
         }
@@ -57,17 +69,23 @@ fn matmul<T: MatmulElement + Into<f64>>(bench: &mut Bench, narrow: fn(f32) -> T)
 fn transform(bench: &mut Bench, axes: &[usize]) -> Result {
     use std::f64::consts::TAU;
     let side = bench.size(4096, 16);
-    let host: Vec<_> = noise(2 * side * side).chunks(2).map(|parts| Complex::new(parts[0], parts[1])).collect();
+    let host: Vec<_> =
+        noise(2 * side * side).chunks(2).map(|parts| Complex::new(parts[0], parts[1])).collect();
     let x = RocArray::from(&host).reshape([side, side])?;
     let (row, column) = (3, 5);
     let term = |at: usize| {
         let turns = column * at + if axes.len() == 2 { row * (at / side) } else { 0 };
-        Complex::<f64>::new(host[at].re.into(), host[at].im.into()) * Complex::cis(-TAU * (turns % side) as f64 / side as f64)
+        Complex::<f64>::new(host[at].re.into(), host[at].im.into())
+            * Complex::cis(-TAU * (turns % side) as f64 / side as f64)
     };
     let terms = if axes.len() == 2 { 0..side * side } else { row * side..(row + 1) * side };
-    let (bound, exact) = (1e-4 * (terms.len() as f64).sqrt(), terms.map(term).sum::<Complex<f64>>());
+    let (bound, exact) =
+        (1e-4 * (terms.len() as f64).sqrt(), terms.map(term).sum::<Complex<f64>>());
     let got = rocarray::fft::fft(&x, axes)?.get([row, column])?;
-    verify((Complex::<f64>::new(got.re.into(), got.im.into()) - exact).norm() < bound, "the transform")?;
+    verify(
+        (Complex::<f64>::new(got.re.into(), got.im.into()) - exact).norm() < bound,
+        "the transform",
+    )?;
     let time = microseconds(bench, 10, || rocarray::fft::fft(&x, axes))?;
     bench.figure("fft", time, "us", Goal::None);
     Ok(())
@@ -88,7 +106,8 @@ fn conjugate_gradients(bench: &mut Bench) -> Result {
     let solve = || cg::solve(&a, &b, TOLERANCE, 10 * side);
     let solution = solve()?;
     verify((&b - &a.matmul(&solution.x)?).norm()? < 2.0 * TOLERANCE * b.norm()?, "the residual")?;
-    let (whole, product) = (microseconds(bench, 1, solve)?, microseconds(bench, 100, || a.matmul(&b))?);
+    let (whole, product) =
+        (microseconds(bench, 1, solve)?, microseconds(bench, 100, || a.matmul(&b))?);
     bench.figure("solve", whole, "us", Goal::None);
     bench.figure("steps", solution.steps as f64, "", Goal::None);
     bench.figure("one product", product, "us", Goal::None);

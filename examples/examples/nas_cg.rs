@@ -42,9 +42,11 @@ fn matrix() -> rocarray::Result<CsrMatrix<f64>> {
     let (mut generator, mut triplets) = (Generator(314_159_265), Vec::new());
     generator.uniform();
     for own in 0..SIDE {
-        let (vector, weight) = (generator.vector(own), RECIPROCAL_CONDITION.powf(own as f64 / SIDE as f64));
+        let (vector, weight) =
+            (generator.vector(own), RECIPROCAL_CONDITION.powf(own as f64 / SIDE as f64));
         for &(row, left) in &vector {
-            triplets.extend(vector.iter().map(|&(column, right)| (row, column, weight * left * right)));
+            triplets
+                .extend(vector.iter().map(|&(column, right)| (row, column, weight * left * right)));
         }
         triplets.push((own, own, RECIPROCAL_CONDITION - SHIFT));
     }

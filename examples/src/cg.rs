@@ -14,7 +14,12 @@ pub struct Solution {
 
 /// Solves `a x = b` for a symmetric, definite `a`. It starts from zero, and stops once the
 /// residual's norm is `tolerance` times that of `b`, or after `most_steps`.
-pub fn solve(a: &CsrMatrix<f64>, b: &RocArray<f64>, tolerance: f64, most_steps: usize) -> Result<Solution> {
+pub fn solve(
+    a: &CsrMatrix<f64>,
+    b: &RocArray<f64>,
+    tolerance: f64,
+    most_steps: usize,
+) -> Result<Solution> {
     let mut x = (b * 0.0).eval()?;
     let (mut residual, mut direction) = (b.clone(), b.clone());
     let mut rho = b.dot_all(b).eval()?;

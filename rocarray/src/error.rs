@@ -141,7 +141,9 @@ pub enum Error {
     },
 
     /// A matrix has no Cholesky factor.
-    #[error("`cholesky`: the matrix is not positive definite, from its leading {order}×{order} block on")]
+    #[error(
+        "`cholesky`: the matrix is not positive definite, from its leading {order}×{order} block on"
+    )]
     #[non_exhaustive]
     NotPositiveDefinite {
         /// The size of the smallest leading block that is not.

@@ -106,7 +106,8 @@ impl<F: Copy> Family<F> {
         [s, d, c, z]: [&'static str; 4],
     ) -> Result<Self, crate::LoadError> {
         let resolve = |symbol| {
-            let missing = || crate::LoadError::MissingSymbol { path: library.path().into(), symbol };
+            let missing =
+                || crate::LoadError::MissingSymbol { path: library.path().into(), symbol };
             // SAFETY: the caller vouches for the type.
             unsafe { library.function(symbol) }.ok_or_else(missing)
         };

@@ -37,17 +37,27 @@ pub(super) fn plan<R: RealField>(_: &Session<'_>, transform: &Transform) -> Resu
     let (real, direction, complex) = match transform.direction {
         Direction::Forward => (RealAxis::None, FftDirection::Forward, from),
         Direction::Inverse => (RealAxis::None, FftDirection::Inverse, from),
-        Direction::FromReal => (RealAxis::First(RealFftPlanner::new().plan_fft_forward(last)), FftDirection::Forward, to),
-        Direction::ToReal => (RealAxis::Last(RealFftPlanner::new().plan_fft_inverse(last)), FftDirection::Inverse, from),
+        Direction::FromReal => (
+            RealAxis::First(RealFftPlanner::new().plan_fft_forward(last)),
+            FftDirection::Forward,
+            to,
+        ),
+        Direction::ToReal => (
+            RealAxis::Last(RealFftPlanner::new().plan_fft_inverse(last)),
+            FftDirection::Inverse,
+            from,
+        ),
     };
-    let (mut planner, mut axes, (mut stride, _)) = (FftPlanner::<R>::new(), Vec::new(), transform.steps(&complex));
+    let (mut planner, mut axes, (mut stride, _)) =
+        (FftPlanner::<R>::new(), Vec::new(), transform.steps(&complex));
     for (position, &len) in complex.iter().rev().enumerate() {
         if position > 0 || matches!(real, RealAxis::None) {
             axes.push((planner.plan_fft(len, direction), stride));
         }
         stride *= len;
     }
-    let [complex_len, real_len] = [&complex, &transform.lengths].map(|side| transform.batch * side.iter().product::<usize>());
+    let [complex_len, real_len] =
+        [&complex, &transform.lengths].map(|side| transform.batch * side.iter().product::<usize>());
     Ok(Box::new(HostPlan { axes, real, complex_len, real_len }))
 }
 
@@ -57,31 +67,54 @@ impl<R: RealField> Plan for HostPlan<R> {
         if strided { self.complex_len * size_of::<Complex<R>>() } else { 0 }
     }
 
-    unsafe fn run(&mut self, _: &Session<'_>, [input, output]: [*mut c_void; 2], work: *mut c_void) -> Result<()> {
+    unsafe fn run(
+        &mut self,
+        _: &Session<'_>,
+        [input, output]: [*mut c_void; 2],
+        work: *mut c_void,
+    ) -> Result<()> {
         // SAFETY: the caller vouches for the memory. A complex transform is in place, and makes one
         // slice of it. Whatever is not an input is zeroed before a slice is made of it.
         unsafe {
             let work = if work.is_null() { &mut [] } else { zeroed(work, self.complex_len) };
             match &self.real {
-                RealAxis::None => self.complex_axes(slice::from_raw_parts_mut(input.cast(), self.complex_len), work),
+                RealAxis::None => self
+                    .complex_axes(slice::from_raw_parts_mut(input.cast(), self.complex_len), work),
                 RealAxis::First(fft) => {
-                    let (reals, data) = (slice::from_raw_parts_mut(input.cast(), self.real_len), zeroed(output, self.complex_len));
-                    real_lines(reals, data, fft.len(), fft.get_scratch_len(), &|reals, line, scratch| {
-                        fft.process_with_scratch(reals, line, scratch).expect("the lengths are the plan's");
-                    });
+                    let (reals, data) = (
+                        slice::from_raw_parts_mut(input.cast(), self.real_len),
+                        zeroed(output, self.complex_len),
+                    );
+                    real_lines(
+                        reals,
+                        data,
+                        fft.len(),
+                        fft.get_scratch_len(),
+                        &|reals, line, scratch| {
+                            fft.process_with_scratch(reals, line, scratch)
+                                .expect("the lengths are the plan's");
+                        },
+                    );
                     self.complex_axes(data, work);
                 }
                 RealAxis::Last(fft) => {
                     let data = slice::from_raw_parts_mut(input.cast(), self.complex_len);
                     self.complex_axes(data, work);
-                    real_lines(zeroed(output, self.real_len), data, fft.len(), fft.get_scratch_len(), &|reals, line, scratch| {
-                        // Rounding leaves imaginary parts where there can be none, which RealFFT refuses.
-                        line[0].im = R::zero();
-                        if reals.len().is_multiple_of(2) {
-                            line[reals.len() / 2].im = R::zero();
-                        }
-                        fft.process_with_scratch(line, reals, scratch).expect("the lengths are the plan's");
-                    });
+                    real_lines(
+                        zeroed(output, self.real_len),
+                        data,
+                        fft.len(),
+                        fft.get_scratch_len(),
+                        &|reals, line, scratch| {
+                            // Rounding leaves imaginary parts where there can be none, which RealFFT refuses.
+                            line[0].im = R::zero();
+                            if reals.len().is_multiple_of(2) {
+                                line[reals.len() / 2].im = R::zero();
+                            }
+                            fft.process_with_scratch(line, reals, scratch)
+                                .expect("the lengths are the plan's");
+                        },
+                    );
                 }
             }
         }
@@ -102,7 +135,13 @@ unsafe fn zeroed<'a, T>(start: *mut c_void, len: usize) -> &'a mut [T] {
 type RealLine<'a, R> = &'a (dyn Fn(&mut [R], &mut [Complex<R>], &mut [Complex<R>]) + Sync);
 
 /// Calls `transform` on each line of `len` reals, its half spectrum, and some scratch.
-fn real_lines<R: RealField>(reals: &mut [R], spectra: &mut [Complex<R>], len: usize, scratch: usize, transform: RealLine<'_, R>) {
+fn real_lines<R: RealField>(
+    reals: &mut [R],
+    spectra: &mut [Complex<R>],
+    len: usize,
+    scratch: usize,
+    transform: RealLine<'_, R>,
+) {
     let lines = reals.par_chunks_mut(len).zip(spectra.par_chunks_mut(len / 2 + 1));
     lines.with_min_len(TASK.div_ceil(len)).for_each_init(
         || vec![Complex::from(R::zero()); scratch],
@@ -136,7 +175,9 @@ fn transpose<T: Copy + Send + Sync>(from: &[T], to: &mut [T], rows: usize, colum
         bundles.enumerate().for_each(|(bundle, lines)| {
             let count = lines.len() / rows;
             for row in 0..rows {
-                for (line, &value) in from[row * columns + bundle * BUNDLE..][..count].iter().enumerate() {
+                for (line, &value) in
+                    from[row * columns + bundle * BUNDLE..][..count].iter().enumerate()
+                {
                     lines[line * rows + row] = value;
                 }
             }

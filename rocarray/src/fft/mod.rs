@@ -23,7 +23,9 @@ use smallvec::SmallVec;
 
 use crate::device::global_id;
 use crate::linalg::RealField;
-use crate::{ArrayView, AsArray, Backend, Complex, Element, Error, IntoDims, Result, RocArray, roc_kernel};
+use crate::{
+    ArrayView, AsArray, Backend, Complex, Element, Error, IntoDims, Result, RocArray, roc_kernel,
+};
 use plan::{Direction, Transform};
 
 type Dims = SmallVec<[usize; 4]>;
@@ -38,7 +40,10 @@ type Dims = SmallVec<[usize; 4]>;
 /// # rocarray::Result::Ok(())
 /// ```
 #[track_caller]
-pub fn fft<R: RealField>(x: &impl AsArray<Complex<R>>, axes: impl IntoDims) -> Result<RocArray<Complex<R>>>
+pub fn fft<R: RealField>(
+    x: &impl AsArray<Complex<R>>,
+    axes: impl IntoDims,
+) -> Result<RocArray<Complex<R>>>
 where
     Complex<R>: Element,
 {
@@ -54,7 +59,10 @@ where
 /// # rocarray::Result::Ok(())
 /// ```
 #[track_caller]
-pub fn ifft<R: RealField>(x: &impl AsArray<Complex<R>>, axes: impl IntoDims) -> Result<RocArray<Complex<R>>>
+pub fn ifft<R: RealField>(
+    x: &impl AsArray<Complex<R>>,
+    axes: impl IntoDims,
+) -> Result<RocArray<Complex<R>>>
 where
     Complex<R>: Element,
 {
@@ -88,7 +96,8 @@ where
     // SAFETY: the transform writes every element, and the array is dropped unread after an error.
     let mut out = unsafe { RocArray::uninit_on(x.device(), &with_last(x.shape(), len / 2 + 1)) }?;
     // cuFFT reads the reals as pairs, and must find them aligned as such.
-    if is_only_read(&x) && x.raw().address(size_of::<R>()).is_multiple_of(2 * size_of::<R>() as u64) {
+    if is_only_read(&x) && x.raw().address(size_of::<R>()).is_multiple_of(2 * size_of::<R>() as u64)
+    {
         plan::keeping::<R, _, _>(&transform, &x, &mut out)?;
     } else {
         plan::consuming::<R, _, _>(&transform, x.to_owned()?, &mut out)?;
@@ -107,7 +116,11 @@ where
 /// # rocarray::Result::Ok(())
 /// ```
 #[track_caller]
-pub fn irfft<R: RealField>(x: &impl AsArray<Complex<R>>, axes: impl IntoDims, len: usize) -> Result<RocArray<R>>
+pub fn irfft<R: RealField>(
+    x: &impl AsArray<Complex<R>>,
+    axes: impl IntoDims,
+    len: usize,
+) -> Result<RocArray<R>>
 where
     Complex<R>: Element,
 {
@@ -115,7 +128,8 @@ where
     check_axes("irfft", &axes, x.shape())?;
     let (last, half) = (axes[axes.len() - 1], len / 2 + 1);
     if len == 0 || x.shape()[last] != half {
-        let needs = if len == 0 { "cannot be made".into() } else { format!("needs {half} frequencies") };
+        let needs =
+            if len == 0 { "cannot be made".into() } else { format!("needs {half} frequencies") };
         let shape = x.shape();
         return Err(Error::shape(format!(
             "`irfft`: a length of {len} {needs}, and axis {last} of shape {shape:?} has {}",
@@ -128,14 +142,21 @@ where
     let transform = Transform::of::<R>(Direction::ToReal, &shape, axes.len());
     // SAFETY: the kernel writes every element of the one and the transform of the other, and both
     // are dropped unread after an error.
-    let (mut spectrum, mut out) =
-        unsafe { (RocArray::uninit_on(x.device(), x.shape())?, RocArray::uninit_on(x.device(), &shape)?) };
+    let (mut spectrum, mut out) = unsafe {
+        (RocArray::uninit_on(x.device(), x.shape())?, RocArray::uninit_on(x.device(), &shape)?)
+    };
     let copy = if x.is_contiguous() { None } else { Some(x.to_owned()?) };
     let mut outer = transform.lengths.iter().rev().skip(1).copied();
     let outer = [(); 2].map(|()| outer.next().unwrap_or(1));
     let launch = [half, x.len() / half];
-    hermitian_part(&copy.as_ref().map_or(x, RocArray::view), len, outer, inverse_scale(&transform), &mut spectrum)
-        .launch(launch)?;
+    hermitian_part(
+        &copy.as_ref().map_or(x, RocArray::view),
+        len,
+        outer,
+        inverse_scale(&transform),
+        &mut spectrum,
+    )
+    .launch(launch)?;
     plan::consuming::<R, _, _>(&transform, spectrum, &mut out)?;
     order.restore(out)
 }
@@ -234,8 +255,13 @@ where
 /// that. The libraries give different results for any other input. `outer` has the lengths of the
 /// other transformed axes, innermost first.
 #[roc_kernel]
-fn hermitian_part<R: RealField>(x: &[Complex<R>], len: usize, outer: [usize; 2], factor: R, out: &mut [Complex<R>])
-where
+fn hermitian_part<R: RealField>(
+    x: &[Complex<R>],
+    len: usize,
+    outer: [usize; 2],
+    factor: R,
+    out: &mut [Complex<R>],
+) where
     Complex<R>: Element,
 {
     let (k, row, half) = (global_id().x, global_id().y, len / 2 + 1);

@@ -21,7 +21,8 @@ struct CufftPlan {
 
 pub(super) fn plan(session: &Session<'_>, transform: &Transform) -> Result<Box<dyn Plan>> {
     // SAFETY: the table is tested against cuFFT's header.
-    static TABLE: LazyLock<Result<Cufft>> = LazyLock::new(|| unsafe { math::nvidia("cuFFT", 11, Cufft::load) });
+    static TABLE: LazyLock<Result<Cufft>> =
+        LazyLock::new(|| unsafe { math::nvidia("cuFFT", 11, Cufft::load) });
     let fft = opened(&TABLE)?;
     let (kinds, sign) = match transform.direction {
         Direction::Forward => ([CUFFT_C2C, CUFFT_Z2Z], CUFFT_FORWARD),
@@ -30,7 +31,8 @@ pub(super) fn plan(session: &Session<'_>, transform: &Transform) -> Result<Box<d
         Direction::ToReal => ([CUFFT_C2R, CUFFT_Z2D], CUFFT_INVERSE),
     };
     let mut lengths: Vec<_> = transform.lengths.iter().map(|&len| len as i64).collect();
-    let (rank, batch, start) = (lengths.len() as c_int, transform.batch as i64, lengths.as_mut_ptr());
+    let (rank, batch, start) =
+        (lengths.len() as c_int, transform.batch as i64, lengths.as_mut_ptr());
     // Null asks for the plain layout, whose steps cuFFT works out itself.
     let embedding = if transform.interleaved { start } else { std::ptr::null_mut() };
     let [from, to] = transform.sides().map(|side| transform.steps(&side));
@@ -40,11 +42,24 @@ pub(super) fn plan(session: &Session<'_>, transform: &Transform) -> Result<Box<d
         checked!(session, NAMES, fft.cufftCreate(&mut handle))?;
         let mut made = CufftPlan { fft, plan: handle, sign, work_bytes: 0 };
         checked!(session, NAMES, fft.cufftSetAutoAllocation(handle, 0))?;
-        checked!(session, NAMES, fft.cufftMakePlanMany64(
-            handle, rank, start,
-            embedding, from.0 as i64, from.1 as i64, embedding, to.0 as i64, to.1 as i64,
-            kinds[usize::from(transform.double)], batch, &mut made.work_bytes,
-        ))?;
+        checked!(
+            session,
+            NAMES,
+            fft.cufftMakePlanMany64(
+                handle,
+                rank,
+                start,
+                embedding,
+                from.0 as i64,
+                from.1 as i64,
+                embedding,
+                to.0 as i64,
+                to.1 as i64,
+                kinds[usize::from(transform.double)],
+                batch,
+                &mut made.work_bytes,
+            )
+        )?;
         Ok(Box::new(made))
     }
 }
@@ -54,7 +69,12 @@ impl Plan for CufftPlan {
         self.work_bytes
     }
 
-    unsafe fn run(&mut self, session: &Session<'_>, sides: [*mut c_void; 2], work: *mut c_void) -> Result<()> {
+    unsafe fn run(
+        &mut self,
+        session: &Session<'_>,
+        sides: [*mut c_void; 2],
+        work: *mut c_void,
+    ) -> Result<()> {
         let (Self { fft, plan, sign, .. }, [input, output]) = (&*self, sides);
         // SAFETY: the caller vouches for the memory.
         unsafe {

@@ -72,7 +72,12 @@ pub(super) trait Plan: Send {
     /// # Safety
     /// The session must cover both sides, which must be as the transform describes them, and `work`
     /// must have [`work_bytes`](Self::work_bytes).
-    unsafe fn run(&mut self, session: &Session<'_>, sides: [*mut c_void; 2], work: *mut c_void) -> Result<()>;
+    unsafe fn run(
+        &mut self,
+        session: &Session<'_>,
+        sides: [*mut c_void; 2],
+        work: *mut c_void,
+    ) -> Result<()>;
 }
 
 type Planner = fn(&Session<'_>, &Transform) -> Result<Box<dyn Plan>>;
@@ -102,7 +107,10 @@ pub(super) fn consuming<R: RealField, I: Element, O: Element>(
 }
 
 #[track_caller]
-pub(super) fn in_place<R: RealField>(transform: &Transform, x: &mut RocArray<Complex<R>>) -> Result<()>
+pub(super) fn in_place<R: RealField>(
+    transform: &Transform,
+    x: &mut RocArray<Complex<R>>,
+) -> Result<()>
 where
     Complex<R>: Element,
 {
@@ -136,7 +144,9 @@ fn execute(
         };
         let mut plan = cached.map_or_else(|| planner(session, transform), Ok)?;
         // SAFETY: this file's callers made the transform from the shapes of the arrays that `call` covers.
-        let ran = session.with_workspace(plan.work_bytes(), &mut |work| unsafe { plan.run(session, sides, work) });
+        let ran = session.with_workspace(plan.work_bytes(), &mut |work| unsafe {
+            plan.run(session, sides, work)
+        });
         let mut idle = IDLE.lock();
         let plans = idle.entry(device.index()).or_default();
         plans.push((transform.clone(), plan));

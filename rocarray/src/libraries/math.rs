@@ -35,7 +35,9 @@ pub(crate) unsafe fn amd<T>(name: &str, load: Load<T>) -> Result<T> {
         Diagnosis::new(
             Cause::NoLibrary,
             format!("{name} was not found: lib{stem} is not beside {}", hip.path.display()),
-            format!("install the package `{stem}` of the same ROCm release (Debian: lib{stem}-dev)"),
+            format!(
+                "install the package `{stem}` of the same ROCm release (Debian: lib{stem}-dev)"
+            ),
         )
     })?;
     // SAFETY: the caller vouches for `load`.
@@ -55,7 +57,9 @@ pub(crate) unsafe fn nvidia<T>(name: &str, oldest: u32, load: Load<T>) -> Result
     let found = found.ok_or_else(|| {
         Diagnosis::new(
             Cause::NoLibrary,
-            format!("{name} was not found: no folder on the search path has lib{stem} {oldest} or later"),
+            format!(
+                "{name} was not found: no folder on the search path has lib{stem} {oldest} or later"
+            ),
             format!("install the CUDA toolkit, conda's lib{stem} or the nvidia-{stem} wheel"),
         )
     })?;
@@ -86,7 +90,9 @@ pub(crate) fn check_rocblas_kernels(rocblas: &Path, processor: &str) -> Result<(
 
 /// The folder of a library, and that of the file that it links to.
 fn beside(found: &Found) -> impl Iterator<Item = PathBuf> + use<> {
-    [found.path.clone(), found.real_path()].into_iter().filter_map(|path| Some(path.parent()?.into()))
+    [found.path.clone(), found.real_path()]
+        .into_iter()
+        .filter_map(|path| Some(path.parent()?.into()))
 }
 
 fn entries(folder: &Path) -> Vec<PathBuf> {

@@ -78,7 +78,9 @@ impl Blas {
         });
         // SAFETY: the tables are tested against cuBLAS's header.
         static NVIDIA: LazyLock<Result<(Cublas, CublasFamilies)>> = LazyLock::new(|| unsafe {
-            math::nvidia("cuBLAS", 12, |file| Ok((Cublas::load(file)?, CublasFamilies::load(file)?)))
+            math::nvidia("cuBLAS", 12, |file| {
+                Ok((Cublas::load(file)?, CublasFamilies::load(file)?))
+            })
         });
         static SERVED: Mutex<BTreeMap<usize, Result<()>>> = Mutex::new(BTreeMap::new());
 
@@ -86,8 +88,14 @@ impl Blas {
             return opened(&NVIDIA).map(Self::Nvidia);
         };
         let tables = opened(&AMD)?;
-        let check = || math::check_rocblas_kernels(tables.0.library().path(), target.architecture());
-        SERVED.lock().entry(device.index()).or_insert_with(check).clone().map(|()| Self::Amd(tables))
+        let check =
+            || math::check_rocblas_kernels(tables.0.library().path(), target.architecture());
+        SERVED
+            .lock()
+            .entry(device.index())
+            .or_insert_with(check)
+            .clone()
+            .map(|()| Self::Amd(tables))
     }
 
     /// Queues a product.
@@ -104,18 +112,55 @@ impl Blas {
                     if x.transposed { rocblas_operation_transpose } else { rocblas_operation_none }
                 };
                 let (ty, wide) = (rocblas_type(kind), rocblas_type(Kind::Field(precision)));
-                let name = if vector.is_some() { "gemv" } else { "rocblas_gemm_strided_batched_ex" };
+                let name =
+                    if vector.is_some() { "gemv" } else { "rocblas_gemm_strided_batched_ex" };
                 // SAFETY: the caller vouches for the matrices. With a factor of zero, `c` is not read.
                 with_rocblas(blas, session, name, &|handle| unsafe {
                     match &vector {
                         Some(v) => (families.gemv[precision])(
-                            handle, op(v.a), v.rows, v.columns, one, v.a.start, v.a.ld, v.x, v.x_step, zero, c.start, v.y_step,
+                            handle,
+                            op(v.a),
+                            v.rows,
+                            v.columns,
+                            one,
+                            v.a.start,
+                            v.a.ld,
+                            v.x,
+                            v.x_step,
+                            zero,
+                            c.start,
+                            v.y_step,
                         ),
                         None => (blas.rocblas_gemm_strided_batched_ex)(
-                            handle, op(a), op(b), m, n, k, one,
-                            a.start, ty, a.ld, a.stride, b.start, ty, b.ld, b.stride, zero,
-                            c.start, ty, c.ld, c.stride, c.start, ty, c.ld, c.stride,
-                            batch, wide, rocblas_gemm_algo_standard, 0, 0,
+                            handle,
+                            op(a),
+                            op(b),
+                            m,
+                            n,
+                            k,
+                            one,
+                            a.start,
+                            ty,
+                            a.ld,
+                            a.stride,
+                            b.start,
+                            ty,
+                            b.ld,
+                            b.stride,
+                            zero,
+                            c.start,
+                            ty,
+                            c.ld,
+                            c.stride,
+                            c.start,
+                            ty,
+                            c.ld,
+                            c.stride,
+                            batch,
+                            wide,
+                            rocblas_gemm_algo_standard,
+                            0,
+                            0,
                         ),
                     }
                 })
@@ -127,15 +172,53 @@ impl Blas {
                 // SAFETY: as above.
                 with_cublas(blas, session, m.max(n).max(k), &|handle| unsafe {
                     match &vector {
-                        Some(v) => checked!(session, names, families.gemv[precision](
-                            handle, op(v.a), v.rows, v.columns, one, v.a.start, v.a.ld,
-                            v.x, v.x_step, zero, c.start, v.y_step,
-                        )),
-                        None => checked!(session, names, blas.cublasGemmStridedBatchedEx(
-                            handle, op(a), op(b), m, n, k, one,
-                            a.start, ty, a.ld, a.stride, b.start, ty, b.ld, b.stride, zero,
-                            c.start, ty, c.ld, c.stride, batch, wide, CUBLAS_GEMM_DEFAULT,
-                        )),
+                        Some(v) => checked!(
+                            session,
+                            names,
+                            families.gemv[precision](
+                                handle,
+                                op(v.a),
+                                v.rows,
+                                v.columns,
+                                one,
+                                v.a.start,
+                                v.a.ld,
+                                v.x,
+                                v.x_step,
+                                zero,
+                                c.start,
+                                v.y_step,
+                            )
+                        ),
+                        None => checked!(
+                            session,
+                            names,
+                            blas.cublasGemmStridedBatchedEx(
+                                handle,
+                                op(a),
+                                op(b),
+                                m,
+                                n,
+                                k,
+                                one,
+                                a.start,
+                                ty,
+                                a.ld,
+                                a.stride,
+                                b.start,
+                                ty,
+                                b.ld,
+                                b.stride,
+                                zero,
+                                c.start,
+                                ty,
+                                c.ld,
+                                c.stride,
+                                batch,
+                                wide,
+                                CUBLAS_GEMM_DEFAULT,
+                            )
+                        ),
                     }
                 })
             }
@@ -156,7 +239,11 @@ pub(super) fn with_rocblas(
     // SAFETY: the session's device is current, and its stream is never destroyed.
     let create = |handle: &mut _| unsafe {
         checked!(session, names, blas.rocblas_create_handle(handle))?;
-        checked!(session, names, blas.rocblas_set_atomics_mode(*handle, rocblas_atomics_not_allowed))?;
+        checked!(
+            session,
+            names,
+            blas.rocblas_set_atomics_mode(*handle, rocblas_atomics_not_allowed)
+        )?;
         checked!(session, names, blas.rocblas_set_stream(*handle, session.stream))
     };
     // SAFETY: this thread has the handle to itself, and the workspace outlasts the queued work.

@@ -56,7 +56,10 @@ pub trait Field: MatmulElement + Num {
 /// }
 /// assert_eq!(half::<f32>(), 0.5);
 /// ```
-pub trait RealField: Field<Real = Self> + Float + num_traits::Float + FromPrimitive + Signed {}
+pub trait RealField:
+    Field<Real = Self> + Float + num_traits::Float + FromPrimitive + Signed
+{
+}
 
 impl RealField for f32 {}
 impl RealField for f64 {}

@@ -100,12 +100,21 @@ struct Shapes {
 
 impl Shapes {
     fn of(a: &[usize], b: &[usize]) -> Result<Self> {
-        let fail = |why: &str| Error::shape(format!("cannot `matmul` shapes {a:?} and {b:?}: {why}"));
+        let fail =
+            |why: &str| Error::shape(format!("cannot `matmul` shapes {a:?} and {b:?}: {why}"));
         let ((a_batch, m, k), (b_batch, inner, n)) = match (a, b) {
             ([], _) | (_, []) => return Err(fail("each needs at least one axis")),
             _ => (
-                if let [batch @ .., m, k] = a { (batch, Some(*m), *k) } else { (&a[..0], None, a[0]) },
-                if let [batch @ .., k, n] = b { (batch, *k, Some(*n)) } else { (&b[..0], b[0], None) },
+                if let [batch @ .., m, k] = a {
+                    (batch, Some(*m), *k)
+                } else {
+                    (&a[..0], None, a[0])
+                },
+                if let [batch @ .., k, n] = b {
+                    (batch, *k, Some(*n))
+                } else {
+                    (&b[..0], b[0], None)
+                },
             ),
         };
         if k != inner {
@@ -130,7 +139,9 @@ pub(crate) fn check_result(product: &[usize], out: &[usize]) -> Result<()> {
     if product == out {
         return Ok(());
     }
-    Err(Error::shape(format!("`matmul_into`: the product has shape {product:?} but `out` has {out:?}")))
+    Err(Error::shape(format!(
+        "`matmul_into`: the product has shape {product:?} but `out` has {out:?}"
+    )))
 }
 
 #[track_caller]
@@ -160,11 +171,13 @@ fn multiply<T: MatmulElement>(
     if out.is_empty() {
         return Ok(());
     }
-    let blas = if device.is_cpu() || route == Route::Portable { None } else { blas_or_warn(&device) };
+    let blas =
+        if device.is_cpu() || route == Route::Portable { None } else { blas_or_warn(&device) };
     let Shapes { m, n, k, .. } = *shapes;
     let count = out.len() / (m * n);
     let b = if b.shape().len() == 1 { b.insert_axis(1)? } else { b };
-    let usable = |strides: &[isize], shape: &[usize]| blas.is_none() || layout(shape, strides).is_some();
+    let usable =
+        |strides: &[isize], shape: &[usize]| blas.is_none() || layout(shape, strides).is_some();
 
     // A batch that shares its right side is one tall matrix, if its rows are evenly spaced.
     let tall = count > 1
@@ -202,7 +215,8 @@ fn multiply<T: MatmulElement>(
 fn blas_or_warn(device: &crate::Device) -> Option<Blas> {
     static WARNED: Once = Once::new();
     let warn = |error: &Error| {
-        WARNED.call_once(|| warn(format_args!("`matmul` uses its slower portable kernels: {error}")));
+        WARNED
+            .call_once(|| warn(format_args!("`matmul` uses its slower portable kernels: {error}")));
     };
     Blas::of(device).inspect_err(warn).ok()
 }
@@ -249,7 +263,8 @@ fn fits<T: Element>(backend: Backend, stacks: [&ArrayView<'_, T>; 3]) -> bool {
     stacks.into_iter().all(|stack| {
         layout(stack.shape(), stack.strides()).is_some_and(|(transposed, ld)| {
             let lines = stack.shape()[if transposed { 2 } else { 1 }];
-            let most = if backend == Backend::Hip { ld.saturating_mul(lines) } else { ld.max(lines) };
+            let most =
+                if backend == Backend::Hip { ld.saturating_mul(lines) } else { ld.max(lines) };
             c_int::try_from(most).is_ok()
         })
     })
@@ -265,7 +280,8 @@ fn by_blas<T: MatmulElement>(
 ) -> Result<()> {
     /// The libraries put the batch on an axis of the grid that has this limit.
     const MOST: usize = 65535;
-    let (count, [m, k, n]) = (c.shape()[0], [a.shape()[1], a.shape()[2], b.shape()[2]].map(|len| len as c_int));
+    let (count, [m, k, n]) =
+        (c.shape()[0], [a.shape()[1], a.shape()[2], b.shape()[2]].map(|len| len as c_int));
     let [a_layout, b_layout, c_layout] = [a, b, &c.view()].map(|stack| {
         let (transposed, ld) = layout(stack.shape(), stack.strides()).expect("`fits` saw a layout");
         (transposed, ld as c_int, if count == 1 { 0 } else { stack.strides()[0] })
@@ -282,7 +298,8 @@ fn by_blas<T: MatmulElement>(
                 ld,
                 stride: stride as i64,
             };
-            let (a, b, c) = (at(starts[0], a_layout), at(starts[1], b_layout), at(starts[2], c_layout));
+            let (a, b, c) =
+                (at(starts[0], a_layout), at(starts[1], b_layout), at(starts[2], c_layout));
             let (m, n, a, b) = if flip { (m, n, a, b) } else { (n, m, b, a) };
             let batch = (count - first).min(MOST) as c_int;
             // SAFETY: the call covers the three stacks, and the product describes a part of each.

@@ -34,12 +34,17 @@ pub(super) fn multiply<T: MatmulElement>(
 
 /// Each work-item sums a block of 4×4 by itself.
 #[roc_kernel(contract)]
-fn blocked<T: Element, W: Field + From<T> + Narrow<T>>(a: View<T, 3>, b: View<T, 3>, c: ViewMut<T, 3>) {
+fn blocked<T: Element, W: Field + From<T> + Narrow<T>>(
+    a: View<T, 3>,
+    b: View<T, 3>,
+    c: ViewMut<T, 3>,
+) {
     let ([_, m, k], [_, _, n], id) = (a.shape(), b.shape(), global_id());
     let mut sums = [[W::zero(); 4]; 4];
     for inner in 0..k {
         // A block that overhangs the edge repeats the last row or column, and does not store it.
-        let right = [0, 1, 2, 3].map(|j: usize| W::from(b[[id.z, inner, (4 * id.x + j).min(n - 1)]]));
+        let right =
+            [0, 1, 2, 3].map(|j: usize| W::from(b[[id.z, inner, (4 * id.x + j).min(n - 1)]]));
         for i in 0..4 {
             let left = W::from(a[[id.z, (4 * id.y + i).min(m - 1), inner]]);
             for j in 0..4 {
@@ -58,7 +63,11 @@ fn blocked<T: Element, W: Field + From<T> + Narrow<T>>(a: View<T, 3>, b: View<T,
 
 /// Each wave sums one element, which suits few elements of many terms.
 #[roc_kernel(contract)]
-fn by_waves<T: Element, W: Field + From<T> + Narrow<T>>(a: View<T, 3>, b: View<T, 3>, c: ViewMut<T, 3>) {
+fn by_waves<T: Element, W: Field + From<T> + Narrow<T>>(
+    a: View<T, 3>,
+    b: View<T, 3>,
+    c: ViewMut<T, 3>,
+) {
     let ([count, m, k], [_, _, n]) = (a.shape(), b.shape());
     let element = global_id().x / wave_size();
     let (matrix, i, j) = (element / n / m, element / n % m, element % n);
@@ -78,7 +87,11 @@ fn by_waves<T: Element, W: Field + From<T> + Narrow<T>>(a: View<T, 3>, b: View<T
 /// Each group sums a tile of 64×64 through shared memory, and each work-item 4×4 of that: four
 /// neighbouring rows, and every sixteenth column.
 #[roc_kernel(contract)]
-fn tiled<T: Element, W: Field + From<T> + Narrow<T>>(a: View<T, 3>, b: View<T, 3>, c: ViewMut<T, 3>) {
+fn tiled<T: Element, W: Field + From<T> + Narrow<T>>(
+    a: View<T, 3>,
+    b: View<T, 3>,
+    c: ViewMut<T, 3>,
+) {
     let ([_, m, k], [_, _, n]) = (a.shape(), b.shape());
     let (down, across) = (m.div_ceil(4 * SIDE), n.div_ceil(4 * SIDE));
     let (tile, x, y) = (group_id().x, local_id().x, local_id().y);

@@ -43,7 +43,9 @@ impl<T: Field> CsrMatrix<T> {
         });
         if entries.len() > LIMIT {
             let count = entries.len();
-            return Err(Error::shape(format!("a sparse matrix holds at most {LIMIT} entries, not {count}")));
+            return Err(Error::shape(format!(
+                "a sparse matrix holds at most {LIMIT} entries, not {count}"
+            )));
         }
         let mut offsets = Vec::new();
         offsets.try_reserve_exact(shape[0] + 1).map_err(|_| no_room())?;
@@ -70,10 +72,17 @@ impl<T: Field> CsrMatrix<T> {
     /// assert_eq!(a.columns().to_vec()?, [0, 2, 1]);
     /// # rocarray::Result::Ok(())
     /// ```
-    pub fn from_parts(shape: [usize; 2], offsets: &[usize], columns: &[usize], values: &[T]) -> Result<Self> {
+    pub fn from_parts(
+        shape: [usize; 2],
+        offsets: &[usize],
+        columns: &[usize],
+        values: &[T],
+    ) -> Result<Self> {
         check_shape(shape)?;
         check_offsets(shape[0], offsets, columns.len(), values.len())?;
-        let row = |(row, ends): (usize, &[usize])| (ends[0]..ends[1]).map(move |at| (row, columns[at], values[at]));
+        let row = |(row, ends): (usize, &[usize])| {
+            (ends[0]..ends[1]).map(move |at| (row, columns[at], values[at]))
+        };
         Self::from_triplets(shape, offsets.windows(2).enumerate().flat_map(row))
     }
 }
@@ -86,7 +95,9 @@ fn check_shape(shape: [usize; 2]) -> Result<()> {
     if shape.iter().all(|&side| side < LIMIT) {
         return Ok(());
     }
-    Err(Error::shape(format!("a sparse matrix's sides are below {LIMIT}, but the shape is {shape:?}")))
+    Err(Error::shape(format!(
+        "a sparse matrix's sides are below {LIMIT}, but the shape is {shape:?}"
+    )))
 }
 
 fn check_offsets(rows: usize, offsets: &[usize], columns: usize, values: usize) -> Result<()> {

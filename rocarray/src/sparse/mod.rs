@@ -114,7 +114,9 @@ impl<T: Field> CsrMatrix<T> {
     fn product_shape(&self, x: &[usize]) -> Result<smallvec::SmallVec<[usize; 2]>> {
         let [rows, inner] = self.shape;
         match x {
-            [len, rest @ ..] if *len == inner && rest.len() <= 1 => Ok([&rows].into_iter().chain(rest).copied().collect()),
+            [len, rest @ ..] if *len == inner && rest.len() <= 1 => {
+                Ok([&rows].into_iter().chain(rest).copied().collect())
+            }
             _ => Err(Error::shape(format!(
                 "cannot `matmul` a sparse matrix of shape {:?} and shape {x:?}: it needs a vector or a matrix of {inner} rows",
                 self.shape
@@ -130,7 +132,13 @@ impl<T: Field> fmt::Debug for CsrMatrix<T> {
 }
 
 #[roc_kernel(contract)]
-fn csr_product<T: Field>(offsets: &[u32], columns: &[u32], values: &[T], x: View<T, 2>, y: ViewMut<T, 2>) {
+fn csr_product<T: Field>(
+    offsets: &[u32],
+    columns: &[u32],
+    values: &[T],
+    x: View<T, 2>,
+    y: ViewMut<T, 2>,
+) {
     let (element, [_, count]) = (global_id().x, y.shape());
     let (row, column) = if count == 1 { (element, 0) } else { (element / count, element % count) };
     let mut sum = T::zero();

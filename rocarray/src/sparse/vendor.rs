@@ -30,7 +30,11 @@ struct Product {
 
 /// `y = a x` for matrices of the right shapes that are not empty, and whose lengths fit a `c_int`.
 #[track_caller]
-pub(super) fn multiply<T: Field>(a: &CsrMatrix<T>, x: ArrayView<'_, T>, mut y: ArrayViewMut<'_, T>) -> Result<()> {
+pub(super) fn multiply<T: Field>(
+    a: &CsrMatrix<T>,
+    x: ArrayView<'_, T>,
+    mut y: ArrayViewMut<'_, T>,
+) -> Result<()> {
     let ([m, k], n, amd) = (a.shape, x.shape()[1], a.device().backend() == Backend::Hip);
     let copy = if x.is_contiguous() { None } else { Some(x.to_owned()?) };
     let x = copy.as_ref().map_or(x, RocArray::view);
@@ -38,7 +42,8 @@ pub(super) fn multiply<T: Field>(a: &CsrMatrix<T>, x: ArrayView<'_, T>, mut y: A
     let run = |y: &mut ArrayViewMut<'_, T>| {
         let mut call = ForeignCall::new("sparse matmul");
         let [m, n, k, entries] = [m, n, k, a.nnz()].map(|len| len as c_int);
-        let [offsets, columns] = [&a.offsets, &a.columns].map(|array| call.read(array).cast_mut().cast());
+        let [offsets, columns] =
+            [&a.offsets, &a.columns].map(|array| call.read(array).cast_mut().cast());
         let (values, x) = (call.read(&a.values).cast_mut().cast(), call.read(&x).cast_mut().cast());
         let y = call.write(y).cast();
         let product = Product { kind: T::KIND, m, n, k, entries, offsets, columns, values, x, y };
@@ -65,7 +70,8 @@ unsafe fn by_rocsparse(session: &Session<'_>, product: &Product) -> Result<()> {
     static HANDLES: Handles = Handles::new();
     let ((sparse, families), names) = (opened(&TABLES)?, Names::Listed(rocsparse::CONSTANTS));
     let Product { kind, m, n, k, entries, offsets, columns, values, x, y } = *product;
-    let (precision, (one, zero), plain) = (kind.precision(), kind.one_and_zero(), rocsparse_operation_none);
+    let (precision, (one, zero), plain) =
+        (kind.precision(), kind.one_and_zero(), rocsparse_operation_none);
     // SAFETY: the session's device is current, and its stream is never destroyed.
     let create = |handle: &mut _| unsafe {
         checked!(session, names, sparse.rocsparse_create_handle(handle))?;
@@ -77,14 +83,50 @@ unsafe fn by_rocsparse(session: &Session<'_>, product: &Product) -> Result<()> {
         checked!(session, names, sparse.rocsparse_create_mat_descr(&mut general))?;
         let _destroy = Finally(|| _ = (sparse.rocsparse_destroy_mat_descr)(general));
         if n == 1 {
-            return checked!(session, names, families.csrmv[precision](
-                handle, plain, m, k, entries, one, general, values, offsets, columns, null_mut(), x, zero, y,
-            ));
+            return checked!(
+                session,
+                names,
+                families.csrmv[precision](
+                    handle,
+                    plain,
+                    m,
+                    k,
+                    entries,
+                    one,
+                    general,
+                    values,
+                    offsets,
+                    columns,
+                    null_mut(),
+                    x,
+                    zero,
+                    y,
+                )
+            );
         }
-        checked!(session, names, families.csrmm[precision](
-            handle, plain, rocsparse_operation_transpose, m, n, k, entries, one,
-            general, values, offsets, columns, x, n, zero, y, m,
-        ))
+        checked!(
+            session,
+            names,
+            families.csrmm[precision](
+                handle,
+                plain,
+                rocsparse_operation_transpose,
+                m,
+                n,
+                k,
+                entries,
+                one,
+                general,
+                values,
+                offsets,
+                columns,
+                x,
+                n,
+                zero,
+                y,
+                m,
+            )
+        )
     })
 }
 
@@ -98,7 +140,8 @@ unsafe fn by_cusparse(session: &Session<'_>, product: &Product) -> Result<()> {
     let sparse = opened(&TABLE)?;
     let Product { kind, offsets, columns, values, x, y, .. } = *product;
     let [m, n, k, entries] = [product.m, product.n, product.k, product.entries].map(i64::from);
-    let (ty, (one, zero), plain) = (cuda_type(kind), kind.one_and_zero(), CUSPARSE_OPERATION_NON_TRANSPOSE);
+    let (ty, (one, zero), plain) =
+        (cuda_type(kind), kind.one_and_zero(), CUSPARSE_OPERATION_NON_TRANSPOSE);
     macro_rules! call {
         ($name:ident($($arg:expr),*)) => {
             checked!(session, Names::Function(sparse.cusparseGetErrorName), sparse.$name($($arg),*))
@@ -122,20 +165,33 @@ unsafe fn by_cusparse(session: &Session<'_>, product: &Product) -> Result<()> {
     HANDLES.with(session, create, |handle| unsafe {
         let (index, base, mut bytes) = (CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO, 0);
         let (offsets, columns) = (offsets.cast(), columns.cast());
-        describe!(a = cusparseCreateCsr(m, k, entries, offsets, columns, values, index, index, base, ty), cusparseDestroySpMat);
+        describe!(
+            a = cusparseCreateCsr(m, k, entries, offsets, columns, values, index, index, base, ty),
+            cusparseDestroySpMat
+        );
         if n == 1 {
             describe!(from = cusparseCreateDnVec(k, x, ty), cusparseDestroyDnVec);
             describe!(to = cusparseCreateDnVec(m, y, ty), cusparseDestroyDnVec);
             let how = CUSPARSE_SPMV_ALG_DEFAULT;
-            call!(cusparseSpMV_bufferSize(handle, plain, one, a, from, zero, to, ty, how, &mut bytes))?;
+            call!(cusparseSpMV_bufferSize(
+                handle, plain, one, a, from, zero, to, ty, how, &mut bytes
+            ))?;
             return session.with_workspace(bytes, &mut |work| {
                 call!(cusparseSpMV(handle, plain, one, a, from, zero, to, ty, how, work))
             });
         }
-        describe!(from = cusparseCreateDnMat(k, n, n, x, ty, CUSPARSE_ORDER_ROW), cusparseDestroyDnMat);
-        describe!(to = cusparseCreateDnMat(m, n, n, y, ty, CUSPARSE_ORDER_ROW), cusparseDestroyDnMat);
+        describe!(
+            from = cusparseCreateDnMat(k, n, n, x, ty, CUSPARSE_ORDER_ROW),
+            cusparseDestroyDnMat
+        );
+        describe!(
+            to = cusparseCreateDnMat(m, n, n, y, ty, CUSPARSE_ORDER_ROW),
+            cusparseDestroyDnMat
+        );
         let how = CUSPARSE_SPMM_ALG_DEFAULT;
-        call!(cusparseSpMM_bufferSize(handle, plain, plain, one, a, from, zero, to, ty, how, &mut bytes))?;
+        call!(cusparseSpMM_bufferSize(
+            handle, plain, plain, one, a, from, zero, to, ty, how, &mut bytes
+        ))?;
         session.with_workspace(bytes, &mut |work| {
             call!(cusparseSpMM(handle, plain, plain, one, a, from, zero, to, ty, how, work))
         })

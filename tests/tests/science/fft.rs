@@ -27,7 +27,9 @@ fn root(power: usize, n: usize) -> C {
 }
 
 fn forward(x: &Host, axes: &[usize]) -> Host {
-    axes.iter().fold(x.clone(), |x, &axis| along(&x, axis, x.shape[axis], |j, k| root(j * k, x.shape[axis]).conj()))
+    axes.iter().fold(x.clone(), |x, &axis| {
+        along(&x, axis, x.shape[axis], |j, k| root(j * k, x.shape[axis]).conj())
+    })
 }
 
 fn inverse(x: &Host, axes: &[usize]) -> Host {
@@ -84,7 +86,8 @@ where
         // No real array has this spectrum.
         let any = random::<Complex<R>>(seed, spectrum.shape());
         let before = Host::of(any.view());
-        Host::of(irfft(&any, axes, n).unwrap().view()).assert_near(&inverse_to_reals(&before, axes, n), tolerance);
+        Host::of(irfft(&any, axes, n).unwrap().view())
+            .assert_near(&inverse_to_reals(&before, axes, n), tolerance);
         Host::of(any.view()).assert_near(&before, 0.0);
     }
 }
@@ -97,14 +100,17 @@ fn views_are_transformed_as_their_copies_are() {
     for view in [z.t(), z.slice(s![1.., ..;-2]).unwrap(), z.slice(s![1..]).unwrap()] {
         let exact = Host::of(view.clone());
         for axis in 0..2 {
-            Host::of(fft(&view, axis).unwrap().view()).assert_near(&forward(&exact, &[axis]), 1e-14);
+            Host::of(fft(&view, axis).unwrap().view())
+                .assert_near(&forward(&exact, &[axis]), 1e-14);
             let n = 2 * view.shape()[axis] - 1;
-            Host::of(irfft(&view, axis, n).unwrap().view()).assert_near(&inverse_to_reals(&exact, &[axis], n), 1e-14);
+            Host::of(irfft(&view, axis, n).unwrap().view())
+                .assert_near(&inverse_to_reals(&exact, &[axis], n), 1e-14);
         }
     }
     // This one starts half way through a pair of reals.
     let odd = x.slice(s![1..]).unwrap();
-    Host::of(irfft(&rfft(&odd, 0).unwrap(), 0, 8).unwrap().view()).assert_near(&Host::of(odd), 1e-14);
+    Host::of(irfft(&rfft(&odd, 0).unwrap(), 0, 8).unwrap().view())
+        .assert_near(&Host::of(odd), 1e-14);
 }
 
 #[test]
@@ -114,7 +120,9 @@ fn more_plans_than_are_kept_serve_several_threads() {
             scope.spawn(|| {
                 let transform = |n| fft(&RocArray::from(vec![C::ONE; n]), 0).unwrap();
                 let spectra: Vec<_> = (2..38).map(transform).collect();
-                assert!(spectra.iter().all(|x| (x.get(0).unwrap() - x.len() as f64).norm() < 1e-12));
+                assert!(
+                    spectra.iter().all(|x| (x.get(0).unwrap() - x.len() as f64).norm() < 1e-12)
+                );
             });
         }
     });
@@ -126,7 +134,8 @@ fn large_transforms_find_a_plane_wave() {
     for [rows, columns] in [[1, 1 << 22], [1, 100_003], [1536, 2048]] {
         let wave = Host::matrix(rows, columns, |i, j| root(3 * i, rows) * root(1001 * j, columns));
         let spectrum = Host::of(fft(&wave.upload::<C>(), [0, 1]).unwrap().view());
-        let peak = |i, j| C::from(if (i, j) == (3 % rows, 1001) { (rows * columns) as f64 } else { 0.0 });
+        let peak =
+            |i, j| C::from(if (i, j) == (3 % rows, 1001) { (rows * columns) as f64 } else { 0.0 });
         spectrum.assert_near(&Host::matrix(rows, columns, peak), 1e-13);
     }
 }
@@ -147,7 +156,12 @@ fn wrong_axes_and_lengths_are_named() {
     assert_eq!(message(ifft(&z, [1, 1])), "`ifft`: axis 1 is repeated in [1, 1]");
     assert_eq!(message(fft(&z, [])), "`fft` takes one to three axes, not []");
     assert_eq!(message(fft(&z, [0, 1, 2, 3])), "`fft` takes one to three axes, not [0, 1, 2, 3]");
-    assert_eq!(message(irfft(&z, 1, 6)), "`irfft`: a length of 6 needs 4 frequencies, and axis 1 of shape [2, 3] has 3");
-    assert!(message(irfft(&z.slice(s![..1]).unwrap(), 0, 0)).contains("a length of 0 cannot be made"));
+    assert_eq!(
+        message(irfft(&z, 1, 6)),
+        "`irfft`: a length of 6 needs 4 frequencies, and axis 1 of shape [2, 3] has 3"
+    );
+    assert!(
+        message(irfft(&z.slice(s![..1]).unwrap(), 0, 0)).contains("a length of 0 cannot be made")
+    );
     assert_eq!(message(rfft(&RocArray::<f64>::zeros(0).unwrap(), 0)), "`rfft`: axis 0 is empty");
 }

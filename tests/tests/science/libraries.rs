@@ -23,7 +23,8 @@ fn missing_libraries_name_their_packages() {
         (0..2).for_each(|_| assert_multiplies());
         let (a, x) = (matrix(&[[2.0]]), RocArray::from(&[1.0, 2.0]));
         let sparse = CsrMatrix::from_triplets([1, 2], [(0, 0, 1.0)]).unwrap();
-        let errors = [message(linalg::inverse(&a)), message(fft::rfft(&x, 0)), message(sparse.matmul(&x))];
+        let errors =
+            [message(linalg::inverse(&a)), message(fft::rfft(&x, 0)), message(sparse.matmul(&x))];
         for (error, package) in errors.iter().zip(["rocblas", "rocfft", "rocsparse"]) {
             assert!(error.contains(&format!("install the package `{package}`")), "{error}");
         }
@@ -41,7 +42,11 @@ fn missing_libraries_name_their_packages() {
         }
     }
     let warnings = child.env("ROCM_PATH", bare.path()).passes().stderr;
-    assert_eq!(warnings.matches("slower portable kernels: rocBLAS was not found").count(), 1, "{warnings}");
+    assert_eq!(
+        warnings.matches("slower portable kernels: rocBLAS was not found").count(),
+        1,
+        "{warnings}"
+    );
 }
 
 /// The real rocBLAS aborts the process here.
@@ -50,9 +55,15 @@ fn rocblas_without_kernels_for_the_gpu_is_not_called() {
     require!("standin");
     let Some(child) = Child::of(|| {
         assert_multiplies();
-        assert!(message(linalg::inverse(&matrix(&[[2.0]]))).starts_with("rocBLAS has no kernels for gfx"));
+        assert!(
+            message(linalg::inverse(&matrix(&[[2.0]])))
+                .starts_with("rocBLAS has no kernels for gfx")
+        );
         "hip:1".parse::<Device>().unwrap().scope(|| {
-            assert!(message(linalg::inverse(&matrix(&[[2.0]]))).starts_with("rocblas_create_handle failed"));
+            assert!(
+                message(linalg::inverse(&matrix(&[[2.0]])))
+                    .starts_with("rocblas_create_handle failed")
+            );
         });
     }) else {
         return;
@@ -72,12 +83,21 @@ fn failures_name_the_call_and_leave_the_libraries_usable() {
         let sparse = CsrMatrix::from_triplets([1, 2], [(0, 1, 3.0)]).unwrap();
         // The first failure is in the query of the workspace's size, and the second in the call.
         for _ in 0..2 {
-            assert_eq!(message(linalg::inverse(&a)), "getrf failed on hip:0: rocblas_status_memory_error (5)");
+            assert_eq!(
+                message(linalg::inverse(&a)),
+                "getrf failed on hip:0: rocblas_status_memory_error (5)"
+            );
         }
         assert_eq!(linalg::inverse(&a).unwrap().item().unwrap(), 0.5);
-        assert_eq!(message(sparse.matmul(&x)), "csrmv failed on hip:0: rocsparse_status_arch_mismatch (8)");
+        assert_eq!(
+            message(sparse.matmul(&x)),
+            "csrmv failed on hip:0: rocsparse_status_arch_mismatch (8)"
+        );
         assert_eq!(sparse.matmul(&x).unwrap().item().unwrap(), 6.0);
-        assert_eq!(message(fft::rfft(&x, 0)), "rocfft_execute failed on hip:0: rocfft_status_failure (1)");
+        assert_eq!(
+            message(fft::rfft(&x, 0)),
+            "rocfft_execute failed on hip:0: rocfft_status_failure (1)"
+        );
         // A second plan cannot be made, so this one comes from the cache.
         assert_eq!(fft::rfft(&x, 0).unwrap().get(0).unwrap().re, 3.0);
         assert!(message(fft::rfft(&a, 0)).starts_with("rocfft_plan_create failed"));
@@ -93,7 +113,10 @@ fn work_runs_on_the_device_of_its_arrays() {
     require!("standin");
     for device in ["hip:1", "hip:0"].map(|name| name.parse::<Device>().unwrap()) {
         let a = matrix(&[[2.0, 0.0], [0.0, 4.0]]).to_device(&device).unwrap();
-        let sparse = CsrMatrix::from_triplets([1, 2], [(0, 0, 1.0), (0, 1, 2.0)]).unwrap().to_device(&device).unwrap();
+        let sparse = CsrMatrix::from_triplets([1, 2], [(0, 0, 1.0), (0, 1, 2.0)])
+            .unwrap()
+            .to_device(&device)
+            .unwrap();
         let identity = a.matmul(&linalg::inverse(&a).unwrap()).unwrap();
         let spectrum = fft::rfft(&sparse.matmul(&identity).unwrap(), [0, 1]).unwrap();
         assert_eq!(*spectrum.device(), device);

@@ -50,7 +50,8 @@ fn batches_broadcast() {
 fn a_batch_may_be_longer_than_a_grid_axis() {
     let seed = &mut Random(3);
     let (a, b) = (random::<f32>(seed, &[65540, 1, 2]), random::<f32>(seed, &[65540, 2, 1]));
-    Host::of(a.matmul(&b).unwrap().view()).assert_near(&Host::of(a.view()).times(&Host::of(b.view())), 0.0);
+    Host::of(a.matmul(&b).unwrap().view())
+        .assert_near(&Host::of(a.view()).times(&Host::of(b.view())), 0.0);
 }
 
 #[test]
@@ -58,7 +59,11 @@ fn empty_products_succeed() {
     let zeros = |shape: &[usize]| RocArray::<f32>::zeros(shape).unwrap();
     assert_eq!(zeros(&[0, 3]).matmul(&zeros(&[3, 2])).unwrap().shape(), [0, 2]);
     assert_eq!(zeros(&[0, 2, 3]).matmul(&zeros(&[3, 2])).unwrap().shape(), [0, 2, 2]);
-    for (a, b, c) in [(&[2, 0][..], &[0, 3][..], &[2, 3][..]), (&[2, 20, 0], &[0, 20], &[2, 20, 20]), (&[0], &[0], &[])] {
+    for (a, b, c) in [
+        (&[2, 0][..], &[0, 3][..], &[2, 3][..]),
+        (&[2, 20, 0], &[0, 20], &[2, 20, 20]),
+        (&[0], &[0], &[]),
+    ] {
         let mut out = poisoned::<f32>(c);
         matmul_into(&zeros(a), &zeros(b), &mut out).unwrap();
         assert_eq!(out.to_vec().unwrap(), zeros(c).to_vec().unwrap());
@@ -91,7 +96,8 @@ fn any_strides_serve_as_operands_and_results() {
         let [a_count, b_count] = [(); 2].map(|()| if seed.below(3) == 0 { 1 } else { count });
         let shapes = [[a_count, m, k], [b_count, k, n], [a_count.max(b_count), m, n]];
         let [a, b, c] = shapes.map(|shape| cut(seed, &shape));
-        let (left, right, mut whole) = (random::<f32>(seed, &a.0), random::<f32>(seed, &b.0), poisoned::<f32>(&c.0));
+        let (left, right, mut whole) =
+            (random::<f32>(seed, &a.0), random::<f32>(seed, &b.0), poisoned::<f32>(&c.0));
         let left = left.permute(&a.1).unwrap().slice(&a.2).unwrap();
         let right = right.permute(&b.1).unwrap().slice(&b.2).unwrap();
         let mut out = whole.permute_mut(&c.1).unwrap().into_slice(&c.2).unwrap();
@@ -132,7 +138,9 @@ fn products_follow_their_inputs_across_streams_and_threads() {
         for _ in 0..3 {
             scope.spawn(|| {
                 let streams = [Stream::new().unwrap(), Stream::new().unwrap()];
-                let step = |power: RocArray<f64>, turn: usize| streams[turn % 2].scope(|| power.matmul(&a)).unwrap();
+                let step = |power: RocArray<f64>, turn: usize| {
+                    streams[turn % 2].scope(|| power.matmul(&a)).unwrap()
+                };
                 assert_eq!((0..20).fold(a.clone(), step).to_vec().unwrap(), [1.0, 21.0, 0.0, 1.0]);
             });
         }
@@ -152,8 +160,14 @@ fn a_graph_can_hold_a_product() {
 fn wrong_shapes_are_named() {
     let zeros = |shape: &[usize]| RocArray::<f32>::zeros(shape).unwrap();
     let refusal = |a, b| message(zeros(a).matmul(&zeros(b)));
-    assert_eq!(refusal(&[2, 3], &[4, 5]), "cannot `matmul` shapes [2, 3] and [4, 5]: the inner lengths 3 and 4 differ");
-    assert_eq!(refusal(&[], &[4]), "cannot `matmul` shapes [] and [4]: each needs at least one axis");
+    assert_eq!(
+        refusal(&[2, 3], &[4, 5]),
+        "cannot `matmul` shapes [2, 3] and [4, 5]: the inner lengths 3 and 4 differ"
+    );
+    assert_eq!(
+        refusal(&[], &[4]),
+        "cannot `matmul` shapes [] and [4]: each needs at least one axis"
+    );
     assert!(refusal(&[2, 1, 1], &[3, 1, 1]).ends_with("their leading axes do not broadcast"));
     assert!(refusal(&[1 << 40, 0], &[0, 1 << 40]).contains("overflows"));
     assert_eq!(
@@ -169,5 +183,8 @@ fn large_products_agree_with_the_portable_kernels() {
     require!("hardware");
     let seed = &mut Random(5);
     let (a, b) = (random::<f32>(seed, &[1031, 1500]), random::<f32>(seed, &[777, 1500]));
-    assert_eq!(a.matmul(&b.t()).unwrap().to_vec().unwrap(), matmul_portable(&a, &b.t()).unwrap().to_vec().unwrap());
+    assert_eq!(
+        a.matmul(&b.t()).unwrap().to_vec().unwrap(),
+        matmul_portable(&a, &b.t()).unwrap().to_vec().unwrap()
+    );
 }

@@ -44,12 +44,20 @@ fn assert_solves<T: Sample>(a: &Host, x: &RocArray<T>, b: &Host) {
 
 /// `a` on the device, with NaN in place of what `keep` refuses.
 fn masked<T: Sample>(a: &Host, keep: impl Fn(usize, usize) -> bool) -> RocArray<T> {
-    Host::matrix(a.shape[0], a.shape[1], |i, j| if keep(i, j) { a.at(i, j) } else { f64::NAN.into() }).upload()
+    Host::matrix(
+        a.shape[0],
+        a.shape[1],
+        |i, j| if keep(i, j) { a.at(i, j) } else { f64::NAN.into() },
+    )
+    .upload()
 }
 
 #[track_caller]
 fn assert_zero_where(a: &Host, outside: impl Fn(usize, usize) -> bool) {
-    assert!(indices(&a.shape).all(|at| !outside(at[0], at[1]) || a.at(at[0], at[1]) == C::ZERO), "{a:?}");
+    assert!(
+        indices(&a.shape).all(|at| !outside(at[0], at[1]) || a.at(at[0], at[1]) == C::ZERO),
+        "{a:?}"
+    );
 }
 
 fn diagonal<R: Sample>(values: &RocArray<R>) -> Host {
@@ -60,7 +68,8 @@ fn diagonal<R: Sample>(values: &RocArray<R>) -> Host {
 fn general_systems<T: Sample + Field>() {
     let seed = &mut Random(11);
     for n in sides() {
-        let (stored, b, many) = (random::<T>(seed, &[n, n]), random::<T>(seed, &[n]), random::<T>(seed, &[3, n]));
+        let (stored, b, many) =
+            (random::<T>(seed, &[n, n]), random::<T>(seed, &[n]), random::<T>(seed, &[3, n]));
         let (a, before) = (stored.t(), host(&stored));
         let exact = Host::of(a.clone());
         assert_solves(&exact, &linalg::solve(&a, &b).unwrap(), &host(&b));
@@ -68,8 +77,10 @@ fn general_systems<T: Sample + Field>() {
 
         let lu = linalg::lu(&a).unwrap();
         assert_solves(&exact, &lu.solve(&many.t()).unwrap(), &Host::of(many.t()));
-        let (l, u, rows) = (host(&lu.l().unwrap()), host(&lu.u().unwrap()), lu.rows().to_vec().unwrap());
-        l.times(&u).assert_near(&Host::matrix(n, n, |i, j| exact.at(rows[i], j)), tolerance::<T>(n));
+        let (l, u, rows) =
+            (host(&lu.l().unwrap()), host(&lu.u().unwrap()), lu.rows().to_vec().unwrap());
+        l.times(&u)
+            .assert_near(&Host::matrix(n, n, |i, j| exact.at(rows[i], j)), tolerance::<T>(n));
         assert_zero_where(&l, |i, j| i < j);
         assert_zero_where(&u, |i, j| i > j);
         assert!((0..n).all(|i| l.at(i, i) == C::ONE));
@@ -100,7 +111,8 @@ fn orthogonal_factors<T: Sample + Field<Real: Sample>>() {
     for (m, n) in sides().into_iter().flat_map(|n| [(n, n), (n + 4, n), (n, n + 4)]) {
         let (a, k, tolerance) = (random::<T>(seed, &[m, n]), m.min(n), tolerance::<T>(m.max(n)));
         let exact = host(&a);
-        let assert_orthonormal = |q: &Host| q.adjoint().times(q).assert_near(&Host::identity(k), tolerance);
+        let assert_orthonormal =
+            |q: &Host| q.adjoint().times(q).assert_near(&Host::identity(k), tolerance);
 
         let qr = linalg::qr(&a).unwrap();
         host(&qr.q).times(&host(&qr.r)).assert_near(&exact, tolerance);
@@ -165,7 +177,11 @@ fn badly_scaled_and_ill_conditioned_matrices_are_not_singular() {
     assert!(linalg::cholesky(&matrix(&[[1e100, 0.0], [0.0, 1e-100]])).is_ok());
     // Its condition number is 1.6e13.
     let hilbert = Host::matrix(10, 10, |i, j| (1.0 / (i + j + 1) as f64).into());
-    assert_solves(&hilbert, &linalg::inverse(&hilbert.upload::<f64>()).unwrap(), &Host::identity(10));
+    assert_solves(
+        &hilbert,
+        &linalg::inverse(&hilbert.upload::<f64>()).unwrap(),
+        &Host::identity(10),
+    );
 }
 
 #[test]
@@ -174,10 +190,19 @@ fn indefinite_matrices_have_no_cholesky_factor() {
         message(linalg::cholesky(&matrix(&[[1.0, 2.0], [2.0, 1.0]]))),
         "`cholesky`: the matrix is not positive definite, from its leading 2×2 block on"
     );
-    let cases = [([[-1.0, 0.0], [0.0, 1.0]], 1), ([[0.0; 2]; 2], 1), ([[1.0; 2]; 2], 2), ([[2.0; 2]; 2], 2), ([[7.0; 2]; 2], 2)];
+    let cases = [
+        ([[-1.0, 0.0], [0.0, 1.0]], 1),
+        ([[0.0; 2]; 2], 1),
+        ([[1.0; 2]; 2], 2),
+        ([[2.0; 2]; 2], 2),
+        ([[7.0; 2]; 2], 2),
+    ];
     for (rows, size) in cases {
         let factored = linalg::cholesky(&matrix(&rows));
-        assert!(matches!(factored, Err(Error::NotPositiveDefinite { order, .. }) if order == size), "{rows:?}: {factored:?}");
+        assert!(
+            matches!(factored, Err(Error::NotPositiveDefinite { order, .. }) if order == size),
+            "{rows:?}: {factored:?}"
+        );
     }
 }
 
@@ -185,7 +210,11 @@ fn indefinite_matrices_have_no_cholesky_factor() {
 fn matrices_of_low_rank_have_orthogonal_factors() {
     let s = linalg::singular_values(&matrix(&[[1.0; 3]; 3])).unwrap();
     host(&s).assert_near(&host(&RocArray::from(&[3.0, 0.0, 0.0])), 1e-14);
-    for a in [matrix(&[[0.0; 3]; 4]), matrix(&[[0.0, 1.0, 1.0]; 4]), matrix(&[[1.0, 1.0, 1.0], [1.0, 1.0, 2.0], [1.0, 1.0, 4.0]])] {
+    for a in [
+        matrix(&[[0.0; 3]; 4]),
+        matrix(&[[0.0, 1.0, 1.0]; 4]),
+        matrix(&[[1.0, 1.0, 1.0], [1.0, 1.0, 2.0], [1.0, 1.0, 4.0]]),
+    ] {
         let (qr, svd) = (linalg::qr(&a).unwrap(), linalg::svd(&a).unwrap());
         host(&qr.q).times(&host(&qr.r)).assert_near(&host(&a), 1e-14);
         host(&qr.q).adjoint().times(&host(&qr.q)).assert_near(&Host::identity(3), 1e-14);
@@ -198,7 +227,10 @@ fn matrices_of_low_rank_have_orthogonal_factors() {
 fn elements_that_are_not_finite_are_named() {
     let a = matrix(&[[1.0, 2.0], [f64::INFINITY, 1.0]]);
     let wide = matrix(&[[1.0, 2.0, f64::NAN], [0.0, 1.0, 1.0]]);
-    assert_eq!(message(linalg::svd(&wide)), "`svd` needs a finite matrix, but element [0, 2] is NaN");
+    assert_eq!(
+        message(linalg::svd(&wide)),
+        "`svd` needs a finite matrix, but element [0, 2] is NaN"
+    );
     let b = RocArray::from(&[1.0, 1.0]);
     let messages = [
         message(linalg::solve(&a, &b)),
@@ -219,8 +251,12 @@ fn empty_matrices_succeed() {
     assert_eq!(linalg::cholesky(&zeros(&[0, 0])).unwrap().l().unwrap().shape(), [0, 0]);
     assert_eq!(linalg::eigh(&zeros(&[0, 0])).unwrap().values.shape(), [0]);
     for [m, n] in [[3, 0], [0, 3]] {
-        let (qr, svd) = (linalg::qr(&zeros(&[m, n])).unwrap(), linalg::svd(&zeros(&[m, n])).unwrap());
-        assert_eq!([qr.q.shape(), qr.r.shape(), svd.u.shape(), svd.vh.shape()], [[m, 0], [0, n], [m, 0], [0, n]]);
+        let (qr, svd) =
+            (linalg::qr(&zeros(&[m, n])).unwrap(), linalg::svd(&zeros(&[m, n])).unwrap());
+        assert_eq!(
+            [qr.q.shape(), qr.r.shape(), svd.u.shape(), svd.vh.shape()],
+            [[m, 0], [0, n], [m, 0], [0, n]]
+        );
     }
 }
 
@@ -228,14 +264,23 @@ fn empty_matrices_succeed() {
 fn wrong_shapes_are_named() {
     let zeros = |shape: &[usize]| RocArray::<f64>::zeros(shape).unwrap();
     assert_eq!(message(linalg::qr(&zeros(&[4]))), "`qr` needs a matrix, but the shape is [4]");
-    assert_eq!(message(linalg::inverse(&zeros(&[2, 3]))), "`inverse` needs a square matrix, but the shape is [2, 3]");
+    assert_eq!(
+        message(linalg::inverse(&zeros(&[2, 3]))),
+        "`inverse` needs a square matrix, but the shape is [2, 3]"
+    );
     assert_eq!(
         message(linalg::solve(&zeros(&[2, 2]), &zeros(&[3]))),
         "`solve`: a matrix of shape [2, 2] needs a vector or a matrix of 2 rows, not shape [3]"
     );
     let one = zeros(&[]);
     let huge = one.broadcast([1 << 16, 1 << 16]).unwrap();
-    assert_eq!(message(linalg::lu(&huge)), "`lu` takes at most 2147483647 elements, not [65536, 65536]");
+    assert_eq!(
+        message(linalg::lu(&huge)),
+        "`lu` takes at most 2147483647 elements, not [65536, 65536]"
+    );
     let elsewhere = zeros(&[2]).to_device(&Device::cpu_wave64()).unwrap();
-    assert!(matches!(linalg::solve(&zeros(&[2, 2]), &elsewhere), Err(Error::DeviceMismatch { .. })));
+    assert!(matches!(
+        linalg::solve(&zeros(&[2, 2]), &elsewhere),
+        Err(Error::DeviceMismatch { .. })
+    ));
 }

@@ -62,7 +62,10 @@ pub struct Host {
 
 impl Host {
     pub fn of<T: Sample>(view: ArrayView<'_, T>) -> Self {
-        Self { shape: view.shape().into(), data: view.to_vec().unwrap().into_iter().map(T::exact).collect() }
+        Self {
+            shape: view.shape().into(),
+            data: view.to_vec().unwrap().into_iter().map(T::exact).collect(),
+        }
     }
 
     pub fn matrix(rows: usize, columns: usize, element: impl Fn(usize, usize) -> C) -> Self {
@@ -71,7 +74,9 @@ impl Host {
     }
 
     pub fn upload<T: Sample>(&self) -> RocArray<T> {
-        RocArray::from(self.data.iter().copied().map(T::of).collect::<Vec<_>>()).reshape(&self.shape).unwrap()
+        RocArray::from(self.data.iter().copied().map(T::of).collect::<Vec<_>>())
+            .reshape(&self.shape)
+            .unwrap()
     }
 
     /// NumPy's `matmul`, by its definition.
@@ -87,7 +92,9 @@ impl Host {
         for index in indices(&batch) {
             let [left, right] = [&a, &b].map(|own| flatten(&index, own));
             for (i, j) in (0..rows).flat_map(|i| (0..columns).map(move |j| (i, j))) {
-                let term = |p| self.data[(left * rows + i) * k + p] * other.data[(right * k + p) * columns + j];
+                let term = |p| {
+                    self.data[(left * rows + i) * k + p] * other.data[(right * k + p) * columns + j]
+                };
                 data.push((0..k).map(term).sum());
             }
         }
@@ -101,7 +108,10 @@ impl Host {
         let bound = tolerance * expected.data.iter().map(|z| z.norm()).fold(1.0, f64::max);
         for (at, (got, wanted)) in self.data.iter().zip(&expected.data).enumerate() {
             let shape = &self.shape;
-            assert!((got - wanted).norm() <= bound, "element {at} of {shape:?} is {got}, not {wanted}");
+            assert!(
+                (got - wanted).norm() <= bound,
+                "element {at} of {shape:?} is {got}, not {wanted}"
+            );
         }
     }
 }
@@ -131,7 +141,8 @@ pub fn random<T: Sample>(random: &mut Random, shape: &[usize]) -> RocArray<T> {
 
 /// An array of NaN, for a result to overwrite.
 pub fn poisoned<T: Sample>(shape: &[usize]) -> RocArray<T> {
-    Host { shape: shape.into(), data: vec![C::new(f64::NAN, f64::NAN); shape.iter().product()] }.upload()
+    Host { shape: shape.into(), data: vec![C::new(f64::NAN, f64::NAN); shape.iter().product()] }
+        .upload()
 }
 
 pub fn matrix<const N: usize>(rows: &[[f64; N]]) -> RocArray<f64> {

@@ -33,12 +33,20 @@ pub(super) unsafe fn run(
     match routine {
         Routine::Trsm { system, b, count } => {
             let (fill, op, diagonal) = match system {
-                System::Lower => (rocblas_fill_lower, rocblas_operation_none, rocblas_diagonal_non_unit),
-                System::UnitLower => (rocblas_fill_lower, rocblas_operation_none, rocblas_diagonal_unit),
-                System::Upper => (rocblas_fill_upper, rocblas_operation_none, rocblas_diagonal_non_unit),
-                System::LowerAdjoint => {
-                    (rocblas_fill_lower, rocblas_operation_conjugate_transpose, rocblas_diagonal_non_unit)
+                System::Lower => {
+                    (rocblas_fill_lower, rocblas_operation_none, rocblas_diagonal_non_unit)
                 }
+                System::UnitLower => {
+                    (rocblas_fill_lower, rocblas_operation_none, rocblas_diagonal_unit)
+                }
+                System::Upper => {
+                    (rocblas_fill_upper, rocblas_operation_none, rocblas_diagonal_non_unit)
+                }
+                System::LowerAdjoint => (
+                    rocblas_fill_lower,
+                    rocblas_operation_conjugate_transpose,
+                    rocblas_diagonal_non_unit,
+                ),
             };
             let (one, _) = job.kind().one_and_zero();
             queue!(families, trsm(rocblas_side_left, fill, op, diagonal, m, count, one, a, m, b, m))
@@ -48,7 +56,10 @@ pub(super) unsafe fn run(
         Routine::Geqrf { tau } => queue!(solver()?, geqrf(m, n, a, m, tau)),
         Routine::Orgqr { tau } => queue!(solver()?, orgqr(m, n, n, a, m, tau)),
         Routine::Gesvd { values, spare, u, vh } => {
-            let (want, mode) = (if u.is_null() { rocblas_svect_none } else { rocblas_svect_singular }, rocblas_outofplace);
+            let (want, mode) = (
+                if u.is_null() { rocblas_svect_none } else { rocblas_svect_singular },
+                rocblas_outofplace,
+            );
             queue!(solver()?, gesvd(want, want, m, n, a, m, values, u, m, vh, n, spare, mode, info))
         }
         Routine::Syevd { values, spare, vectors } => {

@@ -29,15 +29,34 @@ pub(super) struct Job {
 /// LAPACK's routines, with their other arrays. `spare` has as many reals as `values`.
 #[derive(Clone, Copy)]
 pub(super) enum Routine {
-    Getrf { pivots: *mut c_int },
+    Getrf {
+        pivots: *mut c_int,
+    },
     Potrf,
     /// Reads `a`, and overwrites the `m`×`count` matrix `b`.
-    Trsm { system: System, b: Address, count: c_int },
-    Geqrf { tau: Address },
-    Orgqr { tau: Address },
+    Trsm {
+        system: System,
+        b: Address,
+        count: c_int,
+    },
+    Geqrf {
+        tau: Address,
+    },
+    Orgqr {
+        tau: Address,
+    },
     /// `u` and `vh` are null if they are not wanted.
-    Gesvd { values: Address, spare: Address, u: Address, vh: Address },
-    Syevd { values: Address, spare: Address, vectors: bool },
+    Gesvd {
+        values: Address,
+        spare: Address,
+        u: Address,
+        vh: Address,
+    },
+    Syevd {
+        values: Address,
+        spare: Address,
+        vectors: bool,
+    },
 }
 
 impl Job {
@@ -59,7 +78,9 @@ unsafe fn factor<'a, T: Field>(
     let ([n, m], device) = ([0, 1].map(|axis| a.shape()[axis] as c_int), a.device().clone());
     let (a, info) = (call.write(a).cast(), call.write(info));
     // SAFETY: the caller vouches for the other arrays.
-    unsafe { submit(call, &device, &Job { precision: T::KIND.precision(), m, n, a, routine, info }) }
+    unsafe {
+        submit(call, &device, &Job { precision: T::KIND.precision(), m, n, a, routine, info })
+    }
 }
 
 /// # Safety
@@ -82,7 +103,8 @@ fn new_info(device: &Device) -> Result<RocArray<c_int>> {
 /// Waits for a report: 0, or a position counted from 1.
 fn read_info(info: &RocArray<c_int>) -> Result<usize> {
     let info = info.item()?;
-    usize::try_from(info).map_err(|_| Error::invalid(format!("the solver refused its argument {}", -info)))
+    usize::try_from(info)
+        .map_err(|_| Error::invalid(format!("the solver refused its argument {}", -info)))
 }
 
 impl<T: Field> Lapack<T> for Vendor {
@@ -114,7 +136,14 @@ impl<T: Field> Lapack<T> for Vendor {
         let [count, m] = [0, 1].map(|axis| b.shape()[axis] as c_int);
         let (mut call, precision) = (ForeignCall::new("solve"), T::KIND.precision());
         let routine = Routine::Trsm { system, b: call.write(b).cast(), count };
-        let job = Job { precision, m, n: m, a: call.read(a).cast_mut().cast(), routine, info: ptr::null_mut() };
+        let job = Job {
+            precision,
+            m,
+            n: m,
+            a: call.read(a).cast_mut().cast(),
+            routine,
+            info: ptr::null_mut(),
+        };
         // SAFETY: `a` is square, with as many rows as `b`. This routine only reads it, and has no report.
         unsafe { submit(call, a.device(), &job) }
     }
@@ -143,13 +172,19 @@ impl<T: Field> Lapack<T> for Vendor {
         let (mut info, mut spare) = (new_info(a.device())?, values.to_device(a.device())?);
         let mut call = ForeignCall::new("svd");
         let [values, spare] = [values, &mut spare].map(|array| call.write(array).cast());
-        let [u, vh] = vectors.map_or([ptr::null_mut(); 2], |both| both.map(|array| call.write(array).cast()));
+        let [u, vh] =
+            vectors.map_or([ptr::null_mut(); 2], |both| both.map(|array| call.write(array).cast()));
         // SAFETY: `a` is `m`×`n` and not wide, `u` is too, `vh` is `n`×`n`, and there are `n` values.
         unsafe { factor(call, a, &mut info, Routine::Gesvd { values, spare, u, vh }) }?;
         Ok(read_info(&info)? == 0)
     }
 
-    fn eigh(&self, a: &mut RocArray<T>, values: &mut RocArray<T::Real>, vectors: bool) -> Result<bool> {
+    fn eigh(
+        &self,
+        a: &mut RocArray<T>,
+        values: &mut RocArray<T::Real>,
+        vectors: bool,
+    ) -> Result<bool> {
         let (mut info, mut spare) = (new_info(a.device())?, values.to_device(a.device())?);
         let mut call = ForeignCall::new("eigh");
         let [values, spare] = [values, &mut spare].map(|array| call.write(array).cast());

@@ -15,18 +15,26 @@ use crate::{ArrayView, ArrayViewMut, ForeignCall, Result, RocArray};
 pub(super) struct Faer;
 
 /// Lends `body` a column-major matrix on the CPU.
-fn with<T: Field, R>(a: &mut RocArray<T>, body: impl FnOnce(MatMut<'_, T::Host>) -> R) -> Result<R> {
+fn with<T: Field, R>(
+    a: &mut RocArray<T>,
+    body: impl FnOnce(MatMut<'_, T::Host>) -> R,
+) -> Result<R> {
     let (rows, columns, mut call) = (a.shape()[1], a.shape()[0], ForeignCall::new("faer"));
     let start = call.write(a).cast();
     // SAFETY: `T::Host` is `T`, and the call holds these initialised host elements exclusively.
-    call.run(|_| body(unsafe { MatMut::from_raw_parts_mut(start, rows, columns, 1, rows as isize) }))
+    call.run(|_| {
+        body(unsafe { MatMut::from_raw_parts_mut(start, rows, columns, 1, rows as isize) })
+    })
 }
 
 fn store<T: Field>(to: &mut RocArray<T>, from: MatRef<'_, T::Host>) -> Result<()> {
     with(to, |mut to| to.copy_from(from))
 }
 
-fn store_values<T: Field>(to: &mut RocArray<T::Real>, from: faer::diag::DiagRef<'_, T::Host>) -> Result<()> {
+fn store_values<T: Field>(
+    to: &mut RocArray<T::Real>,
+    from: faer::diag::DiagRef<'_, T::Host>,
+) -> Result<()> {
     to.copy_from_slice(cast_slice(&from.column_vector().iter().map(real).collect::<Vec<_>>()))
 }
 
@@ -48,17 +56,25 @@ impl<T: Field> Lapack<T> for Faer {
     }
 
     fn substitute(&self, system: System, a: &RocArray<T>, b: &mut RocArray<T>) -> Result<()> {
-        let (side, mut call, threads) = (a.shape()[0], ForeignCall::new("faer"), get_global_parallelism());
+        let (side, mut call, threads) =
+            (a.shape()[0], ForeignCall::new("faer"), get_global_parallelism());
         let start = call.read(a).cast::<T::Host>();
         call.run(|_| {
             // SAFETY: `T::Host` is `T`, and the call borrows these initialised host elements.
             let a = unsafe { MatRef::from_raw_parts(start, side, side, 1, side as isize) };
             with(b, |b| match system {
                 System::Lower => triangular::solve_lower_triangular_in_place(a, b, threads),
-                System::UnitLower => triangular::solve_unit_lower_triangular_in_place(a, b, threads),
+                System::UnitLower => {
+                    triangular::solve_unit_lower_triangular_in_place(a, b, threads)
+                }
                 System::Upper => triangular::solve_upper_triangular_in_place(a, b, threads),
                 System::LowerAdjoint => {
-                    triangular::solve_upper_triangular_in_place_with_conj(a.transpose(), Conj::Yes, b, threads);
+                    triangular::solve_upper_triangular_in_place_with_conj(
+                        a.transpose(),
+                        Conj::Yes,
+                        b,
+                        threads,
+                    );
                 }
             })
         })?
@@ -91,9 +107,16 @@ impl<T: Field> Lapack<T> for Faer {
         store_values::<T>(values, svd.S()).map(|()| true)
     }
 
-    fn eigh(&self, a: &mut RocArray<T>, values: &mut RocArray<T::Real>, vectors: bool) -> Result<bool> {
+    fn eigh(
+        &self,
+        a: &mut RocArray<T>,
+        values: &mut RocArray<T::Real>,
+        vectors: bool,
+    ) -> Result<bool> {
         if !vectors {
-            let Ok(found) = with(a, |a| a.self_adjoint_eigenvalues(Side::Lower))? else { return Ok(false) };
+            let Ok(found) = with(a, |a| a.self_adjoint_eigenvalues(Side::Lower))? else {
+                return Ok(false);
+            };
             return values.copy_from_slice(cast_slice(&found)).map(|()| true);
         }
         let Ok(eigen) = with(a, |a| a.self_adjoint_eigen(Side::Lower))? else { return Ok(false) };
@@ -119,7 +142,8 @@ pub(in crate::linalg) fn multiply<T: MatmulElement>(
         let wide: Vec<T::Wide> = distinct.to_vec()?.into_iter().map(From::from).collect();
         RocArray::from_slice_on(x.device(), &wide)?.reshape(distinct.shape())
     };
-    let (wide_a, wide_b, mut sums) = (widen(a)?, widen(b)?, RocArray::zeros_on(c.device(), c.shape())?);
+    let (wide_a, wide_b, mut sums) =
+        (widen(a)?, widen(b)?, RocArray::zeros_on(c.device(), c.shape())?);
     let (wide_a, wide_b) = (wide_a.broadcast(a.shape())?, wide_b.broadcast(b.shape())?);
     // SAFETY: the two types are one.
     unsafe { multiply_as::<T::Wide, T::Wide>(&wide_a, &wide_b, &mut sums.view_mut()) }?;

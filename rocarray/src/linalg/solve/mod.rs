@@ -55,7 +55,12 @@ trait Lapack<T: Field> {
 
     /// Reads the lower triangle of `a`, and leaves the vectors there if they are wanted. Gives
     /// whether the iteration converged.
-    fn eigh(&self, a: &mut RocArray<T>, values: &mut RocArray<T::Real>, vectors: bool) -> Result<bool>;
+    fn eigh(
+        &self,
+        a: &mut RocArray<T>,
+        values: &mut RocArray<T::Real>,
+        vectors: bool,
+    ) -> Result<bool>;
 }
 
 fn lapack<T: Field>(device: &Device) -> &'static dyn Lapack<T> {
@@ -65,11 +70,15 @@ fn lapack<T: Field>(device: &Device) -> &'static dyn Lapack<T> {
 /// The rows and columns of a matrix that the libraries' 32-bit integers can index.
 fn matrix_shape(operation: &str, shape: &[usize]) -> Result<[usize; 2]> {
     let &[rows, columns] = shape else {
-        return Err(Error::shape(format!("`{operation}` needs a matrix, but the shape is {shape:?}")));
+        return Err(Error::shape(format!(
+            "`{operation}` needs a matrix, but the shape is {shape:?}"
+        )));
     };
     if i32::try_from(rows * columns).is_err() {
         let most = i32::MAX;
-        return Err(Error::shape(format!("`{operation}` takes at most {most} elements, not {shape:?}")));
+        return Err(Error::shape(format!(
+            "`{operation}` takes at most {most} elements, not {shape:?}"
+        )));
     }
     Ok([rows, columns])
 }
@@ -77,7 +86,9 @@ fn matrix_shape(operation: &str, shape: &[usize]) -> Result<[usize; 2]> {
 fn square_side(operation: &str, shape: &[usize]) -> Result<usize> {
     match matrix_shape(operation, shape)? {
         [rows, columns] if rows == columns => Ok(rows),
-        _ => Err(Error::shape(format!("`{operation}` needs a square matrix, but the shape is {shape:?}"))),
+        _ => Err(Error::shape(format!(
+            "`{operation}` needs a square matrix, but the shape is {shape:?}"
+        ))),
     }
 }
 
@@ -94,11 +105,14 @@ fn copy_of<T: Field>(part: Part, matrix: &ArrayView<'_, T>) -> Result<RocArray<T
 #[track_caller]
 fn load<T: Field>(operation: &str, part: Part, matrix: &ArrayView<'_, T>) -> Result<RocArray<T>> {
     let copy = copy_of(part.transposed(), &matrix.t())?;
-    let scan = |first: &mut RocArray<u32>| kernels::first_not_finite(&copy, first).launch(copy.len());
+    let scan =
+        |first: &mut RocArray<u32>| kernels::first_not_finite(&copy, first).launch(copy.len());
     let Some(at) = first_found(copy.device(), scan)? else { return Ok(copy) };
     let index = [at % matrix.shape()[0], at / matrix.shape()[0]];
     let value = matrix.get(index)?;
-    Err(Error::invalid(format!("`{operation}` needs a finite matrix, but element {index:?} is {value:?}")))
+    Err(Error::invalid(format!(
+        "`{operation}` needs a finite matrix, but element {index:?} is {value:?}"
+    )))
 }
 
 /// The least position that `search` leaves in the one element that it is given.

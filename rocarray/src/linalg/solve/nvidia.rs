@@ -45,27 +45,55 @@ pub(super) unsafe fn run(
                 System::Upper => (CUBLAS_FILL_MODE_UPPER, CUBLAS_OP_N, CUBLAS_DIAG_NON_UNIT),
                 System::LowerAdjoint => (lower, CUBLAS_OP_C, CUBLAS_DIAG_NON_UNIT),
             };
-            let ((one, _), names) = (job.kind().one_and_zero(), Names::Function(blas.cublasGetStatusName));
+            let ((one, _), names) =
+                (job.kind().one_and_zero(), Names::Function(blas.cublasGetStatusName));
             // SAFETY: the caller vouches for the arrays.
             with_cublas(blas, session, m, &|handle| unsafe {
-                checked!(session, names, families.trsm[precision](
-                    handle, CUBLAS_SIDE_LEFT, fill, op, diagonal, m, count, one, a, m, b, m,
-                ))
+                checked!(
+                    session,
+                    names,
+                    families.trsm[precision](
+                        handle,
+                        CUBLAS_SIDE_LEFT,
+                        fill,
+                        op,
+                        diagonal,
+                        m,
+                        count,
+                        one,
+                        a,
+                        m,
+                        b,
+                        m,
+                    )
+                )
             })
         }
-        Routine::Getrf { pivots } => queue!(getrf_size(m, n, a, m), |work, len| getrf(m, n, a, m, work, pivots, info)),
-        Routine::Potrf => queue!(potrf_size(lower, n, a, m), |work, len| potrf(lower, n, a, m, work, len, info)),
-        Routine::Geqrf { tau } => queue!(geqrf_size(m, n, a, m), |work, len| geqrf(m, n, a, m, tau, work, len, info)),
+        Routine::Getrf { pivots } => {
+            queue!(getrf_size(m, n, a, m), |work, len| getrf(m, n, a, m, work, pivots, info))
+        }
+        Routine::Potrf => {
+            queue!(potrf_size(lower, n, a, m), |work, len| potrf(lower, n, a, m, work, len, info))
+        }
+        Routine::Geqrf { tau } => {
+            queue!(geqrf_size(m, n, a, m), |work, len| geqrf(m, n, a, m, tau, work, len, info))
+        }
         Routine::Orgqr { tau } => {
-            queue!(orgqr_size(m, n, n, a, m, tau), |work, len| orgqr(m, n, n, a, m, tau, work, len, info))
+            queue!(orgqr_size(m, n, n, a, m, tau), |work, len| orgqr(
+                m, n, n, a, m, tau, work, len, info
+            ))
         }
         Routine::Gesvd { values, spare, u, vh } => {
             let want = if u.is_null() { b'N' } else { b'S' } as i8;
-            queue!(gesvd_size(m, n), |work, len| gesvd(want, want, m, n, a, m, values, u, m, vh, n, work, len, spare, info))
+            queue!(gesvd_size(m, n), |work, len| gesvd(
+                want, want, m, n, a, m, values, u, m, vh, n, work, len, spare, info
+            ))
         }
         Routine::Syevd { values, vectors, .. } => {
             let want = if vectors { CUSOLVER_EIG_MODE_VECTOR } else { CUSOLVER_EIG_MODE_NOVECTOR };
-            queue!(syevd_size(want, lower, n, a, m, values), |work, len| syevd(want, lower, n, a, m, values, work, len, info))
+            queue!(syevd_size(want, lower, n, a, m, values), |work, len| syevd(
+                want, lower, n, a, m, values, work, len, info
+            ))
         }
     }
 }
@@ -76,7 +104,9 @@ fn with_handle(
 ) -> Result<()> {
     // SAFETY: the tables are tested against cuSOLVER's header.
     static SOLVER: LazyLock<Result<(Cusolver, CusolverFamilies)>> = LazyLock::new(|| unsafe {
-        math::nvidia("cuSOLVER", 11, |file| Ok((Cusolver::load(file)?, CusolverFamilies::load(file)?)))
+        math::nvidia("cuSOLVER", 11, |file| {
+            Ok((Cusolver::load(file)?, CusolverFamilies::load(file)?))
+        })
     });
     static HANDLES: Handles = Handles::new();
     let (solver, families) = opened(&SOLVER)?;
@@ -94,6 +124,7 @@ fn workspace_bytes(len: c_int, precision: Precision) -> Result<usize> {
         Precision::Double | Precision::ComplexSingle => 8,
         Precision::ComplexDouble => 16,
     };
-    let overflowed = |_| Error::invalid("the matrix is too large for cuSOLVER's 32-bit workspace length");
+    let overflowed =
+        |_| Error::invalid("the matrix is too large for cuSOLVER's 32-bit workspace length");
     Ok(usize::try_from(len).map_err(overflowed)?.max(1) * size)
 }

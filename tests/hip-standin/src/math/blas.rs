@@ -33,9 +33,16 @@ pub fn queue(handle: rocblas_handle, bytes: usize, work: impl FnOnce() + Send + 
     let mut handle = lock(&handle);
     if let Some(most) = &mut handle.query {
         let grew = bytes > std::mem::replace(most, bytes.max(*most));
-        return Err(if grew { rocblas_status_size_increased } else { rocblas_status_size_unchanged });
+        return Err(if grew {
+            rocblas_status_size_increased
+        } else {
+            rocblas_status_size_unchanged
+        });
     }
-    let stream = handle.stream.as_ref().filter(|stream| [handle.device, device::current()] == [stream.device; 2]);
+    let stream = handle
+        .stream
+        .as_ref()
+        .filter(|stream| [handle.device, device::current()] == [stream.device; 2]);
     let stream = stream.unwrap_or_else(|| fatal("rocBLAS has no stream of the current device"));
     if bytes > 0 && handle.workspace.is_none() {
         fatal("rocBLAS would allocate its own workspace, outside the pool");
@@ -55,8 +62,15 @@ struct Operand(Matrix, c_int);
 
 impl Operand {
     /// `rows` and `columns` are those after the operation.
-    fn new(ty: Type, start: *const c_void, op: c_int, [rows, columns]: [c_int; 2], ld: c_int) -> Result<Self> {
-        let (rows, columns) = if op == rocblas_operation_none { (rows, columns) } else { (columns, rows) };
+    fn new(
+        ty: Type,
+        start: *const c_void,
+        op: c_int,
+        [rows, columns]: [c_int; 2],
+        ld: c_int,
+    ) -> Result<Self> {
+        let (rows, columns) =
+            if op == rocblas_operation_none { (rows, columns) } else { (columns, rows) };
         Ok(Self(Matrix::new(ty, start, rows, columns, ld).ok_or(INVALID_SIZE)?, op))
     }
 

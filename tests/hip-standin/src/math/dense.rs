@@ -14,7 +14,8 @@ fn identity(rows: usize, columns: usize) -> Columns {
 pub fn lu(a: &mut Columns) -> (Vec<usize>, Option<usize>) {
     let (rows, mut swaps, mut zero) = (a[0].len(), Vec::new(), None);
     for k in 0..rows.min(a.len()) {
-        let larger = |best: usize, i: usize| if a[k][i].l1_norm() > a[k][best].l1_norm() { i } else { best };
+        let larger =
+            |best: usize, i: usize| if a[k][i].l1_norm() > a[k][best].l1_norm() { i } else { best };
         let pivot = (k..rows).fold(k, larger);
         a.iter_mut().for_each(|column| column.swap(k, pivot));
         swaps.push(pivot);

@@ -50,12 +50,16 @@ impl Plan {
 
     /// Whether a side has this index. A Hermitian one has only half of the innermost axis.
     fn stores(&self, side: &Side, index: &[usize]) -> bool {
-        side.array_type != rocfft_array_type_hermitian_interleaved || index[0] <= self.lengths[0] / 2
+        side.array_type != rocfft_array_type_hermitian_interleaved
+            || index[0] <= self.lengths[0] / 2
     }
 
     fn indices(&self) -> Vec<Vec<usize>> {
-        let digit = |rest: &mut usize, len: &usize| Some(std::mem::replace(rest, *rest / len) % len);
-        (0..self.lengths.iter().product()).map(|flat| self.lengths.iter().scan(flat, digit).collect()).collect()
+        let digit =
+            |rest: &mut usize, len: &usize| Some(std::mem::replace(rest, *rest / len) % len);
+        (0..self.lengths.iter().product())
+            .map(|flat| self.lengths.iter().scan(flat, digit).collect())
+            .collect()
     }
 
     fn array(&self, side: &Side, start: *mut c_void) -> Matrix {
@@ -72,7 +76,8 @@ impl Plan {
                 if self.stores(from, index) {
                     return input.get(from.position(member, index), 0);
                 }
-                let mirror: Vec<_> = index.iter().zip(&self.lengths).map(|(i, len)| (len - i) % len).collect();
+                let mirror: Vec<_> =
+                    index.iter().zip(&self.lengths).map(|(i, len)| (len - i) % len).collect();
                 input.get(from.position(member, &mirror), 0).conj()
             };
             let (mut data, mut stride): (Vec<_>, _) = (indices.iter().map(element).collect(), 1);
@@ -80,15 +85,25 @@ impl Plan {
                 let turn = if self.inverse { TAU } else { -TAU } / len as f64;
                 let sum = |at: usize| {
                     let k = at / stride % len;
-                    (0..len).map(|j| data[at - k * stride + j * stride] * C::cis(turn * (j * k % len) as f64)).sum()
+                    (0..len)
+                        .map(|j| {
+                            data[at - k * stride + j * stride] * C::cis(turn * (j * k % len) as f64)
+                        })
+                        .sum()
                 };
                 data = (0..data.len()).map(sum).collect();
                 stride *= len;
             }
-            for (index, value) in indices.iter().zip(data).filter(|(index, _)| self.stores(to, index)) {
+            for (index, value) in
+                indices.iter().zip(data).filter(|(index, _)| self.stores(to, index))
+            {
                 // The result for an input that is not Hermitian is undefined, so it is made wrong.
                 let real = to.array_type == rocfft_array_type_real;
-                output.set(to.position(member, index), 0, if real { value + value.im } else { value });
+                output.set(
+                    to.position(member, index),
+                    0,
+                    if real { value + value.im } else { value },
+                );
             }
         }
         if !self.in_place {
@@ -99,7 +114,8 @@ impl Plan {
 
 impl Side {
     fn position(&self, member: usize, index: &[usize]) -> usize {
-        member * self.distance + index.iter().zip(&self.strides).map(|(i, stride)| i * stride).sum::<usize>()
+        member * self.distance
+            + index.iter().zip(&self.strides).map(|(i, stride)| i * stride).sum::<usize>()
     }
 }
 

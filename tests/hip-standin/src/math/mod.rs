@@ -108,15 +108,21 @@ impl Matrix {
     /// Gives `None` for sizes that the libraries refuse.
     fn new(ty: Type, start: *const c_void, rows: c_int, columns: c_int, ld: c_int) -> Option<Self> {
         let [rows, columns, ld] = [rows, columns, ld].map(|len| usize::try_from(len).ok());
-        let (rows, columns, ld) = (rows?, columns?, ld.filter(|&ld| Some(ld) >= rows.max(Some(1)))?);
+        let (rows, columns, ld) =
+            (rows?, columns?, ld.filter(|&ld| Some(ld) >= rows.max(Some(1)))?);
         let len = if rows * columns == 0 { 0 } else { (columns - 1) * ld + rows };
         Some(Self { rows, columns, ld, ..Self::vector(ty, start, len) })
     }
 
     fn vector(ty: Type, start: *const c_void, len: usize) -> Self {
         let start = start.expose_provenance();
-        if len > 0 && !(start.is_multiple_of(ty.real().size()) && memory::is_on_device(start, len * ty.size())) {
-            fatal(format!("a math library was given {len} elements at {start:#x}, which the device lacks"));
+        if len > 0
+            && !(start.is_multiple_of(ty.real().size())
+                && memory::is_on_device(start, len * ty.size()))
+        {
+            fatal(format!(
+                "a math library was given {len} elements at {start:#x}, which the device lacks"
+            ));
         }
         Self { ty, start, rows: len, columns: 1, ld: len }
     }
@@ -125,7 +131,9 @@ impl Matrix {
         if row >= self.rows || column >= self.columns {
             fatal(format!("a math library would reach [{row}, {column}], outside its array"));
         }
-        std::ptr::with_exposed_provenance_mut(self.start + (column * self.ld + row) * self.ty.size())
+        std::ptr::with_exposed_provenance_mut(
+            self.start + (column * self.ld + row) * self.ty.size(),
+        )
     }
 
     fn get(&self, row: usize, column: usize) -> C {
@@ -165,7 +173,9 @@ impl Matrix {
 
     /// Overwrites the matrix with `alpha x + beta self`. With a `beta` of zero it is not read.
     fn accumulate(&self, [alpha, beta]: [C; 2], x: impl Fn(usize, usize) -> C) {
-        self.fill(|i, j| alpha * x(i, j) + if beta == C::ZERO { C::ZERO } else { beta * self.get(i, j) });
+        self.fill(|i, j| {
+            alpha * x(i, j) + if beta == C::ZERO { C::ZERO } else { beta * self.get(i, j) }
+        });
     }
 
     fn spoil(&self) {

@@ -20,7 +20,9 @@ fn reporting(
     work: impl FnOnce() -> Option<usize> + Send + 'static,
 ) -> Result {
     let info = Matrix::vector(Type::I32, info.cast(), 1);
-    queue(handle, 64 * a.rows, move || info.set(0, 0, work().map_or(0.0, |at| at as f64 + 1.0).into()))
+    queue(handle, 64 * a.rows, move || {
+        info.set(0, 0, work().map_or(0.0, |at| at as f64 + 1.0).into())
+    })
 }
 
 export_families! { Rocsolver;

@@ -43,7 +43,8 @@ fn multiply(
     dense: Option<(Matrix, Matrix)>,
 ) -> Result {
     DESCRIPTIONS.get(description)?;
-    let stream = lock(&*HANDLES.get(handle)?).clone().filter(|stream| stream.device == device::current());
+    let stream =
+        lock(&*HANDLES.get(handle)?).clone().filter(|stream| stream.device == device::current());
     let stream = stream.unwrap_or_else(|| fatal("rocSPARSE has no stream of the current device"));
     let (b, c) = dense.ok_or(rocsparse_status_invalid_size)?;
     let offsets = Matrix::vector(Type::I32, offsets.cast(), c.rows + 1);
@@ -54,7 +55,8 @@ fn multiply(
         let index = |list: Matrix, at| list.get(at, 0).re as usize;
         let term = move |entry, j| values.get(entry, 0) * b.get(j, index(columns, entry));
         let row = move |i| index(offsets, i)..index(offsets, i + 1);
-        stream.submit(move || c.accumulate(factors, |i, j| row(i).map(|entry| term(entry, j)).sum()));
+        stream
+            .submit(move || c.accumulate(factors, |i, j| row(i).map(|entry| term(entry, j)).sum()));
     }
     Ok(())
 }

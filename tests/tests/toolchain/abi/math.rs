@@ -14,7 +14,13 @@ use super::{Api, Layout, Selection, headers, library_path};
 type Complexes = ([&'static str; 2], usize);
 
 #[track_caller]
-fn assert_agrees(need: &str, include: &Path, header: &str, complexes: Option<Complexes>, apis: Vec<Api>) {
+fn assert_agrees(
+    need: &str,
+    include: &Path,
+    header: &str,
+    complexes: Option<Complexes>,
+    apis: Vec<Api>,
+) {
     let mut probe = Command::new("g++");
     probe.args(["-E", "-D__HIP_PLATFORM_AMD__", "-xc++", "/dev/null", "-include", header, "-I"]);
     if !found(need, probe.arg(include).output().unwrap().status.success()) {
@@ -49,10 +55,28 @@ fn amd_headers_agree() {
     let include = include_beside(Vendor::Amd, "comgr");
     let blas = Some((["rocblas_float_complex", "rocblas_double_complex"], 1));
     let sparse = Some((["rocsparse_float_complex", "rocsparse_double_complex"], 1));
-    assert_agrees("rocm-math", &include, "rocblas/rocblas.h", blas, apis!(rocblas: Rocblas, RocblasFamilies));
-    assert_agrees("rocm-math", &include, "rocsolver/rocsolver.h", blas, apis!(rocsolver: Rocsolver));
+    assert_agrees(
+        "rocm-math",
+        &include,
+        "rocblas/rocblas.h",
+        blas,
+        apis!(rocblas: Rocblas, RocblasFamilies),
+    );
+    assert_agrees(
+        "rocm-math",
+        &include,
+        "rocsolver/rocsolver.h",
+        blas,
+        apis!(rocsolver: Rocsolver),
+    );
     assert_agrees("rocm-math", &include, "rocfft/rocfft.h", None, apis!(rocfft: Rocfft));
-    assert_agrees("rocm-math", &include, "rocsparse/rocsparse.h", sparse, apis!(rocsparse: Rocsparse, RocsparseFamilies));
+    assert_agrees(
+        "rocm-math",
+        &include,
+        "rocsparse/rocsparse.h",
+        sparse,
+        apis!(rocsparse: Rocsparse, RocsparseFamilies),
+    );
 }
 
 #[test]
@@ -60,8 +84,20 @@ fn nvidia_headers_agree() {
     require!("nvrtc", "cxx");
     let include = include_beside(Vendor::Nvidia, "NVRTC");
     let complexes = Some((["cuComplex", "cuDoubleComplex"], 2));
-    assert_agrees("cuda-math", &include, "cublas_v2.h", complexes, apis!(cublas: Cublas, CublasFamilies));
-    assert_agrees("cuda-math", &include, "cusolverDn.h", complexes, apis!(cusolver: Cusolver, CusolverFamilies));
+    assert_agrees(
+        "cuda-math",
+        &include,
+        "cublas_v2.h",
+        complexes,
+        apis!(cublas: Cublas, CublasFamilies),
+    );
+    assert_agrees(
+        "cuda-math",
+        &include,
+        "cusolverDn.h",
+        complexes,
+        apis!(cusolver: Cusolver, CusolverFamilies),
+    );
     assert_agrees("cuda-math", &include, "cufftXt.h", None, apis!(cufft: Cufft));
     assert_agrees("cuda-math", &include, "cusparse.h", None, apis!(cusparse: Cusparse));
 }
