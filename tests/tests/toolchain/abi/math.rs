@@ -13,6 +13,16 @@ use super::{Api, Layout, Selection, headers, library_path};
 /// A vendor's names for the two complex types, and how many of their parts each is aligned to.
 type Complexes = ([&'static str; 2], usize);
 
+/// Hides the overloads that cuBLAS adds for C++.
+const CUBLAS_AS_C: &str = r#"
+#include <cuComplex.h>
+#include <cuda_bf16.h>
+#pragma push_macro("__cplusplus")
+#undef __cplusplus
+#include <cublas_v2.h>
+#pragma pop_macro("__cplusplus")
+"#;
+
 #[track_caller]
 fn assert_agrees(
     need: &str,
@@ -30,7 +40,8 @@ fn assert_agrees(
     if let Some(([single, double], parts)) = complexes {
         ours.structs = vec![complex::<f32>(single, parts), complex::<f64>(double, parts)];
     }
-    let preamble = format!("#define __HIP_PLATFORM_AMD__\n#include <{header}>\n");
+    let before = if header == "cublas_v2.h" { CUBLAS_AS_C } else { "" };
+    let preamble = format!("#define __HIP_PLATFORM_AMD__\n{before}#include <{header}>\n");
     ours.assert_matches(&headers::facts(&ours, include, &preamble));
 }
 
