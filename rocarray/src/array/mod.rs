@@ -26,10 +26,8 @@ pub use dims::IntoDims;
 pub(crate) use dims::check_axis;
 #[cfg(any(feature = "dlpack", feature = "npy"))]
 pub(crate) use dims::checked_len;
-pub(crate) use dims::{check_axes, check_axis, checked_len};
 #[cfg(feature = "fft")]
 pub(crate) use dims::check_axes;
-pub(crate) use dims::{check_axis, checked_len};
 pub use expr::{ArrayOps, ComplexOps, Expr, Old, Operand, Reductions, select};
 pub use foreign::ForeignCall;
 pub use host::PinnedArray;
