@@ -49,6 +49,29 @@ fn limits_have_both_numbers_and_source_errors_their_line() {
 }
 
 #[test]
+fn other_limits_name_their_resource() {
+    let stack =
+        "__global__ void k(int* x) { volatile int own[100000]; own[x[0]] = 1; x[1] = own[x[2]]; }";
+    let arguments =
+        "struct Big { int a[10000]; }; __global__ void k(Big b, int* x) { *x = b.a[*x]; }";
+    let constant = "__constant__ int table[100000]; __global__ void k(int* x) { *x = table[*x]; }";
+    for target in targets() {
+        let on_amd = [(stack, Resource::Scratch, 400_000)];
+        let on_nvidia = [
+            (arguments, Resource::Arguments, 40_000),
+            (constant, Resource::ConstantMemory, 400_000),
+        ];
+        for &(text, expected, least) in if target.is_amd() { &on_amd[..] } else { &on_nvidia } {
+            let error = failure(Program::new("k.hip", text), &target);
+            let Kind::Limit { resource, needed, limit, .. } = *error.kind() else {
+                panic!("{error}")
+            };
+            assert!(resource == expected && needed >= least && limit < least, "{error}");
+        }
+    }
+}
+
+#[test]
 fn an_unknown_target_is_refused_before_the_compiler_can_abort() {
     for known in targets() {
         let unknown: &[_] =
