@@ -4,6 +4,8 @@
 
 mod algorithms;
 mod arrays;
+#[cfg(feature = "ndarray")]
+mod arrays_cpu;
 mod cpu;
 mod harness;
 mod kernels;
@@ -29,6 +31,8 @@ const WORKLOADS: &[&[Workload]] = &[
     algorithms::WORKLOADS, // scans, sorting and selection
     toolchain::WORKLOADS, // the autotuner
     science::WORKLOADS, // the vendors' math libraries
+    #[cfg(feature = "ndarray")]
+    arrays_cpu::WORKLOADS,
 ];
 
 const USAGE: &str = "usage: bench [NAME..] [--json] [--quick] [--list]
