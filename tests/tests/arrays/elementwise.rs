@@ -4,7 +4,7 @@ use crate::model::*;
 use num_traits::AsPrimitive;
 use rocarray::prelude::*;
 use rocarray::{Float, Integer, Number, Numeric, Operand, Result};
-use rocarray_tests::Random;
+use rocarray_tests::{Random, on_standin};
 use std::fmt::Debug;
 use std::ops::{Add, Mul};
 
@@ -50,6 +50,7 @@ fn transposed_operands_work_on_both_sides_of_a_tile() {
         update::<f32>(random, [&shape; 3], [dense, transposed, dense]);
         update::<f64>(random, [&shape; 3], [transposed, dense, dense]);
     }
+    update::<f16>(random, [&[136, 200]; 3], [dense, transposed, dense]);
     update::<u8>(
         random,
         [&[66, 3, 70]; 3],
@@ -79,7 +80,7 @@ fn random_shapes_strides_and_broadcasts_match_the_host() {
 
 #[test]
 fn a_stencil_of_overlapping_views_matches_the_host() -> Result<()> {
-    for [rows, cols] in [[3, 3], [10, 514], [19, 771], [34, 1026]] {
+    for [rows, cols] in [[3, 3], [10, 514], [19, 771], [34, 1026], [35, 1541]] {
         let host = Host::<f32>::random(&mut Random(4), &[rows, cols]);
         let u = host.upload();
         let sum = u.slice(s![..-2, 1..-1])?
@@ -191,6 +192,34 @@ fn float_functions_match_std() {
         x.round_ties_even() => x.round_ties_even(), x.copysign(y) => x.copysign(y),
         x.acosh() => x.acosh(), (x * 0.0 + 1.0).erf() => 0.842_700_792_949_714_9,
     );
+}
+
+/// On a real GPU this tries every pair of values, since its `f16` has instructions of its own.
+#[test]
+fn f16_arithmetic_is_f32_arithmetic_rounded_once() -> Result<()> {
+    let step = if Device::current()?.is_cpu() || on_standin() { 251 } else { 1 };
+    let values: Vec<_> = (0..=u16::MAX).step_by(step).map(f16::from_bits).collect();
+    let y = &RocArray::from(&values);
+    let x = &y.insert_axis(1)?;
+    let (wide_x, wide_y) = (&x.cast::<f32>(), &y.cast::<f32>());
+    let pairs = [
+        (x + y, wide_x + wide_y),
+        (x - y, wide_x - wide_y),
+        (x * y, wide_x * wide_y),
+        (x / y, wide_x / wide_y),
+    ];
+    let differ =
+        roc_fn!(|x: f16, y: f16| x.to_bits() != y.to_bits() && !(x.is_nan() && y.is_nan()));
+    let wrong = pairs.map(|(got, wide)| got.zip(wide.cast::<f16>(), differ));
+    assert_eq!((&wrong[0] | &wrong[1] | &wrong[2] | &wrong[3]).count()?, 0);
+    for (x, got) in values.iter().zip(y.exp().to_vec()?) {
+        let expected = f16::from_f32(x.to_f32().exp());
+        assert!(
+            equal(got, expected) || got.to_bits().abs_diff(expected.to_bits()) == 1,
+            "exp({x}) is {got}"
+        );
+    }
+    Ok(())
 }
 
 #[test]

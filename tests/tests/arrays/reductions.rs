@@ -173,6 +173,21 @@ fn reductions_nest_and_mix_with_other_shapes() -> Result<()> {
 }
 
 #[test]
+fn positions_are_right_when_a_row_has_several_reductions() {
+    let random = &mut Random(9);
+    for len in [5, 100, 4096, 5001] {
+        let host = Host::from_fn(&[3, len], |_| random.below(1000) as f64);
+        let x = host.upload();
+        let got = x.argmax_axis(1).cast::<f64>() * 1e4 + x.max_axis(1);
+        assert_same(
+            &Host::of(got),
+            &host.reduce(&[1], |xs| argmax(xs) as f64 * 1e4 + max(xs)),
+            len,
+        );
+    }
+}
+
+#[test]
 fn an_update_sees_old_values_that_other_rows_overwrite() -> Result<()> {
     let m = Host::<f64>::random(&mut Random(6), &[300, 300]);
     for axis in [0, 1] {

@@ -55,94 +55,102 @@ template <class T, int Word> ROC_FN T scalar(const Args& a) {
 // ReadOnly: nothing writes it during the launch. Counted: each element is its own offset.
 enum Source { ReadOnly, Written, Counted };
 
-// An array in slot N. Its stride is 0 on the axes in the mask Still, and 1 on the axis Unit.
-template <class T, int N, Source From, u64 Still, int Unit> struct Array {
+// An array in slot N, moved DY and DX positions along the last two axes. Its stride is 0 on the
+// axes in the mask Still, and 1 on the axis Unit. Its vectors lie along the axis Along.
+//
+// A cursor is where one element is. Accesses go a number of positions on from a cursor, so that
+// they share its arithmetic, and so that overlapping views of one slot share their loads.
+template <class T, int N, Source From, u64 Still, int Unit, int Along, int DY, int DX> struct Array {
     typedef T Type;
+    typedef roc::Choose<From == Counted, i64, T*> Cursor;
 
     static ROC_FN Index stride(const Args& a, int axis) {
-        return Still >> axis & 1 ? 0 : axis == Unit ? 1 : Index(a.slots[N].stride[axis]);
+        return axis < 0 || Still >> axis & 1 ? 0 : axis == Unit ? 1 : Index(a.slots[N].stride[axis]);
     }
 
-    static ROC_FN Index offset(const Args& a, const Place& place) {
-        Index sum = 0;
-        ROC_EACH(axis, RANK) sum += place.at[axis] * stride(a, axis);
-        return sum;
+    // The sum wraps, because a place that is never accessed may lie beyond the array.
+    static ROC_FN Cursor cursor(const Args& a, const Place& place) {
+        roc::Bits<Index> offset = 0;
+        ROC_EACH(axis, RANK) offset += roc::Bits<Index>(place.at[axis]) * stride(a, axis);
+        if constexpr (From == Counted) return Index(offset);
+        else return (T*)a.slots[N].address + Index(offset);
     }
 
-    static ROC_FN T* address(const Args& a, const Place& place) { return (T*)a.slots[N].address + offset(a, place); }
-
-    static ROC_FN T get(const Args& a, const Place& place) {
-        if constexpr (From == Counted) return offset(a, place);
-        else if constexpr (From == ReadOnly) return roc::read(address(a, place));
-        else return *address(a, place);
+    static ROC_FN Cursor moved(const Args& a, Cursor from, Index y, Index x) {
+        return from + (y + DY) * stride(a, RANK - 2) + (x + DX) * stride(a, RANK - 1);
     }
 
-    // The WIDTH elements from `place` on, along the axis ALONG. The launch must be aligned.
-    static ROC_FN roc::Vector<T, WIDTH> get_vector(const Args& a, const Place& place) {
-        if constexpr (From == ReadOnly && Unit == ALONG) {
-            return roc::read_vector<WIDTH>(address(a, place));
-        } else if constexpr (From == Written && Unit == ALONG) {
-            return roc::load_vector<WIDTH>(address(a, place));
-        } else {
-            roc::Vector<T, WIDTH> vector;
-            T first = get(a, place);
-            ROC_EACH(i, WIDTH) {
-                if constexpr (From == Counted) vector.v[i] = first + i * stride(a, ALONG);
-                else vector.v[i] = first;
-            }
-            return vector;
-        }
+    static ROC_FN T get(const Args& a, Cursor from, Index y = 0, Index x = 0) {
+        if constexpr (From == Counted) return moved(a, from, y, x);
+        else if constexpr (From == ReadOnly) return roc::read(moved(a, from, y, x));
+        else return *moved(a, from, y, x);
     }
 
-    template <bool Wide> static ROC_FN void load(const Args& a, const Place& place, T* to) {
-        if constexpr (Wide) {
-            roc::Vector<T, WIDTH> vector = get_vector(a, place);
+    // One element, or if Wide a vector of them, for which the launch must be aligned.
+    template <bool Wide> static ROC_FN void load(const Args& a, Cursor from, Index y, Index x, T* to) {
+        if constexpr (Wide && From != Counted && Unit == Along) {
+            T* address = moved(a, from, y, x);
+            auto vector = From == ReadOnly ? roc::read_vector<WIDTH>(address) : roc::load_vector<WIDTH>(address);
             ROC_EACH(i, WIDTH) to[i] = vector.v[i];
         } else {
-            *to = get(a, place);
+            T first = get(a, from, y, x);
+            ROC_EACH(i, Wide ? WIDTH : 1) {
+                if constexpr (From == Counted) to[i] = first + i * stride(a, Along);
+                else to[i] = first;
+            }
         }
     }
 
-    template <bool Wide> static ROC_FN void store(const Args& a, const Place& place, const T* from) {
+    template <bool Wide> static ROC_FN void store(const Args& a, Cursor to, Index y, Index x, const T* from) {
         if constexpr (Wide) {
             roc::Vector<T, WIDTH> vector;
             ROC_EACH(i, WIDTH) vector.v[i] = from[i];
-            roc::store_vector<WIDTH>(address(a, place), vector);
+            roc::store_vector<WIDTH>(moved(a, to, y, x), vector);
         } else {
-            *address(a, place) = *from;
+            *moved(a, to, y, x) = *from;
         }
     }
 };
 
-// The positions that one member of a team takes from a range: every `step`th vector if `wide`,
-// else every `step`th element. Of its elements, the first `live` exist.
+// The positions that one member of a team takes from a range: every `step`th run of `width`
+// elements. Of its elements, the first `live` exist.
 struct Walk {
     Index first, step;
-    int live;
-    bool wide;
+    int width, live;
 
-    ROC_FN Index at(int e) const { return wide ? first + e / WIDTH * step + e % WIDTH : first + e * step; }
+    ROC_FN Index ahead(int e) const { return width > 1 ? e / WIDTH * step + e % WIDTH : e * step; }
+    ROC_FN Index at(int e) const { return first + ahead(e); }
+    ROC_FN bool has(int e) const { return (width > 1 ? e - e % WIDTH : e) < live; }
 };
 
-// The team has 2^shift members. A wide walk must not meet `end` in the middle of a vector.
-template <bool Wide, int Count = COUNT> ROC_FN Walk walk_over(Index start, Index end, u32 member, u32 shift) {
+// The walk of a team of 2^shift members over a range that has enough for all.
+template <bool Wide> ROC_FN Walk whole_walk(Index start, u32 member, u32 shift) {
     constexpr int width = Wide ? WIDTH : 1;
+    return {start + Index(member * width), Index(width << shift), width, COUNT};
+}
+
+// The walk over any range. If it is wide, it must not meet `end` in the middle of a vector.
+template <bool Wide, int Count = COUNT> ROC_FN Walk walk_over(Index start, Index end, u32 member, u32 shift) {
+    Walk walk = whole_walk<Wide>(start, member, shift);
     Index left = end - start, whole = Count << shift;
-    u32 runs = u32(left < 0 ? 0 : left < whole ? left : whole) / width;
-    int live = ((runs + (1 << shift) - 1 - member) >> shift) * width;
-    return {start + Index(member * width), Index(width << shift), live, Wide};
+    u32 runs = u32(left < 0 ? 0 : left < whole ? left : whole) / walk.width;
+    walk.live = ((runs + (1 << shift) - 1 - member) >> shift) * walk.width;
+    return walk;
 }
 
-// A wide walk that is known to fit.
-ROC_FN Walk whole_walk(Index start, u32 member, u32 shift) {
-    return {start + Index(member * WIDTH), Index(WIDTH << shift), COUNT, true};
-}
-
-// Runs its body for each vector or element `e` of a walk over the axes from `first_axis` on.
-#define ROC_WALK(Wide, first_axis, walk, place, ...) \
-    ROC_UNROLL for (int e = 0; e < COUNT; e += Wide ? WIDTH : 1) { \
-        if (e < walk.live) { \
-            locate<first_axis, RANK>(a, walk.at(e), place); \
+// Runs its body for each live vector or element `e` of a walk over the axes from First on. The
+// element lies `x` positions along the last axis from `cursor`, which `make` makes from `place`. A
+// Straight walk stays on one line, so one cursor serves.
+#define ROC_WALK(Wide, Straight, First, make, ...) { \
+        locate<First, RANK>(a, walk.first, place); \
+        auto cursor = make; \
+        ROC_UNROLL for (int e = 0; e < COUNT; e += Wide ? WIDTH : 1) { \
+            if (!walk.has(e)) continue; \
+            Index x = Straight ? walk.ahead(e) : 0; \
+            if (!(Straight)) { \
+                locate<First, RANK>(a, walk.at(e), place); \
+                cursor = make; \
+            } \
             __VA_ARGS__; \
         } \
     }

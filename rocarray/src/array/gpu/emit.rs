@@ -1,6 +1,7 @@
 //! Writes the C++ that depends on the expression, and puts it between the fixed headers.
 
 use super::schedule::Shape;
+use super::tiles::Shift;
 use super::{Access, Spec};
 use crate::Result;
 use crate::array::expr::op::{Op, Ty, division_report};
@@ -77,7 +78,6 @@ impl Emitter<'_> {
         for (name, value) in [
             ("RANK", rank),
             ("KEPT", kept),
-            ("ALONG", schedule.along(rank, kept)),
             ("SLOTS", slots.len()),
             ("SCALARS", scalar_words),
             ("GROUP", schedule.group),
@@ -85,6 +85,7 @@ impl Emitter<'_> {
             ("WIDTH", schedule.width),
             ("DEPTH", schedule.depth),
             ("TILE_X", tile_x),
+            ("MERGED", schedule.merged()),
         ] {
             put!(self, "constexpr int {name} = {value};");
         }
@@ -96,13 +97,15 @@ impl Emitter<'_> {
             schedule.vector
         );
         self.text += concat!(include_str!("access.h"), include_str!("operators.h"));
-        for (index, Access { ty, source, still, unit, .. }) in slots.iter().enumerate() {
+        for (index, access) in slots.iter().enumerate() {
+            let Access { ty, source, still, unit, staged, shift } = *access;
             let name = if index == 0 { "Output".to_owned() } else { format!("Input{index}") };
-            let unit = unit.map_or(-1, |axis| axis as isize);
+            let (ty, unit) = (cpp(ty), unit.map_or(-1, |axis| axis as isize));
+            let along = schedule.along(rank, kept, staged);
+            let Shift { from, dy, dx } = shift.unwrap_or(Shift { from: index, dy: 0, dx: 0 });
             put!(
                 self,
-                "typedef Array<{}, {index}, {source:?}, {still}ull, {unit}> {name};",
-                cpp(*ty)
+                "typedef Array<{ty}, {from}, {source:?}, {still}ull, {unit}, {along}, {dy}, {dx}> {name};"
             );
         }
         if kept < rank {
@@ -232,7 +235,9 @@ impl Emitter<'_> {
         let reduced = cpp(values[index].ty);
         let signature =
             format!("epilogue(const Args& a, const Place& place, {reduced} reduced, u64 item)");
-        self.function(&signature, values.len() - 1, |slot| format!("Input{slot}::get(a, place)"));
+        self.function(&signature, values.len() - 1, |slot| {
+            format!("Input{slot}::get(a, Input{slot}::cursor(a, place))")
+        });
         self.text += shape;
     }
 
@@ -270,7 +275,7 @@ impl Emitter<'_> {
         } else {
             put!(
                 self,
-                "    if (row.exists && row.member == 0) *Output::address(a, row.place) = v{root};\n}}"
+                "    if (row.exists && row.member == 0) *Output::cursor(a, row.start) = v{root};\n}}"
             );
         }
     }
@@ -302,8 +307,8 @@ impl Emitter<'_> {
         }
         let Some(into) = into else { return };
         put!(self, "    {} {into}[COUNT] = {{}};", cpp(self.spec.values[root].ty));
-        put!(self, "    ROC_EACH(e, COUNT) if (!FALLIBLE || e < row.walk.live) {{");
-        put!(self, "        const u64 item = row.index * a.len + row.walk.at(e);");
+        put!(self, "    ROC_EACH(e, COUNT) if (!FALLIBLE || e < row.live) {{");
+        put!(self, "        const u64 item = row.index * a.len + row.position(e);");
         put!(self, "{body}        {into}[e] = {};\n    }}", name(root));
     }
 }

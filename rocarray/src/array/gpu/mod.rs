@@ -5,6 +5,7 @@
 
 mod emit;
 mod schedule;
+mod tiles;
 
 pub(super) use schedule::Schedule;
 
@@ -13,7 +14,7 @@ use super::plan::{Program, Value};
 use crate::runtime::{Buffer, HEADER_WORDS, Kernel};
 use crate::{Device, Result};
 use parking_lot::RwLock;
-use schedule::Step;
+use schedule::{Shape, Step};
 use smallvec::SmallVec;
 use std::collections::HashMap;
 use std::hash::{BuildHasherDefault, Hasher};
@@ -32,13 +33,14 @@ struct Spec {
 }
 
 /// What a kernel knows of a slot at compile time. See `Array` in `access.h`.
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Access {
     ty: Ty,
     source: Source,
     still: u64,
     unit: Option<usize>,
     staged: bool,
+    shift: Option<tiles::Shift>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -51,24 +53,29 @@ enum Source {
 impl Spec {
     /// Takes the values out of `program`.
     fn take(program: &mut Program<'_>, schedule: Schedule) -> Self {
-        let along = schedule.along(program.axes.len(), program.kept);
-        let slots = program.slots.iter().map(|slot| Access {
-            ty: slot.ty,
-            source: match slot.buffer {
-                None => Source::Counted,
-                Some(_) if program.is_output(slot) => Source::Written,
-                Some(_) => Source::ReadOnly,
-            },
-            still: slot
-                .strides
-                .iter()
-                .rev()
-                .fold(0, |mask, &stride| mask << 1 | u64::from(stride == 0)),
-            unit: match slot.strides[along] {
-                1 => Some(along),
-                _ => slot.strides.iter().rposition(|&stride| stride == 1),
-            },
-            staged: schedule.stages(slot),
+        let is_tiled = matches!(schedule.shape, Shape::Tiles(_));
+        let slots = program.slots.iter().enumerate().map(|(index, slot)| {
+            let (strides, staged) = (&slot.strides[..], schedule.stages(slot));
+            let along = schedule.along(strides.len(), program.kept, staged);
+            Access {
+                ty: slot.ty,
+                source: match slot.buffer {
+                    None => Source::Counted,
+                    Some(_) if program.is_output(slot) => Source::Written,
+                    Some(_) => Source::ReadOnly,
+                },
+                still: strides
+                    .iter()
+                    .rev()
+                    .fold(0, |mask, &stride| mask << 1 | u64::from(stride == 0)),
+                unit: if strides[along] == 1 {
+                    Some(along)
+                } else {
+                    strides.iter().rposition(|&stride| stride == 1)
+                },
+                staged,
+                shift: if is_tiled { tiles::shift(program, index) } else { None },
+            }
         });
         Self {
             name: program.name(),

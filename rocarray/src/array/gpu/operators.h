@@ -66,4 +66,40 @@ template <class To, class From> ROC_FN To cast(From x) {
     }
 }
 
+// As minimum and maximum, but of two zeros either may win.
+template <class T> ROC_FN T least(T x, T y) { return minimum(x, y); }
+template <class T> ROC_FN T greatest(T x, T y) { return maximum(x, y); }
+
+// Shorter sequences, which NVIDIA's compiler does not find. Arithmetic on f16 has
+// half as many bytes an element to hide behind as that on f32.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+#define ROC_INSTRUCTION(T, name, instruction, kind, part) \
+    ROC_FN T name(T x, T y) { \
+        asm(instruction " %0, %0, %1;" : "+" kind(x part) : kind(y part)); \
+        return x; \
+    }
+ROC_INSTRUCTION(f32, least, "min.NaN.f32", "f", )
+ROC_INSTRUCTION(f32, greatest, "max.NaN.f32", "f", )
+ROC_INSTRUCTION(f16, add, "add.rn.f16", "h", .bits)
+ROC_INSTRUCTION(f16, sub, "sub.rn.f16", "h", .bits)
+ROC_INSTRUCTION(f16, mul, "mul.rn.f16", "h", .bits)
+#undef ROC_INSTRUCTION
+
+// No f16 is near the ends of f32's range, so one correction of the quotient is enough. It gives NaN
+// for an infinity and loses the sign of a zero, where the first quotient is already right.
+ROC_FN f16 div(f16 x, f16 y) {
+    f32 inverse;
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(widen(y)));
+    f32 rough = widen(x) * inverse, error = hw::fma(-rough, widen(y), widen(x));
+    return roc::cast<f16>(hw::fabs(error) > 0 ? hw::fma(error, inverse, rough) : rough);
+}
+
+template <class T> ROC_FN T exp(T x) { return roc::exp(x); }
+ROC_FN f16 exp(f16 x) {
+    f32 power;
+    asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(widen(x) * 1.44269504f));
+    return roc::cast<f16>(power);
+}
+#endif
+
 }  // namespace op

@@ -19,7 +19,7 @@ template <class R, class T> struct Plain {
         T padded[N];
         ROC_EACH(e, N) {
             padded[e] = R::identity(a);
-            if (e < walk.live) padded[e] = x[e];
+            if (walk.has(e)) padded[e] = x[e];
         }
         return tree<R, N>(a, padded);
     }
@@ -39,8 +39,8 @@ template <class T, bool High> ROC_FN T extreme() {
     };
 ROC_PLAIN(Sum, add, op::cast<T>(0))
 ROC_PLAIN(Product, mul, op::cast<T>(1))
-ROC_PLAIN(Min, minimum, extreme<T, true>())
-ROC_PLAIN(Max, maximum, extreme<T, false>())
+ROC_PLAIN(Min, least, extreme<T, true>())
+ROC_PLAIN(Max, greatest, extreme<T, false>())
 #undef ROC_PLAIN
 
 // The first position of the value that Best finds.
@@ -64,6 +64,8 @@ template <class Best> struct Arg {
     }
     static ROC_FN u64 finish(Acc acc) { return acc.position; }
 };
+template <class R> constexpr bool gives_position = false;
+template <class Best> constexpr bool gives_position<Arg<Best>> = true;
 template <class T> using ArgMin = Arg<Min<T>>;
 template <class T> using ArgMax = Arg<Max<T>>;
 
@@ -115,17 +117,16 @@ template <class R, int Id> ROC_FN typename R::Acc across_team(const Args& a, typ
 template <class R> ROC_FN typename R::Acc merge(
     const Args& a, u64 first, u64 stride, Index start, Index end, u32 member, u32 shift) {
     typedef typename R::Acc Acc;
-    constexpr int count = sizeof(Acc) <= 16 ? 8 : 2;
     const Acc* partials = (const Acc*)a.partials_in + first;
     Acc acc = R::identity(a);
-    _Pragma("unroll 1") for (; start < end; start += count << shift) {
-        Walk walk = walk_over<false, count>(start, end, member, shift);
-        Acc loaded[count];
-        ROC_EACH(e, count) {
+    _Pragma("unroll 1") for (; start < end; start += MERGED << shift) {
+        Walk walk = walk_over<false, MERGED>(start, end, member, shift);
+        Acc loaded[MERGED];
+        ROC_EACH(e, MERGED) {
             loaded[e] = R::identity(a);
-            if (e < walk.live) loaded[e] = partials[walk.at(e) * stride];
+            if (walk.has(e)) loaded[e] = partials[walk.at(e) * stride];
         }
-        acc = R::combine(a, acc, tree<R, count>(a, loaded));
+        acc = R::combine(a, acc, tree<R, MERGED>(a, loaded));
     }
     return acc;
 }

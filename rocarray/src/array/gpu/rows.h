@@ -4,35 +4,28 @@
 
 typedef Reducer::Acc Acc;
 
-ROC_FN Acc fold(const Args& a, const Inputs (&in)[COUNT], const Walk& walk, u64 first_item) {
+template <bool Wide> ROC_FN Acc batch(const Args& a, Place place, const Walk& walk, u64 first_item) {
+    Inputs in[COUNT] = {};
     Reducer::In values[COUNT] = {};
-    ROC_EACH(e, COUNT) if (!FALLIBLE || e < walk.live) values[e] = element(a, in[e], first_item + walk.at(e));
+    ROC_WALK(Wide, KEPT + 1 == RANK, KEPT, cursors(a, place), load<Wide>(a, cursor, 0, x, in + e))
+    ROC_EACH(e, COUNT) if (!FALLIBLE || walk.has(e)) values[e] = element(a, in[e], first_item + walk.at(e));
     return Reducer::fold(a, values, walk);
 }
 
-ROC_FN Acc scan(const Args& a, Place place, u64 first_item, Index start, Index end, u32 member, u32 shift) {
+ROC_FN Acc scan(const Args& a, const Place& place, u64 item, Index start, Index end, u32 member, u32 shift) {
     Acc acc = Reducer::identity(a);
     Index step = COUNT << shift;
-    bool aligned = VECTOR && a.aligned;
-    _Pragma("unroll 1") for (; aligned && end - start >= step; start += step) {
-        Inputs in[COUNT];
-        Walk walk = whole_walk(start, member, shift);
-        ROC_WALK(VECTOR, KEPT, walk, place, load<VECTOR>(a, place, in + e))
-        acc = Reducer::combine(a, acc, fold(a, in, walk, first_item));
+#define ROC_WHOLE_BATCHES(Wide) _Pragma("unroll 1") for (; end - start >= step; start += step) \
+        acc = Reducer::combine(a, acc, batch<Wide>(a, place, whole_walk<Wide>(start, member, shift), item));
+    if (VECTOR && a.aligned) {
+        ROC_WHOLE_BATCHES(VECTOR)
+        if (start < end && end % WIDTH == 0)
+            return Reducer::combine(a, acc, batch<VECTOR>(a, place, walk_over<VECTOR>(start, end, member, shift), item));
+    } else {
+        ROC_WHOLE_BATCHES(false)
     }
-    _Pragma("unroll 1") for (; start < end; start += step) {
-        Inputs in[COUNT] = {};
-        Walk walk;
-        if (aligned && end % WIDTH == 0) {
-            walk = walk_over<VECTOR>(start, end, member, shift);
-            ROC_WALK(VECTOR, KEPT, walk, place, load<VECTOR>(a, place, in + e))
-        } else {
-            walk = walk_over<false>(start, end, member, shift);
-            ROC_WALK(false, KEPT, walk, place, load<false>(a, place, in + e))
-        }
-        acc = Reducer::combine(a, acc, fold(a, in, walk, first_item));
-    }
-    return acc;
+    if (start >= end) return acc;
+    return Reducer::combine(a, acc, batch<false>(a, place, walk_over<false>(start, end, member, shift), item));
 }
 
 ROC_FN void pass(const Args& a, Index group) {
@@ -48,5 +41,5 @@ ROC_FN void pass(const Args& a, Index group) {
     acc = across_team<Reducer, 0>(a, acc, shift);
     if (!exists || member != 0) return;
     if (a.partials_out) ((Acc*)a.partials_out)[task] = acc;
-    else *Output::address(a, place) = epilogue(a, place, Reducer::finish(acc), row);
+    else *Output::cursor(a, place) = epilogue(a, place, Reducer::finish(acc), row);
 }

@@ -1,20 +1,22 @@
 //! Which kernel shape a pass gets, and how its work is dealt out.
 
+use super::tiles;
 use crate::Limits;
-use crate::array::dims::Dims;
-use crate::array::plan::{Def, Program, Slot};
+use crate::array::plan::{Def, Program, Slot, Value};
 
-const GROUP: usize = 256;
+pub(super) const GROUP: usize = 256;
 /// The widest access to memory, in bytes.
 const VECTOR: usize = 16;
 /// The bytes of inputs that a work-item holds at most, so that nothing spills.
 const REGISTERS: usize = 256;
-/// The shared memory that a group uses at most.
-const SHARED: usize = 36 << 10;
+/// The largest partial result that a group can keep one of for each work-item in shared memory.
+const LARGEST_CELL: usize = 128;
 /// How many batches a work-item adds one after another at most. This bounds the rounding error.
 const CHAIN: usize = 32;
-/// A reduction is split until each compute unit has this many groups.
-const GROUPS_PER_UNIT: usize = 32;
+/// A reduction is split until each compute unit has this many groups. More of them end more evenly,
+/// but leave more to merge: a whole band of columns for each group.
+const ROW_GROUPS: usize = 64;
+const COLUMN_GROUPS: usize = 16;
 /// Positions and offsets below this fit an `i32`, with room for a group's reach past the end.
 const SHORT: usize = (1 << 31) - (1 << 24);
 
@@ -70,7 +72,7 @@ fn streamed<'p>(program: &'p Program<'p>, shape: Shape) -> &'p [Slot<'p>] {
 }
 
 /// The registers that one element of each of `slots` takes, in bytes.
-fn footprint<'p>(slots: impl Iterator<Item = &'p Slot<'p>>) -> usize {
+pub(super) fn footprint<'p>(slots: impl Iterator<Item = &'p Slot<'p>>) -> usize {
     slots.map(|slot| slot.ty.size().max(4)).sum()
 }
 
@@ -82,17 +84,19 @@ impl Schedule {
         drop(reductions);
         let Some((_, reducer)) = first else {
             return Some(
-                Self::tiles(program).unwrap_or_else(|| Self::new(program, Shape::Flat, 1)),
+                tiles::choose(program).unwrap_or_else(|| Self::new(program, Shape::Flat, 1)),
             );
         };
         if several || program.spreads() {
             return Self::resident(program);
         }
+        // Each element that can fail keeps its position alive, so a batch of those is shorter.
+        let depth = if program.values.iter().any(Value::can_fail) { 1 } else { 4 };
         let partial_bytes = reducer.acc_size;
-        if !program.is_columnwise() || GROUP * partial_bytes > SHARED {
-            return Some(Self { partial_bytes, ..Self::new(program, Shape::Rows, 4) });
+        if !program.is_columnwise() || partial_bytes > LARGEST_CELL {
+            return Some(Self { partial_bytes, ..Self::new(program, Shape::Rows, depth) });
         }
-        let mut schedule = Self { partial_bytes, ..Self::new(program, Shape::Columns, 4) };
+        let mut schedule = Self { partial_bytes, ..Self::new(program, Shape::Columns, depth) };
         while schedule.width > 1 && schedule.width * partial_bytes > 64 {
             schedule.width /= 2;
         }
@@ -100,7 +104,7 @@ impl Schedule {
     }
 
     /// The widest vectors that the types allow, and up to `depth` of them.
-    fn new(program: &Program<'_>, shape: Shape, depth: usize) -> Self {
+    pub(super) fn new(program: &Program<'_>, shape: Shape, depth: usize) -> Self {
         let slots = streamed(program, shape);
         let sizes = slots.iter().filter(|slot| slot.buffer.is_some()).map(|slot| slot.ty.size());
         let packs = sizes.clone().all(|size| size.is_power_of_two() && size <= VECTOR);
@@ -121,11 +125,11 @@ impl Schedule {
             long_indices,
             partial_bytes: 0,
         };
-        let along = schedule.along(program.axes.len(), program.kept);
-        let is_even = |slot: &Slot| slot.buffer.is_none() || matches!(slot.strides[along], 0 | 1);
-        let stores = matches!(shape, Shape::Flat) || program.spreads();
+        let step = |slot: &Slot| slot.strides[schedule.along_of(program, slot)];
+        let is_even = |slot: &Slot| slot.buffer.is_none() || matches!(step(slot), 0 | 1);
+        let stores = matches!(shape, Shape::Flat | Shape::Tiles(_)) || program.spreads();
         schedule.vector =
-            packs && slots.iter().all(is_even) && (!stores || program.slots[0].strides[along] == 1);
+            packs && slots.iter().all(is_even) && (!stores || step(&program.slots[0]) == 1);
 
         let widest = program.values.iter().map(|value| value.ty.size()).max().unwrap_or(0);
         let bytes = footprint(slots.iter().skip(usize::from(stores))).max(widest);
@@ -133,54 +137,6 @@ impl Schedule {
             *(if schedule.depth > 1 { &mut schedule.depth } else { &mut schedule.width }) /= 2;
         }
         schedule
-    }
-
-    /// Tiles, if an input runs along another axis than the output, or if inputs overlap.
-    fn tiles(program: &mut Program<'_>) -> Option<Self> {
-        let x = program.axes.len() - 1;
-        if x == 0 || program.axes[x] < 16 {
-            return None;
-        }
-        let inputs = || program.slots[1..].iter().filter(|slot| slot.buffer.is_some());
-        let crossing = inputs().filter(|slot| slot.strides[x] != 0).find_map(|slot| {
-            (0..x)
-                .min_by_key(|&axis| slot.spacing(axis))
-                .filter(|&y| slot.spacing(y) < slot.spacing(x))
-        });
-        let tiled = |program: &Program, tile_x, depth| Self {
-            width: 1,
-            depth,
-            vector: false,
-            ..Self::new(program, Shape::Tiles(tile_x), 1)
-        };
-        let bytes = footprint(inputs()).max(program.slots[0].ty.size());
-        let most = (REGISTERS / bytes)
-            .checked_ilog2()
-            .filter(|&shift| shift >= 2)
-            .map(|shift| 1 << shift)?;
-        let Some(y) = crossing else {
-            let overlaps = |a: &Slot, b: &Slot| {
-                let rows = a.address.abs_diff(b.address) / a.ty.size().max(1) as u64;
-                a.address < b.address
-                    && a.strides == b.strides
-                    && rows / 8 < a.strides[x - 1].unsigned_abs() as u64
-            };
-            let is_stencil = inputs().any(|a| inputs().any(|b| overlaps(a, b)));
-            let is_large = program.axes[x] >= 2 * GROUP && program.axes[x - 1] >= 8;
-            return (is_stencil && is_large).then(|| tiled(program, GROUP, most.min(8)));
-        };
-        let order: Dims = (0..x).filter(|&axis| axis != y).chain([y, x]).collect();
-        program.reorder(&order);
-        let tile_y = [4, 16].into_iter().find(|&len| program.axes[x - 1] <= len).unwrap_or(64);
-        let mut depths = [16, 8, 4].into_iter().filter(|&depth| depth <= most);
-        depths.find_map(|depth| {
-            let (cells, tile_y) =
-                (GROUP * depth, if depth == 16 { tile_y } else { tile_y.min(32) });
-            let schedule = tiled(program, cells / tile_y, depth);
-            let staged = program.slots.iter().filter(|slot| schedule.stages(slot));
-            let bytes: usize = staged.map(|slot| slot.ty.size()).sum();
-            (bytes * (cells + cells / tile_y) <= SHARED).then_some(schedule)
-        })
     }
 
     /// The smallest group that holds a row in its registers.
@@ -205,9 +161,18 @@ impl Schedule {
         self.width * self.depth
     }
 
-    /// The axis that vectors lie along.
-    pub(super) fn along(&self, rank: usize, kept: usize) -> usize {
-        if self.shape == Shape::Columns { kept - 1 } else { rank - 1 }
+    /// The partial results that a work-item loads at a time.
+    pub(super) fn merged(&self) -> usize {
+        1 << (64 / self.partial_bytes.clamp(4, 32)).ilog2()
+    }
+
+    /// The axis that a slot's vectors lie along.
+    pub(super) fn along(&self, rank: usize, kept: usize, staged: bool) -> usize {
+        if self.shape == Shape::Columns { kept - 1 } else { rank - 1 - usize::from(staged) }
+    }
+
+    fn along_of(&self, program: &Program<'_>, slot: &Slot<'_>) -> usize {
+        self.along(slot.strides.len(), program.kept, self.stages(slot))
     }
 
     /// Whether `slot` passes through shared memory.
@@ -222,13 +187,14 @@ impl Schedule {
     /// Whether every vector of this launch starts at a multiple of its size, and lies within a line.
     pub(super) fn is_aligned(&self, program: &Program<'_>) -> bool {
         let (rank, mask) = (program.axes.len(), self.width - 1);
-        let along = self.along(rank, program.kept);
         let handles_tail = match self.shape {
             Shape::Flat => rank == 1,
             Shape::Rows => rank == program.kept + 1,
-            _ => false,
+            Shape::Tiles(_) => true,
+            Shape::Columns | Shape::Resident => false,
         };
         let is_aligned = |slot: &Slot| {
+            let along = self.along_of(program, slot);
             let mut others = slot.strides.iter().enumerate().filter(|&(axis, _)| axis != along);
             slot.buffer.is_none()
                 || slot.strides[along] == 0
@@ -236,7 +202,7 @@ impl Schedule {
                     && others.all(|(_, &stride)| stride as usize & mask == 0))
         };
         self.vector
-            && (handles_tail || program.axes[along] & mask == 0)
+            && (handles_tail || program.axes[self.along(rank, program.kept, false)] & mask == 0)
             && streamed(program, self.shape).iter().all(is_aligned)
     }
 
@@ -253,14 +219,18 @@ impl Schedule {
         let team_for =
             |batch: usize, most: usize| len.div_ceil(batch).next_power_of_two().min(most);
         // Cuts the rows, given what a team takes at a time and the groups that one part needs.
-        let cut = |batch: usize, groups: usize| {
-            let (batches, wanted) = (len.div_ceil(batch), limits.compute_units * GROUPS_PER_UNIT);
-            let is_enough = merging || 4 * groups >= wanted;
-            let chain = if is_enough { CHAIN } else { (batches * groups / wanted).clamp(2, CHAIN) };
+        let cut = |batch: usize, groups: usize, per_unit: usize| {
+            let (batches, units) = (len.div_ceil(batch), limits.compute_units);
+            let chain = match merging || groups >= 8 * units {
+                true => CHAIN,
+                false => {
+                    (batches * groups / (units * per_unit)).next_power_of_two().clamp(2, CHAIN)
+                }
+            };
             let parts = batches.div_ceil(chain);
             (batches.div_ceil(parts) * batch, parts)
         };
-        let merged = if self.partial_bytes <= 16 { 8 } else { 2 };
+        let merged = self.merged();
         match self.shape {
             Shape::Flat => Step { groups: rows.div_ceil(group * self.count()), len: rows, ..whole },
             Shape::Tiles(tile_x) => {
@@ -270,13 +240,13 @@ impl Schedule {
                 Step { groups: rows / (x * y) * minor * major, minor, major, ..whole }
             }
             Shape::Resident => {
-                let team = team_for(self.count(), group);
+                let team = if self.count() > 16 { group } else { team_for(self.count(), group) };
                 Step { groups: rows.div_ceil(group / team), team, ..whole }
             }
             Shape::Rows => {
                 let batch = if merging { merged } else { self.count() };
                 let team = team_for(batch, group);
-                let (span, parts) = cut(team * batch, rows.div_ceil(group / team));
+                let (span, parts) = cut(team * batch, rows.div_ceil(group / team), ROW_GROUPS);
                 Step {
                     groups: (rows * parts).div_ceil(group / team),
                     team,
@@ -287,12 +257,12 @@ impl Schedule {
                 }
             }
             Shape::Columns => {
-                let batch = if merging { merged } else { self.depth };
+                let (batch, width) = if merging { (merged, 1) } else { (self.depth, self.width) };
                 let lanes =
-                    rows.div_ceil(self.width).next_power_of_two().min(if merging { 4 } else { 32 });
+                    rows.div_ceil(width).next_power_of_two().min(if merging { 8 } else { 32 });
                 let team = team_for(batch, group / lanes);
-                let minor = rows.div_ceil(group / team * self.width);
-                let (span, parts) = cut(team * batch, minor);
+                let minor = rows.div_ceil(group / team * width);
+                let (span, parts) = cut(team * batch, minor, COLUMN_GROUPS);
                 Step { groups: minor * parts, team, span, parts, minor, ..whole }
             }
         }

@@ -1,5 +1,5 @@
 // An element-wise pass over tiles of the last two axes. Arrays that run along the other axis than
-// the output does are staged in shared memory, and overlapping views meet in the cache.
+// the output does are staged in shared memory, and overlapping views meet in registers or the cache.
 
 constexpr int X = RANK - 1, Y = RANK - 2, TILE_Y = GROUP * COUNT / TILE_X;
 
@@ -7,53 +7,64 @@ constexpr int X = RANK - 1, Y = RANK - 2, TILE_Y = GROUP * COUNT / TILE_X;
 #define ROC_CELL_ARRAY(Of, name) Of::Type name[TILE_X][TILE_Y + 1];
 struct Staged { ROC_STAGED(ROC_CELL_ARRAY) };
 
-struct Tile {
-    Place corner;
-    // How far the array goes on from the corner.
-    Index width, height;
+// A work-item's cells, when neighbouring work-items take neighbours along X, or else along Y.
+template <bool Wide, bool AlongX> struct Cells {
+    static constexpr u32 run = Wide ? WIDTH : 1, line = AlongX ? TILE_X : TILE_Y;
+    // The first cell, and how far the array goes on from it.
+    Index x, y, width, height;
+    Place place;
 
-    ROC_FN bool holds(u32 x, u32 y) const { return Index(x) < width && Index(y) < height; }
-    ROC_FN Place at(u32 x, u32 y) const {
-        Place place = corner;
-        place.at[X] += x;
-        place.at[Y] += y;
-        return place;
+    ROC_FN Cells(const Args& a, const Place& corner) : place(corner) {
+        x = x_of(roc::local_id<0>() * run);
+        y = y_of(roc::local_id<0>() * run);
+        width = Index(a.axes[X].value) - (place.at[X] += x);
+        height = Index(a.axes[Y].value) - (place.at[Y] += y);
     }
+    static ROC_FN Index x_of(u32 cell) { return AlongX ? cell % line : cell / line; }
+    static ROC_FN Index y_of(u32 cell) { return AlongX ? cell / line : cell % line; }
 };
 
-// Visits this work-item's cells. Neighbouring work-items are neighbours on the axis `fast`.
-#define ROC_CELLS(fast, slow, length, ...) \
-    ROC_EACH(e, COUNT) { \
-        u32 id = roc::local_id<0>(); \
-        u32 fast = id % length + e * GROUP % length, slow = id / length + e * GROUP / length; \
-        __VA_ARGS__; \
+// Runs its body for each vector or element `e`, which lies `y` and `x` on from the first cell.
+#define ROC_CELLS(cells, ...) \
+    ROC_UNROLL for (int e = 0; e < COUNT; e += Wide ? WIDTH : 1) { \
+        Index x = cells.x_of(e * GROUP), y = cells.y_of(e * GROUP); \
+        if (Whole || (x < cells.width && y < cells.height)) { __VA_ARGS__; } \
     }
 
-template <bool Whole> ROC_FN void run(const Args& a, const Tile& tile, u64 first_item, Staged& staged) {
+#define ROC_STAGE(Of, name) { \
+        Of::Cursor cursor = Of::cursor(a, down.place); \
+        ROC_CELLS(down, ROC_FETCH(Of, name, cursor, in + e)) \
+    }
+#define ROC_PUT(Of, name) ROC_CELLS(down, ROC_EACH(i, down.run) staged.name[down.x + x][down.y + y + i] = in[e + i].name)
+#define ROC_TAKE(Of, name) ROC_CELLS(across, ROC_EACH(i, down.run) in[e + i].name = staged.name[across.x + x + i][across.y + y])
+
+template <bool Wide, bool Whole> ROC_FN void run(const Args& a, const Place& corner, u64 lines_before, Staged& staged) {
+    const Cells<Wide, true> across(a, corner);
+    const Cells<Wide, false> down(a, corner);
     Inputs in[COUNT] = {};
-    ROC_CELLS(x, y, TILE_X, if (Whole || tile.holds(x, y)) load<false>(a, tile.at(x, y), in + e))
-#define ROC_FETCH(Of, name) ROC_CELLS(y, x, TILE_Y, if (Whole || tile.holds(x, y)) in[e].name = Of::get(a, tile.at(x, y)))
-#define ROC_PUT(Of, name) ROC_CELLS(y, x, TILE_Y, staged.name[x][y] = in[e].name)
-#define ROC_TAKE(Of, name) ROC_CELLS(x, y, TILE_X, in[e].name = staged.name[x][y])
-    ROC_STAGED(ROC_FETCH)
+    Cursors from = cursors(a, across.place);
+    ROC_CELLS(across, load<Wide>(a, from, y, x, in + e))
+    ROC_STAGED(ROC_STAGE)
     ROC_STAGED(ROC_PUT)
     if (STAGES) roc::barrier();
     ROC_STAGED(ROC_TAKE)
-    ROC_CELLS(x, y, TILE_X, if (Whole || tile.holds(x, y)) {
-        *Output::address(a, tile.at(x, y)) = element(a, in[e], first_item + y * a.axes[X].value + x);
-    })
+    Output::Cursor to = Output::cursor(a, across.place);
+    ROC_CELLS(across,
+        u64 item = (lines_before + across.place.at[Y] + y) * a.axes[X].value + across.place.at[X] + x;
+        Output::Type out[WIDTH];
+        ROC_EACH(i, across.run) out[i] = element(a, in[e + i], item + i);
+        Output::store<Wide>(a, to, y, x, out))
 }
 
 ROC_FN void pass(const Args& a, Index group) {
     ROC_SHARED Staged staged;
-    Tile tile;
-    Index x = divide(group, a.minor) * TILE_X, y = divide(group, a.major) * TILE_Y;
-    locate<0, Y>(a, group, tile.corner);
-    tile.corner.at[X] = x;
-    tile.corner.at[Y] = y;
-    tile.width = Index(a.axes[X].value) - x;
-    tile.height = Index(a.axes[Y].value) - y;
-    u64 first_item = (group * a.axes[Y].value + y) * a.axes[X].value + x;
-    if (tile.width >= TILE_X && tile.height >= TILE_Y) run<true>(a, tile, first_item, staged);
-    else run<false>(a, tile, first_item, staged);
+    Place corner;
+    corner.at[X] = divide(group, a.minor) * TILE_X;
+    corner.at[Y] = divide(group, a.major) * TILE_Y;
+    locate<0, Y>(a, group, corner);
+    u64 lines_before = group * a.axes[Y].value;
+    bool whole = Index(a.axes[X].value) - corner.at[X] >= TILE_X && Index(a.axes[Y].value) - corner.at[Y] >= TILE_Y;
+    if (!whole) run<false, false>(a, corner, lines_before, staged);
+    else if (VECTOR && a.aligned) run<VECTOR, true>(a, corner, lines_before, staged);
+    else run<false, true>(a, corner, lines_before, staged);
 }
