@@ -52,8 +52,9 @@ template <class T, int Word> ROC_FN T scalar(const Args& a) {
     return value;
 }
 
-// ReadOnly: nothing writes it during the launch. Counted: each element is its own offset.
-enum Source { ReadOnly, Written, Counted };
+// ReadOnly: nothing writes it during the launch. Ordinary: it may be written, and loads of one
+// address may be merged. Counted: each element is its own offset.
+enum Source { ReadOnly, Ordinary, Counted };
 
 // An array in slot N, moved DY and DX positions along the last two axes. Its stride is 0 on the
 // axes in the mask Still, and 1 on the axis Unit. Its vectors lie along the axis Along.

@@ -46,14 +46,15 @@ struct Access {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Source {
     ReadOnly,
-    Written,
+    Ordinary,
     Counted,
 }
 
 impl Spec {
     /// Takes the values out of `program`.
     fn take(program: &mut Program<'_>, schedule: Schedule) -> Self {
-        let is_tiled = matches!(schedule.shape, Shape::Tiles(_));
+        let is_stencil = matches!(schedule.shape, Shape::Tiles(_))
+            && !program.slots.iter().any(|slot| schedule.stages(slot));
         let slots = program.slots.iter().enumerate().map(|(index, slot)| {
             let (strides, staged) = (&slot.strides[..], schedule.stages(slot));
             let along = schedule.along(strides.len(), program.kept, staged);
@@ -61,7 +62,7 @@ impl Spec {
                 ty: slot.ty,
                 source: match slot.buffer {
                     None => Source::Counted,
-                    Some(_) if program.is_output(slot) => Source::Written,
+                    Some(_) if is_stencil || program.is_output(slot) => Source::Ordinary,
                     Some(_) => Source::ReadOnly,
                 },
                 still: strides
@@ -74,7 +75,7 @@ impl Spec {
                     strides.iter().rposition(|&stride| stride == 1)
                 },
                 staged,
-                shift: if is_tiled { tiles::shift(program, index) } else { None },
+                shift: if is_stencil { tiles::shift(program, index) } else { None },
             }
         });
         Self {

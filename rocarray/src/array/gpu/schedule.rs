@@ -163,7 +163,7 @@ impl Schedule {
 
     /// The partial results that a work-item loads at a time.
     pub(super) fn merged(&self) -> usize {
-        1 << (64 / self.partial_bytes.clamp(4, 32)).ilog2()
+        1 << (64 / self.partial_bytes.clamp(8, 32)).ilog2()
     }
 
     /// The axis that a slot's vectors lie along.

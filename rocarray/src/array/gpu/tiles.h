@@ -20,6 +20,9 @@ template <bool Wide, bool AlongX> struct Cells {
         width = Index(a.axes[X].value) - (place.at[X] += x);
         height = Index(a.axes[Y].value) - (place.at[Y] += y);
     }
+    ROC_FN u64 item(const Args& a, u64 lines_before, Index down, Index across) const {
+        return (lines_before + place.at[Y] + down) * a.axes[X].value + place.at[X] + across;
+    }
     static ROC_FN Index x_of(u32 cell) { return AlongX ? cell % line : cell / line; }
     static ROC_FN Index y_of(u32 cell) { return AlongX ? cell / line : cell % line; }
 };
@@ -50,10 +53,23 @@ template <bool Wide, bool Whole> ROC_FN void run(const Args& a, const Place& cor
     ROC_STAGED(ROC_TAKE)
     Output::Cursor to = Output::cursor(a, across.place);
     ROC_CELLS(across,
-        u64 item = (lines_before + across.place.at[Y] + y) * a.axes[X].value + across.place.at[X] + x;
         Output::Type out[WIDTH];
-        ROC_EACH(i, across.run) out[i] = element(a, in[e + i], item + i);
+        ROC_EACH(i, across.run) out[i] = element(a, in[e + i], across.item(a, lines_before, y, x + i));
         Output::store<Wide>(a, to, y, x, out))
+}
+
+// A tile at the edge of a stencil, one cell at a time: guarded loads cannot be shared, and holding
+// them all would set the register count of the whole kernel.
+ROC_FN void run_edge(const Args& a, const Place& corner, u64 lines_before) {
+    const Cells<false, true> cells(a, corner);
+    _Pragma("unroll 2") for (int e = 0; e < COUNT; ++e) {
+        Index x = cells.x_of(e * GROUP), y = cells.y_of(e * GROUP);
+        if (x >= cells.width || y >= cells.height) continue;
+        Inputs in;
+        load<false>(a, cursors(a, cells.place), y, x, &in);
+        Output::Type out = element(a, in, cells.item(a, lines_before, y, x));
+        Output::store<false>(a, Output::cursor(a, cells.place), y, x, &out);
+    }
 }
 
 ROC_FN void pass(const Args& a, Index group) {
@@ -64,7 +80,8 @@ ROC_FN void pass(const Args& a, Index group) {
     locate<0, Y>(a, group, corner);
     u64 lines_before = group * a.axes[Y].value;
     bool whole = Index(a.axes[X].value) - corner.at[X] >= TILE_X && Index(a.axes[Y].value) - corner.at[Y] >= TILE_Y;
-    if (!whole) run<false, false>(a, corner, lines_before, staged);
+    if (!whole && !STAGES) run_edge(a, corner, lines_before);
+    else if (!whole) run<false, false>(a, corner, lines_before, staged);
     else if (VECTOR && a.aligned) run<VECTOR, true>(a, corner, lines_before, staged);
     else run<false, true>(a, corner, lines_before, staged);
 }
