@@ -1,7 +1,8 @@
 //! What an expression allocates and compiles.
 
+use rocarray::Operand;
 use rocarray::prelude::*;
-use rocarray_tests::{Child, TempDir, alone, require};
+use rocarray_tests::{Child, Random, TempDir, alone, require};
 
 /// How many allocations `body` makes on the device.
 fn allocations(body: impl FnOnce()) -> u64 {
@@ -46,4 +47,24 @@ fn softmax_is_one_kernel_and_lengths_and_scalars_compile_nothing() {
         child.env("ROCARRAY_DUMP_DIR", dump.path()).passes();
         assert_eq!(std::fs::read_dir(dump.path()).unwrap().count(), 3);
     }
+}
+
+/// A launch that is repeated must follow its arrays and scalars, and notice every other change.
+#[test]
+fn expressions_that_differ_only_slightly_are_not_confused() -> rocarray::Result<()> {
+    let hosts: [Vec<i32>; 2] = [(0..2050).collect(), (0..2050).map(|k| k * k % 97).collect()];
+    let arrays = hosts.each_ref().map(RocArray::from);
+    let random = &mut Random(1);
+    for _ in 0..300 {
+        let [a, b, i, j, shared] = [(); 5].map(|()| random.below(2));
+        let [s, t] = [(); 2].map(|()| random.below(9) as i32);
+        let (x, y) = (arrays[a].slice(s![i..i + 2048])?, arrays[b].slice(s![j..j + 2048])?);
+        let factor = s.into_expr();
+        let term = if shared == 1 { factor.clone() } else { t.into_expr() };
+        let t = if shared == 1 { s } else { t };
+        let expected: Vec<_> =
+            (0..2048).map(|k| hosts[a][i + k] * s - hosts[b][j + k] + t).collect();
+        assert_eq!((x * factor - y + term).to_vec()?, expected);
+    }
+    Ok(())
 }

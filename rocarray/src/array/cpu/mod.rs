@@ -9,7 +9,7 @@ pub(super) mod reducers;
 
 pub(super) use reducers::Reducer;
 
-use super::plan::{Def, Program};
+use super::plan::{Def, Program, work};
 use crate::Result;
 use crate::runtime::{FaultSink, run_owned_on_cpu};
 use block::{Blocks, Job};
@@ -39,7 +39,7 @@ pub(super) unsafe fn run(program: Program<'_>, location: &'static Location<'stat
     let (reads, writes, job) = (program.inputs(), [program.output()], Job::new(&program, root));
     // SAFETY: the caller vouches for the program, and the runtime keeps its buffers alive.
     let body = Box::new(move |sink: &FaultSink| unsafe { elementwise(&job, sink) });
-    run_owned_on_cpu(program.name(), &program.work(&reads, &writes, location), body)
+    run_owned_on_cpu(program.name(), &work(program.positions(), &reads, &writes, location), body)
 }
 
 /// Calls `body` on ranges that make up `0..tasks`, on all cores if the tasks' `size` is worth it.

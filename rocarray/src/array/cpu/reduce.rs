@@ -7,7 +7,7 @@ use super::block::{Blocks, Job, Scratch, Stream};
 use super::{Reducer, in_parallel};
 use crate::Result;
 use crate::array::dims::Dims;
-use crate::array::plan::Program;
+use crate::array::plan::{Program, work};
 use crate::runtime::{Buffer, FaultSink, run_owned_on_cpu};
 use std::panic::Location;
 
@@ -59,7 +59,7 @@ pub(super) unsafe fn run(
     let (reads, writes) = (program.inputs(), [program.output(), &buffer]);
     // SAFETY: the caller vouches for the program, and the runtime keeps the buffers alive.
     let body = Box::new(move |sink: &FaultSink| unsafe { reduction.run(sink) });
-    run_owned_on_cpu(program.name(), &program.work(&reads, &writes, location), body)
+    run_owned_on_cpu(program.name(), &work(program.positions(), &reads, &writes, location), body)
 }
 
 impl Reduction {

@@ -4,13 +4,15 @@
 //! part that depends on the expression. Addresses, lengths, strides and scalars are arguments.
 
 mod emit;
+mod recent;
 mod schedule;
 mod tiles;
 
+pub(super) use recent::Fingerprint;
 pub(super) use schedule::Schedule;
 
 use super::expr::op::Ty;
-use super::plan::{Program, Value};
+use super::plan::{Program, Value, work};
 use crate::runtime::{Buffer, HEADER_WORDS, Kernel};
 use crate::{Device, Result};
 use parking_lot::RwLock;
@@ -136,7 +138,7 @@ impl Hasher for WordHasher {
     }
 }
 
-/// Queues the pass.
+/// Queues the pass. `fingerprint` is that of the assignment, if this is its only pass.
 ///
 /// # Safety
 /// Every slot must lie inside its buffer. Nothing else may reach the output, and the program must
@@ -144,6 +146,7 @@ impl Hasher for WordHasher {
 pub(super) unsafe fn run(
     mut program: Program<'_>,
     schedule: Schedule,
+    fingerprint: Option<&Fingerprint<'_>>,
     location: &'static Location<'static>,
 ) -> Result<()> {
     let aligned = schedule.is_aligned(&program);
@@ -167,12 +170,16 @@ pub(super) unsafe fn run(
             [step.groups.div_ceil(lines), lines, 1].map(|n| n.try_into().unwrap_or(u32::MAX));
         let mut args = pack(&program, schedule, &step, grid[0], aligned, addresses);
         assert_eq!(size_of_val(&args[..]), argument_bytes, "the kernel takes other arguments");
-        let work = program.work(&reads, &writes, location);
+        let work = work(program.positions(), &reads, &writes, location);
         // SAFETY: `pack` wrote the kernel's `Args`. The kernel reads and writes only positions below
         // the program's axes, for which the caller vouches, and `rows * parts` partial results.
         unsafe { kernel.launch(&work, grid, [schedule.group as u32, 1, 1], 0, &mut args) }?;
         drop(reads);
         if partials.is_none() {
+            if let (Some(fingerprint), None) = (fingerprint, &earlier) {
+                let group = schedule.group as u32;
+                fingerprint.remember(&program, recent::Launch { kernel, grid, group, args: &args });
+            }
             return Ok(());
         }
         (len, earlier) = (step.parts, partials);

@@ -124,8 +124,11 @@ impl<'n: 'a, 'a> Lowering<'n, 'a> {
         }
         let address =
             buffer.map_or(0, |buffer| buffer.address() + (offset * node.ty.size()) as u64);
-        let is_same =
-            |slot: &Slot| (slot.address, slot.ty) == (address, node.ty) && slot.strides == strides;
+        let is_same = |slot: &Slot| {
+            (slot.buffer.map(std::ptr::from_ref), slot.address, slot.ty)
+                == (buffer.map(std::ptr::from_ref), address, node.ty)
+                && slot.strides == strides
+        };
         let loaded = |value: &Value| matches!(value.def, Def::Load(slot) if is_same(&slots[slot]));
         if let Some(value) = values.iter().position(loaded) {
             return value as u32;

@@ -6,7 +6,7 @@
 mod lower;
 mod program;
 
-pub(super) use program::{Def, Program, Slot, Value};
+pub(super) use program::{Def, Program, Slot, Value, work};
 
 use super::dims::checked_len;
 use super::expr::node::Node;
@@ -41,15 +41,21 @@ pub(super) unsafe fn evaluate(root: &Node<'_>, out: RawView<'_>) -> Result<()> {
     if out.len() == 0 || root.ty.size() == 0 {
         return Ok(());
     }
+    let mut fingerprint = gpu::Fingerprint::default();
+    let mut fingerprint = if device.is_cpu() { None } else { fingerprint.describe(root, out) };
+    // SAFETY: the caller vouches for `out`, and the rest of the fingerprint came from views.
+    if let Some(queued) = fingerprint.and_then(|known| unsafe { known.repeat(location) }) {
+        return queued;
+    }
     let (mut done, mut pending) = (Vec::new(), Vec::<Temporary>::new());
     loop {
         // SAFETY: the caller vouches for `out`, and a pending temporary is read by nothing yet.
         let needed = unsafe {
             match pending.last() {
-                None => try_pass(root, out, &done, location),
+                None => try_pass(root, out, &done, fingerprint.take(), location),
                 Some(Temporary { node, buffer }) => {
                     let layout = Layout::row_major(node.shape.clone());
-                    try_pass(node, layout.over(buffer), &done, location)
+                    try_pass(node, layout.over(buffer), &done, None, location)
                 }
             }
         }?;
@@ -72,6 +78,7 @@ unsafe fn try_pass<'n>(
     root: &'n Node<'n>,
     out: RawView<'_>,
     done: &[Temporary<'n>],
+    fingerprint: Option<&gpu::Fingerprint<'_>>,
     location: &'static Location<'static>,
 ) -> Result<Option<&'n Node<'n>>> {
     let (mut program, innermost) = match lower::lower(root, out, done) {
@@ -91,7 +98,7 @@ unsafe fn try_pass<'n>(
     } else {
         let Some(schedule) = gpu::Schedule::choose(&mut program) else { return Ok(innermost) };
         // SAFETY: as above.
-        unsafe { gpu::run(program, schedule, location) }?;
+        unsafe { gpu::run(program, schedule, fingerprint, location) }?;
     }
     Ok(None)
 }

@@ -68,6 +68,24 @@ impl Value {
     }
 }
 
+/// Describes a pass to the runtime, with one work-item for each of its positions.
+pub(crate) fn work<'w>(
+    positions: usize,
+    reads: &'w [&'w Buffer],
+    writes: &'w [&'w Buffer],
+    location: &'static Location<'static>,
+) -> Work<'w> {
+    let longest = positions as u64;
+    Work {
+        stream: None,
+        reads,
+        writes,
+        location,
+        geometry: Geometry::Items([longest, 1, 1]),
+        longest,
+    }
+}
+
 impl Slot<'_> {
     /// How far apart neighbours on `axis` lie. An axis that the slot ignores counts as farthest.
     pub fn spacing(&self, axis: usize) -> usize {
@@ -147,16 +165,8 @@ impl<'a> Program<'a> {
         self.slots[1..].iter().filter_map(|slot| slot.buffer).collect()
     }
 
-    /// Describes the pass to the runtime, with one work-item for each position.
-    pub fn work<'w>(
-        &self,
-        reads: &'w [&'w Buffer],
-        writes: &'w [&'w Buffer],
-        location: &'static Location<'static>,
-    ) -> Work<'w> {
-        let longest = self.axes.iter().product::<usize>() as u64;
-        let geometry = Geometry::Items([longest, 1, 1]);
-        Work { stream: None, reads, writes, location, geometry, longest }
+    pub fn positions(&self) -> usize {
+        self.axes.iter().product()
     }
 
     /// Puts the axes in the given order, leaving out any that are not named.
