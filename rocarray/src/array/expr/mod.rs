@@ -181,6 +181,22 @@ impl<T: Element> fmt::Debug for Expr<'_, T> {
 /// assert_eq!(y.to_vec()?, [6, 12]);
 /// # Ok::<(), rocarray::Error>(())
 /// ```
+///
+/// It has no views, and the array itself is borrowed, so no kernel reads an element that another
+/// position writes. None of these compile; `m = (&m + m.t()).eval()?` does what they mean.
+///
+/// ```compile_fail,E0599
+/// let mut m = rocarray::RocArray::<i32>::zeros([9, 9]).unwrap();
+/// m.update(|old| old + old.t()).unwrap();
+/// ```
+/// ```compile_fail,E0502
+/// let mut m = rocarray::RocArray::<i32>::zeros([9, 9]).unwrap();
+/// m.update(|old| old + m.t()).unwrap();
+/// ```
+/// ```compile_fail,E0502
+/// let mut m = rocarray::RocArray::<i32>::zeros([9, 9]).unwrap();
+/// m.assign(&m + m.t()).unwrap();
+/// ```
 #[derive(Clone, Copy)]
 pub struct Old<'a, T> {
     view: RawView<'a>,
