@@ -23,11 +23,11 @@ mod view;
 
 pub(crate) use cpu::in_parallel;
 pub use dims::IntoDims;
+#[cfg(feature = "fft")]
+pub(crate) use dims::check_axes;
 pub(crate) use dims::check_axis;
 #[cfg(any(feature = "dlpack", feature = "npy"))]
 pub(crate) use dims::checked_len;
-#[cfg(feature = "fft")]
-pub(crate) use dims::check_axes;
 pub use expr::{ArrayOps, ComplexOps, Expr, Old, Operand, Reductions, select};
 pub use foreign::ForeignCall;
 pub use host::PinnedArray;

@@ -139,7 +139,7 @@ fn integer_operators_are_those_of_a_release_build() {
                 x % select(y.eq(0), 3, y) => x % if y == 0 { 3 } else { y },
                 x & y => x & y, x | y => x | y, x ^ y => x ^ y, !x => !x,
                 x << y => x.wrapping_shl(y as u32), x >> y => x.wrapping_shr(y as u32),
-                x.abs() => (x as i128).abs() as $t, x.minimum(y) => x.min(y), x.maximum(y) => x.max(y),
+                x.abs() => (x as i128).unsigned_abs() as $t, x.minimum(y) => x.min(y), x.maximum(y) => x.max(y),
                 x.clamp(2, 33) => x.clamp(2, 33), x.lt(y).cast() => <$t>::from(x < y),
             );
         })*};

@@ -60,6 +60,7 @@ macro_rules! zips {
 macro_rules! predicates {
     ($($name:ident)*) => {$(
         #[doc = concat!("[`f32::", stringify!($name), "`] of each element.")]
+        #[allow(clippy::wrong_self_convention, reason = "`Self` is a reference")]
         fn $name(self) -> Expr<'a, bool>
         where
             T: Float,
