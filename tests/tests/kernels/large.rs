@@ -164,7 +164,7 @@ fn proved_checks_leave_the_source() {
     let target = Target::new("gfx942").unwrap();
     let (x, mut out) = (counting(LARGE, |i| i as u32), RocArray::zeros(LARGE).unwrap());
     let mut checks = |shift, items| {
-        shifted(shift, &x, &mut out).source(items, &target).unwrap().matches("goto fault").count()
+        shifted(shift, &x, &mut out).source(items, &target).unwrap().matches("ROC_FAIL;").count()
     };
     assert_eq!(
         [checks(0, LARGE), checks(1, LARGE), checks(0, LARGE + 1), checks(0, 10)],

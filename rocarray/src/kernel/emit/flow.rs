@@ -63,7 +63,7 @@ impl Emitter<'_> {
                     .map(|(i, &x)| format!(" operand[{i}] = roc::to_operand({});", self.name(x)))
                     .collect();
                 let (holds, site) = (self.name(holds), self.first_report + report);
-                format!("if (ROC_UNLIKELY(!{holds})) {{ site = {site};{operands} goto fault; }}")
+                format!("if (ROC_UNLIKELY(!{holds})) {{ site = {site};{operands} ROC_FAIL; }}")
             }
             Stmt::Print { report, ref operands } => {
                 let mut operands: Vec<_> = operands

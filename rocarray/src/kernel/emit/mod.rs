@@ -159,14 +159,15 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    /// The function's text, with the one exit that all failures take. `item` numbers the work-item.
+    /// The function's text, with what `ROC_FAIL` needs. `item` numbers the work-item.
     fn finish(self, head: &str, item: &str) -> String {
         let Self { types, globals, mut declarations, mut body, fault_operands: operands, .. } =
             self;
         if operands > 0 {
             declarations += &format!("    u32 site;\n    u64 operand[{operands}] = {{}};\n");
-            body +=
-                &format!("    return;\nfault:\n    roc::fault(header, site, {item}, operand);\n");
+            let report = format!("roc::fault(header, site, {item}, operand)");
+            declarations += &format!("#undef ROC_REPORT\n#define ROC_REPORT {report}\n");
+            body += "    return;\nfault:\n    ROC_REPORT;\n";
         }
         format!("{}{globals}\n{head} {{\n{declarations}{body}}}\n", types.definitions)
     }

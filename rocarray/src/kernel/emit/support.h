@@ -8,6 +8,10 @@
 #define ROC_MAY_NOT_END asm volatile("pmevent 0;");
 #else
 #define ROC_MAY_NOT_END
+#define ROC_FAIL goto fault
+#else
+// A wave would hold a failed lane's operands in vector registers until it reached a common exit.
+#define ROC_FAIL ROC_REPORT; return
 #define ROC_OFFSET(T, member) __builtin_offsetof(T, member)
 #define ROC_TABLE static __attribute__((device)) const
 #endif

@@ -14,11 +14,14 @@ namespace mail {
 constexpr u64 text_words = 32768, text_start = 8, record_words = 18, record_start = text_start + text_words;
 constexpr u64 text_claimed = 0, text_dropped = 1, failed_start = 2;
 
-// The stores are atomic so that the compiler does not gather the operands in registers first.
+// The compiler must not gather the operands in registers first. So the stores are atomic, and
+// those of a long record each stand behind a test of their own, which always passes.
 template <int N> ROC_FN void write(u64* to, const u64 (&operands)[N]) {
     static_assert(N >= 1 && N <= 16, "a record holds 1 to 16 operands");
 #pragma unroll
-    for (int i = 0; i < N; ++i) hw::store_to_host(to + i, operands[i]);
+    for (int i = 0; i < N; ++i) {
+        if (N <= 2 || u64(to) != i + 1) hw::store_to_host(to + i, operands[i]);
+    }
 }
 }  // namespace mail
 
