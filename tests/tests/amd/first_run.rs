@@ -132,6 +132,16 @@ fn a_fused_expression_is_right() -> Result<()> {
     })
 }
 
+#[test]
+fn a_scan_is_right() -> Result<()> {
+    compare(|| numbers(20_011)?.cumsum(0)?.to_vec())
+}
+
+#[test]
+fn a_sort_is_right() -> Result<()> {
+    compare(|| Ok([numbers(700)?.sorted()?.to_vec()?, numbers(20_011)?.sorted()?.to_vec()?]))
+}
+
 /// For a program with no other check than the comparison.
 fn compare<T: PartialEq + Debug>(program: impl Fn() -> Result<T>) -> Result<()> {
     if has("gpu") { agrees_with_the_cpu(program).map(drop) } else { Ok(()) }

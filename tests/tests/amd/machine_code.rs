@@ -72,16 +72,18 @@ fn array_expressions_move_sixteen_bytes_at_a_time() {
     }
 }
 
+/// Its only stores are those of one fault record, and of the flag that announces it.
 #[roc_kernel]
-fn gather(x: &[f32], indices: &[usize], out: &mut [f32]) {
-    out[global_id().x] = x[indices[global_id().x]];
+fn refuse(x: &[u32]) {
+    if let Some(&value) = x.get(global_id().x) {
+        assert!(value != 0, "{}", value + 1);
+    }
 }
 
 /// The sequences are those of the memory model in LLVM's guide to the AMDGPU back end.
 #[test]
 fn a_fault_record_is_released_at_system_scope() {
-    let compile =
-        |target: &Target| gather(&zeros(64)?, &zeros(64)?, &mut zeros(64)?).compile(64, target);
+    let compile = |target: &Target| refuse(&zeros(64)?).compile(64, target);
     for_each_target(compile, |target, code| {
         let (write_back, wait, scope) = match target {
             "gfx900" | "gfx906" | "gfx908" => (None, "s_waitcnt vmcnt(0)", ""),
@@ -90,19 +92,13 @@ fn a_fault_record_is_released_at_system_scope() {
             "gfx1201" => (None, "s_wait_storecnt 0x0", "scope:SCOPE_SYS"),
             _ => (None, "s_waitcnt_vscnt null, 0x0", ""),
         };
-        // From the claim of the record to the end of that block: the record's stores, then the flag's.
-        let claim = code.iter().rposition(|text| text.starts_with("global_atomic_add")).unwrap();
-        let path = code[claim..]
-            .split(|text| text == "s_endpgm")
-            .find(|path| count(path, &["_store_"]) > 0)
-            .unwrap();
-        let stores: Vec<_> = (0..path.len()).filter(|&i| path[i].contains("_store_")).collect();
-        let [.., record, flag] = stores[..] else { panic!("{target}: {path:#?}") };
-        assert!(stores.iter().all(|&i| path[i].ends_with(scope)), "{target}: {path:#?}");
+        let stores: Vec<_> = (0..code.len()).filter(|&i| code[i].contains("_store_")).collect();
+        let [.., record, flag] = stores[..] else { panic!("{target}: {code:#?}") };
+        assert!(stores.iter().all(|&i| code[i].ends_with(scope)), "{target}: {code:#?}");
         for needed in write_back.into_iter().chain([wait]) {
             assert!(
-                count(&path[record..flag], &[needed]) > 0,
-                "{target} lacks {needed}: {path:#?}"
+                count(&code[record..flag], &[needed]) > 0,
+                "{target} lacks {needed}: {code:#?}"
             );
         }
     });
