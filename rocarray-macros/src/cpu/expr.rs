@@ -7,7 +7,7 @@ use syn::{BinOp, Expr, Ident, UnOp};
 
 use super::place::{Access, bare};
 use super::types::Mapper;
-use super::{Kind, Rewriter, attempt, refuse, site};
+use super::{Kind, Rewriter, attempt, coercible, refuse, site};
 use crate::syntax::is_literal;
 
 /// For an operator that can overflow or fault, the function that stands in for it.
@@ -156,7 +156,7 @@ impl Rewriter<'_> {
 
     fn path(&mut self, expr: &Expr, path: &syn::ExprPath) -> TokenStream {
         match self.use_variable(expr) {
-            Some((name, Kind::Cell)) => quote!(__c::Mem::get(#name)),
+            Some((name, Kind::Cell)) => coercible(quote!(__c::Mem::get(#name))),
             // A closure that owns cells is not `Copy`, though its original may be.
             Some((name, Kind::Closure)) => quote!((&#name)),
             Some((name, _)) => quote!(#name),

@@ -113,6 +113,12 @@ fn attempt(result: TokenStream) -> TokenStream {
     quote!((match #result { __c::Ok(__v) => __v, _ => return __c::Err(__c::Stop) }))
 }
 
+/// Keeps the type that a context expects from reaching the call's generics, so that the result can
+/// still be coerced to it.
+fn coercible(call: TokenStream) -> TokenStream {
+    quote!((#call,).0)
+}
+
 fn refuse<T>(node: impl ToTokens) -> syn::Result<T> {
     Err(syn::Error::new_spanned(node, "this is not available in device code"))
 }

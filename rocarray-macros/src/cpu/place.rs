@@ -4,7 +4,7 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::{Expr, UnOp};
 
-use super::{Kind, Rewriter, attempt, site};
+use super::{Kind, Rewriter, attempt, coercible, site};
 use crate::syntax::is_literal;
 
 /// What may happen to a place through its handle.
@@ -44,18 +44,20 @@ impl Rewriter<'_> {
         Ok(match (bare(expr), self.use_variable(expr)) {
             (_, Some((name, Kind::Cell))) => quote!(#name),
             // The variable is not `mut`, so the unmodified body proves that nothing writes it.
-            (_, Some((name, _))) => quote!(__c::Mem::from_ref(&#name)),
+            (_, Some((name, _))) => coercible(quote!(__c::Mem::from_ref(&#name))),
             (Expr::Unary(unary), _) if matches!(unary.op, UnOp::Deref(_)) => {
                 self.expr(&unary.expr)?
             }
-            (Expr::Field(field), _) => project(&self.base(&field.base, access)?, &field.member),
+            (Expr::Field(field), _) => {
+                coercible(project(&self.base(&field.base, access)?, &field.member))
+            }
             (Expr::Index(index), _) => {
                 let (base, at) = self.element(index, access)?;
                 let site = site(index);
                 attempt(quote!(__c::index(#base, #at, __cx.at(#site))))
             }
             _ if access == Access::Read && self.is_constant(expr) => {
-                quote!(__c::Mem::from_ref(&#expr))
+                coercible(quote!(__c::Mem::from_ref(&#expr)))
             }
             _ => {
                 let value = self.expr(expr)?;
@@ -102,7 +104,7 @@ impl Rewriter<'_> {
             }
             _ => {
                 let (handle, site) = (self.handle(expr, Access::Read)?, site(expr));
-                Ok(quote!(__c::load(#handle, __cx.at(#site))))
+                Ok(coercible(quote!(__c::load(#handle, __cx.at(#site)))))
             }
         }
     }

@@ -8,7 +8,8 @@ use syn::{Expr, ExprPath, Ident, Lit};
 
 use super::{Builder, Piece, optional, refuse};
 use crate::syntax::{
-    Callee, Macro, Message, MethodKind, classify_call, classify_method, import_callee, site,
+    Callee, Macro, Message, MethodKind, classify_call, classify_method, import_callee,
+    is_iterator_method, site,
 };
 
 const NO_RECURSION: &str =
@@ -22,15 +23,6 @@ pub fn describer_name(name: &Ident) -> Ident {
 /// The hidden method that describes `name`, where a built-in type may have that method too.
 pub fn finder_name(name: &Ident) -> Ident {
     format_ident!("__roc_find_{}", name.unraw(), span = name.span())
-}
-
-fn is_range_or_iterator(expr: &Expr) -> bool {
-    match expr {
-        Expr::Range(_) => true,
-        Expr::Paren(inner) => is_range_or_iterator(&inner.expr),
-        Expr::MethodCall(call) => matches!(classify_method(&call.method), Ok(MethodKind::Iterator)),
-        _ => false,
-    }
 }
 
 impl Builder<'_> {
@@ -113,10 +105,7 @@ impl Builder<'_> {
             }
             _ => self.exprs(&call.args)?,
         };
-        let on_iterator = is_range_or_iterator(&call.receiver)
-            || matches!(&*call.receiver, Expr::MethodCall(inner)
-                if inner.method == "copied" && is_range_or_iterator(&inner.receiver));
-        if kind == MethodKind::Iterator || on_iterator {
+        if is_iterator_method(call) {
             if kind != MethodKind::Iterator && !matches!(&*name, "copied" | "cloned" | "contains") {
                 let message =
                     format!("`{name}` is not available in device code; write a `for` loop");

@@ -7,21 +7,7 @@ use syn::{BinOp, Expr, Lit, UnOp};
 
 use super::pattern::member_name;
 use super::{Builder, Piece, optional, optional_node, refuse, self_name, types, unzip};
-use crate::syntax::{names_constant, site};
-
-/// Whether this is a literal as far as a cast's type hint reaches.
-fn is_literal(expr: &Expr) -> bool {
-    match expr {
-        Expr::Lit(_) => true,
-        Expr::Paren(inner) => is_literal(&inner.expr),
-        Expr::Group(inner) => is_literal(&inner.expr),
-        Expr::Unary(inner) => !matches!(inner.op, UnOp::Deref(_)) && is_literal(&inner.expr),
-        Expr::Block(inner) => {
-            matches!(&inner.block.stmts[..], [syn::Stmt::Expr(tail, None)] if is_literal(tail))
-        }
-        _ => false,
-    }
-}
+use crate::syntax::{is_literal, names_constant, site};
 
 /// The tree's name for an operator, and whether it assigns.
 fn operator(op: BinOp) -> Option<(TokenStream, bool)> {

@@ -2,7 +2,7 @@
 
 use std::any::TypeId;
 use std::mem::{MaybeUninit, transmute_copy};
-use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
+use std::ops::Range;
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering::Relaxed};
 
 use half::{bf16, f16};
@@ -206,12 +206,6 @@ macro_rules! private_types {
 
 private_types! {
     [A] Option<A>,
-    [A] Range<A>,
-    [A] RangeInclusive<A>,
-    [A] RangeFrom<A>,
-    [A] RangeTo<A>,
-    [A] RangeToInclusive<A>,
-    [] RangeFull,
     [A] (A,),
     [A B] (A, B),
     [A B C] (A, B, C),

@@ -171,7 +171,7 @@ impl Generator {
             }
             (5, _) => {
                 let names = "div_euclid rem_euclid wrapping_div wrapping_rem saturating_div";
-                let name = self.word(if signed || self.names % 2 == 0 {
+                let name = self.word(if signed || self.names.is_multiple_of(2) {
                     names
                 } else {
                     "div_ceil next_multiple_of"

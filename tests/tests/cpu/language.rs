@@ -1,5 +1,13 @@
 //! The CPU's copy of a body holds handles where Rust has references. Each case runs a function in a
 //! kernel on the current device and as plain Rust, and compares what it wrote.
+#![allow(
+    clippy::assign_op_pattern,
+    clippy::needless_borrow,
+    clippy::redundant_slicing,
+    clippy::unnecessary_cast,
+    clippy::unnecessary_lazy_evaluations,
+    reason = "these forms are under test"
+)]
 
 use num_traits::{Float, Num};
 use rocarray::prelude::*;
@@ -179,6 +187,18 @@ cases! {
         out[13] = x.first().copied().unwrap_or(0) + x.last().map_or(0, |last| last * 2);
     }
 
+    fn coercions(x, out) {
+        let mut array = &[x[0], x[1]];
+        let pair = (array, x);
+        out[0] = total(array) + total(pair.0) + total(&pair.1);
+        array = &[1, 2];
+        let indirect = &x;
+        out[1] = total(array) + total(indirect);
+        for value in x {
+            out[2] += value << 1;
+        }
+    }
+
     fn patterns(x, out) {
         let pairs = [(x[0], Some(x[1])), (x[2], None)];
         for (i, (a, b)) in pairs.iter().enumerate() {
@@ -245,7 +265,7 @@ cases! {
             }
             Some(pair_sum(x, value as usize)? * 2)
         };
-        out[4] = x.get(0).copied().and_then(checked).or(checked(-1)).map(|v| v + 1).unwrap();
+        out[4] = x.first().copied().and_then(checked).or(checked(-1)).map(|v| v + 1).unwrap();
     }
 
     fn loops_and_inference(x, out) {

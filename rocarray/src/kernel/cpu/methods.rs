@@ -1,11 +1,10 @@
-//! The methods of slices, views, `Option`, ranges and iterators.
+//! The methods of slices, views, `Option` and iterators.
 //!
 //! `x.name(args)` becomes `x.__roc_subject().__roc_call_name(x, args, cx)`, so that a user's type
 //! can define the same names.
 #![allow(missing_docs, reason = "each method is the standard one of its name")]
 
 use std::iter::{StepBy, successors};
-use std::ops::{Range, RangeBounds, RangeInclusive};
 use std::slice;
 
 use super::context::{Cx, Depth, Outcome};
@@ -32,6 +31,33 @@ impl<T, const N: usize> Mem<[T; N]> {
     pub fn __roc_subject(&self) -> &Mem<[T]> {
         self
     }
+}
+
+/// `get` and `get_unchecked`. A handle serves for `&` and `&mut` alike.
+macro_rules! element_methods {
+    ($get:ident, $get_unchecked:ident) => {
+        #[inline]
+        pub fn $get<'a, I>(&'a self, _: &Self, at: I, _: impl Cx) -> Outcome<Option<Part<'a, T, I>>>
+        where
+            &'a Self: At<'a, I>,
+        {
+            Ok(self.find(at).ok())
+        }
+
+        // The check stays: it costs little here, and turns undefined behaviour into a report.
+        #[inline]
+        pub fn $get_unchecked<'a, I>(
+            &'a self,
+            _: &Self,
+            at: I,
+            cx: impl Cx,
+        ) -> Outcome<Part<'a, T, I>>
+        where
+            &'a Self: At<'a, I>,
+        {
+            index(self, at, cx)
+        }
+    };
 }
 
 impl<T: Leaves> Mem<[T]> {
@@ -70,58 +96,8 @@ impl<T: Leaves> Mem<[T]> {
         Ok(self.cells().last())
     }
 
-    #[inline]
-    pub fn __roc_call_get<'a, I>(
-        &'a self,
-        _: &Self,
-        at: I,
-        _: impl Cx,
-    ) -> Outcome<Option<&'a Part<'a, T, I>>>
-    where
-        &'a Self: At<'a, I>,
-    {
-        Ok(self.find(at).ok())
-    }
-
-    #[inline]
-    pub fn __roc_call_get_mut<'a, I>(
-        &'a self,
-        _: &Self,
-        at: I,
-        _: impl Cx,
-    ) -> Outcome<Option<&'a Part<'a, T, I>>>
-    where
-        &'a Self: At<'a, I>,
-    {
-        Ok(self.find(at).ok())
-    }
-
-    // The check stays: it costs little here, and turns undefined behaviour into a report.
-    #[inline]
-    pub fn __roc_call_get_unchecked<'a, I>(
-        &'a self,
-        _: &Self,
-        at: I,
-        cx: impl Cx,
-    ) -> Outcome<&'a Part<'a, T, I>>
-    where
-        &'a Self: At<'a, I>,
-    {
-        index(self, at, cx)
-    }
-
-    #[inline]
-    pub fn __roc_call_get_unchecked_mut<'a, I>(
-        &'a self,
-        _: &Self,
-        at: I,
-        cx: impl Cx,
-    ) -> Outcome<&'a Part<'a, T, I>>
-    where
-        &'a Self: At<'a, I>,
-    {
-        index(self, at, cx)
-    }
+    element_methods!(__roc_call_get, __roc_call_get_unchecked);
+    element_methods!(__roc_call_get_mut, __roc_call_get_unchecked_mut);
 
     #[inline]
     pub fn __roc_call_split_at(
@@ -186,7 +162,7 @@ impl<T: Leaves> Mem<[T]> {
     }
 }
 
-type Part<'a, T, I> = Mem<<&'a Mem<[T]> as At<'a, I>>::Part>;
+type Part<'a, T, I> = &'a Mem<<&'a Mem<[T]> as At<'a, I>>::Part>;
 
 /// The receiver of a method of `Option`.
 pub struct Maybe<T>(Option<T>);
@@ -312,24 +288,6 @@ macro_rules! views {
 }
 
 views!(View, ViewMut);
-
-macro_rules! ranges {
-    ($($range:ident),*) => {$(
-        impl<T: Leaves + PartialOrd> Mem<$range<T>> {
-            #[inline]
-            pub fn __roc_subject(&self) -> &Self {
-                self
-            }
-
-            #[inline]
-            pub fn __roc_call_contains(&self, _: &Self, value: &Mem<T>, cx: impl Cx) -> Outcome<bool> {
-                Ok(RangeBounds::contains(&Mem::snapshot(self), &load(value, cx)))
-            }
-        }
-    )*};
-}
-
-ranges!(Range, RangeInclusive);
 
 impl<'a, T> IntoIterator for &'a Mem<[T]> {
     type Item = &'a Mem<T>;

@@ -179,20 +179,32 @@ impl<K> Order<K> {
 
 // Rust defines its operators on references to numbers too, and handles stand for those.
 macro_rules! on_handles {
-    ($($op:ident $name:ident)*) => {$(
+    ($($op:ident $name:ident $(, Output = $same:ident)? -> $output:ty;)*) => {$(
         #[diagnostic::do_not_recommend]
-        impl<T: Leaves + ops::$op<B>, B> ops::$op<B> for &Mem<T> {
-            type Output = T::Output;
+        impl<T: Leaves + ops::$op<B $(, Output = $same)?>, B> ops::$op<B> for &Mem<T> {
+            type Output = $output;
 
             #[inline]
-            fn $name(self, other: B) -> T::Output {
+            fn $name(self, other: B) -> $output {
                 Mem::snapshot(self).$name(other)
             }
         }
     )*};
 }
 
-on_handles!(Add add Sub sub Mul mul Div div Rem rem BitAnd bitand BitOr bitor BitXor bitxor Shl shl Shr shr);
+on_handles! {
+    Add add -> T::Output;
+    Sub sub -> T::Output;
+    Mul mul -> T::Output;
+    Div div -> T::Output;
+    Rem rem -> T::Output;
+    BitAnd bitand -> T::Output;
+    BitOr bitor -> T::Output;
+    BitXor bitxor -> T::Output;
+    // A shift has its type before its count has one.
+    Shl shl, Output = T -> T;
+    Shr shr, Output = T -> T;
+}
 
 macro_rules! with_handles {
     ($ops:tt: $($t:ty),*) => {$(with_handles!(@one $t, $ops);)*};
