@@ -57,7 +57,7 @@ pub trait Field: MatmulElement + Num {
 /// assert_eq!(half::<f32>(), 0.5);
 /// ```
 pub trait RealField:
-    Field<Real = Self> + Float + num_traits::Float + FromPrimitive + Signed
+    Field<Real = Self> + Float + num_traits::Float + FromPrimitive + Into<f64> + Signed
 {
 }
 

@@ -76,7 +76,10 @@ impl Session<'_> {
 
 /// A library's handles, one for each stream, since a handle keeps device memory that its queued
 /// work uses. Like the runtime's streams, they are reused and never destroyed.
-pub(crate) struct Handles(Mutex<BTreeMap<(usize, usize), Arc<Mutex<usize>>>>);
+pub(crate) struct Handles(Mutex<BTreeMap<(usize, usize), Slot>>);
+
+/// A handle's address, or 0 before it is made.
+type Slot = Arc<Mutex<usize>>;
 
 impl Handles {
     pub const fn new() -> Self {

@@ -224,6 +224,24 @@ fn matrices_of_low_rank_have_orthogonal_factors() {
 }
 
 #[test]
+fn magnitudes_whose_squares_overflow_or_underflow_are_factored() {
+    for unit in [1e-36f32, 1e-24, 1e24, 1e37] {
+        let a = RocArray::from(&[3.0, 4.0, 4.0, -3.0].map(|x| x * unit)).reshape([2, 2]).unwrap();
+        let r = linalg::qr(&a).unwrap().r.to_vec().unwrap();
+        let found = [
+            vec![r[0].abs(), r[3].abs()],
+            linalg::svd(&a).unwrap().s.to_vec().unwrap(),
+            linalg::eigh(&a).unwrap().values.to_vec().unwrap(),
+        ];
+        for (x, expected) in found.concat().into_iter().zip([5.0, 5.0, 5.0, 5.0, -5.0, 5.0]) {
+            assert!((x / unit - expected).abs() < 1e-5, "{found:?} for a unit of {unit}");
+        }
+        let x = linalg::solve(&a, &RocArray::from(&[7.0 * unit, unit])).unwrap();
+        host(&x).assert_near(&host(&RocArray::from(&[1.0f32, 1.0])), 1e-6);
+    }
+}
+
+#[test]
 fn elements_that_are_not_finite_are_named() {
     let a = matrix(&[[1.0, 2.0], [f64::INFINITY, 1.0]]);
     let wide = matrix(&[[1.0, 2.0, f64::NAN], [0.0, 1.0, 1.0]]);

@@ -2,7 +2,7 @@
 //!
 //! Each vector is fixed only up to a factor of magnitude 1, which differs between back ends.
 
-use super::kernels::Part;
+use super::kernels::{Part, greatest_size};
 use super::{copy_of, lapack, load, matrix_shape, square_side, transposed};
 use crate::linalg::Field;
 use crate::{ArrayView, AsArray, Error, Result, RocArray};
@@ -38,7 +38,9 @@ pub fn qr<T: Field>(a: &impl AsArray<T>) -> Result<Qr<T>> {
         return Ok(Qr { q, r });
     }
     let mut factors = load("qr", Part::All, &a)?;
+    let exponent = normalise(&mut factors)?;
     let q = transposed(&lapack(device).qr(&mut factors)?)?;
+    shift(&mut factors, exponent)?;
     Ok(Qr { q, r: copy_of(Part::Upper, &factors.t().split_at(0, m.min(n))?.0)? })
 }
 
@@ -104,7 +106,9 @@ fn decompose<T: Field>(
     let mut values = RocArray::zeros_on(a.device(), &[m.min(n)])?;
     let copy = load(operation, Part::All, a)?;
     let mut tall = if m < n { transposed(&copy)? } else { copy };
+    let exponent = normalise(&mut tall)?;
     let converged = a.is_empty() || lapack(a.device()).svd(&mut tall, &mut values, vectors)?;
+    shift(&mut values, exponent)?;
     if converged { Ok(values) } else { Err(diverged(operation)) }
 }
 
@@ -155,8 +159,32 @@ pub fn eigvalsh<T: Field>(a: &impl AsArray<T>) -> Result<RocArray<T::Real>> {
 fn diagonalise<T: Field>(operation: &str, a: &ArrayView<'_, T>, wanted: bool) -> Result<Eigh<T>> {
     let mut values = RocArray::zeros_on(a.device(), &[square_side(operation, a.shape())?])?;
     let mut vectors = load(operation, Part::Lower, a)?;
+    let exponent = normalise(&mut vectors)?;
     let converged = a.is_empty() || lapack(a.device()).eigh(&mut vectors, &mut values, wanted)?;
+    shift(&mut values, exponent)?;
     if converged { Ok(Eigh { values, vectors }) } else { Err(diverged(operation)) }
+}
+
+/// Divides a matrix of extreme magnitude by a power of two, and gives the exponent. Not every
+/// library guards its sums of squares against overflow and underflow.
+#[track_caller]
+fn normalise<T: Field>(a: &mut RocArray<T>) -> Result<i32> {
+    let mut bits = RocArray::zeros_on(a.device(), &[1])?;
+    greatest_size::<T, T::Complex, T::Real>(a, &mut bits).launch(a.len())?;
+    let size = f64::from_bits(bits.item()?);
+    if size == 0.0 || (1e-3..1e3).contains(&size) {
+        return Ok(0);
+    }
+    // Both the power and its reciprocal must be normal numbers.
+    let most = if T::KIND.is_double() { 1020 } else { 124 };
+    let exponent = (size.log2() as i32).clamp(-most, most);
+    shift(a, -exponent).map(|()| exponent)
+}
+
+/// Multiplies by a power of two.
+#[track_caller]
+fn shift<T: Field>(a: &mut RocArray<T>, exponent: i32) -> Result<()> {
+    if exponent == 0 { Ok(()) } else { a.update(|a| a * T::of_f64(2f64.powi(exponent))) }
 }
 
 fn diverged(operation: &str) -> Error {

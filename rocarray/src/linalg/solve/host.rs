@@ -21,8 +21,8 @@ fn with<T: Field, R>(
 ) -> Result<R> {
     let (rows, columns, mut call) = (a.shape()[1], a.shape()[0], ForeignCall::new("faer"));
     let start = call.write(a).cast();
-    // SAFETY: `T::Host` is `T`, and the call holds these initialised host elements exclusively.
     call.run(|_| {
+        // SAFETY: `T::Host` is `T`, and the call holds these initialised host elements exclusively.
         body(unsafe { MatMut::from_raw_parts_mut(start, rows, columns, 1, rows as isize) })
     })
 }

@@ -2,7 +2,7 @@
 
 use super::super::field::sealed::Magnitude;
 use super::super::{Field, RealField};
-use crate::device::{atomic_min, global_id};
+use crate::device::{atomic_load, atomic_max, atomic_min, global_id};
 use crate::{DeviceStruct, Element, View, ViewMut, roc_kernel};
 
 /// Some elements of a matrix. Both triangles have the diagonal.
@@ -49,6 +49,18 @@ pub(super) fn first_not_finite<T: Field>(values: &[T], first: &mut [u32]) {
     let i = global_id().x;
     if values[i] - values[i] != T::zero() {
         atomic_min(&mut first[0], i as u32);
+    }
+}
+
+/// Raises `bits` to those of the greatest magnitude, as an `f64`.
+#[roc_kernel]
+pub(super) fn greatest_size<T: Element, C: Element + From<T> + Magnitude<R>, R: RealField>(
+    values: &[T],
+    bits: &mut [u64],
+) {
+    let size: f64 = C::from(values[global_id().x]).l1_norm().into();
+    if size.to_bits() > atomic_load(&bits[0]) {
+        atomic_max(&mut bits[0], size.to_bits());
     }
 }
 
