@@ -102,6 +102,7 @@ impl Blas {
     ///
     /// # Safety
     /// The session must cover the matrices, which must have the product's sizes and element type.
+    #[rustfmt::skip]
     pub unsafe fn multiply(self, session: &Session<'_>, product: &Product) -> Result<()> {
         let Product { kind, batch, m, n, k, a, b, c } = *product;
         let (precision, (one, zero), vector) =
@@ -112,55 +113,19 @@ impl Blas {
                     if x.transposed { rocblas_operation_transpose } else { rocblas_operation_none }
                 };
                 let (ty, wide) = (rocblas_type(kind), rocblas_type(Kind::Field(precision)));
-                let name =
-                    if vector.is_some() { "gemv" } else { "rocblas_gemm_strided_batched_ex" };
+                let name = if vector.is_some() { "gemv" } else { "rocblas_gemm_strided_batched_ex" };
                 // SAFETY: the caller vouches for the matrices. With a factor of zero, `c` is not read.
                 with_rocblas(blas, session, name, &|handle| unsafe {
                     match &vector {
                         Some(v) => (families.gemv[precision])(
-                            handle,
-                            op(v.a),
-                            v.rows,
-                            v.columns,
-                            one,
-                            v.a.start,
-                            v.a.ld,
-                            v.x,
-                            v.x_step,
-                            zero,
-                            c.start,
-                            v.y_step,
+                            handle, op(v.a), v.rows, v.columns, one, v.a.start, v.a.ld,
+                            v.x, v.x_step, zero, c.start, v.y_step,
                         ),
                         None => (blas.rocblas_gemm_strided_batched_ex)(
-                            handle,
-                            op(a),
-                            op(b),
-                            m,
-                            n,
-                            k,
-                            one,
-                            a.start,
-                            ty,
-                            a.ld,
-                            a.stride,
-                            b.start,
-                            ty,
-                            b.ld,
-                            b.stride,
-                            zero,
-                            c.start,
-                            ty,
-                            c.ld,
-                            c.stride,
-                            c.start,
-                            ty,
-                            c.ld,
-                            c.stride,
-                            batch,
-                            wide,
-                            rocblas_gemm_algo_standard,
-                            0,
-                            0,
+                            handle, op(a), op(b), m, n, k, one,
+                            a.start, ty, a.ld, a.stride, b.start, ty, b.ld, b.stride, zero,
+                            c.start, ty, c.ld, c.stride, c.start, ty, c.ld, c.stride,
+                            batch, wide, rocblas_gemm_algo_standard, 0, 0,
                         ),
                     }
                 })
@@ -172,53 +137,15 @@ impl Blas {
                 // SAFETY: as above.
                 with_cublas(blas, session, m.max(n).max(k), &|handle| unsafe {
                     match &vector {
-                        Some(v) => checked!(
-                            session,
-                            names,
-                            families.gemv[precision](
-                                handle,
-                                op(v.a),
-                                v.rows,
-                                v.columns,
-                                one,
-                                v.a.start,
-                                v.a.ld,
-                                v.x,
-                                v.x_step,
-                                zero,
-                                c.start,
-                                v.y_step,
-                            )
-                        ),
-                        None => checked!(
-                            session,
-                            names,
-                            blas.cublasGemmStridedBatchedEx(
-                                handle,
-                                op(a),
-                                op(b),
-                                m,
-                                n,
-                                k,
-                                one,
-                                a.start,
-                                ty,
-                                a.ld,
-                                a.stride,
-                                b.start,
-                                ty,
-                                b.ld,
-                                b.stride,
-                                zero,
-                                c.start,
-                                ty,
-                                c.ld,
-                                c.stride,
-                                batch,
-                                wide,
-                                CUBLAS_GEMM_DEFAULT,
-                            )
-                        ),
+                        Some(v) => checked!(session, names, families.gemv[precision](
+                            handle, op(v.a), v.rows, v.columns, one, v.a.start, v.a.ld,
+                            v.x, v.x_step, zero, c.start, v.y_step,
+                        )),
+                        None => checked!(session, names, blas.cublasGemmStridedBatchedEx(
+                            handle, op(a), op(b), m, n, k, one,
+                            a.start, ty, a.ld, a.stride, b.start, ty, b.ld, b.stride, zero,
+                            c.start, ty, c.ld, c.stride, batch, wide, CUBLAS_GEMM_DEFAULT,
+                        )),
                     }
                 })
             }
