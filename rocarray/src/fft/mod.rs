@@ -11,7 +11,7 @@
 //! let spectrum = fft::rfft(&x, 0)?;
 //! assert_eq!(spectrum.get(0)?.re, 10.0);
 //! assert_eq!(fft::irfft(&spectrum, 0, 4)?.to_vec()?, x.to_vec()?);
-//! # rocarray::Result::Ok(())
+//! # Ok::<(), rocarray::Error>(())
 //! ```
 
 mod amd;
@@ -37,7 +37,7 @@ type Dims = SmallVec<[usize; 4]>;
 /// let ones = RocArray::full([2, 4], Complex::new(1.0f32, 0.0))?;
 /// assert_eq!(fft::fft(&ones, 1)?.get([1, 0])?.re, 4.0);
 /// assert_eq!(fft::fft(&ones, [0, 1])?.get([0, 0])?.re, 8.0);
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 #[track_caller]
 pub fn fft<R: RealField>(
@@ -56,7 +56,7 @@ where
 /// # use rocarray::{fft, prelude::*};
 /// let ones = RocArray::full(4, Complex::new(1.0f32, 0.0))?;
 /// assert_eq!(fft::ifft(&ones, 0)?.get(0)?.re, 1.0);
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 #[track_caller]
 pub fn ifft<R: RealField>(
@@ -77,7 +77,7 @@ where
 /// let x = RocArray::<f32>::zeros([6, 8])?;
 /// assert_eq!(fft::rfft(&x, [0, 1])?.shape(), [6, 5]);
 /// assert_eq!(fft::rfft(&x, [1, 0])?.shape(), [4, 8]);
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 #[track_caller]
 pub fn rfft<R: RealField>(x: &impl AsArray<R>, axes: impl IntoDims) -> Result<RocArray<Complex<R>>>
@@ -113,7 +113,7 @@ where
 /// let spectrum = RocArray::full(3, Complex::new(1.0f32, 0.0))?;
 /// assert_eq!(fft::irfft(&spectrum, 0, 4)?.to_vec()?, [1.0, 0.0, 0.0, 0.0]);
 /// assert_eq!(fft::irfft(&spectrum, 0, 5)?.len(), 5);
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 #[track_caller]
 pub fn irfft<R: RealField>(

@@ -17,7 +17,7 @@ use crate::{Complex, Element, Float, Number, bf16, f16};
 ///     a.t().matmul(a)
 /// }
 /// assert_eq!(gram(&RocArray::<f16>::zeros([3, 2])?)?.shape(), [2, 2]);
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 pub trait MatmulElement: Number + Pod + Debug + sealed::Sealed {
     #[doc(hidden)]
@@ -35,7 +35,7 @@ pub trait MatmulElement: Number + Pod + Debug + sealed::Sealed {
 ///     CsrMatrix::from_triplets([1, 1], [(0, 0, T::one())])
 /// }
 /// assert_eq!(unit::<Complex<f64>>()?.nnz(), 1);
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 pub trait Field: MatmulElement + Num {
     /// The type of a magnitude, a singular value or a Hermitian matrix's eigenvalue.

@@ -38,7 +38,7 @@ method! {
         let x = RocArray::from(&[1.0, 10.0]);\n\
         assert_eq!(a.matmul(&x)?.to_vec()?, [21.0, 43.0]);\n\
         assert_eq!(x.matmul(&x)?.item()?, 101.0);\n\
-        # rocarray::Result::Ok(())\n\
+        # Ok::<(), rocarray::Error>(())\n\
         ```";
     ArrayView<'_, T>: "The matrix product. See [`RocArray::matmul`].";
     ArrayViewMut<'_, T>: "The matrix product. See [`RocArray::matmul`].";
@@ -52,7 +52,7 @@ method! {
 /// let mut both = RocArray::zeros([2, 4])?;
 /// linalg::matmul_into(&a, &a, &mut both.slice_mut(s![.., 2..])?)?;
 /// assert_eq!(both.get([1, 3])?, 22.0);
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 #[track_caller]
 pub fn matmul_into<T: MatmulElement>(
@@ -73,7 +73,7 @@ pub fn matmul_into<T: MatmulElement>(
 /// # use rocarray::{linalg, prelude::*};
 /// let a = RocArray::from(&[1.0, 2.0, 3.0, 4.0]).reshape([2, 2])?;
 /// assert_eq!(linalg::matmul_portable(&a, &a)?.to_vec()?, [7.0, 10.0, 15.0, 22.0]);
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 #[track_caller]
 pub fn matmul_portable<T: MatmulElement>(

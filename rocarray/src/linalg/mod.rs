@@ -7,7 +7,7 @@
 //! # use rocarray::prelude::*;
 //! let a = RocArray::from(&[1.0f32, 2.0, 3.0, 4.0]).reshape([2, 2])?;
 //! assert_eq!(a.t().matmul(&a)?.to_vec()?, [10.0, 14.0, 14.0, 20.0]);
-//! # rocarray::Result::Ok(())
+//! # Ok::<(), rocarray::Error>(())
 //! ```
 
 mod blas;

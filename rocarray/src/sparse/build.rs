@@ -16,7 +16,7 @@ impl<T: Field> CsrMatrix<T> {
     /// let a = CsrMatrix::from_triplets([2, 2], [(1, 1, 2.0), (1, 1, 3.0)])?;
     /// assert_eq!(a.values().to_vec()?, [5.0]);
     /// assert!(CsrMatrix::from_triplets([2, 2], [(0, 2, 1.0)]).is_err());
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     pub fn from_triplets(
         shape: [usize; 2],
@@ -70,7 +70,7 @@ impl<T: Field> CsrMatrix<T> {
     /// # use rocarray::sparse::CsrMatrix;
     /// let a = CsrMatrix::from_parts([2, 3], &[0, 2, 3], &[2, 0, 1], &[5.0, 1.0, 2.0])?;
     /// assert_eq!(a.columns().to_vec()?, [0, 2, 1]);
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     pub fn from_parts(
         shape: [usize; 2],

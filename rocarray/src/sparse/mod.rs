@@ -25,7 +25,7 @@ use crate::{View, ViewMut, roc_kernel};
 /// assert_eq!(a.values().to_vec()?, [1.0, 5.0, 2.0]);
 /// assert_eq!(a.matmul(&RocArray::from(&[1.0, 0.0, 10.0]))?.to_vec()?, [51.0, 2.0]);
 /// assert!(a.to_device(&Device::cpu())?.device().is_cpu());
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 pub struct CsrMatrix<T> {
     shape: [usize; 2],
@@ -91,7 +91,7 @@ impl<T: Field> CsrMatrix<T> {
     /// let mut y = RocArray::zeros(2)?;
     /// swap.matmul_into(&RocArray::from(&[3.0, 4.0]), &mut y)?;
     /// assert_eq!(y.to_vec()?, [4.0, 3.0]);
-    /// # rocarray::Result::Ok(())
+    /// # Ok::<(), rocarray::Error>(())
     /// ```
     #[track_caller]
     pub fn matmul_into(&self, x: &impl AsArray<T>, out: &mut impl AsArrayMut<T>) -> Result<()> {

@@ -24,7 +24,7 @@ pub struct Qr<T: Field> {
 /// let qr = linalg::qr(&RocArray::from(&[3.0f64, 4.0]).reshape([2, 1])?)?;
 /// assert_eq!(qr.q.shape(), [2, 1]);
 /// assert!((qr.r.item()?.abs() - 5.0).abs() < 1e-12);
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 ///
 /// # Errors
@@ -64,7 +64,7 @@ pub struct Svd<T: Field> {
 /// let svd = linalg::svd(&a)?;
 /// let again = (&svd.u * &svd.s).eval()?.matmul(&svd.vh)?;
 /// assert!((&again - &a).abs().max()? < 1e-12);
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 ///
 /// # Errors
@@ -88,7 +88,7 @@ pub fn svd<T: Field>(a: &impl AsArray<T>) -> Result<Svd<T>> {
 /// # use rocarray::{linalg, prelude::*};
 /// let s = linalg::singular_values(&RocArray::from(&[3.0f64, -4.0]).reshape([1, 2])?)?;
 /// assert!((s.item()? - 5.0).abs() < 1e-12);
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 #[track_caller]
 pub fn singular_values<T: Field>(a: &impl AsArray<T>) -> Result<RocArray<T::Real>> {
@@ -130,7 +130,7 @@ pub struct Eigh<T: Field> {
 /// let eigen = linalg::eigh(&a)?;
 /// let residual = &a.matmul(&eigen.vectors)?;
 /// assert!((residual - &eigen.vectors * &eigen.values).abs().max()? < 1e-12);
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 ///
 /// # Errors
@@ -147,7 +147,7 @@ pub fn eigh<T: Field>(a: &impl AsArray<T>) -> Result<Eigh<T>> {
 /// # use rocarray::{linalg, prelude::*};
 /// let a = RocArray::from(&[2.0f64, 1.0, 1.0, 2.0]).reshape([2, 2])?;
 /// assert!((linalg::eigvalsh(&a)?.get(1)? - 3.0).abs() < 1e-12);
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 #[track_caller]
 pub fn eigvalsh<T: Field>(a: &impl AsArray<T>) -> Result<RocArray<T::Real>> {

@@ -16,7 +16,7 @@ use crate::{ArrayView, AsArray, Error, Result, RocArray};
 /// let a = RocArray::from(&[0.0, 2.0, 4.0, 0.0]).reshape([2, 2])?;
 /// let x = linalg::solve(&a, &RocArray::from(&[6.0, 4.0]))?;
 /// assert_eq!(x.to_vec()?, [1.0, 3.0]);
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 ///
 /// # Errors
@@ -34,7 +34,7 @@ pub fn solve<T: Field>(a: &impl AsArray<T>, b: &impl AsArray<T>) -> Result<RocAr
 /// # use rocarray::{linalg, prelude::*};
 /// let a = RocArray::from(&[0.0, 2.0, 4.0, 0.0]).reshape([2, 2])?;
 /// assert_eq!(linalg::inverse(&a)?.to_vec()?, [0.0, 0.25, 0.5, 0.0]);
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 ///
 /// # Errors
@@ -63,7 +63,7 @@ pub enum Triangle {
 /// let a = RocArray::from(&[2.0, f64::NAN, 1.0, 4.0]).reshape([2, 2])?;
 /// let x = linalg::solve_triangular(&a, Triangle::Lower, &RocArray::from(&[2.0, 9.0]))?;
 /// assert_eq!(x.to_vec()?, [1.0, 2.0]);
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 ///
 /// # Errors
@@ -96,7 +96,7 @@ pub fn solve_triangular<T: Field>(
 /// assert_eq!(lu.rows().to_vec()?, [1, 0]);
 /// assert_eq!(lu.l()?.matmul(&lu.u()?)?.to_vec()?, [2.0, 4.0, 1.0, 3.0]);
 /// assert_eq!(lu.solve(&RocArray::from(&[4.0, 6.0]))?.to_vec()?, [1.0, 1.0]);
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 ///
 /// # Errors
@@ -157,7 +157,7 @@ impl<T: Field> Lu<T> {
 /// let cholesky = linalg::cholesky(&a)?;
 /// assert_eq!(cholesky.l()?.to_vec()?, [2.0, 0.0, 1.0, 2.0]);
 /// assert_eq!(cholesky.solve(&RocArray::from(&[6.0, 7.0]))?.to_vec()?, [1.0, 1.0]);
-/// # rocarray::Result::Ok(())
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 ///
 /// # Errors
