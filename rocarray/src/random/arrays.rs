@@ -3,7 +3,7 @@
 use std::ops::{Bound, RangeBounds};
 
 use super::Philox;
-use super::kernels::{RUN, random_integers, random_normal, random_uniform};
+use super::kernels::{random_integers, random_normal, random_uniform, run_len};
 use crate::runtime::capture;
 use crate::{ArrayViewMut, AsArrayMut, IntoDims, RocArray};
 use crate::{Element, Error, Launch, Result, bf16, f16};
@@ -152,7 +152,7 @@ impl Rng {
             ));
         }
         let view = (*target).raw();
-        let items = view.len().div_ceil(RUN);
+        let items = view.len().div_ceil(run_len::<T>());
         if view.is_contiguous() {
             kernel(self.next, target).launch(items)?;
         } else {

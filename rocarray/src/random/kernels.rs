@@ -1,4 +1,4 @@
-//! The kernels that fill arrays. Work-item `i` draws elements `4 * i..4 * i + 4` from stream `i`.
+//! The kernels that fill arrays. Work-item `i` draws run `i` of the elements from stream `i`.
 
 use num_traits::AsPrimitive;
 
@@ -6,37 +6,22 @@ use super::{Philox, SampleFloat};
 use crate::device::{global_id, store_wide};
 use crate::{Element, roc_device, roc_kernel};
 
-/// The elements of one work-item. Stored results depend on this.
-pub(super) const RUN: usize = 4;
-
-#[roc_device]
-fn store_run<T: Element>(out: &mut [T], values: [T; RUN]) {
-    let start = RUN * global_id().x;
-    if start + RUN <= out.len() {
-        store_wide(out, start, values);
-        return;
-    }
-    let [a, b, c, _] = values;
-    out[start] = a;
-    if start + 1 < out.len() {
-        out[start + 1] = b;
-    }
-    if start + 2 < out.len() {
-        out[start + 2] = c;
-    }
+/// The elements of one work-item: no more than one store takes. Stored results depend on this.
+pub(super) const fn run_len<T>() -> usize {
+    if size_of::<T>() == 8 { 2 } else { 4 }
 }
 
 #[roc_device]
-fn draw_uniform<T>(random: &mut Philox) -> T
-where
-    T: SampleFloat,
-    f32: AsPrimitive<T>,
-    f64: AsPrimitive<T>,
-{
-    if T::PRECISION > f32::MANTISSA_DIGITS {
-        random.uniform_f64().as_()
-    } else {
-        random.fraction(T::PRECISION).as_()
+fn store_run<T: Element, const N: usize>(out: &mut [T], values: [T; N]) {
+    let start = N * global_id().x;
+    if start + N <= out.len() {
+        store_wide(out, start, values);
+        return;
+    }
+    for (offset, &value) in values.iter().enumerate() {
+        if start + offset < out.len() {
+            out[start + offset] = value;
+        }
     }
 }
 
@@ -48,9 +33,12 @@ where
     f64: AsPrimitive<T>,
 {
     let mut random = Philox::new(seed, global_id().x as u64);
-    let (a, b) = (draw_uniform::<T>(&mut random), draw_uniform::<T>(&mut random));
-    let (c, d) = (draw_uniform::<T>(&mut random), draw_uniform::<T>(&mut random));
-    store_run(out, [a, b, c, d]);
+    if size_of::<T>() == 8 {
+        store_run::<T, 2>(out, [random.uniform_f64().as_(), random.uniform_f64().as_()]);
+    } else {
+        let mut draw = || -> T { random.fraction(T::PRECISION).as_() };
+        store_run(out, [draw(), draw(), draw(), draw()]);
+    }
 }
 
 #[roc_kernel]
@@ -61,14 +49,13 @@ where
     f64: AsPrimitive<T>,
 {
     let mut random = Philox::new(seed, global_id().x as u64);
-    let values: [T; RUN] = if T::PRECISION > f32::MANTISSA_DIGITS {
-        let ([a, b], [c, d]) = (random.normal_pair_f64(), random.normal_pair_f64());
-        [a.as_(), b.as_(), c.as_(), d.as_()]
+    if size_of::<T>() == 8 {
+        let [a, b] = random.normal_pair_f64();
+        store_run::<T, 2>(out, [a.as_(), b.as_()]);
     } else {
         let ([a, b], [c, d]) = (random.normal_pair_f32(), random.normal_pair_f32());
-        [a.as_(), b.as_(), c.as_(), d.as_()]
-    };
-    store_run(out, values);
+        store_run::<T, 4>(out, [a.as_(), b.as_(), c.as_(), d.as_()]);
+    }
 }
 
 /// `least` and the sums are in two's complement, so one form serves both signs.
@@ -80,5 +67,9 @@ where
 {
     let mut random = Philox::new(seed, global_id().x as u64);
     let mut draw = || -> T { least.wrapping_add(random.up_to(most_above)).as_() };
-    store_run(out, [draw(), draw(), draw(), draw()]);
+    if size_of::<T>() == 8 {
+        store_run(out, [draw(), draw()]);
+    } else {
+        store_run(out, [draw(), draw(), draw(), draw()]);
+    }
 }

@@ -96,13 +96,13 @@ fn a_bound_of_zero_is_a_fault() -> Result<()> {
 }
 
 /// What the manual says that the first array of `Rng::new(seed)` holds.
-fn reference<T>(seed: u64, len: usize, mut four: impl FnMut(&mut Philox) -> [T; 4]) -> Vec<T> {
+fn reference<T>(seed: u64, len: usize, mut run: impl FnMut(&mut Philox) -> Vec<T>) -> Vec<T> {
     let seed = Rng::new(seed).next_seed();
-    (0..).flat_map(|stream| four(&mut Philox::new(seed, stream))).take(len).collect()
+    (0..).flat_map(|stream| run(&mut Philox::new(seed, stream))).take(len).collect()
 }
 
-fn each<T>(mut draw: impl FnMut(&mut Philox) -> T) -> impl FnMut(&mut Philox) -> [T; 4] {
-    move |random| [0; 4].map(|_| draw(random))
+fn each<T>(mut draw: impl FnMut(&mut Philox) -> T) -> impl FnMut(&mut Philox) -> Vec<T> {
+    move |random| (0..if size_of::<T>() == 8 { 2 } else { 4 }).map(|_| draw(random)).collect()
 }
 
 #[test]
@@ -154,11 +154,10 @@ fn normal_arrays_match_the_reference_and_the_distribution() -> Result<()> {
     let len = 40_002;
     let single = Rng::new(5).normal::<f32>(len)?.to_vec()?.into_iter().map(f64::from).collect();
     let double = Rng::new(5).normal::<f64>(len)?.to_vec()?;
-    let four = |[a, b]: [f64; 2], [c, d]: [f64; 2]| [a, b, c, d];
     let widened = |random: &mut Philox| random.normal_pair_f32().map(f64::from);
     let cases: [(Vec<f64>, _, _); 2] = [
-        (single, reference(5, len, |r| four(widened(r), widened(r))), 1e-5),
-        (double, reference(5, len, |r| four(r.normal_pair_f64(), r.normal_pair_f64())), 1e-13),
+        (single, reference(5, len, |r| [widened(r), widened(r)].concat()), 1e-5),
+        (double, reference(5, len, |r| r.normal_pair_f64().to_vec()), 1e-13),
     ];
     for (drawn, expected, tolerance) in cases {
         assert!(drawn.iter().zip(expected).all(|(x, y)| (x - y).abs() < tolerance));
