@@ -24,8 +24,10 @@ pub(crate) struct Layout {
 
 impl Layout {
     /// The layout of a new array. `shape` must have passed [`checked_len`].
+    #[inline]
     pub fn row_major(shape: Dims) -> Self {
-        let mut strides = Strides::from_elem(1, shape.len());
+        let mut strides = Strides::new();
+        shape.iter().for_each(|_| strides.push(1));
         for axis in (1..shape.len()).rev() {
             strides[axis - 1] = strides[axis] * shape[axis].max(1) as isize;
         }

@@ -41,6 +41,8 @@ pub struct Launch<'a> {
     writes: SmallVec<[&'a Buffer; 8]>,
     writable: SmallVec<[bool; 16]>,
     longest: u64,
+    /// Whether every array starts at a multiple of 16.
+    aligned: bool,
     /// What is wrong with the first argument that does not fit its parameter.
     misfit: Option<String>,
     stream: Option<&'a Stream>,
@@ -70,7 +72,7 @@ pub unsafe fn begin_launch<'a>(
         reads,
         writes,
         writable,
-        longest: 0,
+        longest: 0, aligned: true,
         misfit: None,
         stream: None,
         shared_len: None,
@@ -127,6 +129,7 @@ impl<'a> Launch<'a> {
             self.misfit.get_or_insert_with(|| misfit(name, array, rank));
         }
         self.longest = self.longest.max(len);
+        self.aligned &= address % 16 == 0;
         self.writable.push(writable);
         if writable { &mut self.writes } else { &mut self.reads }.push(array.buffer);
     }
@@ -268,7 +271,7 @@ impl<'a> Launch<'a> {
             _ if instance.shared.has_slices() && self.shared_len.is_none() => {
                 Err(self.refusal("it calls `shared_slice`; give the length with `.shared_len(n)`"))
             }
-            _ => Ok(Request { definition, instance, words: self.packer.as_words(), geometry, shared_len: self.shared_len.unwrap_or(0), trial: self.trial }),
+            _ => Ok(Request { definition, instance, words: self.packer.as_words(), geometry, shared_len: self.shared_len.unwrap_or(0), aligned: self.aligned, trial: self.trial }),
         }
     }
 
@@ -287,19 +290,14 @@ impl<'a> Launch<'a> {
     /// The launch's device, if the launch is within its limits.
     #[inline]
     fn device(&self, work: &Work<'_>, request: &Request<'_>) -> Result<Device> {
-        let (groups, size) = match request.geometry {
-            Geometry::Items(_) => ([1; 3], [1; 3]),
-            Geometry::Groups { groups, size, .. } => (groups, size.map(u64::from)),
-        };
-        let (device, (shared, _)) =
-            (work.device()?, request.instance.shared.bytes(request.shared_len));
-        device.check_launch(
-            self.definition.name,
-            groups,
-            size,
-            shared,
-            size_of_val(request.words) + 8 * TAIL_WORDS,
-        )?;
+        let (device, (shared, _)) = (work.device()?, request.instance.shared.bytes(request.shared_len));
+        let (name, arguments) = (self.definition.name, size_of_val(request.words) + 8 * TAIL_WORDS);
+        match request.geometry {
+            Geometry::Items(_) => device.check_bytes(name, shared, arguments)?,
+            Geometry::Groups { groups, size: [x, y, z], .. } => {
+                device.check_launch(name, groups, [x.into(), y.into(), z.into()], shared, arguments)?
+            }
+        }
         Ok(device)
     }
 

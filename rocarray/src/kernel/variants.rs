@@ -32,6 +32,8 @@ pub(super) struct Request<'a> {
     pub words: &'a [u64],
     pub geometry: Geometry,
     pub shared_len: usize,
+    /// Whether every array starts at a multiple of 16.
+    pub aligned: bool,
     /// Whether a tuner times this launch. It gets the form that a first launch would, and leaves no
     /// mark on what later launches get.
     pub trial: bool,
@@ -107,7 +109,7 @@ impl Request<'_> {
             size,
             bound: self.definition.options.max_group_size.unwrap_or(DEFAULT_GROUP),
             wide: items.iter().zip(most).any(|(&len, most)| len > most),
-            natural: self
+            natural: self.aligned || self
                 .arrays()
                 .all(|(address, argument)| address % 16 == 0 || address % tiles(argument) == 0),
         }
@@ -170,7 +172,7 @@ impl Request<'_> {
         }
         Plan {
             shape,
-            aligned: self.arrays().all(|(address, _)| address % 16 == 0),
+            aligned: self.aligned,
             facts,
             coarsening,
         }

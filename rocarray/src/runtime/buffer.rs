@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::cell::Cell;
+use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
@@ -50,6 +51,15 @@ impl Uses {
         }
     }
 
+    /// Keeps only the work that may still run, as work that the next write waits for.
+    #[inline]
+    fn retire(&mut self) {
+        if !self.0.is_empty() {
+            self.0.retain(|used| !used.queue.has_completed(used.any));
+            self.0.iter_mut().for_each(|used| used.write = 0);
+        }
+    }
+
     /// Whether all of the work is known to have ended. This asks the driver, and does not wait.
     pub fn have_ended(&self) -> bool {
         self.0
@@ -89,24 +99,30 @@ pub(super) struct Shared {
 pub(crate) struct Buffer {
     address: u64,
     len: usize,
-    pub(super) shared: Arc<Shared>,
+    pub(super) shared: ManuallyDrop<Arc<Shared>>,
 }
 
 impl Buffer {
     /// Memory that holds whatever it last held. Its first use must be as a `write`.
+    #[inline]
     pub fn new(device: &Device, bytes: usize) -> Result<Self> {
         if bytes == 0 {
             return Ok(Self::empty(device, MemoryKind::Device));
         }
-        let (block, uses) = device.pool().allocate(bytes, thread::queue(device)?)?;
-        let buffer = Self::over(
-            device,
-            MemoryKind::Device,
-            block.address,
-            bytes,
-            Backing::Pooled(block),
-            uses,
-        );
+        let (pool, queue) = (device.pool(), thread::queue(device)?);
+        let buffer = if let Some((address, shared)) = pool.take_recent(bytes, queue) {
+            Self { address, len: bytes, shared: ManuallyDrop::new(shared) }
+        } else {
+            let (block, uses) = pool.allocate(bytes, queue)?;
+            Self::over(
+                device,
+                MemoryKind::Device,
+                block.address,
+                bytes,
+                Backing::Pooled(block),
+                uses,
+            )
+        };
         if capture::is_active() {
             // The write that is about to be recorded may never run.
             // SAFETY: the buffer is new, so nothing else refers to it.
@@ -151,7 +167,7 @@ impl Buffer {
         let (id, turns) = (new_id(), OnceLock::new());
         let shared =
             Shared { id, uses: Mutex::new(uses), turns, kind, device: device.clone(), backing };
-        Self { address, len, shared: Arc::new(shared) }
+        Self { address, len, shared: ManuallyDrop::new(Arc::new(shared)) }
     }
 
     /// Another handle to the same memory, for a graph.
@@ -202,15 +218,40 @@ fn new_id() -> u64 {
     NEXT.replace(NEXT.get() + 1)
 }
 
+impl Drop for Buffer {
+    /// The last handle gives the pool its bookkeeping too, made as new, for the next buffer.
+    fn drop(&mut self) {
+        // SAFETY: the field is not used again.
+        let mut shared = unsafe { ManuallyDrop::take(&mut self.shared) };
+        if let Some(own) = Arc::get_mut(&mut shared)
+            && let Backing::Pooled(block) = own.backing
+        {
+            (own.id, own.turns) = (new_id(), OnceLock::new());
+            own.uses.get_mut().retire();
+            own.device.pool().keep_recent(block, shared);
+        }
+    }
+}
+
+impl Shared {
+    /// Takes apart what the pool kept, without giving its block back a second time.
+    pub fn into_uses(self: Arc<Self>) -> Uses {
+        let mut own = Arc::into_inner(self).expect("the pool has the only handle");
+        own.backing = Backing::Empty;
+        std::mem::take(own.uses.get_mut())
+    }
+}
+
 impl Drop for Shared {
     fn drop(&mut self) {
+        let uses = self.uses.get_mut();
         match std::mem::replace(&mut self.backing, Backing::Empty) {
             Backing::Empty => {}
-            Backing::Owned(owner) => self.uses.get_mut().outlast(owner),
+            Backing::Owned(owner) => uses.outlast(owner),
+            // Two handles were dropped at once, and neither was the last.
             Backing::Pooled(block) => {
-                let mut pending = Uses::default();
-                pending.absorb(self.uses.get_mut());
-                self.device.pool().release(block, pending);
+                uses.retire();
+                self.device.pool().release(block, std::mem::take(uses));
             }
         }
     }

@@ -54,7 +54,7 @@ pub(crate) struct Work<'a> {
     pub longest: u64,
 }
 
-impl<'a> Work<'a> {
+impl Work<'_> {
     /// The device of the first array, else that of the stream, else the current one.
     #[inline]
     pub fn device(&self) -> Result<Device> {
@@ -65,14 +65,21 @@ impl<'a> Work<'a> {
     /// The queue that the work goes to, if all of it is on `device`.
     #[inline]
     pub(super) fn queue(&self, device: &Device, name: &str) -> Result<&'static Queue> {
-        let array = |buffers: &[&'a Buffer]| {
-            buffers.iter().map(|b| b.device()).find(|other| *other != device)
-        };
-        let stream = self.stream.map(Stream::device).filter(|other| *other != device);
-        if let Some(other) = array(self.reads).or(array(self.writes)).or(stream) {
-            device.check_same(other, format_args!("`{name}`"))?;
+        let strays = |buffers: &[&Buffer]| buffers.iter().any(|buffer| buffer.device() != device);
+        if strays(self.reads)
+            || strays(self.writes)
+            || self.stream.is_some_and(|s| s.device() != device)
+        {
+            self.name_stray(device, name)?;
         }
         self.stream.map_or_else(|| thread::queue(device), |stream| Ok(stream.queue))
+    }
+
+    #[cold]
+    fn name_stray(&self, device: &Device, name: &str) -> Result<()> {
+        let arrays = self.reads.iter().chain(self.writes).map(|buffer| buffer.device());
+        let mut others = arrays.chain(self.stream.map(Stream::device));
+        others.try_for_each(|other| device.check_same(other, format_args!("`{name}`")))
     }
 
     #[inline]

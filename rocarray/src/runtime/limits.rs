@@ -52,6 +52,19 @@ impl Device {
             let items = groups[axis].saturating_mul(size[axis]);
             check_limit(name, self, ITEMS[axis], items, limits.items_per_axis)?;
         }
+        self.check_bytes(name, shared_bytes, argument_bytes)
+    }
+
+    /// The part of [`check_launch`](Self::check_launch) that needs no geometry.
+    #[inline]
+    pub(crate) fn check_bytes(
+        &self,
+        name: &str,
+        shared_bytes: usize,
+        argument_bytes: usize,
+    ) -> Result<()> {
+        let limits = self.limits();
+        let check = |what, value, limit: usize| check_limit(name, self, what, value, limit as u64);
         check("shared memory in bytes", shared_bytes as u64, limits.shared_bytes)?;
         check("argument size in bytes", argument_bytes as u64, limits.argument_bytes)
     }

@@ -7,9 +7,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
-use super::buffer::Uses;
+use super::buffer::{Shared, Uses};
 use super::memory::{ALIGNMENT, Allocation};
 use super::queue::Queue;
 use super::{Device, is_set};
@@ -76,6 +76,13 @@ struct Home {
     queue: usize,
 }
 
+impl Home {
+    #[inline]
+    fn of(size: usize, queue: &Queue) -> Self {
+        Self { small: size <= SMALL, queue: queue.index }
+    }
+}
+
 /// A part of a segment.
 #[derive(Clone, Copy)]
 pub(super) struct Block {
@@ -96,8 +103,8 @@ pub(super) struct PoolState {
     /// The free blocks by address. No two of one segment touch.
     free: BTreeMap<u64, (Block, Uses)>,
     by_size: BTreeSet<(Home, usize, u64)>,
-    /// The blocks freed last, oldest first. They wait unmerged for a request of their very size.
-    recent: Vec<(Block, Uses)>,
+    /// The blocks freed last, roughly oldest first. They wait unmerged for a request of their very size.
+    recent: Vec<(Block, Arc<Shared>)>,
     /// `cached` is left at zero.
     stats: PoolStats,
 }
@@ -135,18 +142,8 @@ impl PoolState {
         self.segments[&block.segment].size == block.size
     }
 
-    /// A recent block of this very size, else the best fit at home, else an idle segment from
-    /// another home.
-    #[inline]
+    /// The best fit at home, or else an idle segment that moves there.
     fn reuse(&mut self, home: Home, size: usize) -> Option<(Block, Uses)> {
-        let exact =
-            self.recent.iter().rposition(|(block, _)| block.size == size && block.home == home);
-        let Some(place) = exact else { return self.search(home, size) };
-        self.count(size);
-        Some(self.recent.remove(place))
-    }
-
-    fn search(&mut self, home: Home, size: usize) -> Option<(Block, Uses)> {
         let sizes = size..=HUGE.max(size.saturating_mul(16));
         let fits = (home, size, 0)..=(home, *sizes.end(), u64::MAX);
         // Small blocks waste little by staying apart. Large ones must merge, or they split others.
@@ -178,19 +175,10 @@ impl PoolState {
         Some(self.cut(found, size))
     }
 
-    #[inline]
-    fn give_back(&mut self, block: Block, uses: Uses) {
-        self.stats.in_use -= block.size;
-        if self.recent.len() == RECENT {
-            self.merge_recent(RECENT / 2);
-        }
-        self.recent.push((block, uses));
-    }
-
     /// Lists the oldest `count` of the recent blocks as free.
     fn merge_recent(&mut self, count: usize) {
         let mut recent = std::mem::take(&mut self.recent);
-        recent.drain(..count).for_each(|(block, uses)| self.merge(block, uses));
+        recent.drain(..count).for_each(|(block, shared)| self.merge(block, shared.into_uses()));
         self.recent = recent;
     }
 
@@ -259,13 +247,36 @@ impl Pool {
         released
     }
 
-    /// A block of at least `bytes`, with the work that must end before it is written.
+    /// The address and the bookkeeping of a block that was just freed, and fits `bytes` exactly.
     #[inline]
+    pub(super) fn take_recent(&self, bytes: usize, queue: &Queue) -> Option<(u64, Arc<Shared>)> {
+        let size = bytes.checked_next_multiple_of(ALIGNMENT).filter(|_| !*UNPOOLED)?;
+        let (home, mut state) = (Home::of(size, queue), self.0.0.pool.lock());
+        let place =
+            state.recent.iter().rposition(|(block, _)| block.size == size && block.home == home)?;
+        state.count(size);
+        let (block, shared) = state.recent.swap_remove(place);
+        Some((block.address, shared))
+    }
+
+    /// Takes a block back, with its buffer's only handle. This calls no driver, so it is safe while
+    /// the process exits.
+    #[inline]
+    pub(super) fn keep_recent(&self, block: Block, shared: Arc<Shared>) {
+        let mut state = self.0.0.pool.lock();
+        state.stats.in_use -= block.size;
+        if state.recent.len() == RECENT {
+            state.merge_recent(RECENT / 2);
+        }
+        state.recent.push((block, shared));
+    }
+
+    /// A block of at least `bytes`, with the work that must end before it is written.
     pub(super) fn allocate(&self, bytes: usize, queue: &Queue) -> Result<(Block, Uses)> {
         let Some(size) = bytes.checked_next_multiple_of(ALIGNMENT) else {
             return Err(self.exhausted(bytes));
         };
-        let home = Home { small: size <= SMALL, queue: queue.index };
+        let home = Home::of(size, queue);
         if !*UNPOOLED && let Some(found) = self.0.0.pool.lock().reuse(home, size) {
             return Ok(found);
         }
@@ -324,10 +335,11 @@ impl Pool {
         Ok(Some(state.cut((block, Uses::default()), size)))
     }
 
-    /// Takes a block back. This calls no driver, so it is safe while the process exits.
-    #[inline]
+    /// Takes a block back, with the work that may still touch it.
     pub(super) fn release(&self, block: Block, uses: Uses) {
-        self.0.0.pool.lock().give_back(block, uses);
+        let mut state = self.0.0.pool.lock();
+        state.stats.in_use -= block.size;
+        state.merge(block, uses);
     }
 
     /// An allocation outside the pool, for which the pool makes room if it must.
