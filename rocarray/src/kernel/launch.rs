@@ -72,7 +72,8 @@ pub unsafe fn begin_launch<'a>(
         reads,
         writes,
         writable,
-        longest: 0, aligned: true,
+        longest: 0,
+        aligned: true,
         misfit: None,
         stream: None,
         shared_len: None,
@@ -290,13 +291,18 @@ impl<'a> Launch<'a> {
     /// The launch's device, if the launch is within its limits.
     #[inline]
     fn device(&self, work: &Work<'_>, request: &Request<'_>) -> Result<Device> {
-        let (device, (shared, _)) = (work.device()?, request.instance.shared.bytes(request.shared_len));
+        let (device, (shared, _)) =
+            (work.device()?, request.instance.shared.bytes(request.shared_len));
         let (name, arguments) = (self.definition.name, size_of_val(request.words) + 8 * TAIL_WORDS);
         match request.geometry {
             Geometry::Items(_) => device.check_bytes(name, shared, arguments)?,
-            Geometry::Groups { groups, size: [x, y, z], .. } => {
-                device.check_launch(name, groups, [x.into(), y.into(), z.into()], shared, arguments)?
-            }
+            Geometry::Groups { groups, size: [x, y, z], .. } => device.check_launch(
+                name,
+                groups,
+                [x.into(), y.into(), z.into()],
+                shared,
+                arguments,
+            )?,
         }
         Ok(device)
     }

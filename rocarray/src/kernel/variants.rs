@@ -109,9 +109,10 @@ impl Request<'_> {
             size,
             bound: self.definition.options.max_group_size.unwrap_or(DEFAULT_GROUP),
             wide: items.iter().zip(most).any(|(&len, most)| len > most),
-            natural: self.aligned || self
-                .arrays()
-                .all(|(address, argument)| address % 16 == 0 || address % tiles(argument) == 0),
+            natural: self.aligned
+                || self
+                    .arrays()
+                    .all(|(address, argument)| address % 16 == 0 || address % tiles(argument) == 0),
         }
     }
 
@@ -170,12 +171,7 @@ impl Request<'_> {
                 shape.bound,
             ));
         }
-        Plan {
-            shape,
-            aligned: self.aligned,
-            facts,
-            coarsening,
-        }
+        Plan { shape, aligned: self.aligned, facts, coarsening }
     }
 
     /// Everything that [`Self::proved_plan`] depends on.
