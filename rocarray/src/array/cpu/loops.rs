@@ -23,6 +23,20 @@ pub(crate) fn vectorised(body: impl FnOnce()) {
     body();
 }
 
+/// Asks for as many bytes as `chunk` has, a page further on. The processor's own prefetcher stops at
+/// the end of each page.
+#[inline(always)]
+pub(crate) fn prefetch_after<T>(chunk: &T) {
+    for line in 0..size_of::<T>().div_ceil(64) {
+        let _address = std::ptr::from_ref(chunk).cast::<i8>().wrapping_add(4096 + 64 * line);
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: a prefetch accesses nothing, so any address will do.
+        unsafe {
+            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(_address);
+        }
+    }
+}
+
 /// Defines a [`BlockFn`](crate::array::expr::op::BlockFn) from a closure on elements, and makes an
 /// operation of it.
 macro_rules! elementwise {

@@ -1,6 +1,6 @@
 //! The built-in reductions, as loops for the CPU and as names of their twins in `reducers.h`.
 
-use super::loops::vectorised;
+use super::loops::{prefetch_after, vectorised};
 use super::math::{is_nan, maximum, minimum};
 use crate::Element;
 use crate::array::expr::op::keyed_by_name;
@@ -41,6 +41,7 @@ fn in_lanes<T: Copy, A: Copy>(xs: &[T], lift: impl Fn(T) -> A, combine: impl Fn(
         lanes[lane] = lift(first[lane]);
     }
     for chunk in chunks {
+        prefetch_after(chunk);
         let mut lane = 0;
         while lane < LANES {
             lanes[lane] = combine(lanes[lane], lift(chunk[lane]));

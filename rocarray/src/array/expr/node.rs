@@ -59,12 +59,14 @@ impl<'a> Node<'a> {
     }
 }
 
+#[inline]
 fn leaf<'a>(ty: Ty, shape: &[usize], kind: Kind<'a>) -> Graph<'a> {
     let (shape, operands) = (Dims::from_slice(shape), Default::default());
     let device = if let Kind::Array { buffer, .. } = kind { Some(buffer.device()) } else { None };
     Ok(Rc::new(Node { ty, shape, kind, device, operands, depth: 0 }))
 }
 
+#[inline]
 fn parent<'a>(ty: Ty, shape: Dims, kind: Kind<'a>, children: &[&Graph<'a>]) -> Graph<'a> {
     let mut node = Node { ty, shape, kind, device: None, operands: Default::default(), depth: 0 };
     for (operand, &child) in node.operands.iter_mut().zip(children) {
@@ -130,11 +132,14 @@ fn broadcast(name: &str, a: &[usize], b: &[usize]) -> Result<Dims> {
 }
 
 pub(crate) fn apply<'a>(op: Op, ty: Ty, operands: &[&Graph<'a>]) -> Graph<'a> {
-    let mut shape = Dims::new();
-    for &operand in operands {
-        shape = broadcast(op.name, &shape, &operand.as_ref().map_err(Rc::clone)?.shape)?;
+    let mut shape = Dims::from_slice(&operands[0].as_ref().map_err(Rc::clone)?.shape);
+    for &operand in &operands[1..] {
+        let other = &operand.as_ref().map_err(Rc::clone)?.shape;
+        if !other.is_empty() && !shape.iter().eq(other) {
+            shape = broadcast(op.name, &shape, other)?;
+            checked_len(&shape, 1)?;
+        }
     }
-    checked_len(&shape, 1)?;
     op.user.map(ElementFn::check).transpose()?;
     parent(ty, shape, Kind::Apply(op), operands)
 }

@@ -1,7 +1,7 @@
 //! Writes the C++ that depends on the expression, and puts it between the fixed headers.
 
 use super::schedule::Shape;
-use super::tiles::Shift;
+use super::tiles::{SECTOR, Shift};
 use super::{Access, Spec};
 use crate::Result;
 use crate::array::expr::op::{Op, Ty, division_report};
@@ -85,6 +85,7 @@ impl Emitter<'_> {
             ("WIDTH", schedule.width),
             ("DEPTH", schedule.depth),
             ("TILE_X", tile_x),
+            ("SECTOR", SECTOR),
             ("MERGED", schedule.merged()),
         ] {
             put!(self, "constexpr int {name} = {value};");

@@ -64,9 +64,12 @@ impl<'a> Fingerprint<'a> {
         self.node(root).map(|()| &*self)
     }
 
+    #[inline(always)]
     fn list(&mut self, numbers: &[usize]) {
         self.key.push(numbers.len() as u64);
-        numbers.iter().for_each(|&number| self.key.push(number as u64));
+        for &number in numbers {
+            self.key.push(number as u64);
+        }
     }
 
     fn view(&mut self, buffer: &'a Buffer, offset: usize, strides: &[isize]) {

@@ -54,7 +54,7 @@ pub(super) struct Step {
     pub len: usize,
     /// How many work-items share a row.
     pub team: usize,
-    /// A row is cut into `parts` of `span` positions.
+    /// A row is cut into `parts` of `span` positions. Tiles start `span` positions apart.
     pub span: usize,
     pub parts: usize,
     /// What the kernel divides its group's number by, first and second.
@@ -235,9 +235,9 @@ impl Schedule {
             Shape::Flat => Step { groups: rows.div_ceil(group * self.count()), len: rows, ..whole },
             Shape::Tiles(tile_x) => {
                 let [.., y, x] = program.axes[..] else { unreachable!("tiles have two axes") };
-                let (minor, major) =
-                    (x.div_ceil(tile_x), y.div_ceil(group * self.count() / tile_x));
-                Step { groups: rows / (x * y) * minor * major, minor, major, ..whole }
+                let span = tiles::span(&program.slots[0], tile_x);
+                let (minor, major) = (x.div_ceil(span), y.div_ceil(group * self.count() / tile_x));
+                Step { groups: rows / (x * y) * minor * major, span, minor, major, ..whole }
             }
             Shape::Resident => {
                 let team = if self.count() > 16 { group } else { team_for(self.count(), group) };

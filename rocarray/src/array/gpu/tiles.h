@@ -27,6 +27,22 @@ template <bool Wide, bool AlongX> struct Cells {
     static ROC_FN Index y_of(u32 cell) { return AlongX ? cell / line : cell % line; }
 };
 
+// Two groups that write parts of one sector of memory are slow. So where lines do not start on
+// sectors, tiles start `span` apart and overlap, and a sector belongs to the tile where it starts.
+// What a tile reads for the cells that it does not own goes unused.
+struct Ownership {
+    u32 mask, lead, bytes;
+
+    ROC_FN Ownership(const Args& a, const Place& corner) {
+        mask = a.span < TILE_X ? SECTOR - 1 : 0;
+        lead = corner.at[X] == 0 ? SECTOR : 0;
+        bytes = lead + u32(a.span) * sizeof(Output::Type);
+    }
+    ROC_FN bool has(Output::Cursor cell, Index x) const {
+        return lead + x * u32(sizeof(Output::Type)) - (u32(u64(cell)) & mask) < bytes;
+    }
+};
+
 // Runs its body for each vector or element `e`, which lies `y` and `x` on from the first cell.
 #define ROC_CELLS(cells, ...) \
     ROC_UNROLL for (int e = 0; e < COUNT; e += Wide ? WIDTH : 1) { \
@@ -52,7 +68,9 @@ template <bool Wide, bool Whole> ROC_FN void run(const Args& a, const Place& cor
     if (STAGES) roc::barrier();
     ROC_STAGED(ROC_TAKE)
     Output::Cursor to = Output::cursor(a, across.place);
+    const Ownership owned(a, corner);
     ROC_CELLS(across,
+        if (!owned.has(Output::moved(a, to, y, x), across.x + x)) continue;
         Output::Type out[WIDTH];
         ROC_EACH(i, across.run) out[i] = element(a, in[e + i], across.item(a, lines_before, y, x + i));
         Output::store<Wide>(a, to, y, x, out))
@@ -65,6 +83,7 @@ ROC_FN void run_edge(const Args& a, const Place& corner, u64 lines_before) {
     _Pragma("unroll 2") for (int e = 0; e < COUNT; ++e) {
         Index x = cells.x_of(e * GROUP), y = cells.y_of(e * GROUP);
         if (x >= cells.width || y >= cells.height) continue;
+        if (!Ownership(a, corner).has(Output::moved(a, Output::cursor(a, cells.place), y, x), cells.x + x)) continue;
         Inputs in;
         load<false>(a, cursors(a, cells.place), y, x, &in);
         Output::Type out = element(a, in, cells.item(a, lines_before, y, x));
@@ -75,7 +94,7 @@ ROC_FN void run_edge(const Args& a, const Place& corner, u64 lines_before) {
 ROC_FN void pass(const Args& a, Index group) {
     ROC_SHARED Staged staged;
     Place corner;
-    corner.at[X] = divide(group, a.minor) * TILE_X;
+    corner.at[X] = divide(group, a.minor) * Index(a.span);
     corner.at[Y] = divide(group, a.major) * TILE_Y;
     locate<0, Y>(a, group, corner);
     u64 lines_before = group * a.axes[Y].value;

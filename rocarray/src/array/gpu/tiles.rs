@@ -8,13 +8,16 @@ use crate::array::plan::{Program, Slot};
 const TILE_BYTES: usize = 16 << 10;
 /// The most elements that a work-item takes of a staged tile, and of a stencil's.
 const TILE_COUNT: usize = 32;
-const STENCIL_COUNT: usize = 16;
+const STENCIL_COUNT: usize = 8;
 /// The length of a stencil's tile on the last axis.
-const STENCIL_X: usize = 512;
+const STENCIL_X: usize = 256;
 /// The bytes of inputs that a work-item holds at most.
 const REGISTERS: usize = 320;
 /// How far apart two views of a stencil lie at most, on each axis.
 const REACH: isize = 4;
+
+/// The bytes that memory writes at once.
+pub(super) const SECTOR: usize = 32;
 
 /// A slot's elements are those of the slot `from`, some positions along the last two axes.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -47,6 +50,19 @@ pub(super) fn shift(program: &Program<'_>, index: usize) -> Option<Shift> {
     })
 }
 
+/// How far apart tiles of `tile_x` elements start. See `Ownership` in `tiles.h`.
+pub(super) fn span(output: &Slot<'_>, tile_x: usize) -> usize {
+    let size = output.ty.size();
+    let [ref outer @ .., 1] = output.strides[..] else { return tile_x };
+    let starts = outer
+        .iter()
+        .fold(output.address as usize, |bits, &stride| bits | (stride.unsigned_abs() * size));
+    let can_overlap = SECTOR.is_multiple_of(size)
+        && (output.address as usize).is_multiple_of(size)
+        && tile_x * size >= 4 * SECTOR;
+    if can_overlap && !starts.is_multiple_of(SECTOR) { tile_x - SECTOR / size } else { tile_x }
+}
+
 fn inputs<'p>(program: &'p Program<'p>) -> impl Iterator<Item = &'p Slot<'p>> {
     program.slots[1..].iter().filter(|slot| slot.buffer.is_some())
 }
@@ -67,7 +83,7 @@ pub(super) fn choose(program: &mut Program<'_>) -> Option<Schedule> {
         (0..x).min_by_key(|&axis| slot.spacing(axis)).filter(|&y| slot.spacing(y) < slot.spacing(x))
     });
     let Some(y) = crossing else {
-        let is_large = program.axes[x] >= STENCIL_X && program.axes[x - 1] >= 8;
+        let is_large = program.axes[x] >= 2 * GROUP && program.axes[x - 1] >= 8;
         let depth = count_within(most.min(STENCIL_COUNT)).filter(|_| is_large)?;
         (2..program.slots.len()).find_map(|index| shift(program, index))?;
         let shape = Shape::Tiles(STENCIL_X.min(GROUP * depth / 4));
