@@ -17,18 +17,47 @@ use std::ptr;
 use std::rc::Rc;
 
 const ENTRIES: usize = 64;
-/// Larger graphs are planned each time.
-const MOST_NODES: usize = 64;
+/// An assignment with a longer key is planned each time.
+const KEY_WORDS: usize = 160;
 
 thread_local! {
     static RECENT: RefCell<[Option<Rc<Entry>>; ENTRIES]> = const { RefCell::new([const { None }; ENTRIES]) };
+}
+
+/// A list of words that counts, but drops, what does not fit.
+struct Key {
+    words: [u64; KEY_WORDS],
+    len: usize,
+}
+
+impl Default for Key {
+    #[inline]
+    fn default() -> Self {
+        Self { words: [0; KEY_WORDS], len: 0 }
+    }
+}
+
+impl Key {
+    #[inline(always)]
+    fn push(&mut self, word: u64) {
+        if let Some(place) = self.words.get_mut(self.len) {
+            *place = word;
+        }
+        self.len += 1;
+    }
+
+    /// `None` if a word was dropped.
+    #[inline]
+    fn whole(&self) -> Option<&[u64]> {
+        self.words.get(..self.len)
+    }
 }
 
 /// An assignment, split into what decides its plan and what does not.
 #[derive(Default)]
 pub(crate) struct Fingerprint<'a> {
     /// The device and the graph, with every layout and alignment, and which views share a buffer.
-    key: SmallVec<[u64; 64]>,
+    key: Key,
     /// Each buffer once, the output's first.
     buffers: SmallVec<[&'a Buffer; 8]>,
     /// The words of each scalar once, in the order in which a plan meets them.
@@ -55,13 +84,21 @@ struct Entry {
     addresses: Vec<(usize, usize, u64)>,
 }
 
+fn place(key: &[u64]) -> usize {
+    let mut hasher = WordHasher::default();
+    key.iter().for_each(|&word| hasher.write_u64(word));
+    hasher.finish() as usize % ENTRIES
+}
+
 impl<'a> Fingerprint<'a> {
     /// Describes the assignment of `root` to `out`, or gives `None` if it is too large.
     pub fn describe(&mut self, root: &'a Node<'a>, out: RawView<'a>) -> Option<&Self> {
         self.key.push(out.buffer.device().index() as u64);
         self.list(out.shape);
         self.view(out.buffer, out.offset, out.strides);
-        self.node(root).map(|()| &*self)
+        self.node(root)?;
+        self.key.whole()?;
+        Some(self)
     }
 
     #[inline(always)]
@@ -72,6 +109,7 @@ impl<'a> Fingerprint<'a> {
         }
     }
 
+    #[inline(always)]
     fn view(&mut self, buffer: &'a Buffer, offset: usize, strides: &[isize]) {
         let number = self.number_of(buffer).unwrap_or_else(|| {
             self.buffers.push(buffer);
@@ -87,6 +125,7 @@ impl<'a> Fingerprint<'a> {
     }
 
     /// A name is a constant, so its address and length stand for its text.
+    #[inline(always)]
     fn function(&mut self, name: &'static str, user: Option<ElementFn>) {
         self.list(&[name.as_ptr().addr(), name.len(), user.map_or(0, ElementFn::key)]);
     }
@@ -97,9 +136,7 @@ impl<'a> Fingerprint<'a> {
             self.key.push((earlier as u64) << 8);
             return Some(());
         }
-        if self.nodes.len() == MOST_NODES {
-            return None;
-        }
+        self.key.whole()?;
         self.nodes.push(node);
         let ty = match node.ty {
             Ty::Scalar(scalar) => scalar as u64,
@@ -130,7 +167,10 @@ impl<'a> Fingerprint<'a> {
                 self.key.push(head(4));
                 self.function(op.name, op.user);
             }
-            Kind::InsertAxis(axis) => self.key.extend_from_slice(&[head(5), *axis as u64]),
+            Kind::InsertAxis(axis) => {
+                self.key.push(head(5));
+                self.key.push(*axis as u64);
+            }
             Kind::Reduce(reducer, axes) => {
                 self.key.push(head(6));
                 self.function(reducer.name, reducer.user);
@@ -139,12 +179,6 @@ impl<'a> Fingerprint<'a> {
         }
         // An operation's name decides how many operands follow.
         node.operands().try_for_each(|operand| self.node(operand))
-    }
-
-    fn place(&self) -> usize {
-        let mut hasher = WordHasher::default();
-        self.key.iter().for_each(|&word| hasher.write_u64(word));
-        hasher.finish() as usize % ENTRIES
     }
 
     /// Keeps `launch`, which is all of `program`, the plan of this assignment.
@@ -164,11 +198,12 @@ impl<'a> Fingerprint<'a> {
                     .map(|number| (word, number, slot.address - buffer.address())),
             )
         });
-        let Some(addresses) = addresses.collect() else { return };
-        let (key, args, positions) = (self.key.to_vec(), args.to_vec(), program.positions());
+        let (Some(key), Some(addresses)) = (self.key.whole(), addresses.collect()) else { return };
+        let (place, key, args, positions) =
+            (place(key), key.to_vec(), args.to_vec(), program.positions());
         let entry = Rc::new(Entry { key, kernel, grid, group, args, positions, addresses });
         // A thread that is ending has nothing to gain.
-        let _ = RECENT.try_with(|recent| recent.borrow_mut()[self.place()] = Some(entry));
+        let _ = RECENT.try_with(|recent| recent.borrow_mut()[place] = Some(entry));
     }
 
     /// Queues the assignment, if one like it is remembered.
@@ -176,8 +211,9 @@ impl<'a> Fingerprint<'a> {
     /// # Safety
     /// As for [`run`](super::run), of the assignment's plan.
     pub unsafe fn repeat(&self, location: &'static Location<'static>) -> Option<Result<()>> {
-        let entry = RECENT.try_with(|recent| recent.borrow()[self.place()].clone()).ok()??;
-        if *entry.key != *self.key {
+        let key = self.key.whole()?;
+        let entry = RECENT.try_with(|recent| recent.borrow()[place(key)].clone()).ok()??;
+        if entry.key != key {
             return None;
         }
         let mut args = SmallVec::<[u64; 64]>::from_slice(&entry.args);
