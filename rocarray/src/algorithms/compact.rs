@@ -46,28 +46,30 @@ fn count_kept(mask: &[u8], counts: &mut [u32]) {
     }
 }
 
-/// Writes `value` of each kept position in this wave's span.
+/// Writes the value of each kept position in this wave's span. `value` gets the position in two
+/// parts, of which the second is constant.
 #[roc_device]
-fn pack<T: Element>(mask: &[u8], ends: &[u64], out: &mut [T], value: impl Fn(usize) -> T) {
-    let span = own_span();
+fn pack<T: Element>(mask: &[u8], ends: &[u64], out: &mut [T], value: impl Fn(usize, usize) -> T) {
+    let (span, stride) = (own_span(), wave_size());
     let mut next = if span == 0 { 0 } else { ends[(span - 1).min(ends.len() - 1)] as usize };
-    for step in 0..SPAN / (BATCH * wave_size()) {
-        let at = span * SPAN + step * BATCH * wave_size() + lane_id();
-        let (mut kept, mut values) = ([0u8; BATCH], [T::placeholder(); BATCH]);
+    for step in 0..SPAN / (BATCH * stride) {
+        let at = mask.len().min(span * SPAN + step * BATCH * stride + lane_id());
+        let (own, mut kept, mut values) = (&mask[at..], [0u8; BATCH], [T::placeholder(); BATCH]);
         for i in 0..BATCH {
-            if at + i * wave_size() < mask.len() {
-                kept[i] = mask[at + i * wave_size()];
+            if i * stride < own.len() {
+                kept[i] = own[i * stride];
             }
         }
         for i in 0..BATCH {
             if kept[i] != 0 {
-                values[i] = value(at + i * wave_size());
+                values[i] = value(at, i * stride);
             }
         }
         for i in 0..BATCH {
             let lanes = wave_ballot(kept[i] != 0);
-            if kept[i] != 0 {
-                out[next + (lanes & ((1u64 << lane_id()) - 1)).count_ones() as usize] = values[i];
+            let to = next + (lanes & ((1u64 << lane_id()) - 1)).count_ones() as usize;
+            if (kept[i] != 0) & (to < out.len()) {
+                out[to] = values[i];
             }
             next += lanes.count_ones() as usize;
         }
@@ -76,13 +78,16 @@ fn pack<T: Element>(mask: &[u8], ends: &[u64], out: &mut [T], value: impl Fn(usi
 
 #[roc_kernel(__gpu_only)]
 fn pack_elements<T: Element>(mask: &[u8], ends: &[u64], x: &[T], out: &mut [T]) {
-    pack(mask, ends, out, |i: usize| x[i]);
+    pack(mask, ends, out, |at: usize, offset: usize| {
+        let own = &x[at.min(x.len())..];
+        if offset < own.len() { own[offset] } else { T::placeholder() }
+    });
 }
 
 #[roc_kernel(__gpu_only)]
 #[inline]
 fn pack_positions(mask: &[u8], ends: &[u64], out: &mut [usize]) {
-    pack(mask, ends, out, |i: usize| i);
+    pack(mask, ends, out, |at: usize, offset: usize| at + offset);
 }
 
 /// A mask whose spans have been counted.

@@ -107,7 +107,8 @@ where
             &keys, &values, pass, ends, to_keys, to_values,
         )
     };
-    kernel.launch(Grid::groups(ends.len() / DIGITS).of(GROUP))
+    let staged = if values.len == 0 { 0 } else { GROUP * depth::<K, V, PAIRS>() };
+    kernel.shared_len(staged).launch(Grid::groups(ends.len() / DIGITS).of(GROUP))
 }
 
 /// Counts each lane's digit in its wave's counters. Gives the count before it, in lane order.
@@ -158,7 +159,7 @@ fn stage<T: Element, const DEPTH: usize, const SIZE: usize>(
     x: &[T],
     (start, len): (usize, usize),
     padding: T,
-    tile: &mut [T; SIZE],
+    tile: &mut [T],
 ) {
     if len == SIZE {
         let read = spaced::<T, DEPTH>(x, start + own_place::<DEPTH>(0), wave_size());
@@ -194,7 +195,7 @@ fn move_keys<K, V, W, const PAIRS: bool, const DEPTH: usize, const SIZE: usize>(
     W: Value,
     usize: AsPrimitive<V>,
 {
-    let (tile, tile_values) = (shared::<[K; SIZE]>(), shared::<[V; SIZE]>());
+    let (tile, tile_values) = (shared::<[K; SIZE]>(), shared_slice::<V>());
     let (tickets, counters) = (shared::<[u32; SIZE]>(), shared::<[[u32; DIGITS]; WAVES]>());
     // For each digit, what turns a place in the ordered tile into one in the result.
     let moves = shared::<[usize; DIGITS]>();
