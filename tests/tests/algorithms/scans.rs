@@ -212,6 +212,20 @@ fn rounding_error_stays_small_and_repeats() -> Result<()> {
     Ok(())
 }
 
+/// The stand-in runs some later groups before the first, so they recompute its total, and others
+/// after it, so they read the total that it published.
+#[test]
+fn a_recomputed_total_has_the_same_bits() -> Result<()> {
+    let (random, len) = (&mut Random(11), 20 * 8192 + 1);
+    for rows in [1, 2] {
+        let mut host = vec![0.0f32; rows * len];
+        host[..4096].fill_with(|| random.bits() as i32 as f32);
+        let sums = upload(&host, &[rows, len])?.cumsum(1)?.to_vec()?;
+        assert_same(&sums[8192..len], &vec![sums[len - 1]; len - 8192], rows);
+    }
+    Ok(())
+}
+
 #[test]
 fn empty_arrays_keep_their_shapes() -> Result<()> {
     let x = RocArray::<f32>::zeros([3, 0, 2])?;

@@ -234,7 +234,7 @@ fn scan_rows<I, A, O, const OP: u8, const WIDTH: usize, const ROWS: bool>(
             break;
         }
         let mut total = identity;
-        if publishes || node % (1 << FAN_BITS) > 0 {
+        if publishes || !node.is_multiple_of(1 << FAN_BITS) {
             let again = |tile: usize| recompute::<I, A, OP, WIDTH, ROWS>(x, len, tile, identity);
             let nodes = (level, node + publishes as usize);
             total = siblings::<A, OP>(tree, tiles, nodes, row_start / size, identity, again);
