@@ -3,8 +3,12 @@
 //! No kernel here relies on the order in which groups run, or on two groups running at once.
 //! Everything is generic, so a program compiles only the operations and types that it calls.
 
-#![allow(clippy::needless_range_loop, reason = "in kernels, a constant range is what gets unrolled")]
+#![allow(
+    clippy::needless_range_loop,
+    reason = "in kernels, a constant range is what gets unrolled"
+)]
 
+mod ahead;
 mod compact;
 mod cpu;
 mod histogram;

@@ -221,7 +221,7 @@ fn a_recomputed_total_has_the_same_bits() -> Result<()> {
         let mut host = vec![0.0f32; rows * len];
         host[..4096].fill_with(|| random.bits() as i32 as f32);
         let sums = upload(&host, &[rows, len])?.cumsum(1)?.to_vec()?;
-        assert_same(&sums[8192..len], &vec![sums[len - 1]; len - 8192], rows);
+        assert_same(&sums[16_384..len], &vec![sums[len - 1]; len - 16_384], rows);
     }
     Ok(())
 }

@@ -9,6 +9,7 @@ use super::{Accumulator, combine};
 use crate::Result;
 use crate::algorithms::GROUP;
 use crate::algorithms::input::{Flat, Lanes};
+use crate::kernel::intrinsics::prefetch;
 use crate::prelude::*;
 
 const RUN: usize = 16;
@@ -124,6 +125,11 @@ fn scan_columns<I, A, O, const OP: u8>(
             let mut read = [I::placeholder(); RUN];
             for i in 0..RUN {
                 read[i] = x[last.min(at + i * plan.inner)];
+            }
+            // The work-items of a row share the hints for the next step between them.
+            let later = at + (step + item % RUN) * plan.inner;
+            if later <= last {
+                prefetch(&x[later]);
             }
             let (mut run, mut total) = ([identity; RUN], identity);
             for i in 0..RUN {

@@ -2,24 +2,41 @@
 //!
 //! The array is cut into tiles without regard to its rows, so any length of row gets full and
 //! aligned accesses. A group scans its tile in registers, and gets from the [`tree`] the total of
-//! what precedes the tile in its first row. Each wave takes one part of the tile, in [`DEPTH`]
+//! what precedes the tile in its first row. Each wave takes one part of the tile, in `DEPTH`
 //! steps of one vector for each lane.
 
 use num_traits::AsPrimitive;
 
 use super::tree::{self, FAN_BITS, publish, siblings};
 use super::{Accumulator, combine};
-use crate::Result;
 use crate::algorithms::input::Flat;
-use crate::algorithms::{GROUP, WAVES};
+use crate::algorithms::{GROUP, WAVES, ahead};
 use crate::prelude::*;
+use crate::{Backend, Result};
 
-const DEPTH: usize = 8;
 /// More levels than the tree of any array has.
 const LEVELS: usize = 16;
 
 #[track_caller]
 pub(super) fn scan<I, A, O, const OP: u8, const WIDTH: usize>(
+    x: Flat<'_, I>,
+    len: usize,
+) -> Result<RocArray<O>>
+where
+    I: Element + AsPrimitive<A>,
+    A: Accumulator + AsPrimitive<O>,
+    O: Element,
+{
+    // AMD's compiler needs so many registers for the long tile that one group fills a compute unit.
+    if x.device().backend() == Backend::Cuda {
+        scan_at::<I, A, O, OP, WIDTH, 16>(x, len)
+    } else {
+        scan_at::<I, A, O, OP, WIDTH, 8>(x, len)
+    }
+}
+
+#[track_caller]
+fn scan_at<I, A, O, const OP: u8, const WIDTH: usize, const DEPTH: usize>(
     x: Flat<'_, I>,
     len: usize,
 ) -> Result<RocArray<O>>
@@ -37,13 +54,25 @@ where
     // SAFETY: the tiles cover every element.
     let mut out = unsafe { RocArray::uninit_on(x.device(), &[x.len]) }?;
     let identity = A::IDENTITIES[OP as usize];
+    let (patience, ahead) = (tree::patience(x.device()), ahead::distance::<I>(x.device()));
+    let plan = Plan { len, levels, patience, ahead };
     let kernel = if len < x.len {
-        scan_rows::<I, A, O, OP, WIDTH, true>(&x, len, &mut totals, levels, &mut out, identity)
+        scan_rows::<I, A, O, OP, WIDTH, DEPTH, true>(&x, plan, &mut totals, &mut out, identity)
     } else {
-        scan_rows::<I, A, O, OP, WIDTH, false>(&x, len, &mut totals, levels, &mut out, identity)
+        scan_rows::<I, A, O, OP, WIDTH, DEPTH, false>(&x, plan, &mut totals, &mut out, identity)
     };
     kernel.launch(Grid::groups(tiles).of(GROUP))?;
     Ok(out)
+}
+
+#[derive(Clone, Copy, DeviceStruct)]
+struct Plan {
+    /// The elements in a row.
+    len: usize,
+    /// The levels of the tree, or 0 if there is none.
+    levels: usize,
+    patience: u32,
+    ahead: usize,
 }
 
 /// Where rows start in a tile, in 32 bits: a long row is replaced by a shorter one that starts and
@@ -142,7 +171,7 @@ fn spans_part(starts: Starts, part: usize, size: usize) -> bool {
 
 /// The total that a tile's group publishes, computed by one wave in few registers.
 #[roc_device]
-fn recompute<I, A, const OP: u8, const WIDTH: usize, const ROWS: bool>(
+fn recompute<I, A, const OP: u8, const WIDTH: usize, const DEPTH: usize, const ROWS: bool>(
     x: &[I],
     len: usize,
     tile: usize,
@@ -168,11 +197,10 @@ where
 }
 
 #[roc_kernel(__gpu_only)]
-fn scan_rows<I, A, O, const OP: u8, const WIDTH: usize, const ROWS: bool>(
+fn scan_rows<I, A, O, const OP: u8, const WIDTH: usize, const DEPTH: usize, const ROWS: bool>(
     x: &[I],
-    len: usize,
+    plan: Plan,
     tree: &mut [u64],
-    levels: usize,
     out: &mut [O],
     identity: A,
 ) where
@@ -180,6 +208,7 @@ fn scan_rows<I, A, O, const OP: u8, const WIDTH: usize, const ROWS: bool>(
     A: Accumulator + AsPrimitive<O>,
     O: Element,
 {
+    let Plan { len, levels, patience, ahead } = plan;
     let (size, stride, waves) = (GROUP * DEPTH * WIDTH, wave_size() * WIDTH, GROUP / wave_size());
     let (tile, tiles, wave) = (group_id().x, group_count().x, local_id().x / wave_size());
     let (start, part) = (tile * size, wave * DEPTH * stride);
@@ -198,6 +227,7 @@ fn scan_rows<I, A, O, const OP: u8, const WIDTH: usize, const ROWS: bool>(
             vectors[k] = load_any::<I, WIDTH>(own, k * stride);
         }
     }
+    ahead::fetch(x, start + ahead, size);
     let phase = column_of::<ROWS>(start, len);
     let starts = Starts::of_tile(phase, size, len);
     let (mut column, advance) = (starts.column(first), stride as u32 % starts.period.max(1));
@@ -235,9 +265,17 @@ fn scan_rows<I, A, O, const OP: u8, const WIDTH: usize, const ROWS: bool>(
         }
         let mut total = identity;
         if publishes || !node.is_multiple_of(1 << FAN_BITS) {
-            let again = |tile: usize| recompute::<I, A, OP, WIDTH, ROWS>(x, len, tile, identity);
+            let again =
+                |tile: usize| recompute::<I, A, OP, WIDTH, DEPTH, ROWS>(x, len, tile, identity);
             let nodes = (level, node + publishes as usize);
-            total = siblings::<A, OP>(tree, tiles, nodes, row_start / size, identity, again);
+            total = siblings::<A, OP>(
+                tree,
+                tiles,
+                nodes,
+                row_start / size,
+                (identity, patience),
+                again,
+            );
         }
         if publishes {
             publish(tree, tiles, level + 1, node >> FAN_BITS, total);

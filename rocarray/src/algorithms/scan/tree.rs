@@ -3,8 +3,8 @@
 //! Tiles are the leaves of a tree in which a node has [`FAN`] children. A node's total covers the
 //! part of its last row that lies in it, and is always combined from its children's in one order.
 //! So whoever computes a total gets the same bits, and anyone may publish it. The group with a
-//! node's last tile does so unasked. A wave that needs a total and does not find it within a few
-//! looks computes it itself, from the input if need be: no group depends on another's progress.
+//! node's last tile does so unasked. A wave that needs a total and does not find it within a fixed
+//! number of looks computes it itself, from the input if need be: no group depends on another's progress.
 
 use num_traits::AsPrimitive;
 
@@ -13,15 +13,19 @@ use crate::prelude::*;
 
 pub(super) const FAN_BITS: usize = 5;
 const FAN: usize = 1 << FAN_BITS;
-/// The looks at a set of totals before a wave computes the missing ones. Recomputing a tile takes
-/// about as long.
-const LOOKS: u32 = 64;
 /// Marks a word that holds 32 bits of a total. Each word is stored whole, so no fence is needed.
 const PUBLISHED: u64 = 1 << 32;
 
 /// The words that the totals of a tree take. They must start as zeros.
 pub(super) fn words<A>(tiles: usize) -> usize {
     slot(levels(tiles) + 1, 0, tiles) * size_of::<A>() / 4
+}
+
+/// The looks at a set of totals before a wave computes the missing ones. Recomputing slows the
+/// groups that are late, so it must be rare, and the more groups run at once, the later the last is.
+#[inline]
+pub(super) fn patience(device: &Device) -> u32 {
+    4 * device.limits().compute_units as u32
 }
 
 /// The levels of nodes that can lie before a tile.
@@ -74,7 +78,7 @@ pub(super) fn siblings<A: Accumulator, const OP: u8>(
     tiles: usize,
     (level, end): (usize, usize),
     first: usize,
-    identity: A,
+    (identity, patience): (A, u32),
     recompute: impl Fn(usize) -> A,
 ) -> A {
     // The set being looked at: the one asked for, or the children of a missing node below it.
@@ -100,7 +104,7 @@ pub(super) fn siblings<A: Accumulator, const OP: u8>(
             }
             publish(tree, tiles, depth + 1, eldest / FAN, total);
             (depth, limit) = (level, end);
-        } else if looks < LOOKS {
+        } else if looks < patience {
             looks += 1;
         } else if depth > 0 {
             (depth, limit) = (depth - 1, (next + 1) * FAN);

@@ -146,7 +146,7 @@ where
     usize: AsPrimitive<V>,
 {
     let (device, len) = (rows.keys.device(), rows.len);
-    let chunk = if device.is_cpu() { cpu::CHUNK } else { radix::chunk::<K, V, PAIRS>(rows.keys) };
+    let chunk = if device.is_cpu() { cpu::CHUNK } else { radix::chunk::<K, V, PAIRS>(device) };
     let pass = Pass { len, chunk, chunks: len.div_ceil(chunk), shift };
     let tasks = rows.keys.len / len * pass.chunks;
     // SAFETY: both back ends write every count, and then move a key and a value to every place.

@@ -1,6 +1,6 @@
 //! One pass of the radix sort on a GPU.
 //!
-//! A group goes through its chunk a tile at a time. It orders the tile by digit in shared memory,
+//! A group takes one chunk as its tile. It orders the tile by digit in shared memory,
 //! so that keys which end up side by side leave it together. What it orders are tickets, each a
 //! key's digit and its place in the tile, so the order is the stable one just when they rise.
 //!
@@ -10,35 +10,35 @@
 
 use num_traits::AsPrimitive;
 
-use super::{DIGIT_BITS, DIGITS, Pass, Rows, Sorted, Value, chunk_of, digit};
+use super::{Chunk, DIGIT_BITS, DIGITS, Pass, Rows, Sorted, Value, chunk_of, digit};
 use crate::Result;
 use crate::algorithms::input::Flat;
 use crate::algorithms::primitive::Primitive;
-use crate::algorithms::{GROUP, WAVES};
+use crate::algorithms::{GROUP, WAVES, ahead};
 use crate::prelude::*;
 
 const _: () = assert!(GROUP == DIGITS, "each work-item looks after one digit");
 
-/// The most tiles in a chunk.
-const TILES: usize = 4;
 /// The loads that a counting work-item has under way at once.
 const BATCH: usize = 8;
 /// A ticket is a key's digit above this many bits, which hold a place or a count.
 const PLACE_BITS: u32 = 16;
 
-/// The keys for each work-item in a tile. With their values and tickets they take at most 40 KiB.
-const fn depth<K, V, const PAIRS: bool>() -> usize {
+/// The keys for each work-item in a tile. A longer tile writes longer runs. With values and tickets
+/// the first length takes up to 40 KiB, and the second, for devices with room, up to 64 KiB.
+const fn depths<K, V, const PAIRS: bool>() -> [usize; 2] {
     match size_of::<K>() + if PAIRS { size_of::<V>() } else { 0 } {
-        ..=4 => 16,
-        5..=8 => 12,
-        _ => 8,
+        ..=4 => [16, 32],
+        5..=8 => [12, 20],
+        _ => [8, 12],
     }
 }
 
-/// The keys in a chunk. Longer chunks mean fewer counts, once there are enough to fill the device.
-pub(super) fn chunk<K: Element, V, const PAIRS: bool>(keys: Flat<'_, K>) -> usize {
-    let tile = GROUP * depth::<K, V, PAIRS>();
-    tile * (keys.len / tile / (16 * keys.device().limits().compute_units)).clamp(1, TILES)
+/// The keys in a chunk, which is one tile. Groups that run together then write side by side, and
+/// the cache joins their partial lines.
+pub(super) fn chunk<K, V, const PAIRS: bool>(device: &Device) -> usize {
+    let holds_two = device.limits().shared_bytes >= 160 << 10;
+    GROUP * depths::<K, V, PAIRS>()[usize::from(holds_two)]
 }
 
 #[track_caller]
@@ -94,21 +94,25 @@ where
     W: Value,
     usize: AsPrimitive<V>,
 {
-    let kernel = if const { depth::<K, V, PAIRS>() == 16 } {
-        move_keys::<K, V, W, PAIRS, 16, { 16 * GROUP }>(
-            &keys, &values, pass, ends, to_keys, to_values,
-        )
-    } else if const { depth::<K, V, PAIRS>() == 12 } {
-        move_keys::<K, V, W, PAIRS, 12, { 12 * GROUP }>(
-            &keys, &values, pass, ends, to_keys, to_values,
-        )
-    } else {
-        move_keys::<K, V, W, PAIRS, 8, { 8 * GROUP }>(
-            &keys, &values, pass, ends, to_keys, to_values,
-        )
-    };
-    let staged = if values.len == 0 { 0 } else { GROUP * depth::<K, V, PAIRS>() };
-    kernel.shared_len(staged).launch(Grid::groups(ends.len() / DIGITS).of(GROUP))
+    let ahead = ahead::distance::<K>(keys.device());
+    macro_rules! at_depth {
+        ($($short:literal or $long:literal),*) => {
+            $(if const { depths::<K, V, PAIRS>()[0] == $short } {
+                if pass.chunk == $short * GROUP { at_depth!($short) } else { at_depth!($long) }
+            } else)* {
+                unreachable!("`depths` gives no other pair")
+            }
+        };
+        ($depth:literal) => {
+            move_keys::<K, V, W, PAIRS, $depth, { $depth * GROUP }>(
+                &keys, &values, pass, ahead, ends, to_keys, to_values,
+            )
+        };
+    }
+    let kernel = at_depth!(16 or 32, 12 or 20, 8 or 12);
+    kernel
+        .shared_len(if values.len == 0 { 0 } else { pass.chunk })
+        .launch(Grid::groups(ends.len() / DIGITS).of(GROUP))
 }
 
 /// Counts each lane's digit in its wave's counters. Gives the count before it, in lane order.
@@ -128,9 +132,9 @@ fn take_turn(counters: &mut [u32; DIGITS], digit: usize) -> u32 {
 }
 
 /// Replaces each wave's count of each digit by the place in the tile where those keys start. Gives
-/// the start and the count of this work-item's digit.
+/// the start of this work-item's digit.
 #[roc_device]
-fn lay_out(counters: &mut [[u32; DIGITS]; WAVES]) -> (u32, u32) {
+fn lay_out(counters: &mut [[u32; DIGITS]; WAVES]) -> u32 {
     let (item, waves, sums) = (local_id().x, GROUP / wave_size(), shared::<[u32; WAVES]>());
     let (mut count, mut before) = (0u32, [0u32; WAVES]);
     for wave in 0..WAVES {
@@ -150,28 +154,29 @@ fn lay_out(counters: &mut [[u32; DIGITS]; WAVES]) -> (u32, u32) {
             counters[wave][item] = start + before[wave];
         }
     }
-    (start, count)
+    start
 }
 
-/// Copies this work-item's share of the `len` elements from `start` to `tile`, and pads it.
+/// Copies this work-item's share of a chunk to `tile`, with padding, and gives it.
 #[roc_device]
-fn stage<T: Element, const DEPTH: usize, const SIZE: usize>(
+fn stage<T: Element, const DEPTH: usize>(
     x: &[T],
-    (start, len): (usize, usize),
+    chunk: Chunk,
     padding: T,
     tile: &mut [T],
-) {
-    if len == SIZE {
-        let read = spaced::<T, DEPTH>(x, start + own_place::<DEPTH>(0), wave_size());
-        for i in 0..DEPTH {
-            tile[own_place::<DEPTH>(i)] = read[i];
-        }
-    } else {
-        for i in 0..DEPTH {
-            let place = own_place::<DEPTH>(i);
-            tile[place] = if place < len { x[start + place] } else { padding };
+) -> [T; DEPTH] {
+    let own = &x[chunk.end.min(chunk.start + own_place::<DEPTH>(0))..chunk.end];
+    let mut read = [padding; DEPTH];
+    for i in 0..DEPTH {
+        if i * wave_size() < own.len() {
+            read[i] = own[i * wave_size()];
         }
     }
+    let staged = &mut tile[..DEPTH * GROUP];
+    for i in 0..DEPTH {
+        staged[own_place::<DEPTH>(i)] = read[i];
+    }
+    read
 }
 
 /// The place of this work-item's key number `i`. Each wave takes one part of the tile.
@@ -186,6 +191,7 @@ fn move_keys<K, V, W, const PAIRS: bool, const DEPTH: usize, const SIZE: usize>(
     keys: &[K],
     values: &[V],
     pass: Pass,
+    ahead: usize,
     ends: &[u64],
     to_keys: &mut [K],
     to_values: &mut [W],
@@ -205,66 +211,63 @@ fn move_keys<K, V, W, const PAIRS: bool, const DEPTH: usize, const SIZE: usize>(
     let parts =
         |ticket: u32| ((ticket >> PLACE_BITS) as usize % DIGITS, ticket % (1 << PLACE_BITS));
 
-    let mut next = if slot == 0 { 0 } else { ends[slot - 1] as usize };
-    for start in (chunk.start..chunk.end).step_by(SIZE) {
-        let len = SIZE.min(chunk.end - start);
-        // The padding has the last digit and comes last, so it stays at the end of the tile.
-        stage::<K, DEPTH, SIZE>(keys, (start, len), K::from_bits(!K::SIGN), tile);
-        if PAIRS && !values.is_empty() {
-            stage::<V, DEPTH, SIZE>(values, (start, len), V::placeholder(), tile_values);
-        }
-        for other in 0..GROUP / wave_size() {
-            counters[other][item] = 0;
-        }
-        barrier();
-        let mut ranked = [0u32; DEPTH];
-        for i in 0..DEPTH {
-            let digit = digit(tile[own_place::<DEPTH>(i)], pass.shift);
-            ranked[i] = (digit as u32) << PLACE_BITS | atomic_add(&mut counters[wave][digit], 1);
-        }
-        barrier();
-        let (digit_start, count) = lay_out(counters);
-        moves[item] = next.wrapping_sub(digit_start as usize);
-        next += count as usize;
-        barrier();
-        for i in 0..DEPTH {
-            let (digit, rank) = parts(ranked[i]);
-            tickets[inside(counters[wave][digit] + rank)] =
-                ranked[i] - rank + own_place::<DEPTH>(i) as u32;
-        }
-        barrier();
+    let next = if slot == 0 { 0 } else { ends[slot - 1] as usize };
+    let len = chunk.end - chunk.start;
+    // The padding has the last digit and comes last, so it stays at the end of the tile.
+    let own = stage::<K, DEPTH>(keys, chunk, K::from_bits(!K::SIGN), tile);
+    if PAIRS && !values.is_empty() {
+        stage::<V, DEPTH>(values, chunk, V::placeholder(), tile_values);
+        ahead::fetch(values, chunk.start + ahead, SIZE);
+    }
+    ahead::fetch(keys, chunk.start + ahead, SIZE);
+    for other in 0..GROUP / wave_size() {
+        counters[other][item] = 0;
+    }
+    barrier();
+    let mut ranked = [0u32; DEPTH];
+    for i in 0..DEPTH {
+        let digit = digit(own[i], pass.shift);
+        ranked[i] = (digit as u32) << PLACE_BITS | atomic_add(&mut counters[wave][digit], 1);
+    }
+    barrier();
+    moves[item] = next.wrapping_sub(lay_out(counters) as usize);
+    barrier();
+    for i in 0..DEPTH {
+        let (digit, rank) = parts(ranked[i]);
+        tickets[inside(counters[wave][digit] + rank)] =
+            ranked[i] - rank + own_place::<DEPTH>(i) as u32;
+    }
+    barrier();
 
-        let mut falls = false;
-        for i in 0..DEPTH / 4 {
-            let place = 4 * (i * GROUP + item);
-            let [a, b, c, d] = load_wide(tickets, place);
-            falls |= (tickets[place.saturating_sub(1)] > a) | (a > b) | (b > c) | (c > d);
-        }
-        if barrier_any(falls) {
-            for i in 0..DEPTH {
-                let (place, digit) =
-                    (own_place::<DEPTH>(i), digit(tile[own_place::<DEPTH>(i)], pass.shift));
-                tickets[inside(take_turn(&mut counters[wave], digit))] =
-                    (digit as u32) << PLACE_BITS | place as u32;
-            }
-            barrier();
-        }
-
+    let mut falls = false;
+    for i in 0..DEPTH / 4 {
+        let place = 4 * (i * GROUP + item);
+        let [a, b, c, d] = load_wide(tickets, place);
+        falls |= (tickets[place.saturating_sub(1)] > a) | (a > b) | (b > c) | (c > d);
+    }
+    if barrier_any(falls) {
         for i in 0..DEPTH {
-            let place = i * GROUP + item;
-            let (digit, from) = parts(tickets[place]);
-            let (key, to, exists) =
-                (tile[inside(from)], moves[digit].wrapping_add(place), from < len as u32);
-            if exists & (to < to_keys.len()) {
-                to_keys[to] = key;
-            }
-            if PAIRS && exists & (to < to_values.len()) {
-                let position = start - chunk.row_start + from as usize;
-                let value: V =
-                    if values.is_empty() { position.as_() } else { tile_values[inside(from)] };
-                to_values[to] = value.as_();
-            }
+            let (place, digit) =
+                (own_place::<DEPTH>(i), digit(tile[own_place::<DEPTH>(i)], pass.shift));
+            tickets[inside(take_turn(&mut counters[wave], digit))] =
+                (digit as u32) << PLACE_BITS | place as u32;
         }
         barrier();
+    }
+
+    for i in 0..DEPTH {
+        let place = i * GROUP + item;
+        let (digit, from) = parts(tickets[place]);
+        let (key, to, exists) =
+            (tile[inside(from)], moves[digit].wrapping_add(place), from < len as u32);
+        if exists & (to < to_keys.len()) {
+            to_keys[to] = key;
+        }
+        if PAIRS && exists & (to < to_values.len()) {
+            let position = chunk.start - chunk.row_start + from as usize;
+            let value: V =
+                if values.is_empty() { position.as_() } else { tile_values[inside(from)] };
+            to_values[to] = value.as_();
+        }
     }
 }

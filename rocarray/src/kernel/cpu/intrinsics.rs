@@ -182,6 +182,7 @@ twins! {
         Mem::overwrite(target, value);
     };
 
+    prefetch[T: Element](_element: &Mem<T>) -> () = |_| ();
     load_wide[T: Element, const N: usize](slice: &Mem<[T]>, start: usize) -> [T; N] = |cx| {
         let cells = index(slice, start..start.saturating_add(N), cx)?.cells();
         array::from_fn(|i| load(&cells[i], cx))

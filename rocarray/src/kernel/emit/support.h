@@ -29,6 +29,13 @@ template <class T> ROC_FN bool pow_overflows(T base, u32 exponent) {
     return false;
 }
 
+// A hint, for which the AMD prelude has no instruction.
+ROC_FN void prefetch(const void* address) {
+#ifdef __CUDACC_RTC__
+    asm volatile("prefetch.global.L2 [%0];" : : "l"(__cvta_generic_to_global(address)));
+#endif
+}
+
 template <int N, class T> ROC_FN bool is_vector(const T* address) { return u64(address) % alignof(Vector<T, N>) == 0; }
 
 // A lane whose source takes no part keeps its own value.

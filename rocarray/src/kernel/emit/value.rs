@@ -53,6 +53,7 @@ impl Emitter<'_> {
             Op::Barrier(function, vote) => {
                 format!("roc::{function}({})", self.list(vote.as_slice()))
             }
+            Op::Prefetch(address) => format!("roc::prefetch({})", self.name(*address)),
             Op::Fence(function) => format!("roc::{function}()"),
             Op::Atomic(function, operands) => self.atomic(function, operands),
             _ if layout::size(ty) == 0 => format!("{name}{{}}"),

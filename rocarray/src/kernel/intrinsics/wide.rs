@@ -3,6 +3,10 @@
 use crate::Element;
 
 intrinsics! {
+    /// Starts to bring an element of a kernel's array into the level 2 cache. It is not public: only
+    /// the library's own kernels use it.
+    fn prefetch[T: Element](element: &T) -> () {}
+
     /// Reads `slice[start..start + N]`, with the widest instructions that its address allows.
     ///
     /// ```

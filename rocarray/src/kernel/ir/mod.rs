@@ -78,6 +78,7 @@ pub(crate) enum Op {
     Load(Temp),
     /// Consecutive elements, as an array.
     LoadWide(Temp),
+    Prefetch(Temp),
     /// The variable of a [`Stmt::Count`].
     Counter,
     /// An atomic operation on its first operand.
@@ -101,6 +102,7 @@ macro_rules! operands {
             | Op::PartAddress(a, _)
             | Op::Load(a)
             | Op::LoadWide(a)
+            | Op::Prefetch(a)
             | Op::Barrier(_, Some(a))
             | Op::Ballot(a) => [a].into_iter().for_each($visit),
             Op::Binary(_, a, b) | Op::Offset(a, b) | Op::Shuffle(_, a, b) => {
@@ -134,7 +136,7 @@ impl Op {
     }
 
     pub fn has_effect(&self) -> bool {
-        matches!(self, Op::Atomic(..) | Op::Barrier(..) | Op::Fence(_))
+        matches!(self, Op::Atomic(..) | Op::Barrier(..) | Op::Fence(_) | Op::Prefetch(_))
     }
 
     pub fn is_wave(&self) -> bool {

@@ -41,6 +41,10 @@ impl Lowering {
                 Op::Call(name, vec![self.whole(x)?])
             }
             ("fence_group" | "fence_device" | "fence_system", []) => Op::Fence(name),
+            ("prefetch", [element]) => {
+                let element = self.peel(Place::Value(element.clone()))?;
+                Op::Prefetch(self.whole(&self.borrow(element))?)
+            }
             (_, [target, operands @ ..]) if name.starts_with("atomic_") => {
                 let target = self.peel(Place::Value(target.clone()))?;
                 let target = self.borrow(target);
