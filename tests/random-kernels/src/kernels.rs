@@ -14,11 +14,13 @@ pub const INPUTS: usize = 4;
 
 type In<'a, T> = &'a dyn AsArray<T>;
 type Out<'a, T> = &'a mut dyn AsArrayMut<T>;
+type ComputingKernel =
+    for<'a> fn(In<'a, bool>, In<'a, u64>, In<'a, f64>, Out<'a, u64>) -> Launch<'a>;
 
 #[derive(Clone, Copy)]
 pub struct Computing {
     pub body: fn(usize, &[u64], &[f64], &mut [u64]),
-    pub kernel: for<'a> fn(In<'a, bool>, In<'a, u64>, In<'a, f64>, Out<'a, u64>) -> Launch<'a>,
+    pub kernel: ComputingKernel,
 }
 
 #[derive(Clone, Copy)]
