@@ -41,7 +41,7 @@ readable! {
 ///
 /// ```
 /// # use rocarray::prelude::*;
-/// let x = RocArray::from(&[3, -1, 2, -5]);
+/// let x = RocArray::from(&[3i32, -1, 2, -5]);
 /// assert_eq!(x.masked(x.gt(0))?.sorted()?.cumsum(0)?.to_vec()?, [2, 5]);
 /// # Ok::<(), rocarray::Error>(())
 /// ```
@@ -67,7 +67,7 @@ pub trait Algorithms<T: Element>: sealed::Readable<T> {
     ///
     /// ```
     /// # use rocarray::prelude::*;
-    /// assert_eq!(RocArray::from(&[1, 2, -3]).cumprod(0)?.to_vec()?, [1, 2, -6]);
+    /// assert_eq!(RocArray::from(&[1i32, 2, -3]).cumprod(0)?.to_vec()?, [1, 2, -6]);
     /// # Ok::<(), rocarray::Error>(())
     /// ```
     #[track_caller]
