@@ -236,7 +236,7 @@ impl<'a, P: Float, A: ArrayOps<'a, Complex<P>>> ComplexOps<'a, P> for A where Co
 ///
 /// ```
 /// # use rocarray::prelude::*;
-/// let x = RocArray::from(&[-2, 0, 4]);
+/// let x = RocArray::from(&[-2i32, 0, 4]);
 /// assert_eq!((12 / select(x.ne(0), &x, 1)).to_vec()?, [-6, 12, 3]);
 /// # Ok::<(), rocarray::Error>(())
 /// ```

@@ -127,7 +127,7 @@ impl<'a, T: Element> Expr<'a, T> {
     /// Runs the expression, waits, and copies the result to the host in row-major order.
     ///
     /// ```
-    /// let x = rocarray::RocArray::from(&[1, 2]);
+    /// let x = rocarray::RocArray::from(&[1i32, 2]);
     /// assert_eq!((10 - &x).to_vec()?, [9, 8]);
     /// # Ok::<(), rocarray::Error>(())
     /// ```
