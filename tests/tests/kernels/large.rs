@@ -115,7 +115,7 @@ fn merged_accesses_keep_their_conditions() {
         let source =
             mark(&view, &mut flags).source([4096, 64], &Target::new("gfx942").unwrap()).unwrap();
         assert_eq!(
-            (source.contains("goto fault"), source.contains("roc::read_vector<16>(t")),
+            (source.contains("ROC_FAIL;"), source.contains("roc::read_vector<16>(t")),
             (false, view.is_contiguous())
         );
         mark(&view, &mut flags).launch([4096, 64]).unwrap();
