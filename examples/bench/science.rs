@@ -1,9 +1,11 @@
 //! Matrix products, Fourier transforms and conjugate gradients. `peers.py` times the same work.
 
+#[path = "../examples/nas_cg/cg.rs"]
+mod cg;
+
 use rocarray::linalg::{MatmulElement, matmul_portable};
 use rocarray::prelude::*;
 use rocarray::sparse::CsrMatrix;
-use rocarray_examples::cg;
 
 use crate::harness::{Bench, Goal, Result, Workload, verify};
 

@@ -1,9 +1,10 @@
 //! The NAS Parallel Benchmark CG, class S: inverse iteration finds an eigenvalue of a random sparse
 //! matrix, with 25 steps of conjugate gradients for each solve.
 
+mod cg;
+
 use rocarray::prelude::*;
 use rocarray::sparse::CsrMatrix;
-use rocarray_examples::cg;
 
 const SIDE: usize = 1400;
 const ENTRIES_PER_VECTOR: usize = 7;

@@ -1,3 +1,0 @@
-//! Support code for the examples and benchmarks of rocarray.
-
-pub mod cg;
