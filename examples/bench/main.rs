@@ -23,14 +23,14 @@ use harness::{Bench, Workload};
 
 const WORKLOADS: &[&[Workload]] = &[
     streaming::WORKLOADS, // checked kernels that memory bounds
-    kernels::WORKLOADS, // the example kernels
+    kernels::WORKLOADS,   // the example kernels
     random::WORKLOADS,
-    runtime::WORKLOADS, // memory, launches and graphs
-    cpu::WORKLOADS, // the CPU back end
-    arrays::WORKLOADS, // expressions and reductions
+    runtime::WORKLOADS,    // memory, launches and graphs
+    cpu::WORKLOADS,        // the CPU back end
+    arrays::WORKLOADS,     // expressions and reductions
     algorithms::WORKLOADS, // scans, sorting and selection
-    toolchain::WORKLOADS, // the autotuner
-    science::WORKLOADS, // the vendors' math libraries
+    toolchain::WORKLOADS,  // the autotuner
+    science::WORKLOADS,    // the vendors' math libraries
     #[cfg(feature = "ndarray")]
     arrays_cpu::WORKLOADS,
 ];

@@ -21,13 +21,17 @@ pub fn derive_device_struct(input: TokenStream) -> TokenStream {
 /// Makes a function a kernel: calling it gives a launch, which runs its body on a device.
 #[proc_macro_attribute]
 pub fn roc_kernel(arguments: TokenStream, item: TokenStream) -> TokenStream {
-    device_code(item, Ungroup::visit_item_fn_mut, |item| entry::kernel::expand(arguments.into(), item))
+    device_code(item, Ungroup::visit_item_fn_mut, |item| {
+        entry::kernel::expand(arguments.into(), item)
+    })
 }
 
 /// Lets kernels call a function, or the methods of an `impl` block. The host still can.
 #[proc_macro_attribute]
 pub fn roc_device(arguments: TokenStream, item: TokenStream) -> TokenStream {
-    device_code(item, Ungroup::visit_item_mut, |item| entry::device::expand(arguments.into(), &item))
+    device_code(item, Ungroup::visit_item_mut, |item| {
+        entry::device::expand(arguments.into(), &item)
+    })
 }
 
 /// Makes a closure without captures a function of elements, which runs on any device.

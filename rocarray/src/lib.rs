@@ -55,8 +55,9 @@ pub mod tune;
 
 pub use algorithms::Algorithms;
 pub use array::{ArrayOps, ComplexOps, Expr, Old, Operand, Reductions, select};
-pub use array::{Bitwise, Float, Integer, Number, Numeric, Ordered};
 pub use array::{ArrayView, ArrayViewMut, IntoDims, RocArray, SliceIndex, SliceItem, SliceRange};
+pub use array::{Bitwise, Float, Integer, Number, Numeric, Ordered};
+pub use array::{ForeignCall, PinnedArray};
 pub use compile::{CodeObject, CompileError, CompileErrorKind, Resource, Target, cache};
 pub use element::{DeviceValue, Element};
 pub use error::{Error, Result};
@@ -67,9 +68,6 @@ pub use kernel::element_fn::RocFn;
 pub use kernel::intrinsics::{Atomic, Dim3, Real, View, ViewMut};
 pub use kernel::{Grid, Groups, Launch};
 pub use num_complex::Complex;
-pub use runtime::{Backend, Device, Fault, Limits, Pool, PoolStats, Priority, Stream};
-pub use runtime::{Completion, Event, Graph, range, synchronize, synchronize_timeout};
-pub use array::{ForeignCall, PinnedArray};
 /// A struct whose fields are all [`Element`]s is one too. Any other is a [`DeviceValue`]: a kernel
 /// can take it as an argument, but no array can hold it.
 ///
@@ -84,15 +82,6 @@ pub use array::{ForeignCall, PinnedArray};
 /// accepts(Particle { position: [0.0; 3], mass: 1.0 });
 /// ```
 pub use rocarray_macros::DeviceStruct;
-/// It gives a [`RocFn`]. The closure takes one to four [`Element`]s, each with its type written, and
-/// its body is device code.
-///
-/// ```
-/// # use rocarray::prelude::*;
-/// let softplus = roc_fn!(|x: f32| x.exp().ln_1p());
-/// assert_eq!(softplus.call((0.0,)), 1f32.ln_1p());
-/// ```
-pub use rocarray_macros::roc_fn;
 /// Device functions are inlined into each kernel that calls them, from any module or crate. They
 /// may be generic, and may take closures as `impl Fn`.
 ///
@@ -127,6 +116,15 @@ pub use rocarray_macros::roc_fn;
 /// }
 /// ```
 pub use rocarray_macros::roc_device;
+/// It gives a [`RocFn`]. The closure takes one to four [`Element`]s, each with its type written, and
+/// its body is device code.
+///
+/// ```
+/// # use rocarray::prelude::*;
+/// let softplus = roc_fn!(|x: f32| x.exp().ln_1p());
+/// assert_eq!(softplus.call((0.0,)), 1f32.ln_1p());
+/// ```
+pub use rocarray_macros::roc_fn;
 /// A `&[T]` or [`View`] parameter takes a reference to an array or a view, a `&mut [T]` or
 /// [`ViewMut`] takes a mutable one, and any other parameter takes a [`DeviceValue`].
 ///
@@ -163,14 +161,18 @@ pub use rocarray_macros::roc_device;
 /// let _ = clear(&mut RocArray::from(&[1.0f64]));
 /// ```
 pub use rocarray_macros::roc_kernel;
+pub use runtime::{Backend, Device, Fault, Limits, Pool, PoolStats, Priority, Stream};
+pub use runtime::{Completion, Event, Graph, range, synchronize, synchronize_timeout};
 
 /// What the macros expand to. Not part of the API: any release may change it.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::kernel::operators::{DeviceOperator, Operator, Operators};
-    pub use crate::runtime::{FaultSink, Site};
-    pub use crate::element::{Leaves, Packer, Referent, Unpacker};
     pub use crate::element::{Constant, Described, EnumType, Field, Scalar, StructType, Type};
+    pub use crate::element::{Leaves, Packer, Referent, Unpacker};
     pub use crate::kernel::definition::{Definition, Options, launch_bound};
-    pub use crate::kernel::{Operand, begin_launch, cpu::Entry, cpu::support as cpu, probe::*, tree::*};
+    pub use crate::kernel::operators::{DeviceOperator, Operator, Operators};
+    pub use crate::kernel::{
+        Operand, begin_launch, cpu::Entry, cpu::support as cpu, probe::*, tree::*,
+    };
+    pub use crate::runtime::{FaultSink, Site};
 }
