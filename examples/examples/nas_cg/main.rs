@@ -56,13 +56,13 @@ fn matrix() -> rocarray::Result<CsrMatrix<f64>> {
 
 fn main() -> rocarray::Result<()> {
     let (a, mut x, mut zeta) = (matrix()?, RocArray::<f64>::ones(SIDE)?, 0.0);
-    println!("{a:?}\niteration   residual              zeta");
+    println!("{a:?}\niteration   steps   residual              zeta");
     for iteration in 1..=ITERATIONS {
-        let z = cg::solve(&a, &x, 0.0, 25)?.x;
+        let cg::Solution { x: z, steps } = cg::solve(&a, &x, 0.0, 25)?;
         let residual = (&x - &a.matmul(&z)?).norm()?;
         zeta = SHIFT + 1.0 / x.dot(&z)?;
         x.assign(&z / z.norm_all())?;
-        println!("{iteration:9}   {residual:8.2e}   {zeta:.13}");
+        println!("{iteration:9}   {steps:5}   {residual:8.2e}   {zeta:.13}");
     }
     let error = ((zeta - PUBLISHED_ZETA) / PUBLISHED_ZETA).abs();
     assert!(error <= 1e-10, "zeta should be {PUBLISHED_ZETA}");

@@ -101,9 +101,9 @@ impl Launch {
     ) -> Result<Self> {
         let function = Function::get(function)?;
         let metadata = function.metadata();
-        for axis in 0..3 {
+        for (axis, most_groups) in MAX_GROUPS.into_iter().enumerate() {
             let (groups, size) = (geometry.groups[axis], geometry.size[axis]);
-            require((1..=MAX_GROUPS[axis]).contains(&groups), hipErrorInvalidValue)?;
+            require((1..=most_groups).contains(&groups), hipErrorInvalidValue)?;
             require((1..=MAX_GROUP_SIZE).contains(&size), hipErrorInvalidValue)?;
             require(groups.checked_mul(size).is_some(), hipErrorInvalidConfiguration)?;
         }

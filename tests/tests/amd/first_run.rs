@@ -80,7 +80,7 @@ fn across_waves(x: &[u32], sums: &mut [u32], moved: &mut [u32]) {
         + 7 * wave_shuffle_xor(value, 8)
         + 11 * wave_shuffle_xor(value, 16)
         + 13 * wave_shuffle_down(value, 3);
-    if value % 3 == 0 {
+    if value.is_multiple_of(3) {
         moved[i] ^= wave_sum(value);
     }
 }
