@@ -10,8 +10,9 @@ use crate::{check_saxpy, hip, saxpy};
 
 /// Runs `body` on a stand-in with these settings, and gives what it wrote to standard error.
 fn on(settings: &[(&str, &str)], body: impl FnOnce() -> Result<()>) -> Option<String> {
-    require!("standin");
     let child = Child::of(|| body().unwrap())?.without("ROCARRAY_DEVICE");
+    // Only here: with its settings, the child may have no usable card.
+    require!("standin");
     let set = |child: Child, (name, value): &(&str, &str)| {
         child.env(&format!("HIP_STANDIN_{name}"), value)
     };
