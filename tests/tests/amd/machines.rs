@@ -44,7 +44,10 @@ fn rocm_without_a_card_is_quiet() {
 fn a_card_that_the_compiler_does_not_know_is_an_error() {
     on(&[("DEVICES", "gfx1999")], || {
         let error = cards()[0].scope(check_saxpy).unwrap_err().to_string();
-        assert!(error.contains("gfx1999") && error.contains("knows only"), "{error}");
+        assert!(
+            error.contains("does not support gfx1999") && error.contains("it supports"),
+            "{error}"
+        );
         Ok(())
     });
 }

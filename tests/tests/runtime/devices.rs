@@ -57,12 +57,12 @@ fn the_default_is_the_first_amd_gpu_that_can_be_described() {
 
 #[test]
 fn an_unusable_gpu_gives_one_warning_and_then_the_cpu() {
-    require!("standin");
     let Some(child) = Child::of(|| {
         (0..2).for_each(|_| assert_eq!(elsewhere(Device::current).unwrap(), Device::cpu()));
     }) else {
         return;
     };
+    require!("standin");
     let child = child.without("ROCARRAY_DEVICE").env("CUDA_VISIBLE_DEVICES", "");
     let stderr = child.env("HIP_STANDIN_DEVICES", "gfx9ff").passes().stderr;
     assert_eq!(stderr.matches("running on the CPU").count(), 1, "{stderr}");
