@@ -35,7 +35,8 @@ fn compare(bench: &mut Bench) -> Result {
         used(Zip::from(x).and(y).par_map_collect(|x, y| x + y))
     })?;
     time("add, into an array", &mut || used(ours.assign(&add)?), &mut || {
-        used(Zip::from(&mut theirs).and(x).and(y).par_for_each(|out, x, y| *out = x + y))
+        Zip::from(&mut theirs).and(x).and(y).par_for_each(|out, x, y| *out = x + y);
+        Ok(())
     })?;
     agree(&ours, &theirs, "add")?;
 
@@ -46,7 +47,8 @@ fn compare(bench: &mut Bench) -> Result {
     })?;
     time("fused, into an array", &mut || used(ours.assign(fused())?), &mut || {
         let zip = Zip::from(&mut theirs).and(x).and(y).and(z);
-        used(zip.par_for_each(|out, x, y, z| *out = element(x, y, z)))
+        zip.par_for_each(|out, x, y, z| *out = element(x, y, z));
+        Ok(())
     })?;
     agree(&ours, &theirs, "fused")?;
 
