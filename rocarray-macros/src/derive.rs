@@ -67,6 +67,14 @@ fn check(input: &DeriveInput) -> syn::Result<()> {
     Ok(())
 }
 
+fn comparisons() -> TokenStream {
+    quote!({
+        #[allow(unused_imports)]
+        use __p::NoComparisons as _;
+        __p::Comparisons(__p::Own::<Self>::EQUAL, __p::Own::<Self>::ORDER)
+    })
+}
+
 fn record(input: &DeriveInput, fields: &Fields) -> Methods {
     let name = input.ident.unraw().to_string();
     let members: Vec<_> = fields.members().collect();
@@ -78,7 +86,7 @@ fn record(input: &DeriveInput, fields: &Fields) -> Methods {
         let ty = &field.ty;
         quote_spanned!(ty.span()=> <#ty as ::rocarray::__private::Described>::ty())
     });
-    let operators = crate::entry::operator::table();
+    let (operators, comparisons) = (crate::entry::operator::table(), comparisons());
     Methods {
         described: quote! {
             fn ty() -> __p::Type {
@@ -91,6 +99,7 @@ fn record(input: &DeriveInput, fields: &Fields) -> Methods {
                     size: ::core::mem::size_of::<Self>(),
                     align: ::core::mem::align_of::<Self>(),
                     operators: <Self as __p::Leaves>::__OPERATORS,
+                    comparisons: #comparisons,
                 }))
             }
             fn constant(&self) -> __p::Constant {
@@ -148,7 +157,7 @@ fn enumeration(input: &DeriveInput, data: &DataEnum) -> syn::Result<Methods> {
     let Some((first, others)) = variants.split_first() else {
         return Err(syn::Error::new(input.ident.span(), "a device enum needs a variant"));
     };
-    let name = input.ident.unraw().to_string();
+    let (name, comparisons) = (input.ident.unraw().to_string(), comparisons());
     let names = variants.iter().map(|variant| variant.unraw().to_string());
     Ok(Methods {
         described: quote! {
@@ -157,6 +166,7 @@ fn enumeration(input: &DeriveInput, data: &DataEnum) -> syn::Result<Methods> {
                     id: ::core::any::TypeId::of::<Self>(),
                     name: #name,
                     variants: ::std::vec![#((#names, Self::#variants as i64)),*],
+                    comparisons: #comparisons,
                 }))
             }
             fn constant(&self) -> __p::Constant {

@@ -169,6 +169,7 @@ pub use runtime::{Completion, Event, Graph, range, synchronize, synchronize_time
 pub mod __private {
     pub use crate::element::{Constant, Described, EnumType, Field, Scalar, StructType, Type};
     pub use crate::element::{Leaves, Packer, Referent, Unpacker};
+    pub use crate::kernel::comparisons::{Comparisons, NoComparisons, Own};
     pub use crate::kernel::definition::{Definition, Options, launch_bound};
     pub use crate::kernel::operators::{DeviceOperator, Operator, Operators};
     pub use crate::kernel::{

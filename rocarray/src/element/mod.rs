@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 pub use leaves::{Leaves, Referent};
 pub use pack::{Packer, Unpacker};
+pub(crate) use types::decided_by_type_id;
 pub use types::{Constant, EnumType, Field, Scalar, StructType, Type};
 
 const _: () = assert!(size_of::<usize>() == 8, "rocarray needs a 64-bit target");

@@ -3,7 +3,32 @@
 use std::any::TypeId;
 use std::sync::Arc;
 
+use crate::kernel::comparisons::Comparisons;
 use crate::kernel::operators::Operators;
+
+/// For a table of a type's functions, which adds nothing to the identity that its `TypeId` gives.
+macro_rules! decided_by_type_id {
+    ($table:ident) => {
+        impl PartialEq for $table {
+            fn eq(&self, _: &Self) -> bool {
+                true
+            }
+        }
+
+        impl Eq for $table {}
+
+        impl std::hash::Hash for $table {
+            fn hash<H: std::hash::Hasher>(&self, _: &mut H) {}
+        }
+
+        impl std::fmt::Debug for $table {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.debug_struct(stringify!($table)).finish_non_exhaustive()
+            }
+        }
+    };
+}
+pub(crate) use decided_by_type_id;
 
 /// A built-in number or `bool`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -123,6 +148,8 @@ pub struct StructType {
     pub align: usize,
     /// The operators that device code can apply to it.
     pub operators: Operators,
+    /// How the host compares it.
+    pub comparisons: Comparisons,
 }
 
 /// One field of a [`StructType`].
@@ -145,6 +172,8 @@ pub struct EnumType {
     pub name: &'static str,
     /// Each variant's name and discriminant.
     pub variants: Vec<(&'static str, i64)>,
+    /// How the host compares it.
+    pub comparisons: Comparisons,
 }
 
 /// A value known before the kernel is compiled.

@@ -5,6 +5,7 @@
 //! C++. [`cpu`] runs the Rust body itself.
 
 pub(crate) mod arrays;
+pub(crate) mod comparisons;
 pub(crate) mod cpu;
 pub(crate) mod definition;
 pub(crate) mod element_fn;

@@ -3,14 +3,12 @@
 //! Generic code knows its operands only by their types, so each struct carries a table of them.
 
 use std::any::TypeId;
-use std::fmt;
-use std::hash::{Hash, Hasher};
 use std::mem::MaybeUninit;
 
 use super::cpu::support::{Cx, Mem, Outcome};
 use super::cpu::{Item, Mode};
 use super::tree::Function;
-use crate::element::{DeviceValue, Leaves, Type};
+use crate::element::{DeviceValue, Leaves, Type, decided_by_type_id};
 
 /// The row of each operator in a table, in the order of the macros' list.
 #[derive(Clone, Copy)]
@@ -141,21 +139,4 @@ impl Operators {
     }
 }
 
-// A struct's `TypeId` decides its table, so the table adds nothing to its identity.
-impl PartialEq for Operators {
-    fn eq(&self, _: &Self) -> bool {
-        true
-    }
-}
-
-impl Eq for Operators {}
-
-impl Hash for Operators {
-    fn hash<H: Hasher>(&self, _: &mut H) {}
-}
-
-impl fmt::Debug for Operators {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Operators").finish_non_exhaustive()
-    }
-}
+decided_by_type_id!(Operators);

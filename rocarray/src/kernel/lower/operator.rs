@@ -5,8 +5,8 @@ use super::{Flow, Lowering, Stop, refuse};
 use crate::element::{Described, Scalar, Type};
 use crate::kernel::ir::{BOOL, BinOp, Op, Temp};
 use crate::kernel::operators::{Kind, Operators};
-use crate::kernel::reason;
 use crate::kernel::tree::{Expr, Function};
+use crate::kernel::{comparisons, reason};
 use crate::runtime::Site;
 
 const NO_OPERATORS: &str = "device code lacks this operator; for your own struct, mark its `impl` of \
@@ -199,8 +199,22 @@ impl Lowering {
         }
     }
 
-    /// Compares as `#[derive(PartialEq, PartialOrd)]` would.
+    /// Compares as the type's own `PartialEq` or `PartialOrd` does.
     pub(super) fn compare(&mut self, op: BinOp, left: Value, right: Value) -> Flow<Temp> {
+        let left = self.follow(left)?;
+        match comparisons::refusal(&self.type_of(&left), !matches!(op, BinOp::Eq | BinOp::Ne)) {
+            Some(reason) => refuse(reason),
+            None => self.compare_as_derived(op, left, right),
+        }
+    }
+
+    /// Compares as a pattern does, or as `#[derive(PartialEq, PartialOrd)]` would.
+    pub(super) fn compare_as_derived(
+        &mut self,
+        op: BinOp,
+        left: Value,
+        right: Value,
+    ) -> Flow<Temp> {
         let (left, right) = (self.follow(left)?, self.follow(right)?);
         let ty = self.type_of(&left);
         if matches!(ty, Type::Slice(_)) || ty != self.type_of(&right) {
@@ -213,7 +227,7 @@ impl Lowering {
             return Ok(self.binary(op, a, b));
         }
         if op == BinOp::Ne {
-            return self.compare(BinOp::Eq, left, right).map(|equal| self.not(equal));
+            return self.compare_as_derived(BinOp::Eq, left, right).map(|equal| self.not(equal));
         }
         let pairs: Vec<_> = self.parts(&left)?.into_iter().zip(self.parts(&right)?).collect();
         let is_option = matches!(ty, Type::Option(_));

@@ -251,6 +251,6 @@ impl Lowering {
                 );
             }
         };
-        self.compare(op, value.clone(), other)
+        self.compare_as_derived(op, value.clone(), other)
     }
 }
