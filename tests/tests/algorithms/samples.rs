@@ -83,7 +83,7 @@ pub fn order<T: PartialOrd>(a: &T, b: &T) -> Ordering {
 
 /// Lengths around the sizes of vectors, waves, groups, spans and tiles.
 pub fn lengths() -> impl Iterator<Item = usize> {
-    let around = [4, 16, 32, 64, 256, 1024, 2048, 4096, 8192, 16384];
+    let around = [4, 16, 32, 64, 256, 1024, 2048, 3072, 4096, 8192, 16384];
     [0, 1, 2].into_iter().chain(around.into_iter().flat_map(|len| len - 1..=len + 1))
 }
 

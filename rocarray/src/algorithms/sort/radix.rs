@@ -24,21 +24,40 @@ const BATCH: usize = 8;
 /// A ticket is a key's digit above this many bits, which hold a place or a count.
 const PLACE_BITS: u32 = 16;
 
-/// The keys for each work-item in a tile. A longer tile writes longer runs. With values and tickets
-/// the first length takes up to 40 KiB, and the second, for devices with room, up to 64 KiB.
-const fn depths<K, V, const PAIRS: bool>() -> [usize; 2] {
+/// The shared memory of a compute unit, which must hold two tiles so that one loads while the other
+/// is ranked.
+#[derive(Clone, Copy)]
+enum Room {
+    /// GCN and CDNA have 64 KiB. Their waves of 64 need half as many counters.
+    Small,
+    Medium,
+    Large,
+}
+
+impl Room {
+    fn of(device: &Device) -> Self {
+        match device.limits() {
+            limits if limits.shared_bytes >= 160 << 10 => Self::Large,
+            limits if limits.wave_size == 64 => Self::Small,
+            _ => Self::Medium,
+        }
+    }
+}
+
+/// The keys for each work-item in a tile, by [`Room`]. A longer tile writes longer runs. None is
+/// shorter than 8, where the counts would outweigh the gain.
+const fn depths<K, V, const PAIRS: bool>() -> [usize; 3] {
     match size_of::<K>() + if PAIRS { size_of::<V>() } else { 0 } {
-        ..=4 => [16, 32],
-        5..=8 => [12, 20],
-        _ => [8, 12],
+        ..=4 => [12, 16, 32],
+        5..=8 => [8, 12, 20],
+        _ => [8, 8, 12],
     }
 }
 
 /// The keys in a chunk, which is one tile. Groups that run together then write side by side, and
 /// the cache joins their partial lines.
 pub(super) fn chunk<K, V, const PAIRS: bool>(device: &Device) -> usize {
-    let holds_two = device.limits().shared_bytes >= 160 << 10;
-    GROUP * depths::<K, V, PAIRS>()[usize::from(holds_two)]
+    GROUP * depths::<K, V, PAIRS>()[Room::of(device) as usize]
 }
 
 #[track_caller]
@@ -96,20 +115,24 @@ where
 {
     let ahead = ahead::distance::<K>(keys.device());
     macro_rules! at_depth {
-        ($($short:literal or $long:literal),*) => {
-            $(if const { depths::<K, V, PAIRS>()[0] == $short } {
-                if pass.chunk == $short * GROUP { at_depth!($short) } else { at_depth!($long) }
+        ($([$small:literal, $medium:literal, $large:literal]),*) => {
+            $(if const { matches!(depths::<K, V, PAIRS>(), [$small, $medium, $large]) } {
+                match Room::of(keys.device()) {
+                    Room::Small => at_depth!($small, { GROUP / 64 }),
+                    Room::Medium => at_depth!($medium, WAVES),
+                    Room::Large => at_depth!($large, WAVES),
+                }
             } else)* {
-                unreachable!("`depths` gives no other pair")
+                unreachable!("`depths` gives no others")
             }
         };
-        ($depth:literal) => {
-            move_keys::<K, V, W, PAIRS, $depth, { $depth * GROUP }>(
+        ($depth:literal, $waves:tt) => {
+            move_keys::<K, V, W, PAIRS, $depth, { $depth * GROUP }, $waves>(
                 &keys, &values, pass, ahead, ends, to_keys, to_values,
             )
         };
     }
-    let kernel = at_depth!(16 or 32, 12 or 20, 8 or 12);
+    let kernel = at_depth!([12, 16, 32], [8, 12, 20], [8, 8, 12]);
     kernel
         .shared_len(if values.len == 0 { 0 } else { pass.chunk })
         .launch(Grid::groups(ends.len() / DIGITS).of(GROUP))
@@ -134,10 +157,10 @@ fn take_turn(counters: &mut [u32; DIGITS], digit: usize) -> u32 {
 /// Replaces each wave's count of each digit by the place in the tile where those keys start. Gives
 /// the start of this work-item's digit.
 #[roc_device]
-fn lay_out(counters: &mut [[u32; DIGITS]; WAVES]) -> u32 {
-    let (item, waves, sums) = (local_id().x, GROUP / wave_size(), shared::<[u32; WAVES]>());
-    let (mut count, mut before) = (0u32, [0u32; WAVES]);
-    for wave in 0..WAVES {
+fn lay_out<const ROWS: usize>(counters: &mut [[u32; DIGITS]; ROWS]) -> u32 {
+    let (item, waves, sums) = (local_id().x, GROUP / wave_size(), shared::<[u32; ROWS]>());
+    let (mut count, mut before) = (0u32, [0u32; ROWS]);
+    for wave in 0..ROWS {
         before[wave] = count;
         count += if wave < waves { counters[wave][item] } else { 0 };
     }
@@ -146,10 +169,10 @@ fn lay_out(counters: &mut [[u32; DIGITS]; WAVES]) -> u32 {
         sums[item / wave_size()] = start + count;
     }
     barrier();
-    for wave in 0..WAVES {
+    for wave in 0..ROWS {
         start += if wave < item / wave_size() { sums[wave] } else { 0 };
     }
-    for wave in 0..WAVES {
+    for wave in 0..ROWS {
         if wave < waves {
             counters[wave][item] = start + before[wave];
         }
@@ -186,8 +209,9 @@ fn own_place<const DEPTH: usize>(i: usize) -> usize {
     (item / wave_size() * DEPTH + i) * wave_size() + item % wave_size()
 }
 
+/// There are `ROWS` rows of counters, at least one for each wave.
 #[roc_kernel(__gpu_only)]
-fn move_keys<K, V, W, const PAIRS: bool, const DEPTH: usize, const SIZE: usize>(
+fn move_keys<K, V, W, const PAIRS: bool, const DEPTH: usize, const SIZE: usize, const ROWS: usize>(
     keys: &[K],
     values: &[V],
     pass: Pass,
@@ -202,7 +226,7 @@ fn move_keys<K, V, W, const PAIRS: bool, const DEPTH: usize, const SIZE: usize>(
     usize: AsPrimitive<V>,
 {
     let (tile, tile_values) = (shared::<[K; SIZE]>(), shared_slice::<V>());
-    let (tickets, counters) = (shared::<[u32; SIZE]>(), shared::<[[u32; DIGITS]; WAVES]>());
+    let (tickets, counters) = (shared::<[u32; SIZE]>(), shared::<[[u32; DIGITS]; ROWS]>());
     // For each digit, what turns a place in the ordered tile into one in the result.
     let moves = shared::<[usize; DIGITS]>();
     let (item, chunk) = (local_id().x, chunk_of(group_id().x, pass));
