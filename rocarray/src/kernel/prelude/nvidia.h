@@ -40,7 +40,16 @@ ROC_FN void fence_system() { __threadfence_system(); }
 
 ROC_FN void barrier() { __syncthreads(); }
 ROC_FN u32 barrier_count(bool vote) { return __syncthreads_count(vote); }
-ROC_FN Mask ballot(Mask active, bool vote) { return __ballot_sync(active, vote) & active; }
+
+// Votes and shuffles are assembly, because NVRTC may copy a built-in one into both arms of a branch
+// that it makes on a lane's value. The wave then meets at each from two places, which is slow, and on
+// sm_90 can hang: the assembler of CUDA 13.0 lets the two paths share the register that holds `active`.
+ROC_FN Mask ballot(Mask active, bool vote) {
+    u32 lanes;
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; vote.sync.ballot.b32 %0, p, %2; }"
+                 : "=r"(lanes) : "r"(u32(vote)), "r"(u32(active)));
+    return lanes & active;
+}
 
 namespace hw {
 
@@ -132,10 +141,19 @@ template <class T> ROC_FN void publish(T* address, T value) {
     atomic_store(address, value);
 }
 
-ROC_FN u32 shuffle(Mask active, u32 word, u32 lane) { return __shfl_sync(active, word, lane); }
-ROC_FN u32 shuffle_xor(Mask active, u32 word, u32 bits) { return __shfl_xor_sync(active, word, bits); }
-ROC_FN u32 shuffle_up(Mask active, u32 word, u32 distance) { return __shfl_up_sync(active, word, distance); }
-ROC_FN u32 shuffle_down(Mask active, u32 word, u32 distance) { return __shfl_down_sync(active, word, distance); }
+// `edge` is the furthest lane that the mode may read.
+#define ROC_SHUFFLE_WORD(name, mode, edge) \
+    ROC_FN u32 name(Mask active, u32 word, u32 n) { \
+        u32 moved; \
+        asm volatile("shfl.sync." #mode ".b32 %0, %1, %2, " #edge ", %3;" \
+                     : "=r"(moved) : "r"(word), "r"(n), "r"(u32(active))); \
+        return moved; \
+    }
+ROC_SHUFFLE_WORD(shuffle, idx, 31)
+ROC_SHUFFLE_WORD(shuffle_xor, bfly, 31)
+ROC_SHUFFLE_WORD(shuffle_up, up, 0)
+ROC_SHUFFLE_WORD(shuffle_down, down, 31)
+#undef ROC_SHUFFLE_WORD
 
 }  // namespace hw
 }  // namespace roc
