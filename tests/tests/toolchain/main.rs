@@ -8,6 +8,7 @@ mod inspect;
 mod launches;
 mod programs;
 mod tuning;
+mod waves;
 
 use std::sync::Arc;
 

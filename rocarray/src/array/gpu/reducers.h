@@ -54,7 +54,7 @@ template <class Best> struct Arg {
     template <int N> static ROC_FN Acc fold(const Args& a, const In (&x)[N], const Walk& walk) {
         In best = Best::fold(a, x, walk);
         int first = 0;
-        ROC_UNROLL for (int e = N - 1; e >= 0; --e) first = equals(roc::afresh(x[e]), best) ? e : first;
+        ROC_UNROLL for (int e = N - 1; e >= 0; --e) first = equals(x[e], best) ? e : first;
         return {best, walk.live > 0 ? walk.at(first) : roc::highest<Index>};
     }
     static ROC_FN Acc combine(const Args& a, Acc x, Acc y) {

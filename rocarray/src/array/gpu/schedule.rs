@@ -9,6 +9,9 @@ pub(super) const GROUP: usize = 256;
 const VECTOR: usize = 16;
 /// The bytes of inputs that a work-item holds at most, so that nothing spills.
 const REGISTERS: usize = 256;
+/// The most elements in a row's batch at wave size 64. A test of each takes two scalar registers
+/// there, and more would spill.
+const WAVE_64_COUNT: usize = 16;
 /// The largest partial result that a group can keep one of for each work-item in shared memory.
 const LARGEST_CELL: usize = 128;
 /// How many batches a work-item adds one after another at most. This bounds the rounding error.
@@ -78,7 +81,7 @@ pub(super) fn footprint<'p>(slots: impl Iterator<Item = &'p Slot<'p>>) -> usize 
 
 impl Schedule {
     /// `None` if no shape can do all of the program's reductions. This may reorder its axes.
-    pub fn choose(program: &mut Program<'_>) -> Option<Self> {
+    pub fn choose(program: &mut Program<'_>, wave_size: usize) -> Option<Self> {
         let mut reductions = program.reductions();
         let (first, several) = (reductions.next(), reductions.next().is_some());
         drop(reductions);
@@ -94,7 +97,11 @@ impl Schedule {
         let depth = if program.values.iter().any(Value::can_fail) { 1 } else { 4 };
         let partial_bytes = reducer.acc_size;
         if !program.is_columnwise() || partial_bytes > LARGEST_CELL {
-            return Some(Self { partial_bytes, ..Self::new(program, Shape::Rows, depth) });
+            let mut schedule = Self { partial_bytes, ..Self::new(program, Shape::Rows, depth) };
+            if wave_size == 64 {
+                schedule.depth = schedule.depth.min(WAVE_64_COUNT / schedule.width);
+            }
+            return Some(schedule);
         }
         let mut schedule = Self { partial_bytes, ..Self::new(program, Shape::Columns, depth) };
         while schedule.width > 1 && schedule.width * partial_bytes > 64 {

@@ -96,7 +96,10 @@ unsafe fn try_pass<'n>(
         // SAFETY: the program came from views, and reads the output only where it writes it.
         unsafe { cpu::run(program, location) }?;
     } else {
-        let Some(schedule) = gpu::Schedule::choose(&mut program) else { return Ok(innermost) };
+        let wave_size = out.buffer.device().limits().wave_size;
+        let Some(schedule) = gpu::Schedule::choose(&mut program, wave_size) else {
+            return Ok(innermost);
+        };
         // SAFETY: as above.
         unsafe { gpu::run(program, schedule, fingerprint, location) }?;
     }

@@ -3,7 +3,7 @@
 use super::{Emitter, SUPPORT};
 use crate::compile::Source;
 use crate::kernel::definition::Options;
-use crate::kernel::ir::{Coarsening, Facts, Id, Indexing, Op, Program, Space};
+use crate::kernel::ir::{Coarsening, Facts, Id, Indexing, Op, Program, Space, Stmt, contains};
 use crate::kernel::prelude;
 use crate::runtime::HEADER_WORDS;
 
@@ -53,8 +53,12 @@ pub(crate) fn kernel(
     line_tables: bool,
 ) -> Source {
     let Plan { shape, facts, coarsening, .. } = plan;
-    let mut emitter =
-        Emitter { natural: shape.natural, line_tables, ..Emitter::new(program, indexing, facts) };
+    let mut emitter = Emitter {
+        natural: shape.natural,
+        line_tables,
+        lanes_have_operands: lanes_have_operands(program, facts),
+        ..Emitter::new(program, indexing, facts)
+    };
     emitter.arguments(shape);
     emitter.ids(plan);
     emitter.bind(|temp, op| match *op {
@@ -207,5 +211,14 @@ impl Emitter<'_> {
         self.nested(&format!("for (u64 id = id0; id < a.items[0]; id += {step}) {{"), |this| {
             this.one_item("id")
         });
+    }
+}
+
+/// False if no check is left that records values, or if all work-items of a wave compute the same.
+fn lanes_have_operands(program: &Program, facts: &Facts) -> bool {
+    let records = |statement: &Stmt| matches!(statement, Stmt::Check { report, operands, .. } if !facts.proved[*report] && !operands.is_empty());
+    contains(&program.body, &records) && {
+        let varies = program.divergence().varies;
+        contains(&program.body, &|statement| matches!(statement, Stmt::Define(t) if varies[t.0]))
     }
 }

@@ -47,6 +47,8 @@ struct Emitter<'a> {
     lane: Option<usize>,
     /// The most operands that a check records; 0 if nothing can fail.
     fault_operands: usize,
+    /// Whether a check may record values that differ between the lanes of a wave.
+    lanes_have_operands: bool,
 }
 
 /// Text that is safe inside a comment or a string: printable ASCII, and no `\`, `"` or trigraph.
@@ -75,6 +77,7 @@ impl<'a> Emitter<'a> {
             scopes: Vec::new(),
             lane: None,
             fault_operands: 0,
+            lanes_have_operands: true,
         }
     }
 
@@ -161,12 +164,14 @@ impl<'a> Emitter<'a> {
 
     /// The function's text, with what `ROC_FAIL` needs. `item` numbers the work-item.
     fn finish(self, head: &str, item: &str) -> String {
-        let Self { types, globals, mut declarations, mut body, fault_operands: operands, .. } =
-            self;
+        let Self { types, globals, mut declarations, mut body, lanes_have_operands, .. } = self;
+        let operands = self.fault_operands;
         if operands > 0 {
             declarations += &format!("    u32 site;\n    u64 operand[{operands}] = {{}};\n");
             let report = format!("roc::fault(header, site, {item}, operand)");
             declarations += &format!("#undef ROC_REPORT\n#define ROC_REPORT {report}\n");
+            let fail = if lanes_have_operands { "ROC_FAIL_WITH_OPERANDS" } else { "goto fault" };
+            declarations += &format!("#undef ROC_FAIL\n#define ROC_FAIL {fail}\n");
             body += "    return;\nfault:\n    ROC_REPORT;\n";
         }
         format!("{}{globals}\n{head} {{\n{declarations}{body}}}\n", types.definitions)

@@ -6,11 +6,12 @@
 // NVIDIA's assembler deletes a loop without effects even if it never ends, and would then run what
 // the loop guards. This instruction only counts for a profiler. AMD's compiler has an option instead.
 #define ROC_MAY_NOT_END asm volatile("pmevent 0;");
-#define ROC_FAIL goto fault
+#define ROC_FAIL_WITH_OPERANDS goto fault
 #else
 #define ROC_MAY_NOT_END
 // A wave would hold a failed lane's operands in vector registers until it reached a common exit.
-#define ROC_FAIL ROC_REPORT; return
+// Without such operands, that exit takes the fewest registers.
+#define ROC_FAIL_WITH_OPERANDS ROC_REPORT; return
 #define ROC_OFFSET(T, member) __builtin_offsetof(T, member)
 #define ROC_TABLE static __attribute__((device)) const
 #endif

@@ -55,13 +55,6 @@ ROC_FN u64 opaque(u64 value) {
     return value;
 }
 
-// The same value, as of this point. A comparison takes two scalar registers at wave size 64, so
-// many that are computed early and kept for later would spill.
-template <class T> ROC_FN T afresh(T value) {
-    if constexpr (sizeof(T) >= 4) asm volatile("" : "+v"(value));
-    return value;
-}
-
 ROC_FN bool is_private(const void* address) { return __builtin_amdgcn_is_private(address); }
 
 ROC_FN void fence_group() { __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "workgroup"); }

@@ -30,8 +30,6 @@ ROC_FN u64 opaque(u64 value) {
     return value;
 }
 
-template <class T> ROC_FN T afresh(T value) { return value; }
-
 ROC_FN bool is_private(const void* address) { return __isLocal(address); }
 
 ROC_FN void fence_group() { __threadfence_block(); }
