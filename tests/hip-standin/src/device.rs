@@ -63,7 +63,7 @@ fn attribute(which: c_int, device: usize) -> Result<u32> {
         hip::hipDeviceAttributePciBusId => device as u32 + 1,
         hip::hipDeviceAttributeL2CacheSize => 4 << 20,
         hip::hipDeviceAttributePciDeviceId => 0,
-        hip::hipDeviceAttributeMaxSharedMemoryPerBlock => SHARED_BYTES as u32,
+        hip::hipDeviceAttributeMaxSharedMemoryPerBlock => settings().shared_bytes as u32,
         hip::hipDeviceAttributeWarpSize => wave_size(target(device)),
         _ => return Err(hipErrorInvalidValue),
     })

@@ -10,7 +10,7 @@ use hip_sys::hip::{self, Hip, hipFunction_t, hipModule_t, hipStream_t};
 use crate::execute::{Geometry, Program};
 use crate::handles::Handles;
 use crate::image::Image;
-use crate::settings::{ITEMS_PER_UNIT, MAX_GROUP_SIZE, MAX_GROUPS, SHARED_BYTES};
+use crate::settings::{ITEMS_PER_UNIT, MAX_GROUP_SIZE, MAX_GROUPS, settings};
 use crate::status::*;
 use crate::stream::Stream;
 use crate::{device, fatal, memory};
@@ -108,7 +108,7 @@ impl Launch {
             require(groups.checked_mul(size).is_some(), hipErrorInvalidConfiguration)?;
         }
         require(
-            geometry.shared_bytes as usize + metadata.shared_bytes <= SHARED_BYTES,
+            geometry.shared_bytes as usize + metadata.shared_bytes <= settings().shared_bytes,
             hipErrorInvalidValue,
         )?;
         require(geometry.group_items() <= MAX_GROUP_SIZE, hipErrorInvalidValue)?;
@@ -176,7 +176,7 @@ export! { Hip;
         let function = Function::get(function)?;
         let metadata = function.metadata();
         let by_items = ITEMS_PER_UNIT / (group_size as u32).next_multiple_of(64);
-        let by_memory = SHARED_BYTES / (metadata.shared_bytes + shared_bytes).max(1);
+        let by_memory = settings().shared_bytes / (metadata.shared_bytes + shared_bytes).max(1);
         let fits = group_size as u32 <= MAX_GROUP_SIZE;
         give(groups, if fits { by_memory.min(by_items as usize) as c_int } else { 0 })
     }

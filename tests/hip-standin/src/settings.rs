@@ -8,7 +8,6 @@ use std::time::Duration;
 
 pub const MAX_GROUP_SIZE: u32 = 1024;
 pub const MAX_GROUPS: [u32; 3] = [i32::MAX as u32, 65536, 65536];
-pub const SHARED_BYTES: usize = 64 << 10;
 pub const ITEMS_PER_UNIT: u32 = 2048;
 /// Every byte of memory that nobody has written.
 pub const UNWRITTEN: u8 = 0xa5;
@@ -20,6 +19,8 @@ pub struct Settings {
     pub version: i32,
     pub compute_units: u32,
     pub memory_bytes: usize,
+    /// The shared memory of a compute unit, all of which one group may take.
+    pub shared_bytes: usize,
     /// How long a stream rests before each piece of work.
     pub delay: Duration,
     /// Where the host builds are kept.
@@ -37,6 +38,7 @@ pub fn settings() -> &'static Settings {
             version: read("VERSION").unwrap_or(60_342_134),
             compute_units: read("COMPUTE_UNITS").unwrap_or(2),
             memory_bytes: read("MEMORY_MIB").unwrap_or(2048usize) << 20,
+            shared_bytes: read("SHARED_KIB").unwrap_or(64usize) << 10,
             delay: Duration::from_micros(read("DELAY_US").unwrap_or(0)),
             cache: needed("CACHE"),
             flags: read("CXXFLAGS").unwrap_or_default(),

@@ -4,7 +4,7 @@ use std::thread;
 
 use rocarray::prelude::*;
 use rocarray::{Backend, Result};
-use rocarray_tests::{Child, require};
+use rocarray_tests::{Child, Random, require};
 
 use crate::{check_saxpy, hip, saxpy};
 
@@ -90,6 +90,21 @@ fn slow_streams_keep_the_order_of_an_array_s_uses() {
             y = thread::scope(|scope| scope.spawn(|| card.scope(step)).join().unwrap())?;
         }
         assert_eq!(y.to_vec()?, [606.0; 64]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_card_with_much_shared_memory_sorts_in_long_tiles() {
+    on(&[("SHARED_KIB", "160")], || {
+        assert_eq!(Device::current()?.limits().shared_bytes, 160 << 10);
+        let random = &mut Random(5);
+        let keys: Vec<_> = (0..3 * 8192 + 1).map(|_| random.bits() as u32).collect();
+        let mut order: Vec<_> = (0..keys.len()).collect();
+        order.sort_by_key(|&i| keys[i]);
+        let on_card = RocArray::from(&keys);
+        assert_eq!(on_card.argsort()?.to_vec()?, order);
+        assert_eq!(on_card.sorted()?.to_vec()?, order.iter().map(|&i| keys[i]).collect::<Vec<_>>());
         Ok(())
     });
 }

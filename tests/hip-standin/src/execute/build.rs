@@ -8,7 +8,7 @@ use std::{fs, io, iter};
 use amd_code::{Kernel, Recipe};
 
 use crate::digest;
-use crate::settings::{SHARED_BYTES, settings};
+use crate::settings::settings;
 
 const MODEL: &str = include_str!("model.h");
 /// Hand-written kernels also have HIP's own header.
@@ -40,7 +40,7 @@ fn translation_unit(recipe: &Recipe, kernels: &[Kernel]) -> String {
     let mut code = recipe.source.lines().filter(|line| !line.trim_start().starts_with('#'));
     let dynamic =
         code.any(|line| line.contains("ROC_DYNAMIC_SHARED(") || line.contains(DYNAMIC_SHARED));
-    let dynamic_bytes = if dynamic { SHARED_BYTES } else { 0 };
+    let dynamic_bytes = if dynamic { settings().shared_bytes } else { 0 };
     let language = if recipe.is_generated() { "" } else { LANGUAGE };
 
     // No macro can give `extern __shared__` arrays the one address that they share.
