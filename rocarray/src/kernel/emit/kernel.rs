@@ -3,7 +3,9 @@
 use super::{Emitter, SUPPORT};
 use crate::compile::Source;
 use crate::kernel::definition::Options;
-use crate::kernel::ir::{Coarsening, Facts, Id, Indexing, Op, Program, Space, Stmt, contains};
+use crate::kernel::ir::{
+    Coarsening, Facts, Id, Indexing, Op, Program, Space, Stmt, Temp, contains,
+};
 use crate::kernel::prelude;
 use crate::runtime::HEADER_WORDS;
 
@@ -214,11 +216,18 @@ impl Emitter<'_> {
     }
 }
 
-/// False if no check is left that records values, or if all work-items of a wave compute the same.
+/// False if the checks that are left record no values, or if a whole wave passes or fails each alike.
 fn lanes_have_operands(program: &Program, facts: &Facts) -> bool {
-    let records = |statement: &Stmt| matches!(statement, Stmt::Check { report, operands, .. } if !facts.proved[*report] && !operands.is_empty());
-    contains(&program.body, &records) && {
+    let any_check = |wanted: &dyn Fn(Temp, &[Temp]) -> bool| {
+        contains(&program.body, &|statement| match statement {
+            Stmt::Check { holds, report, operands } => {
+                !facts.proved[*report] && wanted(*holds, operands)
+            }
+            _ => false,
+        })
+    };
+    any_check(&|_, operands| !operands.is_empty()) && {
         let varies = program.divergence().varies;
-        contains(&program.body, &|statement| matches!(statement, Stmt::Define(t) if varies[t.0]))
+        any_check(&|holds, operands| varies[holds.0] || operands.iter().any(|x| varies[x.0]))
     }
 }
