@@ -33,6 +33,7 @@ extern crate self as rocarray;
 
 mod algorithms;
 mod array;
+mod cold_sort;
 mod compile;
 pub mod device;
 mod driver;

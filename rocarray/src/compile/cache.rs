@@ -16,6 +16,7 @@ use std::time::{Duration, SystemTime};
 use std::{fs, io};
 
 use super::wire::hash;
+use crate::cold_sort::ColdSort;
 use crate::libraries::search::variable;
 use crate::{Error, Result};
 
@@ -168,7 +169,7 @@ fn evict(added: u64, limit: u64) {
     let mut entries = entries();
     let mut total: u64 = entries.iter().map(|entry| entry.bytes).sum();
     if total > limit {
-        entries.sort_by_key(|entry| entry.used);
+        entries.cold_sort_by_key(|entry| entry.used);
         for entry in &entries {
             if total <= (limit - limit / 16).max(added) {
                 break;

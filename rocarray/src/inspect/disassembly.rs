@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fmt, fs};
 
 use super::{amd_isa, nvidia_isa};
+use crate::cold_sort::ColdSort;
 use crate::compile::{is_supplied_header, source_name};
 use crate::{CodeObject, Result};
 
@@ -88,7 +89,7 @@ impl<'a> Sources<'a> {
             lines.filter_map(|line| line.trim_start().strip_prefix("#line ")?.split('"').nth(1));
         let mut names: Vec<_> =
             code.sources().iter().map(|(name, _)| &**name).chain(directed).collect();
-        names.sort_unstable_by_key(|&name| (std::cmp::Reverse(name.len()), name));
+        names.cold_sort_by_key(|&name| (std::cmp::Reverse(name.len()), name));
         names.dedup();
         Self { code, names, read: HashMap::new() }
     }

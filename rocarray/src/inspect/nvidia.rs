@@ -9,6 +9,7 @@ use object::read::elf::{FileHeader, SectionHeader, Sym};
 use super::elf::{Header, LE, Parsed, Summary};
 use super::{Argument, ArgumentKind, KernelResources};
 use crate::Target;
+use crate::cold_sort::ColdSort;
 
 const STO_CUDA_ENTRY: u8 = 0x10;
 const EIFMT_SVAL: u8 = 4;
@@ -56,7 +57,7 @@ pub(super) fn summarize<'a>(header: &Header, data: impl ReadRef<'a>) -> Parsed<S
         let own = attributes_in(&format!(".nv.info.{name}"))?;
         let bounds = own.iter().find(|(attribute, _)| *attribute == EIATTR_MAX_THREADS);
         let mut arguments: Vec<_> = own.iter().filter_map(argument).collect();
-        arguments.sort_by_key(|argument| argument.offset);
+        arguments.cold_sort_by_key(|argument| argument.offset);
         kernels.push(KernelResources {
             name,
             vector_registers: global(EIATTR_REGCOUNT),

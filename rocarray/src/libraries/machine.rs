@@ -5,6 +5,7 @@ use std::{env, fs, io};
 
 use super::diagnosis::{Cause, Diagnosis};
 use super::search::variable;
+use crate::cold_sort::ColdSort;
 
 const AMD: &str = "0x1002";
 const NVIDIA: &str = "0x10de";
@@ -32,7 +33,7 @@ pub(crate) fn read_system(path: &str) -> String {
 fn entries(folder: &str) -> Vec<PathBuf> {
     let entries = fs::read_dir(system_path(folder)).into_iter().flatten().flatten();
     let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
-    paths.sort();
+    paths.cold_sort_by(Ord::cmp);
     paths
 }
 

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use super::machine::system_path;
+use crate::cold_sort::ColdSort;
 
 /// A library file, and the version that its name carries.
 #[derive(Clone, Debug)]
@@ -60,7 +61,7 @@ impl Folder {
             let version = linked.filter(|linked| linked.len() > named.len()).unwrap_or(named);
             found.push((Found { path, version }, rank));
         }
-        found.sort_by(|(a, a_rank), (b, b_rank)| {
+        found.cold_sort_by(|(a, a_rank), (b, b_rank)| {
             b.version.cmp(&a.version).then(a_rank.cmp(b_rank)).then(b.path.cmp(&a.path))
         });
         found.into_iter().map(|(found, _)| found).collect()
@@ -150,7 +151,7 @@ fn beside_programs(places: &Places) -> Vec<PathBuf> {
     for environment in variable("VIRTUAL_ENV").into_iter().chain(environments) {
         let mut lib = Folder::read(&environment.join("lib"));
         lib.names.retain(|name| name.starts_with("python3"));
-        lib.names.sort();
+        lib.names.cold_sort_by(Ord::cmp);
         let pythons = lib.names.iter().map(|name| lib.path.join(name));
         for python in pythons.chain([environment.join("Lib")]) {
             roots
@@ -171,7 +172,7 @@ fn versioned_roots(usual: &str) -> Vec<PathBuf> {
             Some((version.collect(), parent.path.join(name)))
         })
         .collect();
-    siblings.sort_by(|a, b| b.cmp(a));
+    siblings.cold_sort_by(|a, b| b.cmp(a));
     let roots = once(usual.clone()).chain(siblings.into_iter().map(|(_, root)| root));
     roots.flat_map(|root| under(&root)).collect()
 }
@@ -179,7 +180,7 @@ fn versioned_roots(usual: &str) -> Vec<PathBuf> {
 /// The folders that the system's loader is configured with, then the standard ones.
 fn system_folders() -> Vec<PathBuf> {
     let mut configuration = Folder::read(&system_path("/etc/ld.so.conf.d"));
-    configuration.names.sort();
+    configuration.names.cold_sort_by(Ord::cmp);
     let mut folders = Vec::new();
     for name in &configuration.names {
         let text = fs::read_to_string(configuration.path.join(name)).unwrap_or_default();

@@ -13,6 +13,7 @@ use super::fault::{HEADER_WORDS, Mailbox, ledger};
 use super::kernel::{BLOCKING, Launched};
 use super::queue::{Entry, Queue};
 use super::{Buffer, Device, Stream, cpu, memory, profile, thread, wait};
+use crate::cold_sort::ColdSort;
 use crate::{Result, driver};
 
 /// Launches, copies and fills that were recorded once and are replayed with one call, at a fraction
@@ -176,7 +177,7 @@ fn distinct<'a>(
     let id = |buffer: &Buffer| buffer.shared.id;
     let mut all: Vec<_> =
         buffers.filter(|b| except.binary_search_by_key(&id(b), id).is_err()).collect();
-    all.sort_by_key(|buffer| id(buffer));
+    all.cold_sort_by_key(|buffer| id(buffer));
     all.dedup_by_key(|buffer| id(buffer));
     all.into_iter().map(Buffer::keep).collect()
 }

@@ -12,6 +12,7 @@ use super::fault::{HEADER_WORDS, Mailbox, ledger};
 use super::graph::Replay;
 use super::kernel::Launched;
 use super::queue::{Entry, Queue, State};
+use crate::cold_sort::ColdSort;
 use crate::{Error, Result, driver};
 
 const SLOTS: usize = 1024;
@@ -36,7 +37,7 @@ impl Journal {
         let own = self.launches.iter().map(|(entry, launched)| (entry.ticket, launched));
         let replayed = self.replays.iter().flat_map(|r| r.launches().rev().map(|l| (r.last, l)));
         let mut all: Vec<_> = own.chain(replayed).collect();
-        all.sort_by_key(|&(ticket, _)| std::cmp::Reverse(ticket));
+        all.cold_sort_by_key(|&(ticket, _)| std::cmp::Reverse(ticket));
         all
     }
 
@@ -127,7 +128,7 @@ impl Queue {
             // keeps new ones out.
             let mut faults =
                 unsafe { mailbox.empty(stream, &|slot| launches.get(slot).map(|l| &l.1)) }?;
-            faults.sort_by_key(|&(slot, _)| launches[slot].0.ticket);
+            faults.cold_sort_by_key(|&(slot, _)| launches[slot].0.ticket);
             for (slot, fault) in faults {
                 let entry = launches[slot].0;
                 let first = written.partition_point(|&(ticket, _)| ticket < entry.ticket);

@@ -7,6 +7,7 @@ use super::progress::ProgressBar;
 use super::search::{Search, Subject};
 use super::strategy::Strategy;
 use super::{Budget, Config, Outputs, Report, Space, Trial, Verdict, store};
+use crate::cold_sort::ColdSort;
 use crate::{Device, Error, Result, cache, synchronize};
 
 /// Tunes one kernel on the current device and stream. The [module's example](super) runs one.
@@ -147,7 +148,7 @@ impl Tuner {
         let found = search.run(subject);
         let restored = subject.restore();
         report.candidates = found.and_then(|found| restored.map(|()| found))?;
-        report.candidates.sort_by_key(|candidate| {
+        report.candidates.cold_sort_by_key(|candidate| {
             let time = candidate.outcome.time();
             (time.is_none(), time)
         });

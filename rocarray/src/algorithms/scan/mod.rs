@@ -144,6 +144,7 @@ where
 }
 
 /// For each count, the sum of it and all before it.
+#[inline]
 #[track_caller]
 pub(super) fn running_totals(counts: &RocArray<u32>) -> Result<RocArray<u64>> {
     scan::<u32, u64, u64, SUM, 2>(Flat::of(counts), Lanes::line(counts.len()))

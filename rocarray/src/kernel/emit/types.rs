@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use crate::cold_sort::ColdSort;
 use crate::element::{Scalar, Type};
 use crate::kernel::ir::{BOOL, layout};
 
@@ -17,7 +18,7 @@ pub(super) fn members(ty: &Type) -> Vec<(usize, usize, Type)> {
     let parts = layout::offsets(ty).into_iter().zip(ty.parts()).enumerate();
     let mut members: Vec<_> = parts.map(|(index, (offset, ty))| (index, offset, ty)).collect();
     members.retain(|(.., ty)| layout::size(ty) > 0);
-    members.sort_by_key(|&(_, offset, _)| offset);
+    members.cold_sort_by_key(|&(_, offset, _)| offset);
     members
 }
 

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use parking_lot::Mutex;
 
 use super::Fault;
+use crate::cold_sort::ColdSort;
 use crate::runtime::order::Suspect;
 use crate::runtime::queue::{Entry, Queue};
 use crate::{Error, Result};
@@ -136,6 +137,6 @@ pub(in crate::runtime) fn abandon(queue: &Queue) -> Option<Error> {
 }
 
 fn to_error(mut faults: Vec<Fault>) -> Option<Error> {
-    faults.sort_by_key(Fault::order);
+    faults.cold_sort_by_key(Fault::order);
     (!faults.is_empty()).then(|| Error::Faults(faults.into()))
 }
