@@ -35,7 +35,7 @@ fn values_at_and_beside_each_edge() -> Result<()> {
 #[test]
 fn every_element_is_counted_once() -> Result<()> {
     let random = &mut Random(1);
-    for len in lengths().chain([by_speed(150_000, 3_000_001)]) {
+    for len in lengths().chain([by_speed(150_000, 10_000_001)]) {
         let host = mixed::<i16>(random, len);
         for bins in [7, 20_000] {
             let counts = RocArray::from(&host).histogram(bins, -30_000.0..=32_767.0)?;

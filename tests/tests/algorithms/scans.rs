@@ -44,13 +44,13 @@ fn rows_that_start_anywhere_in_a_tile() -> Result<()> {
     for len in [1, 2, 3, 5, 31, 127, 128, 129, 1000, 1025, 4096, 8191, 8193, 20_001] {
         check_sums(random, &[20_000 / len + 2, len], 1)?;
     }
-    check_sums(random, &by_speed([2, 33 * 4096 + 3], [3, 600 * 4096 + 3]), 1)
+    check_sums(random, &by_speed([2, 33 * 4096 + 3], [5, 1100 * 4096 + 3]), 1)
 }
 
 #[test]
 fn every_axis_of_random_shapes() -> Result<()> {
     let random = &mut Random(3);
-    for _ in 0..by_speed(25, 100) {
+    for _ in 0..by_speed(25, 200) {
         let mut shape = vec![];
         for _ in 0..2 + random.below(3) {
             let room = 20_000 / shape.iter().product::<usize>();
@@ -68,7 +68,7 @@ fn long_columns() -> Result<()> {
     check_sums(random, &[40_000, 2], 0)?;
     check_sums(random, &[2, 9000, 3], 1)?;
     check_sums(random, &[4200, 33], 0)?;
-    check_sums(random, &by_speed([4100, 129], [600, 9001]), 0)
+    check_sums(random, &by_speed([4100, 129], [9000, 9001]), 0)
 }
 
 #[test]
@@ -195,7 +195,7 @@ fn half_floats_accumulate_in_f32() -> Result<()> {
 /// A sequential sum of these is wrong by about a thousandth.
 #[test]
 fn rounding_error_stays_small_and_repeats() -> Result<()> {
-    let (random, len) = (&mut Random(10), by_speed(1 << 19, 1 << 22));
+    let (random, len) = (&mut Random(10), by_speed(1 << 19, 1 << 25));
     let host: Vec<_> = (0..len).map(|_| 0.1 + random.below(1000) as f32 * 1e-7).collect();
     for shape in [[len, 1], [len / 4, 4]] {
         let x = upload(&host, &shape)?;

@@ -7,7 +7,7 @@ use crate::samples::{assert_same, by_speed, lengths, upload};
 #[test]
 fn masks_of_every_length_and_density() -> Result<()> {
     let random = &mut Random(1);
-    for len in lengths().chain([by_speed(70_001, 3_000_017)]) {
+    for len in lengths().chain([by_speed(70_001, 20_000_003)]) {
         let x = RocArray::from((0..len as u32).collect::<Vec<_>>());
         for percent in [0, 1, 50, 100] {
             let mask: Vec<_> = (0..len + 1).map(|_| random.below(100) < percent).collect();

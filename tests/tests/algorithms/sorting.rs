@@ -40,7 +40,7 @@ fn nan_is_last() -> Result<()> {
 
 #[test]
 fn lines_of_every_awkward_length() -> Result<()> {
-    let long = [65_537, by_speed(70_000, 2_000_003)];
+    let long = [65_537, by_speed(70_000, 5_000_011)];
     lengths().chain(long).try_for_each(|len| check_random::<f32>(&[len]))
 }
 
@@ -69,7 +69,7 @@ fn every_type_of_key() -> Result<()> {
 /// Without NaN or -0.0, equal keys have equal bits.
 #[test]
 fn plain_and_skewed_keys() -> Result<()> {
-    let (random, len) = (&mut Random(1), by_speed(20_000, 500_000));
+    let (random, len) = (&mut Random(1), by_speed(20_000, 3_000_000));
     let uniform: Vec<_> = (0..len).map(|_| random.bits() as f32 / u64::MAX as f32 - 0.25).collect();
     check(&uniform, &[len])?;
     check(&vec![1.5f32; len], &[len])?;
