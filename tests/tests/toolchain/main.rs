@@ -6,9 +6,9 @@ mod compile_errors;
 mod files;
 mod inspect;
 mod launches;
+mod machine_code;
 mod programs;
 mod tuning;
-mod waves;
 
 use std::sync::Arc;
 

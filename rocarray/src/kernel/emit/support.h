@@ -30,14 +30,14 @@ template <class T> ROC_FN bool pow_overflows(T base, u32 exponent) {
     return false;
 }
 
-// A hint, for which the AMD prelude has no instruction.
-ROC_FN void prefetch(const void* address) {
-#ifdef __CUDACC_RTC__
-    asm volatile("prefetch.global.L2 [%0];" : : "l"(__cvta_generic_to_global(address)));
-#endif
+template <int N, class T> ROC_FN bool is_vector(const T* base, u64 index) {
+    constexpr u64 align = alignof(Vector<T, N>);
+    return (u64(base) % align + index * sizeof(T) % align) % align == 0;
 }
 
-template <int N, class T> ROC_FN bool is_vector(const T* address) { return u64(address) % alignof(Vector<T, N>) == 0; }
+// Ends one arm of a branch. Otherwise a compiler may move a store that both arms end in out of
+// them, and so break up the other arm's vector.
+ROC_FN void keep_apart() { asm volatile(""); }
 
 // A lane whose source takes no part keeps its own value.
 #define ROC_FROM_ACTIVE(name, source) \

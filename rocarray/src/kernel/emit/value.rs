@@ -204,8 +204,13 @@ impl Emitter<'_> {
         let (len, pointer) = (ty.parts().len(), self.name(address));
         let far =
             matches!(self.program.space(address), Space::ReadOnly | Space::Global | Space::Shared);
+        // Compilers see that neighbouring accesses have one answer only if the offset stands apart.
+        let place = match *self.program.op(address) {
+            Op::Offset(base, index) => self.list(&[base, index]),
+            _ => format!("{pointer}, 0"),
+        };
         (
-            far.then(|| format!("roc::is_vector<{len}>({pointer})")),
+            far.then(|| format!("roc::is_vector<{len}>({place})")),
             format!("*({}*){pointer}", self.types.stored(ty)),
         )
     }
@@ -226,7 +231,9 @@ impl Emitter<'_> {
         let vector = format!(
             "roc::store_vector({pointer}, roc::bit_cast<roc::Vector<{element}, {len}>>({value}))"
         );
-        test.map_or(String::new(), |test| format!("if ({test}) {vector}; else "))
-            + &format!("{array} = {value};")
+        let parts = format!("{array} = {value};");
+        test.map_or(parts.clone(), |test| {
+            format!("if ({test}) {vector}; else {{ {parts} roc::keep_apart(); }}")
+        })
     }
 }

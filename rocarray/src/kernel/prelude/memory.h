@@ -1,4 +1,4 @@
-// Read-only loads, and loads and stores of several elements at once.
+// Read-only loads, cache hints, and loads and stores of several elements at once.
 
 namespace roc {
 
@@ -26,6 +26,13 @@ template <class T> ROC_FN T read(const T* address) {
         for (int i = 0; i < Words<T>::count; ++i) words.word[i] = hw::read((const typename Words<T>::Word*)address + i);
         return bit_cast<T>(words);
     }
+}
+
+// A hint, for which the AMD prelude has no instruction.
+ROC_FN void prefetch(const void* address) {
+#ifdef __CUDACC_RTC__
+    asm volatile("prefetch.global.L2 [%0];" : : "l"(__cvta_generic_to_global(address)));
+#endif
 }
 
 // The caller of these three has checked that the address is aligned as a Vector<T, N> is.

@@ -1,4 +1,4 @@
-//! What NVRTC makes of wave operations, with no GPU.
+//! What NVRTC makes of wave operations and wide stores, with no GPU.
 
 use rocarray::prelude::*;
 use rocarray_tests::require;
@@ -35,4 +35,38 @@ fn a_wave_meets_at_one_copy_of_each_shuffle() {
     let count = |part| listing.instructions.iter().filter(|i| i.text.contains(part)).count();
     assert_eq!(count("SHFL.UP"), 2 * 6 * STEPS, "two words, six times in each step");
     assert_eq!(count("COLLECTIVE"), 0, "a converged wave needs no code to gather its lanes");
+}
+
+#[roc_kernel]
+fn spread(x: &[f32], out: &mut [f32], start: usize) {
+    let (value, mut vectors) = (x[global_id().x], [[0.0f32; 4]; 8]);
+    for k in 0..8 {
+        for i in 0..4 {
+            vectors[k][i] = value + (4 * k + i) as f32;
+        }
+    }
+    let own = &mut out[start + 4 * global_id().x..];
+    if own.len() >= 1024 {
+        for k in 0..8 {
+            store_wide(own, 128 * k, vectors[k]);
+        }
+    } else {
+        for k in 0..8 {
+            for i in 0..4 {
+                if 128 * k + i < own.len() {
+                    own[128 * k + i] = vectors[k][i];
+                }
+            }
+        }
+    }
+}
+
+/// Both arms of the test for alignment end in a store to the last element.
+#[test]
+fn a_store_that_may_be_wide_stays_whole() {
+    require!("nvrtc");
+    let [x, mut out] = [1, 1024].map(|len| Device::cpu().scope(|| RocArray::zeros(len)).unwrap());
+    let code = spread(&x, &mut out, 0).compile(Grid::groups(1).of(256), &target("sm_90")).unwrap();
+    let listing = code.disassemble(&code.kernel("spread").unwrap().name).unwrap();
+    assert_eq!(listing.instructions.iter().filter(|i| i.text.contains("STG.E.128")).count(), 8);
 }
