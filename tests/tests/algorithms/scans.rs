@@ -47,6 +47,28 @@ fn rows_that_start_anywhere_in_a_tile() -> Result<()> {
     check_sums(random, &by_speed([2, 33 * 4096 + 3], [5, 1100 * 4096 + 3]), 1)
 }
 
+/// These types have a kernel of their own.
+#[test]
+fn rows_of_narrow_elements_start_anywhere_in_a_tile() -> Result<()> {
+    let random = &mut Random(11);
+    let shapes = [1, 3, 8, 9, 255, 257, 2049, 16_383, 16_385].map(|len| [40_000 / len + 1, len]);
+    for shape in shapes.into_iter().chain([[1, by_speed(33, 1025) * 16_384 + 5]]) {
+        let (len, skip) = (shape[0] * shape[1], random.below(2));
+        let steps: Vec<_> = (0..len + skip).map(|_| random.below(3) as i32 - 1).collect();
+        let sums = model(steps[skip..].to_vec(), &shape, 1, |a, b| a + b);
+        let half =
+            |values: &[i32]| values.iter().map(|&x| f16::from_f32(x as f32)).collect::<Vec<_>>();
+        let x = RocArray::from(half(&steps));
+        let got = x.slice(s![skip..])?.reshape(shape)?.cumsum(1)?;
+        assert_same_bits(&got, &half(&sums), (shape, skip));
+
+        let walk: Vec<_> = sums.iter().map(|&x| x as i16).collect();
+        let got = upload(&walk, &shape)?.cummax(1)?;
+        assert_same_bits(&got, &model(walk, &shape, 1, i16::max), shape);
+    }
+    Ok(())
+}
+
 #[test]
 fn every_axis_of_random_shapes() -> Result<()> {
     let random = &mut Random(3);

@@ -7,6 +7,7 @@
 mod columns;
 mod cpu;
 mod rows;
+mod tile;
 mod tree;
 
 use std::ops::{Add, Mul};
@@ -81,8 +82,8 @@ pub(super) fn accumulate<T: Numeric, const OP: u8>(
             I16 => scan_as::<T, _, i16, u64, u64, OP, 2>(&x, lanes),
             I32 => scan_as::<T, _, i32, u64, u64, OP, 2>(&x, lanes),
             U64 | I64 => scan_as::<T, _, u64, u64, u64, OP, 2>(&x, lanes),
-            F16 => scan_as::<T, _, f16, f32, f16, OP, 4>(&x, lanes),
-            Bf16 => scan_as::<T, _, bf16, f32, bf16, OP, 4>(&x, lanes),
+            F16 => scan_as::<T, _, f16, f32, f16, OP, 8>(&x, lanes),
+            Bf16 => scan_as::<T, _, bf16, f32, bf16, OP, 8>(&x, lanes),
             F32 => scan_as::<T, _, f32, f32, f32, OP, 4>(&x, lanes),
             F64 => scan_as::<T, _, f64, f64, f64, OP, 2>(&x, lanes),
             _ => if const { size_of::<T>() == 8 } {
@@ -106,16 +107,16 @@ pub(super) fn extremes<T: Ordered, const OP: u8>(
     // SAFETY: each result is one of the inputs.
     unsafe {
         by_scalar!(T {
-            Bool | U8 => scan_as::<T, T, u8, u32, u8, OP, 4>(&x, lanes),
-            U16 => scan_as::<T, T, u16, u32, u16, OP, 4>(&x, lanes),
+            Bool | U8 => scan_as::<T, T, u8, u32, u8, OP, 8>(&x, lanes),
+            U16 => scan_as::<T, T, u16, u32, u16, OP, 8>(&x, lanes),
             U32 => scan_as::<T, T, u32, u32, u32, OP, 4>(&x, lanes),
             U64 => scan_as::<T, T, u64, u64, u64, OP, 2>(&x, lanes),
-            I8 => scan_as::<T, T, i8, i32, i8, OP, 4>(&x, lanes),
-            I16 => scan_as::<T, T, i16, i32, i16, OP, 4>(&x, lanes),
+            I8 => scan_as::<T, T, i8, i32, i8, OP, 8>(&x, lanes),
+            I16 => scan_as::<T, T, i16, i32, i16, OP, 8>(&x, lanes),
             I32 => scan_as::<T, T, i32, i32, i32, OP, 4>(&x, lanes),
             I64 => scan_as::<T, T, i64, i64, i64, OP, 2>(&x, lanes),
-            F16 => scan_as::<T, T, f16, f32, f16, OP, 4>(&x, lanes),
-            Bf16 => scan_as::<T, T, bf16, f32, bf16, OP, 4>(&x, lanes),
+            F16 => scan_as::<T, T, f16, f32, f16, OP, 8>(&x, lanes),
+            Bf16 => scan_as::<T, T, bf16, f32, bf16, OP, 8>(&x, lanes),
             F32 => scan_as::<T, T, f32, f32, f32, OP, 4>(&x, lanes),
             F64 => scan_as::<T, T, f64, f64, f64, OP, 2>(&x, lanes),
         })
@@ -150,7 +151,7 @@ pub(super) fn running_totals(counts: &RocArray<u32>) -> Result<RocArray<u64>> {
     scan::<u32, u64, u64, SUM, 2>(Flat::of(counts), Lanes::line(counts.len()))
 }
 
-/// `WIDTH` accumulators make 16 bytes.
+/// `WIDTH` accumulators make 16 bytes, or 32 if the results are narrower.
 #[track_caller]
 fn scan<I, A, O, const OP: u8, const WIDTH: usize>(
     x: Flat<'_, I>,

@@ -1,21 +1,16 @@
 //! Scans the last axis on a GPU, reading and writing each element once.
 //!
 //! The array is cut into tiles without regard to its rows, so any length of row gets full and
-//! aligned accesses. A group scans its tile in registers, and gets from the [`tree`] the total of
-//! what precedes the tile in its first row. Each wave takes one part of the tile, in `DEPTH`
-//! steps of one vector for each lane.
+//! aligned accesses. A group holds its [`tile`](super::tile) until it knows what precedes it.
 
 use num_traits::AsPrimitive;
 
-use super::tree::{self, FAN_BITS, publish, siblings};
-use super::{Accumulator, combine};
+use super::tile::{Plan, Starts, column_of, extend, load_any, preceding, step, store_any};
+use super::{Accumulator, tree};
 use crate::algorithms::input::Flat;
-use crate::algorithms::{GROUP, WAVES, ahead};
+use crate::algorithms::{GROUP, ahead};
 use crate::prelude::*;
 use crate::{Backend, Result};
-
-/// More levels than the tree of any array has.
-const LEVELS: usize = 16;
 
 #[track_caller]
 pub(super) fn scan<I, A, O, const OP: u8, const WIDTH: usize>(
@@ -27,12 +22,17 @@ where
     A: Accumulator + AsPrimitive<O>,
     O: Element,
 {
-    // AMD's compiler needs so many registers for the long tile that one group fills a compute unit.
-    if x.device().backend() == Backend::Cuda {
-        scan_at::<I, A, O, OP, WIDTH, 16>(x, len)
-    } else {
-        scan_at::<I, A, O, OP, WIDTH, 8>(x, len)
+    // On AMD, the long tile takes so many registers or so much shared memory that few groups fit.
+    let is_long = x.device().backend() == Backend::Cuda;
+    macro_rules! at_depths {
+        ($long:literal, $short:literal) => {
+            match is_long {
+                true => scan_at::<I, A, O, OP, WIDTH, $long>(x, len),
+                false => scan_at::<I, A, O, OP, WIDTH, $short>(x, len),
+            }
+        };
     }
+    if const { WIDTH == 8 } { at_depths!(8, 4) } else { at_depths!(16, 8) }
 }
 
 #[track_caller]
@@ -56,146 +56,37 @@ where
     let identity = A::IDENTITIES[OP as usize];
     let (patience, ahead) = (tree::patience(x.device()), ahead::distance::<I>(x.device()));
     let plan = Plan { len, levels, patience, ahead };
-    let kernel = if len < x.len {
-        scan_rows::<I, A, O, OP, WIDTH, DEPTH, true>(&x, plan, &mut totals, &mut out, identity)
+    macro_rules! launch {
+        ($kernel:ident) => {
+            if len < x.len {
+                $kernel::<I, A, O, OP, WIDTH, DEPTH, true>(
+                    &x,
+                    plan,
+                    &mut totals,
+                    &mut out,
+                    identity,
+                )
+            } else {
+                $kernel::<I, A, O, OP, WIDTH, DEPTH, false>(
+                    &x,
+                    plan,
+                    &mut totals,
+                    &mut out,
+                    identity,
+                )
+            }
+        };
+    }
+    let grid = Grid::groups(tiles).of(GROUP);
+    if const { size_of::<O>() < size_of::<A>() } {
+        launch!(scan_narrow_rows).launch(grid)?;
     } else {
-        scan_rows::<I, A, O, OP, WIDTH, DEPTH, false>(&x, plan, &mut totals, &mut out, identity)
-    };
-    kernel.launch(Grid::groups(tiles).of(GROUP))?;
+        launch!(scan_rows).launch(grid)?;
+    }
     Ok(out)
 }
 
-#[derive(Clone, Copy, DeviceStruct)]
-struct Plan {
-    /// The elements in a row.
-    len: usize,
-    /// The levels of the tree, or 0 if there is none.
-    levels: usize,
-    patience: u32,
-    ahead: usize,
-}
-
-/// Where rows start in a tile, in 32 bits: a long row is replaced by a shorter one that starts and
-/// ends at the same places in the tile.
-#[derive(Clone, Copy, DeviceStruct)]
-struct Starts {
-    phase: u32,
-    period: u32,
-}
-
-#[roc_device]
-impl Starts {
-    /// For a tile of `size` elements whose first has `phase` before it in a row of `len`.
-    fn of_tile(phase: usize, size: usize, len: usize) -> Starts {
-        let period = len.min(2 * size);
-        let phase = if len - phase < size { period - (len - phase) } else { phase.min(1) };
-        Starts { phase: phase as u32, period: period.max(1) as u32 }
-    }
-
-    /// How far the element at `offset` in the tile is from its row's start. Where the row starts
-    /// before the tile, this is only some number greater than `offset`.
-    fn column(self, offset: usize) -> u32 {
-        (self.phase + offset as u32) % self.period.max(1)
-    }
-}
-
-/// How many elements precede the one at `position` in its row.
-#[roc_device]
-fn column_of<const ROWS: bool>(position: usize, len: usize) -> usize {
-    if !ROWS || position < len { position } else { position % len }
-}
-
-/// Past the end there are placeholders, which spoil only the total of the last tile.
-#[roc_device]
-fn load_any<I: Element, const WIDTH: usize>(x: &[I], at: usize) -> [I; WIDTH] {
-    let mut vector = [I::placeholder(); WIDTH];
-    for i in 0..WIDTH {
-        if at + i < x.len() {
-            vector[i] = x[at + i];
-        }
-    }
-    vector
-}
-
-/// One step of a wave, whose lanes hold neighbouring vectors. This lane's starts at `column`.
-/// Continues from the total `so_far`, and gives this lane's results and the total after the step.
-#[roc_device]
-fn step<I, A, const OP: u8, const WIDTH: usize, const ROWS: bool>(
-    vector: [I; WIDTH],
-    mut column: u32,
-    starts: Starts,
-    so_far: A,
-) -> ([A; WIDTH], A)
-where
-    I: Element + AsPrimitive<A>,
-    A: Accumulator,
-{
-    // How many of the elements continue the row that the vector before this one ends in.
-    let continuing = if column == 0 { 0 } else { starts.period - column };
-    let mut results = [vector[0].as_(); WIDTH];
-    for i in 1..WIDTH {
-        column = if column + 1 == starts.period { 0 } else { column + 1 };
-        results[i] = extend::<A, OP>(results[i - 1], vector[i].as_(), !ROWS || column != 0);
-    }
-    // How many lanes below this one end in the row that it ends in.
-    let (lane, reach) = (lane_id() as u32, if ROWS { column / WIDTH as u32 } else { u32::MAX });
-    let mut total = results[WIDTH - 1];
-    for level in 0..wave_size().trailing_zeros() {
-        total = extend::<A, OP>(
-            wave_shuffle_up(total, 1 << level),
-            total,
-            lane.min(reach) >= 1 << level,
-        );
-    }
-    total = extend::<A, OP>(so_far, total, reach > lane);
-    let below = wave_shuffle_up(total, 1);
-    let before = if lane == 0 { so_far } else { below };
-    for i in 0..WIDTH - 1 {
-        results[i] = extend::<A, OP>(before, results[i], !ROWS || continuing > i as u32);
-    }
-    results[WIDTH - 1] = total;
-    (results, wave_shuffle(total, wave_size() - 1))
-}
-
-/// `own`, combined with what comes `before` it if both are in one row.
-#[roc_device]
-fn extend<A: Accumulator, const OP: u8>(before: A, own: A, continues: bool) -> A {
-    if continues { combine::<A, OP>(before, own) } else { own }
-}
-
-/// Whether the row that ends part number `part`, of `size` elements, starts before it.
-#[roc_device]
-fn spans_part(starts: Starts, part: usize, size: usize) -> bool {
-    starts.column((part + 1) * size - 1) >= size as u32
-}
-
-/// The total that a tile's group publishes, computed by one wave in few registers.
-#[roc_device]
-fn recompute<I, A, const OP: u8, const WIDTH: usize, const DEPTH: usize, const ROWS: bool>(
-    x: &[I],
-    len: usize,
-    tile: usize,
-    identity: A,
-) -> A
-where
-    I: Element + AsPrimitive<A>,
-    A: Accumulator,
-{
-    let (size, stride) = (GROUP * DEPTH * WIDTH, wave_size() * WIDTH);
-    let starts = Starts::of_tile(column_of::<ROWS>(tile * size, len), size, len);
-    let (mut total, mut own) = (identity, identity);
-    for index in 0..size / stride {
-        let offset = index * stride + lane_id() * WIDTH;
-        let vector = load_any::<I, WIDTH>(x, tile * size + offset);
-        own = step::<I, A, OP, WIDTH, ROWS>(vector, starts.column(offset), starts, own).1;
-        if index % DEPTH == DEPTH - 1 {
-            let continues = !ROWS || spans_part(starts, index / DEPTH, DEPTH * stride);
-            (total, own) = (extend::<A, OP>(total, own, continues), identity);
-        }
-    }
-    total
-}
-
+/// Holds the tile in registers, already scanned.
 #[roc_kernel(__gpu_only)]
 fn scan_rows<I, A, O, const OP: u8, const WIDTH: usize, const DEPTH: usize, const ROWS: bool>(
     x: &[I],
@@ -208,10 +99,8 @@ fn scan_rows<I, A, O, const OP: u8, const WIDTH: usize, const DEPTH: usize, cons
     A: Accumulator + AsPrimitive<O>,
     O: Element,
 {
-    let Plan { len, levels, patience, ahead } = plan;
-    let (size, stride, waves) = (GROUP * DEPTH * WIDTH, wave_size() * WIDTH, GROUP / wave_size());
-    let (tile, tiles, wave) = (group_id().x, group_count().x, local_id().x / wave_size());
-    let (start, part) = (tile * size, wave * DEPTH * stride);
+    let (size, stride) = (GROUP * DEPTH * WIDTH, wave_size() * WIDTH);
+    let (start, part) = (group_id().x * size, local_id().x / wave_size() * DEPTH * stride);
     let first = part + lane_id() * WIDTH;
 
     // From this lane's first element to its last.
@@ -227,74 +116,20 @@ fn scan_rows<I, A, O, const OP: u8, const WIDTH: usize, const DEPTH: usize, cons
             vectors[k] = load_any::<I, WIDTH>(own, k * stride);
         }
     }
-    ahead::fetch(x, start + ahead, size);
-    let phase = column_of::<ROWS>(start, len);
-    let starts = Starts::of_tile(phase, size, len);
-    let (mut column, advance) = (starts.column(first), stride as u32 % starts.period.max(1));
+    ahead::fetch(x, start + plan.ahead, size);
+    let phase = column_of::<ROWS>(start, plan.len);
+    let starts = Starts::of_tile(phase, size, plan.len);
+    let mut column = starts.column(first);
     let (mut results, mut own) = ([[identity; WIDTH]; DEPTH], identity);
     for k in 0..DEPTH {
         (results[k], own) = step::<I, A, OP, WIDTH, ROWS>(vectors[k], column, starts, own);
-        column += advance;
-        column = column.min(column.wrapping_sub(starts.period));
+        column = starts.after(column, stride);
     }
-
-    let (parts, spans) = (shared::<[A; WAVES]>(), shared::<[bool; WAVES]>());
-    if lane_id() == 0 {
-        (parts[wave], spans[wave]) = (own, spans_part(starts, wave, DEPTH * stride));
-    }
-    barrier();
-    let (mut total, mut outside) = (identity, identity);
-    for other in 0..waves {
-        outside = if other == wave { total } else { outside };
-        total = extend::<A, OP>(total, parts[other], !ROWS || spans[other]);
-    }
-
-    // Each wave but the last takes some levels of what precedes the tile. The last publishes.
-    let earlier = shared::<[A; LEVELS]>();
-    let publishes = wave == waves - 1;
-    if publishes && levels > 0 {
-        publish(tree, tiles, 0, tile, total);
-    }
-    let end = start + size - 1;
-    let row_start = if publishes { end - column_of::<ROWS>(end, len) } else { start - phase };
-    let mut level = if publishes { 0 } else { wave };
-    while level < levels {
-        let node = tile >> (FAN_BITS * level);
-        if publishes && ((tile + 1).trailing_zeros() as usize) < FAN_BITS * (level + 1) {
-            break;
-        }
-        let mut total = identity;
-        if publishes || !node.is_multiple_of(1 << FAN_BITS) {
-            let again =
-                |tile: usize| recompute::<I, A, OP, WIDTH, DEPTH, ROWS>(x, len, tile, identity);
-            let nodes = (level, node + publishes as usize);
-            total = siblings::<A, OP>(
-                tree,
-                tiles,
-                nodes,
-                row_start / size,
-                (identity, patience),
-                again,
-            );
-        }
-        if publishes {
-            publish(tree, tiles, level + 1, node >> FAN_BITS, total);
-        } else if lane_id() == 0 {
-            earlier[level] = total;
-        }
-        level += if publishes { 1 } else { waves - 1 };
-    }
-    barrier();
-    let column = starts.column(part);
-    if !ROWS || column > part as u32 {
-        for level in 0..levels {
-            outside = combine::<A, OP>(earlier[level], outside);
-        }
-    }
+    let outside =
+        preceding::<I, A, OP, WIDTH, DEPTH, ROWS>(x, plan, tree, (phase, starts), own, identity);
 
     // How far from this lane's first element the part's first row goes on.
-    let continuing = if column == 0 { 0 } else { starts.period - column };
-    let continuing = continuing.saturating_sub((first - part) as u32);
+    let continuing = starts.continuing(starts.column(part)).saturating_sub((first - part) as u32);
     let mut converted = [[O::placeholder(); WIDTH]; DEPTH];
     for k in 0..DEPTH {
         for i in 0..WIDTH {
@@ -310,11 +145,77 @@ fn scan_rows<I, A, O, const OP: u8, const WIDTH: usize, const DEPTH: usize, cons
         }
     } else {
         for k in 0..DEPTH {
-            for i in 0..WIDTH {
-                if k * stride + i < own.len() {
-                    own[k * stride + i] = converted[k][i];
-                }
-            }
+            store_any(own, k * stride, converted[k]);
+        }
+    }
+}
+
+/// Holds the tile in shared memory, and scans it twice. In registers each narrow element would take
+/// the room of an accumulator, and too few bytes would be under way.
+#[roc_kernel(__gpu_only)]
+fn scan_narrow_rows<
+    I,
+    A,
+    O,
+    const OP: u8,
+    const WIDTH: usize,
+    const DEPTH: usize,
+    const ROWS: bool,
+>(
+    x: &[I],
+    plan: Plan,
+    tree: &mut [u64],
+    out: &mut [O],
+    identity: A,
+) where
+    I: Element + AsPrimitive<A>,
+    A: Accumulator + AsPrimitive<O>,
+    O: Element,
+{
+    let (size, stride) = (GROUP * DEPTH * WIDTH, wave_size() * WIDTH);
+    let start = group_id().x * size;
+    let first = local_id().x / wave_size() * DEPTH * stride + lane_id() * WIDTH;
+
+    let reach = (DEPTH - 1) * stride + WIDTH;
+    let (held, item) = (shared::<[[[I; WIDTH]; GROUP]; DEPTH]>(), local_id().x);
+    let own = &x[x.len().min(start + first)..];
+    if reach <= own.len() {
+        let mut vectors = [[I::placeholder(); WIDTH]; DEPTH];
+        for k in 0..DEPTH {
+            vectors[k] = load_wide(own, k * stride);
+        }
+        for k in 0..DEPTH {
+            held[k][item] = vectors[k];
+        }
+    } else {
+        for k in 0..DEPTH {
+            held[k][item] = load_any::<I, WIDTH>(own, k * stride);
+        }
+    }
+    ahead::fetch(x, start + plan.ahead, size);
+    let phase = column_of::<ROWS>(start, plan.len);
+    let starts = Starts::of_tile(phase, size, plan.len);
+    let (mut column, mut total) = (starts.column(first), identity);
+    for k in 0..DEPTH {
+        total = step::<I, A, OP, WIDTH, ROWS>(held[k][item], column, starts, total).1;
+        column = starts.after(column, stride);
+    }
+    total =
+        preceding::<I, A, OP, WIDTH, DEPTH, ROWS>(x, plan, tree, (phase, starts), total, identity);
+
+    let (from, mut column) = (out.len().min(start + first), starts.column(first));
+    let own = &mut out[from..];
+    for k in 0..DEPTH {
+        let scanned = step::<I, A, OP, WIDTH, ROWS>(held[k][item], column, starts, total);
+        (total, column) = (scanned.1, starts.after(column, stride));
+        let mut converted = [O::placeholder(); WIDTH];
+        for i in 0..WIDTH {
+            converted[i] = scanned.0[i].as_();
+        }
+        if reach <= own.len() {
+            store_wide(own, k * stride, converted);
+        } else {
+            store_any(own, k * stride, converted);
         }
     }
 }
