@@ -78,25 +78,6 @@ fn random_shapes_strides_and_broadcasts_match_the_host() {
     }
 }
 
-#[test]
-fn a_stencil_of_overlapping_views_matches_the_host() -> Result<()> {
-    for [rows, cols] in [[3, 3], [10, 514], [19, 771], [34, 1026], [35, 1541]] {
-        let host = Host::<f32>::random(&mut Random(4), &[rows, cols]);
-        let u = host.upload();
-        let sum = u.slice(s![..-2, 1..-1])?
-            + u.slice(s![2.., 1..-1])?
-            + u.slice(s![1..-1, ..-2])?
-            + u.slice(s![1..-1, 2..])?;
-        let expected = Host::from_fn(&[rows - 2, cols - 2], |k| {
-            let at = (k / (cols - 2) + 1) * cols + k % (cols - 2) + 1;
-            [at - cols, at + cols, at - 1, at + 1].map(|at| host.data[at]).iter().sum::<f32>()
-                * 0.25
-        });
-        assert_same(&Host::of(sum * 0.25), &expected, [rows, cols]);
-    }
-    Ok(())
-}
-
 /// One expression that gives `parts[k]` in row `k`, so that many operations share a kernel.
 fn rows_of<'a, T: Element>(row: &'a RocArray<usize>, parts: &[Expr<'a, T>]) -> Host<T> {
     let rest = parts.iter().enumerate().skip(1);

@@ -8,4 +8,5 @@ mod fusion;
 mod large;
 mod model;
 mod reductions;
+mod stencils;
 mod views;

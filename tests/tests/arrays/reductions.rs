@@ -134,6 +134,21 @@ fn check_softmax(random: &mut Random, shape: &[usize], axis: usize, place: &Plac
 }
 
 #[test]
+fn rows_of_two_byte_elements_are_held_in_order() {
+    let random = &mut Random(12);
+    for len in [2, 7, 8, 24, 1001, 4096, 4104, 16_383, 16_384] {
+        for place in [Placement::dense(2), Placement::shifted(2)] {
+            let host = Host::<f16>::random(random, &[3, len]);
+            let storage = place.storage(&host, f16::MAX).upload();
+            let x = place.view(&storage);
+            let highest = host.reduce(&[1], |row| row.iter().copied().fold(f16::MIN, f16::max));
+            let expected = host.zip(&highest.insert_axis(1), |x, highest| x - highest);
+            assert_same(&Host::of(&x - x.max_axis(1).insert_axis(1)), &expected, (len, &place));
+        }
+    }
+}
+
+#[test]
 fn softmax_in_place_is_right_for_rows_of_every_length() {
     let random = &mut Random(4);
     for len in boundaries(32_768).skip(1) {

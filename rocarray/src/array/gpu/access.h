@@ -9,6 +9,9 @@
 // A work-item holds DEPTH vectors of WIDTH elements at a time.
 constexpr int COUNT = WIDTH * DEPTH;
 
+// The bytes that one hint brings into the cache.
+constexpr int HINT = 64;
+
 // An element whose fields the kernel does not look at.
 template <int Size, int Align> struct alignas(Align) Raw { u8 bytes[Size]; };
 
@@ -18,7 +21,7 @@ struct Slot { void* address; i64 stride[RANK]; };
 // `pack` in mod.rs writes these, in this order.
 struct Args {
     roc::Header header;
-    u64 groups, grid_width, aligned, rows, len, team_shift, span;
+    u64 groups, grid_width, aligned, rows, len, team_shift, span, ahead;
     void *partials_in, *partials_out;
     Divisor minor, major, axes[RANK];
     Slot slots[SLOTS];
@@ -56,14 +59,47 @@ template <class T, int Word> ROC_FN T scalar(const Args& a) {
 // address may be merged. Counted: each element is its own offset.
 enum Source { ReadOnly, Ordinary, Counted };
 
-// An array in slot N, moved DY and DX positions along the last two axes. Its stride is 0 on the
-// axes in the mask Still, and 1 on the axis Unit. Its vectors lie along the axis Along.
+template <int Count, int N> ROC_FN void drop_words(u32 (&words)[N], bool wanted) {
+    ROC_EACH(i, N - Count) {
+        const u32 stays = words[i], comes = words[i + Count];
+        words[i] = wanted ? comes : stays;
+    }
+}
+
+// Sets `to` from `address`, which need not be aligned, by loading the aligned vectors around it.
+// That reads less than one vector before the N elements, and less than two after them.
+template <int N, class T> ROC_FN void load_around(const T* address, T (&to)[N]) {
+    constexpr int bytes = WIDTH * sizeof(T), run = bytes / 4, vectors = (N + 2 * WIDTH - 2) / WIDTH;
+    if constexpr (WIDTH == 1 || run == 0) {
+        ROC_EACH(i, N) to[i] = address[i];
+    } else {
+        u32 lead = u64(address) % bytes, words[vectors * run];
+        ROC_EACH(k, vectors) {
+            auto vector = roc::load_vector<run>((const u32*)((const u8*)address - lead) + k * run);
+            ROC_EACH(i, run) words[k * run + i] = vector.v[i];
+        }
+        // Each bit of `lead` moves the words down, in registers.
+        if constexpr (bytes > 8) drop_words<2>(words, lead & 8);
+        if constexpr (bytes > 4 && sizeof(T) < 8) drop_words<1>(words, lead & 4);
+        if constexpr (sizeof(T) < 4) {
+            ROC_EACH(i, vectors * run - 1) words[i] = (u64(words[i + 1]) << 32 | words[i]) >> lead % 4 * 8;
+            words[vectors * run - 1] >>= lead % 4 * 8;
+        }
+        roc::hw::copy<N * sizeof(T)>(to, words);
+    }
+}
+
+// An array in slot N, moved DX positions along the last axis. Its stride is 0 on the axes in the
+// mask Still, and 1 on the axis Unit. Its vectors lie along the axis Along. In a stencil, it loads
+// Before and After them what the slot's other views need, so that their loads are the same and merge.
 //
 // A cursor is where one element is. Accesses go a number of positions on from a cursor, so that
-// they share its arithmetic, and so that overlapping views of one slot share their loads.
-template <class T, int N, Source From, u64 Still, int Unit, int Along, int DY, int DX> struct Array {
+// they share its arithmetic.
+template <class T, int N, Source From, u64 Still, int Unit, int Along, int DX, int Before, int After> struct Array {
     typedef T Type;
     typedef roc::Choose<From == Counted, i64, T*> Cursor;
+    // Whether it has lines of neighbouring elements in memory, and more than one.
+    static constexpr bool has_lines = From != Counted && Unit == RANK - 1 && ~Still % (1ull << (RANK - 1)) != 0;
 
     static ROC_FN Index stride(const Args& a, int axis) {
         return axis < 0 || Still >> axis & 1 ? 0 : axis == Unit ? 1 : Index(a.slots[N].stride[axis]);
@@ -78,7 +114,7 @@ template <class T, int N, Source From, u64 Still, int Unit, int Along, int DY, i
     }
 
     static ROC_FN Cursor moved(const Args& a, Cursor from, Index y, Index x) {
-        return from + (y + DY) * stride(a, RANK - 2) + (x + DX) * stride(a, RANK - 1);
+        return from + y * stride(a, RANK - 2) + (x + DX) * stride(a, RANK - 1);
     }
 
     static ROC_FN T get(const Args& a, Cursor from, Index y = 0, Index x = 0) {
@@ -89,7 +125,11 @@ template <class T, int N, Source From, u64 Still, int Unit, int Along, int DY, i
 
     // One element, or if Wide a vector of them, for which the launch must be aligned.
     template <bool Wide> static ROC_FN void load(const Args& a, Cursor from, Index y, Index x, T* to) {
-        if constexpr (Wide && From != Counted && Unit == Along) {
+        if constexpr (Wide && From != Counted && Unit == Along && STENCIL) {
+            T window[Before + WIDTH + After];
+            load_around(moved(a, from, y, x - Before), window);
+            ROC_EACH(i, WIDTH) to[i] = window[Before + i];
+        } else if constexpr (Wide && From != Counted && Unit == Along) {
             T* address = moved(a, from, y, x);
             auto vector = From == ReadOnly ? roc::read_vector<WIDTH>(address) : roc::load_vector<WIDTH>(address);
             ROC_EACH(i, WIDTH) to[i] = vector.v[i];

@@ -16,7 +16,7 @@ template <bool Wide> ROC_FN void scan(
         Walk walk = walk_over<false, DEPTH>(start, end, member, shift);
         Inputs in[DEPTH][WIDTH] = {};
         // Without guards, no load has to wait until the one before it has been unpacked.
-        bool whole = Wide && walk.live == DEPTH;
+        bool whole = columns.live == WIDTH && walk.live == DEPTH;
 #define ROC_GATHER(guard) ROC_EACH(e, DEPTH) ROC_EACH(c, WIDTH / run) if (guard) { \
             locate<KEPT, RANK>(a, walk.at(e), places[c]); \
             load<Wide>(a, cursors(a, places[c]), 0, 0, in[e] + c); \

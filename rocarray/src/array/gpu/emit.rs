@@ -1,7 +1,8 @@
 //! Writes the C++ that depends on the expression, and puts it between the fixed headers.
 
 use super::schedule::Shape;
-use super::tiles::{SECTOR, Shift};
+use super::stencil::Window;
+use super::tiles::SECTOR;
 use super::{Access, Spec};
 use crate::Result;
 use crate::array::expr::op::{Op, Ty, division_report};
@@ -33,12 +34,13 @@ pub(super) fn emit(spec: &Spec) -> Result<(Source, KernelInfo)> {
     let (shape, header) = match spec.schedule.shape {
         Shape::Flat => ("flat", include_str!("flat.h")),
         Shape::Tiles(_) => ("tiles", include_str!("tiles.h")),
+        Shape::Stencil(_) => ("stencil", include_str!("stencil.h")),
         Shape::Rows => ("rows", include_str!("rows.h")),
         Shape::Columns => ("columns", include_str!("columns.h")),
         Shape::Resident => ("resident", include_str!("resident.h")),
     };
     match spec.schedule.shape {
-        Shape::Flat | Shape::Tiles(_) => emitter.elementwise(header),
+        Shape::Flat | Shape::Tiles(_) | Shape::Stencil(_) => emitter.elementwise(header),
         Shape::Rows | Shape::Columns => emitter.streaming(header),
         Shape::Resident => emitter.resident(header),
     }
@@ -72,7 +74,8 @@ struct Emitter<'s> {
 impl Emitter<'_> {
     fn declarations(&mut self) {
         let Spec { schedule, rank, kept, scalar_words, ref slots, ref values, .. } = *self.spec;
-        let tile_x = if let Shape::Tiles(len) = schedule.shape { len } else { 0 };
+        let tile_x =
+            if let Shape::Tiles(len) | Shape::Stencil(len) = schedule.shape { len } else { 0 };
         put!(self, "namespace fused {{\n");
         put!(self, "typedef {} Index;", if schedule.long_indices { "i64" } else { "i32" });
         for (name, value) in [
@@ -90,23 +93,24 @@ impl Emitter<'_> {
         ] {
             put!(self, "constexpr int {name} = {value};");
         }
-        let (fallible, stages) =
-            (values.iter().any(Value::can_fail), slots.iter().any(|slot| slot.staged));
+        let (fallible, stencil) =
+            (values.iter().any(Value::can_fail), matches!(schedule.shape, Shape::Stencil(_)));
         put!(
             self,
-            "constexpr bool VECTOR = {}, FALLIBLE = {fallible}, STAGES = {stages};\n",
+            "constexpr bool VECTOR = {}, FALLIBLE = {fallible}, STENCIL = {stencil};\n",
             schedule.vector
         );
         self.text += concat!(include_str!("access.h"), include_str!("operators.h"));
         for (index, access) in slots.iter().enumerate() {
-            let Access { ty, source, still, unit, staged, shift } = *access;
+            let Access { ty, source, still, unit, staged, window } = *access;
             let name = if index == 0 { "Output".to_owned() } else { format!("Input{index}") };
             let (ty, unit) = (cpp(ty), unit.map_or(-1, |axis| axis as isize));
             let along = schedule.along(rank, kept, staged);
-            let Shift { from, dy, dx } = shift.unwrap_or(Shift { from: index, dy: 0, dx: 0 });
+            let Window { from, dx, before, after, .. } =
+                window.unwrap_or(Window { from: index, ..Window::default() });
             put!(
                 self,
-                "typedef Array<{ty}, {from}, {source:?}, {still}ull, {unit}, {along}, {dy}, {dx}> {name};"
+                "typedef Array<{ty}, {from}, {source:?}, {still}ull, {unit}, {along}, {dx}, {before}, {after}> {name};"
             );
         }
         if kept < rank {
@@ -205,10 +209,16 @@ impl Emitter<'_> {
 
     /// Defines `Inputs`, and the function `element` that computes `root` from them.
     fn element(&mut self, root: usize) {
-        for (list, staged) in [("ROC_DIRECT", false), ("ROC_STAGED", true)] {
+        type Test = fn(&Access) -> bool;
+        let lists: [(&str, Test); 3] = [
+            ("ROC_DIRECT", |slot| !slot.staged),
+            ("ROC_STAGED", |slot| slot.staged),
+            ("ROC_AHEAD", |slot| slot.window.is_some_and(|window| window.fetches)),
+        ];
+        for (list, belongs) in lists {
             let entries = self.needs(root).into_iter().filter_map(|index| {
                 match self.spec.values[index].def {
-                    Def::Load(slot) if self.spec.slots[slot].staged == staged => {
+                    Def::Load(slot) if belongs(&self.spec.slots[slot]) => {
                         Some(format!(" F(Input{slot}, x{slot})"))
                     }
                     _ => None,

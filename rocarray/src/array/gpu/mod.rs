@@ -1,11 +1,12 @@
 //! Runs a pass on a GPU.
 //!
-//! [`schedule`] picks one of five kernel shapes, each a header in this folder. [`emit`] writes the
+//! [`schedule`] picks one of six kernel shapes, each a header in this folder. [`emit`] writes the
 //! part that depends on the expression. Addresses, lengths, strides and scalars are arguments.
 
 mod emit;
 mod recent;
 mod schedule;
+mod stencil;
 mod tiles;
 
 pub(super) use recent::Fingerprint;
@@ -42,7 +43,7 @@ struct Access {
     still: u64,
     unit: Option<usize>,
     staged: bool,
-    shift: Option<tiles::Shift>,
+    window: Option<stencil::Window>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -55,8 +56,7 @@ enum Source {
 impl Spec {
     /// Takes the values out of `program`.
     fn take(program: &mut Program<'_>, schedule: Schedule) -> Self {
-        let is_stencil = matches!(schedule.shape, Shape::Tiles(_))
-            && !program.slots.iter().any(|slot| schedule.stages(slot));
+        let is_stencil = matches!(schedule.shape, Shape::Stencil(_));
         let slots = program.slots.iter().enumerate().map(|(index, slot)| {
             let (strides, staged) = (&slot.strides[..], schedule.stages(slot));
             let along = schedule.along(strides.len(), program.kept, staged);
@@ -77,7 +77,7 @@ impl Spec {
                     strides.iter().rposition(|&stride| stride == 1)
                 },
                 staged,
-                shift: if is_stencil { tiles::shift(program, index) } else { None },
+                window: (is_stencil && index > 0).then(|| stencil::window(program, index)),
             }
         });
         Self {
@@ -94,7 +94,7 @@ impl Spec {
     /// The size of `Args`. The kernel's source asserts it.
     fn argument_bytes(&self) -> usize {
         let (divisors, slots) = (3 * (2 + self.rank), self.slots.len() * (1 + self.rank));
-        8 * (HEADER_WORDS + 9 + divisors + slots + self.scalar_words)
+        8 * (HEADER_WORDS + 10 + divisors + slots + self.scalar_words)
     }
 
     fn kernel(self, device: &Device) -> Result<&'static Kernel> {
@@ -196,10 +196,10 @@ fn pack(
     partials: [u64; 2],
 ) -> SmallVec<[u64; 64]> {
     let mut args = SmallVec::from_elem(0, HEADER_WORDS);
-    let Step { groups, len, team, span, minor, major, .. } = *step;
+    let Step { groups, len, team, span, ahead, minor, major, .. } = *step;
     let (grid_width, aligned, shift) = (grid_width as usize, aligned.into(), team.ilog2() as usize);
     args.extend_from_slice(
-        &[groups, grid_width, aligned, program.rows(), len, shift, span].map(|n| n as u64),
+        &[groups, grid_width, aligned, program.rows(), len, shift, span, ahead].map(|n| n as u64),
     );
     args.extend_from_slice(&partials);
     for &value in [minor, major].iter().chain(&program.axes) {

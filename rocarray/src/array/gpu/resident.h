@@ -1,6 +1,33 @@
 // Any number of reductions along the last axis, and what uses them. A team keeps one row in its
 // registers, so each array is read once. The generated `pass` says what happens to the row.
 
+// A work-item's elements, where the ways of loading them meet.
+template <class T, int Size = sizeof(T)> struct Held {
+    T values[COUNT];
+    ROC_FN void set(const T* from) { ROC_EACH(e, COUNT) values[e] = from[e]; }
+    ROC_FN void get(T* to) const { ROC_EACH(e, COUNT) to[e] = values[e]; }
+};
+
+// Left alone, NVIDIA's compiler gives each of these a register, and then one group fills a unit.
+#ifdef __CUDACC_RTC__
+template <class T> struct Held<T, 2> {
+    u32 pairs[COUNT / 2];
+    ROC_FN void set(const T* from) {
+        ROC_EACH(e, COUNT / 2) {
+            pairs[e] = roc::bit_cast<u16>(from[2 * e]) | u32(roc::bit_cast<u16>(from[2 * e + 1])) << 16;
+            asm volatile("" : "+r"(pairs[e]));
+        }
+    }
+    ROC_FN void get(T* to) const {
+        ROC_EACH(e, COUNT / 2) {
+            u16 low, high;
+            asm("mov.b32 {%0, %1}, %2;" : "=h"(low), "=h"(high) : "r"(pairs[e]));
+            to[2 * e] = roc::bit_cast<T>(low), to[2 * e + 1] = roc::bit_cast<T>(high);
+        }
+    }
+};
+#endif
+
 struct Row {
     Index index;
     bool exists, wide;
@@ -37,18 +64,41 @@ struct Row {
     }
 
 #define ROC_MOVE_AS(verb, Wide, count) { \
+        Place place = start; \
         Walk walk = walk_of<Wide>(count); \
         ROC_WALK(Wide, true, KEPT, Of::cursor(a, place), Of::template verb<Wide>(a, cursor, 0, x, values + e)) \
     }
-#define ROC_MOVE(verb) \
-    template <class Of> ROC_FN void verb(const Args& a, typename Of::Type (&values)[COUNT]) const { \
-        Place place = start; \
-        if (wide && live == COUNT) ROC_MOVE_AS(verb, VECTOR, COUNT) \
-        else if (wide) ROC_MOVE_AS(verb, VECTOR, live) \
-        else ROC_MOVE_AS(verb, false, live) \
+#define ROC_EITHER_WAY(ARM, verb) \
+        if (wide && live == COUNT) ARM(verb, VECTOR, COUNT) \
+        else if (wide) ARM(verb, VECTOR, live) \
+        else ARM(verb, false, live)
+#define ROC_LOAD_AS(verb, Wide, count) { \
+        typename Of::Type values[COUNT] = {}; \
+        ROC_MOVE_AS(verb, Wide, count) \
+        held.set(values); \
     }
-    ROC_MOVE(load)
-    ROC_MOVE(store)
+
+    template <class Of> ROC_FN void load(const Args& a, typename Of::Type (&loaded)[COUNT]) const {
+        Held<typename Of::Type> held;
+        ROC_EITHER_WAY(ROC_LOAD_AS, load)
+        held.get(loaded);
+        if constexpr (Of::has_lines) fetch_ahead<Of>(a);
+    }
+    template <class Of> ROC_FN void store(const Args& a, typename Of::Type (&values)[COUNT]) const {
+        ROC_EITHER_WAY(ROC_MOVE_AS, store)
+    }
+
+    // A team has no loads under way while it computes. These hints keep memory busy.
+    template <class Of> ROC_FN void fetch_ahead(const Args& a) const {
+        constexpr int step = (HINT - 1) / sizeof(typename Of::Type) + 1;
+        if (index + a.ahead >= a.rows) return;
+        Place place = {};
+        locate<0, KEPT>(a, index + Index(a.ahead), place);
+        ROC_EACH(k, (COUNT - 1) / step + 1) {
+            place.at[KEPT] = ((k << shift) + member) * step;
+            if (place.at[KEPT] < Index(a.len)) roc::prefetch(Of::cursor(a, place));
+        }
+    }
 
     template <class R, int Id> ROC_FN auto reduce(const Args& a, const typename R::In (&x)[COUNT]) const {
         // Each fold counts positions as if the walk were over elements 0, 1, 2 and so on.

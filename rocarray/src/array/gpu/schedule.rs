@@ -1,6 +1,7 @@
 //! Which kernel shape a pass gets, and how its work is dealt out.
 
-use super::tiles;
+use super::tiles::SECTOR;
+use super::{stencil, tiles};
 use crate::Limits;
 use crate::array::plan::{Def, Program, Slot, Value};
 
@@ -20,6 +21,10 @@ const CHAIN: usize = 32;
 /// but leave more to merge: a whole band of columns for each group.
 const ROW_GROUPS: usize = 64;
 const COLUMN_GROUPS: usize = 16;
+/// What is fetched ahead fills one in this many parts of the level 2 cache: enough to cover
+/// memory's latency, and little enough to stay cached.
+const STENCIL_AHEAD: usize = 8;
+const RESIDENT_AHEAD: usize = 14;
 /// Positions and offsets below this fit an `i32`, with room for a group's reach past the end.
 const SHORT: usize = (1 << 31) - (1 << 24);
 
@@ -29,6 +34,8 @@ pub(super) enum Shape {
     Flat,
     /// With the tile's length on the last axis.
     Tiles(usize),
+    /// Likewise.
+    Stencil(usize),
     Rows,
     Columns,
     Resident,
@@ -53,13 +60,15 @@ pub(crate) struct Schedule {
 #[derive(Clone, Copy)]
 pub(super) struct Step {
     pub groups: usize,
-    /// The positions to walk: in a row, or in all if there are no rows.
+    /// The positions to walk: in a row, or in all if there are no rows. For a stencil, its lines.
     pub len: usize,
     /// How many work-items share a row.
     pub team: usize,
     /// A row is cut into `parts` of `span` positions. Tiles start `span` positions apart.
     pub span: usize,
     pub parts: usize,
+    /// How many lines ahead a group fetches into the cache.
+    pub ahead: usize,
     /// What the kernel divides its group's number by, first and second.
     pub minor: usize,
     pub major: usize,
@@ -86,9 +95,8 @@ impl Schedule {
         let (first, several) = (reductions.next(), reductions.next().is_some());
         drop(reductions);
         let Some((_, reducer)) = first else {
-            return Some(
-                tiles::choose(program).unwrap_or_else(|| Self::new(program, Shape::Flat, 1)),
-            );
+            let tiled = tiles::choose(program).or_else(|| stencil::choose(program));
+            return Some(tiled.unwrap_or_else(|| Self::new(program, Shape::Flat, 1)));
         };
         if several || program.spreads() {
             return Self::resident(program);
@@ -134,7 +142,8 @@ impl Schedule {
         };
         let step = |slot: &Slot| slot.strides[schedule.along_of(program, slot)];
         let is_even = |slot: &Slot| slot.buffer.is_none() || matches!(step(slot), 0 | 1);
-        let stores = matches!(shape, Shape::Flat | Shape::Tiles(_)) || program.spreads();
+        let stores =
+            matches!(shape, Shape::Flat | Shape::Tiles(_) | Shape::Stencil(_)) || program.spreads();
         schedule.vector =
             packs && slots.iter().all(is_even) && (!stores || step(&program.slots[0]) == 1);
 
@@ -198,6 +207,13 @@ impl Schedule {
             Shape::Flat => rank == 1,
             Shape::Rows => rank == program.kept + 1,
             Shape::Tiles(_) => true,
+            // It finds its own vectors, given elements that are aligned to their size.
+            Shape::Stencil(_) => {
+                return program
+                    .slots
+                    .iter()
+                    .all(|s| (s.address as usize).is_multiple_of(s.ty.size()));
+            }
             Shape::Columns | Shape::Resident => false,
         };
         let is_aligned = |slot: &Slot| {
@@ -222,7 +238,8 @@ impl Schedule {
         limits: &Limits,
     ) -> Step {
         let (rows, group) = (program.rows(), self.group);
-        let whole = Step { groups: 0, len, team: group, span: len, parts: 1, minor: 1, major: 1 };
+        let whole =
+            Step { groups: 0, len, team: group, span: len, parts: 1, ahead: 0, minor: 1, major: 1 };
         let team_for =
             |batch: usize, most: usize| len.div_ceil(batch).next_power_of_two().min(most);
         // Cuts the rows, given what a team takes at a time and the groups that one part needs.
@@ -237,18 +254,35 @@ impl Schedule {
             let parts = batches.div_ceil(chain);
             (batches.div_ceil(parts) * batch, parts)
         };
-        let merged = self.merged();
+        let (merged, line) = (self.merged(), program.axes[program.axes.len() - 1]);
+        let tiled = |tile_x: usize, span: usize, lead: usize| {
+            let [.., y, x] = program.axes[..] else { unreachable!("tiles have two axes") };
+            let (minor, major) =
+                ((lead + x).div_ceil(span), y.div_ceil(group * self.count() / tile_x));
+            Step { groups: rows / (x * y) * minor * major, span, minor, major, ..whole }
+        };
+        let lines_in = |share: usize| {
+            let fetched =
+                (1..program.slots.len()).filter(|&index| stencil::is_first(program, index));
+            let bytes: usize = fetched.map(|index| program.slots[index].ty.size()).sum();
+            limits.l2_bytes / share / bytes.max(1) / line.max(1)
+        };
         match self.shape {
             Shape::Flat => Step { groups: rows.div_ceil(group * self.count()), len: rows, ..whole },
-            Shape::Tiles(tile_x) => {
-                let [.., y, x] = program.axes[..] else { unreachable!("tiles have two axes") };
-                let span = tiles::span(&program.slots[0], tile_x);
-                let (minor, major) = (x.div_ceil(span), y.div_ceil(group * self.count() / tile_x));
-                Step { groups: rows / (x * y) * minor * major, span, minor, major, ..whole }
+            Shape::Tiles(tile_x) => tiled(tile_x, tiles::span(&program.slots[0], tile_x), 0),
+            Shape::Stencil(tile_x) => {
+                // The first tile may start most of a sector before its line.
+                let step = tiled(tile_x, tile_x, SECTOR / program.slots[0].ty.size() - 1);
+                Step { len: rows / line, ahead: lines_in(STENCIL_AHEAD), ..step }
             }
             Shape::Resident => {
                 let team = if self.count() > 16 { group } else { team_for(self.count(), group) };
-                Step { groups: rows.div_ceil(group / team), team, ..whole }
+                Step {
+                    groups: rows.div_ceil(group / team),
+                    team,
+                    ahead: lines_in(RESIDENT_AHEAD),
+                    ..whole
+                }
             }
             Shape::Rows => {
                 let batch = if merging { merged } else { self.count() };

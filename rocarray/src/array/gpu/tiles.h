@@ -1,5 +1,5 @@
 // An element-wise pass over tiles of the last two axes. Arrays that run along the other axis than
-// the output does are staged in shared memory, and overlapping views meet in registers or the cache.
+// the output does are staged in shared memory.
 
 constexpr int X = RANK - 1, Y = RANK - 2, TILE_Y = GROUP * COUNT / TILE_X;
 
@@ -65,7 +65,7 @@ template <bool Wide, bool Whole> ROC_FN void run(const Args& a, const Place& cor
     ROC_CELLS(across, load<Wide>(a, from, y, x, in + e))
     ROC_STAGED(ROC_STAGE)
     ROC_STAGED(ROC_PUT)
-    if (STAGES) roc::barrier();
+    roc::barrier();
     ROC_STAGED(ROC_TAKE)
     Output::Cursor to = Output::cursor(a, across.place);
     const Ownership owned(a, corner);
@@ -76,21 +76,6 @@ template <bool Wide, bool Whole> ROC_FN void run(const Args& a, const Place& cor
         Output::store<Wide>(a, to, y, x, out))
 }
 
-// A tile at the edge of a stencil, one cell at a time: guarded loads cannot be shared, and holding
-// them all would set the register count of the whole kernel.
-ROC_FN void run_edge(const Args& a, const Place& corner, u64 lines_before) {
-    const Cells<false, true> cells(a, corner);
-    _Pragma("unroll 2") for (int e = 0; e < COUNT; ++e) {
-        Index x = cells.x_of(e * GROUP), y = cells.y_of(e * GROUP);
-        if (x >= cells.width || y >= cells.height) continue;
-        if (!Ownership(a, corner).has(Output::moved(a, Output::cursor(a, cells.place), y, x), cells.x + x)) continue;
-        Inputs in;
-        load<false>(a, cursors(a, cells.place), y, x, &in);
-        Output::Type out = element(a, in, cells.item(a, lines_before, y, x));
-        Output::store<false>(a, Output::cursor(a, cells.place), y, x, &out);
-    }
-}
-
 ROC_FN void pass(const Args& a, Index group) {
     ROC_SHARED Staged staged;
     Place corner;
@@ -99,8 +84,7 @@ ROC_FN void pass(const Args& a, Index group) {
     locate<0, Y>(a, group, corner);
     u64 lines_before = group * a.axes[Y].value;
     bool whole = Index(a.axes[X].value) - corner.at[X] >= TILE_X && Index(a.axes[Y].value) - corner.at[Y] >= TILE_Y;
-    if (!whole && !STAGES) run_edge(a, corner, lines_before);
-    else if (!whole) run<false, false>(a, corner, lines_before, staged);
+    if (!whole) run<false, false>(a, corner, lines_before, staged);
     else if (VECTOR && a.aligned) run<VECTOR, true>(a, corner, lines_before, staged);
     else run<false, true>(a, corner, lines_before, staged);
 }
