@@ -79,16 +79,17 @@ struct Row {
     }
 
     template <class Of> ROC_FN void load(const Args& a, typename Of::Type (&loaded)[COUNT]) const {
+        if (Of::has_lines && wide) fetch_ahead<Of>(a);
         Held<typename Of::Type> held;
         ROC_EITHER_WAY(ROC_LOAD_AS, load)
         held.get(loaded);
-        if constexpr (Of::has_lines) fetch_ahead<Of>(a);
     }
     template <class Of> ROC_FN void store(const Args& a, typename Of::Type (&values)[COUNT]) const {
         ROC_EITHER_WAY(ROC_MOVE_AS, store)
     }
 
-    // A team has no loads under way while it computes. These hints keep memory busy.
+    // A team has no loads under way while it computes. These hints keep memory busy. Rows that
+    // start anywhere in a sector are slower with them.
     template <class Of> ROC_FN void fetch_ahead(const Args& a) const {
         constexpr int step = (HINT - 1) / sizeof(typename Of::Type) + 1;
         if (index + a.ahead >= a.rows) return;
@@ -96,7 +97,7 @@ struct Row {
         locate<0, KEPT>(a, index + Index(a.ahead), place);
         ROC_EACH(k, (COUNT - 1) / step + 1) {
             place.at[KEPT] = ((k << shift) + member) * step;
-            if (place.at[KEPT] < Index(a.len)) roc::prefetch(Of::cursor(a, place));
+            if (place.at[KEPT] < Index(a.len)) roc::prefetch((const void*)Of::cursor(a, place));
         }
     }
 
