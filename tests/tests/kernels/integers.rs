@@ -99,3 +99,27 @@ fn operators_wrap_and_casts_saturate() {
     let expected = [-3, -1, 44, 2, i32::MIN, 0, i32::MAX, i32::MAX, 64, 0];
     assert_eq!(out.to_vec().unwrap(), expected.map(i64::from));
 }
+
+#[test]
+fn a_negative_byte_becomes_a_sixteen_bit_number() {
+    #[roc_device]
+    fn class(x: f64, rounds: u32) -> u32 {
+        let mut total = 0;
+        for round in 0..rounds {
+            total += match x as i8 as u16 {
+                0 | 1 => round,
+                n @ (2..=100 | 127..) if n % 3 == 1 => u32::from(n),
+                n => u32::from(n / 7),
+            };
+        }
+        total
+    }
+    #[roc_kernel]
+    fn classes(x: &[f64], rounds: u32, out: &mut [u32]) {
+        out[global_id().x] = class(x[global_id().x], rounds);
+    }
+    let host: Vec<_> = (-140..140).map(f64::from).collect();
+    let mut out = RocArray::zeros(host.len()).unwrap();
+    classes(&RocArray::from(&host), 3, &mut out).launch(host.len()).unwrap();
+    assert_eq!(out.to_vec().unwrap(), host.iter().map(|&x| class(x, 3)).collect::<Vec<_>>());
+}

@@ -104,7 +104,7 @@ impl Emitter<'_> {
     pub(super) fn pinned(&mut self, temp: Temp, text: String) -> String {
         let name = self.types.value(self.program.ty(temp));
         if self.indexing.racy[temp.0] {
-            format!("{name}(roc::opaque({name}({text})))")
+            format!("{name}(roc::opaque(roc::to_operand({name}({text}))))")
         } else {
             text
         }

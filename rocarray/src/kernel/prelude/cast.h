@@ -40,6 +40,16 @@ ROC_FN bf16 round_to_bf16(f64 x) {
     return round_to_bf16(f32(kept));
 }
 
+// NVIDIA's assembler can drop a `cvt.s16.s8` that it finds redundant, and then takes the result to
+// have zeros above bit 15. An i8 that widens to a hidden i32 first never needs that instruction.
+ROC_FN i32 widen_byte(i8 x) {
+    i32 wide = x;
+#ifdef __CUDACC_RTC__
+    asm("" : "+r"(wide));
+#endif
+    return wide;
+}
+
 // Rust's `as`, and num-traits' `AsPrimitive` for f16 and bf16. A bool is true unless x is zero.
 template <class To, class From> ROC_FN To cast(From x) {
     if constexpr (same<To, From>) return x;
@@ -47,6 +57,7 @@ template <class To, class From> ROC_FN To cast(From x) {
     else if constexpr (same<To, f16>) return f16{hw::to_f16(f32(x))};
     else if constexpr (same<To, bf16>) return round_to_bf16(Choose<same<From, f64>, f64, f32>(x));
     else if constexpr (same<To, bool>) return x != From(0);
+    else if constexpr (same<From, i8> && !is_float<To> && sizeof(To) > 1) return To(widen_byte(x));
     else if constexpr (is_float<To> || !is_float<From>) return To(x);
     else if constexpr (sizeof(To) >= 4) return hw::to_integer<To>(x);
     else {
