@@ -57,18 +57,19 @@ impl Grid {
     }
 
     /// Checks what does not depend on a device.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn geometry(self, kernel: &str) -> Result<Geometry> {
         let axes = |Dim3 { x, y, z }| [x as u64, y as u64, z as u64];
         let (count, covering) = (axes(self.extent.count), self.extent.covering);
         let refuse =
             |reason| Err(Error::invalid(format!("cannot launch kernel `{kernel}`: {reason}")));
         let size = self.size.map_or([1; 3], axes);
-        if size.contains(&0) || size.iter().any(|&len| len > u32::MAX.into()) {
+        if size.iter().any(|&len| len == 0 || len > u32::MAX.into()) {
             return refuse(format!("no group has the size {size:?}"));
         }
+        let along = |axis: usize| count[axis].div_ceil(size[axis]);
         let groups =
-            if covering { [0, 1, 2].map(|axis| count[axis].div_ceil(size[axis])) } else { count };
+            if covering && self.size.is_some() { [along(0), along(1), along(2)] } else { count };
         let product = |[x, y, z]: [u64; 3]| x.checked_mul(y)?.checked_mul(z);
         if product(groups).and_then(|n| n.checked_mul(product(size)?)).is_none()
             && !groups.contains(&0)
@@ -126,10 +127,14 @@ impl From<Dim3> for Grid {
 const ROW: u64 = 64;
 
 /// The groups for `threads`, of at most `bound` threads each.
+#[inline]
 pub(super) fn group_size(threads: [u64; 3], bound: u32) -> [u32; 3] {
     // Each of these is a logarithm to base 2.
     let fit = |threads: u64, room: u32| threads.min(1 << room).next_power_of_two().ilog2();
     let (bound, row) = (bound.ilog2(), ROW.ilog2());
+    if let [x, 1, 1] = threads {
+        return [1 << fit(x, bound), 1, 1];
+    }
     let x = fit(threads[0], row.min(bound));
     let y = fit(threads[1], bound - x);
     let z = fit(threads[2], (bound - x - y).min(row));
@@ -137,6 +142,7 @@ pub(super) fn group_size(threads: [u64; 3], bound: u32) -> [u32; 3] {
 }
 
 /// `bound`, or less if groups of that size would leave some of the device's units without work.
+#[inline]
 pub(super) fn spread(items: [u64; 3], bound: u32, device: &Device) -> u32 {
     let each = items.iter().product::<u64>() / (2 * device.limits().compute_units.max(1) as u64);
     each.max(ROW).min(bound.into()) as u32

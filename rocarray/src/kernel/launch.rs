@@ -254,7 +254,7 @@ impl<'a> Launch<'a> {
     }
 
     /// Checks what does not depend on a device.
-    #[inline]
+    #[inline(always)]
     fn request(&self, grid: Grid) -> Result<Request<'_>> {
         if let Some(misfit) = &self.misfit {
             return Err(self.refusal(misfit));
@@ -289,7 +289,7 @@ impl<'a> Launch<'a> {
     }
 
     /// The launch's device, if the launch is within its limits.
-    #[inline]
+    #[inline(always)]
     fn device(&self, work: &Work<'_>, request: &Request<'_>) -> Result<Device> {
         let (device, (shared, _)) =
             (work.device()?, request.instance.shared.bytes(request.shared_len));
@@ -312,7 +312,7 @@ impl<'a> Launch<'a> {
         let Request { instance, geometry, shared_len, .. } = request;
         let device = self.device(&self.work(geometry, location), &request)?;
         let items = request.items();
-        if items.contains(&0) {
+        if matches!(items, [0, _, _] | [_, 0, _] | [_, _, 0]) {
             return Ok(());
         }
         if device.is_cpu() {

@@ -5,6 +5,7 @@
 //! checks out. Recent arguments are remembered, so a repeated launch pays for no proof.
 
 use std::collections::VecDeque;
+use std::sync::OnceLock;
 
 use parking_lot::Mutex;
 use smallvec::SmallVec;
@@ -51,6 +52,8 @@ type Inputs = SmallVec<[u64; 24]>;
 
 #[derive(Default)]
 pub(super) struct Variants {
+    /// The first general form, after its device's index. Most kernels have no other, and it needs no lock.
+    first: OnceLock<(usize, Variant)>,
     table: Mutex<Table>,
     /// Held while compiling, so that threads which need one form compile it once.
     compiling: Mutex<()>,
@@ -81,15 +84,18 @@ impl Request<'_> {
         arrays.map(|argument| (self.leaf(argument), argument))
     }
 
+    #[inline(always)]
     pub fn items(&self) -> [u64; 3] {
         match self.geometry {
             Geometry::Items(items) => items,
             Geometry::Groups { groups, size, .. } => {
-                [0, 1, 2].map(|axis| groups[axis].saturating_mul(size[axis].into()))
+                let along = |axis: usize| groups[axis].saturating_mul(size[axis].into());
+                [along(0), along(1), along(2)]
             }
         }
     }
 
+    #[inline(always)]
     pub fn shape(&self) -> Shape {
         let (items, program) = (self.items(), &self.instance.program);
         let (axes, size) = match self.geometry {
@@ -108,7 +114,7 @@ impl Request<'_> {
             axes,
             size,
             bound: self.definition.options.max_group_size.unwrap_or(DEFAULT_GROUP),
-            wide: items.iter().zip(most).any(|(&len, most)| len > most),
+            wide: items[0] > most[0] || items[1] > most[1] || items[2] > most[2],
             natural: self.aligned
                 || self
                     .arrays()
@@ -236,9 +242,18 @@ impl Request<'_> {
         Ok(variant)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn general(&self, device: &Device, shape: Shape) -> Result<Variant> {
-        let Variants { table, compiling } = &self.instance.variants;
+        match self.instance.variants.first.get() {
+            Some(&(index, variant)) if index == device.index() && variant.shape == shape => {
+                Ok(variant)
+            }
+            _ => self.other_general(device, shape),
+        }
+    }
+
+    fn other_general(&self, device: &Device, shape: Shape) -> Result<Variant> {
+        let Variants { first, table, compiling } = &self.instance.variants;
         let find = || {
             let fits =
                 |entry: &&(usize, Variant)| entry.0 == device.index() && entry.1.shape == shape;
@@ -252,12 +267,13 @@ impl Request<'_> {
             let variant =
                 self.load(device, &self.general_plan(shape, device.limits().wave_size))?;
             table.lock().general.push((device.index(), variant));
+            first.get_or_init(|| (device.index(), variant));
             Ok(variant)
         })
     }
 
     fn proved(&self, device: &Device) -> Result<Variant> {
-        let (Variants { table, compiling }, plan) =
+        let (Variants { table, compiling, .. }, plan) =
             (&self.instance.variants, self.proved_plan(device.limits().wave_size));
         let compiling = compiling.lock();
         let mut forms = 0;

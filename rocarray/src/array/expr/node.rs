@@ -45,7 +45,7 @@ pub(crate) enum Kind<'a> {
     InsertAxis(usize),
     /// Removes these axes, which are in rising order and not empty in the operand. A second operand
     /// is the identity of a user's operator.
-    Reduce(Reducer, Dims),
+    Reduce(Box<Reducer>, Dims),
 }
 
 impl<'a> Node<'a> {
@@ -59,14 +59,14 @@ impl<'a> Node<'a> {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn leaf<'a>(ty: Ty, shape: &[usize], kind: Kind<'a>) -> Graph<'a> {
     let (shape, operands) = (Dims::from_slice(shape), Default::default());
     let device = if let Kind::Array { buffer, .. } = kind { Some(buffer.device()) } else { None };
     Ok(Rc::new(Node { ty, shape, kind, device, operands, depth: 0 }))
 }
 
-#[inline]
+#[inline(always)]
 fn parent<'a>(ty: Ty, shape: Dims, kind: Kind<'a>, children: &[&Graph<'a>]) -> Graph<'a> {
     let mut node = Node { ty, shape, kind, device: None, operands: Default::default(), depth: 0 };
     for (operand, &child) in node.operands.iter_mut().zip(children) {
@@ -96,6 +96,7 @@ pub(crate) fn view<'a>(ty: Ty, buffer: &'a Buffer, layout: &Layout) -> Graph<'a>
     array_in(ty, buffer, layout.offset, &layout.shape, &layout.strides)
 }
 
+#[inline(always)]
 fn array_in<'a>(
     ty: Ty,
     buffer: &'a Buffer,
@@ -187,10 +188,13 @@ pub(crate) fn reduce<'a>(
     let shape: Dims = kept.map(|axis| from[axis]).collect();
     let Some(empty) = axes.iter().find(|&&axis| from[axis] == 0) else {
         return match of_nothing.filter(|_| reducer.user.is_some()) {
-            Some(words) => {
-                parent(ty, shape, Kind::Reduce(reducer, axes), &[operand, &scalar(ty, words, &[])])
-            }
-            None => parent(ty, shape, Kind::Reduce(reducer, axes), &[operand]),
+            Some(words) => parent(
+                ty,
+                shape,
+                Kind::Reduce(Box::new(reducer), axes),
+                &[operand, &scalar(ty, words, &[])],
+            ),
+            None => parent(ty, shape, Kind::Reduce(Box::new(reducer), axes), &[operand]),
         };
     };
     let name = along.name;

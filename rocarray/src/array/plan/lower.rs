@@ -103,7 +103,7 @@ impl<'n: 'a, 'a> Lowering<'n, 'a> {
                 map.remove(*axis);
                 self.operand(node.operand(), &map)
             }
-            Kind::Reduce(reducer, axes) => self.reduction(node, map, *reducer, axes),
+            Kind::Reduce(reducer, axes) => self.reduction(node, map, **reducer, axes),
         }
     }
 
