@@ -38,6 +38,7 @@ fn a_wave_meets_at_one_copy_of_each_shuffle() {
 }
 
 #[roc_kernel]
+#[allow(clippy::needless_range_loop, reason = "the compiler must meet these loops")]
 fn spread(x: &[f32], out: &mut [f32], start: usize) {
     let (value, mut vectors) = (x[global_id().x], [[0.0f32; 4]; 8]);
     for k in 0..8 {
