@@ -6,7 +6,7 @@ use rocarray::{Number, Operand, Result};
 use rocarray_tests::Random;
 use std::ops::{Add, Sub};
 
-/// Lines and positions from the centre.
+/// Each view's first line and position.
 type Taps<'t> = &'t [[usize; 2]];
 
 const CROSS: Taps = &[[0, 1], [2, 1], [1, 0], [1, 2]];
@@ -34,6 +34,25 @@ where
         if x < cols { terms.reduce(T::sub).unwrap() } else { T::of(99) }
     });
     assert_same(&Host::of(out.into_expr()), &expected, (shape, taps));
+    Ok(())
+}
+
+#[test]
+fn a_stencil_of_overlapping_views_matches_the_host() -> Result<()> {
+    for [rows, cols] in [[3, 3], [10, 514], [19, 771], [34, 1026], [35, 1541]] {
+        let host = Host::<f32>::random(&mut Random(4), &[rows, cols]);
+        let u = host.upload();
+        let sum = u.slice(s![..-2, 1..-1])?
+            + u.slice(s![2.., 1..-1])?
+            + u.slice(s![1..-1, ..-2])?
+            + u.slice(s![1..-1, 2..])?;
+        let expected = Host::from_fn(&[rows - 2, cols - 2], |k| {
+            let at = (k / (cols - 2) + 1) * cols + k % (cols - 2) + 1;
+            [at - cols, at + cols, at - 1, at + 1].map(|at| host.data[at]).iter().sum::<f32>()
+                * 0.25
+        });
+        assert_same(&Host::of(sum * 0.25), &expected, [rows, cols]);
+    }
     Ok(())
 }
 
