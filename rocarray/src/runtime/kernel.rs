@@ -37,7 +37,7 @@ type Wording = dyn Fn(&[u64]) -> String + Send + Sync;
 
 /// A launch's work-items, as the user gave them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(u64)]
+#[repr(u64)] // With the tag packed beside `covering`, each launch copies it in slow, unaligned pieces.
 pub(crate) enum Geometry {
     Items([u64; 3]),
     Groups { groups: [u64; 3], size: [u32; 3], covering: bool },

@@ -12,6 +12,11 @@ use crate::algorithms::{GROUP, ahead};
 use crate::prelude::*;
 use crate::{Backend, Result};
 
+/// Whether results are narrower than the accumulator. Those get a kernel and depths of their own.
+const fn is_narrow<A, O>() -> bool {
+    size_of::<O>() < size_of::<A>()
+}
+
 #[track_caller]
 pub(super) fn scan<I, A, O, const OP: u8, const WIDTH: usize>(
     x: Flat<'_, I>,
@@ -32,7 +37,7 @@ where
             }
         };
     }
-    if const { WIDTH == 8 } { at_depths!(8, 4) } else { at_depths!(16, 8) }
+    if const { is_narrow::<A, O>() } { at_depths!(8, 4) } else { at_depths!(16, 8) }
 }
 
 #[track_caller]
@@ -78,7 +83,7 @@ where
         };
     }
     let grid = Grid::groups(tiles).of(GROUP);
-    if const { size_of::<O>() < size_of::<A>() } {
+    if const { is_narrow::<A, O>() } {
         launch!(scan_narrow_rows).launch(grid)?;
     } else {
         launch!(scan_rows).launch(grid)?;

@@ -44,7 +44,7 @@ pub(crate) enum Kind<'a> {
     /// The operand, with a new axis of length 1 at this position.
     InsertAxis(usize),
     /// Removes these axes, which are in rising order and not empty in the operand. A second operand
-    /// is the identity of a user's operator.
+    /// is the identity of a user's operator. The box keeps every other node small.
     Reduce(Box<Reducer>, Dims),
 }
 
@@ -187,14 +187,10 @@ pub(crate) fn reduce<'a>(
     let kept = (0..from.len()).filter(|axis| !axes.contains(axis));
     let shape: Dims = kept.map(|axis| from[axis]).collect();
     let Some(empty) = axes.iter().find(|&&axis| from[axis] == 0) else {
+        let kind = Kind::Reduce(Box::new(reducer), axes);
         return match of_nothing.filter(|_| reducer.user.is_some()) {
-            Some(words) => parent(
-                ty,
-                shape,
-                Kind::Reduce(Box::new(reducer), axes),
-                &[operand, &scalar(ty, words, &[])],
-            ),
-            None => parent(ty, shape, Kind::Reduce(Box::new(reducer), axes), &[operand]),
+            Some(words) => parent(ty, shape, kind, &[operand, &scalar(ty, words, &[])]),
+            None => parent(ty, shape, kind, &[operand]),
         };
     };
     let name = along.name;

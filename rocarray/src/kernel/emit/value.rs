@@ -232,8 +232,7 @@ impl Emitter<'_> {
             "roc::store_vector({pointer}, roc::bit_cast<roc::Vector<{element}, {len}>>({value}))"
         );
         let parts = format!("{array} = {value};");
-        test.map_or(parts.clone(), |test| {
-            format!("if ({test}) {vector}; else {{ {parts} roc::keep_apart(); }}")
-        })
+        let Some(test) = test else { return parts };
+        format!("if ({test}) {vector}; else {{ {parts} roc::keep_apart(); }}")
     }
 }
