@@ -30,9 +30,9 @@ macro_rules! require {
 ///
 /// | Need | Meaning |
 /// |---|---|
-/// | `gpu` | The current device is a GPU, or the HIP stand-in |
+/// | `gpu` | The current device is a GPU, real or emulated |
 /// | `hardware` | It is a real GPU |
-/// | `standin` | It is the HIP stand-in |
+/// | `emulator` | It is an emulated AMD card |
 /// | `hiprtc`, `nvrtc` | That compiler is installed |
 /// | `rocm5` | Debian's ROCm 5 is installed |
 /// | `cxx` | `g++` runs |
@@ -40,8 +40,8 @@ pub fn has(need: &str) -> bool {
     let device = || Device::current().expect("ROCARRAY_DEVICE names a usable device");
     let present = match need {
         "gpu" => !device().is_cpu(),
-        "hardware" => !device().is_cpu() && !on_standin(),
-        "standin" => on_standin() && device().backend() == Backend::Hip,
+        "hardware" => !device().is_cpu() && !on_emulator(),
+        "emulator" => on_emulator() && device().backend() == Backend::Hip,
         "hiprtc" => Vendor::Amd.architectures().is_ok(),
         "nvrtc" => Vendor::Nvidia.architectures().is_ok(),
         "rocm5" => Path::new("/usr/lib/x86_64-linux-gnu/libamdhip64.so.5").exists(),
@@ -65,9 +65,9 @@ pub fn found(need: &str, present: bool) -> bool {
     present
 }
 
-/// Whether HIP is the stand-in.
-pub fn on_standin() -> bool {
-    env::var_os("HIP_STANDIN_DEVICES").is_some()
+/// Whether the AMD cards are emulated.
+pub fn on_emulator() -> bool {
+    env::var_os("AMD_CARD_TARGETS").is_some()
 }
 
 fn test_name() -> String {

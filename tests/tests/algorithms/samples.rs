@@ -5,7 +5,7 @@ use std::fmt::Debug;
 
 use rocarray::prelude::*;
 use rocarray::{Ordered, Result};
-use rocarray_tests::{Random, on_standin};
+use rocarray_tests::{Random, on_emulator};
 
 /// An ordered type whose values can be made from bits.
 pub trait Sample: Ordered + Debug {
@@ -89,7 +89,7 @@ pub fn lengths() -> impl Iterator<Item = usize> {
 
 /// `large` on real GPUs, and `small` on the slow devices.
 pub fn by_speed<T>(small: T, large: T) -> T {
-    if Device::current().unwrap().is_cpu() || on_standin() { small } else { large }
+    if Device::current().unwrap().is_cpu() || on_emulator() { small } else { large }
 }
 
 pub fn upload<T: Element>(host: &[T], shape: &[usize]) -> Result<RocArray<T>> {

@@ -70,7 +70,7 @@ fn any_call_may_fail() {
     let child =
         || Child::of(|| survive(injected().split(':').next().unwrap().trim_end_matches("R0600")));
     // A child may have no device, so it leaves before the check for one.
-    if child().is_none() || !has("standin") {
+    if child().is_none() || !has("emulator") {
         return;
     }
     let mut never_called = Vec::new();
@@ -90,7 +90,7 @@ fn any_call_may_fail() {
 
 #[test]
 fn an_allocation_is_tried_again_once_the_cache_is_released() {
-    require!("standin");
+    require!("emulator");
     let child = Child::of(|| {
         drop(RocArray::<u8>::zeros(40 << 20).unwrap());
         let kept = RocArray::<u8>::zeros(48 << 20).unwrap();

@@ -12,7 +12,7 @@ use crate::{check_saxpy, hip, saxpy};
 fn on(settings: &[(&str, &str)], body: impl FnOnce() -> Result<()>) -> Option<String> {
     let child = Child::of(|| body().unwrap())?.without("ROCARRAY_DEVICE");
     // Only here: with its settings, the child may have no usable card.
-    require!("standin");
+    require!("emulator");
     let set = |child: Child, (name, value): &(&str, &str)| {
         child.env(&format!("HIP_STANDIN_{name}"), value)
     };

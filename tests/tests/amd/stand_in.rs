@@ -70,7 +70,7 @@ impl Raw {
 }
 
 fn dies(saying: &str, body: impl FnOnce(Raw)) {
-    require!("standin");
+    require!("emulator");
     let Some(child) = Child::of(|| body(Raw::new())) else { return };
     let outcome = child.run();
     assert!(outcome.status.code().is_none() && outcome.stderr.contains(saying), "{outcome:?}");
@@ -78,7 +78,7 @@ fn dies(saying: &str, body: impl FnOnce(Raw)) {
 
 #[test]
 fn it_refuses_what_rocm_refuses() {
-    require!("standin");
+    require!("emulator");
     let mut raw = Raw::new();
     let [invalid_configuration, launch_failure] = [9, 719];
     assert_eq!(raw.launch(0, 64, 0), hipErrorInvalidValue);
@@ -92,7 +92,7 @@ fn it_refuses_what_rocm_refuses() {
 
 #[test]
 fn its_streams_are_asynchronous() {
-    require!("standin");
+    require!("emulator");
     let child = Child::of(|| {
         let mut raw = Raw::new();
         // SAFETY: the stand-in's device memory is host memory.
@@ -137,7 +137,7 @@ extern "C" int hip_standin_execute(const Launch* l) {
 
 #[test]
 fn launches_reach_an_outside_executor() {
-    require!("standin", "cxx");
+    require!("emulator", "cxx");
     let child = Child::of(|| {
         let (x, mut y) = (RocArray::zeros(8).unwrap(), RocArray::zeros(8).unwrap());
         saxpy(2.5, &x, &mut y).launch((1usize << 35) + 1).unwrap();

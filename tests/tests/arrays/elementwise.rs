@@ -4,7 +4,7 @@ use crate::model::*;
 use num_traits::AsPrimitive;
 use rocarray::prelude::*;
 use rocarray::{Float, Integer, Number, Numeric, Operand, Result};
-use rocarray_tests::{Random, on_standin};
+use rocarray_tests::{Random, on_emulator};
 use std::fmt::Debug;
 use std::ops::{Add, Mul};
 
@@ -178,7 +178,7 @@ fn float_functions_match_std() {
 /// On a real GPU this tries every pair of values, since its `f16` has instructions of its own.
 #[test]
 fn f16_arithmetic_is_f32_arithmetic_rounded_once() -> Result<()> {
-    let step = if Device::current()?.is_cpu() || on_standin() { 251 } else { 1 };
+    let step = if Device::current()?.is_cpu() || on_emulator() { 251 } else { 1 };
     let values: Vec<_> = (0..=u16::MAX).step_by(step).map(f16::from_bits).collect();
     let y = &RocArray::from(&values);
     let x = &y.insert_axis(1)?;

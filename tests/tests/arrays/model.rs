@@ -3,7 +3,7 @@
 use num_traits::AsPrimitive;
 use rocarray::prelude::*;
 use rocarray::{Numeric, SliceItem};
-use rocarray_tests::{Random, on_standin};
+use rocarray_tests::{Random, on_emulator};
 use std::fmt::Debug;
 
 /// Lengths on both sides of every vector, wave, block, tile and group.
@@ -13,11 +13,11 @@ pub fn boundaries(up_to: usize) -> impl Iterator<Item = usize> {
 }
 
 /// How many random cases to try. On a GPU most of them compile a kernel.
-pub fn cases(on_the_standin: usize) -> usize {
+pub fn cases(on_the_emulator: usize) -> usize {
     match Device::current().unwrap().is_cpu() {
-        true => 20 * on_the_standin,
-        false if on_standin() => on_the_standin,
-        false => 3 * on_the_standin,
+        true => 20 * on_the_emulator,
+        false if on_emulator() => on_the_emulator,
+        false => 3 * on_the_emulator,
     }
 }
 

@@ -26,7 +26,7 @@ fn on_three_ranks(body: impl FnOnce(&mut ArrayCommunicator, i32) -> Result<()>) 
         let error = ranks.broadcast(&mut RocArray::from(&[0]), 0).unwrap_err();
         return assert!(error.to_string().starts_with("MPI has been finalized"));
     }
-    for aware in if rocarray_tests::on_standin() { &["0", "1"][..] } else { &[""] } {
+    for aware in if rocarray_tests::on_emulator() { &["0", "1"][..] } else { &[""] } {
         let output = Command::new("mpirun")
             .args(["-n", "3"])
             .arg(env::current_exe().unwrap())

@@ -2,7 +2,7 @@
 
 use rocarray::prelude::*;
 use rocarray::{Backend, Error};
-use rocarray_tests::{Child, on_standin, require};
+use rocarray_tests::{Child, on_emulator, require};
 
 use crate::support::*;
 
@@ -43,7 +43,7 @@ fn a_choice_that_cannot_be_met_is_an_error() {
 
 #[test]
 fn the_default_is_the_first_amd_gpu_that_can_be_described() {
-    require!("standin");
+    require!("emulator");
     let Some(child) = Child::of(|| {
         assert_eq!(Device::current().unwrap().to_string(), "hip:1");
         assert_says("hip:0".parse::<Device>(), "hipDeviceGetName failed on hip:0");
@@ -62,7 +62,7 @@ fn an_unusable_gpu_gives_one_warning_and_then_the_cpu() {
     }) else {
         return;
     };
-    require!("standin");
+    require!("emulator");
     let child = child.without("ROCARRAY_DEVICE").env("CUDA_VISIBLE_DEVICES", "");
     let stderr = child.env("HIP_STANDIN_DEVICES", "gfx9ff").passes().stderr;
     assert_eq!(stderr.matches("running on the CPU").count(), 1, "{stderr}");
@@ -93,7 +93,7 @@ fn arrays_move_between_any_two_devices_in_order() {
 
 #[test]
 fn copies_between_gpus_go_directly_where_they_can() {
-    require!("standin");
+    require!("emulator");
     let Some(child) = Child::of(|| {
         let [first, second] = ["hip:0", "hip:1"].map(|name| name.parse::<Device>().unwrap());
         assert!(!second.is_peer_of(&Device::cpu()).unwrap());
@@ -176,14 +176,14 @@ fn a_fatal_driver_error_names_the_last_kernels() {
     // A memory fault ends the process on a real AMD GPU.
     if !rocarray_tests::found(
         "a GPU that survives a memory fault",
-        on_standin() || device.backend() == Backend::Cuda,
+        on_emulator() || device.backend() == Backend::Cuda,
     ) {
         return;
     }
     let Some(child) = Child::of(|| {
         let mut x = array(64, 0);
         mix(&mut x, 1).launch(64).unwrap();
-        if !on_standin() {
+        if !on_emulator() {
             // SAFETY: none: the address is unmapped, and the driver stops the kernel that uses it.
             x = unsafe { RocArray::from_raw_parts(&device, 256 as *mut u32, 64, ()) }.unwrap();
         }

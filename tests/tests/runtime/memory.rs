@@ -53,7 +53,7 @@ fn an_absurd_request_fails_with_the_figures_and_the_device_goes_on() {
 
 #[test]
 fn the_cache_is_released_when_the_driver_runs_out() {
-    require!("standin");
+    require!("emulator");
     let Some(child) = Child::of(|| {
         drop(bytes(40 * MIB).unwrap());
         elsewhere(|| drop(bytes(20 * MIB).unwrap()));

@@ -101,7 +101,7 @@ impl Gate {
     /// Queues a kernel that runs until `open`, or for some tens of seconds.
     pub fn close(&mut self, stream: &Stream) {
         self.set(0);
-        let patience = if rocarray_tests::on_standin() { 1 << 33 } else { 1 << 26 };
+        let patience = if rocarray_tests::on_emulator() { 1 << 33 } else { 1 << 26 };
         wait_at_gate(&mut self.inside, patience).on(stream).launch(1).unwrap();
     }
 

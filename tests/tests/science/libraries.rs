@@ -18,7 +18,7 @@ fn assert_multiplies() {
 #[test]
 #[cfg(unix)]
 fn missing_libraries_name_their_packages() {
-    require!("standin");
+    require!("emulator");
     let Some(child) = Child::of(|| {
         (0..2).for_each(|_| assert_multiplies());
         let (a, x) = (matrix(&[[2.0]]), RocArray::from(&[1.0, 2.0]));
@@ -52,7 +52,7 @@ fn missing_libraries_name_their_packages() {
 /// The real rocBLAS aborts the process here.
 #[test]
 fn rocblas_without_kernels_for_the_gpu_is_not_called() {
-    require!("standin");
+    require!("emulator");
     let Some(child) = Child::of(|| {
         assert_multiplies();
         assert!(
@@ -77,7 +77,7 @@ fn rocblas_without_kernels_for_the_gpu_is_not_called() {
 
 #[test]
 fn failures_name_the_call_and_leave_the_libraries_usable() {
-    require!("standin");
+    require!("emulator");
     let Some(child) = Child::of(|| {
         let (a, x) = (matrix(&[[2.0]]), RocArray::from(&[1.0, 2.0]));
         let sparse = CsrMatrix::from_triplets([1, 2], [(0, 1, 3.0)]).unwrap();
@@ -110,7 +110,7 @@ fn failures_name_the_call_and_leave_the_libraries_usable() {
 
 #[test]
 fn work_runs_on_the_device_of_its_arrays() {
-    require!("standin");
+    require!("emulator");
     for device in ["hip:1", "hip:0"].map(|name| name.parse::<Device>().unwrap()) {
         let a = matrix(&[[2.0, 0.0], [0.0, 4.0]]).to_device(&device).unwrap();
         let sparse = CsrMatrix::from_triplets([1, 2], [(0, 0, 1.0), (0, 1, 2.0)])

@@ -23,7 +23,7 @@ impl Host {
 
 /// On hardware, one size is large enough for the libraries' blocked algorithms.
 fn sides() -> Vec<usize> {
-    let hardware = !Device::current().unwrap().is_cpu() && !rocarray_tests::on_standin();
+    let hardware = !Device::current().unwrap().is_cpu() && !rocarray_tests::on_emulator();
     [1, 2, 19].into_iter().chain(hardware.then_some(150)).collect()
 }
 
