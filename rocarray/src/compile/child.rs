@@ -121,7 +121,7 @@ mod linux {
             return Err(io::Error::other("the start-up hook did not run"));
         }
         let mut command = Command::new("/proc/self/exe");
-        command.env(ROLE, VERSION);
+        command.env(ROLE, VERSION).envs(crate::libraries::rocm::variable_for_child());
         if let Some(library) = own_library() {
             // The loader skips what it cannot preload, and would then run the host program.
             let path = std::fs::canonicalize(library)?;

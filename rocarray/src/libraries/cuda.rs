@@ -13,7 +13,7 @@ use crate::{Error, Result};
 pub(super) const PLACES: Places = Places {
     variables: ["CUDA_PATH", "CUDA_HOME"],
     usual: "/usr/local/cuda",
-    program: "nvcc",
+    programs: &["nvcc"],
     wheels: &["nvidia/cu13", "nvidia/cuda_nvrtc"],
 };
 

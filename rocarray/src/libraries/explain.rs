@@ -6,6 +6,7 @@ use hip_sys::hip::{hipErrorInsufficientDriver, hipErrorInvalidDevice, hipErrorNo
 
 use super::diagnosis::{Cause, Diagnosis};
 use super::machine::{self, system_path};
+use super::search::{self, Folder};
 use super::{cuda, rocm};
 use crate::Error;
 
@@ -46,6 +47,7 @@ pub(crate) fn amd(error: Option<&Error>) -> Diagnosis {
         .or_else(gpu_unknown_to_rocm)
         .or_else(|| amd_driver_too_old(code == Some(hipErrorInsufficientDriver)))
         .or_else(|| hidden(&AMD_VISIBILITY, 0).filter(|_| found_none))
+        .or_else(wsl_bridge_missing)
         .unwrap_or_else(|| {
             let remedy = "run again with AMD_LOG_LEVEL=3, and read `sudo dmesg | grep amdgpu`";
             unexplained("HIP", error, remedy)
@@ -141,6 +143,31 @@ pub(crate) fn amd_driver_missing() -> Option<Diagnosis> {
         (false, false) => (
             "there is no /dev/kfd, and no AMD GPU on the PCI bus",
             "if this is a virtual machine, pass the GPU through, then load the amdgpu driver",
+        ),
+    };
+    Some(Diagnosis::new(Cause::NoDriver, problem, remedy))
+}
+
+/// Why ROCm may not reach Windows' driver from WSL. HSA needs librocdxg for that, unless it is one
+/// of the older builds for WSL, so this explains a failure and never causes one.
+fn wsl_bridge_missing() -> Option<Diagnosis> {
+    const SWITCH: &str = "HSA_ENABLE_DXG_DETECTION";
+    let hip = &rocm::installation().ok().filter(|_| machine::in_wsl())?.hip;
+    let mut folders = hip.homes().into_iter().chain(search::folders(&rocm::PLACES));
+    let has_bridge = folders.any(|folder| Folder::read(&folder).newest("rocdxg").is_some());
+    // ROCm 7.13 made the switch default to on.
+    let is_on = env::var_os(SWITCH).map_or(hip.version[..] >= [7, 13][..], |value| value == "1");
+    let (problem, remedy) = match (has_bridge, is_on) {
+        (false, _) => (
+            "ROCm finds no GPU in WSL, and librocdxg is not installed",
+            "install a current `amdrocm-runtime`, or `rocdxg-roct` beside an older ROCm",
+        ),
+        (true, false) => {
+            ("ROCm does not look for WSL's /dev/dxg", "set HSA_ENABLE_DXG_DETECTION=1")
+        }
+        (true, true) => (
+            "ROCm finds no GPU behind WSL's /dev/dxg",
+            "update AMD's driver in Windows, and see that `ldconfig -p` lists librocdxg",
         ),
     };
     Some(Diagnosis::new(Cause::NoDriver, problem, remedy))

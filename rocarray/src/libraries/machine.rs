@@ -4,8 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 use super::diagnosis::{Cause, Diagnosis};
-use super::search::variable;
-use crate::cold_sort::ColdSort;
+use super::search::{Folder, variable};
 
 const AMD: &str = "0x1002";
 const NVIDIA: &str = "0x10de";
@@ -31,10 +30,7 @@ pub(crate) fn read_system(path: &str) -> String {
 }
 
 fn entries(folder: &str) -> Vec<PathBuf> {
-    let entries = fs::read_dir(system_path(folder)).into_iter().flatten().flatten();
-    let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
-    paths.cold_sort_by(Ord::cmp);
-    paths
+    Folder::read(&system_path(folder)).starting_with("")
 }
 
 /// Whether the PCI bus has a display controller or an accelerator of this vendor.
@@ -48,11 +44,29 @@ fn on_pci_bus(vendor: &str) -> bool {
 }
 
 pub(crate) fn has_amd_gpu() -> bool {
-    !kfd_nodes().is_empty() || on_pci_bus(AMD)
+    !kfd_nodes().is_empty() || on_pci_bus(AMD) || (in_wsl() && has_radeon_driver_for_windows())
 }
 
 pub(crate) fn has_nvidia_gpu() -> bool {
-    exists("/dev/nvidiactl") || on_pci_bus(NVIDIA)
+    exists("/dev/nvidiactl")
+        || on_pci_bus(NVIDIA)
+        || (in_wsl() && exists("/usr/lib/wsl/lib/libcuda.so.1"))
+}
+
+/// Whether the GPUs are reached through Windows' driver. The PCI bus then hides their vendors.
+pub(crate) fn in_wsl() -> bool {
+    exists("/dev/dxg") && !exists("/dev/kfd")
+}
+
+/// WSL shows Windows' driver store here. A container inside WSL does not see it.
+pub(crate) const WSL_DRIVERS: &str = "/usr/lib/wsl/drivers";
+
+/// AMD's display drivers have names such as `u0390955.inf_amd64_53cfc5cd131b06d4`.
+fn has_radeon_driver_for_windows() -> bool {
+    Folder::read(&system_path(WSL_DRIVERS)).names.iter().any(|name| {
+        let number = name.strip_prefix('u').and_then(|rest| rest.split_once(".inf_"));
+        number.is_some_and(|(number, _)| number.parse::<u32>().is_ok())
+    })
 }
 
 pub(crate) fn in_container() -> bool {
@@ -147,6 +161,9 @@ fn try_open(path: &Path) -> io::Result<()> {
 /// Checks that this process may open AMD's device files. A missing `/dev/kfd` passes, because the
 /// runtime survives that.
 pub(crate) fn check_amd_access() -> Result<(), Diagnosis> {
+    if in_wsl() {
+        return check_access(&system_path("/dev/dxg"));
+    }
     let kfd = system_path("/dev/kfd");
     match try_open(&kfd) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),

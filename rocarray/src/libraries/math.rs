@@ -1,11 +1,13 @@
 //! The vendors' math libraries, which are packaged apart from their runtimes.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use hip_sys::{Library, LoadError};
 
 use super::diagnosis::{Cause, Diagnosis};
+use super::linkage::Linkage;
 use super::search::{self, Folder, Found, Places};
+pub(crate) use super::tensile::check_rocblas_kernels;
 use super::{broken, cuda, open, rocm};
 use crate::Result;
 
@@ -14,34 +16,64 @@ const NVIDIA_PLACES: Places = Places {
     ..cuda::PLACES
 };
 
+/// AMD's wheels keep these libraries apart from the package that has HIP.
+const AMD_PLACES: Places = Places { wheels: &["_rocm_sdk_libraries"], ..rocm::PLACES };
+
 type Load<T> = unsafe fn(&'static Library) -> Result<T, LoadError>;
 
-/// Opens AMD's library `name`, such as `rocBLAS`, from the installation whose HIP is in use. One
-/// from elsewhere could bring a second HIP into the process.
+/// Opens AMD's library `name`, such as `rocBLAS`: from the installation whose HIP is in use, or else
+/// the first on the search path that was built for this HIP.
 ///
 /// # Safety
 /// `load` must suit the library.
 pub(crate) unsafe fn amd<T>(name: &str, load: Load<T>) -> Result<T> {
-    let (hip, stem) = (&rocm::installation()?.hip, name.to_lowercase());
-    let mut folders: Vec<_> = beside(hip).collect();
-    // AMD's wheels keep these libraries in a sibling of the package that has HIP.
-    if let Some(site) = hip.path.ancestors().find(|path| path.ends_with("_rocm_sdk_core")) {
-        let mut siblings = entries(site.parent().unwrap_or(site));
-        siblings.retain(|path| file_name(path).starts_with("_rocm_sdk_libraries"));
-        folders.extend(siblings.iter().map(|path| path.join("lib")));
-    }
-    let found = folders.iter().find_map(|folder| Folder::read(folder).newest(&stem));
-    let found = found.ok_or_else(|| {
-        Diagnosis::new(
-            Cause::NoLibrary,
-            format!("{name} was not found: lib{stem} is not beside {}", hip.path.display()),
-            format!(
-                "install the package `{stem}` of the same ROCm release (Debian: lib{stem}-dev)"
-            ),
-        )
-    })?;
+    // The loader binds the library to the HIP that the process has, so that one is opened first.
+    rocm::hip()?;
+    let found = find_amd(name, &rocm::installation()?.hip)?;
     // SAFETY: the caller vouches for `load`.
     unsafe { load(open(&found.path)?) }.map_err(broken)
+}
+
+/// The file that [`amd`] opens. Finding it loads nothing.
+pub(crate) fn find_amd(name: &str, hip: &Found) -> Result<Found, Diagnosis> {
+    let (stem, homes) = (name.to_lowercase(), hip.homes());
+    let site = homes.iter().find_map(|home| named_ancestor(home, "_rocm_sdk_")?.parent());
+    let wheels = site.into_iter().flat_map(|site| search::wheels_in(site, AMD_PLACES.wheels));
+    let own = homes.iter().cloned().chain(wheels.flat_map(|wheel| search::under(&wheel)));
+    let folders = own.chain(search::folders(&AMD_PLACES));
+    let mut passed_over = None;
+    for found in folders.flat_map(|folder| Folder::read(&folder).versions(&stem)) {
+        let Some(other) = other_hip(&found, hip) else { return Ok(found) };
+        passed_over.get_or_insert(format!("{} needs {other}", found.path.display()));
+    }
+    let why = match passed_over {
+        Some(other) => format!("{other}, and {} is in use", hip.path.display()),
+        None => format!("no folder on the search path has lib{stem}"),
+    };
+    let in_core = homes.iter().any(|home| named_ancestor(home, "core-").is_some());
+    let remedy = if site.is_some() {
+        "install the wheel `rocm[libraries]` of the same ROCm release".into()
+    } else if in_core || hip.version[..] >= [7, 9][..] {
+        format!("install the package `amdrocm-{}` of the same ROCm release", &stem["roc".len()..])
+    } else {
+        format!("install the package `{stem}` of the same ROCm release (Debian: lib{stem}-dev)")
+    };
+    Err(Diagnosis::new(Cause::NoLibrary, format!("{name} was not found: {why}"), remedy))
+}
+
+/// The soname of the HIP that `library` would bring into the process, if that is not `hip`.
+fn other_hip(library: &Found, hip: &Found) -> Option<String> {
+    let major = |soname: &str| search::version_in(soname, "amdhip64")?.first().copied();
+    let mut needed = Linkage::of(&library.real_path()).needed.into_iter();
+    needed.find(|soname| major(soname).zip(hip.major()).is_some_and(|(its, ours)| its != ours))
+}
+
+/// The nearest folder at or above `path` whose name starts with `prefix`.
+fn named_ancestor<'a>(path: &'a Path, prefix: &str) -> Option<&'a Path> {
+    let is_named = |path: &&Path| {
+        path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(prefix))
+    };
+    path.ancestors().find(is_named)
 }
 
 /// Opens NVIDIA's library `name`, such as `cuBLAS`, preferably from the toolkit whose NVRTC is in use.
@@ -50,7 +82,7 @@ pub(crate) unsafe fn amd<T>(name: &str, load: Load<T>) -> Result<T> {
 /// `load` must suit the library from the soname version `oldest` on.
 pub(crate) unsafe fn nvidia<T>(name: &str, oldest: u32, load: Load<T>) -> Result<T> {
     let stem = name.to_lowercase();
-    let own = cuda::nvrtc_file().ok().into_iter().flat_map(beside);
+    let own = cuda::nvrtc_file().ok().into_iter().flat_map(Found::homes);
     let found = (own.chain(search::folders(&NVIDIA_PLACES)))
         .filter_map(|folder| Folder::read(&folder).newest(&stem))
         .find(|found| found.major().is_none_or(|major| major >= oldest));
@@ -65,40 +97,4 @@ pub(crate) unsafe fn nvidia<T>(name: &str, oldest: u32, load: Load<T>) -> Result
     })?;
     // SAFETY: the caller vouches for `load`.
     unsafe { load(open(&found.path)?) }.map_err(broken)
-}
-
-/// Fails where rocBLAS would abort the process: when it has a folder of matrix kernels, and none of
-/// them is for this GPU. A folder in a place that only a distribution's patch knows is not checked.
-pub(crate) fn check_rocblas_kernels(rocblas: &Path, processor: &str) -> Result<()> {
-    let home = rocblas.parent().unwrap_or(rocblas);
-    let usual = ["../../Tensile/library", "library", "../rocblas/library", "rocblas/library"];
-    let folder = search::variable("ROCBLAS_TENSILE_LIBPATH")
-        .or_else(|| usual.iter().map(|path| home.join(path)).find(|path| path.is_dir()));
-    let Some(folder) = folder else { return Ok(()) };
-    let serves = |path: &PathBuf| {
-        let name = file_name(path);
-        name.split(['_', '.', '-']).any(|word| word == processor || word == "generic")
-    };
-    if entries(&folder).iter().any(serves) {
-        return Ok(());
-    }
-    let problem = format!("rocBLAS has no kernels for {processor} in {}", folder.display());
-    let remedy = "install a build of the package `rocblas` for this GPU, or set \
-                  HSA_OVERRIDE_GFX_VERSION to a sibling that it has";
-    Err(Diagnosis::new(Cause::UnsupportedGpu, problem, remedy).into())
-}
-
-/// The folder of a library, and that of the file that it links to.
-fn beside(found: &Found) -> impl Iterator<Item = PathBuf> + use<> {
-    [found.path.clone(), found.real_path()]
-        .into_iter()
-        .filter_map(|path| Some(path.parent()?.into()))
-}
-
-fn entries(folder: &Path) -> Vec<PathBuf> {
-    folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect()
-}
-
-fn file_name(path: &Path) -> std::borrow::Cow<'_, str> {
-    path.file_name().unwrap_or_default().to_string_lossy()
 }

@@ -4,10 +4,12 @@ pub(crate) mod cuda;
 pub(crate) mod diagnosis;
 pub(crate) mod explain;
 pub(crate) mod host;
+mod linkage;
 pub(crate) mod machine;
 pub(crate) mod math;
 pub(crate) mod rocm;
 pub(crate) mod search;
+mod tensile;
 
 use std::path::Path;
 

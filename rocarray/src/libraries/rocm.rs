@@ -1,26 +1,28 @@
 //! One consistent set of ROCm libraries.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::OnceLock;
 
 use hip_sys::{comgr::Comgr, hip::Hip, hiprtc::Hiprtc, hsa::Hsa};
 
 use super::diagnosis::{Cause, Diagnosis};
+use super::linkage::Linkage;
 use super::search::{self, Folder, Found, Places};
 use super::{broken, machine, open};
 use crate::{Error, Result};
 
-const PLACES: Places = Places {
+pub(super) const PLACES: Places = Places {
     variables: ["ROCM_PATH", "HIP_PATH"],
     usual: "/opt/rocm",
-    program: "hipcc",
-    wheels: &["_rocm_sdk_core"],
+    programs: &["hipcc", "rocminfo"],
+    wheels: &["_rocm_sdk_core", "_rocm_sdk_devel"],
 };
+/// Names the parent's HIP library to a child process that compiles for it.
+const PARENT_HIP: &str = "ROCARRAY_PARENT_HIP";
 const ONE_RELEASE: &str = "install all ROCm packages from one release, and keep other releases \
                            out of LD_LIBRARY_PATH and LD_PRELOAD";
 
-/// The files of the first installation that the search meets. All lie beside its HIP library.
+/// A HIP library, and the files that belong with it.
 #[derive(Debug)]
 pub(crate) struct Installation {
     pub hip: Found,
@@ -31,25 +33,47 @@ pub(crate) struct Installation {
 }
 
 impl Installation {
-    fn in_folder(path: &Path) -> Option<Self> {
-        let folder = Folder::read(path);
-        let hip = folder.newest("amdhip64")?;
-        // Some layouts, `/opt/rocm/hip/lib` for one, hold only links to the real folder.
-        let real = hip.real_path();
-        let home = real.parent().filter(|home| *home != path).map(Folder::read);
+    /// The first installation on the search path. A process can hold only one HIP, so one that it
+    /// has loaded already, through PyTorch say, is taken instead.
+    fn find() -> Option<Self> {
+        if let Some(path) = search::variable(PARENT_HIP) {
+            return Some(Self::around(Found::new(
+                path.clone(),
+                &path.canonicalize().ok()?,
+                "amdhip64",
+            )));
+        }
+        let first = search::folders(&PLACES).find_map(|folder| hip_in(&folder));
+        let Some(loaded) = Found::loaded("amdhip64") else { return first.map(Self::around) };
+        // The search's path to the same file is kept, since the other libraries may lie beside it.
+        let mut found =
+            Self::around(first.filter(|hip| hip.is_same_file(&loaded)).unwrap_or(loaded));
+        found.hsa = Found::loaded("hsa-runtime64").or(found.hsa);
+        found.comgr = Found::loaded("amd_comgr").or(found.comgr);
+        Some(found)
+    }
+
+    fn around(hip: Found) -> Self {
+        // Some layouts, `/opt/rocm/hip/lib` for one, hold only links to the real folder. Spack and
+        // Nix give each package a folder of its own, and list those in HIP's run path.
+        let homes: Vec<_> = hip.homes().iter().map(|home| Folder::read(home)).collect();
         let versions = |stem| {
-            let beside = folder.versions(stem);
-            home.as_ref().filter(|_| beside.is_empty()).map_or(beside, |home| home.versions(stem))
+            let some = |folder: &Folder| Some(folder.versions(stem)).filter(|all| !all.is_empty());
+            let on_run_path = || {
+                let run_path = Linkage::of(&hip.real_path()).run_path;
+                run_path.iter().find_map(|folder| some(&Folder::read(folder)))
+            };
+            homes.iter().find_map(some).or_else(on_run_path).unwrap_or_default()
         };
         let compilers = versions("hiprtc");
         let matching = compilers.iter().find(|hiprtc| hiprtc.major() == hip.major());
         let other = compilers.first().filter(|_| hip.major() != Some(5));
-        Some(Self {
+        Self {
             hiprtc: matching.or(other).unwrap_or(&hip).clone(),
             comgr: versions("amd_comgr").into_iter().next(),
             hsa: versions("hsa-runtime64").into_iter().next(),
             hip,
-        })
+        }
     }
 
     /// Refuses files of different releases, which abort the process when they meet.
@@ -68,30 +92,28 @@ impl Installation {
             return mixed(&self.hiprtc.real_path());
         }
         let Some(hsa) = &self.hsa else { return Ok(()) };
-        // ROCm 6.0 shipped HSA 1.12. Distributions do pair a newer HSA with an older HIP.
-        if self.hip.major() >= Some(6) && matches!(hsa.version[..], [1, ..12, ..]) {
+        // ROCm 6.0 shipped HSA 1.12.0. Distributions do pair a newer HSA with an older HIP. WSL's
+        // build is called 1.2 in every release, with no third number.
+        if self.hip.major() >= Some(6) && matches!(hsa.version[..], [1, ..12, _, ..]) {
             return mixed(&hsa.real_path());
         }
         // The loader binds HIP to whichever HSA the process has already, such as a preloaded one.
-        match loaded("libhsa-runtime64.so") {
-            Some(first) if first != hsa.real_path() => mixed(&first),
+        match Found::loaded("hsa-runtime64") {
+            Some(first) if !first.is_same_file(hsa) => mixed(&first.path),
             _ => Ok(()),
         }
     }
 }
 
-/// The file of a library that this process has loaded.
-fn loaded(name: &str) -> Option<PathBuf> {
-    let maps = fs::read_to_string("/proc/self/maps").ok()?;
-    let line = maps.lines().find(|line| line.contains(name) && !line.ends_with("(deleted)"))?;
-    Some(PathBuf::from(&line[line.find('/')?..]))
+fn hip_in(folder: &Path) -> Option<Found> {
+    Folder::read(folder).newest("amdhip64")
 }
 
 /// The roots that `ROCM_PATH` and `HIP_PATH` name but that hold no HIP library.
 fn fruitless_variables() -> Vec<String> {
     let fruitless = |name: &&str| {
         let root = search::variable(name)?;
-        let empty = search::under(&root).iter().all(|path| Installation::in_folder(path).is_none());
+        let empty = search::under(&root).iter().all(|path| hip_in(path).is_none());
         empty.then(|| format!("{name} is {}, which holds no HIP library", root.display()))
     };
     PLACES.variables.iter().filter_map(fruitless).collect()
@@ -104,17 +126,25 @@ pub(crate) fn ignored_variable() -> Option<Diagnosis> {
     Some(Diagnosis::new(Cause::NoRocm, problem, "correct the variable or unset it"))
 }
 
+static FOUND: OnceLock<Result<Installation>> = OnceLock::new();
+
+/// The variable that leads a child process to this process's installation. Its own search would
+/// miss a HIP that was adopted.
+#[cfg(target_os = "linux")]
+pub(crate) fn variable_for_child() -> Option<(&'static str, &'static Path)> {
+    Some((PARENT_HIP, &FOUND.get()?.as_ref().ok()?.hip.path))
+}
+
 /// The installation in use. Finding it loads nothing.
 pub(crate) fn installation() -> Result<&'static Installation> {
-    static FOUND: OnceLock<Result<Installation>> = OnceLock::new();
     let find = || {
-        let mut folders = search::folders(&PLACES);
-        folders.find_map(|folder| Installation::in_folder(&folder)).ok_or_else(|| {
+        Installation::find().ok_or_else(|| {
             let notes: String = fruitless_variables().iter().map(|n| format!(" ({n})")).collect();
             Error::from(Diagnosis::new(
                 Cause::NoRocm,
                 format!("ROCm was not found: no folder on the search path has libamdhip64{notes}"),
-                "install ROCm 5.2 or later, or set ROCM_PATH to where it is installed",
+                "install ROCm 5.2 or later (`amdrocm-runtime`, or `rocm-hip-runtime` up to 7.2), or \
+                 set ROCM_PATH to where it is installed",
             ))
         })
     };
@@ -175,7 +205,8 @@ pub(crate) fn hiprtc() -> Result<&'static Hiprtc> {
         // SAFETY: this is hipRTC, whose header the table is tested against.
         unsafe { Hiprtc::load(library) }.map_err(|error| {
             let problem = format!("hipRTC was not found: {error}");
-            let remedy = "install libhiprtc from the same ROCm release";
+            let remedy = "install it from the same ROCm release: it is in `amdrocm-runtime`, in \
+                          `hip-runtime-amd` up to 7.2, and in Debian's `libamdhip64-dev`";
             Diagnosis::new(Cause::NoCompiler, problem, remedy).into()
         })
     };

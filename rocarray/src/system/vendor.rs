@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::Diagnosis;
 use crate::libraries::search::Found;
-use crate::libraries::{cuda, explain, machine, rocm};
+use crate::libraries::{cuda, explain, machine, math, rocm};
 use crate::runtime::discovery;
 use crate::{Device, Error, compile};
 
@@ -31,11 +31,21 @@ pub struct LibraryFile {
     pub version: String,
 }
 
+impl LibraryFile {
+    fn new(name: &'static str, file: &Found) -> Self {
+        Self { name, path: file.real_path(), version: file.version_text() }
+    }
+}
+
 impl Vendor {
     /// Whether the machine has one of this vendor's GPUs, usable or not. This loads nothing.
     pub fn has_hardware(self) -> bool {
         match self {
-            Self::Amd => machine::has_amd_gpu(),
+            Self::Amd => {
+                // A container in WSL cannot see whose GPU it was given, so ROCm is the only sign.
+                let is_hidden = machine::in_wsl() && !machine::exists(machine::WSL_DRIVERS);
+                machine::has_amd_gpu() || (is_hidden && rocm::installation().is_ok())
+            }
             Self::Nvidia => machine::has_nvidia_gpu(),
         }
     }
@@ -45,23 +55,19 @@ impl Vendor {
     pub fn libraries(self) -> Vec<LibraryFile> {
         let found = match self {
             Self::Amd => rocm::installation().map_or(Vec::new(), |rocm| {
-                vec![
-                    ("HIP", Some(&rocm.hip)),
-                    ("hipRTC", Some(&rocm.hiprtc)),
-                    ("comgr", rocm.comgr.as_ref()),
-                    ("HSA", rocm.hsa.as_ref()),
-                ]
+                let runtime = [
+                    ("HIP", Some(rocm.hip.clone())),
+                    ("hipRTC", Some(rocm.hiprtc.clone())),
+                    ("comgr", rocm.comgr.clone()),
+                    ("HSA", rocm.hsa.clone()),
+                ];
+                let math = ["rocBLAS", "rocSOLVER", "rocFFT", "rocSPARSE"]
+                    .map(|name| (name, math::find_amd(name, &rocm.hip).ok()));
+                [runtime, math].concat()
             }),
-            Self::Nvidia => vec![("NVRTC", cuda::nvrtc_file().ok())],
+            Self::Nvidia => vec![("NVRTC", cuda::nvrtc_file().ok().cloned())],
         };
-        let describe = |(name, file): (_, Option<&Found>)| {
-            file.map(|file| LibraryFile {
-                name,
-                path: file.real_path(),
-                version: file.version_text(),
-            })
-        };
-        found.into_iter().filter_map(describe).collect()
+        found.into_iter().filter_map(|(name, file)| Some(LibraryFile::new(name, &file?))).collect()
     }
 
     /// The version of amdgpu, or the newest CUDA that NVIDIA's driver serves.

@@ -111,6 +111,19 @@ fn a_container_without_the_devices() {
 }
 
 #[test]
+fn wsl_without_its_bridge_to_windows() {
+    require!("cxx");
+    let wsl = || Machine::wsl().var("FAKE_START", "100");
+    let bridged = || wsl().library("opt/rocm/lib/librocdxg", "1.1.0");
+    assert_diagnosis(wsl(), "librocdxg is not installed", "`amdrocm-runtime`");
+    assert_diagnosis(wsl().without("usr"), "librocdxg is not installed", "`amdrocm-runtime`");
+    assert_diagnosis(wsl().without("opt"), "ROCm was not found", "`amdrocm-runtime`");
+    assert_diagnosis(bridged(), "does not look for WSL's", "HSA_ENABLE_DXG_DETECTION=1");
+    let current = bridged().rocm("opt/rocm/lib", "7.16.0");
+    assert_diagnosis(current, "no GPU behind WSL's /dev/dxg", "update AMD's driver in Windows");
+}
+
+#[test]
 fn libraries_of_mixed_versions() {
     require!("cxx");
     let old_hsa = fragile()

@@ -5,16 +5,6 @@ use rocarray_tests::{Child, Outcome, require};
 
 use crate::machine::Machine;
 
-/// The folders of the libraries that a vendor's search chose.
-fn chosen(machine: &Machine, vendor: &str) -> Vec<String> {
-    let info = machine.info();
-    let paths = info[vendor]["libraries"].members().map(|file| file["path"].as_str().unwrap());
-    let mut folders: Vec<_> =
-        paths.map(|path| path.rsplit_once('/').unwrap().0.replace(&machine.path(""), "")).collect();
-    folders.dedup();
-    folders
-}
-
 #[test]
 fn the_search_takes_one_whole_installation_in_order() {
     require!("cxx");
@@ -23,25 +13,38 @@ fn the_search_takes_one_whole_installation_in_order() {
         "b/lib64",
         "loader",
         "conda/lib",
+        "spack/hip/lib",
         "opt/rocm/lib",
+        "opt/rocm/core/lib",
+        "opt/rocm/core-10.0/lib",
+        "opt/rocm/core-7.14/lib",
+        "opt/rocm/core-7.9/lib",
         "opt/rocm-6.10.0/lib",
         "opt/rocm-6.9.1/lib",
         "configured",
         "usr/lib",
+        "tarball/lib",
+        "venv/lib/python3.13/site-packages/_rocm_sdk_core/lib",
+        "venv/lib/python3.13/site-packages/_rocm_sdk_devel/lib",
+        "venv/lib/python3.13/dist-packages/_rocm_sdk_core/lib",
     ];
     let variables = [
         ("ROCM_PATH", "a"),
         ("HIP_PATH", "b"),
         ("LD_LIBRARY_PATH", "loader"),
         ("CONDA_PREFIX", "conda"),
+        ("CMAKE_PREFIX_PATH", "spack/hip"),
+        ("PATH", "tarball/bin"),
+        ("VIRTUAL_ENV", "venv"),
     ];
     let machine = variables
         .iter()
         .fold(Machine::bare(), |machine, (name, folder)| machine.folder_var(name, folder));
     let mut machine = order.iter().fold(machine, |machine, folder| machine.rocm(folder, "6.3.0"));
     machine = machine.file("etc/ld.so.conf.d/rocm.conf", "# ROCm\n/configured\n");
+    machine = machine.file("tarball/bin/rocminfo", "");
     for folder in order {
-        assert_eq!(chosen(&machine, "amd"), [folder]);
+        assert_eq!(machine.chosen("amd"), [folder]);
         machine = machine.without(&format!("{folder}/libamdhip64.so.6.3.0"));
     }
     assert!(machine.info()["amd"]["problems"][0]["cause"] == "no-rocm");
@@ -71,7 +74,7 @@ fn nvrtc_is_found_in_a_toolkit_and_in_wheels() {
         let machine = Machine::bare()
             .library(&format!("{folder}/libnvrtc"), "13.0")
             .folder_var("PATH", "venv/bin");
-        assert_eq!(chosen(&machine, "nvidia"), [folder]);
+        assert_eq!(machine.chosen("nvidia"), [folder]);
     }
 }
 
@@ -156,6 +159,14 @@ fn an_apu_is_recognised_behind_an_override() {
     let amd = machine.info()["amd"].take();
     assert!(amd["devices"][0]["integrated"] == true && amd["agents"][1]["kind"] == "apu", "{amd}");
     assert!(amd["devices"][1]["integrated"] == false, "{amd}");
+}
+
+#[test]
+fn an_unusable_gpu_in_wsl_gives_a_warning() {
+    require!("cxx");
+    let Some(ran) = devices_on(|| Machine::wsl().var("FAKE_START", "100")) else { return };
+    assert!(ran.stdout.contains("cpu of "), "{ran:?}");
+    assert!(ran.stderr.contains("an AMD GPU is unusable: ROCm finds no GPU in WSL"), "{ran:?}");
 }
 
 #[test]

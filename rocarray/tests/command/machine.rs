@@ -11,7 +11,10 @@ use jzon::JsonValue;
 use rocarray_tests::TempDir;
 
 /// `fake.c`, built once.
-static FAKE: LazyLock<Vec<u8>> = LazyLock::new(|| {
+static FAKE: LazyLock<Vec<u8>> = LazyLock::new(|| fake(&[]));
+
+/// `fake.c`, built with these options for the linker.
+pub fn fake(options: &[&str]) -> Vec<u8> {
     let tables = [
         Hip::SIGNATURES,
         Hiprtc::SIGNATURES,
@@ -30,10 +33,11 @@ static FAKE: LazyLock<Vec<u8>> = LazyLock::new(|| {
     let mut build = Command::new("gcc");
     build
         .current_dir(folder.path())
-        .args(["-shared", "-fPIC", "fake.c", "stubs.c", "-o", "fake.so"]);
+        .args(["-shared", "-fPIC", "fake.c", "stubs.c", "-o", "fake.so"])
+        .args(options);
     assert!(build.status().unwrap().success());
     fs::read(folder.path().join("fake.so")).unwrap()
-});
+}
 
 pub struct Machine {
     root: TempDir,
@@ -81,6 +85,14 @@ impl Machine {
             .rocm("opt/rocm/lib", "6.3.42134")
     }
 
+    /// WSL over Windows' driver for a Radeon, with ROCm 6.3 in its usual place.
+    pub fn wsl() -> Self {
+        Self::bare()
+            .file("dev/dxg", "")
+            .file("usr/lib/wsl/drivers/u0390955.inf_amd64_53cfc5cd131b06d4/B390488/amdxc64.so", "")
+            .rocm("opt/rocm/lib", "6.3.42134")
+    }
+
     pub fn path(&self, path: &str) -> String {
         self.root.path().join(path).display().to_string()
     }
@@ -107,6 +119,18 @@ impl Machine {
         let path = self.path(path);
         fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path)).unwrap();
         self
+    }
+
+    pub fn hard_link(self, path: &str, original: &str) -> Self {
+        let machine = self.file(path, "").without(path);
+        fs::hard_link(machine.path(original), machine.path(path)).unwrap();
+        machine
+    }
+
+    pub fn link(self, path: &str, original: &str) -> Self {
+        let machine = self.file(path, "").without(path);
+        symlink(machine.path(original), machine.path(path)).unwrap();
+        machine
     }
 
     /// A fake library `STEM.so.VERSION`, with its soname's link.
@@ -145,6 +169,16 @@ impl Machine {
 
     pub fn run(&self, arguments: &[&str]) -> Ran {
         Ran::of(self.prepare(rocarray().args(arguments)))
+    }
+
+    /// The folders of the libraries that a vendor's search chose.
+    pub fn chosen(&self, vendor: &str) -> Vec<String> {
+        let info = self.info();
+        let paths = info[vendor]["libraries"].members().map(|file| file["path"].as_str().unwrap());
+        let folder = |path: &str| path.rsplit_once('/').unwrap().0.replace(&self.path(""), "");
+        let mut folders: Vec<_> = paths.map(folder).collect();
+        folders.dedup();
+        folders
     }
 
     pub fn info(&self) -> JsonValue {

@@ -3,5 +3,6 @@
 
 mod diagnoses;
 mod discovery;
+mod layouts;
 mod machine;
 mod tools;

@@ -43,10 +43,10 @@ pub fn run(mut options: Options, out: &mut dyn Write) -> Outcome {
 /// The driver and the libraries of a vendor's probe.
 pub fn software(found: &JsonValue, out: &mut dyn Write) -> io::Result<()> {
     if let Some(version) = found["driver"].as_str() {
-        writeln!(out, "  {:8} {version}", "driver")?;
+        writeln!(out, "  {:9} {version}", "driver")?;
     }
     found["libraries"].members().try_for_each(|file| {
-        writeln!(out, "  {:8} {:10} {}", file["name"], file["version"], file["path"])
+        writeln!(out, "  {:9} {:10} {}", file["name"], file["version"], file["path"])
     })
 }
 
