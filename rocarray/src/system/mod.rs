@@ -16,4 +16,4 @@ mod vendor;
 
 pub use crate::libraries::diagnosis::{Cause, Diagnosis};
 pub use agents::{Access, Agent, AgentKind, Cache, Granularity, MemoryPool, Segment, agents};
-pub use vendor::{LibraryFile, Vendor};
+pub use vendor::{LibraryFile, Vendor, compiler};

@@ -7,7 +7,7 @@ use super::Diagnosis;
 use crate::libraries::search::Found;
 use crate::libraries::{cuda, explain, machine, math, rocm};
 use crate::runtime::discovery;
-use crate::{Device, Error, compile};
+use crate::{Device, Error, Target, compile};
 
 /// A maker of GPUs, and with it a driver, a runtime and a compiler.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -35,6 +35,17 @@ impl LibraryFile {
     fn new(name: &'static str, file: &Found) -> Self {
         Self { name, path: file.real_path(), version: file.version_text() }
     }
+}
+
+/// The library that compiles kernels for `target`: hipRTC, or the NVRTC that suits it best.
+///
+/// # Errors
+/// If no such compiler is installed.
+pub fn compiler(target: &Target) -> crate::Result<LibraryFile> {
+    if target.is_amd() {
+        return Ok(LibraryFile::new("hipRTC", &rocm::installation()?.hiprtc));
+    }
+    Ok(LibraryFile::new("NVRTC", cuda::nvrtc_file()?))
 }
 
 impl Vendor {

@@ -25,7 +25,7 @@ fn assert_problem(ran: &Ran, problem: &str, remedy: &str) {
         ran.stderr
     );
     assert!(
-        ran.stdout.contains("cpu ran a kernel, and reported a deliberate fault"),
+        ran.stdout.contains("cpu gave every known answer, and reported a deliberate fault"),
         "{}",
         ran.stdout
     );
@@ -273,7 +273,7 @@ fn a_working_machine_has_no_problem() {
     for device in Device::all() {
         let line = ran.stdout.lines().find(|line| line.starts_with(&format!("  {device} ")));
         assert!(
-            line.unwrap().ends_with("ran a kernel, and reported a deliberate fault"),
+            line.unwrap().ends_with("gave every known answer, and reported a deliberate fault"),
             "{}",
             ran.stdout
         );

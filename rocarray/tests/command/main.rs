@@ -1,6 +1,7 @@
 //! The `rocarray` command, and the discovery behind it, on machines that the tests make up.
 #![cfg(target_os = "linux")]
 
+mod answers;
 mod diagnoses;
 mod discovery;
 mod layouts;

@@ -21,7 +21,7 @@ pub const DONE: &str = "done";
 /// How many of a dead child's last lines are shown.
 const LAST_LINES: usize = 5;
 
-/// How long a probe may take: `--timeout`.
+/// How long each step of a probe may take: `--timeout`.
 pub fn patience(options: &mut Options) -> Result<Duration, Failure> {
     let seconds = options.value("--timeout")?.unwrap_or(60.0);
     let limit = Duration::try_from_secs_f64(seconds).ok().filter(|limit| !limit.is_zero());
@@ -38,14 +38,17 @@ pub fn probe(subject: &[&str], patience: Duration) -> io::Result<JsonValue> {
     forward(child.stdout.take(), sender.clone());
     forward(child.stderr.take(), sender);
 
-    let (start, mut found, mut printed) = (Instant::now(), JsonValue::new_object(), Vec::new());
+    let (mut start, mut found, mut printed) = (Instant::now(), JsonValue::new_object(), Vec::new());
     let hung = loop {
         let line: String = match lines.recv_timeout(patience.saturating_sub(start.elapsed())) {
             Ok(line) if start.elapsed() < patience => line,
             end => break end != Err(RecvTimeoutError::Disconnected),
         };
         match line.split_once(MARK).and_then(|(_, json)| jzon::parse(json).ok()) {
-            Some(json) => json.entries().for_each(|(key, value)| found[key] = value.clone()),
+            Some(json) => {
+                json.entries().for_each(|(key, value)| found[key] = value.clone());
+                start = Instant::now();
+            }
             None => printed.extend((!line.trim().is_empty()).then_some(line)),
         }
         printed.drain(..printed.len().saturating_sub(LAST_LINES));

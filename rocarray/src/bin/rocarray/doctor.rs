@@ -10,6 +10,9 @@ use crate::{Failure, Options, Outcome, child, info, probe, text};
 const CRASH_REMEDY: &str = "install every library from one release, then read `sudo dmesg` for \
                             the driver's errors";
 
+const WRONG_REMEDY: &str = "do not trust this device's results: try another release of the compiler, \
+                            and report this with `rocarray info --json`";
+
 struct Doctor<'a> {
     out: &'a mut dyn Write,
     patience: Duration,
@@ -69,15 +72,28 @@ impl Doctor<'_> {
     fn device(&mut self, id: &str, name: &str) -> io::Result<bool> {
         self.out.flush()?;
         let found = child::probe(&[id], self.patience)?;
-        let works = !found.has_key("error") && !found.has_key("crash");
-        let verdict =
-            if works { "ran a kernel, and reported a deliberate fault" } else { "does not work" };
+        let runs = !found.has_key("error") && !found.has_key("crash");
+        let verdict = match (runs, found["wrong"].is_empty()) {
+            (true, true) => "gave every known answer, and reported a deliberate fault",
+            (true, false) => "fails checks of its results",
+            (false, _) => "does not work",
+        };
         writeln!(self.out, "  {id}{name} {verdict}")?;
+        if let Some(compiler) = found["compiler"].as_str() {
+            writeln!(self.out, "    compiled by {compiler}")?;
+        }
+        for wrong in found["wrong"].members() {
+            self.problems += 1;
+            writeln!(self.out, "  PROBLEM: {}", wrong.to_string().replace('\n', "\n    "))?;
+        }
+        if !found["wrong"].is_empty() {
+            writeln!(self.out, "    remedy: {WRONG_REMEDY}")?;
+        }
         if let Some(error) = found["error"].as_str() {
             self.problems += 1;
             writeln!(self.out, "  PROBLEM: {}", error.replace('\n', "\n    "))?;
         }
-        self.crash(&found).map(|()| works)
+        self.crash(&found).map(|()| runs && found["wrong"].is_empty())
     }
 
     /// Checks the device that the environment chooses for programs.

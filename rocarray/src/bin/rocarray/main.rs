@@ -1,5 +1,6 @@
 //! The `rocarray` command.
 
+mod answers;
 mod cache;
 mod child;
 mod doctor;
@@ -18,7 +19,7 @@ const USAGE: &str = "\
 Usage: rocarray COMMAND
 
   info [--json] [--timeout SECONDS]    Print versions, paths, devices, agents and pools
-  doctor [--timeout SECONDS]           Check each GPU stack and device, and say what to fix
+  doctor [--timeout SECONDS]           Check each GPU stack and its results, and say what to fix
   cache [clear]                        Show the cache of compiled kernels, or empty it
   inspect FILE                         List the kernels of a code object, bundle or library
       --target NAME                    Only code for this architecture, such as gfx90a

@@ -8,7 +8,7 @@ use rocarray::prelude::*;
 use rocarray::system::{self, Agent, Diagnosis, Granularity, MemoryPool, Segment, Vendor};
 
 use crate::child::{DONE, MARK, STEP};
-use crate::{Failure, Options, Outcome};
+use crate::{Failure, Options, Outcome, answers};
 
 /// Each vendor, with its name on the child's command line and in JSON.
 pub const VENDORS: [(&str, Vendor); 2] = [("amd", Vendor::Amd), ("nvidia", Vendor::Nvidia)];
@@ -74,7 +74,8 @@ fn add_positions(values: &mut [u32]) {
     values[i] += i as u32;
 }
 
-/// Runs a kernel, then the same one over too many work-items, then the first again.
+/// Runs a kernel, then the same one over too many work-items, then the first again, and then
+/// the kernels with known answers.
 fn exercise(name: &str, reporter: &mut Reporter) -> Outcome {
     const LEN: u32 = 1000;
     let run = |items: u32| {
@@ -87,7 +88,8 @@ fn exercise(name: &str, reporter: &mut Reporter) -> Outcome {
         false => Err(Failure::Error("a kernel ran, and gave wrong results".into())),
     };
     reporter.send(STEP, "opening the device")?;
-    name.parse::<Device>()?.scope(|| {
+    let device: Device = name.parse()?;
+    device.scope(|| {
         reporter.send(STEP, "running a kernel")?;
         run_cleanly()?;
         reporter.send(STEP, "running a kernel that faults")?;
@@ -98,8 +100,28 @@ fn exercise(name: &str, reporter: &mut Reporter) -> Outcome {
             Ok(_) => return Err(Failure::Error("a deliberate fault went unreported".into())),
         }
         reporter.send(STEP, "running a kernel after a fault")?;
-        run_cleanly()
+        run_cleanly()?;
+        check_answers(&device, reporter)
     })
+}
+
+/// Makes every check, whatever the earlier ones found.
+fn check_answers(device: &Device, reporter: &mut Reporter) -> Outcome {
+    if let Some(target) = device.target() {
+        let file = system::compiler(target)?;
+        let compiler = format!("{} {} for {target}", file.name, file.version);
+        reporter.send("compiler", format!("{compiler} ({})", file.path.display()))?;
+    }
+    let mut wrong = Vec::new();
+    for (subject, check) in answers::CHECKS {
+        reporter.send(STEP, format!("checking {subject}"))?;
+        match check() {
+            Err(Failure::Error(problem)) => wrong.push(format!("{subject}: {problem}")),
+            other => other?,
+        }
+        reporter.send("wrong", wrong.clone())?;
+    }
+    Ok(())
 }
 
 fn list<T>(items: impl IntoIterator<Item = T>, describe: impl Fn(T) -> JsonValue) -> JsonValue {
