@@ -86,6 +86,15 @@ impl CompileError {
         Self::new(job, CompileErrorKind::UnsupportedTarget, reason, String::new())
     }
 
+    pub(super) fn wrong_wave_size(job: &Job, size: usize) -> Self {
+        let expected = job.target.wave_size();
+        let message = format!(
+            "the compiler's options chose waves of {size}, but rocarray's device code for this \
+             target is written for waves of {expected}"
+        );
+        Self::new(job, CompileErrorKind::InvalidOption, message, String::new())
+    }
+
     pub(super) fn crashed(job: &Job, status: &str, printed: String) -> Self {
         let message = format!("the compiler crashed ({status})");
         Self::new(job, CompileErrorKind::Internal, message, printed)

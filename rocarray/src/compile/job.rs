@@ -4,7 +4,7 @@ use super::child::{self, Task};
 use super::wire::{Reader, Writer};
 use super::{CodeObject, CompileError, Target, cache, portable, rtc, support};
 use crate::libraries::{cuda, rocm};
-use crate::{Error, Result};
+use crate::{Error, Result, inspect};
 
 /// Variables by which the environment changes a compiler's output.
 const COMPILER_VARIABLES: [&str; 4] = [
@@ -87,7 +87,23 @@ impl Job {
         if output.code.is_empty() {
             return Err(Error::from(CompileError::from_log(self, output.log)));
         }
+        self.check_wave_size(&output.code)?;
         Ok(output)
+    }
+
+    /// Refuses code that holds the prelude and has another wave size than the prelude was told. An
+    /// option can cause that, and current compilers have no macro by which the source could tell.
+    fn check_wave_size(&self, code: &[u8]) -> Result<()> {
+        let has_prelude = self.origin == Origin::Generated
+            || self.headers.iter().any(|(name, _)| name == portable::FAULT_HEADER_NAME);
+        if !(has_prelude && self.target.is_amd()) {
+            return Ok(());
+        }
+        let summary = inspect::summarize(code).map_err(|bad| bad.in_file("the code object"))?;
+        match summary.kernels.iter().find(|kernel| kernel.wave_size != self.target.wave_size()) {
+            Some(kernel) => Err(CompileError::wrong_wave_size(self, kernel.wave_size).into()),
+            None => Ok(()),
+        }
     }
 
     fn compile_in_child(&self) -> Result<Output> {

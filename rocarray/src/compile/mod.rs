@@ -40,7 +40,16 @@ impl Source {
         let mut options = vec![format!("-DROC_WAVE_SIZE={}", target.wave_size())];
         let contract = self.contract || self.fast_math;
         if target.is_amd() {
-            options.push(format!("-ffp-contract={}", if contract { "fast" } else { "off" }));
+            if contract {
+                // Plain `fast` also fuses inside the math library, which then loses the rounding
+                // errors that it keeps in extra terms. Older Clang drivers refuse this value, so it
+                // goes straight to the front end.
+                options.extend(["-Xclang".into(), "-ffp-contract=fast-honor-pragmas".into()]);
+            } else {
+                options.push("-ffp-contract=off".into());
+            }
+            // The prelude itself avoids these instructions on memory where they are unsafe.
+            options.push("-munsafe-fp-atomics".into());
             // In Rust, unlike C++, a loop without effects may go on for ever and guard what follows.
             options.push("-fno-finite-loops".into());
             if self.fast_math {

@@ -11,8 +11,10 @@ use crate::{Error, Result, libraries};
 
 /// The compilers recurse deeply, and the caller may be on a small stack.
 const STACK_BYTES: usize = 64 << 20;
-/// Skips the parsing of HIP's own header, which is most of a small kernel's compile time.
-const NO_BUILTIN_HEADER: &str = "--hiprtc-no-builtin-header";
+/// Skips the parsing of HIP's own header, which is most of a small kernel's compile time. With the
+/// first option hipRTC no longer passes the second, without which Clang looks for HIP's headers on
+/// disk.
+const NO_BUILTIN_HEADER: [&str; 2] = ["--hiprtc-no-builtin-header", "-nogpuinc"];
 
 type Handle = *mut c_void;
 type Text = *const c_char;
@@ -43,8 +45,8 @@ pub(super) fn compile(job: &Job) -> Result<Output> {
 }
 
 fn with_hiprtc(job: &Job) -> Result<Output> {
-    /// Whether this hipRTC has refused [`NO_BUILTIN_HEADER`]. The lock also keeps compilations
-    /// apart, since they share LLVM's global options.
+    /// Whether a kernel has failed with [`NO_BUILTIN_HEADER`] and then compiled without it. The lock
+    /// also keeps compilations apart, since they share LLVM's global options.
     static NEEDS_HEADER: Mutex<bool> = Mutex::new(false);
 
     let table = libraries::hiprtc()?;
@@ -64,14 +66,17 @@ fn with_hiprtc(job: &Job) -> Result<Output> {
     options.extend(job.target.is_generic().then_some("-mcode-object-version=6"));
 
     let mut needs_header = NEEDS_HEADER.lock();
-    if job.origin == Origin::Generated && !*needs_header {
-        let output = compiler.run(job, &[&options[..], &[NO_BUILTIN_HEADER]].concat())?;
-        if !(output.code.is_empty() && output.log.contains(NO_BUILTIN_HEADER)) {
-            return Ok(output);
-        }
-        *needs_header = true;
+    if job.origin == Origin::User || *needs_header {
+        return compiler.run(job, &options);
     }
-    compiler.run(job, &options)
+    let quick = compiler.run(job, &[&options[..], &NO_BUILTIN_HEADER].concat())?;
+    if !quick.code.is_empty() {
+        return Ok(quick);
+    }
+    // Releases fail in different ways without the header, so any failure earns the usual route.
+    let usual = compiler.run(job, &options)?;
+    *needs_header = !usual.code.is_empty();
+    Ok(usual)
 }
 
 fn with_nvrtc(job: &Job) -> Result<Output> {

@@ -46,7 +46,7 @@ pub(crate) fn amd_architectures(comgr: &Comgr) -> Vec<String> {
             ((comgr.amd_comgr_get_isa_name)(index, &mut name) == AMD_COMGR_STATUS_SUCCESS)
                 .then(|| CStr::from_ptr(name))
         };
-        Some(name?.to_str().ok()?.split_once("--")?.1.to_owned())
+        Some(Target::from_isa_name(name?.to_str().ok()?)?.to_string())
     };
     (0..count).filter_map(name).collect()
 }

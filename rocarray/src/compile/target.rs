@@ -83,6 +83,25 @@ impl Target {
         self.architecture().ends_with("-generic")
     }
 
+    /// The generic target whose code also runs on this architecture. LLVM's guide to the AMDGPU back
+    /// end lists the members, which do not follow from the names: gfx1250 cannot run gfx12-generic.
+    fn family(&self) -> Option<&'static str> {
+        let name = self.architecture();
+        Some(match (name, &name[..name.len() - 1]) {
+            ("gfx908" | "gfx90a", _) => return None,
+            ("gfx942" | "gfx950", _) => "gfx9-4-generic",
+            (_, "gfx90") => "gfx9-generic",
+            (_, "gfx101") => "gfx10-1-generic",
+            (_, "gfx103") => "gfx10-3-generic",
+            (_, "gfx110" | "gfx115") => "gfx11-generic",
+            (_, "gfx117") => "gfx11-7-generic",
+            (_, "gfx120") => "gfx12-generic",
+            (_, "gfx125") => "gfx12-5-generic",
+            (_, "gfx131") => "gfx13-generic",
+            _ => return None,
+        })
+    }
+
     /// How well code for this target suits a device, higher being better; `None` if it cannot run.
     pub(crate) fn fit(&self, device: &Self) -> Option<usize> {
         let (own, theirs) = (self.architecture(), device.architecture());
@@ -92,13 +111,7 @@ impl Target {
             let runs = !device.is_amd() && self.generation() == device.generation();
             return number(own).filter(|&own| runs && Some(own) <= number(theirs));
         }
-        let in_family = match own {
-            "gfx9-generic" => theirs.starts_with("gfx90") && !matches!(theirs, "gfx908" | "gfx90a"),
-            "gfx9-4-generic" => matches!(theirs, "gfx942" | "gfx950"),
-            _ => own
-                .strip_suffix("-generic")
-                .is_some_and(|family| theirs.starts_with(&family.replace('-', ""))),
-        };
+        let in_family = device.family() == Some(own);
         let allowed = |feature: &str| {
             let (name, _) = feature.split_at(feature.len() - 1);
             device.features().all(|other| other == feature || !other.starts_with(name))
@@ -114,6 +127,11 @@ impl Target {
     /// The name by which comgr and HSA know an AMD target.
     pub(crate) fn isa_name(&self) -> String {
         format!("amdgcn-amd-amdhsa--{self}")
+    }
+
+    /// Reads such a name. The part before the target is empty up to LLVM 22, and `unknown` later.
+    pub(crate) fn from_isa_name(name: &str) -> Option<Self> {
+        Self::new(&name[name.find("-gfx")? + 1..]).ok()
     }
 }
 
@@ -134,5 +152,43 @@ impl fmt::Display for Target {
 impl fmt::Debug for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn generic_code_suits_the_members_of_its_family_only() {
+        let families = [
+            ("gfx9-generic", &["gfx900", "gfx906", "gfx90c"][..]),
+            ("gfx9-4-generic", &["gfx942", "gfx950"]),
+            ("gfx10-1-generic", &["gfx1010", "gfx1013"]),
+            ("gfx10-3-generic", &["gfx1030", "gfx1036"]),
+            ("gfx11-generic", &["gfx1100", "gfx1103", "gfx1151", "gfx1154"]),
+            ("gfx11-7-generic", &["gfx1170", "gfx1172"]),
+            ("gfx12-generic", &["gfx1200", "gfx1201"]),
+            ("gfx12-5-generic", &["gfx1250", "gfx1251"]),
+            ("gfx13-generic", &["gfx1310"]),
+        ];
+        let members = families.iter().flat_map(|(_, members)| *members);
+        for device in members.chain(&["gfx908", "gfx90a", "sm_90"]) {
+            for (family, members) in families {
+                let fit = Target::new(family).unwrap().fit(&Target::new(device).unwrap());
+                assert_eq!(fit.is_some(), members.contains(device), "{family} on {device}");
+            }
+        }
+    }
+
+    #[test]
+    fn isa_names_are_read_with_and_without_an_environment() {
+        for target in ["gfx942", "gfx90a:sramecc+:xnack-", "gfx9-4-generic"] {
+            for triple in ["amdgcn-amd-amdhsa-", "amdgcn-amd-amdhsa-unknown"] {
+                let read = Target::from_isa_name(&format!("{triple}-{target}"));
+                assert_eq!(read.unwrap().to_string(), target);
+            }
+        }
+        assert_eq!(Target::from_isa_name("spirv64-amd-amdhsa--amdgcnspirv"), None);
     }
 }

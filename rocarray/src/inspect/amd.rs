@@ -42,7 +42,7 @@ fn read_note(
 ) -> Option<()> {
     Cursor(note).map(|key, value| match key {
         b"amdhsa.target" => {
-            *target = Some(Target::new(value.text()?.split_once("--")?.1).ok()?);
+            *target = Some(Target::from_isa_name(value.text()?)?);
             Some(())
         }
         b"amdhsa.kernels" => value.array(|value| read_kernel(value).map(|k| kernels.push(k))),

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use super::emit::SharedLayout;
-use super::ir::{Indexing, Program, Stmt, contains};
+use super::ir::{Indexing, Op, Program, Stmt, contains};
 use super::lower;
 use super::tree::Function;
 use super::variants::Variants;
@@ -65,6 +65,7 @@ pub(super) struct Instance {
     pub indexing: Indexing,
     pub shared: SharedLayout,
     pub has_loops: bool,
+    pub has_atomics: bool,
     pub variants: Variants,
 }
 
@@ -105,6 +106,7 @@ impl Definition {
             indexing: program.indexing(),
             shared: SharedLayout::of(&program),
             has_loops: contains(&program.body, &Stmt::is_loop),
+            has_atomics: program.defines(&program.body, |op| matches!(op, Op::Atomic(..))),
             variants: Variants::default(),
             program,
         })

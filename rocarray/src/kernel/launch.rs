@@ -261,6 +261,8 @@ impl<'a> Launch<'a> {
         }
         let (definition, geometry) = (self.definition, grid.geometry(self.definition.name)?);
         let instance = definition.instance(self.describe, &self.writable)?;
+        let fine_grained =
+            instance.has_atomics && self.writes.iter().any(|buffer| buffer.may_be_fine_grained());
         match (geometry, instance.program.needs_groups, definition.options.max_group_size) {
             (Geometry::Items(_), Some((name, Site { file, line, column, .. })), _) => Err(self.refusal(format_args!(
                 "it calls `{name}` at {file}:{line}:{column}, so it needs whole groups of a size that you \
@@ -272,7 +274,7 @@ impl<'a> Launch<'a> {
             _ if instance.shared.has_slices() && self.shared_len.is_none() => {
                 Err(self.refusal("it calls `shared_slice`; give the length with `.shared_len(n)`"))
             }
-            _ => Ok(Request { definition, instance, words: self.packer.as_words(), geometry, shared_len: self.shared_len.unwrap_or(0), aligned: self.aligned, trial: self.trial }),
+            _ => Ok(Request { definition, instance, words: self.packer.as_words(), geometry, shared_len: self.shared_len.unwrap_or(0), aligned: self.aligned, fine_grained, trial: self.trial }),
         }
     }
 

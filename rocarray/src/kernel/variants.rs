@@ -35,6 +35,8 @@ pub(super) struct Request<'a> {
     pub shared_len: usize,
     /// Whether every array starts at a multiple of 16.
     pub aligned: bool,
+    /// Whether the kernel has atomics, and writes an array that may be in fine-grained memory.
+    pub fine_grained: bool,
     /// Whether a tuner times this launch. It gets the form that a first launch would, and leaves no
     /// mark on what later launches get.
     pub trial: bool,
@@ -119,6 +121,7 @@ impl Request<'_> {
                 || self
                     .arrays()
                     .all(|(address, argument)| address % 16 == 0 || address % tiles(argument) == 0),
+            fine_grained: self.fine_grained,
         }
     }
 
@@ -184,6 +187,7 @@ impl Request<'_> {
     fn inputs(&self, device: &Device) -> Inputs {
         let Instance { program, indexing, .. } = self.instance;
         let mut inputs = Inputs::from_slice(&[device.index() as u64, self.shared_len as u64]);
+        inputs.push(self.fine_grained.into());
         inputs.extend(self.items());
         if let Geometry::Groups { size, .. } = self.geometry {
             inputs.extend(size.map(u64::from));

@@ -199,6 +199,15 @@ impl Buffer {
         &self.shared.device
     }
 
+    /// Whether this may be what HIP calls fine-grained memory, which is coherent with the host while
+    /// a kernel runs. Pooled and unified memory is not; another library's memory may be.
+    #[inline]
+    pub fn may_be_fine_grained(&self) -> bool {
+        matches!(self.shared.backing, Backing::Owned(_))
+            && self.shared.kind != MemoryKind::Unified
+            && self.device().backend() == crate::Backend::Hip
+    }
+
     /// The address of a range of the buffer.
     pub(super) fn range(&self, offset: usize, bytes: usize) -> u64 {
         assert!(offset <= self.len && bytes <= self.len - offset, "a copy leaves its buffer");

@@ -16,7 +16,7 @@ fn agrees_with_the_cpu<T: PartialEq + Debug>(program: impl Fn() -> Result<T>) ->
     Ok(expected)
 }
 
-fn numbers(count: usize) -> Result<RocArray<u32>> {
+pub fn numbers(count: usize) -> Result<RocArray<u32>> {
     let mut random = Random(6);
     RocArray::from_slice(&(0..count).map(|_| random.bits() as u32 >> 12).collect::<Vec<_>>())
 }
@@ -143,6 +143,6 @@ fn a_sort_is_right() -> Result<()> {
 }
 
 /// For a program with no other check than the comparison.
-fn compare<T: PartialEq + Debug>(program: impl Fn() -> Result<T>) -> Result<()> {
+pub fn compare<T: PartialEq + Debug>(program: impl Fn() -> Result<T>) -> Result<()> {
     if has("gpu") { agrees_with_the_cpu(program).map(drop) } else { Ok(()) }
 }

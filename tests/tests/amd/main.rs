@@ -1,5 +1,6 @@
 //! The AMD path: hipRTC's machine code, and the HIP back end on the stand-in.
 
+mod compilers;
 mod failures;
 mod first_run;
 mod machine_code;

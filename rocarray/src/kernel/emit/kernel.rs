@@ -22,6 +22,8 @@ pub(crate) struct Shape {
     pub wide: bool,
     /// Whether each array is aligned to the widest access that tiles its elements.
     pub natural: bool,
+    /// Whether an atomic may reach fine-grained memory, where some of AMD's instructions do nothing.
+    pub fine_grained: bool,
 }
 
 /// Everything that one compiled form of a kernel relies on.
@@ -92,8 +94,9 @@ pub(crate) fn kernel(
     };
     let [width, height] = [0, 1].map(|axis| id_value(Id::GlobalSize, axis, shape));
     let text = emitter.finish(&head, &format!("id0 + {width} * (id1 + {height} * id2)"));
+    let memory = if shape.fine_grained { "#define ROC_FINE_GRAINED\n" } else { "" };
     Source {
-        text: prelude::source(&[SUPPORT, "\n", &text].concat()),
+        text: [memory, &prelude::source(&[SUPPORT, "\n", &text].concat())].concat(),
         entry,
         contract: options.contract,
         fast_math: options.fast_math,

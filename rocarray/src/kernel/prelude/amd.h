@@ -9,19 +9,8 @@
         ROC_WAVES_PER_SIMD(size, groups) < 8 ? ROC_WAVES_PER_SIMD(size, groups) : 8))) void
 #define ROC_ASSUME(condition) __builtin_assume(condition)
 #define ROC_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
-
-// A model of the device on a host compiler defines these four for itself. A wave runs in lockstep,
-// so the device needs no telling which lanes meet in a wave operation.
-#ifndef ROC_CONVERGE
-#define ROC_CONVERGE(active) ((void)(active))
-#define ROC_ALIGNED(address) (address)
 #define ROC_SHARED __attribute__((shared))
 #define ROC_DYNAMIC_SHARED(name) extern __attribute__((shared, aligned(16))) u8 name[]
-#endif
-
-#if defined(__AMDGCN_WAVEFRONT_SIZE) && __AMDGCN_WAVEFRONT_SIZE != ROC_WAVE_SIZE
-#error "ROC_WAVE_SIZE differs from the wave size that the compiler chose for this target"
-#endif
 
 // Math goes through the device library: LLVM aborts the process on a builtin that it cannot lower.
 #define ROC_DECLARE(name, ...) extern "C" __attribute__((device)) name(__VA_ARGS__);
@@ -30,7 +19,8 @@
     ROC_DECLARE(f32 __ocml_##name##_f32, f32, f32) ROC_DECLARE(f64 __ocml_##name##_f64, f64, f64)
 ROC_UNARY_MATH(ROC_UNARY)
 ROC_BINARY_MATH(ROC_BINARY)
-ROC_DECLARE(unsigned long __ockl_get_num_groups, u32)
+// The result is a size_t, which is a different type on Windows.
+ROC_DECLARE(decltype(sizeof(0)) __ockl_get_num_groups, u32)
 #undef ROC_DECLARE
 #undef ROC_UNARY
 #undef ROC_BINARY
@@ -68,17 +58,32 @@ ROC_FN void barrier() {
     __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
 }
 
+namespace hw {
+
+// Fixes the place at which a value exists. LLVM does not always know that an operation across lanes
+// depends on which lanes are on: it has sunk one into the branch that used its result, and folded
+// another into an instruction that cannot read other lanes. It never moves, copies or merges this
+// statement, so every such operation stands between a pin on its operand and a pin on its result.
+#define ROC_PIN(constraint, value) [[clang::nomerge]] { asm volatile("" : constraint(value)); }
+ROC_FN void pin(u32& word) { ROC_PIN("+v", word) }
+
+}  // namespace hw
+
 ROC_FN Mask ballot(Mask active, bool vote) {
-    ROC_CONVERGE(active);
+    u32 word = vote;
+    hw::pin(word);
 #if ROC_WAVE_SIZE == 32 && __has_builtin(__builtin_amdgcn_ballot_w32)
-    return __builtin_amdgcn_ballot_w32(vote) & active;
+    Mask votes = __builtin_amdgcn_ballot_w32(word != 0);
 #elif ROC_WAVE_SIZE == 64 && __has_builtin(__builtin_amdgcn_ballot_w64)
-    return __builtin_amdgcn_ballot_w64(vote) & active;
+    Mask votes = __builtin_amdgcn_ballot_w64(word != 0);
 #else
     constexpr int not_equal = 33;
-    return Mask(__builtin_amdgcn_uicmp(vote, 0, not_equal)) & active;
+    Mask votes = Mask(__builtin_amdgcn_uicmp(word, 0, not_equal));
 #endif
+    ROC_PIN("+s", votes)
+    return votes & active;
 }
+#undef ROC_PIN
 
 namespace hw {
 
@@ -123,15 +128,15 @@ typedef u32 Bytes16 __attribute__((vector_size(16)));
 // The constant address space lets a load whose address the whole wave shares use the scalar unit.
 template <class Word> ROC_FN Word read(const Word* address) {
     typedef Word __attribute__((may_alias)) Aliasing;
-    return *(const __attribute__((address_space(4))) Aliasing*)ROC_ALIGNED(address);
+    return *(const __attribute__((address_space(4))) Aliasing*)address;
 }
 template <class Word> ROC_FN Word load(const Word* address) {
     typedef Word __attribute__((may_alias)) Aliasing;
-    return *(const Aliasing*)ROC_ALIGNED(address);
+    return *(const Aliasing*)address;
 }
 template <class Word> ROC_FN void store(Word* address, Word value) {
     typedef Word __attribute__((may_alias)) Aliasing;
-    *(Aliasing*)ROC_ALIGNED(address) = value;
+    *(Aliasing*)address = value;
 }
 
 // Clang's numbers for the scopes of an atomic.
@@ -167,37 +172,38 @@ template <class T> ROC_FN void publish(T* address, T value) {
     __hip_atomic_store(address, value, __ATOMIC_RELEASE, system_scope);
 }
 
-// The compiler avoids the float-add instructions of global memory, because they can do nothing on
-// fine-grained memory. Arrays come from hipMalloc, which is coarse-grained.
-#if defined(__gfx90a__) || defined(__gfx942__)
-#define ROC_GLOBAL_ADD_F64
+// Whether only integer addition, swap and compare-and-swap, the atomics that PCIe carries, are known
+// to work at this address. The others can do nothing on fine-grained memory, except on gfx942, gfx950
+// and from gfx12. The host defines the macro when a kernel writes memory that may be fine-grained.
+ROC_FN bool has_only_pcie_atomics(const void* address) {
+#if defined(ROC_FINE_GRAINED) && !defined(__gfx942__) && !defined(__gfx950__) && \
+    !defined(__GFX12__) && !defined(__GFX13__)
+    return !__builtin_amdgcn_is_shared(address);
+#else
+    return false;
 #endif
+}
+
+// With -munsafe-fp-atomics, these are single instructions on each target that has them. Older
+// compilers need to be told the address space, since few targets have one for a generic address.
 #define ROC_FLOAT_ADD(T) \
     ROC_FN T atomic_add(T* address, T value) { \
         if (__builtin_amdgcn_is_shared(address)) \
             return __hip_atomic_fetch_add((__attribute__((address_space(3))) T*)address, value, __ATOMIC_RELAXED, group_scope); \
-        return __builtin_amdgcn_global_atomic_fadd_##T((__attribute__((address_space(1))) T*)address, value); \
+        return __hip_atomic_fetch_add((__attribute__((address_space(1))) T*)address, value, __ATOMIC_RELAXED, device_scope); \
     }
-#if __has_builtin(__builtin_amdgcn_global_atomic_fadd_f32) && \
-    (defined(ROC_GLOBAL_ADD_F64) || defined(__GFX11__) || defined(__GFX12__))
 ROC_FLOAT_ADD(f32)
-#endif
-#if __has_builtin(__builtin_amdgcn_global_atomic_fadd_f64) && defined(ROC_GLOBAL_ADD_F64)
 ROC_FLOAT_ADD(f64)
-#endif
 #undef ROC_FLOAT_ADD
 
-// The shuffles take a lane or a distance below the wave size.
-ROC_FN u32 shuffle(Mask active, u32 word, u32 lane) {
-    ROC_CONVERGE(active);
-    return __builtin_amdgcn_ds_bpermute(lane * 4, word);
-}
+// The shuffles take a lane or a distance below the wave size. Their one caller, in wave.h, pins the
+// word before and after. A wave runs in lockstep, so they need not be told which lanes take part.
+ROC_FN u32 shuffle(Mask, u32 word, u32 lane) { return __builtin_amdgcn_ds_bpermute(lane * 4, word); }
 // A permute goes through the shared-memory unit and has to be waited for. Within a row of 16 lanes,
-// a constant pattern is only a modifier (DPP) on the instruction that uses the value.
+// a constant pattern is only a modifier (DPP) on a move between registers.
 ROC_FN u32 shuffle_xor(Mask active, u32 word, u32 bits) {
     constexpr int swap_lanes = 0xb1, swap_pairs = 0x4e, from_4_above = 0x104, from_4_below = 0x114, rotate_8 = 0x128;
     constexpr int all = 0xf, even_quads = 0x5, odd_quads = 0xa;
-    ROC_CONVERGE(active);
     if (__builtin_constant_p(bits)) {
         if (bits == 1) return __builtin_amdgcn_update_dpp(0u, word, swap_lanes, all, all, true);
         if (bits == 2) return __builtin_amdgcn_update_dpp(0u, word, swap_pairs, all, all, true);

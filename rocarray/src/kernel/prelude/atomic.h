@@ -14,15 +14,9 @@ template <class T> ROC_FN T atomic_compare_exchange(T* address, Given<T> current
     return bit_cast<T>(hw::atomic_compare_exchange((Bits<T>*)address, bit_cast<Bits<T>>(current), bit_cast<Bits<T>>(next)));
 }
 
-#define ROC_ON_BITS(name) \
-    template <class T> ROC_FN T name(T* address, Given<T> value) { \
-        return bit_cast<T>(hw::name((Bits<T>*)address, bit_cast<Bits<T>>(value))); \
-    }
-ROC_ON_BITS(atomic_and)
-ROC_ON_BITS(atomic_or)
-ROC_ON_BITS(atomic_xor)
-ROC_ON_BITS(atomic_swap)
-#undef ROC_ON_BITS
+template <class T> ROC_FN T atomic_swap(T* address, Given<T> value) {
+    return bit_cast<T>(hw::atomic_swap((Bits<T>*)address, bit_cast<Bits<T>>(value)));
+}
 
 // An update that the hardware has no instruction for. One that changes nothing writes nothing.
 #define ROC_UPDATE(next_value) \
@@ -34,7 +28,20 @@ ROC_ON_BITS(atomic_swap)
         old = seen; \
     }
 
+#define ROC_ON_BITS(name, sign) \
+    template <class T> ROC_FN T name(T* address, Given<T> value) { \
+        if (hw::has_only_pcie_atomics(address)) ROC_UPDATE(old sign value) \
+        return T(hw::name((Bits<T>*)address, Bits<T>(value))); \
+    }
+ROC_ON_BITS(atomic_and, &)
+ROC_ON_BITS(atomic_or, |)
+ROC_ON_BITS(atomic_xor, ^)
+#undef ROC_ON_BITS
+
 template <class T> ROC_FN T atomic_add(T* address, Given<T> value) {
+    if constexpr (is_float<T>) {
+        if (hw::has_only_pcie_atomics(address)) ROC_UPDATE(old + value)
+    }
     if constexpr (same<T, f32>) {
         // The instruction may flush subnormals. With an addend this large, a subnormal old value
         // cannot change the sum, and the sum cannot be subnormal.
@@ -47,14 +54,17 @@ template <class T> ROC_FN T atomic_sub(T* address, Given<T> value) {
     if constexpr (is_float<T>) return atomic_add(address, -value);
     else return atomic_add(address, wrapping_neg(value));
 }
-template <class T> ROC_FN T atomic_min(T* address, Given<T> value) {
-    if constexpr (is_float<T>) ROC_UPDATE(roc::min(old, value))
-    else return hw::atomic_min(address, value);
-}
-template <class T> ROC_FN T atomic_max(T* address, Given<T> value) {
-    if constexpr (is_float<T>) ROC_UPDATE(roc::max(old, value))
-    else return hw::atomic_max(address, value);
-}
+
+#define ROC_EXTREME(name, pick) \
+    template <class T> ROC_FN T name(T* address, Given<T> value) { \
+        if constexpr (!is_float<T>) { \
+            if (!hw::has_only_pcie_atomics(address)) return hw::name(address, value); \
+        } \
+        ROC_UPDATE(pick(old, value)) \
+    }
+ROC_EXTREME(atomic_min, roc::min)
+ROC_EXTREME(atomic_max, roc::max)
+#undef ROC_EXTREME
 #undef ROC_UPDATE
 
 }  // namespace roc

@@ -139,6 +139,11 @@ template <class T> ROC_FN void publish(T* address, T value) {
     atomic_store(address, value);
 }
 
+ROC_FN constexpr bool has_only_pcie_atomics(const void*) { return false; }
+
+// The shuffles below are volatile, and so stay in place without this.
+ROC_FN void pin(u32&) {}
+
 // `edge` is the furthest lane that the mode may read.
 #define ROC_SHUFFLE_WORD(name, mode, edge) \
     ROC_FN u32 name(Mask active, u32 word, u32 n) { \

@@ -8,13 +8,16 @@ namespace roc {
 ROC_FN bool barrier_any(bool vote) { return barrier_count(vote) != 0; }
 ROC_FN bool barrier_all(bool vote) { return barrier_count(!vote) == 0; }
 
-// Moves a T as 32-bit words. `reach` is the lane or distance to use, below the wave size.
+// Moves a T as 32-bit words. `reach` is the lane or distance to use, below the wave size. A pin waits
+// for its word, so the results are pinned only once all of them are under way.
 #define ROC_SHUFFLE(name, reach) \
     template <class T> ROC_FN T name(Mask active, T value, u32 n) { \
         constexpr int count = (sizeof(T) + 3) / 4; \
         u32 words[count] = {}; \
         hw::copy<sizeof(T)>(words, &value); \
+        _Pragma("unroll") for (int i = 0; i < count; ++i) hw::pin(words[i]); \
         _Pragma("unroll") for (int i = 0; i < count; ++i) words[i] = hw::name(active, words[i], reach); \
+        _Pragma("unroll") for (int i = 0; i < count; ++i) hw::pin(words[i]); \
         hw::copy<sizeof(T)>(&value, words); \
         return value; \
     }

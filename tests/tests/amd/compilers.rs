@@ -1,0 +1,133 @@
+//! Programs that some release of AMD's compiler gets wrong unless rocarray guards against it. They
+//! are as small as the first-run tests, and run with every compiler.
+
+use std::fs;
+
+use rocarray::Result;
+use rocarray::prelude::*;
+use rocarray_tests::{Child, TempDir, require};
+
+use crate::check_saxpy;
+use crate::first_run::{compare, numbers};
+
+#[roc_kernel]
+fn sum_for_lane_0(x: &[u32], out: &mut [u32]) {
+    let sum = wave_sum(x[global_id().x]);
+    if lane_id() == 0 {
+        out[0] = sum;
+    }
+}
+
+/// A compiler may move the last step of the sum into the branch, where its source lane is off.
+#[test]
+fn one_lane_reads_the_sum_of_its_whole_wave() {
+    require!("gpu");
+    let x = RocArray::from_slice(&(0..32).collect::<Vec<u32>>()).unwrap();
+    let mut out = RocArray::zeros(1).unwrap();
+    sum_for_lane_0(&x, &mut out).launch(Grid::groups(1).of(32)).unwrap();
+    assert_eq!(out.to_vec().unwrap(), [496]);
+    assert_eq!(RocArray::from(&[0, 5, 0, 7]).nonzero().unwrap().to_vec().unwrap(), [1, 3]);
+}
+
+const OPERATIONS: usize = 11;
+
+/// Each operation across lanes has its only use inside a branch that its source lanes skip, and
+/// then stands in both arms of another branch.
+#[roc_kernel]
+fn beside_branches(x: &[u32], used: &mut [[u64; OPERATIONS]], arms: &mut [[u64; 3]]) {
+    let i = global_id().x;
+    let value = x[i];
+    let results = [
+        u64::from(wave_shuffle_xor(value, 1)),
+        u64::from(wave_shuffle_xor(value, 2)),
+        u64::from(wave_shuffle_xor(value, 4)),
+        u64::from(wave_shuffle_xor(value, 8)),
+        u64::from(wave_shuffle_xor(value, 16)),
+        u64::from(wave_shuffle_up(value, 3)),
+        u64::from(wave_shuffle_down(value, 3)),
+        u64::from(wave_shuffle(value, 9)),
+        wave_shuffle_xor(u64::from(value) << 20, 16),
+        wave_ballot(value & 1 == 1),
+        wave_active_mask(),
+    ];
+    if lane_id() == 5 {
+        used[i] = results;
+    }
+    if value & 2 == 0 {
+        arms[i] = [wave_ballot(value & 1 == 1), wave_active_mask(), wave_sum(value).into()];
+    } else {
+        arms[i] = [!wave_ballot(value & 1 == 1), !wave_active_mask(), wave_sum(value).into()];
+    }
+}
+
+#[test]
+fn operations_across_lanes_stay_on_their_side_of_a_branch() -> Result<()> {
+    compare(|| {
+        let (mut used, mut arms) = (RocArray::zeros(128)?, RocArray::zeros(128)?);
+        beside_branches(&numbers(128)?, &mut used, &mut arms).launch(Grid::groups(1).of(128))?;
+        Ok((used.to_vec()?, arms.to_vec()?))
+    })
+}
+
+#[roc_kernel]
+pub fn multiply_add_a_shuffle(x: &[u32], out: &mut [u32]) {
+    let i = global_id().x;
+    let value = x[i];
+    out[i] = wave_shuffle_xor(value, 1) + 3 * wave_shuffle_xor(value, 2);
+}
+
+/// For gfx12, a compiler may fold the shuffle into a 64-bit multiply-add, which cannot take one.
+#[test]
+fn a_shuffled_value_can_be_multiplied_and_added() -> Result<()> {
+    compare(|| {
+        let mut out = RocArray::zeros(64)?;
+        multiply_add_a_shuffle(&numbers(64)?, &mut out).launch(Grid::groups(1).of(64))?;
+        out.to_vec()
+    })
+}
+
+/// The math library keeps rounding errors in extra terms, which contraction would cancel.
+#[test]
+fn contraction_does_not_reach_the_math_library() {
+    require!("gpu");
+    let small = [1.2e-5, -3.1e-7, 4.4e-3, 0.3];
+    for (x, found) in
+        small.into_iter().zip(RocArray::from(&small).sinh().eval().unwrap().to_vec().unwrap())
+    {
+        let ulps = f64::to_bits(found).abs_diff(f64::sinh(x).to_bits());
+        assert!(ulps <= 2, "sinh({x}) is {ulps} ULP off");
+    }
+    let large = [48.4f32, 61.7, -70.3, 87.9];
+    for (x, found) in
+        large.into_iter().zip(RocArray::from(&large).exp().eval().unwrap().to_vec().unwrap())
+    {
+        let ulps = found.to_bits().abs_diff((f64::from(x).exp() as f32).to_bits());
+        assert!(ulps <= 2, "exp({x}) is {ulps} ULP off");
+    }
+}
+
+/// Runs a kernel with a compiler that fails if `condition`, a preprocessor test, holds. hipRTC
+/// defines `__HIPCC_RTC__` exactly when it includes its builtin header.
+fn saxpy_runs_though_the_compiler_fails(condition: &str) {
+    require!("gpu", "hiprtc");
+    let (Some(child), folder) = (Child::of(|| check_saxpy().unwrap()), TempDir::new()) else {
+        return;
+    };
+    let header = folder.path().join("refuse.h");
+    fs::write(&header, format!("#if {condition}\n#error refused\n#endif\n")).unwrap();
+    child
+        .env("HIPRTC_COMPILE_OPTIONS_APPEND", format!("-include {}", header.display()))
+        .env("ROCARRAY_CACHE_DIR", folder.path())
+        .passes();
+}
+
+/// From ROCm 7, leaving that header out makes Clang look for the headers of a full installation.
+#[test]
+fn kernels_compile_without_the_builtin_header() {
+    saxpy_runs_though_the_compiler_fails("defined(__HIPCC_RTC__)");
+}
+
+#[test]
+fn a_compiler_that_fails_without_the_builtin_header_gets_it() {
+    saxpy_runs_though_the_compiler_fails("!defined(__HIPCC_RTC__)");
+}
