@@ -12,7 +12,12 @@ pub type CUdeviceptr = c_ulonglong;
 pub type CUdevice_attribute = c_int;
 /// One of the `CU_FUNC_ATTRIBUTE_*` constants.
 pub type CUfunction_attribute = c_int;
+/// One of the `CU_JIT_*` options.
+pub type CUjit_option = c_int;
+/// One of the `CU_JIT_INPUT_*` constants.
+pub type CUjitInputType = c_int;
 
+handles!(CUlinkState);
 handles!(CUcontext, CUstream, CUevent, CUmodule, CUfunction, CUgraph, CUgraphNode, CUgraphExec);
 
 constants! {
@@ -40,6 +45,14 @@ constants! {
         CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR = 76,
         CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS = 89,
         CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN = 97,
+    }
+    CUjit_option {
+        CU_JIT_ERROR_LOG_BUFFER = 5,
+        CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES = 6,
+        CU_JIT_GENERATE_LINE_INFO = 13,
+    }
+    CUjitInputType {
+        CU_JIT_INPUT_PTX = 1,
     }
     CUfunction_attribute {
         CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK = 0,
@@ -90,6 +103,7 @@ function_table! {
             fn cuDeviceGetAttribute(value: *mut c_int, attribute: CUdevice_attribute, device: CUdevice) -> CUresult;
             fn cuDeviceCanAccessPeer(can: *mut c_int, device: CUdevice, peer: CUdevice) -> CUresult;
             fn cuDevicePrimaryCtxRetain(context: *mut CUcontext, device: CUdevice) -> CUresult;
+            fn cuDevicePrimaryCtxGetState(device: CUdevice, flags: *mut c_uint, active: *mut c_int) -> CUresult;
             fn cuCtxSetCurrent(context: CUcontext) -> CUresult;
             fn cuCtxGetStreamPriorityRange(least: *mut c_int, greatest: *mut c_int) -> CUresult;
             fn cuCtxEnablePeerAccess(peer: CUcontext, flags: c_uint) -> CUresult;
@@ -119,6 +133,20 @@ function_table! {
             fn cuEventQuery(event: CUevent) -> CUresult;
             fn cuEventSynchronize(event: CUevent) -> CUresult;
             fn cuEventElapsedTime(milliseconds: *mut c_float, start: CUevent, end: CUevent) -> CUresult;
+
+            fn cuLinkCreate_v2(count: c_uint, options: *mut CUjit_option, values: *mut *mut c_void, state: *mut CUlinkState) -> CUresult;
+            fn cuLinkAddData_v2(
+                state: CUlinkState,
+                kind: CUjitInputType,
+                data: *mut c_void,
+                size: usize,
+                name: *const c_char,
+                count: c_uint,
+                options: *mut CUjit_option,
+                values: *mut *mut c_void,
+            ) -> CUresult;
+            fn cuLinkComplete(state: CUlinkState, cubin: *mut *mut c_void, size: *mut usize) -> CUresult;
+            fn cuLinkDestroy(state: CUlinkState) -> CUresult;
 
             fn cuModuleLoadData(module: *mut CUmodule, image: *const c_void) -> CUresult;
             fn cuModuleUnload(module: CUmodule) -> CUresult;

@@ -37,6 +37,8 @@ function_table! {
             fn nvrtcGetProgramLog(program: nvrtcProgram, log: *mut c_char) -> nvrtcResult;
             fn nvrtcGetCUBINSize(program: nvrtcProgram, size: *mut usize) -> nvrtcResult;
             fn nvrtcGetCUBIN(program: nvrtcProgram, code: *mut c_char) -> nvrtcResult;
+            fn nvrtcGetPTXSize(program: nvrtcProgram, size: *mut usize) -> nvrtcResult;
+            fn nvrtcGetPTX(program: nvrtcProgram, text: *mut c_char) -> nvrtcResult;
             fn nvrtcAddNameExpression(program: nvrtcProgram, expression: *const c_char) -> nvrtcResult;
             fn nvrtcGetLoweredName(program: nvrtcProgram, expression: *const c_char, name: *mut *const c_char) -> nvrtcResult;
         }

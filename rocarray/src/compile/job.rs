@@ -2,8 +2,8 @@
 
 use super::child::{self, Task};
 use super::wire::{Reader, Writer};
-use super::{CodeObject, CompileError, Target, cache, portable, rtc, support};
-use crate::libraries::{cuda, rocm};
+use super::{CodeObject, CompileError, Target, cache, portable, ptx, rtc, support};
+use crate::libraries::{nvrtc, rocm};
 use crate::{Error, Result, inspect};
 
 /// Variables by which the environment changes a compiler's output.
@@ -72,6 +72,8 @@ impl Job {
                 output
             }
         };
+        // The cache keeps the PTX, since what the driver makes of it depends on the driver.
+        let output = ptx::finish(&self, output)?;
         Ok(CodeObject::compiled(self, output))
     }
 
@@ -131,7 +133,10 @@ impl Job {
                 key.bytes(file.identity());
             }
         } else {
-            key.bytes(cuda::nvrtc_file()?.identity());
+            // Which one compiles follows from these and the target, but only by loading them.
+            for compiler in nvrtc::installed()? {
+                key.bytes(compiler.file.identity());
+            }
         }
         for name in COMPILER_VARIABLES {
             key.bytes(std::env::var_os(name).unwrap_or_default().as_encoded_bytes());

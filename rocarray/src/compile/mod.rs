@@ -8,6 +8,7 @@ mod job;
 #[cfg(test)]
 pub(crate) mod mutation;
 mod portable;
+mod ptx;
 mod rtc;
 mod support;
 mod target;

@@ -2,7 +2,7 @@
 //! C library's or HIP's own include files.
 
 use super::Job;
-use crate::libraries::cuda::toolkit_file;
+use crate::libraries::nvrtc::toolkit_file;
 
 /// Included before a user's source.
 const FIRST: &str = "rocarray_first.h";
@@ -36,11 +36,16 @@ const ALREADY_THERE: [&str; 21] = [
     "stdlib.h",
     "cstdlib",
 ];
-/// hipRTC builds these in. On NVIDIA they lead to the toolkit's.
-const FORWARDED: [(&str, &str); 2] = [
-    ("hip/hip_fp16.h", "#include <cuda_fp16.h>"),
-    ("hip/hip_cooperative_groups.h", "#include <cooperative_groups.h>"),
+/// hipRTC builds these in. On NVIDIA they lead to the toolkit's. Each has its text for AMD first.
+const FORWARDED: [(&str, [&str; 2]); 2] = [
+    ("hip/hip_fp16.h", ["", "#include <cuda_fp16.h>"]),
+    ("hip/hip_cooperative_groups.h", [NO_OLD_GROUPS, "#include <cooperative_groups.h>"]),
 ];
+/// Names the cause where a source uses cooperative groups and an old hipRTC has none.
+const NO_OLD_GROUPS: &str = r#"
+#if __clang_major__ < 17 && !defined(HIP_INCLUDE_HIP_AMD_DETAIL_HIP_COOPERATIVE_GROUPS_H)
+#define cooperative_groups _Pragma("GCC error \"this hipRTC has no cooperative groups; use ROCm 6 or later\"") cooperative_groups
+#endif"#;
 
 /// Whether a header comes from this crate or from the compiler.
 pub(crate) fn is_supplied_header(name: &str) -> bool {
@@ -63,7 +68,7 @@ pub(super) fn complete(job: &Job) -> Job {
     let faults =
         if has_faults { format!("#include \"{FAULT_HEADER_NAME}\"\n") } else { String::new() };
     let first = [COMMON, if amd { "" } else { NVIDIA }, &faults, &defines].concat();
-    let forwarded = FORWARDED.map(|(name, text)| (name, if amd { "" } else { text }));
+    let forwarded = FORWARDED.map(|(name, texts)| (name, texts[usize::from(!amd)]));
     for (name, text) in
         ALREADY_THERE.map(|name| (name, "")).into_iter().chain(forwarded).chain([(FIRST, &*first)])
     {
@@ -79,7 +84,8 @@ pub(super) fn complete(job: &Job) -> Job {
         .for_each(|text| text.push('\n'));
     job.text.insert_str(0, &format!("#include \"{FIRST}\"\n#line 1 \"{}\"\n", job.name));
     if !amd {
-        let folders = ["include/cuda_fp16.h", "include/cccl/cuda/version"].map(toolkit_file);
+        let folders = ["include/cuda_fp16.h", "include/cccl/cuda/version"]
+            .map(|file| toolkit_file(&job.target, file));
         for (file, depth) in folders.iter().zip([1, 2]) {
             let folder = file.as_ref().and_then(|file| file.ancestors().nth(depth));
             job.options.extend(folder.map(|folder| format!("--include-path={}", folder.display())));

@@ -80,7 +80,8 @@ fn with_hiprtc(job: &Job) -> Result<Output> {
 }
 
 fn with_nvrtc(job: &Job) -> Result<Output> {
-    let table = libraries::nvrtc()?;
+    let table = libraries::nvrtc::nearest(&job.target)?.table()?;
+    let ptx = libraries::nvrtc::choose(&job.target)?.and_then(|choice| choice.ptx);
     let compiler = Compiler {
         describe: table.nvrtcGetErrorString,
         create: table.nvrtcCreateProgram,
@@ -89,9 +90,13 @@ fn with_nvrtc(job: &Job) -> Result<Output> {
         add_expression: table.nvrtcAddNameExpression,
         lowered_name: table.nvrtcGetLoweredName,
         log: (table.nvrtcGetProgramLogSize, table.nvrtcGetProgramLog),
-        code: (table.nvrtcGetCUBINSize, table.nvrtcGetCUBIN),
+        code: match ptx {
+            Some(_) => (table.nvrtcGetPTXSize, table.nvrtcGetPTX),
+            None => (table.nvrtcGetCUBINSize, table.nvrtcGetCUBIN),
+        },
     };
-    let architecture = format!("--gpu-architecture={}", job.target);
+    let name = ptx.map_or(job.target.to_string(), |number| format!("compute_{number}"));
+    let architecture = format!("--gpu-architecture={name}");
     let mut options = vec![architecture.as_str()];
     let has_standard = job.options.iter().any(|o| o.trim_start_matches('-').starts_with("std="));
     options.extend((!has_standard).then_some("--std=c++17"));

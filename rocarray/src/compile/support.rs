@@ -5,7 +5,9 @@ use std::ffi::{CStr, CString};
 use hip_sys::comgr::{AMD_COMGR_STATUS_SUCCESS, Comgr};
 use hip_sys::nvrtc::Nvrtc;
 
-use super::{CompileError, Job, Target};
+use super::{CompileError, Job, Target, ptx};
+use crate::cold_sort::ColdSort;
+use crate::libraries::nvrtc;
 use crate::{Result, libraries};
 
 /// Refuses a target that the compiler lacks. Gives `false` where that cannot be told in advance.
@@ -13,12 +15,16 @@ pub(super) fn check(job: &Job) -> Result<bool> {
     let target = &job.target;
     let refuse = |reason: String| Err(CompileError::unsupported(job, reason).into());
     if !target.is_amd() {
-        let known = nvidia_architectures(libraries::nvrtc()?);
-        let plain = target.architecture().trim_end_matches(['a', 'f']);
-        if !known.iter().any(|name| name == plain) {
-            return refuse(format!("this NVRTC knows only {}", known.join(", ")));
+        let usable =
+            |choice: &nvrtc::Choice| choice.ptx.is_none() || ptx::card_for(target).is_some();
+        if nvrtc::choose(target)?.is_some_and(|choice| usable(&choice)) {
+            return Ok(true);
         }
-        return Ok(true);
+        let known = format!("NVRTC knows only {}", nvidia_architectures()?.join(", "));
+        return refuse(match nvrtc::check_serves(target) {
+            Ok(()) => known,
+            Err(advice) => format!("{advice} ({known})"),
+        });
     }
     libraries::hiprtc()?;
     let Ok(comgr) = libraries::comgr() else { return Ok(false) };
@@ -61,14 +67,16 @@ fn has_features(comgr: &Comgr, target: &Target) -> bool {
     }
 }
 
-pub(crate) fn nvidia_architectures(nvrtc: &Nvrtc) -> Vec<String> {
-    let mut count = 0;
-    // SAFETY: the pointer is valid for the call.
-    unsafe { (nvrtc.nvrtcGetNumSupportedArchs)(&mut count) };
-    let mut numbers = vec![0; usize::try_from(count).unwrap_or(0)];
-    // SAFETY: the vector has the length that NVRTC asked for.
-    unsafe { (nvrtc.nvrtcGetSupportedArchs)(numbers.as_mut_ptr()) };
-    numbers.iter().map(|number| format!("sm_{number}")).collect()
+/// What any of the installed NVRTCs builds for. It fails only if none of them loads.
+pub(crate) fn nvidia_architectures() -> Result<Vec<String>> {
+    let compilers = nvrtc::installed()?;
+    let mut numbers: Vec<_> = compilers.iter().flat_map(|c| c.architectures()).flatten().collect();
+    if numbers.is_empty() {
+        compilers[0].table()?;
+    }
+    numbers.cold_sort_by(Ord::cmp);
+    numbers.dedup();
+    Ok(numbers.iter().map(|number| format!("sm_{number}")).collect())
 }
 
 pub(crate) fn nvrtc_version(nvrtc: &Nvrtc) -> (i32, i32) {

@@ -5,13 +5,14 @@ use std::process::{Command, Stdio};
 use std::{env, fs};
 
 use super::disassembly::Decoded;
-use crate::libraries::cuda::toolkit_file;
+use crate::libraries::nvrtc::toolkit_file;
 use crate::system::{Cause, Diagnosis};
 use crate::{CodeObject, Error, Result};
 
 pub(super) fn decode(code: &CodeObject, symbol: &str) -> Result<Vec<Decoded>> {
     let name = format!("nvdisasm{}", env::consts::EXE_SUFFIX);
-    let program = toolkit_file(&format!("bin/{name}")).unwrap_or_else(|| name.into());
+    let program =
+        toolkit_file(code.target(), &format!("bin/{name}")).unwrap_or_else(|| name.into());
     let path = env::temp_dir().join(format!("rocarray-{}.cubin", crate::cache::random_name()));
     let mut file = fs::File::create_new(&path).map_err(|error| Error::file(&path, error))?;
     let output = file.write_all(code.bytes()).map(|()| {

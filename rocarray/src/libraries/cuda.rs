@@ -1,12 +1,12 @@
-//! NVIDIA's driver library and NVRTC, which are installed apart.
+//! NVIDIA's driver library, and where its toolkits are found.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::OnceLock;
 
-use hip_sys::{cuda::Cuda, nvrtc::Nvrtc};
+use hip_sys::cuda::*;
 
 use super::diagnosis::{Cause, Diagnosis};
-use super::search::{self, Folder, Found, Places};
+use super::search::Places;
 use super::{broken, open};
 use crate::{Error, Result};
 
@@ -40,41 +40,33 @@ pub(crate) fn driver_version() -> Option<(u32, u32)> {
     u32::try_from(version).ok().filter(|&version| version > 0).map(|v| (v / 1000, v % 1000 / 10))
 }
 
-/// The NVRTC in use. Finding it loads nothing.
-pub(crate) fn nvrtc_file() -> Result<&'static Found> {
-    static FOUND: OnceLock<Option<Found>> = OnceLock::new();
-    let find = || search::folders(&PLACES).find_map(|folder| Folder::read(&folder).newest("nvrtc"));
-    FOUND.get_or_init(find).as_ref().ok_or_else(|| {
-        Error::from(Diagnosis::new(
-            Cause::NoCompiler,
-            "NVRTC was not found: no folder on the search path has libnvrtc",
-            "install the CUDA toolkit, conda's cuda-nvrtc or the nvidia-cuda-nvrtc wheel, or set \
-             CUDA_PATH to where one is installed",
-        ))
-    })
-}
-
-pub(crate) fn nvrtc() -> Result<&'static Nvrtc> {
-    static TABLE: OnceLock<Result<Nvrtc>> = OnceLock::new();
-    let load = || {
-        let file = nvrtc_file()?;
-        // NVRTC asks the loader for this by name, and not every build says to look beside itself.
-        let beside = Folder::read(file.path.parent().unwrap_or(&file.path));
-        for builtins in beside.versions("nvrtc-builtins") {
-            if builtins.major() == file.major() {
-                open(&builtins.path)?;
-            }
-        }
-        // SAFETY: this is NVRTC, whose header the table is tested against.
-        unsafe { Nvrtc::load(open(&file.path)?) }.map_err(broken)
+/// Starts the driver, and gives each GPU with the number of its architecture: 90 for `sm_90`.
+pub(crate) fn cards() -> Vec<(CUdevice, u32)> {
+    let (Ok(api), mut count) = (cuda(), 0) else { return Vec::new() };
+    // SAFETY: the pointer is valid for the call. If the driver does not start, the count stays 0.
+    unsafe {
+        (api.cuInit)(0);
+        (api.cuDeviceGetCount)(&mut count);
+    }
+    let describe = |ordinal| {
+        let (mut card, mut major, mut minor) = (0, 0, 0);
+        // SAFETY: the pointers are valid for the calls.
+        let statuses = unsafe {
+            [
+                (api.cuDeviceGet)(&mut card, ordinal),
+                (api.cuDeviceGetAttribute)(
+                    &mut major,
+                    CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
+                    card,
+                ),
+                (api.cuDeviceGetAttribute)(
+                    &mut minor,
+                    CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
+                    card,
+                ),
+            ]
+        };
+        (statuses == [CUDA_SUCCESS; 3]).then_some((card, (10 * major + minor).cast_unsigned()))
     };
-    TABLE.get_or_init(load).as_ref().map_err(Error::clone)
-}
-
-/// A file of the CUDA toolkit, such as `include/cuda_fp16.h`, from the installation in use.
-pub(crate) fn toolkit_file(relative: &str) -> Option<PathBuf> {
-    let real = nvrtc_file().ok().map(Found::real_path);
-    let above = real.iter().flat_map(|file| file.ancestors().skip(2).take(3)).map(PathBuf::from);
-    let named = PLACES.variables.into_iter().filter_map(search::variable);
-    above.chain(named).map(|root| root.join(relative)).find(|path| path.is_file())
+    (0..count).filter_map(describe).collect()
 }

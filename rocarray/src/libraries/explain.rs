@@ -7,7 +7,7 @@ use hip_sys::hip::{hipErrorInsufficientDriver, hipErrorInvalidDevice, hipErrorNo
 use super::diagnosis::{Cause, Diagnosis};
 use super::machine::{self, system_path};
 use super::search::{self, Folder};
-use super::{cuda, rocm};
+use super::{cuda, nvrtc, rocm};
 use crate::Error;
 
 /// HIP obeys NVIDIA's variable too.
@@ -206,14 +206,12 @@ pub(crate) fn amd_driver_too_old(hip_says_so: bool) -> Option<Diagnosis> {
 /// The driver loads no code from a compiler of a later major version.
 pub(crate) fn nvidia_driver_too_old() -> Option<Diagnosis> {
     let (driver, minor) = cuda::driver_version()?;
-    let nvrtc = cuda::nvrtc_file().ok()?;
-    // Windows' file names run the major and minor versions together.
-    let major = nvrtc.major().map(|major| if major >= 100 { major / 10 } else { major })?;
+    let major = nvrtc::installed().ok()?[0].major()?;
     (major > driver).then(|| {
         Diagnosis::new(
             Cause::DriverTooOld,
             format!("NVRTC {major} is newer than the driver, which serves CUDA {driver}.{minor}"),
-            format!("update NVIDIA's driver, or point CUDA_PATH at CUDA {driver}"),
+            format!("update NVIDIA's driver, or {}", nvrtc::how_to_install(driver)),
         )
     })
 }

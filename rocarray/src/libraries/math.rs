@@ -8,7 +8,7 @@ use super::diagnosis::{Cause, Diagnosis};
 use super::linkage::Linkage;
 use super::search::{self, Folder, Found, Places};
 pub(crate) use super::tensile::check_rocblas_kernels;
-use super::{broken, cuda, open, rocm};
+use super::{broken, cuda, nvrtc, open, rocm};
 use crate::Result;
 
 const NVIDIA_PLACES: Places = Places {
@@ -76,13 +76,17 @@ fn named_ancestor<'a>(path: &'a Path, prefix: &str) -> Option<&'a Path> {
     path.ancestors().find(is_named)
 }
 
-/// Opens NVIDIA's library `name`, such as `cuBLAS`, preferably from the toolkit whose NVRTC is in use.
+/// Opens NVIDIA's library `name`, such as `cuBLAS`, preferably from a toolkit whose NVRTC suits the
+/// driver and the GPUs.
 ///
 /// # Safety
 /// `load` must suit the library from the soname version `oldest` on.
 pub(crate) unsafe fn nvidia<T>(name: &str, oldest: u32, load: Load<T>) -> Result<T> {
     let stem = name.to_lowercase();
-    let own = cuda::nvrtc_file().ok().into_iter().flat_map(Found::homes);
+    let oldest_card = cuda::cards().into_iter().map(|(_, number)| number).min().unwrap_or(u32::MAX);
+    let compilers = nvrtc::installed().into_iter().flatten();
+    let suitable = compilers.filter(|compiler| !compiler.has_dropped(oldest_card));
+    let own = suitable.flat_map(|compiler| compiler.file.homes());
     let found = (own.chain(search::folders(&NVIDIA_PLACES)))
         .filter_map(|folder| Folder::read(&folder).newest(&stem))
         .find(|found| found.major().is_none_or(|major| major >= oldest));

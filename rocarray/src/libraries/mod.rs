@@ -7,6 +7,7 @@ pub(crate) mod host;
 mod linkage;
 pub(crate) mod machine;
 pub(crate) mod math;
+pub(crate) mod nvrtc;
 pub(crate) mod rocm;
 pub(crate) mod search;
 mod tensile;
@@ -15,7 +16,7 @@ use std::path::Path;
 
 use hip_sys::{Library, LoadError};
 
-pub(crate) use cuda::{cuda, nvrtc};
+pub(crate) use cuda::cuda;
 pub(crate) use rocm::{comgr, hip, hiprtc, hsa};
 
 use crate::Result;

@@ -84,8 +84,8 @@ pub(super) fn default_device() -> Result<Device> {
 
 /// Whether kernels can be compiled for a GPU and run on it.
 fn check_usable(device: &Device) -> Result<()> {
-    if device.backend() == Backend::Cuda {
-        libraries::cuda::nvrtc_file()?;
+    if let (Some(target), Backend::Cuda) = (device.target(), device.backend()) {
+        libraries::nvrtc::check_serves(target)?;
     } else if let (Some(target), Ok(comgr)) = (device.target(), libraries::comgr()) {
         let known = crate::compile::amd_architectures(comgr);
         if !known.iter().any(|name| name == target.architecture()) {

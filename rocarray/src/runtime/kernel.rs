@@ -127,8 +127,14 @@ impl Device {
     /// The driver trusts the file, which must be well formed.
     pub(crate) unsafe fn load_code(&self, code: Arc<CodeObject>) -> Result<LoadedCode> {
         let gpu = self.gpu().ok_or_else(no_code_on_cpu)?;
+        self.pool().make_room(code.bytes().len())?;
         // SAFETY: the caller vouches for the file, and it is never freed once it is loaded.
-        let module = unsafe { gpu.load_module(code.bytes().as_ptr()) }?;
+        let module = unsafe { gpu.load_module(code.bytes().as_ptr()) }.map_err(|error| {
+            // NVIDIA's driver gives a bare status for code from a compiler that is too new for it.
+            let from_nvrtc = !code.target().is_amd() && code.source().is_some();
+            let cause = from_nvrtc.then(crate::libraries::explain::nvidia_driver_too_old);
+            cause.flatten().map_or(error, Into::into)
+        })?;
         std::mem::forget(code);
         Ok(LoadedCode { device: self.clone(), module })
     }
@@ -291,7 +297,11 @@ impl Kernel {
                 args.words[at..][..HEADER_WORDS].copy_from_slice(&header);
             }
             // SAFETY: the caller vouches for the launch, and the buffers outlive their uses.
-            unsafe { stream.launch(&self.function, &dispatch, args.words, args.offsets) }?;
+            let launch =
+                || unsafe { stream.launch(&self.function, &dispatch, args.words, args.offsets) };
+            if let Err(error) = launch() {
+                self.device.pool().relaunch(error, &launch)?;
+            }
             state.journal.record(entry, launched, work.writes);
             Ok(())
         })?;

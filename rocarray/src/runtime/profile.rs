@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use hip_sys::Library;
 
 use super::{is_set, warn};
-use crate::libraries::{cuda, rocm};
+use crate::libraries::{nvrtc, rocm};
 
 /// One vendor's marker library.
 struct Markers {
@@ -44,7 +44,7 @@ static MARKERS: LazyLock<Vec<Markers>> = LazyLock::new(|| {
         ));
     }
     if asked || is_set("NVTX_INJECTION64_PATH") {
-        let nvrtc = cuda::nvrtc_file().ok().map(|file| &*file.path);
+        let nvrtc = nvrtc::installed().ok().map(|compilers| &*compilers[0].file.path);
         found.extend(Markers::find(&["libnvtx3interop.so.1", "libnvToolsExt.so.1"], nvrtc, "nvtx"));
     }
     if asked && found.is_empty() {

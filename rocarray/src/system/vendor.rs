@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::Diagnosis;
 use crate::libraries::search::Found;
-use crate::libraries::{cuda, explain, machine, math, rocm};
+use crate::libraries::{cuda, explain, machine, math, nvrtc, rocm};
 use crate::runtime::discovery;
 use crate::{Device, Error, Target, compile};
 
@@ -45,7 +45,7 @@ pub fn compiler(target: &Target) -> crate::Result<LibraryFile> {
     if target.is_amd() {
         return Ok(LibraryFile::new("hipRTC", &rocm::installation()?.hiprtc));
     }
-    Ok(LibraryFile::new("NVRTC", cuda::nvrtc_file()?))
+    Ok(LibraryFile::new("NVRTC", &nvrtc::nearest(target)?.file))
 }
 
 impl Vendor {
@@ -61,8 +61,8 @@ impl Vendor {
         }
     }
 
-    /// The libraries that the search found. This loads nothing. NVIDIA's driver library is left to
-    /// the system's loader, and is not listed.
+    /// The libraries that the search found. None of them is loaded. NVIDIA's driver library is left
+    /// to the system's loader, and is not listed.
     pub fn libraries(self) -> Vec<LibraryFile> {
         let found = match self {
             Self::Amd => rocm::installation().map_or(Vec::new(), |rocm| {
@@ -76,7 +76,10 @@ impl Vendor {
                     .map(|name| (name, math::find_amd(name, &rocm.hip).ok()));
                 [runtime, math].concat()
             }),
-            Self::Nvidia => vec![("NVRTC", cuda::nvrtc_file().ok().cloned())],
+            Self::Nvidia => {
+                let compilers = nvrtc::installed().into_iter().flatten();
+                compilers.map(|compiler| ("NVRTC", Some(compiler.file.clone()))).collect()
+            }
         };
         found.into_iter().filter_map(|(name, file)| Some(LibraryFile::new(name, &file?))).collect()
     }
@@ -109,7 +112,7 @@ impl Vendor {
             ],
             Self::Nvidia => vec![
                 cuda::cuda().err().map(|error| explain::nvidia(Some(&error))),
-                cuda::nvrtc().err().and_then(environment),
+                self.architectures().err().and_then(environment),
                 explain::nvidia_driver_too_old(),
             ],
         };
@@ -132,14 +135,14 @@ impl Vendor {
         (listed.iter().flatten().cloned().collect(), failures.collect())
     }
 
-    /// The architectures that the installed compiler can build for.
+    /// The architectures that the installed compilers can build for.
     ///
     /// # Errors
     /// If there is no compiler.
     pub fn architectures(self) -> crate::Result<Vec<String>> {
         match self {
             Self::Amd => rocm::comgr().map(compile::amd_architectures),
-            Self::Nvidia => cuda::nvrtc().map(compile::nvidia_architectures),
+            Self::Nvidia => compile::nvidia_architectures(),
         }
     }
 }

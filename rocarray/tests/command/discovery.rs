@@ -108,29 +108,13 @@ fn agents_are_described_and_matched_to_devices() {
 }
 
 /// Prints the devices, and the default, of a program that runs on this machine.
-fn devices_on(machine: impl FnOnce() -> Machine) -> Option<Outcome> {
+pub fn devices_on(machine: impl FnOnce() -> Machine) -> Option<Outcome> {
     let body = || {
         let names: Vec<_> = Device::all().iter().map(Device::to_string).collect();
         println!("\n{} of {}.", Device::current().unwrap(), names.join(" "));
     };
-    let (child, machine) = (Child::of(body)?, machine());
-    let own = [
-        "ROCARRAY_DEVICE",
-        "ROCM_PATH",
-        "HIP_PATH",
-        "CUDA_PATH",
-        "CUDA_HOME",
-        "CONDA_PREFIX",
-        "LD_LIBRARY_PATH",
-    ];
-    let child = own.into_iter().fold(child, Child::without);
-    Some(
-        machine
-            .variables
-            .iter()
-            .fold(child, |child, (name, value)| child.env(name, value))
-            .passes(),
-    )
+    let child = Child::of(body)?;
+    Some(machine().host(child))
 }
 
 #[test]

@@ -3,6 +3,8 @@
 //   FAKE_START    what hipInit and hsa_init do: "abort", "hang", or a status to return
 //   FAKE_GPUS     the HIP devices' targets, joined by commas; gfx1036 is an APU
 //   FAKE_CUDA     the status that cuInit returns
+//   FAKE_SM       the NVIDIA GPU's architecture; 90 if unset
+//   FAKE_DRIVER   the CUDA version that the driver serves; 12040 if unset
 //
 // Every function that is not here returns success, from a weak definition.
 
@@ -13,6 +15,8 @@
 #include <unistd.h>
 
 static const char* variable(const char* name) { return getenv(name) ? getenv(name) : ""; }
+
+static int number(const char* name, int otherwise) { return getenv(name) ? atoi(getenv(name)) : otherwise; }
 
 static int start(void) {
     const char* script = variable("FAKE_START");
@@ -89,9 +93,22 @@ int hsa_amd_agent_memory_pool_get_info(uint64_t agent, uint64_t pool, int attrib
 }
 
 int cuInit(unsigned flags) { return atoi(variable("FAKE_CUDA")); }
-int cuDriverGetVersion(void* out) { GIVE(int, 12040); }
+int cuDriverGetVersion(void* out) { GIVE(int, number("FAKE_DRIVER", 12040)); }
 int cuDeviceGetCount(void* out) { GIVE(int, 1); }
 int cuDeviceGetName(char* name, int len, int device) { return snprintf(name, len, "Fake NVIDIA"), 0; }
 int cuDeviceGetAttribute(void* out, int attribute, int device) {
-    GIVE(int, attribute == 75 ? 9 : attribute == 76 || attribute == 18 ? 0 : 1024);
+    int sm = number("FAKE_SM", 90);
+    GIVE(int, attribute == 75 ? sm / 10 : attribute == 76 ? sm % 10 : attribute == 18 ? 0 : 1024);
 }
+
+// The driver's linker makes no machine code: its "cubin" is the text that it was given.
+static char* linked;
+int cuLinkAddData_v2(void* state, int kind, const char* text) { return linked = strdup(text), kind == 1 ? 0 : 1; }
+int cuLinkComplete(void* state, void** cubin, size_t* size) { return *cubin = linked, *size = strlen(linked), 0; }
+
+// An NVRTC builds for the architectures that the macro lists.
+#ifdef ARCHITECTURES
+static const int architectures[] = {ARCHITECTURES};
+int nvrtcGetNumSupportedArchs(void* out) { GIVE(int, sizeof architectures / sizeof(int)); }
+int nvrtcGetSupportedArchs(int* out) { return memcpy(out, architectures, sizeof architectures), 0; }
+#endif

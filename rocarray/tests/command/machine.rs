@@ -8,12 +8,12 @@ use std::sync::LazyLock;
 
 use hip_sys::{comgr::Comgr, cuda::Cuda, hip::Hip, hiprtc::Hiprtc, hsa::Hsa, nvrtc::Nvrtc};
 use jzon::JsonValue;
-use rocarray_tests::TempDir;
+use rocarray_tests::{Child, Outcome, TempDir};
 
 /// `fake.c`, built once.
 static FAKE: LazyLock<Vec<u8>> = LazyLock::new(|| fake(&[]));
 
-/// `fake.c`, built with these options for the linker.
+/// `fake.c`, built with these options.
 pub fn fake(options: &[&str]) -> Vec<u8> {
     let tables = [
         Hip::SIGNATURES,
@@ -165,6 +165,24 @@ impl Machine {
 
     pub fn prepare<'a>(&self, command: &'a mut Command) -> &'a mut Command {
         command.env_clear().envs(self.variables.iter().cloned())
+    }
+
+    /// Runs a test's child process on this machine, and requires it to pass.
+    pub fn host(&self, child: Child) -> Outcome {
+        let own = [
+            "ROCARRAY_DEVICE",
+            "ROCM_PATH",
+            "HIP_PATH",
+            "CUDA_PATH",
+            "CUDA_HOME",
+            "CONDA_PREFIX",
+            "CMAKE_PREFIX_PATH",
+            "VIRTUAL_ENV",
+            "PATH",
+            "LD_LIBRARY_PATH",
+        ];
+        let child = own.into_iter().fold(child, Child::without);
+        self.variables.iter().fold(child, |child, (name, value)| child.env(name, value)).passes()
     }
 
     pub fn run(&self, arguments: &[&str]) -> Ran {

@@ -6,4 +6,5 @@ mod diagnoses;
 mod discovery;
 mod layouts;
 mod machine;
+mod nvrtc;
 mod tools;
