@@ -6,7 +6,7 @@ use rocarray::Error;
 use rocarray::inspect::ArgumentKind;
 use rocarray::source::Program;
 use rocarray::system::Vendor;
-use rocarray_tests::{Child, TempDir, require};
+use rocarray_tests::{Child, TempDir, found, require};
 
 use crate::{SCALE, target, targets};
 
@@ -103,12 +103,23 @@ fn the_fault_header_compiles_for_both_vendors_without_scratch() {
     }
 }
 
+const GROUPS: &str = "#include <hip/hip_cooperative_groups.h>\n\
+    __global__ void k(int* x) { cooperative_groups::this_thread_block().sync(); *x = __all(*x); }";
+const NO_GROUPS: &str = "this hipRTC has no cooperative groups";
+
 #[test]
 fn cooperative_groups_compile_beside_the_supplied_names() {
-    let text = "#include <hip/hip_cooperative_groups.h>\n\
-        __global__ void k(int* x) { cooperative_groups::this_thread_block().sync(); *x = __all(*x); }";
     for target in targets() {
-        Program::new("groups.hip", text).compile(&target).unwrap().kernel("k").unwrap();
+        let compiled = Program::new("groups.hip", GROUPS).compile(&target);
+        // An old hipRTC has none built in, and NVRTC may be installed without the toolkit's headers.
+        let is_missing = |error: &Error| match target.is_amd() {
+            true => error.to_string().contains(NO_GROUPS),
+            false => error.to_string().contains("open source file \"cooperative_groups.h\""),
+        };
+        let need = if target.is_amd() { "rocm6" } else { "nvrtc" };
+        if found(need, !compiled.as_ref().is_err_and(is_missing)) {
+            compiled.unwrap().kernel("k").unwrap();
+        }
     }
 }
 
@@ -128,6 +139,8 @@ fn ordinary_hip_compiles_with_rocm_5() {
             listing.contains("; mix.hip:11  float4 sum = 2.0f * v[i] + v[i + 1];"),
             "{listing}"
         );
+        let groups = Program::new("groups.hip", GROUPS).compile(&target("gfx90a")).unwrap_err();
+        assert!(groups.to_string().contains(NO_GROUPS), "{groups}");
         crate::compile_errors::assert_limit_and_source_errors(&target("gfx90a"));
     };
     Child::of(body).map(|child| child.env("ROCM_PATH", "/usr").without("LD_LIBRARY_PATH").passes());
