@@ -67,7 +67,7 @@ impl Generator {
     /// An index that is below four, but for a few work-items at times.
     pub fn index(&mut self, depth: u32) -> String {
         let value = self.expr(USIZE, depth);
-        if self.one_in(12) {
+        if self.may_panic(12) {
             format!("{value} % 5")
         } else {
             format!("{value} {}", self.word("%4 &3 >>62"))
@@ -76,6 +76,9 @@ impl Generator {
 
     fn divisor(&mut self, ty: Ty, depth: u32) -> String {
         let value = self.expr(ty, depth);
+        if self.has_waves {
+            return format!("({value} & 127 | 1)");
+        }
         if self.one_in(8) { value } else { format!("({value} | 1)") }
     }
 
@@ -188,7 +191,7 @@ impl Generator {
             (7, _) => format!("({value}.abs_diff({}) as {ty})", self.operand(ty, depth)),
             (8..=9, _) => {
                 let (option, default) = (self.option(&value, ty, depth), self.operand(ty, depth));
-                if self.one_in(20) {
+                if self.may_panic(20) {
                     format!("{option}.unwrap()")
                 } else {
                     format!("{option}.unwrap_or({default})")

@@ -5,6 +5,7 @@ mod expr;
 mod index;
 mod stmt;
 mod types;
+mod wave;
 
 use std::fmt::Write;
 use std::ops::Range;
@@ -19,6 +20,8 @@ const VARIABLE: &str = "ROCARRAY_RANDOM_KERNELS";
 const DEFAULT: Range<u64> = 0..64;
 /// One kernel in this many tests the removal of bounds checks.
 const INDEXING_PERIOD: u64 = 8;
+/// One kernel in this many has wave operations.
+const WAVE_PERIOD: u64 = 4;
 
 struct Variable {
     /// A place, such as `v3` or `v4.0`.
@@ -35,13 +38,15 @@ struct Generator {
     /// The labels that `break` and `continue` can name.
     loops: Vec<String>,
     in_closure: bool,
+    has_waves: bool,
     names: usize,
 }
 
 impl Generator {
     fn new(seed: u64) -> Self {
         let (variables, arrays, loops) = Default::default();
-        Self { rng: Rng::with_seed(seed), variables, arrays, loops, in_closure: false, names: 0 }
+        let (rng, has_waves) = (Rng::with_seed(seed), seed % WAVE_PERIOD == WAVE_PERIOD - 1);
+        Self { rng, variables, arrays, loops, in_closure: false, has_waves, names: 0 }
     }
 
     fn below(&mut self, bound: u32) -> u32 {
@@ -50,6 +55,12 @@ impl Generator {
 
     fn one_in(&mut self, odds: u32) -> bool {
         self.below(odds) == 0
+    }
+
+    /// Whether to write code that can panic. A kernel with wave operations never does, since a fault
+    /// leaves the results of all its lanes unspecified.
+    fn may_panic(&mut self, odds: u32) -> bool {
+        !self.has_waves && self.one_in(odds)
     }
 
     fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
@@ -89,6 +100,12 @@ fn chosen() -> Range<u64> {
     range.unwrap_or_else(|| panic!("{VARIABLE} must look like 0..100, but it is {text:?}"))
 }
 
+/// Adds a copy of `function` whose wave operations are the oracle's.
+fn with_plain_copy(function: &str) -> String {
+    let copy = function.replace(wave::ITERATION, "let _iteration = Iteration::begin();");
+    format!("{function}\nmod plain {{\nuse crate::kernels::plain::*;\npub {copy}\n}}")
+}
+
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-env-changed={VARIABLE}");
     println!("cargo::rerun-if-changed=generator");
@@ -97,6 +114,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         let mut generator = Generator::new(seed);
         let (kind, body) = match seed % INDEXING_PERIOD {
             0 => ("indexing", generator.indexing_function()),
+            _ if generator.has_waves => ("waves", with_plain_copy(&generator.computing_function())),
             _ => ("computing", generator.computing_function()),
         };
         writeln!(

@@ -1,12 +1,15 @@
 //! Random statements, and functions made of them.
 
 use crate::types::{I64, Ty, U8, USIZE};
+use crate::wave::ITERATION;
 use crate::{Generator, Variable};
 
-/// How deep an expression goes.
-const DEPTH: u32 = 3;
-
 impl Generator {
+    /// How deep an expression goes. A kernel with wave operations spends its size on control flow.
+    fn depth(&self) -> u32 {
+        if self.has_waves { 1 } else { 3 }
+    }
+
     /// A function of one work-item's inputs, which folds every variable into `out[i]`.
     pub fn computing_function(&mut self) -> String {
         let mut lines =
@@ -42,7 +45,7 @@ impl Generator {
             1 if !self.in_closure && self.one_in(3) => {
                 return format!("if {} && i % 5 == 0 {{ return; }}", self.expr(Ty::Bool, depth));
             }
-            2 if self.one_in(3) => {
+            2 if self.may_panic(3) => {
                 let test = self.expr(Ty::Bool, depth);
                 let shown = if let Ty::Float(_) = ty { "i" } else { &place };
                 return format!("assert!({test} || i % 7 != 0, \"saw {{:?}}\", {shown});");
@@ -67,16 +70,22 @@ impl Generator {
     }
 
     fn statement(&mut self, nesting: u32) -> String {
+        if self.has_waves && self.one_in(2) {
+            return self.wave_statement(nesting);
+        }
         match (self.below(10), nesting.checked_sub(1)) {
+            (0..=1, Some(nesting)) if self.has_waves => {
+                self.scoped(|this| this.repetition(nesting))
+            }
             (0..=2, _) => self.declaration(),
             (3..=4, Some(nesting)) => self.branch(nesting),
             (5..=6, Some(nesting)) => self.scoped(|this| this.repetition(nesting)),
-            _ => self.simple(DEPTH),
+            _ => self.simple(self.depth()),
         }
     }
 
     fn declaration(&mut self) -> String {
-        let ty = self.any_type();
+        let (ty, depth) = (self.any_type(), self.depth());
         match self.below(5) {
             0 => {
                 let parts = [0; 4].map(|_| self.expr(ty, 1)).join(", ");
@@ -86,7 +95,7 @@ impl Generator {
             }
             1 => {
                 let (other, name) = (self.any_type(), self.name("p"));
-                let (first, second) = (self.expr(ty, DEPTH - 1), self.expr(other, DEPTH - 1));
+                let (first, second) = (self.expr(ty, depth - 1), self.expr(other, depth - 1));
                 let constructor = self.pick(&["", "Pair"]);
                 self.variables.extend([(0, ty), (1, other)].map(|(field, ty)| Variable {
                     place: format!("{name}.{field}"),
@@ -96,18 +105,18 @@ impl Generator {
                 format!("let mut {name} = {constructor}({first}, {second});")
             }
             2 => {
-                let value = self.operand(ty, DEPTH);
+                let value = self.operand(ty, depth);
                 format!("let mut {}: {ty} = {value};", self.declare(ty, true))
             }
             _ => {
-                let value = self.expr(ty, DEPTH);
+                let value = self.expr(ty, depth);
                 format!("let {} = {value};", self.declare(ty, false))
             }
         }
     }
 
     /// A block whose last statement leaves a trace of the latest variable.
-    fn block(&mut self, nesting: u32) -> String {
+    pub fn block(&mut self, nesting: u32) -> String {
         self.scoped(|this| {
             let lines: Vec<_> = (0..=this.below(2)).map(|_| this.statement(nesting)).collect();
             let latest = &this.variables[this.variables.len() - 1];
@@ -126,8 +135,10 @@ impl Generator {
                 let value = this.expr(ty, 1);
                 let option = this.option(&value, ty, 1);
                 format!("let Some({}) = {option} {}", this.declare(ty, false), this.block(nesting))
+            } else if this.has_waves {
+                format!("{} {}", this.lane_condition(), this.block(nesting))
             } else {
-                format!("{} {}", this.expr(Ty::Bool, DEPTH), this.block(nesting))
+                format!("{} {}", this.expr(Ty::Bool, this.depth()), this.block(nesting))
             }
         });
         if self.one_in(2) {
@@ -175,12 +186,17 @@ impl Generator {
             }
         };
         self.loops.push(label);
-        format!("{head} {}", self.block(nesting))
+        let body = self.block(nesting);
+        if self.has_waves {
+            format!("{head} {{ {ITERATION} {body} }}")
+        } else {
+            format!("{head} {body}")
+        }
     }
 }
 
 /// A value as a `u64`.
-fn bits(value: &str, ty: Ty) -> String {
+pub fn bits(value: &str, ty: Ty) -> String {
     match ty {
         Ty::Float(_) => format!("float_bits({value} as f64)"),
         _ => format!("{value} as u64"),

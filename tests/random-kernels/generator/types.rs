@@ -18,6 +18,7 @@ const fn int(name: &'static str, bits: u32) -> Ty {
 pub const U8: Ty = int("u8", 8);
 pub const U32: Ty = int("u32", 32);
 pub const I64: Ty = int("i64", 64);
+pub const U64: Ty = int("u64", 64);
 pub const USIZE: Ty = int("usize", 64);
 pub const F32: Ty = Ty::Float("f32");
 pub const F64: Ty = Ty::Float("f64");
@@ -31,7 +32,7 @@ pub const INTEGERS: [Ty; 10] = [
     U8,
     int("u16", 16),
     U32,
-    int("u64", 64),
+    U64,
     USIZE,
 ];
 

@@ -24,14 +24,23 @@ pub struct Computing {
 }
 
 #[derive(Clone, Copy)]
+pub struct Waves {
+    /// A copy of the kernel's body that calls the wave operations of [`crate::lanes`].
+    pub body: fn(usize, &[u64], &[f64], &mut [u64]),
+    pub kernel: for<'a> fn(In<'a, u64>, In<'a, f64>, Out<'a, u64>) -> Launch<'a>,
+}
+
+#[derive(Clone, Copy)]
 pub struct Indexing {
     pub body: fn(usize, usize, &[u32]) -> u32,
     pub kernel: for<'a> fn(usize, In<'a, u32>, Out<'a, u32>) -> Launch<'a>,
 }
 
 #[derive(Clone, Copy)]
+#[allow(dead_code, reason = "a short range of seeds may lack a kind")]
 pub enum Case {
     Computing(Computing),
+    Waves(Waves),
     Indexing(Indexing),
 }
 
@@ -67,6 +76,15 @@ fn blend<T: Copy + Add<Output = T> + Mul<Output = T> + SubAssign>(mut a: T, b: T
     a + b
 }
 
+/// What the oracle's copy of a body with wave operations can name.
+#[allow(unused_imports, reason = "a short range of seeds may need few of them")]
+mod plain {
+    pub(super) use rocarray::prelude::{bf16, f16};
+
+    pub(super) use super::{INPUTS, Pair, apply, blend, exchange, float_bits, record};
+    pub(super) use crate::lanes::*;
+}
+
 #[allow(
     unused,
     unused_comparisons,
@@ -89,6 +107,16 @@ mod generated {
                 }
             }
             pub const CASE: Case = Case::Computing(Computing { body, kernel: $name });
+        };
+    }
+
+    macro_rules! waves {
+        ($name:ident) => {
+            #[roc_kernel]
+            fn $name(x: &[u64], f: &[f64], out: &mut [u64]) {
+                body(global_id().x, x, f, out);
+            }
+            pub const CASE: Case = Case::Waves(Waves { body: plain::body, kernel: $name });
         };
     }
 

@@ -4,6 +4,7 @@
 #![cfg(test)]
 
 mod kernels;
+mod lanes;
 mod oracle;
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -11,12 +12,15 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use rocarray::prelude::*;
 use rocarray_tests::Random;
 
-use kernels::{CASES, Case, Computing, INPUTS, Indexing};
+use kernels::{CASES, Case, Computing, INPUTS, Indexing, Waves};
 use oracle::{Panic, agree};
 
 type Verdict = Result<(), Box<dyn std::error::Error + Send + Sync>>;
 
 const COMPUTING_ITEMS: usize = 192;
+/// Group sizes for kernels with wave operations. Each divides the work-items, and 48 leaves a wave
+/// partly empty.
+const WAVE_GROUPS: [usize; 3] = [64, 192, 48];
 /// A launch this large has its checks proved away where they can be.
 const INDEXING_ITEMS: usize = (1 << 18) + 3;
 const TABLE_LEN: u32 = 1 << 21;
@@ -50,10 +54,26 @@ fn float(random: &mut Random) -> f64 {
     if random.below(2) == 0 { magnitude } else { -magnitude }
 }
 
-fn check_computing(seed: u64, case: Computing, totals: &Totals) -> Verdict {
+fn inputs(seed: u64) -> (Vec<u64>, Vec<f64>) {
     let (mut random, n) = (Random(seed), COMPUTING_ITEMS);
-    let x: Vec<_> = (0..(n + 1) * INPUTS).map(|_| integer(&mut random)).collect();
-    let f: Vec<_> = (0..n * INPUTS).map(|_| float(&mut random)).collect();
+    let x = (0..(n + 1) * INPUTS).map(|_| integer(&mut random)).collect();
+    (x, (0..n * INPUTS).map(|_| float(&mut random)).collect())
+}
+
+/// Compares the work-items for which Rust gives a result.
+fn compare(results: &[u64], expected: &[Option<u64>], totals: &Totals) -> Verdict {
+    for (i, (&result, &expected)) in results.iter().zip(expected).enumerate() {
+        if let Some(expected) = expected.filter(|&expected| expected != result) {
+            return Err(format!("work-item {i} gave {result}, and Rust {expected}").into());
+        }
+    }
+    totals.results.fetch_add(expected.iter().flatten().count(), Relaxed);
+    totals.work_items.fetch_add(expected.len(), Relaxed);
+    Ok(())
+}
+
+fn check_computing(seed: u64, case: Computing, totals: &Totals) -> Verdict {
+    let ((x, f), n) = (inputs(seed), COMPUTING_ITEMS);
     let mut expected = vec![0; n];
     let panics: Vec<_> =
         (0..n).map(|i| Panic::of(|| (case.body)(i, &x, &f, &mut expected)).err()).collect();
@@ -67,16 +87,8 @@ fn check_computing(seed: u64, case: Computing, totals: &Totals) -> Verdict {
     };
 
     // After a fault all results are unspecified, so the work-items that fail run apart.
-    let results = run(&|i| panics[i].is_none())?;
-    for i in (0..n).filter(|&i| panics[i].is_none()) {
-        if results[i] != expected[i] {
-            return Err(
-                format!("work-item {i} gave {}, and Rust {}", results[i], expected[i]).into()
-            );
-        }
-        totals.results.fetch_add(1, Relaxed);
-    }
-    totals.work_items.fetch_add(n, Relaxed);
+    let expected: Vec<_> = (0..n).map(|i| panics[i].is_none().then_some(expected[i])).collect();
+    compare(&run(&|i| panics[i].is_none())?, &expected, totals)?;
     let mut seen = Vec::new();
     for (i, panic) in panics.iter().enumerate() {
         if let Some(panic) = panic.as_ref().filter(|panic| !seen.contains(&panic.position)) {
@@ -88,11 +100,35 @@ fn check_computing(seed: u64, case: Computing, totals: &Totals) -> Verdict {
     Ok(())
 }
 
+fn check_waves(seed: u64, case: Waves, totals: &Totals) -> Verdict {
+    let ((x, f), n) = (inputs(seed), COMPUTING_ITEMS);
+    let (size, group) = (Device::current()?.limits().wave_size, WAVE_GROUPS[seed as usize % 3]);
+    let (mut expected, mut out) = (Vec::new(), vec![0; n]);
+    while expected.len() < n {
+        let first = expected.len();
+        expected.extend(lanes::run(size, size.min(group - first % group), |lane| {
+            out[first + lane] = 0;
+            (case.body)(first + lane, &x, &f, &mut out);
+            out[first + lane]
+        }));
+    }
+    let expected: Vec<_> = expected.into_iter().map(Some).collect();
+    let (x, f, mut out) = (RocArray::from(&x), RocArray::from(&f), RocArray::zeros(n)?);
+    (case.kernel)(&x, &f, &mut out).launch(Grid::groups(n / group).of(group))?;
+    compare(&out.to_vec()?, &expected, totals)
+        .map_err(|error| format!("in waves of {size}, {error}").into())
+}
+
 /// Each element of the table is its own index, so the results say how long the table must be. The
 /// kernel must pass with just that length, and fail with one less.
-fn check_indexing(case: Indexing, table: &[u32], totals: &Totals) -> Verdict {
+fn check_indexing(
+    case: Indexing,
+    table: &[u32],
+    on_device: &RocArray<u32>,
+    totals: &Totals,
+) -> Verdict {
     let n = INDEXING_ITEMS;
-    let (on_device, mut out) = (RocArray::from(table), RocArray::zeros(n)?);
+    let mut out = RocArray::zeros(n)?;
     let mut lengths = vec![table.len()];
     while let Some(len) = lengths.pop() {
         let rust = |i| (case.body)(i, n, &table[..len]);
@@ -118,6 +154,7 @@ fn check_indexing(case: Indexing, table: &[u32], totals: &Totals) -> Verdict {
 fn kernels_agree_with_rust() -> rocarray::Result<()> {
     let (device, totals) = (Device::current()?, Totals::default());
     let table: Vec<_> = (0..TABLE_LEN).collect();
+    let on_device = RocArray::from_slice(&table)?;
     // A thread that waits for a launch on the CPU must not take up another case, whose faults would
     // mix with its own. So cases get threads that rayon does not own.
     let next = AtomicUsize::new(0);
@@ -126,7 +163,10 @@ fn kernels_agree_with_rust() -> rocarray::Result<()> {
         let failures = cases.filter_map(|&(seed, case)| {
             let verdict = match case {
                 Case::Computing(case) => check_computing(seed, case, &totals),
-                Case::Indexing(case) => check_indexing(case, &table, &totals),
+                Case::Waves(case) if device.is_cpu() => check_waves(seed, case, &totals)
+                    .and_then(|()| Device::cpu_wave64().scope(|| check_waves(seed, case, &totals))),
+                Case::Waves(case) => check_waves(seed, case, &totals),
+                Case::Indexing(case) => check_indexing(case, &table, &on_device, &totals),
             };
             verdict.err().map(|error| format!("kernel {seed}: {error}"))
         });
