@@ -69,20 +69,20 @@ fn operations_across_lanes_stay_on_their_side_of_a_branch() -> Result<()> {
     })
 }
 
+/// It works in place, so that no bounds check stands between the shuffles and the arithmetic.
 #[roc_kernel]
-pub fn multiply_add_a_shuffle(x: &[u32], out: &mut [u32]) {
-    let i = global_id().x;
-    let value = x[i];
-    out[i] = wave_shuffle_xor(value, 1) + 3 * wave_shuffle_xor(value, 2);
+pub fn multiply_add_a_shuffle(x: &mut [u32]) {
+    let own = &mut x[global_id().x];
+    *own = wave_shuffle_xor(*own, 1) + 3 * wave_shuffle_xor(*own, 2);
 }
 
 /// For gfx12, a compiler may fold the shuffle into a 64-bit multiply-add, which cannot take one.
 #[test]
 fn a_shuffled_value_can_be_multiplied_and_added() -> Result<()> {
     compare(|| {
-        let mut out = RocArray::zeros(64)?;
-        multiply_add_a_shuffle(&numbers(64)?, &mut out).launch(Grid::groups(1).of(64))?;
-        out.to_vec()
+        let mut x = numbers(64)?;
+        multiply_add_a_shuffle(&mut x).launch(Grid::groups(1).of(64))?;
+        x.to_vec()
     })
 }
 

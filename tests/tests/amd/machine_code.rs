@@ -127,9 +127,7 @@ fn a_wave_sum_uses_dpp() {
 #[test]
 fn a_shuffle_is_not_folded_into_its_user() {
     let grid = Grid::groups(1).of(64);
-    let compile = |target: &Target| {
-        multiply_add_a_shuffle(&zeros(64)?, &mut zeros(64)?).compile(grid, target)
-    };
+    let compile = |target: &Target| multiply_add_a_shuffle(&mut zeros(64)?).compile(grid, target);
     for_each_target(compile, |target, code| {
         let counts = ["_dpp", "v_mov_b32_dpp", ".long"].map(|part| count(code, &[part]));
         assert_eq!(counts, [2, 2, 0], "{target}: {code:#?}");
