@@ -25,7 +25,7 @@ const GFX950: u32 = 0x4f;
 
 static REAL: LazyLock<Option<Hip>> = LazyLock::new(|| {
     // SAFETY: the `install` script put the real HIP runtime there.
-    unsafe { Hip::load(Library::open(&home::path("runtime/lib/libamdhip64.so.6")).ok()?).ok() }
+    unsafe { Hip::load(Library::open(home::path("runtime/lib/libamdhip64.so.6")).ok()?).ok() }
 });
 
 /// For each emulated card, in HIP's order, whether it is a gfx950.

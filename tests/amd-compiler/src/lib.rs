@@ -5,8 +5,9 @@
 //! fails there for their sake fails here too. The `install` script puts this library in front of a
 //! real ROCm 6.3.3, whose runtime then loads and runs the code.
 //!
-//! It differs from the real compiler in that the device libraries are those of ROCm 6.4.3, and in
-//! that it has only the functions that rocarray calls and takes no `-mllvm` options.
+//! It differs from the real compiler in a few ways. The device libraries are those of ROCm 6.4.3. It
+//! has only the functions that rocarray calls. Of the options, only the target and the level of `-O`
+//! reach LLVM, which therefore gives no remarks. Clang runs as a process of its own.
 
 #![cfg(target_os = "linux")]
 

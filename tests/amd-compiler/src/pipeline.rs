@@ -66,7 +66,8 @@ pub fn compile(input: &Input, options: &[String], log: &mut String) -> Result<Ou
 /// Clang, set to write bitcode that has the device libraries in it and is not yet optimised.
 fn front_end(include: &Path, missing_folder: &Path, options: &[String]) -> Command {
     let mut clang = home::tool("clang");
-    clang.args(["--no-default-config", "-c", "-emit-llvm", "-Xclang", "-disable-llvm-passes"]);
+    clang.args(["--no-default-config", "-fno-crash-diagnostics"]);
+    clang.args(["-c", "-emit-llvm", "-Xclang", "-disable-llvm-passes"]);
     // comgr holds a Clang without its resource folder, where the headers of Clang's own would be.
     // Unlike the comgr of ROCm 6.3, it does not add `-nogpuinc` to keep Clang from wanting them.
     clang.arg("-resource-dir").arg(missing_folder);
@@ -74,6 +75,16 @@ fn front_end(include: &Path, missing_folder: &Path, options: &[String]) -> Comma
     // comgr preprocesses in a step of its own, for the sake of its cache.
     clang.args(["-no-integrated-cpp", "-dD", "-O3", "-x", "hip", "--offload-device-only"]);
     clang.arg(format!("--rocm-path={}", home::path("share").display()));
+    // These device libraries have two switches that current ones lack, and Clang no longer sets.
+    let has = |wanted| options.iter().any(|option| option == wanted);
+    let switches = [
+        ("correctly_rounded_sqrt", !has("-fno-hip-fp32-correctly-rounded-divide-sqrt")),
+        ("daz_opt", has("-fgpu-flush-denormals-to-zero")),
+    ];
+    for (name, on) in switches {
+        let file = format!("share/amdgcn/bitcode/oclc_{name}_{}.bc", if on { "on" } else { "off" });
+        clang.args(["-Xclang", "-mlink-builtin-bitcode", "-Xclang"]).arg(home::path(&file));
+    }
     clang.args(options);
     clang.args(env::var("AMD_COMGR_DRIVER_OPTIONS_APPEND").unwrap_or_default().split_whitespace());
     clang
