@@ -131,3 +131,25 @@ fn kernels_compile_without_the_builtin_header() {
 fn a_compiler_that_fails_without_the_builtin_header_gets_it() {
     saxpy_runs_though_the_compiler_fails("!defined(__HIPCC_RTC__)");
 }
+
+#[roc_kernel]
+fn count_groups(out: &mut [usize]) {
+    out[group_id().x] = group_count().x;
+}
+
+/// Device code takes its types from the host, and on Windows a `long` has 32 bits.
+#[test]
+fn kernels_are_right_with_the_types_of_windows() {
+    require!("gpu", "hiprtc");
+    let child = Child::of(|| {
+        let mut out = RocArray::zeros(3).unwrap();
+        count_groups(&mut out).launch(Grid::groups(3).of(1)).unwrap();
+        assert_eq!(out.to_vec().unwrap(), [3; 3]);
+    });
+    // The device libraries of Linux link only with its `wchar_t`.
+    let options =
+        "-target x86_64-pc-windows-msvc -fms-extensions -fms-compatibility -fno-short-wchar";
+    if let Some(child) = child {
+        child.env("HIPRTC_COMPILE_OPTIONS_APPEND", options).passes();
+    }
+}
