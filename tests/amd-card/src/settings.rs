@@ -1,0 +1,72 @@
+//! The machine that is emulated, from `AMD_CARD_*` variables.
+
+use std::env;
+use std::fmt::Display;
+use std::path::PathBuf;
+use std::str::FromStr;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use amd_isa::Target;
+
+use crate::fatal;
+
+#[derive(Hash)]
+pub struct Card {
+    pub target: Target,
+    pub compute_units: u32,
+    pub memory_bytes: u64,
+    /// The shared memory of a compute unit, all of which one group may take.
+    pub shared_kib: u32,
+    /// Whether the host and other cards can address all of its memory.
+    pub large_bar: bool,
+}
+
+pub struct Settings {
+    pub cards: Vec<Card>,
+    /// How long a queue rests before each kernel or copy.
+    pub delay: Duration,
+    pub seed: u64,
+    pub trace: bool,
+}
+
+pub fn settings() -> &'static Settings {
+    static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
+        let card = |name: &str| {
+            let target: Target = name.parse().unwrap_or_else(|error| fatal(error));
+            Card {
+                target,
+                compute_units: read("COMPUTE_UNITS").unwrap_or(2),
+                memory_bytes: read("MEMORY_MIB").unwrap_or(2048u64) << 20,
+                shared_kib: read("SHARED_KIB").unwrap_or(if name == "gfx950" { 160 } else { 64 }),
+                large_bar: read::<u8>("LARGE_BAR").map_or(!target.is_rdna(), |on| on != 0),
+            }
+        };
+        Settings {
+            cards: needed::<String>("TARGETS").split_terminator(',').map(card).collect(),
+            delay: Duration::from_micros(read("DELAY_US").unwrap_or(0)),
+            seed: read("SEED").unwrap_or(0),
+            trace: read::<u8>("TRACE").is_some_and(|on| on != 0),
+        }
+    });
+    &SETTINGS
+}
+
+/// The variable `AMD_CARD_{name}`.
+pub fn read<T: FromStr<Err: Display>>(name: &str) -> Option<T> {
+    let text = env::var(format!("AMD_CARD_{name}")).ok()?;
+    Some(text.parse().unwrap_or_else(|error| fatal(format!("AMD_CARD_{name}={text}: {error}"))))
+}
+
+fn needed<T: FromStr<Err: Display>>(name: &str) -> T {
+    read(name).unwrap_or_else(|| fatal(format!("AMD_CARD_{name} is not set")))
+}
+
+pub fn llvm() -> PathBuf {
+    needed("LLVM")
+}
+
+/// The folder that the library was built in, where it keeps its files.
+pub fn home() -> PathBuf {
+    needed("BUILT")
+}
