@@ -3,16 +3,16 @@
 use std::f64::consts::TAU;
 use std::ffi::{c_int, c_void};
 use std::slice;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
 
 use hip_sys::math::rocfft::*;
 
-use super::{C, Matrix, Type, workspace};
 use crate::handles::Handles;
-use crate::status::{give, require};
-use crate::stream::{Stream, drain};
-use crate::{device, fatal, lock};
+use crate::hip::{self, Stream};
+use crate::matrix::{Matrix, Type, Workspace};
+use crate::status::{Result, give, refuse_if, require};
+use crate::{C, lock};
 
 static READY: AtomicBool = AtomicBool::new(false);
 static DESCRIPTIONS: Handles<Mutex<Option<[Side; 2]>>> = Handles::new("rocFFT description");
@@ -28,7 +28,7 @@ struct Side {
 }
 
 struct Plan {
-    device: usize,
+    device: c_int,
     in_place: bool,
     inverse: bool,
     complex: Type,
@@ -39,13 +39,16 @@ struct Plan {
 
 #[derive(Clone, Default)]
 struct Info {
-    stream: Option<Arc<Stream>>,
-    work: Option<Matrix>,
+    /// The stream's address, or 0.
+    stream: usize,
+    work: Option<Workspace>,
 }
 
 impl Plan {
+    /// The real library needs none for its simplest transforms.
     fn work_bytes(&self) -> usize {
-        if self.lengths.len() > 1 { 16 * self.lengths.iter().product::<usize>() } else { 0 }
+        let len: usize = self.lengths.iter().product();
+        if len.is_power_of_two() && self.lengths.len() == 1 { 0 } else { 16 * len }
     }
 
     /// Whether a side has this index. A Hermitian one has only half of the innermost axis.
@@ -62,34 +65,32 @@ impl Plan {
             .collect()
     }
 
-    fn array(&self, side: &Side, start: *mut c_void) -> Matrix {
+    fn array(&self, side: &Side, start: *mut c_void) -> Result<Matrix> {
         let stored = self.indices().into_iter().filter(|index| self.stores(side, index));
         let last = stored.map(|index| side.position(self.batch - 1, &index)).max().unwrap_or(0);
         let real = side.array_type == rocfft_array_type_real;
         Matrix::vector(if real { self.complex.real() } else { self.complex }, start, last + 1)
     }
 
-    fn run(&self, input: Matrix, output: Matrix) {
+    fn run(&self, stream: Stream, input: Matrix, output: Matrix) -> Result {
         let ([from, to], indices) = (&self.sides, self.indices());
+        let (source, mut result) = (input.load_flat(stream)?, output.load_flat(stream)?);
         for member in 0..self.batch {
             let element = |index: &Vec<usize>| {
                 if self.stores(from, index) {
-                    return input.get(from.position(member, index), 0);
+                    return source[from.position(member, index)];
                 }
                 let mirror: Vec<_> =
                     index.iter().zip(&self.lengths).map(|(i, len)| (len - i) % len).collect();
-                input.get(from.position(member, &mirror), 0).conj()
+                source[from.position(member, &mirror)].conj()
             };
             let (mut data, mut stride): (Vec<_>, _) = (indices.iter().map(element).collect(), 1);
             for &len in &self.lengths {
                 let turn = if self.inverse { TAU } else { -TAU } / len as f64;
+                let roots: Vec<_> = (0..len).map(|power| C::cis(turn * power as f64)).collect();
                 let sum = |at: usize| {
                     let k = at / stride % len;
-                    (0..len)
-                        .map(|j| {
-                            data[at - k * stride + j * stride] * C::cis(turn * (j * k % len) as f64)
-                        })
-                        .sum()
+                    (0..len).map(|j| data[at - k * stride + j * stride] * roots[j * k % len]).sum()
                 };
                 data = (0..data.len()).map(sum).collect();
                 stride *= len;
@@ -99,16 +100,13 @@ impl Plan {
             {
                 // The result for an input that is not Hermitian is undefined, so it is made wrong.
                 let real = to.array_type == rocfft_array_type_real;
-                output.set(
-                    to.position(member, index),
-                    0,
-                    if real { value + value.im } else { value },
-                );
+                result[to.position(member, index)] = if real { value + value.im } else { value };
             }
         }
         if !self.in_place {
-            input.spoil();
+            input.spoil(stream)?;
         }
+        output.store(stream, &vec![result])
     }
 }
 
@@ -163,13 +161,16 @@ export! { Rocfft;
         let in_place = placement == rocfft_placement_inplace;
         let ranked = sides.iter().all(|side| side.strides.len() == rank);
         require(ranked && (!in_place || sides[0] == sides[1]), rocfft_status_invalid_strides)?;
+        refuse_if(rank > 1 && types.contains(&real), "a real transform over several axes may take a complex plan's twiddle table")?;
+        let interleaved = |side: &Side| batch > 1 && side.strides.iter().any(|&stride| stride > side.distance);
+        refuse_if(sides.iter().any(interleaved), "an interleaved batch faults if a length has a large prime factor")?;
         let inverse = [rocfft_transform_type_complex_inverse, rocfft_transform_type_real_inverse].contains(&transform);
         let complex = if precision == rocfft_precision_double { Type::C64 } else { Type::C32 };
-        give(plan, PLANS.insert(Plan { device: device::current(), in_place, inverse, complex, lengths, batch, sides }))
+        give(plan, PLANS.insert(Plan { device: hip::current_device()?, in_place, inverse, complex, lengths, batch, sides }))
     }
 
     fn rocfft_plan_destroy(plan: rocfft_plan) {
-        PLANS.remove(plan).map(|plan| drain(Some(plan.device)))
+        PLANS.remove(plan).map(drop)
     }
 
     fn rocfft_plan_get_work_buffer_size(plan: rocfft_plan, bytes: *mut usize) {
@@ -185,13 +186,13 @@ export! { Rocfft;
     }
 
     fn rocfft_execution_info_set_stream(info: rocfft_execution_info, stream: *mut c_void) {
-        lock(&*INFOS.get(info)?).stream = Some(Stream::get(stream)?);
+        lock(&*INFOS.get(info)?).stream = stream.expose_provenance();
         Ok(())
     }
 
     fn rocfft_execution_info_set_work_buffer(info: rocfft_execution_info, start: *mut c_void, bytes: usize) {
         require(!start.is_null(), rocfft_status_invalid_work_buffer)?;
-        lock(&*INFOS.get(info)?).work = Some(workspace(start, bytes));
+        lock(&*INFOS.get(info)?).work = Some(Workspace::new(start, bytes)?);
         Ok(())
     }
 
@@ -199,15 +200,11 @@ export! { Rocfft;
         plan: rocfft_plan, inputs: *mut *mut c_void, outputs: *mut *mut c_void, info: rocfft_execution_info,
     ) {
         let (plan, Info { stream, work }) = (PLANS.get(plan)?, lock(&*INFOS.get(info)?).clone());
-        let stream = stream.filter(|stream| [plan.device, device::current()] == [stream.device; 2]);
-        let stream = stream.unwrap_or_else(|| fatal("rocFFT has no stream of the plan's device"));
-        require(4 * work.map_or(0, |work| work.rows) >= plan.work_bytes(), rocfft_status_invalid_work_buffer)?;
-        let input = plan.array(&plan.sides[0], *inputs);
-        let output = if plan.in_place { input } else { plan.array(&plan.sides[1], *outputs) };
-        stream.submit(move || {
-            work.inspect(|work| work.spoil());
-            plan.run(input, output);
-        });
-        Ok(())
+        let stream = Stream::for_work(stream, plan.device)?;
+        require(work.map_or(0, |work| work.bytes) >= plan.work_bytes(), rocfft_status_invalid_work_buffer)?;
+        let input = plan.array(&plan.sides[0], *inputs)?;
+        let output = if plan.in_place { input } else { plan.array(&plan.sides[1], *outputs)? };
+        work.map_or(Ok(()), |work| work.spoil(stream, plan.work_bytes()))?;
+        plan.run(stream, input, output)
     }
 }

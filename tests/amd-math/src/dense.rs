@@ -1,6 +1,6 @@
 //! LAPACK's factorisations, with its conventions for where the results lie.
 
-use super::{C, Columns};
+use crate::{C, Columns};
 
 fn dot(x: &[C], y: &[C]) -> C {
     x.iter().zip(y).map(|(x, y)| x.conj() * y).sum()
