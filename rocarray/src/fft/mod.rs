@@ -24,7 +24,8 @@ use smallvec::SmallVec;
 use crate::device::global_id;
 use crate::linalg::RealField;
 use crate::{
-    ArrayView, AsArray, Backend, Complex, Element, Error, IntoDims, Result, RocArray, roc_kernel,
+    ArrayView, AsArray, Backend, Complex, Device, Element, Error, IntoDims, Result, RocArray,
+    roc_kernel,
 };
 use plan::{Direction, Transform};
 
@@ -86,6 +87,9 @@ where
 {
     let (x, axes) = (ArrayView::of(x), axes.into_dims());
     check_axes("rfft", &axes, x.shape())?;
+    if let Some((last, others)) = split_real_axis(x.device(), &axes) {
+        return complex("rfft", &rfft(&x, last)?.view(), others, Direction::Forward);
+    }
     let order = Order::ending_with(&axes, x.shape().len());
     let x = x.permute(&order.0[..])?;
     let transform = Transform::of::<R>(Direction::FromReal, x.shape(), axes.len());
@@ -136,6 +140,9 @@ where
             shape[last]
         )));
     }
+    if let Some((last, others)) = split_real_axis(x.device(), &axes) {
+        return irfft(&complex("irfft", &x, others, Direction::Inverse)?, last, len);
+    }
     let order = Order::ending_with(&axes, x.shape().len());
     let x = x.permute(&order.0[..])?;
     let shape = with_last(x.shape(), len);
@@ -177,12 +184,14 @@ where
     if axes.is_empty() {
         return x.to_owned();
     }
-    // Leading axes stay where they are, with the batch innermost.
     let (rank, count) = (x.shape().len(), axes.len());
     let order = Order::ending_with(&axes, rank);
     let moved = x.permute(&order.0[..])?;
     let mut transform = Transform::of::<R>(direction, moved.shape(), count);
-    transform.interleaved = transform.batch > 1 && axes[count - 1] == count - 1;
+    // Leading axes stay where they are, with the batch innermost. Given that layout and a length with
+    // a large prime factor, rocFFT before ROCm 10.2 faults (rocm-libraries pull 8571).
+    transform.interleaved =
+        transform.batch > 1 && axes[count - 1] == count - 1 && x.device().backend() != Backend::Hip;
     let source = if transform.interleaved { x } else { &moved };
     let mut out = if is_only_read(source) {
         // SAFETY: the transform writes every element, and the array is dropped unread after an error.
@@ -196,6 +205,16 @@ where
         scale(inverse_scale(&transform), &mut out).launch(x.len())?;
     }
     if transform.interleaved { Ok(out) } else { order.restore(out) }
+}
+
+/// The real axis and the others, where a real transform over several axes must be made in two steps.
+///
+/// Before ROCm 10.1, rocFFT gives such a plan the twiddle table of any live complex plan of matching
+/// lengths, and the result is silently wrong (rocm-libraries pull 11595). That plan may be another
+/// library's. Real transforms along one axis have tables of their own.
+fn split_real_axis(device: &Device, axes: &[usize]) -> Option<(usize, Dims)> {
+    let (&last, others) = axes.split_last()?;
+    (device.backend() == Backend::Hip && !others.is_empty()).then(|| (last, others.into()))
 }
 
 /// Whether the library can take `x` as the input of any transform but one to reals, and leave it as

@@ -113,6 +113,26 @@ fn views_are_transformed_as_their_copies_are() {
         .assert_near(&Host::of(odd), 1e-14);
 }
 
+/// rocFFT gives the real plan the complex one's twiddle table, if it is asked for both axes at once.
+#[test]
+fn a_real_transform_is_right_beside_a_complex_plan_of_half_its_length() {
+    let seed = &mut Random(23);
+    let (z, x) = (random::<C>(seed, &[32, 32]), random::<f64>(seed, &[32, 64]));
+    ifft(&fft(&z, [0, 1]).unwrap(), [0, 1]).unwrap();
+    let (exact, spectrum) = (Host::of(x.view()), rfft(&x, [0, 1]).unwrap());
+    let half = along(&forward(&exact, &[0, 1]), 1, 33, |j, k| f64::from(j == k).into());
+    Host::of(spectrum.view()).assert_near(&half, 1e-14);
+    Host::of(irfft(&spectrum, [0, 1], 64).unwrap().view()).assert_near(&exact, 1e-14);
+}
+
+/// rocFFT faults on this shape, if the batch is left innermost.
+#[test]
+fn a_leading_axis_may_have_a_large_prime_length() {
+    let waves = Host::matrix(4099, 3, |i, j| root(i * (j + 5), 4099));
+    let peaks = Host::matrix(4099, 3, |i, j| C::from(if i == j + 5 { 4099.0 } else { 0.0 }));
+    Host::of(fft(&waves.upload::<C>(), 0).unwrap().view()).assert_near(&peaks, 1e-13);
+}
+
 #[test]
 fn more_plans_than_are_kept_serve_several_threads() {
     std::thread::scope(|scope| {
