@@ -1,4 +1,4 @@
-//! Sparse matrices: rocSPARSE on AMD, cuSPARSE on NVIDIA, and a kernel on the CPU.
+//! Sparse matrices: cuSPARSE on NVIDIA, rocSPARSE for vectors on AMD, and otherwise a kernel.
 
 mod build;
 mod vendor;
@@ -9,7 +9,7 @@ use crate::device::global_id;
 use crate::linalg::{Field, check_result};
 use crate::runtime::capture;
 use crate::{ArrayView, ArrayViewMut, AsArray, AsArrayMut, Device, Error, Result, RocArray};
-use crate::{View, ViewMut, roc_kernel};
+use crate::{Backend, View, ViewMut, roc_kernel};
 
 /// A matrix in compressed sparse row form, on one device.
 ///
@@ -104,7 +104,14 @@ impl<T: Field> CsrMatrix<T> {
         // Given no entries, some releases of the libraries leave the result unwritten. They also
         // index with 32 bits, and nothing but a kernel can be recorded in a graph.
         let suits = self.nnz() > 0 && count > 0 && i32::try_from(x.len().max(out.len())).is_ok();
-        if device.is_cpu() || !suits || capture::is_active() {
+        let has_routine = match device.backend() {
+            // For several columns, rocSPARSE pads each row with zeros that it multiplies by row 0
+            // of `x`, in either layout. An infinity there would make every row NaN.
+            Backend::Hip => count == 1,
+            Backend::Cuda => true,
+            Backend::Cpu => false,
+        };
+        if !has_routine || !suits || capture::is_active() {
             let product = csr_product(&self.offsets, &self.columns, &self.values, &x, &mut out);
             return product.launch(rows * count);
         }

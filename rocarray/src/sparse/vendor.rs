@@ -11,9 +11,9 @@ use super::CsrMatrix;
 use crate::libraries::math;
 use crate::linalg::session::{Finally, Handles, Names, Session, checked, opened};
 use crate::linalg::{Field, Kind, cuda_type};
-use crate::{ArrayView, ArrayViewMut, Backend, ForeignCall, Result, RocArray};
+use crate::{ArrayView, ArrayViewMut, AsArray, Backend, ForeignCall, Result, RocArray};
 
-/// `y = a x`, where `a` is `m`×`k` and `x` is `k`×`n`, dense and row-major.
+/// `y = a x`, where `a` is `m`×`k` and `x` is `k`×`n`. `x` and `y` are dense and row-major.
 struct Product {
     kind: Kind,
     m: c_int,
@@ -24,11 +24,11 @@ struct Product {
     columns: *mut c_int,
     values: *mut c_void,
     x: *mut c_void,
-    /// Dense: column-major for rocSPARSE, and row-major for cuSPARSE.
     y: *mut c_void,
 }
 
 /// `y = a x` for matrices of the right shapes that are not empty, and whose lengths fit a `c_int`.
+/// On AMD, `x` must have one column.
 #[track_caller]
 pub(super) fn multiply<T: Field>(
     a: &CsrMatrix<T>,
@@ -38,7 +38,6 @@ pub(super) fn multiply<T: Field>(
     let ([m, k], n, amd) = (a.shape, x.shape()[1], a.device().backend() == Backend::Hip);
     let copy = if x.is_contiguous() { None } else { Some(x.to_owned()?) };
     let x = copy.as_ref().map_or(x, RocArray::view);
-    let mut y = if amd { y.t_mut() } else { y.view_mut() };
     let run = |y: &mut ArrayViewMut<'_, T>| {
         let mut call = ForeignCall::new("sparse matmul");
         let [m, n, k, entries] = [m, n, k, a.nnz()].map(|len| len as c_int);
@@ -51,7 +50,8 @@ pub(super) fn multiply<T: Field>(
         // SAFETY: the call covers the arrays, the dense ones are contiguous, and `a` is valid.
         Session::run(call, a.device(), |session| unsafe { queue(session, &product) })
     };
-    if y.is_contiguous() {
+    // cuSPARSE 12 stores 16 bytes at a time, and faults on a result that is not aligned to that.
+    if y.is_contiguous() && (amd || y.view().raw().address(size_of::<T>()).is_multiple_of(16)) {
         return run(&mut y);
     }
     // SAFETY: the product writes every element, and the array is dropped unread after an error.
@@ -61,7 +61,7 @@ pub(super) fn multiply<T: Field>(
 }
 
 /// # Safety
-/// The session must cover the product's arrays, which must be as it describes them.
+/// The session must cover the product's arrays, which must be as it describes them, with `n` = 1.
 unsafe fn by_rocsparse(session: &Session<'_>, product: &Product) -> Result<()> {
     // SAFETY: the tables are tested against rocSPARSE's header.
     static TABLES: LazyLock<Result<(Rocsparse, RocsparseFamilies)>> = LazyLock::new(|| unsafe {
@@ -69,7 +69,7 @@ unsafe fn by_rocsparse(session: &Session<'_>, product: &Product) -> Result<()> {
     });
     static HANDLES: Handles = Handles::new();
     let ((sparse, families), names) = (opened(&TABLES)?, Names::Listed(rocsparse::CONSTANTS));
-    let Product { kind, m, n, k, entries, offsets, columns, values, x, y } = *product;
+    let Product { kind, m, k, entries, offsets, columns, values, x, y, .. } = *product;
     let (precision, (one, zero), plain) =
         (kind.precision(), kind.one_and_zero(), rocsparse_operation_none);
     // SAFETY: the session's device is current, and its stream is never destroyed.
@@ -82,56 +82,17 @@ unsafe fn by_rocsparse(session: &Session<'_>, product: &Product) -> Result<()> {
         let mut general = null_mut();
         checked!(session, names, sparse.rocsparse_create_mat_descr(&mut general))?;
         let _destroy = Finally(|| _ = (sparse.rocsparse_destroy_mat_descr)(general));
-        if n == 1 {
-            return checked!(
-                session,
-                names,
-                families.csrmv[precision](
-                    handle,
-                    plain,
-                    m,
-                    k,
-                    entries,
-                    one,
-                    general,
-                    values,
-                    offsets,
-                    columns,
-                    null_mut(),
-                    x,
-                    zero,
-                    y,
-                )
-            );
-        }
-        checked!(
-            session,
-            names,
-            families.csrmm[precision](
-                handle,
-                plain,
-                rocsparse_operation_transpose,
-                m,
-                n,
-                k,
-                entries,
-                one,
-                general,
-                values,
-                offsets,
-                columns,
-                x,
-                n,
-                zero,
-                y,
-                m,
-            )
-        )
+        let (csrmv, analysis) = (families.csrmv[precision], null_mut());
+        let status = csrmv(
+            handle, plain, m, k, entries, one, general, values, offsets, columns, analysis, x,
+            zero, y,
+        );
+        session.check("csrmv", status, names)
     })
 }
 
 /// # Safety
-/// As [`by_rocsparse`].
+/// The session must cover the product's arrays, which must be as it describes them.
 unsafe fn by_cusparse(session: &Session<'_>, product: &Product) -> Result<()> {
     // SAFETY: the table is tested against cuSPARSE's header.
     static TABLE: LazyLock<Result<Cusparse>> =

@@ -50,6 +50,31 @@ fn views_serve_as_operands_and_results() {
     assert_eq!(out.to_vec().unwrap(), [5.0, 16.0, 15.0, 6.0, 6.0, 15.0]);
 }
 
+/// cuSPARSE 12 faults on a result that is not aligned to 16 bytes.
+#[test]
+fn a_result_may_start_at_any_element() {
+    let a = CsrMatrix::from_triplets([64, 64], (0..64).map(|i| (i, i, 2.0f32))).unwrap();
+    for (start, count) in (0..4usize).flat_map(|start| [(start, 1), (start, 4)]) {
+        let (x, len) = (RocArray::<f32>::ones([64, count]).unwrap(), 64 * count);
+        let mut whole = RocArray::<f32>::zeros(start + len).unwrap();
+        let out = whole.slice_mut(s![start..]).unwrap();
+        a.matmul_into(&x, &mut out.reshape([64, count]).unwrap()).unwrap();
+        assert_eq!(whole.to_vec().unwrap(), [vec![0.0; start], vec![2.0; len]].concat());
+    }
+}
+
+/// rocSPARSE's product with several columns multiplies row 0 by the zeros that pad each row.
+#[test]
+fn an_infinity_reaches_only_the_rows_that_use_it() {
+    let identity = CsrMatrix::from_triplets([4, 4], (0..4).map(|i| (i, i, 1.0f32))).unwrap();
+    for count in [1, 2, 8, 33] {
+        let mut x: Vec<_> = (0..4 * count).map(|i| i as f32).collect();
+        x[0] = f32::INFINITY;
+        let dense = RocArray::from(&x[..]).reshape([4, count]).unwrap();
+        assert_eq!(identity.matmul(&dense).unwrap().to_vec().unwrap(), x);
+    }
+}
+
 #[test]
 fn a_graph_can_hold_a_product() {
     let (a, mut x, mut y) = (example(), RocArray::zeros(3).unwrap(), poisoned::<f64>(&[2]));
