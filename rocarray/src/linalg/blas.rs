@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{c_int, c_void};
+use std::ptr::null_mut;
 use std::sync::LazyLock;
 
 use hip_sys::math::{Precision, cublas::*, rocblas::*};
 use parking_lot::Mutex;
 
 use super::Kind;
-use super::session::{Handles, Names, Session, checked, opened};
+use super::session::{Finally, Handles, Names, Session, checked, opened};
 use crate::libraries::math;
 use crate::{Backend, Device, Result};
 
@@ -88,8 +89,7 @@ impl Blas {
             return opened(&NVIDIA).map(Self::Nvidia);
         };
         let tables = opened(&AMD)?;
-        let check =
-            || math::check_rocblas_kernels(tables.0.library().path(), target.architecture());
+        let check = || math::check_rocblas_kernels(tables.0.library().path(), target);
         SERVED
             .lock()
             .entry(device.index())
@@ -113,9 +113,12 @@ impl Blas {
                     if x.transposed { rocblas_operation_transpose } else { rocblas_operation_none }
                 };
                 let (ty, wide) = (rocblas_type(kind), rocblas_type(Kind::Field(precision)));
-                let name = if vector.is_some() { "gemv" } else { "rocblas_gemm_strided_batched_ex" };
+                let (name, workspace) = match vector {
+                    Some(_) => ("gemv", Workspace::Queried),
+                    None => ("rocblas_gemm_strided_batched_ex", Workspace::Fixed),
+                };
                 // SAFETY: the caller vouches for the matrices. With a factor of zero, `c` is not read.
-                with_rocblas(blas, session, name, &|handle| unsafe {
+                with_rocblas(blas, session, name, m.max(n).max(k), workspace, &|handle| unsafe {
                     match &vector {
                         Some(v) => (families.gemv[precision])(
                             handle, op(v.a), v.rows, v.columns, one, v.a.start, v.a.ld,
@@ -153,12 +156,35 @@ impl Blas {
     }
 }
 
-/// Makes `call` twice: first so that rocBLAS works out its workspace, when it touches no array, and
-/// then with that much pool memory.
+/// How the size of a rocBLAS call's workspace is found.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Workspace {
+    /// The fixed size alone. A matrix product must never be queried: where hipBLASLt serves it, the
+    /// query runs the product, and elsewhere an answer of 0 rules out the split-K kernels.
+    Fixed,
+    /// What a size query asks for, and the fixed size for the products that the routine makes.
+    Queried,
+}
+
+/// The workspace that a BLAS gets for products whose longest side is `side`. The sizes are the
+/// vendors' own defaults, but small products do without, and spare a small pool.
+fn fixed_workspace(device: &Device, side: c_int) -> usize {
+    let processor = device.target().map_or("", |target| target.architecture());
+    match side {
+        ..=256 => 1 << 20,
+        _ if processor.starts_with("gfx94") || processor.starts_with("gfx95") => 128 << 20,
+        _ => 32 << 20,
+    }
+}
+
+/// Makes `call` with a workspace from the pool, for matrices whose longest side is `side`. A size
+/// query makes the call once before that, when it touches no array.
 pub(super) fn with_rocblas(
     blas: &Rocblas,
     session: &Session<'_>,
     name: &'static str,
+    side: c_int,
+    workspace: Workspace,
     call: &dyn Fn(rocblas_handle) -> c_int,
 ) -> Result<()> {
     static HANDLES: Handles = Handles::new();
@@ -175,15 +201,24 @@ pub(super) fn with_rocblas(
     };
     // SAFETY: this thread has the handle to itself, and the workspace outlasts the queued work.
     HANDLES.with(session, create, |handle| unsafe {
-        let mut bytes = 0;
-        checked!(session, names, blas.rocblas_start_device_memory_size_query(handle))?;
-        let asked = call(handle);
-        checked!(session, names, blas.rocblas_stop_device_memory_size_query(handle, &mut bytes))?;
-        if ![rocblas_status_size_increased, rocblas_status_size_unchanged].contains(&asked) {
-            session.check(name, asked, names)?;
+        let mut queried = 0;
+        if workspace == Workspace::Queried {
+            checked!(session, names, blas.rocblas_start_device_memory_size_query(handle))?;
+            let asked = call(handle);
+            checked!(
+                session,
+                names,
+                blas.rocblas_stop_device_memory_size_query(handle, &mut queried)
+            )?;
+            if ![rocblas_status_size_increased, rocblas_status_size_unchanged].contains(&asked) {
+                session.check(name, asked, names)?;
+            }
         }
+        let bytes = queried.saturating_add(fixed_workspace(session.device, side));
         session.with_workspace(bytes, &mut |work| {
             checked!(session, names, blas.rocblas_set_workspace(handle, work, bytes))?;
+            // The handle must not keep the address of memory that goes back to the pool.
+            let _clear = Finally(|| _ = (blas.rocblas_set_workspace)(handle, null_mut(), 0));
             session.check(name, call(handle), names)
         })
     })
@@ -198,8 +233,7 @@ pub(super) fn with_cublas(
 ) -> Result<()> {
     static HANDLES: Handles = Handles::new();
     let names = Names::Function(blas.cublasGetStatusName);
-    // NVIDIA recommends 32 MiB from Hopper on. Small products do without, and spare a small pool.
-    let bytes = if side > 256 { 32 << 20 } else { 1 << 20 };
+    let bytes = fixed_workspace(session.device, side);
     // SAFETY: the session's device is current, and its stream is never destroyed.
     let create = |handle: &mut _| unsafe {
         let mode = CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION;

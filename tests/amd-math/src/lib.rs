@@ -26,13 +26,13 @@
 //!
 //! # Installing
 //!
-//! One file serves as all four libraries. Put a folder like this on `LD_LIBRARY_PATH`:
+//! One file serves as all four libraries, and `tests/amd-card/run` installs it. That takes:
 //!
-//! | Entry | Is |
-//! |---|---|
-//! | `libamd_math.so` | A copy of the library, not a link: rocarray looks for the kernels below beside the real file |
-//! | `librocblas.so.0`, `librocsolver.so.0`, `librocfft.so.0`, `librocsparse.so.0` | Links to that copy. rocSOLVER uses rocBLAS's handles, so those two go together |
-//! | `rocblas/library/TensileLibrary_lazy_gfx942.dat` | An empty file like this for each card's processor. rocarray calls no rocBLAS that lacks matrix kernels for the GPU |
+//! - Links to it named `librocblas.so.0`, `librocsolver.so.0`, `librocfft.so.0` and
+//!   `librocsparse.so.0`, on `LD_LIBRARY_PATH`. rocSOLVER uses rocBLAS's handles, so those two must
+//!   both be stand-ins or both be real.
+//! - An empty `rocblas/library/TensileLibrary_lazy_PROCESSOR.dat` for each card, beside the file
+//!   itself and not beside the link. rocarray calls no rocBLAS that lacks kernels for the GPU.
 //!
 //! # Injecting failures
 //!

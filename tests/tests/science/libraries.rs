@@ -1,6 +1,6 @@
-//! AMD's libraries when they are missing, unfit or failing, as the stand-in presents them.
+//! AMD's libraries when they are missing, unfit or failing, as `tests/amd-math` presents them.
 
-use std::path::PathBuf;
+use std::path::Path;
 use std::{env, fs};
 
 use rocarray::prelude::*;
@@ -16,7 +16,6 @@ fn assert_multiplies() {
 }
 
 #[test]
-#[cfg(unix)]
 fn missing_libraries_name_their_packages() {
     require!("emulator");
     let Some(child) = Child::of(|| {
@@ -31,17 +30,14 @@ fn missing_libraries_name_their_packages() {
     }) else {
         return;
     };
-    let (root, bare) = (PathBuf::from(env::var_os("ROCM_PATH").unwrap()), TempDir::new());
-    fs::create_dir(bare.path().join("lib")).unwrap();
-    for file in fs::read_dir(root.join("lib")).unwrap().flatten() {
-        let to = bare.path().join("lib").join(file.file_name());
-        match fs::read_link(file.path()) {
-            Ok(_) if file.file_name().to_string_lossy().starts_with("libroc") => {}
-            Ok(target) => std::os::unix::fs::symlink(target, to).unwrap(),
-            Err(_) => drop(fs::copy(file.path(), to).unwrap()),
-        }
-    }
-    let warnings = child.env("ROCM_PATH", bare.path()).passes().stderr;
+    let path = env::var_os("LD_LIBRARY_PATH").unwrap();
+    let has_math = |folder: &Path| {
+        ["blas", "solver", "fft", "sparse"]
+            .iter()
+            .any(|name| folder.join(format!("libroc{name}.so.0")).exists())
+    };
+    let others = env::split_paths(&path).filter(|folder| !has_math(folder));
+    let warnings = child.env("LD_LIBRARY_PATH", env::join_paths(others).unwrap()).passes().stderr;
     assert_eq!(
         warnings.matches("slower portable kernels: rocBLAS was not found").count(),
         1,
@@ -72,7 +68,7 @@ fn rocblas_without_kernels_for_the_gpu_is_not_called() {
     let name = format!("TensileLibrary_lazy_{}.dat", served.target().unwrap().architecture());
     fs::write(folder.path().join(name), "").unwrap();
     let child = child.env("ROCBLAS_TENSILE_LIBPATH", folder.path());
-    child.env("HIP_STANDIN_FAIL", "rocblas_create_handle:5").passes();
+    child.env("AMD_MATH_FAIL", "rocblas_create_handle:5").passes();
 }
 
 #[test]
@@ -105,7 +101,26 @@ fn failures_name_the_call_and_leave_the_libraries_usable() {
         return;
     };
     let failures = "rocsolver_dgetrf:5,rocsolver_dgetrf:5:1,rocsparse_dcsrmv:8,rocfft_execute:1,rocfft_plan_create:1:1";
-    child.env("HIP_STANDIN_FAIL", failures).passes();
+    child.env("AMD_MATH_FAIL", failures).passes();
+}
+
+/// The stand-in refuses a workspace query for a product, a product with no workspace, and a handle
+/// that keeps one between calls.
+#[test]
+fn rocblas_is_lent_a_workspace_for_one_call_at_a_time() {
+    require!("emulator");
+    rocarray_tests::alone(|| {
+        let (a, pool) = (matrix(&[[2.0, 0.0], [0.0, 4.0]]), Device::current().unwrap().pool());
+        let half = RocArray::<f16>::ones([2, 2]).unwrap();
+        for _ in 0..2 {
+            assert_eq!(half.matmul(&half).unwrap().to_vec().unwrap(), [f16::from_f32(2.0); 4]);
+            assert_multiplies();
+            pool.trim();
+            assert_eq!(linalg::inverse(&a).unwrap().to_vec().unwrap(), [0.5, 0.0, 0.0, 0.25]);
+        }
+        let rocarray::PoolStats { peak, in_use, .. } = pool.stats();
+        assert!(peak >= 1 << 20 && in_use == 512, "{:?}", pool.stats());
+    });
 }
 
 #[test]

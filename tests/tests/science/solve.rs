@@ -279,6 +279,22 @@ fn empty_matrices_succeed() {
 }
 
 #[test]
+fn an_eigenproblem_too_large_for_cusolver_names_the_greatest_side() {
+    let device = Device::current().unwrap();
+    let suits = device.backend() == rocarray::Backend::Cuda && device.total_memory() > 20 << 30;
+    if !rocarray_tests::found("large-nvidia", suits) {
+        return;
+    }
+    rocarray_tests::alone(|| {
+        let zero = RocArray::<f32>::zeros([]).unwrap();
+        let error = message(linalg::eigh(&zero.broadcast([46_340, 46_340]).unwrap()));
+        let (problem, most) = error.rsplit_once(' ').unwrap();
+        assert!(problem.contains("[46340, 46340] is too large for cuSOLVER"), "{error}");
+        assert!((20_000..32_768).contains(&most.parse().unwrap()), "{error}");
+    });
+}
+
+#[test]
 fn wrong_shapes_are_named() {
     let zeros = |shape: &[usize]| RocArray::<f64>::zeros(shape).unwrap();
     assert_eq!(message(linalg::qr(&zeros(&[4]))), "`qr` needs a matrix, but the shape is [4]");

@@ -8,7 +8,7 @@ use super::System;
 use super::gpu::{Job, Routine};
 use crate::Result;
 use crate::libraries::math;
-use crate::linalg::blas::with_rocblas;
+use crate::linalg::blas::{Workspace, with_rocblas};
 use crate::linalg::session::{Session, opened};
 
 /// # Safety
@@ -26,7 +26,8 @@ pub(super) unsafe fn run(
         ($table:expr, $name:ident($($arg:expr),*)) => {{
             let function = $table.$name[precision];
             // SAFETY: the caller vouches for the arrays.
-            with_rocblas(blas, session, stringify!($name), &|handle| unsafe { function(handle, $($arg),*) })
+            let call = |handle| unsafe { function(handle, $($arg),*) };
+            with_rocblas(blas, session, stringify!($name), m.max(n), Workspace::Queried, &call)
         }};
     }
     let solver = || opened(&SOLVER);
@@ -62,8 +63,10 @@ pub(super) unsafe fn run(
             );
             queue!(solver()?, gesvd(want, want, m, n, a, m, values, u, m, vh, n, spare, mode, info))
         }
-        Routine::Syevd { values, spare, vectors } => {
-            let want = if vectors { rocblas_evect_original } else { rocblas_evect_none };
+        Routine::Syevd { values, spare, .. } => {
+            // For the values alone, rocSOLVER up to ROCm 6.3 iterates on a single GPU thread. With
+            // the vectors, which overwrite `a`, it divides and conquers on the whole device.
+            let want = rocblas_evect_original;
             queue!(solver()?, syevd(want, rocblas_fill_lower, n, a, m, values, spare, info))
         }
     }

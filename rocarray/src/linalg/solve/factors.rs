@@ -134,14 +134,15 @@ pub struct Eigh<T: Field> {
 /// ```
 ///
 /// # Errors
-/// If the triangle is not finite, or the iteration does not converge.
+/// If the triangle is not finite, or the iteration does not converge. On NVIDIA, also if the side is
+/// more than cuSOLVER takes, which is between about 23,000 and 32,767; the error gives the figure.
 #[track_caller]
 pub fn eigh<T: Field>(a: &impl AsArray<T>) -> Result<Eigh<T>> {
     let Eigh { values, vectors } = diagonalise("eigh", &ArrayView::of(a), true)?;
     Ok(Eigh { values, vectors: transposed(&vectors)? })
 }
 
-/// The `values` of [`eigh`], without the cost of the vectors.
+/// The `values` of [`eigh`]. Except on AMD, this saves the cost of the vectors.
 ///
 /// ```
 /// # use rocarray::{linalg, prelude::*};

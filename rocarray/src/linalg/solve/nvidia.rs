@@ -28,9 +28,11 @@ pub(super) unsafe fn run(
         ($size:ident($($asked:expr),*), |$work:ident, $len:ident| $name:ident($($arg:expr),*)) => {
             // SAFETY: the caller vouches for the arrays, and the workspace outlasts the queued work.
             with_handle(session, &|solver, handle| unsafe {
-                let mut $len = 0;
-                checked!(session, NAMES, solver.$size[precision](handle, $($asked,)* &mut $len))?;
-                session.with_workspace(workspace_bytes($len, precision)?, &mut |$work| {
+                let query = |len: &mut c_int| (solver.$size[precision])(handle, $($asked,)* len);
+                let Some($len) = workspace_len(session, stringify!($size), query)? else {
+                    return Err(too_large(session, solver, handle, job));
+                };
+                session.with_workspace(workspace_bytes($len, precision), &mut |$work| {
                     checked!(session, NAMES, solver.$name[precision](handle, $($arg),*))
                 })
             })
@@ -90,7 +92,7 @@ pub(super) unsafe fn run(
             ))
         }
         Routine::Syevd { values, vectors, .. } => {
-            let want = if vectors { CUSOLVER_EIG_MODE_VECTOR } else { CUSOLVER_EIG_MODE_NOVECTOR };
+            let want = eigen_mode(vectors);
             queue!(syevd_size(want, lower, n, a, m, values), |work, len| syevd(
                 want, lower, n, a, m, values, work, len, info
             ))
@@ -118,13 +120,57 @@ fn with_handle(
     HANDLES.with(session, create, |handle| call(families, handle))
 }
 
-fn workspace_bytes(len: c_int, precision: Precision) -> Result<usize> {
+fn eigen_mode(vectors: bool) -> c_int {
+    if vectors { CUSOLVER_EIG_MODE_VECTOR } else { CUSOLVER_EIG_MODE_NOVECTOR }
+}
+
+/// The number of elements that `query` asks for, or `None` if that overflows cuSOLVER's 32 bits.
+/// Some releases then give a negative number, and others call the arguments invalid.
+fn workspace_len(
+    session: &Session<'_>,
+    name: &'static str,
+    query: impl FnOnce(&mut c_int) -> c_int,
+) -> Result<Option<c_int>> {
+    let mut len = 0;
+    match query(&mut len) {
+        CUSOLVER_STATUS_INVALID_VALUE => Ok(None),
+        status => session.check(name, status, NAMES).map(|()| (len >= 0).then_some(len)),
+    }
+}
+
+/// The error for a job whose workspace overflows. The limit on an eigenproblem differs between
+/// releases and element types, so it is found by bisection.
+///
+/// # Safety
+/// As [`run`]. The handle must be live, and this thread's alone.
+unsafe fn too_large(
+    session: &Session<'_>,
+    solver: &CusolverFamilies,
+    handle: cusolverDnHandle_t,
+    job: &Job,
+) -> Error {
+    let Job { precision, m, n, a, routine, .. } = *job;
+    let problem = format!(
+        "a matrix of shape [{m}, {n}] is too large for cuSOLVER, which counts its workspace in 32 bits"
+    );
+    let Routine::Syevd { values, vectors, .. } = routine else { return Error::shape(problem) };
+    let fits = |&side: &c_int| {
+        let (size, want) = (solver.syevd_size[precision], eigen_mode(vectors));
+        // SAFETY: the arrays are large enough for any smaller side, and a query touches neither.
+        let query = |len: &mut c_int| unsafe {
+            size(handle, want, CUBLAS_FILL_MODE_LOWER, side, a, side, values, len)
+        };
+        matches!(workspace_len(session, "syevd_size", query), Ok(Some(_)))
+    };
+    let most = Vec::from_iter(1..n).partition_point(fits);
+    Error::shape(format!("{problem}: the greatest side for this eigenproblem is {most}"))
+}
+
+fn workspace_bytes(len: c_int, precision: Precision) -> usize {
     let size = match precision {
         Precision::Single => 4,
         Precision::Double | Precision::ComplexSingle => 8,
         Precision::ComplexDouble => 16,
     };
-    let overflowed =
-        |_| Error::invalid("the matrix is too large for cuSOLVER's 32-bit workspace length");
-    Ok(usize::try_from(len).map_err(overflowed)?.max(1) * size)
+    len.max(1) as usize * size
 }
