@@ -178,7 +178,9 @@ fn run(world: &SimpleCommunicator) -> Result {
 }
 
 fn main() {
-    let universe = mpi::initialize().expect("MPI starts once");
+    // rocarray and the GPU drivers run threads of their own, but only this one calls MPI.
+    let (universe, _) =
+        mpi::initialize_with_threading(mpi::Threading::Funneled).expect("MPI starts once");
     let world = universe.world();
     if let Err(error) = run(&world) {
         // The other ranks may be waiting for this one.

@@ -1,24 +1,38 @@
 //! Arrays between three ranks. Each test starts itself again under `mpirun`.
 
 use std::process::{self, Command, Stdio};
-use std::{env, panic, thread};
+use std::{env, fs, panic, thread};
 
 use rocarray::Result;
 use rocarray::interop::{ArrayCommunicator, Reduction, mpi};
 use rocarray::prelude::*;
+use rocarray_tests::{TempDir, on_emulator, require};
 
 const IN_JOB: &str = "ROCARRAY_TEST_RANK";
 
-/// Runs `body` on each rank with the rank's number. The stand-in's device memory is the host's, so
-/// there the test runs both directly and through pinned memory.
+/// Variables for the ranks of one job.
+type Job<'a> = &'a [(&'a str, &'a str)];
+
+const AWARE: &str = "ROCARRAY_MPI_GPU_AWARE";
+const LARGE_BAR: &str = "AMD_CARD_LARGE_BAR";
+
+/// Runs `body` on each rank with the rank's number. On the emulated card it runs twice: through
+/// pinned memory, and directly. The MPI library there knows no GPU, so for the second run the card
+/// maps its memory into the host's address space, as one with a large BAR does.
 fn on_three_ranks(body: impl FnOnce(&mut ArrayCommunicator, i32) -> Result<()>) {
+    let emulated: [Job; 2] = [&[(AWARE, "0")], &[(AWARE, "1"), (LARGE_BAR, "1")]];
+    in_jobs(if on_emulator() { &emulated } else { &[&[(AWARE, "")]] }, body);
+}
+
+/// Runs `body` on three ranks, once for each job.
+fn in_jobs(jobs: &[Job], body: impl FnOnce(&mut ArrayCommunicator, i32) -> Result<()>) {
     if env::var_os(IN_JOB).is_some() {
         // A rank that unwound would wait for the others in `MPI_Finalize`.
         panic::set_hook(Box::new(|failure| {
             eprintln!("{failure}");
             process::exit(1)
         }));
-        let universe = mpi::initialize().unwrap();
+        let (universe, _) = mpi::initialize_with_threading(mpi::Threading::Funneled).unwrap();
         let mut ranks = ArrayCommunicator::new(&universe.world()).unwrap();
         let me = ranks.rank();
         body(&mut ranks, me).unwrap();
@@ -26,12 +40,13 @@ fn on_three_ranks(body: impl FnOnce(&mut ArrayCommunicator, i32) -> Result<()>) 
         let error = ranks.broadcast(&mut RocArray::from(&[0]), 0).unwrap_err();
         return assert!(error.to_string().starts_with("MPI has been finalized"));
     }
-    for aware in if rocarray_tests::on_emulator() { &["0", "1"][..] } else { &[""] } {
+    for job in jobs {
         let output = Command::new("mpirun")
             .args(["-n", "3"])
             .arg(env::current_exe().unwrap())
             .args([thread::current().name().unwrap(), "--exact", "--nocapture"])
-            .envs([(IN_JOB, "1"), ("ROCARRAY_MPI_GPU_AWARE", aware), ("MPIEXEC_TIMEOUT", "300")])
+            .envs([(IN_JOB, "1"), ("MPIEXEC_TIMEOUT", "300")])
+            .envs(job.iter().copied())
             .env("OMPI_MCA_rmaps_base_oversubscribe", "1")
             .env("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe")
             .stdin(Stdio::null())
@@ -126,6 +141,54 @@ fn collectives_give_every_rank_the_result() {
         let mut m = RocArray::from(&[me, 10 + me, 20 + me, 30 + me]).reshape([2, 2])?;
         if me == 2 { ranks.broadcast(&mut m, 1) } else { ranks.broadcast(&mut m.t_mut(), 1) }?;
         assert_eq!(m.to_vec()?, if me == 2 { [1, 21, 11, 31] } else { [1, 11, 21, 31] });
+        Ok(())
+    });
+}
+
+/// This is the position of a ROCm build of Open MPI 5.0: it claims device memory, and its reductions
+/// run on a CPU that cannot address that.
+#[test]
+fn reductions_never_give_mpi_amd_memory() {
+    require!("emulator");
+    in_jobs(&[&[(AWARE, "1"), (LARGE_BAR, "0")]], |ranks, me| {
+        let mut x = RocArray::from(&[me; 100]);
+        assert!(ranks.is_direct(x.device()));
+        ranks.all_reduce(&mut x, Reduction::Sum)?;
+        assert_eq!(x.to_vec()?, [3; 100]);
+        Ok(())
+    });
+}
+
+/// Makes the MPI library look like a Cray MPICH that takes HIP's memory.
+const CRAY: &str = r#"
+#include <cstdio>
+extern "C" int MPI_Get_library_version(char* text, int* len) {
+    *len = std::sprintf(text, "MPI VERSION    : CRAY MPICH version 8.1.28.2 (ANL base 3.4a2)");
+    return 0;
+}
+extern "C" int MPIX_GPU_query_support(int kind, int* supported) {
+    *supported = kind == 2;
+    return 0;
+}
+"#;
+
+#[test]
+fn cray_mpich_gets_device_memory_once_the_job_turns_that_on() {
+    require!("emulator", "cxx");
+    const ENABLED: &str = "MPICH_GPU_SUPPORT_ENABLED";
+    let folder = env::var_os(IN_JOB).is_none().then(TempDir::new);
+    let mut preload = env::var("LD_PRELOAD").unwrap_or_default();
+    if let Some(folder) = &folder {
+        let [source, library] = ["cray.cpp", "cray.so"].map(|name| folder.path().join(name));
+        fs::write(&source, CRAY).unwrap();
+        let mut compile = Command::new("g++");
+        compile.args(["-shared", "-fPIC", "-o"]).args([&library, &source]).env_remove("LD_PRELOAD");
+        assert!(compile.status().unwrap().success());
+        preload = format!("{preload}:{}", library.display());
+    }
+    let job = |enabled| [(AWARE, ""), ("LD_PRELOAD", &preload[..]), (ENABLED, enabled)];
+    in_jobs(&[&job("0"), &job("1")], |ranks, _| {
+        assert_eq!(ranks.is_direct(&Device::current()?), env::var(ENABLED).unwrap() == "1");
         Ok(())
     });
 }

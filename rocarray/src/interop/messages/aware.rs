@@ -7,6 +7,11 @@ use crate::{Backend, Error, Result};
 
 const OVERRIDE: &str = "ROCARRAY_MPI_GPU_AWARE";
 
+/// MPICH's `MPIX_GPU_SUPPORT_CUDA`.
+const GPU_SUPPORT_CUDA: c_int = 0;
+/// MPICH's `MPIX_GPU_SUPPORT_HIP`.
+const GPU_SUPPORT_HIP: c_int = 2;
+
 /// The back ends whose memory MPI reaches.
 pub(super) fn reachable() -> Result<Vec<Backend>> {
     let forced = match env::var_os(OVERRIDE).filter(|value| !value.is_empty()) {
@@ -14,9 +19,12 @@ pub(super) fn reachable() -> Result<Vec<Backend>> {
         Some(value) if value == "0" || value == "1" => Some(value == "1"),
         Some(value) => return Err(Error::invalid(format!("{OVERRIDE} is {value:?}, not 0 or 1"))),
     };
-    let hip =
-        forced.unwrap_or_else(|| ask("MPIX_Query_rocm_support") || ask("MPIX_Query_hip_support"));
-    let cuda = forced.unwrap_or_else(|| ask("MPIX_Query_cuda_support") && cuda_is_enabled());
+    let hip = forced.unwrap_or_else(|| {
+        ask("MPIX_Query_rocm_support") || ask("MPIX_Query_hip_support") || ask_cray(GPU_SUPPORT_HIP)
+    });
+    let cuda = forced.unwrap_or_else(|| {
+        (ask("MPIX_Query_cuda_support") && cuda_is_enabled()) || ask_cray(GPU_SUPPORT_CUDA)
+    });
     let answers = [(Backend::Cpu, true), (Backend::Hip, hip), (Backend::Cuda, cuda)];
     Ok(answers.into_iter().filter_map(|(backend, aware)| aware.then_some(backend)).collect())
 }
@@ -33,6 +41,29 @@ fn ask(query: &str) -> bool {
 
 #[cfg(not(unix))]
 fn ask(_: &str) -> bool {
+    false
+}
+
+/// Asks Cray MPICH, which has only the general query and takes device memory only when the job turns
+/// that on. No other library is asked this way: MPICH ends the job on a kind of GPU that it does not
+/// know, and its later releases have the other queries.
+#[cfg(unix)]
+fn ask_cray(kind: c_int) -> bool {
+    type Query = unsafe extern "C" fn(c_int, *mut c_int) -> c_int;
+    let is_cray = || mpi::environment::library_version().is_ok_and(|it| it.contains("CRAY MPICH"));
+    if env::var_os("MPICH_GPU_SUPPORT_ENABLED").is_none_or(|value| value != "1") || !is_cray() {
+        return false;
+    }
+    let (process, mut supported) = (libloading::os::unix::Library::this(), 0);
+    // SAFETY: that is the query's signature in `mpi.h`, and it may be called once MPI has started.
+    let answered = unsafe {
+        process.get::<Query>(b"MPIX_GPU_query_support").is_ok_and(|f| f(kind, &mut supported) == 0)
+    };
+    answered && supported != 0
+}
+
+#[cfg(not(unix))]
+fn ask_cray(_: c_int) -> bool {
     false
 }
 

@@ -93,8 +93,8 @@ impl ArrayCommunicator {
         self.check([])?;
         let ready = spans.and_then(|(share, result, number)| {
             let names = translate(number, reduction)?;
-            let source = self.windows.open(share, Access::Read)?;
-            Ok((share, (source, self.windows.open(result, Access::Write)?, names)))
+            let source = self.windows.open_to_reduce(share, Access::Read)?;
+            Ok((share, (source, self.windows.open_to_reduce(result, Access::Write)?, names)))
         });
         let (source, target, (ty, operation)) =
             self.agree("all_reduce", reduction as i64, ready)?;

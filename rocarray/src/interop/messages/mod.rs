@@ -27,6 +27,9 @@ use window::{Span, Windows};
 /// call waits for the work on its arrays, and returns when they may be used again. Messages from one
 /// rank to another arrive in order, and are apart from those of any other communicator.
 ///
+/// Start MPI with `Threading::Funneled` or higher, since rocarray and the GPU drivers run threads
+/// of their own. None of those calls MPI.
+///
 /// A length or a type that does not match, or a kernel's fault on another rank, is an error. The
 /// message is then dropped, the receiving array is as it was, and the ranks stay in step.
 ///
@@ -34,7 +37,7 @@ use window::{Span, Windows};
 /// use rocarray::interop::{ArrayCommunicator, Reduction, mpi};
 /// use rocarray::prelude::*;
 ///
-/// let universe = mpi::initialize().expect("MPI starts once");
+/// let (universe, _) = mpi::initialize_with_threading(mpi::Threading::Funneled).expect("once");
 /// let mut ranks = ArrayCommunicator::new(&universe.world())?;
 /// let (me, size) = (ranks.rank(), ranks.size());
 ///
@@ -97,7 +100,8 @@ impl ArrayCommunicator {
         self.size
     }
 
-    /// Whether MPI gets the memory of this device itself, and not a pinned copy.
+    /// Whether MPI gets the memory of this device itself, and not a pinned copy. On AMD,
+    /// [`all_reduce`](Self::all_reduce) uses a pinned copy regardless.
     pub fn is_direct(&self, device: &Device) -> bool {
         self.windows.reachable.contains(&device.backend())
     }

@@ -126,11 +126,25 @@ impl Windows {
 
     /// Waits until MPI, which knows no streams, may use the span. This reports faults.
     pub fn open<'a>(&mut self, span: Span<'a>, access: Access) -> Result<Window<'a>> {
-        let (buffer, bytes) = (span.view.buffer, span.bytes());
-        if self.reachable.contains(&buffer.device().backend()) {
-            buffer.wait_for_host(access == Access::Write)?;
-            return Ok(Window { span, access, stage: None });
+        if !self.reachable.contains(&span.view.buffer.device().backend()) {
+            return self.stage(span, access);
         }
+        span.view.buffer.wait_for_host(access == Access::Write)?;
+        Ok(Window { span, access, stage: None })
+    }
+
+    /// As [`open`](Self::open), for values that MPI will compute with. ROCm builds of Open MPI 5.0
+    /// say that they take device memory, yet reduce it with the CPU (Open MPI pull 13839).
+    pub fn open_to_reduce<'a>(&mut self, span: Span<'a>, access: Access) -> Result<Window<'a>> {
+        match span.view.buffer.device().backend() {
+            Backend::Hip => self.stage(span, access),
+            _ => self.open(span, access),
+        }
+    }
+
+    /// A window on a pinned copy of the span.
+    fn stage<'a>(&mut self, span: Span<'a>, access: Access) -> Result<Window<'a>> {
+        let (buffer, bytes) = (span.view.buffer, span.bytes());
         let fits = |spare: &Buffer| spare.len() == bytes && spare.device() == buffer.device();
         let stage = match self.spares.iter().position(fits) {
             Some(place) => self.spares.remove(place),
