@@ -126,6 +126,15 @@ impl Driver for CudaGpu {
         call!(self.cuCtxSynchronize())
     }
 
+    #[cfg(feature = "dlpack")]
+    fn may_have_work(&self) -> Result<bool> {
+        let Self { api, device, properties, .. } = self;
+        output(|active| {
+            call!(api, &properties.id, cuDevicePrimaryCtxGetState(*device, &mut 0, active))
+        })
+        .map(|active| active != 0)
+    }
+
     fn priorities(&self) -> Result<[c_int; 2]> {
         let mut most = 0;
         Ok([output(|least| call!(self.cuCtxGetStreamPriorityRange(least, &mut most)))?, most])
@@ -188,8 +197,8 @@ impl Driver for CudaGpu {
             .map(Handle)
     }
 
-    unsafe fn stream_is_idle(&self, stream: Handle) -> Result<bool> {
-        Ok(unless(NOT_READY, call!(self.cuStreamQuery(stream.0)))?.is_some())
+    unsafe fn stream_is_idle(&self, stream: Handle) -> Result<Option<bool>> {
+        Ok(Some(unless(NOT_READY, call!(self.cuStreamQuery(stream.0)))?.is_some()))
     }
 
     unsafe fn synchronize_stream(&self, stream: Handle) -> Result<()> {

@@ -63,7 +63,8 @@ impl Stream {
         Ok(Self { gpu, handle: gpu.create_stream(priority)? })
     }
 
-    pub fn is_idle(&self) -> Result<bool> {
+    /// `None` if the driver cannot be asked at this moment.
+    pub fn is_idle(&self) -> Result<Option<bool>> {
         // SAFETY: the stream is this device's.
         unsafe { self.gpu.stream_is_idle(self.handle) }
     }
@@ -75,6 +76,23 @@ impl Stream {
 
     pub fn same_vendor(&self, other: &Self) -> bool {
         is_amd(self.gpu) == is_amd(other.gpu)
+    }
+
+    /// Whether it is unsafe for the driver to wait for this stream inside a copy, as it does for
+    /// pageable memory, between two ranges of host memory, and between GPUs that are not peers.
+    ///
+    /// HIP sleeps there on the completion signal of the stream's last packet, with the stream
+    /// locked. After a wait for an event or a graph's launch, HIP's callback thread sleeps on the
+    /// same signal. Before Linux 6.5 (KFD 1.14) the one interrupt may wake only that thread, and the
+    /// copy then sleeps for ever. HIP's stream and event waits poll, so they cannot miss it.
+    pub fn may_hang_in_copies(&self) -> bool {
+        is_amd(self.gpu)
+    }
+
+    /// Call this before a copy in which the driver waits for the stream, to leave it nothing to wait
+    /// for. See [`may_hang_in_copies`](Self::may_hang_in_copies).
+    pub fn drain_before_copy(&self) -> Result<()> {
+        if self.may_hang_in_copies() { self.synchronize() } else { Ok(()) }
     }
 
     /// Holds later work back until the point where `event` was last recorded.

@@ -4,6 +4,7 @@ use std::ffi::{CStr, c_int, c_void};
 use std::ptr;
 
 use hip_sys::hip::*;
+use parking_lot::RwLock;
 
 use super::*;
 
@@ -35,6 +36,14 @@ fn check(api: &Hip, id: &str, call: &'static str, code: hipError_t) -> Result<()
 struct HipGpu {
     api: &'static Hip,
     properties: Properties,
+    /// Held for writing by a call that frees memory, and for reading by the calls that queue a marker
+    /// for HIP's callback thread and return: stream queries, waits for events, and graph launches.
+    ///
+    /// To free memory, HIP waits for each stream. If another thread queues such a marker just then,
+    /// HIP sleeps on the marker's signal, and can hang as [`Stream::may_hang_in_copies`] describes.
+    /// A stream wait needs no lock: it polls its own marker's signal, and HSA lets no second thread
+    /// sleep on a signal that has a waiter.
+    freeing: RwLock<()>,
 }
 
 /// Starts the runtime and describes each device. One that cannot be described hides no other.
@@ -42,7 +51,9 @@ pub(crate) fn devices() -> Result<Vec<Result<Gpu>>> {
     let api = crate::libraries::hip()?;
     call!(api, "", hipInit(0))?;
     let count = output(|count| call!(api, "", hipGetDeviceCount(count)))?;
-    let gpu = |properties| &*Box::leak(Box::new(HipGpu { api, properties })) as Gpu;
+    let gpu = |properties| {
+        &*Box::leak(Box::new(HipGpu { api, properties, freeing: RwLock::new(()) })) as Gpu
+    };
     Ok((0..count).map(|ordinal| describe(api, ordinal).map(gpu)).collect())
 }
 
@@ -161,6 +172,7 @@ impl Driver for HipGpu {
             if let Err(error) =
                 call!(self.hipMemAdvise(start, bytes, hipMemAdviseSetCoarseGrain, ordinal))
             {
+                let _alone = self.freeing.write();
                 return call!(self.hipFree(start)).and(Err(error));
             }
         }
@@ -172,6 +184,7 @@ impl Driver for HipGpu {
     }
 
     unsafe fn free(&self, kind: MemoryKind, address: u64) -> Result<()> {
+        let _alone = self.freeing.write();
         match kind {
             MemoryKind::Device | MemoryKind::Unified => call!(self.hipFree(pointer(address))),
             MemoryKind::Pinned => call!(self.hipHostFree(pointer(address))),
@@ -204,8 +217,9 @@ impl Driver for HipGpu {
             .map(Handle)
     }
 
-    unsafe fn stream_is_idle(&self, stream: Handle) -> Result<bool> {
-        Ok(unless(NOT_READY, call!(self.hipStreamQuery(stream.0)))?.is_some())
+    unsafe fn stream_is_idle(&self, stream: Handle) -> Result<Option<bool>> {
+        let Some(_not_freeing) = self.freeing.try_read() else { return Ok(None) };
+        Ok(Some(unless(NOT_READY, call!(self.hipStreamQuery(stream.0)))?.is_some()))
     }
 
     unsafe fn synchronize_stream(&self, stream: Handle) -> Result<()> {
@@ -213,6 +227,7 @@ impl Driver for HipGpu {
     }
 
     unsafe fn wait_for_event(&self, stream: Handle, event: Handle) -> Result<()> {
+        let _not_freeing = self.freeing.read();
         call!(self.hipStreamWaitEvent(stream.0, event.0, 0))
     }
 
@@ -322,6 +337,7 @@ impl Driver for HipGpu {
     }
 
     unsafe fn launch_graph(&self, stream: Handle, executable: Handle) -> Result<()> {
+        let _not_freeing = self.freeing.read();
         call!(self.hipGraphLaunch(executable.0, stream.0))
     }
 

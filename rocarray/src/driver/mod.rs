@@ -114,6 +114,11 @@ pub(crate) trait Driver: Send + Sync {
     fn free_bytes(&self) -> Result<usize>;
     /// Waits for every stream of this process on the device.
     fn wait_idle(&self) -> Result<()>;
+    /// False if the process has no context on the device. This call does not make it current.
+    #[cfg(feature = "dlpack")]
+    fn may_have_work(&self) -> Result<bool> {
+        Ok(true)
+    }
     /// The least and the most urgent stream priority.
     fn priorities(&self) -> Result<[c_int; 2]>;
     /// Lets this device reach the memory of `peer`, of the same vendor. False if it cannot.
@@ -135,7 +140,8 @@ pub(crate) trait Driver: Send + Sync {
     unsafe fn zero(&self, stream: Handle, to: u64, bytes: usize) -> Result<()>;
 
     fn create_stream(&self, priority: c_int) -> Result<Handle>;
-    unsafe fn stream_is_idle(&self, stream: Handle) -> Result<bool>;
+    /// `None` if the driver cannot be asked at this moment. This never waits.
+    unsafe fn stream_is_idle(&self, stream: Handle) -> Result<Option<bool>>;
     unsafe fn synchronize_stream(&self, stream: Handle) -> Result<()>;
     /// The event may belong to another device of the same vendor.
     unsafe fn wait_for_event(&self, stream: Handle, event: Handle) -> Result<()>;
@@ -199,7 +205,7 @@ unsafe fn failure(device: &str, call: &'static str, code: c_int, name: *const c_
 }
 
 /// Both drivers give these three statuses the same numbers.
-const OUT_OF_MEMORY: c_int = hip_sys::hip::hipErrorOutOfMemory;
+pub(crate) const OUT_OF_MEMORY: c_int = hip_sys::hip::hipErrorOutOfMemory;
 const NOT_READY: c_int = hip_sys::hip::hipErrorNotReady;
 const PEER_ALREADY_ENABLED: c_int = hip_sys::hip::hipErrorPeerAccessAlreadyEnabled;
 

@@ -142,7 +142,10 @@ fn execute(
             Backend::Cuda => nvidia::plan,
             Backend::Cpu => on_host,
         };
-        let mut plan = cached.map_or_else(|| planner(session, transform), Ok)?;
+        // A plan for a large prime length keeps tables of several times the length.
+        let tables = transform.lengths.iter().sum::<usize>().saturating_mul(128);
+        let new = || session.make_room(tables).and_then(|()| planner(session, transform));
+        let mut plan = cached.map_or_else(new, Ok)?;
         // SAFETY: this file's callers made the transform from the shapes of the arrays that `call` covers.
         let ran = session.with_workspace(plan.work_bytes(), &mut |work| unsafe {
             plan.run(session, sides, work)

@@ -57,6 +57,12 @@ impl Session<'_> {
         call_foreign("workspace", None, &[], &[&work], |_| body(start))?
     }
 
+    /// Releases the pool's cache if a new handle or plan might lack memory. A library takes up to
+    /// some hundreds of MiB for its kernels, and `bytes` more.
+    pub fn make_room(&self, bytes: usize) -> Result<()> {
+        self.device.pool().make_room(bytes.saturating_add(1 << 30))
+    }
+
     /// Every library here gives 0 for success.
     pub fn check(&self, call: &'static str, code: c_int, names: Names) -> Result<()> {
         if code == 0 {
@@ -98,6 +104,7 @@ impl Handles {
         let mut address = slot.lock();
         if *address == 0 {
             let mut handle = ptr::null_mut();
+            session.make_room(0)?;
             create(&mut handle)?;
             *address = handle.expose_provenance();
         }

@@ -6,6 +6,7 @@ use std::{fmt, hash, ptr};
 
 use parking_lot::Mutex;
 
+use super::headroom::Headroom;
 use super::pool::{Pool, PoolState};
 use super::queue::Queues;
 use super::transfer::Stage;
@@ -52,8 +53,9 @@ pub(super) struct DeviceState {
     gpu: Option<Gpu>,
     properties: &'static Properties,
     pub pool: Mutex<PoolState>,
+    pub headroom: Headroom,
     pub queues: Mutex<Queues>,
-    /// Pinned memory for large copies, while no copy is using it.
+    /// Pinned memory for staged copies, while no copy is using it.
     pub stages: Mutex<Vec<Stage>>,
     /// The devices whose memory this one was asked to reach, and whether it can.
     peers: Mutex<Vec<(Device, bool)>>,
@@ -68,6 +70,7 @@ impl Device {
             gpu,
             properties,
             pool: Mutex::default(),
+            headroom: Headroom::default(),
             queues: Mutex::default(),
             stages: Mutex::default(),
             peers: Mutex::default(),
@@ -199,6 +202,12 @@ impl Device {
     pub fn wait_idle(&self) -> Result<()> {
         super::capture::refuse("wait")?;
         self.gpu().map_or(Ok(()), |gpu| gpu.wait_idle())
+    }
+
+    /// False if no library of this process has started the device. Asking does not start it.
+    #[cfg(feature = "dlpack")]
+    pub(crate) fn may_have_work(&self) -> Result<bool> {
+        self.gpu().map_or(Ok(true), |gpu| gpu.may_have_work())
     }
 
     /// Whether copies from `other` to this device go straight between them, and not through the

@@ -37,6 +37,7 @@ pub(crate) fn call_foreign<R>(
     let queue = work.queue(&work.device()?, name)?;
     let _span = tracing::trace_span!("foreign call", name, device = %queue.device).entered();
     let _range = profile::automatic(name);
+    queue.device.pool().restore_headroom()?;
     let _turns = Turns::take(reads, writes)?;
     queue.submit(reads, writes, |_, _| Ok(()))?;
     let handle = queue.stream.as_ref().map(|stream| stream.gpu.bind().map(|_| stream.handle.0));

@@ -83,7 +83,7 @@ impl Graph {
                     words[*at..][..HEADER_WORDS].copy_from_slice(&mailbox.header(slot));
                 }
             }
-            chains = build_chains(stream.gpu, &steps);
+            chains = build_chains(&device, stream.gpu, &steps)?;
         }
         let script = Script { device, chains, steps, reads, writes, mailbox };
         Ok(Self { script: Arc::new(script), last: Mutex::new(last) })
@@ -186,12 +186,20 @@ fn node(step: &Step) -> Option<&Node> {
     if let Action::Gpu(_, node) = &step.action { Some(node) } else { None }
 }
 
-/// A run that the driver refuses, as ROCm before 5.5 refuses all, is launched one by one.
-fn build_chains(gpu: driver::Gpu, steps: &[Step]) -> Vec<(Range<usize>, driver::Graph)> {
+/// A run that the driver refuses, as ROCm before 5.5 refuses all, is launched one by one. So is
+/// one that would use up the device's headroom.
+fn build_chains(
+    device: &Device,
+    gpu: driver::Gpu,
+    steps: &[Step],
+) -> Result<Vec<(Range<usize>, driver::Graph)>> {
     let (mut chains, mut end) = (Vec::new(), 0);
     for run in steps.chunk_by(|a, b| node(a).is_some() && node(b).is_some()) {
         end += run.len();
-        if run.len() == 1 {
+        // The driver keeps each launch's arguments in device memory.
+        if run.len() == 1
+            || !device.pool().try_make_room(run.len() * device.limits().argument_bytes)?
+        {
             continue;
         }
         let launches = run.iter().filter_map(node);
@@ -203,7 +211,7 @@ fn build_chains(gpu: driver::Gpu, steps: &[Step]) -> Vec<(Range<usize>, driver::
             Err(error) => tracing::warn!(%error, "a graph's kernels will be launched one by one"),
         }
     }
-    chains
+    Ok(chains)
 }
 
 fn run_on_cpu(queue: &'static Queue, step: &Step) -> Result<()> {
@@ -238,7 +246,7 @@ impl Script {
             let chain = chains.next_if(|(steps, _)| steps.start == at);
             at = chain.map_or(at + 1, |(steps, _)| steps.end);
             // SAFETY: whoever recorded each step vouched for it, and the script holds its buffers.
-            unsafe {
+            let enqueue = || unsafe {
                 match (chain, &step.action) {
                     (Some((_, chain)), _) => stream.launch_graph(chain),
                     (_, Action::Gpu(_, n)) => {
@@ -248,7 +256,10 @@ impl Script {
                     (_, &Action::Copy { to, from, bytes }) => stream.copy(to, from, bytes),
                     (_, Action::Cpu(..)) => unreachable!("a graph has one device"),
                 }
-            }?;
+            };
+            if let Err(error) = enqueue() {
+                self.device.pool().relaunch(error, &enqueue)?;
+            }
         }
         Ok(())
     }

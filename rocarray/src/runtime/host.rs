@@ -128,6 +128,9 @@ impl Buffer {
             .map(drop);
         };
         let submitted = queue.submit(&[source], &[target], |_, entry| {
+            if self.is_unified() {
+                stream.drain_before_copy()?;
+            }
             // SAFETY: both buffers outlive their uses, and the host waits for those before it looks.
             unsafe { stream.copy(to, from, bytes) }?;
             queue.checkpoint(stream, entry.ticket)

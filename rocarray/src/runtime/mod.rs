@@ -15,6 +15,7 @@ mod exit;
 mod fault;
 mod foreign;
 mod graph;
+mod headroom;
 mod host;
 mod journal;
 mod kernel;

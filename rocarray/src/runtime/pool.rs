@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::{Arc, LazyLock};
 
-use super::buffer::{Shared, Uses};
+use super::buffer::{Backing, Buffer, Shared, Uses};
 use super::memory::{ALIGNMENT, Allocation};
 use super::queue::Queue;
 use super::{Device, is_set};
@@ -105,7 +105,9 @@ pub(super) struct PoolState {
     by_size: BTreeSet<(Home, usize, u64)>,
     /// The blocks freed last, roughly oldest first. They wait unmerged for a request of their very size.
     recent: Vec<(Block, Arc<Shared>)>,
-    /// `cached` is left at zero.
+    /// Buffers that another library has given back, but that its queued kernels may still use.
+    returned: Vec<Buffer>,
+    /// `cached` is left at zero, and `in_use` includes the blocks of `returned`.
     stats: PoolStats,
 }
 
@@ -205,8 +207,13 @@ impl PoolState {
 impl Pool {
     /// The figures at this moment.
     pub fn stats(&self) -> PoolStats {
-        let stats = self.0.0.pool.lock().stats;
-        PoolStats { cached: stats.reserved - stats.in_use, ..stats }
+        let state = self.0.0.pool.lock();
+        let returned = state.returned.iter().map(|buffer| match buffer.shared.backing {
+            Backing::Pooled(block) => block.size,
+            _ => 0,
+        });
+        let in_use = state.stats.in_use - returned.sum::<usize>();
+        PoolStats { in_use, cached: state.stats.reserved - in_use, ..state.stats }
     }
 
     /// Caps the bytes that the pool takes from the driver; `usize::MAX` lifts the cap. Live arrays
@@ -228,6 +235,7 @@ impl Pool {
     /// Gives the driver every segment that holds no live array, once the work on it has ended.
     /// Returns the bytes released.
     pub fn trim(&self) -> usize {
+        self.reclaim_returned();
         let mut state = self.0.0.pool.lock();
         let recent = state.recent.len();
         state.merge_recent(recent);
@@ -271,6 +279,32 @@ impl Pool {
         state.recent.push((block, shared));
     }
 
+    /// Takes back a buffer that another library had, whose kernels may still be queued. This calls
+    /// no driver, so that library's current device and stream capture are left alone.
+    #[cfg(feature = "dlpack")]
+    pub(crate) fn take_back(&self, buffer: Buffer) {
+        if !self.0.is_cpu() {
+            self.0.0.pool.lock().returned.push(buffer);
+        }
+    }
+
+    /// Frees the returned buffers, if there are any, after a wait for the whole device. Gives
+    /// whether there were. If the wait fails they are leaked.
+    pub(crate) fn reclaim_returned(&self) -> bool {
+        let mut any = false;
+        // The owner of an imported buffer may give back another when it is dropped.
+        loop {
+            let returned = std::mem::take(&mut self.0.0.pool.lock().returned);
+            if returned.is_empty() {
+                return any;
+            }
+            any = true;
+            if super::capture::suspend(|| self.0.wait_idle()).is_err() {
+                std::mem::forget(returned);
+            }
+        }
+    }
+
     /// A block of at least `bytes`, with the work that must end before it is written.
     pub(super) fn allocate(&self, bytes: usize, queue: &Queue) -> Result<(Block, Uses)> {
         let Some(size) = bytes.checked_next_multiple_of(ALIGNMENT) else {
@@ -293,6 +327,12 @@ impl Pool {
         let PoolStats { cached, limit, .. } = self.stats();
         if size > self.ceiling(limit) {
             return Ok(None);
+        }
+        if self.reclaim_returned()
+            && !*UNPOOLED
+            && let Some(found) = self.0.0.pool.lock().reuse(home, size)
+        {
+            return Ok(Some(found));
         }
         // The host does not refuse memory when it runs short, so its cache must stay modest.
         if *UNPOOLED || (self.0.is_cpu() && cached > HUGE.max(self.0.total_memory() / 8)) {
@@ -320,7 +360,7 @@ impl Pool {
             return Ok(None);
         }
         state.stats.reserved += total;
-        let new = || Allocation::new(&self.0, MemoryKind::Device, total);
+        let new = || self.allocate_segment(total);
         let allocation = match parking_lot::MutexGuard::unlocked(&mut state, new) {
             Ok(Some(allocation)) => allocation,
             failed => {

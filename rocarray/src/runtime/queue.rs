@@ -106,6 +106,8 @@ impl Queue {
             queue.disown();
             return Ok(queue);
         }
+        drop(queues);
+        device.pool().make_room(0)?;
         let create =
             |gpu: driver::Gpu| driver::Stream::new(gpu, priority.number(gpu.priorities()?));
         let queue = Box::leak(Box::new(Self {
@@ -126,7 +128,7 @@ impl Queue {
             checkpoints: Mutex::default(),
             handover: Mutex::default(),
         }));
-        queues.all.push(queue);
+        device.0.queues.lock().all.push(queue);
         exit::watch(queue);
         Ok(queue)
     }
@@ -186,7 +188,8 @@ impl Queue {
     /// Whether all work has ended. This asks the driver, and does not wait.
     pub fn poll(&self) -> Result<bool> {
         let ticket = self.submitted();
-        let idle = self.stream.as_ref().map_or(Ok(true), driver::Stream::is_idle)?;
+        let answer = self.stream.as_ref().map_or(Ok(Some(true)), driver::Stream::is_idle)?;
+        let idle = answer.unwrap_or_else(|| self.has_completed(ticket));
         if idle {
             self.mark_completed(ticket);
         }

@@ -2,22 +2,25 @@
 //!
 //! Whether a driver returns before it has read pageable memory depends on the vendor, the size and
 //! the kind of memory. So the caller's memory is either copied to pinned memory first, or the copy
-//! is waited for.
+//! is waited for. HIP can hang in a copy of pageable memory, so it is given pinned memory instead;
+//! [`driver::Stream::may_hang_in_copies`] explains how.
 
 use super::capture::{self, Action};
 use super::cpu::{Turns, on_host};
 use super::memory::{self, Allocation};
 use super::queue::{Entry, Queue};
 use super::{Buffer, Device, thread, wait};
-use crate::Result;
 use crate::driver::{self, MemoryKind};
+use crate::{Backend, Result};
 
 /// Uploads up to this size go through the queue's scratch area, and do not wait.
 const SMALL: usize = 64 << 10;
 const SCRATCH: usize = 4 * SMALL;
 /// From this size, all cores copy through a [`Stage`], which beats the driver's one thread.
 const LARGE: usize = 16 << 20;
-const CHUNK: usize = 8 << 20;
+/// The size of a [`Stage`]'s chunks, for large copies and for the others.
+const LARGE_CHUNK: usize = 8 << 20;
+const SMALL_CHUNK: usize = 1 << 20;
 const CHUNKS: usize = 3;
 
 /// Pinned memory that a queue's small uploads take in turn.
@@ -31,25 +34,29 @@ pub(super) struct Scratch {
 /// Pinned chunks, each with the end of the device's last copy to or from it.
 pub(super) struct Stage {
     memory: Allocation,
+    chunk_bytes: usize,
     events: Vec<driver::Event>,
 }
 
 impl Stage {
-    /// `None` if no more memory can be pinned, which only makes the copy slower.
-    fn take(device: &Device, stream: &driver::Stream) -> Result<Option<Self>> {
-        if let Some(stage) = device.0.stages.lock().pop() {
-            return Ok(Some(stage));
+    /// A stage for a copy of `bytes`. `None` if no more memory can be pinned.
+    fn take(device: &Device, stream: &driver::Stream, bytes: usize) -> Result<Option<Self>> {
+        let chunk_bytes = if bytes >= LARGE { LARGE_CHUNK } else { SMALL_CHUNK };
+        let mut stages = device.0.stages.lock();
+        if let Some(place) = stages.iter().rposition(|stage| stage.chunk_bytes == chunk_bytes) {
+            return Ok(Some(stages.swap_remove(place)));
         }
+        drop(stages);
         let events =
             (0..CHUNKS).map(|_| driver::Event::new(stream.gpu, false)).collect::<Result<_>>()?;
-        let memory = Allocation::new(device, MemoryKind::Pinned, CHUNKS * CHUNK)?;
-        Ok(memory.map(|memory| Self { memory, events }))
+        let memory = Allocation::new(device, MemoryKind::Pinned, CHUNKS * chunk_bytes)?;
+        Ok(memory.map(|memory| Self { memory, chunk_bytes, events }))
     }
 
     /// The pinned address and the event for the piece of a copy at `offset`.
     fn chunk(&self, offset: usize) -> (u64, &driver::Event) {
-        let index = offset / CHUNK % CHUNKS;
-        (self.memory.address() + (index * CHUNK) as u64, &self.events[index])
+        let index = offset / self.chunk_bytes % CHUNKS;
+        (self.memory.address() + (index * self.chunk_bytes) as u64, &self.events[index])
     }
 
     /// # Safety
@@ -61,8 +68,8 @@ impl Stage {
         from: u64,
         bytes: usize,
     ) -> Result<()> {
-        for at in (0..bytes).step_by(CHUNK) {
-            let ((chunk, event), len) = (self.chunk(at), CHUNK.min(bytes - at));
+        for at in (0..bytes).step_by(self.chunk_bytes) {
+            let ((chunk, event), len) = (self.chunk(at), self.chunk_bytes.min(bytes - at));
             event.synchronize()?;
             // SAFETY: the chunk's last copy has ended, and the caller vouches for the rest.
             unsafe {
@@ -83,19 +90,30 @@ impl Stage {
         from: u64,
         bytes: usize,
     ) -> Result<()> {
-        const AHEAD: usize = (CHUNKS - 1) * CHUNK;
-        for lead in (0..bytes + AHEAD).step_by(CHUNK) {
+        let (step, first) = (self.chunk_bytes, self.memory.address());
+        if bytes <= step {
+            // One piece overlaps with nothing, and an event would add to the latency of small reads.
+            // SAFETY: the chunk is idle and then filled, and the caller vouches for the rest.
+            unsafe {
+                stream.copy(first, from, bytes)?;
+                stream.synchronize()?;
+                memory::copy_on_host(to, first, bytes);
+            }
+            return Ok(());
+        }
+        let ahead = (CHUNKS - 1) * step;
+        for lead in (0..bytes + ahead).step_by(step) {
             if lead < bytes {
                 let (chunk, event) = self.chunk(lead);
                 // SAFETY: the host has emptied the chunk, and the caller vouches for the source.
-                unsafe { stream.copy(chunk, from + lead as u64, CHUNK.min(bytes - lead)) }?;
+                unsafe { stream.copy(chunk, from + lead as u64, step.min(bytes - lead)) }?;
                 stream.record(event)?;
             }
-            if let Some(at) = lead.checked_sub(AHEAD) {
+            if let Some(at) = lead.checked_sub(ahead) {
                 let (chunk, event) = self.chunk(at);
                 event.synchronize()?;
                 // SAFETY: the device has filled the chunk, and the caller vouches for the target.
-                unsafe { memory::copy_on_host(to + at as u64, chunk, CHUNK.min(bytes - at)) };
+                unsafe { memory::copy_on_host(to + at as u64, chunk, step.min(bytes - at)) };
             }
         }
         Ok(())
@@ -122,14 +140,20 @@ pub(super) unsafe fn exchange(
         unsafe { memory::copy_on_host(to, from, bytes) };
         return Ok(entry);
     };
-    let stage = if bytes >= LARGE { Stage::take(&queue.device, stream)? } else { None };
+    let staged = if stream.may_hang_in_copies() {
+        // HIP copies unified memory on the host, and waits for the stream even if the rest is pinned.
+        bytes > 0 && !reads.iter().chain(writes).any(|buffer| buffer.is_unified())
+    } else {
+        bytes >= LARGE
+    };
+    let stage = if staged { Stage::take(&queue.device, stream, bytes)? } else { None };
     // SAFETY: the caller vouches for the ranges, and this function waits even after an error.
     let copied = unsafe {
         match &stage {
             Some(stage) if upload => stage.upload(stream, to, from, bytes),
             Some(stage) => stage.download(stream, to, from, bytes),
             None if bytes == 0 => Ok(()),
-            None => stream.copy(to, from, bytes),
+            None => stream.drain_before_copy().and_then(|()| stream.copy(to, from, bytes)),
         }
     };
     let finished = queue.finish();
@@ -196,6 +220,9 @@ impl Buffer {
                 queue.finish_through(scratch.ticket)?;
                 scratch.used = 0;
             }
+            if self.is_unified() {
+                stream.drain_before_copy()?;
+            }
             let staged = scratch.memory.address() + scratch.used as u64;
             scratch.used += bytes.next_multiple_of(64);
             scratch.ticket = entry.ticket;
@@ -251,9 +278,7 @@ impl Buffer {
                 (Some(stream), Some(_)) if device == other => {
                     queue.submit(&[source], &[self], |_, _| stream.copy(to, from, bytes)).map(drop)
                 }
-                (Some(stream), Some(peer)) if device.backend() == other.backend() => {
-                    // Without peer access the driver goes through the host itself.
-                    device.is_peer_of(other)?;
+                (Some(stream), Some(peer)) if driver_copies_between(device, other)? => {
                     let copy = |_: &mut _, _| {
                         stream.gpu.copy_from_peer(stream.handle, to, peer, from, bytes)
                     };
@@ -272,4 +297,17 @@ impl Buffer {
             }
         }
     }
+}
+
+/// Whether a copy from one GPU to another can be left to their driver.
+///
+/// Without peer access, CUDA goes through the host itself. HIP tries to, but has no buffer for that
+/// if any GPU of the machine can reach another, and then crashes. It also overlooks access that goes
+/// only one way.
+fn driver_copies_between(to: &Device, from: &Device) -> Result<bool> {
+    let is_peer = to.is_peer_of(from)?;
+    Ok(match (to.backend(), from.backend()) {
+        (Backend::Cuda, Backend::Cuda) => true,
+        _ => is_peer && from.is_peer_of(to)?,
+    })
 }

@@ -51,8 +51,8 @@ fn the_default_is_the_first_amd_gpu_that_can_be_described() {
     }) else {
         return;
     };
-    let child = child.without("ROCARRAY_DEVICE").env("HIP_STANDIN_DEVICES", "gfx908,gfx90a");
-    child.env("HIP_STANDIN_FAIL", "hipDeviceGetName:1").passes();
+    let child = child.without("ROCARRAY_DEVICE").env("AMD_CARD_TARGETS", "gfx908,gfx90a");
+    child.env("AMD_CARD_FAIL", "hipDeviceGetName:1").passes();
 }
 
 #[test]
@@ -63,8 +63,13 @@ fn an_unusable_gpu_gives_one_warning_and_then_the_cpu() {
         return;
     };
     require!("emulator");
-    let child = child.without("ROCARRAY_DEVICE").env("CUDA_VISIBLE_DEVICES", "");
-    let stderr = child.env("HIP_STANDIN_DEVICES", "gfx9ff").passes().stderr;
+    // CUDA_VISIBLE_DEVICES cannot hide an NVIDIA GPU here, since HIP obeys it too.
+    let has_nvidia = Device::all().iter().any(|device| device.backend() == Backend::Cuda);
+    if !rocarray_tests::found("a machine without an NVIDIA GPU", !has_nvidia) {
+        return;
+    }
+    let child = child.without("ROCARRAY_DEVICE");
+    let stderr = child.env("AMD_CARD_TARGETS", "gfx9ff").passes().stderr;
     assert_eq!(stderr.matches("running on the CPU").count(), 1, "{stderr}");
     assert!(stderr.contains("gfx9ff"), "{stderr}");
 }
@@ -102,8 +107,8 @@ fn copies_between_gpus_go_directly_where_they_can() {
     }) else {
         return;
     };
-    let child = child.env("HIP_STANDIN_DEVICES", "gfx90a,gfx90a").env("ROCARRAY_DEVICE", "hip:0");
-    child.env("HIP_STANDIN_FAIL", "hipMemcpyPeerAsync:1").passes();
+    let child = child.env("AMD_CARD_TARGETS", "gfx90a,gfx90a").env("ROCARRAY_DEVICE", "hip:0");
+    child.env("AMD_CARD_FAIL", "hipMemcpyPeerAsync:1").passes();
 }
 
 #[test]
@@ -199,5 +204,5 @@ fn a_fatal_driver_error_names_the_last_kernels() {
     }) else {
         return;
     };
-    child.env("HIP_STANDIN_FAIL", "hipStreamSynchronize:700:0:1000").passes();
+    child.env("AMD_CARD_FAIL", "hipStreamSynchronize:700:0:1000").passes();
 }

@@ -142,5 +142,5 @@ fn a_capture_that_fails_or_panics_leaves_nothing_behind() {
 fn a_driver_without_graph_nodes_gets_the_launches_one_by_one() {
     require!("emulator");
     let Some(child) = Child::of(a_replay_runs_launches_copies_and_fills_in_order) else { return };
-    child.env("HIP_STANDIN_FAIL", "hipGraphAddKernelNode:98:0:1000").passes();
+    child.env("AMD_CARD_FAIL", "hipGraphAddKernelNode:98:0:1000").passes();
 }

@@ -3,6 +3,7 @@
 mod devices;
 mod faults;
 mod graphs;
+mod headroom;
 mod host;
 mod memory;
 mod process;

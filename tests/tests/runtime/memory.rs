@@ -55,14 +55,20 @@ fn an_absurd_request_fails_with_the_figures_and_the_device_goes_on() {
 fn the_cache_is_released_when_the_driver_runs_out() {
     require!("emulator");
     let Some(child) = Child::of(|| {
-        drop(bytes(40 * MIB).unwrap());
-        elsewhere(|| drop(bytes(20 * MIB).unwrap()));
-        let _most = bytes(60 * MIB).unwrap();
-        assert_says(bytes(8 * MIB), "8 MiB requested, 60 MiB in use, 0 B cached, 4 MiB free");
+        drop(bytes(60 * MIB).unwrap());
+        elsewhere(|| drop(bytes(30 * MIB).unwrap()));
+        assert_eq!(pool().stats().cached, 90 * MIB);
+        let _most = bytes(90 * MIB).unwrap();
+        let error = bytes(40 * MIB).unwrap_err();
+        let Error::OutOfMemory { requested, in_use, cached, free, .. } = error else {
+            panic!("{error}")
+        };
+        assert_eq!((requested, in_use, cached), (40 * MIB, 90 * MIB, 0));
+        assert_eq!(free, Device::current().unwrap().free_memory().unwrap());
     }) else {
         return;
     };
-    child.env("HIP_STANDIN_MEMORY_MIB", "64").passes();
+    child.env("AMD_CARD_MEMORY_MIB", "128").passes();
 }
 
 #[test]
@@ -184,7 +190,8 @@ fn copies_are_whole_at_every_threshold() {
     for doubled in (0..).map(|step| 4093 << step).take_while(|&done| done < 41 * MIB) {
         data.copy_within(..doubled.min(41 * MIB - doubled), doubled);
     }
-    for len in [0, 1, 64 << 10, (64 << 10) + 1, 2 * MIB + 1, 16 * MIB - 1, 16 * MIB, 41 * MIB - 3] {
+    let small = [0, 1, 64 << 10, (64 << 10) + 1, MIB, MIB + 1, 2 * MIB + 1];
+    for len in small.into_iter().chain([16 * MIB - 1, 16 * MIB, 41 * MIB - 3]) {
         let part = &data[3..][..len];
         assert!(RocArray::from(part).to_vec().unwrap() == part, "{len} bytes");
     }

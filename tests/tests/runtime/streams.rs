@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use rocarray::prelude::*;
 use rocarray::{Error, ForeignCall, Priority, synchronize_timeout};
-use rocarray_tests::{Random, alone, require};
+use rocarray_tests::{Child, Random, alone, require};
 
 use crate::support::*;
 
@@ -51,6 +51,43 @@ fn an_array_is_ordered_across_threads() {
     assert_all(&x, expected);
     drop(to_worker);
     worker.join().unwrap();
+}
+
+/// HIP can miss its wake-up when it sleeps inside a copy that follows a wait for another stream.
+/// The race is too narrow to provoke, so this reads HIP's log, which tells of each such sleep.
+#[test]
+fn hip_never_sleeps_in_a_copy_behind_another_stream() {
+    require!("emulator");
+    const LEN: usize = 1 << 15;
+    let Some(child) = Child::of(|| {
+        let (other, host) = (Stream::new().unwrap(), vec![7; LEN]);
+        let mut unified = RocArray::<u32>::unified(LEN).unwrap();
+        let mut pinned = PinnedArray::<u32>::zeros(LEN).unwrap();
+        let behind = |x: &mut RocArray<u32>, value| fill(x, value).on(&other).launch(64).unwrap();
+        behind(&mut unified, 0);
+        eprintln!("the copies start");
+        for x in [&mut array(LEN, 0), &mut unified] {
+            behind(x, 1);
+            assert_eq!(x.to_vec().unwrap()[63], 1);
+            behind(x, 2);
+            pinned.copy_from(&*x).unwrap();
+            assert_eq!(pinned.as_slice().unwrap()[63], 2);
+            behind(x, 3);
+            assert_eq!(x.clone().to_vec().unwrap()[63], 3);
+            behind(x, 4);
+            x.slice_mut(s![..64]).unwrap().copy_from_slice(&host[..64]).unwrap();
+            behind(x, 5);
+            x.copy_from_slice(&host).unwrap();
+            assert_all(x, 7);
+        }
+        eprintln!("the copies end");
+    }) else {
+        return;
+    };
+    let log = child.env("AMD_LOG_LEVEL", "4").env("AMD_CARD_DELAY_US", "5000").passes().stderr;
+    let log = log.split("the copies ").nth(1).unwrap();
+    assert!(log.contains("Host active wait"), "HIP does not log its waits:\n{log}");
+    assert_eq!(log.matches("Host blocked wait").count(), 0);
 }
 
 #[test]

@@ -1,7 +1,10 @@
 //! Kernels and tools that the tests share.
 
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::SeqCst;
+
 use rocarray::prelude::*;
-use rocarray::{Error, ForeignCall, Result};
+use rocarray::{Error, Result};
 
 pub const MIB: usize = 1 << 20;
 
@@ -70,48 +73,47 @@ pub fn elsewhere<R: Send>(body: impl FnOnce() -> R + Send) -> R {
 #[roc_kernel]
 fn wait_at_gate(flag: &mut [u32], patience: u64) {
     let mut left = patience;
-    while atomic_add(&mut flag[0], 0) == 0 && left > 0 {
+    while atomic_load(&flag[0]) == 0 && left > 0 {
         left -= 1;
     }
 }
 
 /// Holds a GPU's stream up until it is opened, so that a test does not depend on timing.
 ///
+/// The host opens it by a store to pinned memory. A copy or a kernel could queue behind the gate,
+/// since streams share the GPU's few copy engines and hardware queues.
+///
 /// Loading a kernel or freeing memory may wait for the whole device, so a test with a gate runs
 /// alone and warms up first.
 pub struct Gate {
     inside: RocArray<u32>,
-    outside: RocArray<u32>,
-    opener: Stream,
+    outside: &'static AtomicU32,
 }
 
 impl Gate {
     pub fn new() -> Self {
-        let (mut inside, opener) = (array(1, 0), Stream::new().unwrap());
-        let start = ForeignCall::new("gate").write(&mut inside);
-        // SAFETY: `inside` lives as long, and one kernel reads it atomically while a copy sets it.
-        let outside = unsafe { RocArray::from_raw_parts(inside.device(), start, 1, ()) }.unwrap();
-        let mut gate = Self { inside, outside, opener };
+        let pinned = Box::leak(Box::new(PinnedArray::<u32>::zeros(128).unwrap()));
+        let start = pinned.as_mut_slice().unwrap().as_mut_ptr();
+        let flag = start.wrapping_add(start.align_offset(256));
+        // SAFETY: the word is in pinned memory that is never freed, which the device reaches at the
+        // same address. Both sides only access it atomically.
+        let mut gate = unsafe {
+            let inside = RocArray::from_raw_parts(&Device::current().unwrap(), flag, 1, ());
+            Self { inside: inside.unwrap(), outside: AtomicU32::from_ptr(flag) }
+        };
         wait_at_gate(&mut gate.inside, 0).launch(1).unwrap();
         synchronize().unwrap();
-        gate.open();
         gate
     }
 
-    /// Queues a kernel that runs until `open`, or for some tens of seconds.
+    /// Queues a kernel that runs until `open`, or for about a minute.
     pub fn close(&mut self, stream: &Stream) {
-        self.set(0);
-        let patience = if rocarray_tests::on_emulator() { 1 << 33 } else { 1 << 26 };
-        wait_at_gate(&mut self.inside, patience).on(stream).launch(1).unwrap();
+        self.outside.store(0, SeqCst);
+        wait_at_gate(&mut self.inside, 1 << 26).on(stream).launch(1).unwrap();
     }
 
     pub fn open(&mut self) {
-        self.set(1);
-    }
-
-    fn set(&mut self, value: u32) {
-        self.opener.scope(|| self.outside.copy_from_slice(&[value])).unwrap();
-        self.opener.synchronize().unwrap();
+        self.outside.store(1, SeqCst);
     }
 }
 

@@ -8,6 +8,7 @@
 //! | 8 | A flag, raised after any record is written |
 //! | `TEXT_WORDS` | Output: `slot << 40 \| count << 32 \| site`, then `count` operands |
 //! | `RECORD_WORDS` a slot | The slot's first fault: site, work-item, operands |
+//! | 2, and 1 a slot | Where the host copies the counters to read them |
 //!
 //! Each launch has a slot of its own, so no flood can hide another launch's fault.
 
@@ -43,12 +44,12 @@ impl Mailbox {
     /// The counters are cleared on `stream`, which must run before any launch that uses them.
     pub fn new(device: &Device, stream: &driver::Stream, slots: usize) -> Result<Self> {
         let (pool, counter_bytes) = (device.pool(), (FAILED_START + slots) * 8);
-        let host =
-            pool.allocate_apart(MemoryKind::Pinned, (RECORD_START + slots * RECORD_WORDS) * 8)?;
+        let host_words = RECORD_START + slots * RECORD_WORDS;
+        let host = pool.allocate_apart(MemoryKind::Pinned, host_words * 8 + counter_bytes)?;
         let counters = pool.allocate_apart(MemoryKind::Device, counter_bytes)?;
         // SAFETY: both allocations are new and this long. Freeing one waits for the device.
         unsafe {
-            host_pointer::<u64>(host.address()).write_bytes(0, RECORD_START + slots * RECORD_WORDS);
+            host_pointer::<u64>(host.address()).write_bytes(0, host_words);
             stream.zero(counters.address(), counter_bytes)?;
         }
         Ok(Self { device: device.clone(), slots, counters, host })
@@ -84,8 +85,9 @@ impl Mailbox {
         stream: &driver::Stream,
         launch: &dyn Fn(usize) -> Option<&'a Launched>,
     ) -> Result<Vec<(usize, Fault)>> {
-        let mut counters = vec![0u64; FAILED_START + self.slots];
-        let (copy, bytes) = (counters.as_mut_ptr().expose_provenance() as u64, counters.len() * 8);
+        let (record_words, counter_words) = (self.slots * RECORD_WORDS, FAILED_START + self.slots);
+        let copy = self.host.address() + (RECORD_START + record_words) as u64 * 8;
+        let bytes = counter_words * 8;
         // SAFETY: both ranges are this long, and the wait comes even after an error.
         let queued = unsafe {
             let address = self.counters.address();
@@ -95,9 +97,10 @@ impl Mailbox {
         // SAFETY: these are the initialised words after the flag, and the caller keeps others out.
         let words = unsafe {
             let start = host_pointer::<u64>(self.host.address()).add(TEXT_START);
-            std::slice::from_raw_parts_mut(start, TEXT_WORDS + self.slots * RECORD_WORDS)
+            std::slice::from_raw_parts_mut(start, TEXT_WORDS + record_words + counter_words)
         };
-        let (text, records) = words.split_at_mut(TEXT_WORDS);
+        let (text, rest) = words.split_at_mut(TEXT_WORDS);
+        let (records, counters) = rest.split_at(record_words);
         print_output(text, launch);
         if counters[TEXT_DROPPED] != 0 {
             let dropped = counters[TEXT_DROPPED];
