@@ -2,7 +2,7 @@
 
 use super::child::{self, Task};
 use super::wire::{Reader, Writer};
-use super::{CodeObject, CompileError, Target, cache, portable, ptx, rtc, support};
+use super::{CodeObject, CompileError, Target, cache, old_llvm, portable, ptx, rtc, support};
 use crate::libraries::{nvrtc, rocm};
 use crate::{Error, Result, inspect};
 
@@ -90,7 +90,10 @@ impl Job {
             return Err(Error::from(CompileError::from_log(self, output.log)));
         }
         self.check_wave_size(&output.code)?;
-        Ok(output)
+        match old_llvm::safer_job(self, &output) {
+            Some(safer) => safer.compile(apart),
+            None => Ok(output),
+        }
     }
 
     /// Refuses code that holds the prelude and has another wave size than the prelude was told. An

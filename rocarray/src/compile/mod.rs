@@ -7,6 +7,7 @@ mod error;
 mod job;
 #[cfg(test)]
 pub(crate) mod mutation;
+mod old_llvm;
 mod portable;
 mod ptx;
 mod rtc;

@@ -82,7 +82,8 @@ fn decode_here(bytes: &[u8], target: &Target, symbol: &str) -> Result<Vec<Decode
     let function = elf::function(bytes, symbol).map_err(|bad| bad.in_file("the code object"))?;
     let comgr = libraries::comgr()?;
     let known = crate::compile::amd_architectures(comgr);
-    let isa = CString::new(target.isa_name()).unwrap_or_default();
+    // Features do not change the encoding, and ROCm 5's comgr garbles them and prints a warning.
+    let isa = CString::new(Target::new(target.architecture())?.isa_name()).unwrap_or_default();
     let mut info = Default::default();
     // SAFETY: comgr knows the target, and the pointers are valid for the call.
     let created = known.iter().any(|name| name == target.architecture())

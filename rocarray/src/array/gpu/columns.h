@@ -33,7 +33,8 @@ template <bool Wide> ROC_FN void scan(
 }
 
 ROC_FN void pass(const Args& a, Index group) {
-    ROC_SHARED Acc cells[GROUP * WIDTH];
+    ROC_SHARED Acc storage[GROUP * WIDTH];
+    Acc* cells = roc::shared_address(storage);
     u32 id = roc::local_id<0>(), shift = a.team_shift, across = GROUP_SHIFT - shift;
     u32 member = id >> across, lane = id & ((1 << across) - 1), width = (a.partials_in ? 1 : WIDTH) << across;
     Index rows = a.rows, part = group, first = divide(part, a.minor) * Index(width);

@@ -106,7 +106,8 @@ template <class R, int Id> ROC_FN typename R::Acc across_team(const Args& a, typ
     acc = across_lanes<R, ROC_WAVE_SIZE>(a, acc, 1u << shift);
     u32 waves = (1u << shift) / ROC_WAVE_SIZE;
     if (waves <= 1) return acc;
-    ROC_SHARED typename R::Acc of_wave[most];
+    ROC_SHARED typename R::Acc storage[most];
+    typename R::Acc* of_wave = roc::shared_address(storage);
     u32 wave = roc::local_id<0>() / ROC_WAVE_SIZE, lane = roc::local_id<0>() % ROC_WAVE_SIZE;
     if (lane == 0) of_wave[wave] = acc;
     roc::barrier();

@@ -77,7 +77,8 @@ template <bool Wide, bool Whole> ROC_FN void run(const Args& a, const Place& cor
 }
 
 ROC_FN void pass(const Args& a, Index group) {
-    ROC_SHARED Staged staged;
+    ROC_SHARED Staged storage;
+    Staged& staged = *roc::shared_address(&storage);
     Place corner;
     corner.at[X] = divide(group, a.minor) * Index(a.span);
     corner.at[Y] = divide(group, a.major) * TILE_Y;

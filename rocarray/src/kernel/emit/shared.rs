@@ -62,8 +62,9 @@ impl Emitter<'_> {
             if layout.is_static() && !is_slice {
                 self.declarations +=
                     &format!("    struct alignas({ty}) alignas({ALIGN}) S{n} {{ {ty} value; }};\n");
-                self.declarations +=
-                    &format!("    ROC_SHARED S{n} s{n};\n    {ty}* t{n} = &s{n}.value;\n");
+                self.declarations += &format!(
+                    "    ROC_SHARED S{n} s{n};\n    {ty}* t{n} = &roc::shared_address(&s{n})->value;\n"
+                );
                 continue;
             }
             self.declarations += &format!("    {ty}* t{n} = ({ty}*)({next});\n");

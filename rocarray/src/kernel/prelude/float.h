@@ -8,7 +8,7 @@ namespace roc {
 #define ROC_BINARY(name, function) \
     template <class T> ROC_FN T name(T x, Given<T> y) { return cast<T>(hw::function(widen(x), widen(y))); }
 ROC_UNARY(floor, floor) ROC_UNARY(ceil, ceil) ROC_UNARY(trunc, trunc)
-ROC_UNARY(round, round) ROC_UNARY(round_ties_even, rint)
+ROC_UNARY(round_ties_even, rint)
 ROC_UNARY(sqrt, sqrt) ROC_UNARY(rsqrt, rsqrt) ROC_UNARY(cbrt, cbrt)
 ROC_UNARY(exp, exp) ROC_UNARY(exp2, exp2) ROC_UNARY(exp_m1, expm1)
 ROC_UNARY(ln, log) ROC_UNARY(ln_1p, log1p) ROC_UNARY(log2, log2) ROC_UNARY(log10, log10)
@@ -27,6 +27,7 @@ ROC_BINARY(rem, fmod) ROC_BINARY(powf, pow) ROC_BINARY(hypot, hypot) ROC_BINARY(
         W x = widen(value); \
         return cast<T>(W(__VA_ARGS__)); \
     }
+ROC_FORMULA(round, with_sign_restored(hw::round(x), x))
 ROC_FORMULA(fract, x - hw::trunc(x))
 ROC_FORMULA(recip, 1 / x)
 ROC_FORMULA(to_degrees, x * W(57.295779513082320876798))

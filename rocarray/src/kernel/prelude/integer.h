@@ -16,15 +16,15 @@ template <class T> ROC_FN T wrap(Ring<T> x) {
 #ifdef __CUDACC_RTC__
     if constexpr (sizeof(T) == 2) asm("" : "+r"(x));
 #endif
-    return T(x);
+    return T(hide_bits(x));
 }
 
 template <class T> ROC_FN T wrapping_add(T a, Given<T> b) { return wrap<T>(Ring<T>(a) + Ring<T>(b)); }
 template <class T> ROC_FN T wrapping_sub(T a, Given<T> b) { return wrap<T>(Ring<T>(a) - Ring<T>(b)); }
-template <class T> ROC_FN T wrapping_mul(T a, Given<T> b) { return wrap<T>(Ring<T>(a) * Ring<T>(b)); }
+template <class T> ROC_FN T wrapping_mul(T a, Given<T> b) { return wrap<T>(Ring<T>(hide_bits(a)) * Ring<T>(hide_bits(b))); }
 template <class T> ROC_FN T wrapping_neg(T x) { return wrapping_sub(T(0), x); }
 template <class T> ROC_FN T wrapping_abs(T x) { return is_negative(x) ? wrapping_neg(x) : x; }
-template <class T, class N> ROC_FN T wrapping_shl(T x, N n) { return T(Ring<T>(x) << u32(n) % bit_width<T>); }
+template <class T, class N> ROC_FN T wrapping_shl(T x, N n) { return T(hide_bits(Ring<T>(x) << u32(n) % bit_width<T>)); }
 template <class T, class N> ROC_FN T wrapping_shr(T x, N n) { return T(x >> u32(n) % bit_width<T>); }
 template <class T> ROC_FN T wrapping_pow(T base, u32 exponent) {
     T result = 1;
@@ -38,9 +38,9 @@ template <class T> ROC_FN bool sub_overflows(T a, Given<T> b) { return (wrapping
 template <class T> ROC_FN bool mul_overflows(T a, Given<T> b) {
     if constexpr (sizeof(T) < 8) {
         typedef Choose<is_signed<T>, Choose<sizeof(T) == 4, i64, i32>, Choose<sizeof(T) == 4, u64, u32>> Wide;
-        return Wide(a) * Wide(b) != Wide(wrapping_mul(a, b));
+        return hide_bits(Wide(a)) * hide_bits(Wide(b)) != Wide(wrapping_mul(a, b));
     } else {
-        u64 high = hw::mul_high(a, b) - (is_negative(a) ? u64(b) : 0) - (is_negative(b) ? u64(a) : 0);
+        u64 high = hw::mul_high(hide_bits(a), hide_bits(b)) - (is_negative(a) ? u64(b) : 0) - (is_negative(b) ? u64(a) : 0);
         return high != (is_negative(wrapping_mul(a, b)) ? ~0ull : 0);
     }
 }

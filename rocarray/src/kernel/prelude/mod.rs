@@ -13,6 +13,7 @@ const PRELUDE: &str = concat!(
     "#else\n",
     include_str!("amd.h"),
     "#endif\n",
+    include_str!("old_llvm.h"),
     include_str!("cast.h"),
     include_str!("integer.h"),
     include_str!("float.h"),

@@ -1,0 +1,138 @@
+//! Programs that the LLVM of ROCm 5 gets wrong unless rocarray guards against it. They run with
+//! every compiler.
+
+use rocarray::Result;
+use rocarray::prelude::*;
+use rocarray_tests::{Child, Random, TempDir, has, require};
+
+/// The index and the constant share bits, so the OR is no addition. It has a second use, without
+/// which the compiler leaves it alone.
+macro_rules! reads_at_an_or {
+    ($name:ident, $tile:expr) => {
+        #[roc_kernel]
+        fn $name(out: &mut [[u32; 2]]) {
+            let (tile, i) = ($tile, local_id().x);
+            tile[i] = 1000 + i as u32;
+            barrier();
+            out[i] = [tile[i | 3], (i | 3) as u32];
+        }
+    };
+}
+
+reads_at_an_or!(or_into_shared, shared::<[u32; 128]>());
+reads_at_an_or!(or_into_shared_slice, shared_slice::<u32>());
+
+#[test]
+fn an_or_in_an_index_of_shared_memory_is_no_addition() -> Result<()> {
+    if !has("gpu") {
+        return Ok(());
+    }
+    let expected: Vec<_> = (0..64).map(|i| [1000 + (i | 3), i | 3]).collect();
+    let (mut fixed, mut slice) = (RocArray::zeros(64)?, RocArray::zeros(64)?);
+    or_into_shared(&mut fixed).launch(Grid::groups(1).of(64))?;
+    or_into_shared_slice(&mut slice).shared_len(128).launch(Grid::groups(1).of(64))?;
+    assert_eq!(fixed.to_vec()?, expected);
+    assert_eq!(slice.to_vec()?, expected);
+    Ok(())
+}
+
+/// These are too many for one group, so the radix sort stages them in shared memory.
+#[test]
+fn a_sort_of_8192_keys_is_right() -> Result<()> {
+    if !has("gpu") {
+        return Ok(());
+    }
+    let mut random = Random(5);
+    let mut keys: Vec<_> = (0..8192).map(|_| random.bits() as u32).collect();
+    let sorted = RocArray::from_slice(&keys)?.sorted()?.to_vec()?;
+    keys.sort_unstable();
+    assert!(sorted == keys);
+    Ok(())
+}
+
+#[roc_kernel]
+fn round_each(x: &[f64], out: &mut [[u64; 2]]) {
+    let x = x[global_id().x];
+    out[global_id().x] = [x.round().to_bits(), ((x as f32).round() as f64).to_bits()];
+}
+
+#[test]
+fn rounding_to_zero_keeps_the_sign() -> Result<()> {
+    if !has("gpu") {
+        return Ok(());
+    }
+    let x = RocArray::from_slice(&[-0.0f64, -0.25, 0.0, 0.25, -0.5, 2.5])?;
+    let expected = [-0.0, -0.0, 0.0, 0.0, -1.0, 3.0].map(f64::to_bits);
+    let mut out = RocArray::zeros(x.len())?;
+    round_each(&x, &mut out).launch(x.len())?;
+    assert_eq!(out.to_vec()?, expected.map(|bits| [bits; 2]));
+    let in_an_expression = x.round().eval()?.to_vec()?;
+    assert_eq!(in_an_expression.into_iter().map(f64::to_bits).collect::<Vec<_>>(), expected);
+    Ok(())
+}
+
+const SIGNED: [i16; 8] = [0, 1, -1, -7, 300, -300, i16::MIN, i16::MAX];
+const UNSIGNED: [u8; 8] = [3, 255, 1, 200, 0, 7, 128, 2];
+
+/// Makes a test of a formula in `a: i16` and `b: u8`. In each, a 64-bit product has factors whose
+/// low words fit in 24 bits as signed numbers, though they must be multiplied as unsigned ones.
+macro_rules! products {
+    ($($name:ident: |$a:ident, $b:ident| $formula:expr;)*) => {$(
+        #[test]
+        fn $name() -> Result<()> {
+            #[roc_device]
+            fn formula($a: i16, $b: u8) -> u64 {
+                $formula
+            }
+
+            #[roc_kernel]
+            fn apply(a: &[i16], b: &[u8], out: &mut [u64]) {
+                let i = global_id().x;
+                out[i] = formula(a[i], b[i]);
+            }
+
+            if !has("gpu") {
+                return Ok(());
+            }
+            let mut out = RocArray::zeros(8)?;
+            apply(&RocArray::from(&SIGNED), &RocArray::from(&UNSIGNED), &mut out).launch(8)?;
+            let expected = SIGNED.into_iter().zip(UNSIGNED).map(|(a, b)| formula(a, b));
+            assert_eq!(out.to_vec()?, expected.collect::<Vec<_>>());
+            Ok(())
+        }
+    )*};
+}
+
+products! {
+    a_product_of_widened_numbers_is_right: |a, b| a as u32 as u64 * b as u64;
+    a_product_with_a_wide_constant_is_right: |a, _b| (a as i64 * 0x100_0000_0003) as u64;
+    a_checked_product_does_not_overflow: |a, b| (a as i64).checked_mul(b as i64).unwrap_or(99) as u64;
+    a_checked_product_overflows: |_a, b| i64::MAX.checked_mul(b as i64).unwrap_or(99) as u64;
+    a_checked_product_of_32_bits_is_right: |a, b| (a as u32).checked_mul(b as u32).unwrap_or(99) as u64;
+    a_repeated_sum_is_right: |a, _b| a as u32 as u64 + a as u32 as u64 + a as u32 as u64;
+    a_shift_and_a_difference_are_right: |_a, b| ((b as u64) << 32) - b as u64;
+}
+
+#[test]
+fn a_product_in_an_expression_is_right() -> Result<()> {
+    if !has("gpu") {
+        return Ok(());
+    }
+    // Each work-item takes several elements of a longer array.
+    let (signed, unsigned) = (SIGNED.repeat(512), UNSIGNED.repeat(512));
+    let (a, b) = (RocArray::from(&signed), RocArray::from(&unsigned));
+    let product = (a.cast::<u32>().cast::<u64>() * b.cast::<u64>()).eval()?;
+    let expected = signed.into_iter().zip(unsigned).map(|(a, b)| a as u32 as u64 * b as u64);
+    assert!(product.to_vec()?.into_iter().eq(expected));
+    Ok(())
+}
+
+/// The search for wrong products disassembles each kernel, which ROCm 5 does with a garbled warning
+/// if it is told the target's features.
+#[test]
+fn compiling_prints_nothing() {
+    require!("gpu");
+    let Some(child) = Child::of(|| crate::check_saxpy().unwrap()) else { return };
+    let cache = TempDir::new();
+    assert_eq!(child.env("ROCARRAY_CACHE_DIR", cache.path()).passes().stderr, "");
+}
