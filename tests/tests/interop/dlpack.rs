@@ -1,15 +1,18 @@
 //! DLPack, with the tests as the other library. `examples/dlpack.py` meets real ones.
 
+use std::ffi::{c_int, c_void};
+use std::ptr::null_mut;
 use std::sync::Arc;
 
 use rocarray::interop::ForeignArray;
 use rocarray::interop::dlpark::ffi::{
-    DLDataType, DLDeviceType, DLManagedTensorVersioned, DLTensor,
+    DLDataType, DLDevice, DLDeviceType, DLManagedTensorVersioned, DLTensor,
 };
 use rocarray::interop::dlpark::{DlpackFlags, ManagedTensorBase, legacy, versioned::Dlpack};
 use rocarray::prelude::*;
-use rocarray::{Backend, ForeignCall, Result};
-use rocarray_tests::alone;
+use rocarray::system::Vendor;
+use rocarray::{Backend, ForeignCall, PinnedArray, Result};
+use rocarray_tests::{alone, has, on_emulator, require};
 
 fn address<T: Element>(array: &impl rocarray::AsArray<T>) -> usize {
     ForeignCall::new("address").read(array) as usize
@@ -99,6 +102,132 @@ fn a_round_trip_copies_nothing_and_frees_once() {
         std::thread::spawn(|| drop(back)).join().unwrap();
         assert_eq!(pool.stats().in_use, 0);
     });
+}
+
+/// A function of the current device's driver, as another library would find it.
+///
+/// # Safety
+/// `F` must be the function's type.
+unsafe fn driver_function<F: Copy>(hip: &str, cuda: &str) -> F {
+    let (path, name) = match Device::current().unwrap().backend() {
+        Backend::Hip => {
+            let mut files = Vendor::Amd.libraries().into_iter();
+            (files.find(|file| file.name == "HIP").unwrap().path, hip)
+        }
+        _ => (if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" }.into(), cuda),
+    };
+    // SAFETY: the driver is loaded already, and the caller vouches for the type.
+    unsafe { hip_sys::Library::open(path).unwrap().function(name).unwrap() }
+}
+
+#[test]
+fn the_deleter_leaves_the_consumers_stream_capture_intact() {
+    require!("gpu");
+    alone(|| {
+        type Handle = *mut c_void;
+        let tensor: Dlpack = RocArray::<f32>::zeros(16).unwrap().into_dlpack().unwrap();
+        // SAFETY: both vendors give these functions these types.
+        let (create, begin, end) = unsafe {
+            (
+                driver_function::<extern "C" fn(*mut Handle, u32) -> c_int>(
+                    "hipStreamCreateWithFlags",
+                    "cuStreamCreate",
+                ),
+                driver_function::<extern "C" fn(Handle, c_int) -> c_int>(
+                    "hipStreamBeginCapture",
+                    "cuStreamBeginCapture_v2",
+                ),
+                driver_function::<extern "C" fn(Handle, *mut Handle) -> c_int>(
+                    "hipStreamEndCapture",
+                    "cuStreamEndCapture",
+                ),
+            )
+        };
+        let (mut stream, mut graph, non_blocking, global_mode) = (null_mut(), null_mut(), 1, 0);
+        assert_eq!([create(&mut stream, non_blocking), begin(stream, global_mode)], [0, 0]);
+        drop(tensor);
+        assert_eq!(end(stream, &mut graph), 0);
+    });
+}
+
+#[test]
+fn the_deleter_leaves_the_consumers_device_current() -> Result<()> {
+    if !has("emulator") {
+        return Ok(());
+    }
+    let export = |name: &str| -> Result<Dlpack> {
+        name.parse::<Device>()?.scope(|| RocArray::<f32>::zeros(16))?.into_dlpack()
+    };
+    let (tensor, _last_used) = (export("hip:1")?, export("hip:0")?);
+    // SAFETY: that is the function's type.
+    let get = unsafe { driver_function::<extern "C" fn(*mut c_int) -> c_int>("hipGetDevice", "") };
+    let [mut before, mut after] = [-1; 2];
+    assert_eq!(get(&mut before), 0);
+    drop(tensor);
+    assert_eq!((get(&mut after), before, after), (0, 0, 0));
+    Ok(())
+}
+
+#[roc_kernel]
+fn churn(rounds: u32, state: &mut [u32]) {
+    let mut x = state[0];
+    for _ in 0..rounds {
+        x = x.wrapping_mul(x) ^ (x >> 3) ^ 1;
+    }
+    state[0] = x;
+}
+
+/// Keeps the current stream busy for a good part of a second.
+fn delay() -> Result<()> {
+    let rounds = if on_emulator() { 100_000 } else { 20_000_000 };
+    churn(rounds, &mut RocArray::zeros(1)?).launch(1)
+}
+
+#[test]
+fn deleted_memory_is_reused_but_only_after_the_consumers_work() {
+    require!("gpu");
+    let check = || -> Result<()> {
+        let (len, device) = (1 << 19, Device::current()?);
+        let (given, mut seen) = (RocArray::from(vec![1u32; len]), PinnedArray::<u32>::zeros(1)?);
+        let start = address(&given);
+        let tensor: Dlpack = given.into_dlpack()?;
+        // SAFETY: the pool keeps the memory, and only the copy that is queued before the deleter reads it.
+        let consumer = unsafe { RocArray::<u32>::from_raw_parts(&device, start as _, 1, ()) }?;
+        let stream = Stream::new()?;
+        stream.scope(|| delay().and_then(|()| seen.copy_from(&consumer)))?;
+        drop(tensor);
+        let next = RocArray::<u32>::zeros(len)?;
+        assert_eq!((address(&next), next.get(0)?, seen.as_slice()?[0]), (start, 0, 1));
+        Ok(())
+    };
+    alone(|| check().unwrap());
+}
+
+/// DLPack gives pinned memory the device number 0, whichever GPU writes it.
+#[test]
+fn an_import_of_pinned_memory_waits_for_every_gpu() -> Result<()> {
+    if !has("gpu") {
+        return Ok(());
+    }
+    let device = if on_emulator() { "hip:1".parse()? } else { Device::current()? };
+    let (source, mut pinned) = device.scope(|| -> Result<_> {
+        Ok((RocArray::from(&[7i32; 64]), PinnedArray::<i32>::zeros(64)?))
+    })?;
+    let start = pinned.as_mut_slice()?.as_mut_ptr();
+    let tensor = Producer::default().tensor(0, &[64], &[1], |_| {})?.into_raw();
+    let device_type = match device.backend() {
+        Backend::Hip => DLDeviceType::ROCMHOST,
+        _ => DLDeviceType::CUDAHOST,
+    };
+    device.scope(|| delay().and_then(|()| pinned.copy_from(&source)))?;
+    // SAFETY: the descriptor now leads to `pinned`, which outlives the import and has one copy queued.
+    let imported = unsafe {
+        (*tensor).dl_tensor.data = start.cast();
+        (*tensor).dl_tensor.device = DLDevice { device_type, device_id: 0 };
+        ForeignArray::<i32>::from_dlpack(Dlpack::from_raw(tensor).unwrap())
+    }?;
+    assert_eq!(imported.view().to_vec()?, [7; 64]);
+    Ok(())
 }
 
 #[test]

@@ -7,7 +7,7 @@ use dlpark::{Managed, ManagedTensorBase};
 
 use super::{FORMAT, data_type, device_of};
 use crate::interop::number::Number;
-use crate::runtime::{Buffer, capture};
+use crate::runtime::Buffer;
 use crate::{Element, Error, Result, RocArray};
 
 /// What an exported tensor points into.
@@ -25,16 +25,16 @@ unsafe extern "C" fn delete<M: ManagedTensorBase>(tensor: *mut M) {
     }
     // SAFETY: `into_dlpack` leaked both boxes.
     let lent = unsafe { Box::from_raw(Box::from_raw(tensor).manager_ctx().cast::<Lent>()) };
-    // The pool must not hand the memory out while the consumer's kernels may run.
-    if capture::suspend(|| lent.buffer.device().wait_idle()).is_err() {
-        std::mem::forget(lent);
-    }
+    // The consumer may be capturing a stream, or have another device current, so no wait is possible
+    // here. The pool waits for the consumer's kernels before it uses the memory again.
+    lent.buffer.device().pool().take_back(lent.buffer);
 }
 
 impl<T: Element> RocArray<T> {
     /// Waits for the work on the array, and gives its memory away as a DLPack tensor: a
     /// `dlpark::versioned::Dlpack`, or a `dlpark::legacy::Dlpack`. Any stream may use it at once.
-    /// Its deleter waits for the device, and returns the memory to the pool.
+    /// Its deleter calls no driver. It returns the memory to the pool, which waits for the device
+    /// before it reuses that.
     ///
     /// ```
     /// use rocarray::interop::dlpark::versioned::Dlpack;

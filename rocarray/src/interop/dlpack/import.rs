@@ -10,7 +10,7 @@ use super::{FORMAT, data_type};
 use crate::array::{Layout, checked_len};
 use crate::element::Scalar;
 use crate::interop::number::Number;
-use crate::runtime::Buffer;
+use crate::runtime::{Buffer, discovery};
 use crate::{ArrayView, ArrayViewMut, Device, Element, Error, Result, RocArray};
 
 /// What every buffer's address is a multiple of.
@@ -44,8 +44,9 @@ fn refusal(reason: impl fmt::Display) -> Error {
 }
 
 impl<T: Element> ForeignArray<T> {
-    /// Takes a versioned or a legacy tensor, once its device has ended all queued work. After an
-    /// error, the tensor's deleter has been called. [`ForeignArray`] has an example.
+    /// Takes a versioned or a legacy tensor, once its device has ended all queued work: for pinned
+    /// or managed memory, every GPU of that vendor. After an error, the tensor's deleter has been
+    /// called. [`ForeignArray`] has an example.
     ///
     /// # Errors
     /// If the tensor's type is not `T`, its device cannot be used, its address is not a multiple of
@@ -66,7 +67,7 @@ impl<T: Element> ForeignArray<T> {
         } else {
             may_overlap(&layout).then_some("its strides may lead to one element twice")
         };
-        device.wait_idle()?;
+        wait_for_producer(described.device().device_type, &device)?;
         // SAFETY: the tensor keeps its elements alive, and the layout reaches nothing else.
         let buffer = unsafe { Buffer::foreign(&device, address, bytes, Box::new(tensor)) };
         if number.part == Scalar::Bool {
@@ -132,6 +133,25 @@ fn find_device(DLDevice { device_type, device_id }: DLDevice) -> Result<Device> 
             Err(refusal(format!("its device type, {other}, is none of CPU, CUDA and ROCm")))
         }
     }
+}
+
+/// Waits for every device on which the producer may have queued work on the tensor. DLPack gives
+/// pinned and managed memory the device number 0, whichever GPU uses it.
+fn wait_for_producer(memory: DLDeviceType, device: &Device) -> Result<()> {
+    let vendor = match memory {
+        DLDeviceType::ROCMHOST => Some(discovery::amd()),
+        DLDeviceType::CUDAHOST | DLDeviceType::CUDAMANAGED => Some(discovery::nvidia()),
+        _ => None,
+    };
+    for other in vendor.into_iter().flatten().flatten().flatten() {
+        if other != device && other.may_have_work()? {
+            other.wait_idle()?;
+        }
+    }
+    device.wait_idle()?;
+    // A tensor that was imported and exported again keeps its producer's memory until this.
+    device.pool().reclaim_returned();
+    Ok(())
 }
 
 /// The address and the size of a buffer around the tensor, and the elements' layout in it.
