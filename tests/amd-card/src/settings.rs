@@ -28,6 +28,8 @@ pub struct Settings {
     pub delay: Duration,
     pub seed: u64,
     pub trace: bool,
+    /// Whether kernels run. A test of how a huge launch is split only needs their trace.
+    pub run_kernels: bool,
 }
 
 pub fn settings() -> &'static Settings {
@@ -46,6 +48,7 @@ pub fn settings() -> &'static Settings {
             cards: needed::<String>("TARGETS").split_terminator(',').map(card).collect(),
             delay: Duration::from_micros(read("DELAY_US").unwrap_or(0)),
             seed: read("SEED").unwrap_or(0),
+            run_kernels: read::<u8>("RUN_KERNELS") != Some(0),
             trace: read::<u8>("TRACE").is_some_and(|on| on != 0),
         }
     });

@@ -62,10 +62,11 @@ fn files(cards: &[Card]) -> Vec<(String, String)> {
         ("dev/kfd".into(), String::new()),
         ("sys/module/amdgpu/initstate".into(), "live\n".into()),
     ];
-    files.extend(
-        (0..cards.len())
-            .map(|i| (format!("dev/dri/renderD{}", FIRST_RENDER_MINOR + i), String::new())),
-    );
+    // A render node holds its card's target, for the hooks of libdrm.
+    let node = |(i, card): (_, &Card)| {
+        (format!("dev/dri/renderD{}", FIRST_RENDER_MINOR + i), card.target.to_string())
+    };
+    files.extend(cards.iter().enumerate().map(node));
     let mut add = |path: String, text| files.push((format!("{TOPOLOGY}/{path}"), text));
     add("generation_id".into(), "1\n".into());
     add(

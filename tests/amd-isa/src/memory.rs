@@ -78,10 +78,25 @@ impl Global {
         if known.is_none() {
             let access = if write { "write" } else { "read" };
             let stray = || format!("stray {access} of {len} bytes at {address:#x}");
-            self.recent[at].set(self.space.find(address).filter(allows).ok_or_else(stray)?);
+            self.recent[at].set(self.find(address, len).filter(allows).ok_or_else(stray)?);
         }
         (0..at).rev().for_each(|i| self.recent[i].swap(&self.recent[i + 1]));
         Ok(self.recent[0].get())
+    }
+
+    /// The region of an access, joined to the next one if the access runs on into it.
+    fn find(&self, address: u64, len: usize) -> Option<Region> {
+        let first = self.space.find(address)?;
+        if first.allows(address, len, false) {
+            return Some(first);
+        }
+        let follows = |next: &Region| next.host == first.host + first.len as usize;
+        let next = self.space.find(first.start + first.len).filter(follows)?;
+        Some(Region {
+            len: first.len + next.len,
+            writable: first.writable && next.writable,
+            ..first
+        })
     }
 
     pub fn read<const N: usize>(&self, address: u64) -> Result<[u8; N]> {

@@ -234,8 +234,8 @@ fn rounding_error_stays_small_and_repeats() -> Result<()> {
     Ok(())
 }
 
-/// The stand-in runs some later groups before the first, so they recompute its total, and others
-/// after it, so they read the total that it published.
+/// The emulated card lets some later groups overtake the first, so they recompute its total. Others
+/// stay behind it, and read the total that it published.
 #[test]
 fn a_recomputed_total_has_the_same_bits() -> Result<()> {
     let (random, len) = (&mut Random(11), 20 * 8192 + 1);

@@ -66,7 +66,7 @@ fn survive(function: &str) {
 
 #[test]
 fn any_call_may_fail() {
-    let injected = || std::env::var("HIP_STANDIN_FAIL").unwrap();
+    let injected = || std::env::var("AMD_CARD_FAIL").unwrap();
     let child =
         || Child::of(|| survive(injected().split(':').next().unwrap().trim_end_matches("R0600")));
     // A child may have no device, so it leaves before the check for one.
@@ -74,12 +74,14 @@ fn any_call_may_fail() {
         return;
     }
     let mut never_called = Vec::new();
-    for function in Hip::SIGNATURES.iter().map(|signature| signature.name) {
+    // `hipGetErrorName` gives a text, so it has no way to fail.
+    let functions = Hip::SIGNATURES.iter().map(|signature| signature.name);
+    for function in functions.filter(|&name| name != "hipGetErrorName") {
         for skip in 0..CALLS {
             let child = child().unwrap();
             let outcome =
-                child.env("HIP_STANDIN_FAIL", format!("{function}:{UNKNOWN}:{skip}")).passes();
-            if !outcome.stderr.contains("HIP stand-in: injected") {
+                child.env("AMD_CARD_FAIL", format!("{function}:{UNKNOWN}:{skip}")).passes();
+            if !outcome.stderr.contains("AMD card: injected") {
                 never_called.extend((skip == 0).then_some(function));
                 break;
             }
@@ -102,5 +104,5 @@ fn an_allocation_is_tried_again_once_the_cache_is_released() {
         drop(kept);
         check_saxpy().unwrap();
     });
-    child.map(|child| child.env("HIP_STANDIN_MEMORY_MIB", "80").passes());
+    child.map(|child| child.env("AMD_CARD_MEMORY_MIB", "80").passes());
 }

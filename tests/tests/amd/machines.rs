@@ -1,4 +1,4 @@
-//! Machines and ROCm releases that the stand-in can pretend to be.
+//! Machines and ROCm releases other than the one that the suite runs on.
 
 use std::thread;
 
@@ -8,14 +8,13 @@ use rocarray_tests::{Child, Random, require};
 
 use crate::{check_saxpy, hip, saxpy};
 
-/// Runs `body` on a stand-in with these settings, and gives what it wrote to standard error.
+/// Runs `body` on emulated cards with these settings, and gives what it wrote to standard error.
 fn on(settings: &[(&str, &str)], body: impl FnOnce() -> Result<()>) -> Option<String> {
     let child = Child::of(|| body().unwrap())?.without("ROCARRAY_DEVICE");
     // Only here: with its settings, the child may have no usable card.
     require!("emulator");
-    let set = |child: Child, (name, value): &(&str, &str)| {
-        child.env(&format!("HIP_STANDIN_{name}"), value)
-    };
+    let set =
+        |child: Child, (name, value): &(&str, &str)| child.env(&format!("AMD_CARD_{name}"), value);
     Some(settings.iter().fold(child, set).passes().stderr)
 }
 
@@ -25,7 +24,7 @@ fn cards() -> Vec<Device> {
 
 #[test]
 fn a_discrete_card_is_preferred_to_an_integrated_one() {
-    on(&[("DEVICES", "gfx1151,gfx1100")], || {
+    on(&[("TARGETS", "gfx1151,gfx1100")], || {
         assert_eq!(Device::current()?.to_string(), "hip:1");
         check_saxpy()
     });
@@ -33,7 +32,7 @@ fn a_discrete_card_is_preferred_to_an_integrated_one() {
 
 #[test]
 fn rocm_without_a_card_is_quiet() {
-    let stderr = on(&[("DEVICES", "")], || {
+    let stderr = on(&[("TARGETS", "")], || {
         assert_eq!(cards(), []);
         check_saxpy()
     });
@@ -41,31 +40,44 @@ fn rocm_without_a_card_is_quiet() {
 }
 
 #[test]
-fn a_card_that_the_compiler_does_not_know_is_an_error() {
-    on(&[("DEVICES", "gfx1999")], || {
-        let error = cards()[0].scope(check_saxpy).unwrap_err().to_string();
-        assert!(
-            error.contains("does not support gfx1999") && error.contains("it supports"),
-            "{error}"
-        );
-        Ok(())
+fn a_card_that_rocm_does_not_know_is_named() {
+    let stderr = on(&[("TARGETS", "gfx1999")], || {
+        assert_eq!(cards(), []);
+        check_saxpy()
     });
+    assert!(stderr.as_ref().is_none_or(|text| text.contains("gfx1999")), "{stderr:?}");
 }
 
 #[test]
-fn graphs_work_where_hip_refuses_nodes_from_modules() {
-    on(&[("VERSION", "50221153")], || {
-        let (x, mut y) = (RocArray::from(&[1.0; 8]), RocArray::zeros(8)?);
-        let graph = Graph::capture(|| (0..3).try_for_each(|_| saxpy(1.0, &x, &mut y).launch(8)))?;
-        graph.launch().and_then(|()| graph.launch())?;
-        assert_eq!(y.to_vec()?, [6.0; 8]);
-        Ok(())
+fn graphs_work_with_rocm_5_which_refuses_nodes_from_modules() {
+    require!("emulator", "rocm5");
+    let child = Child::of(|| {
+        let (x, mut y) = (RocArray::from(&[1.0; 8]), RocArray::zeros(8).unwrap());
+        let graph =
+            Graph::capture(|| (0..3).try_for_each(|_| saxpy(1.0, &x, &mut y).launch(8))).unwrap();
+        graph.launch().and_then(|()| graph.launch()).unwrap();
+        assert_eq!(y.to_vec().unwrap(), [6.0; 8]);
     });
+    child.map(|child| child.env("ROCM_PATH", "/usr").env("AMD_CARD_TARGETS", "gfx90a").passes());
+}
+
+#[test]
+fn a_launch_of_more_than_hip_takes_at_once_is_split() {
+    let trace = on(&[("RUN_KERNELS", "0"), ("TRACE", "1")], || {
+        let (x, mut y) = (RocArray::zeros(8)?, RocArray::zeros(8)?);
+        saxpy(2.5, &x, &mut y).launch((1usize << 35) + 1)?;
+        synchronize()
+    });
+    let Some(trace) = trace else { return };
+    let width =
+        |line: &str| line.split_once("a kernel of [")?.1.split(',').next()?.parse::<u64>().ok();
+    // A packet counts its work-items in 32 bits.
+    assert!(trace.lines().filter_map(width).sum::<u64>() > 1 << 35, "{trace}");
 }
 
 #[test]
 fn foreign_code_may_change_the_current_device() {
-    on(&[("DEVICES", "gfx90a:sramecc+:xnack-,gfx1100")], || {
+    on(&[("TARGETS", "gfx90a,gfx1100")], || {
         let (hip, cards) = (hip(), cards());
         for (ours, theirs) in [(0, 1), (0, 1), (1, 0), (1, 0)] {
             // SAFETY: the call takes no pointer.
@@ -78,7 +90,7 @@ fn foreign_code_may_change_the_current_device() {
 
 #[test]
 fn slow_streams_keep_the_order_of_an_array_s_uses() {
-    on(&[("DEVICES", "gfx90a:sramecc+:xnack-,gfx1100"), ("DELAY_US", "2000")], || {
+    on(&[("TARGETS", "gfx90a,gfx1100"), ("DELAY_US", "2000")], || {
         let mut y = RocArray::<f32>::zeros(64)?;
         for card in cards().iter().cycle().take(6) {
             let step = || {
@@ -90,6 +102,18 @@ fn slow_streams_keep_the_order_of_an_array_s_uses() {
             y = thread::scope(|scope| scope.spawn(|| card.scope(step)).join().unwrap())?;
         }
         assert_eq!(y.to_vec()?, [606.0; 64]);
+        Ok(())
+    });
+}
+
+/// Only the first card has a large BAR, so the second can reach it but not the other way round.
+#[test]
+fn arrays_move_between_cards_with_one_way_peer_access() {
+    on(&[("TARGETS", "gfx942,gfx1100")], || {
+        let [large, small] = &cards()[..] else { panic!("two cards") };
+        assert!(small.is_peer_of(large)? && !large.is_peer_of(small)?);
+        let there = large.scope(|| RocArray::from_slice(&[3u32; 1000]))?.to_device(small)?;
+        assert_eq!(there.to_device(large)?.to_vec()?, [3; 1000]);
         Ok(())
     });
 }

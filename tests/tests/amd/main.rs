@@ -1,11 +1,12 @@
-//! The AMD path: hipRTC's machine code, and the HIP back end on the stand-in.
+//! The AMD path: hipRTC's machine code, and the HIP back end on the emulated card.
 
+mod card;
 mod compilers;
 mod failures;
 mod first_run;
 mod machine_code;
 mod machines;
-mod stand_in;
+mod old_compiler;
 
 use rocarray::prelude::*;
 

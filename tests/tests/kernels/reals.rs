@@ -169,7 +169,7 @@ fn contraction_is_opt_in() {
     fused(&mut b).launch(1).unwrap();
     fast(&mut c).launch(1).unwrap();
     assert_eq!(a.get(0).unwrap(), 0.0);
-    let fuses = !Device::current().unwrap().is_cpu() && !rocarray_tests::on_emulator();
+    let fuses = !Device::current().unwrap().is_cpu();
     assert!(!fuses || b.get(0).unwrap() == -f32::EPSILON * f32::EPSILON);
     assert!((c.get(0).unwrap() - 1f32.sin()).abs() < 1e-4);
 }

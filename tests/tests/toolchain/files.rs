@@ -181,11 +181,9 @@ fn oversized_claims_and_other_files_are_refused_by_name() {
 fn every_truncation_is_refused() {
     for target in targets() {
         let code = scale_for(&target.to_string());
-        // The HIP stand-in appends to a code object what it needs to run it.
-        let table = u64::from_le_bytes(*code.bytes()[0x28..].first_chunk().unwrap()) as usize;
         let bundled = bundle(&[code.bytes()]);
-        for (bytes, needed) in [(code.bytes(), table + 64), (&bundled, bundled.len())] {
-            for len in (0..needed).step_by(7) {
+        for bytes in [code.bytes(), &bundled] {
+            for len in (0..bytes.len()).step_by(7) {
                 assert!(
                     listing(CodeFile::from_bytes(bytes[..len].to_vec())).is_err(),
                     "{len} bytes"

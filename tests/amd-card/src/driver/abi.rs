@@ -25,6 +25,7 @@ pub const FREE_MEMORY_OF_GPU: u8 = 0x17;
 pub const MAP_MEMORY_TO_GPU: u8 = 0x18;
 pub const UNMAP_MEMORY_FROM_GPU: u8 = 0x19;
 pub const SET_CU_MASK: u8 = 0x1a;
+pub const ALLOC_QUEUE_GWS: u8 = 0x1e;
 pub const SVM: u8 = 0x20;
 pub const SET_XNACK_MODE: u8 = 0x21;
 pub const AVAILABLE_MEMORY: u8 = 0x23;
@@ -88,6 +89,9 @@ pub struct Map {
 pub const SVM_SET: u32 = 0;
 pub const SVM_ACCESS: u32 = 2;
 pub const SVM_ACCESS_IN_PLACE: u32 = 3;
+pub const SVM_SET_FLAGS: u32 = 5;
+pub const SVM_CLEAR_FLAGS: u32 = 6;
+pub const SVM_COHERENT: u32 = 2;
 
 /// Its attributes follow it.
 #[repr(C)]

@@ -33,8 +33,8 @@ struct Memory {
     allocations: BTreeMap<u64, Allocation>,
     /// The handle of the allocation that starts at each address.
     handles: BTreeMap<u64, u64>,
-    /// The ends of the host's own ranges that the cards may use, by their starts.
-    shared_virtual: BTreeMap<u64, u64>,
+    /// The host's own ranges that the cards may use, by their starts.
+    shared_virtual: BTreeMap<u64, Region>,
     last_handle: u64,
 }
 
@@ -110,22 +110,41 @@ pub fn set_mapped(handle: u64, card: usize, mapped: bool) -> Result {
     Ok(())
 }
 
-/// Of a range's attributes, only the granting of access is modelled.
+/// Of a range's attributes, only the granting of access and its coherence are modelled.
 pub fn shared_virtual(range: &Svm, attributes: &mut [SvmAttribute]) {
     if range.operation != SVM_SET {
         return attributes.iter_mut().filter(|a| a.kind != SVM_ACCESS).for_each(|a| a.value = 0);
     }
-    if attributes.iter().any(|a| [SVM_ACCESS, SVM_ACCESS_IN_PLACE].contains(&a.kind)) {
-        let (mut start, mut end) = (range.start, range.start + range.size);
-        let ranges = &mut MEMORY.write().shared_virtual;
-        while let Some((&from, &to)) =
-            ranges.range(..=end).next_back().filter(|(_, to)| **to >= start)
-        {
-            ranges.remove(&from);
-            (start, end) = (start.min(from), end.max(to));
-        }
-        ranges.insert(start, end);
+    let (start, end, ranges) =
+        (range.start, range.start + range.size, &mut MEMORY.write().shared_virtual);
+    let grants = attributes.iter().any(|a| [SVM_ACCESS, SVM_ACCESS_IN_PLACE].contains(&a.kind));
+    let changes = |a: &&SvmAttribute| {
+        [SVM_SET_FLAGS, SVM_CLEAR_FLAGS].contains(&a.kind) && a.value & SVM_COHERENT != 0
+    };
+    let coherent = attributes.iter().rfind(changes).map(|a| a.kind == SVM_SET_FLAGS);
+    if !grants && coherent.is_none() {
+        return;
     }
+    let piece = |start: u64, end: u64, fine_grained| {
+        (
+            start,
+            Region { start, len: end - start, host: start as usize, writable: true, fine_grained },
+        )
+    };
+    // The new range replaces what it overlaps, and keeps its coherence unless it sets another.
+    let (mut pieces, mut fine_grained) = (Vec::new(), true);
+    while let Some((_, &old)) =
+        ranges.range(..end).next_back().filter(|(_, old)| old.start + old.len > start)
+    {
+        ranges.remove(&old.start);
+        pieces.extend((old.start < start).then(|| piece(old.start, start, old.fine_grained)));
+        pieces.extend(
+            (old.start + old.len > end).then(|| piece(end, old.start + old.len, old.fine_grained)),
+        );
+        fine_grained = old.fine_grained;
+    }
+    pieces.push(piece(start, end, coherent.unwrap_or(fine_grained)));
+    ranges.extend(pieces);
 }
 
 /// Marks an offset for `mmap` as that of a card's doorbells, which HSA allocates after it asks.
@@ -165,8 +184,7 @@ unsafe impl AddressSpace for PageTables {
         {
             return (mapped >> self.0 & 1 != 0).then_some(*region);
         }
-        let (&start, &end) = memory.shared_virtual.range(..=address).next_back()?;
-        let (len, host) = (end - start, start as usize);
-        (address < end).then_some(Region { start, len, host, writable: true, fine_grained: true })
+        let (_, region) = memory.shared_virtual.range(..=address).next_back()?;
+        (address - region.start < region.len).then_some(*region)
     }
 }

@@ -89,7 +89,7 @@ pub unsafe fn call(number: u8, argument: *mut c_void) -> Result {
 
             // These set up what is not modelled.
             ACQUIRE_VM | SET_MEMORY_POLICY | SET_SCRATCH_BACKING_VA | SET_TRAP_HANDLER => {}
-            UPDATE_QUEUE | SET_CU_MASK | GET_TILE_CONFIG => {}
+            UPDATE_QUEUE | SET_CU_MASK | GET_TILE_CONFIG | ALLOC_QUEUE_GWS => {}
             // An older kernel answers so too, and HSA then does without.
             _ => return Err(EINVAL),
         }

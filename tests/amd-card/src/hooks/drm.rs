@@ -9,7 +9,9 @@ use std::ffi::{CString, c_char, c_int};
 struct GpuInfo {
     _ids: [u32; 3],
     family: u32,
-    _layout: [u32; 14],
+    /// Bit 0 marks a GPU that is part of the processor.
+    flags: u64,
+    _layout: [u32; 12],
     clock_khz: u32,
     _rest: [u32; 85],
 }
@@ -51,12 +53,15 @@ extern "C" fn amdgpu_get_marketing_name(_: isize) -> *const c_char {
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn amdgpu_query_gpu_info(_: isize, out: *mut GpuInfo) -> c_int {
+unsafe extern "C" fn amdgpu_query_gpu_info(handle: isize, out: *mut GpuInfo) -> c_int {
     const VEGA_FAMILY: u32 = 141;
+    let target = std::fs::read_to_string(format!("/proc/self/fd/{handle}")).unwrap_or_default();
+    let (family, flags) = (VEGA_FAMILY, target.starts_with("gfx115").into());
     let info = GpuInfo {
         _ids: [0; 3],
-        family: VEGA_FAMILY,
-        _layout: [0; 14],
+        family,
+        flags,
+        _layout: [0; 12],
         clock_khz: 100_000,
         _rest: [0; 85],
     };

@@ -4,7 +4,9 @@ mod drm;
 mod files;
 mod injection;
 mod recording;
+pub mod shared_memory;
 mod symbols;
+mod waiting;
 
 use std::ffi::{CStr, c_void};
 

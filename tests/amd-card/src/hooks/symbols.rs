@@ -4,7 +4,7 @@
 use std::arch::naked_asm;
 use std::ffi::{CStr, c_char, c_void};
 
-use super::{injection, real, recording};
+use super::{injection, real, recording, shared_memory};
 
 type Lookup = unsafe extern "C" fn(*mut c_void, *const c_char) -> *mut c_void;
 
@@ -38,7 +38,6 @@ unsafe extern "C" fn wrapped(library: *mut c_void, name: *const c_char) -> *mut 
     if function.is_null() {
         return function;
     }
-    injection::wrap(&name, function)
-        .or_else(|| recording::wrap(&name, function))
-        .unwrap_or(function)
+    let wrappers = [shared_memory::wrap, recording::wrap, injection::wrap];
+    wrappers.iter().fold(function, |inner, wrap| wrap(&name, inner).unwrap_or(inner))
 }

@@ -8,6 +8,7 @@ use amd_isa::{Dispatch, Processor};
 use super::Queue;
 use crate::driver::events;
 use crate::driver::memory::PageTables;
+use crate::hooks::shared_memory;
 use crate::settings::{self, settings};
 use crate::{card_clock, fatal};
 
@@ -53,7 +54,7 @@ pub fn serve(queue: &Queue) -> Option<()> {
         let mut started = card_clock();
         match (packet[0] as u8, (packet[0] >> 16) as u8) {
             (KERNEL_DISPATCH, _) => {
-                let dispatch = Dispatch {
+                let mut dispatch = Dispatch {
                     packet: address,
                     queue: structure,
                     id: index,
@@ -62,9 +63,14 @@ pub fn serve(queue: &Queue) -> Option<()> {
                 let Dispatch { grid, group, shared_bytes, .. } = dispatch;
                 queue.begin(format_args!("a kernel of {grid:?} in groups of {group:?}"));
                 started = card_clock();
+                if shared_memory::is_hidden_from_hip() {
+                    dispatch.shared_bytes = card.shared_kib << 10;
+                }
                 if shared_bytes > card.shared_kib << 10 {
                     fatal(format!("a group asks for {shared_bytes} bytes of shared memory"));
-                } else if let Err(error) = processor.run(dispatch) {
+                } else if settings().run_kernels
+                    && let Err(error) = processor.run(dispatch)
+                {
                     fatal(format!("{error}, on {} with AMD_CARD_SEED={seed}", card.target));
                 }
             }

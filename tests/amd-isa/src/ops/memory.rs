@@ -150,6 +150,9 @@ pub fn build(instruction: &mut Instruction) -> Result<Action> {
         Space::Shared => is_load || rest.contains(&"rtn"),
         _ => is_load || data.len() == 3,
     };
+    if data.len() < 2 {
+        return unknown();
+    }
     let address = Address { space, vector: data.remove(usize::from(has_result)), scalar, offset };
     if !is_load && !is_store {
         return atomic::build(instruction, &words[1..], address, has_result, &data);

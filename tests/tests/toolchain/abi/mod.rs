@@ -242,7 +242,6 @@ fn every_symbol_resolves_in_rocm_5() {
 #[test]
 fn every_symbol_resolves_in_rocm_6() {
     require!("hiprtc");
-    // The stand-in borrows the real comgr, which leads to the real installation.
     let comgr = library_path(Vendor::Amd, "comgr");
     let beside = |name| comgr.with_file_name(name);
     if !found("rocm6", beside("libamdhip64.so.6").exists()) {

@@ -1,19 +1,21 @@
 //! Compiles recorded kernels with the real hipRTC for many targets, and checks their machine code.
 //!
-//! `matrix FOLDER TARGET...` takes the folder that the stand-in filled as `HIP_STANDIN_RECORD`. It
+//! `matrix FOLDER TARGET...` takes the folder that the emulated card filled as `AMD_CARD_RECORD`. It
 //! prints the library kernels' registers and occupancy as a table, and fails on any broken rule.
 
+mod recipe;
 mod rules;
 mod toolchain;
 mod worker;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io::{BufRead, BufReader, Write};
 use std::path::PathBuf;
 use std::process::{Command, ExitCode, Stdio};
 use std::sync::Mutex;
 use std::{env, fs, thread};
 
+use recipe::Recipe;
 use rocarray::Target;
 
 type Result<T, E = Box<dyn std::error::Error + Send + Sync>> = std::result::Result<T, E>;
@@ -41,8 +43,12 @@ fn main() -> Result<ExitCode> {
         return worker::serve(&targets).map(|()| ExitCode::SUCCESS);
     }
 
-    let recipes = fs::read_dir(folder)?.map(|entry| Ok(entry?.path()));
-    let recipes = recipes.collect::<Result<Vec<_>>>()?;
+    // Compilations that differed only in their target count once.
+    let read = |path: PathBuf| Ok((Recipe::read(&path)?, path));
+    let recipes = fs::read_dir(folder)?.map(|entry| read(entry?.path()));
+    let recipes = recipes.collect::<Result<HashMap<_, _>>>()?.into_iter();
+    let recipes: Vec<_> =
+        recipes.filter(|(recipe, _)| recipe.is_generated()).map(|(_, path)| path).collect();
     let (count, queue, findings) = (recipes.len(), Mutex::new(recipes), Mutex::default());
     thread::scope(|scope| {
         let start = |_| scope.spawn(|| direct_worker(names, &queue, &findings));

@@ -1,34 +1,24 @@
 //! A process that checks the recipes whose paths it reads, and answers with one line a finding.
 
-use std::{fs, io};
+use std::io;
 
-use amd_code::Recipe;
 use rocarray::Target;
 use rocarray::inspect::{CodeFile, KernelResources};
 
 use crate::Result;
+use crate::recipe::{ARCHITECTURE, Recipe};
 use crate::rules::{self, Compiled};
 use crate::toolchain::Toolchain;
 
-const ARCHITECTURE: &str = "--offload-arch=";
-/// Older releases lack this option, which only saves time.
-const NO_HEADER: &str = "--hiprtc-no-builtin-header";
-
 struct Worker {
     toolchain: Toolchain,
-    needs_header: bool,
 }
 
 pub fn serve(targets: &[Target]) -> Result<()> {
-    let toolchain = Toolchain::open()?;
-    let probe = [format!("{ARCHITECTURE}{}", targets[0]), NO_HEADER.into()];
-    let worker = Worker { needs_header: toolchain.compile("int;", &probe).is_err(), toolchain };
+    let worker = Worker { toolchain: Toolchain::open()? };
     for path in io::stdin().lines() {
-        let recipe = Recipe::decode(&fs::read_to_string(path?)?).ok_or("not a recipe")?;
-        let ran_on = recipe.options.iter().find_map(|option| option.strip_prefix(ARCHITECTURE));
-        let ran_on = Target::new(ran_on.ok_or("the recipe names no target")?)?;
-        // A source is written for one wave size.
-        for target in targets.iter().filter(|target| target.wave_size() == ran_on.wave_size()) {
+        let recipe = Recipe::read(path?.as_ref())?;
+        for target in targets.iter().filter(|target| target.wave_size() == recipe.wave_size) {
             if let Err(error) = worker.check(&recipe, target) {
                 println!("broken\t{target}: {}", error.to_string().replace('\n', " | "));
             }
@@ -45,10 +35,7 @@ impl Worker {
         source: &str,
         target: &Target,
     ) -> Result<(Vec<u8>, KernelResources)> {
-        let kept = |option: &&String| {
-            !(option.starts_with(ARCHITECTURE) || self.needs_header && *option == NO_HEADER)
-        };
-        let mut options: Vec<_> = recipe.options.iter().filter(kept).cloned().collect();
+        let mut options = recipe.options.clone();
         options.push(format!("{ARCHITECTURE}{target}"));
         let bytes = self.toolchain.compile(source, &options)?;
         match CodeFile::from_bytes(bytes.clone())?.code_for(target)?.kernels()? {
