@@ -1,5 +1,5 @@
-//! Programs that the LLVM of ROCm 5 gets wrong unless rocarray guards against it. They run with
-//! every compiler.
+//! Programs that the LLVM of ROCm 5 gets wrong unless rocarray guards against it. Later releases
+//! share some of the faults, so the tests run with every compiler.
 
 use rocarray::Result;
 use rocarray::prelude::*;
@@ -74,9 +74,8 @@ fn rounding_to_zero_keeps_the_sign() -> Result<()> {
 const SIGNED: [i16; 8] = [0, 1, -1, -7, 300, -300, i16::MIN, i16::MAX];
 const UNSIGNED: [u8; 8] = [3, 255, 1, 200, 0, 7, 128, 2];
 
-/// Makes a test of a formula in `a: i16` and `b: u8`. In each, a 64-bit product has factors whose
-/// low words fit in 24 bits as signed numbers, though they must be multiplied as unsigned ones.
-macro_rules! products {
+/// Makes a test that compares a formula in `a: i16` and `b: u8` with plain Rust.
+macro_rules! formulas {
     ($($name:ident: |$a:ident, $b:ident| $formula:expr;)*) => {$(
         #[test]
         fn $name() -> Result<()> {
@@ -103,7 +102,9 @@ macro_rules! products {
     )*};
 }
 
-products! {
+// In each of these, a 64-bit product has factors whose low words fit in 24 bits as signed numbers,
+// though they must be multiplied as unsigned ones.
+formulas! {
     a_product_of_widened_numbers_is_right: |a, b| a as u32 as u64 * b as u64;
     a_product_with_a_wide_constant_is_right: |a, _b| (a as i64 * 0x100_0000_0003) as u64;
     a_checked_product_does_not_overflow: |a, b| (a as i64).checked_mul(b as i64).unwrap_or(99) as u64;
@@ -124,6 +125,29 @@ fn a_product_in_an_expression_is_right() -> Result<()> {
     let product = (a.cast::<u32>().cast::<u64>() * b.cast::<u64>()).eval()?;
     let expected = signed.into_iter().zip(unsigned).map(|(a, b)| a as u32 as u64 * b as u64);
     assert!(product.to_vec()?.into_iter().eq(expected));
+    Ok(())
+}
+
+// In each of these, the compiler knows that the operands have many equal top bits, and would divide
+// in too few bits.
+formulas! {
+    a_long_remainder_of_a_negative_number_is_right: |a, b| a as u64 % ((b as u64 * 0x100_0001) | 1);
+    a_long_quotient_by_a_constant_is_right: |a, _b| a as u64 / 1000;
+    an_unsigned_quotient_of_a_negative_number_is_right: |a, b| (a as u32 / (b as u32 | 1)) as u64;
+    a_quotient_rounded_up_is_right: |a, b| (a as u32).div_ceil(b as u32 | 1) as u64;
+    a_quotient_can_outgrow_its_dividend: |a, b| (a as i32 / ((b as i8 >> 7) as i32 * 2 + 1)) as u64;
+}
+
+#[test]
+fn a_quotient_in_an_expression_is_right() -> Result<()> {
+    if !has("gpu") {
+        return Ok(());
+    }
+    let (signed, unsigned) = (SIGNED.repeat(512), UNSIGNED.map(|b| b | 1).repeat(512));
+    let (a, b) = (RocArray::from(&signed), RocArray::from(&unsigned));
+    let quotient = (a.cast::<u64>() / b.cast::<u64>()).eval()?;
+    let expected = signed.into_iter().zip(unsigned).map(|(a, b)| a as u64 / b as u64);
+    assert!(quotient.to_vec()?.into_iter().eq(expected));
     Ok(())
 }
 

@@ -17,13 +17,18 @@ ROC_ARITHMETIC(add, +) ROC_ARITHMETIC(sub, -) ROC_ARITHMETIC(mul, *)
 #undef ROC_ARITHMETIC
 
 #define ROC_OPERATOR(Result, name, sign) template <class T> ROC_FN Result name(T x, T y) { return Result(x sign y); }
-ROC_OPERATOR(T, div, /) ROC_OPERATOR(T, bit_and, &) ROC_OPERATOR(T, bit_or, |) ROC_OPERATOR(T, bit_xor, ^)
+ROC_OPERATOR(T, bit_and, &) ROC_OPERATOR(T, bit_or, |) ROC_OPERATOR(T, bit_xor, ^)
 ROC_OPERATOR(bool, eq, ==) ROC_OPERATOR(bool, ne, !=)
 ROC_OPERATOR(bool, lt, <) ROC_OPERATOR(bool, le, <=) ROC_OPERATOR(bool, gt, >) ROC_OPERATOR(bool, ge, >=)
 #undef ROC_OPERATOR
 
+template <class T> ROC_FN T div(T x, T y) {
+    if constexpr (wraps<T>) return roc::quotient(x, y);
+    else return T(x / y);
+}
+
 template <class T> ROC_FN T rem(T x, T y) {
-    if constexpr (wraps<T>) return T(x % y);
+    if constexpr (wraps<T>) return roc::remainder(x, y);
     else return roc::rem(x, y);
 }
 

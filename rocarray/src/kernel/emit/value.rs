@@ -124,13 +124,18 @@ impl Emitter<'_> {
                 format!("{name}(i32({a}) {symbol} i32({b}))")
             }
             Shl | Shr if narrow => format!("{name}(u32({a}) {symbol} u32({b}) % 32)"),
+            Div | Rem if integer.is_some() => {
+                let function = if op == Div { "quotient" } else { "remainder" };
+                let width = if narrow { "u32" } else { &name };
+                format!("{name}(ROC_DIVIDE({width}, {function}, {a}, {symbol}, {b}))")
+            }
             _ if narrow => format!("{name}(u32({a}) {symbol} u32({b}))"),
             Add if integer.is_some() => wrapping("add"),
             Sub if integer.is_some() => wrapping("sub"),
             Mul if integer.is_some() => wrapping("mul"),
             Shl => wrapping("shl"),
             Shr => wrapping("shr"),
-            Rem if integer.is_none() => format!("roc::rem({a}, {b})"),
+            Rem => format!("roc::rem({a}, {b})"),
             _ => format!("{a} {symbol} {b}"),
         }
     }

@@ -93,7 +93,7 @@ template <class T> ROC_FN T div_euclid(T a, Given<T> b) {
         T quotient = roc::trunc(a / b), one = cast<T>(1.0f);
         return !(rem(a, b) < T{}) ? quotient : b > T{} ? quotient - one : quotient + one;
     } else {
-        return T(a / b - (is_negative(T(a % b)) ? signum(b) : 0));
+        return T(roc::quotient(a, b) - (is_negative(roc::remainder(a, b)) ? signum(b) : 0));
     }
 }
 
@@ -102,7 +102,7 @@ template <class T> ROC_FN T rem_euclid(T a, Given<T> b) {
         T rest = rem(a, b);
         return rest < T{} ? rest + roc::abs(b) : rest;
     } else {
-        T rest = a % b;
+        T rest = roc::remainder(a, b);
         return is_negative(rest) ? wrapping_add(rest, wrapping_abs(b)) : rest;
     }
 }

@@ -86,7 +86,7 @@ template <class T> ROC_FN u32 ilog2(T x) { return bit_width<T> - 1 - leading_zer
 template <class T> ROC_FN T next_power_of_two(T x) { return x <= 1 ? T(1) : T(Ring<T>(2) << ilog2(T(x - 1))); }
 template <class T> ROC_FN u32 ilog10(T x) {
     u32 digits = 0;
-    for (; x >= 10; x /= 10) ++digits;
+    for (; x >= 10; x = quotient(x, 10)) ++digits;
     return digits;
 }
 template <class T> ROC_FN T isqrt(T x) {
@@ -96,8 +96,8 @@ template <class T> ROC_FN T isqrt(T x) {
 }
 
 template <class T> ROC_FN T div_ceil(T a, Given<T> b) {
-    T rest = a % b;
-    return T(a / b + (rest != 0 && is_negative(rest) == is_negative(b)));
+    T rest = roc::remainder(a, b);
+    return T(quotient(a, b) + (rest != 0 && is_negative(rest) == is_negative(b)));
 }
 template <class T> ROC_FN T next_multiple_of(T a, Given<T> b) { return wrapping_mul(div_ceil(a, b), b); }
 

@@ -15,6 +15,7 @@ const PRELUDE: &str = concat!(
     "#endif\n",
     include_str!("old_llvm.h"),
     include_str!("cast.h"),
+    include_str!("division.h"),
     include_str!("integer.h"),
     include_str!("float.h"),
     include_str!("complex.h"),
