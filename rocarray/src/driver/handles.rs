@@ -56,22 +56,34 @@ impl Drop for Memory {
 pub(crate) struct Stream {
     pub gpu: Gpu,
     pub handle: Handle,
+    /// See [`Driver::can_overlook_work`](super::Driver::can_overlook_work).
+    can_overlook_work: bool,
 }
 
 impl Stream {
     pub fn new(gpu: Gpu, priority: c_int) -> Result<Self> {
-        Ok(Self { gpu, handle: gpu.create_stream(priority)? })
+        let handle = gpu.create_stream(priority)?;
+        Ok(Self { gpu, handle, can_overlook_work: gpu.can_overlook_work() })
     }
 
-    /// `None` if the driver cannot be asked at this moment.
+    /// `None` if the driver cannot be asked at this moment, or its answer cannot be trusted.
     pub fn is_idle(&self) -> Result<Option<bool>> {
         // SAFETY: the stream is this device's.
-        unsafe { self.gpu.stream_is_idle(self.handle) }
+        let answer = unsafe { self.gpu.stream_is_idle(self.handle) }?;
+        Ok(answer.filter(|&idle| !(idle && self.can_overlook_work)))
     }
 
     pub fn synchronize(&self) -> Result<()> {
         // SAFETY: the stream is this device's.
-        unsafe { self.gpu.synchronize_stream(self.handle) }
+        unsafe { self.gpu.synchronize_stream(self.handle) }?;
+        if self.can_overlook_work { self.synchronize_by_event() } else { Ok(()) }
+    }
+
+    #[cold]
+    fn synchronize_by_event(&self) -> Result<()> {
+        let end = Event::new(self.gpu, false)?;
+        self.record(&end)?;
+        end.synchronize()
     }
 
     pub fn same_vendor(&self, other: &Self) -> bool {

@@ -35,6 +35,8 @@ fn check(api: &Hip, id: &str, call: &'static str, code: hipError_t) -> Result<()
 
 struct HipGpu {
     api: &'static Hip,
+    /// Major × 10,000,000 + minor × 100,000 + patch.
+    version: c_int,
     properties: Properties,
     /// Held for writing by a call that frees memory, and for reading by the calls that queue a marker
     /// for HIP's callback thread and return: stream queries, waits for events, and graph launches.
@@ -50,9 +52,10 @@ struct HipGpu {
 pub(crate) fn devices() -> Result<Vec<Result<Gpu>>> {
     let api = crate::libraries::hip()?;
     call!(api, "", hipInit(0))?;
+    let version = output(|version| call!(api, "", hipRuntimeGetVersion(version)))?;
     let count = output(|count| call!(api, "", hipGetDeviceCount(count)))?;
     let gpu = |properties| {
-        &*Box::leak(Box::new(HipGpu { api, properties, freeing: RwLock::new(()) })) as Gpu
+        &*Box::leak(Box::new(HipGpu { api, version, properties, freeing: RwLock::new(()) })) as Gpu
     };
     Ok((0..count).map(|ordinal| describe(api, ordinal).map(gpu)).collect())
 }
@@ -212,6 +215,12 @@ impl Driver for HipGpu {
         call!(self.hipMemsetAsync(pointer(to), 0, bytes, stream.0))
     }
 
+    /// At the end of a wait for a stream, early releases forget its last command, even one that
+    /// another thread has queued since. They then take the stream to be idle.
+    fn can_overlook_work(&self) -> bool {
+        self.version < 50_400_000
+    }
+
     fn create_stream(&self, priority: c_int) -> Result<Handle> {
         output(|new| call!(self.hipStreamCreateWithPriority(new, hipStreamNonBlocking, priority)))
             .map(Handle)
@@ -305,6 +314,12 @@ impl Driver for HipGpu {
             parameters,
             ptr::null_mut()
         ))
+    }
+
+    /// HIP gathers a launch's arguments in the kernel's own object. Before 6.3 a graph does so without
+    /// the kernel's lock, so it trades arguments with other threads that launch the same kernel.
+    fn has_sound_graphs(&self) -> bool {
+        self.version >= 60_300_000
     }
 
     fn create_graph(&self) -> Result<Handle> {

@@ -139,6 +139,11 @@ pub(crate) trait Driver: Send + Sync {
     ) -> Result<()>;
     unsafe fn zero(&self, stream: Handle, to: u64, bytes: usize) -> Result<()>;
 
+    /// Whether a query of a stream, or a wait for it or for the device, can miss queued work. Events
+    /// are reliable all the same.
+    fn can_overlook_work(&self) -> bool {
+        false
+    }
     fn create_stream(&self, priority: c_int) -> Result<Handle>;
     /// `None` if the driver cannot be asked at this moment. This never waits.
     unsafe fn stream_is_idle(&self, stream: Handle) -> Result<Option<bool>>;
@@ -166,6 +171,10 @@ pub(crate) trait Driver: Send + Sync {
     ) -> Result<c_int>;
     unsafe fn launch(&self, stream: Handle, call: Call) -> Result<()>;
 
+    /// False if the driver's graphs must not be used.
+    fn has_sound_graphs(&self) -> bool {
+        true
+    }
     fn create_graph(&self) -> Result<Handle>;
     unsafe fn add_node(&self, graph: Handle, after: Option<Handle>, call: Call) -> Result<Handle>;
     unsafe fn instantiate(&self, graph: Handle) -> Result<Handle>;

@@ -201,7 +201,12 @@ impl Device {
     /// ```
     pub fn wait_idle(&self) -> Result<()> {
         super::capture::refuse("wait")?;
-        self.gpu().map_or(Ok(()), |gpu| gpu.wait_idle())
+        let Some(gpu) = self.gpu() else { return Ok(()) };
+        if gpu.can_overlook_work() {
+            let queues = self.0.queues.lock().all.clone();
+            queues.iter().try_for_each(|queue| queue.finish_through(queue.submitted()))?;
+        }
+        gpu.wait_idle()
     }
 
     /// False if no library of this process has started the device. Asking does not start it.

@@ -83,7 +83,9 @@ impl Graph {
                     words[*at..][..HEADER_WORDS].copy_from_slice(&mailbox.header(slot));
                 }
             }
-            chains = build_chains(&device, stream.gpu, &steps)?;
+            if stream.gpu.has_sound_graphs() {
+                chains = build_chains(&device, stream.gpu, &steps)?;
+            }
         }
         let script = Script { device, chains, steps, reads, writes, mailbox };
         Ok(Self { script: Arc::new(script), last: Mutex::new(last) })
@@ -186,8 +188,7 @@ fn node(step: &Step) -> Option<&Node> {
     if let Action::Gpu(_, node) = &step.action { Some(node) } else { None }
 }
 
-/// A run that the driver refuses, as ROCm before 5.5 refuses all, is launched one by one. So is
-/// one that would use up the device's headroom.
+/// A run that the driver refuses, or that would use up the device's headroom, is launched one by one.
 fn build_chains(
     device: &Device,
     gpu: driver::Gpu,

@@ -76,7 +76,7 @@ pub(super) struct Queue {
     pub suspects: Mutex<Vec<Suspect>>,
     /// Whether the journal lists replays of graphs.
     pub has_replays: AtomicBool,
-    /// Events after recent copies, oldest first, so that a wait for one need not cover later work.
+    /// Events after recent copies and polls, oldest first, so that a wait for one need not cover later work.
     checkpoints: Mutex<VecDeque<(u64, Arc<driver::Event>)>>,
     /// What other queues wait on.
     pub handover: Mutex<Option<driver::Event>>,
@@ -188,12 +188,39 @@ impl Queue {
     /// Whether all work has ended. This asks the driver, and does not wait.
     pub fn poll(&self) -> Result<bool> {
         let ticket = self.submitted();
-        let answer = self.stream.as_ref().map_or(Ok(Some(true)), driver::Stream::is_idle)?;
-        let idle = answer.unwrap_or_else(|| self.has_completed(ticket));
+        let idle = match &self.stream {
+            Some(stream) => {
+                stream.is_idle()?.map_or_else(|| self.poll_event(stream, ticket), Ok)?
+            }
+            None => true,
+        };
         if idle {
             self.mark_completed(ticket);
         }
         Ok(idle)
+    }
+
+    /// Whether the work up to `ticket` has ended, by an event after it. Even an idle stream needs a
+    /// moment to reach a new event, so that one gets up to a millisecond.
+    #[cold]
+    fn poll_event(&self, stream: &driver::Stream, ticket: u64) -> Result<bool> {
+        if self.has_completed(ticket) {
+            return Ok(true);
+        }
+        let mut grace = Duration::ZERO;
+        if self.checkpoint_after(ticket).is_none() {
+            self.checkpoint(stream, ticket)?;
+            grace = Duration::from_millis(1);
+        }
+        let Some((_, event)) = self.checkpoint_after(ticket) else { return Ok(false) };
+        let start = Instant::now();
+        while !event.is_reached()? {
+            if start.elapsed() >= grace {
+                return Ok(false);
+            }
+            std::thread::yield_now();
+        }
+        Ok(true)
     }
 
     /// Waits for all work, and gives the ticket of the last.

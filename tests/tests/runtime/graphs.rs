@@ -138,6 +138,21 @@ fn a_capture_that_fails_or_panics_leaves_nothing_behind() {
     assert_all(&x, 1);
 }
 
+/// Before HIP 6.3, a driver's graph shares each kernel's argument buffer with other threads.
+#[test]
+fn threads_that_replay_the_same_kernel_keep_their_own_arguments() {
+    const ROUNDS: usize = 40;
+    const STEPS: usize = 50;
+    let replay = |salt| {
+        let mut x = array(1, 0);
+        let graph = Graph::capture(|| (0..STEPS).try_for_each(|_| mix(&mut x, salt).launch(1)));
+        let graph = graph.unwrap();
+        (0..ROUNDS).for_each(|_| graph.launch().unwrap());
+        assert_all(&x, std::iter::repeat_n(salt, ROUNDS * STEPS).fold(0, mixed));
+    };
+    std::thread::scope(|scope| (1..=4).for_each(|salt| drop(scope.spawn(move || replay(salt)))));
+}
+
 #[test]
 fn a_driver_without_graph_nodes_gets_the_launches_one_by_one() {
     require!("emulator");

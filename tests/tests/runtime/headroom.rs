@@ -89,6 +89,24 @@ fn live_arrays_leave_headroom_and_its_end_is_an_error() {
 }
 
 #[test]
+fn a_full_cache_makes_way_for_a_library_s_handle() {
+    require!("emulator");
+    let Some(child) = on_a_small_card(|| {
+        let a = RocArray::from(&[4.0f64, 2.0, 2.0, 5.0]).reshape([2, 2]).unwrap();
+        for first in [true, false] {
+            drop(take_the_card());
+            assert_eq!(a.matmul(&a).unwrap().to_vec().unwrap(), [20.0, 18.0, 18.0, 29.0]);
+            // Only the first call makes a handle, and later ones leave the cache alone.
+            assert_eq!(free() > 4 * HEADROOM, first);
+        }
+    }) else {
+        return;
+    };
+    // The rocBLAS that the tests use has kernels only for the suite's own targets.
+    child.env("AMD_CARD_TARGETS", std::env::var("AMD_CARD_TARGETS").unwrap()).passes();
+}
+
+#[test]
 fn a_launch_that_lacks_memory_is_repeated_without_the_cache() {
     require!("emulator");
     for call in ["hipModuleLaunchKernel", "hipGraphLaunch"] {

@@ -131,6 +131,31 @@ fn a_busy_stream_holds_up_only_what_depends_on_it() {
     });
 }
 
+/// When a wait ends, HIP 5.2 forgets the work that other threads queued during it.
+#[test]
+fn work_that_is_queued_during_another_thread_s_wait_is_not_overlooked() {
+    require!("gpu");
+    alone(|| {
+        let (mut first, mut second, stream) = (Gate::new(), Gate::new(), warm_stream());
+        first.close(&stream);
+        // Without an event at its end, HIP 5.2 keeps the stream locked throughout the wait.
+        stream.record().unwrap();
+        std::thread::scope(|scope| {
+            scope.spawn(|| stream.synchronize().unwrap());
+            std::thread::sleep(MOMENT);
+            second.close(&stream);
+            first.open();
+            std::thread::sleep(MOMENT);
+            let idle = stream.is_idle().unwrap();
+            let waiting = scope.spawn(|| stream.synchronize().unwrap());
+            std::thread::sleep(MOMENT);
+            let returned = waiting.is_finished();
+            second.open();
+            assert_eq!((idle, returned), (false, false));
+        });
+    });
+}
+
 #[test]
 fn a_wait_that_times_out_names_the_running_kernel() {
     require!("gpu");
