@@ -1,8 +1,8 @@
-//! Arrays whose positions do not fit in 32 bits. These need about 14 GiB on a real GPU.
+//! Arrays whose positions do not fit in 32 bits. The first test needs about 14 GiB on a real GPU.
 
 use rocarray::Result;
 use rocarray::prelude::*;
-use rocarray_tests::has;
+use rocarray_tests::{Child, has};
 
 #[test]
 fn positions_past_two_to_the_31_and_32() -> Result<()> {
@@ -34,15 +34,41 @@ fn positions_past_two_to_the_31_and_32() -> Result<()> {
     Ok(())
 }
 
+/// A few elements that lie far apart reach the 64-bit form of each kind of pass, even on an emulated card.
 #[test]
-fn offsets_past_two_to_the_31() -> Result<()> {
-    if !has("hardware") {
-        return Ok(());
+fn offsets_past_two_to_the_31() {
+    if has("gpu") {
+        Child::of(|| far_apart().unwrap())
+            .map(|child| child.env("AMD_CARD_MEMORY_MIB", "4096").passes());
     }
-    let mut m = RocArray::<u8>::zeros([3, 1 << 30])?;
-    m.slice_mut(s![.., ..3])?.assign(&RocArray::arange(1, 10, 1)?.reshape([3, 3])?)?;
-    let corner = m.slice(s![..;-1, ..3])?;
-    assert_eq!(corner.to_vec()?, [7, 8, 9, 4, 5, 6, 1, 2, 3]);
-    assert_eq!(corner.sum_axis(0).to_vec()?, [12, 15, 18]);
+}
+
+fn far_apart() -> Result<()> {
+    let (rows, columns) = (70, 300);
+    let dense = (&RocArray::arange(0, rows * columns, 1)? % 101)
+        .cast::<u8>()
+        .eval()?
+        .reshape([rows, columns])?;
+    let mut m = RocArray::<u8>::zeros([rows, 1 << 25])?;
+    m.slice_mut(s![.., ..columns])?.assign(&dense)?;
+    let results = |x: ArrayView<u8>| -> Result<_> {
+        let stencil =
+            x.slice(s![2.., 1..-1])? + x.slice(s![1..-1, 2..])? + x.slice(s![1..-1, ..-2])?;
+        let elements = [
+            x.to_vec()?,
+            x.t().to_owned()?.to_vec()?,
+            stencil.to_vec()?,
+            (&x - x.min_axis(1).insert_axis(1)).to_vec()?,
+        ];
+        Ok((
+            elements,
+            x.sum_axis(0).to_vec()?,
+            x.sum_axis(1).to_vec()?,
+            x.cumsum(0)?.to_vec()?,
+            x.argmax()?,
+        ))
+    };
+    let expected = Device::cpu().scope(|| results(dense.to_device(&Device::cpu())?.reverse(0)?))?;
+    assert!(results(m.slice(s![..;-1, ..columns])?)? == expected);
     Ok(())
 }
