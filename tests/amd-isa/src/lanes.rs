@@ -67,7 +67,8 @@ pub fn write<T: Value>(
         );
     }
     let register = to.operand.register() + wave.indexing[0];
-    let (row, words) = (&mut wave.vectors[register][half], values.map(|value| value.bits() as u32));
+    let (row, words): (_, Half<u32>) =
+        (&mut wave.vectors[register][half], from_fn(|lane| values[lane].bits() as u32));
     // A 16-bit result is a field too, whose neighbour is kept or cleared.
     match to.operand.field.or((T::BITS == 16).then_some(Field::LOW)) {
         None => blend(row, active, words),
@@ -84,7 +85,7 @@ pub fn write<T: Value>(
         }
     }
     if T::BITS == 64 {
-        let high = values.map(|value| (value.bits() >> 32) as u32);
+        let high = from_fn(|lane| (values[lane].bits() >> 32) as u32);
         blend(&mut wave.vectors[register + 1][half], active, high);
     }
 }
@@ -103,5 +104,8 @@ fn blend(row: &mut Half<u32>, active: u32, words: Half<u32>) {
 /// The mask of the lanes that hold `true`.
 #[inline(never)]
 pub fn to_mask<T: Value>(values: &Half<T>) -> u32 {
-    (0..32).fold(0, |mask, lane| mask | (values[lane].bits() as u32) << lane)
+    // The product gathers the lowest bits of eight bytes in its top byte.
+    let gather =
+        |bytes| (u64::from_le_bytes(bytes).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8;
+    u32::from_le_bytes(from_fn(|byte| gather(from_fn(|bit| values[8 * byte + bit].bits() as u8))))
 }

@@ -1,5 +1,7 @@
 //! Loads and stores. Their names are regular, so they are read word by word and have no table.
 
+use std::array::from_fn;
+
 use super::{Action, atomic, unknown};
 use crate::Result;
 use crate::memory::{PRIVATE_APERTURE, SHARED_APERTURE};
@@ -43,10 +45,10 @@ impl Address {
         let row = wave.row(register);
         match self.space {
             Space::Global | Space::Flat if !has_base => {
-                std::array::from_fn(|lane| wave.pair(register, lane).wrapping_add(base))
+                from_fn(|lane| wave.pair(register, lane).wrapping_add(base))
             }
-            Space::Global => row.map(|offset| base.wrapping_add(offset.into())),
-            _ => row.map(|offset| offset.wrapping_add(base as u32).into()),
+            Space::Global => from_fn(|lane| base.wrapping_add(row[lane].into())),
+            _ => from_fn(|lane| row[lane].wrapping_add(base as u32).into()),
         }
     }
 

@@ -173,10 +173,10 @@ fn each_half<R: Output>(
             }
             let results = compute(wave, &sources, half);
             if R::HAS_NUMBER {
-                lanes::write(wave, &to, half, active, &results.map(|result| result.split().0));
+                lanes::write(wave, &to, half, active, &from_fn(|lane| results[lane].split().0));
             }
             if R::HAS_FLAG {
-                let set = lanes::to_mask(&results.map(|result| result.split().1));
+                let set = lanes::to_mask(&from_fn(|lane| results[lane].split().1));
                 flags |= u64::from(set & active) << (32 * half);
             }
         }
