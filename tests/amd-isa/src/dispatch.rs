@@ -19,6 +19,9 @@ use crate::{Result, Target};
 const ITEMS_PER_UNIT: u32 = 2048;
 const GROUPS_PER_UNIT: u32 = 8;
 
+/// Waves are boxed because they are large, and move between lists at every turn.
+type Waves = Vec<Box<Wave>>;
+
 /// A group that has started and not yet ended.
 struct Group {
     index: [u32; 3],
@@ -27,7 +30,7 @@ struct Group {
     pace: u32,
     /// Its waves that have not ended. Only these count at a barrier.
     live: usize,
-    at_barrier: Vec<Box<Wave>>,
+    at_barrier: Waves,
 }
 
 /// The compute units of a card, as one queue uses them.
@@ -39,8 +42,7 @@ pub struct Processor {
     random: Rng,
     /// By wave size.
     code: HashMap<usize, Code>,
-    #[expect(clippy::vec_box, reason = "waves move between lists at every turn")]
-    spare_waves: Vec<Box<Wave>>,
+    spare_waves: Waves,
 }
 
 impl Processor {

@@ -102,7 +102,8 @@ macro_rules! operands {
 }
 
 operands! {
-    i8, i16, i32, i64, isize, u8, u16, u32, u64, usize: |value| value as u64, |bits| bits as Self;
+    i8, i16, i32, i64, isize, u8, u16, u32, usize: |value| value as u64, |bits| bits as Self;
+    u64: u64::from, u64::from;
     bool: u64::from, |bits| bits != 0;
     f32: |value| u64::from(f32::to_bits(value)), |bits| f32::from_bits(bits as u32);
     f64: f64::to_bits, f64::from_bits;

@@ -32,7 +32,9 @@ struct Queue {
     stop: AtomicBool,
 }
 
-static QUEUES: Mutex<BTreeMap<u32, (Arc<Queue>, JoinHandle<()>)>> = Mutex::new(BTreeMap::new());
+type Running = (Arc<Queue>, JoinHandle<()>);
+
+static QUEUES: Mutex<BTreeMap<u32, Running>> = Mutex::new(BTreeMap::new());
 
 /// Starts a queue of kernels, or else of a copy engine, and gives its id.
 pub fn create(ring: Ring, is_aql: bool) -> u32 {

@@ -58,9 +58,9 @@ fn arithmetic<T: Float>(t: &mut Table, ty: &str) {
 
 /// `flush` is applied to the operand and the result, except for the sine and cosine.
 fn approximations<T: Float>(t: &mut Table, ty: &str, flush: fn(T) -> T) {
-    let functions: [(&str, fn(f64) -> f64); 5] = [
+    let functions: [(_, fn(_) -> _); 5] = [
         ("v_rcp_# v_rcp_iflag_#", f64::recip),
-        ("v_rsq_#", |x| x.sqrt().recip()),
+        ("v_rsq_#", |x: f64| x.sqrt().recip()),
         ("v_sqrt_#", f64::sqrt),
         ("v_exp_#", f64::exp2),
         ("v_log_#", f64::log2),
@@ -108,8 +108,8 @@ pub fn max_number<T: Float>(a: T, b: T) -> T {
 
 fn extremes<T: Float>(t: &mut Table, ty: &str) {
     // Kernels run in IEEE mode before RDNA 4, where a signalling NaN wins over a number.
-    let winners: [(&str, &str, fn(T) -> bool); 3] =
-        [("", "", T::is_signalling), ("", "_num", |_| false), ("imum", "", T::is_nan)];
+    let never: fn(T) -> bool = |_| false;
+    let winners = [("", "_num", never), ("", "", T::is_signalling), ("imum", "", T::is_nan)];
     for (ending, suffix, wins) in winners {
         let min = move |a: T, b: T| {
             [a, b].into_iter().find(|x| wins(*x)).map_or(min_number(a, b), T::quiet)
