@@ -153,3 +153,74 @@ fn kernels_are_right_with_the_types_of_windows() {
         child.env("HIPRTC_COMPILE_OPTIONS_APPEND", options).passes();
     }
 }
+
+/// Each operation has its own operands, since a result with a second use is not folded.
+#[roc_kernel]
+fn narrow_results(x: &[[f32; 3]], h: &[[f16; 2]], out: &mut [[f16; 7]]) {
+    let i = global_id().x;
+    let ([a, b, c], [p, q]) = (x[i], h[i]);
+    out[i] = [
+        f16::from_f32(a * b),
+        f16::from_f32(p.to_f32() * b),
+        f16::from_f32(a.mul_add(b, c)),
+        f16::from_f32(p.to_f32().mul_add(b, c)),
+        f16::from_f32(p.to_f32() + c),
+        p * q,
+        p / q,
+    ];
+}
+
+/// A compiler may make one multiply-add of an operation and the conversion of its result. That adds
+/// +0.0 to a product of -0.0, and can round once where Rust rounds twice.
+#[test]
+fn a_conversion_to_f16_does_not_absorb_an_operation() -> Result<()> {
+    // The fourth row gives multiply-adds that are halfway between two `f16` only once rounded to
+    // `f32`, and the fifth gives such a product.
+    let x = [
+        [-0.0, 2.0, -0.0],
+        [0.0, -2.0, -0.0],
+        [-3.0, 0.0, 1.0],
+        [1.0, 1.0 + 1.0 / 2048.0, 1e-10],
+        [1.0 + f32::EPSILON, 1.0 + 1.0 / 2048.0 - f32::EPSILON, 0.0],
+    ];
+    compare(|| {
+        let h = RocArray::from(&x.map(|[a, b, _]| [a, b].map(f16::from_f32)));
+        let mut out = RocArray::zeros(x.len())?;
+        narrow_results(&RocArray::from(&x), &h, &mut out).launch(x.len())?;
+        let [a, b] = [0, 1].map(|column| RocArray::from(&x.map(|row| row[column])));
+        let all = [out.to_vec()?.concat(), (&a * &b).cast::<f16>().to_vec()?].concat();
+        Ok(all.into_iter().map(f16::to_bits).collect::<Vec<_>>())
+    })
+}
+
+#[roc_kernel]
+fn gamma_of_each(x: &[f32], y: &[f64], narrow: &mut [f32], wide: &mut [f64]) {
+    let i = global_id().x;
+    narrow[i] = gamma(x[i]);
+    wide[i] = gamma(y[i]);
+}
+
+/// For negative arguments, the math library's `f32` function gathers rounding errors, and gives zero
+/// long before the result underflows.
+#[test]
+fn gamma_is_accurate_until_it_underflows() -> Result<()> {
+    // Even steps cross each range, and further arguments lie just beside its poles.
+    let steps = |from: f64| (0..2048).map(move |i| from + f64::from(i) * 0.02143);
+    let beside = |from: f64, gap: f64| {
+        (0..44).map(move |i| from + f64::from(i)).flat_map(move |pole| [pole - gap, pole + gap])
+    };
+    let x: Vec<_> = steps(-44.003).chain(beside(-44.0, 1e-5)).map(|x| x as f32).collect();
+    let y: Vec<_> = steps(-186.003).chain(beside(-186.0, 1e-12)).collect();
+    let (mut narrow, mut wide) = (RocArray::zeros(x.len())?, RocArray::zeros(y.len())?);
+    gamma_of_each(&RocArray::from(&x), &RocArray::from(&y), &mut narrow, &mut wide)
+        .launch(x.len())?;
+    for (x, found) in x.into_iter().zip(narrow.to_vec()?) {
+        let ulps = found.to_bits().abs_diff(gamma(x).to_bits());
+        assert!(found == gamma(x) || ulps <= 16, "gamma({x}f32) is {ulps} ULP off");
+    }
+    for (y, found) in y.into_iter().zip(wide.to_vec()?) {
+        let ulps = found.to_bits().abs_diff(gamma(y).to_bits());
+        assert!(found == gamma(y) || ulps <= 16, "gamma({y}f64) is {ulps} ULP off");
+    }
+    Ok(())
+}

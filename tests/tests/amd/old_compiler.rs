@@ -1,9 +1,11 @@
 //! Programs that the LLVM of ROCm 5 gets wrong unless rocarray guards against it. Later releases
 //! share some of the faults, so the tests run with every compiler.
 
-use rocarray::Result;
 use rocarray::prelude::*;
+use rocarray::{Result, Target};
 use rocarray_tests::{Child, Random, TempDir, has, require};
+
+use crate::first_run::compare;
 
 /// The index and the constant share bits, so the OR is no addition. It has a second use, without
 /// which the compiler leaves it alone.
@@ -159,4 +161,49 @@ fn compiling_prints_nothing() {
     let Some(child) = Child::of(|| crate::check_saxpy().unwrap()) else { return };
     let cache = TempDir::new();
     assert_eq!(child.env("ROCARRAY_CACHE_DIR", cache.path()).passes().stderr, "");
+}
+
+#[roc_kernel]
+fn roots_and_quotients(x: &[f32], y: &[f64], narrow: &mut [[f32; 5]], wide: &mut [[f64; 3]]) {
+    let i = global_id().x;
+    let (x, y) = (x[i], y[i]);
+    narrow[i] = [x.sqrt(), x.sqrt().recip(), (x as f64).sqrt() as f32, x.recip(), 1e-3 / x];
+    wide[i] = [y.sqrt(), y.recip(), 1e-3 / y];
+}
+
+/// The instructions for roots and reciprocals are approximate, and take a subnormal for zero.
+#[test]
+fn roots_and_quotients_are_correctly_rounded() -> Result<()> {
+    let mut random = Random(7);
+    let mut x = vec![0.0, -0.0, 1e-45, -1e-45, 1e-40, 1.1e-38, 1.0, f32::MAX, f32::INFINITY];
+    let mut y = vec![0.0, -0.0, 5e-324, -5e-324, 1e-310, 2e-308, 1.0, f64::MAX, f64::INFINITY];
+    x.resize_with(256, || f32::from_bits(random.bits() as u32 >> 1));
+    y.resize_with(256, || f64::from_bits(random.bits() >> 1));
+    compare(|| {
+        let (x, y) = (RocArray::from(&x), RocArray::from(&y));
+        let (mut narrow, mut wide) = (RocArray::zeros(256)?, RocArray::zeros(256)?);
+        roots_and_quotients(&x, &y, &mut narrow, &mut wide).launch(256)?;
+        let narrow = [narrow.to_vec()?.concat(), x.sqrt().to_vec()?].concat();
+        let all = narrow.into_iter().map(f64::from).chain(wide.to_vec()?.concat());
+        Ok(all.map(|x| (!x.is_nan()).then_some(x.to_bits())).collect::<Vec<_>>())
+    })
+}
+
+#[roc_kernel]
+fn root_in_place(x: &mut [f32]) {
+    let own = &mut x[global_id().x];
+    *own = own.sqrt();
+}
+
+/// An emulated card's root instruction is exact, so only the code shows that it is corrected.
+#[test]
+fn the_root_instruction_is_corrected() -> Result<()> {
+    if !has("hiprtc") {
+        return Ok(());
+    }
+    let mut x = Device::cpu().scope(|| RocArray::zeros(64))?;
+    let code = root_in_place(&mut x).compile(64, &Target::new("gfx90a")?)?;
+    let listing = code.disassemble("root_in_place")?.to_string();
+    assert!(listing.contains("v_fma"), "{listing}");
+    Ok(())
 }

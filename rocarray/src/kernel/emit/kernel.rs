@@ -95,8 +95,9 @@ pub(crate) fn kernel(
     let [width, height] = [0, 1].map(|axis| id_value(Id::GlobalSize, axis, shape));
     let text = emitter.finish(&head, &format!("id0 + {width} * (id1 + {height} * id2)"));
     let memory = if shape.fine_grained { "#define ROC_FINE_GRAINED\n" } else { "" };
+    let math = if options.fast_math { "#define ROC_FAST_MATH\n" } else { "" };
     Source {
-        text: [memory, &prelude::source(&[SUPPORT, "\n", &text].concat())].concat(),
+        text: [memory, math, &prelude::source(&[SUPPORT, "\n", &text].concat())].concat(),
         entry,
         contract: options.contract,
         fast_math: options.fast_math,

@@ -87,6 +87,8 @@ ROC_FN Mask ballot(Mask active, bool vote) {
 
 namespace hw {
 
+// The device library's functions. A call to `hw::name` finds one of these unless `hw` has its own.
+namespace library {
 #define ROC_UNARY(name) \
     ROC_FN f32 name(f32 x) { return __ocml_##name##_f32(x); } \
     ROC_FN f64 name(f64 x) { return __ocml_##name##_f64(x); }
@@ -97,13 +99,61 @@ ROC_UNARY_MATH(ROC_UNARY)
 ROC_BINARY_MATH(ROC_BINARY)
 #undef ROC_UNARY
 #undef ROC_BINARY
+}  // namespace library
+using namespace library;
+
+// Before LLVM 18, the library's f32 root can be the bare instruction, which takes a subnormal for
+// zero and is only within 1 ULP. As in old_llvm.h, the version test covers one more release.
+#if __clang_major__ < 19 && !defined(ROC_FAST_MATH)
+ROC_FN f32 sqrt(f32 x) {
+    // Scaling a tiny number keeps it, and the differences below, from underflowing.
+    bool tiny = x < 0x1p-96f;
+    f32 scaled = tiny ? x * 0x1p32f : x, near = __builtin_amdgcn_sqrtf(scaled);
+    u32 bits = __builtin_bit_cast(u32, near);
+    f32 below = __builtin_bit_cast(f32, bits - 1), above = __builtin_bit_cast(f32, bits + 1);
+    // The product of two neighbours is so close to their midpoint's square that no f32 lies between,
+    // so the sign of each difference tells on which side of that midpoint the root lies. For a zero,
+    // an infinity or a NaN, neither comparison holds.
+    f32 root = __builtin_fmaf(-below, near, scaled) <= 0 ? below : near;
+    root = __builtin_fmaf(-above, near, scaled) > 0 ? above : root;
+    return tiny ? root * 0x1p-16f : root;
+}
+ROC_FN f64 sqrt(f64 x) { return library::sqrt(x); }
+#endif
+
+// The library's f32 gamma is up to 50 ULP off between -16 and -5, and below -29 it loses its digits
+// long before the true value underflows. Its f64 gamma has neither fault.
+ROC_FN f64 tgamma(f64 x) { return library::tgamma(x); }
+ROC_FN f32 tgamma(f32 x) { return x < 0 ? f32(library::tgamma(f64(x))) : library::tgamma(x); }
+
 ROC_FN f32 fma(f32 x, f32 y, f32 z) { return __builtin_fmaf(x, y, z); }
 ROC_FN f64 fma(f64 x, f64 y, f64 z) { return __builtin_fma(x, y, z); }
 
 template <int Bytes> ROC_FN void copy(void* to, const void* from) { __builtin_memcpy(to, from, Bytes); }
 
 ROC_FN f32 from_f16(u16 bits) { return f32(__builtin_bit_cast(_Float16, bits)); }
-ROC_FN u16 to_f16(f32 x) { return __builtin_bit_cast(u16, _Float16(x)); }
+
+// LLVM merges this conversion with the operation that made x, even without contraction. A product
+// becomes a multiply-add of +0.0, which loses the sign of a zero; a multiply-add can be rounded once
+// instead of twice; and a quotient or a root becomes an approximate f16 one. So x first goes through
+// a rotation by zero bytes, which LLVM does not see through. An empty `asm` would save that
+// instruction, but LLVM does not merge loads or stores across one.
+ROC_FN u16 to_f16(f32 x) {
+#ifndef ROC_FAST_MATH
+    u32 bits = __builtin_bit_cast(u32, x);
+    if (!__builtin_constant_p(x)) x = __builtin_bit_cast(f32, __builtin_amdgcn_alignbyte(bits, bits, 0));
+#endif
+    return __builtin_bit_cast(u16, _Float16(x));
+}
+
+// The f16 instructions for these give the same bits as computing in f32 and rounding.
+#define ROC_HAS_F16_ARITHMETIC
+#define ROC_F16(name, op) \
+    ROC_FN u16 name(u16 a, u16 b) { \
+        return __builtin_bit_cast(u16, _Float16(__builtin_bit_cast(_Float16, a) op __builtin_bit_cast(_Float16, b))); \
+    }
+ROC_F16(add_f16, +) ROC_F16(sub_f16, -) ROC_F16(mul_f16, *)
+#undef ROC_F16
 
 // Rounds towards zero and saturates, for 32- and 64-bit integers. NaN gives 0.
 template <class To, class From> ROC_FN To to_integer(From x) {

@@ -73,12 +73,22 @@ template <class To, class From> ROC_FN To cast(From x) {
     ROC_FN T& operator op##=(T& a, T b) { return a = a op b; }
 #define ROC_COMPARISON(T, op) ROC_FN bool operator op(T a, T b) { return roc::widen(a) op roc::widen(b); }
 #define ROC_OPERATORS(T) \
-    ROC_ARITHMETIC(T, +) ROC_ARITHMETIC(T, -) ROC_ARITHMETIC(T, *) ROC_ARITHMETIC(T, /) \
+    ROC_ARITHMETIC(T, /) \
     ROC_COMPARISON(T, ==) ROC_COMPARISON(T, !=) ROC_COMPARISON(T, <) ROC_COMPARISON(T, <=) \
     ROC_COMPARISON(T, >) ROC_COMPARISON(T, >=) \
     ROC_FN T operator%(T a, T b) { return roc::cast<T>(roc::hw::fmod(roc::widen(a), roc::widen(b))); } \
     ROC_FN T operator-(T a) { return T{u16(a.bits ^ 0x8000)}; }
+#ifdef ROC_HAS_F16_ARITHMETIC
+#define ROC_NATIVE(op, function) \
+    ROC_FN f16 operator op(f16 a, f16 b) { return f16{roc::hw::function(a.bits, b.bits)}; } \
+    ROC_FN f16& operator op##=(f16& a, f16 b) { return a = a op b; }
+ROC_NATIVE(+, add_f16) ROC_NATIVE(-, sub_f16) ROC_NATIVE(*, mul_f16)
+#undef ROC_NATIVE
+#else
+ROC_ARITHMETIC(f16, +) ROC_ARITHMETIC(f16, -) ROC_ARITHMETIC(f16, *)
+#endif
 ROC_OPERATORS(f16)
+ROC_ARITHMETIC(bf16, +) ROC_ARITHMETIC(bf16, -) ROC_ARITHMETIC(bf16, *)
 ROC_OPERATORS(bf16)
 #undef ROC_ARITHMETIC
 #undef ROC_COMPARISON
