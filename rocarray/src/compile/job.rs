@@ -137,7 +137,7 @@ impl Job {
             }
         } else {
             // Which one compiles follows from these and the target, but only by loading them.
-            for compiler in nvrtc::installed()? {
+            for compiler in nvrtc::candidates(&self.target)? {
                 key.bytes(compiler.file.identity());
             }
         }

@@ -186,8 +186,8 @@ impl Request<'_> {
     /// Everything that [`Self::proved_plan`] depends on.
     fn inputs(&self, device: &Device) -> Inputs {
         let Instance { program, indexing, .. } = self.instance;
-        let mut inputs = Inputs::from_slice(&[device.index() as u64, self.shared_len as u64]);
-        inputs.push(self.fine_grained.into());
+        let memory = (device.index() as u64) << 1 | u64::from(self.fine_grained);
+        let mut inputs = Inputs::from_slice(&[memory, self.shared_len as u64]);
         inputs.extend(self.items());
         if let Geometry::Groups { size, .. } = self.geometry {
             inputs.extend(size.map(u64::from));

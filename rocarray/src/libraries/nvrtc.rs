@@ -13,6 +13,8 @@ use crate::{Error, Result, Target};
 
 /// The oldest architecture that each major version builds for. Only a major version drops any.
 const OLDEST: [(u32, u32); 3] = [(11, 35), (12, 50), (13, 75)];
+/// The newest architecture that the first release of each major version builds for.
+const NEWEST_AT_FIRST: [(u32, u32); 3] = [(11, 80), (12, 90), (13, 121)];
 
 /// An installed NVRTC, which is loaded on first use.
 pub(crate) struct Compiler {
@@ -35,6 +37,12 @@ impl Compiler {
     /// Whether it is too new for the architecture `sm_NUMBER`. This loads nothing.
     pub fn has_dropped(&self, number: u32) -> bool {
         OLDEST.iter().any(|&(major, oldest)| self.major() >= Some(major) && number < oldest)
+    }
+
+    /// Whether its major version alone shows that it builds for `sm_NUMBER`.
+    fn surely_knows(&self, number: u32) -> bool {
+        let covers = |&(major, newest)| self.major() >= Some(major) && number <= newest;
+        NEWEST_AT_FIRST.iter().any(covers) && !self.has_dropped(number)
     }
 
     pub fn table(&self) -> Result<&Nvrtc> {
@@ -64,15 +72,32 @@ impl Compiler {
     }
 }
 
+/// Every NVRTC file on the search path, best first. Each folder is listed only when it is reached.
+fn on_search_path() -> impl Iterator<Item = Compiler> {
+    let files =
+        search::folders(&cuda::PLACES).flat_map(|folder| Folder::read(&folder).versions("nvrtc"));
+    files.map(|file| Compiler { file, table: OnceLock::new() })
+}
+
+/// The NVRTCs that decide which one compiles for `target`. Usually the first that is found settles
+/// that, which spares a program's first launch some milliseconds of listing folders.
+pub(crate) fn candidates(target: &Target) -> Result<&'static [Compiler]> {
+    static FIRST: LazyLock<Option<Compiler>> =
+        LazyLock::new(|| on_search_path().find(Compiler::suits_driver));
+    match &*FIRST {
+        Some(first) if first.surely_knows(number(target)) => Ok(std::slice::from_ref(first)),
+        _ => installed(),
+    }
+}
+
 /// The NVRTCs on the search path that suit the driver, best first; never none. If none suits it,
 /// these are all of them, which can still compile for another machine. Finding them loads none.
 pub(crate) fn installed() -> Result<&'static [Compiler]> {
     static FOUND: LazyLock<Vec<Compiler>> = LazyLock::new(|| {
         let mut found: Vec<Compiler> = Vec::new();
-        let folders = search::folders(&cuda::PLACES);
-        for file in folders.flat_map(|folder| Folder::read(&folder).versions("nvrtc")) {
-            if !found.iter().any(|known| known.file.is_same_file(&file)) {
-                found.push(Compiler { file, table: OnceLock::new() });
+        for compiler in on_search_path() {
+            if !found.iter().any(|known| known.file.is_same_file(&compiler.file)) {
+                found.push(compiler);
             }
         }
         if found.iter().any(Compiler::suits_driver) {
@@ -140,8 +165,10 @@ pub(crate) fn nearest(target: &Target) -> Result<&'static Compiler> {
 
 /// Checks that some NVRTC can make code that this machine's driver runs on `target`. This loads none.
 pub(crate) fn check_serves(target: &Target) -> Result<()> {
-    let (compilers, number) = (installed()?, number(target));
-    if let Some(diagnosis) = super::explain::nvidia_driver_too_old() {
+    let (compilers, number) = (candidates(target)?, number(target));
+    if !compilers[0].suits_driver()
+        && let Some(diagnosis) = super::explain::nvidia_driver_too_old()
+    {
         return Err(diagnosis.into());
     }
     if !compilers.iter().all(|compiler| compiler.has_dropped(number)) {

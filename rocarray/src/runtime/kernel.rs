@@ -296,11 +296,14 @@ impl Kernel {
             if let Some(at) = args.header_at {
                 args.words[at..][..HEADER_WORDS].copy_from_slice(&header);
             }
+            let (function, words, offsets) = (&self.function, &*args.words, args.offsets);
             // SAFETY: the caller vouches for the launch, and the buffers outlive their uses.
-            let launch =
-                || unsafe { stream.launch(&self.function, &dispatch, args.words, args.offsets) };
-            if let Err(error) = launch() {
-                self.device.pool().relaunch(error, &launch)?;
+            unsafe {
+                // The call is spelt out twice, so that the first is inlined and builds no closure.
+                if let Err(error) = stream.launch(function, &dispatch, words, offsets) {
+                    let again = || stream.launch(function, &dispatch, words, offsets);
+                    self.device.pool().relaunch(error, &again)?;
+                }
             }
             state.journal.record(entry, launched, work.writes);
             Ok(())
