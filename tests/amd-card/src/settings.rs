@@ -2,6 +2,7 @@
 
 use std::env;
 use std::fmt::Display;
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::str::FromStr;
 use std::sync::LazyLock;
@@ -36,20 +37,26 @@ pub fn settings() -> &'static Settings {
     static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
         let card = |name: &str| {
             let target: Target = name.parse().unwrap_or_else(|error| fatal(error));
+            // RDNA's compute units come in pairs, and HIP counts those.
+            let compute_units = within("COMPUTE_UNITS", 1 + u32::from(target.is_rdna())..=512);
             Card {
                 target,
-                compute_units: read("COMPUTE_UNITS").unwrap_or(2),
-                memory_bytes: read("MEMORY_MIB").unwrap_or(2048u64) << 20,
-                shared_kib: read("SHARED_KIB").unwrap_or(if name == "gfx950" { 160 } else { 64 }),
-                large_bar: read::<u8>("LARGE_BAR").map_or(!target.is_rdna(), |on| on != 0),
+                compute_units: compute_units.unwrap_or(2),
+                memory_bytes: within("MEMORY_MIB", 16..=1 << 20).unwrap_or(2048u64) << 20,
+                shared_kib: within("SHARED_KIB", 64..=1024).unwrap_or(if name == "gfx950" {
+                    160
+                } else {
+                    64
+                }),
+                large_bar: flag("LARGE_BAR").unwrap_or(!target.is_rdna()),
             }
         };
         Settings {
             cards: needed::<String>("TARGETS").split_terminator(',').map(card).collect(),
             delay: Duration::from_micros(read("DELAY_US").unwrap_or(0)),
             seed: read("SEED").unwrap_or(0),
-            run_kernels: read::<u8>("RUN_KERNELS") != Some(0),
-            trace: read::<u8>("TRACE").is_some_and(|on| on != 0),
+            run_kernels: flag("RUN_KERNELS").unwrap_or(true),
+            trace: flag("TRACE").unwrap_or(false),
         }
     });
     &SETTINGS
@@ -59,6 +66,16 @@ pub fn settings() -> &'static Settings {
 pub fn read<T: FromStr<Err: Display>>(name: &str) -> Option<T> {
     let text = env::var(format!("AMD_CARD_{name}")).ok()?;
     Some(text.parse().unwrap_or_else(|error| fatal(format!("AMD_CARD_{name}={text}: {error}"))))
+}
+
+fn within<T: FromStr + PartialOrd + Display>(name: &str, range: RangeInclusive<T>) -> Option<T> {
+    let (text, low, high) = (read::<String>(name)?, range.start(), range.end());
+    let value = text.parse().ok().filter(|value| range.contains(value));
+    value.or_else(|| fatal(format!("AMD_CARD_{name}={text} is not a number from {low} to {high}")))
+}
+
+fn flag(name: &str) -> Option<bool> {
+    within(name, 0..=1).map(|value: u8| value == 1)
 }
 
 fn needed<T: FromStr<Err: Display>>(name: &str) -> T {

@@ -6,6 +6,8 @@ use std::sync::LazyLock;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicPtr, AtomicU64};
 
+use hip_sys::hip::Hip;
+
 use crate::{fatal, settings};
 
 struct Injection {
@@ -24,7 +26,13 @@ static INJECTION: LazyLock<Option<Injection>> = LazyLock::new(|| {
         let skip: u64 = count(0)?;
         Some(Injection { function, status, calls: skip..skip.saturating_add(count(1)?) })
     };
-    parse().or_else(|| fatal(format!("AMD_CARD_FAIL={text} is not function:status[:skip[:times]]")))
+    let injection = parse()
+        .or_else(|| fatal(format!("AMD_CARD_FAIL={text} is not function:status[:skip[:times]]")));
+    injection.inspect(|Injection { function, .. }| {
+        if !Hip::SIGNATURES.iter().any(|signature| signature.name == function) {
+            fatal(format!("AMD_CARD_FAIL names `{function}`, which rocarray never calls"));
+        }
+    })
 });
 static REAL: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
 static CALLS: AtomicU64 = AtomicU64::new(0);
