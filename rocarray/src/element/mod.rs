@@ -68,7 +68,7 @@ pub unsafe trait DeviceValue:
     fn unpack(unpacker: &mut Unpacker<'_>) -> Self;
 }
 
-/// A type that arrays and shared memory hold: the integers up to 64 bits, the floats, [`f16`],
+/// A type that arrays and shared memory hold: the integers up to 64 bits, the floats, [`struct@f16`],
 /// [`bf16`], `bool`, [`Complex`], fixed arrays of elements and `#[derive(DeviceStruct)]` structs.
 ///
 /// ```

@@ -86,7 +86,7 @@ unsafe fn run<const KIND: usize, L: DeviceOperator<KIND, R>, R: DeviceValue, con
     Ok(())
 }
 
-/// A struct's operators: a row for each [`Kind`], with an entry for each form that it can have.
+/// A struct's operators: a row for each `Kind`, with an entry for each form that it can have.
 /// Those are the struct with itself, with a number and with another struct, and a number with it.
 #[derive(Clone, Copy)]
 pub struct Operators(pub &'static [[Option<Operator>; 4]; Kind::Neg as usize + 1]);

@@ -139,8 +139,11 @@ fn ordinary_hip_compiles_with_rocm_5() {
             listing.contains("; mix.hip:11  float4 sum = 2.0f * v[i] + v[i + 1];"),
             "{listing}"
         );
-        let groups = Program::new("groups.hip", GROUPS).compile(&target("gfx90a")).unwrap_err();
-        assert!(groups.to_string().contains(NO_GROUPS), "{groups}");
+        // Later releases of ROCm 5 have cooperative groups.
+        if Vendor::Amd.libraries()[0].version.starts_with("5.2.") {
+            let groups = Program::new("groups.hip", GROUPS).compile(&target("gfx90a")).unwrap_err();
+            assert!(groups.to_string().contains(NO_GROUPS), "{groups}");
+        }
         crate::compile_errors::assert_limit_and_source_errors(&target("gfx90a"));
     };
     Child::of(body).map(|child| child.env("ROCM_PATH", "/usr").without("LD_LIBRARY_PATH").passes());

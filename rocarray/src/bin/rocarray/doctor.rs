@@ -18,12 +18,14 @@ struct Doctor<'a> {
     patience: Duration,
     problems: usize,
     working_gpus: usize,
+    /// The devices that have been checked.
+    checked: Vec<String>,
 }
 
 pub fn run(mut options: Options, out: &mut dyn Write) -> Outcome {
     let patience = child::patience(&mut options)?;
     options.finish()?;
-    let mut doctor = Doctor { out, patience, problems: 0, working_gpus: 0 };
+    let mut doctor = Doctor { out, patience, problems: 0, working_gpus: 0, checked: Vec::new() };
     for (name, vendor) in probe::VENDORS {
         writeln!(doctor.out, "{vendor}")?;
         doctor.stack(name)?;
@@ -71,6 +73,7 @@ impl Doctor<'_> {
     /// Whether the device works.
     fn device(&mut self, id: &str, name: &str) -> io::Result<bool> {
         self.out.flush()?;
+        self.checked.push(id.into());
         let found = child::probe(&[id], self.patience)?;
         let runs = !found.has_key("error") && !found.has_key("crash");
         let verdict = match (runs, found["wrong"].is_empty()) {
@@ -102,7 +105,11 @@ impl Doctor<'_> {
             return Ok(());
         };
         writeln!(self.out, "ROCARRAY_DEVICE")?;
-        self.device(&id.to_string_lossy(), "").map(drop)
+        let id = id.to_string_lossy();
+        if self.checked.iter().any(|checked| *checked == id) {
+            return writeln!(self.out, "  {id}, which is checked above");
+        }
+        self.device(&id, "").map(drop)
     }
 
     fn crash(&mut self, found: &JsonValue) -> io::Result<()> {
