@@ -10,9 +10,9 @@ pub(super) const GROUP: usize = 256;
 const VECTOR: usize = 16;
 /// The bytes of inputs that a work-item holds at most, so that nothing spills.
 const REGISTERS: usize = 256;
-/// The most elements in a row's batch at wave size 64. A test of each takes two scalar registers
-/// there, and more would spill.
-const WAVE_64_COUNT: usize = 16;
+/// The most elements in a row's batch where more would spill. At wave size 64, a test of each takes
+/// two scalar registers. In a row of several axes with long indices, each has a 64-bit offset.
+const SHORT_BATCH: usize = 16;
 /// The largest partial result that a group can keep one of for each work-item in shared memory.
 const LARGEST_CELL: usize = 128;
 /// How many batches a work-item adds one after another at most. This bounds the rounding error.
@@ -106,8 +106,9 @@ impl Schedule {
         let partial_bytes = reducer.acc_size;
         if !program.is_columnwise() || partial_bytes > LARGEST_CELL {
             let mut schedule = Self { partial_bytes, ..Self::new(program, Shape::Rows, depth) };
-            if wave_size == 64 {
-                schedule.depth = schedule.depth.min(WAVE_64_COUNT / schedule.width);
+            let has_long_offsets = schedule.long_indices && program.kept + 1 < program.axes.len();
+            if wave_size == 64 || has_long_offsets {
+                schedule.depth = schedule.depth.min(SHORT_BATCH / schedule.width);
             }
             return Some(schedule);
         }
