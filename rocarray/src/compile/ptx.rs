@@ -2,12 +2,12 @@
 //! The driver could load PTX as it is, but only a cubin describes its kernels' arguments.
 
 use std::ffi::{CStr, c_void};
-use std::{ptr, slice, thread};
+use std::{ptr, slice};
 
 use hip_sys::cuda::*;
 
 use super::job::Output;
-use super::{CompileError, Job, Target};
+use super::{CompileError, Job, Target, rtc};
 use crate::libraries::{self, cuda, nvrtc};
 use crate::{Error, Result};
 
@@ -30,12 +30,7 @@ pub(super) fn finish(job: &Job, output: Output) -> Result<Output> {
     };
     let api = libraries::cuda()?;
     // A thread of its own leaves the caller's current context alone.
-    let linked = thread::scope(|scope| {
-        let run = || link(api, card, &output.code, job.line_tables);
-        let thread =
-            thread::Builder::new().name("rocarray-compile".into()).spawn_scoped(scope, run);
-        thread.map_or_else(|_| run(), |t| t.join().unwrap_or_else(|p| std::panic::resume_unwind(p)))
-    });
+    let linked = rtc::on_own_thread(|| link(api, card, &output.code, job.line_tables));
     let code = linked.map_err(|log| Error::from(CompileError::from_log(job, log)))?;
     Ok(Output { code, ..output })
 }

@@ -34,7 +34,11 @@ struct Compiler {
 }
 
 pub(super) fn compile(job: &Job) -> Result<Output> {
-    let run = || if job.target.is_amd() { with_hiprtc(job) } else { with_nvrtc(job) };
+    on_own_thread(|| if job.target.is_amd() { with_hiprtc(job) } else { with_nvrtc(job) })
+}
+
+/// Runs a compiler on a new thread with a large stack, or on this one if no thread can start.
+pub(super) fn on_own_thread<T: Send>(run: impl Fn() -> T + Copy + Send) -> T {
     thread::scope(|scope| {
         let builder = thread::Builder::new().name("rocarray-compile".into());
         match builder.stack_size(STACK_BYTES).spawn_scoped(scope, run) {
