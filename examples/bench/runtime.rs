@@ -22,6 +22,12 @@ pub const WORKLOADS: &[Workload] = &[
         needs_gpu: true,
         run: graph,
     },
+    Workload {
+        name: "streams",
+        about: "2000 streams that use one array, against 200",
+        needs_gpu: false,
+        run: streams,
+    },
     Workload { name: "start", about: "a new process's first launch", needs_gpu: true, run: start },
     Workload {
         name: "allocate",
@@ -95,6 +101,39 @@ fn graph(bench: &mut Bench) -> Result {
     )?;
     bench.ratio("100 kernels, host's time", a, "launches", b, Goal::None);
     verify(x.get(0)? > 400 && x.to_vec()? == u.to_vec()?, "the graph and the launches agree")
+}
+
+fn streams(bench: &mut Bench) -> Result {
+    let few = bench.size(200, 2);
+    let all = (0..10 * few).map(|_| Stream::new()).collect::<rocarray::Result<Vec<_>>>()?;
+    let write = |streams: &[Stream]| {
+        let (mut x, mut y) = operands()?;
+        for stream in streams {
+            add_one(&x, &mut y).on(stream).launch(256)?;
+            std::mem::swap(&mut x, &mut y);
+        }
+        synchronize()?;
+        verify(x.get(0)? as usize == 1 + streams.len(), "the streams took turns")
+    };
+    let read = |streams: &[Stream]| {
+        let (mut x, _) = operands()?;
+        let copies: Vec<_> = streams.iter().map(|stream| stream.scope(|| x.clone())).collect();
+        x.assign(0)?;
+        synchronize()?;
+        verify(copies[streams.len() - 1].get(0)? == 1, "the write came after the reads")
+    };
+    type Job<'a> = &'a dyn Fn(&[Stream]) -> Result;
+    for (name, job) in [("written", &write as Job), ("read", &read)] {
+        let [a, b] = bench.host_times(9, 1, [&mut || job(&all), &mut || job(&all[..few])])?;
+        bench.ratio(
+            &format!("an array {name} by each stream"),
+            a,
+            "a tenth",
+            b,
+            Goal::AtMost(15.0),
+        );
+    }
+    Ok(())
 }
 
 /// Makes this program time its own start, and print the seconds.

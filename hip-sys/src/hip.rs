@@ -59,6 +59,7 @@ constants! {
     hipFunction_attribute {
         HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK = 0,
         HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES = 1,
+        HIP_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES = 3,
     }
     hipMemcpyKind {
         hipMemcpyHostToDevice = 1,

@@ -2,7 +2,8 @@
 //!
 //! A [`RocArray`] lives on one [`Device`]. Arithmetic on arrays fuses into one kernel, and
 //! [`#[roc_kernel]`](macro@roc_kernel) makes a kernel of a Rust function. Work is queued, and a
-//! wait such as [`synchronize`] returns a [`Fault`] for each launch that failed.
+//! wait such as [`synchronize`] returns a [`Fault`] for each launch that failed. So does a read of
+//! any array that stems from such a launch, on any thread.
 //!
 //! ```
 //! use rocarray::prelude::*;
@@ -41,6 +42,7 @@ mod element;
 mod error;
 #[cfg(feature = "fft")]
 pub mod fft;
+mod fork;
 pub mod inspect;
 pub mod interop;
 mod kernel;

@@ -175,7 +175,8 @@ pub fn kernel_entry(
     let (names, arguments, bounds) = (&header.names, header.arguments(), &generics.where_clause);
     Ok(quote!({
         #allow #[inline(always)] #function
-        #allow
+        // The kernel's variables must not become part of a frame on the thread's own stack.
+        #allow #[inline(never)]
         unsafe fn __roc_row #generics(__row: &#module::Row<'_>) #bounds {
             let mut __arguments = __row.arguments();
             #(let #names = unsafe { __arguments.#reads };)*

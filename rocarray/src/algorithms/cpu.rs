@@ -84,7 +84,15 @@ impl Tasks<'_> {
     pub fn run(self, task: impl Fn(usize) + Send + Sync + 'static) -> Result<()> {
         let Self { name, count, size, reads, writes } = self;
         let (location, geometry) = (Location::caller(), Geometry::Items([count as u64, 1, 1]));
-        let work = Work { stream: None, reads, writes, location, geometry, longest: count as u64 };
+        let work = Work {
+            stream: None,
+            reads,
+            writes,
+            location,
+            geometry,
+            longest: count as u64,
+            refill: None,
+        };
         let all = move |_: &_| in_parallel(count, size.max(1), &|tasks| tasks.for_each(&task));
         run_owned_on_cpu(name, &work, Box::new(all))
     }

@@ -2,12 +2,15 @@
 
 use std::ops::RangeInclusive;
 
+use num_traits::AsPrimitive;
 use parking_lot::Mutex;
 
 use super::GROUP;
 use super::cpu::{Memory, Tasks};
 use super::input::{Flat, Input};
 use super::primitive::{Primitive, with_primitive};
+use crate::array::cast;
+use crate::element::Scalar;
 use crate::prelude::*;
 use crate::{Error, Expr, Ordered, Result};
 
@@ -18,25 +21,36 @@ const BATCH: usize = 8;
 /// The most elements of one group or task, whose counts have 32 bits.
 const LONGEST: usize = 1 << 30;
 
+/// As in NumPy, the edges are computed in `f64`, and then rounded to the elements' type if that is a
+/// narrower float.
 #[derive(Clone, Copy, DeviceStruct)]
 struct Bins {
     count: u32,
     low: f64,
-    high: f64,
     width: f64,
     /// Bins for each unit of value.
     density: f64,
+    /// The rounded ends of the range.
+    least: f64,
+    greatest: f64,
+    /// No edge moves by this share of a bin when it is rounded.
+    margin: f64,
+    /// Half of a narrow float's last place: in the bits of an `f64`, and at its smallest.
+    half_place: u64,
+    least_half_place: f64,
 }
 
 impl Bins {
-    fn new(count: usize, range: RangeInclusive<f64>) -> Result<Self> {
+    fn new<T: Ordered>(count: usize, range: RangeInclusive<f64>) -> Result<Self> {
         let Some(count) = u32::try_from(count).ok().filter(|&count| count > 0) else {
             let reason = format!("`histogram` takes from 1 to {} bins, not {count}", u32::MAX);
             return Err(Error::invalid(reason));
         };
-        let (low, high, bins) = (*range.start(), *range.end(), f64::from(count));
+        let widening = if range.start() == range.end() { 0.5 } else { 0.0 };
+        let (low, high, bins) =
+            (range.start() - widening, range.end() + widening, f64::from(count));
         let (width, density) = ((high - low) / bins, bins / (high - low));
-        if !(low < high && width.is_finite()) {
+        if !(low <= high && width.is_finite()) {
             let reason = format!("`histogram`: the range {range:?} must rise, by a finite amount");
             return Err(Error::invalid(reason));
         }
@@ -45,22 +59,71 @@ impl Bins {
             let reason = format!("`histogram`: the range {range:?} is too narrow for {count} bins");
             return Err(Error::invalid(reason));
         }
-        Ok(Self { count, low, high, width, density })
+        let (epsilon, smallest) = match T::SCALAR {
+            Some(Scalar::F16) => (f16::EPSILON.into(), f16::from_bits(1).into()),
+            Some(Scalar::Bf16) => (bf16::EPSILON.into(), bf16::from_bits(1).into()),
+            Some(Scalar::F32) => (f32::EPSILON.into(), f32::from_bits(1).into()),
+            _ => (0.0, 0.0),
+        };
+        let rounded = |end: f64| {
+            let near = cast::<T, f64>(cast(end));
+            if epsilon > 0.0 && near.is_finite() { near } else { end }
+        };
+        Ok(Self {
+            count,
+            low,
+            width,
+            density,
+            least: rounded(low),
+            greatest: rounded(high),
+            margin: (low.abs().max(high.abs()) * epsilon + smallest) * density,
+            half_place: (epsilon / f64::EPSILON) as u64 / 2,
+            least_half_place: smallest / 2.0,
+        })
     }
 }
 
-/// The bin between whose edges `value` lies, where edge `i` is `low + i * width`.
+/// The greatest `f64` that rounds to `value`, which is a narrow float. A rounded edge is at most
+/// `value` exactly if the edge itself is at most this.
 #[roc_device]
 #[inline]
-fn bin_of<K: Primitive>(value: K, bins: Bins) -> Option<usize> {
-    let value: f64 = value.as_();
-    let guess = (((value - bins.low) * bins.density) as u32).min(bins.count - 1);
+fn last_rounding_to<K: Primitive>(value: K, bins: Bins) -> f64 {
+    let (wide, own_bits): (f64, u32) = (value.as_(), value.to_bits().as_());
+    let raised = |x: f64, places: u64| {
+        let step = if x.is_sign_negative() { places.wrapping_neg() } else { places };
+        f64::from_bits(x.to_bits().wrapping_add(step))
+    };
+    let midpoint = (wide + bins.least_half_place).max(raised(wide + 0.0, bins.half_place));
+    // A tie rounds to the even side.
+    if own_bits % 2 == 0 { midpoint } else { -raised(-midpoint, 1) }
+}
+
+/// The bin between whose edges `element` lies, where edge `i` is `low + i * width`.
+#[roc_device]
+#[inline]
+fn bin_of<K: Primitive>(element: K, bins: Bins) -> Option<usize> {
+    let mut value: f64 = element.as_();
+    let is_inside = (value >= bins.least) & (value <= bins.greatest);
+    let mut scaled = (value - bins.low) * bins.density;
+    if K::IS_FLOAT && size_of::<K>() < 8 {
+        let bin = scaled as u32;
+        let fraction = scaled - bin as f64;
+        if !is_inside | ((fraction > bins.margin) & (fraction < 1.0 - bins.margin)) {
+            return is_inside.then_some(bin.min(bins.count - 1) as usize);
+        }
+        // Where many edges would round to one element, the exact edges decide.
+        let last = last_rounding_to(element, bins);
+        if last - value < bins.width {
+            value = last;
+            scaled = (value - bins.low) * bins.density;
+        }
+    }
     // Rounding can put the guess one bin to either side.
+    let guess = (scaled as u32).min(bins.count - 1);
     let position = guess as f64;
     let below = (value < bins.low + position * bins.width) & (guess > 0);
     let above = (value >= bins.low + (position + 1.0) * bins.width) & (guess < bins.count - 1);
-    let bin = guess + above as u32 - below as u32;
-    ((value >= bins.low) & (value <= bins.high)).then_some(bin as usize)
+    is_inside.then_some((guess + above as u32 - below as u32) as usize)
 }
 
 /// Each group takes `chunk` elements. It counts in its shared slice, unless that is empty.
@@ -146,6 +209,6 @@ pub(super) fn counts<T: Ordered>(
     bins: usize,
     range: RangeInclusive<f64>,
 ) -> Result<RocArray<u64>> {
-    let (bins, x) = (Bins::new(bins, range)?, Input::new(x)?.dense()?);
+    let (bins, x) = (Bins::new::<T>(bins, range)?, Input::new(x)?.dense()?);
     with_primitive!(T as K, count::<K>(Flat::of(&x).bits(), bins))
 }

@@ -7,6 +7,7 @@ use num_traits::AsPrimitive;
 use super::input::{Flat, Input, Lanes};
 use super::primitive::with_integer;
 use crate::prelude::*;
+use crate::runtime::Operation;
 use crate::{AsArray, Atomic, Error, Expr, Integer, Operand, Result};
 
 /// A concrete type of index. A negative one converts to a `usize` that no length reaches.
@@ -46,11 +47,30 @@ fn gather<T: Element, I: Position>(
     checked(index, len);
 }
 
+/// Leaves at each position that `indices` names the number of one index that names it.
 #[roc_kernel(__built_in)]
-fn scatter<T: Element, I: Position>(target: ViewMut<T, 2>, indices: &[I], values: View<T, 2>) {
+fn choose_writers<I: Position>(indices: &[I], writers: &mut [usize]) {
+    let row = global_id().x;
+    let position: usize = indices[row].as_();
+    if position < writers.len() {
+        writers[position] = row;
+    }
+}
+
+/// Only the chosen `writers` write, unless there are none.
+#[roc_kernel(__built_in)]
+fn scatter<T: Element, I: Position>(
+    target: ViewMut<T, 2>,
+    indices: &[I],
+    values: View<T, 2>,
+    writers: &[usize],
+) {
     let [len, inner] = target.shape();
     let (row, column) = split(global_id().x, inner);
-    target[[checked(indices[row], len), column]] = values[[row, column]];
+    let position = checked(indices[row], len);
+    if writers.is_empty() || writers[position] == row {
+        target[[position, column]] = values[[row, column]];
+    }
 }
 
 #[roc_kernel(__built_in)]
@@ -117,15 +137,16 @@ pub(super) fn gathered<T: Element, I: Integer>(
     Ok(out)
 }
 
-/// A kernel that scatters.
+/// A kernel that scatters, given the target, the indices, the values and the chosen writers.
 type Kernel<T, I> = for<'a> fn(
     &'a mut ArrayViewMut<'_, T>,
     &'a Flat<'_, I>,
     &'a dyn AsArray<T>,
+    &'a Flat<'_, usize>,
 ) -> crate::Launch<'a>;
 
 #[track_caller]
-fn scattered<T: Element, I: Element>(
+fn scattered<T: Element, I: Position>(
     operation: &str,
     target: &mut ArrayViewMut<'_, T>,
     indices: (Flat<'_, I>, &[usize]),
@@ -137,20 +158,29 @@ fn scattered<T: Element, I: Element>(
     let values = Input::beside(target.device(), operation, values)?;
     let values = values
         .view()
-        .broadcast(&shape)
+        .assigned_to(&shape)
         .map_err(|error| Error::shape(format!("`{operation}`: {error}")))?;
     let (values, items) = (Input::reshaped(&values, &[indices.len, lanes.inner])?, values.len());
+    // An element of several numbers takes several stores, which rival writers could interleave.
+    let mut writers = None;
+    if T::SCALAR.is_none() && indices.len > 1 && items > 0 {
+        // SAFETY: the scatter reads only the positions that it names, which are written here.
+        let mut chosen = unsafe { RocArray::uninit_on(target.device(), &[lanes.len]) }?;
+        choose_writers(&indices, &mut chosen).launch(indices.len)?;
+        writers = Some(chosen);
+    }
+    let writers = writers.as_ref().map_or(indices.empty(), Flat::of);
     if let Ok(mut rows) = target.view_mut().reshape([lanes.len, lanes.inner]) {
-        return kernel(&mut rows, &indices, &values).launch(items);
+        return kernel(&mut rows, &indices, &values, &writers).launch(items);
     }
     let mut copy = target.view().to_owned()?;
-    kernel(&mut copy.view_mut().reshape([lanes.len, lanes.inner])?, &indices, &values)
+    kernel(&mut copy.view_mut().reshape([lanes.len, lanes.inner])?, &indices, &values, &writers)
         .launch(items)?;
     target.assign(&copy)
 }
 
 macro_rules! scatters {
-    ($($(#[$doc:meta])* $name:ident: $bound:ident;)*) => {$(
+    ($($(#[$doc:meta])* $name:ident: $bound:ident, $kernel:expr;)*) => {$(
         impl<T: $bound> RocArray<T> {
             $(#[$doc])*
             #[track_caller]
@@ -172,10 +202,11 @@ macro_rules! scatters {
                 values: impl Operand<'e, T>,
             ) -> Result<()> {
                 let (name, values) = (stringify!($name), values.into_expr());
+                let _whole = Operation::begin();
                 let indices = Input::beside(self.device(), name, &indices.into_expr())?.dense()?;
                 with_integer!(I as P, {
                     let indices = (Flat::of(&indices).bits::<P>(), indices.shape());
-                    scattered(name, self, indices, &values, |to, at, values| $name(to, at, values))
+                    scattered(name, self, indices, &values, $kernel)
                 })
             }
         }
@@ -187,8 +218,8 @@ scatters! {
     /// `x[indices] = values` does. The values broadcast to the shape that
     /// [`gather`](crate::Algorithms::gather) would give.
     ///
-    /// Where an index repeats, each number in its row comes from any one of the writers. An index
-    /// that is negative or too large is a fault.
+    /// Where an index repeats, each element of its row comes whole from one of the writers. An
+    /// index that is negative or too large is a fault.
     ///
     /// ```
     /// # use rocarray::prelude::*;
@@ -197,7 +228,7 @@ scatters! {
     /// assert_eq!(x.to_vec()?, [8, 0, 0, 7]);
     /// # Ok::<(), rocarray::Error>(())
     /// ```
-    scatter: Element;
+    scatter: Element, |to, at, values, writers| scatter(to, at, values, writers);
     /// As [`scatter`](Self::scatter), but adds every value, as NumPy's `add.at` does. Floats are
     /// added in no fixed order, so their rounding can differ between runs.
     ///
@@ -208,5 +239,5 @@ scatters! {
     /// assert_eq!(votes.to_vec()?, [1, 0, 2]);
     /// # Ok::<(), rocarray::Error>(())
     /// ```
-    scatter_add: Atomic;
+    scatter_add: Atomic, |to, at, values, _| scatter_add(to, at, values);
 }

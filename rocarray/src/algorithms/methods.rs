@@ -9,15 +9,36 @@ use crate::prelude::*;
 use crate::{Expr, Integer, Numeric, Operand, Ordered, Result};
 
 mod sealed {
+    use crate::Expr;
+    use crate::runtime::Operation;
+
     pub trait Readable<T> {
-        fn readable(&self) -> crate::Expr<'_, T>;
+        fn expr(&self) -> Expr<'_, T>;
+
+        /// Begins the operation, which lasts as long as the result.
+        fn readable(&self) -> Reading<'_, T> {
+            Reading { expr: self.expr(), _whole: Operation::begin() }
+        }
+    }
+
+    pub struct Reading<'a, T> {
+        expr: Expr<'a, T>,
+        _whole: Operation,
+    }
+
+    impl<'a, T> std::ops::Deref for Reading<'a, T> {
+        type Target = Expr<'a, T>;
+
+        fn deref(&self) -> &Self::Target {
+            &self.expr
+        }
     }
 }
 
 macro_rules! readable {
     ($($t:ty, |$x:ident| $expr:expr;)*) => {$(
         impl<T: Element> sealed::Readable<T> for $t {
-            fn readable(&self) -> Expr<'_, T> {
+            fn expr(&self) -> Expr<'_, T> {
                 let $x = self;
                 $expr
             }
@@ -63,7 +84,8 @@ pub trait Algorithms<T: Element>: sealed::Readable<T> {
         scan::accumulate::<T, SUM>("cumsum", &self.readable(), axis)
     }
 
-    /// The running products along `axis`, with the types of [`cumsum`](Self::cumsum).
+    /// The running products along `axis`, with the types of [`cumsum`](Self::cumsum). A float result
+    /// overflows or underflows only if that product does.
     ///
     /// ```
     /// # use rocarray::prelude::*;
@@ -241,7 +263,8 @@ pub trait Algorithms<T: Element>: sealed::Readable<T> {
     where
         T: Numeric,
     {
-        compact::positions(Flat::of(&Input::new(&self.readable().cast::<bool>())?.dense()?))
+        let x = self.readable();
+        compact::positions(Flat::of(&Input::new(&x.clone().cast::<bool>())?.dense()?))
     }
 
     /// The distinct elements in rising order. All NaNs count as one, and so do -0.0 and 0.0: the
@@ -311,8 +334,9 @@ pub trait Algorithms<T: Element>: sealed::Readable<T> {
     }
 
     /// How many elements fall in each of `bins` equal parts of `range`. A bin holds its lower edge,
-    /// and the last one its upper edge too. Elements are compared as `f64`, and NaN and those outside
-    /// the range are left out.
+    /// and the last one its upper edge too. NaN and elements outside the range are left out. As in
+    /// NumPy, the edges are rounded to the type of float elements, and a range of one value is
+    /// widened by a half on each side.
     ///
     /// ```
     /// # use rocarray::prelude::*;

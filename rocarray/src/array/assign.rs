@@ -9,16 +9,18 @@ macro_rules! assignments {
     ($t:ty, $docs:ident) => {
         impl<T: Element> $t {
             /// Overwrites the elements with a scalar, an array or an expression, which broadcasts
-            /// to this shape. The borrow checker keeps it from reading this array: see
-            /// [`update`](Self::update).
+            /// to this shape once any extra leading axes of length 1 are dropped. The borrow checker
+            /// keeps it from reading this array: see [`update`](Self::update).
             #[doc = example!($docs
                                         "m.assign(&RocArray::from(&[7, 8, 9]) * 10)?;"
                                         "m.slice_mut(s![.., 0])?.assign(0)?;"
                                         "assert_eq!(m.to_vec()?, [0, 80, 90, 0, 80, 90]);")]
             #[track_caller]
             pub fn assign<'e>(&mut self, source: impl Operand<'e, T>) -> Result<()> {
+                let (source, out) = (source.into_expr(), self.raw());
+                let overwrite = out.buffer.overwrite(out.len() * size_of::<T>());
                 // SAFETY: the types agree, and the exclusive borrow keeps all else from the elements.
-                unsafe { plan::evaluate(source.into_expr().root()?, self.raw()) }
+                overwrite.end(unsafe { plan::evaluate(source.root()?, out) })
             }
 
             /// Overwrites the elements with an expression in their old values. A reduction of the

@@ -4,15 +4,11 @@ use super::dims::{Dims, check_axis};
 use super::expr::node;
 use super::expr::op::{Ty, words_of};
 use super::layout::Layout;
-use super::numeric::{Float, Number, Numeric, Ordered, cast};
-use super::{ArrayOps, ArrayView, ArrayViewMut, Expr, IntoDims, RocArray, select};
+use super::numeric::{Numeric, cast};
+use super::{ArrayOps, ArrayView, ArrayViewMut, Expr, IntoDims, RocArray};
 use crate::kernel::arrays::AsArray;
+use crate::runtime::Operation;
 use crate::{Element, Error, Result};
-
-/// 0, 1, 2 and so on.
-fn counting<'a>(len: usize) -> Expr<'a, i64> {
-    Expr::new(node::counter(&[len], &[1]))
-}
 
 impl<T: Element> RocArray<T> {
     /// An array with `value` everywhere.
@@ -54,53 +50,6 @@ impl<T: Element> RocArray<T> {
         Expr::<i64>::new(node::counter(&[n, n], &[1, -1])).eq(0).cast().eval()
     }
 
-    /// `start`, `start + step` and so on, up to but without `end`. Floats are computed in `f64`.
-    ///
-    /// ```
-    /// assert_eq!(rocarray::RocArray::arange(5, 0, -2)?.to_vec()?, [5, 3, 1]);
-    /// # Ok::<(), rocarray::Error>(())
-    /// ```
-    #[track_caller]
-    pub fn arange(start: T, end: T, step: T) -> Result<Self>
-    where
-        T: Number + Ordered,
-    {
-        let [from, to, by] = [start, end, step].map(cast::<T, f64>);
-        if by == 0.0 || ![from, to, by].iter().all(|x| x.is_finite()) {
-            return Err(Error::invalid(format!(
-                "`arange` cannot go from {from} to {to} in steps of {by}"
-            )));
-        }
-        if !Ty::of::<T>().is_integer() {
-            let len = ((to - from) / by).ceil() as usize;
-            return (counting(len).cast::<f64>() * by + from).cast().eval();
-        }
-        let exact = |x: T| {
-            if x < cast(0u8) { i128::from(cast::<T, i64>(x)) } else { cast::<T, u64>(x).into() }
-        };
-        let distance = ((exact(end) - exact(start)) * exact(step).signum()).max(0);
-        let len = (distance as usize).div_ceil(exact(step).unsigned_abs() as usize);
-        (counting(len).cast::<T>() * step + start).eval()
-    }
-
-    /// `len` evenly spaced values from `start` to exactly `end`, computed in `f64`.
-    ///
-    /// ```
-    /// assert_eq!(rocarray::RocArray::linspace(0.0f32, 1.0, 3)?.to_vec()?, [0.0, 0.5, 1.0]);
-    /// # Ok::<(), rocarray::Error>(())
-    /// ```
-    #[track_caller]
-    pub fn linspace(start: T, end: T, len: usize) -> Result<Self>
-    where
-        T: Float,
-    {
-        let (index, last) = (counting(len), len.max(2) - 1);
-        // In halves, since the distance between two finite values can overflow.
-        let [from, to] = [start, end].map(|x| cast::<T, f64>(x) / 2.0);
-        let between = (index.cast::<f64>() * ((to - from) / last as f64) + from) * 2.0;
-        select(index.eq(0), start, select(index.eq(last as i64), end, between.cast::<T>())).eval()
-    }
-
     /// Joins arrays or views end to end along `axis`. Their other axes must agree.
     ///
     /// ```
@@ -140,13 +89,14 @@ impl<T: Element> RocArray<T> {
         shape[axis] = parts.iter().map(|part| part.shape()[axis]).fold(0, usize::saturating_add);
         // SAFETY: the parts cover the array, and it is returned only once all are written.
         let whole = unsafe { Self::uninit_on(parts[0].device(), &shape) }?;
-        let mut start = 0;
+        let (_operation, mut start) = (Operation::begin(), 0);
         for part in parts {
             let (mut layout, len) = (Layout::clone(&whole.layout), part.shape()[axis]);
             layout.narrow(axis, start, len, 1);
             ArrayViewMut::new(&whole.buffer, layout).assign(part)?;
             start += len;
         }
+        parts.iter().for_each(|part| whole.buffer.inherit_emptiness(part.buffer));
         Ok(whole)
     }
 }

@@ -56,6 +56,13 @@ pub(crate) fn checked_len(shape: &[usize], element_size: usize) -> Result<usize>
     }
 }
 
+/// The bytes of a new array of `T`, if it can exist.
+#[inline]
+pub(super) fn checked_bytes<T>(shape: &[usize]) -> Result<usize> {
+    crate::runtime::check_alignment(align_of::<T>())?;
+    Ok(checked_len(shape, size_of::<T>())? * size_of::<T>())
+}
+
 /// Fails unless `shape` has an axis numbered `axis`.
 pub(crate) fn check_axis(operation: &str, axis: usize, shape: &[usize]) -> Result<()> {
     if axis < shape.len() {

@@ -1,10 +1,10 @@
 //! Raw pointers and streams, for other GPU libraries.
 
-use super::dims::{IntoDims, checked_len};
+use super::dims::{IntoDims, checked_bytes};
 use super::host::check_bools;
 use super::transfer::bool_offsets;
 use crate::kernel::arrays::{AsArray, AsArrayMut};
-use crate::runtime::{Buffer, call_foreign, host_vec};
+use crate::runtime::{Buffer, Reporting, call_foreign, host_vec};
 use crate::{Device, Element, Error, Result, RocArray, Stream};
 use std::ffi::c_void;
 use std::{fmt, ptr};
@@ -121,20 +121,20 @@ impl<T: Element> RocArray<T> {
         owner: impl Send + Sync + 'static,
     ) -> Result<Self> {
         let (shape, address) = (shape.into_dims(), start.expose_provenance() as u64);
-        let len = checked_len(&shape, size_of::<T>())?;
+        let bytes = checked_bytes::<T>(&shape)?;
+        let len = shape.iter().product();
         if address == 0 || !address.is_multiple_of(256) {
             return Err(Error::invalid(format!(
                 "an array must start at a multiple of 256 other than 0, not at {start:p}"
             )));
         }
         // SAFETY: the caller vouches for the memory.
-        let buffer =
-            unsafe { Buffer::foreign(device, address, len * size_of::<T>(), Box::new(owner)) };
+        let buffer = unsafe { Buffer::foreign(device, address, bytes, Box::new(owner)) };
         if !bool_offsets(&T::ty()).is_empty() {
             let mut copy = host_vec::<T>(len)?;
             // SAFETY: the copy has room for the elements, and is only ever read as bytes.
             unsafe {
-                buffer.download(0, copy.as_mut_ptr().cast(), buffer.len())?;
+                buffer.download(0, copy.as_mut_ptr().cast(), buffer.len(), Reporting::Marks)?;
                 check_bools(copy.as_ptr(), len)?;
             }
         }

@@ -1,6 +1,7 @@
 //! Printing, in NumPy's style. Only the elements that are shown leave the device.
 
-use super::{ArrayView, ArrayViewMut, RocArray};
+use super::{ArrayView, ArrayViewMut, RocArray, digits, transfer};
+use crate::runtime::Reporting;
 use crate::{Element, Result};
 use std::fmt::{self, Debug, Display, Formatter};
 
@@ -37,7 +38,10 @@ impl Cells {
             }
             axes.insert(0, (if has_gap { 2 * EDGE } else { len }, has_gap));
         }
-        Ok(Self { texts: shown.to_vec()?.iter().map(text).collect(), axes })
+        Ok(Self {
+            texts: transfer::to_vec(&shown, Reporting::Preview)?.iter().map(text).collect(),
+            axes,
+        })
     }
 
     fn write(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -96,20 +100,14 @@ macro_rules! formats {
         /// `{:#}` prints all of a large array.
         impl<T: Element + Display> Display for $t {
             fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-                write_elements(&self.view(), f, |value, precision| match precision {
-                    Some(digits) => format!("{value:.digits$}"),
-                    None => format!("{value}"),
-                })
+                write_elements(&self.view(), f, digits::display)
             }
         }
 
         /// Like `Display`, followed by the shape and the device.
         impl<T: Element + Debug> Debug for $t {
             fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-                write_elements(&self.view(), f, |value, precision| match precision {
-                    Some(digits) => format!("{value:.digits$?}"),
-                    None => format!("{value:?}"),
-                })?;
+                write_elements(&self.view(), f, digits::debug)?;
                 write!(f, ", shape={:?}, device={}", self.shape(), self.device())
             }
         }

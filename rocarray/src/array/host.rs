@@ -1,9 +1,9 @@
 //! Arrays that the host reads and writes in place.
 
-use super::dims::{IntoDims, checked_len};
-use super::transfer::bool_offsets;
+use super::dims::{IntoDims, checked_bytes};
+use super::transfer::{bool_offsets, check_same_len};
 use crate::kernel::arrays::{AsArray, AsArrayMut, RawView};
-use crate::runtime::{Buffer, host_vec};
+use crate::runtime::{Buffer, Reporting, host_vec};
 use crate::{Device, Element, Error, Result, RocArray};
 use std::marker::PhantomData;
 use std::{fmt, ptr, slice};
@@ -33,15 +33,14 @@ pub struct PinnedArray<T> {
 impl<T: Element> PinnedArray<T> {
     /// `len` zeros, pinned for the current device and the others of its vendor.
     pub fn zeros(len: usize) -> Result<Self> {
-        let bytes = checked_len(&[len], size_of::<T>())? * size_of::<T>();
+        let bytes = checked_bytes::<T>(&[len])?;
         Ok(Self { buffer: Buffer::pinned(&Device::current()?, bytes)?, len, element: PhantomData })
     }
 
     /// A pinned copy of `data`.
     pub fn from_slice(data: &[T]) -> Result<Self> {
         let mut array = Self::zeros(data.len())?;
-        array.as_mut_slice()?.copy_from_slice(data);
-        Ok(array)
+        array.copy_from_slice(data).map(|()| array)
     }
 
     /// Pins the elements of `data` where they are, and takes them: `data` is left empty. After an
@@ -67,13 +66,14 @@ impl<T: Element> PinnedArray<T> {
     /// [registered](Self::register).
     ///
     /// # Errors
-    /// As [`as_slice`](Self::as_slice). Call that first to keep the elements after a fault.
-    pub fn into_vec(mut self) -> Result<Vec<T>> {
-        self.as_mut_slice()?;
-        let Self { buffer, len, element } = self;
-        buffer.into_registered().or_else(|buffer| {
-            let mut copy = host_vec(len)?;
-            copy.extend_from_slice(Self { buffer, len, element }.as_slice()?);
+    /// The faults that mark the elements. Call [`as_slice`](Self::as_slice) first to keep them even
+    /// then. Other faults stay for the next wait.
+    pub fn into_vec(self) -> Result<Vec<T>> {
+        let start = settled::<T>(&self.buffer, self.len, true, Reporting::Marks)?;
+        self.buffer.into_registered().or_else(|_kept| {
+            let mut copy = host_vec(self.len)?;
+            // SAFETY: the elements are valid, their buffer is alive, and no copy uses it.
+            copy.extend_from_slice(unsafe { slice::from_raw_parts(start, self.len) });
             Ok(copy)
         })
     }
@@ -91,19 +91,47 @@ impl<T: Element> PinnedArray<T> {
     /// Waits for the copies into the array, and gives its elements.
     ///
     /// # Errors
-    /// The faults that the wait covers.
+    /// The faults that mark the array, and those that the wait covers.
     pub fn as_slice(&self) -> Result<&[T]> {
         // SAFETY: the elements are valid, and a copy into them needs `&mut self`.
-        Ok(unsafe { slice::from_raw_parts(settled(&self.buffer, self.len, false)?, self.len) })
+        Ok(unsafe {
+            slice::from_raw_parts(settled(&self.buffer, self.len, false, Reporting::All)?, self.len)
+        })
     }
 
     /// Waits for the copies into and out of the array, and gives its elements.
     ///
     /// # Errors
-    /// The faults that the wait covers.
+    /// The faults that mark the array, and those that the wait covers.
     pub fn as_mut_slice(&mut self) -> Result<&mut [T]> {
         // SAFETY: the elements are valid, and any copy needs a borrow of `self`.
-        Ok(unsafe { slice::from_raw_parts_mut(settled(&self.buffer, self.len, true)?, self.len) })
+        Ok(unsafe {
+            slice::from_raw_parts_mut(
+                settled(&self.buffer, self.len, true, Reporting::All)?,
+                self.len,
+            )
+        })
+    }
+
+    /// Waits for the copies into and out of the array, and overwrites its elements. Unlike a write
+    /// through [`as_mut_slice`](Self::as_mut_slice), this clears the marks of failed launches.
+    ///
+    /// ```
+    /// let mut host = rocarray::PinnedArray::<u8>::zeros(2)?;
+    /// host.copy_from_slice(&[1, 2])?;
+    /// assert_eq!(host.as_slice()?, [1, 2]);
+    /// # Ok::<(), rocarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the lengths differ.
+    pub fn copy_from_slice(&mut self, data: &[T]) -> Result<()> {
+        check_same_len("copy_from_slice", &[self.len], data.len())?;
+        let overwrite = self.buffer.overwrite(size_of_val(data));
+        self.buffer.wait_for_host(true, Reporting::Nothing)?;
+        // SAFETY: the buffer holds as many elements, and no copy or borrow uses them.
+        unsafe { first::<T>(&self.buffer).copy_from_nonoverlapping(data.as_ptr(), self.len) };
+        overwrite.end(Ok(()))
     }
 
     /// Queues a copy of the elements to a contiguous array or view of the same length, on the
@@ -146,13 +174,22 @@ fn check_contiguous(operation: &str, view: &RawView<'_>) -> Result<()> {
     )))
 }
 
-/// The first of `len` valid elements that start `buffer`, once the host may read or `write` them.
-fn settled<T: Element>(buffer: &Buffer, len: usize, write: bool) -> Result<*mut T> {
-    buffer.wait_for_host(write)?;
-    if buffer.len() == 0 {
-        return Ok(ptr::dangling_mut());
+fn first<T>(buffer: &Buffer) -> *mut T {
+    match buffer.len() {
+        0 => ptr::dangling_mut(),
+        _ => ptr::with_exposed_provenance_mut(buffer.address() as usize),
     }
-    let start = ptr::with_exposed_provenance_mut::<T>(buffer.address() as usize);
+}
+
+/// The first of `len` valid elements that start `buffer`, once the host may read or `write` them.
+fn settled<T: Element>(
+    buffer: &Buffer,
+    len: usize,
+    write: bool,
+    reporting: Reporting,
+) -> Result<*mut T> {
+    buffer.wait_for_host(write, reporting)?;
+    let start = first::<T>(buffer);
     // SAFETY: the buffer holds `len` elements in memory that the host reaches, and nothing writes it.
     unsafe { check_bools(start, len) }.map(|()| start)
 }
@@ -194,14 +231,14 @@ impl<T: Element> RocArray<T> {
     /// ```
     pub fn unified(shape: impl IntoDims) -> Result<Self> {
         let shape = shape.into_dims();
-        let bytes = checked_len(&shape, size_of::<T>())? * size_of::<T>();
+        let bytes = checked_bytes::<T>(&shape)?;
         Ok(Self::from_parts(Buffer::unified(&Device::current()?, bytes)?, shape))
     }
 
     /// Waits for the work that writes a [unified](Self::unified) array, and gives its elements.
     ///
     /// # Errors
-    /// If the array is not unified, or with the faults that the wait covers.
+    /// If the array is not unified, or with the faults that mark it and those that the wait covers.
     pub fn as_slice(&self) -> Result<&[T]> {
         // SAFETY: the elements are valid. Work that writes them needs `&mut self`, since no graph
         // can keep a unified array.
@@ -223,6 +260,6 @@ impl<T: Element> RocArray<T> {
                 "only an array from `RocArray::unified` can be used in place by the host; `to_vec` copies any",
             ));
         }
-        settled(&self.buffer, self.len(), write)
+        settled(&self.buffer, self.len(), write, Reporting::All)
     }
 }

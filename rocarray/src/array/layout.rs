@@ -209,6 +209,13 @@ impl Layout {
     }
 }
 
+/// `from` without those of its leading axes of length 1 that make it longer than `to`. As in NumPy,
+/// the source of an assignment may have such axes.
+pub(crate) fn without_spare_axes<'s>(from: &'s [usize], to: &[usize]) -> &'s [usize] {
+    let surplus = &from[..from.len().saturating_sub(to.len())];
+    &from[surplus.iter().take_while(|&&len| len == 1).count()..]
+}
+
 /// Whether repeating an array of shape `from` can fill shape `to`.
 pub(crate) fn broadcasts_to(from: &[usize], to: &[usize]) -> bool {
     let mut pairs = from.iter().rev().zip(to.iter().rev());

@@ -2,7 +2,7 @@
 
 use super::{ArrayView, ArrayViewMut, IntoDims, RocArray, SliceItem, transfer};
 use crate::kernel::arrays::{AsArray, AsArrayMut, RawView, sealed::Sealed};
-use crate::runtime::Buffer;
+use crate::runtime::{Buffer, Reporting};
 use crate::{Device, Element, Result};
 
 /// Wraps lines of an example. Only `RocArray` shows and runs them, since the views' are the same.
@@ -133,7 +133,7 @@ macro_rules! reading {
             #[doc = example!($docs "assert_eq!(m.to_vec()?, [1, 2, 3, 4, 5, 6]);")]
             #[track_caller]
             pub fn to_vec(&self) -> Result<Vec<T>> {
-                transfer::to_vec(&self.view())
+                transfer::to_vec(&self.view(), Reporting::All)
             }
 
             /// Like [`to_vec`](Self::to_vec), into a host slice of the same length.

@@ -6,6 +6,7 @@
 mod assign;
 mod construct;
 mod cpu;
+mod digits;
 mod dims;
 mod expr;
 mod foreign;
@@ -17,7 +18,9 @@ mod methods;
 mod numeric;
 mod owned;
 mod plan;
+mod rounding;
 mod slice;
+mod spacing;
 mod transfer;
 mod view;
 
@@ -31,9 +34,11 @@ pub(crate) use dims::checked_len;
 pub use expr::{ArrayOps, ComplexOps, Expr, Old, Operand, Reductions, select};
 pub use foreign::ForeignCall;
 pub use host::PinnedArray;
-#[cfg(feature = "dlpack")]
 pub(crate) use layout::Layout;
+pub(crate) use numeric::cast;
 pub use numeric::{Bitwise, Float, Integer, Number, Numeric, Ordered};
 pub use owned::RocArray;
 pub use slice::{SliceIndex, SliceItem, SliceRange};
+#[cfg(feature = "dlpack")]
+pub(crate) use transfer::to_vec;
 pub use view::{ArrayView, ArrayViewMut};

@@ -1,5 +1,6 @@
 //! The families of element types that expressions compute with.
 
+use super::rounding::{odd_of_f64, odd_of_i64, odd_of_u64};
 use crate::{Complex, Element, bf16, f16};
 
 /// `bool`, an integer, a float or a [`Complex`]: what can be compared for equality, cast and summed.
@@ -125,7 +126,7 @@ pub(crate) mod sealed {
 }
 use sealed::{Arithmetic, Convert, Logic};
 
-/// Rust's `as`, extended to every [`Numeric`] type.
+/// Rust's `as`, extended to every [`Numeric`] type. It rounds once.
 #[inline(always)]
 pub(crate) fn cast<T: Numeric, U: Numeric>(x: T) -> U {
     T::convert(x)
@@ -240,10 +241,14 @@ macro_rules! floats {
 }
 
 floats! {
-    f16: f32, of_f32, { |x| Self::from_f32(x as f32) }
-    bf16: f32, of_f32, {
+    f16: f32, of_f32, {
+        // An integer that `f16` can hold is exact in `f32`.
         |x| of_i64: i64 = Self::from_f32(x as f32), of_u64: u64 = Self::from_f32(x as f32),
-            of_f32: f32 = Self::from_f32(x), of_f64: f64 = Self::from_f64(x)
+            of_f32: f32 = Self::from_f32(x), of_f64: f64 = Self::from_f32(odd_of_f64(x))
+    }
+    bf16: f32, of_f32, {
+        |x| of_i64: i64 = Self::from_f32(odd_of_i64(x)), of_u64: u64 = Self::from_f32(odd_of_u64(x)),
+            of_f32: f32 = Self::from_f32(x), of_f64: f64 = Self::from_f32(odd_of_f64(x))
     }
     f32: f32, of_f32, { |x| x as Self }
     f64: f64, of_f64, { |x| x as Self }

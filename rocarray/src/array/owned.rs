@@ -1,6 +1,6 @@
 //! The array that owns its memory.
 
-use super::dims::{Dims, IntoDims, checked_len};
+use super::dims::{Dims, IntoDims, checked_bytes};
 use super::layout::Layout;
 use super::transfer;
 use crate::runtime::Buffer;
@@ -63,7 +63,7 @@ impl<T: Element> RocArray<T> {
     }
 
     pub(crate) fn zeros_on(device: &Device, shape: &[usize]) -> Result<Self> {
-        let bytes = checked_len(shape, size_of::<T>())? * size_of::<T>();
+        let bytes = checked_bytes::<T>(shape)?;
         Ok(Self::from_parts(Buffer::zeroed(device, bytes)?, Dims::from_slice(shape)))
     }
 
@@ -80,7 +80,7 @@ impl<T: Element> RocArray<T> {
     /// # Safety
     /// Every element must be written before any is read, even if a kernel faults.
     pub(crate) unsafe fn uninit_on(device: &Device, shape: &[usize]) -> Result<Self> {
-        let bytes = checked_len(shape, size_of::<T>())? * size_of::<T>();
+        let bytes = checked_bytes::<T>(shape)?;
         Ok(Self::from_parts(Buffer::new(device, bytes)?, Dims::from_slice(shape)))
     }
 

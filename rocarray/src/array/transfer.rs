@@ -3,7 +3,7 @@
 use super::expr::op::size_of_type;
 use super::{ArrayView, ArrayViewMut, Operand, RocArray};
 use crate::element::{Scalar, Type};
-use crate::runtime::{Buffer, host_vec};
+use crate::runtime::{Buffer, Reporting, host_vec};
 use crate::{Device, Element, Error, Result};
 use std::mem::MaybeUninit;
 
@@ -29,10 +29,11 @@ unsafe fn download<T: Element>(
     buffer: &Buffer,
     position: usize,
     host: &mut [MaybeUninit<T>],
+    reporting: Reporting,
 ) -> Result<()> {
     let start = host.as_mut_ptr().cast::<u8>();
     // SAFETY: `host` is writable for its own size, and the caller vouches for the buffer.
-    unsafe { buffer.download(position * size_of::<T>(), start, size_of_val(host)) }?;
+    unsafe { buffer.download(position * size_of::<T>(), start, size_of_val(host), reporting) }?;
     // Foreign code can leave any byte in device memory. As in C, whatever is not 0 is true.
     for offset in bool_offsets(&T::ty()) {
         for index in 0..host.len() {
@@ -61,7 +62,7 @@ pub(super) fn bool_offsets(ty: &Type) -> Vec<usize> {
     }
 }
 
-fn check_same_len(operation: &str, shape: &[usize], host_len: usize) -> Result<()> {
+pub(super) fn check_same_len(operation: &str, shape: &[usize], host_len: usize) -> Result<()> {
     let len: usize = shape.iter().product();
     if len == host_len {
         return Ok(());
@@ -72,16 +73,21 @@ fn check_same_len(operation: &str, shape: &[usize], host_len: usize) -> Result<(
 }
 
 #[track_caller]
-pub(super) fn to_vec<T: Element>(view: &ArrayView<'_, T>) -> Result<Vec<T>> {
+pub(crate) fn to_vec<T: Element>(view: &ArrayView<'_, T>, reporting: Reporting) -> Result<Vec<T>> {
     let (mut host, len) = (host_vec(view.len())?, view.len());
     if !view.is_contiguous() {
         drop(host);
-        return view.into_expr().to_vec();
+        return to_vec(&view.into_expr().eval()?.view(), reporting);
     }
     // SAFETY: the view is contiguous, so it holds these `len` elements, and it borrows them. The
     // download leaves all of them valid.
     unsafe {
-        download(view.buffer, view.layout.offset, &mut host.spare_capacity_mut()[..len])?;
+        download(
+            view.buffer,
+            view.layout.offset,
+            &mut host.spare_capacity_mut()[..len],
+            reporting,
+        )?;
         host.set_len(len);
     }
     Ok(host)
@@ -91,14 +97,14 @@ pub(super) fn to_vec<T: Element>(view: &ArrayView<'_, T>) -> Result<Vec<T>> {
 pub(super) fn copy_to_slice<T: Element>(view: &ArrayView<'_, T>, host: &mut [T]) -> Result<()> {
     check_same_len("copy_to_slice", view.shape(), host.len())?;
     if !view.is_contiguous() || !bool_offsets(&T::ty()).is_empty() {
-        host.copy_from_slice(&to_vec(view)?);
+        host.copy_from_slice(&to_vec(view, Reporting::All)?);
         return Ok(());
     }
     // SAFETY: `T` has no `bool`, so any bytes that the download writes leave `host` valid. The
     // view is contiguous and as long as `host`, and it borrows its elements.
     unsafe {
         let host = std::slice::from_raw_parts_mut(host.as_mut_ptr().cast(), host.len());
-        download::<T>(view.buffer, view.layout.offset, host)
+        download::<T>(view.buffer, view.layout.offset, host, Reporting::All)
     }
 }
 
@@ -140,7 +146,7 @@ pub(super) fn get<T: Element>(view: &ArrayView<'_, T>, index: &[usize]) -> Resul
     let mut value = [MaybeUninit::uninit()];
     // SAFETY: the element belongs to the view, which borrows it. The download leaves it valid.
     unsafe {
-        download(view.buffer, position, &mut value)?;
+        download(view.buffer, position, &mut value, Reporting::All)?;
         Ok(value[0].assume_init())
     }
 }

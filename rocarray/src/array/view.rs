@@ -1,7 +1,7 @@
 //! Borrowed parts of arrays.
 
 use super::dims::IntoDims;
-use super::layout::Layout;
+use super::layout::{Layout, without_spare_axes};
 use super::{RocArray, SliceItem};
 use crate::kernel::arrays::{AsArray, AsArrayMut};
 use crate::runtime::Buffer;
@@ -41,6 +41,14 @@ pub struct ArrayViewMut<'a, T> {
 }
 
 impl<'a, T: Element> ArrayView<'a, T> {
+    /// The view as the source of an assignment to `shape`.
+    pub(crate) fn assigned_to(mut self, shape: &[usize]) -> Result<Self> {
+        let spare = self.layout.shape.len() - without_spare_axes(&self.layout.shape, shape).len();
+        self.layout.shape.drain(..spare);
+        self.layout.strides.drain(..spare);
+        self.broadcast(shape)
+    }
+
     /// `layout` must select elements of type `T` that nothing writes during `'a`.
     pub(crate) fn new(buffer: &'a Buffer, layout: Layout) -> Self {
         Self { buffer, layout, element: PhantomData }

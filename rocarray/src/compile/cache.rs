@@ -1,8 +1,8 @@
 //! The disk cache of compiled kernels.
 //!
-//! An entry is one file, named by a hash of its source, options, target and compiler. It appears
-//! whole or not at all, and carries a checksum, so processes share the cache without locks. Any
-//! trouble with it costs a compilation and nothing else.
+//! An entry is one file, named by a hash of its source, headers, options, target and compiler. It
+//! appears whole or not at all, and carries a checksum, so processes share the cache without locks.
+//! Any trouble with it costs a compilation and nothing else.
 //!
 //! ```
 //! let usage = rocarray::cache::usage();
@@ -73,9 +73,9 @@ fn limit() -> u64 {
     let Some(text) = variable("ROCARRAY_CACHE_LIMIT") else { return DEFAULT_LIMIT };
     text.to_str().and_then(parse_size).unwrap_or_else(|| {
         WARNING.call_once(|| {
-            eprintln!(
-                "rocarray: ROCARRAY_CACHE_LIMIT is {text:?}, not a size such as 500M; using 1G"
-            );
+            crate::runtime::warn(format_args!(
+                "ROCARRAY_CACHE_LIMIT is {text:?}, not a size such as 500M; using 1G"
+            ));
         });
         DEFAULT_LIMIT
     })

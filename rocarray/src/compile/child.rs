@@ -31,12 +31,22 @@ impl Task {
 
 /// A child's answer to `request`, or this process's where no child can be started.
 pub(crate) fn run(task: Task, request: &[u8]) -> Result<Vec<u8>, Crash> {
+    try_run(task, request, None).unwrap_or_else(|| Ok(task.serve(request).unwrap_or_default()))
+}
+
+/// The answer of a child that has `variable` set; `None` if no child can be started.
+#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+pub(super) fn try_run(
+    task: Task,
+    request: &[u8],
+    variable: Option<(&str, &std::path::Path)>,
+) -> Option<Result<Vec<u8>, Crash>> {
     #[cfg(target_os = "linux")]
-    match linux::run(task, request) {
-        Ok(outcome) => return outcome,
+    match linux::run(task, request, variable) {
+        Ok(outcome) => return Some(outcome),
         Err(error) => tracing::warn!(%error, "no child process; using this one"),
     }
-    Ok(task.serve(request).unwrap_or_default())
+    None
 }
 
 #[cfg(target_os = "linux")]
@@ -137,9 +147,14 @@ mod linux {
     }
 
     /// The outer error means that no child took the job.
-    pub(super) fn run(task: Task, request: &[u8]) -> io::Result<Result<Vec<u8>, Crash>> {
+    pub(super) fn run(
+        task: Task,
+        request: &[u8],
+        variable: Option<(&str, &std::path::Path)>,
+    ) -> io::Result<Result<Vec<u8>, Crash>> {
         let (mut socket, theirs) = UnixStream::pair()?;
         let mut child = command()?
+            .envs(variable)
             .stdin(OwnedFd::from(theirs))
             .stdout(Stdio::null())
             .stderr(Stdio::piped())

@@ -1,13 +1,18 @@
 //! One run of a compiler: its inputs, its outputs, and the way from the first to the second.
 
 use super::child::{self, Task};
+use super::includes::{self, Gathered};
+use super::temporary::Workspace;
 use super::wire::{Reader, Writer};
-use super::{CodeObject, CompileError, Target, cache, old_llvm, portable, ptx, rtc, support};
+use super::{
+    CodeObject, CompileError, CompileErrorKind, Target, cache, old_llvm, portable, ptx, rtc,
+    support,
+};
 use crate::libraries::{nvrtc, rocm};
 use crate::{Error, Result, inspect};
 
 /// Variables by which the environment changes a compiler's output.
-const COMPILER_VARIABLES: [&str; 4] = [
+pub(super) const COMPILER_VARIABLES: [&str; 4] = [
     "HIPRTC_COMPILE_OPTIONS_APPEND",
     "HIPRTC_LINK_OPTIONS_APPEND",
     "AMD_COMGR_DRIVER_OPTIONS_APPEND",
@@ -38,6 +43,8 @@ pub(crate) struct Job {
     /// C++ expressions whose symbols are wanted, which also instantiates templates.
     pub expressions: Vec<String>,
     pub line_tables: bool,
+    /// Whether the first option is the folder that the text was read from.
+    pub is_from_file: bool,
 }
 
 /// What a compiler gave back. The code is empty if it failed.
@@ -59,8 +66,21 @@ impl Job {
         self.run_where(true)
     }
 
-    fn run_where(self, apart: bool) -> Result<CodeObject> {
-        let key = self.cache_key()?;
+    fn run_where(mut self, apart: bool) -> Result<CodeObject> {
+        let output = match self.origin {
+            Origin::Generated => self.output(Some(self.cache_key(false)?), apart)?,
+            Origin::User => {
+                let Gathered { job, files, is_closed, uses_toolkit } = includes::gather(&self);
+                let key = job.cache_key(uses_toolkit)?;
+                self.headers.extend(files);
+                job.output(is_closed.then_some(key), apart)?
+            }
+        };
+        Ok(CodeObject::compiled(self, output))
+    }
+
+    /// Compiles the job, unless the cache has an entry under `key`.
+    fn output(&self, key: Option<u128>, apart: bool) -> Result<Output> {
         let cached = key.and_then(cache::load).and_then(|bytes| Output::decode(&bytes));
         let output = match cached {
             Some(output) => output,
@@ -73,22 +93,33 @@ impl Job {
             }
         };
         // The cache keeps the PTX, since what the driver makes of it depends on the driver.
-        let output = ptx::finish(&self, output)?;
-        Ok(CodeObject::compiled(self, output))
+        ptx::finish(self, output)
     }
 
     fn compile(&self, apart: bool) -> Result<Output> {
         let _span =
             tracing::info_span!("compile", name = self.name, target = %self.target).entered();
         let vouched_for = support::check(self)?;
+        let workspace = self.target.is_amd().then(Workspace::new).transpose()?;
+        let workspace = workspace.as_ref();
+        let is_safe_here = vouched_for && workspace.is_none_or(Workspace::is_ample);
         let output = match self.origin {
-            Origin::Generated if vouched_for && !apart => rtc::compile(self),
-            Origin::Generated => self.compile_in_child(),
-            Origin::User => portable::complete(self).compile_in_child(),
-        }?;
-        if output.code.is_empty() {
-            return Err(Error::from(CompileError::from_log(self, output.log)));
-        }
+            Origin::Generated if is_safe_here && !apart => rtc::compile(self),
+            Origin::Generated => self.compile_in_child(workspace),
+            Origin::User => portable::with_toolkit(self).compile_in_child(workspace),
+        };
+        let output = output.and_then(|output| match output.code.is_empty() {
+            true => Err(CompileError::from_log(self, output.log).into()),
+            false => Ok(output),
+        });
+        let output = output.map_err(|error| match (&error, workspace) {
+            (Error::Compile(failure), Some(workspace))
+                if *failure.kind() == CompileErrorKind::Internal =>
+            {
+                workspace.blame(failure.log()).unwrap_or(error)
+            }
+            _ => error,
+        })?;
         self.check_wave_size(&output.code)?;
         match old_llvm::safer_job(self, &output) {
             Some(safer) => safer.compile(apart),
@@ -111,9 +142,15 @@ impl Job {
         }
     }
 
-    fn compile_in_child(&self) -> Result<Output> {
-        let answer = child::run(Task::Compile, &self.encode().0)
-            .map_err(|crash| CompileError::crashed(self, &crash.status, crash.printed))?;
+    /// Where no child can start, this compiles here, unless the temporary folder is nearly full.
+    fn compile_in_child(&self, workspace: Option<&Workspace>) -> Result<Output> {
+        let variable = workspace.and_then(Workspace::variable);
+        let Some(answer) = child::try_run(Task::Compile, &self.encode().0, variable) else {
+            let full = workspace.and_then(|workspace| workspace.blame(""));
+            return full.map_or_else(|| rtc::compile(self), Err);
+        };
+        let answer =
+            answer.map_err(|crash| CompileError::crashed(self, &crash.status, crash.printed))?;
         Ok(Output::decode(&answer).unwrap_or_default())
     }
 
@@ -123,12 +160,12 @@ impl Job {
         Some(rtc::compile(&Self::decode(request)?).unwrap_or_else(failed).encode())
     }
 
-    /// A hash of everything that the output depends on; `None` if that includes files on disk.
-    fn cache_key(&self) -> Result<Option<u128>> {
+    /// A hash of the job, the compiler and its settings, and the toolkit's headers if they are used.
+    fn cache_key(&self, uses_toolkit: bool) -> Result<u128> {
         let mut key = self.encode();
         key.bytes(env!("CARGO_PKG_VERSION"));
-        if self.origin == Origin::User {
-            key.bytes(portable::TEXTS.concat());
+        if uses_toolkit {
+            key.bytes(portable::toolkit_identity(&self.target));
         }
         if self.target.is_amd() {
             let rocm = rocm::installation()?;
@@ -144,32 +181,7 @@ impl Job {
         for name in COMPILER_VARIABLES {
             key.bytes(std::env::var_os(name).unwrap_or_default().as_encoded_bytes());
         }
-        Ok((!self.reads_files()).then(|| super::wire::hash(&key.0)))
-    }
-
-    /// Whether the compiler may read anything but the job's own texts.
-    fn reads_files(&self) -> bool {
-        let foreign = |line: &str| {
-            if line.contains("__has_include") {
-                return true;
-            }
-            let directive = line.trim_start().strip_prefix('#').map(str::trim_start);
-            directive.and_then(|directive| directive.strip_prefix("include")).is_some_and(|rest| {
-                let name = rest.split(['"', '<', '>']).nth(1);
-                !name.is_some_and(|name| {
-                    portable::is_supplied_header(name)
-                        || self.headers.iter().any(|(own, _)| own == name)
-                })
-            })
-        };
-        let names_a_file = |option: &String| {
-            let hints = ["-include", "-imacros", "bitcode", "-pch", "@"];
-            let is_folder = option.starts_with("-I") || option.starts_with("--include-path");
-            !is_folder && hints.iter().any(|hint| option.contains(hint))
-        };
-        let texts = self.headers.iter().map(|(_, text)| text).chain([&self.text]);
-        self.origin == Origin::User
-            && (self.options.iter().any(names_a_file) || texts.flat_map(|t| t.lines()).any(foreign))
+        Ok(super::wire::hash(&key.0))
     }
 
     fn encode(&self) -> Writer {
@@ -195,6 +207,7 @@ impl Job {
             defines: input.texts()?.into_iter().zip(input.texts()?).collect(),
             options: input.texts()?,
             expressions: input.texts()?,
+            is_from_file: false,
         })
     }
 }

@@ -3,7 +3,9 @@
 pub mod cache;
 pub(crate) mod child;
 mod code_object;
+mod directives;
 mod error;
+mod includes;
 mod job;
 #[cfg(test)]
 pub(crate) mod mutation;
@@ -13,6 +15,8 @@ mod ptx;
 mod rtc;
 mod support;
 mod target;
+mod temporary;
+pub(crate) mod text;
 pub(crate) mod wire;
 
 use std::sync::Arc;
@@ -24,6 +28,7 @@ pub(crate) use job::{Job, Origin};
 pub(crate) use portable::{FAULT_HEADER_NAME, is_supplied_header};
 pub(crate) use support::{amd_architectures, nvidia_architectures, nvrtc_version};
 pub use target::Target;
+pub(crate) use temporary::while_hip_compiles;
 
 use crate::Result;
 use crate::libraries::search::variable;
@@ -76,6 +81,7 @@ impl Source {
             options,
             expressions: Vec::new(),
             line_tables: false,
+            is_from_file: false,
         }
     }
 

@@ -42,7 +42,9 @@ struct CudaGpu {
 
 /// Starts the driver and describes each device. One that cannot be described hides no other.
 pub(crate) fn devices() -> Result<Vec<Result<Gpu>>> {
+    Part::Cuda.check()?;
     let api = crate::libraries::cuda()?;
+    fork::note_driver(Part::Cuda);
     call!(api, "", cuInit(0))?;
     let count = output(|count| call!(api, "", cuDeviceGetCount(count)))?;
     Ok((0..count)
@@ -114,6 +116,7 @@ impl Driver for CudaGpu {
 
     #[inline]
     fn bind(&self) -> Result<Handle> {
+        Part::Cuda.check()?;
         let context = self.context.get().map_or_else(|| self.start(), |context| Ok(*context))?;
         call!(self.api, &self.properties.id, cuCtxSetCurrent(context.0)).map(|()| context)
     }
@@ -250,7 +253,8 @@ impl Driver for CudaGpu {
             room
         ))?;
         let group_size = get(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)? as usize;
-        Ok((Handle(function), FunctionLimits { group_size, static_shared_bytes }))
+        let local_bytes = get(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)? as usize;
+        Ok((Handle(function), FunctionLimits { group_size, static_shared_bytes, local_bytes }))
     }
 
     unsafe fn global(&self, module: Handle, symbol: &CStr) -> Result<(u64, usize)> {

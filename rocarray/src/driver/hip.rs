@@ -2,6 +2,7 @@
 
 use std::ffi::{CStr, c_int, c_void};
 use std::ptr;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use hip_sys::hip::*;
 use parking_lot::RwLock;
@@ -46,16 +47,21 @@ struct HipGpu {
     /// A stream wait needs no lock: it polls its own marker's signal, and HSA lets no second thread
     /// sleep on a signal that has a waiter.
     freeing: RwLock<()>,
+    /// Whether a stream has been made, and with it HIP's own kernels.
+    has_stream: AtomicBool,
 }
 
 /// Starts the runtime and describes each device. One that cannot be described hides no other.
 pub(crate) fn devices() -> Result<Vec<Result<Gpu>>> {
+    Part::Hip.check()?;
     let api = crate::libraries::hip()?;
+    fork::note_driver(Part::Hip);
     call!(api, "", hipInit(0))?;
     let version = output(|version| call!(api, "", hipRuntimeGetVersion(version)))?;
     let count = output(|count| call!(api, "", hipGetDeviceCount(count)))?;
     let gpu = |properties| {
-        &*Box::leak(Box::new(HipGpu { api, version, properties, freeing: RwLock::new(()) })) as Gpu
+        let (freeing, has_stream) = Default::default();
+        &*Box::leak(Box::new(HipGpu { api, version, properties, freeing, has_stream })) as Gpu
     };
     Ok((0..count).map(|ordinal| describe(api, ordinal).map(gpu)).collect())
 }
@@ -136,6 +142,7 @@ impl Driver for HipGpu {
     }
 
     fn bind(&self) -> Result<Handle> {
+        Part::Hip.check()?;
         call!(self.api, &self.properties.id, hipSetDevice(self.properties.ordinal))?;
         Ok(Handle(ptr::null_mut()))
     }
@@ -222,8 +229,17 @@ impl Driver for HipGpu {
     }
 
     fn create_stream(&self, priority: c_int) -> Result<Handle> {
-        output(|new| call!(self.hipStreamCreateWithPriority(new, hipStreamNonBlocking, priority)))
-            .map(Handle)
+        let create = || {
+            output(|new| {
+                call!(self.hipStreamCreateWithPriority(new, hipStreamNonBlocking, priority))
+            })
+        };
+        if self.has_stream.load(Ordering::Relaxed) {
+            return create().map(Handle);
+        }
+        let stream = crate::compile::while_hip_compiles(create)?;
+        self.has_stream.store(true, Ordering::Relaxed);
+        Ok(Handle(stream))
     }
 
     unsafe fn stream_is_idle(&self, stream: Handle) -> Result<Option<bool>> {
@@ -275,6 +291,7 @@ impl Driver for HipGpu {
         let limits = FunctionLimits {
             group_size: get(HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)? as usize,
             static_shared_bytes: get(HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)? as usize,
+            local_bytes: get(HIP_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)? as usize,
         };
         Ok((Handle(function), limits))
     }

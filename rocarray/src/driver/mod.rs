@@ -11,6 +11,7 @@ pub(crate) use cuda::devices as cuda_devices;
 pub(crate) use handles::{Event, Function, Graph, Memory, Stream};
 pub(crate) use hip::devices as hip_devices;
 
+use crate::fork::{self, Part};
 use crate::{Error, Result, Target};
 
 /// A GPU. It lives as long as the process.
@@ -101,6 +102,8 @@ pub(crate) struct Call<'a> {
 pub(crate) struct FunctionLimits {
     pub group_size: usize,
     pub static_shared_bytes: usize,
+    /// Of each work-item.
+    pub local_bytes: usize,
 }
 
 /// One device of one vendor. Each call first makes the device current on the calling thread.

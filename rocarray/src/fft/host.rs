@@ -4,13 +4,13 @@ use std::ffi::c_void;
 use std::slice;
 use std::sync::Arc;
 
-use rayon::prelude::*;
 use realfft::{ComplexToReal, RealFftPlanner, RealToComplex};
 use rustfft::{Fft, FftDirection, FftPlanner};
 
 use super::plan::{Direction, Plan, Transform};
 use crate::linalg::RealField;
 use crate::linalg::session::Session;
+use crate::runtime::parallel;
 use crate::{Complex, Result};
 
 /// About how many elements are worth a task of their own.
@@ -142,11 +142,14 @@ fn real_lines<R: RealField>(
     scratch: usize,
     transform: RealLine<'_, R>,
 ) {
-    let lines = reals.par_chunks_mut(len).zip(spectra.par_chunks_mut(len / 2 + 1));
-    lines.with_min_len(TASK.div_ceil(len)).for_each_init(
-        || vec![Complex::from(R::zero()); scratch],
-        |scratch, (reals, spectrum)| transform(reals, spectrum, scratch),
-    );
+    let (half, count) = (len / 2 + 1, TASK.div_ceil(len));
+    let tasks = reals.chunks_mut(count * len).zip(spectra.chunks_mut(count * half));
+    parallel::for_each_of(tasks, |(reals, spectra)| {
+        let mut scratch = vec![Complex::from(R::zero()); scratch];
+        for (reals, spectrum) in reals.chunks_mut(len).zip(spectra.chunks_mut(half)) {
+            transform(reals, spectrum, &mut scratch);
+        }
+    });
 }
 
 impl<R: RealField> HostPlan<R> {
@@ -154,7 +157,8 @@ impl<R: RealField> HostPlan<R> {
         for (fft, stride) in &self.axes {
             let (len, stride) = (fft.len(), *stride);
             let lines = |data: &mut [Complex<R>]| {
-                data.par_chunks_mut(len * TASK.div_ceil(len)).for_each(|lines| fft.process(lines));
+                let tasks = data.chunks_mut(len * TASK.div_ceil(len));
+                parallel::for_each_of(tasks, |lines| fft.process(lines));
             };
             if stride == 1 {
                 lines(data);
@@ -169,18 +173,27 @@ impl<R: RealField> HostPlan<R> {
 
 /// Transposes each `rows`×`columns` matrix of `from` into `to`.
 fn transpose<T: Copy + Send + Sync>(from: &[T], to: &mut [T], rows: usize, columns: usize) {
-    let matrices = from.par_chunks(rows * columns).zip(to.par_chunks_mut(rows * columns));
-    matrices.with_min_len(TASK.div_ceil(rows * columns)).for_each(|(from, to)| {
-        let bundles = to.par_chunks_mut(BUNDLE * rows).with_min_len(TASK.div_ceil(BUNDLE * rows));
-        bundles.enumerate().for_each(|(bundle, lines)| {
-            let count = lines.len() / rows;
+    // Fills `lines` with the columns of one matrix, from column `first` on.
+    let gather = |from: &[T], first: usize, lines: &mut [T]| {
+        for (bundle, lines) in lines.chunks_mut(BUNDLE * rows).enumerate() {
+            let (start, count) = (first + bundle * BUNDLE, lines.len() / rows);
             for row in 0..rows {
-                for (line, &value) in
-                    from[row * columns + bundle * BUNDLE..][..count].iter().enumerate()
-                {
+                for (line, &value) in from[row * columns + start..][..count].iter().enumerate() {
                     lines[line * rows + row] = value;
                 }
             }
+        }
+    };
+    let matrix = rows * columns;
+    if matrix < TASK {
+        let len = matrix * TASK.div_ceil(matrix);
+        return parallel::for_each_of(from.chunks(len).zip(to.chunks_mut(len)), |(from, to)| {
+            from.chunks(matrix).zip(to.chunks_mut(matrix)).for_each(|(a, b)| gather(a, 0, b));
         });
+    }
+    let width = BUNDLE * TASK.div_ceil(BUNDLE * rows);
+    let tasks = from.chunks(matrix).zip(to.chunks_mut(matrix)).flat_map(|(from, to)| {
+        to.chunks_mut(width * rows).enumerate().map(move |(n, lines)| (from, n * width, lines))
     });
+    parallel::for_each_of(tasks, |(from, first, lines)| gather(from, first, lines));
 }

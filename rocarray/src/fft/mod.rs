@@ -23,6 +23,7 @@ use smallvec::SmallVec;
 
 use crate::device::global_id;
 use crate::linalg::RealField;
+use crate::runtime::Operation;
 use crate::{
     ArrayView, AsArray, Backend, Complex, Device, Element, Error, IntoDims, Result, RocArray,
     roc_kernel,
@@ -85,6 +86,7 @@ pub fn rfft<R: RealField>(x: &impl AsArray<R>, axes: impl IntoDims) -> Result<Ro
 where
     Complex<R>: Element,
 {
+    let _whole = Operation::begin();
     let (x, axes) = (ArrayView::of(x), axes.into_dims());
     check_axes("rfft", &axes, x.shape())?;
     if let Some((last, others)) = split_real_axis(x.device(), &axes) {
@@ -128,6 +130,7 @@ pub fn irfft<R: RealField>(
 where
     Complex<R>: Element,
 {
+    let _whole = Operation::begin();
     let (x, axes) = (ArrayView::of(x), axes.into_dims());
     check_axes("irfft", &axes, x.shape())?;
     let (last, half) = (axes[axes.len() - 1], len / 2 + 1);
@@ -178,6 +181,7 @@ fn complex<R: RealField>(
 where
     Complex<R>: Element,
 {
+    let _whole = Operation::begin();
     check_axes(operation, &axes, x.shape())?;
     axes.retain(|axis| x.shape()[*axis] != 1);
     axes.sort_unstable();

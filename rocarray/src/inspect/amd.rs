@@ -3,6 +3,7 @@
 use object::ReadRef;
 use object::read::elf::{FileHeader, SectionHeader};
 
+use super::budget::Budget;
 use super::elf::{Header, LE, Parsed, Summary};
 use super::msgpack::Cursor;
 use super::{Argument, ArgumentKind, KernelResources};
@@ -12,7 +13,11 @@ const NT_AMDGPU_METADATA: u32 = 32;
 /// Far above any real note: a library of ten thousand kernels in one object has about 20 MiB.
 const MAX_NOTE_BYTES: u64 = 128 << 20;
 
-pub(super) fn summarize<'a>(header: &Header, data: impl ReadRef<'a>) -> Parsed<Summary> {
+pub(super) fn summarize<'a>(
+    header: &Header,
+    data: impl ReadRef<'a>,
+    budget: &mut Budget,
+) -> Parsed<Summary> {
     let mut target = None;
     let mut kernels = Vec::new();
     let sections = header.section_headers(LE, data)?;
@@ -24,10 +29,14 @@ pub(super) fn summarize<'a>(header: &Header, data: impl ReadRef<'a>) -> Parsed<S
             return Err("its metadata is oversized: more than 128 MiB".into());
         }
         let Some(mut notes) = section.notes(LE, data)? else { continue };
+        if data.len().is_ok_and(|len| note_bytes > len) {
+            return Err("its sections overlap".into());
+        }
         while let Some(note) = notes.next()? {
             if note.name() == b"AMDGPU" && note.n_type(LE) == NT_AMDGPU_METADATA {
-                read_note(note.desc(), &mut target, &mut kernels)
-                    .ok_or("its metadata is damaged")?;
+                let read = read_note(note.desc(), &mut target, &mut kernels, budget);
+                budget.check()?;
+                read.ok_or("its metadata is damaged")?;
             }
         }
     }
@@ -39,22 +48,25 @@ fn read_note(
     note: &[u8],
     target: &mut Option<Target>,
     kernels: &mut Vec<KernelResources>,
+    budget: &mut Budget,
 ) -> Option<()> {
     Cursor(note).map(|key, value| match key {
         b"amdhsa.target" => {
             *target = Some(Target::from_isa_name(value.text()?)?);
             Some(())
         }
-        b"amdhsa.kernels" => value.array(|value| read_kernel(value).map(|k| kernels.push(k))),
+        b"amdhsa.kernels" => {
+            value.array(|value| read_kernel(value, budget).map(|k| kernels.push(k)))
+        }
         _ => value.skip(),
     })
 }
 
-fn read_kernel(cursor: &mut Cursor<'_>) -> Option<KernelResources> {
+fn read_kernel(cursor: &mut Cursor<'_>, budget: &mut Budget) -> Option<KernelResources> {
     let mut kernel = KernelResources::default();
     cursor.map(|key, value| {
         let field = match key {
-            b".args" => return value.array(|value| read_argument(value, &mut kernel)),
+            b".args" => return value.array(|value| read_argument(value, &mut kernel, budget)),
             b".name" => return value.text().map(|name| kernel.name = name.into()),
             b".vgpr_count" => &mut kernel.vector_registers,
             b".sgpr_count" => &mut kernel.scalar_registers,
@@ -67,10 +79,15 @@ fn read_kernel(cursor: &mut Cursor<'_>) -> Option<KernelResources> {
         };
         value.number().map(|number| *field = number)
     })?;
+    budget.spend(size_of_val(&kernel) + kernel.name.len()).ok()?;
     (!kernel.name.is_empty() && matches!(kernel.wave_size, 32 | 64)).then_some(kernel)
 }
 
-fn read_argument(cursor: &mut Cursor<'_>, kernel: &mut KernelResources) -> Option<()> {
+fn read_argument(
+    cursor: &mut Cursor<'_>,
+    kernel: &mut KernelResources,
+    budget: &mut Budget,
+) -> Option<()> {
     let (mut offset, mut size, mut kind) = (None, None, None);
     cursor.map(|key, value| match key {
         b".offset" => value.number().map(|number| offset = Some(number)),
@@ -81,6 +98,7 @@ fn read_argument(cursor: &mut Cursor<'_>, kernel: &mut KernelResources) -> Optio
     let kind = match kind? {
         "hidden_none" => return Some(()),
         hidden if hidden.starts_with("hidden_") => {
+            budget.spend(size_of::<String>() + hidden.len()).ok()?;
             kernel.hidden_arguments.push(hidden.into());
             return Some(());
         }
@@ -88,6 +106,7 @@ fn read_argument(cursor: &mut Cursor<'_>, kernel: &mut KernelResources) -> Optio
         "by_value" => ArgumentKind::Value,
         _ => ArgumentKind::Unknown,
     };
+    budget.spend(size_of::<Argument>()).ok()?;
     kernel.arguments.push(Argument { offset: offset?, size: size?, kind });
     Some(())
 }

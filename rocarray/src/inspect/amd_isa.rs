@@ -1,10 +1,12 @@
 //! AMD machine code, decoded and matched to its lines by comgr.
 
 use std::ffi::{CStr, CString, c_char, c_void};
+use std::process;
 
 use hip_sys::comgr::{AMD_COMGR_DATA_KIND_EXECUTABLE, AMD_COMGR_STATUS_SUCCESS as SUCCESS, Comgr};
 use hip_sys::comgr::{amd_comgr_data_t, amd_comgr_symbolizer_info_t};
 
+use super::budget::{self, Budget};
 use super::disassembly::Decoded;
 use super::elf::{self, Function, Malformed};
 use crate::compile::child::{self, Task};
@@ -18,11 +20,16 @@ pub(super) fn decode(code: &CodeObject, symbol: &str) -> Result<Vec<Decoded>> {
     libraries::rocm::installation()?;
     // LLVM's readers can crash on bytes that no compiler wrote.
     let mut request = Writer::default();
+    request.number(process::id() as usize);
     request.bytes(code.bytes()).bytes(code.target().to_string()).bytes(symbol);
     let answer = child::run(Task::Disassemble, &request.0);
     let failed = |reason: String| Malformed(reason).in_file("the code object");
-    let answer = answer
-        .map_err(|crash| failed(format!("it crashed the disassembler ({})", crash.status)))?;
+    let answer = answer.map_err(|crash| {
+        failed(format!(
+            "the disassembler crashed on it, or ran out of time or memory ({})",
+            crash.status
+        ))
+    })?;
     let mut input = Reader(&answer);
     if let Some(reason) = input.text().filter(|reason| !reason.is_empty()) {
         return Err(Error::invalid(reason));
@@ -38,6 +45,10 @@ pub(super) fn decode(code: &CodeObject, symbol: &str) -> Result<Vec<Decoded>> {
 /// The child's side of [`decode`]. The answer is an error's text, or nothing and the instructions.
 pub(crate) fn serve_disassembly(request: &[u8]) -> Option<Vec<u8>> {
     let mut input = Reader(request);
+    // Where no child can be started, the caller's own process serves the request.
+    if input.number()? != process::id() as usize {
+        budget::confine_process();
+    }
     let decoded = decode_here(input.bytes()?, &Target::new(&input.text()?).ok()?, &input.text()?);
     let mut out = Writer::default();
     out.bytes(decoded.as_ref().err().map(Error::to_string).unwrap_or_default());
@@ -100,9 +111,11 @@ fn decode_here(bytes: &[u8], target: &Target, symbol: &str) -> Result<Vec<Decode
         return Err(Error::invalid(format!("this ROCm release cannot disassemble {target}")));
     }
     let symbolizer = function.has_lines.then(|| Symbolizer::new(comgr, bytes)).flatten();
-    let mut decoded = Vec::new();
-    let mut offset = 0;
-    while let Some(word) = function.code.get(offset as usize..).and_then(<[u8]>::first_chunk) {
+    let (mut decoded, mut budget) = (Vec::new(), Budget::disassembly());
+    let (mut offset, mut listed) = (0, Ok(()));
+    while listed.is_ok()
+        && let Some(word) = function.code.get(offset as usize..).and_then(<[u8]>::first_chunk)
+    {
         let address = function.address.wrapping_add(offset);
         let mut exchange = Exchange { function: &function, text: String::new(), branch: None };
         let mut size = 0;
@@ -122,12 +135,13 @@ fn decode_here(bytes: &[u8], target: &Target, symbol: &str) -> Result<Vec<Decode
             None => text,
         };
         let frames = symbolizer.as_ref().map(|lines| lines.frames(&function, address));
-        decoded.push(Decoded { offset, text, frames: frames.unwrap_or_default() });
+        listed = Decoded { offset, text, frames: frames.unwrap_or_default() }
+            .append_to(&mut decoded, &mut budget);
         offset += if status == SUCCESS { size.max(4) } else { 4 };
     }
     // SAFETY: `info` is alive, and is not used again.
     unsafe { (comgr.amd_comgr_destroy_disassembly_info)(info) };
-    Ok(decoded)
+    listed.map(|()| decoded)
 }
 
 /// A reader of a code object's line tables.

@@ -3,6 +3,7 @@
 use object::ReadRef;
 use object::read::elf::{FileHeader, SectionHeader};
 
+use super::budget::Budget;
 use super::compression;
 use super::elf::{self, Header, LE, Malformed, Parsed};
 use super::span::Span;
@@ -49,7 +50,7 @@ fn fat_binary<'a>(header: &Header, data: impl ReadRef<'a>) -> Parsed<Option<(u64
 }
 
 /// The code objects of the first bundle in `rest`, which is advanced past it. `None` at the end.
-pub(super) fn next(rest: &mut Span) -> Parsed<Option<Vec<Span>>> {
+pub(super) fn next(rest: &mut Span, unpacking: &mut Budget) -> Parsed<Option<Vec<Span>>> {
     loop {
         if rest.len() == 0 {
             return Ok(None);
@@ -62,7 +63,7 @@ pub(super) fn next(rest: &mut Span) -> Parsed<Option<Vec<Span>>> {
         }
     }
     let (objects, len) = if rest.starts_with(compression::MAGIC) {
-        let (unpacked, len) = compression::unpack(rest)?;
+        let (unpacked, len) = compression::unpack(rest, unpacking)?;
         (entries(&unpacked)?.0, len)
     } else {
         entries(rest)?

@@ -2,6 +2,7 @@
 
 use std::ffi::{c_int, c_ulong};
 
+use super::budget::Budget;
 use super::elf::{Malformed, Parsed};
 use super::span::{Span, room_for};
 use crate::libraries::host::{self, HostLibrary};
@@ -15,7 +16,7 @@ type Zstd = unsafe extern "C" fn(*mut u8, usize, *const u8, usize) -> usize;
 type Zlib = unsafe extern "C" fn(*mut u8, *mut c_ulong, *const u8, c_ulong) -> c_int;
 
 /// Unpacks the bundle that `span` starts with. Also gives the bytes that it took up.
-pub(super) fn unpack(span: &Span) -> Parsed<(Span, u64)> {
+pub(super) fn unpack(span: &Span, budget: &mut Budget) -> Parsed<(Span, u64)> {
     // After the magic: version, method, packed size, unpacked size, and a hash of 8 bytes.
     let width = match span.number(4, 2)? {
         2 => 4,
@@ -34,8 +35,9 @@ pub(super) fn unpack(span: &Span) -> Parsed<(Span, u64)> {
             "a bundle is oversized: {total} bytes claim to hold {size}"
         )));
     }
-    let packed = packed.read()?;
     let size = size as usize;
+    budget.spend(size)?;
+    let packed = packed.read()?;
     let mut bytes = room_for(size)?;
     let missing = |library: &HostLibrary| {
         Malformed(format!("it is compressed, and {} is not installed", library.names[0]))

@@ -1,15 +1,17 @@
 //! A kernel's instructions, with the source lines that they came from.
 
 use std::collections::HashMap;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::{env, fmt, fs};
 
+use super::budget::Budget;
 use super::{amd_isa, nvidia_isa};
 use crate::cold_sort::ColdSort;
 use crate::compile::{is_supplied_header, source_name};
 use crate::{CodeObject, Result};
 
-/// Larger files are not searched for a line's text.
+/// The most source that one disassembly reads from files, for the text of its lines.
 const MAX_SOURCE_BYTES: u64 = 16 << 20;
 
 /// The machine code of one kernel. `Display` prints it with each source line above its
@@ -54,23 +56,37 @@ pub(super) struct Decoded {
     pub frames: Vec<(String, u32)>,
 }
 
+impl Decoded {
+    /// Adds it to a kernel's instructions, if `budget` has room for it.
+    pub fn append_to(self, list: &mut Vec<Self>, budget: &mut Budget) -> Result<()> {
+        let frames = self.frames.iter().map(|frame| size_of_val(frame) + frame.0.len());
+        spend(budget, size_of_val(&self) + self.text.len() + frames.sum::<usize>())?;
+        list.push(self);
+        Ok(())
+    }
+}
+
+fn spend(budget: &mut Budget, bytes: usize) -> Result<()> {
+    budget.spend(bytes).map_err(|bad| bad.in_file("the code object"))
+}
+
 impl CodeObject {
     /// Disassembles the kernel that [`kernel`](Self::kernel) finds by this name.
     ///
     /// # Errors
-    /// If there is no such kernel, or no disassembler: comgr for AMD, `nvdisasm` for NVIDIA.
+    /// If there is no such kernel, or no disassembler: comgr for AMD, `nvdisasm` for NVIDIA. Also if
+    /// the kernel has more than 8 MiB of code, or its listing would take more than 256 MiB.
     pub fn disassemble(&self, name: &str) -> Result<Disassembly> {
         let symbol = &self.kernel(name)?.name;
         let decode = if self.target().is_amd() { amd_isa::decode } else { nvidia_isa::decode };
-        let mut sources = Sources::of(self);
-        let instruction = |Decoded { offset, text, frames }| Instruction {
-            offset,
-            text,
-            source: sources.line(&frames),
+        let (mut sources, mut budget) = (Sources::of(self), Budget::disassembly());
+        let instruction = |Decoded { offset, text, frames }| {
+            let source = sources.line(&frames);
+            spend(&mut budget, source.as_ref().map_or(0, |line| line.text.len()))?;
+            Ok(Instruction { offset, text, source })
         };
-        Ok(Disassembly {
-            instructions: decode(self, symbol)?.into_iter().map(instruction).collect(),
-        })
+        let instructions = decode(self, symbol)?.into_iter().map(instruction);
+        Ok(Disassembly { instructions: instructions.collect::<Result<_>>()? })
     }
 }
 
@@ -80,6 +96,8 @@ struct Sources<'a> {
     /// The names of the compiled texts and of the files in their `#line` directives, longest first.
     names: Vec<&'a str>,
     read: HashMap<String, Vec<String>>,
+    /// The bytes that may still be read from files.
+    room: u64,
 }
 
 impl<'a> Sources<'a> {
@@ -91,7 +109,7 @@ impl<'a> Sources<'a> {
             code.sources().iter().map(|(name, _)| &**name).chain(directed).collect();
         names.cold_sort_by_key(|&name| (std::cmp::Reverse(name.len()), name));
         names.dedup();
-        Self { code, names, read: HashMap::new() }
+        Self { code, names, read: HashMap::new(), room: MAX_SOURCE_BYTES }
     }
 
     /// The name that the user knows a file by. Compilers put in front a temporary folder, or the
@@ -109,7 +127,8 @@ impl<'a> Sources<'a> {
         let (file, line) = in_rust.or_else(|| named.iter().find(|(file, _)| !is_vendors(file)))?;
         let lines = self.read.entry(file.clone()).or_insert_with(|| {
             let own = self.code.sources().iter().find(|(name, _)| name == file);
-            let text = own.map(|(_, text)| text.clone()).or_else(|| read_source(file));
+            let text =
+                own.map(|(_, text)| text.clone()).or_else(|| read_source(file, &mut self.room));
             text.iter().flat_map(|text| text.lines()).map(|line| line.trim().to_owned()).collect()
         });
         let text = lines.get(*line as usize - 1).cloned().unwrap_or_default();
@@ -126,12 +145,16 @@ fn is_vendors(file: &str) -> bool {
 }
 
 /// rustc names files from the workspace's root, which is the working folder or one above it.
-fn read_source(file: &str) -> Option<String> {
+fn read_source(file: &str, room: &mut u64) -> Option<String> {
     let readable = |path: &PathBuf| {
-        fs::metadata(path).is_ok_and(|facts| facts.is_file() && facts.len() <= MAX_SOURCE_BYTES)
+        fs::metadata(path).is_ok_and(|facts| facts.is_file() && facts.len() <= *room)
     };
     let path = env::current_dir().ok()?.ancestors().map(|root| root.join(file)).find(readable)?;
-    Some(String::from_utf8_lossy(&fs::read(path).ok()?).into_owned())
+    // Some of the system's files hold more than their size says.
+    let mut bytes = Vec::new();
+    fs::File::open(path).ok()?.take(*room).read_to_end(&mut bytes).ok()?;
+    *room -= bytes.len() as u64;
+    Some(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 impl fmt::Display for Disassembly {

@@ -4,6 +4,7 @@ use object::elf::{self, FileHeader64};
 use object::read::elf::{FileHeader, SectionHeader, Sym};
 use object::{LittleEndian, ReadRef};
 
+use super::budget::Budget;
 use super::{KernelResources, amd, nvidia};
 use crate::{Error, Target};
 
@@ -11,6 +12,10 @@ pub(super) type Header = FileHeader64<LittleEndian>;
 pub(super) const LE: LittleEndian = LittleEndian;
 const EM_CUDA: u16 = 190;
 const STT_CUDA_OBJECT: u8 = 13;
+/// What an object costs of the budget for metadata, before its kernels.
+const OBJECT_COST: usize = 1024;
+/// The largest kernel that is disassembled.
+const MAX_CODE_BYTES: u64 = 8 << 20;
 
 /// What is wrong with a file.
 #[derive(Debug)]
@@ -47,15 +52,21 @@ pub(super) fn is_device_code(header: &Header) -> bool {
 }
 
 /// Reads a code object's headers and metadata, and none of its code.
-pub(crate) fn summarize<'a>(data: impl ReadRef<'a>) -> Parsed<Summary> {
+pub(crate) fn summarize(data: &[u8]) -> Parsed<Summary> {
+    summarize_within(data, &mut Budget::metadata(data.len() as u64))
+}
+
+/// As [`summarize`], for one of the objects that share a file's budget.
+pub(super) fn summarize_within<'a>(data: impl ReadRef<'a>, budget: &mut Budget) -> Parsed<Summary> {
+    budget.spend(OBJECT_COST)?;
     let header = Header::parse(data)?;
     header.endian()?;
     // Linkers put these tables last, so a file that was cut short loses one.
     header.section_headers(LE, data)?;
     header.program_headers(LE, data)?;
     match header.e_machine(LE) {
-        elf::EM_AMDGPU => amd::summarize(header, data),
-        EM_CUDA => nvidia::summarize(header, data),
+        elf::EM_AMDGPU => amd::summarize(header, data, budget),
+        EM_CUDA => nvidia::summarize(header, data, budget),
         _ => Err("it is an ELF file, but not for a GPU".into()),
     }
 }
@@ -89,6 +100,9 @@ pub(super) fn function<'a>(data: &'a [u8], name: &str) -> Parsed<Function<'a>> {
     };
     let symbol = symbols.iter().find(named).ok_or("a kernel in its metadata has no code")?;
     let section = sections.section(object::SectionIndex(symbol.st_shndx(LE).into()))?;
+    if symbol.st_size(LE) > MAX_CODE_BYTES {
+        return Err("it is oversized: the kernel has more than 8 MiB of code".into());
+    }
     let (address, text) = (symbol.st_value(LE), section.data(LE, data)?);
     let code = text.read_bytes_at(address.wrapping_sub(section.sh_addr(LE)), symbol.st_size(LE));
     Ok(Function {

@@ -4,11 +4,15 @@ use std::path::Path;
 use std::sync::Arc;
 use std::{fmt, fs};
 
+use super::KernelResources;
+use super::budget::Budget;
 use super::bundle::{self, Contents};
-use super::elf::{Malformed, Parsed, Summary};
+use super::elf::{Malformed, Parsed, Summary, summarize_within};
 use super::span::Span;
-use super::{KernelResources, summarize};
 use crate::{CodeObject, Error, Result, Target};
+
+/// How many of a file's targets an error names.
+const TARGETS_LISTED: usize = 64;
 
 /// A code object, a cubin, an offload bundle, or a library or program with bundles inside.
 ///
@@ -25,6 +29,7 @@ use crate::{CodeObject, Error, Result, Target};
 /// ```
 pub struct CodeFile {
     name: Arc<str>,
+    size: u64,
     contents: Contents,
 }
 
@@ -60,21 +65,33 @@ impl CodeFile {
     }
 
     fn new(name: Arc<str>, span: Span) -> Result<Self> {
-        Ok(Self { contents: bundle::identify(span).map_err(|bad| bad.in_file(&name))?, name })
+        Ok(Self {
+            size: span.len(),
+            contents: bundle::identify(span).map_err(|bad| bad.in_file(&name))?,
+            name,
+        })
     }
 
-    /// The code objects in the file's order, each read when it is reached. Damage is the last item.
+    /// The code objects in the file's order, each read when it is reached. Damage is the last item,
+    /// and so is content out of all proportion to the file's size.
     pub fn objects(&self) -> impl Iterator<Item = Result<StoredObject>> + '_ {
         let (mut ready, mut rest) = match &self.contents {
             Contents::Object(span) => (vec![span.clone()].into_iter(), None),
             Contents::Bundles(span) => (Vec::new().into_iter(), Some(span.clone())),
         };
+        let (mut metadata, mut unpacking) =
+            (Budget::metadata(self.size), Budget::unpacking(self.size));
         let mut next = move || loop {
             if let Some(span) = ready.next() {
-                let summary = summarize(&span.reader())?;
+                let summary = summarize_within(&span.reader(), &mut metadata)?;
                 return Ok(Some(StoredObject { name: self.name.clone(), span, summary }));
             }
-            match rest.as_mut().map(bundle::next).transpose()?.flatten() {
+            match rest
+                .as_mut()
+                .map(|rest| bundle::next(rest, &mut unpacking))
+                .transpose()?
+                .flatten()
+            {
                 Some(spans) => ready = spans.into_iter(),
                 None => return Parsed::Ok(None),
             }
@@ -96,7 +113,7 @@ impl CodeFile {
         let mut best: Option<(usize, StoredObject, usize)> = None;
         for object in self.objects() {
             let object = object?;
-            if !targets.contains(object.target()) {
+            if targets.len() < TARGETS_LISTED && !targets.contains(object.target()) {
                 targets.push(object.target().clone());
             }
             match (object.target().fit(device), &mut best) {

@@ -5,6 +5,7 @@
 
 mod amd;
 mod amd_isa;
+mod budget;
 mod bundle;
 mod compression;
 mod disassembly;

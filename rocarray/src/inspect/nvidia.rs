@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use object::ReadRef;
 use object::read::elf::{FileHeader, SectionHeader, Sym};
 
+use super::budget::Budget;
 use super::elf::{Header, LE, Parsed, Summary};
 use super::{Argument, ArgumentKind, KernelResources};
 use crate::Target;
@@ -21,7 +22,11 @@ const EIATTR_KPARAM_INFO_V2: u8 = 0x45;
 /// From sm_90 on, a kernel's shared section starts with this much for the system.
 const RESERVED_SHARED_BYTES: usize = 1024;
 
-pub(super) fn summarize<'a>(header: &Header, data: impl ReadRef<'a>) -> Parsed<Summary> {
+pub(super) fn summarize<'a>(
+    header: &Header,
+    data: impl ReadRef<'a>,
+    budget: &mut Budget,
+) -> Parsed<Summary> {
     let flags = header.e_flags(LE);
     let number = (if header.e_ident().abi_version >= 8 { flags >> 8 } else { flags }) & 0xff;
     let target = Target::new(&format!("sm_{number}")).map_err(|_| "it names no target")?;
@@ -30,13 +35,18 @@ pub(super) fn summarize<'a>(header: &Header, data: impl ReadRef<'a>) -> Parsed<S
     let sections = header.sections(LE, data)?;
     let mut by_name = HashMap::new();
     for section in sections.iter() {
-        by_name.insert(sections.section_name(LE, section)?, section);
+        let name = sections.section_name(LE, section)?;
+        budget.spend(size_of_val(section) + name.len())?;
+        by_name.insert(name, section);
     }
-    let attributes_in = |name: &str| match by_name.get(name.as_bytes()) {
-        Some(section) => attributes(section.data(LE, data)?),
-        None => Ok(Vec::new()),
+    let mut unread = data.len().unwrap_or(0);
+    let mut attributes_in = |name: &str, budget: &mut Budget| {
+        let Some(section) = by_name.get(name.as_bytes()) else { return Ok(Vec::new()) };
+        let bytes = section.data(LE, data)?;
+        unread = unread.checked_sub(bytes.len() as u64).ok_or("its sections overlap")?;
+        attributes(bytes, budget)
     };
-    let by_symbol: HashMap<_, _> = (attributes_in(".nv.info")?.iter())
+    let by_symbol: HashMap<_, _> = (attributes_in(".nv.info", budget)?.iter())
         .map(|&(attribute, [symbol, value, _])| ((attribute, symbol), value))
         .collect();
 
@@ -48,13 +58,14 @@ pub(super) fn summarize<'a>(header: &Header, data: impl ReadRef<'a>) -> Parsed<S
             continue;
         }
         let name = symbols.symbol_name(LE, symbol)?;
+        budget.spend(size_of::<KernelResources>() + name.len())?;
         if !seen.insert(name) {
             return Err("it defines a kernel twice".into());
         }
         let name = String::from_utf8_lossy(name).into_owned();
         let global = |attribute| by_symbol.get(&(attribute, index.0)).copied().unwrap_or(0);
         let shared = by_name.get(format!(".nv.shared.{name}").as_bytes());
-        let own = attributes_in(&format!(".nv.info.{name}"))?;
+        let own = attributes_in(&format!(".nv.info.{name}"), budget)?;
         let bounds = own.iter().find(|(attribute, _)| *attribute == EIATTR_MAX_THREADS);
         let mut arguments: Vec<_> = own.iter().filter_map(argument).collect();
         arguments.cold_sort_by_key(|argument| argument.offset);
@@ -83,7 +94,7 @@ fn argument(&(attribute, [_, place, layout]): &(u8, [usize; 3])) -> Option<Argum
 }
 
 /// The attributes that have a payload, each with its first three words.
-fn attributes(mut bytes: &[u8]) -> Parsed<Vec<(u8, [usize; 3])>> {
+fn attributes(mut bytes: &[u8], budget: &mut Budget) -> Parsed<Vec<(u8, [usize; 3])>> {
     let mut found = Vec::new();
     while let Some((&[format, attribute, low, high], rest)) = bytes.split_first_chunk() {
         bytes = rest;
@@ -92,6 +103,7 @@ fn attributes(mut bytes: &[u8]) -> Parsed<Vec<(u8, [usize; 3])>> {
             let (words, _) = bytes.split_off(..len).ok_or("its metadata is damaged")?.as_chunks();
             let word =
                 |at: usize| words.get(at).map_or(0, |word| u32::from_le_bytes(*word) as usize);
+            budget.spend(size_of::<(u8, [usize; 3])>())?;
             found.push((attribute, [word(0), word(1), word(2)]));
         }
     }

@@ -1,15 +1,20 @@
 //! NVIDIA machine code, as the toolkit's `nvdisasm` prints it.
 
-use std::io::Write;
-use std::process::{Command, Stdio};
-use std::{env, fs};
+use std::collections::HashMap;
+use std::io::{self, Read, Write};
+use std::process::{Command, Output, Stdio};
+use std::{env, fs, thread};
 
+use super::budget::Budget;
 use super::disassembly::Decoded;
+use super::elf::{self, Malformed};
 use crate::libraries::nvrtc::toolkit_file;
 use crate::system::{Cause, Diagnosis};
 use crate::{CodeObject, Error, Result};
 
 pub(super) fn decode(code: &CodeObject, symbol: &str) -> Result<Vec<Decoded>> {
+    elf::function(code.bytes(), symbol).map_err(|bad| bad.in_file("the code object"))?;
+    let most = (16 << 20) + 256 * code.bytes().len();
     let name = format!("nvdisasm{}", env::consts::EXE_SUFFIX);
     let program =
         toolkit_file(code.target(), &format!("bin/{name}")).unwrap_or_else(|| name.into());
@@ -18,7 +23,7 @@ pub(super) fn decode(code: &CodeObject, symbol: &str) -> Result<Vec<Decoded>> {
     let output = file.write_all(code.bytes()).map(|()| {
         let mut command = Command::new(&program);
         command.args(["--print-code", "--print-line-info-inline"]).arg(&path).stdin(Stdio::null());
-        command.output()
+        output_within(&mut command, most)
     });
     drop(file);
     let _ = fs::remove_file(&path);
@@ -30,6 +35,10 @@ pub(super) fn decode(code: &CodeObject, symbol: &str) -> Result<Vec<Decoded>> {
             "install the CUDA toolkit or conda's cuda-nvdisasm",
         )
     })?;
+    if output.stdout.len() > most {
+        let reason = format!("it is oversized: nvdisasm printed more than {} MiB", most >> 20);
+        return Err(Malformed(reason).in_file("the code object"));
+    }
     if !output.status.success() {
         let printed = String::from_utf8_lossy(&output.stderr);
         return Err(Error::invalid(format!(
@@ -38,14 +47,31 @@ pub(super) fn decode(code: &CodeObject, symbol: &str) -> Result<Vec<Decoded>> {
             printed.trim()
         )));
     }
-    Ok(parse(&String::from_utf8_lossy(&output.stdout), symbol))
+    parse(&String::from_utf8_lossy(&output.stdout), symbol)
 }
 
-fn parse(listing: &str, symbol: &str) -> Vec<Decoded> {
+/// As [`Command::output`], but each stream is closed once it has given more than `most` bytes, which
+/// ends the program.
+fn output_within(command: &mut Command, most: usize) -> io::Result<Output> {
+    fn read(stream: Option<impl Read>, most: usize) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        stream.map(|stream| stream.take(most as u64 + 1).read_to_end(&mut bytes)).transpose()?;
+        Ok(bytes)
+    }
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+    let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
+    let (stdout, stderr) = thread::scope(|scope| {
+        let stderr = thread::Builder::new().spawn_scoped(scope, || read(stderr, most));
+        (read(stdout, most), stderr.and_then(|thread| thread.join().unwrap_or(Ok(Vec::new()))))
+    });
+    Ok(Output { status: child.wait()?, stdout: stdout?, stderr: stderr? })
+}
+
+fn parse(listing: &str, symbol: &str) -> Result<Vec<Decoded>> {
     let start = format!(".text.{symbol}:");
     let lines = listing.lines().map(str::trim).skip_while(|line| *line != start);
-    let mut decoded: Vec<Decoded> = Vec::new();
-    let (mut frames, mut labels, mut pending) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut decoded, mut budget) = (Vec::<Decoded>::new(), Budget::disassembly());
+    let (mut frames, mut labels, mut pending) = (Vec::new(), HashMap::new(), Vec::new());
     for line in lines.take_while(|line| !line.starts_with("//-----")) {
         if let Some((offset, text)) = line.strip_prefix("/*").and_then(|rest| rest.split_once("*/"))
         {
@@ -54,8 +80,9 @@ fn parse(listing: &str, symbol: &str) -> Vec<Decoded> {
             let inherited = || decoded.last().map(|last| last.frames.clone()).unwrap_or_default();
             let frames = if frames.is_empty() { inherited() } else { std::mem::take(&mut frames) };
             let text = text.trim_end_matches([' ', ';']).split_whitespace().collect::<Vec<_>>();
-            decoded.push(Decoded { offset, text: text.join(" "), frames });
-            labels.extend(pending.drain(..).map(|label| (format!("`({label})"), offset)));
+            Decoded { offset, text: text.join(" "), frames }
+                .append_to(&mut decoded, &mut budget)?;
+            labels.extend(pending.drain(..).map(|label| (label, offset)));
         } else if let Some(place) = line.strip_prefix("//## File \"") {
             let frame = place.split_once("\", line ").and_then(|(file, rest)| {
                 Some((file.to_owned(), rest.split(' ').next()?.parse().ok()?))
@@ -65,13 +92,15 @@ fn parse(listing: &str, symbol: &str) -> Vec<Decoded> {
             pending.extend(line.strip_suffix(':').filter(|label| label.starts_with(".L")));
         }
     }
-    for instruction in decoded.iter_mut().filter(|instruction| instruction.text.contains('`')) {
-        if let Some((label, to)) = labels.iter().find(|(label, _)| instruction.text.contains(label))
+    for Decoded { text, .. } in &mut decoded {
+        if let Some((before, rest)) = text.split_once("`(")
+            && let Some((label, after)) = rest.split_once(')')
+            && let Some(to) = labels.get(label)
         {
-            instruction.text = instruction.text.replace(label, &format!("-> {to:06x}"));
+            *text = format!("{before}-> {to:06x}{after}");
         }
     }
-    decoded
+    Ok(decoded)
 }
 
 #[cfg(test)]
@@ -86,12 +115,12 @@ mod tests {
 
     #[test]
     fn a_damaged_listing_gives_no_more_instructions_than_lines() {
-        let whole = super::parse(LISTING, "k");
+        let whole = super::parse(LISTING, "k").unwrap();
         assert_eq!([&*whole[0].text, &*whole[1].text], ["@!P0 BRA -> 000010", "EXIT"]);
         assert_eq!(whole[1].frames, [("b.h".into(), 2), ("a.hip".into(), 5)]);
         crate::compile::mutation::each_mutation(LISTING.as_bytes(), |bytes| {
             let text = String::from_utf8_lossy(bytes);
-            assert!(super::parse(&text, "k").len() <= text.lines().count());
+            assert!(super::parse(&text, "k").unwrap().len() <= text.lines().count());
         });
     }
 }

@@ -27,7 +27,8 @@ pub struct KernelResources {
 }
 
 impl KernelResources {
-    /// The kernel's C++ declaration, or its symbol if that is not mangled.
+    /// The kernel's C++ declaration, or else its symbol: if that is not mangled, has more than 1024
+    /// bytes, or stands for a declaration more than 64 times as long.
     pub fn readable_name(&self) -> String {
         super::names::demangle(&self.name).unwrap_or_else(|| self.name.clone())
     }

@@ -92,7 +92,9 @@ impl Span {
 
     /// The span as the `object` crate reads it: on demand, keeping what was read.
     pub fn reader(&self) -> ReadCache<Cursor> {
-        ReadCache::new(Cursor { span: self.clone(), at: 0, budget: MAX_READ_BYTES })
+        // The crate reads 256 bytes for even the shortest name.
+        let budget = self.len.saturating_mul(16).min(MAX_READ_BYTES);
+        ReadCache::new(Cursor { span: self.clone(), at: 0, budget })
     }
 }
 

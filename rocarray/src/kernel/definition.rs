@@ -86,7 +86,7 @@ impl Definition {
             let entry = link.get_or_init(|| {
                 Box::new(Entry {
                     key,
-                    instance: self.lower(describe(), writable),
+                    instance: self.lower(describe, writable),
                     next: OnceLock::new(),
                 })
             });
@@ -97,8 +97,8 @@ impl Definition {
         }
     }
 
-    fn lower(&self, function: Function, writable: &[bool]) -> Result<Instance> {
-        let mut program = lower::kernel(function, writable, self.options.overflow_checks)?;
+    fn lower(&self, describe: fn() -> Function, writable: &[bool]) -> Result<Instance> {
+        let mut program = lower::kernel(describe, writable, self.options.overflow_checks)?;
         if self.options.__gpu_only {
             program.forget_operands();
         }

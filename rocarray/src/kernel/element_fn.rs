@@ -6,7 +6,7 @@ use std::fmt;
 use parking_lot::RwLock;
 
 use super::cpu::support::Outcome;
-use super::cpu::{ElementCx, ElementEntry, Elements, element_entry};
+use super::cpu::{ElementCx, ElementEntry, Elements, element_entry, reserve_stack};
 use super::ir::{Op, Program};
 use super::tree::Function;
 use super::{emit, lower};
@@ -75,18 +75,20 @@ impl ElementFn {
         self.describe as usize
     }
 
-    /// Refuses on the CPU what [`emit_element_fns`] refuses for a GPU.
+    /// Refuses on the CPU what [`emit_element_fns`] refuses for a GPU, and prepares the CPU to run
+    /// the function.
     pub fn check(self) -> Result<()> {
         static ACCEPTED: RwLock<BTreeSet<usize>> = RwLock::new(BTreeSet::new());
         if !ACCEPTED.read().contains(&self.key()) {
-            self.program()?;
+            let refuse = |reason| Error::invalid(format!("cannot run this `roc_fn!`: {reason}"));
+            reserve_stack(self.program()?.stack).map_err(refuse)?;
             ACCEPTED.write().insert(self.key());
         }
         Ok(())
     }
 
     fn program(self) -> Result<Program> {
-        let program = lower::element_function((self.describe)())?;
+        let program = lower::element_function(self.describe)?;
         let asks_where = program.temps.iter().any(|temp| matches!(temp.op, Op::Id(..)));
         if asks_where || program.needs_groups.is_some() {
             return Err(Error::invalid(

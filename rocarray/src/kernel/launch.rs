@@ -10,11 +10,13 @@ use super::cpu::{CpuLaunch, Entry};
 use super::definition::{Definition, Instance, Options};
 use super::emit::Shape;
 use super::grid::{self, Grid};
+use super::ir::Program;
 use super::tree::Function;
 use super::variants::{Request, Variant};
 use crate::compile::{self, Source};
 use crate::element::Packer;
-use crate::runtime::{self, Buffer, Geometry, HEADER_WORDS, Site, Work};
+use crate::fork::Part;
+use crate::runtime::{self, Buffer, Geometry, HEADER_WORDS, Refill, Site, Work};
 use crate::{CodeObject, Device, DeviceValue, Element, Error, Result, Stream, Target};
 
 /// A call of a [`#[roc_kernel]`](macro@crate::roc_kernel) function. It borrows its arrays, and does
@@ -166,7 +168,10 @@ impl<'a> Launch<'a> {
     #[track_caller]
     #[inline]
     pub fn launch(mut self, grid: impl Into<Grid>) -> Result<()> {
-        self.run(grid.into(), Location::caller())
+        if Refill::may_be_needed() {
+            return self.run_refilling(grid.into(), Location::caller());
+        }
+        self.run(grid.into(), Location::caller(), None)
     }
 
     /// The group size that keeps the most work-items of this kernel resident on its device.
@@ -238,9 +243,11 @@ impl<'a> Launch<'a> {
         )
     }
 
-    /// Marks a launch that a tuner times.
-    pub(crate) fn for_trial(self) -> Self {
-        Self { trial: true, ..self }
+    /// Marks a launch that a tuner times on `device`.
+    pub(crate) fn for_trial(self, device: &Device) -> Result<Self> {
+        let own = self.work(Geometry::Items([0; 3]), Location::caller()).device()?;
+        device.check_same(&own, format_args!("tuning on the current device"))?;
+        Ok(Self { trial: true, ..self })
     }
 
     pub(crate) fn generate(&self, grid: Grid, target: &Target) -> Result<Source> {
@@ -287,6 +294,7 @@ impl<'a> Launch<'a> {
             location,
             geometry,
             longest: self.longest,
+            refill: None,
         }
     }
 
@@ -309,24 +317,50 @@ impl<'a> Launch<'a> {
         Ok(device)
     }
 
-    fn run(&mut self, grid: Grid, location: &'static Location<'static>) -> Result<()> {
+    /// As [`run`](Self::run), and clears the marks of the arrays that the kernel overwrites.
+    #[cold]
+    fn run_refilling(&mut self, grid: Grid, location: &'static Location<'static>) -> Result<()> {
+        Part::Runtime.check()?;
+        let request = self.request(grid)?;
+        match Refill::begin(&self.writes, |buffer| request.overwrites(buffer)) {
+            Some(refill) => {
+                let launched = self.run(grid, location, Some(&refill));
+                refill.end(launched)
+            }
+            None => self.run(grid, location, None),
+        }
+    }
+
+    fn run(
+        &mut self,
+        grid: Grid,
+        location: &'static Location<'static>,
+        refill: Option<&Refill<'_>>,
+    ) -> Result<()> {
+        Part::Runtime.check()?;
         let request = self.request(grid)?;
         let Request { instance, geometry, shared_len, .. } = request;
         let device = self.device(&self.work(geometry, location), &request)?;
         let items = request.items();
         if matches!(items, [0, _, _] | [_, 0, _] | [_, _, 0]) {
+            for target in &self.writes {
+                self.reads.iter().for_each(|source| target.inherit_emptiness(source));
+            }
             return Ok(());
         }
         if device.is_cpu() {
             return self.run_on_cpu(
-                &self.work(geometry, location),
+                &Work { refill, ..self.work(geometry, location) },
                 instance,
                 device.limits().wave_size,
             );
         }
+        let (name, total) = (self.definition.name, items[0] * items[1] * items[2]);
+        runtime::check_limit(name, &device, "work-item count", total, MAX_GPU_ITEMS)?;
         let variant = request.variant(&device)?;
         let Self { packer, reads, writes, stream, longest, .. } = self;
-        let work = Work { stream: *stream, reads, writes, location, geometry, longest: *longest };
+        let work =
+            Work { stream: *stream, reads, writes, location, geometry, longest: *longest, refill };
         let (Geometry::Groups { groups, size, .. }, None) = (geometry, variant.shape.axes) else {
             return cover(&device, variant, &work, items, packer);
         };
@@ -348,7 +382,7 @@ impl<'a> Launch<'a> {
     fn run_on_cpu(&self, work: &Work<'_>, instance: &Instance, wave_size: usize) -> Result<()> {
         let (args, cpu) = (self.packer.as_words()[HEADER_WORDS..].to_vec(), self.cpu);
         let (geometry, shared_len) = (work.geometry, self.shared_len.unwrap_or(0));
-        let (barriers, waves) = (instance.program.barriers, instance.program.waves);
+        let (&Program { barriers, waves, stack, .. }, longest) = (&instance.program, self.longest);
         let Options { overflow_checks, __built_in: built_in, .. } = self.definition.options;
         runtime::run_owned_on_cpu(
             self.definition.name,
@@ -360,7 +394,9 @@ impl<'a> Launch<'a> {
                     cpu(&CpuLaunch {
                         args: &args,
                         geometry,
+                        longest,
                         shared_len,
+                        stack,
                         barriers,
                         waves,
                         wave_size,
@@ -387,6 +423,10 @@ fn misfit(name: &str, RawView { shape, strides, .. }: RawView<'_>, rank: Option<
     }
 }
 
+/// A GPU cannot stop a launch that has failed, and needs a second or more for this many work-items
+/// even if they do nothing. A larger count is far more often a subtraction that has wrapped.
+const MAX_GPU_ITEMS: u64 = 1_000_000_000_000;
+
 /// The most words that a launch adds to the arguments.
 const TAIL_WORDS: usize = 6;
 
@@ -412,7 +452,7 @@ fn cover(
             kernel.launch(work, [along(0), along(1), along(2)], size, 0, packer.words())
         };
     }
-    let limits = device.limits();
+    let (_whole, limits) = (runtime::Operation::begin(), device.limits());
     let most = |axis: usize| {
         (limits.grid_dims[axis] as u64).min(limits.items_per_axis / u64::from(size[axis]))
     };

@@ -13,8 +13,8 @@ use smallvec::SmallVec;
 use super::definition::{Definition, Instance};
 use super::emit::{self, Plan, Shape};
 use super::grid::group_size;
-use super::ir::{Argument, Known, Space, layout};
-use crate::runtime::{Geometry, Kernel, KernelInfo};
+use super::ir::{self, Argument, Known, Space, Stmt, layout};
+use crate::runtime::{Buffer, Geometry, Kernel, KernelInfo};
 use crate::{Device, Result};
 
 /// From this many work-items, a kernel runs for longer than a proof takes.
@@ -125,6 +125,17 @@ impl Request<'_> {
         }
     }
 
+    fn leaves(&self) -> Vec<u64> {
+        self.instance.program.arguments.iter().map(|argument| self.leaf(argument)).collect()
+    }
+
+    /// Whether the launch, unless it fails, replaces all of `buffer` and reads none of it.
+    pub fn overwrites(&self, buffer: &Buffer) -> bool {
+        let (program, items) = (&self.instance.program, self.items());
+        !items.contains(&0)
+            && program.overwrites(&self.leaves(), items, buffer.address(), buffer.len())
+    }
+
     fn is_large(&self) -> bool {
         self.items().iter().product::<u64>() >= LARGE
     }
@@ -157,7 +168,7 @@ impl Request<'_> {
     fn proved_plan(&self, wave_size: usize) -> Plan {
         let (Instance { program, indexing, .. }, mut shape, items) =
             (self.instance, self.shape(), self.items());
-        let leaves: Vec<_> = program.arguments.iter().map(|argument| self.leaf(argument)).collect();
+        let leaves = self.leaves();
         let facts = program.prove(
             indexing,
             Known {
@@ -207,10 +218,13 @@ impl Request<'_> {
     }
 
     fn load(&self, device: &Device, plan: &Plan) -> Result<Variant> {
-        let mut info = KernelInfo {
-            name: self.definition.name.into(),
-            reports: self.instance.program.runtime_reports().collect(),
-        };
+        let program = &self.instance.program;
+        let mut info = KernelInfo { name: self.definition.name.into(), reports: Vec::new() };
+        // The runtime keeps no record of a launch that can neither fail nor print.
+        let prints = |statement: &Stmt| matches!(statement, Stmt::Print { .. });
+        if plan.facts.proved.contains(&false) || ir::contains(&program.body, &prints) {
+            info.reports.extend(program.runtime_reports());
+        }
         if self.definition.options.__built_in {
             info.reports.iter_mut().for_each(|report| report.site = None);
         }

@@ -155,9 +155,15 @@ fn digit(c: char) -> bool {
     c.is_ascii_digit()
 }
 
-/// The value of an environment variable that names a folder. Empty counts as unset.
+/// The value of an environment variable, without the spaces or the carriage return that a script
+/// left around it, unless they are part of a path that exists. Blank counts as unset.
 pub(crate) fn variable(name: &str) -> Option<PathBuf> {
-    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+    let value = PathBuf::from(env::var_os(name)?);
+    let value = match value.to_str() {
+        Some(text) if text != text.trim() && !value.exists() => text.trim().into(),
+        _ => value,
+    };
+    (!value.as_os_str().is_empty()).then_some(value)
 }
 
 /// The folders under an installation's root that may hold its libraries. From ROCm 7.9 on, each

@@ -42,6 +42,8 @@ pub(super) struct Product {
     pub a: Matrices,
     pub b: Matrices,
     pub c: Matrices,
+    /// The memory that the operands and the result take.
+    pub bytes: usize,
 }
 
 /// `y = a x`, where `rows` and `columns` describe the memory of `a`.
@@ -57,7 +59,9 @@ struct VectorProduct {
 impl Product {
     /// The same work as one matrix times one vector, where BLAS has such a routine.
     fn as_vector(&self) -> Option<VectorProduct> {
-        let Self { kind: Kind::Field(_), batch: 1, m, n, k, a, b, c } = *self else { return None };
+        let Self { kind: Kind::Field(_), batch: 1, m, n, k, a, b, c, .. } = *self else {
+            return None;
+        };
         let flip = |x: Matrices| Matrices { transposed: !x.transposed, ..x };
         let (len, a, x, y_step) = match (m, n) {
             (_, 1) => (m, a, b, 1),
@@ -104,7 +108,10 @@ impl Blas {
     /// The session must cover the matrices, which must have the product's sizes and element type.
     #[rustfmt::skip]
     pub unsafe fn multiply(self, session: &Session<'_>, product: &Product) -> Result<()> {
-        let Product { kind, batch, m, n, k, a, b, c } = *product;
+        let Product { kind, batch, m, n, k, a, b, c, bytes } = *product;
+        // Room for partial sums is of no use once it dwarfs the matrices.
+        let fixed = fixed_workspace(session.device, m.max(n).max(k))
+            .min(bytes.saturating_mul(2).next_multiple_of(1 << 20));
         let (precision, (one, zero), vector) =
             (kind.precision(), kind.one_and_zero(), product.as_vector());
         match self {
@@ -118,7 +125,7 @@ impl Blas {
                     None => ("rocblas_gemm_strided_batched_ex", Workspace::Fixed),
                 };
                 // SAFETY: the caller vouches for the matrices. With a factor of zero, `c` is not read.
-                with_rocblas(blas, session, name, m.max(n).max(k), workspace, &|handle| unsafe {
+                with_rocblas(blas, session, name, fixed, workspace, &|handle| unsafe {
                     match &vector {
                         Some(v) => (families.gemv[precision])(
                             handle, op(v.a), v.rows, v.columns, one, v.a.start, v.a.ld,
@@ -138,7 +145,7 @@ impl Blas {
                 let (ty, names) = (cuda_type(kind), Names::Function(blas.cublasGetStatusName));
                 let wide = if kind.is_double() { CUBLAS_COMPUTE_64F } else { CUBLAS_COMPUTE_32F };
                 // SAFETY: as above.
-                with_cublas(blas, session, m.max(n).max(k), &|handle| unsafe {
+                with_cublas(blas, session, fixed, &|handle| unsafe {
                     match &vector {
                         Some(v) => checked!(session, names, families.gemv[precision](
                             handle, op(v.a), v.rows, v.columns, one, v.a.start, v.a.ld,
@@ -168,7 +175,7 @@ pub(super) enum Workspace {
 
 /// The workspace that a BLAS gets for products whose longest side is `side`. The sizes are the
 /// vendors' own defaults, but small products do without, and spare a small pool.
-fn fixed_workspace(device: &Device, side: c_int) -> usize {
+pub(super) fn fixed_workspace(device: &Device, side: c_int) -> usize {
     let processor = device.target().map_or("", |target| target.architecture());
     match side {
         ..=256 => 1 << 20,
@@ -177,13 +184,13 @@ fn fixed_workspace(device: &Device, side: c_int) -> usize {
     }
 }
 
-/// Makes `call` with a workspace from the pool, for matrices whose longest side is `side`. A size
+/// Makes `call` with a workspace from the pool, whose fixed part has `fixed` bytes. A size
 /// query makes the call once before that, when it touches no array.
 pub(super) fn with_rocblas(
     blas: &Rocblas,
     session: &Session<'_>,
     name: &'static str,
-    side: c_int,
+    fixed: usize,
     workspace: Workspace,
     call: &dyn Fn(rocblas_handle) -> c_int,
 ) -> Result<()> {
@@ -214,7 +221,7 @@ pub(super) fn with_rocblas(
                 session.check(name, asked, names)?;
             }
         }
-        let bytes = queried.saturating_add(fixed_workspace(session.device, side));
+        let bytes = queried.saturating_add(fixed);
         session.with_workspace(bytes, &mut |work| {
             checked!(session, names, blas.rocblas_set_workspace(handle, work, bytes))?;
             // The handle must not keep the address of memory that goes back to the pool.
@@ -224,16 +231,15 @@ pub(super) fn with_rocblas(
     })
 }
 
-/// Makes `call` with a workspace that suits matrices whose longest side is `side`.
+/// Makes `call` with a workspace of `fixed` bytes from the pool.
 pub(super) fn with_cublas(
     blas: &Cublas,
     session: &Session<'_>,
-    side: c_int,
+    fixed: usize,
     call: &dyn Fn(cublasHandle_t) -> Result<()>,
 ) -> Result<()> {
     static HANDLES: Handles = Handles::new();
     let names = Names::Function(blas.cublasGetStatusName);
-    let bytes = fixed_workspace(session.device, side);
     // SAFETY: the session's device is current, and its stream is never destroyed.
     let create = |handle: &mut _| unsafe {
         let mode = CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION;
@@ -242,9 +248,9 @@ pub(super) fn with_cublas(
         checked!(session, names, blas.cublasSetStream_v2(*handle, session.stream))
     };
     HANDLES.with(session, create, |handle| {
-        session.with_workspace(bytes, &mut |work| {
+        session.with_workspace(fixed, &mut |work| {
             // SAFETY: this thread has the handle to itself, and the workspace outlasts the queued work.
-            unsafe { checked!(session, names, blas.cublasSetWorkspace_v2(handle, work, bytes)) }?;
+            unsafe { checked!(session, names, blas.cublasSetWorkspace_v2(handle, work, fixed)) }?;
             call(handle)
         })
     })

@@ -7,7 +7,7 @@ use bytemuck::Pod;
 use hip_sys::math::Precision;
 use num_traits::{FromPrimitive, Num, Signed};
 
-use crate::{Complex, Element, Float, Number, bf16, f16};
+use crate::{Complex, Float, Number, bf16, f16};
 
 /// `f16`, `bf16` or a [`Field`]: what [`matmul`](crate::RocArray::matmul) takes.
 ///
@@ -40,8 +40,6 @@ pub trait MatmulElement: Number + Pod + Debug + sealed::Sealed {
 pub trait Field: MatmulElement + Num {
     /// The type of a magnitude, a singular value or a Hermitian matrix's eigenvalue.
     type Real: RealField;
-    #[doc(hidden)]
-    type Complex: Element + From<Self> + sealed::Magnitude<Self::Real>;
     /// This type again, under faer's bounds.
     #[doc(hidden)]
     #[cfg(feature = "linalg")]
@@ -64,16 +62,12 @@ pub trait RealField:
 impl RealField for f32 {}
 impl RealField for f64 {}
 
-/// Generic kernels reach these by the names of built-in methods that have the same meaning.
+/// Generic kernels reach `Narrow` by the name of a built-in method that has the same meaning.
 pub(super) mod sealed {
     pub trait Sealed {}
 
     pub trait Narrow<T> {
         fn as_(self) -> T;
-    }
-
-    pub trait Magnitude<R> {
-        fn l1_norm(self) -> R;
     }
 }
 
@@ -134,7 +128,6 @@ macro_rules! fields {
         matmul_element!($t, Kind::Field(Precision::$precision), $t, std::convert::identity);
         impl Field for $t {
             type Real = $real;
-            type Complex = Complex<$real>;
             #[cfg(feature = "linalg")]
             type Host = Self;
         }
@@ -146,11 +139,4 @@ fields! {
     f64: Double, f64;
     Complex<f32>: ComplexSingle, f32;
     Complex<f64>: ComplexDouble, f64;
-}
-
-impl<R: RealField> sealed::Magnitude<R> for Complex<R> {
-    #[inline]
-    fn l1_norm(self) -> R {
-        Complex::l1_norm(&self)
-    }
 }

@@ -7,8 +7,9 @@ use smallvec::SmallVec;
 
 use super::blas::{Blas, Matrices, Product};
 use super::session::Session;
-use super::{MatmulElement, portable};
-use crate::runtime::{capture, warn};
+use super::{MatmulElement, batch, portable};
+use crate::array::Layout;
+use crate::runtime::{Operation, capture, warn};
 use crate::{ArrayView, ArrayViewMut, AsArray, AsArrayMut, Backend, Element, Error, ForeignCall};
 use crate::{Result, RocArray};
 
@@ -29,8 +30,9 @@ macro_rules! method {
 method! {
     RocArray<T>: "The matrix product, by NumPy's rules: the last two axes are the matrices, the axes \
         before them broadcast, and a vector is a row on the left or a column on the right.\n\n\
-        A transposed or sliced view is not copied if one of its last two axes has stride 1. `f16` and \
-        `bf16` accumulate in `f32`. A GPU with no BLAS uses [`matmul_portable`](crate::linalg::matmul_portable), \
+        A matrix that the batch shares is not repeated in memory, and a transposed or sliced view \
+        is not copied if one of its last two axes has stride 1. `f16` and `bf16` accumulate in `f32`. \
+        A GPU with no BLAS uses [`matmul_portable`](crate::linalg::matmul_portable), \
         with one warning.\n\n\
         ```\n\
         # use rocarray::prelude::*;\n\
@@ -63,7 +65,8 @@ pub fn matmul_into<T: MatmulElement>(
     let (a, b, out) = (ArrayView::of(a), ArrayView::of(b), ArrayViewMut::of(out));
     let shapes = Shapes::of(a.shape(), b.shape())?;
     check_result(&shapes.result, out.shape())?;
-    multiply(a, b, out, &shapes, Route::Fastest)
+    let overwrite = out.buffer.overwrite(out.len() * size_of::<T>());
+    overwrite.end(multiply(a, b, out, &shapes, Route::Fastest))
 }
 
 /// [`RocArray::matmul`] by rocarray's own kernels. It is slower than BLAS, needs no library, and
@@ -151,17 +154,18 @@ fn allocating<T: MatmulElement>(
     route: Route,
 ) -> Result<RocArray<T>> {
     let shapes = Shapes::of(a.shape(), b.shape())?;
+    let _whole = Operation::begin();
     // SAFETY: the product writes every element, and the array is dropped unread after an error.
     let mut out = unsafe { RocArray::uninit_on(a.device(), &shapes.result) }?;
     multiply(a, b, out.view_mut(), &shapes, route).map(|()| out)
 }
 
-/// Brings all three to the rank 3 of `[batch, rows, columns]`, and multiplies them.
+/// Gives all three the whole batch's axes and a form that the back end can read, and multiplies them.
 #[track_caller]
 fn multiply<T: MatmulElement>(
     a: ArrayView<'_, T>,
     b: ArrayView<'_, T>,
-    mut out: ArrayViewMut<'_, T>,
+    out: ArrayViewMut<'_, T>,
     shapes: &Shapes,
     route: Route,
 ) -> Result<()> {
@@ -171,44 +175,48 @@ fn multiply<T: MatmulElement>(
     if out.is_empty() {
         return Ok(());
     }
-    let blas =
-        if device.is_cpu() || route == Route::Portable { None } else { blas_or_warn(&device) };
     let Shapes { m, n, k, .. } = *shapes;
-    let count = out.len() / (m * n);
+    // Nothing but a kernel can be recorded in a graph, and BLAS does not take empty matrices.
+    let route = if k == 0 || capture::is_active() { Route::Portable } else { route };
+    let whole = |sides: [usize; 2]| shapes.batch.iter().copied().chain(sides).collect::<Dims>();
     let b = if b.shape().len() == 1 { b.insert_axis(1)? } else { b };
-    let usable =
-        |strides: &[isize], shape: &[usize]| blas.is_none() || layout(shape, strides).is_some();
-
-    // A batch that shares its right side is one tall matrix, if its rows are evenly spaced.
-    let tall = count > 1
-        && b.len() == k * n
-        && a.reshape([count * m, k]).is_ok()
-        && out.view().reshape([count * m, n]).is_ok();
-    let (batch, count, m, a, b) = match tall {
-        true => (&[][..], 1, count * m, a.reshape([count * m, k])?, b.reshape([k, n])?),
-        false => (&shapes.batch[..], count, m, a, b),
+    let (a, b) = (a.broadcast(&whole([m, k])[..])?, b.broadcast(&whole([k, n])[..])?);
+    // BLAS cannot read a matrix whose rows or columns are broadcast. The kernels can, so they serve
+    // where the copy would outweigh the operands and the result.
+    let swells = |stack: &Layout| {
+        let held = || batch::distinct(&a.layout).len() + batch::distinct(&b.layout).len();
+        layout(stack).is_none() && batch::distinct_matrices(stack).len() > held() + out.len()
     };
+    let by_kernels =
+        device.is_cpu() || route == Route::Portable || swells(&a.layout) || swells(&b.layout);
+    let blas = if by_kernels { None } else { blas_or_warn(&device) };
+    let usable = |stack: &Layout| blas.is_none() || layout(stack).is_some();
     let (mut a_copy, mut b_copy) = (None, None);
-    let a = stacked(a, batch, [count, m, k], &usable, &mut a_copy)?;
-    let b = stacked(b, batch, [count, k, n], &usable, &mut b_copy)?;
-    let run = |c: &mut ArrayViewMut<'_, T>| match route {
-        // Nothing but a kernel can be recorded in a graph, and BLAS does not take empty matrices.
-        _ if k == 0 || capture::is_active() => portable::multiply(&a, &b, c),
-        #[cfg(feature = "linalg")]
-        Route::Fastest if device.is_cpu() => super::solve::host::multiply(&a, &b, c),
-        _ => match blas {
-            Some(blas) if fits(device.backend(), [&a, &b, &c.view()]) => by_blas(blas, &a, &b, c),
-            _ => portable::multiply(&a, &b, c),
-        },
+    let (a, b) = (readable(a, &usable, &mut a_copy)?, readable(b, &usable, &mut b_copy)?);
+    let mut out = out.reshape(&whole([m, n])[..])?;
+    let mut c_copy = match usable(&out.layout) {
+        true => None,
+        // SAFETY: the product writes every element, and the array is dropped unread after an error.
+        false => Some(unsafe { RocArray::<T>::uninit_on(&device, out.shape()) }?),
     };
-    match out.view_mut().reshape([count, m, n]) {
-        Ok(mut c) if usable(c.strides(), c.shape()) => run(&mut c),
-        _ => {
-            // SAFETY: the product writes every element, and the array is dropped unread after an error.
-            let mut c = unsafe { RocArray::uninit_on(&device, &[count, m, n]) }?;
-            run(&mut c.view_mut())?;
-            out.assign(&c.reshape(&shapes.result[..])?)
+    let c = c_copy.as_mut().map_or_else(|| out.view_mut(), RocArray::view_mut);
+    let [left, right, result] = batch::simplified([&a.layout, &b.layout, &c.layout], &usable);
+    let (a, b) = (ArrayView::new(a.buffer, left), ArrayView::new(b.buffer, right));
+    let mut c = ArrayViewMut::<T>::new(c.buffer, result);
+    let layouts = [&a.layout, &b.layout, &c.layout];
+    match blas {
+        Some(blas) if fits(device.backend(), layouts) && batch::is_worth_calls(layouts) => {
+            by_blas(blas, &a, &b, &mut c)?;
         }
+        #[cfg(feature = "linalg")]
+        None if device.is_cpu() && route == Route::Fastest => {
+            super::solve::host::multiply(&a, &b, &mut c)?;
+        }
+        _ => portable::multiply(&a, &b, &mut c)?,
+    }
+    match c_copy {
+        Some(c) => out.assign(&c),
+        None => Ok(()),
     }
 }
 
@@ -221,31 +229,26 @@ fn blas_or_warn(device: &crate::Device) -> Option<Blas> {
     Blas::of(device).inspect_err(warn).ok()
 }
 
-/// `view`, repeated over `batch`, as a usable view of this shape: of itself if that can be, else of
-/// a copy.
+/// `view` if it is usable, and else a view of a copy that has each of its matrices once.
 #[track_caller]
-fn stacked<'a, T: Element>(
+fn readable<'a, T: Element>(
     view: ArrayView<'a, T>,
-    batch: &[usize],
-    shape: [usize; 3],
-    usable: &dyn Fn(&[isize], &[usize]) -> bool,
+    usable: &dyn Fn(&Layout) -> bool,
     copy: &'a mut Option<RocArray<T>>,
 ) -> Result<ArrayView<'a, T>> {
-    let full: Dims = batch.iter().chain(&shape[1..]).copied().collect();
-    let stack = |view: &ArrayView<'a, T>| view.broadcast(&full[..])?.reshape(shape);
-    if let Some(view) = stack(&view).ok().filter(|view| usable(view.strides(), &shape)) {
+    if usable(&view.layout) {
         return Ok(view);
     }
-    // One matrix that serves the whole batch is copied once.
-    let single = view.len() == shape[1] * shape[2];
-    let source = if single { view } else { view.broadcast(&full[..])? };
-    stack(&copy.insert(source.to_owned()?).view())
+    let distinct = ArrayView::<T>::new(view.buffer, batch::distinct_matrices(&view.layout));
+    copy.insert(distinct.to_owned()?).broadcast(view.shape())
 }
 
 /// How BLAS, which is column-major, sees the transposes of a stack of matrices: whether the memory
 /// holds those transposed again, and the leading dimension.
-fn layout(shape: &[usize], strides: &[isize]) -> Option<(bool, usize)> {
-    let (&[count, rows, columns], &[stride, row_step, column_step]) = (shape, strides) else {
+fn layout(stack: &Layout) -> Option<(bool, usize)> {
+    let (&[ref batch @ .., rows, columns], &[ref strides @ .., row_step, column_step]) =
+        (&stack.shape[..], &stack.strides[..])
+    else {
         return None;
     };
     let ld = |lines: usize, line_step: isize, len: usize, step: isize| {
@@ -254,15 +257,15 @@ fn layout(shape: &[usize], strides: &[isize]) -> Option<(bool, usize)> {
     };
     let plain = ld(rows, row_step, columns, column_step).map(|ld| (false, ld));
     let found = plain.or_else(|| ld(columns, column_step, rows, row_step).map(|ld| (true, ld)));
-    found.filter(|_| count == 1 || stride >= 0)
+    found.filter(|_| batch.iter().zip(strides).all(|(&len, &stride)| len == 1 || stride >= 0))
 }
 
 /// Whether BLAS's 32-bit integers hold the sizes. Some releases of rocBLAS also index a matrix
 /// with them.
-fn fits<T: Element>(backend: Backend, stacks: [&ArrayView<'_, T>; 3]) -> bool {
+fn fits(backend: Backend, stacks: [&Layout; 3]) -> bool {
     stacks.into_iter().all(|stack| {
-        layout(stack.shape(), stack.strides()).is_some_and(|(transposed, ld)| {
-            let lines = stack.shape()[if transposed { 2 } else { 1 }];
+        layout(stack).is_some_and(|(transposed, ld)| {
+            let lines = stack.shape[stack.shape.len() - if transposed { 1 } else { 2 }];
             let most =
                 if backend == Backend::Hip { ld.saturating_mul(lines) } else { ld.max(lines) };
             c_int::try_from(most).is_ok()
@@ -280,30 +283,36 @@ fn by_blas<T: MatmulElement>(
 ) -> Result<()> {
     /// The libraries put the batch on an axis of the grid that has this limit.
     const MOST: usize = 65535;
-    let (count, [m, k, n]) =
-        (c.shape()[0], [a.shape()[1], a.shape()[2], b.shape()[2]].map(|len| len as c_int));
-    let [a_layout, b_layout, c_layout] = [a, b, &c.view()].map(|stack| {
-        let (transposed, ld) = layout(stack.shape(), stack.strides()).expect("`fits` saw a layout");
-        (transposed, ld as c_int, if count == 1 { 0 } else { stack.strides()[0] })
-    });
+    let (outer, stacks) =
+        (c.shape().len() - 3, [a.layout.clone(), b.layout.clone(), c.layout.clone()]);
+    let (calls, count) = (&stacks[2].shape[..outer], c.shape()[outer]);
+    let [m, k, n] =
+        [a.shape()[outer + 1], a.shape()[outer + 2], b.shape()[outer + 2]].map(|len| len as c_int);
+    let layouts = stacks.each_ref().map(|stack| layout(stack).expect("`fits` saw a layout"));
+    let bytes = stacks.iter().map(|stack| batch::distinct(stack).len() * size_of::<T>()).sum();
     let mut call = ForeignCall::new("matmul");
     let starts = [call.read(a).cast_mut(), call.read(b).cast_mut(), call.write(c)];
     Session::run(call, a.device(), |session| {
-        (0..count).step_by(MOST).try_for_each(|first| {
+        let firsts = |part| (0..count).step_by(MOST).map(move |first| (part, first));
+        (0..calls.iter().product()).flat_map(firsts).try_for_each(|(part, first)| {
             // Row-major `c = a b` is column-major `cᵀ = bᵀ aᵀ`, unless `c` is itself transposed.
-            let flip = c_layout.0;
-            let at = |start: *mut T, (transposed, ld, stride): (bool, c_int, isize)| Matrices {
-                start: start.wrapping_offset(first as isize * stride).cast(),
-                transposed: transposed != flip,
-                ld,
-                stride: stride as i64,
-            };
-            let (a, b, c) =
-                (at(starts[0], a_layout), at(starts[1], b_layout), at(starts[2], c_layout));
+            let flip = layouts[2].0;
+            let [a, b, c] = [0, 1, 2].map(|which| {
+                let ((transposed, ld), strides) = (layouts[which], &stacks[which].strides);
+                let offset =
+                    batch::offset_of(part, calls, strides) + first as isize * strides[outer];
+                Matrices {
+                    start: starts[which].wrapping_offset(offset).cast(),
+                    transposed: transposed != flip,
+                    ld: ld as c_int,
+                    stride: strides[outer] as i64,
+                }
+            });
             let (m, n, a, b) = if flip { (m, n, a, b) } else { (n, m, b, a) };
             let batch = (count - first).min(MOST) as c_int;
+            let product = Product { kind: T::KIND, batch, m, n, k, a, b, c, bytes };
             // SAFETY: the call covers the three stacks, and the product describes a part of each.
-            unsafe { blas.multiply(session, &Product { kind: T::KIND, batch, m, n, k, a, b, c }) }
+            unsafe { blas.multiply(session, &product) }
         })
     })
 }

@@ -10,6 +10,7 @@
 //! # Ok::<(), rocarray::Error>(())
 //! ```
 
+mod batch;
 mod blas;
 mod field;
 mod matmul;

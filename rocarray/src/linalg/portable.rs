@@ -1,16 +1,44 @@
-//! Matrix products that need no library. Every view is `[batch, rows, columns]`.
+//! Matrix products that need no library. Every view has batch axes, then rows and columns.
 
 use super::field::sealed::Narrow;
-use super::{Field, MatmulElement};
+use super::{Field, MatmulElement, batch};
 use crate::device::{barrier, global_id, group_id, lane_id, local_id, shared, wave_size, wave_sum};
-use crate::{ArrayView, ArrayViewMut, Element, Grid, Result, View, ViewMut, roc_kernel};
+use crate::{
+    ArrayView, ArrayViewMut, Element, Grid, Result, View, ViewMut, roc_device, roc_kernel,
+};
 
 /// The side of a group of [`tiled`], and the depth of its tiles.
 const SIDE: usize = 16;
 
-/// Picks a kernel by the shapes. `c` is not empty.
+/// The rank of the views of [`blocked_many`].
+const MANY: usize = 8;
+
+/// `c = a b`, where `c` is not empty and the longest batch axis is the last.
 #[track_caller]
 pub(super) fn multiply<T: MatmulElement>(
+    a: &ArrayView<'_, T>,
+    b: &ArrayView<'_, T>,
+    c: &mut ArrayViewMut<'_, T>,
+) -> Result<()> {
+    let rank = if batch::is_worth_calls([&a.layout, &b.layout, &c.layout]) { 3 } else { MANY };
+    let operands = batch::parts(&a.layout, rank).zip(batch::parts(&b.layout, rank));
+    for ((left, right), result) in operands.zip(batch::parts(&c.layout, rank)) {
+        let (a, b) = (ArrayView::new(a.buffer, left), ArrayView::new(b.buffer, right));
+        let c = &mut ArrayViewMut::<T>::new(c.buffer, result);
+        if rank == MANY {
+            let [m, n] = [c.shape()[MANY - 2], c.shape()[MANY - 1]];
+            let blocks = c.len() / (m * n) * m.div_ceil(4) * n.div_ceil(4);
+            blocked_many::<T, T::Wide>(&a, &b, c).launch(blocks)?;
+        } else {
+            multiply_stacks(&a, &b, c)?;
+        }
+    }
+    Ok(())
+}
+
+/// Picks a kernel for one batch axis, by the shapes.
+#[track_caller]
+fn multiply_stacks<T: MatmulElement>(
     a: &ArrayView<'_, T>,
     b: &ArrayView<'_, T>,
     c: &mut ArrayViewMut<'_, T>,
@@ -40,18 +68,12 @@ fn blocked<T: Element, W: Field + From<T> + Narrow<T>>(
     c: ViewMut<T, 3>,
 ) {
     let ([_, m, k], [_, _, n], id) = (a.shape(), b.shape(), global_id());
-    let mut sums = [[W::zero(); 4]; 4];
-    for inner in 0..k {
-        // A block that overhangs the edge repeats the last row or column, and does not store it.
-        let right =
-            [0, 1, 2, 3].map(|j: usize| W::from(b[[id.z, inner, (4 * id.x + j).min(n - 1)]]));
-        for i in 0..4 {
-            let left = W::from(a[[id.z, (4 * id.y + i).min(m - 1), inner]]);
-            for j in 0..4 {
-                sums[i][j] = sums[i][j] + left * right[j];
-            }
-        }
-    }
+    let sums = block_sums(
+        [m, k, n],
+        [id.y, id.x],
+        |i, p| W::from(a[[id.z, i, p]]),
+        |p, j| W::from(b[[id.z, p, j]]),
+    );
     for i in 0..4 {
         for j in 0..4 {
             if 4 * id.y + i < m && 4 * id.x + j < n {
@@ -59,6 +81,60 @@ fn blocked<T: Element, W: Field + From<T> + Narrow<T>>(
             }
         }
     }
+}
+
+/// As [`blocked`], for six batch axes.
+#[roc_kernel(contract)]
+fn blocked_many<T: Element, W: Field + From<T> + Narrow<T>>(
+    a: View<T, 8>,
+    b: View<T, 8>,
+    c: ViewMut<T, 8>,
+) {
+    // Taken by pattern, the lengths bound the indices, and a launch can prove every check.
+    let ([l0, l1, l2, l3, l4, l5, m, n], [_, _, _, _, _, _, _, k]) = (c.shape(), a.shape());
+    let mut rest = global_id().x;
+    let mut digit = |len: usize| {
+        let digit = rest % len;
+        rest /= len;
+        digit
+    };
+    let (x, y) = (digit(n.div_ceil(4)), digit(m.div_ceil(4)));
+    let (u, t, s) = (digit(l5), digit(l4), digit(l3));
+    let (r, q, p) = (digit(l2), digit(l1), digit(l0));
+    let at = |i: usize, j: usize| [p, q, r, s, t, u, i, j];
+    let sums =
+        block_sums([m, k, n], [y, x], |i, j| W::from(a[at(i, j)]), |i, j| W::from(b[at(i, j)]));
+    for i in 0..4 {
+        for j in 0..4 {
+            if 4 * y + i < m && 4 * x + j < n {
+                c[at(4 * y + i, 4 * x + j)] = sums[i][j].as_();
+            }
+        }
+    }
+}
+
+/// One block of 4×4 of the product of an `m`×`k` and a `k`×`n` matrix. A block that overhangs the
+/// edge repeats the last row or column.
+#[roc_device]
+#[allow(clippy::needless_range_loop, reason = "the index serves two arrays")]
+fn block_sums<W: Field>(
+    sides: [usize; 3],
+    block: [usize; 2],
+    a: impl Fn(usize, usize) -> W,
+    b: impl Fn(usize, usize) -> W,
+) -> [[W; 4]; 4] {
+    let ([m, k, n], [y, x]) = (sides, block);
+    let mut sums = [[W::zero(); 4]; 4];
+    for inner in 0..k {
+        let right = [0, 1, 2, 3].map(|j: usize| b(inner, (4 * x + j).min(n - 1)));
+        for i in 0..4 {
+            let left = a((4 * y + i).min(m - 1), inner);
+            for j in 0..4 {
+                sums[i][j] = sums[i][j] + left * right[j];
+            }
+        }
+    }
+    sums
 }
 
 /// Each wave sums one element, which suits few elements of many terms.

@@ -5,7 +5,7 @@ use std::ops::{Bound, RangeBounds};
 use super::Philox;
 use super::kernels::{random_integers, random_normal, random_uniform, run_len};
 use crate::runtime::capture;
-use crate::{ArrayViewMut, AsArrayMut, IntoDims, RocArray};
+use crate::{ArrayViewMut, AsArray, AsArrayMut, IntoDims, RocArray};
 use crate::{Element, Error, Launch, Result, bf16, f16};
 
 /// A source of random arrays. Each call gives new numbers, which depend only on the seed, on how
@@ -151,15 +151,17 @@ impl Rng {
                  repeat the numbers; keep `Philox` streams in an array, and draw in a kernel",
             ));
         }
-        let view = (*target).raw();
+        let mut target = ArrayViewMut::of(target);
+        let view = target.raw();
         let items = view.len().div_ceil(run_len::<T>());
         if view.is_contiguous() {
-            kernel(self.next, target).launch(items)?;
+            let overwrite = target.buffer.overwrite(view.len() * size_of::<T>());
+            overwrite.end(kernel(self.next, &mut target).launch(items))?;
         } else {
             // SAFETY: the kernel writes every element, and cannot fail.
             let mut drawn = unsafe { RocArray::uninit_on(view.buffer.device(), view.shape) }?;
             kernel(self.next, &mut drawn).launch(items)?;
-            ArrayViewMut::of(target).assign(&drawn)?;
+            target.assign(&drawn)?;
         }
         self.next_seed();
         Ok(())

@@ -2,78 +2,44 @@
 
 use std::any::Any;
 use std::cell::Cell;
-use std::mem::ManuallyDrop;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::mem::{ManuallyDrop, take};
+use std::ops::Deref;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering, fence};
 
-use parking_lot::{Mutex, RwLock};
-use smallvec::SmallVec;
+use parking_lot::Mutex;
 
+use super::fault::Marks;
 use super::memory::ALIGNMENT;
+use super::operation::Operation;
 use super::pool::Block;
-use super::queue::{Author, Queue};
+pub(super) use super::uses::Uses;
 use super::{Device, capture, thread};
 use crate::driver::MemoryKind;
 use crate::{Error, Result};
 
-/// What one queue has last done to a buffer.
-#[derive(Clone, Copy)]
-pub(super) struct Use {
-    pub queue: &'static Queue,
-    /// The ticket of the last work of any kind.
-    pub any: u64,
-    /// The ticket of the last work that could write; 0 if there was none.
-    pub write: u64,
-    /// Who submitted that write.
-    pub author: Author,
+/// What has happened to a buffer.
+#[derive(Default)]
+pub(super) struct History {
+    pub uses: Uses,
+    pub marks: Marks,
+    /// Whether an operation is overwriting it, so that its earlier values feed nothing.
+    pub is_being_replaced: bool,
 }
 
-/// At most one [`Use`] for each queue.
-#[derive(Clone, Default)]
-pub(super) struct Uses(pub SmallVec<[Use; 2]>);
-
-impl Uses {
-    #[inline]
-    pub fn of(&mut self, queue: &'static Queue) -> &mut Use {
-        let place = self.0.iter().position(|used| used.queue == queue).unwrap_or_else(|| {
-            self.0.push(Use { queue, any: 0, write: 0, author: Author::default() });
-            self.0.len() - 1
-        });
-        &mut self.0[place]
-    }
-
-    /// Takes over the work of `other` that may still run, as work that the next write waits for.
-    #[inline]
-    pub fn absorb(&mut self, other: &Self) {
-        for used in other.0.iter().filter(|used| !used.queue.has_completed(used.any)) {
-            let own = self.of(used.queue);
-            own.any = own.any.max(used.any);
-        }
-    }
-
-    /// Keeps only the work that may still run, as work that the next write waits for.
-    #[inline]
-    fn retire(&mut self) {
-        if !self.0.is_empty() {
-            self.0.retain(|used| !used.queue.has_completed(used.any));
-            self.0.iter_mut().for_each(|used| used.write = 0);
-        }
-    }
-
-    /// Whether all of the work is known to have ended. This asks the driver, and does not wait.
-    pub fn have_ended(&self) -> bool {
-        self.0
-            .iter()
-            .all(|used| used.queue.has_completed(used.any) || used.queue.poll().unwrap_or(false))
-    }
-
-    /// Drops `memory` once all of the work has ended. If the driver cannot say that it has, the
-    /// memory is leaked.
-    pub fn outlast<T>(&self, memory: T) {
-        if self.0.iter().any(|used| used.queue.finish_through(used.any).is_err()) {
-            std::mem::forget(memory);
-        }
-    }
+/// What graphs need to know of a buffer.
+#[derive(Default)]
+pub(super) struct InGraphs {
+    /// Whether a graph has kept it. From then on, each operation on it takes turns with replays.
+    kept: AtomicBool,
+    /// Whether the array that owned it has been dropped.
+    dropped: AtomicBool,
+    /// Whether a capture made it, and nothing has written it since.
+    pub is_blank: AtomicBool,
+    /// Whether another library has been given the memory.
+    pub exported: AtomicBool,
+    /// The number of the graph that used it last; 0 if anything else did.
+    pub last_user: AtomicU64,
 }
 
 pub(super) enum Backing {
@@ -83,13 +49,12 @@ pub(super) enum Backing {
     Owned(Box<dyn Any + Send + Sync>),
 }
 
+/// What the handles to a buffer share. [`Shared::if_last`] relies on there being no weak ones.
 pub(super) struct Shared {
     /// No other buffer of this process has had this number.
     pub id: u64,
-    pub uses: Mutex<Uses>,
-    /// Made when a graph on the CPU keeps the buffer. A replay borrows nothing, so from then on
-    /// each use takes this lock.
-    pub turns: OnceLock<RwLock<()>>,
+    pub history: Mutex<History>,
+    pub in_graphs: InGraphs,
     pub kind: MemoryKind,
     device: Device,
     pub backing: Backing,
@@ -123,10 +88,8 @@ impl Buffer {
                 uses,
             )
         };
-        if capture::is_active() {
-            // The write that is about to be recorded may never run.
-            // SAFETY: the buffer is new, so nothing else refers to it.
-            capture::suspend(|| unsafe { buffer.zero(0, bytes) })?;
+        if capture::is_under_way() {
+            capture::note_new(&buffer)?;
         }
         Ok(buffer)
     }
@@ -148,11 +111,17 @@ impl Buffer {
         len: usize,
         owner: Box<dyn Any + Send + Sync>,
     ) -> Self {
-        Self::over(device, MemoryKind::Device, address, len, Backing::Owned(owner), Uses::default())
+        let backing = Backing::Owned(owner);
+        let buffer = Self::over(device, MemoryKind::Device, address, len, backing, Uses::default());
+        capture::note_constant(&buffer);
+        buffer
     }
 
     pub(super) fn empty(device: &Device, kind: MemoryKind) -> Self {
-        Self::over(device, kind, ALIGNMENT as u64, 0, Backing::Empty, Uses::default())
+        let empty = Self::over(device, kind, ALIGNMENT as u64, 0, Backing::Empty, Uses::default());
+        // No work will write it, yet its length may stem from a failed launch.
+        Operation::begin().add_marks_of_host_reads(&mut empty.shared.history.lock().marks);
+        empty
     }
 
     #[inline]
@@ -164,23 +133,66 @@ impl Buffer {
         backing: Backing,
         uses: Uses,
     ) -> Self {
-        let (id, turns) = (new_id(), OnceLock::new());
-        let shared =
-            Shared { id, uses: Mutex::new(uses), turns, kind, device: device.clone(), backing };
+        let history = Mutex::new(History { uses, marks: Marks::NONE, is_being_replaced: false });
+        let (id, in_graphs, device) = (new_id(), InGraphs::default(), device.clone());
+        let shared = Shared { id, history, in_graphs, kind, device, backing };
         Self { address, len, shared: ManuallyDrop::new(Arc::new(shared)) }
     }
 
     /// Another handle to the same memory, for a graph.
-    pub(super) fn keep(&self) -> Result<Self> {
+    pub(super) fn keep(&self) -> Result<Kept> {
         if self.shared.kind != MemoryKind::Device {
             return Err(Error::invalid(
                 "a graph cannot use a pinned or unified array: the host could be using it during a replay",
             ));
         }
-        if self.device().is_cpu() {
-            self.shared.turns.get_or_init(RwLock::default);
+        self.shared.in_graphs.kept.store(true, Ordering::Relaxed);
+        Ok(Kept(ManuallyDrop::new(Self { shared: self.shared.clone(), ..*self })))
+    }
+
+    /// Where this handle now keeps its [`address`](Self::address), within its array's variable.
+    pub(super) fn home(&self) -> usize {
+        (&raw const self.address).expose_provenance()
+    }
+
+    /// A graph that this misses is being captured beside the caller, so both can only read.
+    #[inline]
+    pub(super) fn is_in_a_graph(&self) -> bool {
+        self.shared.in_graphs.kept.load(Ordering::Relaxed)
+    }
+
+    /// Begins an operation that writes `bytes` different bytes of the buffer and reads none of them.
+    /// If those are all, and the operation succeeds, the buffer loses its old marks.
+    #[inline]
+    pub fn overwrite(&self, bytes: usize) -> Overwrite<'_> {
+        let _whole = Operation::on(&[], &[self]);
+        let replaced = if bytes != self.len {
+            None
+        } else if capture::is_active() {
+            capture::note_overwrite(self, true);
+            Some(Marks::NONE)
+        } else {
+            let history = &mut *self.shared.history.lock();
+            history.is_being_replaced = true;
+            Some(if history.marks.is_empty() { Marks::NONE } else { take(&mut history.marks) })
+        };
+        Overwrite { buffer: self, replaced, _whole }
+    }
+
+    /// Marks this buffer as computed from `source`, by no work that the runtime sees.
+    pub fn inherit_marks(&self, source: &Self) {
+        let _whole = Operation::on(&[source], &[self]);
+        let marks = source.shared.history.lock().marks.clone();
+        self.shared.history.lock().marks.merge(&marks);
+    }
+
+    /// Notes that work which had nothing to do would have read `source` and written this buffer.
+    /// That an array is empty can itself stem from a failed launch.
+    #[cold]
+    pub fn inherit_emptiness(&self, source: &Self) {
+        if source.len == 0 && !source.shared.history.lock().marks.is_empty() {
+            self.inherit_marks(source);
         }
-        Ok(Self { shared: self.shared.clone(), ..*self })
     }
 
     /// The first byte, which is a multiple of 256 in any array. On the CPU, a host address with exposed provenance.
@@ -215,6 +227,65 @@ impl Buffer {
     }
 }
 
+/// An operation that overwrites a buffer. Unless it ends well, the buffer keeps its old marks.
+#[must_use = "dropping this gives the marks back"]
+pub(crate) struct Overwrite<'a> {
+    buffer: &'a Buffer,
+    replaced: Option<Marks>,
+    _whole: Operation,
+}
+
+impl Overwrite<'_> {
+    /// Passes on the result of queueing the writes.
+    #[inline]
+    pub fn end(mut self, result: Result<()>) -> Result<()> {
+        if self.replaced.is_some() && result.is_ok() {
+            self.replaced = None;
+        }
+        result
+    }
+}
+
+impl Drop for Overwrite<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        match &self.replaced {
+            Some(_) if capture::is_active() => capture::note_overwrite(self.buffer, false),
+            Some(marks) => {
+                let history = &mut *self.buffer.shared.history.lock();
+                history.is_being_replaced = false;
+                history.marks.merge(marks);
+            }
+            None => {}
+        }
+    }
+}
+
+/// A graph's handle to a buffer.
+pub(super) struct Kept(ManuallyDrop<Buffer>);
+
+impl Kept {
+    /// Whether the array that owned the buffer has been dropped.
+    pub fn is_dropped(&self) -> bool {
+        self.shared.in_graphs.dropped.load(Ordering::Relaxed)
+    }
+}
+
+impl Deref for Kept {
+    type Target = Buffer;
+
+    fn deref(&self) -> &Buffer {
+        &self.0
+    }
+}
+
+impl Drop for Kept {
+    fn drop(&mut self) {
+        // SAFETY: the buffer is not used or dropped after this.
+        Shared::release(unsafe { ManuallyDrop::take(&mut self.0.shared) });
+    }
+}
+
 /// Each thread takes numbers in batches, so that threads which allocate share no counter.
 #[inline]
 fn new_id() -> u64 {
@@ -228,39 +299,63 @@ fn new_id() -> u64 {
 }
 
 impl Drop for Buffer {
-    /// The last handle gives the pool its bookkeeping too, made as new, for the next buffer.
     fn drop(&mut self) {
-        // SAFETY: the field is not used again.
-        let mut shared = unsafe { ManuallyDrop::take(&mut self.shared) };
-        if let Some(own) = Arc::get_mut(&mut shared)
-            && let Backing::Pooled(block) = own.backing
-        {
-            (own.id, own.turns) = (new_id(), OnceLock::new());
-            own.uses.get_mut().retire();
-            own.device.pool().keep_recent(block, shared);
+        if self.is_in_a_graph() {
+            self.shared.in_graphs.dropped.store(true, Ordering::Relaxed);
         }
+        // SAFETY: the field is not used again.
+        Shared::release(unsafe { ManuallyDrop::take(&mut self.shared) });
     }
 }
 
 impl Shared {
+    /// The last handle gives the pool its bookkeeping too, made as new, for the next buffer.
+    #[inline(always)]
+    fn release(mut self: Arc<Self>) {
+        if self.device.is_lost() {
+            return std::mem::forget(self);
+        }
+        if let Some(own) = Self::if_last(&mut self)
+            && let Backing::Pooled(block) = own.backing
+        {
+            (own.id, own.in_graphs) = (new_id(), InGraphs::default());
+            let history = own.history.get_mut();
+            history.uses.retire();
+            history.marks.clear();
+            history.is_being_replaced = false;
+            own.device.pool().keep_recent(block, self);
+        }
+    }
+
+    /// `Arc::get_mut`, without the compare-and-swap by which that shuts out weak handles.
+    #[inline(always)]
+    fn if_last(handle: &mut Arc<Self>) -> Option<&mut Self> {
+        (Arc::strong_count(handle) == 1).then(|| {
+            fence(Ordering::Acquire);
+            // SAFETY: nothing makes a weak handle to a buffer, so this is the only handle, and it
+            // stays borrowed. The fence follows the releases by which the others were dropped.
+            unsafe { &mut *Arc::as_ptr(handle).cast_mut() }
+        })
+    }
+
     /// Takes apart what the pool kept, without giving its block back a second time.
     pub fn into_uses(self: Arc<Self>) -> Uses {
         let mut own = Arc::into_inner(self).expect("the pool has the only handle");
         own.backing = Backing::Empty;
-        std::mem::take(own.uses.get_mut())
+        take(&mut own.history.get_mut().uses)
     }
 }
 
 impl Drop for Shared {
     fn drop(&mut self) {
-        let uses = self.uses.get_mut();
+        let uses = &mut self.history.get_mut().uses;
         match std::mem::replace(&mut self.backing, Backing::Empty) {
             Backing::Empty => {}
             Backing::Owned(owner) => uses.outlast(owner),
             // Two handles were dropped at once, and neither was the last.
             Backing::Pooled(block) => {
                 uses.retire();
-                self.device.pool().release(block, std::mem::take(uses));
+                self.device.pool().release(block, take(uses));
             }
         }
     }

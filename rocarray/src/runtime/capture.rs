@@ -4,10 +4,16 @@
 //! another thread, so the runtime keeps the list itself.
 
 use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, BTreeSet};
+use std::hint::black_box;
 use std::mem::ManuallyDrop;
+use std::panic::Location;
+use std::sync::atomic::Ordering::Relaxed;
 
+use super::buffer::Kept;
 use super::cpu::CpuBody;
 use super::kernel::Launched;
+use super::profile::Ranges;
 use super::{Buffer, Device, Kernel};
 use crate::driver::Dispatch;
 use crate::{Error, Result};
@@ -22,6 +28,12 @@ pub(super) struct Node {
     pub header_at: Option<usize>,
 }
 
+impl Node {
+    pub fn can_report(&self) -> bool {
+        self.header_at.is_some() && self.kernel.can_report()
+    }
+}
+
 pub(super) enum Action {
     Gpu(Launched, Node),
     Cpu(Launched, Box<CpuBody>),
@@ -32,8 +44,13 @@ pub(super) enum Action {
 /// One piece of work, and the buffers that it keeps alive.
 pub(super) struct Step {
     pub action: Action,
-    pub reads: Vec<Buffer>,
-    pub writes: Vec<Buffer>,
+    pub reads: Vec<Kept>,
+    pub writes: Vec<Kept>,
+    /// The places in `writes` of the buffers whose old values do not outlast the operation that this
+    /// step begins.
+    pub overwritten: Vec<usize>,
+    /// The ranges around it that were opened during the capture.
+    pub ranges: Ranges,
 }
 
 #[derive(Default)]
@@ -41,18 +58,84 @@ pub(super) struct Recording {
     /// That of the first step.
     pub device: Option<Device>,
     pub steps: Vec<Step>,
+    pub results: Results,
+    /// The buffers whose first use is a kernel that overwrites them.
+    pub refills: Vec<Kept>,
+    /// The ids of the buffers that were made during the capture, and got their values at once.
+    constants: BTreeSet<u64>,
+    /// By id, each buffer's [home](Buffer::home) at its first use, unless that was a local variable
+    /// of the capture's own code.
+    pub homes: BTreeMap<u64, Option<usize>>,
+    /// An address on the stack, above the frames of that code.
+    stack_top: usize,
+    /// The ids of the buffers that the next step to write them overwrites.
+    overwrites: BTreeSet<u64>,
+}
+
+impl Recording {
+    /// The ids of all the buffers that were made during the capture.
+    pub fn made(&self) -> BTreeSet<u64> {
+        let results = self.results.buffers.iter().map(|buffer| buffer.shared.id);
+        results.chain(self.constants.iter().copied()).collect()
+    }
+}
+
+/// The buffers that were made during a capture, and have no value until a replay. They are marked as
+/// never written while the capture lasts, and again if this is dropped before anything writes them.
+#[derive(Default)]
+pub(super) struct Results {
+    pub buffers: Vec<Kept>,
+    start: Option<&'static Location<'static>>,
+}
+
+impl Results {
+    /// Lets the buffers be read, as zeros, now that a graph can write them.
+    pub fn accept(&self) {
+        self.buffers.iter().for_each(|buffer| buffer.shared.history.lock().marks.clear());
+    }
+
+    fn mark(&self, buffer: &Buffer) {
+        let start = self.start.expect("a capture has begun");
+        buffer.shared.history.lock().marks.add_failed_capture(start);
+    }
+}
+
+impl Drop for Results {
+    fn drop(&mut self) {
+        let is_blank = |buffer: &&Kept| buffer.shared.in_graphs.is_blank.load(Relaxed);
+        self.buffers.iter().filter(is_blank).for_each(|buffer| self.mark(buffer));
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Mode {
+    Off,
+    Recording,
+    /// A capture is under way, but work takes effect at once.
+    Suspended,
 }
 
 thread_local! {
-    static ACTIVE: Cell<bool> = const { Cell::new(false) };
+    static MODE: Cell<Mode> = const { Cell::new(Mode::Off) };
     /// It is empty outside [`run`], so it needs no destructor and is usable from any other.
-    static RECORDING: ManuallyDrop<RefCell<Recording>> =
-        const { ManuallyDrop::new(RefCell::new(Recording { device: None, steps: Vec::new() })) };
+    static RECORDING: ManuallyDrop<RefCell<Option<Recording>>> =
+        const { ManuallyDrop::new(RefCell::new(None)) };
 }
 
+/// Whether the thread's work is recorded.
 #[inline]
 pub(crate) fn is_active() -> bool {
-    ACTIVE.get()
+    MODE.get() == Mode::Recording
+}
+
+/// Whether the thread is in a capture, even a suspended one.
+#[inline]
+pub(super) fn is_under_way() -> bool {
+    MODE.get() != Mode::Off
+}
+
+fn with_recording<R>(change: impl FnOnce(&mut Recording) -> R) -> R {
+    RECORDING.with(|own| change(own.borrow_mut().as_mut().expect("a capture is under way")))
 }
 
 /// Fails if the thread is capturing, when it cannot `act`.
@@ -66,29 +149,91 @@ pub(crate) fn refuse(act: impl std::fmt::Display) -> Result<()> {
     Ok(())
 }
 
-/// Sets whether the thread is capturing, until it is dropped.
-struct Switch(bool);
+/// Restores the thread's mode when it is dropped.
+struct Switch(Mode);
 
 impl Drop for Switch {
     fn drop(&mut self) {
-        ACTIVE.set(self.0);
-        if !self.0 {
+        if MODE.replace(self.0) != Mode::Off && self.0 == Mode::Off {
             drop(RECORDING.with(|recording| recording.take()));
         }
     }
 }
 
 /// Runs `body`, and gives the work that it submitted.
+#[track_caller]
 pub(super) fn run(body: impl FnOnce() -> Result<()>) -> Result<Recording> {
-    refuse("capture another graph")?;
-    let _switch = Switch(ACTIVE.replace(true));
-    body().map(|()| RECORDING.with(|recording| recording.take()))
+    if is_under_way() {
+        return Err(Error::invalid("cannot capture another graph while capturing a graph"));
+    }
+    let results = Results { buffers: Vec::new(), start: Some(Location::caller()) };
+    RECORDING.with(|own| own.replace(Some(Recording { results, ..Recording::default() })));
+    let _switch = Switch(MODE.replace(Mode::Recording));
+    // The box keeps the variables that `body` owns, and its frame, out of this frame.
+    let body: Box<dyn FnOnce() -> Result<()> + '_> = black_box(Box::new(body));
+    let frame = 0u8;
+    with_recording(|recording| recording.stack_top = black_box(&raw const frame).addr());
+    Ranges::default().scope(body).map(|()| with_recording(std::mem::take))
 }
 
-/// Runs `body` with its work taking effect now, although the thread is capturing.
+/// An address below the caller's frame.
+#[inline(never)]
+fn stack_address() -> usize {
+    let local = 0u8;
+    black_box(&raw const local).addr()
+}
+
+/// Runs `body` with its work taking effect now, even if the thread is capturing.
 pub(crate) fn suspend<R>(body: impl FnOnce() -> R) -> R {
-    let _switch = Switch(ACTIVE.replace(false));
+    let _switch = Switch(MODE.replace(if is_under_way() { Mode::Suspended } else { Mode::Off }));
     body()
+}
+
+/// Notes a buffer that the pool has just given out.
+#[cold]
+pub(super) fn note_new(buffer: &Buffer) -> Result<()> {
+    if !is_active() {
+        note_constant(buffer);
+        return Ok(());
+    }
+    // The write that is about to be recorded may never run.
+    // SAFETY: the buffer is new, so nothing else refers to it.
+    suspend(|| unsafe { buffer.zero(0, buffer.len()) })?;
+    let kept = buffer.keep()?;
+    buffer.shared.in_graphs.is_blank.store(true, Relaxed);
+    with_recording(|recording| {
+        recording.results.mark(buffer);
+        recording.results.buffers.push(kept);
+    });
+    note_overwrite(buffer, true);
+    Ok(())
+}
+
+/// Notes a new buffer that needs no replay to have its value.
+pub(super) fn note_constant(buffer: &Buffer) {
+    if is_under_way() {
+        with_recording(|recording| recording.constants.insert(buffer.shared.id));
+    }
+}
+
+pub(super) fn has_used(buffer: &Buffer) -> bool {
+    with_recording(|recording| recording.homes.contains_key(&buffer.shared.id))
+}
+
+/// Notes the buffers that the kernel which was just recorded overwrites, in their first use.
+pub(super) fn note_refills(buffers: &[&Buffer]) -> Result<()> {
+    let kept = buffers.iter().map(|buffer| buffer.keep()).collect::<Result<Vec<_>>>()?;
+    with_recording(|recording| recording.refills.extend(kept));
+    Ok(())
+}
+
+/// Notes whether the next operation that writes `buffer` replaces all of it.
+#[cold]
+pub(super) fn note_overwrite(buffer: &Buffer, replaces: bool) {
+    with_recording(|recording| match replaces {
+        true => recording.overwrites.insert(buffer.shared.id),
+        false => recording.overwrites.remove(&buffer.shared.id),
+    });
 }
 
 #[cold]
@@ -98,13 +243,23 @@ pub(super) fn record(
     writes: &[&Buffer],
     action: Action,
 ) -> Result<()> {
-    let keep =
-        |buffers: &[&Buffer]| buffers.iter().map(|buffer| buffer.keep()).collect::<Result<_>>();
-    let step = Step { action, reads: keep(reads)?, writes: keep(writes)? };
-    RECORDING.with(|recording| {
-        let mut recording = recording.borrow_mut();
+    let keep = |buffers: &[&Buffer]| {
+        buffers.iter().map(|buffer| buffer.keep()).collect::<Result<Vec<_>>>()
+    };
+    with_recording(|recording| {
+        let frames = stack_address()..recording.stack_top;
+        for buffer in reads.iter().chain(writes) {
+            let home = Some(buffer.home()).filter(|home| !frames.contains(home));
+            recording.homes.entry(buffer.shared.id).or_insert(home);
+        }
+    });
+    let (reads, writes, ranges) = (keep(reads)?, keep(writes)?, Ranges::current());
+    with_recording(|recording| {
         recording.device.get_or_insert_with(|| device.clone()).check_same(device, "a graph")?;
-        recording.steps.push(step);
+        let overwritten = (0..writes.len())
+            .filter(|&at| recording.overwrites.remove(&writes[at].shared.id))
+            .collect();
+        recording.steps.push(Step { action, reads, writes, overwritten, ranges });
         Ok(())
     })
 }

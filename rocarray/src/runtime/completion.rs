@@ -12,14 +12,14 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use super::queue::pause;
-use super::wait::Waiter;
-use super::{Event, exit};
+use super::{Event, exit, wait};
 use crate::{Error, Result};
 
 /// A future that is ready when some work has ended. It runs on any executor.
 ///
-/// It counts as a wait of the thread that made it: that thread's faults are its error, wherever it
-/// is polled. Dropping it cancels nothing, and leaves the faults for the next wait.
+/// Its error has every unreported fault of that work, and of the launches that the work's arrays
+/// stem from, whichever thread launched them. Dropping it cancels nothing, and leaves the faults for
+/// the next wait.
 ///
 /// ```
 /// # use rocarray::prelude::*;
@@ -37,7 +37,6 @@ use crate::{Error, Result};
 #[must_use = "a future does nothing until it is awaited"]
 pub struct Completion {
     watch: Result<Arc<Watch>>,
-    waiter: Waiter,
 }
 
 struct Watch {
@@ -52,7 +51,7 @@ static ARRIVALS: Mutex<Option<Vec<Weak<Watch>>>> = Mutex::new(None);
 impl Completion {
     pub(super) fn new(event: Result<Event>) -> Self {
         let watch = event.map(|event| Arc::new(Watch { event, waker: Mutex::new(None) }));
-        Self { watch, waiter: Waiter::current() }
+        Self { watch }
     }
 }
 
@@ -62,7 +61,7 @@ impl Future for Completion {
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<()>> {
         let watch = self.watch.as_ref().map_err(Error::clone)?;
         if watch.event.is_reached()? {
-            return Poll::Ready(self.waiter.clone().passed(watch.event.queue, watch.event.ticket));
+            return Poll::Ready(wait::awaited(&watch.event.covered));
         }
         let listed = watch.waker.lock().replace(context.waker().clone()).is_some();
         if !listed {

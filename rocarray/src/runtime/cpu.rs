@@ -1,17 +1,19 @@
 //! Work on the CPU. It runs at once, and its faults wait for the next wait, as on a GPU.
 
-use std::cell::Cell;
+use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use parking_lot::{Mutex, RwLockReadGuard, RwLockWriteGuard};
+use parking_lot::Mutex;
 
 use super::capture::{self, Action};
-use super::fault::{self, Fault, Record, Site, ledger};
+use super::fault::{self, Failure, Fault, Record, Site};
 use super::kernel::{BLOCKING, Launched};
+use super::operation::Operation;
+use super::profile::Ranges;
 use super::queue::Queue;
 use super::{Buffer, Geometry, Work, profile, wait};
-use crate::{Error, Result};
+use crate::Result;
 
 /// Where the work-items of one CPU launch report. It keeps the fault of the lowest work-item, so a
 /// report does not depend on how the threads ran.
@@ -41,8 +43,24 @@ impl FaultSink {
         let mut first = self.first.lock();
         if first.as_ref().is_none_or(|first| item < first.item) {
             self.lowest.store(item, Relaxed);
-            *first = Some(Record { site: site.copied(), item, out_of_bounds, reason: reason() });
+            let (site, reason) = (site.copied(), reason());
+            *first = Some(Record { site, item, out_of_bounds, reason, stopped_early: false });
         }
+    }
+
+    #[inline]
+    pub(crate) fn has_failed(&self) -> bool {
+        self.lowest.load(Relaxed) != u64::MAX
+    }
+
+    /// Whether a work-item below the one with the global id `item` has failed.
+    pub(crate) fn has_failed_before(&self, item: [u64; 3]) -> bool {
+        self.lowest.load(Relaxed) < self.geometry.flatten(item)
+    }
+
+    /// Notes, once the launch has ended, that its fault kept some work-items from running.
+    pub(crate) fn note_early_stop(&self) {
+        self.first.lock().iter_mut().for_each(|record| record.stopped_early = true);
     }
 
     /// Moves the fault that was reported, if any, to the launching line.
@@ -68,8 +86,9 @@ pub(crate) fn run_owned_on_cpu(name: &'static str, work: &Work, body: Box<CpuBod
             Action::Cpu(launched, body),
         );
     }
-    run(queue, &launched, work.reads, work.writes, &body)?;
-    if *BLOCKING { wait::finish(queue) } else { Ok(()) }
+    let displaced = work.refill.map_or(&[][..], |refill| &refill.displaced);
+    run(queue, &launched, &Ranges::default(), displaced, work.reads, work.writes, &body)?;
+    if *BLOCKING { wait::finish(queue, false) } else { Ok(()) }
 }
 
 pub(super) type CpuBody = dyn Fn(&FaultSink) + Send + Sync;
@@ -84,10 +103,13 @@ fn checked_queue(name: &str, work: &Work) -> Result<&'static Queue> {
     Ok(queue)
 }
 
-/// The queue is not locked while `body` runs: its thread may take up other rayon jobs, which may launch.
+/// `recorded` are the ranges that enclosed the launch within a graph's capture. If it fails, what it
+/// writes also gets the `displaced` failures.
 pub(super) fn run(
     queue: &'static Queue,
     launched: &Launched,
+    recorded: &Ranges,
+    displaced: &[Arc<Failure>],
     reads: &[&Buffer],
     writes: &[&Buffer],
     body: &dyn Fn(&FaultSink),
@@ -101,17 +123,18 @@ pub(super) fn run(
         first: Mutex::new(None),
     };
     let _range = profile::automatic(launched.name);
-    let _turns = Turns::take(reads, writes)?;
+    let _whole = Operation::on(reads, writes);
     body(&sink);
     let submitted = queue.submit(reads, writes, |_, entry| {
         if let Some(record) = sink.first.into_inner() {
             let fault = Fault::new(&queue.device, launched, record, sink.failed.into_inner());
-            ledger::post(
-                queue,
-                entry,
-                fault,
-                writes.iter().map(|buffer| buffer.shared.id).collect(),
-            );
+            let fault = fault.inside(recorded).inside(&Ranges::current());
+            let written = writes.iter().map(|buffer| buffer.shared.id).collect();
+            let failure = queue.eventful_ledger().post(entry, fault, written);
+            for buffer in writes {
+                let marks = &mut buffer.shared.history.lock().marks;
+                displaced.iter().chain([&failure]).for_each(|failure| marks.add_failure(failure));
+            }
         }
         Ok(())
     });
@@ -125,55 +148,6 @@ pub(super) fn on_host<R>(
     writes: &[&Buffer],
     body: impl FnOnce() -> R,
 ) -> Result<R> {
-    let _turns = Turns::take(reads, writes)?;
+    let _whole = Operation::on(reads, writes);
     queue.submit(reads, writes, |_, _| Ok(())).map(|_| body())
-}
-
-/// The locks of those buffers that a graph on the CPU keeps, and could use from another thread.
-#[derive(Default)]
-pub(super) struct Turns<'a> {
-    reading: Vec<RwLockReadGuard<'a, ()>>,
-    writing: Vec<RwLockWriteGuard<'a, ()>>,
-}
-
-thread_local! {
-    /// How many locks this thread holds.
-    static HELD: Cell<usize> = const { Cell::new(0) };
-}
-
-impl<'a> Turns<'a> {
-    pub fn take(reads: &[&'a Buffer], writes: &[&'a Buffer]) -> Result<Self> {
-        let uses = writes
-            .iter()
-            .map(|buffer| (buffer, false))
-            .chain(reads.iter().map(|buffer| (buffer, true)));
-        let mut locks: Vec<_> = uses
-            .filter_map(|(buffer, read_only)| {
-                Some((buffer.shared.id, read_only, buffer.shared.turns.get()?))
-            })
-            .collect();
-        locks.sort_by_key(|&(id, read_only, _)| (id, read_only));
-        locks.dedup_by_key(|(id, ..)| *id);
-        // A rayon job that runs on top of one that holds a lock would wait for it for ever.
-        let (mut turns, may_wait) = (Self::default(), HELD.get() == 0);
-        let busy = || {
-            Error::invalid("two jobs of one rayon pool used an array of a graph on the CPU at once")
-        };
-        for (_, read_only, lock) in locks {
-            match (read_only, may_wait) {
-                (true, true) => turns.reading.push(lock.read_recursive()),
-                (true, false) => turns.reading.push(lock.try_read_recursive().ok_or_else(busy)?),
-                (false, true) => turns.writing.push(lock.write()),
-                (false, false) => turns.writing.push(lock.try_write().ok_or_else(busy)?),
-            }
-            HELD.set(HELD.get() + 1);
-        }
-        Ok(turns)
-    }
-}
-
-impl Drop for Turns<'_> {
-    fn drop(&mut self) {
-        HELD.set(HELD.get() - self.reading.len() - self.writing.len());
-    }
 }

@@ -12,6 +12,7 @@ use super::queue::Queues;
 use super::transfer::Stage;
 use super::{Limits, discovery, memory, thread};
 use crate::driver::{Gpu, Properties};
+use crate::fork::{self, Part};
 use crate::{Error, Result, Target};
 
 /// What runs a device's kernels.
@@ -64,6 +65,7 @@ pub(super) struct DeviceState {
 impl Device {
     pub(super) fn new(backend: Backend, gpu: Option<Gpu>, properties: &'static Properties) -> Self {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
+        fork::note_thread();
         Self(Box::leak(Box::new(DeviceState {
             index: COUNT.fetch_add(1, Ordering::Relaxed),
             backend,
@@ -259,6 +261,22 @@ impl Device {
         }
         let (first, second) = (self.to_string(), other.to_string());
         Err(Error::DeviceMismatch { operation: operation.to_string(), first, second })
+    }
+
+    /// Whether a fork has cut this process off from the device.
+    #[inline]
+    pub(super) fn is_lost(&self) -> bool {
+        Part::any_is_lost() && self.part().is_lost()
+    }
+
+    /// What must have outlived any fork for this process to use the device.
+    #[inline]
+    pub(super) fn part(&self) -> Part {
+        match self.0.backend {
+            Backend::Hip => Part::Hip,
+            Backend::Cuda => Part::Cuda,
+            Backend::Cpu => Part::Runtime,
+        }
     }
 }
 

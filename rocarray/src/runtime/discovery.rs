@@ -47,8 +47,9 @@ fn listed(backend: Backend) -> Result<&'static [Result<Device>], Diagnosis> {
 /// The device that a name such as `hip:0` selects. Only that vendor's libraries are loaded.
 pub(super) fn named(name: &str) -> Result<Device> {
     let refuse = |reason: String| Error::NoDevice { wanted: name.to_owned(), reason };
-    let lower = name.trim().to_ascii_lowercase();
+    let lower = name.to_ascii_lowercase();
     let (vendor, number) = lower.split_once(':').unwrap_or((&lower, "0"));
+    let (vendor, number) = (vendor.trim(), number.trim());
     let (backend, ordinal) = match (vendor, number, number.parse::<usize>()) {
         ("cpu", "0" | "wave32", _) => return Ok(Device::cpu()),
         ("cpu", "wave64", _) => return Ok(Device::cpu_wave64()),
@@ -68,8 +69,8 @@ pub(super) fn named(name: &str) -> Result<Device> {
 
 #[inline]
 pub(super) fn default_device() -> Result<Device> {
-    static DEFAULT: LazyLock<Result<Device>> = LazyLock::new(|| {
-        match std::env::var_os("ROCARRAY_DEVICE").filter(|name| !name.is_empty()) {
+    static DEFAULT: LazyLock<Result<Device>> =
+        LazyLock::new(|| match libraries::search::variable("ROCARRAY_DEVICE") {
             Some(name) => named(&name.to_string_lossy()).map_err(|error| match error {
                 Error::NoDevice { wanted, reason } => {
                     Error::NoDevice { wanted, reason: format!("{reason} (set by ROCARRAY_DEVICE)") }
@@ -77,8 +78,7 @@ pub(super) fn default_device() -> Result<Device> {
                 other => other,
             }),
             None => Ok(best()),
-        }
-    });
+        });
     DEFAULT.clone()
 }
 

@@ -2,11 +2,12 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
+use super::fault::Prefixes;
 use super::queue::Queue;
-use super::wait::Waiter;
-use super::{Completion, Device, Stream, capture, thread};
+use super::{Completion, Device, Stream, capture, thread, wait};
 use crate::{Error, Result, driver};
 
 /// The point that a stream had been filled to. It is reached when all work before it has ended.
@@ -21,8 +22,11 @@ use crate::{Error, Result, driver};
 /// ```
 #[derive(Clone)]
 pub struct Event {
-    pub(super) queue: &'static Queue,
-    pub(super) ticket: u64,
+    queue: &'static Queue,
+    lease: u64,
+    ticket: u64,
+    /// The stream's work before the event, and the work before the events that it waited for.
+    pub(super) covered: Prefixes,
     point: Point,
 }
 
@@ -40,16 +44,20 @@ impl Event {
 
     fn on(queue: &'static Queue) -> Result<Self> {
         capture::refuse("record an event")?;
-        let Some(stream) = &queue.stream else {
-            return Ok(Self {
-                queue,
-                ticket: queue.submitted(),
-                point: Point::Cpu(Instant::now()),
-            });
+        let (ticket, point) = match &queue.stream {
+            None => (queue.submitted(), Point::Cpu(Instant::now())),
+            Some(stream) => {
+                let event = driver::Event::new(stream.gpu, true).map_err(|e| queue.explain(e))?;
+                let submitted = queue.submit(&[], &[], |state, entry| {
+                    state.last_event = entry.ticket;
+                    stream.record(&event)
+                });
+                (submitted?.ticket, Point::Gpu(Arc::new(event)))
+            }
         };
-        let event = Arc::new(driver::Event::new(stream.gpu, true).map_err(|e| queue.explain(e))?);
-        let ticket = queue.submit(&[], &[], |_, _| stream.record(&event))?.ticket;
-        Ok(Self { queue, ticket, point: Point::Gpu(event) })
+        let mut covered = queue.upstream.lock().awaited.clone();
+        covered.add(queue, ticket);
+        Ok(Self { queue, lease: queue.lease.load(Relaxed), ticket, covered, point })
     }
 
     /// The device of the event's stream.
@@ -88,9 +96,13 @@ impl Event {
     /// # Errors
     /// [`Error::Faults`] with the calling thread's launches that failed before it.
     pub fn synchronize(&self) -> Result<()> {
+        self.wait(true)
+    }
+
+    fn wait(&self, know: bool) -> Result<()> {
         capture::refuse("wait")?;
         self.reach()?;
-        Waiter::current().passed(self.queue, self.ticket)
+        wait::passed(self.queue, self.ticket, know)
     }
 
     /// Waits for both events, and gives the device's time between them; zero if `start` is the later.
@@ -105,7 +117,7 @@ impl Event {
             )));
         }
         start.reach()?;
-        self.synchronize()?;
+        self.wait(false)?;
         Ok(match (&start.point, &self.point) {
             (Point::Gpu(start), Point::Gpu(end)) => {
                 let seconds = f64::from(end.milliseconds_since(start)?) / 1e3;
@@ -135,15 +147,16 @@ impl Stream {
     pub fn wait(&self, event: &Event) -> Result<()> {
         capture::refuse("wait for an event")?;
         let submitted = self.queue.submit(&[], &[], |state, _| {
+            self.queue.add_awaited(&event.covered);
             if self.queue == event.queue {
                 return Ok(());
             }
-            self.queue.depend_on(event.queue, event.ticket);
+            self.queue.add_source(event.queue, event.lease, event.ticket, false);
             match (&self.queue.stream, &event.point) {
                 (Some(own), Point::Gpu(point))
                     if self.device().backend() == event.device().backend() =>
                 {
-                    own.wait_for(point).map(|()| state.note_behind(event.queue, event.ticket))
+                    own.wait_for(point).map(|()| state.behind.note(event.queue, event.ticket))
                 }
                 _ => event.reach(),
             }

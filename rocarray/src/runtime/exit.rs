@@ -10,6 +10,7 @@ use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 
 use super::fault::Mailbox;
 use super::queue::{PATIENCE, Queue};
+use crate::fork::{self, Part};
 
 static QUEUES: Mutex<Vec<&'static Queue>> = Mutex::new(Vec::new());
 /// Held for reading by work that the program did not ask for, and for good once the process exits.
@@ -33,13 +34,15 @@ pub(super) fn postpone() -> Option<RwLockReadGuard<'static, ()>> {
 extern "C" fn on_exit() {
     static BEGUN: AtomicBool = AtomicBool::new(false);
     // On Windows the other threads may be dead by now, with whatever locks they held.
-    if cfg!(windows) || BEGUN.swap(true, Ordering::Relaxed) {
+    if cfg!(windows) || Part::Runtime.is_lost() || BEGUN.swap(true, Ordering::Relaxed) {
         return;
     }
     let _ = std::panic::catch_unwind(|| {
-        std::mem::forget(RUNNING.try_write_for(PATIENCE));
+        // A forked process may have inherited a reader that never leaves.
+        let patience = if fork::generation() == 0 { PATIENCE } else { PATIENCE / 100 };
+        std::mem::forget(RUNNING.try_write_for(patience));
         let queues = QUEUES.try_lock().map(|queues| queues.clone()).unwrap_or_default();
-        for queue in queues {
+        for queue in queues.into_iter().filter(|queue| !queue.device.is_lost()) {
             let raised = queue.mailbox.get().is_some_and(Mailbox::is_raised);
             if raised && queue.finish_patiently() {
                 let _ = queue.examine();

@@ -3,8 +3,8 @@
 use std::ffi::c_void;
 use std::ptr;
 
-use super::cpu::Turns;
 use super::kernel::BLOCKING;
+use super::operation::Operation;
 use super::queue::Queue;
 use super::{Buffer, Geometry, Stream, Work, capture, profile, wait};
 use crate::Result;
@@ -32,17 +32,24 @@ pub(crate) fn call_foreign<R>(
 ) -> Result<R> {
     capture::refuse(format_args!("call `{name}`"))?;
     let location = std::panic::Location::caller();
-    let work =
-        Work { stream, reads, writes, location, geometry: Geometry::Items([0; 3]), longest: 0 };
+    let work = Work {
+        stream,
+        reads,
+        writes,
+        location,
+        geometry: Geometry::Items([0; 3]),
+        longest: 0,
+        refill: None,
+    };
     let queue = work.queue(&work.device()?, name)?;
     let _span = tracing::trace_span!("foreign call", name, device = %queue.device).entered();
     let _range = profile::automatic(name);
     queue.device.pool().restore_headroom()?;
-    let _turns = Turns::take(reads, writes)?;
+    let _whole = Operation::on(reads, writes);
     queue.submit(reads, writes, |_, _| Ok(()))?;
     let handle = queue.stream.as_ref().map(|stream| stream.gpu.bind().map(|_| stream.handle.0));
     let close = Close(queue, &work);
     let result = body(handle.unwrap_or(Ok(ptr::null_mut()))?);
     drop(close);
-    if *BLOCKING { wait::finish(queue).map(|()| result) } else { Ok(result) }
+    if *BLOCKING { wait::finish(queue, false).map(|()| result) } else { Ok(result) }
 }

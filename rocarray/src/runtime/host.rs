@@ -3,10 +3,13 @@
 use std::any::Any;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::buffer::{Backing, Uses};
 use super::memory::host_pointer;
-use super::order::Suspect;
-use super::{Buffer, Device, capture, thread, transfer, wait};
+use super::operation::Operation;
+use super::wait::Reporting;
+use super::{Buffer, Device, capture, thread, transfer};
 use crate::Result;
 use crate::driver::{self, MemoryKind};
 
@@ -83,21 +86,30 @@ impl Buffer {
         self.shared.kind == MemoryKind::Unified
     }
 
-    /// Waits until the host may read the memory or, if `write`, change it. This reports the faults
-    /// of the work that wrote it.
-    pub fn wait_for_host(&self, write: bool) -> Result<()> {
+    /// Waits until the host may read the memory or, if `write`, change it. The wait covers the work
+    /// that wrote it.
+    pub fn wait_for_host(&self, write: bool, reporting: Reporting) -> Result<()> {
         capture::refuse("use device memory on the host")?;
-        let uses = self.shared.uses.lock().clone();
-        for used in &uses.0 {
-            let ticket = if write { used.any } else { used.write };
-            used.queue.finish_through(ticket).map_err(|error| used.queue.explain(error))?;
+        self.device().part().check()?;
+        let _whole = if write { Operation::on(&[], &[self]) } else { Operation::on(&[self], &[]) };
+        let (uses, marks) = {
+            let history = self.shared.history.lock();
+            (history.uses.clone(), history.marks.clone())
+        };
+        let writes: SmallVec<[_; 1]> = uses.writes.iter().map(|w| (w.queue, w.ticket)).collect();
+        for &(queue, ticket) in writes.iter().chain(uses.reads.iter().filter(|_| write)) {
+            queue.finish_through(ticket).map_err(|error| queue.explain(error))?;
         }
-        uses.0.iter().filter(|used| used.write != 0).try_for_each(|used| {
-            let (thread, buffer) = (thread::id(), self.shared.id);
-            let suspect =
-                Suspect { thread, ticket: 0, buffer, writer: used.queue, written: used.write };
-            wait::Waiter::current().reading(suspect).passed(used.queue, used.write)
-        })
+        reporting.report(self.shared.id, &marks, &writes)
+    }
+
+    /// Waits until another library may have the memory for good. No graph can use it after that.
+    #[cfg(feature = "dlpack")]
+    pub fn prepare_export(&self) -> Result<()> {
+        let _whole = Operation::begin();
+        self.wait_for_host(true, Reporting::Marks)?;
+        self.shared.in_graphs.exported.store(true, std::sync::atomic::Ordering::Relaxed);
+        Ok(())
     }
 
     /// Queues a copy between all of `pinned` and this buffer's bytes from `offset`, in the direction
@@ -107,6 +119,15 @@ impl Buffer {
     /// The caller must hold the target exclusively, and the source against writes.
     pub unsafe fn copy_pinned(&self, offset: usize, pinned: &Self, upload: bool) -> Result<()> {
         capture::refuse("copy a pinned array")?;
+        let target = if upload { self } else { pinned };
+        let overwrite = target.overwrite(pinned.len());
+        // SAFETY: the caller holds both ranges.
+        overwrite.end(unsafe { self.queue_pinned_copy(offset, pinned, upload) })
+    }
+
+    /// # Safety
+    /// As for [`copy_pinned`](Self::copy_pinned).
+    unsafe fn queue_pinned_copy(&self, offset: usize, pinned: &Self, upload: bool) -> Result<()> {
         let (bytes, own) = (pinned.len(), self.range(offset, pinned.len()));
         if bytes == 0 {
             return Ok(());

@@ -3,14 +3,15 @@
 //! Launches take the mailbox's slots in turn. Before a quarter of them is used again, the launches
 //! that last had it must have ended and their faults must be in the ledger.
 
-use std::collections::VecDeque;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::time::Duration;
 
-use super::Buffer;
-use super::fault::{HEADER_WORDS, Mailbox, ledger};
+use super::Work;
+use super::fault::{Failure, HEADER_WORDS, Mailbox, OutcomeId, Outcomes, Reported, Written};
 use super::graph::Replay;
 use super::kernel::Launched;
+use super::profile::Ranges;
 use super::queue::{Entry, Queue, State};
 use crate::cold_sort::ColdSort;
 use crate::{Error, Result, driver};
@@ -18,16 +19,27 @@ use crate::{Error, Result, driver};
 const SLOTS: usize = 1024;
 const QUARTER: usize = SLOTS / 4;
 
+/// What is kept of a launch that can fail, in case it does.
+#[derive(Default)]
+struct Risk {
+    outcome: OutcomeId,
+    written: Written,
+    ranges: Ranges,
+    /// The failures behind the values that it was to overwrite.
+    displaced: Option<Arc<[Arc<Failure>]>>,
+}
+
 #[derive(Default)]
 pub(super) struct Journal {
     /// By slot.
     launches: Vec<(Entry, Launched)>,
+    /// By slot. An entry is stale if the slot's launch has no reports.
+    risks: Vec<Risk>,
+    pub outcomes: Outcomes,
     /// The slot of the next launch.
     next: usize,
     /// The end of each quarter's launches, with the ticket there.
     ends: [Option<(driver::Event, u64)>; 4],
-    /// Each buffer that one of these launches could write, after the launch's ticket.
-    written: VecDeque<(u64, u64)>,
     pub replays: Vec<Replay>,
 }
 
@@ -35,23 +47,39 @@ impl Journal {
     /// The launches, graphs' included, each after its ticket.
     pub fn newest_first(&self) -> Vec<(u64, &Launched)> {
         let own = self.launches.iter().map(|(entry, launched)| (entry.ticket, launched));
-        let replayed = self.replays.iter().flat_map(|r| r.launches().rev().map(|l| (r.last, l)));
+        let replayed = self.replays.iter().flat_map(|r| r.launches().rev().map(|l| (r.last(), l)));
         let mut all: Vec<_> = own.chain(replayed).collect();
         all.cold_sort_by_key(|&(ticket, _)| std::cmp::Reverse(ticket));
         all
     }
 
-    /// Gives the slot that [`Queue::next_header`] offered to a launch.
+    /// Gives the slot that [`Queue::next_header`] offered to a launch. One with reports has the
+    /// current outcome.
     #[inline]
-    pub fn record(&mut self, entry: Entry, launched: Launched, writes: &[&Buffer]) {
+    pub fn record(&mut self, queue: &'static Queue, entry: Entry, launched: Launched, work: &Work) {
         match self.launches.get_mut(self.next) {
             Some(slot) => *slot = (entry, launched),
             None => self.launches.push((entry, launched)),
         }
-        self.next = (self.next + 1) % SLOTS;
-        for buffer in writes {
-            self.written.push_back((entry.ticket, buffer.shared.id));
+        if !launched.reports.is_empty() {
+            self.record_risk(queue, entry.ticket, work);
         }
+        self.next = (self.next + 1) % SLOTS;
+    }
+
+    /// This changes the slot's entry in place, which is much faster than making a new one.
+    #[inline]
+    fn record_risk(&mut self, queue: &'static Queue, ticket: u64, work: &Work) {
+        queue.last_reporting.store(ticket, Release);
+        if self.risks.len() <= self.next {
+            self.risks.resize_with(self.next + 1, Risk::default);
+        }
+        let risk = &mut self.risks[self.next];
+        risk.outcome = self.outcomes.current_id();
+        risk.written.clear();
+        work.writes.iter().for_each(|buffer| risk.written.push(buffer.shared.id));
+        risk.ranges = Ranges::current();
+        risk.displaced = work.refill.map(|refill| refill.displaced.clone());
     }
 }
 
@@ -62,10 +90,10 @@ impl Queue {
         if let Some(mailbox) = self.mailbox.get() {
             return Ok(mailbox);
         }
-        let mailbox = Mailbox::new(&self.device, stream, SLOTS)?;
+        let mailbox = Mailbox::new(&self.device, stream, SLOTS, 0)?;
         let journal = &mut self.state.lock().journal;
         journal.launches.reserve(SLOTS);
-        journal.written.reserve(4 * SLOTS);
+        journal.risks.reserve(SLOTS);
         Ok(self.mailbox.get_or_init(|| mailbox))
     }
 
@@ -99,16 +127,17 @@ impl Queue {
             event.synchronize()?;
             self.mark_completed(ticket);
         }
-        self.examine_locked(state)?;
-        let written = &mut state.journal.written;
-        written.drain(..written.partition_point(|&(at, _)| at <= ticket));
-        Ok(())
+        self.examine_locked(state)
     }
 
     /// Moves the faults of the work that has ended to the ledger, and prints its output. If there
     /// are none, this reads one word of host memory.
     #[inline]
     pub(super) fn examine(&'static self) -> Result<()> {
+        if self.device.is_lost() {
+            // The work, its faults and the mailbox's pages stayed with the parent process.
+            return crate::fork::Part::Runtime.check();
+        }
         let completed = self.completed();
         if self.has_replays.load(Acquire) || self.mailbox.get().is_some_and(Mailbox::is_raised) {
             return self.examine_locked(&mut self.state.lock());
@@ -117,30 +146,45 @@ impl Queue {
         Ok(())
     }
 
+    /// Examines the queue if all its work has ended, and says whether it did. This never waits for a
+    /// kernel or a lock, so it may be called with any queue locked.
+    pub(super) fn examine_if_idle(&'static self) -> bool {
+        let Some(mut state) = self.state.try_lock() else { return false };
+        self.poll().unwrap_or(false) && self.examine_locked(&mut state).is_ok()
+    }
+
     pub(super) fn examine_locked(&'static self, state: &mut State) -> Result<()> {
         let completed = self.completed();
         if let (Some(stream), Some(mailbox)) = (&self.stream, self.mailbox.get())
             && mailbox.is_raised()
         {
-            let Journal { launches, written, .. } = &state.journal;
+            let Journal { launches, risks, outcomes, .. } = &state.journal;
             self.finish()?;
             // SAFETY: only this queue's launches use the mailbox. They have ended, and the lock
             // keeps new ones out.
             let mut faults =
-                unsafe { mailbox.empty(stream, &|slot| launches.get(slot).map(|l| &l.1)) }?;
-            faults.cold_sort_by_key(|&(slot, _)| launches[slot].0.ticket);
-            for (slot, fault) in faults {
-                let entry = launches[slot].0;
-                let first = written.partition_point(|&(ticket, _)| ticket < entry.ticket);
-                let own = written.range(first..).take_while(|(ticket, _)| *ticket == entry.ticket);
-                ledger::post(self, entry, fault, own.map(|&(_, buffer)| buffer).collect());
+                unsafe { mailbox.empty(stream, 0, &|slot| launches.get(slot).map(|l| &l.1)) }?;
+            faults.cold_sort_by_key(|reported| launches[reported.slot].0.ticket);
+            for Reported { slot, fault, .. } in faults {
+                let ((entry, launched), ledger) = (launches[slot], self.eventful_ledger());
+                match risks.get(slot) {
+                    Some(Risk { outcome, written, ranges, displaced })
+                        if !launched.reports.is_empty() =>
+                    {
+                        let failure = ledger.post(entry, fault.inside(ranges), written.clone());
+                        if let Some(outcome) = outcomes.find(*outcome) {
+                            outcome.fail(failure, displaced.as_deref().unwrap_or_default());
+                        }
+                    }
+                    _ => drop(ledger.post(entry, fault, Written::new())),
+                }
             }
             mailbox.lower();
         }
         if let Some(stream) = &self.stream {
             let replays = &mut state.journal.replays;
-            replays.iter().try_for_each(|replay| replay.examine(self, stream))?;
-            replays.retain(|replay| replay.last > completed);
+            replays.iter_mut().try_for_each(|replay| replay.examine(self, stream))?;
+            replays.retain(|replay| replay.last() > completed);
             self.has_replays.store(!replays.is_empty(), Release);
         }
         self.examined.fetch_max(completed, Release);

@@ -7,9 +7,10 @@ use std::sync::{Arc, LazyLock};
 
 use super::capture::{self, Action, Node};
 use super::limits::check_limit;
+use super::order::Marking;
 use super::profile;
 use super::queue::Queue;
-use super::{Buffer, Device, HEADER_WORDS, Site, Stream, is_set, thread, wait};
+use super::{Buffer, Device, HEADER_WORDS, Refill, Site, Stream, is_set, thread, wait};
 use crate::compile::{self, CodeObject};
 use crate::driver::{Dispatch, Function, Handle};
 use crate::{Error, Result};
@@ -19,7 +20,7 @@ pub(super) static BLOCKING: LazyLock<bool> = LazyLock::new(|| is_set("ROCARRAY_B
 
 pub(crate) struct KernelInfo {
     pub name: String,
-    /// By site number.
+    /// By site number. A kernel that has none must not use its header.
     pub reports: Vec<Report>,
 }
 
@@ -53,6 +54,8 @@ pub(crate) struct Work<'a> {
     pub geometry: Geometry,
     /// The elements in the longest array.
     pub longest: u64,
+    /// Present if the launch overwrites marked arrays.
+    pub refill: Option<&'a Refill<'a>>,
 }
 
 impl Work<'_> {
@@ -64,7 +67,7 @@ impl Work<'_> {
     }
 
     /// The queue that the work goes to, if all of it is on `device`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn queue(&self, device: &Device, name: &str) -> Result<&'static Queue> {
         let strays = |buffers: &[&Buffer]| buffers.iter().any(|buffer| buffer.device() != device);
         if strays(self.reads)
@@ -73,7 +76,8 @@ impl Work<'_> {
         {
             self.name_stray(device, name)?;
         }
-        self.stream.map_or_else(|| thread::queue(device), |stream| Ok(stream.queue))
+        let given = |stream: &Stream| device.part().check().map(|()| stream.queue);
+        self.stream.map_or_else(|| thread::queue(device), given)
     }
 
     #[cold]
@@ -190,6 +194,11 @@ pub(crate) struct Kernel {
 }
 
 impl Kernel {
+    /// Whether it has any place where it can fail or print.
+    pub(super) fn can_report(&self) -> bool {
+        !self.info.reports.is_empty()
+    }
+
     /// The largest group that this function's registers and launch bounds allow.
     pub fn max_group_size(&self) -> usize {
         self.function.limits.group_size.min(self.device.limits().group_size)
@@ -227,6 +236,7 @@ impl Kernel {
         let (name, own) = (&self.info.name, self.function.limits);
         let shared_bytes = shared_bytes.saturating_add(own.static_shared_bytes);
         self.device.check_launch(name, groups, size, shared_bytes, argument_bytes)?;
+        self.device.check_local_memory(name, own.local_bytes, size.iter().product())?;
         let what = "group size, for its registers and launch bounds,";
         check_limit(name, &self.device, what, size.iter().product(), own.group_size as u64)
     }
@@ -277,7 +287,8 @@ impl Kernel {
             return Ok(());
         }
         let dispatch = Dispatch { groups, size, shared_bytes: shared_bytes as u32 };
-        let launched = work.launched(name, &self.info.reports);
+        let reports = if args.header_at.is_some() { &self.info.reports[..] } else { &[] };
+        let launched = work.launched(name, reports);
         if capture::is_active() {
             let (words, offsets) = (args.words.to_vec(), args.offsets.to_vec());
             let node = Node { kernel: self, dispatch, words, offsets, header_at: args.header_at };
@@ -291,7 +302,8 @@ impl Kernel {
         let _range = profile::automatic(name);
         let stream = queue.stream.as_ref().ok_or_else(no_code_on_cpu)?;
         let mailbox = queue.open_mailbox(stream)?;
-        queue.submit(work.reads, work.writes, |state, entry| {
+        let marking = if reports.is_empty() { Marking::Inherited } else { Marking::WithOutcome };
+        queue.submit_marking(marking, work.reads, work.writes, |state, entry| {
             let header = queue.next_header(state, stream, mailbox)?;
             if let Some(at) = args.header_at {
                 args.words[at..][..HEADER_WORDS].copy_from_slice(&header);
@@ -302,13 +314,15 @@ impl Kernel {
                 // The call is spelt out twice, so that the first is inlined and builds no closure.
                 if let Err(error) = stream.launch(function, &dispatch, words, offsets) {
                     let again = || stream.launch(function, &dispatch, words, offsets);
-                    self.device.pool().relaunch(error, &again)?;
+                    let local_bytes = function.limits.local_bytes;
+                    let blame = |error| self.device.blame_local_memory(name, local_bytes, error);
+                    self.device.pool().relaunch(error, &again).map_err(blame)?;
                 }
             }
-            state.journal.record(entry, launched, work.writes);
+            state.journal.record(queue, entry, launched, work);
             Ok(())
         })?;
-        if *BLOCKING { wait::finish(queue) } else { Ok(()) }
+        if *BLOCKING { wait::finish(queue, false) } else { Ok(()) }
     }
 }
 

@@ -4,7 +4,7 @@ use super::{Device, Limits};
 use crate::{Error, Result};
 
 #[inline]
-pub(super) fn check_limit(
+pub(crate) fn check_limit(
     kernel: &str,
     device: &Device,
     what: &'static str,

@@ -4,15 +4,25 @@ use std::alloc::{self, Layout};
 use std::ptr;
 use std::sync::LazyLock;
 
-use rayon::prelude::*;
-
-use super::Device;
-use crate::Result;
+use super::{Device, parallel};
 use crate::driver::{self, MemoryKind};
 use crate::libraries::machine::read_system;
+use crate::{Error, Result};
 
 /// Every allocation starts at a multiple of this.
 pub(super) const ALIGNMENT: usize = 256;
+
+/// Fails unless every allocation suits elements that are aligned to `align`.
+#[inline]
+pub(crate) fn check_alignment(align: usize) -> Result<()> {
+    if align <= ALIGNMENT {
+        return Ok(());
+    }
+    Err(Error::invalid(format!(
+        "the element type is aligned to {align} bytes, but arrays are aligned to {ALIGNMENT}; \
+         lower its `repr(align)`"
+    )))
+}
 
 pub(super) enum Allocation {
     Driver(driver::Memory),
@@ -75,9 +85,9 @@ fn in_pieces(bytes: usize, each: &(dyn Fn(u64, usize) + Sync)) {
     if bytes < 4 * PIECE {
         return each(0, bytes);
     }
-    (0..bytes.div_ceil(PIECE))
-        .into_par_iter()
-        .for_each(|index| each((index * PIECE) as u64, PIECE.min(bytes - index * PIECE)));
+    parallel::for_each(bytes.div_ceil(PIECE), &|index| {
+        each((index * PIECE) as u64, PIECE.min(bytes - index * PIECE));
+    });
 }
 
 /// # Safety
@@ -122,7 +132,7 @@ pub(super) fn host_total_bytes() -> usize {
     *TOTAL
 }
 
-pub(super) fn host_free_bytes() -> usize {
+pub(crate) fn host_free_bytes() -> usize {
     meminfo("MemAvailable:", "SwapFree:").unwrap_or(usize::MAX).min(host_total_bytes())
 }
 

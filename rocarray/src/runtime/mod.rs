@@ -1,7 +1,8 @@
 //! Devices, streams, memory, launches and faults, the same on every back end.
 //!
 //! All work goes through [`queue::Queue::submit`], which numbers it, orders it after other queues'
-//! work on the same memory, and notes the use in each [`Buffer`]. A wait on the host goes through
+//! work on the same memory, notes the use in each [`Buffer`], and passes on the marks of failed
+//! launches. A wait on the host goes through
 //! [`wait`], which hands over the faults that it covers.
 
 mod buffer;
@@ -14,20 +15,26 @@ mod event;
 mod exit;
 mod fault;
 mod foreign;
+mod free_list;
 mod graph;
 mod headroom;
 mod host;
 mod journal;
 mod kernel;
 mod limits;
+mod local_memory;
 mod memory;
+mod operation;
 mod order;
+pub(crate) mod parallel;
 mod pool;
 mod profile;
 mod queue;
 mod stream;
+mod switch;
 mod thread;
 mod transfer;
+mod uses;
 mod wait;
 
 pub use crate::driver::Limits;
@@ -37,22 +44,23 @@ pub use cpu::FaultSink;
 pub(crate) use cpu::run_owned_on_cpu;
 pub use device::{Backend, Device};
 pub use event::Event;
-pub(crate) use fault::{FAULT_HEADER, HEADER_WORDS, fnv};
+pub(crate) use fault::{FAULT_HEADER, HEADER_WORDS, Refill, fnv};
 pub use fault::{Fault, Site};
 pub(crate) use foreign::call_foreign;
 pub use graph::Graph;
 pub(crate) use kernel::{Arguments, Geometry, Kernel, KernelInfo, LoadedCode, Report, Work};
-pub(crate) use memory::host_vec;
+pub(crate) use limits::check_limit;
+pub(crate) use memory::{check_alignment, host_free_bytes, host_vec};
+pub(crate) use operation::Operation;
 pub(crate) use pool::Bytes;
 pub use pool::{Pool, PoolStats};
 pub use profile::range;
 pub use stream::{Priority, Stream};
+pub(crate) use switch::is_set;
+#[cfg(feature = "mpi")]
+pub(crate) use switch::switch;
+pub(crate) use wait::Reporting;
 pub use wait::{synchronize, synchronize_timeout};
-
-/// Whether the variable `name` turns something on.
-fn is_set(name: &str) -> bool {
-    std::env::var_os(name).is_some_and(|value| !value.is_empty() && value != "0")
-}
 
 /// Writes a line to standard error. Unlike `eprintln!`, it does not panic if that is closed.
 pub(crate) fn warn(text: impl std::fmt::Display) {

@@ -1,56 +1,54 @@
-//! Puts each piece of work behind the earlier uses of its buffers on other queues.
+//! Puts each piece of work behind the earlier uses of its buffers on other queues, and passes the
+//! buffers' marks on to what it writes.
 
-use std::cmp::Reverse;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{Relaxed, Release};
 
-use super::buffer::{Use, Uses};
-use super::fault::ledger;
+use super::buffer::History;
+use super::fault::Marks;
+use super::operation::Operation;
 use super::queue::{Author, Entry, Queue, State};
+use super::uses::Write;
 use super::{Buffer, thread};
 use crate::{Result, driver};
 
-/// A thread's use of a buffer that somebody else wrote, in work that may turn out to have failed.
-#[derive(Clone, Copy)]
-pub(super) struct Suspect {
-    pub thread: u64,
-    /// The ticket of the use.
-    pub ticket: u64,
-    pub buffer: u64,
-    pub writer: &'static Queue,
-    pub written: u64,
+/// A cache of the highest ticket that was noted for each of the last few queues.
+#[derive(Default)]
+pub(super) struct RecentTickets {
+    /// Each queue's index, and its ticket.
+    entries: [(usize, u64); 8],
+    oldest: usize,
 }
 
-impl Suspect {
-    fn is_open(&self) -> bool {
-        self.writer.examined.load(Acquire) < self.written || ledger::blames(self)
-    }
-}
-
-/// A ticket for each queue, by index.
-#[derive(Clone, Default)]
-pub(super) struct Clock(smallvec::SmallVec<[u64; 8]>);
-
-impl Clock {
-    pub fn get(&self, queue: &Queue) -> u64 {
-        self.0.get(queue.index).copied().unwrap_or(0)
+impl RecentTickets {
+    fn covers(&self, queue: &Queue, ticket: u64) -> bool {
+        self.entries.iter().any(|&(index, known)| index == queue.index && known >= ticket)
     }
 
-    fn advance(&mut self, index: usize, ticket: u64) {
-        if self.0.len() <= index {
-            self.0.resize(index + 1, 0);
+    pub fn note(&mut self, queue: &Queue, ticket: u64) {
+        match self.entries.iter_mut().find(|(index, _)| *index == queue.index) {
+            Some((_, known)) => *known = ticket.max(*known),
+            None => {
+                self.entries[self.oldest] = (queue.index, ticket);
+                self.oldest = (self.oldest + 1) % self.entries.len();
+            }
         }
-        self.0[index] = self.0[index].max(ticket);
     }
 }
 
-impl State {
-    pub fn note_behind(&mut self, other: &Queue, ticket: u64) {
-        self.behind.advance(other.index, ticket);
-    }
+/// How a piece of work marks the buffers that it writes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Marking {
+    /// Each gets the marks of all the work's other buffers.
+    Inherited,
+    /// The same, and the outcome of the work itself, which is a launch that can fail.
+    WithOutcome,
+    /// The caller marks them. [`State::incoming`] holds the marks of all the work's buffers.
+    ByCaller,
 }
 
 impl Queue {
-    /// Orders one piece of work after the earlier uses of its buffers, and has `enqueue` queue it.
+    /// Orders one piece of work that cannot fail after the earlier uses of its buffers, and has
+    /// `enqueue` queue it.
     #[inline]
     pub fn submit(
         &'static self,
@@ -58,12 +56,27 @@ impl Queue {
         writes: &[&Buffer],
         enqueue: impl FnOnce(&mut State, Entry) -> Result<()>,
     ) -> Result<Entry> {
+        self.submit_marking(Marking::Inherited, reads, writes, enqueue)
+    }
+
+    /// As [`submit`](Self::submit), for any work.
+    #[inline(always)]
+    pub fn submit_marking(
+        &'static self,
+        marking: Marking,
+        reads: &[&Buffer],
+        writes: &[&Buffer],
+        enqueue: impl FnOnce(&mut State, Entry) -> Result<()>,
+    ) -> Result<Entry> {
+        let whole = Operation::on(reads, writes);
         let mut state = self.state.lock();
         let ticket = self.submitted.load(Relaxed) + 1;
         let author = Author { thread: thread::note(self, ticket), lease: self.lease.load(Relaxed) };
         let entry = Entry { ticket, author };
-        let result =
-            self.track(&mut state, entry, reads, writes).and_then(|()| enqueue(&mut state, entry));
+        whole.add_marks_of_host_reads(&mut state.incoming);
+        let tracked = self.track(&mut state, entry, marking, reads, writes);
+        let result = tracked.and_then(|()| enqueue(&mut state, entry));
+        state.incoming.clear();
         // Buffers may name the ticket, so it counts even if the work was refused.
         self.submitted.store(ticket, Release);
         if self.stream.is_none() {
@@ -77,128 +90,146 @@ impl Queue {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn track(
         &'static self,
         state: &mut State,
         entry: Entry,
+        marking: Marking,
         reads: &[&Buffer],
         writes: &[&Buffer],
     ) -> Result<()> {
+        if marking == Marking::WithOutcome {
+            state.journal.outcomes.advance(self);
+        }
+        // Most work writes one buffer. That comes last, so it can be marked while it is locked.
+        let marks_at_once = writes.len() == 1 && marking != Marking::ByCaller;
         for place in 0..reads.len() + writes.len() {
             let write = place >= reads.len();
             let buffer = if write { writes[place - reads.len()] } else { reads[place] };
-            let mut uses = buffer.shared.uses.lock();
-            let own = match &mut uses.0[..] {
-                [own] if own.queue == self && (own.write == 0 || own.author == entry.author) => own,
-                _ => self.order_after(state, entry, buffer, &mut uses, write)?,
-            };
-            own.any = entry.ticket;
+            let history = &mut *buffer.shared.history.lock();
+            if !history.uses.are_own(self, entry, write) {
+                self.order_after(state, entry, buffer, history, write)?;
+            } else if write {
+                history.uses.writes.clear();
+                history.uses.reads.clear();
+            }
             if write {
-                (own.write, own.author) = (entry.ticket, entry.author);
+                let Entry { ticket, author } = entry;
+                history.uses.writes.push(Write { queue: self, ticket, author });
+                history.is_being_replaced = false;
+            } else {
+                history.uses.add_read(self, entry.ticket);
+            }
+            if write && marks_at_once {
+                state.mark(&mut history.marks, marking, entry);
+            } else if !history.marks.is_empty() {
+                history.marks.settle();
+                state.incoming.merge(&history.marks);
+            }
+        }
+        let has_marks = marking == Marking::WithOutcome || !state.incoming.is_empty();
+        if has_marks && !marks_at_once && marking != Marking::ByCaller {
+            for buffer in writes {
+                state.mark(&mut buffer.shared.history.lock().marks, marking, entry);
             }
         }
         Ok(())
     }
 
-    /// Orders work on a buffer that others have used, and gives this queue's use of it.
-    fn order_after<'a>(
+    /// Orders work on a buffer that others have used. For a write, this removes the uses that the
+    /// work will stand for.
+    #[inline(never)]
+    fn order_after(
         &'static self,
         state: &mut State,
         entry: Entry,
         buffer: &Buffer,
-        uses: &'a mut Uses,
+        History { uses, marks, is_being_replaced }: &mut History,
         write: bool,
-    ) -> Result<&'a mut Use> {
-        for used in &uses.0 {
-            if used.queue != self {
-                self.follow(state, used.queue, if write { used.any } else { used.write })?;
-                self.depend_on(used.queue, used.write);
-            }
-            if used.write != 0 && used.author != entry.author {
-                self.suspect(entry, buffer, used);
+    ) -> Result<()> {
+        // What this thread wrote on a living stream is covered with that stream's work. The faults
+        // behind any other values can only be found by their marks.
+        let is_own = |last: &Write| {
+            last.author.thread == entry.author.thread
+                && last.author.lease == last.queue.lease.load(Relaxed)
+        };
+        if !marks.is_empty() && !*is_being_replaced && !uses.writes.iter().all(is_own) {
+            marks.settle();
+            if !marks.is_empty() {
+                self.eventful_ledger().note_exposure(entry, buffer.shared.id, marks);
             }
         }
-        Ok(uses.of(self))
+        for last in uses.writes.iter().filter(|last| last.queue != self && !*is_being_replaced) {
+            let awaited = is_own(last) && !marks.is_empty();
+            let noted = &mut state.fed_by[usize::from(awaited)];
+            if !noted.covers(last.queue, last.ticket) {
+                noted.note(last.queue, last.ticket);
+                self.add_source(last.queue, last.author.lease, last.ticket, awaited);
+            }
+        }
+        let mut followed = Ok(());
+        // Another thread may be submitting work on a disjoint view. An event could not cover it yet.
+        let mut stays = |other: &Self, ticket: u64| {
+            if other == self {
+                return !write;
+            }
+            if other.submitted() < ticket || followed.is_err() {
+                return true;
+            }
+            followed = self.follow(state, other, ticket);
+            followed.is_err() || !write
+        };
+        uses.writes.retain(|last| stays(last.queue, last.ticket));
+        if write {
+            uses.reads.retain(|(reader, ticket)| stays(reader, *ticket));
+        }
+        followed
     }
 
     /// Holds this queue's later work back until `other` has passed `ticket`.
     ///
     /// An event after each launch would add much to its cost. So unless there is a checkpoint, one
     /// is recorded only now, and this queue also waits for whatever `other` has been given since.
-    pub fn follow(&self, state: &mut State, other: &Self, ticket: u64) -> Result<()> {
-        if other.has_completed(ticket) || state.behind.get(other) >= ticket {
+    fn follow(&self, state: &mut State, other: &Self, ticket: u64) -> Result<()> {
+        if other.has_completed(ticket) || state.behind.covers(other, ticket) {
             return Ok(());
         }
         match (&self.stream, &other.stream) {
             (Some(own), Some(theirs)) if own.same_vendor(theirs) => {
                 if let Some((reached, event)) = other.checkpoint_after(ticket) {
-                    return own.wait_for(&event).map(|()| state.note_behind(other, reached));
+                    return own.wait_for(&event).map(|()| state.behind.note(other, reached));
                 }
                 let mut handover = other.handover.lock();
-                let event = match &mut *handover {
-                    Some(event) => event,
-                    none => none.insert(driver::Event::new(theirs.gpu, false)?),
-                };
-                let reached = other.submitted();
-                theirs.record(event)?;
-                own.wait_for(event)?;
-                state.note_behind(other, reached);
-                Ok(())
+                // An event that is recorded now would also cover what was submitted since an
+                // earlier one, so a queue that needs no more than that reuses it.
+                if handover.as_ref().is_none_or(|(_, reached)| *reached < ticket) {
+                    let event = match handover.take() {
+                        Some((event, _)) => event,
+                        None => driver::Event::new(theirs.gpu, false)?,
+                    };
+                    let reached = other.submitted();
+                    theirs.record(&event)?;
+                    *handover = Some((event, reached));
+                }
+                let (event, reached) = handover.as_ref().expect("an event was recorded");
+                own.wait_for(event).map(|()| state.behind.note(other, *reached))
             }
             _ => other.finish_through(ticket),
         }
     }
+}
 
-    /// Notes that this queue's later results may stem from the work of `other` up to `ticket`.
-    pub fn depend_on(&self, other: &Self, ticket: u64) {
-        if self.sources.lock().get(other) >= ticket {
-            return;
+impl State {
+    /// Marks a buffer that the work `entry` writes.
+    #[inline(always)]
+    fn mark(&self, marks: &mut Marks, marking: Marking, entry: Entry) {
+        if !self.incoming.is_empty() {
+            marks.settle();
+            marks.merge(&self.incoming);
         }
-        let (mut sources, indirect) = if self.index < other.index {
-            (self.sources.lock(), other.sources.lock())
-        } else {
-            let indirect = other.sources.lock();
-            (self.sources.lock(), indirect)
-        };
-        sources.advance(other.index, ticket);
-        indirect.0.iter().enumerate().for_each(|(index, &ticket)| sources.advance(index, ticket));
-    }
-
-    fn suspect(&self, entry: Entry, buffer: &Buffer, used: &Use) {
-        let suspect = Suspect {
-            thread: entry.author.thread,
-            ticket: entry.ticket,
-            buffer: buffer.shared.id,
-            writer: used.queue,
-            written: used.write,
-        };
-        if !suspect.is_open() {
-            return;
+        if marking == Marking::WithOutcome {
+            marks.add_outcome(self.journal.outcomes.current(), entry.ticket);
         }
-        let mut suspects = self.suspects.lock();
-        let key = |s: &Suspect| (s.thread, s.buffer, s.writer.index);
-        if let Some(known) =
-            suspects.iter_mut().rev().take(16).find(|known| key(known) == key(&suspect))
-        {
-            *known = suspect;
-            return;
-        }
-        if suspects.len() == suspects.capacity() {
-            suspects.retain(Suspect::is_open);
-            suspects.sort_unstable_by_key(|suspect| (key(suspect), Reverse(suspect.written)));
-            suspects.dedup_by_key(|suspect| key(suspect));
-            let room = suspects.len();
-            suspects.reserve(room);
-        }
-        suspects.push(suspect);
-    }
-
-    /// One of the suspects of `thread` in the work up to `ticket`.
-    #[inline]
-    pub fn take_suspect(&self, thread: u64, ticket: u64) -> Option<Suspect> {
-        let mut suspects = self.suspects.lock();
-        let place = suspects.iter().rposition(|s| s.thread == thread && s.ticket <= ticket)?;
-        Some(suspects.swap_remove(place))
     }
 }

@@ -1,27 +1,32 @@
 //! The caching allocator of a device.
 //!
-//! The pool takes *segments* from the driver and cuts *blocks* out of them. A segment has a home
-//! queue, which reuses its blocks without waiting. A free block remembers the work that may still
-//! touch it, and its next owner inherits that, so any queue can take any block safely: the homes
-//! only keep unrelated streams from waiting for each other.
+//! The pool takes *segments* from the driver and cuts *blocks* out of them. Giving a segment back
+//! waits for the whole device, so the pool does that only when it is about to take another, and has
+//! several times what its arrays have ever needed at once.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Arc, LazyLock};
 
 use super::buffer::{Backing, Buffer, Shared, Uses};
+pub(super) use super::free_list::Block;
+use super::free_list::{COMMON, FreeList, SMALL};
 use super::memory::{ALIGNMENT, Allocation};
 use super::queue::Queue;
 use super::{Device, is_set};
 use crate::driver::MemoryKind;
 use crate::{Error, Result};
 
-/// Requests up to this size share segments, apart from the larger ones.
-const SMALL: usize = 1 << 20;
 /// Segments are multiples of this, where the limit allows.
 const SEGMENT: usize = 2 << 20;
-/// A block above this size is not split for a request far smaller, which would pin all of it.
-const HUGE: usize = 256 << 20;
+/// Past this multiple of the peak in use, the pool gives back the segments that arrays have outgrown.
+const AMPLE: usize = 3;
+/// Rather than pass this multiple, streams share blocks, and the pool gives back other segments too.
+const MOST: usize = 4;
+/// A pool of this many bytes is never too large for its peak.
+const ALWAYS_KEPT: usize = 32 << 20;
+/// The cache that the CPU may keep, however little memory the host has.
+const HOST_CACHE: usize = 256 << 20;
 
 /// How many freed blocks stay unmerged.
 const RECENT: usize = 32;
@@ -59,7 +64,7 @@ pub struct PoolStats {
     pub cached: usize,
     /// Taken from the driver: `in_use + cached`.
     pub reserved: usize,
-    /// The most that `in_use` has been.
+    /// The most that `in_use` has been, with the requests that were being served at that moment.
     pub peak: usize,
     /// The most that `reserved` may be.
     pub limit: Option<usize>,
@@ -69,138 +74,99 @@ pub struct PoolStats {
     pub driver_allocations: u64,
 }
 
-/// The free blocks that one queue looks at first, for one class of sizes.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Home {
-    small: bool,
-    queue: usize,
-}
-
-impl Home {
-    #[inline]
-    fn of(size: usize, queue: &Queue) -> Self {
-        Self { small: size <= SMALL, queue: queue.index }
-    }
-}
-
-/// A part of a segment.
-#[derive(Clone, Copy)]
-pub(super) struct Block {
-    pub address: u64,
-    size: usize,
-    segment: u64,
-    home: Home,
-}
-
-struct Segment {
-    _allocation: Allocation,
-    size: usize,
-}
-
 #[derive(Default)]
 pub(super) struct PoolState {
-    segments: BTreeMap<u64, Segment>,
-    /// The free blocks by address. No two of one segment touch.
-    free: BTreeMap<u64, (Block, Uses)>,
-    by_size: BTreeSet<(Home, usize, u64)>,
+    segments: BTreeMap<u64, Allocation>,
+    free: FreeList,
     /// The blocks freed last, roughly oldest first. They wait unmerged for a request of their very size.
     recent: Vec<(Block, Arc<Shared>)>,
     /// Buffers that another library has given back, but that its queued kernels may still use.
     returned: Vec<Buffer>,
+    /// The bytes of the requests that are waiting for the driver.
+    awaited: usize,
     /// `cached` is left at zero, and `in_use` includes the blocks of `returned`.
     stats: PoolStats,
 }
 
 impl PoolState {
-    fn insert(&mut self, block: Block, uses: Uses) {
-        self.by_size.insert((block.home, block.size, block.address));
-        self.free.insert(block.address, (block, uses));
-    }
-
-    fn remove(&mut self, address: u64) -> (Block, Uses) {
-        let (block, uses) = self.free.remove(&address).expect("the block is free");
-        self.by_size.remove(&(block.home, block.size, address));
-        (block, uses)
-    }
-
-    /// Hands out the first `size` bytes of a block that is on no list, and lists the rest.
-    fn cut(&mut self, (block, uses): (Block, Uses), size: usize) -> (Block, Uses) {
-        if block.size > size {
-            let address = block.address + size as u64;
-            self.insert(Block { address, size: block.size - size, ..block }, uses.clone());
-        }
-        self.count(size);
-        (Block { size, ..block }, uses)
-    }
-
     #[inline]
     fn count(&mut self, size: usize) {
         self.stats.in_use += size;
-        self.stats.peak = self.stats.peak.max(self.stats.in_use);
+        self.stats.peak = self.stats.peak.max(self.stats.in_use + self.awaited);
         self.stats.allocations += 1;
     }
 
-    fn is_whole(&self, block: &Block) -> bool {
-        self.segments[&block.segment].size == block.size
+    fn take(&mut self, address: u64, size: usize, home: usize) -> (Block, Uses) {
+        self.count(size);
+        self.free.take(address, size, home)
     }
 
-    /// The best fit at home, or else an idle segment that moves there.
-    fn reuse(&mut self, home: Home, size: usize) -> Option<(Block, Uses)> {
-        let sizes = size..=HUGE.max(size.saturating_mul(16));
-        let fits = (home, size, 0)..=(home, *sizes.end(), u64::MAX);
-        // Small blocks waste little by staying apart. Large ones must merge, or they split others.
-        if !home.small || self.by_size.range(fits.clone()).next().is_none() {
+    /// A multiple of what the peak will be with `size` more bytes in use.
+    fn peaks(&self, times: usize, size: usize) -> usize {
+        let peak = self.stats.peak.max((self.stats.in_use + self.awaited).saturating_add(size));
+        peak.saturating_mul(times).max(ALWAYS_KEPT)
+    }
+
+    /// A cached block for the queue `home`. It is one that another queue still uses only if the pool
+    /// is too large to grow.
+    fn reuse(&mut self, home: usize, size: usize) -> Option<(Block, Uses)> {
+        // Small blocks waste little by staying in `recent`.
+        let mut found = if size <= SMALL { self.free.best_fit(home, size) } else { None };
+        if found.is_none() {
             self.merge_recent(self.recent.len());
+            found = self.free.best_fit(home, size);
         }
-        let own = self.by_size.range(fits).next();
-        let found = if let Some(&(_, _, address)) = own {
-            self.remove(address)
-        } else {
-            let idle = self.free.values().filter(|(block, uses)| {
-                block.home.small == home.small
-                    && sizes.contains(&block.size)
-                    && self.is_whole(block)
-                    && uses.have_ended()
-            });
-            let address = idle.min_by_key(|(block, _)| block.size)?.0.address;
-            (Block { home, ..self.remove(address).0 }, Uses::default())
-        };
-        Some(self.cut(found, size))
+        if found.is_none() {
+            self.free.collect_idle(size);
+            found = self.free.best_fit(home, size);
+        }
+        let grown = self.stats.reserved.saturating_add(size.checked_next_multiple_of(SEGMENT)?);
+        if found.is_none() && grown > self.peaks(MOST, size) {
+            return self.borrow(home, size);
+        }
+        Some(self.take(found?, size, home))
     }
 
-    /// The best fit anywhere, for when the driver has no more.
-    fn scavenge(&mut self, size: usize) -> Option<(Block, Uses)> {
+    /// A cached block that another queue may still use.
+    fn borrow(&mut self, home: usize, size: usize) -> Option<(Block, Uses)> {
+        let address = self.free.busy_fit(size)?;
+        Some(self.take(address, size, home))
+    }
+
+    /// Any free bytes, for when the driver has no more.
+    fn scavenge(&mut self, home: usize, size: usize) -> Option<(Block, Uses)> {
         self.merge_recent(self.recent.len());
-        let fits = self.free.values().filter(|(block, _)| block.size >= size);
-        let address = fits.min_by_key(|(block, _)| block.size)?.0.address;
-        let found = self.remove(address);
-        Some(self.cut(found, size))
+        let address = self.free.any_fit(home, size)?;
+        Some(self.take(address, size, home))
+    }
+
+    /// The segments to give back before a new one is taken for `size` bytes, on a device of
+    /// `capacity` bytes. They go in batches, since each batch costs a wait for the device.
+    fn surplus(&self, home: usize, size: usize, capacity: usize) -> Vec<(u64, usize)> {
+        let total = size.next_multiple_of(SEGMENT);
+        let (mut grown, ample) = (self.stats.reserved + total, self.peaks(AMPLE, size));
+        if grown <= ample.min(capacity / 2) {
+            return Vec::new();
+        }
+        let mut surplus = if size > SMALL { self.free.outgrown(home, total) } else { Vec::new() };
+        grown -= surplus.iter().map(|(_, size)| size).sum::<usize>();
+        if grown > self.peaks(MOST, size) {
+            let outgrown: BTreeMap<_, _> = surplus.iter().copied().collect();
+            for (segment, size) in self.free.free_segments() {
+                if grown > ample && !outgrown.contains_key(&segment) {
+                    grown -= size;
+                    surplus.push((segment, size));
+                }
+            }
+        }
+        surplus
     }
 
     /// Lists the oldest `count` of the recent blocks as free.
     fn merge_recent(&mut self, count: usize) {
-        let mut recent = std::mem::take(&mut self.recent);
-        recent.drain(..count).for_each(|(block, shared)| self.merge(block, shared.into_uses()));
-        self.recent = recent;
-    }
-
-    fn merge(&mut self, mut block: Block, mut uses: Uses) {
-        let end = block.address + block.size as u64;
-        if self.free.get(&end).is_some_and(|(next, _)| next.segment == block.segment) {
-            let (next, next_uses) = self.remove(end);
-            block.size += next.size;
-            uses.absorb(&next_uses);
+        for (block, shared) in self.recent.drain(..count) {
+            self.free.add(block, shared.into_uses());
         }
-        if block.address != block.segment
-            && let Some((&address, (before, _))) = self.free.range(..block.address).next_back()
-            && before.segment == block.segment
-            && address + before.size as u64 == block.address
-        {
-            let (before, before_uses) = self.remove(address);
-            block = Block { size: before.size + block.size, ..before };
-            uses.absorb(&before_uses);
-        }
-        self.insert(block, uses);
     }
 }
 
@@ -236,22 +202,31 @@ impl Pool {
     /// Returns the bytes released.
     pub fn trim(&self) -> usize {
         self.reclaim_returned();
+        self.give_back(&|state| state.free.free_segments())
+    }
+
+    /// Gives the driver the free segments that `choose` picks, once the work on them has ended.
+    /// Returns their bytes.
+    fn give_back(&self, choose: &dyn Fn(&PoolState) -> Vec<(u64, usize)>) -> usize {
         let mut state = self.0.0.pool.lock();
         let recent = state.recent.len();
         state.merge_recent(recent);
-        let blocks = state.free.values().map(|(block, _)| block);
-        let whole: Vec<u64> =
-            blocks.filter(|block| state.is_whole(block)).map(|block| block.address).collect();
-        let taken: Vec<_> =
-            whole.iter().map(|at| (state.remove(*at), state.segments.remove(at))).collect();
+        let chosen = choose(&state).into_iter();
+        let taken: Vec<_> = chosen
+            .map(|(at, size)| (state.free.take_segment(at), state.segments.remove(&at), size))
+            .collect();
         drop(state);
         let mut released = 0;
-        for ((block, uses), segment) in taken {
-            uses.outlast(segment);
-            self.0.0.pool.lock().stats.reserved -= block.size;
-            released += block.size;
+        for (blocks, allocation, size) in taken {
+            let mut uses = Uses::default();
+            blocks.iter().for_each(|free| uses.absorb(&free.uses));
+            uses.outlast(allocation);
+            self.0.0.pool.lock().stats.reserved -= size;
+            released += size;
         }
-        tracing::debug!(device = %self.0, released, "trim");
+        if released > 0 {
+            tracing::debug!(device = %self.0, released, "trim");
+        }
         released
     }
 
@@ -259,7 +234,7 @@ impl Pool {
     #[inline]
     pub(super) fn take_recent(&self, bytes: usize, queue: &Queue) -> Option<(u64, Arc<Shared>)> {
         let size = bytes.checked_next_multiple_of(ALIGNMENT).filter(|_| !*UNPOOLED)?;
-        let (home, mut state) = (Home::of(size, queue), self.0.0.pool.lock());
+        let (home, mut state) = (queue.index, self.0.0.pool.lock());
         let place =
             state.recent.iter().rposition(|(block, _)| block.size == size && block.home == home)?;
         state.count(size);
@@ -310,7 +285,7 @@ impl Pool {
         let Some(size) = bytes.checked_next_multiple_of(ALIGNMENT) else {
             return Err(self.exhausted(bytes));
         };
-        let home = Home::of(size, queue);
+        let home = queue.index;
         if !*UNPOOLED && let Some(found) = self.0.0.pool.lock().reuse(home, size) {
             return Ok(found);
         }
@@ -323,7 +298,7 @@ impl Pool {
     }
 
     #[cold]
-    fn allocate_slowly(&self, home: Home, size: usize) -> Result<Option<(Block, Uses)>> {
+    fn allocate_slowly(&self, home: usize, size: usize) -> Result<Option<(Block, Uses)>> {
         let PoolStats { cached, limit, .. } = self.stats();
         if size > self.ceiling(limit) {
             return Ok(None);
@@ -335,51 +310,66 @@ impl Pool {
             return Ok(Some(found));
         }
         // The host does not refuse memory when it runs short, so its cache must stay modest.
-        if *UNPOOLED || (self.0.is_cpu() && cached > HUGE.max(self.0.total_memory() / 8)) {
+        if *UNPOOLED || (self.0.is_cpu() && cached > HOST_CACHE.max(self.0.total_memory() / 8)) {
             self.trim();
+        } else {
+            let capacity = self.0.total_memory();
+            self.give_back(&|state| state.surplus(home, size, capacity));
         }
         let rounded = if *UNPOOLED { size } else { size.next_multiple_of(SEGMENT) };
         if let Some(found) = self.grow(home, rounded, size)? {
             return Ok(Some(found));
         }
-        // A block cut from a segment that is otherwise free would pin it, so those go first.
-        self.trim();
-        let scavenged = self.0.0.pool.lock().scavenge(size);
-        if scavenged.is_some() {
-            return Ok(scavenged);
+        // Waiting for another stream's block costs less than giving back the whole cache.
+        if !*UNPOOLED && let Some(found) = self.0.0.pool.lock().borrow(home, size) {
+            return Ok(Some(found));
         }
-        self.grow(home, rounded, size)?
-            .map_or_else(|| self.grow(home, size, size), |found| Ok(Some(found)))
+        // An array in a part of another's segment can pin it, so that is the last resort.
+        self.trim();
+        for total in [rounded, size] {
+            if let Some(found) = self.grow(home, total, size)? {
+                return Ok(Some(found));
+            }
+        }
+        Ok(self.0.0.pool.lock().scavenge(home, size))
     }
 
     /// Cuts `size` bytes from a new segment of `total`, if the limit and the driver allow one.
-    fn grow(&self, home: Home, total: usize, size: usize) -> Result<Option<(Block, Uses)>> {
+    fn grow(&self, home: usize, total: usize, size: usize) -> Result<Option<(Block, Uses)>> {
         let _span = tracing::debug_span!("allocate", device = %self.0, bytes = total).entered();
         let mut state = self.0.0.pool.lock();
         if state.stats.reserved.saturating_add(total) > self.ceiling(state.stats.limit) {
             return Ok(None);
         }
         state.stats.reserved += total;
+        state.awaited += size;
         let new = || self.allocate_segment(total);
-        let allocation = match parking_lot::MutexGuard::unlocked(&mut state, new) {
-            Ok(Some(allocation)) => allocation,
-            failed => {
-                state.stats.reserved -= total;
-                return failed.map(|_| None);
-            }
+        let allocation = parking_lot::MutexGuard::unlocked(&mut state, new);
+        state.awaited -= size;
+        let Ok(Some(allocation)) = allocation else {
+            state.stats.reserved -= total;
+            return allocation.map(|_| None);
         };
-        let address = allocation.address();
-        state.segments.insert(address, Segment { _allocation: allocation, size: total });
+        let (address, small) = (allocation.address(), size <= SMALL);
+        state.segments.insert(address, allocation);
         state.stats.driver_allocations += 1;
-        let block = Block { address, size: total, segment: address, home };
-        Ok(Some(state.cut((block, Uses::default()), size)))
+        let block = Block {
+            address,
+            size: total,
+            segment: address,
+            segment_size: total,
+            small,
+            home: COMMON,
+        };
+        state.free.add(block, Uses::default());
+        Ok(Some(state.take(address, size, home)))
     }
 
     /// Takes a block back, with the work that may still touch it.
     pub(super) fn release(&self, block: Block, uses: Uses) {
         let mut state = self.0.0.pool.lock();
         state.stats.in_use -= block.size;
-        state.merge(block, uses);
+        state.free.add(block, uses);
     }
 
     /// An allocation outside the pool, for which the pool makes room if it must.

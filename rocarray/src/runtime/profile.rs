@@ -1,13 +1,16 @@
-//! Named ranges for the vendors' profilers, through roctx and NVTX.
+//! Named ranges, for fault reports and for the vendors' profilers through roctx and NVTX.
 
+use std::cell::RefCell;
 use std::ffi::{CString, c_char, c_int};
 use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use hip_sys::Library;
 
 use super::{is_set, warn};
+use crate::libraries::search::variable;
 use crate::libraries::{nvrtc, rocm};
 
 /// One vendor's marker library.
@@ -35,7 +38,7 @@ impl Markers {
 static MARKERS: LazyLock<Vec<Markers>> = LazyLock::new(|| {
     let asked = is_set("ROCARRAY_RANGES");
     let mut found = Vec::new();
-    if asked || is_set("ROCP_TOOL_LIBRARIES") {
+    if asked || variable("ROCP_TOOL_LIBRARIES").is_some() {
         let hip = rocm::installation().ok().map(|rocm| &*rocm.hip.path);
         found.extend(Markers::find(
             &["librocprofiler-sdk-roctx.so", "libroctx64.so.4"],
@@ -43,7 +46,7 @@ static MARKERS: LazyLock<Vec<Markers>> = LazyLock::new(|| {
             "roctx",
         ));
     }
-    if asked || is_set("NVTX_INJECTION64_PATH") {
+    if asked || variable("NVTX_INJECTION64_PATH").is_some() {
         let nvrtc = nvrtc::installed().ok().map(|compilers| &*compilers[0].file.path);
         found.extend(Markers::find(&["libnvtx3interop.so.1", "libnvToolsExt.so.1"], nvrtc, "nvtx"));
     }
@@ -79,7 +82,50 @@ impl Drop for Range {
     }
 }
 
-/// Runs `body` in a named range of the profiler's timeline, and in a `tracing` span.
+/// The names of the user's ranges that were open at some moment: the innermost, and those around it.
+#[derive(Clone, Default)]
+pub(super) struct Ranges(Option<Arc<(Box<str>, Ranges)>>);
+
+thread_local! {
+    /// It is empty outside all ranges, so it needs no destructor and is usable from any other.
+    static OPEN: ManuallyDrop<RefCell<Ranges>> =
+        const { ManuallyDrop::new(RefCell::new(Ranges(None))) };
+}
+
+impl Ranges {
+    #[inline]
+    pub fn current() -> Self {
+        OPEN.with(|open| open.borrow().clone())
+    }
+
+    /// Runs `body` with these as the calling thread's open ranges.
+    pub fn scope<R>(self, body: impl FnOnce() -> R) -> R {
+        struct Restore(Ranges);
+        impl Drop for Restore {
+            fn drop(&mut self) {
+                OPEN.with(|open| open.replace(std::mem::take(&mut self.0)));
+            }
+        }
+        let _restore = Restore(OPEN.with(|open| open.replace(self)));
+        body()
+    }
+
+    /// Whether both come from one call of [`range`], or from outside all.
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.0.as_ref().map(Arc::as_ptr) == other.0.as_ref().map(Arc::as_ptr)
+    }
+
+    /// Outermost first.
+    pub fn names(&self) -> Vec<String> {
+        let levels = std::iter::successors(self.0.as_ref(), |level| level.1.0.as_ref());
+        let mut names: Vec<_> = levels.map(|level| level.0.to_string()).collect();
+        names.reverse();
+        names
+    }
+}
+
+/// Runs `body` in a named range. A [`Fault`](crate::Fault) names the ranges around its launch. The
+/// range is also on the profiler's timeline, and is a `tracing` span.
 ///
 /// Ranges go to roctx under `rocprofv3`, to NVTX under Nsight, and to both when `ROCARRAY_RANGES=1`.
 /// Each launch then gets a range with its kernel's name too.
@@ -92,5 +138,5 @@ impl Drop for Range {
 pub fn range<R>(name: &str, body: impl FnOnce() -> R) -> R {
     let _span = tracing::info_span!("range", name).entered();
     let _range = automatic(name);
-    body()
+    Ranges(Some(Arc::new((name.into(), Ranges::current())))).scope(body)
 }

@@ -3,8 +3,8 @@
 //! Work is numbered by *tickets*, from 1. A queue is never freed. When its stream ends it goes to
 //! the next one, and its tickets go on, so a queue and a ticket name one piece of work for good.
 //!
-//! Locks are taken in this order: a queue's `state`, a buffer's `uses`, then any one other lock, or
-//! the `sources` of two queues by index.
+//! Locks are taken in this order: a queue's `state`, a buffer's `history`, a queue's `upstream`, a
+//! ledger, then any one other lock. Another queue's `state` is only ever tried.
 
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -14,9 +14,9 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::fault::{Mailbox, ledger};
+use super::fault::{Ledger, Mailbox, Marks, Upstream};
 use super::journal::Journal;
-use super::order::{Clock, Suspect};
+use super::order::RecentTickets;
 use super::transfer::Scratch;
 use super::{Device, Priority, exit, warn};
 use crate::{Result, driver};
@@ -49,7 +49,16 @@ pub(super) struct Entry {
 #[derive(Default)]
 pub(super) struct State {
     /// The work of other queues that this one is already behind.
-    pub behind: Clock,
+    pub behind: RecentTickets,
+    /// The work of other queues that is already among this stream's sources, and then that which is
+    /// awaited too.
+    pub fed_by: [RecentTickets; 2],
+    /// The marks of the buffers of the work that is being submitted.
+    pub incoming: Marks,
+    /// Empty marks, whose memory a graph's replay reuses.
+    pub spare_marks: Vec<Marks>,
+    /// The ticket of the last event that the user recorded.
+    pub last_event: u64,
     pub journal: Journal,
     pub scratch: Option<Scratch>,
 }
@@ -71,15 +80,18 @@ pub(super) struct Queue {
     pub examined: AtomicU64,
     /// The last ticket that a wait gave up on.
     pub overdue: AtomicU64,
-    /// The work of other queues whose results this one has used, directly or not.
-    pub sources: Mutex<Clock>,
-    pub suspects: Mutex<Vec<Suspect>>,
+    /// The ticket of the last work that could fail or print.
+    pub last_reporting: AtomicU64,
+    pub ledger: Mutex<Arc<Ledger>>,
+    pub upstream: Mutex<Upstream>,
+    /// Set before anything is added to `ledger` or `upstream`, so that a clean wait locks neither.
+    pub eventful: AtomicBool,
     /// Whether the journal lists replays of graphs.
     pub has_replays: AtomicBool,
     /// Events after recent copies and polls, oldest first, so that a wait for one need not cover later work.
     checkpoints: Mutex<VecDeque<(u64, Arc<driver::Event>)>>,
-    /// What other queues wait on.
-    pub handover: Mutex<Option<driver::Event>>,
+    /// What other queues wait on, with the last ticket that it covers.
+    pub handover: Mutex<Option<(driver::Event, u64)>>,
 }
 
 impl PartialEq for Queue {
@@ -98,6 +110,7 @@ impl Queue {
     /// An idle queue for a new stream.
     pub fn lease(device: &Device, priority: Priority) -> Result<&'static Self> {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
+        device.part().check()?;
         let mut queues = device.0.queues.lock();
         let fits = |queue: &&Self| queue.priority == priority && queue.poll().unwrap_or(false);
         if let Some(place) = queues.spare.iter().rposition(fits) {
@@ -122,8 +135,10 @@ impl Queue {
             completed: AtomicU64::new(0),
             examined: AtomicU64::new(0),
             overdue: AtomicU64::new(0),
-            sources: Mutex::default(),
-            suspects: Mutex::default(),
+            last_reporting: AtomicU64::new(0),
+            ledger: Mutex::default(),
+            upstream: Mutex::default(),
+            eventful: AtomicBool::new(false),
             has_replays: AtomicBool::new(false),
             checkpoints: Mutex::default(),
             handover: Mutex::default(),
@@ -135,10 +150,18 @@ impl Queue {
 
     /// Ends the queue's stream: prints the faults that nobody collected, and makes it a spare.
     pub fn end(&'static self) {
-        let Some(_running) = exit::postpone() else { return };
+        let Some(_running) = exit::postpone().filter(|_| !self.device.is_lost()) else {
+            return;
+        };
         if self.finish_patiently() {
             self.disown();
         }
+        self.set_aside();
+    }
+
+    /// Makes the queue a spare with no call to its driver. The stream that next takes the queue, or
+    /// the exit of the process, prints the faults that are left.
+    pub fn set_aside(&'static self) {
         self.device.0.queues.lock().spare.push(self);
     }
 
@@ -149,7 +172,7 @@ impl Queue {
     }
 
     pub fn print_uncollected(&self) {
-        if let Some(error) = ledger::abandon(self) {
+        if let Some(error) = self.ledger().abandon() {
             warn(format_args!("a stream ended with a fault that nobody collected:\n{error}"));
         }
     }
@@ -159,8 +182,10 @@ impl Queue {
         let _ = self.examine();
         self.print_uncollected();
         self.lease.store(new_lease(), Relaxed);
-        *self.sources.lock() = Clock::default();
-        self.suspects.lock().clear();
+        self.eventful.store(false, Release);
+        *self.ledger.lock() = Arc::default();
+        *self.upstream.lock() = Upstream::default();
+        self.state.lock().fed_by = Default::default();
     }
 
     /// The ticket of the last work.

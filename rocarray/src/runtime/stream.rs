@@ -5,8 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use super::queue::Queue;
-use super::wait::{self, Waiter};
-use super::{Device, capture, thread};
+use super::{Device, capture, thread, wait};
 use crate::{Error, Result};
 
 /// Which stream's kernels a GPU starts first, when several are ready.
@@ -91,7 +90,7 @@ impl Stream {
     pub fn synchronize(&self) -> Result<()> {
         let _span = tracing::trace_span!("synchronize", device = %self.device()).entered();
         capture::refuse("wait")?;
-        wait::finish(self.queue)
+        wait::finish(self.queue, true)
     }
 
     /// As [`synchronize`](Self::synchronize), but gives up after `limit`. The work goes on.
@@ -108,7 +107,7 @@ impl Stream {
         capture::refuse("wait")?;
         let ticket = self.queue.submitted();
         finish_by(self.queue, limit, limit)?;
-        Waiter::current().passed(self.queue, ticket)
+        wait::passed(self.queue, ticket, true)
     }
 
     /// Whether all of the stream's work has ended. This neither waits nor reports faults.

@@ -1,15 +1,17 @@
 //! What each host thread has: its current device and streams, and the queues that it has used.
 
 use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, BTreeSet};
 use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use parking_lot::Mutex;
 use smallvec::SmallVec;
 
-use super::fault::ledger;
 use super::queue::Queue;
 use super::{Backend, Device, Priority};
 use crate::Result;
+use crate::fork::{self, Part};
 
 #[derive(Clone, Copy, Default)]
 struct Streams {
@@ -28,8 +30,16 @@ struct Context {
     device: RefCell<Option<Device>>,
     /// By device index.
     streams: RefCell<Vec<Streams>>,
-    submitted: RefCell<Vec<(&'static Queue, u64)>>,
+    /// The queue that the thread gave work last, and that work's ticket.
+    latest: Cell<Option<(&'static Queue, u64)>>,
+    /// The same for the other queues that it has used, by their index.
+    earlier: RefCell<BTreeMap<usize, (&'static Queue, u64)>>,
+    /// The back ends whose [`Farewell`] is due, as bits.
+    backends: Cell<u8>,
 }
+
+/// The threads that have submitted work and have not ended.
+static LIVING: Mutex<BTreeSet<u64>> = Mutex::new(BTreeSet::new());
 
 /// Ends the thread's use of one back end.
 struct Farewell(Backend);
@@ -41,7 +51,9 @@ thread_local! {
         launches: Cell::new(0),
         device: RefCell::new(None),
         streams: RefCell::new(Vec::new()),
-        submitted: RefCell::new(Vec::new()),
+        latest: Cell::new(None),
+        earlier: RefCell::new(BTreeMap::new()),
+        backends: Cell::new(0),
     }) };
     // Each is first touched after the thread's first call into that vendor's driver. Destructors
     // run in reverse, so it runs while the driver's own thread-locals are alive.
@@ -68,43 +80,105 @@ impl Context {
         self.id.get()
     }
 
+    /// Makes `queue` the latest, with a ticket of at least `ticket`.
+    #[inline(never)]
+    fn switch_to(&self, queue: &'static Queue, ticket: u64) {
+        if self.backends.get() & bit(queue.device.backend()) == 0 {
+            self.meet(queue);
+        }
+        let mut earlier = self.earlier.borrow_mut();
+        let known = earlier.get(&queue.index).map_or(0, |&(_, ticket)| ticket);
+        if let Some(last) = self.latest.replace(Some((queue, ticket.max(known)))) {
+            earlier.insert(last.0.index, last);
+        }
+    }
+
+    /// Prepares for the end of the thread, at its first work on a back end.
     #[cold]
     fn meet(&self, queue: &'static Queue) {
-        self.submitted.borrow_mut().push((queue, 0));
-        ledger::thread_started(self.id());
+        fork::note_thread();
+        let backend = queue.device.backend();
+        self.backends.set(self.backends.get() | bit(backend));
+        LIVING.lock().insert(self.id());
         if let Some(stream) = &queue.stream {
             // If this fails, so does the work that follows.
             let _ = stream.gpu.bind();
         }
-        let farewell = match queue.device.backend() {
+        let farewell = match backend {
             Backend::Hip => &HIP,
             Backend::Cuda => &CUDA,
             Backend::Cpu => &CPU,
         };
-        // It is gone only while the thread is ending, and the queue then stays with the thread.
-        let _ = farewell.try_with(|_| {});
+        if farewell.try_with(|_| {}).is_err() {
+            leave_after_thread_locals();
+        }
     }
+
+    /// Gives the thread's default queues of one back end to `end`, and forgets its work there.
+    fn leave(&self, backend: Backend, end: fn(&'static Queue)) {
+        if Part::Runtime.is_lost() {
+            return;
+        }
+        let ending = |queue: &Queue| queue.device.backend() == backend;
+        let mut streams = self.streams.take();
+        let own: Vec<_> =
+            streams.iter_mut().filter_map(|s| s.default.take_if(|q| ending(q))).collect();
+        if streams.iter().any(|streams| streams.default.is_some()) {
+            self.streams.replace(streams);
+        }
+        own.into_iter().for_each(end);
+        self.latest.set(self.latest.get().filter(|(queue, _)| !ending(queue)));
+        // Collected anew, an empty map owns no memory.
+        let rest = self.earlier.take().into_iter().filter(|(_, (queue, _))| !ending(queue));
+        self.earlier.replace(rest.collect());
+        self.backends.set(self.backends.get() & !bit(backend));
+        if self.backends.get() == 0 {
+            LIVING.lock().remove(&self.id());
+        }
+    }
+}
+
+fn bit(backend: Backend) -> u8 {
+    1 << backend as u8
 }
 
 impl Drop for Farewell {
     fn drop(&mut self) {
+        CONTEXT.with(|context| context.leave(self.0, Queue::end));
+    }
+}
+
+/// Ends the work of a thread-local's destructor that runs after the thread's [`Farewell`].
+///
+/// The destructor of a POSIX key runs after those of thread-locals, and again if the key is set
+/// again. The driver's own thread-locals are gone by then, so it calls no driver.
+#[cfg(unix)]
+fn leave_after_thread_locals() {
+    extern "C" fn leave(_: *mut libc::c_void) {
         CONTEXT.with(|context| {
-            let ending = |queue: &&'static Queue| queue.device.backend() == self.0;
-            let mut streams = context.streams.take();
-            let own: Vec<_> =
-                streams.iter_mut().filter_map(|s| s.default.take_if(|q| ending(q))).collect();
-            if streams.iter().any(|streams| streams.default.is_some()) {
-                context.streams.replace(streams);
-            }
-            own.into_iter().for_each(Queue::end);
-            let rest: Vec<_> =
-                context.submitted.take().into_iter().filter(|(q, _)| !ending(q)).collect();
-            if rest.is_empty() {
-                ledger::thread_ended(context.id());
-            }
-            context.submitted.replace(rest);
+            context.leave(Backend::Cpu, Queue::end);
+            context.leave(Backend::Hip, Queue::set_aside);
+            context.leave(Backend::Cuda, Queue::set_aside);
         });
     }
+    static KEY: std::sync::LazyLock<Option<libc::pthread_key_t>> = std::sync::LazyLock::new(|| {
+        let mut key = 0;
+        // SAFETY: `key` is writable, and the destructor ignores its argument.
+        (unsafe { libc::pthread_key_create(&mut key, Some(leave)) } == 0).then_some(key)
+    });
+    if let Some(key) = *KEY {
+        // SAFETY: the key is never deleted. Any value but null has its destructor run.
+        unsafe { libc::pthread_setspecific(key, std::ptr::dangling()) };
+    }
+}
+
+/// Windows has no callback after the destructors of thread-locals, so the queue stays taken.
+#[cfg(not(unix))]
+fn leave_after_thread_locals() {}
+
+/// Whether the thread with this [`id`] has ended, or has never submitted work.
+pub(super) fn has_ended(thread: u64) -> bool {
+    !LIVING.lock().contains(&thread)
 }
 
 /// A number that no other thread has had.
@@ -128,6 +202,9 @@ pub(super) fn device() -> Option<Device> {
 /// The queue that this thread's work on `device` goes to.
 #[inline]
 pub(super) fn queue(device: &Device) -> Result<&'static Queue> {
+    if device.is_lost() {
+        device.part().check()?;
+    }
     let known = CONTEXT.with(|context| {
         context.streams.borrow().get(device.index()).and_then(|s| s.scoped.or(s.default))
     });
@@ -146,21 +223,41 @@ fn first_queue(device: &Device) -> Result<&'static Queue> {
 #[inline]
 pub(super) fn note(queue: &'static Queue, ticket: u64) -> u64 {
     CONTEXT.with(|context| {
-        loop {
-            if let Some(entry) =
-                context.submitted.borrow_mut().iter_mut().find(|(q, _)| *q == queue)
-            {
-                entry.1 = entry.1.max(ticket);
-                return context.id();
+        match context.latest.get() {
+            Some((latest, known)) if latest == queue => {
+                context.latest.set(Some((queue, ticket.max(known))));
             }
-            context.meet(queue);
+            _ => context.switch_to(queue, ticket),
         }
+        context.id()
     })
 }
 
 #[inline]
 pub(super) fn submitted() -> Submitted {
-    CONTEXT.with(|context| Submitted::from_slice(&context.submitted.borrow()))
+    CONTEXT.with(|context| {
+        let (mut all, latest) = (Submitted::new(), context.latest.get());
+        let earlier = context.earlier.borrow();
+        all.extend(
+            earlier.values().copied().filter(|(queue, _)| latest.is_none_or(|l| l.0 != *queue)),
+        );
+        all.extend(latest);
+        all
+    })
+}
+
+/// Whether [`submitted`] lists `queue`.
+pub(super) fn has_used(queue: &Queue) -> bool {
+    CONTEXT.with(|context| {
+        context.latest.get().is_some_and(|(latest, _)| latest == queue)
+            || context.earlier.borrow().contains_key(&queue.index)
+    })
+}
+
+/// Forgets all but the latest queue, after a wait for all of them. A thread that has once used many
+/// streams then does not pay for them in each wait.
+pub(super) fn forget_earlier_queues() {
+    CONTEXT.with(|context| drop(context.earlier.take()));
 }
 
 /// Sets the thread's current device, and perhaps its stream there, until it is dropped.

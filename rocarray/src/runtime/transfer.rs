@@ -6,10 +6,12 @@
 //! [`driver::Stream::may_hang_in_copies`] explains how.
 
 use super::capture::{self, Action};
-use super::cpu::{Turns, on_host};
+use super::cpu::on_host;
 use super::memory::{self, Allocation};
+use super::operation::{self, Operation};
 use super::queue::{Entry, Queue};
-use super::{Buffer, Device, thread, wait};
+use super::wait::Reporting;
+use super::{Buffer, Device, thread};
 use crate::driver::{self, MemoryKind};
 use crate::{Backend, Result};
 
@@ -133,7 +135,7 @@ pub(super) unsafe fn exchange(
     bytes: usize,
     upload: bool,
 ) -> Result<Entry> {
-    let _turns = Turns::take(reads, writes)?;
+    let _whole = Operation::on(reads, writes);
     let entry = queue.submit(reads, writes, |_, _| Ok(()))?;
     let Some(stream) = &queue.stream else {
         // SAFETY: on the CPU both are host ranges.
@@ -189,6 +191,14 @@ impl Buffer {
     /// # Safety
     /// `from` must be readable for `bytes`, and the caller must hold the range exclusively.
     pub unsafe fn upload(&self, offset: usize, from: *const u8, bytes: usize) -> Result<()> {
+        let overwrite = self.overwrite(bytes);
+        // SAFETY: the caller vouches for both ranges.
+        overwrite.end(unsafe { self.write_from_host(offset, from, bytes) })
+    }
+
+    /// # Safety
+    /// As for [`upload`](Self::upload).
+    unsafe fn write_from_host(&self, offset: usize, from: *const u8, bytes: usize) -> Result<()> {
         let (to, from) = (self.range(offset, bytes), from.expose_provenance() as u64);
         if bytes == 0 {
             return Ok(());
@@ -235,18 +245,28 @@ impl Buffer {
         submitted.map(drop)
     }
 
-    /// Reads a range into host memory. This is a wait, so it reports faults.
+    /// Reads a range into host memory. This is a wait, and `reporting` says which faults it returns.
     ///
     /// # Safety
     /// `to` must be writable for `bytes`, and the caller must hold the range against writes.
-    pub unsafe fn download(&self, offset: usize, to: *mut u8, bytes: usize) -> Result<()> {
+    pub unsafe fn download(
+        &self,
+        offset: usize,
+        to: *mut u8,
+        bytes: usize,
+        reporting: Reporting,
+    ) -> Result<()> {
         let (to, from) = (to.expose_provenance() as u64, self.range(offset, bytes));
         let _span = tracing::trace_span!("download", device = %self.device(), bytes).entered();
         let queue = thread::queue(self.device())?;
         capture::refuse("read an array")?;
+        let whole = Operation::on(&[self], &[]);
         // SAFETY: the caller vouches for both ranges.
         let entry = unsafe { exchange(queue, &[self], &[], to, from, bytes, false) }?;
-        wait::Waiter::current().passed(queue, entry.ticket)
+        let marks = self.shared.history.lock().marks.clone();
+        drop(whole);
+        operation::note_host_read(&marks);
+        reporting.report(self.shared.id, &marks, &[(queue, entry.ticket)])
     }
 
     /// Copies a range of `source`, which may be on any device.
@@ -260,8 +280,23 @@ impl Buffer {
         source_offset: usize,
         bytes: usize,
     ) -> Result<()> {
+        let overwrite = self.overwrite(bytes);
+        // SAFETY: the caller holds both ranges.
+        overwrite.end(unsafe { self.write_from(offset, source, source_offset, bytes) })
+    }
+
+    /// # Safety
+    /// As for [`copy_from`](Self::copy_from).
+    unsafe fn write_from(
+        &self,
+        offset: usize,
+        source: &Self,
+        source_offset: usize,
+        bytes: usize,
+    ) -> Result<()> {
         let (to, from) = (self.range(offset, bytes), source.range(source_offset, bytes));
         if bytes == 0 {
+            self.inherit_emptiness(source);
             return Ok(());
         }
         let (device, other) = (self.device(), source.device());

@@ -2,11 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use super::fault::ledger::{self, Claim};
-use super::order::Suspect;
+use super::fault::{Delivery, Marks, Prefixes};
 use super::queue::Queue;
-use super::thread::{self, Submitted};
-use super::{capture, stream};
+use super::{capture, stream, thread};
 use crate::{Error, Result};
 
 /// Waits for everything that the calling thread has submitted, on every device and stream.
@@ -46,73 +44,124 @@ pub fn synchronize_timeout(limit: Duration) -> Result<()> {
 fn finish_all(finish: impl Fn(&Queue, u64) -> Result<()>) -> Result<()> {
     let _span = tracing::trace_span!("synchronize").entered();
     capture::refuse("wait")?;
+    crate::fork::Part::Runtime.check()?;
     let (mut covered, mut failures) = (thread::submitted(), Vec::new());
     covered
         .retain(|&mut (queue, ticket)| finish(queue, ticket).map_err(|e| failures.push(e)).is_ok());
     // A device that is lost fails every wait, so the others' faults must go first or never would.
-    settle(thread::id(), &covered, None, None)?;
+    let mut delivery = Delivery::new();
+    for &(queue, ticket) in &covered {
+        failures.extend(collect(queue, ticket, false, &mut delivery).err());
+    }
+    if covered.spilled() && failures.is_empty() {
+        thread::forget_earlier_queues();
+    }
+    delivery.finish(true)?;
     let is_vague =
         |error: &Error| matches!(error, Error::Timeout { kernels, .. } if kernels.is_empty());
     failures.into_iter().min_by_key(is_vague).map_or(Ok(()), Err)
 }
 
-/// A thread, and the queues that may hold its faults.
-#[derive(Clone)]
-pub(super) struct Waiter {
-    thread: u64,
-    submitted: Submitted,
-    /// A buffer that the thread is about to read in place.
-    reading: Option<Suspect>,
+fn examine(queue: &'static Queue) -> Result<()> {
+    queue.examine().map_err(|error| queue.explain(error))
 }
 
-impl Waiter {
-    #[inline]
-    pub fn current() -> Self {
-        Self { thread: thread::id(), submitted: thread::submitted(), reading: None }
-    }
-
-    pub fn reading(self, suspect: Suspect) -> Self {
-        Self { reading: Some(suspect), ..self }
-    }
-
-    /// Reports the faults that the thread is due, now that `queue` has passed `ticket`.
-    pub fn passed(mut self, queue: &'static Queue, ticket: u64) -> Result<()> {
-        self.submitted.retain(|(other, _)| *other != queue);
-        if !self.submitted.is_empty() {
-            let sources = queue.sources.lock();
-            self.submitted.retain(|(other, ticket)| {
-                *ticket = sources.get(other);
-                *ticket != 0
-            });
-        }
-        self.submitted.push((queue, ticket));
-        settle(self.thread, &self.submitted, Some(queue), self.reading)
-    }
-}
-
-/// Waits for all of a queue's work, and reports the faults that this covers.
-pub(super) fn finish(queue: &'static Queue) -> Result<()> {
-    let ticket = queue.finish().map_err(|error| queue.explain(error))?;
-    Waiter::current().passed(queue, ticket)
-}
-
-/// Reports the thread's own faults in the work that is `covered`, and copies of the faults in
-/// arrays that this work used.
-fn settle(
-    thread: u64,
-    covered: &[(&'static Queue, u64)],
-
-    stream: Option<&'static Queue>,
-    mut reading: Option<Suspect>,
+/// Gathers what the calling thread is due from the work of `queue` up to `ticket`, which has ended.
+#[inline]
+fn collect(
+    queue: &'static Queue,
+    ticket: u64,
+    on_this_stream: bool,
+    delivery: &mut Delivery,
 ) -> Result<()> {
-    let examine = |queue: &'static Queue| queue.examine().map_err(|error| queue.explain(error));
-    let mut suspects = Vec::new();
-    for &(queue, ticket) in covered {
-        examine(queue)?;
-        while let Some(suspect) = reading.take().or_else(|| queue.take_suspect(thread, ticket)) {
-            examine(suspect.writer)?;
-            suspects.extend(ledger::blames(&suspect).then_some(suspect));
+    examine(queue)?;
+    if queue.is_eventful() {
+        queue.ledger().deliver_to_wait(ticket, on_this_stream, delivery)?;
+    }
+    Ok(())
+}
+
+/// As [`collect`], for a wait on `queue`. That also covers the work that fed it.
+#[inline]
+fn collect_with_sources(queue: &'static Queue, ticket: u64, delivery: &mut Delivery) -> Result<()> {
+    collect(queue, ticket, true, delivery)?;
+    if queue.is_eventful() {
+        let sources = {
+            let sources = &mut queue.upstream.lock().sources;
+            sources.prune();
+            sources.clone()
+        };
+        for source in sources.iter().filter(|s| s.queue != queue && thread::has_used(s.queue)) {
+            examine(source.queue)?;
+            source.ledger.deliver_to_wait(source.ticket, false, delivery)?;
         }
     }
-    ledger::claim(&Claim { thread, covered, suspects: &suspects, stream })
+    Ok(())
+}
+
+/// Reports the faults that the calling thread is due, now that `queue` has passed `ticket`. Only
+/// from a `synchronize` call does the thread come to `know` them, so that it can read what they mark.
+#[inline]
+pub(super) fn passed(queue: &'static Queue, ticket: u64, know: bool) -> Result<()> {
+    let mut delivery = Delivery::new();
+    let collected = collect_with_sources(queue, ticket, &mut delivery);
+    delivery.finish(know).and(collected)
+}
+
+/// Waits for all of a queue's work, and reports as [`passed`] does.
+pub(super) fn finish(queue: &'static Queue, know: bool) -> Result<()> {
+    passed(queue, queue.finish().map_err(|error| queue.explain(error))?, know)
+}
+
+/// Reports every unreported fault of work that a future has awaited.
+pub(super) fn awaited(covered: &Prefixes) -> Result<()> {
+    let mut delivery = Delivery::new();
+    let collected = covered.iter().try_for_each(|prefix| {
+        examine(prefix.queue)?;
+        prefix.ledger.deliver_to_future(prefix.ticket, &mut delivery)
+    });
+    delivery.finish(false).and(collected)
+}
+
+/// Which faults the host gets when it uses an array.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Reporting {
+    /// Those that mark the array, and those that the wait covers.
+    All,
+    /// Only those that mark the array, for a call that consumes what it reads.
+    Marks,
+    /// The same, but they stay due to the next read and the next wait. For printing.
+    Preview,
+    /// None, for a call that only writes.
+    Nothing,
+}
+
+impl Reporting {
+    /// Reports on the buffer with this id and these marks, after a wait for each queue's work up to
+    /// its ticket.
+    #[inline]
+    pub(super) fn report(
+        self,
+        buffer: u64,
+        marks: &Marks,
+        waited: &[(&'static Queue, u64)],
+    ) -> Result<()> {
+        let mut delivery = Delivery::new();
+        let collected = waited.iter().try_for_each(|&(queue, ticket)| match self {
+            Self::All => collect_with_sources(queue, ticket, &mut delivery),
+            // This prints what the kernels wrote to standard output.
+            _ => examine(queue),
+        });
+        if marks.is_empty() {
+            return delivery.finish(false).and(collected);
+        }
+        let is_marked = match self {
+            Self::All => delivery.add_exposure(buffer, marks).and(delivery.add_read(marks)),
+            Self::Marks => delivery.add_read(marks),
+            Self::Preview => return Delivery::preview(marks).and(collected),
+            Self::Nothing => return collected,
+        };
+        let delivered = delivery.finish(matches!(is_marked, Ok(true)));
+        delivered.and(collected).and(is_marked).and(marks.check_written())
+    }
 }

@@ -73,7 +73,8 @@ impl<'a> Call<'a> {
             ));
         };
         let mut packed = self.pack().map_err(refuse)?;
-        packed.writes.extend(self.kernel.variables());
+        packed.reads.extend(self.kernel.variables(false));
+        packed.writes.extend(self.kernel.variables(true));
         // This also shows that the group counts fit 32 bits.
         self.kernel.module().device().check_launch(name, groups, size.map(u64::from), 0, 0)?;
         let groups = groups.map(|count| count as u32);
@@ -84,14 +85,21 @@ impl<'a> Call<'a> {
             location: Location::caller(),
             geometry,
             longest: packed.longest as u64,
+            refill: None,
         };
         let Packed { header_at, .. } = packed;
         let arguments = Arguments { words: &mut packed.words, offsets: &packed.offsets, header_at };
         // SAFETY: there is one argument of the right size for each parameter, and the caller
         // vouches for the rest.
-        unsafe {
-            self.kernel.function.launch_with(&work, groups, size, self.shared_bytes, arguments)
-        }
+        self.kernel.queue(&work, |work| unsafe {
+            self.kernel.functions.kernel.launch_with(
+                work,
+                groups,
+                size,
+                self.shared_bytes,
+                arguments,
+            )
+        })
     }
 
     fn pack(&self) -> Result<Packed<'a>, String> {

@@ -31,6 +31,8 @@ pub(super) fn header(target: &Target) -> String {
 pub(super) struct Place {
     site: Site,
     text: &'static str,
+    /// Whether it is a C++ `assert`, whose string has that word before the mark.
+    pub is_assert: bool,
 }
 
 /// The places that a code object records. They last as long as the loaded code.
@@ -38,6 +40,7 @@ pub(super) fn places(code: &CodeObject) -> &'static [Place] {
     let main = code.sources().first().map_or("", |(name, _)| name);
     let place = |string: &[u8]| {
         let start = string.windows(MARK.len()).position(|window| window == MARK)?;
+        let is_assert = string[..start].ends_with(b"assert ");
         let string = String::from_utf8_lossy(&string[start + MARK.len()..]);
         let mut fields = string.splitn(3, '\x1f');
         let file = source_name(fields.next()?, main);
@@ -52,7 +55,7 @@ pub(super) fn places(code: &CodeObject) -> &'static [Place] {
             column,
             text: source.trim().to_owned().leak(),
         };
-        Some(Place { site, text: fields.next()?.to_owned().leak() })
+        Some(Place { site, text: fields.next()?.to_owned().leak(), is_assert })
     };
     code.bytes().split(|&byte| byte == 0).filter_map(place).collect::<Vec<_>>().leak()
 }

@@ -24,8 +24,12 @@
 //! ```
 
 mod argument;
+mod assertions;
 mod call;
 mod faults;
+mod helpers;
+mod image;
+mod instance;
 mod module;
 mod program;
 

@@ -1,24 +1,20 @@
 //! Code that is loaded on a device.
 
-use std::collections::HashMap;
 use std::fmt;
 use std::path::Path;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use parking_lot::Mutex;
-
-use super::faults::{self, Place};
+use super::instance::{Functions, Loan, has_constructors};
 use super::{Call, Program};
-use crate::compile::wire::hash;
 use crate::inspect::{CodeFile, KernelResources};
-use crate::runtime::{self, Buffer, KernelInfo, LoadedCode};
+use crate::runtime::{Buffer, Work};
 use crate::{CodeObject, Device, Element, Error, Result, RocArray, Target};
 
 /// A [`CodeObject`] on one device, with its kernels and its variables.
 ///
-/// Loaded code stays until the process ends, so nothing can unload it under a running kernel. Code
-/// without variables is loaded once however often it is asked for. Code with variables is loaded
-/// each time, so that each module has its own; a clone shares them.
+/// Each module has its own variables, which start with their initial values; a clone shares them.
+/// Loaded code stays until the process ends, so nothing can unload it under a running kernel, and
+/// later modules of the same code reuse it.
 ///
 /// ```
 /// # use rocarray::{Device, source::Program};
@@ -32,16 +28,7 @@ use crate::{CodeObject, Device, Element, Error, Result, RocArray, Target};
 #[derive(Clone)]
 pub struct Module {
     code: Arc<CodeObject>,
-    loaded: Arc<Loaded>,
-}
-
-struct Loaded {
-    device: Device,
-    code: LoadedCode,
-    places: &'static [Place],
-    /// Each variable that the driver knows, by symbol.
-    variables: Vec<(String, Buffer)>,
-    kernels: Mutex<HashMap<String, &'static runtime::Kernel>>,
+    loan: Arc<Loan>,
 }
 
 /// One kernel of a [`Module`]. The [module's example](super) launches one.
@@ -50,7 +37,7 @@ pub struct Kernel {
     module: Module,
     resources: Arc<KernelResources>,
     name: Arc<str>,
-    pub(super) function: &'static runtime::Kernel,
+    pub(super) functions: Functions,
 }
 
 /// The target of a device that can run source kernels.
@@ -104,9 +91,6 @@ impl Module {
     /// # Errors
     /// If the code is for another target, or the driver refuses it.
     pub unsafe fn load(code: Arc<CodeObject>) -> Result<Self> {
-        type Shared = HashMap<(usize, u128), Arc<Loaded>>;
-        static WITHOUT_VARIABLES: LazyLock<Mutex<Shared>> = LazyLock::new(Mutex::default);
-
         let device = Device::current()?;
         let (own, theirs) = (code.target(), gpu_target(&device)?);
         if own.fit(theirs).is_none() {
@@ -114,31 +98,14 @@ impl Module {
                 "code for {own} cannot run on {device}, a {theirs}"
             )));
         }
-        let (key, symbols) = ((device.index(), hash(code.bytes())), code.variables()?);
-        let mut shared = WITHOUT_VARIABLES.lock();
-        if let Some(loaded) = shared.get(&key) {
-            return Ok(Self { loaded: loaded.clone(), code });
-        }
         // SAFETY: the caller vouches for the code.
-        let on_device = unsafe { device.load_code(code.clone()) }?;
-        // Drivers do not offer the variables that have internal linkage.
-        let variable = |symbol: &&str| Some(((*symbol).to_owned(), on_device.global(symbol).ok()?));
-        let loaded = Arc::new(Loaded {
-            variables: symbols.iter().filter_map(variable).collect(),
-            places: faults::places(&code),
-            kernels: Mutex::default(),
-            code: on_device,
-            device,
-        });
-        if symbols.is_empty() {
-            shared.insert(key, loaded.clone());
-        }
-        Ok(Self { code, loaded })
+        let loan = Arc::new(unsafe { Loan::new(&device, &code) }?);
+        Ok(Self { code, loan })
     }
 
     /// Loads what the compiler has just made.
     pub(crate) fn of_compiled(code: Arc<CodeObject>) -> Result<Self> {
-        if code.kernels()?.iter().any(|kernel| kernel.name == "amdgcn.device.init") {
+        if has_constructors(&code)? {
             return Err(Error::invalid(
                 "loading this program would run its constructors; use the unsafe `Module::load`",
             ));
@@ -149,7 +116,7 @@ impl Module {
 
     /// The device that the module is on.
     pub fn device(&self) -> &Device {
-        &self.loaded.device
+        &self.loan.instance.device
     }
 
     /// Its code, to inspect or to save.
@@ -164,22 +131,15 @@ impl Module {
     /// If the name fits no kernel or several.
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
         let resources = Arc::new(self.code.kernel(name)?.clone());
-        let (symbol, name) = (&resources.name, resources.short_name());
-        let mut kernels = self.loaded.kernels.lock();
-        let function = match kernels.get(symbol) {
-            Some(function) => function,
-            None => {
-                let info =
-                    KernelInfo { name: name.clone(), reports: faults::reports(self.loaded.places) };
-                &*kernels.entry(symbol.clone()).or_insert(self.loaded.code.kernel(symbol, info)?)
-            }
-        };
-        Ok(Kernel { module: self.clone(), function, name: name.into(), resources })
+        let name = resources.short_name();
+        let functions = self.loan.instance.functions(&resources.name, &name)?;
+        Ok(Kernel { module: self.clone(), functions, name: name.into(), resources })
     }
 
     fn variable(&self, name: &str) -> Result<&Buffer> {
         let symbol = self.code.variable(name)?;
-        let found = self.loaded.variables.iter().find(|(own, _)| own == symbol);
+        let found =
+            self.loan.variables.iter().find(|(own, _)| own.symbol.as_deref() == Some(symbol));
         found.map(|(_, buffer)| buffer).ok_or_else(|| {
             Error::invalid(format!("the driver does not offer `{name}`; it must not be `static`"))
         })
@@ -249,12 +209,26 @@ impl Kernel {
     /// # Errors
     /// If such a group exceeds a limit.
     pub fn resident_groups(&self, group_size: usize, shared_bytes: usize) -> Result<usize> {
-        self.function.resident_groups(group_size, shared_bytes)
+        self.functions.kernel.resident_groups(group_size, shared_bytes)
     }
 
-    /// The variables that a launch may read and write.
-    pub(super) fn variables(&self) -> impl Iterator<Item = &Buffer> {
-        self.module.loaded.variables.iter().map(|(_, buffer)| buffer)
+    /// The variables that a launch may write, or else those that it can only read.
+    pub(super) fn variables(&self, writable: bool) -> impl Iterator<Item = &Buffer> {
+        let all = self.module.loan.variables.iter();
+        all.filter(move |(own, _)| own.is_writable == writable).map(|(_, buffer)| buffer)
+    }
+
+    /// Queues the kernel through `launch`, with whatever reports its assertions.
+    #[inline]
+    pub(super) fn queue(
+        &self,
+        work: &Work,
+        launch: impl FnOnce(&Work) -> Result<()>,
+    ) -> Result<()> {
+        match (&self.module.loan.instance.assertions, self.functions.collector) {
+            (Some(assertions), Some(collector)) => assertions.launch(collector, work, launch),
+            _ => launch(work),
+        }
     }
 }
 

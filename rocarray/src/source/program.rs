@@ -6,6 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::faults;
+use crate::compile::text::{clean, decode};
 use crate::compile::{FAULT_HEADER_NAME, Job, Origin};
 use crate::system::Vendor;
 use crate::{CodeObject, Error, Result, Target};
@@ -29,6 +30,7 @@ use crate::{CodeObject, Error, Result, Target};
 pub struct Program {
     name: String,
     text: Arc<str>,
+    is_from_file: bool,
     headers: Vec<(String, Arc<str>)>,
     defines: Vec<(String, String)>,
     options: Vec<(Option<Vendor>, String)>,
@@ -41,7 +43,8 @@ impl Program {
         let (headers, defines, options, expressions) = Default::default();
         Self {
             name: name.into(),
-            text: clean(text.as_ref()),
+            text: clean(text.as_ref()).into(),
+            is_from_file: false,
             headers,
             defines,
             options,
@@ -59,7 +62,7 @@ impl Program {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let program = Self::new(name.replace(unfit_for_name, "_"), decode(&bytes));
         let whole = std::path::absolute(path).map_err(|error| Error::file(path, error))?;
-        Ok(program.include_dir(whole.parent().unwrap_or(&whole)))
+        Ok(Self { is_from_file: true, ..program }.include_dir(whole.parent().unwrap_or(&whole)))
     }
 
     /// Defines a macro, in place of any earlier one of its name.
@@ -78,11 +81,11 @@ impl Program {
 
     /// Supplies the text of `#include "name"`.
     pub fn header(mut self, name: impl Into<String>, text: impl AsRef<str>) -> Self {
-        set(&mut self.headers, name.into(), clean(text.as_ref()));
+        set(&mut self.headers, name.into(), clean(text.as_ref()).into());
         self
     }
 
-    /// Searches a folder for headers. A program that includes a file from disk is never cached.
+    /// Searches a folder for headers. Each compilation sees the files as they then are.
     pub fn include_dir(self, folder: impl AsRef<Path>) -> Self {
         self.option(format!("-I{}", folder.as_ref().display()))
     }
@@ -112,7 +115,8 @@ impl Program {
     ///
     /// # Errors
     /// [`Error::Compile`] with the compiler's log, [`Error::Environment`] if there is no compiler,
-    /// and [`Error::Invalid`] for a name or a macro that is malformed.
+    /// [`Error::File`] if AMD's finds the temporary folder missing or full, and [`Error::Invalid`]
+    /// for a name or a macro that is malformed.
     pub fn compile(&self, target: &Target) -> Result<Arc<CodeObject>> {
         self.job(target)?.run().map(Arc::new)
     }
@@ -135,6 +139,7 @@ impl Program {
             options: options.map(|(_, option)| option.clone()).collect(),
             expressions: self.expressions.clone(),
             line_tables: true,
+            is_from_file: self.is_from_file,
         })
     }
 
@@ -200,20 +205,4 @@ fn set<T>(pairs: &mut Vec<(String, T)>, name: String, value: T) {
 
 fn unfit_for_name(c: char) -> bool {
     c.is_control() || "\\\":".contains(c)
-}
-
-/// Drops a byte-order mark and unifies line ends.
-fn clean(text: &str) -> Arc<str> {
-    text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n").into()
-}
-
-/// Reads UTF-8, or UTF-16 with a byte-order mark. Bytes of other encodings belong in comments,
-/// where their replacement does no harm.
-fn decode(bytes: &[u8]) -> String {
-    let unit: fn([u8; 2]) -> u16 = match bytes {
-        [0xff, 0xfe, ..] => u16::from_le_bytes,
-        [0xfe, 0xff, ..] => u16::from_be_bytes,
-        _ => return String::from_utf8_lossy(bytes).into_owned(),
-    };
-    String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
 }

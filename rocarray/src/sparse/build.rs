@@ -2,6 +2,7 @@
 
 use super::CsrMatrix;
 use crate::linalg::Field;
+use crate::runtime::capture;
 use crate::{Device, Error, Result, RocArray};
 
 /// The libraries' indices are signed and have 32 bits.
@@ -55,11 +56,14 @@ impl<T: Field> CsrMatrix<T> {
         offsets.resize(shape[0] + 1, entries.len() as u32);
         let (columns, values): (Vec<_>, Vec<_>) =
             entries.into_iter().map(|((_, column), value)| (column, value)).unzip();
-        Ok(Self {
-            shape,
-            offsets: RocArray::from_slice_on(&device, &offsets)?,
-            columns: RocArray::from_slice_on(&device, &columns)?,
-            values: RocArray::from_slice_on(&device, &values)?,
+        // The indices must be valid at once, not only after a graph's replay.
+        capture::suspend(|| {
+            Ok(Self {
+                shape,
+                offsets: RocArray::from_slice_on(&device, &offsets)?,
+                columns: RocArray::from_slice_on(&device, &columns)?,
+                values: RocArray::from_slice_on(&device, &values)?,
+            })
         })
     }
 

@@ -70,8 +70,12 @@ impl<T: Field> CsrMatrix<T> {
     /// Copies the matrix to `device`, which may be its own.
     #[track_caller]
     pub fn to_device(&self, device: &Device) -> Result<Self> {
-        let (offsets, columns) = (self.offsets.to_device(device)?, self.columns.to_device(device)?);
-        Ok(Self { shape: self.shape, offsets, columns, values: self.values.to_device(device)? })
+        // A matrix never changes, so a graph has nothing to replay, and its indices are valid at once.
+        capture::suspend(|| {
+            let (offsets, columns) =
+                (self.offsets.to_device(device)?, self.columns.to_device(device)?);
+            Ok(Self { shape: self.shape, offsets, columns, values: self.values.to_device(device)? })
+        })
     }
 
     /// The product with a dense vector or matrix.
@@ -111,11 +115,14 @@ impl<T: Field> CsrMatrix<T> {
             Backend::Cuda => true,
             Backend::Cpu => false,
         };
-        if !has_routine || !suits || capture::is_active() {
+        // The libraries would need a copy of a broadcast matrix, with all its repeats.
+        let repeats = count > 1 && inner > 1 && x.layout.strides.contains(&0);
+        let overwrite = out.buffer.overwrite(out.len() * size_of::<T>());
+        if !has_routine || !suits || repeats || capture::is_active() {
             let product = csr_product(&self.offsets, &self.columns, &self.values, &x, &mut out);
-            return product.launch(rows * count);
+            return overwrite.end(product.launch(rows * count));
         }
-        vendor::multiply(self, x, out)
+        overwrite.end(vendor::multiply(self, x, out))
     }
 
     fn product_shape(&self, x: &[usize]) -> Result<smallvec::SmallVec<[usize; 2]>> {

@@ -1,5 +1,8 @@
 //! The arrays that a tuned kernel changes, and the check of what it left in them.
 
+use std::any::Any;
+
+use num_complex::Complex;
 use num_traits::ToPrimitive;
 
 use crate::{Element, Result, RocArray};
@@ -8,7 +11,7 @@ use crate::{Element, Result, RocArray};
 pub type Verdict = Result<(), Box<dyn std::error::Error + Send + Sync>>;
 
 /// Everything that a tuned kernel changes: an array, a tuple of arrays or of `&mut` arrays, or `()`.
-/// A search restores it before each run and when it ends.
+/// A search restores it before each run and when it ends, even in an error or a panic.
 ///
 /// ```
 /// use rocarray::{RocArray, tune::Outputs};
@@ -70,8 +73,8 @@ macro_rules! tuples {
             }
 
             fn restore(&mut self, _saved: &Self::Saved) -> Result<()> {
-                $(self.$at.restore(&_saved.$at)?;)*
-                Ok(())
+                // One that fails does not keep the others from being restored.
+                [$(self.$at.restore(&_saved.$at)),*].into_iter().collect::<Result<()>>()
             }
         }
     )*};
@@ -79,13 +82,19 @@ macro_rules! tuples {
 
 tuples!(() (A 0, B 1) (A 0, B 1, C 2) (A 0, B 1, C 2, D 3));
 
-/// Checks that each element is within `tolerance × max(1, |expected|)` of the expected one. NaN
-/// matches only NaN.
+/// Checks that each element is within `tolerance × |expected|` of the expected one. NaN matches
+/// only NaN.
+///
+/// An element near zero is usually what is left of larger terms, so none is held to less than
+/// `tolerance × typical`. That is the median magnitude of the expected values other than zero, or 1
+/// if the median is larger.
 ///
 /// ```
 /// let x = rocarray::RocArray::from(&[1.0f32, 2.5]);
 /// let wrong = rocarray::tune::close_to(&x, &[1.0, 2.0], 1e-6).unwrap_err();
 /// assert_eq!(wrong.to_string(), "element 1 is 2.5, not 2.0");
+/// let tiny = rocarray::RocArray::from(&[5e-9f32, 0.0]);
+/// assert!(rocarray::tune::close_to(&tiny, &[5e-9, 5e-9], 1e-6).is_err());
 /// ```
 pub fn close_to<T>(array: &RocArray<T>, expected: &[T], tolerance: f64) -> Verdict
 where
@@ -94,10 +103,11 @@ where
     if array.len() != expected.len() {
         return Err(format!("there are {} elements, not {}", array.len(), expected.len()).into());
     }
+    let typical = typical_magnitude(expected).min(1.0);
     let close = |got: &T, want: &T| {
-        let [a, b] = [got, want].map(|value| value.to_f64().unwrap_or(f64::NAN));
+        let Some((a, b)) = number(got).zip(number(want)) else { return false };
         let near =
-            tolerance > 0.0 && b.is_finite() && (a - b).abs() <= tolerance * b.abs().max(1.0);
+            tolerance > 0.0 && b.is_finite() && (a - b).norm() <= tolerance * b.norm().max(typical);
         near || (a.is_nan() && b.is_nan())
     };
     let values = array.to_vec()?;
@@ -105,4 +115,20 @@ where
         Some(at) => Err(format!("element {at} is {:?}, not {:?}", values[at], expected[at]).into()),
         None => Ok(()),
     }
+}
+
+/// `ToPrimitive` has no answer for a complex number that is not real.
+fn number<T: ToPrimitive + 'static>(value: &T) -> Option<Complex<f64>> {
+    let any: &dyn Any = value;
+    let single = any.downcast_ref().map(|z: &Complex<f32>| Complex::new(z.re.into(), z.im.into()));
+    single.or(any.downcast_ref().copied()).or_else(|| value.to_f64().map(Complex::from))
+}
+
+/// The lower median of the finite magnitudes other than zero; 0 if there are none.
+fn typical_magnitude<T: ToPrimitive + 'static>(values: &[T]) -> f64 {
+    let magnitudes = values.iter().filter_map(number).map(Complex::norm);
+    let mut magnitudes: Vec<_> =
+        magnitudes.filter(|&size| size.is_finite() && size > 0.0).collect();
+    let Some(last) = magnitudes.len().checked_sub(1) else { return 0.0 };
+    *magnitudes.select_nth_unstable_by(last / 2, f64::total_cmp).1
 }

@@ -12,7 +12,7 @@ use super::strategy::Strategy;
 use super::{Candidate, Outcome, Space, Trial, Verdict};
 use crate::cold_sort::ColdSort;
 use crate::compile::Job;
-use crate::{CodeObject, CompileErrorKind, Device, Error, Event, Result, synchronize};
+use crate::{CodeObject, CompileErrorKind, Device, Error, Event, Fault, Result, synchronize};
 
 /// The caller's kernel and arrays, without their types.
 pub(super) trait Subject {
@@ -30,23 +30,22 @@ pub(super) struct Search<'a> {
 }
 
 impl Search<'_> {
-    /// The candidates, in the order that they were tried.
-    pub fn run(mut self, subject: &mut dyn Subject) -> Result<Vec<Candidate>> {
+    /// Adds each candidate to `candidates` once it has been tried.
+    pub fn run(mut self, subject: &mut dyn Subject, candidates: &mut Vec<Candidate>) -> Result<()> {
         let cores = thread::available_parallelism().map_or(1, usize::from);
-        let mut candidates = Vec::new();
         let mut best: Option<(Duration, usize)> = None;
         self.show(0, None);
         loop {
             let batch = self.strategy.next_batch(best.map(|(_, point)| point), 2 * cores);
             if batch.is_empty() {
-                return Ok(candidates);
+                return Ok(());
             }
             let trial = |&point| Trial::new(self.space.config(point), &self.device);
             let trials: Vec<_> = batch.iter().map(trial).collect();
             prepare(&trials, subject, cores)?;
             for (point, trial) in batch.into_iter().zip(trials) {
                 if self.strategy.progress(candidates.len()) >= 1.0 {
-                    return Ok(candidates);
+                    return Ok(());
                 }
                 let outcome = self.judge(&trial, subject)?;
                 best = best.into_iter().chain(outcome.time().map(|time| (time, point))).min();
@@ -65,7 +64,7 @@ impl Search<'_> {
     fn judge(&self, trial: &Trial, subject: &mut dyn Subject) -> Result<Outcome> {
         self.measure(trial, subject).or_else(|error| {
             // Launches before the one that failed must not report against the next candidate.
-            settle()?;
+            settle().and(refuse_foreign_faults(&error))?;
             skipped(error)
         })
     }
@@ -75,6 +74,8 @@ impl Search<'_> {
         subject.run(trial)?;
         synchronize()?;
         if let Err(reason) = subject.check() {
+            // The check may have launched kernels of its own.
+            settle().and(reason.downcast_ref().map_or(Ok(()), refuse_foreign_faults))?;
             return Ok(Outcome::WrongAnswer(reason.to_string()));
         }
         // The runs are queued together, so that the host can get ahead of the device.
@@ -94,9 +95,23 @@ impl Search<'_> {
     }
 }
 
-/// Waits for the thread's work, and drops its faults.
-fn settle() -> Result<()> {
-    synchronize().or_else(|error| if error.faults().is_empty() { Err(error) } else { Ok(()) })
+/// The [range](crate::range) around a search. It tells a candidate's faults from those that the
+/// caller's arrays bring.
+pub(super) const RANGE: &str = "a tuner's search";
+
+/// Fails with the faults in `error` that are not from a search.
+fn refuse_foreign_faults(error: &Error) -> Result<()> {
+    let is_foreign = |fault: &&Fault| !fault.ranges().iter().any(|range| range == RANGE);
+    let foreign: Box<[_]> = error.faults().iter().filter(is_foreign).cloned().collect();
+    if foreign.is_empty() { Ok(()) } else { Err(Error::Faults(foreign)) }
+}
+
+/// Waits for the thread's work, and drops the candidates' faults.
+pub(super) fn settle() -> Result<()> {
+    match synchronize() {
+        Err(error @ Error::Faults(_)) => refuse_foreign_faults(&error),
+        other => other,
+    }
 }
 
 /// The outcome for an error that is one candidate's own. Any other ends the search.

@@ -25,12 +25,21 @@ pub(super) fn path(folder: &Path, report: &Report, space: &Space) -> PathBuf {
     folder.join(format!("{stem:.64}-{:016x}.json", hash(&key.0) as u64))
 }
 
+/// Stores the report's winner, if it has one, in place of any earlier winner.
 pub(super) fn save(path: &Path, report: &Report) -> Result<()> {
-    let Some(best) = report.best() else { return Ok(()) };
+    let Some(best) = report.best() else { return forget(path) };
     let mut json = report.heading();
     json["winner"] = best.to_json();
-    cache::write_whole(path, (json.pretty(2) + "\n").as_bytes())
-        .map_err(|error| Error::file(path, error))
+    cache::write_whole(path, (json.pretty(2) + "\n").as_bytes()).map_err(|error| {
+        // A full disk still lets the earlier winner go.
+        let _ = forget(path);
+        Error::file(path, error)
+    })
+}
+
+pub(super) fn forget(path: &Path) -> Result<()> {
+    fs::remove_file(path)
+        .or_else(|error| if path.exists() { Err(Error::file(path, error)) } else { Ok(()) })
 }
 
 /// The winner in a file; `None` if there is no file.
@@ -56,4 +65,25 @@ fn whole_number(json: &JsonValue) -> Option<usize> {
     // A tool that rewrote the file may have turned 16 into 16.0.
     json.as_usize()
         .or_else(|| json.as_f64().filter(|n| n.fract() == 0.0 && *n >= 0.0).map(|n| n as usize))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Users keep these files, so neither their names nor their fields may change.
+    #[test]
+    fn a_file_of_version_1_is_found_and_read() {
+        let text = r#"{
+            "version": 1, "name": "my blur", "device": "MI100 (gfx908, 120 units)", "problem": [10],
+            "winner": { "config": { "A": 2 }, "outcome": "timed", "nanoseconds": 1500 }
+        }"#;
+        let folder = rocarray_tests::TempDir::new();
+        fs::write(folder.path().join("my_blur-6a007514246cbfe1.json"), text).unwrap();
+        let (name, device) = ("my blur".into(), "MI100 (gfx908, 120 units)".into());
+        let report = Report { name, device, problem: vec![10], candidates: Vec::new() };
+        let space = Space::new().parameter("A", [1, 2]);
+        let winner = load(&path(folder.path(), &report, &space), &space).unwrap();
+        assert_eq!(winner.unwrap()["A"], 2);
+    }
 }

@@ -41,11 +41,11 @@ impl Trial {
     /// Launches a Rust kernel, as `launch.launch(grid)` does.
     ///
     /// # Errors
-    /// As that.
+    /// As that, or if the launch is not on the device that is being tuned.
     #[track_caller]
     pub fn launch(&self, launch: Launch<'_>, grid: impl Into<Grid>) -> Result<()> {
         if !self.rehearsing.get() {
-            return launch.for_trial().launch(grid);
+            return launch.for_trial(&self.device)?.launch(grid);
         }
         if let Some(target) = self.device.target() {
             let job = launch.generate(grid.into(), target)?.job(target);

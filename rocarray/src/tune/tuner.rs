@@ -1,13 +1,15 @@
 //! The settings of a search, and its entry points.
 
 use std::io::{self, IsTerminal, Write};
+use std::panic::{self, AssertUnwindSafe};
 use std::path::PathBuf;
 
 use super::progress::ProgressBar;
-use super::search::{Search, Subject};
+use super::search::{RANGE, Search, Subject, settle};
 use super::strategy::Strategy;
-use super::{Budget, Config, Outputs, Report, Space, Trial, Verdict, store};
+use super::{Budget, Candidate, Config, Outputs, Report, Space, Trial, Verdict, store};
 use crate::cold_sort::ColdSort;
+use crate::runtime::warn;
 use crate::{Device, Error, Result, cache, synchronize};
 
 /// Tunes one kernel on the current device and stream. The [module's example](super) runs one.
@@ -71,11 +73,11 @@ impl Tuner {
         Self { progress, ..self }
     }
 
-    /// Tries the candidates, and remembers the winner.
+    /// Tries the candidates, and remembers the winner. If there is none, an earlier one is forgotten.
     ///
     /// `run` launches one candidate on `outputs`, and `check` judges what it left there. A candidate
     /// that exceeds a limit, faults or fails the check is recorded and skipped. `outputs` is
-    /// restored before each run, and at the end.
+    /// restored before each run, and at the end, even after an error or a panic.
     ///
     /// # Errors
     /// Any other error of `run`, such as one in the source, and faults from before the search.
@@ -145,9 +147,14 @@ impl Tuner {
             repeats: self.repeats,
             progress: self.progress.then(|| ProgressBar::new(&self.name)),
         };
-        let found = search.run(subject);
-        let restored = subject.restore();
-        report.candidates = found.and_then(|found| restored.map(|()| found))?;
+        let run = || crate::range(RANGE, || search.run(subject, &mut report.candidates));
+        let searched = panic::catch_unwind(AssertUnwindSafe(run));
+        // The faults of a candidate that was cut short must not reach the caller's next wait.
+        let restored = settle().and(subject.restore());
+        if !matches!((&searched, &restored), (Ok(Ok(())), Ok(()))) {
+            self.forget_if_skipped(&report);
+        }
+        searched.unwrap_or_else(|payload| panic::resume_unwind(payload)).and(restored)?;
         report.candidates.cold_sort_by_key(|candidate| {
             let time = candidate.outcome.time();
             (time.is_none(), time)
@@ -157,9 +164,22 @@ impl Tuner {
         }
         // The report is worth more than the memory of it.
         if let Some(Err(error)) = self.file(&report).map(|file| store::save(&file, &report)) {
-            let _ = writeln!(io::stderr(), "rocarray: the winner was not remembered: {error}");
+            warn(format_args!("the result of tuning was not remembered: {error}"));
         }
         Ok(report)
+    }
+
+    /// Forgets the remembered winner if an unfinished search has skipped it.
+    fn forget_if_skipped(&self, report: &Report) {
+        let Some(file) = self.file(report) else { return };
+        let Ok(Some(winner)) = store::load(&file, &self.space) else { return };
+        let is_skipped =
+            |tried: &Candidate| tried.config == winner && tried.outcome.time().is_none();
+        if report.candidates.iter().any(is_skipped)
+            && let Err(error) = store::forget(&file)
+        {
+            warn(format_args!("a winner that has failed is still remembered: {error}"));
+        }
     }
 }
 

@@ -7,4 +7,5 @@ mod discovery;
 mod layouts;
 mod machine;
 mod nvrtc;
+mod oversized;
 mod tools;

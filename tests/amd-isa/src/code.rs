@@ -34,7 +34,11 @@ impl Page {
     /// Forgets the instructions if another module now lies at this address.
     fn refresh(&mut self, global: &Global, start: u64) -> Result {
         let mut bytes = global.read::<PAGE>(start)?.to_vec();
-        bytes.extend(global.read::<LONGEST>(start + PAGE as u64).iter().flatten());
+        // The next page may be another allocation's, which the host is free to unmap meanwhile.
+        let (module, next) = (global.region(start, PAGE, false)?, start + PAGE as u64);
+        if next < module.start + module.len {
+            bytes.extend(global.read::<LONGEST>(next)?);
+        }
         if bytes != self.bytes {
             self.bytes = bytes;
             self.slots = (0..PAGE / 4).map(|_| None).collect();
@@ -90,5 +94,35 @@ impl Code {
             }
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::{AddressSpace, Region};
+
+    /// Neighbouring allocations of two pages each.
+    struct Pairs(Vec<u8>);
+
+    // SAFETY: every region lies within the vector, and none is writable.
+    unsafe impl AddressSpace for Pairs {
+        fn find(&self, address: u64) -> Option<Region> {
+            let len = 2 * PAGE;
+            let start = address as usize / len * len;
+            let host = self.0.get(start..start + len)?.as_ptr() as usize;
+            Some(Region { start: start as u64, len: len as u64, host, ..Region::default() })
+        }
+    }
+
+    #[test]
+    fn fetching_stays_within_the_code_s_allocation() {
+        let (global, mut page) = (Global::new(Arc::new(Pairs(vec![0; 4 * PAGE]))), Page::default());
+        for (start, fetched) in [(0, PAGE + LONGEST), (PAGE as u64, PAGE)] {
+            page.refresh(&global, start).unwrap();
+            assert_eq!(page.bytes.len(), fetched);
+        }
     }
 }

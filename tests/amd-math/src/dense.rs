@@ -60,7 +60,9 @@ pub fn qr(a: &mut Columns) -> Vec<C> {
         let (done, rest) = a.split_at_mut(k + 1);
         let column: &mut Vec<C> = &mut done[k];
         let (head, norm) = (column[k], dot(&column[k..], &column[k..]).re.sqrt());
-        if norm == 0.0 {
+        // rocarray scales a matrix first, so this is far below its rounding. The squares of
+        // anything smaller lose digits.
+        if norm < 1e-140 {
             return C::ZERO;
         }
         let diagonal = -norm.copysign(head.re);
@@ -83,14 +85,15 @@ pub fn orthogonal_factor(reflectors: &Columns, scales: &[C]) -> Columns {
 }
 
 /// Each singular value with its left and right vectors, greatest first, by one-sided Jacobi
-/// rotations. `a` is not wide. A value of zero gets a left vector of zeros.
+/// rotations. `a` is not wide.
 pub fn svd(mut a: Columns) -> Vec<(f64, Vec<C>, Vec<C>)> {
     let (n, mut v) = (a.len(), identity(a.len(), a.len()));
+    let negligible = 1e-40 * a.iter().map(|column| dot(column, column).re).sum::<f64>();
     for _sweep in 0..30 {
         let mut rotated = false;
         for (p, q) in (0..n).flat_map(|q| (0..q).map(move |p| (p, q))) {
             let (pp, qq, pq) = (dot(&a[p], &a[p]).re, dot(&a[q], &a[q]).re, dot(&a[p], &a[q]));
-            if pq.norm() <= 1e-15 * (pp * qq).sqrt() {
+            if pp.min(qq) <= negligible || pq.norm() <= 1e-15 * (pp * qq).sqrt() {
                 continue;
             }
             rotated = true;
@@ -106,13 +109,15 @@ pub fn svd(mut a: Columns) -> Vec<(f64, Vec<C>, Vec<C>)> {
             break;
         }
     }
-    let triple = |(column, right): (Vec<C>, Vec<C>)| {
-        let value = dot(&column, &column).re.sqrt();
-        (value, column.iter().map(|x| x / value.max(f64::MIN_POSITIVE)).collect(), right)
-    };
-    let mut triples: Vec<_> = a.into_iter().zip(v).map(triple).collect();
-    triples.sort_by(|a, b| b.0.total_cmp(&a.0));
-    triples
+    let norm = |column: &[C]| dot(column, column).re.sqrt();
+    let mut pairs: Vec<_> = a.into_iter().zip(v).collect();
+    pairs.sort_by(|a, b| norm(&b.0).total_cmp(&norm(&a.0)));
+    // QR gives the directions of the columns, and orthogonal ones for those that are negligible.
+    let mut factors: Columns = pairs.iter().map(|pair| pair.0.clone()).collect();
+    let scales = qr(&mut factors);
+    let q = orthogonal_factor(&factors, &scales);
+    let left = |k: usize| q[k].iter().map(|x| x * factors[k][k].re.signum()).collect();
+    pairs.into_iter().enumerate().map(|(k, (column, v))| (norm(&column), left(k), v)).collect()
 }
 
 /// Each eigenvalue of the Hermitian matrix that the lower triangle gives, least first, with its

@@ -7,13 +7,6 @@ use crate::Result;
 /// The most vector registers that reporting faults may add to a kernel.
 const FAULT_REGISTERS: usize = 8;
 
-/// One kernel, compiled for one target.
-#[derive(Clone, Default)]
-pub struct Compiled {
-    pub resources: KernelResources,
-    pub instructions: Vec<String>,
-}
-
 /// Whether all of the kernel's code is rocarray's own, going by the places that its comments name.
 pub fn is_library(source: &str) -> bool {
     let places = source.lines().filter_map(|line| line.trim_start().strip_prefix("// "));
@@ -28,13 +21,11 @@ pub fn packed_bytes(source: &str) -> Result<usize> {
     Ok(rest.split(|c: char| !c.is_ascii_digit()).next().unwrap_or_default().parse()?)
 }
 
-impl Compiled {
-    /// Whether it has the 64-bit atomic addition with which a failing work-item claims a record.
-    pub fn may_report(&self) -> bool {
-        let claims =
-            |text: &String| text.contains("_atomic_add_x2") || text.contains("_atomic_add_u64");
-        self.instructions.iter().any(claims)
-    }
+/// Whether code has the 64-bit atomic addition with which a failing work-item claims a record.
+pub fn may_report(instructions: &[String]) -> bool {
+    let claims =
+        |text: &String| text.contains("_atomic_add_x2") || text.contains("_atomic_add_u64");
+    instructions.iter().any(claims)
 }
 
 /// The same kernel with its checks, but with failing work-items that only return.
@@ -43,18 +34,25 @@ pub fn without_reports(source: &str) -> Result<String> {
     Ok(format!("{before} void fault({}", after.replacen('{', "{ return;", 1)))
 }
 
-/// The rules that a kernel breaks.
-pub fn broken(kernel: &Compiled, argument_bytes: usize, library: bool) -> Vec<String> {
-    let KernelResources { arguments, hidden_arguments, scratch_bytes, .. } = &kernel.resources;
+/// The rules that a kernel breaks. `packed` is the size of its arguments, if the host packs them as one.
+pub fn broken(
+    kernel: &KernelResources,
+    instructions: &[String],
+    packed: Option<usize>,
+    library: bool,
+) -> Vec<String> {
+    let KernelResources { arguments, hidden_arguments, scratch_bytes, .. } = kernel;
     let mut broken = Vec::new();
     let layout: Vec<_> = arguments.iter().map(|a| (a.offset, a.size, a.kind)).collect();
-    if layout != [(0, argument_bytes, ArgumentKind::Value)] {
-        broken.push(format!("the host packs {argument_bytes} bytes, but it takes {layout:?}"));
+    if let Some(bytes) = packed
+        && layout != [(0, bytes, ArgumentKind::Value)]
+    {
+        broken.push(format!("the host packs {bytes} bytes, but it takes {layout:?}"));
     }
     let services = ["hidden_hostcall_buffer", "hidden_printf_buffer"];
     let used = hidden_arguments.iter().filter(|name| services.contains(&name.as_str()));
     broken.extend(used.map(|name| format!("it takes {name}")));
-    if kernel.instructions.iter().any(|text| text.starts_with("s_trap")) {
+    if instructions.iter().any(|text| text.starts_with("s_trap")) {
         broken.push("it can trap".into());
     }
     if library && *scratch_bytes > 0 {
@@ -86,11 +84,11 @@ mod tests {
 
     #[test]
     fn each_rule_can_fail() {
-        let mut kernel = Compiled { instructions: vec!["s_trap 2".into()], ..Compiled::default() };
-        kernel.resources.hidden_arguments.push("hidden_hostcall_buffer".into());
-        kernel.resources.scratch_bytes = 4;
+        let mut kernel = KernelResources::default();
+        kernel.hidden_arguments.push("hidden_hostcall_buffer".into());
+        kernel.scratch_bytes = 4;
         assert_eq!(
-            broken(&kernel, 24, true),
+            broken(&kernel, &["s_trap 2".into()], Some(24), true),
             [
                 "the host packs 24 bytes, but it takes []",
                 "it takes hidden_hostcall_buffer",
@@ -99,10 +97,10 @@ mod tests {
             ]
         );
         let silent = KernelResources::default();
-        kernel.resources.vector_registers = 8;
-        assert_eq!(broken_by_reports(&kernel.resources, &silent).len(), 1);
-        kernel.resources.vector_registers = 9;
-        assert_eq!(broken_by_reports(&kernel.resources, &silent).len(), 2);
+        kernel.vector_registers = 8;
+        assert_eq!(broken_by_reports(&kernel, &silent).len(), 1);
+        kernel.vector_registers = 9;
+        assert_eq!(broken_by_reports(&kernel, &silent).len(), 2);
     }
 
     #[test]

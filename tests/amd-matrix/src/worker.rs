@@ -7,7 +7,7 @@ use rocarray::inspect::{CodeFile, KernelResources};
 
 use crate::Result;
 use crate::recipe::{ARCHITECTURE, Recipe};
-use crate::rules::{self, Compiled};
+use crate::rules;
 use crate::toolchain::Toolchain;
 
 struct Worker {
@@ -34,40 +34,44 @@ impl Worker {
         recipe: &Recipe,
         source: &str,
         target: &Target,
-    ) -> Result<(Vec<u8>, KernelResources)> {
+    ) -> Result<(Vec<u8>, Vec<KernelResources>)> {
         let mut options = recipe.options.clone();
         options.push(format!("{ARCHITECTURE}{target}"));
         let bytes = self.toolchain.compile(source, &options)?;
-        match CodeFile::from_bytes(bytes.clone())?.code_for(target)?.kernels()? {
-            [kernel] => Ok((bytes, kernel.clone())),
-            kernels => Err(format!("it has {} kernels", kernels.len()).into()),
-        }
+        let kernels = CodeFile::from_bytes(bytes.clone())?.code_for(target)?.kernels()?.to_vec();
+        Ok((bytes, kernels))
     }
 
     fn check(&self, recipe: &Recipe, target: &Target) -> Result<()> {
-        let (bytes, resources) = self.compile(recipe, &recipe.source, target)?;
+        let (bytes, kernels) = self.compile(recipe, &recipe.source, target)?;
         let instructions = self.toolchain.instructions(&bytes, target.architecture())?;
-        let kernel = Compiled { resources, instructions };
-        let (resources, library) = (&kernel.resources, rules::is_library(&recipe.source));
-        let mut broken = rules::broken(&kernel, rules::packed_bytes(&recipe.source)?, library);
-        if kernel.may_report() {
-            let (_, silent) =
-                self.compile(recipe, &rules::without_reports(&recipe.source)?, target)?;
-            println!(
-                "reports\t{}",
-                resources.vector_registers.saturating_sub(silent.vector_registers)
-            );
-            broken.extend(rules::broken_by_reports(resources, &silent));
+        // Only the helpers of source kernels share a program, and they take plain parameters.
+        let packed = match kernels.len() {
+            0 => return Err("it has no kernel".into()),
+            1 => Some(rules::packed_bytes(&recipe.source)?),
+            _ => None,
+        };
+        let silent = match rules::may_report(&instructions) {
+            true => self.compile(recipe, &rules::without_reports(&recipe.source)?, target)?.1,
+            false => Vec::new(),
+        };
+        let library = rules::is_library(&recipe.source);
+        for kernel in &kernels {
+            let KernelResources { name, vector_registers, max_group_size, .. } = kernel;
+            let mut broken = rules::broken(kernel, &instructions, packed, library);
+            if let Some(silent) = silent.iter().find(|silent| silent.name == *name) {
+                println!("reports\t{}", vector_registers.saturating_sub(silent.vector_registers));
+                broken.extend(rules::broken_by_reports(kernel, silent));
+            }
+            broken.iter().for_each(|rule| println!("broken\t{target}: `{name}`: {rule}"));
+            if library {
+                let occupancy =
+                    kernel.occupancy(target, *max_group_size, 0).ok_or("unknown target")?;
+                let percent = 100 * occupancy.waves / occupancy.max_waves;
+                println!("library\t{name}\t{target}\t{vector_registers}\t{percent}");
+            }
         }
-        let KernelResources { name, vector_registers, max_group_size, .. } = resources;
-        broken.iter().for_each(|rule| println!("broken\t{target}: `{name}`: {rule}"));
         println!("compiled");
-        if library {
-            let occupancy =
-                resources.occupancy(target, *max_group_size, 0).ok_or("unknown target")?;
-            let percent = 100 * occupancy.waves / occupancy.max_waves;
-            println!("library\t{name}\t{target}\t{vector_registers}\t{percent}");
-        }
         Ok(())
     }
 }

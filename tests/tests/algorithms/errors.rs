@@ -91,8 +91,8 @@ fn senseless_bins_are_refused() -> Result<()> {
     assert_eq!(refusal(0, 0.0, 1.0), "`histogram` takes from 1 to 4294967295 bins, not 0");
     assert!(refusal(1 << 32, 0.0, 1.0).ends_with("not 4294967296"));
     assert_eq!(
-        refusal(2, 1.0, 1.0),
-        "`histogram`: the range 1.0..=1.0 must rise, by a finite amount"
+        refusal(2, 1.0, 0.5),
+        "`histogram`: the range 1.0..=0.5 must rise, by a finite amount"
     );
     for (low, high) in [(2.0, 1.0), (f64::NAN, 1.0), (0.0, f64::INFINITY), (f64::MIN, f64::MAX)] {
         assert!(refusal(2, low, high).contains("must rise"));

@@ -56,3 +56,41 @@ fn views_masks_and_half_floats() -> Result<()> {
     assert_eq!(x.is_nan().histogram(2, 0.0..=1.0)?.to_vec()?, [6000 - nans, nans]);
     Ok(())
 }
+
+#[test]
+fn a_range_of_one_value_is_widened_by_a_half() -> Result<()> {
+    assert_eq!(RocArray::from(&[2, 2, 3]).histogram(4, 2.0..=2.0)?.to_vec()?, [0, 0, 2, 0]);
+    let x = RocArray::from(&[-0.5f32, 0.0, 0.5, 0.6]);
+    assert_eq!(x.histogram(3, 0.0..=0.0)?.to_vec()?, [1, 1, 1]);
+    Ok(())
+}
+
+#[test]
+fn edges_are_rounded_to_the_type_of_the_elements() -> Result<()> {
+    let counts = RocArray::from(&[0.99f32]).histogram(10, 0.0..=0.99)?.to_vec()?;
+    assert_eq!(counts, [0, 0, 0, 0, 0, 0, 0, 0, 0, 1]);
+
+    macro_rules! check {
+        ($t:ty, $round:expr, $ranges:expr) => {
+            for (bins, low, high) in $ranges {
+                let edges = Vec::from_iter(edges(bins, low, high).into_iter().map($round));
+                let ends = edges[0]..=$round(high);
+                let near = edges.iter().chain([ends.end()]).flat_map(|edge| {
+                    [-1, 0, 1].map(|step| <$t>::from_bits(edge.to_bits().wrapping_add_signed(step)))
+                });
+                let (host, mut expected) = (Vec::from_iter(near), vec![0; bins]);
+                for value in host.iter().filter(|value| ends.contains(value)) {
+                    expected[edges.partition_point(|edge| edge <= value) - 1] += 1;
+                }
+                let counts = RocArray::from(&host).histogram(bins, low..=high)?;
+                assert_same(&counts.to_vec()?, &expected, (bins, low, high));
+            }
+        };
+    }
+    let ranges = [(10, 0.0, 0.99), (7, -0.7, 0.7), (30, -2.1, -0.1), (4, -4.0, 4.0)];
+    check!(f32, |edge| edge as f32, ranges);
+    check!(f32, |edge| edge as f32, [(997, -3.3, 1e5), (10, 1e-44, 1e-40), (9, 1e30, 3.3e38)]);
+    check!(f16, f16::from_f64, ranges);
+    check!(bf16, bf16::from_f64, ranges);
+    Ok(())
+}

@@ -98,6 +98,31 @@ fn one_writer_wins_a_repeated_index() -> Result<()> {
 }
 
 #[test]
+fn rival_writers_never_mix_their_parts_of_an_element() -> Result<()> {
+    let len = crate::samples::by_speed(3000, 200_000);
+    let values = Vec::from_iter((0..len as u32).map(|k| [k; 12]));
+    let indices = RocArray::from(Vec::from_iter((0..len).map(|k| k % 3)));
+    let (values, mut x) = (RocArray::from(&values), RocArray::full(4, [u32::MAX; 12])?);
+    for _ in 0..5 {
+        x.scatter(&indices, &values)?;
+        let got = x.to_vec()?;
+        assert!((0..3).all(|k| got[k] == [got[k][0]; 12] && got[k][0] % 3 == k as u32), "{got:?}");
+        assert_eq!(got[3], [u32::MAX; 12]);
+    }
+    x.scatter(&RocArray::from(&[0, 4]), [7; 12])?;
+    assert_eq!(x.to_vec().unwrap_err().faults()[0].kernel(), "scatter");
+    Ok(())
+}
+
+#[test]
+fn scattered_values_may_have_spare_leading_axes() -> Result<()> {
+    let mut x = RocArray::<i32>::zeros(3)?;
+    x.scatter(&RocArray::from(&[2, 0]), &RocArray::from(&[7, 8]).reshape([1, 1, 2])?)?;
+    assert_eq!(x.to_vec()?, [8, 0, 7]);
+    Ok(())
+}
+
+#[test]
 fn scatter_add_counts_every_value() -> Result<()> {
     let (random, count) = (&mut Random(3), by_speed(30_000, 1_000_000));
     for (len, inner) in [(1, 1), (1000, 1), (50, 3)] {

@@ -161,6 +161,84 @@ fn float_products_and_complex_sums() -> Result<()> {
     Ok(())
 }
 
+/// Checks products that stay within `2^±reach`, though runs of their factors go far beyond. Every
+/// second lane then meets a zero, and only large factors after it.
+fn check_wild_products<T>(
+    reach: i32,
+    of: fn(f64) -> T,
+    shape: [usize; 2],
+    axis: usize,
+) -> Result<()>
+where
+    T: Sample + rocarray::Numeric<Sum = T>,
+{
+    let (random, len) = (&mut Random(12), shape[axis]);
+    let mut factors = vec![0.0; shape[0] * shape[1]];
+    for lane in 0..shape[1 - axis] {
+        let (zero, mut exponent) = (if lane % 2 == 1 { random.below(len) } else { len }, 0);
+        for i in 0..len {
+            let (low, high) = ((-reach - exponent).max(-reach), (reach - exponent).min(reach));
+            let step = [low, high, low + random.below((high - low) as usize) as i32];
+            let step = if i > zero { reach } else { step[random.below(3)] };
+            exponent += if i > zero { 0 } else { step };
+            let size = if i == zero { 0.0 } else { f64::from_bits(((1023 + step) as u64) << 52) };
+            let at = if axis == 1 { lane * len + i } else { i * shape[1] + lane };
+            factors[at] = [size, -size][random.below(2)];
+        }
+    }
+    let narrowed = |values: &[f64]| values.iter().copied().map(of).collect::<Vec<_>>();
+    let found = upload(&narrowed(&factors), &shape)?.cumprod(axis)?;
+    assert_same_bits(&found, &narrowed(&model(factors, &shape, axis, |a, b| a * b)), shape);
+    Ok(())
+}
+
+#[test]
+fn float_products_are_right_wherever_they_fit() -> Result<()> {
+    let long = [1, 33 * by_speed(4096, 8192) + 5];
+    for (shape, axis) in [(long, 1), ([4, 9001], 1), ([300, 37], 1), ([9001, 4], 0), ([70, 99], 0)]
+    {
+        check_wild_products(1022, |x| x, shape, axis)?;
+        check_wild_products(126, |x| x as f32, shape, axis)?;
+        check_wild_products(126, bf16::from_f64, shape, axis)?;
+        check_wild_products(14, f16::from_f64, shape, axis)?;
+    }
+    Ok(())
+}
+
+#[test]
+fn float_products_reach_the_ends_of_their_range() -> Result<()> {
+    macro_rules! check {
+        ($($t:ident),*) => {$(
+            let (least, most, infinity) = ($t::from_bits(1), $t::MAX, $t::INFINITY);
+            let cases = [
+                [0.0, most, most, infinity],
+                [infinity, least, least, -0.0],
+                [least, most, 0.75, -4.0],
+                [most, least, 0.125, $t::MIN_POSITIVE],
+                [most, -most, most, most],
+                [least, -least, least, least],
+                [3.0, $t::NAN, 0.0, 1.0],
+            ];
+            // The factors lie in pairs, far apart, among ones.
+            let shape = [cases.len(), 5000];
+            let mut host = vec![1.0; shape[0] * shape[1]];
+            for (row, case) in host.chunks_mut(shape[1]).zip(cases) {
+                [row[0], row[1], row[4100], row[4101]] = case;
+            }
+            let bits = |x: $t| (!x.is_nan()).then_some(x.to_bits());
+            let x = upload(&host, &shape)?;
+            let expected: Vec<_> = model(host, &shape, 1, |a, b| a * b).into_iter().map(bits).collect();
+            for found in [x.cumprod(1)?.to_vec()?, x.t().cumprod(0)?.t().to_vec()?] {
+                assert_same(&found.into_iter().map(bits).collect::<Vec<_>>(), &expected, stringify!($t));
+            }
+        )*};
+    }
+    check!(f32, f64);
+    let back = RocArray::from(&[2f32.powi(100), 2f32.powi(100), 0.5f32.powi(110)]).cumprod(0)?;
+    assert_same_bits(&back, &[2f32.powi(100), f32::INFINITY, 2f32.powi(90)], "back in range");
+    Ok(())
+}
+
 #[test]
 fn extremes_of_each_kind_of_type() -> Result<()> {
     fn check<T: Sample>(axis: usize) -> Result<()> {

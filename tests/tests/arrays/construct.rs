@@ -37,6 +37,51 @@ fn arange_is_exact_at_the_ends_of_its_type() -> Result<()> {
 }
 
 #[test]
+fn arange_of_floats_stops_short_of_its_end() -> Result<()> {
+    for (step, len) in [(0.01f32, 100), (0.1, 10), (0.02, 50), (0.001, 1000), (0.3, 4), (7.0, 1)] {
+        for sign in [1.0, -1.0] {
+            let x = RocArray::arange(0.0, sign, sign * step)?.to_vec()?;
+            let expected = (0..len).map(|i| (f64::from(i) * f64::from(sign * step)) as f32);
+            assert_eq!(x, Vec::from_iter(expected), "{step}");
+        }
+    }
+    assert_eq!(RocArray::arange(1.0f64, 1.3, 0.1)?.to_vec()?, [1.0, 1.1, 1.2]);
+    assert_eq!(RocArray::arange(f16::ZERO, f16::ONE, f16::from_f32(0.1))?.len(), 10);
+    assert_eq!(RocArray::arange(0.0f64, 1e-300, 1e300)?.to_vec()?, [0.0]);
+    let top = 2f64.powi(1023);
+    let widest = RocArray::arange(-1.5 * top, 1.5 * top, top)?;
+    assert_eq!(widest.to_vec()?, [-1.5 * top, -0.5 * top, 0.5 * top]);
+    assert!(RocArray::arange(0.0f64, 1e300, 1e-300).is_err());
+    Ok(())
+}
+
+#[test]
+fn arange_keeps_its_length_where_the_step_is_finer_than_the_type() -> Result<()> {
+    let start = 134_217_728f32;
+    let x = RocArray::arange(start, start + 32.0, 1.0)?.to_vec()?;
+    assert_eq!(x, [vec![start; 9], vec![start + 16.0; 23]].concat());
+    Ok(())
+}
+
+#[test]
+fn linspace_is_even_at_the_ends_of_its_type() -> Result<()> {
+    let tiny = RocArray::linspace(0.0, f64::from_bits(4), 5)?.to_vec()?;
+    assert_eq!(tiny, [0, 1, 2, 3, 4].map(f64::from_bits));
+    for same in [f64::from_bits(1), 0.1, f64::MAX] {
+        assert_eq!(RocArray::linspace(same, same, 7)?.to_vec()?, [same; 7]);
+    }
+    for (start, end) in
+        [(f64::MIN, f64::MAX), (0.0, f64::MAX), (1.0, 1f64.next_up()), (0.0, 1e-322)]
+    {
+        let x = RocArray::linspace(start, end, 1001)?.to_vec()?;
+        assert!(x.is_sorted() && (x[0], x[1000]) == (start, end), "{start:e} to {end:e}");
+    }
+    let x = RocArray::linspace(f32::MAX, f32::MIN, 5)?.to_vec()?;
+    assert_eq!(x, [1.0, 0.5, 0.0, -0.5, -1.0].map(|share| share * f32::MAX));
+    Ok(())
+}
+
+#[test]
 fn linspace_hits_both_ends() -> Result<()> {
     let x = RocArray::linspace(0.1f64, 0.7, 5000)?.to_vec()?;
     assert_eq!((x[0], x[4999]), (0.1, 0.7));

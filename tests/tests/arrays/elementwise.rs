@@ -283,6 +283,26 @@ fn compound_assignment_updates_arrays_and_views() -> Result<()> {
 }
 
 #[test]
+fn an_assignment_drops_spare_leading_axes() -> Result<()> {
+    let row = RocArray::from(&[1i64, 2, 3, 4]).reshape([1, 4])?;
+    let mut y = RocArray::zeros(4)?;
+    y.assign(&row)?;
+    assert_eq!((y.shape(), y.to_vec()?), (&[4][..], vec![1, 2, 3, 4]));
+    y.update(|y| y * &row - row.max_axis(1).insert_axis(1))?;
+    assert_eq!(y.to_vec()?, [-3, 0, 5, 12]);
+    y.slice_mut(s![0])?.assign(row.sum_axis(1))?;
+    assert_eq!(y.to_vec()?, [10, 0, 5, 12]);
+    let mut m = RocArray::zeros([2, 4])?;
+    m.assign(row.insert_axis(0)?.insert_axis(0)?)?;
+    assert_eq!(m.to_vec()?, [1, 2, 3, 4, 1, 2, 3, 4]);
+    y.assign(m.insert_axis(0)?.sum_axis(1))?;
+    assert_eq!(y.to_vec()?, [2, 4, 6, 8]);
+    let error = y.assign(row.t()).unwrap_err();
+    assert_eq!(error.to_string(), "cannot assign shape [4, 1] to shape [4]");
+    Ok(())
+}
+
+#[test]
 fn a_reversed_view_adds_to_one_that_starts_at_element_one() -> Result<()> {
     let x = RocArray::arange(0.0f32, 1001.0, 1.0)?;
     let sum = x.slice(s![..-1])?.reverse(0)? * 2.0 + x.slice(s![1..])?;

@@ -20,8 +20,8 @@ fn a_shape_error_names_both_shapes_and_changes_nothing() -> Result<()> {
     fails(((&m + &v) * 2).abs().sum(), "`add`: shapes [2, 3] and [2] do not broadcast");
     fails(m.assign(&v), "cannot assign shape [2] to shape [2, 3]");
     fails(
-        m.update(|m| m.into_expr().insert_axis(0)),
-        "cannot assign shape [1, 2, 3] to shape [2, 3]",
+        m.update(|m| m.into_expr().insert_axis(1)),
+        "cannot assign shape [2, 1, 3] to shape [2, 3]",
     );
     fails(m.dot(&v), "`dot`: shapes [2, 3] and [2] differ");
     fails(m.sum_axis(2).eval(), "`sum_axis`: axis 2 is out of range for shape [2, 3]");

@@ -3,6 +3,7 @@
 mod construct;
 mod elementwise;
 mod errors;
+mod extremes;
 mod functions;
 mod fusion;
 mod large;

@@ -176,7 +176,7 @@ fn the_variable_turns_checks_on() {
         let launch = || reverse(false, 4, &mut RocArray::zeros(4)?).launch(Grid::groups(1).of(4));
         println!("{:?}", Device::cpu().scope(launch).and_then(|()| synchronize()));
     };
-    let cases = [("0", "Ok(())"), ("1", "data race"), ("yes", "must be 0 or 1, but it is \"yes\"")];
+    let cases = [("0", "Ok(())"), ("1", "data race"), ("Yes", "data race"), ("off ", "Ok(())")];
     for (value, expected) in cases {
         let Some(child) = Child::of(race) else { return };
         let stdout = child.env("ROCARRAY_CPU_CHECKS", value).passes().stdout;

@@ -1,11 +1,17 @@
 //! The CPU back end: its copy of the kernel language, its scheduler and its checking mode.
 
 mod checks;
+mod cutoff;
 mod faults;
+#[cfg(unix)]
+mod forks;
 mod groups;
 mod language;
 mod ownership;
+mod stacks;
+mod threads;
 mod traits;
+mod workload;
 
 use rocarray::Fault;
 use rocarray::prelude::*;

@@ -240,6 +240,28 @@ fn an_export_reports_the_fault_that_spoiled_it() -> Result<()> {
     overrun(&mut x).launch(2)?;
     let exported: Result<Dlpack> = x.into_dlpack();
     assert_eq!(exported.map(drop).unwrap_err().faults().len(), 1);
+
+    let (mut x, good) = (RocArray::zeros(1)?, RocArray::<u8>::ones(1)?);
+    overrun(&mut x).launch(2)?;
+    let _: Dlpack = (&good + 1).eval()?.into_dlpack()?;
+    assert_eq!(synchronize().unwrap_err().faults().len(), 1);
+    let derived = (&x + 1).eval()?;
+    let export = || derived.into_dlpack().map(|_: Dlpack| ());
+    assert_eq!(std::thread::spawn(export).join().unwrap().unwrap_err().faults().len(), 1);
+    Ok(())
+}
+
+#[test]
+fn no_replay_writes_to_an_exported_array() -> Result<()> {
+    let mut x = RocArray::from(&[1, 2]);
+    let graph = Graph::capture(|| x.update(|x| x * 10))?;
+    graph.launch()?;
+    let tensor: Dlpack = x.into_dlpack()?;
+    let error = graph.launch().unwrap_err().to_string();
+    assert!(error.contains("export a copy"), "{error}");
+    // SAFETY: the tensor is valid, and nothing else uses it.
+    let consumer = unsafe { ForeignArray::<i32>::from_dlpack(tensor) }?;
+    assert_eq!(consumer.view().to_vec()?, [10, 20]);
     Ok(())
 }
 

@@ -120,6 +120,35 @@ fn arrays_and_views_pass_between_ranks() {
 }
 
 #[test]
+fn a_marked_array_is_not_sent_and_a_message_clears_marks() {
+    on_three_ranks(|ranks, me| {
+        let elsewhere = |work: fn() -> Result<RocArray<i32>>| thread::spawn(work).join().unwrap();
+        let spoiled = || {
+            let mut x = RocArray::zeros(2)?;
+            stamp(1, &mut x).launch(3)?;
+            assert!(synchronize().is_err());
+            (&x + 1).eval()
+        };
+        let (next, previous) = ((me + 1) % 3, (me + 2) % 3);
+        let own = if me == 0 { elsewhere(spoiled)? } else { RocArray::from(&[me; 2]) };
+        let mut got = elsewhere(spoiled)?;
+        let passed =
+            ranks.exchange(&own, Some(next), &mut got.slice_mut(s![..;-1])?, Some(previous));
+        match me {
+            0 => assert_eq!(passed.unwrap_err().faults().len(), 1),
+            1 => refused(passed, "rank 0 failed to send"),
+            _ => passed?,
+        }
+        assert_eq!(got.to_vec().ok(), (me != 1).then(|| vec![previous; 2]));
+
+        let mut got = elsewhere(spoiled)?;
+        ranks.exchange(&RocArray::from(&[me; 2]), Some(next), &mut got, Some(previous))?;
+        assert_eq!(got.to_vec()?, [previous; 2]);
+        Ok(())
+    });
+}
+
+#[test]
 fn collectives_give_every_rank_the_result() {
     on_three_ranks(|ranks, me| {
         use Reduction::*;

@@ -143,8 +143,33 @@ fn a_lying_header_is_an_error_that_says_how() {
         let reason = refusal::<f32>(&bytes);
         assert!(reason.contains(expected), "{reason}");
     }
-    let reason = refusal::<bool>(&file("'|b1'", "False", "(3,)", &[0, 1, 2]));
-    assert_eq!(reason, "element 2 is 2, which is no `bool`");
+}
+
+#[test]
+fn any_byte_but_zero_is_true() -> Result<()> {
+    let mask = load::<bool>(&file("'|b1'", "True", "(2, 2)", &[0, 255, 2, 1]))?;
+    assert_eq!(mask.to_vec()?, [false, true, true, true]);
+    assert_eq!((mask.sum()?, (!&mask).count()?), (3, 1));
+    Ok(())
+}
+
+#[test]
+fn every_header_that_numpy_reads_loads() -> Result<()> {
+    let data = 1.5f32.to_ne_bytes();
+    for descr in ["'f'", "'=f4'", "'float32'", "u'f4'"] {
+        assert_eq!(load::<f32>(&file(descr, "False", "(1,)", &data))?.to_vec()?, [1.5], "{descr}");
+    }
+    let header = "{u'descr': u'f4', u'fortran_order': False, u'shape': (1,)}";
+    for (before, after) in [("", "}"), ("  ", "} \r")] {
+        let mut bytes = raw(1, &format!("{before}{}{after}", &header[..header.len() - 1]), &data);
+        assert_eq!(load::<f32>(&bytes)?.to_vec()?, [1.5]);
+        let newline = bytes.len() - data.len() - 1;
+        bytes[newline] = b' ';
+        assert_eq!(load::<f32>(&bytes)?.to_vec()?, [1.5]);
+    }
+    let from_jax = file("'<V2'", "False", "()", &bf16::ONE.to_le_bytes());
+    assert_eq!(load::<bf16>(&from_jax)?.item()?, bf16::ONE);
+    Ok(())
 }
 
 #[test]
@@ -175,6 +200,9 @@ fn a_failed_save_leaves_the_old_file_and_nothing_else() -> Result<()> {
     x.save_npy(&path)?;
     overrun(&mut x).launch(2)?;
     assert_eq!(x.save_npy(&path).unwrap_err().faults().len(), 1);
+    let derived = (&x + 1).eval()?;
+    let saved = std::thread::scope(|scope| scope.spawn(|| derived.save_npy(&path)).join());
+    assert_eq!(saved.unwrap().unwrap_err().faults().len(), 1);
     let error = RocArray::from(&[bf16::ONE]).save_npy(&path).unwrap_err();
     assert!(error.to_string().ends_with("NumPy has no `bf16`; cast to `f32` first"), "{error}");
     let error = RocArray::from(&[[1u8; 3]]).save_npy(&path).unwrap_err();

@@ -9,6 +9,7 @@ mod integers;
 mod language;
 mod large;
 mod launch;
+mod limits;
 mod reals;
 mod types;
 mod waves;

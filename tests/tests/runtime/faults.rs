@@ -3,11 +3,10 @@
 use std::sync::Barrier;
 
 use rocarray::prelude::*;
+use rocarray::range;
 use rocarray_tests::Child;
 
 use crate::support::*;
-
-const NONE: [&str; 0] = [];
 
 #[test]
 fn the_classic_mistake_explains_itself() {
@@ -62,6 +61,29 @@ fn a_report_has_as_many_axes_as_its_launch() {
 }
 
 #[test]
+fn a_fault_names_the_ranges_around_its_launch() {
+    let mut x = array(1, 0);
+    let graph =
+        range("capture", || Graph::capture(|| range("inner", || fail(&mut x, 2).launch(1))));
+    let graph = graph.unwrap();
+    range("training", || {
+        for step in 810..814 {
+            range(&format!("step {step}"), || match step {
+                812 => fail(&mut x, 1).launch(1),
+                _ => mix(&mut x, 1).launch(1),
+            })?;
+        }
+        graph.launch()
+    })
+    .unwrap();
+    fail(&mut x, 3).launch(1).unwrap();
+    let error = range("wait", synchronize).unwrap_err();
+    let ranges: Vec<_> = error.faults().iter().map(|fault| fault.ranges().join("/")).collect();
+    assert_eq!(ranges, ["training/step 812", "training/inner", ""]);
+    assert!(error.to_string().contains("\n  during training > step 812\n"), "{error}");
+}
+
+#[test]
 fn a_flood_is_counted_and_hides_no_later_fault() {
     let mut x = array(1, 0);
     fail(&mut x, 1).launch(1_000_000).unwrap();
@@ -101,12 +123,14 @@ fn endless_repeats_are_counted_and_hide_no_other_fault() {
 }
 
 #[test]
-fn the_first_wait_gets_a_fault_and_the_array_stays_readable() {
+fn the_first_wait_gets_a_fault_and_the_array_is_readable_once_its_thread_is_told() {
     let (mut x, unrelated) = (array(4, 7), array(4, 1));
     fail(&mut x, 1).launch(1).unwrap();
     assert_eq!(reasons(unrelated.to_vec()), ["tag 1"]);
-    assert_all(&x, 7);
+    assert_all(&unrelated, 1);
     synchronize().unwrap();
+    assert_eq!(reasons(x.to_vec()), ["tag 1"]);
+    assert_all(&x, 7);
 }
 
 #[test]
@@ -157,12 +181,18 @@ fn another_thread_gets_a_copy_only_from_what_the_launch_could_write() {
         assert_all(&after, 2);
         assert_eq!(reasons(spoiled.to_vec()), ["tag 5"]);
         synchronize().unwrap();
-        let mut derived = array(1, 0);
-        copy(&spoiled, &mut derived).launch(1).unwrap();
-        assert_eq!(reasons(derived.to_vec()), ["tag 5"]);
+    });
+    elsewhere(|| {
+        copy(&spoiled, &mut array(1, 0)).launch(1).unwrap();
+        assert_eq!(reasons(synchronize()), ["tag 5"]);
     });
     assert_eq!(reasons(synchronize()), ["tag 5"]);
-    assert_eq!(elsewhere(|| reasons(spoiled.to_vec())), NONE);
+    elsewhere(|| {
+        let mut derived = array(1, 0);
+        copy(&spoiled, &mut derived).launch(1).unwrap();
+        synchronize().unwrap();
+        assert_eq!(reasons(derived.to_vec()), ["tag 5"]);
+    });
 }
 
 #[test]

@@ -75,6 +75,7 @@ fn a_fault_in_a_replay_names_its_kernel_and_goes_to_the_replaying_thread() {
     let (graph, line) = (graph.unwrap(), line!() - 3);
     synchronize().unwrap();
     for _ in 0..2 {
+        x.assign(0).unwrap();
         graph.launch().unwrap();
         elsewhere(|| {
             assert_all(&y, mixed(1, 2));

@@ -1,14 +1,22 @@
 //! Devices, memory, streams, graphs and the delivery of faults.
 
+mod alignment;
 mod devices;
 mod faults;
 mod graphs;
 mod headroom;
 mod host;
+mod marks;
 mod memory;
+mod model;
+mod overwrites;
+mod pool;
 mod process;
+mod replays;
 mod soak;
 mod streams;
 mod support;
+mod tasks;
 mod tracing;
+mod variables;
 mod warm;

@@ -94,21 +94,21 @@ fn host_memory_that_the_system_lacks_is_refused() {
 }
 
 #[test]
-fn blocks_are_split_merged_and_trimmed() {
+fn small_blocks_are_split_merged_and_trimmed() {
     alone(|| {
-        drop(bytes(64 * MIB).unwrap());
-        let mut parts: Vec<_> = (0..16).map(|_| bytes(4 * MIB).unwrap()).collect();
+        drop([bytes(MIB).unwrap(), bytes(MIB).unwrap()]);
+        let mut parts: Vec<_> = (0..16).map(|_| bytes(MIB / 8).unwrap()).collect();
         parts.swap(3, 12);
         parts.swap(0, 7);
         let last = parts.pop();
         drop(parts);
         assert_eq!(pool().trim(), 0, "a live array pins its segment");
         drop(last);
-        drop(bytes(64 * MIB).unwrap());
+        drop([bytes(MIB).unwrap(), bytes(MIB).unwrap()]);
         let stats = pool().stats();
-        assert_eq!((stats.allocations, stats.driver_allocations), (18, 1));
-        assert_eq!((stats.in_use, stats.cached, stats.peak), (0, 64 * MIB, 64 * MIB));
-        assert_eq!(pool().trim(), 64 * MIB);
+        assert_eq!((stats.allocations, stats.driver_allocations), (20, 1));
+        assert_eq!((stats.in_use, stats.cached, stats.peak), (0, 2 * MIB, 2 * MIB));
+        assert_eq!(pool().trim(), 2 * MIB);
         assert_eq!(pool().stats().reserved, 0);
     });
 }

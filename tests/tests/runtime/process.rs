@@ -61,6 +61,22 @@ fn leave_things_behind() {
 }
 
 #[test]
+#[cfg(unix)]
+fn a_thread_local_s_destructor_leaves_no_stream_behind() {
+    alone(|| {
+        for _ in 0..30 {
+            elsewhere(|| {
+                EARLY.set(None);
+                EARLY.set(Some((LastWords(array(4096, 0)), PinnedArray::zeros(1).unwrap())));
+            });
+        }
+        // Streams are numbered in the order in which the process first needed them.
+        let next = format!("{:?}", Stream::new().unwrap());
+        assert!(next.starts_with("Stream(0 "), "{next}");
+    });
+}
+
+#[test]
 fn returning_is_clean_with_work_in_flight_and_arrays_left_behind() {
     let Some(child) = Child::of(|| {
         elsewhere(leave_things_behind);

@@ -1,9 +1,6 @@
 //! Order between streams and threads, events, futures and time-outs.
 
-use std::pin::pin;
-use std::sync::Arc;
-use std::sync::mpsc::{Sender, channel};
-use std::task::{Context, Poll, Wake, Waker};
+use std::sync::mpsc::channel;
 use std::time::{Duration, Instant};
 
 use rocarray::prelude::*;
@@ -205,27 +202,6 @@ fn events_measure_the_time_between_them() {
     );
 }
 
-struct Signal(Sender<()>);
-
-impl Wake for Signal {
-    fn wake(self: Arc<Self>) {
-        let _ = self.0.send(());
-    }
-}
-
-/// Polls again only when woken, and calls `pending` each time that the future is not ready.
-fn block_on<F: IntoFuture>(future: F, mut pending: impl FnMut()) -> F::Output {
-    let (sender, woken) = channel();
-    let (waker, mut future) = (Waker::from(Arc::new(Signal(sender))), pin!(future.into_future()));
-    loop {
-        if let Poll::Ready(output) = future.as_mut().poll(&mut Context::from_waker(&waker)) {
-            return output;
-        }
-        pending();
-        woken.recv_timeout(Duration::from_secs(120)).expect("a wake-up");
-    }
-}
-
 #[test]
 fn a_future_carries_its_thread_s_faults_to_wherever_it_is_polled() {
     let (stream, mut x) = (Stream::new().unwrap(), array(1, 0));
@@ -267,4 +243,17 @@ fn handles_can_be_shared_between_threads() {
     shared(Graph::capture(|| Ok(())).unwrap()).launch_on(&stream).unwrap();
     assert_eq!(shared(PinnedArray::<u8>::zeros(3).unwrap()).len(), 3);
     assert!(shared("nothing".parse::<Device>()).is_err());
+}
+
+#[test]
+fn hundreds_of_streams_take_turns_on_one_array() {
+    let streams: Vec<_> = (0..200).map(|_| Stream::new().unwrap()).collect();
+    let (mut x, mut copies) = (array(4, 0), Vec::new());
+    for (salt, stream) in streams.iter().enumerate() {
+        mix(&mut x, salt as u32).on(stream).launch(4).unwrap();
+    }
+    copies.extend(streams.iter().map(|stream| stream.scope(|| x.clone())));
+    fill(&mut x, 1).launch(4).unwrap();
+    copies.iter().for_each(|copy| assert_all(copy, (0..200).fold(0, mixed)));
+    assert_all(&x, 1);
 }

@@ -1,12 +1,18 @@
 //! Kernels and tools that the tests share.
 
+use std::pin::pin;
+use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::mpsc::{Sender, channel};
+use std::task::{Context, Poll, Wake, Waker};
+use std::time::Duration;
 
 use rocarray::prelude::*;
 use rocarray::{Error, Result};
 
 pub const MIB: usize = 1 << 20;
+pub const NONE: [&str; 0] = [];
 
 #[roc_kernel]
 pub fn fill(out: &mut [u32], value: u32) {
@@ -129,4 +135,25 @@ pub fn warm_stream() -> Stream {
     });
     assert_eq!(reasons(stream.synchronize()), ["tag 0"]);
     stream
+}
+
+struct Signal(Sender<()>);
+
+impl Wake for Signal {
+    fn wake(self: Arc<Self>) {
+        let _ = self.0.send(());
+    }
+}
+
+/// Polls again only when woken, and calls `pending` each time that the future is not ready.
+pub fn block_on<F: IntoFuture>(future: F, mut pending: impl FnMut()) -> F::Output {
+    let (sender, woken) = channel();
+    let (waker, mut future) = (Waker::from(Arc::new(Signal(sender))), pin!(future.into_future()));
+    loop {
+        if let Poll::Ready(output) = future.as_mut().poll(&mut Context::from_waker(&waker)) {
+            return output;
+        }
+        pending();
+        woken.recv_timeout(Duration::from_secs(120)).expect("a wake-up");
+    }
 }

@@ -1,4 +1,5 @@
-//! AMD's libraries when they are missing, unfit or failing, as `tests/amd-math` presents them.
+//! The libraries when memory is short, and AMD's when they are missing, unfit or failing, as
+//! `tests/amd-math` presents them.
 
 use std::path::Path;
 use std::{env, fs};
@@ -137,4 +138,59 @@ fn work_runs_on_the_device_of_its_arrays() {
         assert_eq!(*spectrum.device(), device);
         Host::of(spectrum.view()).assert_near(&Host::of(matrix(&[[3.0, -1.0]]).view()), 1e-15);
     }
+}
+
+/// The libraries allocate for their handles and plans, and cannot ask the pool for its cache.
+#[test]
+fn a_first_call_works_while_the_cache_holds_the_whole_card() {
+    require!("gpu");
+    // On hardware, this would starve the tests that run beside it.
+    let is_alone = env::var("RUST_TEST_THREADS").is_ok_and(|threads| threads == "1");
+    if !rocarray_tests::found("RUST_TEST_THREADS=1", is_alone || rocarray_tests::on_emulator()) {
+        return;
+    }
+    let Some(child) = Child::of(|| {
+        let fill_the_cache = || {
+            let mut held = Vec::<RocArray<u8>>::new();
+            for bytes in [1usize << 30, 32 << 20, 2 << 20] {
+                // SAFETY: the arrays are never read.
+                held.extend(std::iter::from_fn(|| unsafe { RocArray::uninit(bytes) }.ok()));
+            }
+        };
+        // A large prime length needs large tables.
+        let len = if rocarray_tests::on_emulator() { 101 } else { 100_003 };
+        let (a, z) = (matrix(&[[4.0, 2.0], [2.0, 5.0]]), RocArray::full(len, C::ONE).unwrap());
+        let sparse = CsrMatrix::from_triplets([1, 2], [(0, 1, 3.0)]).unwrap();
+        fill_the_cache();
+        assert_multiplies();
+        fill_the_cache();
+        assert!((fft::fft(&z, 0).unwrap().get(0).unwrap().re - len as f64).abs() < 1e-6);
+        fill_the_cache();
+        assert_eq!(sparse.matmul(&a.slice(s![1]).unwrap()).unwrap().item().unwrap(), 15.0);
+        fill_the_cache();
+        let l = linalg::cholesky(&a).unwrap().l().unwrap();
+        assert_eq!(l.to_vec().unwrap(), [2.0, 0.0, 1.0, 2.0]);
+    }) else {
+        return;
+    };
+    child.env("AMD_CARD_MEMORY_MIB", "128").passes();
+}
+
+/// With an injected status of 0, a call reports success and computes nothing.
+#[test]
+fn a_spoilt_decomposition_is_made_again() {
+    require!("emulator");
+    let Some(child) = Child::of(|| {
+        let (a, expected) = (matrix(&[[2.0, 1.0], [1.0, 2.0]]), RocArray::from(&[1.0, 3.0]));
+        for values in [linalg::eigh(&a).unwrap().values, linalg::eigvalsh(&a).unwrap()] {
+            Host::of(values.view()).assert_near(&Host::of(expected.view()), 1e-14);
+        }
+        let s = linalg::svd(&RocArray::<f32>::ones([32, 32]).unwrap()).unwrap().s.to_vec().unwrap();
+        assert!((s[0] - 32.0).abs() < 1e-5 && s[1] < 1e-5, "{s:?}");
+    }) else {
+        return;
+    };
+    // A query of the workspace's size comes before each call.
+    let failures = "rocsolver_dsyevd:0:1,rocsolver_dsyevd:0:3,rocsolver_sgesvd:0:1";
+    child.env("AMD_MATH_FAIL", failures).passes();
 }

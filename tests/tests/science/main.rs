@@ -6,7 +6,15 @@
 mod fft;
 #[cfg(feature = "science")]
 mod libraries;
+#[cfg(feature = "science")]
+mod marks;
 mod matmul;
+#[cfg(feature = "science")]
+mod matrices;
+#[cfg(feature = "science")]
+mod properties;
+#[cfg(feature = "science")]
+mod singular;
 #[cfg(feature = "science")]
 mod solve;
 mod sparse;

@@ -1,5 +1,6 @@
 use rocarray::linalg::{matmul_into, matmul_portable};
 use rocarray::prelude::*;
+use rocarray::sparse::CsrMatrix;
 use rocarray_tests::{Random, require};
 
 use crate::support::*;
@@ -111,6 +112,80 @@ fn any_strides_serve_as_operands_and_results() {
 }
 
 #[test]
+fn any_pattern_of_broadcast_axes_serves() {
+    let seed = &mut Random(6);
+    for case in 0..if rocarray_tests::on_emulator() { 24 } else { 200 } {
+        // Many short axes take one launch of a kernel, and a few take calls in a loop.
+        let (rank, most) = [(2, 5), (3, 5), (5, 2), (8, 1)][case % 4];
+        let [m, n, k] = [3, 5, 3].map(|bound| 1 + seed.below(bound));
+        let batch: Vec<_> = (0..rank).map(|_| (2 + seed.below(most), seed.below(3))).collect();
+        let shape = |side: usize, matrix: [usize; 2]| -> Vec<_> {
+            batch
+                .iter()
+                .map(|&(len, lacks)| if lacks == side { 1 } else { len })
+                .chain(matrix)
+                .collect()
+        };
+        let shapes = [shape(0, [m, k]), shape(1, [k, n]), shape(3, [m, n])];
+        if case % 8 < 4 {
+            check(random::<f32>(seed, &shapes[0]).view(), random(seed, &shapes[1]).view());
+            continue;
+        }
+        // Only the last axes are cut, or the whole arrays would be huge.
+        let [a, b, c] = shapes.map(|shape| {
+            let (kept, rest) = shape.split_at(shape.len() - 4);
+            let (whole, order, items) = cut(seed, rest);
+            let order = (0..kept.len()).chain(order.iter().map(|axis| axis + kept.len()));
+            let items = kept.iter().flat_map(|_| s![..]).chain(items);
+            ([kept, &whole].concat(), Vec::from_iter(order), Vec::from_iter(items))
+        });
+        let (left, right, mut whole) =
+            (random::<f16>(seed, &a.0), random::<f16>(seed, &b.0), poisoned::<f16>(&c.0));
+        let left = left.permute(&a.1).unwrap().slice(&a.2).unwrap();
+        let right = right.permute(&b.1).unwrap().slice(&b.2).unwrap();
+        let mut out = whole.permute_mut(&c.1).unwrap().into_slice(&c.2).unwrap();
+        matmul_into(&left, &right, &mut out).unwrap();
+        Host::of(out.view())
+            .assert_near(&Host::of(left).times(&Host::of(right)), f16::EPSILON.into());
+    }
+}
+
+#[test]
+fn broadcast_operands_are_not_copied() {
+    rocarray_tests::alone(|| {
+        let pool = Device::current().unwrap().pool();
+        // Repeating an operand would take 2 MiB or more.
+        let shapes: [(&[usize], &[usize]); 5] = [
+            (&[32, 1, 1, 512], &[32, 512, 1]),
+            (&[6, 1, 6, 1, 1, 400], &[6, 1, 6, 400, 1]),
+            (&[2, 64, 64], &[64, 1, 64, 1]),
+            (&[32, 2, 2, 64], &[2, 64, 128]),
+            (&[8, 2, 1, 300], &[2, 300, 128]),
+        ];
+        for (a, b) in shapes {
+            let [a, b] = [a, b].map(|shape| RocArray::<f32>::ones(shape).unwrap());
+            let c = a.matmul(&b).unwrap();
+            assert!(
+                c.to_vec().unwrap().iter().all(|&x| x == a.shape()[a.shape().len() - 1] as f32)
+            );
+            // BLAS borrows 1 MiB.
+            assert!(pool.stats().peak < 3 << 19, "{:?}: {:?}", a.shape(), pool.stats());
+        }
+
+        // These views repeat a row, and a column.
+        let (line, ones) =
+            (RocArray::from(&Vec::from_iter((0..768).map(|i| i as f32))[..]), RocArray::ones(768));
+        let (square, ones) = (line.broadcast([768, 768]).unwrap(), ones.unwrap());
+        let sums = [767.0 * 384.0; 768];
+        assert_eq!(square.matmul(&ones).unwrap().to_vec().unwrap(), sums);
+        assert_eq!(ones.matmul(&square.t()).unwrap().to_vec().unwrap(), sums);
+        let sparse = CsrMatrix::from_triplets([1, 768], [(0, 5, 1.0)]).unwrap();
+        assert_eq!(sparse.matmul(&square).unwrap().to_vec().unwrap(), line.to_vec().unwrap());
+        assert!(pool.stats().peak < 3 << 19, "{:?}", pool.stats());
+    });
+}
+
+#[test]
 fn halves_accumulate_in_single_precision() {
     // In `f16`, a running sum of ones stops at 2048.
     let ones = RocArray::from(vec![f16::ONE; 2 * 4096]).reshape([2, 4096]).unwrap();
@@ -154,6 +229,14 @@ fn a_graph_can_hold_a_product() {
     a.set([0, 0], 0.0).unwrap();
     graph.launch().unwrap();
     assert_eq!(out.to_vec().unwrap(), [6.0, 8.0, 12.0, 22.0]);
+}
+
+#[test]
+fn an_error_about_a_launch_names_the_line_of_the_product() {
+    let mut a = matrix(&[[1.0, 2.0], [3.0, 4.0]]);
+    let line = line!() + 1;
+    let error = Graph::capture(|| a.matmul(&a).map(|square| a = square)).err().unwrap();
+    assert!(error.to_string().contains(&format!("{}:{line}:", file!())), "{error}");
 }
 
 #[test]

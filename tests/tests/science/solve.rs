@@ -5,30 +5,13 @@ use rocarray::linalg::{self, Field, Triangle};
 use rocarray::prelude::*;
 use rocarray_tests::Random;
 
+use crate::matrices::host;
 use crate::support::*;
-
-impl Host {
-    fn identity(side: usize) -> Self {
-        Self::matrix(side, side, |i, j| f64::from(i == j).into())
-    }
-
-    fn at(&self, i: usize, j: usize) -> C {
-        self.data[i * self.shape[1] + j]
-    }
-
-    fn adjoint(&self) -> Self {
-        Self::matrix(self.shape[1], self.shape[0], |i, j| self.at(j, i).conj())
-    }
-}
 
 /// On hardware, one size is large enough for the libraries' blocked algorithms.
 fn sides() -> Vec<usize> {
     let hardware = !Device::current().unwrap().is_cpu() && !rocarray_tests::on_emulator();
     [1, 2, 19].into_iter().chain(hardware.then_some(150)).collect()
-}
-
-fn host<T: Sample>(array: &RocArray<T>) -> Host {
-    Host::of(array.view())
 }
 
 fn tolerance<T: Sample>(side: usize) -> f64 {
@@ -147,6 +130,22 @@ fn eigenvalues<T: Sample + Field<Real: Sample>>() {
 for_types!(general_systems, definite_and_triangular_systems, orthogonal_factors, eigenvalues);
 
 #[test]
+fn nearly_parallel_columns_of_a_tall_matrix_are_all_kept() {
+    let seed = &mut Random(15);
+    let noise = host(&random::<f32>(seed, &[10_000, 3]));
+    let exact = Host::matrix(10_000, 3, |i, j| noise.at(i, j) + 100.0);
+    let a = exact.upload::<f32>();
+    let qr = linalg::qr(&a).unwrap();
+    host(&qr.q).times(&host(&qr.r)).assert_near(&exact, 1e-4);
+    let wide = linalg::svd(&a.t()).unwrap();
+    for s in [linalg::singular_values(&a).unwrap(), linalg::svd(&a).unwrap().s, wide.s] {
+        // The noise is uniform in -1..1, so each of its columns has a norm near √(10000 / 3).
+        let s = s.to_vec().unwrap();
+        assert!((s[0] - 17320.0).abs() < 5.0 && (56.0..60.0).contains(&s[2]), "{s:?}");
+    }
+}
+
+#[test]
 fn singular_matrices_are_errors() {
     let b = RocArray::from(&[1.0, 2.0, 3.0]);
     let cases = [
@@ -240,6 +239,46 @@ fn magnitudes_whose_squares_overflow_or_underflow_are_factored() {
         host(&x).assert_near(&host(&RocArray::from(&[1.0f32, 1.0])), 1e-6);
     }
 }
+
+/// Partial pivoting doubles the last column of Wilkinson's matrix at every step, though its
+/// condition number is only about its side.
+fn swelling_pivots_cost_no_digits<T: Sample + Field>() {
+    let seed = &mut Random(17);
+    for (n, scale) in [(9, 0), (14, 0), (30, -8), (40, 30), (60, 0), (140, 0)] {
+        let wilkinson = |i: usize, j: usize| {
+            let real = if i == j || j == n - 1 { 1.0 } else { -f64::from(j < i) };
+            let phase =
+                if size_of::<T>() > size_of::<T::Real>() { C::I.powu(j as u32) } else { C::ONE };
+            phase * real * 2f64.powi(scale)
+        };
+        let exact = Host::matrix(n, n, wilkinson);
+        let sines = Host::matrix(n, 2, |i, j| C::cis(0.7 * i as f64 + j as f64));
+        let x = host(&sines.upload::<T>());
+        let (a, b) = (exact.upload::<T>(), exact.times(&x).upload::<T>());
+        host(&linalg::solve(&a, &b).unwrap()).assert_near(&x, tolerance::<T>(n));
+
+        let lu = linalg::lu(&a).unwrap();
+        host(&lu.solve(&b).unwrap()).assert_near(&x, tolerance::<T>(n));
+        if n > 128 && !crate::matrices::is_double::<T>() {
+            assert!(message(lu.u()).contains("too large"));
+        } else {
+            let corner = host(&lu.u().unwrap()).at(n - 1, n - 1);
+            assert_eq!(corner.norm(), 2f64.powi(n as i32 - 1 + scale));
+        }
+
+        // The last two columns both swell, and are the same.
+        let last = host(&random::<T>(seed, &[n, 1]));
+        let twice = |i, j| if j < n - 2 { exact.at(i, j) } else { last.at(i, 0) / 3.0 };
+        let refused = linalg::solve(&Host::matrix(n, n, twice).upload::<T>(), &b);
+        assert!(matches!(refused, Err(Error::Singular { .. })), "side {n}");
+        // A small difference between them is enough.
+        let gap = |i, j| if (i, j) == (n - 1, n - 1) { 1024.0 * T::EPSILON } else { 0.0 };
+        let a = Host::matrix(n, n, |i, j| twice(i, j) + gap(i, j)).upload::<T>();
+        assert_solves(&host(&a), &linalg::solve(&a, &x.upload::<T>()).unwrap(), &x);
+    }
+}
+
+for_types!(swelling_pivots_cost_no_digits);
 
 #[test]
 fn elements_that_are_not_finite_are_named() {

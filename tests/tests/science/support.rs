@@ -91,11 +91,17 @@ impl Host {
         let (rows, columns, mut data) = (m.unwrap_or(1), n.unwrap_or(1), Vec::new());
         for index in indices(&batch) {
             let [left, right] = [&a, &b].map(|own| flatten(&index, own));
+            let (a, b) = (&self.data[left * rows * k..], &other.data[right * k * columns..]);
             for (i, j) in (0..rows).flat_map(|i| (0..columns).map(move |j| (i, j))) {
-                let term = |p| {
-                    self.data[(left * rows + i) * k + p] * other.data[(right * k + p) * columns + j]
-                };
-                data.push((0..k).map(term).sum());
+                // Written out, since iterators and operators are slow in a debug build.
+                let (mut sum, mut p) = (C::ZERO, 0);
+                while p < k {
+                    let (x, y) = (a[i * k + p], b[p * columns + j]);
+                    sum.re += x.re * y.re - x.im * y.im;
+                    sum.im += x.re * y.im + x.im * y.re;
+                    p += 1;
+                }
+                data.push(sum);
             }
         }
         Self { shape: batch.into_iter().chain(m).chain(n).collect(), data }

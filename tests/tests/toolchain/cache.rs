@@ -41,7 +41,7 @@ fn entries() -> BTreeMap<PathBuf, u64> {
     files.map(|file| (file.path(), file.metadata().unwrap().ino())).collect()
 }
 
-fn with_empty_cache(body: impl FnOnce(), adjust: impl FnOnce(Child, &Path) -> Child) {
+pub fn with_empty_cache(body: impl FnOnce(), adjust: impl FnOnce(Child, &Path) -> Child) {
     if any_target().is_some()
         && let Some(child) = Child::of(body)
     {

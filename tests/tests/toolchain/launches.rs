@@ -12,8 +12,8 @@ use crate::{SCALE, scale_for};
 
 /// Launches one group.
 #[track_caller]
-fn launch(call: Call<'_>, size: usize) -> rocarray::Result<()> {
-    // SAFETY: each kernel of this file stays inside its arrays at the sizes that it is given, and
+pub fn launch(call: Call<'_>, size: usize) -> rocarray::Result<()> {
+    // SAFETY: each kernel of this suite stays inside its arrays at the sizes that it is given, and
     // the calls that do not match their kernel are refused.
     unsafe { call.launch(Grid::groups(1).of(size)) }
 }
@@ -178,6 +178,28 @@ fn each_module_has_its_own_variables() {
         refusal(first.set_global("tap", &[0]))
             .starts_with("there is no variable `tap`; the code has: ")
     );
+}
+
+#[test]
+fn a_fault_marks_the_variables_that_its_kernel_could_write() {
+    require!("gpu");
+    for (kind, later_faults) in [("__constant__", 0), ("__device__", 1)] {
+        let text = format!(
+            "#include <cassert>
+            {kind} int step[2];
+            __global__ void add(int* x) {{ assert(*x >= 0); *x += step[0]; }}"
+        );
+        let module = Program::new("step.hip", text).load().unwrap();
+        module.set_global("step", &[5]).unwrap();
+        let [_, good] = [-1, 1].map(|value| {
+            let mut x = RocArray::from(&[value]);
+            launch(module.kernel("add").unwrap().call().arg(&mut x), 1).map(|()| x).unwrap()
+        });
+        assert_eq!(synchronize().unwrap_err().faults().len(), 1);
+        assert_eq!(good.item().unwrap(), 6);
+        let faults = move || good.item().map_or_else(|error| error.faults().len(), |_| 0);
+        assert_eq!(std::thread::spawn(faults).join().unwrap(), later_faults, "{kind}");
+    }
 }
 
 #[test]

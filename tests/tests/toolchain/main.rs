@@ -1,13 +1,17 @@
 //! Compilers, the kernel cache, source kernels, inspection and tuning.
 
 mod abi;
+mod assertions;
 mod cache;
 mod compile_errors;
 mod files;
+mod headers;
 mod inspect;
 mod launches;
 mod machine_code;
 mod programs;
+mod reloading;
+mod temporary;
 mod tuning;
 
 use std::sync::Arc;

@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::fs;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
 use rocarray::prelude::*;
@@ -292,5 +293,117 @@ fn hiprtc_puts_the_oversized_tiles_over_the_limit() {
             panic!("{error}")
         };
         assert_eq!((resource, needed, limit), (Resource::SharedMemory, 131_072, 65536));
+    }
+}
+
+#[test]
+fn a_winner_that_has_failed_is_forgotten() {
+    let folder = TempDir::new();
+    let (tuner, last) = (small_tuner(&folder), Cell::new(0));
+    // Every candidate is wrong, and the search ends at `A=end` if there is one.
+    for (end, remembered) in [(0, None), (2, Some(3)), (4, None)] {
+        assert_eq!(best_of(&tuner, &Cell::new(0)).unwrap(), 3);
+        let run = |trial: &Trial, (): &mut ()| {
+            last.set(trial["A"]);
+            Ok(())
+        };
+        let check = |(): &()| if last.get() == end { panic!("the end") } else { Err("no".into()) };
+        let searched = catch_unwind(AssertUnwindSafe(|| tuner.search(&mut (), run, check)));
+        assert_eq!(searched.is_ok(), end == 0);
+        assert_eq!(tuner.remembered().unwrap().map(|config| config["A"]), remembered);
+    }
+}
+
+#[test]
+fn a_search_that_is_cut_short_leaves_no_output_and_no_fault() {
+    let folder = TempDir::new();
+    let mut outputs = (RocArray::from(&[5u32; 4]), RocArray::from(&[0u32]));
+    // The first calls are the rehearsal, and the later ones the checked and the timed runs.
+    for (last_call, panics) in [(1, true), (5, true), (5, false), (7, true), (7, false)] {
+        let mut calls = 0;
+        let run = |_: &Trial, (x, count): &mut (RocArray<u32>, RocArray<u32>)| {
+            calls += 1;
+            add(x, count, 1).launch(if calls == last_call { 5 } else { 4 })?;
+            assert!(calls < last_call || !panics, "the end");
+            if calls < last_call { Ok(()) } else { "no device".parse::<Device>().map(drop) }
+        };
+        let tuner = small_tuner(&folder);
+        let searched =
+            catch_unwind(AssertUnwindSafe(|| tuner.search(&mut outputs, run, |_| Ok(()))));
+        assert_eq!(searched.map(|result| result.is_err()).ok(), (!panics).then_some(true));
+        synchronize().unwrap();
+        assert_eq!(
+            (outputs.0.to_vec().unwrap(), outputs.1.to_vec().unwrap()),
+            (vec![5; 4], vec![0])
+        );
+    }
+}
+
+#[test]
+fn a_fault_in_a_check_is_not_the_next_candidate_s() {
+    let (folder, mut checks) = (TempDir::new(), 0);
+    let check = |(): &()| {
+        checks += 1;
+        if checks > 1 {
+            return Ok(());
+        }
+        add(&mut RocArray::zeros(1)?, &mut RocArray::zeros(1)?, 1).launch(2)?;
+        Err("no".into())
+    };
+    let report = small_tuner(&folder).search(&mut (), |_, ()| Ok(()), check).unwrap();
+    assert!(outcome(&report, "A=2").time().is_some(), "{report}");
+}
+
+#[test]
+fn arrays_on_another_device_are_not_timed_as_this_one_s() {
+    let folder = TempDir::new();
+    let mut outputs = Device::cpu().scope(|| (RocArray::from(&[0u32]), RocArray::from(&[0u32])));
+    let searched = Device::cpu_wave64().scope(|| {
+        let tuner = small_tuner(&folder);
+        tuner.search(
+            &mut outputs,
+            |trial, (x, calls)| trial.launch(add(x, calls, 1), 1),
+            |_| Ok(()),
+        )
+    });
+    assert!(matches!(searched, Err(Error::DeviceMismatch { .. })), "{searched:?}");
+}
+
+#[test]
+fn closeness_is_relative_to_the_values() {
+    let passes = |got: &[f64], want: &[f64]| close_to(&RocArray::from(got), want, 1e-5).is_ok();
+    for s in [1e-300, 1e-20, 5e-6, 1.0, 1e20, 1e300] {
+        assert!(passes(&[s * 1.000_001, -s], &[s, -s]), "{s}");
+        assert!(!passes(&[s * 1.000_1, -s], &[s, -s]), "{s}");
+        assert!(!passes(&[s, 0.0, 0.0, 0.0], &[s; 4]), "{s}");
+        assert!(!passes(&[s, 0.0, 0.0, 0.0], &[0.0; 4]), "{s}");
+        assert!(!passes(&[s * 1e7, 0.0], &[s * 1e7, s]), "a large value hides none of {s}");
+    }
+    assert!(passes(&[0.5, -0.7, 1e-9, 0.0], &[0.5, -0.7, 0.0, 1e-9]), "terms may cancel");
+    assert!(passes(&[f64::NAN, f64::INFINITY], &[f64::NAN, f64::INFINITY]));
+    assert!(!passes(&[f64::NAN], &[1.0]) && !passes(&[f64::MAX], &[f64::INFINITY]));
+
+    let z = RocArray::from(&[Complex::new(1.0f32, 2.0)]);
+    assert!(close_to(&z, &[Complex::new(1.0, 2.000_001)], 1e-5).is_ok());
+    assert!(close_to(&z, &[Complex::new(1.0, 3.0)], 1e-5).is_err());
+}
+
+#[test]
+fn a_fault_that_the_arrays_bring_ends_the_search() {
+    for is_reported in [false, true] {
+        let spoil = move || {
+            let mut x = RocArray::from(&[5u32; 4]);
+            add(&mut x, &mut RocArray::from(&[0]), 1).launch(5).unwrap();
+            assert!(!is_reported || synchronize().is_err());
+            x
+        };
+        let (mut x, folder) = (std::thread::spawn(spoil).join().unwrap(), TempDir::new());
+        let tuner = Tuner::new("add", Space::new().parameter("N", [1, 2])).folder(folder.path());
+        let searched = tuner.search(
+            &mut x,
+            |trial, x| trial.launch(add(x, &mut RocArray::from(&[0]), 1), 4),
+            |x| close_to(x, &[7; 4], 0.0),
+        );
+        assert_eq!(searched.unwrap_err().faults().len(), 1);
     }
 }

@@ -3,9 +3,7 @@
 //! A group walks down a strip of neighbouring columns. In each step, its work-items form bands one
 //! below the other, and each work-item takes [`RUN`] rows of one column.
 
-use num_traits::AsPrimitive;
-
-use super::{Accumulator, combine};
+use super::accumulator::{Accumulator, Stored};
 use crate::Result;
 use crate::algorithms::GROUP;
 use crate::algorithms::input::{Flat, Lanes};
@@ -58,21 +56,25 @@ pub(super) fn pass<I, A, O, const OP: u8>(
     out: &mut RocArray<O>,
 ) -> Result<()>
 where
-    I: Element + AsPrimitive<A>,
-    A: Accumulator + AsPrimitive<O>,
-    O: Element,
+    I: Stored<A>,
+    A: Accumulator<OP>,
+    O: Stored<A>,
 {
     let (Lanes { outer, len, inner }, width) = (lanes, width(lanes));
     let (columns, segments) = (outer * inner, len.div_ceil(rows));
     let strips = columns.div_ceil(width);
     let plan = Plan { len, inner, columns, width_bits: width.ilog2(), strips, rows, segments };
-    scan_columns::<I, A, O, OP>(&x, carries, totals, out, plan, A::IDENTITIES[OP as usize])
+    scan_columns::<I, A, O, OP>(&x, carries, totals, out, plan, A::IDENTITY)
         .launch(Grid::groups((strips * segments).min(MOST_GROUPS)).of(GROUP))
 }
 
 /// Combines the `total`s of the work-items in this one's column: those above it, and all.
 #[roc_device]
-fn across_bands<A: Accumulator, const OP: u8>(mut total: A, width: usize, identity: A) -> (A, A) {
+fn across_bands<A: Accumulator<OP>, const OP: u8>(
+    mut total: A,
+    width: usize,
+    identity: A,
+) -> (A, A) {
     let (totals, item) = (shared::<[A; GROUP]>(), local_id().x);
     let mut reach = width;
     loop {
@@ -83,7 +85,7 @@ fn across_bands<A: Accumulator, const OP: u8>(mut total: A, width: usize, identi
             break;
         }
         if item >= reach {
-            total = combine::<A, OP>(totals[item - reach], total);
+            total = A::combine(totals[item - reach], total);
         }
         reach *= 2;
     }
@@ -100,9 +102,9 @@ fn scan_columns<I, A, O, const OP: u8>(
     plan: Plan,
     identity: A,
 ) where
-    I: Element + AsPrimitive<A>,
-    A: Accumulator + AsPrimitive<O>,
-    O: Element,
+    I: Stored<A>,
+    A: Accumulator<OP>,
+    O: Stored<A>,
 {
     let (item, width) = (local_id().x, 1usize << plan.width_bits);
     let (band, step) = (item >> plan.width_bits, (GROUP >> plan.width_bits) * RUN);
@@ -133,26 +135,26 @@ fn scan_columns<I, A, O, const OP: u8>(
             }
             let (mut run, mut total) = ([identity; RUN], identity);
             for i in 0..RUN {
-                total = combine::<A, OP>(total, read[i].as_());
+                total = A::combine(total, I::lift(read[i]));
                 run[i] = total;
             }
             let (above, all) = across_bands::<A, OP>(total, width, identity);
-            let base = combine::<A, OP>(far, combine::<A, OP>(near, above));
+            let base = A::combine(far, A::combine(near, above));
             if exists && !out.is_empty() {
                 for i in 0..RUN {
                     if at + i * plan.inner <= last {
-                        out[at + i * plan.inner] = combine::<A, OP>(base, run[i]).as_();
+                        out[at + i * plan.inner] = O::finish(A::combine(base, run[i]));
                     }
                 }
             }
-            (near, steps) = (combine::<A, OP>(near, all), steps + 1);
+            (near, steps) = (A::combine(near, all), steps + 1);
             if steps % BLOCK as u32 == 0 {
-                (far, near) = (combine::<A, OP>(far, near), identity);
+                (far, near) = (A::combine(far, near), identity);
             }
         }
         // Rows that were read again spoil only the last segment's total, which starts no other.
         if exists && band == 0 && out.is_empty() {
-            totals[slot] = combine::<A, OP>(far, near);
+            totals[slot] = A::combine(far, near);
         }
     }
 }

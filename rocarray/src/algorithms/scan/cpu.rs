@@ -1,8 +1,6 @@
 //! One pass of a scan on the CPU. The order of combining does not depend on the number of cores.
 
-use num_traits::AsPrimitive;
-
-use super::{Accumulator, PRODUCT, SUM, combine};
+use super::accumulator::{Accumulator, Stored};
 use crate::algorithms::cpu::{Memory, Tasks};
 use crate::algorithms::input::{Flat, Lanes};
 use crate::{Element, Result, RocArray};
@@ -12,16 +10,6 @@ const BLOCK: usize = 64;
 pub(super) const SEGMENT: usize = BLOCK * BLOCK;
 /// The columns that a task scans side by side.
 const STRIP: usize = 256;
-
-/// [`combine`], with integers that wrap on the host too.
-#[inline]
-fn wrapping<A: Accumulator, const OP: u8>(earlier: A, later: A) -> A {
-    match OP {
-        SUM => A::plus(earlier, later),
-        PRODUCT => A::times(earlier, later),
-        _ => combine::<A, OP>(earlier, later),
-    }
-}
 
 struct Pass<I, A, O> {
     x: Memory<I>,
@@ -41,9 +29,9 @@ pub(super) fn pass<I, A, O, const OP: u8>(
     out: &mut RocArray<O>,
 ) -> Result<()>
 where
-    I: Element + AsPrimitive<A>,
-    A: Accumulator + AsPrimitive<O>,
-    O: Element,
+    I: Stored<A>,
+    A: Accumulator<OP>,
+    O: Stored<A>,
 {
     let tasks = Tasks {
         name: "scan",
@@ -60,12 +48,15 @@ where
     })
 }
 
-impl<I: Element + AsPrimitive<A>, A: Accumulator + AsPrimitive<O>, O: Element> Pass<I, A, O> {
+impl<I: Stored<A>, A: Element, O: Stored<A>> Pass<I, A, O> {
     /// Scans up to `WIDTH` neighbouring columns over one segment.
     ///
     /// # Safety
     /// The arrays must be held as [`Tasks::run`] holds them, and no other thread may run this task.
-    unsafe fn strip<const OP: u8, const WIDTH: usize>(&self, task: usize) {
+    unsafe fn strip<const OP: u8, const WIDTH: usize>(&self, task: usize)
+    where
+        A: Accumulator<OP>,
+    {
         let Lanes { len, inner, .. } = self.lanes;
         let (strips, segments) = (inner.div_ceil(WIDTH), len.div_ceil(SEGMENT));
         let (place, column) = (task / strips, task % strips * WIDTH);
@@ -75,27 +66,27 @@ impl<I: Element + AsPrimitive<A>, A: Accumulator + AsPrimitive<O>, O: Element> P
         // SAFETY: the caller holds both for reading.
         let (x, carries) = unsafe { (self.x.read(), self.carries.read()) };
 
-        let identity = A::IDENTITIES[OP as usize];
+        let identity = A::IDENTITY;
         let [mut carry, mut blocks, mut base, mut local] = [[identity; WIDTH]; 4];
         if start > 0 && !carries.is_empty() {
             carry[..width].copy_from_slice(&carries[slot - inner..][..width]);
         }
         for block in (start..end).step_by(BLOCK) {
             for k in 0..width {
-                (base[k], local[k]) = (wrapping::<A, OP>(carry[k], blocks[k]), identity);
+                (base[k], local[k]) = (A::wrapping(carry[k], blocks[k]), identity);
             }
             for row in block..end.min(block + BLOCK) {
                 let at = (outer * len + row) * inner + column;
                 for (local, &x) in local.iter_mut().zip(&x[at..at + width]) {
-                    *local = wrapping::<A, OP>(*local, x.as_());
+                    *local = A::wrapping(*local, I::lift(x));
                 }
                 if !self.out.is_empty() {
-                    let results = (0..width).map(|k| wrapping::<A, OP>(base[k], local[k]));
+                    let results = (0..width).map(|k| A::wrapping(base[k], local[k]));
                     // SAFETY: these rows and columns belong to this task alone.
-                    unsafe { self.out.write_all(at, results.map(AsPrimitive::<O>::as_)) };
+                    unsafe { self.out.write_all(at, results.map(O::finish)) };
                 }
             }
-            (0..width).for_each(|k| blocks[k] = wrapping::<A, OP>(blocks[k], local[k]));
+            (0..width).for_each(|k| blocks[k] = A::wrapping(blocks[k], local[k]));
         }
         if self.out.is_empty() {
             // SAFETY: as above.

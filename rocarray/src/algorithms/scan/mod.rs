@@ -4,62 +4,24 @@
 //! cut into segments. If a lane has several, a first pass takes their totals, and the scan of those
 //! starts each segment of the second pass.
 
+mod accumulator;
 mod columns;
 mod cpu;
+mod product;
 mod rows;
 mod tile;
 mod tree;
 
-use std::ops::{Add, Mul};
-
-use num_traits::AsPrimitive;
-
 use super::input::{Flat, Input, Lanes, relabel};
 use super::primitive::{Primitive, by_scalar};
-use crate::{Element, Expr, Numeric, Ordered, Result, RocArray, bf16, f16, roc_device};
+use crate::{Element, Expr, Numeric, Ordered, Result, RocArray, bf16, f16};
+use accumulator::{Accumulator, Stored};
+use product::Scaled;
 
 pub(super) const SUM: u8 = 0;
 pub(super) const PRODUCT: u8 = 1;
 pub(super) const MIN: u8 = 2;
 pub(super) const MAX: u8 = 3;
-
-/// A type that a scan computes in.
-trait Accumulator: Primitive<Bits: From<u32>> + Add<Output = Self> + Mul<Output = Self> {
-    /// For each operator, the value that changes no other.
-    const IDENTITIES: [Self; 4];
-}
-
-macro_rules! accumulators {
-    ($($t:ty: $identities:expr;)*) => {$(
-        impl Accumulator for $t {
-            const IDENTITIES: [Self; 4] = $identities;
-        }
-    )*};
-}
-
-accumulators! {
-    i32: [0, 1, i32::MAX, i32::MIN];
-    u32: [0, 1, u32::MAX, u32::MIN];
-    i64: [0, 1, i64::MAX, i64::MIN];
-    u64: [0, 1, u64::MAX, u64::MIN];
-    f32: [-0.0, 1.0, f32::INFINITY, f32::NEG_INFINITY];
-    f64: [-0.0, 1.0, f64::INFINITY, f64::NEG_INFINITY];
-}
-
-/// `earlier` and `later` under the operator.
-#[roc_device]
-#[inline]
-#[allow(clippy::eq_op, reason = "only NaN differs from itself")]
-fn combine<A: Accumulator, const OP: u8>(earlier: A, later: A) -> A {
-    if OP == SUM {
-        earlier + later
-    } else if OP == PRODUCT {
-        earlier * later
-    } else {
-        let wins = if OP == MIN { later < earlier } else { later > earlier };
-        if wins | (later != later) { later } else { earlier }
-    }
-}
 
 /// `cumsum` or `cumprod`. Only sums may be complex.
 #[track_caller]
@@ -72,6 +34,15 @@ pub(super) fn accumulate<T: Numeric, const OP: u8>(
     let x = Input::new(x)?.dense()?;
     // The parts of complex numbers add up apart, as two columns.
     let parts = Lanes { inner: 2 * lanes.inner, ..lanes };
+    macro_rules! floats {
+        ($t:ty, $wide:ty, $width:literal) => {
+            if const { OP == PRODUCT } {
+                scan_as::<T, _, $t, Scaled<$wide>, $t, PRODUCT, $width>(&x, lanes)
+            } else {
+                scan_as::<T, _, $t, $wide, $t, OP, $width>(&x, lanes)
+            }
+        };
+    }
     // SAFETY: `T::Sum` is a number, which any bits are.
     unsafe {
         by_scalar!(T {
@@ -82,10 +53,10 @@ pub(super) fn accumulate<T: Numeric, const OP: u8>(
             I16 => scan_as::<T, _, i16, u64, u64, OP, 2>(&x, lanes),
             I32 => scan_as::<T, _, i32, u64, u64, OP, 2>(&x, lanes),
             U64 | I64 => scan_as::<T, _, u64, u64, u64, OP, 2>(&x, lanes),
-            F16 => scan_as::<T, _, f16, f32, f16, OP, 8>(&x, lanes),
-            Bf16 => scan_as::<T, _, bf16, f32, bf16, OP, 8>(&x, lanes),
-            F32 => scan_as::<T, _, f32, f32, f32, OP, 4>(&x, lanes),
-            F64 => scan_as::<T, _, f64, f64, f64, OP, 2>(&x, lanes),
+            F16 => floats!(f16, f32, 8),
+            Bf16 => floats!(bf16, f32, 8),
+            F32 => floats!(f32, f32, 4),
+            F64 => floats!(f64, f64, 2),
             _ => if const { size_of::<T>() == 8 } {
                 scan_as::<T, _, f32, f32, f32, OP, 4>(&x, parts)
             } else {
@@ -135,9 +106,9 @@ unsafe fn scan_as<T, R, I, A, O, const OP: u8, const WIDTH: usize>(
 where
     T: Element,
     R: Element,
-    I: Primitive + AsPrimitive<A>,
-    A: Accumulator + AsPrimitive<O> + AsPrimitive<A>,
-    O: Primitive,
+    I: Primitive + Stored<A>,
+    A: Accumulator<OP> + Stored<A>,
+    O: Primitive + Stored<A>,
 {
     let scanned = scan::<I, A, O, OP, WIDTH>(Flat::of(x).bits(), lanes)?;
     // SAFETY: the caller's promise.
@@ -151,16 +122,16 @@ pub(super) fn running_totals(counts: &RocArray<u32>) -> Result<RocArray<u64>> {
     scan::<u32, u64, u64, SUM, 2>(Flat::of(counts), Lanes::line(counts.len()))
 }
 
-/// `WIDTH` accumulators make 16 bytes, or 32 if the results are narrower.
+/// `WIDTH` results make 16 bytes, or 8 if each is one byte.
 #[track_caller]
 fn scan<I, A, O, const OP: u8, const WIDTH: usize>(
     x: Flat<'_, I>,
     lanes: Lanes,
 ) -> Result<RocArray<O>>
 where
-    I: Element + AsPrimitive<A>,
-    A: Accumulator + AsPrimitive<O> + AsPrimitive<A>,
-    O: Element,
+    I: Stored<A>,
+    A: Accumulator<OP> + Stored<A>,
+    O: Stored<A>,
 {
     if x.len == 0 {
         RocArray::zeros_on(x.device(), &[0])
@@ -174,9 +145,9 @@ where
 #[track_caller]
 fn in_segments<I, A, O, const OP: u8>(x: Flat<'_, I>, lanes: Lanes) -> Result<RocArray<O>>
 where
-    I: Element + AsPrimitive<A>,
-    A: Accumulator + AsPrimitive<O> + AsPrimitive<A>,
-    O: Element,
+    I: Stored<A>,
+    A: Accumulator<OP> + Stored<A>,
+    O: Stored<A>,
 {
     let device = x.device();
     let rows = if device.is_cpu() { cpu::SEGMENT } else { columns::segment(lanes, device) };
@@ -199,9 +170,9 @@ fn pass<I, A, O, const OP: u8>(
     last: bool,
 ) -> Result<(RocArray<A>, RocArray<O>)>
 where
-    I: Element + AsPrimitive<A>,
-    A: Accumulator + AsPrimitive<O>,
-    O: Element,
+    I: Stored<A>,
+    A: Accumulator<OP>,
+    O: Stored<A>,
 {
     let segments = lanes.outer * lanes.len.div_ceil(rows) * lanes.inner;
     let (totals, results) = if last { (0, x.len) } else { (segments, 0) };

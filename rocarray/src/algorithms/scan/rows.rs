@@ -3,19 +3,13 @@
 //! The array is cut into tiles without regard to its rows, so any length of row gets full and
 //! aligned accesses. A group holds its [`tile`](super::tile) until it knows what precedes it.
 
-use num_traits::AsPrimitive;
-
+use super::accumulator::{Accumulator, Stored};
 use super::tile::{Plan, Starts, column_of, extend, load_any, preceding, step, store_any};
-use super::{Accumulator, tree};
+use super::tree;
 use crate::algorithms::input::Flat;
 use crate::algorithms::{GROUP, ahead};
 use crate::prelude::*;
 use crate::{Backend, Result};
-
-/// Whether results are narrower than the accumulator. Those get a kernel and depths of their own.
-const fn is_narrow<A, O>() -> bool {
-    size_of::<O>() < size_of::<A>()
-}
 
 #[track_caller]
 pub(super) fn scan<I, A, O, const OP: u8, const WIDTH: usize>(
@@ -23,9 +17,9 @@ pub(super) fn scan<I, A, O, const OP: u8, const WIDTH: usize>(
     len: usize,
 ) -> Result<RocArray<O>>
 where
-    I: Element + AsPrimitive<A>,
-    A: Accumulator + AsPrimitive<O>,
-    O: Element,
+    I: Stored<A>,
+    A: Accumulator<OP>,
+    O: Stored<A>,
 {
     // On AMD, the long tile takes so many registers or so much shared memory that few groups fit.
     let is_long = x.device().backend() == Backend::Cuda;
@@ -37,7 +31,8 @@ where
             }
         };
     }
-    if const { is_narrow::<A, O>() } { at_depths!(8, 4) } else { at_depths!(16, 8) }
+    // Fewer elements fit where each takes more room in the group than in the result.
+    if const { size_of::<O>() < size_of::<A>() } { at_depths!(8, 4) } else { at_depths!(16, 8) }
 }
 
 #[track_caller]
@@ -46,9 +41,9 @@ fn scan_at<I, A, O, const OP: u8, const WIDTH: usize, const DEPTH: usize>(
     len: usize,
 ) -> Result<RocArray<O>>
 where
-    I: Element + AsPrimitive<A>,
-    A: Accumulator + AsPrimitive<O>,
-    O: Element,
+    I: Stored<A>,
+    A: Accumulator<OP>,
+    O: Stored<A>,
 {
     let tiles = x.len.div_ceil(GROUP * DEPTH * WIDTH);
     // Where every tile starts a row, none needs another's total.
@@ -58,7 +53,7 @@ where
     let mut totals = RocArray::zeros_on(x.device(), &[words])?;
     // SAFETY: the tiles cover every element.
     let mut out = unsafe { RocArray::uninit_on(x.device(), &[x.len]) }?;
-    let identity = A::IDENTITIES[OP as usize];
+    let identity = A::IDENTITY;
     let (patience, ahead) = (tree::patience(x.device()), ahead::distance::<I>(x.device()));
     let plan = Plan { len, levels, patience, ahead };
     macro_rules! launch {
@@ -83,7 +78,7 @@ where
         };
     }
     let grid = Grid::groups(tiles).of(GROUP);
-    if const { is_narrow::<A, O>() } {
+    if const { size_of::<O>() < size_of::<u32>() } {
         launch!(scan_narrow_rows).launch(grid)?;
     } else {
         launch!(scan_rows).launch(grid)?;
@@ -100,9 +95,9 @@ fn scan_rows<I, A, O, const OP: u8, const WIDTH: usize, const DEPTH: usize, cons
     out: &mut [O],
     identity: A,
 ) where
-    I: Element + AsPrimitive<A>,
-    A: Accumulator + AsPrimitive<O>,
-    O: Element,
+    I: Stored<A>,
+    A: Accumulator<OP>,
+    O: Stored<A>,
 {
     let (size, stride) = (GROUP * DEPTH * WIDTH, wave_size() * WIDTH);
     let (start, part) = (group_id().x * size, local_id().x / wave_size() * DEPTH * stride);
@@ -139,7 +134,7 @@ fn scan_rows<I, A, O, const OP: u8, const WIDTH: usize, const DEPTH: usize, cons
     for k in 0..DEPTH {
         for i in 0..WIDTH {
             let continues = !ROWS || continuing > (k * stride + i) as u32;
-            converted[k][i] = extend::<A, OP>(outside, results[k][i], continues).as_();
+            converted[k][i] = O::finish(extend::<A, OP>(outside, results[k][i], continues));
         }
     }
     let from = out.len().min(start + first);
@@ -173,9 +168,9 @@ fn scan_narrow_rows<
     out: &mut [O],
     identity: A,
 ) where
-    I: Element + AsPrimitive<A>,
-    A: Accumulator + AsPrimitive<O>,
-    O: Element,
+    I: Stored<A>,
+    A: Accumulator<OP>,
+    O: Stored<A>,
 {
     let (size, stride) = (GROUP * DEPTH * WIDTH, wave_size() * WIDTH);
     let start = group_id().x * size;
@@ -215,7 +210,7 @@ fn scan_narrow_rows<
         (total, column) = (scanned.1, starts.after(column, stride));
         let mut converted = [O::placeholder(); WIDTH];
         for i in 0..WIDTH {
-            converted[i] = scanned.0[i].as_();
+            converted[i] = O::finish(scanned.0[i]);
         }
         if reach <= own.len() {
             store_wide(own, k * stride, converted);

@@ -3,10 +3,8 @@
 //! Each wave takes one part of the tile, in `DEPTH` steps of one vector for each lane. The [`tree`](super::tree)
 //! gives the total of what precedes the tile in its first row.
 
-use num_traits::AsPrimitive;
-
+use super::accumulator::{Accumulator, Stored};
 use super::tree::{FAN_BITS, publish, siblings};
-use super::{Accumulator, combine};
 use crate::algorithms::{GROUP, WAVES};
 use crate::prelude::*;
 
@@ -100,15 +98,15 @@ pub(super) fn step<I, A, const OP: u8, const WIDTH: usize, const ROWS: bool>(
     so_far: A,
 ) -> ([A; WIDTH], A)
 where
-    I: Element + AsPrimitive<A>,
-    A: Accumulator,
+    I: Stored<A>,
+    A: Accumulator<OP>,
 {
     // How many of the elements continue the row that the vector before this one ends in.
     let continuing = starts.continuing(column);
-    let mut results = [vector[0].as_(); WIDTH];
+    let mut results = [I::lift(vector[0]); WIDTH];
     for i in 1..WIDTH {
         column = if column + 1 == starts.period { 0 } else { column + 1 };
-        results[i] = extend::<A, OP>(results[i - 1], vector[i].as_(), !ROWS || column != 0);
+        results[i] = extend::<A, OP>(results[i - 1], I::lift(vector[i]), !ROWS || column != 0);
     }
     // How many lanes below this one end in the row that it ends in.
     let (lane, reach) = (lane_id() as u32, if ROWS { column / WIDTH as u32 } else { u32::MAX });
@@ -132,8 +130,8 @@ where
 
 /// `own`, combined with what comes `before` it if both are in one row.
 #[roc_device]
-pub(super) fn extend<A: Accumulator, const OP: u8>(before: A, own: A, continues: bool) -> A {
-    if continues { combine::<A, OP>(before, own) } else { own }
+pub(super) fn extend<A: Accumulator<OP>, const OP: u8>(before: A, own: A, continues: bool) -> A {
+    if continues { A::combine(before, own) } else { own }
 }
 
 /// Whether the row that ends part number `part`, of `size` elements, starts before it.
@@ -151,8 +149,8 @@ fn recompute<I, A, const OP: u8, const WIDTH: usize, const DEPTH: usize, const R
     identity: A,
 ) -> A
 where
-    I: Element + AsPrimitive<A>,
-    A: Accumulator,
+    I: Stored<A>,
+    A: Accumulator<OP>,
 {
     let (size, stride) = (GROUP * DEPTH * WIDTH, wave_size() * WIDTH);
     let starts = Starts::of_tile(column_of::<ROWS>(tile * size, len), size, len);
@@ -188,8 +186,8 @@ pub(super) fn preceding<
     identity: A,
 ) -> A
 where
-    I: Element + AsPrimitive<A>,
-    A: Accumulator,
+    I: Stored<A>,
+    A: Accumulator<OP>,
 {
     let Plan { len, levels, patience, .. } = plan;
     let (size, stride, waves) = (GROUP * DEPTH * WIDTH, wave_size() * WIDTH, GROUP / wave_size());
@@ -245,7 +243,7 @@ where
     let part = wave * DEPTH * stride;
     if !ROWS || starts.column(part) > part as u32 {
         for level in 0..levels {
-            outside = combine::<A, OP>(earlier[level], outside);
+            outside = A::combine(earlier[level], outside);
         }
     }
     outside

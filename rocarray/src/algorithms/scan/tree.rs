@@ -6,9 +6,7 @@
 //! node's last tile does so unasked. A wave that needs a total and does not find it within a fixed
 //! number of looks computes it itself, from the input if need be: no group depends on another's progress.
 
-use num_traits::AsPrimitive;
-
-use super::{Accumulator, combine};
+use super::accumulator::{Accumulator, Words};
 use crate::prelude::*;
 
 pub(super) const FAN_BITS: usize = 5;
@@ -41,7 +39,7 @@ fn slot(level: usize, node: usize, tiles: usize) -> usize {
 }
 
 #[roc_device]
-pub(super) fn publish<A: Accumulator>(
+pub(super) fn publish<A: Words>(
     tree: &mut [u64],
     tiles: usize,
     level: usize,
@@ -50,7 +48,7 @@ pub(super) fn publish<A: Accumulator>(
 ) {
     let words = size_of::<A>() / 4;
     if lane_id() < words {
-        let part: u32 = (total.to_bits() >> (32 * lane_id())).as_();
+        let part = A::word(total, lane_id());
         atomic_store(
             &mut tree[slot(level, node, tiles) * words + lane_id()],
             PUBLISHED | part as u64,
@@ -60,20 +58,20 @@ pub(super) fn publish<A: Accumulator>(
 
 /// A total, and whether it has been published.
 #[roc_device]
-fn look<A: Accumulator>(tree: &[u64], slot: usize) -> (A, bool) {
+fn look<A: Words>(tree: &[u64], slot: usize) -> (A, bool) {
     let words = size_of::<A>() / 4;
-    let (mut bits, mut marks) = (<A::Bits>::from(0u32), PUBLISHED);
+    let (mut total, mut marks) = (A::blank(), PUBLISHED);
     for part in 0..words {
         let word = atomic_load(&tree[slot * words + part]);
-        (bits, marks) = (bits | <A::Bits>::from(word as u32) << (32 * part), marks & word);
+        (total, marks) = (A::with_word(total, part, word as u32), marks & word);
     }
-    (A::from_bits(bits), marks != 0)
+    (total, marks != 0)
 }
 
 /// Combines the totals of the nodes on `level` that have the same parent as `end - 1`, from the
 /// one that holds tile `first` to that one. A whole wave calls it, and `recompute` gives a tile's total.
 #[roc_device]
-pub(super) fn siblings<A: Accumulator, const OP: u8>(
+pub(super) fn siblings<A: Accumulator<OP>, const OP: u8>(
     tree: &mut [u64],
     tiles: usize,
     (level, end): (usize, usize),
@@ -95,8 +93,7 @@ pub(super) fn siblings<A: Accumulator, const OP: u8>(
         if missing == 0 {
             for step in 0..FAN_BITS {
                 let earlier = wave_shuffle_up(total, 1 << step);
-                total =
-                    if lane_id() >= 1 << step { combine::<A, OP>(earlier, total) } else { total };
+                total = if lane_id() >= 1 << step { A::combine(earlier, total) } else { total };
             }
             total = wave_shuffle(total, FAN - 1);
             if depth == level {

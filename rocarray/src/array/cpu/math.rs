@@ -1,6 +1,6 @@
 //! Functions on elements, written so that a loop over them vectorises.
 
-use crate::array::numeric::{Number, Ordered, cast};
+use crate::array::numeric::{Float, Number, Ordered, cast};
 
 /// Computes a function of `$t` floats with `$double` if they are `f64`s, and else with `$single`.
 macro_rules! through {
@@ -39,6 +39,30 @@ pub(crate) fn abs<T: Number + Ordered>(x: T) -> T {
     } else {
         x
     }
+}
+
+/// `x`, or NaN if it is below 1. `libm`'s `acosh` gives a number for some negative arguments.
+#[inline(always)]
+pub(crate) fn at_least_one<T: Float>(x: T) -> T {
+    if x < cast(1u8) { cast(f32::NAN) } else { x }
+}
+
+/// Repeated multiplication loses up to half a ULP for each unit of `n`, and with a negative `n` the
+/// product can overflow though its reciprocal does not underflow. `f64` has the digits and the range
+/// to hide both from a narrower type.
+#[inline(always)]
+pub(crate) fn powi<T: Float>(x: T, n: i32) -> T {
+    let x = cast::<T, f64>(x);
+    if size_of::<T>() < 8 {
+        return cast(x.powi(n));
+    }
+    if n.unsigned_abs() <= 8 {
+        let product = x.powi(n.abs());
+        if n >= 0 || product.is_normal() {
+            return cast(if n >= 0 { product } else { product.recip() });
+        }
+    }
+    cast(x.powf(n.into()))
 }
 
 /// `e^x` within 1 ULP, with no branch or call: `2^n * e^r`, where `x = n ln 2 + r`.

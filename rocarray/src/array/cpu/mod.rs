@@ -2,8 +2,11 @@
 //! loop, so that intermediate values stay in the cache, and blocks on all cores.
 
 mod block;
+pub(super) mod complex;
 pub(super) mod loops;
 pub(super) mod math;
+pub(super) mod moments;
+pub(super) mod product;
 mod reduce;
 pub(super) mod reducers;
 
@@ -11,9 +14,8 @@ pub(super) use reducers::Reducer;
 
 use super::plan::{Def, Program, work};
 use crate::Result;
-use crate::runtime::{FaultSink, run_owned_on_cpu};
+use crate::runtime::{FaultSink, parallel, run_owned_on_cpu};
 use block::{Blocks, Job};
-use rayon::prelude::*;
 use std::ops::Range;
 use std::panic::Location;
 
@@ -48,10 +50,8 @@ pub(crate) fn in_parallel(tasks: usize, size: usize, body: &(dyn Fn(Range<usize>
     if tasks < 2 * fewest {
         return body(0..tasks);
     }
-    let each = fewest.max(tasks / (16 * rayon::current_num_threads()));
-    (0..tasks.div_ceil(each))
-        .into_par_iter()
-        .for_each(|n| body(n * each..tasks.min((n + 1) * each)));
+    let each = fewest.max(tasks / (16 * parallel::threads()));
+    parallel::for_each(tasks.div_ceil(each), &|n| body(n * each..tasks.min((n + 1) * each)));
 }
 
 /// # Safety

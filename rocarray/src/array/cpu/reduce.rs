@@ -119,7 +119,7 @@ impl Reduction {
 struct Worker<'r> {
     of: &'r Reduction,
     sink: &'r FaultSink,
-    /// The total, a chain's total, one step's results, and a spare.
+    /// The total, a chain's total, a copy of one row, and a spare.
     rooms: [*mut u8; 4],
     _scratch: Scratch,
 }
@@ -150,7 +150,7 @@ impl<'r> Worker<'r> {
         positions: std::ops::Range<usize>,
     ) -> *mut u8 {
         let Reduction { rows, len, ref job, .. } = *self.of;
-        let (size, [total, chain, step, _]) = (self.of.acc_size(), self.rooms);
+        let (size, [total, chain, ..]) = (self.of.acc_size(), self.rooms);
         // SAFETY: each block lies within the band and the part, and each room holds a band's
         // results or those of a part's blocks. A room is merged only once it has been written.
         unsafe {
@@ -159,9 +159,9 @@ impl<'r> Worker<'r> {
                     let into = if first == positions.start { total } else { chain };
                     for position in first..positions.end.min(first + CHAIN) {
                         let xs = blocks.compute(position * rows + row, count, None);
-                        self.lift(xs, count, position, if position == first { into } else { step });
-                        if position != first {
-                            self.merge(into, step, count);
+                        match position == first {
+                            true => self.lift(xs, count, position, into),
+                            false => self.absorb(xs, count, position, into),
                         }
                     }
                     if into != total {
@@ -205,7 +205,7 @@ impl<'r> Worker<'r> {
             let Some(loops) = self.of.reducer.loops else {
                 return self.of.output.scatter(row, count, accs);
             };
-            (loops.finish)(accs, count, self.rooms[3]);
+            (loops.finish)(accs, count, self.of.len, self.rooms[3]);
             self.of.output.scatter(row, count, self.rooms[3]);
         }
     }
@@ -220,6 +220,16 @@ impl Worker<'_> {
             match self.of.reducer.loops {
                 Some(loops) => (loops.lift)(xs, len, position, accs),
                 None => accs.copy_from_nonoverlapping(xs, len * self.of.acc_size()),
+            }
+        }
+    }
+
+    unsafe fn absorb(&self, xs: *const u8, len: usize, position: usize, accs: *mut u8) {
+        // SAFETY: the caller keeps the loop's contract.
+        unsafe {
+            match self.of.reducer.loops {
+                Some(loops) => (loops.absorb)(xs, len, position, accs),
+                None => self.merge(accs, xs, len),
             }
         }
     }
@@ -245,7 +255,7 @@ impl Worker<'_> {
         accs: *mut u8,
     ) {
         let (size, copy) = (self.of.acc_size(), self.rooms[2]);
-        // SAFETY: the caller keeps the loop's contract, and has no step's results in their room.
+        // SAFETY: the caller keeps the loop's contract, and uses the room for a row's copy nowhere.
         unsafe {
             if let Some(loops) = self.of.reducer.loops {
                 return (loops.fold)(xs, rows, len, first, accs);

@@ -4,9 +4,10 @@ use super::loops::{prefetch_after, vectorised};
 use super::math::{is_nan, maximum, minimum};
 use crate::Element;
 use crate::array::expr::op::keyed_by_name;
-use crate::array::numeric::{Float, Number, Ordered, cast};
+use crate::array::numeric::{Number, Ordered};
 use crate::kernel::element_fn::ElementFn;
 use std::marker::PhantomData;
+use std::mem::MaybeUninit;
 
 /// How many running results a block is dealt to.
 const LANES: usize = 32;
@@ -18,10 +19,14 @@ pub(crate) trait Fold {
     type Out: Element;
     /// The name in reports, and the template in `reducers.h`.
     const NAMES: [&'static str; 2];
+    /// The equal fields of a running result. A set of results has all its first fields, then all its
+    /// second ones and so on, so that loops over it vectorise.
+    const PLANES: usize = 1;
 
     fn lift(x: Self::In, position: usize) -> Self::Acc;
     fn combine(x: Self::Acc, y: Self::Acc) -> Self::Acc;
-    fn finish(acc: Self::Acc) -> Self::Out;
+    /// The result of `count` elements.
+    fn finish(acc: Self::Acc, count: usize) -> Self::Out;
 
     /// The result of elements from position `first` on. There is at least one.
     #[inline(always)]
@@ -31,7 +36,11 @@ pub(crate) trait Fold {
 }
 
 #[inline(always)]
-fn in_lanes<T: Copy, A: Copy>(xs: &[T], lift: impl Fn(T) -> A, combine: impl Fn(A, A) -> A) -> A {
+pub(super) fn in_lanes<T: Copy, A: Copy>(
+    xs: &[T],
+    lift: impl Fn(T) -> A,
+    combine: impl Fn(A, A) -> A,
+) -> A {
     let (chunks, rest) = xs.as_chunks::<LANES>();
     let Some((first, chunks)) = chunks.split_first() else {
         return xs[1..].iter().fold(lift(xs[0]), |acc, &x| combine(acc, lift(x)));
@@ -60,7 +69,6 @@ pub(crate) struct Sum<T>(PhantomData<T>);
 pub(crate) struct Product<T>(PhantomData<T>);
 pub(crate) struct Extreme<T, const MAX: bool>(PhantomData<T>);
 pub(crate) struct Arg<T, const MAX: bool>(PhantomData<T>);
-pub(crate) struct Variance<T>(PhantomData<T>);
 
 /// The items of a reduction whose running result is one more element.
 macro_rules! plain {
@@ -78,7 +86,7 @@ macro_rules! plain {
             $combine
         }
         #[inline(always)]
-        fn finish(acc: T) -> T {
+        fn finish(acc: T, _: usize) -> T {
             acc
         }
     };
@@ -122,7 +130,7 @@ impl<T: Ordered, const MAX: bool> Fold for Arg<T, MAX> {
         if reaches(x.0, best) && (x.1 < y.1 || !reaches(y.0, best)) { x } else { y }
     }
 
-    fn finish(acc: (T, usize)) -> usize {
+    fn finish(acc: (T, usize), _: usize) -> usize {
         acc.1
     }
 
@@ -136,51 +144,18 @@ impl<T: Ordered, const MAX: bool> Fold for Arg<T, MAX> {
     }
 }
 
-/// The count, the mean, and the sum of squared distances from it.
-impl<T: Float> Fold for Variance<T> {
-    type In = T;
-    type Acc = [T; 3];
-    type Out = T;
-    const NAMES: [&'static str; 2] = ["variance", "Variance"];
-
-    #[inline(always)]
-    fn lift(x: T, _: usize) -> [T; 3] {
-        // NaN for an infinity, as on every other path.
-        [cast(1u8), x, T::minus(x, x)]
-    }
-
-    #[inline(always)]
-    fn combine([m, x, p]: [T; 3], [n, y, q]: [T; 3]) -> [T; 3] {
-        let (count, gap) = (T::plus(m, n), T::minus(y, x));
-        let shift = T::times(gap, ratio(n, count));
-        [count, T::plus(x, shift), T::plus(T::plus(p, q), T::times(shift, T::times(gap, m)))]
-    }
-
-    fn finish([count, _, squares]: [T; 3]) -> T {
-        ratio(squares, count)
-    }
-
-    #[inline(always)]
-    fn fold(xs: &[T], first: usize) -> [T; 3] {
-        let count = cast(xs.len());
-        let mean = ratio(Sum::<T>::fold(xs, first), count);
-        [count, mean, in_lanes(xs, |x| T::times(T::minus(x, mean), T::minus(x, mean)), T::plus)]
-    }
-}
-
-#[inline(always)]
-fn ratio<T: Float>(x: T, y: T) -> T {
-    T::quotient(x, y).unwrap_or(x)
-}
-
-/// A [`Fold`] without its types. Every pointer is aligned, and no two regions overlap.
+/// A [`Fold`] without its types. Every pointer is aligned, and no two regions overlap. A set of
+/// running results is always passed whole, since its layout depends on its length.
 pub(super) struct Loops {
     /// Folds each of `rows` consecutive rows of `len` elements, the first at position `first`.
     pub fold: unsafe fn(xs: *const u8, rows: usize, len: usize, first: usize, accs: *mut u8),
     /// Makes a running result of each of `len` elements, all at the same position.
     pub lift: unsafe fn(xs: *const u8, len: usize, position: usize, accs: *mut u8),
+    /// As `lift`, but merges them into the running results that are there.
+    pub absorb: unsafe fn(xs: *const u8, len: usize, position: usize, accs: *mut u8),
     pub merge: unsafe fn(accs: *mut u8, others: *const u8, len: usize),
-    pub finish: unsafe fn(accs: *const u8, len: usize, out: *mut u8),
+    /// `count` is the number of elements behind each result.
+    pub finish: unsafe fn(accs: *const u8, len: usize, count: usize, out: *mut u8),
 }
 
 /// Runs `$body` for each `$i` below `$len`, as a loop of a [`Loops`].
@@ -198,24 +173,73 @@ macro_rules! each {
     };
 }
 
+/// Running result `i` of the `len` at `accs`.
+///
+/// # Safety
+/// It must have been written by [`put`], with the same `len`.
+#[inline(always)]
+unsafe fn get<F: Fold>(accs: *const u8, len: usize, i: usize) -> F::Acc {
+    let (mut acc, size) = (MaybeUninit::<F::Acc>::uninit(), size_of::<F::Acc>() / F::PLANES);
+    // SAFETY: the caller vouches for each plane, and together they fill the result.
+    unsafe {
+        let mut plane = 0;
+        while plane < F::PLANES {
+            let field = acc.as_mut_ptr().cast::<u8>().add(plane * size);
+            field.copy_from_nonoverlapping(accs.add((plane * len + i) * size), size);
+            plane += 1;
+        }
+        acc.assume_init()
+    }
+}
+
+/// Writes running result `i` of the `len` at `accs`.
+///
+/// # Safety
+/// `accs` must have room for `len` results, and `i` must be below that.
+#[inline(always)]
+unsafe fn put<F: Fold>(accs: *mut u8, len: usize, i: usize, acc: F::Acc) {
+    let (mut plane, size) = (0, size_of::<F::Acc>() / F::PLANES);
+    while plane < F::PLANES {
+        // SAFETY: the field lies within `acc`, and the caller vouches for its place.
+        unsafe {
+            let field = (&raw const acc).cast::<u8>().add(plane * size);
+            field.copy_to_nonoverlapping(accs.add((plane * len + i) * size), size);
+        }
+        plane += 1;
+    }
+}
+
 impl Loops {
     const fn of<F: Fold>() -> Self {
+        assert!(size_of::<F::Acc>().is_multiple_of(F::PLANES));
         Self {
             fold: |xs, rows, len, first, accs| {
-                let (xs, accs) = (xs.cast::<F::In>(), accs.cast::<F::Acc>());
-                each!(i in rows, *accs.add(i) = F::fold(std::slice::from_raw_parts(xs.add(i * len), len), first));
+                let xs = xs.cast::<F::In>();
+                each!(i in rows, {
+                    let row = std::slice::from_raw_parts(xs.add(i * len), len);
+                    put::<F>(accs, rows, i, F::fold(row, first));
+                });
             },
             lift: |xs, len, position, accs| {
-                let (xs, accs) = (xs.cast::<F::In>(), accs.cast::<F::Acc>());
-                each!(i in len, *accs.add(i) = F::lift(*xs.add(i), position));
+                let xs = xs.cast::<F::In>();
+                each!(i in len, put::<F>(accs, len, i, F::lift(*xs.add(i), position)));
+            },
+            absorb: |xs, len, position, accs| {
+                let xs = xs.cast::<F::In>();
+                each!(i in len, {
+                    let acc = F::combine(get::<F>(accs, len, i), F::lift(*xs.add(i), position));
+                    put::<F>(accs, len, i, acc);
+                });
             },
             merge: |accs, others, len| {
-                let (accs, others) = (accs.cast::<F::Acc>(), others.cast::<F::Acc>());
-                each!(i in len, *accs.add(i) = F::combine(*accs.add(i), *others.add(i)));
+                each!(i in len, {
+                    let acc = F::combine(get::<F>(accs, len, i), get::<F>(others, len, i));
+                    put::<F>(accs, len, i, acc);
+                });
             },
-            finish: |accs, len, out| {
-                let (accs, out) = (accs.cast::<F::Acc>(), out.cast::<F::Out>());
-                each!(i in len, *out.add(i) = F::finish(*accs.add(i)));
+            finish: |accs, len, count, out| {
+                let out = out.cast::<F::Out>();
+                each!(i in len, *out.add(i) = F::finish(get::<F>(accs, len, i), count));
             },
         }
     }

@@ -5,6 +5,7 @@ use super::{Expr, Old, Operand};
 use crate::array::cpu::loops::elementwise;
 use crate::array::cpu::math::{self, through};
 use crate::array::numeric::{Float, Number, Numeric, Ordered, cast};
+use crate::array::rounding::odd_mul_add;
 use crate::array::{ArrayView, ArrayViewMut, RocArray};
 use crate::{Complex, Element, RocFn};
 
@@ -83,8 +84,8 @@ macro_rules! predicates {
 /// # Ok::<(), rocarray::Error>(())
 /// ```
 pub trait ArrayOps<'a, T: Element>: Operand<'a, T> + Sized {
-    /// Converts each element as `as` does. Whatever is not zero becomes `true`, and a complex
-    /// number that becomes real loses its imaginary part.
+    /// Converts each element as `as` does, with one rounding. Whatever is not zero becomes `true`,
+    /// and a complex number that becomes real loses its imaginary part.
     fn cast<U: Numeric>(self) -> Expr<'a, U>
     where
         T: Numeric,
@@ -160,26 +161,33 @@ pub trait ArrayOps<'a, T: Element>: Operand<'a, T> + Sized {
     functions!(@std
         sqrt() cbrt() recip() signum() floor() ceil() round() round_ties_even() trunc() fract()
         exp2() exp_m1() ln() ln_1p() log2() log10() sin() cos() tan() asin() acos() atan()
-        sinh() cosh() tanh() asinh() acosh() atanh()
-        powf(exponent) atan2(other) hypot(other) copysign(sign) mul_add(factor addend));
+        sinh() cosh() tanh()
+        powf(exponent) atan2(other) hypot(other) copysign(sign));
 
     functions! {
         /// [`f32::exp`] of each element.
         exp() math::exp, f64::exp;
         /// The error function of each element.
         erf() libm::erff, libm::erf;
+        /// The inverse hyperbolic sine of each element.
+        asinh() libm::asinhf, libm::asinh;
+        /// The inverse hyperbolic cosine of each element, which is NaN below 1.
+        acosh() |x| libm::acoshf(math::at_least_one(x)), |x| libm::acosh(math::at_least_one(x));
+        /// The inverse hyperbolic tangent of each element.
+        atanh() libm::atanhf, libm::atanh;
+        /// `self * factor + addend` for each element, rounded once.
+        mul_add(factor addend)
+            if size_of::<T>() == 2 { odd_mul_add } else { f32::mul_add }, f64::mul_add;
     }
 
     predicates!(is_nan is_finite is_infinite);
 
-    /// [`f32::powi`] of each element.
+    /// Each element to an integer power.
     fn powi(self, exponent: impl Operand<'a, i32>) -> Expr<'a, T>
     where
         T: Float,
     {
-        let op = elementwise!("powi", |x: T, n: i32| -> T {
-            through!(T, |x| f32::powi(x, n), |x| f64::powi(x, n), x)
-        });
+        let op = elementwise!("powi", |x: T, n: i32| -> T { math::powi(x, n) });
         Expr::apply(op, &[&self.into_expr().graph, &exponent.into_expr().graph])
     }
 }

@@ -57,6 +57,12 @@ impl<'a, T: Element> Expr<'a, T> {
         Self::new(node::apply(op, Ty::of::<T>(), operands))
     }
 
+    /// `op` must take two `T`s and give a third.
+    #[inline]
+    pub(super) fn combined(self, op: Op, other: Self) -> Self {
+        Self::apply(op, &[&self.graph, &other.graph])
+    }
+
     pub(super) fn root(&self) -> Result<&Rc<Node<'a>>> {
         self.graph.as_ref().map_err(|error| Error::clone(error))
     }

@@ -9,6 +9,7 @@ use crate::kernel::arrays::RawView;
 use crate::kernel::element_fn::ElementFn;
 use crate::runtime::Buffer;
 use crate::{Device, Error, Result};
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 /// Walking and dropping a graph recurse, so its depth is bounded.
@@ -26,6 +27,8 @@ pub(crate) struct Node<'a> {
     pub kind: Kind<'a>,
     /// The device of the arrays below, if there are any.
     pub device: Option<&'a Device>,
+    /// Whether a reduction of no elements lies below. No pass reads its operand.
+    pub has_unread: bool,
     operands: [Option<Rc<Node<'a>>>; MOST_OPERANDS],
     depth: u32,
 }
@@ -57,18 +60,31 @@ impl<'a> Node<'a> {
     pub fn operand(&self) -> &Rc<Node<'a>> {
         self.operands().next().expect("only leaves have no operand")
     }
+
+    /// Visits the buffer of each array below.
+    #[cold]
+    pub fn for_each_buffer(&self, mut visit: impl FnMut(&Buffer)) {
+        let (mut pending, mut seen) = (vec![self], BTreeSet::new());
+        while let Some(node) = pending.pop() {
+            if let Kind::Array { buffer, .. } = node.kind {
+                visit(buffer);
+            }
+            pending.extend(node.operands().filter(|x| seen.insert(Rc::as_ptr(x))).map(|x| &**x));
+        }
+    }
 }
 
 #[inline(always)]
 fn leaf<'a>(ty: Ty, shape: &[usize], kind: Kind<'a>) -> Graph<'a> {
     let (shape, operands) = (Dims::from_slice(shape), Default::default());
     let device = if let Kind::Array { buffer, .. } = kind { Some(buffer.device()) } else { None };
-    Ok(Rc::new(Node { ty, shape, kind, device, operands, depth: 0 }))
+    Ok(Rc::new(Node { ty, shape, kind, device, has_unread: false, operands, depth: 0 }))
 }
 
 #[inline(always)]
 fn parent<'a>(ty: Ty, shape: Dims, kind: Kind<'a>, children: &[&Graph<'a>]) -> Graph<'a> {
-    let mut node = Node { ty, shape, kind, device: None, operands: Default::default(), depth: 0 };
+    let (has_unread, operands) = (matches!(kind, Kind::Scalar(_)), Default::default());
+    let mut node = Node { ty, shape, kind, device: None, has_unread, operands, depth: 0 };
     for (operand, &child) in node.operands.iter_mut().zip(children) {
         let child = child.clone()?;
         node.depth = node.depth.max(child.depth + 1);
@@ -77,6 +93,7 @@ fn parent<'a>(ty: Ty, shape: Dims, kind: Kind<'a>, children: &[&Graph<'a>]) -> G
         {
             first.check_same(second, format_args!("`{}`", op.name))?;
         }
+        node.has_unread |= child.has_unread;
         node.device = node.device.or(child.device);
         *operand = Some(child);
     }

@@ -41,6 +41,15 @@ impl Ty {
         }
     }
 
+    /// Fails unless arrays, and the blocks that hold intermediate values, suit this type.
+    #[inline]
+    pub fn check_alignment(self) -> crate::Result<()> {
+        match self {
+            Self::Raw { align, .. } => crate::runtime::check_alignment(align),
+            _ => Ok(()),
+        }
+    }
+
     pub fn is_integer(self) -> bool {
         matches!(self, Self::Scalar(scalar) if scalar.is_integer())
     }
@@ -96,7 +105,7 @@ pub(crate) type BlockFn =
 /// An operation on elements.
 #[derive(Clone, Copy)]
 pub(crate) struct Op {
-    /// For a built-in operation, also its function in `operators.h` or in the prelude.
+    /// For a built-in operation, also its function in `operators.h`, `numerics.h` or the prelude.
     pub name: &'static str,
     pub cpu: BlockFn,
     pub user: Option<ElementFn>,

@@ -1,12 +1,14 @@
 //! The operators of `std::ops`, on arrays, views and expressions, with scalars on either side.
 
-use super::op::Op;
+use super::op::{Op, Ty};
 use super::{Expr, Old, Operand};
+use crate::array::cpu::complex;
 use crate::array::cpu::loops::{divide, elementwise};
 use crate::array::numeric::{Bitwise, Integer, Number, Ordered, cast};
 use crate::array::owned::or_panic;
 use crate::array::{ArrayView, ArrayViewMut, RocArray};
-use crate::{Complex, Element, bf16, f16};
+use crate::element::Scalar;
+use crate::{Complex, bf16, f16};
 use std::ops::*;
 
 /// Calls `$then!` for each kind of operand that is not a scalar.
@@ -22,17 +24,13 @@ macro_rules! each_operand {
     };
 }
 
-fn binary<'a, T: Element>(op: Op, x: Expr<'a, T>, y: Expr<'a, T>) -> Expr<'a, T> {
-    Expr::apply(op, &[&x.graph, &y.graph])
-}
-
 macro_rules! on_left {
     ($operand:ty, $t:ty, ($Op:ident $method:ident [$($bound:tt)*])) => {
         impl<'a, T: $($bound)*, R: Operand<'a, T>> $Op<R> for $operand {
             type Output = Expr<'a, T>;
             #[inline]
             fn $method(self, other: R) -> Expr<'a, T> {
-                binary($method::<T>(), self.into_expr(), other.into_expr())
+                Operand::<T>::into_expr(self).combined($method::<T>(), other.into_expr())
             }
         }
     };
@@ -116,7 +114,11 @@ operators! {
     Mul mul, MulAssign mul_assign, [Number], numbers,
         elementwise!("mul", |x: T, y: T| -> T { T::times(x, y) });
     Div div, DivAssign div_assign, [Number], numbers,
-        Op::built_in("div", divide::<T, false>);
+        Op::built_in("div", match Ty::of::<T>() {
+            Ty::Complex(Scalar::F32) => complex::divide::<f32>,
+            Ty::Complex(_) => complex::divide::<f64>,
+            _ => divide::<T, false>,
+        });
     Rem rem, RemAssign rem_assign, [Number + Ordered], reals,
         Op::built_in("rem", divide::<T, true>);
     BitAnd bitand, BitAndAssign bitand_assign, [Bitwise], bitwise,

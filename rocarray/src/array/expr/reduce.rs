@@ -4,8 +4,11 @@ use super::node::{self, Along};
 use super::op::{Ty, words_of};
 use super::{ArrayOps, Expr, Operand};
 use crate::array::IntoDims;
-use crate::array::cpu::reducers::{Arg, Extreme, Fold, Product, Reducer, Sum, Variance};
+use crate::array::cpu::moments::{Mean, Norm, Variance};
+use crate::array::cpu::product::FloatProduct;
+use crate::array::cpu::reducers::{Arg, Extreme, Fold, Product, Reducer, Sum};
 use crate::array::numeric::{Numeric, Ordered, cast};
+use crate::element::Scalar;
 use crate::{Element, Result, RocFn};
 
 /// Writes the three forms of each reduction. `$result` is cast to the type of the form.
@@ -71,9 +74,13 @@ pub trait Reductions<'a, T: Element>: ArrayOps<'a, T> {
         sum sum_all sum_axis: Numeric -> T::Total, T::Sum,
         |x, along| sum::<T::Total>(x.convert(), along);
 
-        /// The product, which is 1 for no elements. Integers wrap at 64 bits.
+        /// The product, which is 1 for no elements. Integers wrap at 64 bits. Floats overflow or
+        /// underflow only if the result does.
         product product_all product_axis: Numeric -> T::Total, T::Sum,
-        |x, along| fold::<Product<T::Total>>(x.convert(), along, Some(cast(1u8)));
+        |x, along| match Ty::of::<T::Total>().is_integer() {
+            true => fold::<Product<T::Total>>(x.convert(), along, Some(cast(1u8))),
+            false => fold::<FloatProduct<T::Total>>(x.convert(), along, Some(cast(1u8))),
+        };
 
         /// The least element, or NaN if there is one. Having no elements is an error.
         min min_all min_axis: Ordered -> T, T,
@@ -93,7 +100,9 @@ pub trait Reductions<'a, T: Element>: ArrayOps<'a, T> {
 
         /// The mean. Having no elements is an error.
         mean mean_all mean_axis: Ordered -> T::TotalMean, T::Mean,
-        |x, along| {
+        |x, along| if sums_need_scaling::<T>() {
+            fold::<Mean<T::TotalMean>>(x.convert(), along, None)
+        } else {
             let count = cast::<usize, T::TotalMean>(along.count(&x.graph));
             fold::<Sum<T::TotalMean>>(x.convert(), along, None) / count
         };
@@ -102,9 +111,11 @@ pub trait Reductions<'a, T: Element>: ArrayOps<'a, T> {
         variance variance_all variance_axis: Ordered -> T::TotalMean, T::Mean,
         |x, along| fold::<Variance<T::TotalMean>>(x.convert(), along, None);
 
-        /// The root of the sum of squares. As in NumPy, the squares can overflow.
+        /// The root of the sum of squares. It overflows or underflows only if the result does.
         norm norm_all norm_axis: Ordered -> T::TotalMean, T::Mean,
-        |x, along| {
+        |x, along| if sums_need_scaling::<T>() {
+            fold::<Norm<T::TotalMean>>(x.convert(), along, Some(cast(0u8)))
+        } else {
             let x = x.convert::<T::TotalMean>();
             sum(&x * &x, along).sqrt()
         };
@@ -174,6 +185,12 @@ pub trait Reductions<'a, T: Element>: ArrayOps<'a, T> {
 }
 
 impl<'a, T: Element, A: ArrayOps<'a, T>> Reductions<'a, T> for A {}
+
+/// Whether a sum of `T`s or of their squares can leave the range of the float that it accumulates
+/// in. Those of integers and `f16` cannot, and a plain sum lets them use wider vectors.
+const fn sums_need_scaling<T: Element>() -> bool {
+    matches!(T::SCALAR, Some(Scalar::Bf16 | Scalar::F32 | Scalar::F64))
+}
 
 fn fold<'a, F: Fold>(
     x: Expr<'a, F::In>,

@@ -58,6 +58,6 @@ ROC_FN void pass(const Args& a, Index group) {
         Place place = {};
         locate<0, KEPT>(a, row, place);
         if (a.partials_out) ((Acc*)a.partials_out)[part * a.rows + row] = cells[i];
-        else *Output::cursor(a, place) = epilogue(a, place, Reducer::finish(cells[i]), row);
+        else *Output::cursor(a, place) = epilogue(a, place, Reducer::finish(a, cells[i]), row);
     }
 }

@@ -100,7 +100,11 @@ impl Emitter<'_> {
             "constexpr bool VECTOR = {}, FALLIBLE = {fallible}, STENCIL = {stencil};\n",
             schedule.vector
         );
-        self.text += concat!(include_str!("access.h"), include_str!("operators.h"));
+        self.text += concat!(
+            include_str!("access.h"),
+            include_str!("numerics.h"),
+            include_str!("operators.h")
+        );
         for (index, access) in slots.iter().enumerate() {
             let Access { ty, source, still, unit, staged, window } = *access;
             let name = if index == 0 { "Output".to_owned() } else { format!("Input{index}") };
@@ -114,7 +118,11 @@ impl Emitter<'_> {
             );
         }
         if kept < rank {
-            self.text += include_str!("reducers.h");
+            self.text += concat!(
+                include_str!("reducers.h"),
+                include_str!("moments.h"),
+                include_str!("product.h")
+            );
         }
         for (index, value) in values.iter().enumerate() {
             let Def::Reduce(reducer) = value.def else { continue };

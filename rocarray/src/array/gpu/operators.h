@@ -36,7 +36,8 @@ template <class T> ROC_FN T rem(T x, T y) {
 template <class T> ROC_FN bool divisible(roc::Header header, u32 site, u64 item, T x, T y) {
     bool fails = y == 0 || (is_signed<T> && x == lowest<T> && y == T(-1));
     if (ROC_UNLIKELY(fails)) {
-        const u64 operands[] = {to_operand(x), to_operand(y)};
+        // Seen through, the dividend costs some reductions more registers than a fault path may add.
+        const u64 operands[] = {opaque(to_operand(x)), to_operand(y)};
         fault(header, site, item, operands);
     }
     return !fails;
@@ -65,9 +66,9 @@ template <class To, class From> ROC_FN To cast(From x) {
     } else if constexpr (is_complex<From> && same<To, bool>) {
         return x.re != 0 || x.im != 0;
     } else if constexpr (is_complex<From>) {
-        return roc::cast<To>(x.re);
+        return convert<To>(x.re);
     } else {
-        return roc::cast<To>(x);
+        return convert<To>(x);
     }
 }
 

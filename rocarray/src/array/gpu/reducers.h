@@ -23,7 +23,7 @@ template <class R, class T> struct Plain {
         }
         return tree<R, N>(a, padded);
     }
-    static ROC_FN T finish(T acc) { return acc; }
+    static ROC_FN T finish(const Args&, T acc) { return acc; }
 };
 
 template <class T, bool High> ROC_FN T extreme() {
@@ -62,30 +62,12 @@ template <class Best> struct Arg {
         Index first = equals(x.value, best) ? x.position : roc::highest<Index>;
         return {best, equals(y.value, best) && y.position < first ? y.position : first};
     }
-    static ROC_FN u64 finish(Acc acc) { return acc.position; }
+    static ROC_FN u64 finish(const Args&, Acc acc) { return acc.position; }
 };
 template <class R> constexpr bool gives_position = false;
 template <class Best> constexpr bool gives_position<Arg<Best>> = true;
 template <class T> using ArgMin = Arg<Min<T>>;
 template <class T> using ArgMax = Arg<Max<T>>;
-
-// Two passes over what is in registers, then the update of Chan, Golub and LeVeque.
-template <class T> struct Variance {
-    typedef T In;
-    struct Acc { T count, mean, squares; };
-
-    static ROC_FN Acc identity(const Args&) { return {0, 0, 0}; }
-    template <int N> static ROC_FN Acc fold(const Args& a, const T (&x)[N], const Walk& walk) {
-        T count = walk.live, mean = Sum<T>::fold(a, x, walk) / (walk.live > 0 ? count : 1), squares[N];
-        ROC_EACH(e, N) squares[e] = (x[e] - mean) * (x[e] - mean);
-        return {count, mean, Sum<T>::fold(a, squares, walk)};
-    }
-    static ROC_FN Acc combine(const Args&, Acc x, Acc y) {
-        T count = x.count + y.count, share = y.count / (count > 0 ? count : 1), gap = y.mean - x.mean;
-        return {count, x.mean + gap * share, x.squares + y.squares + (gap * share) * (gap * x.count)};
-    }
-    static ROC_FN T finish(Acc acc) { return acc.squares / acc.count; }
-};
 
 // Combines aligned sets of `lanes` lanes. All of a set get the same bits, because each pair passes
 // its operands in the same order.

@@ -105,6 +105,6 @@ struct Row {
         // Each fold counts positions as if the walk were over elements 0, 1, 2 and so on.
         auto acc = live == COUNT ? R::fold(a, x, Walk{0, 1, 1, COUNT}) : R::fold(a, x, Walk{0, 1, 1, live});
         if constexpr (gives_position<R>) acc.position = live > 0 ? position(acc.position) : acc.position;
-        return R::finish(across_team<R, Id>(a, acc, shift));
+        return R::finish(a, across_team<R, Id>(a, acc, shift));
     }
 };

@@ -41,5 +41,5 @@ ROC_FN void pass(const Args& a, Index group) {
     acc = across_team<Reducer, 0>(a, acc, shift);
     if (!exists || member != 0) return;
     if (a.partials_out) ((Acc*)a.partials_out)[task] = acc;
-    else *Output::cursor(a, place) = epilogue(a, place, Reducer::finish(acc), row);
+    else *Output::cursor(a, place) = epilogue(a, place, Reducer::finish(a, acc), row);
 }

@@ -33,7 +33,8 @@ pub(super) fn lower<'n: 'a, 'a>(
     let mut lowering =
         Lowering { program, done, reduced: Dims::new(), seen: Vec::new(), first: None };
     let rank = out.shape.len();
-    lowering.node(root, &(rank - root.shape.len()..rank).collect::<Dims>())?;
+    let map = (1..=root.shape.len()).rev().map(|back| rank.checked_sub(back).unwrap_or(NOWHERE));
+    lowering.node(root, &map.collect::<Dims>())?;
     if lowering.program.axes.is_empty() {
         lowering.add_axis(1);
     }

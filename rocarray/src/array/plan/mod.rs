@@ -10,10 +10,10 @@ pub(super) use program::{Def, Program, Slot, Value, work};
 
 use super::dims::checked_len;
 use super::expr::node::Node;
-use super::layout::{Layout, broadcasts_to};
+use super::layout::{Layout, broadcasts_to, without_spare_axes};
 use super::{cpu, gpu};
 use crate::kernel::arrays::RawView;
-use crate::runtime::Buffer;
+use crate::runtime::{Buffer, Operation};
 use crate::{Error, Result};
 use std::panic::Location;
 
@@ -31,12 +31,15 @@ struct Temporary<'n> {
 #[track_caller]
 pub(super) unsafe fn evaluate(root: &Node<'_>, out: RawView<'_>) -> Result<()> {
     let (location, device) = (Location::caller(), out.buffer.device());
-    if !broadcasts_to(&root.shape, out.shape) {
+    if !broadcasts_to(without_spare_axes(&root.shape, out.shape), out.shape) {
         let (from, to) = (&root.shape, out.shape);
         return Err(Error::shape(format!("cannot assign shape {from:?} to shape {to:?}")));
     }
     if let Some(other) = root.device {
         device.check_same(other, format_args!("an assignment"))?;
+    }
+    if out.len() == 0 || root.has_unread {
+        root.for_each_buffer(|source| out.buffer.inherit_emptiness(source));
     }
     if out.len() == 0 || root.ty.size() == 0 {
         return Ok(());
@@ -47,6 +50,7 @@ pub(super) unsafe fn evaluate(root: &Node<'_>, out: RawView<'_>) -> Result<()> {
     if let Some(queued) = fingerprint.and_then(|known| unsafe { known.repeat(location) }) {
         return queued;
     }
+    let _whole = Operation::begin();
     let (mut done, mut pending) = (Vec::new(), Vec::<Temporary>::new());
     loop {
         // SAFETY: the caller vouches for `out`, and a pending temporary is read by nothing yet.
@@ -85,6 +89,7 @@ unsafe fn try_pass<'n>(
         Ok(lowered) => lowered,
         Err(apart) => return Ok(Some(apart)),
     };
+    program.values.iter().try_for_each(|value| value.ty.check_alignment())?;
     if innermost.is_some() && program.reads_output_elsewhere() {
         return Ok(innermost);
     }

@@ -83,6 +83,7 @@ pub(crate) fn work<'w>(
         location,
         geometry: Geometry::Items([longest, 1, 1]),
         longest,
+        refill: None,
     }
 }
 

@@ -101,12 +101,13 @@ impl Doctor<'_> {
 
     /// Checks the device that the environment chooses for programs.
     fn choice(&mut self) -> io::Result<()> {
-        let Some(id) = std::env::var_os("ROCARRAY_DEVICE").filter(|id| !id.is_empty()) else {
+        let id = std::env::var_os("ROCARRAY_DEVICE").unwrap_or_default();
+        let id = id.to_string_lossy().trim().to_owned();
+        if id.is_empty() {
             return Ok(());
-        };
+        }
         writeln!(self.out, "ROCARRAY_DEVICE")?;
-        let id = id.to_string_lossy();
-        if self.checked.iter().any(|checked| *checked == id) {
+        if self.checked.iter().any(|checked| checked.eq_ignore_ascii_case(&id)) {
             return writeln!(self.out, "  {id}, which is checked above");
         }
         self.device(&id, "").map(drop)

@@ -12,9 +12,37 @@ use crate::{Failure, Options, Outcome, text};
 const GROUP_SIZE: usize = 256;
 /// How many names are kept demangled. A library's targets follow each other with the same names.
 const NAMES_KEPT: usize = 1 << 14;
+/// How many of a file's targets an error names.
+const TARGETS_LISTED: usize = 64;
+/// The most kernels that one command disassembles. Each takes a process of its own.
+const MAX_DISASSEMBLED: usize = 256;
+
+/// Output that ends with an error once it is out of all proportion to the file.
+struct Bounded<'a> {
+    out: &'a mut dyn Write,
+    limit: u64,
+    written: u64,
+}
+
+impl Write for Bounded<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.written + bytes.len() as u64 > self.limit {
+            let limit = text::size(self.limit);
+            return Err(io::Error::other(format!(
+                "the file is oversized: its listing passes {limit}"
+            )));
+        }
+        self.out.write(bytes).inspect(|&count| self.written += count as u64)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.out.flush()
+    }
+}
 
 struct Listing<'a> {
-    out: &'a mut dyn Write,
+    out: Bounded<'a>,
+    disassembled: usize,
     mangled: bool,
     names: HashMap<String, String>,
 }
@@ -23,15 +51,19 @@ pub fn run(mut options: Options, out: &mut dyn Write) -> Outcome {
     let target: Option<Target> = options.value("--target")?;
     let only: Option<usize> = options.value("--object")?;
     let wanted: Option<String> = options.value("--kernel")?;
-    let mut listing = Listing { out, mangled: options.flag("--mangled"), names: HashMap::new() };
+    let mangled = options.flag("--mangled");
     let path = options.word("a file")?;
     options.finish()?;
 
+    // If the file cannot be read, opening it says why.
+    let size = std::fs::metadata(&path).map_or(0, |facts| facts.len());
+    let out = Bounded { out, limit: size.saturating_mul(64).saturating_add(16 << 20), written: 0 };
+    let mut listing = Listing { out, disassembled: 0, mangled, names: HashMap::new() };
     let (mut fitting, mut objects, mut kernels, mut targets) = (0, 0, 0, Vec::new());
     for (number, object) in CodeFile::open(&path)?.objects().enumerate() {
         let object = object?;
         let own = object.target();
-        if !targets.contains(own) {
+        if targets.len() < TARGETS_LISTED && !targets.contains(own) {
             targets.push(own.clone());
         }
         let other_target =
@@ -80,6 +112,13 @@ impl Listing<'_> {
     ) -> Result<usize, Failure> {
         let found: Vec<_> =
             object.kernels().iter().filter(|kernel| kernel.is_named(name)).collect();
+        self.disassembled += found.len();
+        if self.disassembled > MAX_DISASSEMBLED {
+            return Err(Failure::Error(format!(
+                "more than {MAX_DISASSEMBLED} kernels are called `{name}`; choose with --target, \
+                 --object or a symbol"
+            )));
+        }
         if !found.is_empty() {
             let code = object.load()?;
             for kernel in &found {

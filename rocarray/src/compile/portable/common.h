@@ -87,8 +87,4 @@ using ::ptrdiff_t; using ::size_t; using ::intptr_t; using ::uintptr_t;
 #define INFINITY __builtin_huge_valf()
 #define NAN __builtin_nanf("")
 #endif
-// A trap would end the process, so `assert` checks nothing on AMD. ROC_ASSERT reports a fault.
-#ifndef assert
-#define assert(condition) ((void)sizeof(!(condition)))
-#endif
 #endif

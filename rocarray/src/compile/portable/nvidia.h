@@ -13,8 +13,17 @@ typedef unsigned short ushort;
 typedef unsigned int uint;
 typedef unsigned long ulong;
 
+#ifdef __has_builtin
+#if __has_builtin(__builtin_bit_cast)
+#define INFINITY __builtin_bit_cast(float, 0x7f800000)
+#define NAN __builtin_bit_cast(float, 0x7fc00000)
+#endif
+#endif
+// Unlike those above, these are not constant expressions.
+#ifndef INFINITY
 #define INFINITY __int_as_float(0x7f800000)
 #define NAN __int_as_float(0x7fc00000)
+#endif
 
 // HIP's wave operations act on the lanes that are running together. CUDA has retired these names,
 // but still declares some, and its C++ library uses others for types. So they are only renamed.

@@ -44,11 +44,12 @@ impl<T: Element> RocArray<T> {
     /// ```
     ///
     /// # Errors
-    /// If the elements are structs or arrays, or with the faults that the wait covers. Call
-    /// [`synchronize`](crate::synchronize) first to keep the array after a fault.
+    /// If the elements are structs or arrays, or with the faults that mark the array. Call
+    /// [`synchronize`](crate::synchronize) first to keep it even then. Other faults stay for the next
+    /// wait.
     pub fn into_dlpack<M: ManagedTensorBase>(self) -> Result<Managed<M>> {
         let dtype = data_type(Number::of::<T>(FORMAT)?);
-        self.buffer.wait_for_host(true)?;
+        self.buffer.prepare_export()?;
         let shape = self.shape().iter().map(|&len| len as i64).collect();
         let strides = self.strides().iter().map(|&stride| stride as i64).collect();
         let (address, device) = (self.buffer.address() as usize, device_of(self.device()));

@@ -7,10 +7,10 @@ use dlpark::ffi::{DLDevice, DLDeviceType};
 use dlpark::{DlpackFlags, Managed, ManagedTensorBase, TensorRef};
 
 use super::{FORMAT, data_type};
-use crate::array::{Layout, checked_len};
+use crate::array::{Layout, checked_len, to_vec};
 use crate::element::Scalar;
 use crate::interop::number::Number;
-use crate::runtime::{Buffer, discovery};
+use crate::runtime::{Buffer, Reporting, discovery};
 use crate::{ArrayView, ArrayViewMut, Device, Element, Error, Result, RocArray};
 
 /// What every buffer's address is a multiple of.
@@ -71,7 +71,7 @@ impl<T: Element> ForeignArray<T> {
         // SAFETY: the tensor keeps its elements alive, and the layout reaches nothing else.
         let buffer = unsafe { Buffer::foreign(&device, address, bytes, Box::new(tensor)) };
         if number.part == Scalar::Bool {
-            let bytes = ArrayView::<u8>::new(&buffer, layout.clone()).to_vec()?;
+            let bytes = to_vec(&ArrayView::<u8>::new(&buffer, layout.clone()), Reporting::Marks)?;
             if let Some(at) = bytes.iter().position(|&byte| byte > 1) {
                 return Err(refusal(format!("element {at} is {}, which is no `bool`", bytes[at])));
             }

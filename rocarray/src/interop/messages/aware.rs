@@ -3,9 +3,8 @@
 use std::env;
 use std::ffi::c_int;
 
-use crate::{Backend, Error, Result};
-
-const OVERRIDE: &str = "ROCARRAY_MPI_GPU_AWARE";
+use crate::Backend;
+use crate::runtime::switch;
 
 /// MPICH's `MPIX_GPU_SUPPORT_CUDA`.
 const GPU_SUPPORT_CUDA: c_int = 0;
@@ -13,12 +12,8 @@ const GPU_SUPPORT_CUDA: c_int = 0;
 const GPU_SUPPORT_HIP: c_int = 2;
 
 /// The back ends whose memory MPI reaches.
-pub(super) fn reachable() -> Result<Vec<Backend>> {
-    let forced = match env::var_os(OVERRIDE).filter(|value| !value.is_empty()) {
-        None => None,
-        Some(value) if value == "0" || value == "1" => Some(value == "1"),
-        Some(value) => return Err(Error::invalid(format!("{OVERRIDE} is {value:?}, not 0 or 1"))),
-    };
+pub(super) fn reachable() -> Vec<Backend> {
+    let forced = switch("ROCARRAY_MPI_GPU_AWARE");
     let hip = forced.unwrap_or_else(|| {
         ask("MPIX_Query_rocm_support") || ask("MPIX_Query_hip_support") || ask_cray(GPU_SUPPORT_HIP)
     });
@@ -26,7 +21,7 @@ pub(super) fn reachable() -> Result<Vec<Backend>> {
         (ask("MPIX_Query_cuda_support") && cuda_is_enabled()) || ask_cray(GPU_SUPPORT_CUDA)
     });
     let answers = [(Backend::Cpu, true), (Backend::Hip, hip), (Backend::Cuda, cuda)];
-    Ok(answers.into_iter().filter_map(|(backend, aware)| aware.then_some(backend)).collect())
+    answers.into_iter().filter_map(|(backend, aware)| aware.then_some(backend)).collect()
 }
 
 /// Calls one of the extensions of Open MPI and MPICH, where it exists.

@@ -14,7 +14,7 @@ use mpi::topology::SimpleCommunicator;
 use mpi::traits::Communicator;
 
 use super::number::Number;
-use crate::runtime::capture;
+use crate::runtime::{Operation, capture};
 use crate::{
     ArrayView, ArrayViewMut, AsArray, AsArrayMut, Device, Element, Error, Result, RocArray,
 };
@@ -74,14 +74,13 @@ impl ArrayCommunicator {
     /// Duplicates a communicator. All of its ranks must call this.
     ///
     /// # Errors
-    /// If MPI has ended, this is an inter-communicator, or `ROCARRAY_MPI_GPU_AWARE` is set to
-    /// neither 0 nor 1.
+    /// If MPI has ended, or this is an inter-communicator.
     pub fn new(communicator: &impl Communicator) -> Result<Self> {
         check_running()?;
         if communicator.test_inter() {
             return Err(Error::invalid("an inter-communicator cannot pass arrays; merge it first"));
         }
-        let (ranks, windows) = (communicator.duplicate(), Windows::new(aware::reachable()?));
+        let (ranks, windows) = (communicator.duplicate(), Windows::new(aware::reachable()));
         Ok(Self {
             rank: ranks.rank(),
             size: ranks.size(),
@@ -146,13 +145,15 @@ impl ArrayCommunicator {
         array: &mut impl AsArrayMut<T>,
         reduction: Reduction,
     ) -> Result<()> {
+        let _whole = Operation::begin();
         let (share, result) = (ArrayView::of(array).to_owned(), room(array));
         let spans = share.as_ref().map_err(Error::clone).and_then(|share| {
             Ok((Span::of(share), span(array, &result)?, Number::of::<T>("`all_reduce`")?))
         });
         // SAFETY: the result's span is that of `array`, borrowed exclusively, or of a new array.
         unsafe { self.reduce(spans, reduction) }?;
-        unpack(result, array)
+        unpack(result, array)?;
+        share.map(|share| array.raw().buffer.inherit_marks(&share.buffer))
     }
 
     /// Overwrites the elements with those of rank `root`. All ranks must call this.
@@ -165,6 +166,7 @@ impl ArrayCommunicator {
         array: &mut impl AsArrayMut<T>,
         root: Rank,
     ) -> Result<()> {
+        let _whole = Operation::begin();
         let packed = if root == self.rank { pack(array) } else { room(array) };
         // SAFETY: the span is that of `array`, borrowed exclusively, or of a new array.
         unsafe { self.spread(span(array, &packed), root) }?;
@@ -177,13 +179,18 @@ impl ArrayCommunicator {
         outgoing: Option<(Rank, &dyn AsArray<T>)>,
         incoming: Option<(Rank, &mut dyn AsArrayMut<T>)>,
     ) -> Result<()> {
+        let _whole = Operation::begin();
         let packed = outgoing.map_or(Ok(None), |(_, array)| pack(array));
         let landing = incoming.as_ref().map_or(Ok(None), |(_, array)| room(&**array));
         let source = outgoing.map(|(to, array)| (to, span(array, &packed)));
         let target = incoming.as_ref().map(|(from, array)| (*from, span(&**array, &landing)));
         // SAFETY: the target's span is that of an array borrowed exclusively, or of a new one.
-        unsafe { self.transfer(source, target) }?;
-        incoming.map_or(Ok(()), |(_, array)| unpack(landing, array))
+        let (sent, received) = unsafe { self.transfer(source, target) }?;
+        let unpacked = match (received, incoming) {
+            (Ok(()), Some((_, array))) => unpack(landing, array),
+            (other, _) => other,
+        };
+        sent.and(unpacked)
     }
 
     /// Fails where MPI would end the job.

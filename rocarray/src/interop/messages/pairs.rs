@@ -25,12 +25,16 @@ pub(super) type Side<'a> = Option<(Rank, Result<Span<'a>>)>;
 
 impl ArrayCommunicator {
     /// Sends one array while it receives another. Once the ranks are valid, both messages pass
-    /// whatever fails, so that the ranks stay in step.
+    /// whatever fails, so that the ranks stay in step. Gives the outcome of each half.
     ///
     /// # Safety
     /// The incoming span must be held exclusively.
     #[track_caller]
-    pub(super) unsafe fn transfer(&mut self, outgoing: Side<'_>, incoming: Side<'_>) -> Result<()> {
+    pub(super) unsafe fn transfer(
+        &mut self,
+        outgoing: Side<'_>,
+        incoming: Side<'_>,
+    ) -> Result<(Result<()>, Result<()>)> {
         let ranks = [&outgoing, &incoming].map(|side| side.as_ref().map(|side| side.0));
         self.check(ranks.into_iter().flatten())?;
         let [to, from] = ranks;
@@ -78,9 +82,8 @@ impl ArrayCommunicator {
         // SAFETY: a target is closed only if it was filled, and the caller holds it.
         let mut close =
             |window: Option<_>| window.map_or(Ok(()), |w| unsafe { self.windows.close(w) });
-        source
-            .and_then(&mut close)
-            .and(target.and_then(|target| received.and_then(|()| close(target))))
+        let sent = source.and_then(&mut close);
+        Ok((sent, target.and_then(|target| received.and_then(|()| close(target)))))
     }
 
     /// Receives the next message from a rank: into `target` if it fits, and else to be dropped.

@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::element::Type;
 use crate::kernel::arrays::RawView;
-use crate::runtime::{Buffer, call_foreign};
+use crate::runtime::{Buffer, Reporting, call_foreign};
 use crate::{AsArray, Backend, Element, Result};
 
 /// MPI counts in 32 bits, so arrays travel in pieces of this many bytes.
@@ -52,6 +52,14 @@ fn kind(ty: &Type) -> u64 {
 pub(super) enum Access {
     Read,
     Write,
+}
+
+impl Access {
+    /// A fault keeps an array from being sent. It never keeps a message from being received, since
+    /// that message would be lost.
+    fn reporting(self) -> Reporting {
+        if self == Self::Read { Reporting::All } else { Reporting::Nothing }
+    }
 }
 
 /// A span that MPI may use now.
@@ -124,12 +132,12 @@ impl Windows {
         Self { reachable, spares: Vec::new() }
     }
 
-    /// Waits until MPI, which knows no streams, may use the span. This reports faults.
+    /// Waits until MPI, which knows no streams, may use the span.
     pub fn open<'a>(&mut self, span: Span<'a>, access: Access) -> Result<Window<'a>> {
         if !self.reachable.contains(&span.view.buffer.device().backend()) {
             return self.stage(span, access);
         }
-        span.view.buffer.wait_for_host(access == Access::Write)?;
+        span.view.buffer.wait_for_host(access == Access::Write, access.reporting())?;
         Ok(Window { span, access, stage: None })
     }
 
@@ -154,7 +162,7 @@ impl Windows {
             // SAFETY: nothing else has the stage, and the span borrows as many bytes.
             unsafe { buffer.copy_pinned(span.view.offset * span.element_size, &stage, false) }?;
         }
-        stage.wait_for_host(true)?;
+        stage.wait_for_host(true, access.reporting())?;
         Ok(Window { span, access, stage: Some(stage) })
     }
 
@@ -163,6 +171,10 @@ impl Windows {
     /// # Safety
     /// If the window was opened to write, MPI must have filled it, and its span be held exclusively.
     pub unsafe fn close(&mut self, Window { span, access, stage }: Window<'_>) -> Result<()> {
+        if access == Access::Write {
+            // MPI has overwritten the memory that it was given.
+            stage.as_ref().unwrap_or(span.view.buffer).overwrite(span.bytes()).end(Ok(()))?;
+        }
         let Some(stage) = stage else { return Ok(()) };
         if access == Access::Write {
             let offset = span.view.offset * span.element_size;

@@ -35,6 +35,35 @@ fn code(number: Number) -> Option<String> {
     Some(format!("{kind}{}", number.size()))
 }
 
+/// NumPy's other names for the types whose size is the same on every system.
+const SYNONYMS: [(&str, [&str; 2]); 14] = [
+    ("b1", ["?", "bool"]),
+    ("i1", ["b", "int8"]),
+    ("i2", ["h", "int16"]),
+    ("i4", ["i", "int32"]),
+    ("i8", ["q", "int64"]),
+    ("u1", ["B", "uint8"]),
+    ("u2", ["H", "uint16"]),
+    ("u4", ["I", "uint32"]),
+    ("u8", ["Q", "uint64"]),
+    ("f2", ["e", "float16"]),
+    ("f4", ["f", "float32"]),
+    ("f8", ["d", "float64"]),
+    ("c8", ["F", "complex64"]),
+    ("c16", ["D", "complex128"]),
+];
+
+/// The type that a name without its byte order stands for.
+fn number_named(name: &str) -> Option<Number> {
+    // NumPy saves the `bfloat16` of JAX and ml_dtypes as two opaque bytes.
+    if name == "V2" {
+        return Some(Number { part: Scalar::Bf16, complex: false });
+    }
+    let synonym = SYNONYMS.iter().find(|(_, others)| others.contains(&name));
+    let name = synonym.map_or(name, |(code, _)| code);
+    Number::all().find(|&number| code(number).is_some_and(|code| code == name))
+}
+
 /// Reads on until `bytes` has `len` of them.
 fn read_to(file: &mut dyn Read, bytes: &mut Vec<u8>, len: usize) -> Result<(), String> {
     file.take((len - bytes.len()) as u64).read_to_end(bytes).map_err(|error| error.to_string())?;
@@ -68,21 +97,28 @@ pub(super) fn read(file: &mut dyn Read, wanted: Number) -> Result<Contents, Stri
     if bytes[start..].iter().filter(|byte| b"([{".contains(byte)).count() > MAX_BRACKETS {
         return Err(records());
     }
-    // Python 2 wrote lengths such as `3L`.
+    // Python 2 wrote lengths such as `3L`, and strings such as `u'<f4'`.
     for at in start + 1..bytes.len() {
-        if bytes[at] == b'L' && bytes[at - 1].is_ascii_digit() {
-            bytes[at] = b' ';
+        match bytes[at - 1..] {
+            [b'0'..=b'9', b'L', ..] | [b' ' | b'{' | b':' | b',', b'u', b'\'', ..] => {
+                bytes[at] = b' '
+            }
+            _ => {}
         }
     }
-    let header = Header::from_reader(&mut &bytes[..]).map_err(|error| error.to_string())?;
+    // The parser needs a final newline, which NumPy does not, and some writers leave it out.
+    let text = bytes[start..].trim_ascii();
+    let size = (text.len() as u32 + 1).to_le_bytes();
+    let tidy = [&bytes[..8], &size[..start - 8], text, b"\n"].concat();
+    let header = Header::from_reader(&mut &tidy[..]).map_err(|error| error.to_string())?;
     let name = header.type_descriptor.as_string().ok_or_else(records)?;
     let bare = name.strip_prefix(['<', '>', '|', '=']).unwrap_or(name);
-    match Number::all().find(|&number| code(number).is_some_and(|code| code == bare)) {
+    match number_named(bare) {
         Some(found) if found == wanted => Ok(Contents {
             shape: header.shape,
             column_major: header.layout.is_fortran(),
             swapped: name.starts_with(['<', '>']) && !name.starts_with(NATIVE),
-            header_bytes: bytes.len(),
+            header_bytes: start + len,
         }),
         Some(found) => Err(format!("it holds {found}, not {wanted}; load it as that, then cast")),
         None => Err(format!("it holds NumPy's type {name:?}, which no array can hold")),

@@ -11,7 +11,7 @@ use super::number::Number;
 use crate::array::checked_len;
 use crate::element::Scalar;
 use crate::kernel::arrays::RawView;
-use crate::runtime::Buffer;
+use crate::runtime::{Buffer, Operation, Reporting};
 use crate::{ArrayView, ArrayViewMut, AsArray, Element, Error, Result, RocArray};
 use header::Contents;
 use replace::Replacement;
@@ -91,10 +91,13 @@ fn save(path: &Path, number: Number, view: RawView<'_>) -> Result<()> {
     target.file.write_all(&header).map_err(failed)?;
     let (first, bytes) = (view.offset * number.size(), view.len() * number.size());
     let mut piece = vec![0; bytes.min(PIECE)];
-    for start in (0..bytes).step_by(PIECE) {
+    let _whole = Operation::begin();
+    // An empty array is read too, since it can be marked.
+    for start in (0..bytes.max(1)).step_by(PIECE) {
         let piece = &mut piece[..PIECE.min(bytes - start)];
+        let (to, len) = (piece.as_mut_ptr(), piece.len());
         // SAFETY: the piece is writable, and the view borrows these bytes.
-        unsafe { view.buffer.download(first + start, piece.as_mut_ptr(), piece.len()) }?;
+        unsafe { view.buffer.download(first + start, to, len, Reporting::All) }?;
         target.file.write_all(piece).map_err(failed)?;
     }
     target.finish().map_err(failed)
@@ -157,11 +160,9 @@ impl<'a> Source<'a> {
             if self.contents.swapped {
                 piece.chunks_exact_mut(self.number.part.size()).for_each(<[u8]>::reverse);
             }
-            if self.number.part == Scalar::Bool
-                && let Some(at) = piece.iter().position(|&byte| byte > 1)
-            {
-                let reason = format!("element {} is {}, which is no `bool`", start + at, piece[at]);
-                return Err(Error::file(self.path, reason));
+            // NumPy takes any byte but 0 for true, and image masks have 255.
+            if self.number.part == Scalar::Bool {
+                piece.iter_mut().for_each(|byte| *byte = (*byte).min(1));
             }
             // SAFETY: the piece is readable, and the caller holds the target.
             unsafe { target.upload(start, piece.as_ptr(), len) }?;

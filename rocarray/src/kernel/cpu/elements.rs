@@ -1,10 +1,12 @@
 //! Runs a function of elements over a block of an array expression.
 
 use std::cell::RefCell;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::context::{Mode, Outcome, Row};
 use super::schedule::{CpuLaunch, Worker};
 use crate::element::Element;
+use crate::kernel::ir::StackNeed;
 use crate::runtime::{FaultSink, Geometry};
 
 /// The work-item of a function of elements.
@@ -40,11 +42,46 @@ macro_rules! elements {
 
 elements!((A 0) (A 0, B 1) (A 0, B 1, C 2) (A 0, B 1, C 2, D 3));
 
+/// The most stack that any function of elements has reserved. An entry is a bare function, with no
+/// place for a figure of its own.
+static STACK_BYTES: AtomicUsize = AtomicUsize::new(0);
+
+/// Makes every later [`ElementEntry`] run on a stack that meets `need`, or says why none can.
+pub(crate) fn reserve_stack(need: StackNeed) -> Result<(), String> {
+    need.threads(1, 1)?;
+    need.run(&mut || {})?;
+    STACK_BYTES.fetch_max(need.most, Ordering::Relaxed);
+    Ok(())
+}
+
 /// The [`ElementEntry`] of the twin `F`.
 ///
 /// # Safety
 /// That of [`ElementEntry`], and `F` is a closure without captures.
 pub unsafe fn element_entry<Args: Elements, Out: Element, F>(
+    inputs: &[*const u8],
+    out: *mut u8,
+    len: usize,
+    first_item: u64,
+    sink: &FaultSink,
+) where
+    F: Fn(Args, ElementCx<'_>) -> Outcome<Out>,
+{
+    let need = StackNeed { most: STACK_BYTES.load(Ordering::Relaxed), likely: 0 };
+    // SAFETY: the caller's promise.
+    let mut run = || unsafe { run_block::<Args, Out, F>(inputs, out, len, first_item, sink) };
+    if let Err(reason) = need.run(&mut run) {
+        sink.fault(None, [first_item, 0, 0], false, &|| reason.clone());
+        // SAFETY: `out` is valid for these values, and all zeros is an element.
+        unsafe { out.cast::<Out>().write_bytes(0, len) };
+    }
+}
+
+/// # Safety
+/// That of [`element_entry`].
+// The twin's variables must not become part of a frame on the thread's own stack.
+#[inline(never)]
+unsafe fn run_block<Args: Elements, Out: Element, F>(
     inputs: &[*const u8],
     out: *mut u8,
     len: usize,
@@ -60,7 +97,9 @@ pub unsafe fn element_entry<Args: Elements, Out: Element, F>(
     let launch = CpuLaunch {
         args: &[],
         geometry: Geometry::Items([len as u64, 1, 1]),
+        longest: 0,
         shared_len: 0,
+        stack: StackNeed::default(),
         wave_size: 32,
         barriers: false,
         waves: false,

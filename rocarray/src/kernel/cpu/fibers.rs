@@ -6,20 +6,14 @@ use std::ptr;
 
 use corosensei::stack::DefaultStack;
 use corosensei::{Coroutine, CoroutineResult, Yielder};
-use parking_lot::Mutex;
 
 use super::check::position;
 use super::context::Row;
 use super::schedule::unflatten;
+use super::stacks::Stacks;
 use crate::element::DeviceValue;
+use crate::kernel::ir::StackNeed;
 use crate::runtime::Site;
-
-/// Each stack takes two of a process's mappings, of which Linux allows 65,530 by default.
-pub const MAX_STACKS: usize = 16384;
-/// Address space only: a page costs memory once it is touched.
-const STACK_BYTES: usize = 1 << 20;
-
-static SPARE_STACKS: Mutex<Vec<DefaultStack>> = Mutex::new(Vec::new());
 
 /// Why a work-item is not running.
 #[derive(Clone, Copy, Default)]
@@ -107,43 +101,23 @@ impl Lane {
 }
 
 /// One thread's stacks and lanes.
-#[derive(Default)]
 pub struct Fibers {
-    stacks: Vec<DefaultStack>,
+    stacks: Stacks,
     lanes: Vec<Lane>,
-}
-
-impl Drop for Fibers {
-    fn drop(&mut self) {
-        let mut spare = SPARE_STACKS.lock();
-        let room = MAX_STACKS.saturating_sub(spare.len());
-        spare.extend(self.stacks.drain(..).take(room));
-    }
 }
 
 type Fiber = Coroutine<(), (), (), DefaultStack>;
 
 impl Fibers {
-    fn reserve(&mut self, count: usize) -> std::io::Result<()> {
-        if self.stacks.len() < count {
-            let mut spare = SPARE_STACKS.lock();
-            let keep = spare.len().saturating_sub(count - self.stacks.len());
-            self.stacks.extend(spare.drain(keep..));
-        }
-        while self.stacks.len() < count {
-            self.stacks.push(DefaultStack::new(STACK_BYTES)?);
-        }
-        self.lanes.resize_with(count, Lane::default);
-        Ok(())
+    /// Fibers for groups of `count` work-items, or why there are none.
+    pub fn new(need: StackNeed, count: usize) -> Result<Self, String> {
+        let lanes = std::iter::repeat_with(Lane::default).take(count).collect();
+        Ok(Self { stacks: Stacks::new(need, count)?, lanes })
     }
 
     /// Runs the whole group of `group`, which is its first row.
     pub fn run_group(&mut self, group: &Row<'_>) {
         let worker = group.worker;
-        if let Err(error) = self.reserve(worker.size.iter().product()) {
-            let reason = || format!("cannot allocate stacks for the group's work-items: {error}");
-            return worker.fault(None, group.origin, false, &reason);
-        }
         let start = |(rank, (lane, stack)): (usize, (&Lane, DefaultStack))| {
             lane.wait.set(Wait::Ready);
             lane.path.borrow_mut().clear();
@@ -156,7 +130,7 @@ impl Fibers {
             unsafe { Fiber::with_stack_unchecked(stack, body) }
         };
         let mut fibers: Vec<_> =
-            self.lanes.iter().zip(self.stacks.drain(..)).enumerate().map(start).collect();
+            self.lanes.iter().zip(self.stacks.free.drain(..)).enumerate().map(start).collect();
         loop {
             let mut busy = false;
             let waves = self
@@ -170,7 +144,7 @@ impl Fibers {
                 break;
             }
         }
-        self.stacks.extend(fibers.into_iter().map(Fiber::into_stack));
+        self.stacks.free.extend(fibers.into_iter().map(Fiber::into_stack));
     }
 }
 

@@ -1,22 +1,15 @@
 //! Turns the checking mode on.
 
 use std::cell::Cell;
-use std::env;
 use std::sync::LazyLock;
 
-const VARIABLE: &str = "ROCARRAY_CPU_CHECKS";
+use crate::runtime::is_set;
 
 thread_local! {
     static IN_SCOPE: Cell<bool> = const { Cell::new(false) };
 }
 
-static EVERYWHERE: LazyLock<Result<bool, String>> = LazyLock::new(|| match env::var_os(VARIABLE) {
-    Some(value) if value == "1" => Ok(true),
-    Some(value) if value != "0" && !value.is_empty() => {
-        Err(format!("{VARIABLE} must be 0 or 1, but it is {value:?}"))
-    }
-    _ => Ok(false),
-});
+static EVERYWHERE: LazyLock<bool> = LazyLock::new(|| is_set("ROCARRAY_CPU_CHECKS"));
 
 /// Runs `body`, and checks the kernels that it launches on the CPU for data races, reads of
 /// unwritten shared memory, and barriers that only part of a group reaches.
@@ -47,7 +40,7 @@ pub fn with_cpu_checks<R>(body: impl FnOnce() -> R) -> R {
     body()
 }
 
-/// Whether the calling thread's launches are checked, or what is wrong with the environment.
-pub(super) fn is_checking() -> Result<bool, &'static String> {
-    EVERYWHERE.as_ref().map(|&everywhere| everywhere || IN_SCOPE.get())
+/// Whether the calling thread's launches are checked.
+pub(super) fn is_checking() -> bool {
+    *EVERYWHERE || IN_SCOPE.get()
 }

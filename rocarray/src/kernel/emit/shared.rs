@@ -1,6 +1,9 @@
 //! Where each `shared()` value and `shared_slice()` lies.
 
+use std::cmp::Reverse;
+
 use super::Emitter;
+use crate::cold_sort::ColdSort;
 use crate::kernel::ir::{Op, Program, Temp, layout};
 
 /// NVIDIA gives a kernel more than this only as dynamic shared memory.
@@ -52,11 +55,16 @@ impl SharedLayout {
 impl Emitter<'_> {
     pub(super) fn bind_shared(&mut self) {
         let layout = SharedLayout::of(self.program);
+        // Each size is a multiple of its alignment, so this order needs no padding.
+        let align = |temp| layout::align(self.program.target(temp)).max(ALIGN);
+        let mut values = [&layout.fixed[..], &layout.slices].concat();
+        values.cold_sort_by_key(|&(temp, _)| Reverse(align(temp)));
         if layout.has_slices() || !layout.is_static() {
-            self.declarations += "    ROC_DYNAMIC_SHARED(dynamic);\n";
+            let most = align(values[0].0);
+            self.declarations += &format!("    ROC_DYNAMIC_SHARED(dynamic, {most});\n");
         }
         let mut next = String::from("dynamic");
-        for (temp, size) in layout.fixed.iter().chain(&layout.slices).copied() {
+        for (temp, size) in values {
             let (ty, n) = (self.types.stored(self.program.target(temp)), temp.0);
             let is_slice = *self.program.op(temp) == Op::Shared(true);
             if layout.is_static() && !is_slice {

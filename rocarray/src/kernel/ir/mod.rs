@@ -3,6 +3,7 @@
 //! An [`Op`] is evaluated where its [`Stmt::Define`] stands, and that place dominates every use.
 //! The ops for which [`Op::is_given`] holds have no such statement: they are valid everywhere.
 
+mod coverage;
 pub(crate) mod layout;
 mod liveness;
 mod prove;
@@ -277,6 +278,15 @@ pub(crate) struct Argument {
     pub inner_stride: bool,
 }
 
+/// The bytes of stack that one work-item takes on the CPU.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct StackNeed {
+    /// An upper bound, for any build.
+    pub most: usize,
+    /// About how much its variables occupy.
+    pub likely: usize,
+}
+
 #[derive(Default)]
 pub(crate) struct Program {
     pub temps: Vec<Definition>,
@@ -289,6 +299,7 @@ pub(crate) struct Program {
     pub barriers: bool,
     /// Whether the lanes of a wave meet.
     pub waves: bool,
+    pub stack: StackNeed,
 }
 
 impl Program {

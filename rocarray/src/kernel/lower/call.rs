@@ -49,6 +49,8 @@ impl Lowering {
             return self.built_in_method(name, place, args, &self.slot_type(slot), site);
         };
         let (ty, mut place) = (slots[body.param_types[0]].ty(), self.peel(place)?);
+        // The CPU passes a copy of the receiver, even to a method that borrows it.
+        self.footprint.evaluate(&self.place_type(&place));
         if body.changes_receiver {
             place = self.mutable(place)?;
         }
@@ -115,12 +117,20 @@ impl Lowering {
                 "calls nest {MAX_DEPTH} deep, and device code cannot recurse; write a loop"
             ));
         }
+        // A closure shares the slots of the function around it, which has declared them.
+        let is_function = frame.locals.is_empty();
         let caller = std::mem::replace(&mut self.frame, frame);
+        let outer = std::mem::take(&mut self.footprint);
+        if is_function {
+            self.footprint.declare(&self.frame.slots);
+        }
         self.depth += 1;
         let bound =
             params.iter().zip(args).try_for_each(|(param, arg)| self.pattern(param, arg, None));
         let value = bound.and_then(|()| self.labelled(0, body, Some(self.slot_type(result))));
         self.depth -= 1;
+        let callee = std::mem::replace(&mut self.footprint, outer);
+        self.footprint.call(&callee);
         self.frame = caller;
         value
     }

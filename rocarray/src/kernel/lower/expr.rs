@@ -14,11 +14,17 @@ const MAX_LISTED: usize = 64;
 
 impl Lowering {
     pub(super) fn expr(&mut self, expr: &'static Expr) -> Flow {
+        let value = self.evaluate(expr)?;
+        self.footprint.evaluate(&self.type_of(&value));
+        Ok(value)
+    }
+
+    fn evaluate(&mut self, expr: &'static Expr) -> Flow {
         let typed = |this: &Self, slot: &Option<usize>| slot.map(|slot| this.slot_type(slot));
         match expr {
             Expr::Constant(slot) => self.constant_slot(*slot),
             Expr::Local(_) | Expr::Deref(_) | Expr::Field(..) | Expr::Index(..) => {
-                self.place(expr).map(|place| self.read(&place))
+                self.locate(expr).map(|place| self.read(&place))
             }
             Expr::Borrow(target, mutable) => self.reference(target, *mutable),
             Expr::Negate(operand, site) => self.operand(operand).and_then(|x| self.negate(x, site)),
@@ -95,6 +101,7 @@ impl Lowering {
     /// The value of an operator's operand, which may be behind references.
     pub(super) fn operand(&mut self, expr: &'static Expr) -> Flow<Temp> {
         let place = self.peeled(expr)?;
+        self.footprint.evaluate(&self.place_type(&place));
         let value = self.read(&place);
         self.whole(&value)
     }
@@ -107,7 +114,7 @@ impl Lowering {
     }
 
     fn reference(&mut self, target: &'static Expr, mutable: bool) -> Flow {
-        let place = self.place(target)?;
+        let place = self.locate(target)?;
         let place = if mutable { self.mutable(place)? } else { place };
         Ok(self.borrow(place))
     }

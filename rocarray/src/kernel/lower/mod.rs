@@ -8,6 +8,7 @@ mod call;
 mod control;
 mod expr;
 mod float;
+mod footprint;
 mod integer;
 mod intrinsic;
 mod iterate;
@@ -27,6 +28,7 @@ use crate::element::Type;
 use crate::runtime::{HEADER_WORDS, Site};
 use crate::{Error, Result};
 use control::Join;
+use footprint::Footprint;
 use value::{Place, Value};
 
 const STACK_BYTES: usize = 64 << 20;
@@ -66,16 +68,18 @@ struct Lowering {
     /// The source being lowered, for errors.
     site: &'static Site,
     depth: usize,
+    /// That of the innermost call.
+    footprint: Footprint,
     overflow_checks: bool,
 }
 
 /// Lowers a kernel. `writable` says for each array parameter whether the kernel may write it.
 pub(crate) fn kernel(
-    function: Function,
+    describe: fn() -> Function,
     writable: &[bool],
     overflow_checks: bool,
 ) -> Result<Program> {
-    lower(function, overflow_checks, |lowering, body, slots| {
+    lower(describe, overflow_checks, |lowering, body, slots| {
         let mut packing = Packing { offset: 8 * HEADER_WORDS, writable: writable.iter() };
         let types = body.param_types.iter().map(|&slot| slots[slot].ty().clone());
         let arguments =
@@ -86,8 +90,8 @@ pub(crate) fn kernel(
 
 /// Lowers a function of elements. Its arguments are its parameters, whole, and then the address
 /// of its result.
-pub(crate) fn element_function(function: Function) -> Result<Program> {
-    lower(function, false, |lowering, body, slots| {
+pub(crate) fn element_function(describe: fn() -> Function) -> Result<Program> {
+    lower(describe, false, |lowering, body, slots| {
         let mut parameter = |ty: Type| lowering.leaf(ty, Space::Unknown, 0, 0);
         let types = body.param_types.iter().map(|&slot| slots[slot].ty().clone());
         let arguments = types.map(|ty| Place::Value(Value::Temp(parameter(ty)))).collect();
@@ -97,15 +101,18 @@ pub(crate) fn element_function(function: Function) -> Result<Program> {
     })
 }
 
-/// Lowering recurses as deeply as the code nests, so it gets a stack that no caller has used up.
+/// Lowering recurses as deeply as the code nests, and describing evaluates constants of any size, so
+/// they get a stack that no caller has used up.
 fn lower(
-    function: Function,
+    describe: fn() -> Function,
     overflow_checks: bool,
     build: impl FnOnce(&mut Lowering, &'static Body, Rc<[Slot]>) -> Flow<()> + Send,
 ) -> Result<Program> {
+    crate::fork::note_thread();
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
-        let lowering = thread.spawn_scoped(scope, || lower_here(function, overflow_checks, build));
+        let lowering =
+            thread.spawn_scoped(scope, || lower_here(describe(), overflow_checks, build));
         let lowering =
             lowering.map_err(|error| Error::invalid(format!("cannot start a thread: {error}")))?;
         lowering.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
@@ -129,6 +136,7 @@ fn lower_here(
         shared: HashMap::new(),
         site: &body.site,
         depth: 0,
+        footprint: Footprint::default(),
         overflow_checks,
     };
     if let Err(Stop::Refused(reason)) = build(&mut lowering, body, slots.into()) {
@@ -159,6 +167,7 @@ fn lower_here(
             body.name
         )));
     }
+    program.stack = lowering.footprint.need(largest);
     Ok(program)
 }
 

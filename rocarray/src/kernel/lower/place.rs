@@ -16,14 +16,22 @@ pub(super) struct Selection {
 }
 
 impl Lowering {
+    /// The place of an expression whose value the CPU may copy.
     pub(super) fn place(&mut self, expr: &'static Expr) -> Flow<Place> {
+        let place = self.locate(expr)?;
+        self.footprint.evaluate(&self.place_type(&place));
+        Ok(place)
+    }
+
+    /// The place of an expression that is only borrowed, or looked into.
+    pub(super) fn locate(&mut self, expr: &'static Expr) -> Flow<Place> {
         match expr {
             Expr::Local(local) => match self.frame.locals.get(local) {
                 Some(place) => Ok(place.clone()),
                 None => refuse("a variable is used before it has a value"),
             },
             Expr::Deref(reference) => {
-                let reference = self.place(reference)?;
+                let reference = self.locate(reference)?;
                 self.dereference(&reference)
             }
             Expr::Field(base, name) => {
@@ -42,7 +50,7 @@ impl Lowering {
 
     /// The place that an expression leads to through any references.
     pub(super) fn peeled(&mut self, expr: &'static Expr) -> Flow<Place> {
-        let place = self.place(expr)?;
+        let place = self.locate(expr)?;
         self.peel(place)
     }
 

@@ -10,7 +10,7 @@
 #define ROC_ASSUME(condition) __builtin_assume(condition)
 #define ROC_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define ROC_SHARED __attribute__((shared))
-#define ROC_DYNAMIC_SHARED(name) extern __attribute__((shared, aligned(16))) u8 name[]
+#define ROC_DYNAMIC_SHARED(name, align) extern __attribute__((shared, aligned(align))) u8 name[]
 
 // Math goes through the device library: LLVM aborts the process on a builtin that it cannot lower.
 #define ROC_DECLARE(name, ...) extern "C" __attribute__((device)) name(__VA_ARGS__);
@@ -19,6 +19,8 @@
     ROC_DECLARE(f32 __ocml_##name##_f32, f32, f32) ROC_DECLARE(f64 __ocml_##name##_f64, f64, f64)
 ROC_UNARY_MATH(ROC_UNARY)
 ROC_BINARY_MATH(ROC_BINARY)
+ROC_DECLARE(f32 __ocml_ldexp_f32, f32, i32) ROC_DECLARE(f64 __ocml_ldexp_f64, f64, i32)
+ROC_DECLARE(i32 __ocml_ilogb_f32, f32) ROC_DECLARE(i32 __ocml_ilogb_f64, f64)
 // The result is a size_t, which is a different type on Windows.
 ROC_DECLARE(decltype(sizeof(0)) __ockl_get_num_groups, u32)
 #undef ROC_DECLARE
@@ -128,6 +130,11 @@ ROC_FN f32 tgamma(f32 x) { return x < 0 ? f32(library::tgamma(f64(x))) : library
 
 ROC_FN f32 fma(f32 x, f32 y, f32 z) { return __builtin_fmaf(x, y, z); }
 ROC_FN f64 fma(f64 x, f64 y, f64 z) { return __builtin_fma(x, y, z); }
+
+ROC_FN f32 ldexp(f32 x, i32 exponent) { return __ocml_ldexp_f32(x, exponent); }
+ROC_FN f64 ldexp(f64 x, i32 exponent) { return __ocml_ldexp_f64(x, exponent); }
+ROC_FN i32 ilogb(f32 x) { return __ocml_ilogb_f32(x); }
+ROC_FN i32 ilogb(f64 x) { return __ocml_ilogb_f64(x); }
 
 template <int Bytes> ROC_FN void copy(void* to, const void* from) { __builtin_memcpy(to, from, Bytes); }
 

@@ -6,7 +6,7 @@
 #define ROC_ASSUME(condition) __builtin_assume(condition)
 #define ROC_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define ROC_SHARED __shared__
-#define ROC_DYNAMIC_SHARED(name) extern __shared__ __align__(16) u8 name[]
+#define ROC_DYNAMIC_SHARED(name, align) extern __shared__ __align__(align) u8 name[]
 
 namespace roc {
 
@@ -63,6 +63,10 @@ ROC_BINARY_MATH(ROC_BINARY)
 #undef ROC_BINARY
 ROC_FN f32 fma(f32 x, f32 y, f32 z) { return ::fmaf(x, y, z); }
 ROC_FN f64 fma(f64 x, f64 y, f64 z) { return ::fma(x, y, z); }
+ROC_FN f32 ldexp(f32 x, i32 exponent) { return ::ldexpf(x, exponent); }
+ROC_FN f64 ldexp(f64 x, i32 exponent) { return ::ldexp(x, exponent); }
+ROC_FN i32 ilogb(f32 x) { return ::ilogbf(x); }
+ROC_FN i32 ilogb(f64 x) { return ::ilogb(x); }
 
 template <int Bytes> ROC_FN void copy(void* to, const void* from) { ::memcpy(to, from, Bytes); }
 

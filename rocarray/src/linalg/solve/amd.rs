@@ -4,11 +4,10 @@ use std::sync::LazyLock;
 
 use hip_sys::math::{rocblas::*, rocsolver::*};
 
-use super::System;
 use super::gpu::{Job, Routine};
 use crate::Result;
 use crate::libraries::math;
-use crate::linalg::blas::{Workspace, with_rocblas};
+use crate::linalg::blas::{Workspace, fixed_workspace, with_rocblas};
 use crate::linalg::session::{Session, opened};
 
 /// # Safety
@@ -22,32 +21,26 @@ pub(super) unsafe fn run(
     static SOLVER: LazyLock<Result<Rocsolver>> =
         LazyLock::new(|| unsafe { math::amd("rocSOLVER", Rocsolver::load) });
     let Job { precision, m, n, a, routine, info } = *job;
+    let fixed = fixed_workspace(session.device, m.max(n));
     macro_rules! queue {
         ($table:expr, $name:ident($($arg:expr),*)) => {{
             let function = $table.$name[precision];
             // SAFETY: the caller vouches for the arrays.
             let call = |handle| unsafe { function(handle, $($arg),*) };
-            with_rocblas(blas, session, stringify!($name), m.max(n), Workspace::Queried, &call)
+            with_rocblas(blas, session, stringify!($name), fixed, Workspace::Queried, &call)
         }};
     }
     let solver = || opened(&SOLVER);
     match routine {
         Routine::Trsm { system, b, count } => {
-            let (fill, op, diagonal) = match system {
-                System::Lower => {
-                    (rocblas_fill_lower, rocblas_operation_none, rocblas_diagonal_non_unit)
-                }
-                System::UnitLower => {
-                    (rocblas_fill_lower, rocblas_operation_none, rocblas_diagonal_unit)
-                }
-                System::Upper => {
-                    (rocblas_fill_upper, rocblas_operation_none, rocblas_diagonal_non_unit)
-                }
-                System::LowerAdjoint => (
-                    rocblas_fill_lower,
-                    rocblas_operation_conjugate_transpose,
-                    rocblas_diagonal_non_unit,
-                ),
+            let fill = if system.is_lower() { rocblas_fill_lower } else { rocblas_fill_upper };
+            let op = match system.is_adjoint() {
+                true => rocblas_operation_conjugate_transpose,
+                false => rocblas_operation_none,
+            };
+            let diagonal = match system.has_unit_diagonal() {
+                true => rocblas_diagonal_unit,
+                false => rocblas_diagonal_non_unit,
             };
             let (one, _) = job.kind().one_and_zero();
             queue!(families, trsm(rocblas_side_left, fill, op, diagonal, m, count, one, a, m, b, m))

@@ -2,9 +2,11 @@
 //!
 //! Each vector is fixed only up to a factor of magnitude 1, which differs between back ends.
 
-use super::kernels::{Part, greatest_size};
-use super::{copy_of, lapack, load, matrix_shape, square_side, transposed};
+use super::checks::{ATTEMPTS, Moments, dither, is_orthonormal};
+use super::kernels::Part;
+use super::{copy_of, lapack, load, load_hermitian, matrix_shape, square_side, transposed};
 use crate::linalg::Field;
+use crate::runtime::Operation;
 use crate::{ArrayView, AsArray, Error, Result, RocArray};
 
 /// The factors that [`qr`] gives, which has an example. For an `m`×`n` matrix, `k` is the lesser.
@@ -31,16 +33,19 @@ pub struct Qr<T: Field> {
 /// If the matrix is not finite.
 #[track_caller]
 pub fn qr<T: Field>(a: &impl AsArray<T>) -> Result<Qr<T>> {
+    let _whole = Operation::begin();
     let a = ArrayView::of(a);
     let ([m, n], device) = (matrix_shape("qr", a.shape())?, a.device());
     if a.is_empty() {
         let (q, r) = (RocArray::zeros_on(device, &[m, 0])?, RocArray::zeros_on(device, &[0, n])?);
         return Ok(Qr { q, r });
     }
-    let mut factors = load("qr", Part::All, &a)?;
-    let exponent = normalise(&mut factors)?;
+    let (mut factors, greatest) = load("qr", Part::All, &a)?;
+    // Scaling a column scales that column of `r`, and leaves `q` as it is.
+    let scales = greatest.for_each_column();
+    scales.divide(&mut factors)?;
     let q = transposed(&lapack(device).qr(&mut factors)?)?;
-    shift(&mut factors, exponent)?;
+    scales.multiply(&mut factors)?;
     Ok(Qr { q, r: copy_of(Part::Upper, &factors.t().split_at(0, m.min(n))?.0)? })
 }
 
@@ -100,16 +105,36 @@ pub fn singular_values<T: Field>(a: &impl AsArray<T>) -> Result<RocArray<T::Real
 fn decompose<T: Field>(
     operation: &str,
     a: &ArrayView<'_, T>,
-    vectors: super::SingularVectors<'_, T>,
+    mut vectors: super::SingularVectors<'_, T>,
 ) -> Result<RocArray<T::Real>> {
+    let _whole = Operation::begin();
     let [m, n] = matrix_shape(operation, a.shape())?;
     let mut values = RocArray::zeros_on(a.device(), &[m.min(n)])?;
-    let copy = load(operation, Part::All, a)?;
-    let mut tall = if m < n { transposed(&copy)? } else { copy };
-    let exponent = normalise(&mut tall)?;
-    let converged = a.is_empty() || lapack(a.device()).svd(&mut tall, &mut values, vectors)?;
-    shift(&mut values, exponent)?;
-    if converged { Ok(values) } else { Err(diverged(operation)) }
+    if a.is_empty() {
+        return Ok(values);
+    }
+    for attempt in 0..ATTEMPTS {
+        let (copy, greatest) = load(operation, Part::All, a)?;
+        let mut tall = if m < n { transposed(&copy)? } else { copy };
+        let scale = greatest.for_the_whole();
+        scale.divide(&mut tall)?;
+        if attempt > 0 {
+            dither(&mut tall, attempt)?;
+            for x in vectors.iter_mut().flatten() {
+                **x = RocArray::zeros_on(a.device(), x.shape())?;
+            }
+        }
+        let both = vectors.as_mut().map(|[u, vh]| [&mut **u, &mut **vh]);
+        let mut sound = lapack(a.device()).svd(&mut tall, &mut values, both)?;
+        // For a few columns, the check would cost as much as the decomposition.
+        for x in vectors.iter().flatten().filter(|_| attempt > 0 || m.min(n) >= 32) {
+            sound = sound && is_orthonormal(x, attempt)?;
+        }
+        if sound {
+            return scale.multiply(&mut values).map(|()| values);
+        }
+    }
+    Err(diverged(operation))
 }
 
 /// The decomposition that [`eigh`] gives, which has an example.
@@ -158,34 +183,29 @@ pub fn eigvalsh<T: Field>(a: &impl AsArray<T>) -> Result<RocArray<T::Real>> {
 /// The vectors are column-major, and mean nothing unless they are `wanted`.
 #[track_caller]
 fn diagonalise<T: Field>(operation: &str, a: &ArrayView<'_, T>, wanted: bool) -> Result<Eigh<T>> {
+    let _whole = Operation::begin();
     let mut values = RocArray::zeros_on(a.device(), &[square_side(operation, a.shape())?])?;
-    let mut vectors = load(operation, Part::Lower, a)?;
-    let exponent = normalise(&mut vectors)?;
-    let converged = a.is_empty() || lapack(a.device()).eigh(&mut vectors, &mut values, wanted)?;
-    shift(&mut values, exponent)?;
-    if converged { Ok(Eigh { values, vectors }) } else { Err(diverged(operation)) }
-}
-
-/// Divides a matrix of extreme magnitude by a power of two, and gives the exponent. Not every
-/// library guards its sums of squares against overflow and underflow.
-#[track_caller]
-fn normalise<T: Field>(a: &mut RocArray<T>) -> Result<i32> {
-    let mut bits = RocArray::zeros_on(a.device(), &[1])?;
-    greatest_size::<T, T::Complex, T::Real>(a, &mut bits).launch(a.len())?;
-    let size = f64::from_bits(bits.item()?);
-    if size == 0.0 || (1e-3..1e3).contains(&size) {
-        return Ok(0);
+    if a.is_empty() {
+        return Ok(Eigh { values, vectors: a.to_owned()? });
     }
-    // Both the power and its reciprocal must be normal numbers.
-    let most = if T::KIND.is_double() { 1020 } else { 124 };
-    let exponent = (size.log2() as i32).clamp(-most, most);
-    shift(a, -exponent).map(|()| exponent)
-}
-
-/// Multiplies by a power of two.
-#[track_caller]
-fn shift<T: Field>(a: &mut RocArray<T>, exponent: i32) -> Result<()> {
-    if exponent == 0 { Ok(()) } else { a.update(|a| a * T::of_f64(2f64.powi(exponent))) }
+    for attempt in 0..ATTEMPTS {
+        let (mut vectors, greatest) = load_hermitian(operation, a)?;
+        let scale = greatest.for_the_whole();
+        scale.divide(&mut vectors)?;
+        if attempt > 0 {
+            dither(&mut vectors, attempt)?;
+        }
+        let moments = if wanted { None } else { Some(Moments::of(&vectors)?) };
+        let is_sound = |vectors: &RocArray<T>, values: &RocArray<T::Real>| match &moments {
+            Some(moments) => Ok(attempt > 0 || moments.agree_with::<T>(values)?),
+            None => is_orthonormal(vectors, attempt),
+        };
+        let converged = lapack(a.device()).eigh(&mut vectors, &mut values, wanted)?;
+        if converged && is_sound(&vectors, &values)? {
+            return Ok(Eigh { values: scale.multiply(&mut values).map(|()| values)?, vectors });
+        }
+    }
+    Err(diverged(operation))
 }
 
 fn diverged(operation: &str) -> Error {

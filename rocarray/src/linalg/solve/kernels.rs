@@ -1,9 +1,11 @@
 //! The steps around the libraries' routines, which are the same on every back end.
+//!
+//! A `View<R, 3>` is a matrix as [`reals`](super::reals) gives it: its last axis has the one part
+//! of a real element, or the two of a complex one.
 
-use super::super::field::sealed::Magnitude;
 use super::super::{Field, RealField};
 use crate::device::{atomic_load, atomic_max, atomic_min, global_id};
-use crate::{DeviceStruct, Element, View, ViewMut, roc_kernel};
+use crate::{Complex, DeviceStruct, Element, View, ViewMut, roc_device, roc_kernel};
 
 /// Some elements of a matrix. Both triangles have the diagonal.
 #[derive(Clone, Copy, PartialEq, DeviceStruct)]
@@ -36,6 +38,12 @@ pub(super) fn copy_part<T: Field>(part: Part, from: View<T, 2>, to: ViewMut<T, 2
     }
 }
 
+#[roc_kernel]
+pub(super) fn make_diagonal_real<R: RealField>(a: ViewMut<R, 3>) {
+    let i = global_id().x;
+    a[[i, i, 1]] = R::zero();
+}
+
 /// Copies row `rows[i]` of `from` to row `i` of `to`.
 #[roc_kernel]
 pub(super) fn gather_rows<T: Element>(rows: &[usize], from: View<T, 2>, to: ViewMut<T, 2>) {
@@ -52,40 +60,168 @@ pub(super) fn first_not_finite<T: Field>(values: &[T], first: &mut [u32]) {
     }
 }
 
-/// Raises `bits` to those of the greatest magnitude, as an `f64`.
-#[roc_kernel]
-pub(super) fn greatest_size<T: Element, C: Element + From<T> + Magnitude<R>, R: RealField>(
-    values: &[T],
-    bits: &mut [u64],
-) {
-    let size: f64 = C::from(values[global_id().x]).l1_norm().into();
-    if size.to_bits() > atomic_load(&bits[0]) {
-        atomic_max(&mut bits[0], size.to_bits());
+/// The exponent of zero, which is below any other.
+pub(super) const ZERO: i32 = -(1 << 28);
+/// The exponent of an infinity or a NaN.
+pub(super) const NOT_FINITE: i32 = 1024;
+
+/// The base-2 logarithm of an element's greater part, rounded down.
+#[roc_device]
+fn exponent<R: RealField>(a: View<R, 3>, i: usize, j: usize) -> i32 {
+    let (first, last): (f64, f64) = (a[[i, j, 0]].into(), a[[i, j, a.shape()[2] - 1]].into());
+    let bits = first.abs().to_bits().max(last.abs().to_bits());
+    if bits >> 52 != 0 {
+        (bits >> 52) as i32 - 1023
+    } else if bits != 0 {
+        -1011 - bits.leading_zeros() as i32
+    } else {
+        ZERO
     }
 }
 
-/// Finds the first pivot of `lower upper` that is no more than `tolerance` times the terms that
-/// were subtracted to make it: rounding could have made such a pivot from zero. Scaling a row or a
-/// column scales both sides alike.
+#[roc_device]
+fn element<R: RealField>(a: View<R, 3>, i: usize, j: usize) -> Complex<f64> {
+    Complex::new(a[[i, j, 0]].into(), if a.shape()[2] == 2 { a[[i, j, 1]].into() } else { 0.0 })
+}
+
+/// Adds one of the `steps`, picked by a hash of its position, to each element's real part.
 #[roc_kernel]
-pub(super) fn first_lost_pivot<T: Element, C: Element + From<T> + Magnitude<R>, R: RealField>(
-    lower: View<T, 2>,
-    lower_is_unit: bool,
-    upper: View<T, 2>,
-    tolerance: R,
-    first: &mut [u32],
-) {
-    let k = global_id().x;
-    let size = |x: T| -> R { C::from(x).l1_norm() };
-    let mut noise = R::zero();
-    if tolerance > R::zero() {
-        for j in 0..k {
-            noise = noise + tolerance * size(lower[[k, j]]) * size(upper[[j, k]]);
+pub(super) fn dither<R: RealField>(steps: &[R], a: ViewMut<R, 3>) {
+    let (i, j) = (global_id().x, global_id().y);
+    let mut hash = (j * a.shape()[0] + i) as u32;
+    for _ in 0..3 {
+        hash = (hash ^ (hash >> 15)).wrapping_mul(0x2c1b_3c6d);
+    }
+    a[[i, j, 0]] = a[[i, j, 0]] + steps[(hash >> 16) as usize % steps.len()];
+}
+
+#[roc_kernel]
+pub(super) fn exponents<R: RealField>(a: View<R, 3>, out: ViewMut<i16, 2>) {
+    let (i, j) = (global_id().x, global_id().y);
+    out[[i, j]] = exponent(a, i, j).max(i16::MIN as i32) as i16;
+}
+
+/// Raises `greatest` to the greatest exponent of each column, and after those of each row, if it
+/// has room for them. `less` is laid out alike, or is empty: a column counts its elements less the
+/// figures of their rows, and a row counts them less the figures of their columns.
+#[roc_kernel]
+pub(super) fn greatest_exponents<R: RealField>(a: View<R, 3>, less: &[i32], greatest: &mut [i32]) {
+    let (i, j, columns) = (global_id().x, global_id().y, a.shape()[1]);
+    let found = exponent(a, i, j);
+    if found == ZERO {
+        return;
+    }
+    for (own, other) in [(j, columns + i), (columns + i, j)] {
+        let found = if other < less.len() { found - less[other] } else { found };
+        if own < greatest.len() && found > atomic_load(&greatest[own]) {
+            atomic_max(&mut greatest[own], found);
         }
     }
-    let scale = if lower_is_unit { R::one() } else { size(lower[[k, k]]) };
-    let stands = scale * size(upper[[k, k]]) > noise;
-    if !stands {
-        atomic_min(&mut first[0], k as u32);
+}
+
+/// Multiplies each element by 2 to the power of `sign` times the sum of its row's and its column's
+/// figure. A single figure serves every row, or every column. `powers` runs from 2⁻¹²⁶ to 2¹²⁶.
+#[roc_kernel]
+pub(super) fn shift<R: RealField>(
+    rows: &[i32],
+    columns: &[i32],
+    sign: i32,
+    powers: &[R],
+    a: ViewMut<R, 3>,
+) {
+    let (i, j) = (global_id().x, global_id().y);
+    let power = rows[i.min(rows.len() - 1)] + columns[j.min(columns.len() - 1)];
+    // No finite number but zero stays in range beyond this limit.
+    let mut rest = (sign * power).clamp(-2200, 2200);
+    while rest != 0 {
+        // Every type holds this power of two. The steps that could round come last.
+        let step = if rest % 126 == 0 { 126 * rest.signum() } else { rest % 126 };
+        let factor = powers[(step + 126) as usize];
+        for part in 0..a.shape()[2] {
+            a[[i, j, part]] = a[[i, j, part]] * factor;
+        }
+        rest -= step;
     }
+}
+
+/// Finds the exponent to take from each column of `b`, beside the figures of its `rows`, that
+/// centres the column's exponents on zero. If they are too far apart, the greatest becomes `most`.
+#[roc_kernel]
+#[allow(clippy::needless_range_loop, reason = "the index serves two arrays")]
+pub(super) fn centres<R: RealField>(b: View<R, 3>, rows: &[i32], most: i32, out: &mut [i32]) {
+    let (j, mut least, mut greatest) = (global_id().x, -ZERO, ZERO);
+    for i in 0..rows.len() {
+        let found = exponent(b, i, j);
+        if found != ZERO && found != NOT_FINITE {
+            least = least.min(found - rows[i]);
+            greatest = greatest.max(found - rows[i]);
+        }
+    }
+    out[j] = ((least + greatest) / 2).max(greatest - most);
+}
+
+/// The magnitudes around one pivot of a factorisation.
+#[derive(Clone, Copy, DeviceStruct)]
+pub(super) struct Pivot {
+    pub size: f64,
+    /// The sum of the terms that elimination subtracted to make the pivot.
+    pub terms: f64,
+    /// The greatest element of the upper factor in the pivot's column.
+    pub column: f64,
+}
+
+/// Several work-items share each pivot's terms, and each fills one row of `out` with its share.
+#[roc_kernel]
+pub(super) fn pivots<R: RealField>(
+    lower: View<R, 3>,
+    lower_is_unit: bool,
+    upper: View<R, 3>,
+    out: ViewMut<Pivot, 2>,
+) {
+    let (k, share) = (global_id().x, global_id().y);
+    let scale = if lower_is_unit { 1.0 } else { element(lower, k, k).l1_norm() };
+    let size = element(upper, k, k).l1_norm();
+    let (mut terms, mut column) = (0.0, size);
+    for j in (share..k).step_by(out.shape()[0]) {
+        let above = element(upper, j, k).l1_norm();
+        terms += element(lower, k, j).l1_norm() * above;
+        column = column.max(above);
+    }
+    out[[share, k]] = Pivot { size: scale * size, terms, column: scale * column };
+}
+
+/// Sums over the products of one row of a matrix with a vector.
+#[derive(Clone, Copy, DeviceStruct)]
+pub(super) struct RowSums {
+    pub values: Complex<f64>,
+    pub magnitudes: f64,
+    pub squares: f64,
+}
+
+/// A `hermitian` matrix is read from its lower triangle.
+#[roc_kernel]
+#[allow(clippy::needless_range_loop, reason = "the index serves two arrays")]
+pub(super) fn row_sums<R: RealField>(
+    a: View<R, 3>,
+    hermitian: bool,
+    x: &[Complex<f64>],
+    out: &mut [RowSums],
+) {
+    let (i, zero) = (global_id().x, Complex::new(0.0, 0.0));
+    let (mut values, mut excess, mut magnitudes, mut squares) = (zero, zero, 0.0, 0.0);
+    for j in 0..x.len() {
+        let mut entry = if hermitian && i < j { element(a, j, i).conj() } else { element(a, i, j) };
+        if hermitian && i == j {
+            entry.im = 0.0;
+        }
+        // Kahan's summation, whose error does not grow with the length of the row.
+        let term = entry * x[j];
+        let corrected = term - excess;
+        let sum = values + corrected;
+        excess = (sum - values) - corrected;
+        values = sum;
+        magnitudes += term.l1_norm();
+        squares += term.norm_sqr();
+    }
+    out[i] = RowSums { values, magnitudes, squares };
 }

@@ -4,19 +4,27 @@
 //! an `m`×`n` matrix is a `RocArray` of shape `[n, m]`.
 
 mod amd;
+mod checks;
 mod factors;
 mod gpu;
 pub(super) mod host;
+mod householder;
 mod kernels;
+mod matching;
 mod nvidia;
+mod scaling;
+mod singular;
 mod systems;
+mod triangles;
 
 pub use factors::{Eigh, Qr, Svd, eigh, eigvalsh, qr, singular_values, svd};
 pub use systems::{Cholesky, Lu, Triangle, cholesky, inverse, lu, solve, solve_triangular};
 
-use super::Field;
-use crate::{ArrayView, Device, Element, Error, Result, RocArray};
+use super::{Field, RealField};
+use crate::array::Layout;
+use crate::{ArrayView, ArrayViewMut, Complex, Device, Element, Error, Result, RocArray};
 use kernels::Part;
+use scaling::Exponents;
 
 /// Which triangular system a matrix's memory stands for.
 #[derive(Clone, Copy, PartialEq)]
@@ -26,6 +34,22 @@ enum System {
     /// The conjugate transpose of the lower triangle.
     LowerAdjoint,
     Upper,
+    UnitLowerAdjoint,
+    UpperAdjoint,
+}
+
+impl System {
+    fn is_lower(self) -> bool {
+        !matches!(self, Self::Upper | Self::UpperAdjoint)
+    }
+
+    fn has_unit_diagonal(self) -> bool {
+        matches!(self, Self::UnitLower | Self::UnitLowerAdjoint)
+    }
+
+    fn is_adjoint(self) -> bool {
+        matches!(self, Self::LowerAdjoint | Self::UnitLowerAdjoint | Self::UpperAdjoint)
+    }
 }
 
 /// A thin singular value decomposition's `u` and `vh`.
@@ -100,29 +124,90 @@ fn copy_of<T: Field>(part: Part, matrix: &ArrayView<'_, T>) -> Result<RocArray<T
     Ok(copy)
 }
 
-/// A column-major copy of one part of a matrix. It must be finite: an iteration on anything else
-/// may never end.
+/// A column-major copy of one part of a matrix, and its greatest exponents. It must be finite: an
+/// iteration on anything else may never end.
 #[track_caller]
-fn load<T: Field>(operation: &str, part: Part, matrix: &ArrayView<'_, T>) -> Result<RocArray<T>> {
+fn load<T: Field>(
+    operation: &str,
+    part: Part,
+    matrix: &ArrayView<'_, T>,
+) -> Result<(RocArray<T>, Exponents)> {
     let copy = copy_of(part.transposed(), &matrix.t())?;
-    let scan =
-        |first: &mut RocArray<u32>| kernels::first_not_finite(&copy, first).launch(copy.len());
-    let Some(at) = first_found(copy.device(), scan)? else { return Ok(copy) };
+    let greatest = Exponents::greatest(&copy)?;
+    if greatest.are_finite() {
+        return Ok((copy, greatest));
+    }
+    let mut first = RocArray::from_slice_on(copy.device(), &[u32::MAX])?;
+    kernels::first_not_finite(&copy, &mut first).launch(copy.len())?;
+    let at = first.item()? as usize;
     let index = [at % matrix.shape()[0], at / matrix.shape()[0]];
-    let value = matrix.get(index)?;
+    let value = copy.t().get(index)?;
     Err(Error::invalid(format!(
         "`{operation}` needs a finite matrix, but element {index:?} is {value:?}"
     )))
 }
 
-/// The least position that `search` leaves in the one element that it is given.
-fn first_found(
-    device: &Device,
-    search: impl FnOnce(&mut RocArray<u32>) -> Result<()>,
-) -> Result<Option<usize>> {
-    let mut first = RocArray::from_slice_on(device, &[u32::MAX])?;
-    search(&mut first)?;
-    Ok(Some(first.item()?).filter(|&at| at != u32::MAX).map(|at| at as usize))
+/// As [`load`], for the lower triangle of a square matrix. The diagonal loses its imaginary parts,
+/// which LAPACK ignores but faer does not.
+#[track_caller]
+fn load_hermitian<T: Field>(
+    operation: &str,
+    matrix: &ArrayView<'_, T>,
+) -> Result<(RocArray<T>, Exponents)> {
+    let (mut copy, greatest) = load(operation, Part::Lower, matrix)?;
+    if parts::<T>() == 1 {
+        return Ok((copy, greatest));
+    }
+    kernels::make_diagonal_real(&mut reals_mut(&mut copy)).launch(matrix.shape()[0])?;
+    Exponents::greatest(&copy).map(|greatest| (copy, greatest))
+}
+
+/// The number of reals in an element.
+fn parts<T: Field>() -> usize {
+    size_of::<T>() / size_of::<T::Real>()
+}
+
+/// The layout `[rows, columns, parts]` of the reals of a column-major matrix or a vector.
+fn layout_of_reals<T: Field>(a: &RocArray<T>) -> Layout {
+    let (columns, rows) =
+        if let [columns, rows] = *a.shape() { (columns, rows) } else { (1, a.len()) };
+    let mut layout = Layout::row_major(crate::IntoDims::into_dims([columns, rows, parts::<T>()]));
+    layout.shape.swap(0, 1);
+    layout.strides.swap(0, 1);
+    layout
+}
+
+/// A column-major matrix or a vector as reals, of shape `[rows, columns, parts]`.
+fn reals<T: Field>(a: &RocArray<T>) -> ArrayView<'_, T::Real> {
+    ArrayView::new(a.view().buffer, layout_of_reals(a))
+}
+
+fn reals_mut<T: Field>(a: &mut RocArray<T>) -> ArrayViewMut<'_, T::Real> {
+    let layout = layout_of_reals(a);
+    ArrayViewMut::new(a.view_mut().buffer, layout)
+}
+
+/// The diagonal of square `a`, on the host.
+#[track_caller]
+fn diagonal<T: Field>(a: &RocArray<T>) -> Result<Vec<Complex<f64>>> {
+    let side = a.shape()[0];
+    let diagonal = a.view().reshape([side * side])?.slice(crate::s![..;side as isize + 1])?;
+    Ok(to_complex(&diagonal.to_vec()?))
+}
+
+fn narrowed<R: RealField>(x: f64) -> R {
+    R::of_f64(x)
+}
+
+fn to_complex<T: Field>(values: &[T]) -> Vec<Complex<f64>> {
+    let widen = |z: &[T::Real]| Complex::new(z[0].into(), z.get(1).map_or(0.0, |&im| im.into()));
+    bytemuck::cast_slice(values).chunks(parts::<T>()).map(widen).collect()
+}
+
+/// A real type drops the imaginary parts.
+fn from_complex<T: Field>(values: &[Complex<f64>]) -> Vec<T> {
+    let reals = values.iter().flat_map(|z| [z.re, z.im].into_iter().take(parts::<T>()));
+    bytemuck::cast_slice(&reals.map(narrowed).collect::<Vec<T::Real>>()).to_vec()
 }
 
 /// A column-major matrix as a row-major one, or the reverse.

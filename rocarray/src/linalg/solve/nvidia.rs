@@ -6,10 +6,9 @@ use std::sync::LazyLock;
 use hip_sys::math::cusolver::{self, *};
 use hip_sys::math::{Precision, cublas::*};
 
-use super::System;
 use super::gpu::{Job, Routine};
 use crate::libraries::math;
-use crate::linalg::blas::with_cublas;
+use crate::linalg::blas::{fixed_workspace, with_cublas};
 use crate::linalg::session::{Handles, Names, Session, checked, opened};
 use crate::{Error, Result};
 
@@ -41,16 +40,14 @@ pub(super) unsafe fn run(
     let lower = CUBLAS_FILL_MODE_LOWER;
     match routine {
         Routine::Trsm { system, b, count } => {
-            let (fill, op, diagonal) = match system {
-                System::Lower => (lower, CUBLAS_OP_N, CUBLAS_DIAG_NON_UNIT),
-                System::UnitLower => (lower, CUBLAS_OP_N, CUBLAS_DIAG_UNIT),
-                System::Upper => (CUBLAS_FILL_MODE_UPPER, CUBLAS_OP_N, CUBLAS_DIAG_NON_UNIT),
-                System::LowerAdjoint => (lower, CUBLAS_OP_C, CUBLAS_DIAG_NON_UNIT),
-            };
+            let fill = if system.is_lower() { lower } else { CUBLAS_FILL_MODE_UPPER };
+            let op = if system.is_adjoint() { CUBLAS_OP_C } else { CUBLAS_OP_N };
+            let diagonal =
+                if system.has_unit_diagonal() { CUBLAS_DIAG_UNIT } else { CUBLAS_DIAG_NON_UNIT };
             let ((one, _), names) =
                 (job.kind().one_and_zero(), Names::Function(blas.cublasGetStatusName));
             // SAFETY: the caller vouches for the arrays.
-            with_cublas(blas, session, m, &|handle| unsafe {
+            with_cublas(blas, session, fixed_workspace(session.device, m), &|handle| unsafe {
                 checked!(
                     session,
                     names,

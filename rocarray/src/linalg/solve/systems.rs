@@ -2,14 +2,17 @@
 
 use std::fmt;
 
-use num_traits::{Float, FromPrimitive, Zero};
-
-use super::kernels::{Part, first_lost_pivot, gather_rows};
-use super::{System, copy_of, first_found, lapack, load, matrix_shape, square_side, transposed};
+use super::kernels::{Part, ZERO};
+use super::scaling::{self, Exponents, Scaled};
+use super::singular::judge;
+use super::triangles::{Form, Triangles};
+use super::{copy_of, lapack, load, load_hermitian, matrix_shape, square_side, transposed};
 use crate::linalg::Field;
+use crate::runtime::Operation;
 use crate::{ArrayView, AsArray, Error, Result, RocArray};
 
 /// The `x` of `a x = b`, by [`lu`]. `b` is a vector, or a matrix with one right side in each column.
+/// The rare matrix whose elements swell under partial pivoting is solved by QR instead.
 ///
 /// ```
 /// # use rocarray::{linalg, prelude::*};
@@ -20,12 +23,14 @@ use crate::{ArrayView, AsArray, Error, Result, RocArray};
 /// ```
 ///
 /// # Errors
-/// [`Error::Singular`], or if `a` is not finite.
+/// [`Error::Singular`] if `a` is singular to working precision, whatever the scales of its rows and
+/// columns. Also if `a` is not finite.
 #[track_caller]
 pub fn solve<T: Field>(a: &impl AsArray<T>, b: &impl AsArray<T>) -> Result<RocArray<T>> {
+    let _whole = Operation::begin();
     let (a, b) = (ArrayView::of(a), ArrayView::of(b));
     right_sides("solve", &a, &b)?;
-    Lu::of("solve", &a)?.solve(&b)
+    Solver::by_lu("solve", &a)?.solve("solve", &b)
 }
 
 /// The inverse of `a`. To apply it, [`solve`] is quicker and more accurate.
@@ -41,10 +46,11 @@ pub fn solve<T: Field>(a: &impl AsArray<T>, b: &impl AsArray<T>) -> Result<RocAr
 /// As [`solve`].
 #[track_caller]
 pub fn inverse<T: Field>(a: &impl AsArray<T>) -> Result<RocArray<T>> {
+    let _whole = Operation::begin();
     let a = ArrayView::of(a);
-    let lu = Lu::of("inverse", &a)?;
+    let lu = Solver::by_lu("inverse", &a)?;
     let zero = RocArray::zeros_on(a.device(), &[])?;
-    lu.solve(&copy_of(Part::UnitLower, &zero.broadcast(a.shape())?)?)
+    lu.solve("inverse", &copy_of(Part::UnitLower, &zero.broadcast(a.shape())?)?.view())
 }
 
 /// One triangle of a matrix, with its diagonal. [`solve_triangular`] has an example.
@@ -74,17 +80,21 @@ pub fn solve_triangular<T: Field>(
     triangle: Triangle,
     b: &impl AsArray<T>,
 ) -> Result<RocArray<T>> {
+    let _whole = Operation::begin();
     let (operation, a, b) = ("solve_triangular", ArrayView::of(a), ArrayView::of(b));
-    let (part, system) = match triangle {
-        Triangle::Lower => (Part::Lower, System::Lower),
-        Triangle::Upper => (Part::Upper, System::Upper),
+    let (part, form) = match triangle {
+        Triangle::Lower => (Part::Lower, Form::Lower),
+        Triangle::Upper => (Part::Upper, Form::Upper),
     };
     right_sides(operation, &a, &b)?;
-    let a = load(operation, part, &a)?;
-    if let Some(pivot) = lost_pivot(&a.t(), true, &a.t(), T::Real::zero())? {
+    let (mut packed, _) = load(operation, part, &a)?;
+    let diagonal = scaling::diagonal_exponents(&packed)?;
+    if let Some(pivot) = diagonal.iter().position(|&exponent| exponent == ZERO) {
         return Err(Error::Singular { operation, pivot });
     }
-    substitute(operation, &a, &[system], None, &b)
+    let exponents = Exponents::for_the_diagonal::<T>(diagonal);
+    exponents.divide(&mut packed)?;
+    Solver::new(Triangles::new(form, packed), exponents)?.solve(operation, &b)
 }
 
 /// Factors a square matrix with partial pivoting, so that it can solve many times.
@@ -103,49 +113,73 @@ pub fn solve_triangular<T: Field>(
 /// As [`solve`].
 #[track_caller]
 pub fn lu<T: Field>(a: &impl AsArray<T>) -> Result<Lu<T>> {
-    Lu::of("lu", &ArrayView::of(a))
+    let _whole = Operation::begin();
+    let a = ArrayView::of(a);
+    let solver = Solver::by_lu("lu", &a)?;
+    // Scaled rows lead to other pivots, and then `l` can have elements of any size.
+    let mut plain = None;
+    let by_qr = solver.factors.form == Form::Qr;
+    if by_qr || solver.exponents.rows_differ() {
+        let factors = Triangles::lu(load("lu", Part::All, &a)?.0)?;
+        plain = (by_qr || Exponents::greatest(&factors.packed)?.are_finite()).then_some(factors);
+    }
+    Ok(Lu { solver, plain })
 }
 
 /// The factors that [`lu`] gives, which has an example: row `i` of `l u` is row `rows[i]` of the matrix.
 pub struct Lu<T> {
-    factors: RocArray<T>,
-    rows: RocArray<usize>,
+    solver: Solver<T>,
+    /// The factors of the matrix as it was given, if the solver has scaled its rows or uses QR.
+    plain: Option<Triangles<T>>,
 }
 
 impl<T: Field> Lu<T> {
-    #[track_caller]
-    fn of(operation: &'static str, a: &ArrayView<'_, T>) -> Result<Self> {
-        square_side(operation, a.shape())?;
-        let mut factors = load(operation, Part::All, a)?;
-        let rows = if a.is_empty() { Vec::new() } else { lapack(a.device()).lu(&mut factors)? };
-        if let Some(pivot) = lost_pivot(&factors.t(), true, &factors.t(), rounding::<T>())? {
-            return Err(Error::Singular { operation, pivot });
-        }
-        Ok(Self { factors, rows: RocArray::from_slice_on(a.device(), &rows)? })
-    }
-
     /// The lower factor, which has ones on its diagonal.
     #[track_caller]
     pub fn l(&self) -> Result<RocArray<T>> {
-        copy_of(Part::UnitLower, &self.factors.t())
+        self.factor(Part::UnitLower)
     }
 
     /// The upper factor.
     #[track_caller]
     pub fn u(&self) -> Result<RocArray<T>> {
-        copy_of(Part::Upper, &self.factors.t())
+        self.factor(Part::Upper)
     }
 
     /// The order of the matrix's rows in `l u`.
     pub fn rows(&self) -> &RocArray<usize> {
-        &self.rows
+        let factors = self.plain.as_ref().unwrap_or(&self.solver.factors);
+        factors.rows.as_ref().expect("LU has an order of rows")
     }
 
     /// As [`solve`]. It does not wait for the device.
     #[track_caller]
     pub fn solve(&self, b: &impl AsArray<T>) -> Result<RocArray<T>> {
-        let systems = [System::UnitLower, System::Upper];
-        substitute("solve", &self.factors, &systems, Some(&self.rows), &ArrayView::of(b))
+        self.solver.solve("solve", &ArrayView::of(b))
+    }
+
+    #[track_caller]
+    fn factor(&self, part: Part) -> Result<RocArray<T>> {
+        let _whole = Operation::begin();
+        let Solver { factors, exponents, .. } = &self.solver;
+        let mut factor = copy_of(part, &self.plain.as_ref().unwrap_or(factors).packed.t())?;
+        let is_scaled = self.plain.is_none() && !exponents.are_zero();
+        if is_scaled {
+            let rows: Vec<_> =
+                self.rows().to_vec()?.iter().map(|&row| exponents.rows[row]).collect();
+            let columns = match part {
+                Part::Upper => exponents.columns.clone(),
+                _ => rows.iter().map(|exponent| -exponent).collect(),
+            };
+            // The copy is row-major.
+            Exponents { rows: columns, columns: rows }.multiply(&mut factor)?;
+        }
+        if (is_scaled || factors.form == Form::Qr) && !Exponents::greatest(&factor)?.are_finite() {
+            return Err(Error::invalid(
+                "`lu`: the factor has elements too large for their type, though `solve` can use it",
+            ));
+        }
+        Ok(factor)
     }
 }
 
@@ -164,67 +198,155 @@ impl<T: Field> Lu<T> {
 /// [`Error::NotPositiveDefinite`], or if the triangle is not finite.
 #[track_caller]
 pub fn cholesky<T: Field>(a: &impl AsArray<T>) -> Result<Cholesky<T>> {
+    let _whole = Operation::begin();
     let a = ArrayView::of(a);
     square_side("cholesky", a.shape())?;
-    let mut factor = load("cholesky", Part::Lower, &a)?;
-    let mut failed = if a.is_empty() { None } else { lapack(a.device()).cholesky(&mut factor)? };
+    let (mut packed, _) = load_hermitian("cholesky", &a)?;
+    let exponents = Exponents::for_the_diagonal::<T>(scaling::diagonal_exponents(&packed)?);
+    exponents.divide(&mut packed)?;
+    let mut failed = if a.is_empty() { None } else { lapack(a.device()).cholesky(&mut packed)? };
+    let factors = Triangles::new(Form::Cholesky, packed);
     if failed.is_none() {
-        failed = lost_pivot(&factor.t(), false, &factor.view(), rounding::<T>())?;
+        failed = judge(&factors, || scaled_copy(Part::Lower, &a, &exponents))?.lost;
     }
     match failed {
         Some(pivot) => Err(Error::NotPositiveDefinite { order: pivot + 1 }),
-        None => Ok(Cholesky { factor }),
+        None => Ok(Cholesky { solver: Solver::new(factors, exponents)? }),
     }
 }
 
 /// The factor that [`cholesky`] gives, which has an example.
 pub struct Cholesky<T> {
-    factor: RocArray<T>,
+    solver: Solver<T>,
 }
 
 impl<T: Field> Cholesky<T> {
     /// The lower triangular factor.
     #[track_caller]
     pub fn l(&self) -> Result<RocArray<T>> {
-        copy_of(Part::Lower, &self.factor.t())
+        let mut l = copy_of(Part::Lower, &self.solver.factors.packed.t())?;
+        // The copy is row-major.
+        Exponents::of_columns(self.solver.exponents.rows.clone()).multiply(&mut l).map(|()| l)
     }
 
     /// As [`solve`]. It does not wait for the device.
     #[track_caller]
     pub fn solve(&self, b: &impl AsArray<T>) -> Result<RocArray<T>> {
-        let systems = [System::Lower, System::LowerAdjoint];
-        substitute("solve", &self.factor, &systems, None, &ArrayView::of(b))
+        self.solver.solve("solve", &ArrayView::of(b))
     }
 }
 
 impl<T: Field> fmt::Debug for Lu<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Lu({:?} on {})", self.factors.shape(), self.factors.device())
+        let packed = &self.solver.factors.packed;
+        write!(f, "Lu({:?} on {})", packed.shape(), packed.device())
     }
 }
 
 impl<T: Field> fmt::Debug for Cholesky<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Cholesky({:?} on {})", self.factor.shape(), self.factor.device())
+        let packed = &self.solver.factors.packed;
+        write!(f, "Cholesky({:?} on {})", packed.shape(), packed.device())
     }
 }
 
-/// The error that elimination may leave in a pivot, relative to the terms that made it.
-fn rounding<T: Field>() -> T::Real {
-    T::Real::epsilon() * T::Real::from_u8(4).expect("a float holds 4")
+/// The factors of a matrix that was first divided by powers of two.
+struct Solver<T> {
+    factors: Triangles<T>,
+    exponents: Exponents,
+    scaled: Option<Scaled>,
+    /// The scaled matrix, if solutions are refined against it.
+    matrix: Option<RocArray<T>>,
 }
 
+impl<T: Field> Solver<T> {
+    fn new(factors: Triangles<T>, exponents: Exponents) -> Result<Self> {
+        let scaled = Scaled::of(factors.packed.device(), &exponents)?;
+        Ok(Self { factors, exponents, scaled, matrix: None })
+    }
+
+    #[track_caller]
+    fn by_lu(operation: &'static str, a: &ArrayView<'_, T>) -> Result<Self> {
+        /// A scaled matrix that magnifies errors by more than this may have been scaled badly.
+        const GROWTH: f64 = 1e6;
+        let side = square_side(operation, a.shape())?;
+        let (copy, greatest) = load(operation, Part::All, a)?;
+        let attempt = |mut copy: RocArray<T>, exponents: &Exponents| -> Result<_> {
+            exponents.divide(&mut copy)?;
+            let matrix = || scaled_copy(Part::All, a, exponents);
+            let mut factors = Triangles::lu(copy)?;
+            let mut verdict = judge(&factors, matrix)?;
+            // Scaling brings each column near 1, so they are measured only if that looks exceeded.
+            let is_scaled = !exponents.are_zero();
+            let guess = greatest.columns.iter().map(|&own| if is_scaled { 0 } else { own });
+            if verdict.has_swollen(side, guess) {
+                let copy = matrix()?;
+                if verdict.has_swollen(side, Exponents::greatest(&copy)?.columns.into_iter()) {
+                    factors = Triangles::qr(copy)?;
+                    verdict = judge(&factors, matrix)?;
+                }
+            }
+            Ok((factors, verdict))
+        };
+        let mut exponents = greatest.for_rows_and_columns(&copy)?;
+        let (mut factors, mut verdict) = attempt(copy, &exponents)?;
+        let allowed = GROWTH * side as f64;
+        if verdict.lost.is_some() || (!exponents.are_zero() && verdict.growth > allowed) {
+            let (copy, _) = load(operation, Part::All, a)?;
+            if let Some(better) = exponents.improved(&copy)? {
+                (factors, verdict) = attempt(copy, &better)?;
+                exponents = better;
+            }
+        }
+        if let Some(pivot) = verdict.lost {
+            return Err(Error::Singular { operation, pivot });
+        }
+        // A matrix with zeros can be scaled from both sides in many ways, and which of them gives
+        // good pivots depends on the solution. Refinement makes up for a poor choice.
+        let matrix = exponents.are_two_sided().then(|| scaled_copy(Part::All, a, &exponents));
+        Ok(Self { matrix: matrix.transpose()?, ..Self::new(factors, exponents)? })
+    }
+
+    /// Overwrites the column-major right sides `x` of the scaled system with its solutions.
+    #[track_caller]
+    fn solve_scaled(&self, x: &mut RocArray<T>) -> Result<()> {
+        const REFINEMENTS: usize = 2;
+        let Some(matrix) = &self.matrix else { return self.factors.solve(x) };
+        let b = x.view().to_owned()?;
+        self.factors.solve(x)?;
+        for _ in 0..REFINEMENTS {
+            let mut correction = (&b - &x.matmul(matrix)?).eval()?;
+            self.factors.solve(&mut correction)?;
+            x.update(|x| x + &correction)?;
+        }
+        Ok(())
+    }
+
+    #[track_caller]
+    fn solve(&self, operation: &str, b: &ArrayView<'_, T>) -> Result<RocArray<T>> {
+        let _whole = Operation::begin();
+        let sides = right_sides(operation, &self.factors.packed.view(), b)?;
+        if b.is_empty() {
+            return b.to_owned();
+        }
+        let mut x = sides.t().to_owned()?;
+        match &self.scaled {
+            Some(scaled) => scaled.solve(&mut x, |x| self.solve_scaled(x))?,
+            None => self.factors.solve(&mut x)?,
+        }
+        if sides.shape()[1] == 1 { x.reshape(b.shape()) } else { transposed(&x) }
+    }
+}
+
+/// A column-major copy of one part of `a`, divided by the `exponents`.
 #[track_caller]
-fn lost_pivot<T: Field>(
-    lower: &ArrayView<'_, T>,
-    lower_is_unit: bool,
-    upper: &ArrayView<'_, T>,
-    tolerance: T::Real,
-) -> Result<Option<usize>> {
-    first_found(lower.device(), |first| {
-        first_lost_pivot::<T, T::Complex, T::Real>(lower, lower_is_unit, upper, tolerance, first)
-            .launch(lower.shape()[0])
-    })
+fn scaled_copy<T: Field>(
+    part: Part,
+    a: &ArrayView<'_, T>,
+    exponents: &Exponents,
+) -> Result<RocArray<T>> {
+    let mut copy = copy_of(part.transposed(), &a.t())?;
+    exponents.divide(&mut copy).map(|()| copy)
 }
 
 /// `b` as a matrix, if it suits `a`.
@@ -244,29 +366,4 @@ fn right_sides<'b, T: Field>(
             b.shape()
         ))),
     }
-}
-
-/// Takes the rows of `b` in the given order, and solves each of the `systems` of `a` in turn.
-#[track_caller]
-fn substitute<T: Field>(
-    operation: &str,
-    a: &RocArray<T>,
-    systems: &[System],
-    rows: Option<&RocArray<usize>>,
-    b: &ArrayView<'_, T>,
-) -> Result<RocArray<T>> {
-    let sides = right_sides(operation, &a.view(), b)?;
-    if b.is_empty() {
-        return b.to_owned();
-    }
-    let mut x = match rows {
-        None => sides.t().to_owned()?,
-        Some(rows) => {
-            let mut x = RocArray::zeros_on(a.device(), sides.t().shape())?;
-            gather_rows(rows, &sides, &mut x.t_mut()).launch([rows.len(), sides.shape()[1]])?;
-            x
-        }
-    };
-    systems.iter().try_for_each(|&system| lapack(a.device()).substitute(system, a, &mut x))?;
-    if sides.shape()[1] == 1 { x.reshape(b.shape()) } else { transposed(&x) }
 }

@@ -1,142 +1,229 @@
-//! The faults that the host knows of and that no wait has claimed.
+//! The faults of one stream that no wait has returned, and those of others that its work has met.
 
 use std::collections::BTreeSet;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Acquire, Release};
 
 use parking_lot::Mutex;
 
-use super::Fault;
-use crate::cold_sort::ColdSort;
-use crate::runtime::order::Suspect;
+use super::failure::{Notice, Status, Written};
+use super::{Delivery, Failure, Fault, Marks};
 use crate::runtime::queue::{Entry, Queue};
+use crate::runtime::thread;
 use crate::{Error, Result};
 
-/// Beyond this many faults of one thread on one queue, repeats are only counted.
+/// Beyond this many notices of one thread, repeats are only counted.
 const KEPT: usize = 64;
+/// With this many notices in all, the repeats among those of ended threads are only counted.
+const CROWDED: usize = 1024;
 
-struct Failure {
-    fault: Fault,
-    queue: &'static Queue,
-    entry: Entry,
-    /// The buffers that the launch could write.
-    written: BTreeSet<u64>,
-    /// Its stream has ended and it was printed. The first to use one of its buffers still gets it.
-    abandoned: bool,
-    /// Another thread has had a copy.
-    copied: bool,
+/// A use of a marked array that another thread, or a stream that has ended, wrote last.
+struct Exposure {
+    user: Entry,
+    buffer: u64,
+    marks: Marks,
+    /// Whether a blocking wait of the user's has covered it. Only a future still looks at it then.
+    waited: bool,
 }
 
-struct Ledger {
-    failures: Vec<Failure>,
-    /// The threads that have submitted work and have not ended.
-    threads: BTreeSet<u64>,
+#[derive(Default)]
+struct Pages {
+    notices: Vec<Arc<Notice>>,
+    exposures: Vec<Exposure>,
 }
 
-static LEDGER: Mutex<Ledger> =
-    Mutex::new(Ledger { failures: Vec::new(), threads: BTreeSet::new() });
-/// Whether there are any failures, for those who would rather not take the lock.
-static ANY: AtomicBool = AtomicBool::new(false);
+/// Each stream has a new one, which its events keep alive after it has ended.
+#[derive(Default)]
+pub(in crate::runtime) struct Ledger(Mutex<Pages>);
 
-impl Failure {
-    fn taints(&self, suspect: &Suspect) -> bool {
-        self.queue == suspect.writer
-            && self.entry.ticket <= suspect.written
-            && self.written.contains(&suspect.buffer)
+impl Queue {
+    pub(in crate::runtime) fn ledger(&self) -> Arc<Ledger> {
+        self.ledger.lock().clone()
+    }
+
+    /// The ledger, for a caller that adds to it.
+    pub(in crate::runtime) fn eventful_ledger(&self) -> Arc<Ledger> {
+        self.eventful.store(true, Release);
+        self.ledger()
+    }
+
+    /// False if the stream's ledger and its [`Upstream`](super::Upstream) have always been empty.
+    #[inline]
+    pub(in crate::runtime) fn is_eventful(&self) -> bool {
+        self.eventful.load(Acquire)
     }
 }
 
-pub fn thread_started(thread: u64) {
-    LEDGER.lock().threads.insert(thread);
-}
-
-pub fn thread_ended(thread: u64) {
-    LEDGER.lock().threads.remove(&thread);
-}
-
-pub(in crate::runtime) fn post(
-    queue: &'static Queue,
-    entry: Entry,
-    fault: Fault,
-    written: BTreeSet<u64>,
-) {
-    tracing::debug!(kernel = fault.kernel(), reason = fault.reason(), "fault");
-    let failures = &mut LEDGER.lock().failures;
-    let related = |known: &Failure| known.entry.author == entry.author && !known.abandoned;
-    if failures.iter().filter(|known| related(known)).count() >= KEPT
-        && let Some(known) =
-            failures.iter_mut().rfind(|known| related(known) && known.fault.is_like(&fault))
-    {
-        known.fault.count_repeat();
-        known.written.extend(written);
-        return;
+impl Ledger {
+    /// Enters a failed launch.
+    pub fn post(&self, entry: Entry, fault: Fault, written: Written) -> Arc<Failure> {
+        tracing::debug!(kernel = fault.kernel(), reason = fault.reason(), "fault");
+        let notices = &mut self.0.lock().notices;
+        notices.retain(|notice| notice.status() != Status::Reported);
+        if notices.len() >= CROWDED {
+            merge_orphans(notices);
+        }
+        let own = || notices.iter().filter(|notice| notice.entry.author == entry.author);
+        let crowded = own().count() >= KEPT;
+        let notice = match own().rev().find(|notice| crowded && count_repeats(notice, &fault)) {
+            Some(notice) => notice.clone(),
+            None => {
+                notices.push(Notice::new(entry, fault.clone()));
+                notices[notices.len() - 1].clone()
+            }
+        };
+        Failure::new(fault, notice, written)
     }
-    failures.push(Failure { fault, queue, entry, written, abandoned: false, copied: false });
-    ANY.store(true, Ordering::Release);
+
+    /// Notes that the work `user` uses the buffer with this id and these marks.
+    pub fn note_exposure(&self, user: Entry, buffer: u64, marks: &Marks) {
+        let mut pages = self.0.lock();
+        if pages.exposures.len() >= KEPT && pages.exposures.len() == pages.exposures.capacity() {
+            // Examining a queue posts to its ledger, so this one is not locked meanwhile.
+            let oldest = pages.exposures.iter().find(|old| !old.marks.is_decided());
+            let oldest = oldest.map(|old| old.marks.clone()).unwrap_or_default();
+            drop(pages);
+            oldest.poll();
+            pages = self.0.lock();
+            pages.prune_exposures();
+            let room = pages.exposures.len();
+            pages.exposures.reserve(room);
+        }
+        // The same thread's later use of the same array is covered by any wait that covers this one,
+        // but not the other way round. So only one that brings nothing new is left out.
+        let repeats = |last: &Exposure| {
+            (last.user.author, last.buffer, last.waited) == (user.author, buffer, false)
+                && last.marks.includes(marks)
+        };
+        if !pages.exposures.iter().rev().take(8).any(repeats) {
+            pages.exposures.push(Exposure { user, buffer, marks: marks.clone(), waited: false });
+        }
+    }
+
+    /// Whether no wait and no future can get anything here.
+    pub(super) fn is_empty(&self) -> bool {
+        let mut pages = self.0.lock();
+        pages.notices.retain(|notice| notice.status() != Status::Reported);
+        pages.notices.is_empty() && pages.exposures.is_empty()
+    }
+
+    /// What a blocking wait gets for the work up to `ticket`: its thread's own faults, and copies of
+    /// those of launches that could write the arrays that the thread used. A wait on this very
+    /// stream also gets the faults of threads that have ended.
+    pub fn deliver_to_wait(
+        &self,
+        ticket: u64,
+        on_this_stream: bool,
+        delivery: &mut Delivery,
+    ) -> Result<()> {
+        let (thread, mut pages) = (delivery.thread, self.0.lock());
+        for notice in pages.notices.iter().filter(|notice| notice.entry.ticket <= ticket) {
+            let author = notice.entry.author.thread;
+            if author == thread || (on_this_stream && thread::has_ended(author)) {
+                delivery.take(notice, Status::Open);
+            }
+        }
+        pages.notices.retain(|notice| notice.status() != Status::Reported);
+        let covered = pages.exposures.iter_mut().filter(|exposure| {
+            !exposure.waited
+                && exposure.user.author.thread == thread
+                && exposure.user.ticket <= ticket
+        });
+        let covered: Vec<_> = covered
+            .map(|exposure| {
+                exposure.waited = true;
+                (exposure.buffer, exposure.marks.clone())
+            })
+            .collect();
+        drop(pages);
+        for (buffer, marks) in &covered {
+            delivery.add_exposure(*buffer, marks)?;
+        }
+        if !covered.is_empty() {
+            self.0.lock().prune_exposures();
+        }
+        Ok(())
+    }
+
+    /// What a future gets for the work up to `ticket`: every unreported fault of that work, or of
+    /// the launches that its arrays stem from.
+    pub fn deliver_to_future(&self, ticket: u64, delivery: &mut Delivery) -> Result<()> {
+        let mut pages = self.0.lock();
+        let mut notices = pages.notices.clone();
+        notices.retain(|notice| notice.entry.ticket <= ticket);
+        let covered = pages.exposures.iter().filter(|exposure| exposure.user.ticket <= ticket);
+        let covered: Vec<_> = covered.map(|exposure| exposure.marks.clone()).collect();
+        drop(pages);
+        for marks in &covered {
+            notices.extend(marks.failures()?.iter().map(|failure| failure.notice.clone()));
+        }
+        for notice in &notices {
+            delivery.take(notice, Status::Open);
+            delivery.take(notice, Status::Printed);
+        }
+        pages = self.0.lock();
+        pages.notices.retain(|notice| notice.status() != Status::Reported);
+        pages.prune_exposures();
+        Ok(())
+    }
+
+    /// Gives up on the faults of a stream that ends. Returns those that nobody has seen, to be printed.
+    pub fn abandon(&self) -> Option<Error> {
+        let mut faults = Vec::new();
+        for notice in &self.0.lock().notices {
+            let mut state = notice.state.lock();
+            if state.status == Status::Open {
+                let seen = state.copied && state.fault.repeats() == 0;
+                state.status = if seen { Status::Reported } else { Status::Printed };
+                faults.extend((!seen).then(|| state.fault.clone()));
+            }
+        }
+        (!faults.is_empty()).then(|| Error::Faults(faults.into()))
+    }
 }
 
-/// Whether the buffer of `suspect` comes from a launch that is known to have failed.
-#[inline]
-pub(in crate::runtime) fn blames(suspect: &Suspect) -> bool {
-    ANY.load(Ordering::Acquire) && LEDGER.lock().failures.iter().any(|known| known.taints(suspect))
+impl Pages {
+    /// Drops the exposures that can bring no fault that an earlier one does not bring.
+    fn prune_exposures(&mut self) {
+        let mut seen = BTreeSet::new();
+        self.exposures.retain_mut(|exposure| {
+            exposure.marks.settle_known();
+            let mut is_needed = !exposure.marks.is_decided();
+            for failure in exposure.marks.known_failures() {
+                let copied = !exposure.waited && failure.written.contains(&exposure.buffer);
+                let copied_to = copied.then_some(exposure.user.author.thread);
+                is_needed |= failure.notice.status() != Status::Reported
+                    && seen.insert((failure.notice.serial, copied_to));
+            }
+            is_needed
+        });
+    }
 }
 
-/// What one wait has covered.
-pub(in crate::runtime) struct Claim<'a> {
-    pub thread: u64,
-    /// Queues, each with the last ticket that is covered.
-    pub covered: &'a [(&'static Queue, u64)],
-    pub suspects: &'a [Suspect],
-    /// The one queue that was waited for, if there was one.
-    pub stream: Option<&'static Queue>,
+/// Counts `fault` and its repeats under `notice`, if that is open and from the same place.
+fn count_repeats(notice: &Notice, fault: &Fault) -> bool {
+    let mut state = notice.state.lock();
+    let is_like = state.status == Status::Open && state.fault.is_like(fault);
+    if is_like {
+        state.fault.count_repeats(1 + fault.repeats());
+    }
+    is_like
 }
 
-/// Takes the thread's own faults, and copies those of others whose results it used. A fault whose
-/// thread or stream has ended goes to the first wait that meets it.
-#[inline]
-pub(in crate::runtime) fn claim(claim: &Claim) -> Result<()> {
-    if ANY.load(Ordering::Acquire) { claim_slowly(claim) } else { Ok(()) }
-}
-
-fn claim_slowly(claim: &Claim) -> Result<()> {
-    let Ledger { failures, threads } = &mut *LEDGER.lock();
-    let mut faults = Vec::new();
-    failures.retain_mut(|known| {
-        let (author, ticket) = (known.entry.author.thread, known.entry.ticket);
-        let own = author == claim.thread;
-        let orphan = known.abandoned || !threads.contains(&author);
-        let covered = !known.abandoned
-            && (own || (orphan && claim.stream == Some(known.queue)))
-            && claim.covered.iter().any(|&(queue, last)| queue == known.queue && ticket <= last);
-        if !covered && !claim.suspects.iter().any(|suspect| known.taints(suspect)) {
+/// Keeps a stream that threads share, and nobody waits for, from gathering notices without end.
+#[cold]
+fn merge_orphans(notices: &mut Vec<Arc<Notice>>) {
+    let mut kept: Vec<Arc<Notice>> = Vec::new();
+    notices.retain(|notice| {
+        if !thread::has_ended(notice.entry.author.thread) {
             return true;
         }
-        faults.push(known.fault.clone());
-        known.copied = true;
-        !(own || orphan)
-    });
-    ANY.store(!failures.is_empty(), Ordering::Release);
-    to_error(faults).map_or(Ok(()), Err)
-}
-
-/// Gives up on the faults of a queue whose stream ends, and returns them to be printed.
-pub(in crate::runtime) fn abandon(queue: &Queue) -> Option<Error> {
-    let failures = &mut LEDGER.lock().failures;
-    let mut faults = Vec::new();
-    failures.retain_mut(|known| {
-        if known.queue != queue || known.abandoned {
-            return true;
+        let fault = notice.state.lock().fault.clone();
+        if kept.len() >= KEPT && kept.iter().rev().any(|earlier| count_repeats(earlier, &fault)) {
+            notice.state.lock().status = Status::Reported;
+            return false;
         }
-        faults.push(known.fault.clone());
-        known.abandoned = true;
-        !known.copied && !known.written.is_empty()
+        kept.push(notice.clone());
+        true
     });
-    let excess = failures.iter().filter(|known| known.abandoned).count().saturating_sub(KEPT);
-    failures.extract_if(.., |known| known.abandoned).take(excess).for_each(drop);
-    ANY.store(!failures.is_empty(), Ordering::Release);
-    to_error(faults)
-}
-
-fn to_error(mut faults: Vec<Fault>) -> Option<Error> {
-    faults.cold_sort_by_key(Fault::order);
-    (!faults.is_empty()).then(|| Error::Faults(faults.into()))
 }

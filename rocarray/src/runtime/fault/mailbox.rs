@@ -8,9 +8,12 @@
 //! | 8 | A flag, raised after any record is written |
 //! | `TEXT_WORDS` | Output: `slot << 40 \| count << 32 \| site`, then `count` operands |
 //! | `RECORD_WORDS` a slot | The slot's first fault: site, work-item, operands |
-//! | 2, and 1 a slot | Where the host copies the counters to read them |
+//! | 2, and 1 a slot | Where the host copies the counters to read them, and again for each snapshot |
 //!
 //! Each launch has a slot of its own, so no flood can hide another launch's fault.
+//!
+//! A graph's replays share their slots. A *snapshot* copies the counters between two replays, within
+//! the device, and so shows later which of them failed.
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
@@ -36,14 +39,28 @@ const FAILED_START: usize = 2;
 pub(in crate::runtime) struct Mailbox {
     device: Device,
     slots: usize,
+    snapshots: usize,
     counters: Allocation,
     host: Allocation,
 }
 
+/// The failure in one slot, between two snapshots.
+pub(in crate::runtime) struct Reported {
+    pub slot: usize,
+    /// How many snapshots were taken before it.
+    pub interval: usize,
+    pub fault: Fault,
+}
+
 impl Mailbox {
     /// The counters are cleared on `stream`, which must run before any launch that uses them.
-    pub fn new(device: &Device, stream: &driver::Stream, slots: usize) -> Result<Self> {
-        let (pool, counter_bytes) = (device.pool(), (FAILED_START + slots) * 8);
+    pub fn new(
+        device: &Device,
+        stream: &driver::Stream,
+        slots: usize,
+        snapshots: usize,
+    ) -> Result<Self> {
+        let (pool, counter_bytes) = (device.pool(), (FAILED_START + slots) * 8 * (1 + snapshots));
         let host_words = RECORD_START + slots * RECORD_WORDS;
         let host = pool.allocate_apart(MemoryKind::Pinned, host_words * 8 + counter_bytes)?;
         let counters = pool.allocate_apart(MemoryKind::Device, counter_bytes)?;
@@ -52,7 +69,7 @@ impl Mailbox {
             host_pointer::<u64>(host.address()).write_bytes(0, host_words);
             stream.zero(counters.address(), counter_bytes)?;
         }
-        Ok(Self { device: device.clone(), slots, counters, host })
+        Ok(Self { device: device.clone(), slots, snapshots, counters, host })
     }
 
     #[inline]
@@ -76,22 +93,34 @@ impl Mailbox {
         self.flag().store(0, Ordering::Release);
     }
 
-    /// Prints the output, and takes each slot's fault. `launch` says who has a slot.
+    /// Queues the snapshot of this number, from 0, on the stream of the launches.
+    pub fn take_snapshot(&self, stream: &driver::Stream, number: usize) -> Result<()> {
+        assert!(number < self.snapshots, "there is no room for the snapshot");
+        let (start, bytes) = (self.counters.address(), (FAILED_START + self.slots) * 8);
+        // SAFETY: both ranges lie in the allocation, and freeing it waits for the device.
+        unsafe { stream.copy(start + ((1 + number) * bytes) as u64, start, bytes) }
+    }
+
+    /// Prints the output, and takes the faults. `snapshots` were taken since it was last emptied, and
+    /// `launch` says who has a slot.
     ///
     /// # Safety
     /// No launch that uses the mailbox may run, and no other thread may empty it, meanwhile.
     pub unsafe fn empty<'a>(
         &self,
         stream: &driver::Stream,
+        snapshots: usize,
         launch: &dyn Fn(usize) -> Option<&'a Launched>,
-    ) -> Result<Vec<(usize, Fault)>> {
-        let (record_words, counter_words) = (self.slots * RECORD_WORDS, FAILED_START + self.slots);
+    ) -> Result<Vec<Reported>> {
+        assert!(snapshots <= self.snapshots, "there is no room for the snapshots");
+        let (record_words, set_words) = (self.slots * RECORD_WORDS, FAILED_START + self.slots);
+        let counter_words = set_words * (1 + snapshots);
         let copy = self.host.address() + (RECORD_START + record_words) as u64 * 8;
         let bytes = counter_words * 8;
         // SAFETY: both ranges are this long, and the wait comes even after an error.
         let queued = unsafe {
             let address = self.counters.address();
-            stream.copy(copy, address, bytes).and_then(|()| stream.zero(address, bytes))
+            stream.copy(copy, address, bytes).and_then(|()| stream.zero(address, set_words * 8))
         };
         queued.and(stream.synchronize())?;
         // SAFETY: these are the initialised words after the flag, and the caller keeps others out.
@@ -101,6 +130,7 @@ impl Mailbox {
         };
         let (text, rest) = words.split_at_mut(TEXT_WORDS);
         let (records, counters) = rest.split_at(record_words);
+        let (counters, earlier) = counters.split_at(set_words);
         print_output(text, launch);
         if counters[TEXT_DROPPED] != 0 {
             let dropped = counters[TEXT_DROPPED];
@@ -110,25 +140,36 @@ impl Mailbox {
             ));
         }
 
-        let slots = records.chunks_exact(RECORD_WORDS).zip(&counters[FAILED_START..]).enumerate();
-        let faults = slots.filter(|(_, (_, failed))| **failed != 0).filter_map(
-            |(slot, (words, &failed))| {
-                let (launch, site) = (launch(slot)?, words[0] as u32 as usize);
-                let keyed = |r: &&crate::runtime::Report| {
-                    r.site.is_some_and(|own| own.key() as usize == site)
-                };
-                let report = launch.reports.get(site).or_else(|| launch.reports.iter().find(keyed));
-                let record = Record {
-                    site: report.and_then(|report| report.site),
-                    item: words[1],
-                    out_of_bounds: report.is_some_and(|report| report.out_of_bounds),
-                    reason: report
-                        .map_or_else(|| format!("fault {site}"), |r| (r.text)(&words[2..])),
-                };
-                Some((slot, Fault::new(&self.device, launch, record, failed)))
-            },
-        );
-        Ok(faults.collect())
+        let mut faults = Vec::new();
+        for (slot, words) in records.chunks_exact(RECORD_WORDS).enumerate() {
+            let Some(launch) = launch(slot).filter(|_| counters[FAILED_START + slot] != 0) else {
+                continue;
+            };
+            let (record, mut before) = (read_record(words, launch), 0);
+            for (interval, set) in earlier.chunks(set_words).chain([counters]).enumerate() {
+                let total = set[FAILED_START + slot];
+                if total > before {
+                    let fault = Fault::new(&self.device, launch, record.clone(), total - before);
+                    let fault = if before > 0 { fault.with_earlier_record() } else { fault };
+                    faults.push(Reported { slot, interval, fault });
+                    before = total;
+                }
+            }
+        }
+        Ok(faults)
+    }
+}
+
+fn read_record(words: &[u64], launch: &Launched) -> Record {
+    let site = words[0] as u32 as usize;
+    let keyed = |r: &&crate::runtime::Report| r.site.is_some_and(|own| own.key() as usize == site);
+    let report = launch.reports.get(site).or_else(|| launch.reports.iter().find(keyed));
+    Record {
+        site: report.and_then(|report| report.site),
+        item: words[1],
+        stopped_early: false,
+        out_of_bounds: report.is_some_and(|report| report.out_of_bounds),
+        reason: report.map_or_else(|| format!("fault {site}"), |r| (r.text)(&words[2..])),
     }
 }
 

@@ -1,17 +1,34 @@
-//! How a failed work-item becomes an error on the right thread.
+//! How a failed work-item becomes an error, for the right thread and for the right arrays.
 //!
-//! The device writes numbers to a [`Mailbox`]. After a wait, the host turns them into [`Fault`]s
-//! and posts those to the [`ledger`], where they stay until a wait claims them.
+//! The device writes numbers to a [`Mailbox`]. After a wait, the host turns them into [`Fault`]s.
+//! From there a fault takes two ways:
+//!
+//! - A notice of it stays in its stream's [`Ledger`] until a wait or a future covers the launch.
+//! - Its [`Failure`] is in the [`Marks`] of every array that stems from the launch, and a read of
+//!   such an array returns it.
+//!
+//! A [`Delivery`] gathers what one call gets by both.
 
-pub(super) mod ledger;
+mod delivery;
+mod failure;
+mod ledger;
 mod mailbox;
+mod marks;
+mod refill;
 mod report;
+mod upstream;
 
-pub(super) use mailbox::Mailbox;
+pub(super) use delivery::Delivery;
+pub(super) use failure::{Failure, Written};
+pub(super) use ledger::Ledger;
 pub(crate) use mailbox::{FAULT_HEADER, HEADER_WORDS};
+pub(super) use mailbox::{Mailbox, Reported};
+pub(super) use marks::{Marks, Outcome, OutcomeId, Outcomes};
+pub(crate) use refill::Refill;
 pub(super) use report::Record;
 pub(crate) use report::fnv;
 pub use report::{Fault, Site};
+pub(super) use upstream::{Prefixes, Upstream};
 
 /// Writes a kernel's output. Unlike `print!`, it does not panic if standard output is closed.
 pub(super) fn print(text: &str) {

@@ -5,6 +5,7 @@ use std::panic::Location;
 
 use crate::Dim3;
 use crate::runtime::kernel::Launched;
+use crate::runtime::profile::Ranges;
 use crate::runtime::{Device, Geometry};
 
 /// An expression in a kernel's source.
@@ -40,6 +41,8 @@ pub(in crate::runtime) struct Record {
     pub item: u64,
     pub out_of_bounds: bool,
     pub reason: String,
+    /// Whether the launch left some work-items out, because of its faults.
+    pub stopped_early: bool,
 }
 
 /// One failed launch: its first failed work-item, and how many failed.
@@ -65,6 +68,9 @@ pub struct Fault {
     record: Record,
     failed: u64,
     repeats: u64,
+    ranges: Vec<String>,
+    /// Whether `record` is that of an earlier replay of the same graph.
+    has_earlier_record: bool,
 }
 
 impl Fault {
@@ -74,7 +80,15 @@ impl Fault {
         record: Record,
         failed: u64,
     ) -> Self {
-        Self { device: device.clone(), launch: *launch, record, failed, repeats: 0 }
+        Self {
+            device: device.clone(),
+            launch: *launch,
+            record,
+            failed,
+            repeats: 0,
+            ranges: Vec::new(),
+            has_earlier_record: false,
+        }
     }
 
     /// The kernel's name.
@@ -127,6 +141,20 @@ impl Fault {
         self.launch.location
     }
 
+    /// The names of the [`range`](crate::range)s that enclosed the launch, outermost first.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// let (table, step) = (RocArray::from(&[1, 2]), 812);
+    /// let pick = || table.gather(&RocArray::from(&[9u32]));
+    /// let picked = rocarray::range(&format!("step {step}"), pick)?;
+    /// assert_eq!(picked.to_vec().unwrap_err().faults()[0].ranges(), ["step 812"]);
+    /// # Ok::<(), rocarray::Error>(())
+    /// ```
+    pub fn ranges(&self) -> &[String] {
+        &self.ranges
+    }
+
     /// What `global_id()` was in the failed work-item.
     pub fn global_id(&self) -> Dim3 {
         let [x, y, z] = self.id().map(|along| along as usize);
@@ -139,9 +167,26 @@ impl Fault {
         [item % x, item / x % y, item / x / y]
     }
 
-    /// How many work-items of the launch failed, this one included.
+    /// How many work-items of the launch failed, this one included. It is a lower bound if the
+    /// launch [`stopped_early`](Self::stopped_early).
     pub fn failed_items(&self) -> u64 {
         self.failed
+    }
+
+    /// Whether the fault kept some work-items from running, as it does in a very large launch on
+    /// the CPU.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// # #[roc_kernel]
+    /// # fn fill(out: &mut [u32]) { out[global_id().x] = 1; }
+    /// let mut out = Device::cpu().scope(|| RocArray::<u32>::zeros(4))?;
+    /// fill(&mut out).launch(usize::MAX)?;
+    /// assert!(synchronize().unwrap_err().faults()[0].stopped_early());
+    /// # Ok::<(), rocarray::Error>(())
+    /// ```
+    pub fn stopped_early(&self) -> bool {
+        self.record.stopped_early
     }
 
     /// How many later launches failed at the same place and were only counted.
@@ -155,8 +200,18 @@ impl Fault {
         key(self) == key(other)
     }
 
-    pub(super) fn count_repeat(&mut self) {
-        self.repeats += 1;
+    pub(super) fn count_repeats(&mut self, count: u64) {
+        self.repeats += count;
+    }
+
+    /// Puts these ranges around those that the fault has.
+    pub(in crate::runtime) fn inside(mut self, ranges: &Ranges) -> Self {
+        self.ranges.splice(..0, ranges.names());
+        self
+    }
+
+    pub(super) fn with_earlier_record(self) -> Self {
+        Self { has_earlier_record: true, ..self }
     }
 
     /// Gives a fault of a graph its replay's place among the thread's launches.
@@ -259,8 +314,18 @@ impl fmt::Display for Fault {
             }
         };
         write!(f, "\n  launched at {} as {shape}", self.launch.location)?;
-        if self.failed > 1 {
-            write!(f, "\n  {} failed", counted(self.failed - 1, "more work-item"))?;
+        if !self.ranges.is_empty() {
+            write!(f, "\n  during {}", self.ranges.join(" > ").replace('\n', "\n  "))?;
+        }
+        if self.has_earlier_record {
+            write!(f, "\n  the reason and the work-item are those of an earlier replay")?;
+        }
+        let more = counted(self.failed.saturating_sub(1), "more work-item");
+        match (self.failed > 1, self.stopped_early()) {
+            (true, true) => write!(f, "\n  at least {more} failed; the launch stopped early")?,
+            (true, false) => write!(f, "\n  {more} failed")?,
+            (false, true) => write!(f, "\n  the launch stopped early, so more might have failed")?,
+            (false, false) => {}
         }
         if self.repeats > 0 {
             let plural = if self.repeats == 1 { "" } else { "es" };

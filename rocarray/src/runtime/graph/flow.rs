@@ -1,0 +1,166 @@
+//! Which of a graph's results stem from which of its inputs and launches.
+//!
+//! This is worked out once, so that a replay passes marks on without going through its steps.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::runtime::Buffer;
+use crate::runtime::buffer::Kept;
+use crate::runtime::capture::{Action, Recording, Step};
+use crate::runtime::fault::{Marks, Outcome};
+use crate::{Error, Result};
+
+/// A buffer that a replay writes, and that is used afterwards.
+struct Output {
+    buffer: Kept,
+    /// The places in [`Flow::inputs`] of the buffers whose earlier values reach it.
+    inputs: Vec<usize>,
+    /// The classes of the launches whose results reach it.
+    classes: Vec<usize>,
+    /// Whether its earlier values reach no output.
+    is_replaced: bool,
+}
+
+/// Launches that can fail form a *class* if they reach the same outputs. One [`Outcome`] serves a
+/// class, so a loop of a thousand launches needs only a few.
+#[derive(Default)]
+pub(super) struct Flow {
+    inputs: Vec<Kept>,
+    outputs: Vec<Output>,
+    pub class_of_slot: Vec<usize>,
+    pub class_count: usize,
+}
+
+/// A set of places in [`Flow::outputs`], as bits.
+type Reach = Vec<u64>;
+
+fn unite(reach: &mut Reach, other: &[u64]) {
+    reach.resize(reach.len().max(other.len()), 0);
+    reach.iter_mut().zip(other).for_each(|(word, more)| *word |= more);
+}
+
+fn members(reach: &[u64]) -> impl Iterator<Item = usize> {
+    (0..64 * reach.len()).filter(|at| reach[at / 64] >> (at % 64) & 1 != 0)
+}
+
+fn id(buffer: &Buffer) -> u64 {
+    buffer.shared.id
+}
+
+impl Flow {
+    /// `slots` lists, in order, the steps that can fail, and `results` what the capture made.
+    pub fn of(steps: &[Step], slots: &[usize], results: &[Kept]) -> Result<Self> {
+        let mut flow = Self { class_of_slot: vec![0; slots.len()], ..Self::default() };
+        // For each buffer, the outputs that its value at this point of the walk reaches.
+        let mut reaches = BTreeMap::<u64, (&Kept, Reach)>::new();
+        for (at, buffer) in lasting_writes(steps, results).enumerate() {
+            let mut reach = vec![0; at / 64 + 1];
+            reach[at / 64] = 1 << (at % 64);
+            reaches.insert(id(buffer), (buffer, reach));
+            let (buffer, inputs, classes) = (buffer.keep()?, Vec::new(), Vec::new());
+            flow.outputs.push(Output { buffer, inputs, classes, is_replaced: false });
+        }
+        let mut classes = BTreeMap::<Reach, usize>::new();
+        for (place, step) in steps.iter().enumerate().rev() {
+            let mut reach = Reach::new();
+            for (_, own) in step.writes.iter().filter_map(|buffer| reaches.get(&id(buffer))) {
+                unite(&mut reach, own);
+            }
+            for buffer in step.reads.iter().chain(&step.writes) {
+                unite(&mut reaches.entry(id(buffer)).or_insert((buffer, Reach::new())).1, &reach);
+            }
+            for &at in &step.overwritten {
+                reaches.remove(&id(&step.writes[at]));
+            }
+            if let Ok(slot) = slots.binary_search(&place) {
+                let next = classes.len();
+                flow.class_of_slot[slot] = *classes.entry(reach).or_insert(next);
+            }
+        }
+        for (reach, &class) in &classes {
+            members(reach).for_each(|at| flow.outputs[at].classes.push(class));
+        }
+        for (buffer, reach) in reaches.values().filter(|(_, reach)| !reach.is_empty()) {
+            members(reach).for_each(|at| flow.outputs[at].inputs.push(flow.inputs.len()));
+            flow.inputs.push(buffer.keep()?);
+        }
+        for output in &mut flow.outputs {
+            output.is_replaced = !reaches.contains_key(&id(&output.buffer));
+        }
+        Ok(Self { class_count: classes.len(), ..flow })
+    }
+
+    /// Notes, before a replay is ordered, that nothing reads the old values of some outputs.
+    pub fn note_replaced(&self) {
+        for output in self.outputs.iter().filter(|output| output.is_replaced) {
+            output.buffer.shared.history.lock().is_being_replaced = true;
+        }
+    }
+
+    /// Gives the outputs the marks of the replay numbered `ticket`, which has an outcome for each
+    /// class. `scratch` keeps its memory from one replay to the next.
+    pub fn mark_outputs(&self, outcomes: &[Outcome], ticket: u64, scratch: &mut Vec<Marks>) {
+        if scratch.len() < self.inputs.len() {
+            scratch.resize(self.inputs.len(), Marks::NONE);
+        }
+        for (copy, input) in scratch.iter_mut().zip(&self.inputs) {
+            copy.merge(&input.shared.history.lock().marks);
+        }
+        for Output { buffer, inputs, classes, .. } in &self.outputs {
+            let marks = &mut buffer.shared.history.lock().marks;
+            marks.clear();
+            inputs.iter().for_each(|&input| marks.merge(&scratch[input]));
+            classes.iter().for_each(|&class| marks.add_outcome(&outcomes[class], ticket));
+        }
+        scratch.iter_mut().take(self.inputs.len()).for_each(Marks::clear);
+    }
+}
+
+/// The buffers that the steps write, but for the `results` of the capture that it also dropped.
+fn lasting_writes<'a>(
+    steps: &'a [Step],
+    results: &[Kept],
+) -> impl Iterator<Item = &'a Kept> + use<'a> {
+    let all = steps.iter().flat_map(|step| &step.writes);
+    let mut written: BTreeMap<_, _> = all.map(|buffer| (id(buffer), buffer)).collect();
+    for temporary in results.iter().filter(|buffer| buffer.is_dropped()) {
+        written.remove(&id(temporary));
+    }
+    written.into_values()
+}
+
+/// Fails if an array was dropped during the capture, and one that was made from it lives on. The
+/// caller then means the new one to take the old one's place, which no replay can do.
+pub(super) fn check_advances(recording: &Recording) -> Result<()> {
+    let (results, made) = (&recording.results.buffers, recording.made());
+    let is_replaced =
+        |buffer: &Kept| buffer.is_dropped() && buffer.len() > 0 && !made.contains(&id(buffer));
+    // The buffers that hold something computed from such an array, each with the line that wrote it.
+    let (mut stale, mut overwritten) = (BTreeMap::new(), BTreeSet::new());
+    for step in &recording.steps {
+        for &at in &step.overwritten {
+            stale.remove(&id(&step.writes[at]));
+            overwritten.insert(id(&step.writes[at]));
+        }
+        let is_stale = |buffer: &Kept| {
+            stale.contains_key(&id(buffer))
+                || (is_replaced(buffer) && !overwritten.contains(&id(buffer)))
+        };
+        if step.reads.iter().chain(&step.writes).any(is_stale) {
+            let line = match &step.action {
+                Action::Gpu(launched, _) | Action::Cpu(launched, _) => Some(launched.location),
+                _ => None,
+            };
+            stale.extend(step.writes.iter().map(|buffer| (id(buffer), line)));
+        }
+    }
+    let mut kept = results.iter().filter(|buffer| !buffer.is_dropped());
+    let Some(line) = kept.find_map(|buffer| stale.get(&id(buffer))) else { return Ok(()) };
+    let place = line.map_or_else(String::new, |line| format!(" at {line}"));
+    Err(Error::invalid(format!(
+        "this graph would not advance: an array that was computed{place} replaces one that it is \
+         computed from, and each replay would start from the old one again. Change the array in \
+         place: write `x.update(|x| x + 1)?` or `x.assign(&next)?`, not `x = (&x + 1).eval()?`. If \
+         the old array is meant as a constant, keep it alive until `Graph::capture` returns"
+    )))
+}

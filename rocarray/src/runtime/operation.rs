@@ -1,0 +1,229 @@
+//! Keeps a graph's replay out of the middle of an operation on the same arrays.
+//!
+//! The borrow checker keeps operations apart, but a replay borrows nothing. So an operation *claims*
+//! each buffer that a graph keeps when it first uses it, and holds its claims to its end. A replay
+//! claims all of its buffers at once. Operations never wait for each other, and a replay that has its
+//! claim waits for no other, so there is no deadlock. Claims are granted in order of arrival.
+//!
+//! On a GPU a claim lasts while the work is submitted; the queues then keep that order.
+
+use std::cell::{Cell, RefCell};
+use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use parking_lot::{Condvar, Mutex};
+
+use super::fault::Marks;
+use super::{Buffer, capture, thread};
+use crate::{Error, Result};
+
+/// A buffer's id, and whether it is written.
+pub(super) type Access = (u64, bool);
+
+enum Wanted {
+    ByOperation(Access),
+    /// Sorted by id.
+    ByReplay(Arc<[Access]>),
+}
+
+struct Claim {
+    thread: u64,
+    wanted: Wanted,
+    granted: bool,
+}
+
+/// In order of arrival.
+static CLAIMS: Mutex<Vec<Claim>> = Mutex::new(Vec::new());
+static RELEASED: Condvar = Condvar::new();
+
+struct Current {
+    /// How many operations, one inside the other, the thread is in.
+    depth: Cell<usize>,
+    has_claims: Cell<bool>,
+    is_replaying: Cell<bool>,
+    has_marks: Cell<bool>,
+    /// The marks of what the operation has read on the host.
+    marks: RefCell<Marks>,
+}
+
+thread_local! {
+    /// It owns nothing between operations, so it needs no destructor and is usable from any other.
+    static CURRENT: ManuallyDrop<Current> = const { ManuallyDrop::new(Current {
+        depth: Cell::new(0),
+        has_claims: Cell::new(false),
+        is_replaying: Cell::new(false),
+        has_marks: Cell::new(false),
+        marks: RefCell::new(Marks::NONE),
+    }) };
+}
+
+impl Wanted {
+    fn conflicts_with(&self, other: &Self) -> bool {
+        let clashes = |all: &[Access], &(id, write): &Access| {
+            all.binary_search_by_key(&id, |access| access.0).is_ok_and(|at| write || all[at].1)
+        };
+        match (self, other) {
+            (Self::ByOperation(_), Self::ByOperation(_)) => false,
+            (Self::ByOperation(one), Self::ByReplay(all))
+            | (Self::ByReplay(all), Self::ByOperation(one)) => clashes(all, one),
+            (Self::ByReplay(some), Self::ByReplay(all)) => some.iter().any(|one| clashes(all, one)),
+        }
+    }
+}
+
+/// Waits for a claim. False if it is a replay's that could wait for ever, because the calling thread
+/// has claims too.
+fn claim(wanted: Wanted, has_claims: bool) -> bool {
+    let (thread, mut claims) = (thread::id(), CLAIMS.lock());
+    if let Wanted::ByOperation(access) = wanted {
+        let is_same = |claim: &Claim| matches!(claim.wanted, Wanted::ByOperation(x) if x == access);
+        if has_claims && claims.iter().any(|claim| claim.thread == thread && is_same(claim)) {
+            return true;
+        }
+    }
+    claims.push(Claim { thread, wanted, granted: false });
+    loop {
+        let own = claims.iter().rposition(|claim| claim.thread == thread).expect("it was listed");
+        // A thread with claims goes first, since those in line may be waiting for it.
+        let in_the_way = claims.iter().enumerate().filter(|&(at, other)| {
+            (other.granted || (at < own && !has_claims))
+                && other.wanted.conflicts_with(&claims[own].wanted)
+        });
+        let is_operation = |(_, other): (_, &Claim)| matches!(other.wanted, Wanted::ByOperation(_));
+        match in_the_way.map(is_operation).max() {
+            None => {
+                claims[own].granted = true;
+                return true;
+            }
+            Some(true) if has_claims => {
+                claims.remove(own);
+                RELEASED.notify_all();
+                return false;
+            }
+            Some(_) => RELEASED.wait(&mut claims),
+        }
+    }
+}
+
+fn release(replay: bool) {
+    let thread = thread::id();
+    let ends = |claim: &Claim| matches!(claim.wanted, Wanted::ByReplay(_)) == replay;
+    CLAIMS.lock().retain(|claim| claim.thread != thread || !ends(claim));
+    RELEASED.notify_all();
+}
+
+/// While this lives, the calling thread's work is one operation. No replay comes between its
+/// passes, and what it writes gets the marks of what it has read on the host.
+///
+/// Each public function that uses an array in more than one piece of work begins with one.
+#[must_use = "the operation ends when this is dropped"]
+pub(crate) struct Operation(PhantomData<*const ()>);
+
+impl Operation {
+    #[inline]
+    pub fn begin() -> Self {
+        CURRENT.with(|current| current.depth.set(current.depth.get() + 1));
+        Self(PhantomData)
+    }
+
+    /// Begins an operation, and waits for the replays that conflict with these uses.
+    #[inline]
+    pub fn on(reads: &[&Buffer], writes: &[&Buffer]) -> Self {
+        let operation = Self::begin();
+        let any_kept = |buffers: &[&Buffer]| buffers.iter().any(|buffer| buffer.is_in_a_graph());
+        if any_kept(reads) || any_kept(writes) {
+            claim_buffers(reads, writes);
+        }
+        operation
+    }
+
+    /// Adds the marks of what the operation has read on the host so far.
+    #[inline]
+    pub(super) fn add_marks_of_host_reads(&self, marks: &mut Marks) {
+        CURRENT.with(|current| {
+            if current.has_marks.get() {
+                marks.merge(&current.marks.borrow());
+            }
+        });
+    }
+}
+
+#[inline(never)]
+fn claim_buffers(reads: &[&Buffer], writes: &[&Buffer]) {
+    CURRENT.with(|current| {
+        if current.is_replaying.get() {
+            return;
+        }
+        for (buffers, write) in [(writes, true), (reads, false)] {
+            for buffer in buffers.iter().filter(|buffer| buffer.is_in_a_graph()) {
+                claim(Wanted::ByOperation((buffer.shared.id, write)), current.has_claims.get());
+                current.has_claims.set(true);
+                buffer.shared.in_graphs.last_user.store(0, Relaxed);
+                if write && !capture::is_active() {
+                    buffer.shared.in_graphs.is_blank.store(false, Relaxed);
+                }
+            }
+        }
+    });
+}
+
+impl Drop for Operation {
+    #[inline]
+    fn drop(&mut self) {
+        CURRENT.with(|current| {
+            current.depth.set(current.depth.get() - 1);
+            if current.depth.get() == 0 && (current.has_claims.get() || current.has_marks.get()) {
+                current.end();
+            }
+        });
+    }
+}
+
+impl Current {
+    #[inline(never)]
+    fn end(&self) {
+        if self.has_claims.take() {
+            release(false);
+        }
+        if self.has_marks.take() {
+            self.marks.take();
+        }
+    }
+}
+
+/// Notes that the current operation has read values with these marks on the host.
+pub(super) fn note_host_read(marks: &Marks) {
+    CURRENT.with(|current| {
+        if current.depth.get() > 0 && !marks.is_empty() {
+            current.marks.borrow_mut().merge(marks);
+            current.has_marks.set(true);
+        }
+    });
+}
+
+/// While this lives, the calling thread replays a graph, and has its buffers to itself.
+pub(super) struct Turn(PhantomData<*const ()>);
+
+impl Turn {
+    pub fn take(accesses: &Arc<[Access]>) -> Result<Self> {
+        CURRENT.with(|current| {
+            if !claim(Wanted::ByReplay(accesses.clone()), current.has_claims.get()) {
+                return Err(Error::invalid(
+                    "cannot launch a graph inside a foreign call while one of the graph's arrays \
+                     is in use; launch it after the call",
+                ));
+            }
+            current.is_replaying.set(true);
+            Ok(Self(PhantomData))
+        })
+    }
+}
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        CURRENT.with(|current| current.is_replaying.set(false));
+        release(true);
+    }
+}

@@ -1,0 +1,216 @@
+//! Loaded copies of code, and their reuse.
+//!
+//! Code is never unloaded. Code without variables has one instance, which all its modules share. An
+//! instance with variables is lent to one module at a time. It returns once that module, its graphs
+//! and its launches are gone, and the next module gets it with the variables as they first were.
+
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock};
+
+use parking_lot::Mutex;
+
+use super::assertions::{self, Assertions};
+use super::faults::{self, Place};
+use super::helpers::Helpers;
+use super::image::{Datum, Image};
+use crate::runtime::{self, Buffer, KernelInfo, LoadedCode, Reporting, capture};
+use crate::{CodeObject, Device, Result};
+
+/// A device's index, and the identity of an [`Image`].
+type Key = (usize, u128);
+type Free = HashMap<Key, Vec<&'static Instance>>;
+
+/// The instances that a new module may use.
+static FREE: LazyLock<Mutex<Free>> = LazyLock::new(Mutex::default);
+
+/// One loaded copy of a code object.
+pub(super) struct Instance {
+    pub device: Device,
+    pub assertions: Option<Assertions>,
+    code: LoadedCode,
+    places: &'static [Place],
+    variables: Vec<Variable>,
+    /// Whether resetting `variables` makes it as good as a new one.
+    can_reset: bool,
+    kernels: Mutex<HashMap<String, Functions>>,
+}
+
+pub(super) struct Variable {
+    /// `None` if the driver does not offer it, as AMD's does not for a `static` one.
+    pub symbol: Option<String>,
+    /// Whether a kernel can change it, and so mark it with a fault.
+    pub is_writable: bool,
+    address: u64,
+    bytes: usize,
+    /// Its first value; `None` stands for zeros.
+    initial: Option<Vec<u8>>,
+}
+
+/// What a launch of one kernel queues.
+#[derive(Clone, Copy)]
+pub(super) struct Functions {
+    pub kernel: &'static runtime::Kernel,
+    /// Present if the instance has assertions.
+    pub collector: Option<&'static runtime::Kernel>,
+}
+
+/// One module's use of an instance.
+pub(super) struct Loan {
+    pub instance: &'static Instance,
+    pub variables: Vec<(&'static Variable, Buffer)>,
+}
+
+/// Frees an instance when it is dropped. The variables' buffers own it, and so do their uses.
+struct Return(Key, &'static Instance);
+
+impl Drop for Return {
+    fn drop(&mut self) {
+        if self.1.can_reset {
+            FREE.lock().entry(self.0).or_default().push(self.1);
+        }
+    }
+}
+
+impl Loan {
+    /// # Safety
+    /// The driver trusts the code, which must be as a compiler wrote it.
+    pub unsafe fn new(device: &Device, code: &Arc<CodeObject>) -> Result<Self> {
+        let image = Image::of(code)?;
+        let key = (device.index(), image.identity);
+        let free = FREE.lock().get_mut(&key).and_then(|free| match free[..] {
+            [shared, ..] if shared.variables.is_empty() => Some(shared),
+            _ => free.pop(),
+        });
+        let instance = match free {
+            Some(instance) => instance,
+            // SAFETY: the caller vouches for the code.
+            None => Box::leak(Box::new(unsafe { Instance::load(device, code, &image) }?)),
+        };
+        let mut variables = Vec::new();
+        if free.is_some() && instance.variables.is_empty() {
+            return Ok(Self { instance, variables });
+        }
+        // Without variables to own it, this puts a new instance in the list at once.
+        let owner = Arc::new(Return(key, instance));
+        for variable in &instance.variables {
+            let Variable { address, bytes, .. } = *variable;
+            // SAFETY: the variable is loaded for good, and every earlier use of it has ended.
+            let buffer =
+                unsafe { Buffer::foreign(device, address, bytes, Box::new(owner.clone())) };
+            if free.is_some() {
+                // SAFETY: the buffer is the variable's, and new.
+                capture::suspend(|| unsafe { variable.reset(&buffer) })?;
+            }
+            variables.push((variable, buffer));
+        }
+        Ok(Self { instance, variables })
+    }
+}
+
+impl Instance {
+    /// # Safety
+    /// As for [`Loan::new`].
+    unsafe fn load(device: &Device, object: &Arc<CodeObject>, image: &Image) -> Result<Self> {
+        // SAFETY: the caller vouches for the code.
+        let code = unsafe { device.load_code(object.clone()) }?;
+        let named = object.variables()?;
+        let offered = |datum: &Datum| Some(code.global(&datum.symbol).ok()?.address());
+        // AMD loads the file in one piece, so any variable that it offers locates all the others.
+        let is_known = |datum: &&Datum| {
+            object.target().is_amd()
+                && (datum.symbol == assertions::VARIABLE || named.contains(&&*datum.symbol))
+        };
+        let mut known = image.data.iter().filter(is_known);
+        let start = known.find_map(|datum| offered(datum)?.checked_sub(datum.offset));
+        let (mut variables, mut can_reset) = (Vec::new(), true);
+        for datum in &image.data {
+            let address = named.contains(&&*datum.symbol).then(|| offered(datum)).flatten();
+            // The compilers' own data, such as literals and tables, has names of these forms.
+            let is_users = !datum.symbol.starts_with("__") && !datum.symbol.starts_with(['$', '.']);
+            if address.is_none() && !(datum.is_writable && is_users) {
+                continue;
+            }
+            let symbol = address.map(|_| datum.symbol.clone());
+            let Some(address) = address.or(start.map(|start| start + datum.offset)) else {
+                can_reset = false;
+                continue;
+            };
+            let initial = (!datum.starts_as_zeros).then(Vec::new);
+            let Datum { bytes, is_writable, .. } = *datum;
+            variables.push(Variable { symbol, is_writable, address, bytes, initial });
+        }
+        // Constructors run only as code is loaded, and no reset could repeat what they do.
+        can_reset &= variables.is_empty() || !has_constructors(object)?;
+        // Prebuilt code must load where there is no compiler for the helpers.
+        can_reset &=
+            variables.iter().all(|own| own.symbol.is_some()) || Helpers::on(device).is_ok();
+        if can_reset {
+            capture::suspend(|| read_initial_values(device, &mut variables))?;
+        }
+        let places = faults::places(object);
+        let has_assertions = places.iter().any(|place| place.is_assert);
+        let assertions = has_assertions.then(|| Assertions::new(device, &code)).transpose()?;
+        let (device, kernels) = (device.clone(), Mutex::default());
+        Ok(Self { device, assertions, code, places, variables, can_reset, kernels })
+    }
+
+    /// The kernel of this symbol, which faults call `name`.
+    pub fn functions(&self, symbol: &str, name: &str) -> Result<Functions> {
+        let mut kernels = self.kernels.lock();
+        if let Some(functions) = kernels.get(symbol) {
+            return Ok(*functions);
+        }
+        let info = || KernelInfo { name: name.into(), reports: faults::reports(self.places) };
+        let kernel = self.code.kernel(symbol, info())?;
+        let collector = self.assertions.as_ref().map(|own| own.collector(info())).transpose()?;
+        Ok(*kernels.entry(symbol.into()).or_insert(Functions { kernel, collector }))
+    }
+}
+
+impl Variable {
+    /// Gives the variable its initial value again.
+    ///
+    /// # Safety
+    /// `buffer` must be over this variable, and the caller must hold it exclusively.
+    unsafe fn reset(&self, buffer: &Buffer) -> Result<()> {
+        let device = buffer.device();
+        // SAFETY: the caller vouches for `buffer`. The value and the staging buffer have its size.
+        unsafe {
+            match (&self.symbol, &self.initial) {
+                (Some(_), Some(value)) => buffer.upload(0, value.as_ptr(), self.bytes),
+                (Some(_), None) => buffer.zero(0, self.bytes),
+                (None, Some(value)) => {
+                    let staged = Buffer::new(device, self.bytes)?;
+                    staged.upload(0, value.as_ptr(), self.bytes)?;
+                    Helpers::on(device)?.copy(buffer, Some(&staged))
+                }
+                (None, None) => Helpers::on(device)?.copy(buffer, None),
+            }
+        }
+    }
+}
+
+/// Whether loading the code runs some of it.
+pub(super) fn has_constructors(code: &CodeObject) -> Result<bool> {
+    Ok(code.kernels()?.iter().any(|kernel| kernel.name == "amdgcn.device.init"))
+}
+
+/// Reads the values from the device, since the loader fills in the pointers among them.
+fn read_initial_values(device: &Device, variables: &mut [Variable]) -> Result<()> {
+    for Variable { symbol, address, bytes, initial, .. } in variables {
+        let Some(value) = initial else { continue };
+        value.resize(*bytes, 0);
+        // SAFETY: the variable is loaded for good and not yet in use. `value` and the staging buffer
+        // have its size.
+        unsafe {
+            let mut buffer = Buffer::foreign(device, *address, *bytes, Box::new(()));
+            if symbol.is_none() {
+                let staged = Buffer::new(device, *bytes)?;
+                Helpers::on(device)?.copy(&staged, Some(&buffer))?;
+                buffer = staged;
+            }
+            buffer.download(0, value.as_mut_ptr(), *bytes, Reporting::Nothing)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,71 @@
+//! Faults and graphs beside the solvers and transforms.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::thread;
+
+use rocarray::prelude::*;
+use rocarray::{Result, fft, linalg};
+
+type Operation = fn(&RocArray<f64>) -> Result<RocArray<f64>>;
+
+const OPERATIONS: &[(&str, Operation)] = &[
+    ("matmul", |a| a.matmul(&a.t())),
+    ("solve", |a| linalg::solve(a, a)),
+    ("inverse", |a| linalg::inverse(a)),
+    ("solve_triangular", |a| linalg::solve_triangular(a, linalg::Triangle::Lower, a)),
+    ("lu", |a| linalg::lu(a)?.u()),
+    ("lu's rows", |a| linalg::lu(a)?.rows().cast().eval()),
+    ("cholesky", |a| linalg::cholesky(a)?.l()),
+    ("a factor's solve", |a| linalg::cholesky(a)?.solve(&RocArray::ones(2)?)),
+    ("qr", |a| Ok(linalg::qr(a)?.q)),
+    ("svd", |a| Ok(linalg::svd(a)?.vh)),
+    ("singular_values", |a| linalg::singular_values(a)),
+    ("eigh", |a| Ok(linalg::eigh(a)?.vectors)),
+    ("transforms", |a| fft::irfft(&fft::rfft(a, [0, 1])?, [0, 1], 2)),
+];
+
+fn matrix() -> Result<RocArray<f64>> {
+    RocArray::from(&[4.0, 1.0, 1.0, 3.0]).reshape([2, 2])
+}
+
+#[test]
+fn a_mark_passes_through_every_library() -> Result<()> {
+    #[roc_kernel]
+    fn overrun(a: &mut [f64]) {
+        a[4] = 0.0;
+    }
+    let mut a = matrix()?;
+    overrun(&mut a).launch(1)?;
+    assert_eq!(synchronize().unwrap_err().faults().len(), 1);
+    for (name, operation) in OPERATIONS {
+        let (bad, good) = (operation(&a)?, operation(&matrix()?)?);
+        let faults =
+            move || [good, bad].map(|x| x.to_vec().map_or_else(|e| e.faults().len(), |_| 0));
+        assert_eq!(thread::spawn(faults).join().unwrap(), [0, 1], "{name}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_library_sees_one_value_while_another_thread_replays() -> Result<()> {
+    let mut a = matrix()?;
+    let states = [a.clone(), RocArray::from(&[9.0, -2.0, -2.0, 7.0]).reshape([2, 2])?];
+    let sum = (&states[0] + &states[1]).eval()?;
+    let graph = Graph::capture(|| a.update(|a| &sum - a))?;
+    for (name, operation) in OPERATIONS {
+        let run = |a| operation(a).and_then(|result| result.to_vec());
+        let (allowed, stop) = ([run(&states[0])?, run(&states[1])?], AtomicBool::new(false));
+        let results = thread::scope(|scope| {
+            scope.spawn(|| {
+                while !stop.load(Relaxed) {
+                    graph.launch().and_then(|()| synchronize()).unwrap();
+                }
+            });
+            let results: Result<Vec<_>> = (0..5).map(|_| run(&a)).collect();
+            stop.store(true, Relaxed);
+            results
+        })?;
+        assert!(results.iter().all(|result| allowed.contains(result)), "{name}");
+    }
+    Ok(())
+}
