@@ -14,6 +14,7 @@ use super::buffer::Kept;
 use super::cpu::CpuBody;
 use super::kernel::Launched;
 use super::profile::Ranges;
+use super::snapshot::Snapshot;
 use super::{Buffer, Device, Kernel};
 use crate::driver::Dispatch;
 use crate::{Error, Result};
@@ -66,6 +67,8 @@ pub(super) struct Recording {
     /// By id, each buffer's [home](Buffer::home) at its first use, unless that was a local variable
     /// of the capture's own code.
     pub homes: BTreeMap<u64, Option<usize>>,
+    /// The variables that the capture's code borrows, from before it ran.
+    pub before: Snapshot,
     /// An address on the stack, above the frames of that code.
     stack_top: usize,
     /// The ids of the buffers that the next step to write them overwrites.
@@ -172,7 +175,10 @@ pub(super) fn run(body: impl FnOnce() -> Result<()>) -> Result<Recording> {
     // The box keeps the variables that `body` owns, and its frame, out of this frame.
     let body: Box<dyn FnOnce() -> Result<()> + '_> = black_box(Box::new(body));
     let frame = 0u8;
-    with_recording(|recording| recording.stack_top = black_box(&raw const frame).addr());
+    with_recording(|recording| {
+        recording.stack_top = black_box(&raw const frame).addr();
+        recording.before = Snapshot::of_borrowed_by(&*body);
+    });
     Ranges::default().scope(body).map(|()| with_recording(std::mem::take))
 }
 

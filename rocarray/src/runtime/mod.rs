@@ -30,6 +30,7 @@ pub(crate) mod parallel;
 mod pool;
 mod profile;
 mod queue;
+mod snapshot;
 mod stream;
 mod switch;
 mod thread;

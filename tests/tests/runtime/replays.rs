@@ -98,11 +98,11 @@ fn what_no_replay_can_write_is_an_error_to_read() {
         early = Some(elsewhere(|| made[0].clone()));
         Ok(())
     });
-    assert_says(early.unwrap().to_vec(), "has not been replayed");
+    assert_says(early.unwrap().to_vec(), "no replay had written");
     assert_all(&made[0], 0);
     made[1].assign(5).unwrap();
     drop(graph);
-    assert_says(made[0].to_vec(), "has not been replayed");
+    assert_says(made[0].to_vec(), "no replay had written");
     assert_all(&made[1], 5);
 }
 
@@ -155,6 +155,32 @@ fn a_capture_must_end_with_each_array_in_its_own_variable() {
     });
     graph.unwrap().launch().unwrap();
     assert_all(&kept[4], 3);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_step_may_swap_its_arrays_before_it_uses_them() {
+    struct Simulation {
+        old: RocArray<u32>,
+        steps: u32,
+        new: RocArray<u32>,
+    }
+    fn advance(state: &mut Simulation) -> Result<()> {
+        (0..state.steps).try_for_each(|_| {
+            std::mem::swap(&mut state.old, &mut state.new);
+            state.new.assign(&state.old + 1)
+        })
+    }
+    for steps in [2, 4, 1, 3] {
+        let mut state = Simulation { old: array(3, 0), steps, new: array(3, 0) };
+        let graph = Graph::capture(|| advance(&mut state));
+        if steps % 2 == 0 {
+            (0..2).for_each(|_| graph.as_ref().unwrap().launch().unwrap());
+            assert_all(&state.new, 2 * steps);
+        } else {
+            assert_says(graph, "would not advance");
+        }
+    }
 }
 
 #[test]

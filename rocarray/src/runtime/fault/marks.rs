@@ -320,8 +320,8 @@ impl Marks {
         self.failed_capture.map_or(Ok(()), |start| {
             Err(Error::invalid(format!(
                 "this array has no value: it stems from one that was made in the graph capture at \
-                 {start}, which failed or has not been replayed. To keep an array's value, change it in place during a \
-                 capture, with `update` or `assign`"
+                 {start}, and no replay had written that one. To keep an array's value, change it in \
+                 place during a capture, with `update` or `assign`"
             )))
         })
     }

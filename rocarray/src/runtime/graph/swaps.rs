@@ -1,14 +1,13 @@
 //! Finds a capture that leaves its arrays in each other's variables, as `mem::swap` does.
 //!
-//! A move runs no code. So the capture notes where each array was at its first use, and afterwards
-//! asks the system what is there. A pointer could not be used for that, since the place may be gone.
+//! A move runs no code. So the capture notes where each array was at its first use, and this compares
+//! what those places held before the capture with what they hold after it.
 
-use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::runtime::buffer::Kept;
 use crate::runtime::capture::Recording;
+use crate::runtime::snapshot::Memory;
 use crate::{Error, Result};
 
 /// Fails if an array that the graph writes has taken the place of another of its arrays. Only Linux
@@ -22,25 +21,23 @@ pub(super) fn check(recording: &Recording) -> Result<()> {
         (buffer.address(), recording.homes[&id].filter(|_| !made.contains(&id)))
     };
     let steps = || recording.steps.iter();
-    let homes = |all: &mut dyn Iterator<Item = &Kept>| {
-        all.filter(|buffer| !buffer.is_dropped()).map(home).collect::<BTreeMap<_, _>>()
-    };
-    let written = homes(&mut steps().flat_map(|step| &step.writes));
-    let used = homes(&mut steps().flat_map(|step| step.reads.iter().chain(&step.writes)));
-    let Some(Ok(mut memory)) = (used.len() > 1).then(|| File::open("/proc/self/mem")) else {
-        return Ok(());
-    };
-    let mut occupant = |home: usize| {
-        let mut word = [0; 8];
-        let read =
-            memory.seek(SeekFrom::Start(home as u64)).and_then(|_| memory.read_exact(&mut word));
-        read.ok().map(|()| u64::from_ne_bytes(word))
-    };
-    for (&own, home) in &used {
-        if let Some(other) = home.and_then(&mut occupant).filter(|&other| other != own)
-            && written
-                .get(&other)
-                .is_some_and(|theirs| theirs.and_then(&mut occupant) != Some(other))
+    let written = steps().flat_map(|step| &step.writes).filter(|buffer| !buffer.is_dropped());
+    let written: BTreeSet<_> = written.map(|buffer| buffer.address()).collect();
+    let used = steps().flat_map(|step| step.reads.iter().chain(&step.writes));
+    let mut homes: BTreeMap<_, _> = used.filter(|buffer| !buffer.is_dropped()).map(home).collect();
+    // A swap may have come before the first use.
+    for place in homes.values().flatten().copied().collect::<Vec<_>>() {
+        let earlier = recording.before.word(place).and_then(|address| homes.get_mut(&address));
+        if let Some(Some(home)) = earlier {
+            *home = place;
+        }
+    }
+    let Some(mut memory) = (homes.len() > 1).then(Memory::open).flatten() else { return Ok(()) };
+    let mut occupant = |home: Option<usize>| memory.word(home?);
+    for (&own, &home) in &homes {
+        if let Some(other) = occupant(home).filter(|&other| other != own)
+            && written.contains(&other)
+            && occupant(homes[&other]) != Some(other)
         {
             return Err(Error::invalid(
                 "this graph would not advance: the capture swapped its arrays, and a replay cannot. \
