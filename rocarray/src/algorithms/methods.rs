@@ -7,18 +7,24 @@ use super::scan::{self, MAX, MIN, PRODUCT, SUM};
 use super::{compact, histogram, indexing, search, sort, unique};
 use crate::prelude::*;
 use crate::{Expr, Integer, Numeric, Operand, Ordered, Result};
+use sealed::reading;
 
 mod sealed {
-    use crate::Expr;
     use crate::runtime::Operation;
+    use crate::{Element, Expr, Operand};
 
-    pub trait Readable<T> {
+    pub trait Readable<T: Element> {
         fn expr(&self) -> Expr<'_, T>;
 
-        /// Begins the operation, which lasts as long as the result.
         fn readable(&self) -> Reading<'_, T> {
-            Reading { expr: self.expr(), _whole: Operation::begin() }
+            reading(self.expr())
         }
+    }
+
+    /// Begins the operation or joins it. It lasts as long as any of its operands.
+    pub fn reading<'a, T: Element>(operand: impl Operand<'a, T>) -> Reading<'a, T> {
+        let expr = operand.into_expr();
+        Reading { _whole: expr.begin_operation(), expr }
     }
 
     pub struct Reading<'a, T> {
@@ -179,7 +185,7 @@ pub trait Algorithms<T: Element>: sealed::Readable<T> {
         &self,
         keys: impl Operand<'e, K>,
     ) -> Result<(RocArray<K>, RocArray<T>)> {
-        sort::by_key(&keys.into_expr(), &self.readable())
+        sort::by_key(&reading(keys), &self.readable())
     }
 
     /// The elements or rows that `indices` names along axis 0, as NumPy's `x[indices]` gives. An
@@ -193,7 +199,7 @@ pub trait Algorithms<T: Element>: sealed::Readable<T> {
     /// ```
     #[track_caller]
     fn gather<'e, I: Integer>(&self, indices: impl Operand<'e, I>) -> Result<RocArray<T>> {
-        indexing::gather_axis("gather", &self.readable(), 0, &indices.into_expr())
+        indexing::gather_axis("gather", &self.readable(), 0, &reading(indices))
     }
 
     /// As [`gather`](Self::gather) along any axis, whose place the axes of `indices` take in the
@@ -211,7 +217,7 @@ pub trait Algorithms<T: Element>: sealed::Readable<T> {
         axis: usize,
         indices: impl Operand<'e, I>,
     ) -> Result<RocArray<T>> {
-        indexing::gather_axis("gather_axis", &self.readable(), axis, &indices.into_expr())
+        indexing::gather_axis("gather_axis", &self.readable(), axis, &reading(indices))
     }
 
     /// Gathers from each lane along `axis` with indices of its own, as NumPy's `take_along_axis`
@@ -230,7 +236,7 @@ pub trait Algorithms<T: Element>: sealed::Readable<T> {
         axis: usize,
         indices: impl Operand<'e, I>,
     ) -> Result<RocArray<T>> {
-        indexing::gather_along(&self.readable(), axis, &indices.into_expr())
+        indexing::gather_along(&self.readable(), axis, &reading(indices))
     }
 
     /// The elements where `mask` is true, in row-major order, as NumPy's `x[mask]` gives. A mask with
@@ -245,7 +251,7 @@ pub trait Algorithms<T: Element>: sealed::Readable<T> {
     /// ```
     #[track_caller]
     fn masked<'e>(&self, mask: impl Operand<'e, bool>) -> Result<RocArray<T>> {
-        compact::masked(&self.readable(), &mask.into_expr())
+        compact::masked(&self.readable(), &reading(mask))
     }
 
     /// The flat row-major positions of the elements that are not 0 or `false`. This waits for the
@@ -314,7 +320,7 @@ pub trait Algorithms<T: Element>: sealed::Readable<T> {
     where
         T: Ordered,
     {
-        search::places("searchsorted", &self.readable(), &values.into_expr(), false)
+        search::places("searchsorted", &self.readable(), &reading(values), false)
     }
 
     /// As [`searchsorted`](Self::searchsorted), but gives the last such position.
@@ -330,7 +336,7 @@ pub trait Algorithms<T: Element>: sealed::Readable<T> {
     where
         T: Ordered,
     {
-        search::places("searchsorted_right", &self.readable(), &values.into_expr(), true)
+        search::places("searchsorted_right", &self.readable(), &reading(values), true)
     }
 
     /// How many elements fall in each of `bins` equal parts of `range`. A bin holds its lower edge,

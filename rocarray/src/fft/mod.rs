@@ -86,8 +86,8 @@ pub fn rfft<R: RealField>(x: &impl AsArray<R>, axes: impl IntoDims) -> Result<Ro
 where
     Complex<R>: Element,
 {
-    let _whole = Operation::begin();
     let (x, axes) = (ArrayView::of(x), axes.into_dims());
+    let _whole = Operation::from_operands(&[x.buffer]);
     check_axes("rfft", &axes, x.shape())?;
     if let Some((last, others)) = split_real_axis(x.device(), &axes) {
         return complex("rfft", &rfft(&x, last)?.view(), others, Direction::Forward);
@@ -130,8 +130,8 @@ pub fn irfft<R: RealField>(
 where
     Complex<R>: Element,
 {
-    let _whole = Operation::begin();
     let (x, axes) = (ArrayView::of(x), axes.into_dims());
+    let _whole = Operation::from_operands(&[x.buffer]);
     check_axes("irfft", &axes, x.shape())?;
     let (last, half) = (axes[axes.len() - 1], len / 2 + 1);
     if len == 0 || x.shape()[last] != half {
@@ -181,7 +181,7 @@ fn complex<R: RealField>(
 where
     Complex<R>: Element,
 {
-    let _whole = Operation::begin();
+    let _whole = Operation::from_operands(&[x.buffer]);
     check_axes(operation, &axes, x.shape())?;
     axes.retain(|axis| x.shape()[*axis] != 1);
     axes.sort_unstable();

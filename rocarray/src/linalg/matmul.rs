@@ -173,6 +173,7 @@ fn multiply<T: MatmulElement>(
     device.check_same(b.device(), "`matmul`")?;
     device.check_same(out.device(), "`matmul`")?;
     if out.is_empty() {
+        [a.buffer, b.buffer].into_iter().for_each(|operand| out.buffer.inherit_emptiness(operand));
         return Ok(());
     }
     let Shapes { m, n, k, .. } = *shapes;

@@ -165,7 +165,7 @@ impl Buffer {
     /// If those are all, and the operation succeeds, the buffer loses its old marks.
     #[inline]
     pub fn overwrite(&self, bytes: usize) -> Overwrite<'_> {
-        let _whole = Operation::on(&[], &[self]);
+        let whole = Operation::on(&[], &[self]);
         let replaced = if bytes != self.len {
             None
         } else if capture::is_active() {
@@ -174,9 +174,14 @@ impl Buffer {
         } else {
             let history = &mut *self.shared.history.lock();
             history.is_being_replaced = true;
-            Some(if history.marks.is_empty() { Marks::NONE } else { take(&mut history.marks) })
+            let old = if history.marks.is_empty() { Marks::NONE } else { take(&mut history.marks) };
+            if self.len == 0 {
+                // No work will write it, so it gets the operation's marks here.
+                whole.add_marks_of_host_reads(&mut history.marks);
+            }
+            Some(old)
         };
-        Overwrite { buffer: self, replaced, _whole }
+        Overwrite { buffer: self, replaced, _whole: whole }
     }
 
     /// Marks this buffer as computed from `source`, by no work that the runtime sees.

@@ -128,6 +128,21 @@ impl Operation {
         Self(PhantomData)
     }
 
+    /// Begins an operation that computes from `operands`.
+    pub fn from_operands(operands: &[&Buffer]) -> Self {
+        let operation = Self::begin();
+        operands.iter().for_each(|operand| operation.note_operand(operand));
+        operation
+    }
+
+    /// No work reads an empty operand, yet that it is empty can stem from a failed launch. So it
+    /// counts as read on the host.
+    pub fn note_operand(&self, operand: &Buffer) {
+        if operand.len() == 0 {
+            note_host_read(&operand.shared.history.lock().marks);
+        }
+    }
+
     /// Begins an operation, and waits for the replays that conflict with these uses.
     #[inline]
     pub fn on(reads: &[&Buffer], writes: &[&Buffer]) -> Self {

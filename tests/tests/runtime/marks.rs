@@ -183,6 +183,54 @@ fn a_mark_passes_to_whatever_is_computed_or_copied() {
     }
 }
 
+/// Ways to compute from an empty selection, which no kernel reads.
+const FROM_NOTHING: &[(&str, Route)] = &[
+    ("sorted", |none| none.sorted()),
+    ("a sorted expression", |none| (none + 1).sorted()),
+    ("argsort", |none| none.argsort()?.cast().eval()),
+    ("keys", |none| Ok(array(0, 1).sorted_by_key(none)?.1)),
+    ("values", |none| Ok(none.sorted_by_key(&array(0, 1))?.0)),
+    ("cumsum", |none| none.cumsum(0)?.cast().eval()),
+    ("cumprod", |none| none.cumprod(0)?.cast().eval()),
+    ("cummin", |none| none.cummin(0)),
+    ("unique", |none| none.unique()),
+    ("counts", |none| none.unique_counts()?.1.cast().eval()),
+    ("a table", |none| none.gather(&array(0, 1))),
+    ("gather", |none| array(4, 1).gather(none)),
+    ("gather_axis", |none| array(4, 1).reshape([2, 2])?.gather_axis(1, none)),
+    ("gather_along", |none| array(4, 1).gather_along(0, none)),
+    ("masked", |none| none.masked(array(0, 1).gt(0))),
+    ("a mask", |none| array(0, 1).masked(none.gt(0))),
+    ("nonzero", |none| none.nonzero()?.cast().eval()),
+    ("searched", |none| none.searchsorted(&array(4, 1))?.cast().eval()),
+    ("sought", |none| array(4, 1).searchsorted_right(none)?.cast().eval()),
+    ("a stack", |none| RocArray::stack(0, &[none.view(), array(0, 1).view()])),
+    ("an inner product", |none| {
+        none.cast::<f32>().eval()?.matmul(&RocArray::ones([0, 2])?)?.cast().eval()
+    }),
+    ("a product's rows", |none| {
+        let rows = none.cast::<f32>().eval()?.reshape([0, 2])?;
+        rows.matmul(&RocArray::ones([2, 2])?)?.cast().eval()
+    }),
+    ("a sparse product", |none| {
+        let columns = none.cast::<f32>().eval()?.reshape([2, 0])?;
+        CsrMatrix::from_triplets([2, 2], [(0, 1, 1.0)])?.matmul(&columns)?.cast().eval()
+    }),
+];
+
+#[test]
+fn an_empty_selection_passes_its_mark_on() {
+    let x = spoiled(1);
+    assert_eq!(reasons(synchronize()), ["tag 1"]);
+    let none = x.masked(x.gt(9)).unwrap();
+    let loses_it = |(_, route): &&(_, Route)| {
+        let (bad, good) = (route(&none).unwrap(), route(&array(0, 7)).unwrap());
+        elsewhere(|| good.to_vec().is_err() || reasons(bad.to_vec()) != ["tag 1"])
+    };
+    let lost: Vec<_> = FROM_NOTHING.iter().filter(loses_it).map(|(name, _)| *name).collect();
+    assert_eq!(lost, NONE);
+}
+
 #[test]
 fn every_kind_of_read_returns_the_fault() {
     let (x, mut host, mut unified) =

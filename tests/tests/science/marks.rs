@@ -28,8 +28,8 @@ fn matrix() -> Result<RocArray<f64>> {
     RocArray::from(&[4.0, 1.0, 1.0, 3.0]).reshape([2, 2])
 }
 
-#[test]
-fn a_mark_passes_through_every_library() -> Result<()> {
+/// [`matrix`], marked with a fault that this thread has been told of.
+fn spoiled() -> Result<RocArray<f64>> {
     #[roc_kernel]
     fn overrun(a: &mut [f64]) {
         a[4] = 0.0;
@@ -37,12 +37,52 @@ fn a_mark_passes_through_every_library() -> Result<()> {
     let mut a = matrix()?;
     overrun(&mut a).launch(1)?;
     assert_eq!(synchronize().unwrap_err().faults().len(), 1);
-    for (name, operation) in OPERATIONS {
-        let (bad, good) = (operation(&a)?, operation(&matrix()?)?);
-        let faults =
-            move || [good, bad].map(|x| x.to_vec().map_or_else(|e| e.faults().len(), |_| 0));
-        assert_eq!(thread::spawn(faults).join().unwrap(), [0, 1], "{name}");
+    Ok(a)
+}
+
+/// Fails unless a new thread gets a fault from each result for `bad`, and from none for `good`.
+#[track_caller]
+fn assert_marks_pass(operations: &[(&str, Operation)], [good, bad]: [&RocArray<f64>; 2]) {
+    let loses_it = |(name, operation): &&(&str, Operation)| {
+        let results = [good, bad].map(|a| operation(a).expect(name));
+        let faults = || results.map(|x| x.to_vec().map_or_else(|e| e.faults().len(), |_| 0));
+        thread::spawn(faults).join().unwrap() != [0, 1]
+    };
+    let lost: Vec<_> = operations.iter().filter(loses_it).map(|(name, _)| name).collect();
+    assert!(lost.is_empty(), "{lost:?}");
+}
+
+#[test]
+fn a_mark_passes_through_every_library() -> Result<()> {
+    assert_marks_pass(OPERATIONS, [&matrix()?, &spoiled()?]);
+    Ok(())
+}
+
+#[test]
+fn an_empty_selection_passes_its_mark_through_every_library() -> Result<()> {
+    fn rows(none: &RocArray<f64>) -> Result<RocArray<f64>> {
+        none.clone().reshape([0, 2])
     }
+    let operations: &[(&str, Operation)] = &[
+        ("a matrix", |a| linalg::solve(a, &RocArray::ones(0)?)),
+        ("a right side", |b| linalg::solve(&RocArray::ones([0, 0])?, b)),
+        ("a triangle", |a| {
+            linalg::solve_triangular(a, linalg::Triangle::Upper, &RocArray::ones(0)?)
+        }),
+        ("inverse", |a| linalg::inverse(a)),
+        ("lu", |a| linalg::lu(a)?.u()),
+        ("lu's rows", |a| linalg::lu(a)?.rows().cast().eval()),
+        ("cholesky", |a| linalg::cholesky(a)?.l()),
+        ("a factor's solve", |a| linalg::cholesky(a)?.solve(&RocArray::ones(0)?)),
+        ("qr", |a| Ok(linalg::qr(&rows(a)?)?.r)),
+        ("svd", |a| Ok(linalg::svd(&rows(a)?)?.vh)),
+        ("singular_values", |a| linalg::singular_values(&rows(a)?)),
+        ("eigvalsh", |a| linalg::eigvalsh(a)),
+        ("real transforms", |a| fft::irfft(&fft::rfft(&rows(a)?, 1)?, 1, 2)),
+        ("fft", |a| fft::irfft(&fft::fft(&fft::rfft(&rows(a)?, 1)?, 1)?, 1, 2)),
+    ];
+    let none = |a: RocArray<f64>| a.masked(a.gt(9.0))?.reshape([0, 0]);
+    assert_marks_pass(operations, [&none(matrix()?)?, &none(spoiled()?)?]);
     Ok(())
 }
 

@@ -5,7 +5,7 @@ use rocarray::linalg::{self, Field, Triangle};
 use rocarray::prelude::*;
 use rocarray_tests::Random;
 
-use crate::matrices::host;
+use crate::matrices::{host, is_double, shifted};
 use crate::support::*;
 
 /// On hardware, one size is large enough for the libraries' blocked algorithms.
@@ -239,6 +239,32 @@ fn magnitudes_whose_squares_overflow_or_underflow_are_factored() {
         host(&x).assert_near(&host(&RocArray::from(&[1.0f32, 1.0])), 1e-6);
     }
 }
+
+/// Each right side is a power of two times the same one, so its solution is that multiple too.
+fn right_sides_at_the_ends_of_the_range_solve<T: Sample + Field>() {
+    let (greatest, least) = if is_double::<T>() { (1023, -1074) } else { (127, -149) };
+    let powers = [greatest, 0, least + 2];
+    for (unit, columns) in [(64.0, 0..2), (1.0 / 512.0, 1..3)] {
+        let a = Host::matrix(2, 2, |i, j| (unit * [[4.0, 3.0], [3.0, 4.0]][i][j]).into());
+        let powers = &powers[columns];
+        let b = Host::matrix(2, 2, |i, j| shifted([1.5, -1.5][i].into(), powers[j]));
+        let (a, b) = (a.upload::<T>(), b.upload::<T>());
+        let lower = linalg::solve_triangular(&a, Triangle::Lower, &b);
+        let solutions = [
+            (linalg::solve(&a, &b), [1.5, -1.5]),
+            (linalg::lu(&a).unwrap().solve(&b), [1.5, -1.5]),
+            (linalg::cholesky(&a).unwrap().solve(&b), [1.5, -1.5]),
+            (lower, [0.375, -0.65625]),
+        ];
+        for (x, expected) in solutions {
+            let x = host(&x.unwrap());
+            let found = Host::matrix(2, 2, |i, j| shifted(x.at(i, j), -powers[j]) * unit);
+            found.assert_near(&Host::matrix(2, 2, |i, _| expected[i].into()), tolerance::<T>(2));
+        }
+    }
+}
+
+for_types!(right_sides_at_the_ends_of_the_range_solve);
 
 /// Partial pivoting doubles the last column of Wilkinson's matrix at every step, though its
 /// condition number is only about its side.

@@ -14,6 +14,7 @@ use super::layout::Layout;
 use super::numeric::{self, Numeric};
 use super::{ArrayView, ArrayViewMut, RocArray, plan};
 use crate::kernel::arrays::{AsArray, RawView};
+use crate::runtime::Operation;
 use crate::{Device, Element, Error, Result};
 use node::{Graph, Kind, Node};
 use op::{Op, Ty, words_of};
@@ -65,6 +66,15 @@ impl<'a, T: Element> Expr<'a, T> {
 
     pub(super) fn root(&self) -> Result<&Rc<Node<'a>>> {
         self.graph.as_ref().map_err(|error| Error::clone(error))
+    }
+
+    /// Begins an operation that computes from this expression, and may skip it if it is empty.
+    pub(crate) fn begin_operation(&self) -> Operation {
+        let operation = Operation::begin();
+        if let Some(root) = self.graph.as_ref().ok().filter(|root| root.shape.contains(&0)) {
+            root.for_each_buffer(|operand| operation.note_operand(operand));
+        }
+        operation
     }
 
     /// The view that the expression is, if it computes nothing.

@@ -33,8 +33,8 @@ pub struct Qr<T: Field> {
 /// If the matrix is not finite.
 #[track_caller]
 pub fn qr<T: Field>(a: &impl AsArray<T>) -> Result<Qr<T>> {
-    let _whole = Operation::begin();
     let a = ArrayView::of(a);
+    let _whole = Operation::from_operands(&[a.buffer]);
     let ([m, n], device) = (matrix_shape("qr", a.shape())?, a.device());
     if a.is_empty() {
         let (q, r) = (RocArray::zeros_on(device, &[m, 0])?, RocArray::zeros_on(device, &[0, n])?);
@@ -77,6 +77,7 @@ pub struct Svd<T: Field> {
 #[track_caller]
 pub fn svd<T: Field>(a: &impl AsArray<T>) -> Result<Svd<T>> {
     let a = ArrayView::of(a);
+    let _whole = Operation::from_operands(&[a.buffer]);
     let [m, n] = matrix_shape("svd", a.shape())?;
     let (long, k) = (m.max(n), m.min(n));
     let mut left = RocArray::zeros_on(a.device(), &[k, long])?;
@@ -107,7 +108,7 @@ fn decompose<T: Field>(
     a: &ArrayView<'_, T>,
     mut vectors: super::SingularVectors<'_, T>,
 ) -> Result<RocArray<T::Real>> {
-    let _whole = Operation::begin();
+    let _whole = Operation::from_operands(&[a.buffer]);
     let [m, n] = matrix_shape(operation, a.shape())?;
     let mut values = RocArray::zeros_on(a.device(), &[m.min(n)])?;
     if a.is_empty() {
@@ -183,7 +184,7 @@ pub fn eigvalsh<T: Field>(a: &impl AsArray<T>) -> Result<RocArray<T::Real>> {
 /// The vectors are column-major, and mean nothing unless they are `wanted`.
 #[track_caller]
 fn diagonalise<T: Field>(operation: &str, a: &ArrayView<'_, T>, wanted: bool) -> Result<Eigh<T>> {
-    let _whole = Operation::begin();
+    let _whole = Operation::from_operands(&[a.buffer]);
     let mut values = RocArray::zeros_on(a.device(), &[square_side(operation, a.shape())?])?;
     if a.is_empty() {
         return Ok(Eigh { values, vectors: a.to_owned()? });

@@ -6,7 +6,7 @@
 use super::kernels::{self, NOT_FINITE, ZERO};
 use super::{matching, reals, reals_mut};
 use crate::linalg::Field;
-use crate::{Result, RocArray};
+use crate::{ArrayOps, Reductions, Result, RocArray, select};
 
 /// Exponents up to this magnitude are left as they are.
 const MODEST: i32 = 10;
@@ -209,6 +209,26 @@ fn shift<T: Field>(
     let mut a = reals_mut(a);
     let items = [a.shape()[0], a.shape()[1]];
     kernels::shift(rows, columns, sign, &powers, &mut a).launch(items)
+}
+
+/// Overwrites the right sides `x` with the solutions, given a way to `solve` a system that needed no
+/// scaling. A right side near either end of the range is moved inwards meanwhile, because the sums
+/// in a substitution can exceed it by the condition number.
+#[track_caller]
+pub(super) fn solve_in_range<T: Field>(
+    x: &mut RocArray<T>,
+    solve: impl FnOnce(&mut RocArray<T>) -> Result<()>,
+) -> Result<()> {
+    let (limit, room) = if T::KIND.is_double() { (960, 64) } else { (96, 32) };
+    let power = |exponent| super::narrowed::<T::Real>(2f64.powi(exponent));
+    let shape = [x.shape()[0], x.shape()[1] * super::parts::<T>()];
+    let columns = reals(x).permute([1, 0, 2])?.reshape(shape)?;
+    let size = (&columns).abs().max_axis(1).insert_axis(1);
+    let raising = select(size.clone().lt(power(-limit)), power(room), power(0));
+    let factors = select(size.gt(power(limit)), power(-room), raising).eval()?;
+    reals_mut(x).update(|x| x * &factors)?;
+    solve(x)?;
+    reals_mut(x).update(|x| x / &factors)
 }
 
 /// The exponents that a system's matrix was divided by, on its device.

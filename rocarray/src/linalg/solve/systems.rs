@@ -27,8 +27,8 @@ use crate::{ArrayView, AsArray, Error, Result, RocArray};
 /// columns. Also if `a` is not finite.
 #[track_caller]
 pub fn solve<T: Field>(a: &impl AsArray<T>, b: &impl AsArray<T>) -> Result<RocArray<T>> {
-    let _whole = Operation::begin();
     let (a, b) = (ArrayView::of(a), ArrayView::of(b));
+    let _whole = Operation::from_operands(&[a.buffer]);
     right_sides("solve", &a, &b)?;
     Solver::by_lu("solve", &a)?.solve("solve", &b)
 }
@@ -46,8 +46,8 @@ pub fn solve<T: Field>(a: &impl AsArray<T>, b: &impl AsArray<T>) -> Result<RocAr
 /// As [`solve`].
 #[track_caller]
 pub fn inverse<T: Field>(a: &impl AsArray<T>) -> Result<RocArray<T>> {
-    let _whole = Operation::begin();
     let a = ArrayView::of(a);
+    let _whole = Operation::from_operands(&[a.buffer]);
     let lu = Solver::by_lu("inverse", &a)?;
     let zero = RocArray::zeros_on(a.device(), &[])?;
     lu.solve("inverse", &copy_of(Part::UnitLower, &zero.broadcast(a.shape())?)?.view())
@@ -80,8 +80,8 @@ pub fn solve_triangular<T: Field>(
     triangle: Triangle,
     b: &impl AsArray<T>,
 ) -> Result<RocArray<T>> {
-    let _whole = Operation::begin();
     let (operation, a, b) = ("solve_triangular", ArrayView::of(a), ArrayView::of(b));
+    let _whole = Operation::from_operands(&[a.buffer]);
     let (part, form) = match triangle {
         Triangle::Lower => (Part::Lower, Form::Lower),
         Triangle::Upper => (Part::Upper, Form::Upper),
@@ -113,8 +113,8 @@ pub fn solve_triangular<T: Field>(
 /// As [`solve`].
 #[track_caller]
 pub fn lu<T: Field>(a: &impl AsArray<T>) -> Result<Lu<T>> {
-    let _whole = Operation::begin();
     let a = ArrayView::of(a);
+    let _whole = Operation::from_operands(&[a.buffer]);
     let solver = Solver::by_lu("lu", &a)?;
     // Scaled rows lead to other pivots, and then `l` can have elements of any size.
     let mut plain = None;
@@ -198,8 +198,8 @@ impl<T: Field> Lu<T> {
 /// [`Error::NotPositiveDefinite`], or if the triangle is not finite.
 #[track_caller]
 pub fn cholesky<T: Field>(a: &impl AsArray<T>) -> Result<Cholesky<T>> {
-    let _whole = Operation::begin();
     let a = ArrayView::of(a);
+    let _whole = Operation::from_operands(&[a.buffer]);
     square_side("cholesky", a.shape())?;
     let (mut packed, _) = load_hermitian("cholesky", &a)?;
     let exponents = Exponents::for_the_diagonal::<T>(scaling::diagonal_exponents(&packed)?);
@@ -324,7 +324,7 @@ impl<T: Field> Solver<T> {
 
     #[track_caller]
     fn solve(&self, operation: &str, b: &ArrayView<'_, T>) -> Result<RocArray<T>> {
-        let _whole = Operation::begin();
+        let _whole = Operation::from_operands(&[&self.factors.packed.buffer, b.buffer]);
         let sides = right_sides(operation, &self.factors.packed.view(), b)?;
         if b.is_empty() {
             return b.to_owned();
@@ -332,7 +332,7 @@ impl<T: Field> Solver<T> {
         let mut x = sides.t().to_owned()?;
         match &self.scaled {
             Some(scaled) => scaled.solve(&mut x, |x| self.solve_scaled(x))?,
-            None => self.factors.solve(&mut x)?,
+            None => scaling::solve_in_range(&mut x, |x| self.factors.solve(x))?,
         }
         if sides.shape()[1] == 1 { x.reshape(b.shape()) } else { transposed(&x) }
     }
