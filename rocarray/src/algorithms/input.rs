@@ -131,9 +131,7 @@ pub(super) unsafe fn relabel<P: Primitive, T: Element>(
 ) -> Result<RocArray<T>> {
     // A wider result can overflow a shape that has no elements.
     if array.is_empty() {
-        let empty = RocArray::zeros_on(array.device(), shape)?;
-        empty.buffer.inherit_emptiness(&array.buffer);
-        return Ok(empty);
+        return RocArray::zeros_on(array.device(), shape);
     }
     Ok(RocArray::from_parts(array.buffer, shape.into_dims()))
 }

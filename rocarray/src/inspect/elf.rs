@@ -11,7 +11,8 @@ use crate::{Error, Target};
 pub(super) type Header = FileHeader64<LittleEndian>;
 pub(super) const LE: LittleEndian = LittleEndian;
 const EM_CUDA: u16 = 190;
-const STT_CUDA_OBJECT: u8 = 13;
+/// The type that older cubins give a variable's symbol.
+pub(crate) const STT_CUDA_OBJECT: u8 = 13;
 /// What an object costs of the budget for metadata, before its kernels.
 const OBJECT_COST: usize = 1024;
 /// The largest kernel that is disassembled.

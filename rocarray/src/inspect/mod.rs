@@ -21,7 +21,7 @@ mod span;
 
 pub(crate) use amd_isa::serve_disassembly;
 pub use disassembly::{Disassembly, Instruction, SourceLine};
-pub(crate) use elf::{summarize, variables};
+pub(crate) use elf::{STT_CUDA_OBJECT, summarize, variables};
 pub use file::{CodeFile, StoredObject};
 pub(crate) use names::{find_named, same_spelling};
 pub use occupancy::{Occupancy, OccupancyLimit};

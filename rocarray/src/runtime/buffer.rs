@@ -10,10 +10,10 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering, fence};
 use parking_lot::Mutex;
 
 use super::fault::Marks;
+use super::free_list::Block;
 use super::memory::ALIGNMENT;
 use super::operation::Operation;
-use super::pool::Block;
-pub(super) use super::uses::Uses;
+use super::uses::Uses;
 use super::{Device, capture, thread};
 use crate::driver::MemoryKind;
 use crate::{Error, Result};

@@ -7,7 +7,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
-use super::buffer::Uses;
+use super::uses::Uses;
 use crate::cold_sort::ColdSort;
 
 /// Requests up to this size share segments. Each larger one has a segment to itself.

@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::buffer::{Backing, Uses};
+use super::buffer::Backing;
 use super::memory::host_pointer;
 use super::operation::Operation;
+use super::uses::Uses;
 use super::wait::Reporting;
 use super::{Buffer, Device, capture, thread, transfer};
 use crate::Result;

@@ -2,8 +2,7 @@
 //!
 //! All work goes through [`queue::Queue::submit`], which numbers it, orders it after other queues'
 //! work on the same memory, notes the use in each [`Buffer`], and passes on the marks of failed
-//! launches. A wait on the host goes through
-//! [`wait`], which hands over the faults that it covers.
+//! launches. A wait on the host goes through [`wait`], which hands over the faults that it covers.
 
 mod buffer;
 pub(crate) mod capture;

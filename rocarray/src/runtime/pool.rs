@@ -8,11 +8,11 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Arc, LazyLock};
 
-use super::buffer::{Backing, Buffer, Shared, Uses};
-pub(super) use super::free_list::Block;
-use super::free_list::{COMMON, FreeList, SMALL};
+use super::buffer::{Backing, Buffer, Shared};
+use super::free_list::{Block, COMMON, FreeList, SMALL};
 use super::memory::{ALIGNMENT, Allocation};
 use super::queue::Queue;
+use super::uses::Uses;
 use super::{Device, is_set};
 use crate::driver::MemoryKind;
 use crate::{Error, Result};

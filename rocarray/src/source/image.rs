@@ -4,11 +4,10 @@ use object::read::elf::{ElfFile64, SectionHeader};
 use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, elf};
 
 use crate::compile::wire::{Writer, hash};
+use crate::inspect::STT_CUDA_OBJECT;
 use crate::{CodeObject, Error, Result};
 
 const LE: LittleEndian = LittleEndian;
-/// The type that older cubins give a variable's symbol.
-const STT_CUDA_OBJECT: u8 = 13;
 
 /// A piece of data that has a symbol.
 pub(super) struct Datum {

@@ -4,18 +4,12 @@ use rocarray::Result;
 use rocarray::prelude::*;
 
 use crate::fault;
-use crate::workload::bump;
+use crate::workload::{bump, bump_in_step};
 
 #[roc_kernel]
 fn fill(out: ViewMut<u32, 3>) {
     let id = global_id();
     out[[id.z, id.y, id.x]] = 1;
-}
-
-#[roc_kernel]
-fn bump_in_step(y: &mut [u32]) {
-    barrier();
-    y[global_id().x] += 1;
 }
 
 #[roc_kernel]

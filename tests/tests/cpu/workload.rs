@@ -11,7 +11,7 @@ pub fn bump(y: &mut [u32]) {
 }
 
 #[roc_kernel]
-fn bump_in_step(y: &mut [u32]) {
+pub fn bump_in_step(y: &mut [u32]) {
     barrier();
     y[global_id().x] += 1;
 }

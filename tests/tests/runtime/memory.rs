@@ -10,10 +10,6 @@ fn bytes(len: usize) -> rocarray::Result<RocArray<u8>> {
     RocArray::zeros(len)
 }
 
-fn pool() -> rocarray::Pool {
-    Device::current().unwrap().pool()
-}
-
 #[test]
 fn the_cache_is_released_before_the_limit_is_reported() {
     alone(|| {

@@ -1,7 +1,7 @@
 //! How much the pool holds, and how often it calls the driver, under many patterns of allocation.
 
+use rocarray::PoolStats;
 use rocarray::prelude::*;
-use rocarray::{Pool, PoolStats};
 use rocarray_tests::{Random, alone, on_emulator, require};
 
 use crate::support::*;
@@ -9,10 +9,6 @@ use crate::support::*;
 fn bytes(len: usize) -> RocArray<u8> {
     // SAFETY: the array is never read.
     unsafe { RocArray::uninit(len) }.unwrap()
-}
-
-fn pool() -> Pool {
-    Device::current().unwrap().pool()
 }
 
 #[track_caller]

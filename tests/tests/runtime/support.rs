@@ -137,6 +137,10 @@ pub fn warm_stream() -> Stream {
     stream
 }
 
+pub fn pool() -> rocarray::Pool {
+    Device::current().unwrap().pool()
+}
+
 struct Signal(Sender<()>);
 
 impl Wake for Signal {

@@ -285,7 +285,7 @@ fn swelling_pivots_cost_no_digits<T: Sample + Field>() {
 
         let lu = linalg::lu(&a).unwrap();
         host(&lu.solve(&b).unwrap()).assert_near(&x, tolerance::<T>(n));
-        if n > 128 && !crate::matrices::is_double::<T>() {
+        if n > 128 && !is_double::<T>() {
             assert!(message(lu.u()).contains("too large"));
         } else {
             let corner = host(&lu.u().unwrap()).at(n - 1, n - 1);

@@ -9,7 +9,8 @@
 use num_traits::Float;
 
 use super::singular::{PROBES, probes, row_sums};
-use super::{diagonal, from_complex, kernels, narrowed, reals, reals_mut, to_complex};
+use super::{diagonal, from_complex, kernels, reals, reals_mut, to_complex};
+use crate::array::cast;
 use crate::linalg::Field;
 use crate::{Complex, Result, RocArray};
 
@@ -26,11 +27,7 @@ pub(super) const ATTEMPTS: usize = 4;
 /// `attempt` may be less exact, so that mere rounding never ends in an error.
 #[track_caller]
 pub(super) fn is_orthonormal<T: Field>(q: &RocArray<T>, attempt: usize) -> Result<bool> {
-    let upload = |values: &[Complex<f64>]| {
-        let values = RocArray::from_slice_on(q.device(), &from_complex::<T>(values))?;
-        let len = values.len() / PROBES;
-        values.reshape([PROBES, len])
-    };
+    let upload = |values: &[_]| from_complex::<T>(q.device(), values.len() / PROBES, values);
     // No element is small, and no two cancel.
     let vectors: Vec<Complex<f64>> =
         probes(PROBES * q.shape()[0]).iter().map(|z| (z + z.re.signum()) / 2.0).collect();
@@ -71,8 +68,7 @@ impl Moments {
 #[track_caller]
 pub(super) fn dither<T: Field>(a: &mut RocArray<T>, attempt: usize) -> Result<()> {
     let epsilon: f64 = T::Real::epsilon().into();
-    let steps: Vec<T::Real> =
-        probes(256 * attempt).iter().map(|z| narrowed(z.re * epsilon)).collect();
+    let steps: Vec<T::Real> = probes(256 * attempt).iter().map(|z| cast(z.re * epsilon)).collect();
     let (steps, items) =
         (RocArray::from_slice_on(a.device(), &steps)?, [a.shape()[1], a.shape()[0]]);
     kernels::dither(&steps, &mut reals_mut(a)).launch(items)

@@ -20,8 +20,8 @@ mod triangles;
 pub use factors::{Eigh, Qr, Svd, eigh, eigvalsh, qr, singular_values, svd};
 pub use systems::{Cholesky, Lu, Triangle, cholesky, inverse, lu, solve, solve_triangular};
 
-use super::{Field, RealField};
-use crate::array::Layout;
+use super::Field;
+use crate::array::{Layout, cast};
 use crate::{ArrayView, ArrayViewMut, Complex, Device, Element, Error, Result, RocArray};
 use kernels::Part;
 use scaling::Exponents;
@@ -195,19 +195,21 @@ fn diagonal<T: Field>(a: &RocArray<T>) -> Result<Vec<Complex<f64>>> {
     Ok(to_complex(&diagonal.to_vec()?))
 }
 
-fn narrowed<R: RealField>(x: f64) -> R {
-    R::of_f64(x)
-}
-
 fn to_complex<T: Field>(values: &[T]) -> Vec<Complex<f64>> {
     let widen = |z: &[T::Real]| Complex::new(z[0].into(), z.get(1).map_or(0.0, |&im| im.into()));
     bytemuck::cast_slice(values).chunks(parts::<T>()).map(widen).collect()
 }
 
-/// A real type drops the imaginary parts.
-fn from_complex<T: Field>(values: &[Complex<f64>]) -> Vec<T> {
+/// A column-major matrix with `rows` rows. A real type drops the imaginary parts.
+fn from_complex<T: Field>(
+    device: &Device,
+    rows: usize,
+    values: &[Complex<f64>],
+) -> Result<RocArray<T>> {
     let reals = values.iter().flat_map(|z| [z.re, z.im].into_iter().take(parts::<T>()));
-    bytemuck::cast_slice(&reals.map(narrowed).collect::<Vec<T::Real>>()).to_vec()
+    let reals: Vec<T::Real> = reals.map(cast).collect();
+    RocArray::from_slice_on(device, bytemuck::cast_slice(&reals))?
+        .reshape([values.len() / rows, rows])
 }
 
 /// A column-major matrix as a row-major one, or the reverse.

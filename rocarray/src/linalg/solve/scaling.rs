@@ -5,6 +5,7 @@
 
 use super::kernels::{self, NOT_FINITE, ZERO};
 use super::{matching, reals, reals_mut};
+use crate::array::cast;
 use crate::linalg::Field;
 use crate::{ArrayOps, Reductions, Result, RocArray, select};
 
@@ -203,8 +204,7 @@ fn shift<T: Field>(
     sign: i32,
     a: &mut RocArray<T>,
 ) -> Result<()> {
-    let powers: Vec<_> =
-        (-126..=126).map(|power| super::narrowed::<T::Real>(2f64.powi(power))).collect();
+    let powers: Vec<_> = (-126..=126).map(|power| cast::<_, T::Real>(2f64.powi(power))).collect();
     let powers = RocArray::from_slice_on(a.device(), &powers)?;
     let mut a = reals_mut(a);
     let items = [a.shape()[0], a.shape()[1]];
@@ -220,7 +220,7 @@ pub(super) fn solve_in_range<T: Field>(
     solve: impl FnOnce(&mut RocArray<T>) -> Result<()>,
 ) -> Result<()> {
     let (limit, room) = if T::KIND.is_double() { (960, 64) } else { (96, 32) };
-    let power = |exponent| super::narrowed::<T::Real>(2f64.powi(exponent));
+    let power = |exponent| cast::<_, T::Real>(2f64.powi(exponent));
     let shape = [x.shape()[0], x.shape()[1] * super::parts::<T>()];
     let columns = reals(x).permute([1, 0, 2])?.reshape(shape)?;
     let size = (&columns).abs().max_axis(1).insert_axis(1);

@@ -62,7 +62,7 @@ pub(super) fn judge<T: Field>(
         return Ok(Verdict { lost: None, growth: 0.0, columns: Vec::new() });
     }
     let epsilon: f64 = T::Real::epsilon().into();
-    let mut probes = upload(factors, &probes(PROBES * side))?;
+    let mut probes = from_complex(factors.packed.device(), side, &probes(PROBES * side))?;
     factors.solve(&mut probes)?;
     let (pivots, probes) = (pivots(factors)?, to_complex(&probes.to_vec()?));
     let mut columns: Vec<f64> = pivots.iter().map(|pivot| pivot.column).collect();
@@ -125,7 +125,7 @@ fn confirm<T: Field>(
     let epsilon: f64 = T::Real::epsilon().into();
     let (a, hermitian) = (reals(a), factors.form == Form::Cholesky);
     let solve = |b: &[C], adjoint: bool| -> Result<Vec<C>> {
-        let mut x = upload(factors, b)?;
+        let mut x = from_complex(a.device(), b.len(), b)?;
         if adjoint { factors.solve_adjoint(&mut x) } else { factors.solve(&mut x) }?;
         Ok(to_complex(&x.to_vec()?))
     };
@@ -172,12 +172,6 @@ pub(super) fn row_sums<R: crate::linalg::RealField>(
     let x = RocArray::from_slice_on(a.device(), x)?;
     kernels::row_sums(a, hermitian, &x, &mut sums).launch(x.len())?;
     sums.to_vec()
-}
-
-/// Right sides for `factors`, one after another.
-fn upload<T: Field>(factors: &Triangles<T>, sides: &[C]) -> Result<RocArray<T>> {
-    let shape = [sides.len() / factors.side(), factors.side()];
-    RocArray::from_slice_on(factors.packed.device(), &from_complex(sides))?.reshape(shape)
 }
 
 /// Numbers in `-1..1` that have no pattern, and are the same in every run.

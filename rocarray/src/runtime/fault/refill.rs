@@ -6,8 +6,8 @@ use super::Failure;
 use crate::Result;
 use crate::runtime::{Buffer, Operation, capture};
 
-/// The part of one launch, or one replay, in that. Its buffers lose the failures that are known when it begins, and get
-/// them back if it is refused or fails.
+/// A launch or a replay that overwrites some buffers. They lose the failures that are known when it
+/// begins, and get them back if it is refused or fails.
 #[must_use = "dropping this gives the marks back"]
 pub(crate) struct Refill<'a> {
     buffers: Vec<&'a Buffer>,
