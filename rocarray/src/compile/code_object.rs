@@ -70,7 +70,7 @@ impl CodeObject {
     pub fn kernels(&self) -> Result<&[KernelResources]> {
         let kernels = self.kernels.get_or_init(|| {
             let summary = inspect::summarize(self.bytes.as_slice());
-            summary.map(|summary| summary.kernels).map_err(|bad| bad.in_file("the code object"))
+            summary.map(|summary| summary.kernels).map_err(|bad| bad.in_code_object())
         });
         kernels.as_deref().map_err(Error::clone)
     }
@@ -89,7 +89,7 @@ impl CodeObject {
 
     /// The symbols of its `__constant__` and `__device__` variables.
     pub(crate) fn variables(&self) -> Result<Vec<&str>> {
-        inspect::variables(&self.bytes).map_err(|bad| bad.in_file("the code object"))
+        inspect::variables(&self.bytes).map_err(|bad| bad.in_code_object())
     }
 
     /// The symbol of the `__constant__` or `__device__` variable of this name.

@@ -135,7 +135,7 @@ impl Job {
         if !(has_prelude && self.target.is_amd()) {
             return Ok(());
         }
-        let summary = inspect::summarize(code).map_err(|bad| bad.in_file("the code object"))?;
+        let summary = inspect::summarize(code).map_err(|bad| bad.in_code_object())?;
         match summary.kernels.iter().find(|kernel| kernel.wave_size != self.target.wave_size()) {
             Some(kernel) => Err(CompileError::wrong_wave_size(self, kernel.wave_size).into()),
             None => Ok(()),

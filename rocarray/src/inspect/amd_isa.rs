@@ -23,7 +23,7 @@ pub(super) fn decode(code: &CodeObject, symbol: &str) -> Result<Vec<Decoded>> {
     request.number(process::id() as usize);
     request.bytes(code.bytes()).bytes(code.target().to_string()).bytes(symbol);
     let answer = child::run(Task::Disassemble, &request.0);
-    let failed = |reason: String| Malformed(reason).in_file("the code object");
+    let failed = |reason: String| Malformed(reason).in_code_object();
     let answer = answer.map_err(|crash| {
         failed(format!(
             "the disassembler crashed on it, or ran out of time or memory ({})",
@@ -90,7 +90,7 @@ unsafe extern "C" fn note_branch(address: u64, data: *mut c_void) {
 }
 
 fn decode_here(bytes: &[u8], target: &Target, symbol: &str) -> Result<Vec<Decoded>> {
-    let function = elf::function(bytes, symbol).map_err(|bad| bad.in_file("the code object"))?;
+    let function = elf::function(bytes, symbol).map_err(|bad| bad.in_code_object())?;
     let comgr = libraries::comgr()?;
     let known = crate::compile::amd_architectures(comgr);
     // Features do not change the encoding, and ROCm 5's comgr garbles them and prints a warning.

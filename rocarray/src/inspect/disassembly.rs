@@ -67,7 +67,7 @@ impl Decoded {
 }
 
 fn spend(budget: &mut Budget, bytes: usize) -> Result<()> {
-    budget.spend(bytes).map_err(|bad| bad.in_file("the code object"))
+    budget.spend(bytes).map_err(|bad| bad.in_code_object())
 }
 
 impl CodeObject {

@@ -28,6 +28,11 @@ impl Malformed {
     pub fn in_file(self, file: impl std::fmt::Display) -> Error {
         Error::File { name: file.to_string(), reason: self.0 }
     }
+
+    /// For bytes that have no file's name.
+    pub fn in_code_object(self) -> Error {
+        self.in_file("the code object")
+    }
 }
 
 impl From<object::Error> for Malformed {

@@ -13,7 +13,7 @@ use crate::system::{Cause, Diagnosis};
 use crate::{CodeObject, Error, Result};
 
 pub(super) fn decode(code: &CodeObject, symbol: &str) -> Result<Vec<Decoded>> {
-    elf::function(code.bytes(), symbol).map_err(|bad| bad.in_file("the code object"))?;
+    elf::function(code.bytes(), symbol).map_err(|bad| bad.in_code_object())?;
     let most = (16 << 20) + 256 * code.bytes().len();
     let name = format!("nvdisasm{}", env::consts::EXE_SUFFIX);
     let program =
@@ -37,7 +37,7 @@ pub(super) fn decode(code: &CodeObject, symbol: &str) -> Result<Vec<Decoded>> {
     })?;
     if output.stdout.len() > most {
         let reason = format!("it is oversized: nvdisasm printed more than {} MiB", most >> 20);
-        return Err(Malformed(reason).in_file("the code object"));
+        return Err(Malformed(reason).in_code_object());
     }
     if !output.status.success() {
         let printed = String::from_utf8_lossy(&output.stderr);

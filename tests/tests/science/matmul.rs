@@ -71,10 +71,11 @@ fn empty_products_succeed() {
     }
 }
 
-/// A way to cut a view of some shape from a larger array: its axes' order, and a slice of each.
-fn cut(seed: &mut Random, shape: &[usize]) -> (Vec<usize>, Vec<usize>, Vec<rocarray::SliceItem>) {
-    let mut order: Vec<_> = (0..shape.len()).collect();
-    (1..order.len()).for_each(|axis| order.swap(axis, seed.below(axis + 1)));
+/// A way to cut a view from a larger array: that array's shape, its axes' order, and a slice of each.
+type Cut = (Vec<usize>, Vec<usize>, Vec<rocarray::SliceItem>);
+
+fn cut(seed: &mut Random, shape: &[usize]) -> Cut {
+    let order = shuffled(seed, shape.len());
     let (mut whole, mut items) = (vec![0; shape.len()], Vec::new());
     for (&len, &axis) in shape.iter().zip(&order) {
         let (outer, [item]) = match seed.below(8) {
@@ -89,6 +90,22 @@ fn cut(seed: &mut Random, shape: &[usize]) -> (Vec<usize>, Vec<usize>, Vec<rocar
     (whole, order, items)
 }
 
+/// Multiplies random views with the first two cuts into a view with the third.
+#[track_caller]
+fn check_cuts<T: Sample>(seed: &mut Random, [a, b, c]: [Cut; 3], tolerance: f64) {
+    let (left, right, mut whole) =
+        (random::<T>(seed, &a.0), random::<T>(seed, &b.0), poisoned::<T>(&c.0));
+    let left = left.permute(&a.1).unwrap().slice(&a.2).unwrap();
+    let right = right.permute(&b.1).unwrap().slice(&b.2).unwrap();
+    let mut out = whole.permute_mut(&c.1).unwrap().into_slice(&c.2).unwrap();
+    matmul_into(&left, &right, &mut out).unwrap();
+    let expected = Host::of(left).times(&Host::of(right));
+    Host::of(out.view()).assert_near(&expected, tolerance);
+    drop(out);
+    let written = whole.to_vec().unwrap().into_iter().filter(|x| !x.exact().is_nan());
+    assert_eq!(written.count(), expected.data.len(), "elements outside the view changed");
+}
+
 #[test]
 fn any_strides_serve_as_operands_and_results() {
     let seed = &mut Random(4);
@@ -96,18 +113,8 @@ fn any_strides_serve_as_operands_and_results() {
         let [count, m, n, k] = [3, 4, 4, 4].map(|bound| 1 + seed.below(bound));
         let [a_count, b_count] = [(); 2].map(|()| if seed.below(3) == 0 { 1 } else { count });
         let shapes = [[a_count, m, k], [b_count, k, n], [a_count.max(b_count), m, n]];
-        let [a, b, c] = shapes.map(|shape| cut(seed, &shape));
-        let (left, right, mut whole) =
-            (random::<f32>(seed, &a.0), random::<f32>(seed, &b.0), poisoned::<f32>(&c.0));
-        let left = left.permute(&a.1).unwrap().slice(&a.2).unwrap();
-        let right = right.permute(&b.1).unwrap().slice(&b.2).unwrap();
-        let mut out = whole.permute_mut(&c.1).unwrap().into_slice(&c.2).unwrap();
-        matmul_into(&left, &right, &mut out).unwrap();
-        let expected = Host::of(left).times(&Host::of(right));
-        Host::of(out.view()).assert_near(&expected, 0.0);
-        drop(out);
-        let written = whole.to_vec().unwrap().into_iter().filter(|x| !x.is_nan());
-        assert_eq!(written.count(), expected.data.len(), "elements outside the view changed");
+        let cuts = shapes.map(|shape| cut(seed, &shape));
+        check_cuts::<f32>(seed, cuts, 0.0);
     }
 }
 
@@ -132,21 +139,14 @@ fn any_pattern_of_broadcast_axes_serves() {
             continue;
         }
         // Only the last axes are cut, or the whole arrays would be huge.
-        let [a, b, c] = shapes.map(|shape| {
+        let cuts = shapes.map(|shape| {
             let (kept, rest) = shape.split_at(shape.len() - 4);
             let (whole, order, items) = cut(seed, rest);
             let order = (0..kept.len()).chain(order.iter().map(|axis| axis + kept.len()));
             let items = kept.iter().flat_map(|_| s![..]).chain(items);
             ([kept, &whole].concat(), Vec::from_iter(order), Vec::from_iter(items))
         });
-        let (left, right, mut whole) =
-            (random::<f16>(seed, &a.0), random::<f16>(seed, &b.0), poisoned::<f16>(&c.0));
-        let left = left.permute(&a.1).unwrap().slice(&a.2).unwrap();
-        let right = right.permute(&b.1).unwrap().slice(&b.2).unwrap();
-        let mut out = whole.permute_mut(&c.1).unwrap().into_slice(&c.2).unwrap();
-        matmul_into(&left, &right, &mut out).unwrap();
-        Host::of(out.view())
-            .assert_near(&Host::of(left).times(&Host::of(right)), f16::EPSILON.into());
+        check_cuts::<f16>(seed, cuts, f16::EPSILON.into());
     }
 }
 

@@ -86,12 +86,6 @@ pub fn integers<T: Sample>(seed: &mut Random, rows: usize, columns: usize, most:
     filled::<T>(rows, columns, || seed.below(2 * most + 1) as f64 - most as f64)
 }
 
-pub fn shuffled(seed: &mut Random, len: usize) -> Vec<usize> {
-    let mut order: Vec<_> = (0..len).collect();
-    (1..len).for_each(|at| order.swap(at, seed.below(at + 1)));
-    order
-}
-
 /// `a` between reflections, which keep its singular values and make it dense.
 pub fn mixed<T: Sample>(seed: &mut Random, mut a: Host) -> Host {
     for _ in 0..4 {

@@ -138,6 +138,12 @@ pub fn flatten(index: &[usize], shape: &[usize]) -> usize {
     index.iter().zip(shape).fold(0, |flat, (i, len)| flat * len + i % len)
 }
 
+pub fn shuffled(seed: &mut Random, len: usize) -> Vec<usize> {
+    let mut order: Vec<_> = (0..len).collect();
+    (1..len).for_each(|at| order.swap(at, seed.below(at + 1)));
+    order
+}
+
 /// An array whose parts are multiples of 1/64 in `-1..1`, which every type holds exactly.
 pub fn random<T: Sample>(random: &mut Random, shape: &[usize]) -> RocArray<T> {
     let mut part = || random.below(128) as f64 / 64.0 - 1.0;

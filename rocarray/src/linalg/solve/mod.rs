@@ -124,6 +124,12 @@ fn copy_of<T: Field>(part: Part, matrix: &ArrayView<'_, T>) -> Result<RocArray<T
     Ok(copy)
 }
 
+/// As [`copy_of`], but column-major.
+#[track_caller]
+fn column_major<T: Field>(part: Part, matrix: &ArrayView<'_, T>) -> Result<RocArray<T>> {
+    copy_of(part.transposed(), &matrix.t())
+}
+
 /// A column-major copy of one part of a matrix, and its greatest exponents. It must be finite: an
 /// iteration on anything else may never end.
 #[track_caller]
@@ -132,7 +138,7 @@ fn load<T: Field>(
     part: Part,
     matrix: &ArrayView<'_, T>,
 ) -> Result<(RocArray<T>, Exponents)> {
-    let copy = copy_of(part.transposed(), &matrix.t())?;
+    let copy = column_major(part, matrix)?;
     let greatest = Exponents::greatest(&copy)?;
     if greatest.are_finite() {
         return Ok((copy, greatest));

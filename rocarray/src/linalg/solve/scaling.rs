@@ -161,11 +161,8 @@ impl Exponents {
 
     #[track_caller]
     fn apply<T: Field>(&self, sign: i32, a: &mut RocArray<T>) -> Result<()> {
-        if self.are_zero() {
-            return Ok(());
-        }
-        let upload = |exponents| RocArray::from_slice_on(a.device(), exponents);
-        shift(&upload(&self.rows)?, &upload(&self.columns)?, sign, a)
+        let Some(Scaled { rows, columns }) = Scaled::of(a.device(), self)? else { return Ok(()) };
+        shift(&rows, &columns, sign, a)
     }
 }
 
@@ -231,7 +228,7 @@ pub(super) fn solve_in_range<T: Field>(
     reals_mut(x).update(|x| x / &factors)
 }
 
-/// The exponents that a system's matrix was divided by, on its device.
+/// The [`Exponents`] that a matrix is scaled by, on its device.
 pub(super) struct Scaled {
     rows: RocArray<i32>,
     columns: RocArray<i32>,

@@ -6,7 +6,9 @@ use super::kernels::{Part, ZERO};
 use super::scaling::{self, Exponents, Scaled};
 use super::singular::judge;
 use super::triangles::{Form, Triangles};
-use super::{copy_of, lapack, load, load_hermitian, matrix_shape, square_side, transposed};
+use super::{
+    column_major, copy_of, lapack, load, load_hermitian, matrix_shape, square_side, transposed,
+};
 use crate::linalg::Field;
 use crate::runtime::Operation;
 use crate::{ArrayView, AsArray, Error, Result, RocArray};
@@ -120,7 +122,7 @@ pub fn lu<T: Field>(a: &impl AsArray<T>) -> Result<Lu<T>> {
     let mut plain = None;
     let by_qr = solver.factors.form == Form::Qr;
     if by_qr || solver.exponents.rows_differ() {
-        let factors = Triangles::lu(load("lu", Part::All, &a)?.0)?;
+        let factors = Triangles::lu(column_major(Part::All, &a)?)?;
         plain = (by_qr || Exponents::greatest(&factors.packed)?.are_finite()).then_some(factors);
     }
     Ok(Lu { solver, plain })
@@ -292,7 +294,7 @@ impl<T: Field> Solver<T> {
         let (mut factors, mut verdict) = attempt(copy, &exponents)?;
         let allowed = GROWTH * side as f64;
         if verdict.lost.is_some() || (!exponents.are_zero() && verdict.growth > allowed) {
-            let (copy, _) = load(operation, Part::All, a)?;
+            let copy = column_major(Part::All, a)?;
             if let Some(better) = exponents.improved(&copy)? {
                 (factors, verdict) = attempt(copy, &better)?;
                 exponents = better;
@@ -345,7 +347,7 @@ fn scaled_copy<T: Field>(
     a: &ArrayView<'_, T>,
     exponents: &Exponents,
 ) -> Result<RocArray<T>> {
-    let mut copy = copy_of(part.transposed(), &a.t())?;
+    let mut copy = column_major(part, a)?;
     exponents.divide(&mut copy).map(|()| copy)
 }
 
