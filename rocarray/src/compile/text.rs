@@ -8,12 +8,7 @@ pub(crate) fn clean(text: &str) -> String {
 /// Reads UTF-8, or UTF-16 with a byte-order mark. Bytes of other encodings belong in comments,
 /// where their replacement does no harm.
 pub(crate) fn decode(bytes: &[u8]) -> String {
-    let unit: fn([u8; 2]) -> u16 = match bytes {
-        [0xff, 0xfe, ..] => u16::from_le_bytes,
-        [0xfe, 0xff, ..] => u16::from_be_bytes,
-        _ => return String::from_utf8_lossy(bytes).into_owned(),
-    };
-    String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
+    encoding_rs::UTF_8.decode(bytes).0.into_owned()
 }
 
 /// The directive that makes a compiler call the following text `name`.
