@@ -66,11 +66,17 @@ impl<T: Number + Ordered> RocArray<T> {
     #[track_caller]
     pub fn arange(start: T, end: T, step: T) -> Result<Self> {
         let [from, to, by] = [start, end, step].map(cast::<T, f64>);
-        if by == 0.0 || ![from, to, by].iter().all(|x| x.is_finite()) {
+        let refusal = |reason: &str| {
             let [from, to, by] = [from, to, by].map(Short);
-            return Err(Error::invalid(format!(
-                "`arange` cannot go from {from} to {to} in steps of {by}"
-            )));
+            Error::invalid(format!(
+                "`arange` cannot go from {from} to {to} in steps of {by}{reason}"
+            ))
+        };
+        if by == 0.0 || ![from, to, by].iter().all(|x| x.is_finite()) {
+            return Err(refusal(""));
+        }
+        if (to / 2.0 - from / 2.0) / by * 2.0 >= isize::MAX as f64 {
+            return Err(refusal(": no array holds so many elements"));
         }
         if Ty::of::<T>().is_integer() {
             let exact = |x: T| {

@@ -62,8 +62,8 @@ pub(super) struct Recording {
     pub results: Results,
     /// The buffers whose first use is a kernel that overwrites them.
     pub refills: Vec<Kept>,
-    /// The ids of the buffers that were made during the capture, and got their values at once.
-    constants: BTreeSet<u64>,
+    /// The buffers that were made during the capture, and got their values at once.
+    constants: Vec<Kept>,
     /// By id, each buffer's [home](Buffer::home) at its first use, unless that was a local variable
     /// of the capture's own code.
     pub homes: BTreeMap<u64, Option<usize>>,
@@ -76,10 +76,9 @@ pub(super) struct Recording {
 }
 
 impl Recording {
-    /// The ids of all the buffers that were made during the capture.
-    pub fn made(&self) -> BTreeSet<u64> {
-        let results = self.results.buffers.iter().map(|buffer| buffer.shared.id);
-        results.chain(self.constants.iter().copied()).collect()
+    /// All the buffers that were made during the capture.
+    pub fn made(&self) -> impl Iterator<Item = &Kept> {
+        self.results.buffers.iter().chain(&self.constants)
     }
 }
 
@@ -146,7 +145,8 @@ fn with_recording<R>(change: impl FnOnce(&mut Recording) -> R) -> R {
 pub(crate) fn refuse(act: impl std::fmt::Display) -> Result<()> {
     if is_active() {
         return Err(Error::invalid(format!(
-            "cannot {act} while capturing a graph: nothing runs until the graph is launched"
+            "cannot {act} while capturing a graph: nothing runs until the graph is launched. Do it \
+             before or after the capture, or keep results on the device, as `sum_all()` does"
         )));
     }
     Ok(())
@@ -217,8 +217,10 @@ pub(super) fn note_new(buffer: &Buffer) -> Result<()> {
 
 /// Notes a new buffer that needs no replay to have its value.
 pub(super) fn note_constant(buffer: &Buffer) {
-    if is_under_way() {
-        with_recording(|recording| recording.constants.insert(buffer.shared.id));
+    if is_under_way()
+        && let Ok(kept) = buffer.keep()
+    {
+        with_recording(|recording| recording.constants.push(kept));
     }
 }
 

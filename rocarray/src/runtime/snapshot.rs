@@ -50,6 +50,15 @@ impl Snapshot {
         Self(pointers.map(|start| (start, memory.read(start, VARIABLE_BYTES))).collect())
     }
 
+    /// The addresses that held `word`.
+    pub fn places_of(&self, word: u64) -> impl Iterator<Item = usize> {
+        self.0.iter().flat_map(move |(start, bytes)| {
+            let places = (*start as usize..).step_by(WORD);
+            let words = bytes.chunks(WORD).map(first_word).zip(places);
+            words.filter_map(move |(found, place)| (found == Some(word)).then_some(place))
+        })
+    }
+
     pub fn word(&self, address: usize) -> Option<u64> {
         self.0.iter().find_map(|(start, bytes)| {
             first_word(bytes.get((address as u64).checked_sub(*start)? as usize..)?)

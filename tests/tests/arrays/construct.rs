@@ -51,7 +51,10 @@ fn arange_of_floats_stops_short_of_its_end() -> Result<()> {
     let top = 2f64.powi(1023);
     let widest = RocArray::arange(-1.5 * top, 1.5 * top, top)?;
     assert_eq!(widest.to_vec()?, [-1.5 * top, -0.5 * top, 0.5 * top]);
-    assert!(RocArray::arange(0.0f64, 1e300, 1e-300).is_err());
+    for (end, step) in [(1e300f64, 1e-300), (-1e30, -1.0)] {
+        let error = RocArray::arange(0.0, end, step).unwrap_err().to_string();
+        assert!(error.starts_with("`arange`") && error.ends_with("so many elements"), "{error}");
+    }
     Ok(())
 }
 

@@ -125,6 +125,61 @@ fn a_capture_that_would_not_advance_says_what_to_write() {
 }
 
 #[test]
+fn an_input_is_not_replaced_by_an_array_of_any_origin() {
+    type Successor = fn(&RocArray<u32>) -> Result<RocArray<u32>>;
+    let successors: [Successor; 4] = [
+        |x| Ok(x.clone()),
+        |x| (x * 2).eval(),
+        |_| RocArray::zeros(3),
+        |_| Ok(RocArray::from(&[1, 2, 3])),
+    ];
+    for successor in successors {
+        let [mut sum, mut input, other] = [0, 1, 2].map(|value| array(3, value));
+        let graph = Graph::capture(|| {
+            sum.update(|sum| sum + &input)?;
+            successor(&other).map(|next| input = next)
+        });
+        assert_says(graph, "uses an array at tests/tests/runtime/replays.rs");
+        if cfg!(target_os = "linux") {
+            let (mut input, mut old) = (array(3, 1), None);
+            let graph = Graph::capture(|| {
+                sum.update(|sum| sum + &input)?;
+                successor(&other).map(|next| old = Some(std::mem::replace(&mut input, next)))
+            });
+            assert_says(graph, "one array in the place of another");
+        }
+    }
+
+    // An input that is only dropped is a constant.
+    let (mut sum, input) = (array(3, 0), array(3, 2));
+    let owned = |input: RocArray<u32>| sum.update(|sum| sum + &input);
+    let graph = Graph::capture(|| Some(input).map_or(Ok(()), owned)).unwrap();
+    (0..2).for_each(|_| graph.launch().unwrap());
+    assert_all(&sum, 4);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_swap_is_found_whether_its_arrays_are_written_read_or_unused() {
+    type Step = fn(&mut [RocArray<u32>; 3]) -> Result<()>;
+    let steps: [Step; 3] = [
+        |[sum, a, b]| sum.update(|sum| sum + &*a * &*b),
+        |[sum, a, _]| sum.update(|sum| sum + &*a),
+        |[_, a, _]| a.update(|a| a + 1),
+    ];
+    for step in steps {
+        let mut arrays = [0, 1, 2].map(|value| array(3, value));
+        let mut capture = |count| {
+            Graph::capture(|| {
+                (0..count).try_for_each(|_| step(&mut arrays).map(|()| arrays.swap(1, 2)))
+            })
+        };
+        capture(2).unwrap();
+        assert_says(capture(1), "would not advance");
+    }
+}
+
+#[test]
 #[cfg(target_os = "linux")]
 fn a_capture_must_end_with_each_array_in_its_own_variable() {
     for (count, steps) in [(2, 1), (2, 2), (2, 3), (2, 4), (3, 2), (3, 3)] {

@@ -266,6 +266,21 @@ fn right_sides_at_the_ends_of_the_range_solve<T: Sample + Field>() {
 
 for_types!(right_sides_at_the_ends_of_the_range_solve);
 
+#[test]
+fn a_capture_refuses_a_solver_by_its_name() {
+    let a = RocArray::from(&[4.0, 2.0, 2.0, 5.0]).reshape([2, 2]).unwrap();
+    let factor = linalg::cholesky(&a).unwrap();
+    let refusals = [
+        ("inverse", Graph::capture(|| linalg::inverse(&a).map(drop))),
+        ("svd", Graph::capture(|| linalg::svd(&a).map(drop))),
+        ("solve", Graph::capture(|| factor.solve(&a).map(drop))),
+    ];
+    for (name, refusal) in refusals {
+        let error = refusal.unwrap_err().to_string();
+        assert!(error.starts_with(&format!("cannot call `{name}` while capturing")), "{error}");
+    }
+}
+
 /// Partial pivoting doubles the last column of Wilkinson's matrix at every step, though its
 /// condition number is only about its side.
 fn swelling_pivots_cost_no_digits<T: Sample + Field>() {

@@ -22,6 +22,7 @@ pub use systems::{Cholesky, Lu, Triangle, cholesky, inverse, lu, solve, solve_tr
 
 use super::Field;
 use crate::array::{Layout, cast};
+use crate::runtime::capture;
 use crate::{ArrayView, ArrayViewMut, Complex, Device, Element, Error, Result, RocArray};
 use kernels::Part;
 use scaling::Exponents;
@@ -138,6 +139,7 @@ fn load<T: Field>(
     part: Part,
     matrix: &ArrayView<'_, T>,
 ) -> Result<(RocArray<T>, Exponents)> {
+    capture::refuse(format_args!("call `{operation}`"))?;
     let copy = column_major(part, matrix)?;
     let greatest = Exponents::greatest(&copy)?;
     if greatest.are_finite() {

@@ -10,7 +10,7 @@ use super::{
     column_major, copy_of, lapack, load, load_hermitian, matrix_shape, square_side, transposed,
 };
 use crate::linalg::Field;
-use crate::runtime::Operation;
+use crate::runtime::{Operation, capture};
 use crate::{ArrayView, AsArray, Error, Result, RocArray};
 
 /// The `x` of `a x = b`, by [`lu`]. `b` is a vector, or a matrix with one right side in each column.
@@ -326,6 +326,7 @@ impl<T: Field> Solver<T> {
 
     #[track_caller]
     fn solve(&self, operation: &str, b: &ArrayView<'_, T>) -> Result<RocArray<T>> {
+        capture::refuse(format_args!("call `{operation}`"))?;
         let _whole = Operation::from_operands(&[&self.factors.packed.buffer, b.buffer]);
         let sides = right_sides(operation, &self.factors.packed.view(), b)?;
         if b.is_empty() {

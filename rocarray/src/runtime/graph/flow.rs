@@ -129,38 +129,33 @@ fn lasting_writes<'a>(
     written.into_values()
 }
 
-/// Fails if an array was dropped during the capture, and one that was made from it lives on. The
-/// caller then means the new one to take the old one's place, which no replay can do.
+/// Fails if the capture used an array's earlier values and dropped it, while an array that it made
+/// lives on. The caller then means the new one to take the old one's place, which no replay can do.
 pub(super) fn check_advances(recording: &Recording) -> Result<()> {
-    let (results, made) = (&recording.results.buffers, recording.made());
-    let is_replaced =
-        |buffer: &Kept| buffer.is_dropped() && buffer.len() > 0 && !made.contains(&id(buffer));
-    // The buffers that hold something computed from such an array, each with the line that wrote it.
-    let (mut stale, mut overwritten) = (BTreeMap::new(), BTreeSet::new());
-    for step in &recording.steps {
-        for &at in &step.overwritten {
-            stale.remove(&id(&step.writes[at]));
-            overwritten.insert(id(&step.writes[at]));
-        }
-        let is_stale = |buffer: &Kept| {
-            stale.contains_key(&id(buffer))
-                || (is_replaced(buffer) && !overwritten.contains(&id(buffer)))
-        };
-        if step.reads.iter().chain(&step.writes).any(is_stale) {
-            let line = match &step.action {
-                Action::Gpu(launched, _) | Action::Cpu(launched, _) => Some(launched.location),
-                _ => None,
-            };
-            stale.extend(step.writes.iter().map(|buffer| (id(buffer), line)));
-        }
+    if recording.made().all(Kept::is_dropped) {
+        return Ok(());
     }
-    let mut kept = results.iter().filter(|buffer| !buffer.is_dropped());
-    let Some(line) = kept.find_map(|buffer| stale.get(&id(buffer))) else { return Ok(()) };
-    let place = line.map_or_else(String::new, |line| format!(" at {line}"));
-    Err(Error::invalid(format!(
-        "this graph would not advance: an array that was computed{place} replaces one that it is \
-         computed from, and each replay would start from the old one again. Change the array in \
-         place: write `x.update(|x| x + 1)?` or `x.assign(&next)?`, not `x = (&x + 1).eval()?`. If \
-         the old array is meant as a constant, keep it alive until `Graph::capture` returns"
-    )))
+    // The buffers that hold nothing from before the capture, at this point of the walk.
+    let mut fresh: BTreeSet<_> = recording.made().map(|buffer| id(buffer)).collect();
+    for step in &recording.steps {
+        fresh.extend(step.overwritten.iter().map(|&at| id(&step.writes[at])));
+        let is_replaced =
+            |buffer: &Kept| buffer.is_dropped() && buffer.len() > 0 && !fresh.contains(&id(buffer));
+        if !step.reads.iter().chain(&step.writes).any(is_replaced) {
+            continue;
+        }
+        let place = match &step.action {
+            Action::Gpu(launched, _) | Action::Cpu(launched, _) => {
+                format!(" at {}", launched.location)
+            }
+            _ => String::new(),
+        };
+        return Err(Error::invalid(format!(
+            "this graph would not advance: the capture uses an array{place} and then replaces it, \
+             and each replay would use the old one again. Change the array in place: write \
+             `x.update(|x| x + 1)?` or `x.assign(&next)?`, not `x = (&x + 1).eval()?`. If the old \
+             array is meant as a constant, keep it alive until `Graph::capture` returns"
+        )));
+    }
+    Ok(())
 }

@@ -64,9 +64,9 @@ impl Graph {
     /// That of `body`. Inside it, whatever needs results is an error: waits, events and reads from
     /// the host. So are pinned and unified arrays, which the host could be using during a replay.
     ///
-    /// Replacing an array by one that is computed from it, as in `x = (&x + 1).eval()?`, is an error
-    /// too, since every replay would start from the old `x`. Write `x.update(|x| x + 1)?`. On Linux,
-    /// so is leaving two arrays swapped.
+    /// Using an array and then replacing it, as in `x = (&x + 1).eval()?`, is an error too, since
+    /// every replay would start from the old `x`. Write `x.update(|x| x + 1)?`. On Linux, so is
+    /// leaving two arrays swapped.
     #[track_caller]
     pub fn capture(body: impl FnOnce() -> Result<()>) -> Result<Self> {
         let recording = capture::run(body)?;

@@ -10,21 +10,21 @@ use crate::runtime::capture::Recording;
 use crate::runtime::snapshot::Memory;
 use crate::{Error, Result};
 
-/// Fails if an array that the graph writes has taken the place of another of its arrays. Only Linux
-/// can tell.
+/// Fails if another array has taken the place of one that the graph uses. Only Linux can tell.
 #[inline(never)]
 pub(super) fn check(recording: &Recording) -> Result<()> {
+    let lives = |buffer: &&Kept| !buffer.is_dropped() && buffer.len() > 0;
     // By address, the home of each buffer that lives on. One that the capture made had no lasting one.
-    let made = recording.made();
+    let made: BTreeSet<_> = recording.made().map(|buffer| buffer.shared.id).collect();
     let home = |buffer: &Kept| {
         let id = buffer.shared.id;
         (buffer.address(), recording.homes[&id].filter(|_| !made.contains(&id)))
     };
     let steps = || recording.steps.iter();
-    let written = steps().flat_map(|step| &step.writes).filter(|buffer| !buffer.is_dropped());
-    let written: BTreeSet<_> = written.map(|buffer| buffer.address()).collect();
+    let changed = steps().flat_map(|step| &step.writes).chain(recording.made());
+    let changed: BTreeSet<_> = changed.filter(lives).map(|buffer| buffer.address()).collect();
     let used = steps().flat_map(|step| step.reads.iter().chain(&step.writes));
-    let mut homes: BTreeMap<_, _> = used.filter(|buffer| !buffer.is_dropped()).map(home).collect();
+    let mut homes: BTreeMap<_, _> = used.filter(lives).map(home).collect();
     // A swap may have come before the first use.
     for place in homes.values().flatten().copied().collect::<Vec<_>>() {
         let earlier = recording.before.word(place).and_then(|address| homes.get_mut(&address));
@@ -32,17 +32,22 @@ pub(super) fn check(recording: &Recording) -> Result<()> {
             *home = place;
         }
     }
-    let Some(mut memory) = (homes.len() > 1).then(Memory::open).flatten() else { return Ok(()) };
+    let Some(mut memory) = (!homes.is_empty()).then(Memory::open).flatten() else { return Ok(()) };
     let mut occupant = |home: Option<usize>| memory.word(home?);
     for (&own, &home) in &homes {
-        if let Some(other) = occupant(home).filter(|&other| other != own)
-            && written.contains(&other)
-            && occupant(homes[&other]) != Some(other)
-        {
+        let Some(other) = occupant(home).filter(|&other| other != own && other != 0) else {
+            continue;
+        };
+        let has_moved_in = changed.contains(&other)
+            && occupant(homes.get(&other).copied().flatten()) != Some(other);
+        // This also finds a swap with an array that the capture never uses.
+        let mut places = recording.before.places_of(other);
+        if has_moved_in || places.any(|place| occupant(Some(place)) == Some(own)) {
             return Err(Error::invalid(
-                "this graph would not advance: the capture swapped its arrays, and a replay cannot. \
-                 Capture steps until each array is back in its own variable, as in \
-                 `step(&x, &mut y)` and then `step(&y, &mut x)`, or copy with `x.assign(&y)?`",
+                "this graph would not advance: the capture put one array in the place of another, \
+                 and a replay cannot. Capture steps until each array is back in its own \
+                 variable, as in `step(&x, &mut y)` and then `step(&y, &mut x)`, or copy with \
+                 `x.assign(&y)?`",
             ));
         }
     }
