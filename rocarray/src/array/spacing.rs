@@ -66,17 +66,11 @@ impl<T: Number + Ordered> RocArray<T> {
     #[track_caller]
     pub fn arange(start: T, end: T, step: T) -> Result<Self> {
         let [from, to, by] = [start, end, step].map(cast::<T, f64>);
-        let refusal = |reason: &str| {
-            let [from, to, by] = [from, to, by].map(Short);
-            Error::invalid(format!(
-                "`arange` cannot go from {from} to {to} in steps of {by}{reason}"
-            ))
-        };
         if by == 0.0 || ![from, to, by].iter().all(|x| x.is_finite()) {
-            return Err(refusal(""));
-        }
-        if (to / 2.0 - from / 2.0) / by * 2.0 >= isize::MAX as f64 {
-            return Err(refusal(": no array holds so many elements"));
+            let [from, to, by] = [from, to, by].map(Short);
+            return Err(Error::invalid(format!(
+                "`arange` cannot go from {from} to {to} in steps of {by}"
+            )));
         }
         if Ty::of::<T>().is_integer() {
             let exact = |x: T| {
@@ -89,6 +83,12 @@ impl<T: Number + Ordered> RocArray<T> {
         let scale = Progression::scale_for(from, to).min(1.0);
         let values = Progression { start: from * scale, step: by * scale, scale };
         let mut steps = (to * scale - values.start) / values.step;
+        if steps >= isize::MAX as f64 {
+            let [from, to, by] = [from, to, by].map(Short);
+            return Err(Error::shape(format!(
+                "`arange` from {from} to {to} in steps of {by}: no array holds so many elements"
+            )));
+        }
         // As in NumPy, the count has the precision of the operands, so that their own rounding
         // errors do not add an element.
         if size_of::<T>() < 8 && steps < f64::from(1 << f32::MANTISSA_DIGITS) {
