@@ -2,7 +2,7 @@
 //!
 //! On the host, those that only make sense for a work-item panic.
 
-pub use crate::kernel::intrinsics::{
+pub use crate::language::intrinsics::{
     atomic_add, atomic_and, atomic_compare_exchange, atomic_load, atomic_max, atomic_min,
     atomic_or, atomic_store, atomic_sub, atomic_swap, atomic_xor, barrier, barrier_all,
     barrier_any, barrier_count, erf, erfc, fence_device, fence_group, fence_system, gamma,

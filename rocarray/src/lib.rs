@@ -34,42 +34,39 @@ extern crate self as rocarray;
 
 mod algorithms;
 mod array;
+mod base;
+mod codegen;
 mod cold_sort;
-mod compile;
+mod cpu;
 pub mod device;
 mod driver;
-mod element;
-mod error;
 #[cfg(feature = "fft")]
 pub mod fft;
-mod fork;
-pub mod inspect;
 pub mod interop;
-mod kernel;
-mod libraries;
+mod ir;
+mod language;
+mod launch;
 pub mod linalg;
 pub mod prelude;
 pub mod random;
 mod runtime;
-pub mod source;
 pub mod sparse;
-pub mod system;
-pub mod tune;
+mod toolchain;
+mod tools;
 
 pub use algorithms::Algorithms;
 pub use array::{ArrayOps, ComplexOps, Expr, Old, Operand, Reductions, select};
 pub use array::{ArrayView, ArrayViewMut, IntoDims, RocArray, SliceIndex, SliceItem, SliceRange};
 pub use array::{Bitwise, Float, Integer, Number, Numeric, Ordered};
 pub use array::{ForeignCall, PinnedArray};
-pub use compile::{CodeObject, CompileError, CompileErrorKind, Resource, Target, cache};
-pub use element::{DeviceValue, Element};
-pub use error::{Error, Result};
+pub use base::element::{DeviceValue, Element};
+pub use base::error::{Error, Result};
+pub use cpu::with_cpu_checks;
 pub use half::{bf16, f16};
-pub use kernel::arrays::{AsArray, AsArrayMut};
-pub use kernel::cpu::with_cpu_checks;
-pub use kernel::element_fn::RocFn;
-pub use kernel::intrinsics::{Atomic, Dim3, Real, View, ViewMut};
-pub use kernel::{Grid, Groups, Launch};
+pub use language::intrinsics::{Atomic, Dim3, Real, View, ViewMut};
+pub use launch::arrays::{AsArray, AsArrayMut};
+pub use launch::element_fn::RocFn;
+pub use launch::{Grid, Groups, Launch};
 pub use num_complex::Complex;
 /// A struct whose fields are all [`Element`]s is one too. Any other is a [`DeviceValue`]: a kernel
 /// can take it as an argument, but no array can hold it.
@@ -166,17 +163,24 @@ pub use rocarray_macros::roc_fn;
 pub use rocarray_macros::roc_kernel;
 pub use runtime::{Backend, Device, Fault, Limits, Pool, PoolStats, Priority, Stream};
 pub use runtime::{Completion, Event, Graph, range, synchronize, synchronize_timeout};
+pub use toolchain::compile::{CodeObject, CompileError, CompileErrorKind, Resource, Target, cache};
+pub use tools::{inspect, source, system, tune};
 
 /// What the macros expand to. Not part of the API: any release may change it.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::element::{Constant, Described, EnumType, Field, Scalar, StructType, Type};
-    pub use crate::element::{Leaves, Packer, Referent, Unpacker};
-    pub use crate::kernel::comparisons::{Comparisons, NoComparisons, Own};
-    pub use crate::kernel::definition::{Definition, Options, launch_bound};
-    pub use crate::kernel::operators::{DeviceOperator, Operator, Operators};
-    pub use crate::kernel::{
-        Operand, begin_launch, cpu::Entry, cpu::support as cpu, probe::*, tree::*,
+    pub use crate::base::element::{
+        Constant, Described, EnumType, Field, Scalar, StructType, Type,
     };
+    pub use crate::base::element::{Leaves, Packer, Referent, Unpacker};
+    pub use crate::cpu::Entry;
+    pub use crate::cpu::support as cpu;
+    pub use crate::language::Operand;
+    pub use crate::language::comparisons::{Comparisons, NoComparisons, Own};
+    pub use crate::language::operators::{DeviceOperator, Operator, Operators};
+    pub use crate::language::probe::*;
+    pub use crate::language::tree::*;
+    pub use crate::launch::begin_launch;
+    pub use crate::launch::definition::{Definition, Options, launch_bound};
     pub use crate::runtime::{FaultSink, Site};
 }

@@ -4,7 +4,7 @@
 //! hints keep memory busy without taking either.
 
 use super::GROUP;
-use crate::kernel::intrinsics::prefetch;
+use crate::language::intrinsics::prefetch;
 use crate::prelude::*;
 
 /// The bytes that one hint brings.

@@ -10,7 +10,7 @@ use super::cpu::{Memory, Tasks};
 use super::input::{Flat, Input};
 use super::primitive::{Primitive, with_primitive};
 use crate::array::cast;
-use crate::element::Scalar;
+use crate::base::element::Scalar;
 use crate::prelude::*;
 use crate::{Error, Expr, Ordered, Result};
 

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use super::primitive::Primitive;
 use crate::array::check_axis;
-use crate::kernel::arrays::{RawView, sealed::Sealed};
+use crate::launch::arrays::{RawView, sealed::Sealed};
 use crate::runtime::Buffer;
 use crate::{ArrayView, AsArray, Device, Element, Expr, IntoDims, Result, RocArray};
 

@@ -4,7 +4,7 @@ use std::ops::{Add, BitAnd, BitOr, BitXor, Not, Shl, Shr, Sub};
 
 use num_traits::AsPrimitive;
 
-use crate::element::Scalar;
+use crate::base::element::Scalar;
 use crate::{Element, Number, bf16, f16, roc_device};
 
 /// An unsigned integer that holds the bits of a [`Primitive`].
@@ -106,7 +106,7 @@ pub(super) const fn is_among<T: Element>(scalars: &[Scalar]) -> bool {
 /// Evaluates the arm that lists the scalar of `$t`. The others are never compiled to machine code.
 macro_rules! by_scalar {
     ($t:ty { $($($scalar:ident)|+ => $arm:expr,)+ $(_ => $otherwise:expr,)? }) => {
-        $(if const { $crate::algorithms::primitive::is_among::<$t>(&[$($crate::element::Scalar::$scalar),+]) } {
+        $(if const { $crate::algorithms::primitive::is_among::<$t>(&[$($crate::base::element::Scalar::$scalar),+]) } {
             $arm
         } else)+ {
             $crate::algorithms::primitive::by_scalar!(@otherwise $($otherwise)?)

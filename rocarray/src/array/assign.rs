@@ -2,7 +2,7 @@
 
 use super::methods::example;
 use super::{ArrayViewMut, Old, Operand, RocArray, plan};
-use crate::kernel::arrays::AsArray;
+use crate::launch::arrays::AsArray;
 use crate::{Element, Result};
 
 macro_rules! assignments {

@@ -6,7 +6,7 @@ use super::expr::op::{Ty, words_of};
 use super::layout::Layout;
 use super::numeric::{Numeric, cast};
 use super::{ArrayOps, ArrayView, ArrayViewMut, Expr, IntoDims, RocArray};
-use crate::kernel::arrays::AsArray;
+use crate::launch::arrays::AsArray;
 use crate::runtime::Operation;
 use crate::{Element, Error, Result};
 

@@ -3,7 +3,7 @@
 use super::dims::{IntoDims, checked_bytes};
 use super::host::check_bools;
 use super::transfer::bool_offsets;
-use crate::kernel::arrays::{AsArray, AsArrayMut};
+use crate::launch::arrays::{AsArray, AsArrayMut};
 use crate::runtime::{Buffer, Reporting, call_foreign, host_vec};
 use crate::{Device, Element, Error, Result, RocArray, Stream};
 use std::ffi::c_void;

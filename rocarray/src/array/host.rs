@@ -2,7 +2,7 @@
 
 use super::dims::{IntoDims, checked_bytes};
 use super::transfer::{bool_offsets, check_same_len};
-use crate::kernel::arrays::{AsArray, AsArrayMut, RawView};
+use crate::launch::arrays::{AsArray, AsArrayMut, RawView};
 use crate::runtime::{Buffer, Reporting, host_vec};
 use crate::{Device, Element, Error, Result, RocArray};
 use std::marker::PhantomData;

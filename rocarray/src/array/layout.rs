@@ -11,7 +11,7 @@
 
 use super::dims::{Dims, Strides, check_axes, check_axis, checked_len};
 use super::slice::{Selection, SliceItem};
-use crate::kernel::arrays::RawView;
+use crate::launch::arrays::RawView;
 use crate::runtime::Buffer;
 use crate::{Error, Result};
 

@@ -1,7 +1,7 @@
 //! The methods that arrays and views have in common.
 
 use super::{ArrayView, ArrayViewMut, IntoDims, RocArray, SliceItem, transfer};
-use crate::kernel::arrays::{AsArray, AsArrayMut, RawView, sealed::Sealed};
+use crate::launch::arrays::{AsArray, AsArrayMut, RawView, sealed::Sealed};
 use crate::runtime::{Buffer, Reporting};
 use crate::{Device, Element, Result};
 

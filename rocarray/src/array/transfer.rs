@@ -2,7 +2,7 @@
 
 use super::expr::op::size_of_type;
 use super::{ArrayView, ArrayViewMut, Operand, RocArray};
-use crate::element::{Scalar, Type};
+use crate::base::element::{Scalar, Type};
 use crate::runtime::{Buffer, Reporting, host_vec};
 use crate::{Device, Element, Error, Result};
 use std::mem::MaybeUninit;

@@ -3,7 +3,7 @@
 use super::dims::IntoDims;
 use super::layout::{Layout, without_spare_axes};
 use super::{RocArray, SliceItem};
-use crate::kernel::arrays::{AsArray, AsArrayMut};
+use crate::launch::arrays::{AsArray, AsArrayMut};
 use crate::runtime::Buffer;
 use crate::{Element, Result};
 use std::marker::PhantomData;

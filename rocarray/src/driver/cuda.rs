@@ -43,7 +43,7 @@ struct CudaGpu {
 /// Starts the driver and describes each device. One that cannot be described hides no other.
 pub(crate) fn devices() -> Result<Vec<Result<Gpu>>> {
     Part::Cuda.check()?;
-    let api = crate::libraries::cuda()?;
+    let api = crate::toolchain::libraries::cuda()?;
     fork::note_driver(Part::Cuda);
     call!(api, "", cuInit(0))?;
     let count = output(|count| call!(api, "", cuDeviceGetCount(count)))?;

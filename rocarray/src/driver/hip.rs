@@ -54,7 +54,7 @@ struct HipGpu {
 /// Starts the runtime and describes each device. One that cannot be described hides no other.
 pub(crate) fn devices() -> Result<Vec<Result<Gpu>>> {
     Part::Hip.check()?;
-    let api = crate::libraries::hip()?;
+    let api = crate::toolchain::libraries::hip()?;
     fork::note_driver(Part::Hip);
     call!(api, "", hipInit(0))?;
     let version = output(|version| call!(api, "", hipRuntimeGetVersion(version)))?;
@@ -99,7 +99,7 @@ fn describe(api: &Hip, ordinal: c_int) -> Result<Properties> {
         text(|bus, len| call!(api, &id, hipDeviceGetPCIBusId(bus, len, ordinal))).ok();
     // The attribute below is not set for every APU by every release.
     let address = pci_address.as_deref().unwrap_or_default();
-    let is_apu = crate::libraries::machine::is_apu(address, target.architecture());
+    let is_apu = crate::toolchain::libraries::machine::is_apu(address, target.architecture());
     Ok(Properties {
         ordinal,
         name: if name.is_empty() { format!("AMD {}", target.architecture()) } else { name },
@@ -237,7 +237,7 @@ impl Driver for HipGpu {
         if self.has_stream.load(Ordering::Relaxed) {
             return create().map(Handle);
         }
-        let stream = crate::compile::while_hip_compiles(create)?;
+        let stream = crate::toolchain::compile::while_hip_compiles(create)?;
         self.has_stream.store(true, Ordering::Relaxed);
         Ok(Handle(stream))
     }

@@ -11,7 +11,7 @@ pub(crate) use cuda::devices as cuda_devices;
 pub(crate) use handles::{Event, Function, Graph, Memory, Stream};
 pub(crate) use hip::devices as hip_devices;
 
-use crate::fork::{self, Part};
+use crate::base::fork::{self, Part};
 use crate::{Error, Result, Target};
 
 /// A GPU. It lives as long as the process.

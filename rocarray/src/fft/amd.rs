@@ -9,8 +9,8 @@ use parking_lot::Mutex;
 
 use super::plan::{Direction, Plan, Transform};
 use crate::Result;
-use crate::libraries::math;
 use crate::linalg::session::{Finally, Names, Session, checked, opened};
+use crate::toolchain::libraries::math;
 
 const NAMES: Names = Names::Listed(rocfft::CONSTANTS);
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::element::{Scalar, Type};
+use crate::base::element::{Scalar, Type};
 use crate::{Element, Error, Result};
 
 /// A `bool`, or a real or complex number.

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 
 use super::Kind;
 use super::session::{Finally, Handles, Names, Session, checked, opened};
-use crate::libraries::math;
+use crate::toolchain::libraries::math;
 use crate::{Backend, Device, Result};
 
 /// The tables of the BLAS that serves a GPU.

@@ -11,8 +11,8 @@ use super::pool::{Pool, PoolState};
 use super::queue::Queues;
 use super::transfer::Stage;
 use super::{Limits, discovery, memory, thread};
+use crate::base::fork::{self, Part};
 use crate::driver::{Gpu, Properties};
-use crate::fork::{self, Part};
 use crate::{Error, Result, Target};
 
 /// What runs a device's kernels.

@@ -4,8 +4,8 @@ use std::sync::LazyLock;
 
 use super::{Backend, Device, warn};
 use crate::driver::{self, Gpu};
-use crate::libraries::{self, explain};
 use crate::system::{Diagnosis, Vendor};
+use crate::toolchain::libraries::{self, explain};
 use crate::{Error, Result};
 
 /// One vendor's devices by ordinal, or why its driver did not start.
@@ -87,7 +87,7 @@ fn check_usable(device: &Device) -> Result<()> {
     if let (Some(target), Backend::Cuda) = (device.target(), device.backend()) {
         libraries::nvrtc::check_serves(target)?;
     } else if let (Some(target), Ok(comgr)) = (device.target(), libraries::comgr()) {
-        let known = crate::compile::amd_architectures(comgr);
+        let known = crate::toolchain::compile::amd_architectures(comgr);
         if !known.iter().any(|name| name == target.architecture()) {
             return Err(explain::unknown_architecture(target.architecture(), &known).into());
         }

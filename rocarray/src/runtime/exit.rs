@@ -10,7 +10,7 @@ use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 
 use super::fault::Mailbox;
 use super::queue::{PATIENCE, Queue};
-use crate::fork::{self, Part};
+use crate::base::fork::{self, Part};
 
 static QUEUES: Mutex<Vec<&'static Queue>> = Mutex::new(Vec::new());
 /// Held for reading by work that the program did not ask for, and for good once the process exits.

@@ -136,7 +136,7 @@ impl Queue {
     pub(super) fn examine(&'static self) -> Result<()> {
         if self.device.is_lost() {
             // The work, its faults and the mailbox's pages stayed with the parent process.
-            return crate::fork::Part::Runtime.check();
+            return crate::base::fork::Part::Runtime.check();
         }
         let completed = self.completed();
         if self.has_replays.load(Acquire) || self.mailbox.get().is_some_and(Mailbox::is_raised) {

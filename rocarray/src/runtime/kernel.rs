@@ -11,8 +11,8 @@ use super::order::Marking;
 use super::profile;
 use super::queue::Queue;
 use super::{Buffer, Device, HEADER_WORDS, Refill, Site, Stream, is_set, thread, wait};
-use crate::compile::{self, CodeObject};
 use crate::driver::{Dispatch, Function, Handle};
+use crate::toolchain::compile::{self, CodeObject};
 use crate::{Error, Result};
 
 /// Whether each launch waits for its kernel and reports its faults.
@@ -136,7 +136,8 @@ impl Device {
         let module = unsafe { gpu.load_module(code.bytes().as_ptr()) }.map_err(|error| {
             // NVIDIA's driver gives a bare status for code from a compiler that is too new for it.
             let from_nvrtc = !code.target().is_amd() && code.source().is_some();
-            let cause = from_nvrtc.then(crate::libraries::explain::nvidia_driver_too_old);
+            let cause =
+                from_nvrtc.then(crate::toolchain::libraries::explain::nvidia_driver_too_old);
             cause.flatten().map_or(error, Into::into)
         })?;
         std::mem::forget(code);

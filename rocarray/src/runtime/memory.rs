@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use super::{Device, parallel};
 use crate::driver::{self, MemoryKind};
-use crate::libraries::machine::read_system;
+use crate::toolchain::libraries::machine::read_system;
 use crate::{Error, Result};
 
 /// Every allocation starts at a multiple of this.

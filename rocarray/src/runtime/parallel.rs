@@ -15,7 +15,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use crate::fork;
+use crate::base::fork;
 
 /// How often a caller polls for its helpers' end before it sleeps.
 const POLLS: usize = 64;

@@ -10,8 +10,8 @@ use std::sync::{Arc, LazyLock};
 use hip_sys::Library;
 
 use super::{is_set, warn};
-use crate::libraries::search::variable;
-use crate::libraries::{nvrtc, rocm};
+use crate::toolchain::libraries::search::variable;
+use crate::toolchain::libraries::{nvrtc, rocm};
 
 /// One vendor's marker library.
 struct Markers {

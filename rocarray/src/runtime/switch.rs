@@ -3,7 +3,7 @@
 use parking_lot::Mutex;
 
 use super::warn;
-use crate::libraries::search::variable;
+use crate::toolchain::libraries::search::variable;
 
 const ON: [&str; 8] = ["1", "true", "t", "yes", "y", "on", "enable", "enabled"];
 const OFF: [&str; 8] = ["0", "false", "f", "no", "n", "off", "disable", "disabled"];

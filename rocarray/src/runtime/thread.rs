@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use super::queue::Queue;
 use super::{Backend, Device, Priority};
 use crate::Result;
-use crate::fork::{self, Part};
+use crate::base::fork::{self, Part};
 
 #[derive(Clone, Copy, Default)]
 struct Streams {

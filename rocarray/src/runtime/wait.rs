@@ -44,7 +44,7 @@ pub fn synchronize_timeout(limit: Duration) -> Result<()> {
 fn finish_all(finish: impl Fn(&Queue, u64) -> Result<()>) -> Result<()> {
     let _span = tracing::trace_span!("synchronize").entered();
     capture::refuse("wait")?;
-    crate::fork::Part::Runtime.check()?;
+    crate::base::fork::Part::Runtime.check()?;
     let (mut covered, mut failures) = (thread::submitted(), Vec::new());
     covered
         .retain(|&mut (queue, ticket)| finish(queue, ticket).map_err(|e| failures.push(e)).is_ok());

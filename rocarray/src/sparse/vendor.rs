@@ -8,9 +8,9 @@ use hip_sys::math::cusparse::*;
 use hip_sys::math::rocsparse::{self, *};
 
 use super::CsrMatrix;
-use crate::libraries::math;
 use crate::linalg::session::{Finally, Handles, Names, Session, checked, opened};
 use crate::linalg::{Field, Kind, cuda_type};
+use crate::toolchain::libraries::math;
 use crate::{ArrayView, ArrayViewMut, AsArray, Backend, ForeignCall, Result, RocArray};
 
 /// `y = a x`, where `a` is `m`×`k` and `x` is `k`×`n`. `x` and `y` are dense and row-major.

@@ -7,7 +7,7 @@ use super::accumulator::{Accumulator, Stored};
 use crate::Result;
 use crate::algorithms::GROUP;
 use crate::algorithms::input::{Flat, Lanes};
-use crate::kernel::intrinsics::prefetch;
+use crate::language::intrinsics::prefetch;
 use crate::prelude::*;
 
 const RUN: usize = 16;

@@ -5,7 +5,7 @@ use super::math::{is_nan, maximum, minimum};
 use crate::Element;
 use crate::array::expr::op::keyed_by_name;
 use crate::array::numeric::{Number, Ordered};
-use crate::kernel::element_fn::ElementFn;
+use crate::launch::element_fn::ElementFn;
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 

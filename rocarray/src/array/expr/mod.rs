@@ -13,7 +13,7 @@ use super::cpu::loops::elementwise;
 use super::layout::Layout;
 use super::numeric::{self, Numeric};
 use super::{ArrayView, ArrayViewMut, RocArray, plan};
-use crate::kernel::arrays::{AsArray, RawView};
+use crate::launch::arrays::{AsArray, RawView};
 use crate::runtime::Operation;
 use crate::{Device, Element, Error, Result};
 use node::{Graph, Kind, Node};

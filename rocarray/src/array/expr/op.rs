@@ -1,9 +1,9 @@
 //! Element types and operations as data. Typed code makes them; the rest of the pipeline is not
 //! generic, so a program compiles the CPU loops of only the operations that it uses.
 
-use crate::element::{Constant, Described, Scalar, Type};
-use crate::kernel::element_fn::ElementFn;
-use crate::kernel::reason;
+use crate::base::element::{Constant, Described, Scalar, Type};
+use crate::language::reason;
+use crate::launch::element_fn::ElementFn;
 use crate::runtime::FaultSink;
 use crate::{Complex, Element};
 use smallvec::SmallVec;

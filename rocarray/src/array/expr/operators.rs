@@ -7,7 +7,7 @@ use crate::array::cpu::loops::{divide, elementwise};
 use crate::array::numeric::{Bitwise, Integer, Number, Ordered, cast};
 use crate::array::owned::or_panic;
 use crate::array::{ArrayView, ArrayViewMut, RocArray};
-use crate::element::Scalar;
+use crate::base::element::Scalar;
 use crate::{Complex, bf16, f16};
 use std::ops::*;
 

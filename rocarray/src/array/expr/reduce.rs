@@ -8,7 +8,7 @@ use crate::array::cpu::moments::{Mean, Norm, Variance};
 use crate::array::cpu::product::FloatProduct;
 use crate::array::cpu::reducers::{Arg, Extreme, Fold, Product, Reducer, Sum};
 use crate::array::numeric::{Numeric, Ordered, cast};
-use crate::element::Scalar;
+use crate::base::element::Scalar;
 use crate::{Element, Result, RocFn};
 
 /// Writes the three forms of each reduction. `$result` is cast to the type of the form.

@@ -7,10 +7,10 @@ use super::{Access, Spec};
 use crate::Result;
 use crate::array::expr::op::{Op, Ty, division_report};
 use crate::array::plan::{Def, Value};
-use crate::compile::Source;
-use crate::kernel::element_fn::{ElementFn, emit_element_fns};
-use crate::kernel::prelude;
+use crate::codegen::prelude;
+use crate::launch::element_fn::{ElementFn, emit_element_fns};
 use crate::runtime::{KernelInfo, Report};
+use crate::toolchain::compile::Source;
 use std::fmt::Write;
 
 /// Appends a line of source.

@@ -8,7 +8,7 @@ use crate::array::cpu::Reducer;
 use crate::array::dims::{Dims, Strides};
 use crate::array::expr::node::{Kind, Node};
 use crate::array::layout::Layout;
-use crate::kernel::arrays::RawView;
+use crate::launch::arrays::RawView;
 use crate::runtime::Buffer;
 use smallvec::SmallVec;
 use std::rc::Rc;

@@ -12,7 +12,7 @@ use super::dims::checked_len;
 use super::expr::node::Node;
 use super::layout::{Layout, broadcasts_to, without_spare_axes};
 use super::{cpu, gpu};
-use crate::kernel::arrays::RawView;
+use crate::launch::arrays::RawView;
 use crate::runtime::{Buffer, Operation};
 use crate::{Error, Result};
 use std::panic::Location;

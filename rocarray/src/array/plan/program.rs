@@ -3,7 +3,7 @@
 use crate::array::cpu::Reducer;
 use crate::array::dims::{Dims, Strides};
 use crate::array::expr::op::{Op, Ty};
-use crate::kernel::element_fn::ElementFn;
+use crate::launch::element_fn::ElementFn;
 use crate::runtime::{Buffer, Geometry, Work};
 use smallvec::SmallVec;
 use std::cmp::Reverse;

@@ -8,7 +8,7 @@ use dlpark::{DlpackFlags, Managed, ManagedTensorBase, TensorRef};
 
 use super::{FORMAT, data_type};
 use crate::array::{Layout, checked_len, to_vec};
-use crate::element::Scalar;
+use crate::base::element::Scalar;
 use crate::interop::number::Number;
 use crate::runtime::{Buffer, Reporting, discovery};
 use crate::{ArrayView, ArrayViewMut, Device, Element, Error, Result, RocArray};

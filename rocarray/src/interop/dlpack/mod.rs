@@ -9,7 +9,7 @@ mod import;
 use dlpark::ffi::{DLDataType, DLDataTypeCode, DLDevice, DLDeviceType};
 
 use super::number::Number;
-use crate::element::Scalar;
+use crate::base::element::Scalar;
 use crate::{Backend, Device};
 pub use import::ForeignArray;
 

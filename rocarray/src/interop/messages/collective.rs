@@ -7,7 +7,7 @@ use mpi::traits::{Communicator, CommunicatorCollectives, Equivalence, Root};
 
 use super::ArrayCommunicator;
 use super::window::{Access, Span, through};
-use crate::element::Scalar;
+use crate::base::element::Scalar;
 use crate::interop::number::Number;
 use crate::{Complex, Error, Result};
 

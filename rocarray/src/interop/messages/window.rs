@@ -6,8 +6,8 @@ use mpi::datatype::{DynBuffer, DynBufferMut, SystemDatatype};
 use smallvec::SmallVec;
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::element::Type;
-use crate::kernel::arrays::RawView;
+use crate::base::element::Type;
+use crate::launch::arrays::RawView;
 use crate::runtime::{Buffer, Reporting, call_foreign};
 use crate::{AsArray, Backend, Element, Result};
 

@@ -4,7 +4,7 @@ use std::io::Read;
 
 use ndarray_npy::npy::header::{Header, Layout};
 
-use crate::element::Scalar;
+use crate::base::element::Scalar;
 use crate::interop::number::Number;
 
 /// NumPy's own limit.

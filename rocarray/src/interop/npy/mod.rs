@@ -9,8 +9,8 @@ use std::path::Path;
 
 use super::number::Number;
 use crate::array::checked_len;
-use crate::element::Scalar;
-use crate::kernel::arrays::RawView;
+use crate::base::element::Scalar;
+use crate::launch::arrays::RawView;
 use crate::runtime::{Buffer, Operation, Reporting};
 use crate::{ArrayView, ArrayViewMut, AsArray, Element, Error, Result, RocArray};
 use header::Contents;

@@ -6,9 +6,9 @@ use hip_sys::math::{rocblas::*, rocsolver::*};
 
 use super::gpu::{Job, Routine};
 use crate::Result;
-use crate::libraries::math;
 use crate::linalg::blas::{Workspace, fixed_workspace, with_rocblas};
 use crate::linalg::session::{Session, opened};
+use crate::toolchain::libraries::math;
 
 /// # Safety
 /// The session must cover the job's arrays, which must have the sizes and types that LAPACK asks for.

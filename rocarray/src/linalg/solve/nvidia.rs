@@ -7,9 +7,9 @@ use hip_sys::math::cusolver::{self, *};
 use hip_sys::math::{Precision, cublas::*};
 
 use super::gpu::{Job, Routine};
-use crate::libraries::math;
 use crate::linalg::blas::{fixed_workspace, with_cublas};
 use crate::linalg::session::{Handles, Names, Session, checked, opened};
+use crate::toolchain::libraries::math;
 use crate::{Error, Result};
 
 const NAMES: Names = Names::Listed(cusolver::CONSTANTS);

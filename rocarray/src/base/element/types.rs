@@ -1,0 +1,227 @@
+//! Rust types and values as data, for the code that writes device source.
+
+use std::any::TypeId;
+use std::sync::Arc;
+
+use crate::language::comparisons::Comparisons;
+use crate::language::operators::Operators;
+
+/// For a table of a type's functions, which adds nothing to the identity that its `TypeId` gives.
+macro_rules! decided_by_type_id {
+    ($table:ident) => {
+        impl PartialEq for $table {
+            fn eq(&self, _: &Self) -> bool {
+                true
+            }
+        }
+
+        impl Eq for $table {}
+
+        impl std::hash::Hash for $table {
+            fn hash<H: std::hash::Hasher>(&self, _: &mut H) {}
+        }
+
+        impl std::fmt::Debug for $table {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.debug_struct(stringify!($table)).finish_non_exhaustive()
+            }
+        }
+    };
+}
+pub(crate) use decided_by_type_id;
+
+/// A built-in number or `bool`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs, reason = "each variant is the Rust type of its name")]
+pub enum Scalar {
+    Bool,
+    I8,
+    I16,
+    I32,
+    I64,
+    U8,
+    U16,
+    U32,
+    U64,
+    F16,
+    Bf16,
+    F32,
+    F64,
+}
+
+impl Scalar {
+    /// The type's name, which is the same in Rust and in the device prelude.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Bool => "bool",
+            Self::I8 => "i8",
+            Self::I16 => "i16",
+            Self::I32 => "i32",
+            Self::I64 => "i64",
+            Self::U8 => "u8",
+            Self::U16 => "u16",
+            Self::U32 => "u32",
+            Self::U64 => "u64",
+            Self::F16 => "f16",
+            Self::Bf16 => "bf16",
+            Self::F32 => "f32",
+            Self::F64 => "f64",
+        }
+    }
+
+    /// The size in bytes.
+    pub const fn size(self) -> usize {
+        match self {
+            Self::Bool | Self::I8 | Self::U8 => 1,
+            Self::I16 | Self::U16 | Self::F16 | Self::Bf16 => 2,
+            Self::I32 | Self::U32 | Self::F32 => 4,
+            Self::I64 | Self::U64 | Self::F64 => 8,
+        }
+    }
+
+    /// Whether this is a signed integer.
+    pub const fn is_signed(self) -> bool {
+        matches!(self, Self::I8 | Self::I16 | Self::I32 | Self::I64)
+    }
+
+    /// Whether this is an integer of either sign.
+    pub const fn is_integer(self) -> bool {
+        self.is_signed() || matches!(self, Self::U8 | Self::U16 | Self::U32 | Self::U64)
+    }
+
+    /// Whether this is a float of any width.
+    pub const fn is_float(self) -> bool {
+        matches!(self, Self::F16 | Self::Bf16 | Self::F32 | Self::F64)
+    }
+
+    /// The least value of an integer or `bool`.
+    pub(crate) const fn least(self) -> i128 {
+        if self.is_signed() { -self.greatest() - 1 } else { 0 }
+    }
+
+    /// The greatest value of an integer or `bool`.
+    pub(crate) const fn greatest(self) -> i128 {
+        match self {
+            Self::Bool => 1,
+            _ => (1 << (8 * self.size() - self.is_signed() as usize)) - 1,
+        }
+    }
+}
+
+/// Any type that device code can hold.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Type {
+    /// A number or `bool`. `usize` and `isize` are the 64-bit integers.
+    Scalar(Scalar),
+    /// `Complex<f32>` or `Complex<f64>`.
+    Complex(Scalar),
+    /// `[T; N]`.
+    Array(Arc<Type>, usize),
+    /// A tuple, or `()`.
+    Tuple(Arc<[Type]>),
+    /// A `#[derive(DeviceStruct)]` struct.
+    Struct(Arc<StructType>),
+    /// A `#[derive(DeviceStruct)]` enum.
+    Enum(Arc<EnumType>),
+    /// `Option<T>`.
+    Option(Arc<Type>),
+    /// `&T` or `&mut T`.
+    Pointer(Arc<Type>),
+    /// `&[T]` or `&mut [T]`.
+    Slice(Arc<Type>),
+    /// `View<T, N>` or `ViewMut<T, N>`.
+    View(Arc<Type>, usize),
+}
+
+/// A struct, with the layout that rustc gave it.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct StructType {
+    /// Tells structs of one name apart.
+    pub id: TypeId,
+    /// The name, for messages.
+    pub name: &'static str,
+    /// The fields, in the order of their declaration.
+    pub fields: Vec<Field>,
+    /// The size in bytes.
+    pub size: usize,
+    /// The alignment in bytes.
+    pub align: usize,
+    /// The operators that device code can apply to it.
+    pub operators: Operators,
+    /// How the host compares it.
+    pub comparisons: Comparisons,
+}
+
+/// One field of a [`StructType`].
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct Field {
+    /// The name, or the position in a tuple struct.
+    pub name: &'static str,
+    /// The offset in bytes.
+    pub offset: usize,
+    /// The type.
+    pub ty: Type,
+}
+
+/// An enum without fields. The device holds its discriminant as an `i64`.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct EnumType {
+    /// Tells enums of one name apart.
+    pub id: TypeId,
+    /// The name, for messages.
+    pub name: &'static str,
+    /// Each variant's name and discriminant.
+    pub variants: Vec<(&'static str, i64)>,
+    /// How the host compares it.
+    pub comparisons: Comparisons,
+}
+
+/// A value known before the kernel is compiled.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Constant {
+    /// The bits of a scalar, zero-extended, or an enum's discriminant.
+    Bits(u64),
+    /// The fields or elements in order: none for `None`, one for `Some` and for a reference.
+    Parts(Vec<Constant>),
+}
+
+impl Type {
+    pub(crate) fn scalar(&self) -> Option<Scalar> {
+        match self {
+            Self::Scalar(scalar) => Some(*scalar),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn pointer(&self) -> Self {
+        Self::Pointer(Arc::new(self.clone()))
+    }
+
+    /// One of [`Self::parts`]. An array has its element type at every index, even if it is empty.
+    pub(crate) fn part(&self, index: usize) -> Self {
+        match self {
+            Self::Array(element, _) => Self::clone(element),
+            _ => self.parts().swap_remove(index),
+        }
+    }
+
+    /// The types of the fields or elements, as the device holds them. An `Option` is a flag and a
+    /// payload, a slice is a pointer and a length, and a view is a pointer, a shape and strides.
+    pub(crate) fn parts(&self) -> Vec<Type> {
+        let axes = |scalar, rank| Self::Array(Arc::new(Self::Scalar(scalar)), rank);
+        match self {
+            Self::Scalar(_) | Self::Enum(_) | Self::Pointer(_) => Vec::new(),
+            Self::Complex(scalar) => vec![Self::Scalar(*scalar); 2],
+            Self::Array(element, len) => vec![Self::clone(element); *len],
+            Self::Tuple(parts) => parts.to_vec(),
+            Self::Struct(ty) => ty.fields.iter().map(|field| field.ty.clone()).collect(),
+            Self::Option(payload) => vec![Self::Scalar(Scalar::Bool), Self::clone(payload)],
+            Self::Slice(element) => vec![Self::Pointer(element.clone()), Self::Scalar(Scalar::U64)],
+            Self::View(element, rank) => vec![
+                Self::Pointer(element.clone()),
+                axes(Scalar::U64, *rank),
+                axes(Scalar::I64, *rank),
+            ],
+        }
+    }
+}

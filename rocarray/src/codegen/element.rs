@@ -1,0 +1,45 @@
+//! A user's function of array elements, for an array expression's kernel to call.
+
+use super::Emitter;
+use crate::ir::{Known, Op, Program};
+
+/// Defines `R NAME(roc::Header, u64 item, A, B, ..)` and the types `NAME_arg0` and so on. The
+/// function reports a failure itself, numbering its sites from `first_report`, and then gives zeros.
+pub(crate) fn element_function(name: &str, program: &Program, first_report: usize) -> String {
+    let indexing = program.indexing();
+    let known =
+        Known { arguments: None, items: None, group_size: None, shared_len: None, wave_size: 64 };
+    let facts = program.prove(&indexing, known);
+    let mut emitter = Emitter { first_report, ..Emitter::new(program, &indexing, &facts) };
+    emitter.bind(|_, op| if let Op::Argument(leaf) = op { Some(format!("a{leaf}")) } else { None });
+    emitter.declare();
+    emitter.block(&program.body, false);
+
+    let (last, temps) =
+        (program.arguments.len() - 1, || program.arguments.iter().map(|argument| argument.temp));
+    let (mut aliases, mut params, mut args) = (String::new(), String::new(), String::new());
+    for (leaf, temp) in temps().enumerate() {
+        let (ty, stored) = (program.target(temp), emitter.types.stored(program.target(temp)));
+        let value = emitter.types.value(ty);
+        if leaf == last {
+            aliases +=
+                &format!("typedef {value} {name}_result;\ntypedef {stored} {name}_stored;\n");
+        } else {
+            aliases += &format!("typedef {value} {name}_arg{leaf};\n");
+            params += &format!(", {name}_arg{leaf} a{leaf}");
+            args += &format!(", a{leaf}");
+        }
+    }
+    emitter.globals += &aliases;
+    let params = format!("roc::Header header, u64 item{params}");
+    let text =
+        emitter.finish(&format!("ROC_FN void run({params}, {name}_stored* a{last})"), "item");
+    format!(
+        "namespace {name}_parts {{\n{text}}}\nusing {name}_parts::{name}_result;\n{usings}\
+         ROC_FN {name}_result {name}({params}) {{\n    {name}_parts::{name}_stored result{{}};\n    \
+         {name}_parts::run(header, item{args}, &result);\n    return result;\n}}\n",
+        usings = (0..last)
+            .map(|leaf| format!("using {name}_parts::{name}_arg{leaf};\n"))
+            .collect::<String>(),
+    )
+}

@@ -1,0 +1,180 @@
+//! Writes a [`Program`] as C++.
+//!
+//! Temporaries are declared at the top of the function, so that `goto` may pass them. The user's
+//! text appears only in comments and `#line` directives, escaped.
+
+mod element;
+mod flow;
+mod kernel;
+mod lockstep;
+pub(crate) mod prelude;
+mod shared;
+mod types;
+mod value;
+
+pub(crate) use element::element_function;
+pub(crate) use kernel::{Plan, Shape, kernel};
+pub(crate) use shared::SharedLayout;
+
+use crate::ir::{Divergence, Facts, Id, Indexing, Op, Program, Stmt, Temp, layout, walk};
+use crate::runtime::Site;
+use flow::Scope;
+use types::Types;
+
+/// Comes once in a translation unit, before any function that this module writes.
+pub(crate) const SUPPORT: &str = include_str!("support.h");
+
+struct Emitter<'a> {
+    program: &'a Program,
+    indexing: &'a Indexing,
+    facts: &'a Facts,
+    /// Only for a program with wave operations.
+    divergence: Option<Divergence>,
+    /// Whether each array is aligned to the widest access that tiles its elements.
+    natural: bool,
+    /// Whether to map the code to Rust's lines with `#line`, in place of comments.
+    line_tables: bool,
+    first_report: usize,
+
+    types: Types,
+    /// What stands between the types and the function.
+    globals: String,
+    declarations: String,
+    body: String,
+    indent: usize,
+    site: Option<&'static Site>,
+    scopes: Vec<Scope>,
+    /// The work-item being written, among those of a thread.
+    lane: Option<usize>,
+    /// The most operands that a check records; 0 if nothing can fail.
+    fault_operands: usize,
+    /// Whether a check may record values that differ between the lanes of a wave.
+    lanes_have_operands: bool,
+}
+
+/// Text that is safe inside a comment or a string: printable ASCII, and no `\`, `"` or trigraph.
+fn plain(text: &str) -> String {
+    text.chars()
+        .map(|c| if matches!(c, ' '..='~') && !matches!(c, '\\' | '"' | '?') { c } else { '_' })
+        .collect()
+}
+
+impl<'a> Emitter<'a> {
+    fn new(program: &'a Program, indexing: &'a Indexing, facts: &'a Facts) -> Self {
+        Self {
+            program,
+            indexing,
+            facts,
+            divergence: program.waves.then(|| program.divergence()),
+            natural: false,
+            line_tables: false,
+            first_report: 0,
+            types: Types::default(),
+            globals: String::new(),
+            declarations: String::new(),
+            body: String::new(),
+            indent: 1,
+            site: None,
+            scopes: Vec::new(),
+            lane: None,
+            fault_operands: 0,
+            lanes_have_operands: true,
+        }
+    }
+
+    fn line(&mut self, text: String) {
+        if let Some(Site { file, line, .. }) = self.site.filter(|_| self.line_tables) {
+            self.body += &format!("#line {line} \"{}\"\n", plain(file));
+        }
+        self.body += &format!("{:1$}{text}\n", "", 4 * self.indent);
+    }
+
+    fn site(&mut self, site: &'static Site) {
+        let moved = self
+            .site
+            .replace(site)
+            .is_none_or(|last| (last.file, last.line) != (site.file, site.line));
+        if moved && !self.line_tables {
+            self.line(format!("// {}:{}", plain(site.file), site.line));
+        }
+    }
+
+    fn nested(&mut self, opening: &str, write: impl FnOnce(&mut Self)) {
+        self.line(opening.into());
+        self.indent += 1;
+        write(self);
+        self.indent -= 1;
+        self.line("}".into());
+    }
+
+    /// Whether each work-item of a thread has its own copy.
+    fn is_per_item(&self, temp: Temp) -> bool {
+        let op = self.program.op(temp);
+        !op.is_given() || matches!(op, Op::Variable | Op::Id(Id::Global, 0))
+    }
+
+    /// Declares the temporaries and variables of one work-item.
+    fn declare(&mut self) {
+        let program = self.program;
+        let mut temps: Vec<_> = program
+            .all()
+            .filter(|&temp| program.op(temp).is_given() && self.is_per_item(temp))
+            .collect();
+        walk(&program.body, &mut |statement| {
+            if let Stmt::Define(temp) | Stmt::Count { counter: temp, .. } = *statement {
+                temps.push(temp);
+            }
+        });
+        // A work-item that is switched off still computes, so its values must be defined.
+        let value = if self.lane.is_some() { "{}" } else { "" };
+        for temp in temps {
+            let is_variable = *program.op(temp) == Op::Variable;
+            let ty = if is_variable {
+                self.types.stored(program.target(temp))
+            } else {
+                self.types.value(program.ty(temp))
+            };
+            self.declarations += &format!("    {ty} {}{value};\n", self.identifier(temp));
+        }
+    }
+
+    /// Gives each constant table, and each temporary for which `given` has a text, its value.
+    fn bind(&mut self, mut given: impl FnMut(Temp, &Op) -> Option<String>) {
+        let program = self.program;
+        for temp in program.all() {
+            let value = match program.op(temp) {
+                Op::Table(table) => {
+                    let ty = program.target(temp);
+                    let mut bytes = vec![0; layout::size(ty).max(1)];
+                    layout::write(ty, table, &mut bytes);
+                    let (n, align, len) = (temp.0, layout::align(ty), bytes.len());
+                    self.globals +=
+                        &format!("struct alignas({align}) Table{n} {{ u8 bytes[{len}]; }};\n");
+                    let bytes = format!("{bytes:?}").replace(['[', ']'], "");
+                    self.globals += &format!("ROC_TABLE Table{n} table{n} = {{{{{bytes}}}}};\n");
+                    Some(format!("&table{n}"))
+                }
+                op => given(temp, op),
+            };
+            if let Some(value) = value {
+                let ty = self.types.value(program.ty(temp));
+                self.declarations += &format!("    {ty} t{} = ({ty})({value});\n", temp.0);
+            }
+        }
+    }
+
+    /// The function's text, with what `ROC_FAIL` needs. `item` numbers the work-item.
+    fn finish(self, head: &str, item: &str) -> String {
+        let Self { types, globals, mut declarations, mut body, lanes_have_operands, .. } = self;
+        let operands = self.fault_operands;
+        if operands > 0 {
+            declarations += &format!("    u32 site;\n    u64 operand[{operands}] = {{}};\n");
+            let report = format!("roc::fault(header, site, {item}, operand)");
+            declarations += &format!("#undef ROC_REPORT\n#define ROC_REPORT {report}\n");
+            let fail = if lanes_have_operands { "ROC_FAIL_WITH_OPERANDS" } else { "goto fault" };
+            declarations += &format!("#undef ROC_FAIL\n#define ROC_FAIL {fail}\n");
+            body += "    return;\nfault:\n    ROC_REPORT;\n";
+        }
+        format!("{}{globals}\n{head} {{\n{declarations}{body}}}\n", types.definitions)
+    }
+}

@@ -1,0 +1,243 @@
+//! The C++ expression for each op.
+
+use super::Emitter;
+use super::types::{member_name, members};
+use crate::base::element::Type;
+use crate::ir::{BOOL, BinOp, Op, Space, Temp, layout};
+
+/// A larger value is copied as the compiler sees fit.
+const MAX_VECTOR_BYTES: usize = 64;
+
+impl BinOp {
+    fn symbol(self) -> &'static str {
+        ["+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>", "==", "!=", "<", "<=", ">", ">="]
+            [self as usize]
+    }
+}
+
+impl Emitter<'_> {
+    /// The identifier of a temporary or variable, in the current lane if there are several.
+    pub(super) fn identifier(&self, temp: Temp) -> String {
+        let op = self.program.op(temp);
+        let letter = if *op == Op::Variable { 'v' } else { 't' };
+        match self.lane.filter(|_| self.is_per_item(temp)) {
+            Some(lane) => format!("{letter}{}_{lane}", temp.0),
+            None => format!("{letter}{}", temp.0),
+        }
+    }
+
+    pub(super) fn name(&mut self, temp: Temp) -> String {
+        match *self.program.op(temp) {
+            Op::Constant(bits) => self.types.constant(self.program.ty(temp), bits),
+            Op::Variable => format!("(&{})", self.identifier(temp)),
+            _ => self.identifier(temp),
+        }
+    }
+
+    pub(super) fn list(&mut self, temps: &[Temp]) -> String {
+        temps.iter().map(|&temp| self.name(temp)).collect::<Vec<_>>().join(", ")
+    }
+
+    fn pointee(&mut self, address: Temp) -> String {
+        if *self.program.op(address) == Op::Variable {
+            self.identifier(address)
+        } else {
+            format!("*{}", self.name(address))
+        }
+    }
+
+    pub(super) fn expression(&mut self, temp: Temp) -> String {
+        let (program, ty) = (self.program, self.program.ty(temp));
+        let name = self.types.value(ty);
+        let text = match program.op(temp) {
+            Op::Barrier(function, vote) => {
+                format!("roc::{function}({})", self.list(vote.as_slice()))
+            }
+            Op::Prefetch(address) => format!("roc::prefetch({})", self.name(*address)),
+            Op::Fence(function) => format!("roc::{function}()"),
+            Op::Atomic(function, operands) => self.atomic(function, operands),
+            _ if layout::size(ty) == 0 => format!("{name}{{}}"),
+            Op::Binary(op, a, b) => self.binary(temp, *op, *a, *b),
+            Op::Not(a) if *ty == BOOL => format!("!{}", self.name(*a)),
+            Op::Not(a) => format!("{name}(~{})", self.name(*a)),
+            Op::Negate(a) => format!("-{}", self.name(*a)),
+            Op::Cast(a) => format!("roc::cast<{name}>({})", self.name(*a)),
+            Op::Reinterpret(a) => format!("roc::bit_cast<{name}>({})", self.name(*a)),
+            Op::Select(test, a, b) => {
+                format!("{} ? {} : {}", self.name(*test), self.name(*a), self.name(*b))
+            }
+            Op::Call(function, operands) => format!("roc::{function}({})", self.list(operands)),
+            Op::Build(parts) if matches!(ty, Type::Array(..)) => {
+                format!("{name}{{{{{}}}}}", self.list(parts))
+            }
+            Op::Build(parts) => {
+                let parts: Vec<_> =
+                    members(ty).into_iter().map(|(index, ..)| parts[index]).collect();
+                format!("{name}{{{}}}", self.list(&parts))
+            }
+            Op::Part(whole, index) => {
+                format!("{}.{}", self.name(*whole), member_name(program.ty(*whole), *index))
+            }
+            Op::Offset(base, _) | Op::PartAddress(base, _)
+                if layout::size(program.target(temp)) == 0
+                    || layout::size(program.target(*base)) == 0 =>
+            {
+                format!("({name}){}", self.name(*base))
+            }
+            Op::Offset(base, index) => format!("{} + {}", self.name(*base), self.name(*index)),
+            Op::PartAddress(base, index) => {
+                format!("&{}->{}", self.name(*base), member_name(program.target(*base), *index))
+            }
+            Op::Load(address) => self.load(*address),
+            Op::LoadWide(address) => self.load_wide(*address, ty),
+            Op::ActiveMask => "mask".into(),
+            Op::Ballot(vote) => format!("roc::ballot(mask, {})", self.name(*vote)),
+            Op::Shuffle(function, value, reach) => {
+                format!("roc::{function}(mask, {})", self.list(&[*value, *reach]))
+            }
+            _ => self.name(temp),
+        };
+        self.pinned(temp, text)
+    }
+
+    /// Keeps the compiler from loading an index a second time, after it has been checked.
+    pub(super) fn pinned(&mut self, temp: Temp, text: String) -> String {
+        let name = self.types.value(self.program.ty(temp));
+        if self.indexing.racy[temp.0] {
+            format!("{name}(roc::opaque(roc::to_operand({name}({text}))))")
+        } else {
+            text
+        }
+    }
+
+    fn binary(&mut self, temp: Temp, op: BinOp, left: Temp, right: Temp) -> String {
+        use BinOp::*;
+        let (a, b, symbol) = (self.name(left), self.name(right), op.symbol());
+        let name = self.types.value(self.program.ty(temp));
+        let integer = self.program.discrete(left).filter(|scalar| scalar.is_integer());
+        let narrow = self.facts.narrow[temp.0] && integer.is_some_and(|scalar| scalar.size() >= 4);
+        let wrapping = |function| format!("roc::wrapping_{function}({a}, {b})");
+        match op {
+            // Signed arithmetic tells the compiler that it never wraps, which holds only where
+            // the work-item really gets here.
+            Add | Sub | Mul | Eq | Ne | Lt | Le | Gt | Ge if narrow && self.lane.is_none() => {
+                format!("{name}(i32({a}) {symbol} i32({b}))")
+            }
+            Shl | Shr if narrow => format!("{name}(u32({a}) {symbol} u32({b}) % 32)"),
+            Div | Rem if integer.is_some() => {
+                let function = if op == Div { "quotient" } else { "remainder" };
+                let width = if narrow { "u32" } else { &name };
+                format!("{name}(ROC_DIVIDE({width}, {function}, {a}, {symbol}, {b}))")
+            }
+            _ if narrow => format!("{name}(u32({a}) {symbol} u32({b}))"),
+            Add if integer.is_some() => wrapping("add"),
+            Sub if integer.is_some() => wrapping("sub"),
+            Mul if integer.is_some() => wrapping("mul"),
+            Shl => wrapping("shl"),
+            Shr => wrapping("shr"),
+            Rem => format!("roc::rem({a}, {b})"),
+            _ => format!("{a} {symbol} {b}"),
+        }
+    }
+
+    fn atomic(&mut self, function: &str, operands: &[Temp]) -> String {
+        let (list, address) = (self.list(operands), self.name(operands[0]));
+        let (alone, atomic) =
+            (format!("roc::alone::{function}({list})"), format!("roc::{function}({list})"));
+        match self.program.space(operands[0]) {
+            Space::Global | Space::Shared => atomic,
+            Space::Unknown => format!("roc::is_private({address}) ? {alone} : {atomic}"),
+            Space::Private(_) | Space::ReadOnly | Space::Table => alone,
+        }
+    }
+
+    /// Whether an address is a multiple of the widest access that tiles its target.
+    fn is_widely_aligned(&self, address: Temp) -> bool {
+        let widest = |address| layout::widest_access(layout::size(self.program.target(address)));
+        match *self.program.op(address) {
+            Op::Argument(_) => self.natural,
+            Op::Shared(_) => true,
+            Op::Offset(base, _) => self.is_widely_aligned(base),
+            Op::PartAddress(base, index) => {
+                let whole = self.program.target(base);
+                let tiles = matches!(whole, Type::Array(..))
+                    || layout::offsets(whole)[index].is_multiple_of(widest(address));
+                tiles && widest(base) >= widest(address) && self.is_widely_aligned(base)
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether to move the target of `address` in wider words than its own alignment allows.
+    fn moves_as_vector(&self, address: Temp) -> bool {
+        let (ty, size) = (self.program.target(address), layout::size(self.program.target(address)));
+        size <= MAX_VECTOR_BYTES
+            && layout::widest_access(size) > layout::align(ty)
+            && self.is_widely_aligned(address)
+    }
+
+    pub(super) fn load_vector(&mut self, address: Temp, len: usize) -> String {
+        let function = if self.program.space(address) == Space::ReadOnly { "read" } else { "load" };
+        format!("roc::{function}_vector<{len}>({})", self.name(address))
+    }
+
+    fn load(&mut self, address: Temp) -> String {
+        if self.moves_as_vector(address) {
+            self.load_vector(address, 1) + ".v[0]"
+        } else if self.program.space(address) == Space::ReadOnly
+            && layout::size(self.program.target(address)) <= MAX_VECTOR_BYTES
+        {
+            format!("roc::read({})", self.name(address))
+        } else {
+            self.pointee(address)
+        }
+    }
+
+    pub(super) fn store(&mut self, address: Temp, value: Temp) -> String {
+        let value = self.name(value);
+        if layout::size(self.program.target(address)) == 0 {
+            ";".into()
+        } else if self.moves_as_vector(address) {
+            format!("roc::store_vector<1>({}, {{{{{value}}}}});", self.name(address))
+        } else {
+            format!("{} = {value};", self.pointee(address))
+        }
+    }
+
+    /// For an array at `address`: a test that it can move as a vector, if it ever can, and the array.
+    fn wide(&mut self, address: Temp, ty: &Type) -> (Option<String>, String) {
+        let (len, pointer) = (ty.parts().len(), self.name(address));
+        let far =
+            matches!(self.program.space(address), Space::ReadOnly | Space::Global | Space::Shared);
+        // Compilers see that neighbouring accesses have one answer only if the offset stands apart.
+        let place = match *self.program.op(address) {
+            Op::Offset(base, index) => self.list(&[base, index]),
+            _ => format!("{pointer}, 0"),
+        };
+        (
+            far.then(|| format!("roc::is_vector<{len}>({place})")),
+            format!("*({}*){pointer}", self.types.stored(ty)),
+        )
+    }
+
+    fn load_wide(&mut self, address: Temp, ty: &Type) -> String {
+        let ((test, array), name) = (self.wide(address, ty), self.types.value(ty));
+        let vector = self.load_vector(address, ty.parts().len());
+        test.map_or(array.clone(), |test| {
+            format!("{test} ? roc::bit_cast<{name}>({vector}) : {array}")
+        })
+    }
+
+    pub(super) fn store_wide(&mut self, address: Temp, value: Temp) -> String {
+        let ty = self.program.ty(value);
+        let ((test, array), len, element) =
+            (self.wide(address, ty), ty.parts().len(), self.types.stored(&ty.part(0)));
+        let (pointer, value) = (self.name(address), self.name(value));
+        let vector = format!(
+            "roc::store_vector({pointer}, roc::bit_cast<roc::Vector<{element}, {len}>>({value}))"
+        );
+        let parts = format!("{array} = {value};");
+        let Some(test) = test else { return parts };
+        format!("if ({test}) {vector}; else {{ {parts} roc::keep_apart(); }}")
+    }
+}

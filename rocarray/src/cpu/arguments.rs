@@ -1,0 +1,91 @@
+//! Reads a kernel's arguments back from their packed form.
+
+use std::marker::PhantomData;
+use std::ptr;
+
+use super::check::Region;
+use super::mem::Mem;
+use super::schedule::Worker;
+use crate::base::element::{DeviceValue, Element, Leaves, Referent, Unpacker};
+use crate::language::intrinsics::{View, ViewMut};
+
+/// The arguments that are yet to be read.
+///
+/// Each function is unsafe: the next argument must be of its kind and type. Arrays must stay alive
+/// for the launch, be written by nothing else, and be writable if they are read as `mut`.
+pub struct Arguments<'a> {
+    worker: &'a Worker<'a>,
+    unpacker: Unpacker<'a>,
+}
+
+#[allow(missing_docs, clippy::missing_safety_doc, reason = "the type's documentation covers all")]
+impl<'a> Arguments<'a> {
+    #[inline]
+    pub(super) fn new(worker: &'a Worker<'a>) -> Self {
+        Self { worker, unpacker: Unpacker::new(worker.launch.args) }
+    }
+
+    #[inline]
+    pub unsafe fn value<T: DeviceValue>(&mut self) -> T {
+        T::unpack(&mut self.unpacker)
+    }
+
+    #[inline]
+    pub unsafe fn slice<T: Element>(&mut self) -> &'a Mem<[T]> {
+        let [address, len] = <[usize; 2]>::unpack(&mut self.unpacker);
+        // An empty array may have any address, and a reference needs an aligned one.
+        let empty = len == 0 || size_of::<T>() == 0;
+        let first = if empty { ptr::dangling() } else { ptr::with_exposed_provenance(address) };
+        // SAFETY: the caller's promise; every work-item reaches the array through a `Mem`.
+        unsafe { Mem::from_ptr(ptr::slice_from_raw_parts(first, len)) }
+    }
+
+    #[inline]
+    pub unsafe fn slice_mut<T: Element>(&mut self, name: &'static str) -> &'a Mem<[T]> {
+        // SAFETY: the caller's promise.
+        let slice = unsafe { self.slice::<T>() };
+        if let Some(checker) = &self.worker.checker {
+            checker.borrow_mut().watch(Region::slice::<T>(name, Mem::addresses(slice)));
+        }
+        slice
+    }
+
+    #[inline]
+    pub unsafe fn view<T: Element, const N: usize>(&mut self) -> View<'a, T, N> {
+        let (address, shape, strides) = DeviceValue::unpack(&mut self.unpacker);
+        let sized = size_of::<T>() > 0;
+        let first = if sized { ptr::with_exposed_provenance(address) } else { ptr::dangling() };
+        View { first, shape, strides, borrow: PhantomData }
+    }
+
+    #[inline]
+    pub unsafe fn view_mut<T: Element, const N: usize>(
+        &mut self,
+        name: &'static str,
+    ) -> ViewMut<'a, T, N> {
+        // SAFETY: the caller's promise.
+        let view = unsafe { self.view::<T, N>() };
+        if let Some(checker) = self.worker.checker.as_ref().filter(|_| !view.is_empty()) {
+            let reaches = (0..N).map(|axis| (view.shape[axis] - 1) as isize * view.strides[axis]);
+            let low: isize = reaches.clone().map(|reach| reach.min(0)).sum();
+            let high: isize = reaches.map(|reach| reach.max(0)).sum();
+            let [start, end] = [low, high + 1].map(|at| view.first.wrapping_offset(at).addr());
+            checker.borrow_mut().watch(Region::view::<T>(name, start..end));
+        }
+        ViewMut(view, PhantomData)
+    }
+}
+
+/// The same view, for another work-item.
+#[inline]
+pub fn duplicate<'a, T: Element, const N: usize>(view: &ViewMut<'a, T, N>) -> ViewMut<'a, T, N> {
+    ViewMut(view.0, PhantomData)
+}
+
+// SAFETY: a view is no element, and has no destructor.
+unsafe impl<T, const N: usize> Leaves for View<'_, T, N> {}
+// SAFETY: as above.
+unsafe impl<T, const N: usize> Leaves for ViewMut<'_, T, N> {}
+
+impl<T, const N: usize> Referent for View<'_, T, N> {}
+impl<T, const N: usize> Referent for ViewMut<'_, T, N> {}

@@ -1,0 +1,128 @@
+//! Runs a function of elements over a block of an array expression.
+
+use std::cell::RefCell;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use super::context::{Mode, Outcome, Row};
+use super::schedule::{CpuLaunch, Worker};
+use crate::base::element::Element;
+use crate::ir::StackNeed;
+use crate::runtime::{FaultSink, Geometry};
+
+/// The work-item of a function of elements.
+pub type ElementCx<'a> = Mode<'a, false, true>;
+
+/// Writes `len` results to `out`, from `len` values at each of `inputs`. A fault gives zeros, and
+/// is reported for the work-item `first_item` plus its position.
+///
+/// The pointers must be aligned, and valid for that many values of the function's types. `out` may
+/// equal an input of its type.
+pub type ElementEntry =
+    unsafe fn(inputs: &[*const u8], out: *mut u8, len: usize, first_item: u64, sink: &FaultSink);
+
+/// A tuple of one to four [`Element`]s.
+pub trait Elements: Copy + 'static {
+    /// # Safety
+    /// There is an input for each part, with a value of its type at `position`.
+    #[doc(hidden)]
+    unsafe fn __read(inputs: &[*const u8; 4], position: usize) -> Self;
+}
+
+macro_rules! elements {
+    ($(($($t:ident $i:tt),*))*) => {$(
+        impl<$($t: Element),*> Elements for ($($t,)*) {
+            #[inline(always)]
+            unsafe fn __read(inputs: &[*const u8; 4], position: usize) -> Self {
+                // SAFETY: the caller's promise.
+                unsafe { ($(inputs[$i].cast::<$t>().add(position).read(),)*) }
+            }
+        }
+    )*};
+}
+
+elements!((A 0) (A 0, B 1) (A 0, B 1, C 2) (A 0, B 1, C 2, D 3));
+
+/// The most stack that any function of elements has reserved. An entry is a bare function, with no
+/// place for a figure of its own.
+static STACK_BYTES: AtomicUsize = AtomicUsize::new(0);
+
+/// Makes every later [`ElementEntry`] run on a stack that meets `need`, or says why none can.
+pub(crate) fn reserve_stack(need: StackNeed) -> Result<(), String> {
+    need.threads(1, 1)?;
+    need.run(&mut || {})?;
+    STACK_BYTES.fetch_max(need.most, Ordering::Relaxed);
+    Ok(())
+}
+
+/// The [`ElementEntry`] of the twin `F`.
+///
+/// # Safety
+/// That of [`ElementEntry`], and `F` is a closure without captures.
+pub unsafe fn element_entry<Args: Elements, Out: Element, F>(
+    inputs: &[*const u8],
+    out: *mut u8,
+    len: usize,
+    first_item: u64,
+    sink: &FaultSink,
+) where
+    F: Fn(Args, ElementCx<'_>) -> Outcome<Out>,
+{
+    let need = StackNeed { most: STACK_BYTES.load(Ordering::Relaxed), likely: 0 };
+    // SAFETY: the caller's promise.
+    let mut run = || unsafe { run_block::<Args, Out, F>(inputs, out, len, first_item, sink) };
+    if let Err(reason) = need.run(&mut run) {
+        sink.fault(None, [first_item, 0, 0], false, &|| reason.clone());
+        // SAFETY: `out` is valid for these values, and all zeros is an element.
+        unsafe { out.cast::<Out>().write_bytes(0, len) };
+    }
+}
+
+/// # Safety
+/// That of [`element_entry`].
+// The twin's variables must not become part of a frame on the thread's own stack.
+#[inline(never)]
+unsafe fn run_block<Args: Elements, Out: Element, F>(
+    inputs: &[*const u8],
+    out: *mut u8,
+    len: usize,
+    first_item: u64,
+    sink: &FaultSink,
+) where
+    F: Fn(Args, ElementCx<'_>) -> Outcome<Out>,
+{
+    const { assert!(size_of::<F>() == 0, "a function of elements captures nothing") };
+    // SAFETY: such a closure has no bytes and no invariant.
+    let twin: F = unsafe { std::mem::zeroed() };
+    let inputs = std::array::from_fn(|i| inputs.get(i).copied().unwrap_or_default());
+    let launch = CpuLaunch {
+        args: &[],
+        geometry: Geometry::Items([len as u64, 1, 1]),
+        longest: 0,
+        shared_len: 0,
+        stack: StackNeed::default(),
+        wave_size: 32,
+        barriers: false,
+        waves: false,
+        overflow_checks: false,
+        sink,
+    };
+    let (size, shared) = ([len, 1, 1], RefCell::default());
+    let worker = Worker {
+        launch: &launch,
+        groups: [1; 3],
+        size,
+        items: size,
+        shared,
+        checker: None,
+        entry: |_| {},
+    };
+    let origin = [first_item as usize, 0, 0];
+    let row = Row { worker: &worker, group: [0; 3], origin, first: [0; 3], len, lane: None };
+    for position in 0..len {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let result = twin(Args::__read(&inputs, position), row.item(row.start() + position));
+            out.cast::<Out>().add(position).write(result.unwrap_or_else(|_| Out::placeholder()));
+        }
+    }
+}

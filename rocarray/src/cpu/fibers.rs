@@ -1,0 +1,254 @@
+//! Runs a group whose work-items wait for each other, each on a stack of its own.
+
+use std::any::TypeId;
+use std::cell::{Cell, RefCell};
+use std::ptr;
+
+use corosensei::stack::DefaultStack;
+use corosensei::{Coroutine, CoroutineResult, Yielder};
+
+use super::check::position;
+use super::context::Row;
+use super::schedule::unflatten;
+use super::stacks::Stacks;
+use crate::base::element::DeviceValue;
+use crate::ir::StackNeed;
+use crate::runtime::Site;
+
+/// Why a work-item is not running.
+#[derive(Clone, Copy, Default)]
+enum Wait {
+    #[default]
+    Ready,
+    Barrier {
+        vote: bool,
+        site: Option<&'static Site>,
+    },
+    Ballot {
+        vote: bool,
+    },
+    Shuffle {
+        value: *const u8,
+        result: *mut u8,
+        ty: TypeId,
+        size: usize,
+        from: usize,
+    },
+    Done,
+}
+
+/// What a work-item shares with the scheduler.
+#[derive(Default)]
+pub struct Lane {
+    yielder: Cell<Option<ptr::NonNull<Yielder<(), ()>>>>,
+    wait: Cell<Wait>,
+    /// The votes in favour: their count at a barrier, their mask at a ballot.
+    reply: Cell<u64>,
+    /// The number and the iteration of each loop and call around the latest call. Lanes with equal
+    /// paths are at the same operation, and the least path is the earliest in program order.
+    path: RefCell<Vec<(u32, u64)>>,
+}
+
+impl Lane {
+    pub fn enter(&self, depth: u32, position: u32) {
+        let mut path = self.path.borrow_mut();
+        path.truncate(depth as usize);
+        path.push((position, 0));
+    }
+
+    pub fn repeat(&self, depth: u32) {
+        self.path.borrow_mut()[depth as usize - 1].1 += 1;
+    }
+
+    #[inline]
+    fn suspend(&self, wait: Wait) -> u64 {
+        self.wait.set(wait);
+        if let Some(yielder) = self.yielder.get() {
+            // SAFETY: a work-item reaches only its own lane, whose yielder lives as long as it does.
+            unsafe { yielder.as_ref() }.suspend(());
+        }
+        self.reply.get()
+    }
+
+    /// Lets the others run, in case this work-item is waiting for one of them in a loop.
+    pub fn pause(&self) {
+        self.suspend(Wait::Ready);
+    }
+
+    pub fn barrier(&self, vote: bool, site: Option<&'static Site>) -> u64 {
+        self.suspend(Wait::Barrier { vote, site })
+    }
+
+    pub fn ballot(&self, vote: bool) -> u64 {
+        self.suspend(Wait::Ballot { vote })
+    }
+
+    pub fn shuffle<T: DeviceValue>(&self, value: T, from: usize) -> T {
+        let mut result = value;
+        self.suspend(Wait::Shuffle {
+            value: (&raw const value).cast(),
+            result: (&raw mut result).cast(),
+            ty: TypeId::of::<T>(),
+            size: size_of::<T>(),
+            from,
+        });
+        result
+    }
+
+    fn is_ready(&self) -> bool {
+        matches!(self.wait.get(), Wait::Ready)
+    }
+}
+
+/// One thread's stacks and lanes.
+pub struct Fibers {
+    stacks: Stacks,
+    lanes: Vec<Lane>,
+}
+
+type Fiber = Coroutine<(), (), (), DefaultStack>;
+
+impl Fibers {
+    /// Fibers for groups of `count` work-items, or why there are none.
+    pub fn new(need: StackNeed, count: usize) -> Result<Self, String> {
+        let lanes = std::iter::repeat_with(Lane::default).take(count).collect();
+        Ok(Self { stacks: Stacks::new(need, count)?, lanes })
+    }
+
+    /// Runs the whole group of `group`, which is its first row.
+    pub fn run_group(&mut self, group: &Row<'_>) {
+        let worker = group.worker;
+        let start = |(rank, (lane, stack)): (usize, (&Lane, DefaultStack))| {
+            lane.wait.set(Wait::Ready);
+            lane.path.borrow_mut().clear();
+            let body = move |yielder: &Yielder<(), ()>, ()| {
+                lane.yielder.set(Some(yielder.into()));
+                let first = unflatten(rank, worker.size);
+                worker.run_row(&Row { first, len: 1, lane: Some(lane), ..*group });
+            };
+            // SAFETY: the fiber ends, or is dropped, before this function returns.
+            unsafe { Fiber::with_stack_unchecked(stack, body) }
+        };
+        let mut fibers: Vec<_> =
+            self.lanes.iter().zip(self.stacks.free.drain(..)).enumerate().map(start).collect();
+        loop {
+            let mut busy = false;
+            let waves = self
+                .lanes
+                .chunks(worker.launch.wave_size)
+                .zip(fibers.chunks_mut(worker.launch.wave_size));
+            for (lanes, fibers) in waves {
+                busy |= run_wave(lanes, fibers);
+            }
+            if !busy && !release_barrier(&self.lanes, group) {
+                break;
+            }
+        }
+        self.stacks.free.extend(fibers.into_iter().map(Fiber::into_stack));
+    }
+}
+
+/// Runs a wave until each lane is at a barrier or done, or until one pauses, which gives true.
+fn run_wave(lanes: &[Lane], fibers: &mut [Fiber]) -> bool {
+    loop {
+        let (mut paused, mut earliest) = (false, None::<&Lane>);
+        for (lane, fiber) in lanes.iter().zip(&mut *fibers) {
+            if lane.is_ready() && fiber.resume(()) == CoroutineResult::Return(()) {
+                lane.wait.set(Wait::Done);
+            }
+            match lane.wait.get() {
+                Wait::Ready => paused = true,
+                Wait::Ballot { .. } | Wait::Shuffle { .. }
+                    if earliest.is_none_or(|other| lane.path < other.path) =>
+                {
+                    earliest = Some(lane);
+                }
+                _ => {}
+            }
+        }
+        match earliest {
+            Some(earliest) if !paused => release_wave(lanes, earliest),
+            _ => return paused,
+        }
+    }
+}
+
+/// Completes the operation at which `earliest` waits, for all lanes that wait at it.
+fn release_wave(lanes: &[Lane], earliest: &Lane) {
+    let (mut votes, mut active) = (0, 0u64);
+    for (id, lane) in lanes.iter().enumerate() {
+        let wait = lane.wait.get();
+        if matches!(wait, Wait::Ballot { .. } | Wait::Shuffle { .. }) && lane.path == earliest.path
+        {
+            active |= 1 << id;
+            votes |= u64::from(matches!(wait, Wait::Ballot { vote: true })) << id;
+        }
+    }
+    let member = |id: usize| lanes.get(id).filter(|_| active >> id & 1 == 1);
+    for lane in (0..lanes.len()).filter_map(member) {
+        if let Wait::Shuffle { result, ty, size, from, .. } = lane.wait.get()
+            && let Some(Wait::Shuffle { value, ty: sent, .. }) = member(from).map(|l| l.wait.get())
+            && sent == ty
+        {
+            // SAFETY: both are variables of one type in suspended calls of `Lane::shuffle`, and a
+            // `value` is never a `result`.
+            unsafe { ptr::copy_nonoverlapping(value, result, size) }
+        }
+    }
+    for lane in (0..lanes.len()).filter_map(member) {
+        lane.reply.set(votes);
+        lane.wait.set(Wait::Ready);
+    }
+}
+
+/// Lets the lanes that wait at a barrier go on. Gives false if there are none.
+fn release_barrier(lanes: &[Lane], group: &Row<'_>) -> bool {
+    let (mut votes, mut waiting) = (0, false);
+    for lane in lanes {
+        if let Wait::Barrier { vote, .. } = lane.wait.get() {
+            votes += u64::from(vote);
+            waiting = true;
+        }
+    }
+    if let Some(checker) = &group.worker.checker {
+        checker.borrow_mut().clock.barrier();
+        check_barrier(lanes, group);
+    }
+    for lane in lanes.iter().filter(|lane| matches!(lane.wait.get(), Wait::Barrier { .. })) {
+        lane.reply.set(votes);
+        lane.wait.set(Wait::Ready);
+    }
+    waiting
+}
+
+/// Reports a barrier that a work-item has missed.
+fn check_barrier(lanes: &[Lane], group: &Row<'_>) -> Option<()> {
+    let site = |lane: &Lane| match lane.wait.get() {
+        Wait::Barrier { site, .. } => site,
+        _ => None,
+    };
+    let first = lanes.iter().position(|lane| site(lane).is_some())?;
+    let is_here = |lane: &Lane| site(lane).is_some() && lane.path == lanes[first].path;
+    let stray = lanes.iter().position(|lane| !is_here(lane))?;
+    let worker = group.worker;
+    let global = |rank| {
+        let local = unflatten(rank, worker.size);
+        std::array::from_fn(|axis| group.origin[axis] + local[axis])
+    };
+    let mut checker = worker.checker.as_ref()?.borrow_mut();
+    let elsewhere = match site(&lanes[stray]) {
+        None => "has returned".to_owned(),
+        here if here == site(&lanes[first]) => "reaches it in another call or iteration".to_owned(),
+        other => format!("waits at {}", position(other)),
+    };
+    let reason = format!(
+        "only {} of the group's {} work-items reach this barrier: work-item {} {elsewhere}",
+        lanes.iter().filter(|lane| is_here(lane)).count(),
+        lanes.len(),
+        checker.name(global(stray)),
+    );
+    if checker.is_first_finding(global(first)) {
+        worker.fault(site(&lanes[first]), global(first), false, &|| reason.clone());
+    }
+    Some(())
+}

@@ -1,0 +1,147 @@
+//! Checked indexing of slices, arrays and views.
+
+use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
+
+use super::context::{Cx, Item, Outcome, Stop};
+use super::mem::{Mem, load};
+use crate::base::element::Leaves;
+use crate::language::intrinsics::{View, ViewMut};
+use crate::language::reason;
+
+/// Why an index is out of bounds.
+#[derive(Clone, Copy)]
+pub enum Miss {
+    Index { len: usize, index: usize },
+    Axis { axis: usize, len: usize, index: usize },
+    Range { len: usize, start: usize, end: usize, inclusive: bool },
+}
+
+impl Miss {
+    #[cold]
+    #[inline(never)]
+    fn report(self, item: Item<'_>) -> Stop {
+        item.fault(true, &|| match self {
+            Self::Index { len, index } => reason::index(len as u64, index as u64),
+            Self::Axis { axis, len, index } => reason::axis_index(axis, len as u64, index as u64),
+            Self::Range { len, start, end, inclusive } => {
+                reason::range(len as u64, start as u64, end as u64, inclusive)
+            }
+        })
+    }
+}
+
+/// A handle that `I` can index.
+pub trait At<'a, I> {
+    /// The type of the place that this finds.
+    type Part: ?Sized;
+
+    /// The place, if the index is in bounds.
+    fn find(self, index: I) -> Result<&'a Mem<Self::Part>, Miss>;
+}
+
+impl<'a, T> At<'a, usize> for &'a Mem<[T]> {
+    type Part = T;
+
+    #[inline(always)]
+    fn find(self, index: usize) -> Result<&'a Mem<T>, Miss> {
+        let cells = self.cells();
+        let len = cells.len();
+        if index < len { Ok(&cells[index]) } else { Err(Miss::Index { len, index }) }
+    }
+}
+
+macro_rules! ranges {
+    ($($range:ty: |$r:pat_param, $len:pat_param| $bounds:expr;)*) => {$(
+        impl<'a, T> At<'a, $range> for &'a Mem<[T]> {
+            type Part = [T];
+
+            #[inline]
+            fn find(self, range: $range) -> Result<&'a Mem<[T]>, Miss> {
+                let len = self.cells().len();
+                let ($r, $len) = (&range, len);
+                let (start, end, inclusive) = $bounds;
+                let miss = Miss::Range { len, start, end, inclusive };
+                self.cells().get(range).map(Mem::from_cells).ok_or(miss)
+            }
+        }
+    )*};
+}
+
+ranges! {
+    Range<usize>: |r, _| (r.start, r.end, false);
+    RangeInclusive<usize>: |r, _| (*r.start(), *r.end(), true);
+    RangeFrom<usize>: |r, len| (r.start, len, false);
+    RangeTo<usize>: |r, _| (0, r.end, false);
+    RangeToInclusive<usize>: |r, _| (0, r.end, true);
+    RangeFull: |_, len| (0, len, false);
+}
+
+impl<'a, T, I, const N: usize> At<'a, I> for &'a Mem<[T; N]>
+where
+    &'a Mem<[T]>: At<'a, I>,
+{
+    type Part = <&'a Mem<[T]> as At<'a, I>>::Part;
+
+    #[inline(always)]
+    fn find(self, index: I) -> Result<&'a Mem<Self::Part>, Miss> {
+        <&Mem<[T]>>::find(self, index)
+    }
+}
+
+macro_rules! views {
+    ($($view:ident $(.$inner:tt)?),*) => {$(
+        impl<'a, T, const N: usize> At<'a, [usize; N]> for &Mem<$view<'a, T, N>> {
+            type Part = T;
+
+            #[inline]
+            fn find(self, index: [usize; N]) -> Result<&'a Mem<T>, Miss> {
+                let view = Mem::snapshot(self)$(.$inner)?;
+                let (mut address, mut axis) = (view.first, 0);
+                while axis < N {
+                    let (len, index) = (view.shape[axis], index[axis]);
+                    if index >= len {
+                        return Err(Miss::Axis { axis, len, index });
+                    }
+                    address = address.wrapping_offset((index as isize).wrapping_mul(view.strides[axis]));
+                    axis += 1;
+                }
+                // SAFETY: every axis is in bounds, so this is an element of the array that the
+                // launch borrows. The unmodified body writes only through a `ViewMut`.
+                Ok(unsafe { Mem::from_ptr(address) })
+            }
+        }
+    )*};
+}
+
+views!(View, ViewMut.0);
+
+/// The place `base[index]`.
+#[inline]
+pub fn index<'a, B: At<'a, I>, I>(base: B, index: I, cx: impl Cx) -> Outcome<&'a Mem<B::Part>> {
+    match base.find(index) {
+        Ok(place) => Ok(place),
+        Err(miss) => Err(miss.report(cx.item())),
+    }
+}
+
+/// The value `base[at]`.
+#[inline]
+pub fn read<'a, B, I, T>(base: B, at: I, cx: impl Cx) -> Outcome<T>
+where
+    B: At<'a, I, Part = T>,
+    T: Leaves + 'a,
+{
+    match base.find(at) {
+        Ok(place) => Ok(load(place, cx)),
+        Err(miss) => Err(miss.report(cx.item())),
+    }
+}
+
+/// An index that the macro took to be `global_id().x`. Plain accesses rest on that.
+#[inline(always)]
+pub fn own_index<C: Cx>(index: usize, cx: C) -> Outcome<usize> {
+    if C::PLAIN && index != cx.item().global()[0] {
+        return Err(cx.item().fault_with("`global_id` is not rocarray's here; rename it"));
+    }
+    Ok(index)
+}

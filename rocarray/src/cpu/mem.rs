@@ -1,0 +1,332 @@
+//! The cell that stands for every place that a kernel can refer to.
+
+use std::cell::UnsafeCell;
+use std::cmp::Ordering;
+use std::mem::MaybeUninit;
+use std::ops::{Deref, Range};
+use std::ptr;
+
+use super::check::Action;
+use super::context::{Cx, Outcome};
+use crate::base::element::{self, Described, DeviceValue, Leaves, Referent, Type};
+
+/// A place that other work-items may read and write at the same time.
+///
+/// `&Mem<T>` replaces both `&T` and `&mut T`. It gives out no reference to the value, only copies
+/// that [`Leaves`] makes. Its functions take no `self`, so that they hide no method of a kernel's.
+#[repr(transparent)]
+pub struct Mem<T: ?Sized>(UnsafeCell<T>);
+
+impl<T: ?Sized> Mem<T> {
+    /// # Safety
+    /// `place` holds a valid value for `'a`, and all access to it in that time is through a `Mem`
+    /// or is a read. Nothing stores through the result unless `place` is valid for writes.
+    #[inline(always)]
+    pub(crate) unsafe fn from_ptr<'a>(place: *const T) -> &'a Self {
+        // SAFETY: `Mem<T>` has the layout of `T`, and the caller vouches for the place.
+        unsafe { &*(place as *const Self) }
+    }
+
+    /// # Safety
+    /// Nothing may store through the result.
+    #[inline(always)]
+    pub unsafe fn from_ref(place: &T) -> &Self {
+        // SAFETY: the borrow keeps the value valid and unchanged.
+        unsafe { Self::from_ptr(place) }
+    }
+
+    /// The address of the value.
+    #[inline(always)]
+    pub fn as_ptr(this: &Self) -> *const T {
+        this.0.get()
+    }
+
+    /// # Safety
+    /// `part` is derived from `as_ptr(this)`, and points to a field or element of the value.
+    #[inline(always)]
+    pub unsafe fn project<P: ?Sized>(_this: &Self, part: *const P) -> &Mem<P> {
+        // SAFETY: what holds for the whole holds for the part.
+        unsafe { Mem::from_ptr(part) }
+    }
+
+    #[inline]
+    pub(super) fn addresses(this: &Self) -> Range<usize> {
+        let start = Self::as_ptr(this).addr();
+        start..start + size_of_val(this)
+    }
+}
+
+impl<T> Mem<T> {
+    /// A cell for a variable or a temporary.
+    #[inline(always)]
+    pub fn new(value: T) -> Self {
+        Self(UnsafeCell::new(value))
+    }
+
+    /// # Safety
+    /// A `put` comes before any other use of the result.
+    #[inline(always)]
+    pub unsafe fn from_uninit(place: &mut MaybeUninit<T>) -> &Self {
+        // SAFETY: the borrow is exclusive, and the caller writes before it reads.
+        unsafe { Self::from_ptr(place.as_mut_ptr()) }
+    }
+
+    /// # Safety
+    /// `this` is a work-item's own variable, and `T` has no destructor.
+    #[inline(always)]
+    pub unsafe fn get(this: &Self) -> T {
+        // SAFETY: no other thread can reach the variable.
+        unsafe { this.0.get().read() }
+    }
+
+    /// # Safety
+    /// `this` is a work-item's own variable.
+    #[inline(always)]
+    pub unsafe fn put(this: &Self, value: T) {
+        // SAFETY: no other thread can reach the variable, and no reference to its value exists.
+        unsafe { this.0.get().write(value) }
+    }
+
+    /// A second cell with the same value.
+    ///
+    /// # Safety
+    /// As for [`get`](Self::get).
+    #[inline(always)]
+    pub unsafe fn copy(this: &Self) -> Self {
+        // SAFETY: the caller's promise.
+        Self::new(unsafe { Self::get(this) })
+    }
+
+    /// The value, unseen by the checking mode.
+    #[inline(always)]
+    pub fn snapshot(this: &Self) -> T
+    where
+        T: Leaves,
+    {
+        // SAFETY: a `Mem` holds a valid value, and other threads reach it only through `Leaves`.
+        unsafe { T::__load(this.0.get()) }
+    }
+
+    /// Replaces the value, unseen by the checking mode.
+    #[inline(always)]
+    pub(super) fn overwrite(this: &Self, value: T)
+    where
+        T: Leaves,
+    {
+        // SAFETY: whoever made a handle that may not be written promised not to store through it,
+        // and other threads reach the place only through `Leaves`.
+        unsafe { T::__store(this.0.get(), value) }
+    }
+}
+
+impl<T> Mem<[T]> {
+    /// The number of elements.
+    #[inline(always)]
+    pub fn len(this: &Self) -> usize {
+        this.cells().len()
+    }
+
+    /// Accepts only slices and arrays.
+    #[inline(always)]
+    pub fn table(this: &Self) -> &Self {
+        this
+    }
+
+    #[inline(always)]
+    pub(super) fn cells(&self) -> &[Mem<T>] {
+        // SAFETY: a cell of a slice and a slice of cells have one layout and one meaning.
+        unsafe { &*(ptr::from_ref(self) as *const [Mem<T>]) }
+    }
+
+    #[inline(always)]
+    pub(super) fn from_cells(cells: &[Mem<T>]) -> &Self {
+        // SAFETY: as in `cells`.
+        unsafe { &*(ptr::from_ref(cells) as *const Self) }
+    }
+}
+
+/// Reads a place.
+#[inline]
+pub fn load<T: Leaves>(place: &Mem<T>, cx: impl Cx) -> T {
+    if cx.is_checked() {
+        cx.item().observe(Mem::addresses(place), Action::Read);
+    }
+    peek(place, cx)
+}
+
+/// Reads a place, unseen by the checking mode.
+#[inline(always)]
+pub fn peek<T: Leaves, C: Cx>(place: &Mem<T>, _: C) -> T {
+    // SAFETY: `PLAIN` says that no other thread writes the place.
+    if C::PLAIN { unsafe { place.0.get().read() } } else { Mem::snapshot(place) }
+}
+
+/// Writes a place.
+#[inline]
+pub fn store<T: Leaves, C: Cx>(place: &Mem<T>, value: T, cx: C) {
+    if cx.is_checked() {
+        cx.item().observe(Mem::addresses(place), Action::Write);
+    }
+    // SAFETY: as in `overwrite`, and `PLAIN` says that no other thread touches the place.
+    if C::PLAIN { unsafe { place.0.get().write(value) } } else { Mem::overwrite(place, value) }
+}
+
+/// `mem::swap`.
+#[inline]
+pub fn swap<T: Leaves>(a: &Mem<T>, b: &Mem<T>, cx: impl Cx) -> Outcome<()> {
+    let (first, second) = (load(a, cx), load(b, cx));
+    store(a, second, cx);
+    store(b, first, cx);
+    Ok(())
+}
+
+/// If `value` is a reference, tells the checking mode that what it refers to is read.
+#[inline]
+pub fn touch<T: Leaves>(value: &T, cx: impl Cx) {
+    if cx.is_checked()
+        && let Some(addresses) = T::__referent(value)
+    {
+        cx.item().observe(addresses, Action::Read);
+    }
+}
+
+// `x.__roc_base()` follows references as `x.field` does. Method lookup picks among these three.
+impl<T: Referent + ?Sized> Mem<T> {
+    /// This is the end of the chain.
+    #[inline(always)]
+    pub fn __roc_base(&self) -> &Self {
+        self
+    }
+}
+
+impl<'a, T: Referent + ?Sized> Mem<&'a Mem<T>> {
+    /// The result outlives the cell that holds the reference.
+    #[inline(always)]
+    pub fn __roc_base(&self) -> &'a Mem<T> {
+        // SAFETY: only a work-item's own variables hold references.
+        unsafe { Mem::get(self) }
+    }
+}
+
+/// The start of a chain of references that has no links.
+pub trait Base {
+    /// # Safety
+    /// Nothing may store through the result.
+    #[inline(always)]
+    unsafe fn __roc_base(&self) -> &Mem<Self> {
+        // SAFETY: the caller's promise.
+        unsafe { Mem::from_ref(self) }
+    }
+}
+
+impl<T: Referent + ?Sized> Base for T {}
+
+/// Turns a host constant into a value of the CPU's copy.
+pub trait Constant {
+    /// The type there.
+    type Value;
+
+    /// # Safety
+    /// Nothing may store through the result.
+    unsafe fn __roc_constant(self) -> Self::Value;
+}
+
+impl<T: DeviceValue> Constant for T {
+    type Value = T;
+
+    #[inline(always)]
+    unsafe fn __roc_constant(self) -> T {
+        self
+    }
+}
+
+impl<'a, T: DeviceValue> Constant for &'a [T] {
+    type Value = &'a Mem<[T]>;
+
+    #[inline(always)]
+    unsafe fn __roc_constant(self) -> Self::Value {
+        // SAFETY: the caller's promise.
+        unsafe { Mem::from_ref(self) }
+    }
+}
+
+impl<'a, T: DeviceValue, const N: usize> Constant for &'a [T; N] {
+    type Value = &'a Mem<[T; N]>;
+
+    #[inline(always)]
+    unsafe fn __roc_constant(self) -> Self::Value {
+        // SAFETY: the caller's promise.
+        unsafe { Mem::from_ref(self) }
+    }
+}
+
+impl<T: ?Sized> Deref for Mem<&Mem<T>> {
+    type Target = Mem<T>;
+
+    #[inline(always)]
+    fn deref(&self) -> &Mem<T> {
+        // SAFETY: only a work-item's own variables hold references.
+        unsafe { Mem::get(self) }
+    }
+}
+
+// SAFETY: a reference is no element, and `__INTEGER` is that of its referent.
+unsafe impl<T: Leaves> Leaves for &Mem<T> {
+    const __INTEGER: Option<element::Scalar> = T::__INTEGER;
+
+    #[inline]
+    fn __integer(value: &Self) -> i128 {
+        T::__integer(&Mem::snapshot(value))
+    }
+
+    #[inline]
+    fn __referent(value: &Self) -> Option<Range<usize>> {
+        Some(Mem::addresses(value))
+    }
+}
+
+// SAFETY: a reference is no element.
+unsafe impl<T> Leaves for &Mem<[T]> {}
+
+// SAFETY: a cell has the layout and the value of its content.
+unsafe impl<T: Described + Leaves> Described for Mem<T> {
+    fn ty() -> Type {
+        T::ty()
+    }
+
+    fn constant(&self) -> element::Constant {
+        Mem::snapshot(self).constant()
+    }
+}
+
+// SAFETY: this stands for `&[T]`.
+unsafe impl<T: Described + Leaves> Described for &Mem<[T]> {
+    fn ty() -> Type {
+        <&[T]>::ty()
+    }
+
+    fn constant(&self) -> element::Constant {
+        self.cells().constant()
+    }
+}
+
+impl<T: Leaves + PartialEq> PartialEq for Mem<T> {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        Mem::snapshot(self) == Mem::snapshot(other)
+    }
+}
+
+impl<T: Leaves + PartialEq> PartialEq for Mem<[T]> {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        self.cells() == other.cells()
+    }
+}
+
+impl<T: Leaves + PartialOrd> PartialOrd for Mem<T> {
+    #[inline]
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Mem::snapshot(self).partial_cmp(&Mem::snapshot(other))
+    }
+}

@@ -1,0 +1,263 @@
+//! Operators. On integers they wrap or fault, and on a user's struct they run its twin.
+#![allow(missing_docs, reason = "each function is the operator of its name")]
+
+use std::marker::PhantomData;
+use std::ops;
+
+use half::{bf16, f16};
+use num_complex::Complex;
+
+use super::context::{Cx, Outcome};
+use super::mem::{Mem, touch};
+use crate::base::element::{Leaves, Scalar};
+use crate::language::operators::{Kind, Operators};
+use crate::language::reason;
+
+/// What an operator gives for two integers, the left one of the given type.
+enum Exact {
+    /// This, which overflows for the given reason if the type cannot hold it.
+    Value(i128, &'static str),
+    /// The low bits of this. It overflowed if there is a reason.
+    Bits(i128, Option<&'static str>),
+    Fault(&'static str),
+}
+
+/// The smallest value of a signed integer type.
+#[inline(always)]
+pub(super) fn least(ty: Scalar) -> i128 {
+    -1 << (8 * ty.size() - 1)
+}
+
+#[inline(always)]
+fn divide(ty: Scalar, a: i128, b: i128, remainder: bool) -> Exact {
+    let (zero, overflow) = if remainder {
+        (reason::REMAINDER_BY_ZERO, reason::REMAINDER_OVERFLOW)
+    } else {
+        (reason::DIVIDE_BY_ZERO, reason::DIVIDE_OVERFLOW)
+    };
+    let value = match (ty.is_signed(), remainder) {
+        _ if b == 0 => return Exact::Fault(zero),
+        (true, _) if b == -1 && a == least(ty) => return Exact::Fault(overflow),
+        (true, false) => (a as i64).wrapping_div(b as i64).into(),
+        (true, true) => (a as i64).wrapping_rem(b as i64).into(),
+        (false, false) => (a as u64 / b as u64).into(),
+        (false, true) => (a as u64 % b as u64).into(),
+    };
+    Exact::Bits(value, None)
+}
+
+#[inline(always)]
+fn shift(ty: Scalar, a: i128, b: i128, left: bool) -> Exact {
+    let count = b as u32 & (8 * ty.size() as u32 - 1);
+    let (value, overflow) = match (left, ty.is_signed()) {
+        (true, _) => (((a as u64) << count).into(), reason::SHIFT_LEFT_OVERFLOW),
+        (false, true) => ((a as i64 >> count).into(), reason::SHIFT_RIGHT_OVERFLOW),
+        (false, false) => ((a as u64 >> count).into(), reason::SHIFT_RIGHT_OVERFLOW),
+    };
+    Exact::Bits(value, if b == i128::from(count) { None } else { Some(overflow) })
+}
+
+/// The integer `R` for an exact result.
+#[inline]
+fn narrow<R: Leaves>(exact: Exact, cx: impl Cx) -> Outcome<R> {
+    let bits = match exact {
+        Exact::Value(bits, _) | Exact::Bits(bits, _) => bits,
+        Exact::Fault(why) => return Err(cx.item().fault_with(why)),
+    };
+    let Some(result) = R::__wrap(bits) else { unreachable!("operators on integers give integers") };
+    if cx.checks_overflow() {
+        match exact {
+            Exact::Value(_, why) if R::__integer(&result) != bits => {
+                return Err(cx.item().fault_with(why));
+            }
+            Exact::Bits(_, Some(why)) => return Err(cx.item().fault_with(why)),
+            _ => {}
+        }
+    }
+    Ok(result)
+}
+
+/// The type of `A`, if both it and `B` are integers.
+const fn integers<A: Leaves, B: Leaves>() -> Option<Scalar> {
+    if B::__INTEGER.is_some() { A::__INTEGER } else { None }
+}
+
+/// Returns `$result` of the outcome of the user's operator for these operands, if there is one.
+macro_rules! prefer_users {
+    ($kind:expr, $a:ident: $left:ty, $b:tt: $right:ty, $cx:ident => |$value:pat_param| $result:expr) => {
+        if const { Operators::may_apply::<$left, $right>($kind) }
+            && let Some(outcome) =
+                Operators::run::<{ $kind as usize }, _, _, _, _>(&mut $a, &$b, $cx)
+        {
+            return outcome.map(|$value| $result);
+        }
+    };
+}
+
+macro_rules! operators {
+    ($(
+        $op:ident $name:ident, $assign_op:ident $assign:ident $(or $kind:path, $assign_kind:path)?
+            => |$ty:pat_param, $a:ident, $b:ident| $exact:expr;
+    )*) => {$(
+        #[inline]
+        pub fn $name<A, B>(a: A, b: B, cx: impl Cx) -> Outcome<A::Output>
+        where
+            A: Leaves + ops::$op<B, Output: Leaves>,
+            B: Leaves,
+        {
+            if cx.is_checked() {
+                touch(&a, cx);
+                touch(&b, cx);
+            }
+            if const { integers::<A, B>().is_none() } {
+                $(
+                    let mut a = a;
+                    prefer_users!($kind, a: A, b: B, cx => |result| result);
+                )?
+                return Ok(ops::$op::$name(a, b));
+            }
+            let Some($ty) = (const { integers::<A, B>() }) else { unreachable!() };
+            let ($a, $b) = (A::__integer(&a), B::__integer(&b));
+            narrow($exact, cx)
+        }
+
+        #[inline]
+        pub fn $assign<A, B>(mut a: A, b: B, cx: impl Cx) -> Outcome<A>
+        where
+            A: Leaves + ops::$assign_op<B>,
+            B: Leaves,
+        {
+            touch(&b, cx);
+            if const { integers::<A, B>().is_none() } {
+                $(prefer_users!($assign_kind, a: A, b: B, cx => |()| a);)?
+                ops::$assign_op::$assign(&mut a, b);
+                return Ok(a);
+            }
+            let Some($ty) = (const { integers::<A, B>() }) else { unreachable!() };
+            let ($a, $b) = (A::__integer(&a), B::__integer(&b));
+            narrow($exact, cx)
+        }
+    )*};
+}
+
+operators! {
+    Add add, AddAssign add_assign or Kind::Add, Kind::AddAssign
+        => |_, a, b| Exact::Value(a.wrapping_add(b), reason::ADD_OVERFLOW);
+    Sub sub, SubAssign sub_assign or Kind::Sub, Kind::SubAssign
+        => |_, a, b| Exact::Value(a.wrapping_sub(b), reason::SUBTRACT_OVERFLOW);
+    Mul mul, MulAssign mul_assign or Kind::Mul, Kind::MulAssign
+        => |_, a, b| Exact::Value(a.wrapping_mul(b), reason::MULTIPLY_OVERFLOW);
+    Div div, DivAssign div_assign or Kind::Div, Kind::DivAssign => |ty, a, b| divide(ty, a, b, false);
+    Rem rem, RemAssign rem_assign or Kind::Rem, Kind::RemAssign => |ty, a, b| divide(ty, a, b, true);
+    Shl shl, ShlAssign shl_assign => |ty, a, b| shift(ty, a, b, true);
+    Shr shr, ShrAssign shr_assign => |ty, a, b| shift(ty, a, b, false);
+}
+
+#[inline]
+pub fn neg<A: Leaves + ops::Neg<Output: Leaves>>(mut a: A, cx: impl Cx) -> Outcome<A::Output> {
+    touch(&a, cx);
+    if const { A::__INTEGER.is_none() } {
+        prefer_users!(Kind::Neg, a: A, (): (), cx => |result| result);
+        return Ok(-a);
+    }
+    narrow(Exact::Value(-A::__integer(&a), reason::NEGATE_OVERFLOW), cx)
+}
+
+/// Whether a compound assignment evaluates its place first: `K` is `()` if so, and `bool` if not.
+pub struct Order<K>(PhantomData<K>);
+
+impl<K> Order<K> {
+    pub const NEW: Self = Self(PhantomData);
+
+    #[inline(always)]
+    pub fn place_first(&self) -> bool {
+        size_of::<K>() == 0
+    }
+
+    pub fn see(&self, _: K) {}
+}
+
+// Rust defines its operators on references to numbers too, and handles stand for those.
+macro_rules! on_handles {
+    ($($op:ident $name:ident $(, Output = $same:ident)? -> $output:ty;)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<T: Leaves + ops::$op<B $(, Output = $same)?>, B> ops::$op<B> for &Mem<T> {
+            type Output = $output;
+
+            #[inline]
+            fn $name(self, other: B) -> $output {
+                Mem::snapshot(self).$name(other)
+            }
+        }
+    )*};
+}
+
+on_handles! {
+    Add add -> T::Output;
+    Sub sub -> T::Output;
+    Mul mul -> T::Output;
+    Div div -> T::Output;
+    Rem rem -> T::Output;
+    BitAnd bitand -> T::Output;
+    BitOr bitor -> T::Output;
+    BitXor bitxor -> T::Output;
+    // A shift has its type before its count has one.
+    Shl shl, Output = T -> T;
+    Shr shr, Output = T -> T;
+}
+
+macro_rules! with_handles {
+    ($ops:tt: $($t:ty),*) => {$(with_handles!(@one $t, $ops);)*};
+    (@one $t:ty, [$($op:ident $name:ident $assign_op:ident $assign:ident),*]) => {$(
+        #[diagnostic::do_not_recommend]
+        impl ops::$op<&Mem<$t>> for $t {
+            type Output = $t;
+
+            #[inline]
+            fn $name(self, other: &Mem<$t>) -> $t {
+                ops::$op::$name(self, Mem::snapshot(other))
+            }
+        }
+
+        #[diagnostic::do_not_recommend]
+        impl ops::$assign_op<&Mem<$t>> for $t {
+            #[inline]
+            fn $assign(&mut self, other: &Mem<$t>) {
+                ops::$assign_op::$assign(self, Mem::snapshot(other));
+            }
+        }
+    )*};
+}
+
+with_handles! {
+    [Add add AddAssign add_assign, Sub sub SubAssign sub_assign, Mul mul MulAssign mul_assign,
+        Div div DivAssign div_assign, Rem rem RemAssign rem_assign]:
+    i8, i16, i32, i64, isize, u8, u16, u32, u64, usize, f16, bf16, f32, f64, Complex<f32>, Complex<f64>
+}
+
+with_handles! {
+    [BitAnd bitand BitAndAssign bitand_assign, BitOr bitor BitOrAssign bitor_assign,
+        BitXor bitxor BitXorAssign bitxor_assign]:
+    bool, i8, i16, i32, i64, isize, u8, u16, u32, u64, usize
+}
+
+with_handles! {
+    [Shl shl ShlAssign shl_assign, Shr shr ShrAssign shr_assign]:
+    i8, i16, i32, i64, isize, u8, u16, u32, u64, usize
+}
+
+macro_rules! unary_on_handles {
+    ($($op:ident $name:ident)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<T: Leaves + ops::$op> ops::$op for &Mem<T> {
+            type Output = T::Output;
+
+            #[inline]
+            fn $name(self) -> T::Output {
+                Mem::snapshot(self).$name()
+            }
+        }
+    )*};
+}
+
+unary_on_handles!(Neg neg Not not);

@@ -1,0 +1,346 @@
+//! A whole kernel after inlining: typed temporaries, each defined once, in structured control flow.
+//!
+//! An [`Op`] is evaluated where its [`Stmt::Define`] stands, and that place dominates every use.
+//! The ops for which [`Op::is_given`] holds have no such statement: they are valid everywhere.
+
+mod coverage;
+pub(crate) mod layout;
+mod liveness;
+mod prove;
+mod range;
+mod simplify;
+mod slope;
+mod uniform;
+
+use std::sync::Arc;
+
+pub(crate) use liveness::Indexing;
+pub(crate) use prove::{Facts, Known};
+pub(crate) use slope::Coarsening;
+pub(crate) use uniform::Divergence;
+
+use crate::base::element::{Constant, Scalar, Type};
+pub(crate) use crate::language::tree::BinOp;
+use crate::runtime::Site;
+
+pub(crate) const BOOL: Type = Type::Scalar(Scalar::Bool);
+pub(crate) const USIZE: Type = Type::Scalar(Scalar::U64);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Temp(pub usize);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Label(pub usize);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Id {
+    Global,
+    GlobalSize,
+    Local,
+    Group,
+    GroupSize,
+    GroupCount,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Op {
+    /// These bits for a scalar or an enum; all zeros for any other type.
+    Constant(u64),
+    /// One leaf of the packed arguments.
+    Argument(usize),
+    Id(Id, usize),
+    Lane,
+    WaveSize,
+    SharedLen,
+    /// The address of private storage.
+    Variable,
+    /// The address of a value in shared memory, or of a slice's first element if true.
+    Shared(bool),
+    /// The address of a constant.
+    Table(Arc<Constant>),
+
+    /// Integers wrap and shift counts are masked. A divisor has been checked.
+    Binary(BinOp, Temp, Temp),
+    Not(Temp),
+    /// Of a float or a complex number.
+    Negate(Temp),
+    Cast(Temp),
+    /// The same bits under another type.
+    Reinterpret(Temp),
+    Select(Temp, Temp, Temp),
+    /// A function of the prelude without side effects.
+    Call(&'static str, Vec<Temp>),
+    Build(Vec<Temp>),
+    Part(Temp, usize),
+    /// A pointer moved by a number of elements.
+    Offset(Temp, Temp),
+    PartAddress(Temp, usize),
+
+    Load(Temp),
+    /// Consecutive elements, as an array.
+    LoadWide(Temp),
+    Prefetch(Temp),
+    /// The variable of a [`Stmt::Count`].
+    Counter,
+    /// An atomic operation on its first operand.
+    Atomic(&'static str, Vec<Temp>),
+    Barrier(&'static str, Option<Temp>),
+    Fence(&'static str),
+    ActiveMask,
+    Ballot(Temp),
+    /// A shuffle of the prelude: the value, and the lane or distance.
+    Shuffle(&'static str, Temp, Temp),
+}
+
+macro_rules! operands {
+    ($op:expr, $visit:expr) => {
+        match $op {
+            Op::Not(a)
+            | Op::Negate(a)
+            | Op::Cast(a)
+            | Op::Reinterpret(a)
+            | Op::Part(a, _)
+            | Op::PartAddress(a, _)
+            | Op::Load(a)
+            | Op::LoadWide(a)
+            | Op::Prefetch(a)
+            | Op::Barrier(_, Some(a))
+            | Op::Ballot(a) => [a].into_iter().for_each($visit),
+            Op::Binary(_, a, b) | Op::Offset(a, b) | Op::Shuffle(_, a, b) => {
+                [a, b].into_iter().for_each($visit)
+            }
+            Op::Select(a, b, c) => [a, b, c].into_iter().for_each($visit),
+            Op::Call(_, all) | Op::Build(all) | Op::Atomic(_, all) => {
+                IntoIterator::into_iter(all).for_each($visit)
+            }
+            _ => {}
+        }
+    };
+}
+
+impl Op {
+    pub fn is_given(&self) -> bool {
+        use Op::*;
+        matches!(self, Constant(_) | Argument(_) | Id(..) | Lane | WaveSize | SharedLen)
+            || self.is_storage()
+    }
+
+    pub fn is_storage(&self) -> bool {
+        matches!(self, Op::Variable | Op::Shared(_) | Op::Table(_))
+    }
+
+    /// Whether the result depends on the operands alone.
+    pub fn is_pure(&self) -> bool {
+        use Op::*;
+        matches!(self, Binary(..) | Not(_) | Negate(_) | Cast(_) | Reinterpret(_) | Select(..))
+            || matches!(self, Call(..) | Build(_) | Part(..) | Offset(..) | PartAddress(..))
+    }
+
+    pub fn has_effect(&self) -> bool {
+        matches!(self, Op::Atomic(..) | Op::Barrier(..) | Op::Fence(_) | Op::Prefetch(_))
+    }
+
+    pub fn is_wave(&self) -> bool {
+        matches!(self, Op::ActiveMask | Op::Ballot(_) | Op::Shuffle(..))
+    }
+
+    pub fn operands(&self) -> Vec<Temp> {
+        let mut all = Vec::new();
+        operands!(self, |temp| all.push(*temp));
+        all
+    }
+
+    fn rename(&mut self, rename: impl FnMut(&mut Temp)) {
+        operands!(self, rename);
+    }
+}
+
+/// Where a pointer points.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Space {
+    /// An array that nothing writes during the launch.
+    ReadOnly,
+    Global,
+    Shared,
+    /// Into this variable.
+    Private(Temp),
+    Table,
+    Unknown,
+}
+
+pub(crate) struct Definition {
+    pub ty: Type,
+    pub op: Op,
+    pub space: Space,
+}
+
+pub(crate) type Block = Vec<Stmt>;
+
+#[derive(Debug)]
+pub(crate) enum Stmt {
+    Define(Temp),
+    Store {
+        address: Temp,
+        value: Temp,
+    },
+    /// Stores an array as consecutive elements.
+    StoreWide {
+        address: Temp,
+        value: Temp,
+    },
+    /// The work-item fails unless `holds`.
+    Check {
+        holds: Temp,
+        report: usize,
+        operands: Vec<Temp>,
+    },
+    Print {
+        report: usize,
+        operands: Vec<Temp>,
+    },
+    /// A block that [`Stmt::Break`] can leave.
+    Region(Label, Block),
+    Break {
+        label: Label,
+        when: Option<Temp>,
+    },
+    Loop(Block),
+    /// A loop over `start..end`. `step` is a `usize` above zero, and an `unroll` of 0 means whole.
+    Count {
+        counter: Temp,
+        start: Temp,
+        end: Temp,
+        step: Option<Temp>,
+        body: Block,
+        unroll: Option<u32>,
+    },
+    /// Ends a [`Stmt::Loop`]'s body: every iteration gets here having replaced a variable with this
+    /// operation on its old value. If that always moves it one way, the loop ends.
+    Progress(Temp),
+    /// The source of the statements that follow.
+    Line(&'static Site),
+}
+
+impl Stmt {
+    pub fn body(&self) -> &[Stmt] {
+        match self {
+            Self::Region(_, body) | Self::Loop(body) | Self::Count { body, .. } => body,
+            _ => &[],
+        }
+    }
+
+    pub fn is_loop(&self) -> bool {
+        matches!(self, Self::Loop(_) | Self::Count { .. })
+    }
+
+    fn uses(&mut self) -> Vec<&mut Temp> {
+        match self {
+            Self::Store { address, value } | Self::StoreWide { address, value } => {
+                vec![address, value]
+            }
+            Self::Check { holds, operands, .. } => operands.iter_mut().chain([holds]).collect(),
+            Self::Print { operands, .. } => operands.iter_mut().collect(),
+            Self::Break { when, .. } => when.iter_mut().collect(),
+            Self::Count { start, end, step, .. } => step.iter_mut().chain([start, end]).collect(),
+            _ => Vec::new(),
+        }
+    }
+}
+
+/// Visits every statement, outer ones first.
+pub(crate) fn walk<'a>(block: &'a [Stmt], visit: &mut dyn FnMut(&'a Stmt)) {
+    for statement in block {
+        visit(statement);
+        walk(statement.body(), visit);
+    }
+}
+
+pub(crate) fn contains(block: &[Stmt], wanted: &dyn Fn(&Stmt) -> bool) -> bool {
+    block.iter().any(|statement| wanted(statement) || contains(statement.body(), wanted))
+}
+
+/// Turns the operands of a record into text.
+pub(crate) type Text = Arc<dyn Fn(&[u64]) -> String + Send + Sync>;
+
+/// One reason to fail, or one message to print.
+pub(crate) struct Message {
+    pub site: Site,
+    pub out_of_bounds: bool,
+    pub text: Text,
+}
+
+/// One leaf of the packed arguments.
+pub(crate) struct Argument {
+    pub temp: Temp,
+    pub offset: usize,
+    pub size: usize,
+    /// Whether this is the stride of a view's last axis.
+    pub inner_stride: bool,
+}
+
+/// The bytes of stack that one work-item takes on the CPU.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct StackNeed {
+    /// An upper bound, for any build.
+    pub most: usize,
+    /// About how much its variables occupy.
+    pub likely: usize,
+}
+
+#[derive(Default)]
+pub(crate) struct Program {
+    pub temps: Vec<Definition>,
+    pub body: Block,
+    pub labels: usize,
+    pub reports: Vec<Message>,
+    pub arguments: Vec<Argument>,
+    /// The first thing that the kernel uses which has no meaning without groups.
+    pub needs_groups: Option<(&'static str, Site)>,
+    pub barriers: bool,
+    /// Whether the lanes of a wave meet.
+    pub waves: bool,
+    pub stack: StackNeed,
+}
+
+impl Program {
+    pub fn op(&self, temp: Temp) -> &Op {
+        &self.temps[temp.0].op
+    }
+
+    pub fn ty(&self, temp: Temp) -> &Type {
+        &self.temps[temp.0].ty
+    }
+
+    pub fn space(&self, temp: Temp) -> Space {
+        self.temps[temp.0].space
+    }
+
+    /// The type that a pointer points to.
+    pub fn target(&self, pointer: Temp) -> &Type {
+        match self.ty(pointer) {
+            Type::Pointer(target) => target,
+            other => other,
+        }
+    }
+
+    /// The temporary's type, if that is an integer or `bool`.
+    pub fn discrete(&self, temp: Temp) -> Option<Scalar> {
+        self.ty(temp).scalar().filter(|scalar| !scalar.is_float())
+    }
+
+    pub fn constant(&self, temp: Temp) -> Option<u64> {
+        match self.op(temp) {
+            Op::Constant(bits) => Some(*bits),
+            _ => None,
+        }
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = Temp> + use<> {
+        (0..self.temps.len()).map(Temp)
+    }
+
+    /// Whether a statement that satisfies `wanted` defines a temporary anywhere in `block`.
+    pub fn defines(&self, block: &[Stmt], wanted: fn(&Op) -> bool) -> bool {
+        contains(block, &|statement| matches!(statement, Stmt::Define(t) if wanted(self.op(*t))))
+    }
+}

@@ -1,0 +1,332 @@
+//! Decides checks on the host, for all work-items at once, by interval arithmetic.
+//!
+//! A check that holds for every value that its operands can take needs no code on the device. One
+//! pass suffices: a variable that a loop assigns is taken to hold anything at the loop's head.
+
+use super::range::Range;
+use super::{BinOp, Id, Indexing, Op, Program, Stmt, Temp, walk};
+use crate::base::element::Scalar;
+
+/// What is known of a launch.
+#[derive(Clone, Copy)]
+pub(crate) struct Known<'a> {
+    /// The value of each leaf of the arguments.
+    pub arguments: Option<&'a [u64]>,
+    pub items: Option<[u64; 3]>,
+    pub group_size: Option<[u32; 3]>,
+    pub shared_len: Option<u64>,
+    pub wave_size: u64,
+}
+
+/// What holds for every work-item of a launch.
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) struct Facts {
+    /// For each report, that its check cannot fail.
+    pub proved: Vec<bool>,
+    /// For each temporary, that it and its operands lie in `0..2^31`.
+    pub narrow: Vec<bool>,
+    /// For each temporary, that it is always above its first operand, or always below it.
+    pub advances: Vec<bool>,
+}
+
+impl Facts {
+    /// Whether code that relies on `other` is right here, and checks no more than it must.
+    pub fn suit(&self, other: &Self) -> bool {
+        let implies = |ours: &[bool], theirs: &[bool]| ours.iter().zip(theirs).all(|(a, b)| a >= b);
+        self.proved == other.proved
+            && implies(&self.narrow, &other.narrow)
+            && implies(&self.advances, &other.advances)
+    }
+}
+
+/// The range of each of `Indexing::temps`, or `None` where no work-item gets to.
+type State = Option<Vec<Range>>;
+
+struct Prover<'a> {
+    program: &'a Program,
+    indexing: &'a Indexing,
+    known: Known<'a>,
+    state: State,
+    exits: Vec<State>,
+    facts: Facts,
+}
+
+impl Program {
+    pub fn prove(&self, indexing: &Indexing, known: Known<'_>) -> Facts {
+        let narrow = indexing.position.iter().map(Option::is_some).collect();
+        let facts = Facts {
+            proved: vec![true; self.reports.len()],
+            narrow,
+            advances: vec![false; self.temps.len()],
+        };
+        let exits = vec![None; self.labels];
+        let mut prover = Prover { program: self, indexing, known, state: None, exits, facts };
+        let start: Vec<_> = indexing.temps.iter().map(|&temp| prover.given(temp)).collect();
+        for (&temp, range) in indexing.temps.iter().zip(&start) {
+            prover.facts.narrow[temp.0] = !self.op(temp).is_given() || range.within(Range::NARROW);
+        }
+        prover.state = Some(start);
+        prover.block(&self.body);
+        prover.facts
+    }
+}
+
+fn merge(into: &mut State, other: State) {
+    match (into.as_mut(), other) {
+        (Some(ranges), Some(other)) => {
+            ranges.iter_mut().zip(other).for_each(|(a, b)| *a = a.union(b))
+        }
+        (None, other) => *into = other,
+        (_, None) => {}
+    }
+}
+
+impl Prover<'_> {
+    fn scalar(&self, temp: Temp) -> Scalar {
+        self.program.target(temp).scalar().unwrap_or(Scalar::U64)
+    }
+
+    /// The range of a temporary before any statement has run.
+    fn given(&self, temp: Temp) -> Range {
+        let (ty, known) = (self.scalar(temp), self.known);
+        let exactly = |value: u64| Range::of_bits(ty, value);
+        let range = match *self.program.op(temp) {
+            Op::Constant(bits) => Some(exactly(bits)),
+            Op::Argument(leaf) => known.arguments.map(|leaves| exactly(leaves[leaf])),
+            Op::Lane => Some(Range::below(known.wave_size)),
+            Op::WaveSize => Some(exactly(known.wave_size)),
+            Op::SharedLen => known.shared_len.map(exactly),
+            Op::Id(id, axis) => {
+                let items = known.items.map(|items| items[axis]);
+                let size = known.group_size.map(|size| u64::from(size[axis]));
+                let groups = items.zip(size).map(|(items, size)| items.div_ceil(size));
+                match id {
+                    Id::Global => items.map(Range::below),
+                    Id::GlobalSize => items.map(exactly),
+                    Id::Local => size.map(Range::below),
+                    Id::GroupSize => size.map(exactly),
+                    Id::Group => Some(Range::below(groups.unwrap_or(1 << 32))),
+                    Id::GroupCount => groups.map(exactly),
+                }
+            }
+            _ => None,
+        };
+        range.unwrap_or(Range::full(ty))
+    }
+
+    /// `None` for anything but an integer or `bool` that bears on an index.
+    fn get(&self, temp: Temp) -> Option<Range> {
+        Some(self.state.as_ref()?[self.indexing.position[temp.0]?])
+    }
+
+    fn set(&mut self, temp: Temp, range: Option<Range>) {
+        let ty = self.scalar(temp);
+        if let (Some(state), Some(position)) = (&mut self.state, self.indexing.position[temp.0]) {
+            state[position] = range.map_or(Range::full(ty), |range| range.wrap(ty));
+        }
+    }
+
+    /// The results of a pure op before they wrap.
+    fn evaluate(&self, temp: Temp) -> Option<Range> {
+        Some(match self.program.op(temp) {
+            Op::Binary(op, a, b) => {
+                Range::apply(*op, self.get(*a)?, self.get(*b)?, self.scalar(*a))?
+            }
+            Op::Not(a) if self.scalar(temp) == Scalar::Bool => {
+                Range::apply(BinOp::Sub, Range::exactly(1), self.get(*a)?, Scalar::Bool)?
+            }
+            Op::Cast(a) => self.get(*a)?,
+            Op::Select(test, a, b) => match self.get(*test).unwrap_or(Range::EITHER).single() {
+                Some(truth) => self.get(if truth == 1 { *a } else { *b })?,
+                None => self.get(*a)?.union(self.get(*b)?),
+            },
+            Op::Call(name, operands) if operands.len() == 2 => {
+                let (a, b) = (self.get(operands[0])?, self.get(operands[1])?);
+                let both = |f: fn(i128, i128) -> i128, a: Range, b: Range| Range {
+                    low: f(a.low, b.low),
+                    high: f(a.high, b.high),
+                };
+                let reversed = Range { low: b.high, high: b.low };
+                let natural = a.low >= 0 && b.low >= 0;
+                match *name {
+                    "min" => both(i128::min, a, b),
+                    "max" => both(i128::max, a, b),
+                    "saturating_sub" if !self.scalar(temp).is_signed() => {
+                        both(|a, b| (a - b).max(0), a, reversed)
+                    }
+                    "saturating_add" => both(|a, b| a + b, a, b),
+                    "div_ceil" if natural && b.low > 0 => both(|a, b| (a + b - 1) / b, a, reversed),
+                    "rem_euclid" if b.low > 0 => Range { low: 0, high: b.high - 1 },
+                    _ => return None,
+                }
+            }
+            _ => return None,
+        })
+    }
+
+    fn is_narrow(&self, temp: Temp) -> bool {
+        self.get(temp).is_some_and(|range| range.within(Range::NARROW))
+    }
+
+    fn define(&mut self, temp: Temp) {
+        let range = match *self.program.op(temp) {
+            Op::Load(variable) if self.indexing.plain[variable.0] => self.get(variable),
+            _ => self.evaluate(temp),
+        };
+        let operands_fit = match *self.program.op(temp) {
+            Op::Binary(BinOp::Shl | BinOp::Shr, a, b) => {
+                self.is_narrow(a) && self.get(b).is_some_and(|count| count.within(Range::below(32)))
+            }
+            Op::Binary(_, a, b) => self.is_narrow(a) && self.is_narrow(b),
+            _ => false,
+        };
+        self.facts.narrow[temp.0] &= operands_fit && range.is_some_and(|r| r.within(Range::NARROW));
+        self.facts.advances[temp.0] =
+            self.indexing.updates.contains(&temp) && self.advances(temp, range) == Some(true);
+        self.set(temp, range);
+    }
+
+    fn advances(&self, temp: Temp, result: Option<Range>) -> Option<bool> {
+        let Op::Binary(op, a, b) = *self.program.op(temp) else { return None };
+        let (a, b, wraps) =
+            (self.get(a)?, self.get(b)?, !result?.within(Range::full(self.scalar(temp))));
+        Some(
+            !wraps
+                && match op {
+                    BinOp::Add | BinOp::Sub => b.low > 0 || b.high < 0,
+                    BinOp::Div => a.low > 0 && b.low > 1,
+                    BinOp::Shr => a.low > 0 && b.low > 0,
+                    _ => false,
+                },
+        )
+    }
+
+    /// Keeps only the work-items for which `temp` lies in `range`. Gives the earliest temporary
+    /// that this says something new about.
+    fn restrict(&mut self, temp: Temp, range: Range) -> Option<Temp> {
+        let before = self.get(temp)?;
+        let Some(range) = before.intersect(range) else {
+            self.state = None;
+            return None;
+        };
+        if range == before {
+            return None;
+        }
+        let exact =
+            self.evaluate(temp).is_some_and(|raw| raw.within(Range::full(self.scalar(temp))));
+        self.set(temp, Some(range));
+        let (truth, ty) = (range.low == 1, self.scalar(temp));
+        let mut implied = [None; 2];
+        match *self.program.op(temp) {
+            Op::Not(a) if ty == Scalar::Bool => {
+                implied[0] = Some((a, Range::exactly(1 - range.low)))
+            }
+            Op::Cast(a) if exact => implied[0] = Some((a, range)),
+            Op::Binary(op, a, b) => {
+                let Some((left, right)) = self.get(a).zip(self.get(b)) else { return Some(temp) };
+                let undo = |op, other| Range::apply(op, range, other, ty);
+                let parts = match (op, op.negated()) {
+                    (_, Some(opposite)) => {
+                        Range::satisfying(if truth { op } else { opposite }, left, right)
+                    }
+                    (BinOp::BitAnd, _) if ty == Scalar::Bool && truth => Some((range, range)),
+                    (BinOp::BitOr, _) if ty == Scalar::Bool && !truth => Some((range, range)),
+                    (BinOp::Add, _) if exact => undo(BinOp::Sub, right).zip(undo(BinOp::Sub, left)),
+                    (BinOp::Sub, _) if exact => undo(BinOp::Add, right).zip(Some(right)),
+                    _ => None,
+                };
+                if let Some((left, right)) = parts {
+                    implied = [Some((a, left)), Some((b, right))];
+                }
+            }
+            _ => {}
+        }
+        let earlier =
+            implied.into_iter().flatten().filter_map(|(t, range)| self.restrict(t, range));
+        earlier.chain([temp]).min()
+    }
+
+    /// Keeps only the work-items for which `test` is `truth`.
+    fn assume(&mut self, test: Temp, truth: bool) {
+        let first = self.restrict(test, Range::exactly(truth.into()));
+        let Some(first) = first.and_then(|first| self.indexing.position[first.0]) else { return };
+        // What was computed before the test now has narrower operands.
+        for &temp in &self.indexing.temps[first..] {
+            let again = self.evaluate(temp).map(|range| range.wrap(self.scalar(temp)));
+            if let Some(range) = again.zip(self.get(temp)).and_then(|(a, b)| a.intersect(b)) {
+                self.set(temp, Some(range));
+            }
+        }
+    }
+
+    fn block(&mut self, block: &[Stmt]) {
+        for statement in block {
+            if self.state.is_none() {
+                return;
+            }
+            self.statement(statement);
+        }
+    }
+
+    fn statement(&mut self, statement: &Stmt) {
+        match *statement {
+            Stmt::Define(temp) if self.indexing.position[temp.0].is_some() => self.define(temp),
+            Stmt::Store { address, value } if self.indexing.plain[address.0] => {
+                self.set(address, self.get(value));
+            }
+            Stmt::Check { holds, report, .. } => {
+                self.facts.proved[report] &= self.get(holds) == Some(Range::exactly(1));
+                self.assume(holds, true);
+            }
+            Stmt::Break { label, when: None } => merge(&mut self.exits[label.0], self.state.take()),
+            Stmt::Break { label, when: Some(test) } => {
+                let staying = self.state.clone();
+                self.assume(test, true);
+                merge(&mut self.exits[label.0], std::mem::replace(&mut self.state, staying));
+                self.assume(test, false);
+            }
+            Stmt::Region(label, ref body) => {
+                self.block(body);
+                merge(&mut self.state, self.exits[label.0].take());
+            }
+            Stmt::Loop(ref body) => {
+                self.forget_assigned(body);
+                self.block(body);
+                self.state = None;
+            }
+            Stmt::Count { counter, start, end, step, ref body, .. } => {
+                self.forget_assigned(body);
+                let after = self.state.clone();
+                self.enter_count(counter, start, end, step);
+                self.block(body);
+                self.state = after;
+            }
+            _ => {}
+        }
+    }
+
+    fn forget_assigned(&mut self, body: &[Stmt]) {
+        walk(body, &mut |statement| {
+            if let Stmt::Store { address, .. } = statement {
+                self.set(*address, None);
+            }
+        });
+    }
+
+    fn enter_count(&mut self, counter: Temp, start: Temp, end: Temp, step: Option<Temp>) {
+        let range = |temp| self.get(temp).unwrap_or(Range::full(self.scalar(temp)));
+        let (first, last) = (range(start), range(end).high - 1);
+        let step = step.map_or(Range::exactly(1), range);
+        let fits =
+            self.is_narrow(start) && self.is_narrow(end) && last + step.high <= Range::NARROW.high;
+        self.facts.narrow[counter.0] &= fits;
+        // With one start and one step, the last value is known exactly.
+        let short = first.single().zip(step.single()).filter(|&(_, step)| step > 0);
+        let high = last - short.map_or(0, |(first, step)| (last - first).rem_euclid(step));
+        if first.low <= high {
+            self.set(counter, Some(Range { low: first.low, high }));
+        } else {
+            self.state = None;
+        }
+    }
+}

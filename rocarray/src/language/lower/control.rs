@@ -1,0 +1,281 @@
+//! Branches and loops, all as regions that a `break` leaves.
+
+use super::value::{Place, Value, mentions};
+use super::{Flow, Lowering, Stop};
+use crate::base::element::Type;
+use crate::ir::{BOOL, Label, Op, Space, Stmt, Temp};
+use crate::language::tree::{self, Arm, Expr, Pattern};
+
+/// The end of a region, where the values of its exits meet.
+#[derive(Default)]
+pub(super) struct Join {
+    /// The type that each exit's value is coerced to; none if the region has no value.
+    ty: Option<Type>,
+    reached: bool,
+    /// A variable for each leaf of the value, and where the pointers stored in it point.
+    variables: Vec<(Temp, Option<Space>)>,
+}
+
+impl Lowering {
+    /// Lowers a region. Its value is that of `build`, or that of a [`Self::leave`].
+    pub(super) fn region(
+        &mut self,
+        ty: Option<Type>,
+        build: impl FnOnce(&mut Self, Label) -> Flow,
+    ) -> Flow {
+        let label = Label(self.joins.len());
+        self.joins.push(Join { ty: ty.clone(), ..Join::default() });
+        let (block, result) = self.detached(|this| {
+            let value = build(this, label)?;
+            match &ty {
+                None => Ok(Value::unit()),
+                Some(_) if this.joins[label.0].reached => {
+                    this.deliver(label, value).map(|()| Value::unit())
+                }
+                Some(ty) => this.coerce(Place::Value(value), ty),
+            }
+        });
+        if !self.joins[label.0].reached || matches!(result, Err(Stop::Refused(_))) {
+            self.block.extend(block);
+            return result;
+        }
+        self.block.push(Stmt::Region(label, block));
+        let mut variables = std::mem::take(&mut self.joins[label.0].variables).into_iter();
+        Ok(ty.map_or_else(Value::unit, |ty| self.collect(&ty, &mut variables)))
+    }
+
+    /// Lowers a region without a value, which `build` leaves to skip the rest of it.
+    pub(super) fn attempt(&mut self, build: impl FnOnce(&mut Self, Label) -> Flow<()>) -> Flow<()> {
+        self.region(None, |this, label| build(this, label).map(|()| Value::unit())).map(drop)
+    }
+
+    fn deliver(&mut self, label: Label, value: Value) -> Flow<()> {
+        let Some(ty) = self.joins[label.0].ty.clone() else { return Ok(()) };
+        let value = self.coerce(Place::Value(value), &ty)?;
+        self.scatter(label, &value, &mut 0)
+    }
+
+    /// Stores each leaf in its own variable, so that the prover can follow it.
+    fn scatter(&mut self, label: Label, value: &Value, position: &mut usize) -> Flow<()> {
+        let ty = self.type_of(value);
+        if !is_leaf(&ty) {
+            return self
+                .parts(value)?
+                .iter()
+                .try_for_each(|part| self.scatter(label, part, position));
+        }
+        let leaf = self.whole(value)?;
+        if *position == self.joins[label.0].variables.len() {
+            let variable = self.variable(&ty);
+            self.joins[label.0].variables.push((variable, None));
+        }
+        let (variable, space) = &mut self.joins[label.0].variables[*position];
+        // The payload of a `None` is a null pointer, which says nothing.
+        if self.program.constant(leaf).is_none() {
+            let own = self.program.space(leaf);
+            *space =
+                Some(if space.is_none_or(|space| space == own) { own } else { Space::Unknown });
+        }
+        self.block.push(Stmt::Store { address: *variable, value: leaf });
+        *position += 1;
+        Ok(())
+    }
+
+    fn collect(
+        &mut self,
+        ty: &Type,
+        variables: &mut dyn Iterator<Item = (Temp, Option<Space>)>,
+    ) -> Value {
+        match is_leaf(ty).then(|| variables.next()).flatten() {
+            Some((variable, space)) => {
+                let leaf = self.load(variable);
+                self.program.temps[leaf.0].space = space.unwrap_or(Space::Unknown);
+                leaf.into()
+            }
+            None => Value::Parts(
+                ty.clone(),
+                ty.parts().iter().map(|ty| self.collect(ty, variables)).collect(),
+            ),
+        }
+    }
+
+    pub(super) fn leave<T>(&mut self, label: Label, value: Value) -> Flow<T> {
+        self.deliver(label, value)?;
+        self.joins[label.0].reached = true;
+        self.block.push(Stmt::Break { label, when: None });
+        Err(Stop::Diverged)
+    }
+
+    /// Leaves a region without a value unless `test` holds.
+    pub(super) fn require(&mut self, test: Temp, otherwise: Label) -> Flow<()> {
+        match self.program.constant(test) {
+            Some(0) => return self.leave(otherwise, Value::unit()),
+            Some(_) => {}
+            None => {
+                let when = Some(self.not(test));
+                self.joins[otherwise.0].reached = true;
+                self.block.push(Stmt::Break { label: otherwise, when });
+            }
+        }
+        Ok(())
+    }
+
+    /// `then`, unless it leaves by the label that it is given; in that case `otherwise`.
+    pub(super) fn either(
+        &mut self,
+        ty: Option<Type>,
+        then: impl FnOnce(&mut Self, Label) -> Flow,
+        otherwise: impl FnOnce(&mut Self) -> Flow,
+    ) -> Flow {
+        self.region(ty, |this, done| {
+            this.attempt(|this, skip| {
+                let value = then(this, skip)?;
+                this.leave(done, value)
+            })?;
+            otherwise(this)
+        })
+    }
+
+    /// Goes on where `expr` is `wanted`, and leaves by `otherwise` where it is not.
+    pub(super) fn condition(
+        &mut self,
+        expr: &'static Expr,
+        wanted: bool,
+        otherwise: Label,
+    ) -> Flow<()> {
+        match (expr, wanted) {
+            (Expr::And(a, b), true) | (Expr::Or(a, b), false) => {
+                self.condition(a, wanted, otherwise)?;
+                self.condition(b, wanted, otherwise)
+            }
+            (Expr::And(a, b) | Expr::Or(a, b), _) => self.attempt(|this, decided| {
+                this.condition(a, !wanted, decided)?;
+                this.condition(b, wanted, otherwise)
+            }),
+            (Expr::Let(pattern, value), _) => {
+                let place = self.place(value)?;
+                self.pattern(pattern, place, Some(otherwise))
+            }
+            _ => {
+                let test = self.operand(expr)?;
+                let test = if wanted { test } else { self.not(test) };
+                self.require(test, otherwise)
+            }
+        }
+    }
+
+    /// The value of `&&` or `||`.
+    pub(super) fn logic(&mut self, expr: &'static Expr) -> Flow {
+        let then = |this: &mut Self, skip| {
+            this.condition(expr, true, skip).map(|()| this.truth(true).into())
+        };
+        self.either(Some(BOOL), then, |this| Ok(this.truth(false).into()))
+    }
+
+    pub(super) fn branch(
+        &mut self,
+        test: &'static Expr,
+        then: &'static Expr,
+        otherwise: Option<&'static Expr>,
+        ty: Option<Type>,
+    ) -> Flow {
+        let taken =
+            |this: &mut Self, skip| this.condition(test, true, skip).and_then(|()| this.expr(then));
+        match otherwise {
+            Some(otherwise) => self.either(ty, taken, |this| this.expr(otherwise)),
+            None => self.region(None, taken),
+        }
+    }
+
+    pub(super) fn arms(
+        &mut self,
+        value: &'static Expr,
+        arms: &'static [Arm],
+        ty: Option<Type>,
+    ) -> Flow {
+        let place = self.place(value)?;
+        let any = |wanted| arms.iter().any(|arm| arm.pattern.has(wanted));
+        let place = match self.place_type(&place) {
+            Type::Scalar(_) | Type::Enum(_)
+                if !any(|p| matches!(p, Pattern::Bind { by_ref: true, .. })) =>
+            {
+                Place::Value(self.read(&place))
+            }
+            _ => place,
+        };
+        // Each arm reads memory anew, so another work-item could make them all miss.
+        let in_memory = !matches!(place, Place::Value(_))
+            || mentions(&self.place_type(&place), |ty| matches!(ty, Type::Pointer(_)));
+        let can_miss = in_memory && any(|p| matches!(p, Pattern::Equal(_) | Pattern::Range { .. }));
+        self.region(ty.clone(), |this, done| {
+            for Arm { pattern, guard, body } in arms {
+                this.attempt(|this, skip| {
+                    this.guarded(pattern, &place, guard.as_ref(), skip)?;
+                    let value = this.expr(body)?;
+                    this.leave(done, value)
+                })?;
+            }
+            if can_miss {
+                let always = this.truth(true);
+                this.fail_if(always, "data race: a value changed while it was being matched");
+                return Err(Stop::Diverged);
+            }
+            // rustc has checked that some arm matches.
+            Ok(ty.map_or_else(Value::unit, |ty| this.define(ty, Op::Constant(0)).into()))
+        })
+    }
+
+    pub(super) fn labelled(
+        &mut self,
+        number: usize,
+        body: &'static Expr,
+        ty: Option<Type>,
+    ) -> Flow {
+        self.region(ty, |this, label| {
+            this.frame.labels.insert(number, label);
+            this.expr(body)
+        })
+    }
+
+    /// Collects the body of a loop, which may well never reach its own end.
+    pub(super) fn loop_body(
+        &mut self,
+        build: impl FnOnce(&mut Self) -> Flow<()>,
+    ) -> Flow<Vec<Stmt>> {
+        match self.detached(build) {
+            (_, Err(refusal @ Stop::Refused(_))) => Err(refusal),
+            (body, _) => Ok(body),
+        }
+    }
+
+    pub(super) fn statement(&mut self, statement: &'static tree::Stmt) -> Flow<()> {
+        match statement {
+            tree::Stmt::Expr(expr) => self.expr(expr).map(drop),
+            tree::Stmt::Let { pattern, value: None, .. } => self.declare(pattern),
+            tree::Stmt::Let { pattern, value: Some(value), otherwise } => {
+                let place = self.place(value)?;
+                let Some(otherwise) = otherwise else { return self.pattern(pattern, place, None) };
+                let bind = |this: &mut Self, skip| {
+                    this.pattern(pattern, place, Some(skip)).map(|()| Value::unit())
+                };
+                self.either(None, bind, |this| this.expr(otherwise)).map(drop)
+            }
+        }
+    }
+
+    /// `value?`.
+    pub(super) fn or_return(&mut self, value: &Value) -> Flow {
+        let (present, function) = (self.leaf_part(value, 0)?, self.frame.labels[&0]);
+        self.attempt(|this, skip| {
+            let absent = this.not(present);
+            this.require(absent, skip)?;
+            let none = this.joins[function.0].ty.clone().map(|ty| this.zero(&ty).into());
+            this.leave(function, none.unwrap_or_else(Value::unit))
+        })?;
+        self.part(value, 1)
+    }
+}
+
+fn is_leaf(ty: &Type) -> bool {
+    matches!(ty, Type::Scalar(_) | Type::Enum(_) | Type::Pointer(_) | Type::Array(_, 9..))
+}

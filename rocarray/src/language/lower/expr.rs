@@ -1,0 +1,216 @@
+//! Expressions, by kind.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::value::{Place, Range, Value};
+use super::{Flow, Lowering, Stop, refuse};
+use crate::base::element::{Constant, Type};
+use crate::ir::{Stmt, Temp};
+use crate::language::tree::{Expr, Slot};
+
+/// A longer `[x; N]` is filled by a loop.
+const MAX_LISTED: usize = 64;
+
+impl Lowering {
+    pub(super) fn expr(&mut self, expr: &'static Expr) -> Flow {
+        let value = self.evaluate(expr)?;
+        self.footprint.evaluate(&self.type_of(&value));
+        Ok(value)
+    }
+
+    fn evaluate(&mut self, expr: &'static Expr) -> Flow {
+        let typed = |this: &Self, slot: &Option<usize>| slot.map(|slot| this.slot_type(slot));
+        match expr {
+            Expr::Constant(slot) => self.constant_slot(*slot),
+            Expr::Local(_) | Expr::Deref(_) | Expr::Field(..) | Expr::Index(..) => {
+                self.locate(expr).map(|place| self.read(&place))
+            }
+            Expr::Borrow(target, mutable) => self.reference(target, *mutable),
+            Expr::Negate(operand, site) => self.operand(operand).and_then(|x| self.negate(x, site)),
+            Expr::Not(operand) => self.operand(operand).and_then(|x| self.complement(x)),
+            Expr::Binary(op, left, right, site) => self.binary_expr(*op, left, right, site),
+            Expr::And(..) | Expr::Or(..) | Expr::Let(..) => self.logic(expr),
+            Expr::Assign(place, value) => {
+                self.expr(value).and_then(|value| self.assign(place, value)).map(|()| Value::unit())
+            }
+            Expr::Compound { op, place, value, order, site } => {
+                self.compound(*op, place, value, *order, site)
+            }
+            Expr::Cast(operand, slot) => self.cast_expr(operand, &self.slot_type(*slot)),
+            Expr::Range { start, end, inclusive } => self.range(*start, *end, *inclusive),
+            Expr::Tuple(parts) => self.exprs(parts).map(|parts| self.tuple(parts)),
+            Expr::Array(parts, slot) => {
+                self.exprs(parts).and_then(|parts| self.array(self.slot_type(*slot), parts))
+            }
+            Expr::Repeat(value, slot) => {
+                self.expr(value).and_then(|value| self.repeat(self.slot_type(*slot), value))
+            }
+            Expr::Struct { ty, fields, rest } => self.record(self.slot_type(*ty), fields, *rest),
+            Expr::Some(value) => self.expr(value).map(|value| {
+                let present = self.truth(true);
+                self.option(present, value)
+            }),
+            Expr::None(slot) => Ok(self.none(&self.slot_type(*slot).part(1))),
+            Expr::Block(statements, tail) => {
+                statements.iter().try_for_each(|statement| self.statement(statement))?;
+                tail.map_or(Ok(Value::unit()), |tail| self.expr(tail))
+            }
+            Expr::Labelled(number, body, ty) => self.labelled(*number, body, typed(self, ty)),
+            Expr::If(test, then, otherwise, ty) => {
+                self.branch(test, then, *otherwise, typed(self, ty))
+            }
+            Expr::Match(value, arms, ty) => self.arms(value, arms, typed(self, ty)),
+            Expr::Loop(body) => {
+                let body = self.loop_body(|this| this.expr(body).map(drop))?;
+                self.block.push(Stmt::Loop(body));
+                Err(Stop::Diverged)
+            }
+            Expr::For(pattern, source, body, unroll) => {
+                self.for_loop(pattern, source, body, *unroll)
+            }
+            Expr::Break(number, value) => {
+                let value = value.map_or(Ok(Value::unit()), |value| self.expr(value))?;
+                self.leave(self.frame.labels[number], value)
+            }
+            Expr::Try(value) => self.expr(value).and_then(|value| self.or_return(&value)),
+            Expr::Closure { params, body, result, moves } => {
+                self.closure(params, body, *result, *moves)
+            }
+            Expr::Apply(closure, args) => self
+                .expr(closure)
+                .and_then(|closure| self.exprs(args).and_then(|args| self.apply(closure, args))),
+            Expr::Call(slot, args, site) => self.call_expr(*slot, args, site),
+            Expr::BuiltIn(name, args, slot, site) => self.built_in(name, args, *slot, site),
+            Expr::Method { name, receiver, args, slot, site } => {
+                self.method(name, receiver, args, *slot, site)
+            }
+            Expr::Iterator(name, args, site) => self.adapter(name, args, site),
+            Expr::Text(text) => Ok(Value::Text(text)),
+            Expr::Assert(test, message) => self.assert(test, message),
+            Expr::AssertEqual(equal, message) => self.assert_equal(*equal, message),
+            Expr::Panic(message) => self.panic(message, Vec::new()),
+            Expr::Print(message) => self.print(message),
+        }
+    }
+
+    pub(super) fn exprs(&mut self, exprs: &'static [Expr]) -> Flow<Vec<Value>> {
+        exprs.iter().map(|expr| self.expr(expr)).collect()
+    }
+
+    /// The value of an operator's operand, which may be behind references.
+    pub(super) fn operand(&mut self, expr: &'static Expr) -> Flow<Temp> {
+        let place = self.peeled(expr)?;
+        self.footprint.evaluate(&self.place_type(&place));
+        let value = self.read(&place);
+        self.whole(&value)
+    }
+
+    pub(super) fn constant_slot(&mut self, slot: usize) -> Flow {
+        match &Rc::clone(&self.frame.slots)[slot] {
+            Slot::Constant(ty, constant) => self.constant(ty, constant),
+            _ => refuse("this is not a constant"),
+        }
+    }
+
+    fn reference(&mut self, target: &'static Expr, mutable: bool) -> Flow {
+        let place = self.locate(target)?;
+        let place = if mutable { self.mutable(place)? } else { place };
+        Ok(self.borrow(place))
+    }
+
+    fn assign(&mut self, place: &'static Expr, value: Value) -> Flow<()> {
+        let Expr::Tuple(places) = place else {
+            let place = self.place(place)?;
+            return self.write(&place, value);
+        };
+        places.iter().enumerate().try_for_each(|(index, place)| {
+            let part = self.part(&value, index)?;
+            self.assign(place, part)
+        })
+    }
+
+    fn cast_expr(&mut self, operand: &'static Expr, ty: &Type) -> Flow {
+        let value = self.expr(operand)?;
+        match ty.scalar() {
+            Some(scalar) => self.whole(&value).map(|value| self.cast(value, scalar).into()),
+            None => self.coerce(Place::Value(value), ty),
+        }
+    }
+
+    fn range(
+        &mut self,
+        start: Option<&'static Expr>,
+        end: Option<&'static Expr>,
+        inclusive: bool,
+    ) -> Flow {
+        let mut bound =
+            |bound: Option<&'static Expr>| bound.map(|bound| self.operand(bound)).transpose();
+        Ok(Value::Range(Range { start: bound(start)?, end: bound(end)?, inclusive, step: None }))
+    }
+
+    /// An array of constants becomes a table, which needs no private memory.
+    pub(super) fn array(&mut self, ty: Type, parts: Vec<Value>) -> Flow {
+        let element = ty.part(0);
+        let parts = parts.into_iter().map(|part| self.coerce(Place::Value(part), &element));
+        let parts = parts.collect::<Flow<Rc<[_]>>>()?;
+        let table: Option<_> = parts.iter().map(|part| self.as_constant(part)).collect();
+        Ok(match table {
+            Some(table) if parts.len() > 1 => Value::Table(ty, Arc::new(Constant::Parts(table))),
+            _ => Value::Parts(ty, parts),
+        })
+    }
+
+    fn as_constant(&self, value: &Value) -> Option<Constant> {
+        match value {
+            Value::Temp(temp) => self
+                .program
+                .ty(*temp)
+                .scalar()
+                .and(self.program.constant(*temp))
+                .map(Constant::Bits),
+            Value::Table(_, table) => Some(Constant::clone(table)),
+            Value::Parts(Type::Tuple(_) | Type::Struct(_) | Type::Complex(_), parts) => parts
+                .iter()
+                .map(|part| self.as_constant(part))
+                .collect::<Option<_>>()
+                .map(Constant::Parts),
+            _ => None,
+        }
+    }
+
+    fn repeat(&mut self, ty: Type, value: Value) -> Flow {
+        let value = self.coerce(Place::Value(value), &ty.part(0))?;
+        let value = self.whole(&value)?;
+        match ty {
+            _ if self.program.constant(value) == Some(0) => Ok(self.zero(&ty).into()),
+            Type::Array(_, len @ ..=MAX_LISTED) => {
+                Ok(Value::Parts(ty, vec![value.into(); len].into()))
+            }
+            _ => {
+                let array = Place::Memory(self.variable(&ty));
+                self.fill(&array, value.into())?;
+                Ok(self.read(&array))
+            }
+        }
+    }
+
+    fn record(
+        &mut self,
+        ty: Type,
+        fields: &'static [(&'static str, Expr)],
+        rest: Option<&'static Expr>,
+    ) -> Flow {
+        let mut given = vec![None; ty.parts().len()];
+        for (name, value) in fields {
+            let (index, value) = (self.field_index(&ty, name)?, self.expr(value)?);
+            given[index] = Some(value);
+        }
+        let rest = rest.map_or(Ok(Value::unit()), |rest| self.expr(rest))?;
+        let parts = given
+            .into_iter()
+            .enumerate()
+            .map(|(index, part)| part.map_or_else(|| self.part(&rest, index), Ok));
+        Ok(Value::Parts(ty, parts.collect::<Flow<_>>()?))
+    }
+}

@@ -1,0 +1,215 @@
+//! Turns a kernel's syntax tree into a [`Program`], inlining every call.
+//!
+//! Closures, iterators and references to immutable values exist only here: by the time that there
+//! is a program, they have been applied, unrolled into counters, or replaced by the values.
+
+mod build;
+mod call;
+mod control;
+mod expr;
+mod float;
+mod footprint;
+mod integer;
+mod intrinsic;
+mod iterate;
+mod method;
+mod operator;
+mod pattern;
+mod place;
+mod report;
+mod value;
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use crate::base::element::Type;
+use crate::ir::{self, Argument, Block, Label, Op, Program, Space, Stmt, Temp};
+use crate::language::tree::{Body, Function, Slot};
+use crate::runtime::{HEADER_WORDS, Site};
+use crate::{Error, Result};
+use control::Join;
+use footprint::Footprint;
+use value::{Place, Value};
+
+const STACK_BYTES: usize = 64 << 20;
+/// The largest value that a work-item can hold. AMD's gfx9 gives it 128 KiB in all.
+const MAX_PRIVATE_BYTES: usize = 120 << 10;
+
+/// Why an expression has no value.
+enum Stop {
+    /// Control never gets past it.
+    Diverged,
+    /// No device can run it.
+    Refused(String),
+}
+
+type Flow<T = Value> = std::result::Result<T, Stop>;
+
+fn refuse<T>(reason: impl Into<String>) -> Flow<T> {
+    Err(Stop::Refused(reason.into()))
+}
+
+/// One call of a function or closure.
+#[derive(Clone)]
+struct Frame {
+    slots: Rc<[Slot]>,
+    locals: HashMap<usize, Place>,
+    labels: HashMap<usize, Label>,
+}
+
+struct Lowering {
+    program: Program,
+    /// The statements of the innermost open block.
+    block: Block,
+    frame: Frame,
+    joins: Vec<Join>,
+    given: HashMap<(Op, Type), Temp>,
+    shared: HashMap<(Site, Type), Temp>,
+    /// The source being lowered, for errors.
+    site: &'static Site,
+    depth: usize,
+    /// That of the innermost call.
+    footprint: Footprint,
+    overflow_checks: bool,
+}
+
+/// Lowers a kernel. `writable` says for each array parameter whether the kernel may write it.
+pub(crate) fn kernel(
+    describe: fn() -> Function,
+    writable: &[bool],
+    overflow_checks: bool,
+) -> Result<Program> {
+    lower(describe, overflow_checks, |lowering, body, slots| {
+        let mut packing = Packing { offset: 8 * HEADER_WORDS, writable: writable.iter() };
+        let types = body.param_types.iter().map(|&slot| slots[slot].ty().clone());
+        let arguments =
+            types.map(|ty| Place::Value(lowering.argument(&ty, &mut packing))).collect();
+        lowering.inline(body, slots, arguments).map(drop)
+    })
+}
+
+/// Lowers a function of elements. Its arguments are its parameters, whole, and then the address
+/// of its result.
+pub(crate) fn element_function(describe: fn() -> Function) -> Result<Program> {
+    lower(describe, false, |lowering, body, slots| {
+        let mut parameter = |ty: Type| lowering.leaf(ty, Space::Unknown, 0, 0);
+        let types = body.param_types.iter().map(|&slot| slots[slot].ty().clone());
+        let arguments = types.map(|ty| Place::Value(Value::Temp(parameter(ty)))).collect();
+        let result = parameter(slots[body.result].ty().pointer());
+        let value = lowering.inline(body, slots, arguments)?;
+        lowering.store(result, &value)
+    })
+}
+
+/// Lowering recurses as deeply as the code nests, and describing evaluates constants of any size, so
+/// they get a stack that no caller has used up.
+fn lower(
+    describe: fn() -> Function,
+    overflow_checks: bool,
+    build: impl FnOnce(&mut Lowering, &'static Body, Rc<[Slot]>) -> Flow<()> + Send,
+) -> Result<Program> {
+    crate::base::fork::note_thread();
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
+        let lowering =
+            thread.spawn_scoped(scope, || lower_here(describe(), overflow_checks, build));
+        let lowering =
+            lowering.map_err(|error| Error::invalid(format!("cannot start a thread: {error}")))?;
+        lowering.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
+fn lower_here(
+    function: Function,
+    overflow_checks: bool,
+    build: impl FnOnce(&mut Lowering, &'static Body, Rc<[Slot]>) -> Flow<()>,
+) -> Result<Program> {
+    let Function::Rust(body, slots) = function else {
+        return Err(Error::invalid("a kernel must be a Rust function"));
+    };
+    let mut lowering = Lowering {
+        program: Program::default(),
+        block: Block::new(),
+        frame: Frame::new(Rc::new([])),
+        joins: Vec::new(),
+        given: HashMap::new(),
+        shared: HashMap::new(),
+        site: &body.site,
+        depth: 0,
+        footprint: Footprint::default(),
+        overflow_checks,
+    };
+    if let Err(Stop::Refused(reason)) = build(&mut lowering, body, slots.into()) {
+        let Site { file, line, column, text } = lowering.site;
+        return Err(Error::invalid(format!(
+            "`{}` cannot run as device code\n  {reason}\n  at {file}:{line}:{column}: {text}",
+            body.name
+        )));
+    }
+    let mut program =
+        Program { body: lowering.block, labels: lowering.joins.len(), ..lowering.program };
+    program.simplify();
+    let mut largest = 0;
+    ir::walk(&program.body, &mut |statement| {
+        if let Stmt::Define(temp) | Stmt::Store { address: temp, .. } = *statement {
+            let held = if let Space::Private(variable) = program.space(temp) {
+                program.target(variable)
+            } else {
+                program.ty(temp)
+            };
+            largest = largest.max(ir::layout::size(held));
+        }
+    });
+    if largest > MAX_PRIVATE_BYTES {
+        return Err(Error::invalid(format!(
+            "`{}` cannot run as device code\n  it holds a value of {largest} bytes, and a work-item has \
+             room for {MAX_PRIVATE_BYTES}; pass an array to the kernel",
+            body.name
+        )));
+    }
+    program.stack = lowering.footprint.need(largest);
+    Ok(program)
+}
+
+impl Frame {
+    fn new(slots: Rc<[Slot]>) -> Self {
+        Self { slots, locals: HashMap::new(), labels: HashMap::new() }
+    }
+}
+
+/// How far the parameters have been laid out, by the rule of `Packer`.
+struct Packing<'a> {
+    offset: usize,
+    writable: std::slice::Iter<'a, bool>,
+}
+
+impl Lowering {
+    fn leaf(&mut self, ty: Type, space: Space, offset: usize, size: usize) -> Temp {
+        let temp = self.temp(ty, Op::Argument(self.program.arguments.len()), space);
+        self.program.arguments.push(Argument { temp, offset, size, inner_stride: false });
+        temp
+    }
+
+    fn argument(&mut self, ty: &Type, packing: &mut Packing<'_>) -> Value {
+        let (size, space) = match ty {
+            Type::Scalar(scalar) => (scalar.size(), Space::Unknown),
+            Type::Enum(_) => (8, Space::Unknown),
+            Type::Pointer(_) if packing.writable.next() == Some(&false) => (8, Space::ReadOnly),
+            Type::Pointer(_) => (8, Space::Global),
+            _ => {
+                let parts = ty.parts().iter().map(|part| self.argument(part, packing)).collect();
+                if let (Type::View(_, 1..), Some(last)) = (ty, self.program.arguments.last_mut()) {
+                    last.inner_stride = true;
+                }
+                return Value::Parts(ty.clone(), parts);
+            }
+        };
+        let offset = packing.offset.next_multiple_of(size);
+        packing.offset = offset + size;
+        Value::Temp(self.leaf(ty.clone(), space, offset, size))
+    }
+
+    fn slot_type(&self, slot: usize) -> Type {
+        self.frame.slots[slot].ty().clone()
+    }
+}

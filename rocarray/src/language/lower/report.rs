@@ -1,0 +1,143 @@
+//! Checks, panics and printing. The device records numbers, and the host makes the text.
+
+use std::sync::Arc;
+
+use super::value::Value;
+use super::{Flow, Lowering, Stop, refuse};
+use crate::base::element::Type;
+use crate::ir::{self, BinOp, Stmt, Temp};
+use crate::language::Operand;
+use crate::language::tree::{Expr, Message};
+
+/// The most numbers that one record holds.
+const MAX_OPERANDS: usize = 16;
+
+impl Lowering {
+    /// Registers a text of `operands`. Gives its number, and the operands that are not constant.
+    fn register(
+        &mut self,
+        operands: &[Temp],
+        out_of_bounds: bool,
+        text: impl Fn(&[u64]) -> String + Send + Sync + 'static,
+    ) -> (usize, Vec<Temp>) {
+        let known: Vec<_> =
+            operands.iter().map(|&operand| self.program.constant(operand)).collect();
+        let text = Arc::new(move |recorded: &[u64]| {
+            let mut recorded = recorded.iter().copied();
+            text(
+                &known
+                    .iter()
+                    .map(|known| known.or_else(|| recorded.next()).unwrap_or(0))
+                    .collect::<Vec<_>>(),
+            )
+        });
+        self.program.reports.push(ir::Message { site: *self.site, out_of_bounds, text });
+        let recorded =
+            operands.iter().copied().filter(|&operand| self.program.constant(operand).is_none());
+        (self.program.reports.len() - 1, recorded.collect())
+    }
+
+    fn check_as(
+        &mut self,
+        holds: Temp,
+        operands: &[Temp],
+        out_of_bounds: bool,
+        text: impl Fn(&[u64]) -> String + Send + Sync + 'static,
+    ) {
+        if self.program.constant(holds) != Some(1) {
+            let (report, operands) = self.register(operands, out_of_bounds, text);
+            self.block.push(Stmt::Check { holds, report, operands });
+        }
+    }
+
+    pub(super) fn check_bounds(
+        &mut self,
+        inside: Temp,
+        operands: &[Temp],
+        text: impl Fn(&[u64]) -> String + Send + Sync + 'static,
+    ) {
+        self.check_as(inside, operands, true, text);
+    }
+
+    pub(super) fn check(
+        &mut self,
+        holds: Temp,
+        operands: &[Temp],
+        text: impl Fn(&[u64]) -> String + Send + Sync + 'static,
+    ) {
+        self.check_as(holds, operands, false, text);
+    }
+
+    pub(super) fn fail_if(&mut self, fails: Temp, reason: &'static str) {
+        let holds = self.not(fails);
+        self.check(holds, &[], move |_| reason.into());
+    }
+
+    /// Evaluates the operands of a message that follow `values`.
+    fn operands(
+        &mut self,
+        message: &'static Message,
+        mut values: Vec<Value>,
+    ) -> Flow<(Vec<Temp>, ir::Text)> {
+        values.extend(self.exprs(&message.operands[values.len()..])?);
+        self.at(&message.site);
+        let (mut leaves, mut types) = (Vec::new(), Vec::<Type>::new());
+        for value in values {
+            let value = self.follow(value)?;
+            types.push(self.type_of(&value));
+            self.leaves(&value, &mut leaves)?;
+        }
+        if leaves.len() > MAX_OPERANDS {
+            return refuse(format!(
+                "a message holds at most {MAX_OPERANDS} numbers, and this has {}",
+                leaves.len()
+            ));
+        }
+        Ok((
+            leaves,
+            Arc::new(move |leaves: &[u64]| {
+                let leaves = &mut leaves.iter().copied();
+                (message.format)(
+                    &types.iter().map(|ty| Operand::from_leaves(ty, leaves)).collect::<Vec<_>>(),
+                )
+            }),
+        ))
+    }
+
+    pub(super) fn panic<T>(&mut self, message: &'static Message, first: Vec<Value>) -> Flow<T> {
+        let ((operands, text), never) = (self.operands(message, first)?, self.truth(false));
+        self.check(never, &operands, move |leaves| text(leaves));
+        Err(Stop::Diverged)
+    }
+
+    pub(super) fn assert(&mut self, test: &'static Expr, message: &'static Message) -> Flow {
+        self.region(None, |this, holds| {
+            this.condition(test, false, holds)?;
+            this.panic(message, Vec::new())
+        })
+    }
+
+    pub(super) fn assert_equal(&mut self, equal: bool, message: &'static Message) -> Flow {
+        let mut sides = self.exprs(&message.operands[..2])?;
+        for side in &mut sides {
+            *side = self.follow(side.clone())?;
+        }
+        self.at(&message.site);
+        let fails = self.compare(
+            if equal { BinOp::Ne } else { BinOp::Eq },
+            sides[0].clone(),
+            sides[1].clone(),
+        )?;
+        self.region(None, |this, holds| {
+            this.require(fails, holds)?;
+            this.panic(message, sides)
+        })
+    }
+
+    pub(super) fn print(&mut self, message: &'static Message) -> Flow {
+        let (operands, text) = self.operands(message, Vec::new())?;
+        let (report, operands) = self.register(&operands, false, move |leaves| text(leaves));
+        self.block.push(Stmt::Print { report, operands });
+        Ok(Value::unit())
+    }
+}

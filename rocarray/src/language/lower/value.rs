@@ -1,0 +1,223 @@
+//! Values while they are lowered: kept apart as scalars for as long as they can be.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::iterate::Sequence;
+use super::{Flow, Frame, Lowering, refuse};
+use crate::base::element::{Constant, Described, Type};
+use crate::ir::{Op, Temp, layout};
+use crate::language::tree::{Expr, Pattern};
+
+/// A larger constant is copied from its table.
+const MAX_LISTED_BYTES: usize = 256;
+
+#[derive(Clone)]
+pub(super) enum Value {
+    Temp(Temp),
+    /// One value for each of [`Type::parts`].
+    Parts(Type, Rc<[Value]>),
+    /// A constant array without references.
+    Table(Type, Arc<Constant>),
+    /// A reference to something that never changes.
+    Reference(Rc<Value>),
+    Closure(Rc<Closure>),
+    Range(Range),
+    Sequence(Sequence),
+    Text(&'static str),
+}
+
+pub(super) struct Closure {
+    pub params: &'static [Pattern],
+    pub body: &'static Expr,
+    pub result: usize,
+    pub frame: Frame,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Range {
+    pub start: Option<Temp>,
+    pub end: Option<Temp>,
+    pub inclusive: bool,
+    /// A `usize`, after `step_by`.
+    pub step: Option<Temp>,
+}
+
+#[derive(Clone)]
+pub(super) enum Place {
+    Value(Value),
+    Memory(Temp),
+    /// The elements of this slice.
+    Elements(Value),
+}
+
+impl Value {
+    pub fn unit() -> Self {
+        Self::Parts(<()>::ty(), Rc::new([]))
+    }
+
+    /// Whether a device can hold this, as it cannot a closure or an iterator.
+    pub fn is_data(&self) -> bool {
+        match self {
+            Self::Temp(_) | Self::Parts(..) | Self::Table(..) => true,
+            Self::Reference(target) => target.is_data(),
+            _ => false,
+        }
+    }
+}
+
+impl From<Temp> for Value {
+    fn from(temp: Temp) -> Self {
+        Self::Temp(temp)
+    }
+}
+
+/// Whether any part of a type, or the type itself, is as `wanted`.
+pub(super) fn mentions(ty: &Type, wanted: fn(&Type) -> bool) -> bool {
+    match ty {
+        _ if wanted(ty) => true,
+        Type::Array(element, _) => mentions(element, wanted),
+        Type::View(..) => mentions(&ty.parts()[0], wanted),
+        _ => ty.parts().iter().any(|part| mentions(part, wanted)),
+    }
+}
+
+impl Lowering {
+    /// `()` for the values that exist only while lowering.
+    pub(super) fn type_of(&self, value: &Value) -> Type {
+        match value {
+            Value::Temp(temp) => self.program.ty(*temp).clone(),
+            Value::Parts(ty, _) | Value::Table(ty, _) => ty.clone(),
+            Value::Reference(target) => self.type_of(target).pointer(),
+            _ => <()>::ty(),
+        }
+    }
+
+    pub(super) fn constant(&mut self, ty: &Type, constant: &Constant) -> Flow {
+        let parts = match constant {
+            Constant::Bits(bits) => return Ok(self.define(ty.clone(), Op::Constant(*bits)).into()),
+            Constant::Parts(parts) => parts,
+        };
+        Ok(match (ty, &parts[..]) {
+            (Type::Pointer(target), [value]) => {
+                Value::Reference(Rc::new(self.constant(target, value)?))
+            }
+            (Type::Slice(element), _) => {
+                let array = self.constant(&Type::Array(element.clone(), parts.len()), constant)?;
+                self.as_slice(&Place::Value(array))?
+            }
+            (Type::Option(payload), []) => self.none(payload),
+            (Type::Option(payload), [value]) => {
+                let (present, payload) = (self.truth(true), self.constant(payload, value)?);
+                self.option(present, payload)
+            }
+            (Type::Array(..), _) if !mentions(ty, |ty| matches!(ty, Type::Pointer(_))) => {
+                Value::Table(ty.clone(), Arc::new(constant.clone()))
+            }
+            _ => {
+                let types = ty.parts();
+                let parts = types.iter().zip(parts).map(|(ty, part)| self.constant(ty, part));
+                Value::Parts(ty.clone(), parts.collect::<Flow<_>>()?)
+            }
+        })
+    }
+
+    pub(super) fn tuple(&self, parts: Vec<Value>) -> Value {
+        Value::Parts(
+            Type::Tuple(parts.iter().map(|part| self.type_of(part)).collect()),
+            parts.into(),
+        )
+    }
+
+    pub(super) fn option(&self, present: Temp, payload: Value) -> Value {
+        Value::Parts(
+            Type::Option(Arc::new(self.type_of(&payload))),
+            Rc::new([present.into(), payload]),
+        )
+    }
+
+    pub(super) fn none(&mut self, payload: &Type) -> Value {
+        let (present, payload) = (self.truth(false), self.zero(payload));
+        self.option(present, payload.into())
+    }
+
+    pub(super) fn slice(&self, pointer: Temp, len: Temp) -> Value {
+        let ty = Type::Slice(Arc::new(self.program.target(pointer).clone()));
+        Value::Parts(ty, Rc::new([pointer.into(), len.into()]))
+    }
+
+    pub(super) fn part(&mut self, value: &Value, index: usize) -> Flow {
+        match value {
+            Value::Parts(_, parts) => Ok(parts[index].clone()),
+            Value::Table(ty, table) => match &**table {
+                Constant::Parts(parts) => self.constant(&ty.part(index), &parts[index]),
+                Constant::Bits(_) => refuse("a number has no parts"),
+            },
+            _ => {
+                let whole = self.whole(value)?;
+                let zero = self.program.constant(whole).map(|_| Op::Constant(0));
+                let ty = self.program.ty(whole).part(index);
+                Ok(self.define(ty, zero.unwrap_or(Op::Part(whole, index))).into())
+            }
+        }
+    }
+
+    pub(super) fn parts(&mut self, value: &Value) -> Flow<Vec<Value>> {
+        (0..self.type_of(value).parts().len()).map(|index| self.part(value, index)).collect()
+    }
+
+    /// A part that is a scalar or a pointer.
+    pub(super) fn leaf_part(&mut self, value: &Value, index: usize) -> Flow<Temp> {
+        let part = self.part(value, index)?;
+        self.whole(&part)
+    }
+
+    /// The value in one temporary.
+    pub(super) fn whole(&mut self, value: &Value) -> Flow<Temp> {
+        Ok(match value {
+            Value::Temp(temp) => *temp,
+            Value::Parts(ty, _) if layout::size(ty) == 0 => self.zero(ty),
+            Value::Parts(ty, parts) => {
+                let parts = parts.iter().map(|part| self.whole(part)).collect::<Flow<_>>()?;
+                self.define(ty.clone(), Op::Build(parts))
+            }
+            Value::Table(ty, _) if layout::size(ty) <= MAX_LISTED_BYTES => {
+                let parts = self.parts(value)?;
+                self.whole(&Value::Parts(ty.clone(), parts.into()))?
+            }
+            Value::Table(..) => {
+                let address = self.spill(value)?;
+                self.load(address)
+            }
+            Value::Reference(target) => self.spill(target)?,
+            _ => {
+                return refuse(
+                    "a closure, range or iterator cannot be stored or chosen at run time",
+                );
+            }
+        })
+    }
+
+    /// The address of a copy.
+    pub(super) fn spill(&mut self, value: &Value) -> Flow<Temp> {
+        let ty = self.type_of(value);
+        if let Value::Table(_, table) = value {
+            return Ok(self.define(ty.pointer(), Op::Table(table.clone())));
+        }
+        let variable = self.variable(&ty);
+        self.store(variable, value)?;
+        Ok(variable)
+    }
+
+    /// The scalars of a value, in the order in which they are packed. References are followed.
+    pub(super) fn leaves(&mut self, value: &Value, leaves: &mut Vec<Temp>) -> Flow<()> {
+        match self.type_of(value) {
+            Type::Scalar(_) | Type::Enum(_) => leaves.push(self.whole(value)?),
+            _ if mentions(&self.type_of(value), |ty| matches!(ty, Type::Pointer(_))) => {
+                return refuse("device code cannot format a slice, or a reference inside a value");
+            }
+            _ => self.parts(value)?.iter().try_for_each(|part| self.leaves(part, leaves))?,
+        }
+        Ok(())
+    }
+}

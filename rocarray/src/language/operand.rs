@@ -1,0 +1,137 @@
+//! A value from device code that formats as the Rust value would.
+
+use std::fmt;
+
+use half::{bf16, f16};
+use num_complex::Complex;
+
+use crate::base::element::{Constant, Described, Scalar, Type};
+
+/// An argument of `panic!`, `assert_eq!` or `println!`.
+pub struct Operand {
+    ty: Type,
+    value: Constant,
+}
+
+impl Operand {
+    /// Captures a host value.
+    pub fn new<T: Described>(value: &T) -> Self {
+        Self { ty: T::ty(), value: value.constant() }
+    }
+
+    /// Rebuilds a value from its leaves, in the order in which they are packed.
+    pub(crate) fn from_leaves(ty: &Type, leaves: &mut dyn Iterator<Item = u64>) -> Self {
+        let value = match ty {
+            Type::Scalar(_) | Type::Enum(_) => Constant::Bits(leaves.next().unwrap_or(0)),
+            Type::Option(inner) => {
+                let present = leaves.next().is_some_and(|tag| tag != 0);
+                let payload = Self::from_leaves(inner, leaves).value;
+                Constant::Parts(present.then_some(payload).into_iter().collect())
+            }
+            _ => Constant::Parts(
+                ty.parts().iter().map(|part| Self::from_leaves(part, leaves).value).collect(),
+            ),
+        };
+        Self { ty: ty.clone(), value }
+    }
+
+    fn parts(&self) -> Vec<Self> {
+        let Constant::Parts(values) = &self.value else { return Vec::new() };
+        let types = match &self.ty {
+            Type::Option(inner) | Type::Pointer(inner) | Type::Slice(inner) => {
+                vec![Type::clone(inner); values.len()]
+            }
+            other => other.parts(),
+        };
+        types.into_iter().zip(values).map(|(ty, value)| Self { ty, value: value.clone() }).collect()
+    }
+
+    fn bits(&self) -> u64 {
+        match self.value {
+            Constant::Bits(bits) => bits,
+            Constant::Parts(_) => 0,
+        }
+    }
+
+    /// Formats anything that is not a number as `#[derive(Debug)]` would.
+    fn aggregate(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let parts = self.parts();
+        let tuple = |f: &mut fmt::Formatter<'_>, name| {
+            let mut tuple = f.debug_tuple(name);
+            parts.iter().fold(&mut tuple, |tuple, part| tuple.field(part)).finish()
+        };
+        let record = |f: &mut fmt::Formatter<'_>, name, fields: Vec<&str>| {
+            let mut record = f.debug_struct(name);
+            let fields = fields.iter().zip(&parts);
+            fields.fold(&mut record, |record, (name, part)| record.field(name, part)).finish()
+        };
+        match &self.ty {
+            Type::Enum(ty) => {
+                let variant = ty.variants.iter().find(|variant| variant.1 as u64 == self.bits());
+                f.write_str(variant.map_or(ty.name, |variant| variant.0))
+            }
+            Type::Tuple(_) if parts.is_empty() => f.pad("()"),
+            Type::Tuple(_) => tuple(f, ""),
+            Type::Option(_) => tuple(f, if parts.is_empty() { "None" } else { "Some" }),
+            Type::Complex(_) => record(f, "Complex", vec!["re", "im"]),
+            Type::Struct(ty) if ty.fields.first().is_some_and(|field| field.name == "0") => {
+                tuple(f, ty.name)
+            }
+            Type::Struct(ty) => record(f, ty.name, ty.fields.iter().map(|f| f.name).collect()),
+            _ => f.debug_list().entries(&parts).finish(),
+        }
+    }
+}
+
+macro_rules! formats {
+    ($($format:ident: $($kind:ident)*;)*) => {$(
+        impl fmt::$format for Operand {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                let bits = self.bits();
+                match (&self.ty, &self.parts()[..]) {
+                    (Type::Pointer(_), [target]) => return fmt::$format::fmt(target, f),
+                    (Type::Scalar(Scalar::Bool), _) => return fmt::Display::fmt(&(bits != 0), f),
+                    _ => {}
+                }
+                formats!(@each self, bits, f, $format, I8 => bits as i8, I16 => bits as i16,
+                    I32 => bits as i32, I64 => bits as i64, U8 => bits, U16 => bits, U32 => bits,
+                    U64 => bits);
+                $(formats!(@$kind self, bits, f, $format);)*
+                self.aggregate(f)
+            }
+        }
+    )*};
+    (@each $this:ident, $bits:ident, $f:ident, $format:ident, $($scalar:ident => $value:expr),*) => {
+        $(if $this.ty == Type::Scalar(Scalar::$scalar) {
+            return fmt::$format::fmt(&$value, $f);
+        })*
+    };
+    (@floats $this:ident, $bits:ident, $f:ident, $format:ident) => {
+        formats!(@each $this, $bits, $f, $format, F16 => f16::from_bits($bits as u16),
+            Bf16 => bf16::from_bits($bits as u16), F32 => f32::from_bits($bits as u32),
+            F64 => f64::from_bits($bits));
+    };
+    (@complex $this:ident, $bits:ident, $f:ident, $format:ident) => {
+        if let (Type::Complex(scalar), [re, im]) = (&$this.ty, &$this.parts()[..]) {
+            let parts = [re.bits(), im.bits()];
+            return if *scalar == Scalar::F32 {
+                let [re, im] = parts.map(|bits| f32::from_bits(bits as u32));
+                fmt::$format::fmt(&Complex::new(re, im), $f)
+            } else {
+                let [re, im] = parts.map(f64::from_bits);
+                fmt::$format::fmt(&Complex::new(re, im), $f)
+            };
+        }
+    };
+}
+
+formats! {
+    Debug: floats;
+    Display: floats complex;
+    LowerExp: floats complex;
+    UpperExp: floats complex;
+    LowerHex: ;
+    UpperHex: ;
+    Octal: ;
+    Binary: ;
+}

@@ -1,0 +1,148 @@
+//! What is kept of a kernel between launches.
+
+use std::sync::{Arc, OnceLock};
+
+use super::variants::Variants;
+use crate::Result;
+use crate::codegen::SharedLayout;
+use crate::ir::{Indexing, Op, Program, Stmt, contains};
+use crate::language::lower;
+use crate::language::tree::Function;
+use crate::runtime::Report;
+
+/// The arguments of `#[roc_kernel(..)]`.
+#[allow(missing_docs, reason = "the macro documents them")]
+pub struct Options {
+    pub max_group_size: Option<u32>,
+    pub min_groups: Option<u32>,
+    pub contract: bool,
+    pub fast_math: bool,
+    pub overflow_checks: bool,
+    /// A fault names the launching line, and no line of the kernel.
+    pub __built_in: bool,
+    /// The kernel has no form for the CPU, and one form for all lengths on a GPU. No input can make
+    /// its checks fail, so they report only their sites.
+    pub __gpu_only: bool,
+}
+
+impl Options {
+    /// `#[roc_kernel]` alone.
+    pub const NONE: Self = Self {
+        max_group_size: None,
+        min_groups: None,
+        contract: false,
+        fast_math: false,
+        overflow_checks: false,
+        __built_in: false,
+        __gpu_only: false,
+    };
+}
+
+/// Checks one argument of `launch_bounds`, at compile time.
+pub const fn launch_bound(value: usize) -> Option<u32> {
+    assert!(1 <= value && value <= 1024, "a launch bound lies between 1 and 1024");
+    Some(value as u32)
+}
+
+/// The `static` of one `#[roc_kernel]` function, which all its instantiations share.
+pub struct Definition {
+    pub(super) name: &'static str,
+    pub(super) options: Options,
+    first: OnceLock<Box<Entry>>,
+}
+
+/// A list that only grows, so that reading it takes no lock.
+struct Entry {
+    /// The address of the describing function. Two that the linker merges describe the same code.
+    key: usize,
+    instance: Result<Instance>,
+    next: OnceLock<Box<Entry>>,
+}
+
+/// One instantiation of a kernel.
+pub(super) struct Instance {
+    pub program: Program,
+    pub indexing: Indexing,
+    pub shared: SharedLayout,
+    pub has_loops: bool,
+    pub has_atomics: bool,
+    pub variants: Variants,
+}
+
+impl Definition {
+    /// A kernel that has not been launched yet.
+    pub const fn new(name: &'static str, options: Options) -> Self {
+        Self { name, options, first: OnceLock::new() }
+    }
+
+    #[inline]
+    pub(super) fn instance(
+        &'static self,
+        describe: fn() -> Function,
+        writable: &[bool],
+    ) -> Result<&'static Instance> {
+        let (key, mut link) = (describe as usize, &self.first);
+        loop {
+            let entry = link.get_or_init(|| {
+                Box::new(Entry {
+                    key,
+                    instance: self.lower(describe, writable),
+                    next: OnceLock::new(),
+                })
+            });
+            if entry.key == key {
+                return entry.instance.as_ref().map_err(Clone::clone);
+            }
+            link = &entry.next;
+        }
+    }
+
+    fn lower(&self, describe: fn() -> Function, writable: &[bool]) -> Result<Instance> {
+        let mut program = lower::kernel(describe, writable, self.options.overflow_checks)?;
+        if self.options.__gpu_only {
+            program.forget_operands();
+        }
+        Ok(Instance {
+            indexing: program.indexing(),
+            shared: SharedLayout::of(&program),
+            has_loops: contains(&program.body, &Stmt::is_loop),
+            has_atomics: program.defines(&program.body, |op| matches!(op, Op::Atomic(..))),
+            variants: Variants::default(),
+            program,
+        })
+    }
+}
+
+impl Program {
+    /// Keeps each check and its site, but not its operands, which hold registers while they wait.
+    fn forget_operands(&mut self) {
+        fn forget(block: &mut [Stmt]) {
+            for statement in block {
+                match statement {
+                    Stmt::Check { operands, .. } => operands.clear(),
+                    Stmt::Region(_, body) | Stmt::Loop(body) | Stmt::Count { body, .. } => {
+                        forget(body);
+                    }
+                    _ => {}
+                }
+            }
+        }
+        forget(&mut self.body);
+        for message in &mut self.reports {
+            message.out_of_bounds = false;
+            message.text = Arc::new(|_| "internal error: a check in rocarray failed".into());
+        }
+    }
+
+    /// The program's messages, as the runtime wants them.
+    pub(super) fn runtime_reports(&self) -> impl Iterator<Item = Report> {
+        self.reports.iter().map(|message| {
+            let text = message.text.clone();
+            Report {
+                site: Some(message.site),
+                out_of_bounds: message.out_of_bounds,
+                text: Box::new(move |operands| text(operands)),
+            }
+        })
+    }
+}

@@ -1,0 +1,124 @@
+//! A user's function of array elements.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use parking_lot::RwLock;
+
+use crate::base::element::Type;
+use crate::codegen;
+use crate::cpu::support::Outcome;
+use crate::cpu::{ElementCx, ElementEntry, Elements, element_entry, reserve_stack};
+use crate::ir::{Op, Program};
+use crate::language::lower;
+use crate::language::tree::Function;
+use crate::runtime::Report;
+use crate::{Element, Error, Result};
+
+/// A function from the elements in the tuple `Args` to an element `Out`, which any device can run.
+/// [`roc_fn!`](crate::roc_fn) makes one.
+///
+/// ```
+/// # use rocarray::prelude::*;
+/// let larger: rocarray::RocFn<(i32, i32), i32> = roc_fn!(|a: i32, b: i32| a.max(b));
+/// assert_eq!(larger.call((2, 5)), 5);
+/// ```
+pub struct RocFn<Args, Out> {
+    pub(crate) erased: ElementFn,
+    host: fn(Args) -> Out,
+}
+
+impl<Args, Out> Clone for RocFn<Args, Out> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<Args, Out> Copy for RocFn<Args, Out> {}
+
+impl<Args, Out> fmt::Debug for RocFn<Args, Out> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(std::any::type_name::<Self>())
+    }
+}
+
+impl<Args: Elements, Out: Element> RocFn<Args, Out> {
+    /// # Safety
+    /// All three are the macro's forms of one closure without captures.
+    #[doc(hidden)]
+    pub unsafe fn __new<F>(host: fn(Args) -> Out, describe: fn() -> Function, _twin: F) -> Self
+    where
+        F: Fn(Args, ElementCx<'_>) -> Outcome<Out>,
+    {
+        Self {
+            erased: ElementFn { describe, result: Out::ty, cpu: element_entry::<Args, Out, F> },
+            host,
+        }
+    }
+
+    /// Runs the function on the host, as plain Rust.
+    pub fn call(self, arguments: Args) -> Out {
+        (self.host)(arguments)
+    }
+}
+
+/// A [`RocFn`] without its types.
+#[derive(Clone, Copy)]
+pub(crate) struct ElementFn {
+    describe: fn() -> Function,
+    result: fn() -> Type,
+    pub cpu: ElementEntry,
+}
+
+impl ElementFn {
+    /// Two functions with one key have the same device code.
+    pub fn key(self) -> usize {
+        self.describe as usize
+    }
+
+    /// Refuses on the CPU what [`emit_element_fns`] refuses for a GPU, and prepares the CPU to run
+    /// the function.
+    pub fn check(self) -> Result<()> {
+        static ACCEPTED: RwLock<BTreeSet<usize>> = RwLock::new(BTreeSet::new());
+        if !ACCEPTED.read().contains(&self.key()) {
+            let refuse = |reason| Error::invalid(format!("cannot run this `roc_fn!`: {reason}"));
+            reserve_stack(self.program()?.stack).map_err(refuse)?;
+            ACCEPTED.write().insert(self.key());
+        }
+        Ok(())
+    }
+
+    fn program(self) -> Result<Program> {
+        let program = lower::element_function(self.describe)?;
+        let asks_where = program.temps.iter().any(|temp| matches!(temp.op, Op::Id(..)));
+        if asks_where || program.needs_groups.is_some() {
+            return Err(Error::invalid(
+                "a `roc_fn!` sees only its arguments; for ids, barriers, shared memory or wave \
+                 operations, write a `#[roc_kernel]`",
+            ));
+        }
+        // The device's copy infers its result without the code around the macro.
+        let result = program.arguments.last().map(|result| program.target(result.temp));
+        if result != Some(&(self.result)()) {
+            let message =
+                "write the result type of this `roc_fn!`, as in `|x: f32| -> f32 { 1.0 }`";
+            return Err(Error::invalid(message));
+        }
+        Ok(program)
+    }
+}
+
+/// C++ that defines `user_K_result user_K(roc::Header, u64 item, user_K_arg0, ..)` for the `K`th
+/// function. It follows the prelude, and adds the functions' messages to `reports`.
+pub(crate) fn emit_element_fns(
+    functions: &[ElementFn],
+    reports: &mut Vec<Report>,
+) -> Result<String> {
+    let mut text = String::from(if functions.is_empty() { "" } else { codegen::SUPPORT });
+    for (number, function) in functions.iter().enumerate() {
+        let program = function.program()?;
+        text += &codegen::element_function(&format!("user_{number}"), &program, reports.len());
+        reports.extend(program.runtime_reports());
+    }
+    Ok(text)
+}

@@ -1,0 +1,247 @@
+//! One run of a compiler: its inputs, its outputs, and the way from the first to the second.
+
+use super::child::{self, Task};
+use super::includes::{self, Gathered};
+use super::temporary::Workspace;
+use super::wire::{Reader, Writer};
+use super::{
+    CodeObject, CompileError, CompileErrorKind, Target, cache, old_llvm, portable, ptx, rtc,
+    support,
+};
+use crate::toolchain::libraries::{nvrtc, rocm};
+use crate::{Error, Result, inspect};
+
+/// Variables by which the environment changes a compiler's output.
+pub(super) const COMPILER_VARIABLES: [&str; 4] = [
+    "HIPRTC_COMPILE_OPTIONS_APPEND",
+    "HIPRTC_LINK_OPTIONS_APPEND",
+    "AMD_COMGR_DRIVER_OPTIONS_APPEND",
+    "CCC_OVERRIDE_OPTIONS",
+];
+
+/// Who wrote the source.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Origin {
+    /// This crate. The text is self-contained and compiles in this process.
+    Generated,
+    /// A user. It may crash the compiler, so it compiles in a child process.
+    User,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) struct Job {
+    pub target: Target,
+    pub origin: Origin,
+    /// The file name that messages use.
+    pub name: String,
+    pub text: String,
+    /// The name and text of each header.
+    pub headers: Vec<(String, String)>,
+    /// The name and value of each macro.
+    pub defines: Vec<(String, String)>,
+    pub options: Vec<String>,
+    /// C++ expressions whose symbols are wanted, which also instantiates templates.
+    pub expressions: Vec<String>,
+    pub line_tables: bool,
+    /// Whether the first option is the folder that the text was read from.
+    pub is_from_file: bool,
+}
+
+/// What a compiler gave back. The code is empty if it failed.
+#[derive(Default)]
+pub(crate) struct Output {
+    pub code: Vec<u8>,
+    pub log: String,
+    /// The symbol of each of the job's expressions.
+    pub symbols: Vec<String>,
+}
+
+impl Job {
+    pub fn run(self) -> Result<CodeObject> {
+        self.run_where(false)
+    }
+
+    /// As [`run`](Self::run), but always in a child process, so that many can compile at once.
+    pub fn run_apart(self) -> Result<CodeObject> {
+        self.run_where(true)
+    }
+
+    fn run_where(mut self, apart: bool) -> Result<CodeObject> {
+        let output = match self.origin {
+            Origin::Generated => self.output(Some(self.cache_key(false)?), apart)?,
+            Origin::User => {
+                let Gathered { job, files, is_closed, uses_toolkit } = includes::gather(&self);
+                let key = job.cache_key(uses_toolkit)?;
+                self.headers.extend(files);
+                job.output(is_closed.then_some(key), apart)?
+            }
+        };
+        Ok(CodeObject::compiled(self, output))
+    }
+
+    /// Compiles the job, unless the cache has an entry under `key`.
+    fn output(&self, key: Option<u128>, apart: bool) -> Result<Output> {
+        let cached = key.and_then(cache::load).and_then(|bytes| Output::decode(&bytes));
+        let output = match cached {
+            Some(output) => output,
+            None => {
+                let output = self.compile(apart)?;
+                if let Some(key) = key {
+                    cache::store(key, &output.encode());
+                }
+                output
+            }
+        };
+        // The cache keeps the PTX, since what the driver makes of it depends on the driver.
+        ptx::finish(self, output)
+    }
+
+    fn compile(&self, apart: bool) -> Result<Output> {
+        let _span =
+            tracing::info_span!("compile", name = self.name, target = %self.target).entered();
+        let vouched_for = support::check(self)?;
+        let workspace = self.target.is_amd().then(Workspace::new).transpose()?;
+        let workspace = workspace.as_ref();
+        let is_safe_here = vouched_for && workspace.is_none_or(Workspace::is_ample);
+        let output = match self.origin {
+            Origin::Generated if is_safe_here && !apart => rtc::compile(self),
+            Origin::Generated => self.compile_in_child(workspace),
+            Origin::User => portable::with_toolkit(self).compile_in_child(workspace),
+        };
+        let output = output.and_then(|output| match output.code.is_empty() {
+            true => Err(CompileError::from_log(self, output.log).into()),
+            false => Ok(output),
+        });
+        let output = output.map_err(|error| match (&error, workspace) {
+            (Error::Compile(failure), Some(workspace))
+                if *failure.kind() == CompileErrorKind::Internal =>
+            {
+                workspace.blame(failure.log()).unwrap_or(error)
+            }
+            _ => error,
+        })?;
+        self.check_wave_size(&output.code)?;
+        match old_llvm::safer_job(self, &output) {
+            Some(safer) => safer.compile(apart),
+            None => Ok(output),
+        }
+    }
+
+    /// Refuses code that holds the prelude and has another wave size than the prelude was told. An
+    /// option can cause that, and current compilers have no macro by which the source could tell.
+    fn check_wave_size(&self, code: &[u8]) -> Result<()> {
+        let has_prelude = self.origin == Origin::Generated
+            || self.headers.iter().any(|(name, _)| name == portable::FAULT_HEADER_NAME);
+        if !(has_prelude && self.target.is_amd()) {
+            return Ok(());
+        }
+        let summary = inspect::summarize(code).map_err(|bad| bad.in_code_object())?;
+        match summary.kernels.iter().find(|kernel| kernel.wave_size != self.target.wave_size()) {
+            Some(kernel) => Err(CompileError::wrong_wave_size(self, kernel.wave_size).into()),
+            None => Ok(()),
+        }
+    }
+
+    /// Where no child can start, this compiles here, unless the temporary folder is nearly full.
+    fn compile_in_child(&self, workspace: Option<&Workspace>) -> Result<Output> {
+        let variable = workspace.and_then(Workspace::variable);
+        let Some(answer) = child::try_run(Task::Compile, &self.encode().0, variable) else {
+            let full = workspace.and_then(|workspace| workspace.blame(""));
+            return full.map_or_else(|| rtc::compile(self), Err);
+        };
+        let answer =
+            answer.map_err(|crash| CompileError::crashed(self, &crash.status, crash.printed))?;
+        Ok(Output::decode(&answer).unwrap_or_default())
+    }
+
+    /// The child's side of [`compile_in_child`](Self::compile_in_child).
+    pub(super) fn serve(request: &[u8]) -> Option<Vec<u8>> {
+        let failed = |error: Error| Output { log: error.to_string(), ..Output::default() };
+        Some(rtc::compile(&Self::decode(request)?).unwrap_or_else(failed).encode())
+    }
+
+    /// A hash of the job, the compiler and its settings, and the toolkit's headers if they are used.
+    fn cache_key(&self, uses_toolkit: bool) -> Result<u128> {
+        let mut key = self.encode();
+        key.bytes(env!("CARGO_PKG_VERSION"));
+        if uses_toolkit {
+            key.bytes(portable::toolkit_identity(&self.target));
+        }
+        if self.target.is_amd() {
+            let rocm = rocm::installation()?;
+            for file in [Some(&rocm.hiprtc), rocm.comgr.as_ref()].into_iter().flatten() {
+                key.bytes(file.identity());
+            }
+        } else {
+            // Which one compiles follows from these and the target, but only by loading them.
+            for compiler in nvrtc::candidates(&self.target)? {
+                key.bytes(compiler.file.identity());
+            }
+        }
+        for name in COMPILER_VARIABLES {
+            key.bytes(std::env::var_os(name).unwrap_or_default().as_encoded_bytes());
+        }
+        Ok(super::wire::hash(&key.0))
+    }
+
+    fn encode(&self) -> Writer {
+        let mut out = Writer::default();
+        out.bytes(self.target.to_string()).bytes(&self.name).bytes(&self.text);
+        out.number((self.origin == Origin::User).into()).number(self.line_tables.into());
+        for pairs in [&self.headers, &self.defines] {
+            out.texts(pairs.iter().map(|(name, _)| name)).texts(pairs.iter().map(|(_, text)| text));
+        }
+        out.texts(self.options.iter()).texts(self.expressions.iter());
+        out
+    }
+
+    fn decode(bytes: &[u8]) -> Option<Self> {
+        let mut input = Reader(bytes);
+        Some(Self {
+            target: Target::new(&input.text()?).ok()?,
+            name: input.text()?,
+            text: input.text()?,
+            origin: if input.number()? == 1 { Origin::User } else { Origin::Generated },
+            line_tables: input.number()? == 1,
+            headers: input.texts()?.into_iter().zip(input.texts()?).collect(),
+            defines: input.texts()?.into_iter().zip(input.texts()?).collect(),
+            options: input.texts()?,
+            expressions: input.texts()?,
+            is_from_file: false,
+        })
+    }
+}
+
+impl Output {
+    pub fn encode(&self) -> Vec<u8> {
+        let mut out = Writer::default();
+        out.bytes(&self.code).bytes(&self.log).texts(self.symbols.iter());
+        out.0
+    }
+
+    pub fn decode(bytes: &[u8]) -> Option<Self> {
+        let mut input = Reader(bytes);
+        Some(Self { code: input.bytes()?.to_vec(), log: input.text()?, symbols: input.texts()? })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::toolchain::compile::mutation::each_mutation;
+
+    #[test]
+    fn a_damaged_message_never_decodes_to_more_than_it_holds() {
+        let program =
+            crate::source::Program::new("a.hip", "int a;").header("b.h", "int b;").define("C", 1);
+        let job = program.instantiate("d<1>").job(&Target::new("gfx90a:xnack-").unwrap()).unwrap();
+        assert!(Job::decode(&job.encode().0) == Some(job.clone()));
+        each_mutation(&job.encode().0, |bytes| {
+            assert!(Job::decode(bytes).is_none_or(|job| job.encode().0.len() <= bytes.len()));
+        });
+        let output = Output { code: vec![1; 20], log: "log".into(), symbols: vec!["e".into()] };
+        each_mutation(&output.encode(), |bytes| {
+            assert!(Output::decode(bytes).is_none_or(|output| bytes.starts_with(&output.encode())));
+        });
+    }
+}

@@ -1,0 +1,112 @@
+//! Turns C++ source into code objects, with no GPU and no driver.
+
+pub mod cache;
+pub(crate) mod child;
+mod code_object;
+mod directives;
+mod error;
+mod includes;
+mod job;
+#[cfg(test)]
+pub(crate) mod mutation;
+mod old_llvm;
+mod portable;
+mod ptx;
+mod rtc;
+mod support;
+mod target;
+mod temporary;
+pub(crate) mod text;
+pub(crate) mod wire;
+
+use std::sync::Arc;
+
+pub use code_object::CodeObject;
+pub(crate) use error::source_name;
+pub use error::{CompileError, CompileErrorKind, Resource};
+pub(crate) use job::{Job, Origin};
+pub(crate) use portable::{FAULT_HEADER_NAME, is_supplied_header};
+pub(crate) use support::{amd_architectures, nvidia_architectures, nvrtc_version};
+pub use target::Target;
+pub(crate) use temporary::while_hip_compiles;
+
+use crate::Result;
+use crate::toolchain::libraries::search::variable;
+
+/// A generated kernel.
+pub(crate) struct Source {
+    pub text: String,
+    pub entry: String,
+    /// Whether a product and a sum may fuse.
+    pub contract: bool,
+    pub fast_math: bool,
+}
+
+impl Source {
+    pub fn job(&self, target: &Target) -> Job {
+        let mut options = vec![format!("-DROC_WAVE_SIZE={}", target.wave_size())];
+        let contract = self.contract || self.fast_math;
+        if target.is_amd() {
+            if contract {
+                // Plain `fast` also fuses inside the math library, which then loses the rounding
+                // errors that it keeps in extra terms. Older Clang drivers refuse this value, so it
+                // goes straight to the front end.
+                options.extend(["-Xclang".into(), "-ffp-contract=fast-honor-pragmas".into()]);
+            } else {
+                options.push("-ffp-contract=off".into());
+            }
+            // The prelude itself avoids these instructions on memory where they are unsafe.
+            options.push("-munsafe-fp-atomics".into());
+            // In Rust, unlike C++, a loop without effects may go on for ever and guard what follows.
+            options.push("-fno-finite-loops".into());
+            if self.fast_math {
+                // Not `-ffast-math`: it makes a NaN undefined, and with it any check on an index
+                // that was computed from one.
+                options.push("-funsafe-math-optimizations".into());
+                options.push("-fno-hip-fp32-correctly-rounded-divide-sqrt".into());
+                options.push("-fgpu-flush-denormals-to-zero".into());
+            }
+        } else if self.fast_math {
+            options.push("--use_fast_math".into());
+        } else {
+            options.push(format!("--fmad={contract}"));
+        }
+        Job {
+            target: target.clone(),
+            origin: Origin::Generated,
+            name: format!("{}.hip", self.entry),
+            text: self.text.clone(),
+            headers: Vec::new(),
+            defines: Vec::new(),
+            options,
+            expressions: Vec::new(),
+            line_tables: false,
+            is_from_file: false,
+        }
+    }
+
+    /// Writes the source under `ROCARRAY_DUMP_DIR`, if that is set.
+    fn dump(&self) {
+        let Some(folder) = variable("ROCARRAY_DUMP_DIR") else { return };
+        let Self { text, entry, contract, fast_math } = self;
+        let text = format!("// entry={entry} contract={contract} fast_math={fast_math}\n{text}");
+        let name: String =
+            entry.chars().filter(|&c| c.is_ascii_alphanumeric() || c == '_').collect();
+        let file = format!("{name:.80}-{:016x}.hip", wire::hash(text.as_bytes()) as u64);
+        if let Err(error) = cache::write_whole(&folder.join(file), text.as_bytes()) {
+            tracing::warn!(%error, "cannot write to ROCARRAY_DUMP_DIR");
+        }
+    }
+}
+
+/// Compiles a generated kernel, or takes it from the disk cache.
+pub(crate) fn compile(source: &Source, target: &Target) -> Result<Arc<CodeObject>> {
+    source.dump();
+    source.job(target).run().map(Arc::new)
+}
+
+/// As [`compile`], with the line tables that put source lines beside the disassembly.
+pub(crate) fn compile_with_lines(source: &Source, target: &Target) -> Result<Arc<CodeObject>> {
+    source.dump();
+    Job { line_tables: true, ..source.job(target) }.run().map(Arc::new)
+}
