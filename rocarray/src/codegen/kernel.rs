@@ -3,7 +3,6 @@
 use super::{Emitter, SUPPORT};
 use crate::codegen::prelude;
 use crate::ir::{Coarsening, Facts, Id, Indexing, Op, Program, Space, Stmt, Temp, contains};
-use crate::launch::definition::Options;
 use crate::runtime::HEADER_WORDS;
 use crate::toolchain::compile::Source;
 
@@ -34,6 +33,16 @@ pub(crate) struct Plan {
     pub coarsening: Option<Coarsening>,
 }
 
+/// What a kernel's attribute asks of the device compiler.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Settings {
+    /// How many groups must fit a compute unit at once.
+    pub min_groups: Option<u32>,
+    /// Whether a product and a sum may be fused.
+    pub contract: bool,
+    pub fast_math: bool,
+}
+
 /// The symbol of a kernel: its name, in ASCII and clear of C++'s keywords and the C library.
 fn symbol(name: &str) -> String {
     let escape = |c: char| {
@@ -48,7 +57,7 @@ fn symbol(name: &str) -> String {
 
 pub(crate) fn kernel(
     name: &str,
-    options: &Options,
+    settings: Settings,
     program: &Program,
     indexing: &Indexing,
     plan: &Plan,
@@ -86,19 +95,19 @@ pub(crate) fn kernel(
     }
     let (entry, bound) =
         (symbol(name), shape.size.map_or(shape.bound, |size| size.iter().product()));
-    let head = match options.min_groups {
+    let head = match settings.min_groups {
         Some(groups) => format!("ROC_KERNEL_BOUNDS({bound}, {groups}) {entry}(Arguments a)"),
         None => format!("ROC_KERNEL({bound}) {entry}(Arguments a)"),
     };
     let [width, height] = [0, 1].map(|axis| id_value(Id::GlobalSize, axis, shape));
     let text = emitter.finish(&head, &format!("id0 + {width} * (id1 + {height} * id2)"));
     let memory = if shape.fine_grained { "#define ROC_FINE_GRAINED\n" } else { "" };
-    let math = if options.fast_math { "#define ROC_FAST_MATH\n" } else { "" };
+    let math = if settings.fast_math { "#define ROC_FAST_MATH\n" } else { "" };
     Source {
         text: [memory, math, &prelude::source(&[SUPPORT, "\n", &text].concat())].concat(),
         entry,
-        contract: options.contract,
-        fast_math: options.fast_math,
+        contract: settings.contract,
+        fast_math: settings.fast_math,
     }
 }
 

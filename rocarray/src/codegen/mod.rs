@@ -13,7 +13,7 @@ mod types;
 mod value;
 
 pub(crate) use element::element_function;
-pub(crate) use kernel::{Plan, Shape, kernel};
+pub(crate) use kernel::{Plan, Settings, Shape, kernel};
 pub(crate) use shared::SharedLayout;
 
 use crate::ir::{Divergence, Facts, Id, Indexing, Op, Program, Stmt, Temp, layout, walk};

@@ -3,17 +3,10 @@
 use super::Emitter;
 use super::types::{member_name, members};
 use crate::base::element::Type;
-use crate::ir::{BOOL, BinOp, Op, Space, Temp, layout};
+use crate::ir::{Atomic, BOOL, BinOp, Op, Space, Temp, layout};
 
 /// A larger value is copied as the compiler sees fit.
 const MAX_VECTOR_BYTES: usize = 64;
-
-impl BinOp {
-    fn symbol(self) -> &'static str {
-        ["+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>", "==", "!=", "<", "<=", ">", ">="]
-            [self as usize]
-    }
-}
 
 impl Emitter<'_> {
     /// The identifier of a temporary or variable, in the current lane if there are several.
@@ -50,12 +43,12 @@ impl Emitter<'_> {
         let (program, ty) = (self.program, self.program.ty(temp));
         let name = self.types.value(ty);
         let text = match program.op(temp) {
-            Op::Barrier(function, vote) => {
-                format!("roc::{function}({})", self.list(vote.as_slice()))
+            Op::Barrier(kind, vote) => {
+                format!("roc::{}({})", kind.name(), self.list(vote.as_slice()))
             }
             Op::Prefetch(address) => format!("roc::prefetch({})", self.name(*address)),
-            Op::Fence(function) => format!("roc::{function}()"),
-            Op::Atomic(function, operands) => self.atomic(function, operands),
+            Op::Fence(scope) => format!("roc::{}()", scope.name()),
+            Op::Atomic(kind, operands) => self.atomic(*kind, operands),
             _ if layout::size(ty) == 0 => format!("{name}{{}}"),
             Op::Binary(op, a, b) => self.binary(temp, *op, *a, *b),
             Op::Not(a) if *ty == BOOL => format!("!{}", self.name(*a)),
@@ -92,8 +85,8 @@ impl Emitter<'_> {
             Op::LoadWide(address) => self.load_wide(*address, ty),
             Op::ActiveMask => "mask".into(),
             Op::Ballot(vote) => format!("roc::ballot(mask, {})", self.name(*vote)),
-            Op::Shuffle(function, value, reach) => {
-                format!("roc::{function}(mask, {})", self.list(&[*value, *reach]))
+            Op::Shuffle(kind, value, reach) => {
+                format!("roc::{}(mask, {})", kind.name(), self.list(&[*value, *reach]))
             }
             _ => self.name(temp),
         };
@@ -140,7 +133,8 @@ impl Emitter<'_> {
         }
     }
 
-    fn atomic(&mut self, function: &str, operands: &[Temp]) -> String {
+    fn atomic(&mut self, kind: Atomic, operands: &[Temp]) -> String {
+        let function = kind.name();
         let (list, address) = (self.list(operands), self.name(operands[0]));
         let (alone, atomic) =
             (format!("roc::alone::{function}({list})"), format!("roc::{function}({list})"));

@@ -3,9 +3,11 @@
 //! An [`Op`] is evaluated where its [`Stmt::Define`] stands, and that place dominates every use.
 //! The ops for which [`Op::is_given`] holds have no such statement: they are valid everywhere.
 
+mod builder;
 mod coverage;
 pub(crate) mod layout;
 mod liveness;
+mod operation;
 mod prove;
 mod range;
 mod simplify;
@@ -14,13 +16,15 @@ mod uniform;
 
 use std::sync::Arc;
 
+pub(crate) use builder::Builder;
 pub(crate) use liveness::Indexing;
+pub use operation::BinOp;
+pub(crate) use operation::{Atomic, Barrier, Fence, Shuffle};
 pub(crate) use prove::{Facts, Known};
 pub(crate) use slope::Coarsening;
 pub(crate) use uniform::Divergence;
 
 use crate::base::element::{Constant, Scalar, Type};
-pub(crate) use crate::language::tree::BinOp;
 use crate::runtime::Site;
 
 pub(crate) const BOOL: Type = Type::Scalar(Scalar::Bool);
@@ -83,13 +87,13 @@ pub(crate) enum Op {
     /// The variable of a [`Stmt::Count`].
     Counter,
     /// An atomic operation on its first operand.
-    Atomic(&'static str, Vec<Temp>),
-    Barrier(&'static str, Option<Temp>),
-    Fence(&'static str),
+    Atomic(Atomic, Vec<Temp>),
+    Barrier(Barrier, Option<Temp>),
+    Fence(Fence),
     ActiveMask,
     Ballot(Temp),
-    /// A shuffle of the prelude: the value, and the lane or distance.
-    Shuffle(&'static str, Temp, Temp),
+    /// The operands are the value, and the lane or distance.
+    Shuffle(Shuffle, Temp, Temp),
 }
 
 macro_rules! operands {

@@ -113,18 +113,6 @@ impl Range {
     }
 }
 
-impl BinOp {
-    /// For a comparison of integers, the one that holds when it does not.
-    pub(crate) fn negated(self) -> Option<Self> {
-        let pairs = [(Self::Eq, Self::Ne), (Self::Lt, Self::Ge), (Self::Le, Self::Gt)];
-        pairs
-            .into_iter()
-            .flat_map(|(a, b)| [(a, b), (b, a)])
-            .find(|pair| pair.0 == self)
-            .map(|p| p.1)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -5,13 +5,15 @@
 #![allow(missing_docs, reason = "the nodes mirror Rust's grammar")]
 
 use crate::base::element::{Constant, Type};
+pub use crate::ir::BinOp;
 use crate::language::Operand;
+use crate::language::lower::Intrinsic;
 use crate::runtime::Site;
 
 /// One instantiation of something that device code can call.
 pub enum Function {
-    /// A function that the back ends implement themselves, by name.
-    Intrinsic(&'static str),
+    /// A function that the back ends implement themselves.
+    Intrinsic(Intrinsic),
     /// A method of a built-in type.
     BuiltIn,
     /// A function written in Rust.
@@ -181,24 +183,4 @@ pub enum Literal {
     /// The bits as an `f32` and as an `f64`.
     Float(u32, u64),
     Constant(usize),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum BinOp {
-    Add,
-    Sub,
-    Mul,
-    Div,
-    Rem,
-    BitAnd,
-    BitOr,
-    BitXor,
-    Shl,
-    Shr,
-    Eq,
-    Ne,
-    Lt,
-    Le,
-    Gt,
-    Ge,
 }

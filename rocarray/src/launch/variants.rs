@@ -10,9 +10,9 @@ use std::sync::OnceLock;
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
-use super::definition::{Definition, Instance};
+use super::definition::{Definition, Instance, Options};
 use super::grid::group_size;
-use crate::codegen::{self, Plan, Shape};
+use crate::codegen::{self, Plan, Settings, Shape};
 use crate::ir::{self, Argument, Known, Space, Stmt, layout};
 use crate::runtime::{Buffer, Geometry, Kernel, KernelInfo};
 use crate::{Device, Result};
@@ -214,7 +214,9 @@ impl Request<'_> {
 
     pub fn source(&self, plan: &Plan, line_tables: bool) -> crate::toolchain::compile::Source {
         let (Definition { name, options, .. }, instance) = (self.definition, self.instance);
-        codegen::kernel(name, options, &instance.program, &instance.indexing, plan, line_tables)
+        let Options { min_groups, contract, fast_math, .. } = *options;
+        let settings = Settings { min_groups, contract, fast_math };
+        codegen::kernel(name, settings, &instance.program, &instance.indexing, plan, line_tables)
     }
 
     fn load(&self, device: &Device, plan: &Plan) -> Result<Variant> {

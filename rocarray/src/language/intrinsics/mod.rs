@@ -33,7 +33,7 @@ macro_rules! intrinsics {
                 self,
                 $($param: $ty),*
             ) -> ($result, impl Fn() -> $crate::language::tree::Function + Copy) {
-                ($name($($param),*), || $crate::language::tree::Function::Intrinsic(stringify!($name)))
+                ($name($($param),*), || $crate::language::tree::Function::Intrinsic($crate::language::lower::Intrinsic::$name))
             }
         }
     )*};

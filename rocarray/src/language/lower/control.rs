@@ -11,7 +11,6 @@ use crate::language::tree::{self, Arm, Expr, Pattern};
 pub(super) struct Join {
     /// The type that each exit's value is coerced to; none if the region has no value.
     ty: Option<Type>,
-    reached: bool,
     /// A variable for each leaf of the value, and where the pointers stored in it point.
     variables: Vec<(Temp, Option<Space>)>,
 }
@@ -23,23 +22,22 @@ impl Lowering {
         ty: Option<Type>,
         build: impl FnOnce(&mut Self, Label) -> Flow,
     ) -> Flow {
-        let label = Label(self.joins.len());
+        let label = self.label();
         self.joins.push(Join { ty: ty.clone(), ..Join::default() });
         let (block, result) = self.detached(|this| {
             let value = build(this, label)?;
             match &ty {
                 None => Ok(Value::unit()),
-                Some(_) if this.joins[label.0].reached => {
+                Some(_) if this.is_targeted(label) => {
                     this.deliver(label, value).map(|()| Value::unit())
                 }
                 Some(ty) => this.coerce(Place::Value(value), ty),
             }
         });
-        if !self.joins[label.0].reached || matches!(result, Err(Stop::Refused(_))) {
-            self.block.extend(block);
+        self.end_region(label, block);
+        if !self.is_targeted(label) || matches!(result, Err(Stop::Refused(_))) {
             return result;
         }
-        self.block.push(Stmt::Region(label, block));
         let mut variables = std::mem::take(&mut self.joins[label.0].variables).into_iter();
         Ok(ty.map_or_else(Value::unit, |ty| self.collect(&ty, &mut variables)))
     }
@@ -69,14 +67,14 @@ impl Lowering {
             let variable = self.variable(&ty);
             self.joins[label.0].variables.push((variable, None));
         }
+        let (is_constant, own) = (self.program.constant(leaf).is_some(), self.program.space(leaf));
         let (variable, space) = &mut self.joins[label.0].variables[*position];
         // The payload of a `None` is a null pointer, which says nothing.
-        if self.program.constant(leaf).is_none() {
-            let own = self.program.space(leaf);
+        if !is_constant {
             *space =
                 Some(if space.is_none_or(|space| space == own) { own } else { Space::Unknown });
         }
-        self.block.push(Stmt::Store { address: *variable, value: leaf });
+        self.builder.write_to(*variable, leaf);
         *position += 1;
         Ok(())
     }
@@ -101,8 +99,7 @@ impl Lowering {
 
     pub(super) fn leave<T>(&mut self, label: Label, value: Value) -> Flow<T> {
         self.deliver(label, value)?;
-        self.joins[label.0].reached = true;
-        self.block.push(Stmt::Break { label, when: None });
+        self.break_to(label, None);
         Err(Stop::Diverged)
     }
 
@@ -113,8 +110,7 @@ impl Lowering {
             Some(_) => {}
             None => {
                 let when = Some(self.not(test));
-                self.joins[otherwise.0].reached = true;
-                self.block.push(Stmt::Break { label: otherwise, when });
+                self.break_to(otherwise, when);
             }
         }
         Ok(())

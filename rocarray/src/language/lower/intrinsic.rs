@@ -4,66 +4,151 @@ use super::method::unknown;
 use super::value::{Place, Range, Value};
 use super::{Flow, Lowering};
 use crate::base::element::{Scalar, Type};
-use crate::ir::{BOOL, BinOp, Id, Op, Space, Stmt, Temp, USIZE};
+use crate::ir::{Atomic, BOOL, Barrier, BinOp, Fence, Id, Op, Shuffle, Space, Stmt, Temp, USIZE};
 
-const IDS: [(&str, Id); 6] = [
-    ("global_id", Id::Global),
-    ("global_size", Id::GlobalSize),
-    ("local_id", Id::Local),
-    ("group_id", Id::Group),
-    ("group_size", Id::GroupSize),
-    ("group_count", Id::GroupCount),
-];
+/// What an [`Intrinsic`] lowers to.
+#[derive(Clone, Copy)]
+enum Kind {
+    Id(Id),
+    Shared,
+    Lane,
+    WaveSize,
+    Wide,
+    Prefetch,
+    /// The function of the same name in the C++ prelude.
+    Math,
+    Fence(Fence),
+    Atomic(Atomic),
+    Barrier(Barrier),
+    ActiveMask,
+    Ballot,
+    Any,
+    All,
+    Shuffle(Shuffle),
+}
+
+impl Kind {
+    fn needs_groups(self) -> bool {
+        match self {
+            Self::Id(id) => !matches!(id, Id::Global | Id::GlobalSize),
+            Self::Wide | Self::Prefetch | Self::Math | Self::Fence(_) | Self::Atomic(_) => false,
+            Self::Shared | Self::Lane | Self::WaveSize | Self::Barrier(_) => true,
+            Self::ActiveMask | Self::Ballot | Self::Any | Self::All | Self::Shuffle(_) => true,
+        }
+    }
+}
+
+macro_rules! table {
+    ($($name:ident => $kind:expr,)*) => {
+        /// A function that the back ends implement themselves.
+        #[derive(Clone, Copy)]
+        #[allow(non_camel_case_types, missing_docs, reason = "each is the function of its name")]
+        pub enum Intrinsic {
+            $($name,)*
+        }
+
+        impl Intrinsic {
+            fn name_and_kind(self) -> (&'static str, Kind) {
+                match self {
+                    $(Self::$name => (stringify!($name), $kind),)*
+                }
+            }
+        }
+    };
+}
+
+table! {
+    global_id => Kind::Id(Id::Global),
+    global_size => Kind::Id(Id::GlobalSize),
+    local_id => Kind::Id(Id::Local),
+    group_id => Kind::Id(Id::Group),
+    group_size => Kind::Id(Id::GroupSize),
+    group_count => Kind::Id(Id::GroupCount),
+    shared => Kind::Shared,
+    shared_slice => Kind::Shared,
+    lane_id => Kind::Lane,
+    wave_size => Kind::WaveSize,
+    load_wide => Kind::Wide,
+    store_wide => Kind::Wide,
+    prefetch => Kind::Prefetch,
+    erf => Kind::Math,
+    erfc => Kind::Math,
+    gamma => Kind::Math,
+    ln_gamma => Kind::Math,
+    rsqrt => Kind::Math,
+    fence_group => Kind::Fence(Fence::Group),
+    fence_device => Kind::Fence(Fence::Device),
+    fence_system => Kind::Fence(Fence::System),
+    atomic_add => Kind::Atomic(Atomic::Add),
+    atomic_sub => Kind::Atomic(Atomic::Sub),
+    atomic_min => Kind::Atomic(Atomic::Min),
+    atomic_max => Kind::Atomic(Atomic::Max),
+    atomic_and => Kind::Atomic(Atomic::And),
+    atomic_or => Kind::Atomic(Atomic::Or),
+    atomic_xor => Kind::Atomic(Atomic::Xor),
+    atomic_swap => Kind::Atomic(Atomic::Swap),
+    atomic_compare_exchange => Kind::Atomic(Atomic::CompareExchange),
+    atomic_load => Kind::Atomic(Atomic::Load),
+    atomic_store => Kind::Atomic(Atomic::Store),
+    barrier => Kind::Barrier(Barrier::Plain),
+    barrier_count => Kind::Barrier(Barrier::Count),
+    barrier_any => Kind::Barrier(Barrier::Any),
+    barrier_all => Kind::Barrier(Barrier::All),
+    wave_active_mask => Kind::ActiveMask,
+    wave_ballot => Kind::Ballot,
+    wave_any => Kind::Any,
+    wave_all => Kind::All,
+    wave_shuffle => Kind::Shuffle(Shuffle::Index),
+    wave_shuffle_up => Kind::Shuffle(Shuffle::Up),
+    wave_shuffle_down => Kind::Shuffle(Shuffle::Down),
+    wave_shuffle_xor => Kind::Shuffle(Shuffle::Xor),
+}
 
 impl Lowering {
     pub(super) fn intrinsic(
         &mut self,
-        name: &'static str,
+        function: Intrinsic,
         args: Vec<Value>,
         result: &Type,
     ) -> Flow {
-        let of_groups = ["local_", "group_", "shared", "barrier", "lane_", "wave_"];
-        if of_groups.iter().any(|prefix| name.starts_with(prefix)) {
-            self.program.needs_groups.get_or_insert((name, *self.site));
+        let ((name, kind), site) = (function.name_and_kind(), *self.site);
+        if kind.needs_groups() {
+            self.program.needs_groups.get_or_insert((name, site));
         }
-        if let Some(&(_, id)) = IDS.iter().find(|(known, _)| *known == name) {
-            let axes = [0, 1, 2].map(|axis| self.define(USIZE, Op::Id(id, axis)).into());
-            return Ok(Value::Parts(result.clone(), axes.into()));
-        }
-        let op = match (name, &args[..]) {
-            ("shared" | "shared_slice", []) => return Ok(self.shared_memory(result)),
-            ("lane_id", []) => Op::Lane,
-            ("wave_size", []) => Op::WaveSize,
-            ("load_wide" | "store_wide", [slice, start, values @ ..]) => {
+        let op = match (kind, &args[..]) {
+            (Kind::Id(id), []) => {
+                let axes = [0, 1, 2].map(|axis| self.define(USIZE, Op::Id(id, axis)).into());
+                return Ok(Value::Parts(result.clone(), axes.into()));
+            }
+            (Kind::Shared, []) => return Ok(self.shared_memory(result)),
+            (Kind::Lane, []) => Op::Lane,
+            (Kind::WaveSize, []) => Op::WaveSize,
+            (Kind::Wide, [slice, start, values @ ..]) => {
                 return self.wide(slice, start, values.first(), result);
             }
-            ("erf" | "erfc" | "gamma" | "ln_gamma" | "rsqrt", [x]) => {
-                Op::Call(name, vec![self.whole(x)?])
+            (Kind::Math, [x]) => Op::Call(name, vec![self.whole(x)?]),
+            (Kind::Fence(scope), []) => Op::Fence(scope),
+            (Kind::Prefetch, [element]) => Op::Prefetch(self.address(element)?),
+            (Kind::Atomic(kind), [target, values @ ..]) => {
+                let mut operands = vec![self.address(target)?];
+                for value in values {
+                    operands.push(self.whole(value)?);
+                }
+                Op::Atomic(kind, operands)
             }
-            ("fence_group" | "fence_device" | "fence_system", []) => Op::Fence(name),
-            ("prefetch", [element]) => {
-                let element = self.peel(Place::Value(element.clone()))?;
-                Op::Prefetch(self.whole(&self.borrow(element))?)
-            }
-            (_, [target, operands @ ..]) if name.starts_with("atomic_") => {
-                let target = self.peel(Place::Value(target.clone()))?;
-                let target = self.borrow(target);
-                Op::Atomic(
-                    name,
-                    [&target]
-                        .into_iter()
-                        .chain(operands)
-                        .map(|x| self.whole(x))
-                        .collect::<Flow<_>>()?,
-                )
-            }
-            _ if name.starts_with("barrier") => {
+            (Kind::Barrier(kind), vote) => {
                 self.program.barriers = true;
-                Op::Barrier(name, args.first().map(|vote| self.whole(vote)).transpose()?)
+                Op::Barrier(kind, vote.first().map(|vote| self.whole(vote)).transpose()?)
             }
-            _ => return self.wave(name, &args),
+            _ => return self.wave(name, kind, &args),
         };
         Ok(self.define(result.clone(), op).into())
+    }
+
+    /// The address behind one or more references.
+    fn address(&mut self, reference: &Value) -> Flow<Temp> {
+        let target = self.peel(Place::Value(reference.clone()))?;
+        self.whole(&self.borrow(target))
     }
 
     fn shared_memory(&mut self, ty: &Type) -> Value {
@@ -110,15 +195,15 @@ impl Lowering {
         })
     }
 
-    fn wave(&mut self, name: &'static str, args: &[Value]) -> Flow {
+    fn wave(&mut self, name: &'static str, kind: Kind, args: &[Value]) -> Flow {
         self.program.waves = true;
         let ballot = |this: &mut Self, vote| this.define(USIZE, Op::Ballot(vote));
-        Ok(Value::Temp(match (name, args) {
-            ("wave_active_mask", []) => self.define(USIZE, Op::ActiveMask),
-            ("wave_ballot", [vote]) => self.whole(vote).map(|vote| ballot(self, vote))?,
-            ("wave_any" | "wave_all", [vote]) => {
+        Ok(Value::Temp(match (kind, args) {
+            (Kind::ActiveMask, []) => self.define(USIZE, Op::ActiveMask),
+            (Kind::Ballot, [vote]) => self.whole(vote).map(|vote| ballot(self, vote))?,
+            (Kind::Any | Kind::All, [vote]) => {
                 let vote = self.whole(vote)?;
-                let (vote, op) = if name == "wave_any" {
+                let (vote, op) = if matches!(kind, Kind::Any) {
                     (vote, BinOp::Ne)
                 } else {
                     (self.not(vote), BinOp::Eq)
@@ -126,23 +211,23 @@ impl Lowering {
                 let lanes = ballot(self, vote);
                 self.with(op, lanes, 0)
             }
-            (_, [value, reach]) => {
-                return self.whole(reach).and_then(|reach| self.shuffle(name, value, reach));
+            (Kind::Shuffle(kind), [value, reach]) => {
+                return self.whole(reach).and_then(|reach| self.shuffle(kind, value, reach));
             }
             _ => return unknown(name),
         }))
     }
 
     /// Moves each scalar on its own, so that a `bool` from a lane that has failed is still one.
-    fn shuffle(&mut self, name: &'static str, value: &Value, reach: Temp) -> Flow {
+    fn shuffle(&mut self, kind: Shuffle, value: &Value, reach: Temp) -> Flow {
         let ty = self.type_of(value);
         if !matches!(ty, Type::Scalar(_) | Type::Enum(_)) {
-            let parts = self.parts(value)?.into_iter().map(|part| self.shuffle(name, &part, reach));
+            let parts = self.parts(value)?.into_iter().map(|part| self.shuffle(kind, &part, reach));
             return Ok(Value::Parts(ty, parts.collect::<Flow<_>>()?));
         }
         let value = self.whole(value)?;
         let value = if ty == BOOL { self.cast(value, Scalar::U32) } else { value };
-        let moved = self.define(self.program.ty(value).clone(), Op::Shuffle(name, value, reach));
+        let moved = self.define(self.program.ty(value).clone(), Op::Shuffle(kind, value, reach));
         Ok(if ty == BOOL { self.with(BinOp::Ne, moved, 0) } else { moved }.into())
     }
 }

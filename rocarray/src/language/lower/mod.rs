@@ -23,12 +23,13 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use crate::base::element::Type;
-use crate::ir::{self, Argument, Block, Label, Op, Program, Space, Stmt, Temp};
+use crate::ir::{self, Argument, Builder, Label, Op, Program, Space, Stmt, Temp};
 use crate::language::tree::{Body, Function, Slot};
 use crate::runtime::{HEADER_WORDS, Site};
 use crate::{Error, Result};
 use control::Join;
 use footprint::Footprint;
+pub use intrinsic::Intrinsic;
 use value::{Place, Value};
 
 const STACK_BYTES: usize = 64 << 20;
@@ -58,15 +59,10 @@ struct Frame {
 }
 
 struct Lowering {
-    program: Program,
-    /// The statements of the innermost open block.
-    block: Block,
+    builder: Builder,
     frame: Frame,
     joins: Vec<Join>,
-    given: HashMap<(Op, Type), Temp>,
     shared: HashMap<(Site, Type), Temp>,
-    /// The source being lowered, for errors.
-    site: &'static Site,
     depth: usize,
     /// That of the innermost call.
     footprint: Footprint,
@@ -128,13 +124,10 @@ fn lower_here(
         return Err(Error::invalid("a kernel must be a Rust function"));
     };
     let mut lowering = Lowering {
-        program: Program::default(),
-        block: Block::new(),
+        builder: Builder::new(&body.site),
         frame: Frame::new(Rc::new([])),
         joins: Vec::new(),
-        given: HashMap::new(),
         shared: HashMap::new(),
-        site: &body.site,
         depth: 0,
         footprint: Footprint::default(),
         overflow_checks,
@@ -146,8 +139,7 @@ fn lower_here(
             body.name
         )));
     }
-    let mut program =
-        Program { body: lowering.block, labels: lowering.joins.len(), ..lowering.program };
+    let mut program = lowering.builder.finish();
     program.simplify();
     let mut largest = 0;
     ir::walk(&program.body, &mut |statement| {

@@ -31,7 +31,8 @@ impl Lowering {
                     .collect::<Vec<_>>(),
             )
         });
-        self.program.reports.push(ir::Message { site: *self.site, out_of_bounds, text });
+        let site = *self.site;
+        self.program.reports.push(ir::Message { site, out_of_bounds, text });
         let recorded =
             operands.iter().copied().filter(|&operand| self.program.constant(operand).is_none());
         (self.program.reports.len() - 1, recorded.collect())
