@@ -4,6 +4,7 @@ mod cpu;
 mod derive;
 mod describe;
 mod entry;
+mod operations;
 mod syntax;
 
 use proc_macro::TokenStream;
@@ -40,6 +41,17 @@ pub fn roc_fn(closure: TokenStream) -> TokenStream {
     device_code(closure, Ungroup::visit_expr_closure_mut, |closure| {
         entry::element::expand(&closure).unwrap_or_else(syn::Error::into_compile_error)
     })
+}
+
+/// Passes the table of operations to a `macro_rules!` macro. It is for `rocarray`'s own use.
+///
+/// `operations!(callback)` passes every row as the table has it. `operations!(callback, a, b)`
+/// passes `Variant name (a's value) (b's value)` for each row that has column `a`, and fails if
+/// such a row lacks `b`.
+#[doc(hidden)]
+#[proc_macro]
+pub fn operations(input: TokenStream) -> TokenStream {
+    operations::expand(input.into()).unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
 fn device_code<T: syn::parse::Parse>(

@@ -172,6 +172,7 @@ pub mod __private {
     pub use crate::base::element::{
         Constant, Described, EnumType, Field, Scalar, StructType, Type,
     };
+    pub use crate::base::operation::Operation;
     pub use crate::base::element::{Leaves, Packer, Referent, Unpacker};
     pub use crate::cpu::Entry;
     pub use crate::cpu::support as cpu;

@@ -24,21 +24,7 @@ pub fn caller_name(name: &Ident) -> Ident {
 
 /// For a numeric method that can panic, the `Guard` that rules that out.
 fn guard(name: &str) -> Option<TokenStream> {
-    let guard = match name {
-        "abs" => "Abs",
-        "pow" => "Pow",
-        "next_power_of_two" => "NextPowerOfTwo",
-        "next_multiple_of" => "NextMultiple",
-        "div_euclid" | "div_ceil" => "Quotient",
-        "rem_euclid" => "Remainder",
-        "wrapping_div" | "saturating_div" => "TotalQuotient",
-        "wrapping_rem" => "TotalRemainder",
-        "isqrt" => "SquareRoot",
-        "ilog2" | "ilog10" => "Logarithm",
-        "clamp" => "Clamp",
-        _ => return None,
-    };
-    let guard = format_ident!("{guard}");
+    let guard = format_ident!("{}", crate::operations::find(name)?.guard?);
     Some(quote!(__c::Guard::#guard))
 }
 

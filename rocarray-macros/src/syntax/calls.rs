@@ -6,6 +6,7 @@ use syn::spanned::Spanned;
 use syn::{ExprPath, Ident, PathArguments};
 
 use super::{MethodKind, classify_method};
+use crate::operations::find;
 
 /// What a call through a path that is not a local variable refers to.
 pub enum Callee {
@@ -52,14 +53,11 @@ const BUILT_IN_TYPES: &[&str] = &[
     "NumCast",
 ];
 
-/// Associated functions of the built-in types that are not methods.
-const NUMERIC_FUNCTIONS: &[&str] =
-    &["new", "from", "from_bits", "from_f32", "from_f64", "from_polar", "cis"];
-
-/// How the prelude's device functions begin. A user may define one of the same name, and rustc
-/// refuses to import a name from a macro that shadows one from a glob.
-const PRELUDE_PREFIXES: &str = "atomic_ barrier erf fence_ gamma global_ group_ lane_id ln_gamma \
-    load_wide local_id rsqrt shared store_wide wave_";
+/// How the prelude's device functions begin, apart from those in the table of operations. A user
+/// may define one of the same name, and rustc refuses to import a name from a macro that shadows
+/// one from a glob.
+const PRELUDE_PREFIXES: &str = "atomic_ barrier fence_ global_ group_ lane_id load_wide local_id \
+    shared store_wide wave_";
 
 /// Whether a name is that of a constant, a type or a variant, and not of a variable or function.
 pub fn names_constant(name: &Ident) -> bool {
@@ -97,7 +95,7 @@ pub fn classify_call(path: &ExprPath, args: usize, type_params: &[Ident]) -> syn
     if built_in && args == 0 {
         Ok(Callee::Constant)
     } else if built_in || (owner.is_some_and(names_constant) && name.starts_with("from_bits")) {
-        let numeric = NUMERIC_FUNCTIONS.contains(&name.as_str())
+        let numeric = find(&name).is_some_and(|row| row.kind == "associated")
             || matches!(classify_method(last), Ok(MethodKind::Numeric));
         if numeric {
             Ok(Callee::Numeric(name))
@@ -138,7 +136,8 @@ pub fn with_holder(path: &ExprPath, item: &str) -> TokenStream {
     }
     let item = Ident::new(item, span);
     let name = bare.get_ident().map(Ident::to_string).unwrap_or_default();
-    if PRELUDE_PREFIXES.split_whitespace().any(|prefix| name.starts_with(prefix)) {
+    let is_math = find(&name).is_some_and(|row| row.kind == "free");
+    if is_math || PRELUDE_PREFIXES.split_whitespace().any(|prefix| name.starts_with(prefix)) {
         return quote!(#bare::#item);
     }
     let callee = quote_spanned!(span=> __RocCallee);

@@ -2,6 +2,8 @@
 
 use syn::Ident;
 
+use crate::operations::find;
+
 /// What a method name means on a built-in type. A user's type may define any of them too.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum MethodKind {
@@ -14,26 +16,6 @@ pub enum MethodKind {
     /// Not built in.
     User,
 }
-
-const NUMERIC: &str = "
-    wrapping_add wrapping_sub wrapping_mul wrapping_div wrapping_rem wrapping_neg wrapping_abs
-    wrapping_shl wrapping_shr wrapping_pow wrapping_add_signed
-    checked_add checked_sub checked_mul checked_div checked_rem checked_neg checked_abs
-    checked_shl checked_shr checked_pow checked_add_signed checked_div_euclid checked_rem_euclid
-    checked_ilog2 checked_ilog10 checked_next_power_of_two
-    saturating_add saturating_sub saturating_mul saturating_div saturating_neg saturating_abs
-    saturating_pow saturating_add_signed overflowing_add overflowing_sub overflowing_mul
-    min max clamp abs abs_diff unsigned_abs signum pow isqrt ilog2 ilog10 midpoint
-    count_ones count_zeros leading_zeros trailing_zeros leading_ones trailing_ones
-    rotate_left rotate_right swap_bytes reverse_bits is_power_of_two next_power_of_two
-    div_euclid rem_euclid div_ceil next_multiple_of is_multiple_of is_positive is_negative
-    cast_signed cast_unsigned
-    copysign floor ceil round round_ties_even trunc fract sqrt cbrt recip mul_add powi powf
-    exp exp2 exp_m1 ln ln_1p log log2 log10 hypot sin cos tan sin_cos asin acos atan atan2
-    sinh cosh tanh asinh acosh atanh to_degrees to_radians
-    is_nan is_infinite is_finite is_normal is_subnormal is_sign_positive is_sign_negative
-    to_bits to_f32 to_f64 as_ into clone is_zero is_one then_some
-    conj norm norm_sqr l1_norm arg inv scale unscale";
 
 const STRUCTURAL: &str = "
     len is_empty get get_mut get_unchecked get_unchecked_mut first last swap fill
@@ -50,7 +32,7 @@ const ALLOCATING: &str = "to_vec to_string to_owned";
 pub fn classify_method(name: &Ident) -> syn::Result<MethodKind> {
     let text = name.to_string();
     let among = |names: &str| names.split_whitespace().any(|known| known == text);
-    if among(NUMERIC) {
+    if text == "clone" || find(&text).is_some_and(|row| row.kind == "method") {
         Ok(MethodKind::Numeric)
     } else if among(STRUCTURAL) {
         Ok(MethodKind::Structural)

@@ -3,3 +3,4 @@
 pub(crate) mod element;
 pub(crate) mod error;
 pub(crate) mod fork;
+pub(crate) mod operation;

@@ -5,35 +5,9 @@ use std::cmp::Ordering;
 use super::context::{Cx, Outcome};
 use super::ops::least;
 use crate::base::element::{DeviceValue, Leaves, Scalar};
+pub use crate::base::operation::Guard;
 use crate::language::Operand;
 use crate::language::reason;
-
-/// A family of methods that fail in the same cases.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Guard {
-    /// `abs`.
-    Abs,
-    /// `pow`.
-    Pow,
-    /// `next_power_of_two`.
-    NextPowerOfTwo,
-    /// `next_multiple_of`.
-    NextMultiple,
-    /// Divisions that fail on `MIN / -1`.
-    Quotient,
-    /// Remainders that fail on `MIN % -1`.
-    Remainder,
-    /// Divisions that fail only on zero.
-    TotalQuotient,
-    /// Remainders that fail only on zero.
-    TotalRemainder,
-    /// `isqrt`.
-    SquareRoot,
-    /// `ilog2` and `ilog10`.
-    Logarithm,
-    /// `clamp`.
-    Clamp,
-}
 
 enum Verdict {
     Safe,
