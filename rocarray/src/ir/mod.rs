@@ -8,13 +8,20 @@ mod coverage;
 pub(crate) mod layout;
 mod liveness;
 mod operation;
+mod outline;
+mod print;
 mod prove;
 mod range;
 mod simplify;
 mod slope;
+#[cfg(test)]
+mod testing;
 mod uniform;
+mod validate;
 
 use std::sync::Arc;
+
+use smallvec::{SmallVec, smallvec};
 
 pub(crate) use builder::Builder;
 pub(crate) use liveness::Indexing;
@@ -32,6 +39,8 @@ pub(crate) const USIZE: Type = Type::Scalar(Scalar::U64);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct Temp(pub usize);
+
+pub(crate) type Temps = SmallVec<[Temp; 4]>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Label(pub usize);
@@ -148,8 +157,8 @@ impl Op {
         matches!(self, Op::ActiveMask | Op::Ballot(_) | Op::Shuffle(..))
     }
 
-    pub fn operands(&self) -> Vec<Temp> {
-        let mut all = Vec::new();
+    pub fn operands(&self) -> Temps {
+        let mut all = Temps::new();
         operands!(self, |temp| all.push(*temp));
         all
     }
@@ -237,6 +246,15 @@ impl Stmt {
         matches!(self, Self::Loop(_) | Self::Count { .. })
     }
 
+    /// The temporary that the statement gives a value.
+    pub fn defined(&self) -> Option<Temp> {
+        match *self {
+            Self::Define(temp) | Self::Count { counter: temp, .. } => Some(temp),
+            _ => None,
+        }
+    }
+
+    /// The temporaries that the statement itself names as inputs; see also [`Program::inputs`].
     fn uses(&mut self) -> Vec<&mut Temp> {
         match self {
             Self::Store { address, value } | Self::StoreWide { address, value } => {
@@ -341,6 +359,23 @@ impl Program {
 
     pub fn all(&self) -> impl Iterator<Item = Temp> + use<> {
         (0..self.temps.len()).map(Temp)
+    }
+
+    /// The temporaries that a statement reads, which for a definition are its op's operands.
+    fn inputs(&self, statement: &Stmt) -> Temps {
+        match *statement {
+            Stmt::Define(temp) => self.op(temp).operands(),
+            Stmt::Store { address, value } | Stmt::StoreWide { address, value } => {
+                smallvec![address, value]
+            }
+            Stmt::Check { holds, ref operands, .. } => {
+                operands.iter().copied().chain([holds]).collect()
+            }
+            Stmt::Print { ref operands, .. } => Temps::from_slice(operands),
+            Stmt::Break { when, .. } => when.into_iter().collect(),
+            Stmt::Count { start, end, step, .. } => step.into_iter().chain([start, end]).collect(),
+            Stmt::Region(..) | Stmt::Loop(_) | Stmt::Progress(_) | Stmt::Line(_) => Temps::new(),
+        }
     }
 
     /// Whether a statement that satisfies `wanted` defines a temporary anywhere in `block`.

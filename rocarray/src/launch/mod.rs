@@ -4,6 +4,8 @@ pub(crate) mod arrays;
 pub(crate) mod definition;
 pub(crate) mod element_fn;
 mod grid;
+#[cfg(test)]
+mod snapshots;
 mod variants;
 
 use std::panic::Location;

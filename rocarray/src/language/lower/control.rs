@@ -254,7 +254,14 @@ impl Lowering {
                 let bind = |this: &mut Self, skip| {
                     this.pattern(pattern, place, Some(skip)).map(|()| Value::unit())
                 };
-                self.either(None, bind, |this| this.expr(otherwise)).map(drop)
+                // The block cannot finish, but a `match` in it seems to, when no arm matches.
+                let diverge = |this: &mut Self| {
+                    this.expr(otherwise)?;
+                    let always = this.truth(true);
+                    this.fail_if(always, "internal error: entered unreachable code");
+                    Err(Stop::Diverged)
+                };
+                self.either(None, bind, diverge).map(drop)
             }
         }
     }

@@ -140,7 +140,11 @@ fn lower_here(
         )));
     }
     let mut program = lowering.builder.finish();
+    let invalid =
+        |why| Error::invalid(format!("`{}` cannot run as device code\n  {why}", body.name));
+    program.validate().map_err(invalid)?;
     program.simplify();
+    program.validate().map_err(invalid)?;
     let mut largest = 0;
     ir::walk(&program.body, &mut |statement| {
         if let Stmt::Define(temp) | Stmt::Store { address: temp, .. } = *statement {
