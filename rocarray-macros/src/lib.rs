@@ -47,7 +47,7 @@ pub fn roc_fn(closure: TokenStream) -> TokenStream {
 ///
 /// `operations!(callback)` passes every row as the table has it. `operations!(callback, a, b)`
 /// passes `Variant name (a's value) (b's value)` for each row that has column `a`, and fails if
-/// such a row lacks `b`.
+/// such a row lacks `b`. A row's `kind` counts as a column there.
 #[doc(hidden)]
 #[proc_macro]
 pub fn operations(input: TokenStream) -> TokenStream {

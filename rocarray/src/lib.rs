@@ -184,4 +184,5 @@ pub mod __private {
     pub use crate::launch::begin_launch;
     pub use crate::launch::definition::{Definition, Options, launch_bound};
     pub use crate::runtime::{FaultSink, Site};
+    pub use rocarray_macros::operations;
 }

@@ -68,6 +68,7 @@ fn selected(row: &Row, wanted: &[String]) -> Result<String, String> {
     for (index, column) in wanted.iter().enumerate() {
         match row.columns.iter().find(|(name, _)| name == column) {
             Some((_, value)) => text += value,
+            None if column == "kind" => text += &format!("({})", row.kind),
             None if index == 0 => return Ok(String::new()),
             None => return Err(format!("has `{}`, so it needs `{column}` too", wanted[0])),
         }

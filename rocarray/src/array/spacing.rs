@@ -1,6 +1,6 @@
 //! Evenly spaced values: the constructors `arange` and `linspace`.
 
-use super::cpu::loops::elementwise;
+use super::cpu::forms;
 use super::digits::Short;
 use super::expr::node;
 use super::expr::op::Ty;
@@ -47,8 +47,7 @@ impl Progression {
     }
 
     fn at_each<'a>(&self, index: &Expr<'a, i64>) -> Expr<'a, f64> {
-        let times = elementwise!("unfused_mul", |x: f64, y: f64| -> f64 { x * y });
-        (index.cast::<f64>().combined(times, self.step.into_expr()) + self.start)
+        (index.cast::<f64>().combined(forms::unfused_mul(), self.step.into_expr()) + self.start)
             * self.scale.recip()
     }
 }

@@ -191,10 +191,12 @@ twins! {
         let cells = index(slice, start..start.saturating_add(N), cx)?.cells();
         cells.iter().zip(values).for_each(|(cell, value)| store(cell, value, cx));
     };
-
-    erf[T: Real](x: T) -> T = |_| api::erf(x);
-    erfc[T: Real](x: T) -> T = |_| api::erfc(x);
-    gamma[T: Real](x: T) -> T = |_| api::gamma(x);
-    ln_gamma[T: Real](x: T) -> T = |_| api::ln_gamma(x);
-    rsqrt[T: Real](x: T) -> T = |_| api::rsqrt(x);
 }
+
+macro_rules! math_twins {
+    ($($variant:ident $name:ident $docs:tt)*) => {
+        twins! { $($name[T: Real](x: T) -> T = |_| api::$name(x);)* }
+    };
+}
+
+rocarray_macros::operations!(math_twins, function);

@@ -10,4 +10,5 @@ mod large;
 mod model;
 mod reductions;
 mod stencils;
+mod table;
 mod views;

@@ -40,8 +40,8 @@ pub(crate) fn prefetch_after<T>(chunk: &T) {
 /// Defines a [`BlockFn`](crate::array::expr::op::BlockFn) from a closure on elements, and makes an
 /// operation of it.
 macro_rules! elementwise {
-    ($name:expr, |$($x:ident: $t:ty),*| -> $out:ty $body:block) => {
-        $crate::array::expr::op::Op::built_in($name, |inputs, out, len, _, _| {
+    ($operation:expr, |$($x:ident: $t:ty),*| -> $out:ty $body:block) => {
+        $crate::array::expr::op::Op::built_in($operation, |inputs, out, len, _, _| {
             let &[$($x),*] = inputs else { unreachable!("an operation got the wrong operands") };
             let ($($x,)* out) = ($($x.cast::<$t>(),)* out.cast::<$out>());
             $crate::array::cpu::loops::vectorised(

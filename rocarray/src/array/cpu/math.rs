@@ -1,6 +1,6 @@
 //! Functions on elements, written so that a loop over them vectorises.
 
-use crate::array::numeric::{Float, Number, Ordered, cast};
+use crate::array::numeric::{Float, Integer, Number, Ordered, cast};
 
 /// Computes a function of `$t` floats with `$double` if they are `f64`s, and else with `$single`.
 macro_rules! through {
@@ -38,6 +38,25 @@ pub(crate) fn abs<T: Number + Ordered>(x: T) -> T {
         T::negated(x)
     } else {
         x
+    }
+}
+
+/// A shift count, masked to the width of `T`.
+#[inline(always)]
+fn count<T: Integer>(count: T) -> u64 {
+    cast::<T, u64>(count) % (8 * size_of::<T>() as u64)
+}
+
+#[inline(always)]
+pub(crate) fn shift_left<T: Integer>(x: T, by: T) -> T {
+    cast(cast::<T, u64>(x) << count(by))
+}
+
+#[inline(always)]
+pub(crate) fn shift_right<T: Integer>(x: T, by: T) -> T {
+    match T::SCALAR.is_some_and(|scalar| scalar.is_signed()) {
+        true => cast(cast::<T, i64>(x) >> count(by)),
+        false => cast(cast::<T, u64>(x) >> count(by)),
     }
 }
 

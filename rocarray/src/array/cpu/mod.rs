@@ -2,7 +2,8 @@
 //! loop, so that intermediate values stay in the cache, and blocks on all cores.
 
 mod block;
-pub(super) mod complex;
+mod complex;
+pub(super) mod forms;
 pub(super) mod loops;
 pub(super) mod math;
 pub(super) mod moments;

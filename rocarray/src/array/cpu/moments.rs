@@ -6,6 +6,7 @@
 
 use super::math::{abs, maximum, minimum, through};
 use super::reducers::{Fold, in_lanes};
+use crate::array::expr::reduction::Reduction;
 use crate::array::numeric::{Float, cast};
 use std::marker::PhantomData;
 
@@ -81,7 +82,7 @@ impl<T: Float> Fold for Mean<T> {
     type In = T;
     type Acc = [T; 2];
     type Out = T;
-    const NAMES: [&'static str; 2] = ["mean", "Mean"];
+    const REDUCTION: Reduction = Reduction::Mean;
     const PLANES: usize = 2;
 
     #[inline(always)]
@@ -118,7 +119,7 @@ impl<T: Float> Fold for Variance<T> {
     type In = T;
     type Acc = [T; 4];
     type Out = T;
-    const NAMES: [&'static str; 2] = ["variance", "Variance"];
+    const REDUCTION: Reduction = Reduction::Variance;
     const PLANES: usize = 4;
 
     #[inline(always)]
@@ -182,7 +183,7 @@ impl<T: Float> Fold for Norm<T> {
     type In = T;
     type Acc = [T; 3];
     type Out = T;
-    const NAMES: [&'static str; 2] = ["norm", "Norm"];
+    const REDUCTION: Reduction = Reduction::Norm;
     const PLANES: usize = 3;
 
     #[inline(always)]

@@ -6,6 +6,7 @@
 
 use super::reducers::{Fold, in_lanes};
 use crate::Complex;
+use crate::array::expr::reduction::Reduction;
 use crate::array::numeric::{Number, cast};
 use std::marker::PhantomData;
 
@@ -51,7 +52,7 @@ impl<T: Number> Fold for FloatProduct<T> {
     type In = T;
     type Acc = [T; 2];
     type Out = T;
-    const NAMES: [&'static str; 2] = ["product", "FloatProduct"];
+    const REDUCTION: Reduction = Reduction::FloatProduct;
     const PLANES: usize = 2;
 
     #[inline(always)]

@@ -1,9 +1,10 @@
-//! The built-in reductions, as loops for the CPU and as names of their twins in `reducers.h`.
+//! The built-in reductions, as loops for the CPU.
 
 use super::loops::{prefetch_after, vectorised};
 use super::math::{is_nan, maximum, minimum};
 use crate::Element;
-use crate::array::expr::op::keyed_by_name;
+use crate::array::expr::op::compared_by_key;
+use crate::array::expr::reduction::Reduction;
 use crate::array::numeric::{Number, Ordered};
 use crate::launch::element_fn::ElementFn;
 use std::marker::PhantomData;
@@ -17,8 +18,7 @@ pub(crate) trait Fold {
     /// The running result.
     type Acc: Copy;
     type Out: Element;
-    /// The name in reports, and the template in `reducers.h`.
-    const NAMES: [&'static str; 2];
+    const REDUCTION: Reduction;
     /// The equal fields of a running result. A set of results has all its first fields, then all its
     /// second ones and so on, so that loops over it vectorise.
     const PLANES: usize = 1;
@@ -72,11 +72,11 @@ pub(crate) struct Arg<T, const MAX: bool>(PhantomData<T>);
 
 /// The items of a reduction whose running result is one more element.
 macro_rules! plain {
-    ($names:expr, |$x:ident, $y:ident| $combine:expr) => {
+    ($reduction:expr, |$x:ident, $y:ident| $combine:expr) => {
         type In = T;
         type Acc = T;
         type Out = T;
-        const NAMES: [&'static str; 2] = $names;
+        const REDUCTION: Reduction = $reduction;
         #[inline(always)]
         fn lift(x: T, _: usize) -> T {
             x
@@ -93,15 +93,15 @@ macro_rules! plain {
 }
 
 impl<T: Number> Fold for Sum<T> {
-    plain!(["sum", "Sum"], |x, y| T::plus(x, y));
+    plain!(Reduction::Sum, |x, y| T::plus(x, y));
 }
 
 impl<T: Number> Fold for Product<T> {
-    plain!(["product", "Product"], |x, y| T::times(x, y));
+    plain!(Reduction::Product, |x, y| T::times(x, y));
 }
 
 impl<T: Ordered, const MAX: bool> Fold for Extreme<T, MAX> {
-    plain!(if MAX { ["max", "Max"] } else { ["min", "Min"] }, |x, y| match MAX {
+    plain!(if MAX { Reduction::Max } else { Reduction::Min }, |x, y| match MAX {
         true => maximum(x, y),
         false => minimum(x, y),
     });
@@ -117,7 +117,7 @@ impl<T: Ordered, const MAX: bool> Fold for Arg<T, MAX> {
     type In = T;
     type Acc = (T, usize);
     type Out = usize;
-    const NAMES: [&'static str; 2] = if MAX { ["argmax", "ArgMax"] } else { ["argmin", "ArgMin"] };
+    const REDUCTION: Reduction = if MAX { Reduction::ArgMax } else { Reduction::ArgMin };
 
     #[inline(always)]
     fn lift(x: T, position: usize) -> (T, usize) {
@@ -248,9 +248,7 @@ impl Loops {
 /// A reduction as data.
 #[derive(Clone, Copy)]
 pub(crate) struct Reducer {
-    pub name: &'static str,
-    /// The template in `reducers.h`.
-    pub cpp: &'static str,
+    pub reduction: Reduction,
     /// The size of a running result on the CPU. On a GPU it is no larger.
     pub acc_size: usize,
     /// A reducer has either loops or a user's operator.
@@ -258,21 +256,22 @@ pub(crate) struct Reducer {
     pub user: Option<ElementFn>,
 }
 
-keyed_by_name!(Reducer);
+compared_by_key!(Reducer);
 
 impl Reducer {
     pub fn of<F: Fold>() -> Self {
-        let ([name, cpp], loops) = (F::NAMES, Some(const { &Loops::of::<F>() }));
-        Self { name, cpp, acc_size: size_of::<F::Acc>(), loops, user: None }
+        let (reduction, loops) = (F::REDUCTION, Some(const { &Loops::of::<F>() }));
+        Self { reduction, acc_size: size_of::<F::Acc>(), loops, user: None }
     }
 
     /// `operator` combines two elements of `size` bytes into a third.
     pub fn user(operator: ElementFn, size: usize) -> Self {
-        Self { name: "reduce", cpp: "Plain", acc_size: size, loops: None, user: Some(operator) }
+        Self { reduction: Reduction::User, acc_size: size, loops: None, user: Some(operator) }
     }
 
-    /// Whether the result is a position, so that the order of the axes matters.
-    pub fn gives_position(&self) -> bool {
-        self.name.starts_with("arg")
+    /// Numbers that identify the reduction and its operator.
+    #[inline]
+    pub fn key(&self) -> [usize; 2] {
+        [self.reduction as usize, self.user.map_or(0, ElementFn::key)]
     }
 }

@@ -2,43 +2,47 @@
 
 use super::op::Op;
 use super::{Expr, Old, Operand};
+use crate::array::cpu::forms;
 use crate::array::cpu::loops::elementwise;
 use crate::array::cpu::math::{self, through};
-use crate::array::numeric::{Float, Number, Numeric, Ordered, cast};
+use crate::array::numeric::{Float, Number, Numeric, Ordered};
 use crate::array::rounding::odd_mul_add;
 use crate::array::{ArrayView, ArrayViewMut, RocArray};
+use crate::base::operation::Operation;
 use crate::{Complex, Element, RocFn};
+use rocarray_macros::operations;
 
-macro_rules! comparisons {
-    ($($name:ident $sign:tt $bound:ident;)*) => {$(
-        #[doc = concat!("`self ", stringify!($sign), " other` for each element.")]
-        fn $name(self, other: impl Operand<'a, T>) -> Expr<'a, bool>
-        where
-            T: $bound,
-        {
-            let op = elementwise!(stringify!($name), |x: T, y: T| -> bool { x $sign y });
-            Expr::apply(op, &[&self.into_expr().graph, &other.into_expr().graph])
-        }
-    )*};
-}
-
-/// Methods of floats, with the functions that compute them in `f32` and in `f64` on the CPU.
-macro_rules! functions {
-    (@std $($name:ident($($other:ident)*))*) => {
-        functions!($(
-            #[doc = concat!("[`f32::", stringify!($name), "`] of each element.")]
-            $name($($other)*) f32::$name, f64::$name;
-        )*);
-    };
-    ($($(#[$doc:meta])* $name:ident($($other:ident)*) $single:expr, $double:expr;)*) => {$(
-        $(#[$doc])*
+/// Defines a method of float arrays from the table's columns `math_method` and `cpu`.
+macro_rules! math_methods {
+    ($(
+        $variant:ident $name:ident ($doc:literal $(, $other:ident)*) ($single:expr, $double:expr)
+    )*) => {$(
+        #[doc = $doc]
         fn $name(self $(, $other: impl Operand<'a, T>)*) -> Expr<'a, T>
         where
             T: Float,
         {
-            let op = elementwise!(stringify!($name), |x: T $(, $other: T)*| -> T {
+            let op = elementwise!(Operation::$variant, |x: T $(, $other: T)*| -> T {
                 through!(T, $single, $double, x $(, $other)*)
             });
+            Expr::apply(op, &[&self.into_expr().graph $(, &$other.into_expr().graph)*])
+        }
+    )*};
+}
+
+/// Defines a method from the table's column `array_method`, with the signature in `element`.
+macro_rules! array_methods {
+    ($(
+        $variant:ident $name:ident ($doc:literal)
+        ([T: $($bound:tt)*] ($x:ident: T $(, $other:ident: $t:ty)*) -> $out:ty $body:block)
+    )*) => {$(
+        #[doc = $doc]
+        #[allow(clippy::wrong_self_convention, reason = "`Self` is a reference")]
+        fn $name(self $(, $other: impl Operand<'a, $t>)*) -> Expr<'a, $out>
+        where
+            T: $($bound)*,
+        {
+            let op = forms::$name::<T>();
             Expr::apply(op, &[&self.into_expr().graph $(, &$other.into_expr().graph)*])
         }
     )*};
@@ -52,22 +56,8 @@ macro_rules! zips {
             $($other: impl Operand<'a, $t>,)*
             function: RocFn<(T, $($t,)*), Out>,
         ) -> Expr<'a, Out> {
-            let op = Op::user(stringify!($name), function.erased);
-            Expr::apply(op, &[&self.into_expr().graph $(, &$other.into_expr().graph)*])
-        }
-    )*};
-}
-
-macro_rules! predicates {
-    ($($name:ident)*) => {$(
-        #[doc = concat!("[`f32::", stringify!($name), "`] of each element.")]
-        #[allow(clippy::wrong_self_convention, reason = "`Self` is a reference")]
-        fn $name(self) -> Expr<'a, bool>
-        where
-            T: Float,
-        {
-            let op = elementwise!(stringify!($name), |x: T| -> bool { cast::<T, f64>(x).$name() });
-            Expr::apply(op, &[&self.into_expr().graph])
+            let operands = [&self.into_expr().graph $(, &$other.into_expr().graph)*];
+            Expr::apply(Op::of_user(function.erased, operands.len() as u8), &operands)
         }
     )*};
 }
@@ -120,27 +110,7 @@ pub trait ArrayOps<'a, T: Element>: Operand<'a, T> + Sized {
         zip4(second: B, third: C, fourth: D);
     }
 
-    comparisons! {
-        eq == Numeric; ne != Numeric; lt < Ordered; le <= Ordered; gt > Ordered; ge >= Ordered;
-    }
-
-    /// The smaller of each pair of elements, or NaN if either is.
-    fn minimum(self, other: impl Operand<'a, T>) -> Expr<'a, T>
-    where
-        T: Ordered,
-    {
-        let op = elementwise!("minimum", |x: T, y: T| -> T { math::minimum(x, y) });
-        Expr::apply(op, &[&self.into_expr().graph, &other.into_expr().graph])
-    }
-
-    /// The larger of each pair of elements, or NaN if either is.
-    fn maximum(self, other: impl Operand<'a, T>) -> Expr<'a, T>
-    where
-        T: Ordered,
-    {
-        let op = elementwise!("maximum", |x: T, y: T| -> T { math::maximum(x, y) });
-        Expr::apply(op, &[&self.into_expr().graph, &other.into_expr().graph])
-    }
+    operations!(array_methods, array_method, element);
 
     /// `self.maximum(low).minimum(high)`.
     fn clamp(self, low: impl Operand<'a, T>, high: impl Operand<'a, T>) -> Expr<'a, T>
@@ -150,46 +120,7 @@ pub trait ArrayOps<'a, T: Element>: Operand<'a, T> + Sized {
         self.maximum(low).minimum(high)
     }
 
-    /// The magnitude of each element. The least signed integer stays as it is.
-    fn abs(self) -> Expr<'a, T>
-    where
-        T: Number + Ordered,
-    {
-        Expr::apply(elementwise!("abs", |x: T| -> T { math::abs(x) }), &[&self.into_expr().graph])
-    }
-
-    functions!(@std
-        sqrt() cbrt() recip() signum() floor() ceil() round() round_ties_even() trunc() fract()
-        exp2() exp_m1() ln() ln_1p() log2() log10() sin() cos() tan() asin() acos() atan()
-        sinh() cosh() tanh()
-        powf(exponent) atan2(other) hypot(other) copysign(sign));
-
-    functions! {
-        /// [`f32::exp`] of each element.
-        exp() math::exp, f64::exp;
-        /// The error function of each element.
-        erf() libm::erff, libm::erf;
-        /// The inverse hyperbolic sine of each element.
-        asinh() libm::asinhf, libm::asinh;
-        /// The inverse hyperbolic cosine of each element, which is NaN below 1.
-        acosh() |x| libm::acoshf(math::at_least_one(x)), |x| libm::acosh(math::at_least_one(x));
-        /// The inverse hyperbolic tangent of each element.
-        atanh() libm::atanhf, libm::atanh;
-        /// `self * factor + addend` for each element, rounded once.
-        mul_add(factor addend)
-            if size_of::<T>() == 2 { odd_mul_add } else { f32::mul_add }, f64::mul_add;
-    }
-
-    predicates!(is_nan is_finite is_infinite);
-
-    /// Each element to an integer power.
-    fn powi(self, exponent: impl Operand<'a, i32>) -> Expr<'a, T>
-    where
-        T: Float,
-    {
-        let op = elementwise!("powi", |x: T, n: i32| -> T { math::powi(x, n) });
-        Expr::apply(op, &[&self.into_expr().graph, &exponent.into_expr().graph])
-    }
+    operations!(math_methods, math_method, cpu);
 }
 
 impl<'a, T: Element> ArrayOps<'a, T> for &'a RocArray<T> {}
@@ -218,15 +149,12 @@ where
 
     /// The imaginary part of each element.
     fn im(self) -> Expr<'a, P> {
-        Expr::apply(elementwise!("im", |z: Complex<P>| -> P { z.im }), &[&self.into_expr().graph])
+        Expr::apply(forms::im::<P>(), &[&self.into_expr().graph])
     }
 
     /// The conjugate of each element.
     fn conj(self) -> Expr<'a, Complex<P>> {
-        let op = elementwise!("conj", |z: Complex<P>| -> Complex<P> {
-            Complex::new(z.re, P::negated(z.im))
-        });
-        Expr::apply(op, &[&self.into_expr().graph])
+        Expr::apply(forms::conj::<P>(), &[&self.into_expr().graph])
     }
 
     /// The squared magnitude of each element.
@@ -253,7 +181,7 @@ pub fn select<'a, T: Element>(
     then: impl Operand<'a, T>,
     otherwise: impl Operand<'a, T>,
 ) -> Expr<'a, T> {
-    let op = elementwise!("select", |first: bool, x: T, y: T| -> T { if first { x } else { y } });
+    let op = forms::select::<T>();
     let (then, otherwise) = (then.into_expr(), otherwise.into_expr());
     Expr::apply(op, &[&condition.into_expr().graph, &then.graph, &otherwise.graph])
 }

@@ -5,13 +5,14 @@ pub(super) mod node;
 pub(super) mod op;
 mod operators;
 mod reduce;
+pub(super) mod reduction;
 
 pub use methods::{ArrayOps, ComplexOps, select};
 pub use reduce::Reductions;
 
-use super::cpu::loops::elementwise;
+use super::cpu::forms;
 use super::layout::Layout;
-use super::numeric::{self, Numeric};
+use super::numeric::Numeric;
 use super::{ArrayView, ArrayViewMut, RocArray, plan};
 use crate::launch::arrays::{AsArray, RawView};
 use crate::runtime::Operation;
@@ -174,7 +175,7 @@ impl<'a, T: Element> Expr<'a, T> {
         if TypeId::of::<T>() == TypeId::of::<U>() {
             return Expr::new(self.graph);
         }
-        Expr::apply(elementwise!("cast", |x: T| -> U { numeric::cast(x) }), &[&self.graph])
+        Expr::apply(forms::cast::<T, U>(), &[&self.graph])
     }
 }
 

@@ -91,7 +91,7 @@ fn parent<'a>(ty: Ty, shape: Dims, kind: Kind<'a>, children: &[&Graph<'a>]) -> G
         if let (Some(first), Some(second), Kind::Apply(op)) =
             (node.device, child.device, &node.kind)
         {
-            first.check_same(second, format_args!("`{}`", op.name))?;
+            first.check_same(second, format_args!("`{}`", op.name()))?;
         }
         node.has_unread |= child.has_unread;
         node.device = node.device.or(child.device);
@@ -154,11 +154,11 @@ pub(crate) fn apply<'a>(op: Op, ty: Ty, operands: &[&Graph<'a>]) -> Graph<'a> {
     for &operand in &operands[1..] {
         let other = &operand.as_ref().map_err(Rc::clone)?.shape;
         if !other.is_empty() && !shape.iter().eq(other) {
-            shape = broadcast(op.name, &shape, other)?;
+            shape = broadcast(op.name(), &shape, other)?;
             checked_len(&shape, 1)?;
         }
     }
-    op.user.map(ElementFn::check).transpose()?;
+    op.user().map(ElementFn::check).transpose()?;
     parent(ty, shape, Kind::Apply(op), operands)
 }
 

@@ -2,6 +2,7 @@
 //! generic, so a program compiles the CPU loops of only the operations that it uses.
 
 use crate::base::element::{Constant, Described, Scalar, Type};
+use crate::base::operation::Operation;
 use crate::language::reason;
 use crate::launch::element_fn::ElementFn;
 use crate::runtime::FaultSink;
@@ -102,39 +103,80 @@ pub(crate) fn size_of_type(ty: &Type) -> usize {
 pub(crate) type BlockFn =
     unsafe fn(inputs: &[*const u8], out: *mut u8, len: usize, first_item: u64, sink: &FaultSink);
 
-/// An operation on elements.
+/// An operation on elements of known types.
 #[derive(Clone, Copy)]
 pub(crate) struct Op {
-    /// For a built-in operation, also its function in `operators.h`, `numerics.h` or the prelude.
-    pub name: &'static str,
+    pub function: Function,
     pub cpu: BlockFn,
-    pub user: Option<ElementFn>,
+}
+
+/// What an [`Op`] computes.
+#[derive(Clone, Copy)]
+pub(crate) enum Function {
+    /// On a GPU, this is the C++ function of its name in `namespace op`, or else in the prelude.
+    BuiltIn(Operation),
+    /// A user's function of one to four operands.
+    User { function: ElementFn, operands: u8 },
 }
 
 impl Op {
     #[inline]
-    pub fn built_in(name: &'static str, cpu: BlockFn) -> Self {
-        Self { name, cpu, user: None }
+    pub fn built_in(operation: Operation, cpu: BlockFn) -> Self {
+        Self { function: Function::BuiltIn(operation), cpu }
     }
 
     #[inline]
-    pub fn user(name: &'static str, function: ElementFn) -> Self {
-        Self { name, cpu: function.cpu, user: Some(function) }
+    pub fn of_user(function: ElementFn, operands: u8) -> Self {
+        Self { function: Function::User { function, operands }, cpu: function.cpu }
+    }
+
+    /// What error messages and profilers call it.
+    #[inline]
+    pub fn name(&self) -> &'static str {
+        match self.function {
+            Function::BuiltIn(operation) => operation.name(),
+            Function::User { operands, .. } => {
+                ["map", "zip", "zip3", "zip4"][usize::from(operands) - 1]
+            }
+        }
+    }
+
+    /// The user's function that it calls.
+    #[inline]
+    pub fn user(&self) -> Option<ElementFn> {
+        match self.function {
+            Function::BuiltIn(_) => None,
+            Function::User { function, .. } => Some(function),
+        }
+    }
+
+    #[inline]
+    pub fn is(&self, operation: Operation) -> bool {
+        matches!(self.function, Function::BuiltIn(own) if own == operation)
     }
 
     /// Whether this is an integer division or remainder that gives a `ty`.
     pub fn is_checked_division(&self, ty: Ty) -> bool {
-        ty.is_integer() && matches!(self.name, "div" | "rem")
+        ty.is_integer() && (self.is(Operation::Div) || self.is(Operation::Rem))
+    }
+
+    /// Numbers that identify the function. That of a user's is an address, and so is never 0.
+    #[inline]
+    pub fn key(&self) -> [usize; 2] {
+        match self.function {
+            Function::BuiltIn(operation) => [operation as usize, 0],
+            Function::User { function, operands } => [operands.into(), function.key()],
+        }
     }
 }
 
-/// Compares and hashes by `name` and `user`. The CPU's loops follow from those and from the types,
-/// which every key holds as well.
-macro_rules! keyed_by_name {
+/// Compares and hashes by the method `key`. The CPU's loops follow from that and from the types,
+/// which every cache's key holds as well.
+macro_rules! compared_by_key {
     ($t:ty) => {
         impl PartialEq for $t {
             fn eq(&self, other: &Self) -> bool {
-                self.name == other.name && self.user.map(|f| f.key()) == other.user.map(|f| f.key())
+                self.key() == other.key()
             }
         }
 
@@ -142,15 +184,14 @@ macro_rules! keyed_by_name {
 
         impl std::hash::Hash for $t {
             fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
-                state.write(self.name.as_bytes());
-                state.write_usize(self.user.map_or(0, |f| f.key()));
+                self.key().into_iter().for_each(|word| state.write_usize(word));
             }
         }
     };
 }
-pub(crate) use keyed_by_name;
+pub(crate) use compared_by_key;
 
-keyed_by_name!(Op);
+compared_by_key!(Op);
 
 /// The reason of a failed division, with its operands, from their zero-extended bits.
 pub(crate) fn division_report(is_remainder: bool, ty: Ty, x: u64, y: u64) -> String {

@@ -1,13 +1,10 @@
 //! The operators of `std::ops`, on arrays, views and expressions, with scalars on either side.
 
-use super::op::{Op, Ty};
 use super::{Expr, Old, Operand};
-use crate::array::cpu::complex;
-use crate::array::cpu::loops::{divide, elementwise};
-use crate::array::numeric::{Bitwise, Integer, Number, Ordered, cast};
+use crate::array::cpu::forms;
+use crate::array::numeric::{Bitwise, Integer, Number, Ordered};
 use crate::array::owned::or_panic;
 use crate::array::{ArrayView, ArrayViewMut, RocArray};
-use crate::base::element::Scalar;
 use crate::{Complex, bf16, f16};
 use std::ops::*;
 
@@ -25,12 +22,12 @@ macro_rules! each_operand {
 }
 
 macro_rules! on_left {
-    ($operand:ty, $t:ty, ($Op:ident $method:ident [$($bound:tt)*])) => {
+    ($operand:ty, $t:ty, ($Op:ident $method:ident $form:ident [$($bound:tt)*])) => {
         impl<'a, T: $($bound)*, R: Operand<'a, T>> $Op<R> for $operand {
             type Output = Expr<'a, T>;
             #[inline]
             fn $method(self, other: R) -> Expr<'a, T> {
-                Operand::<T>::into_expr(self).combined($method::<T>(), other.into_expr())
+                Operand::<T>::into_expr(self).combined(forms::$form::<T>(), other.into_expr())
             }
         }
     };
@@ -64,12 +61,10 @@ macro_rules! in_place {
     };
 }
 
+/// Implements binary operators. Each line ends with the operator's name in the table of operations.
 macro_rules! operators {
-    ($($Op:ident $method:ident, $Assign:ident $assign:ident, [$($bound:tt)*], $scalars:ident, $op:expr;)*) => {$(
-        fn $method<T: $($bound)*>() -> Op {
-            $op
-        }
-        each_operand!(on_left, T, ($Op $method [$($bound)*]));
+    ($($Op:ident $method:ident, $Assign:ident $assign:ident, [$($bound:tt)*], $scalars:ident, $form:ident;)*) => {$(
+        each_operand!(on_left, T, ($Op $method $form [$($bound)*]));
         $scalars!(($Op $method));
         in_place!(RocArray<T>, $Assign $assign $method [$($bound)*]);
         in_place!(ArrayViewMut<'_, T>, $Assign $assign $method [$($bound)*]);
@@ -92,66 +87,30 @@ macro_rules! numbers {
     ($args:tt) => { reals!($args); scalars!($args: Complex<f32>, Complex<f64>); };
 }
 
-/// A shift count, masked to the width of `T`.
-#[inline(always)]
-fn count<T: Integer>(count: T) -> u64 {
-    cast::<T, u64>(count) % (8 * size_of::<T>() as u64)
-}
-
-#[inline(always)]
-fn shift_right<T: Integer>(x: T, by: T) -> T {
-    match T::SCALAR.is_some_and(|scalar| scalar.is_signed()) {
-        true => cast(cast::<T, i64>(x) >> count(by)),
-        false => cast(cast::<T, u64>(x) >> count(by)),
-    }
-}
-
 operators! {
-    Add add, AddAssign add_assign, [Number], numbers,
-        elementwise!("add", |x: T, y: T| -> T { T::plus(x, y) });
-    Sub sub, SubAssign sub_assign, [Number], numbers,
-        elementwise!("sub", |x: T, y: T| -> T { T::minus(x, y) });
-    Mul mul, MulAssign mul_assign, [Number], numbers,
-        elementwise!("mul", |x: T, y: T| -> T { T::times(x, y) });
-    Div div, DivAssign div_assign, [Number], numbers,
-        Op::built_in("div", match Ty::of::<T>() {
-            Ty::Complex(Scalar::F32) => complex::divide::<f32>,
-            Ty::Complex(_) => complex::divide::<f64>,
-            _ => divide::<T, false>,
-        });
-    Rem rem, RemAssign rem_assign, [Number + Ordered], reals,
-        Op::built_in("rem", divide::<T, true>);
-    BitAnd bitand, BitAndAssign bitand_assign, [Bitwise], bitwise,
-        elementwise!("bit_and", |x: T, y: T| -> T { x & y });
-    BitOr bitor, BitOrAssign bitor_assign, [Bitwise], bitwise,
-        elementwise!("bit_or", |x: T, y: T| -> T { x | y });
-    BitXor bitxor, BitXorAssign bitxor_assign, [Bitwise], bitwise,
-        elementwise!("bit_xor", |x: T, y: T| -> T { x ^ y });
-    Shl shl, ShlAssign shl_assign, [Integer], integers,
-        elementwise!("wrapping_shl", |x: T, y: T| -> T { cast(cast::<T, u64>(x) << count(y)) });
-    Shr shr, ShrAssign shr_assign, [Integer], integers,
-        elementwise!("wrapping_shr", |x: T, y: T| -> T { shift_right(x, y) });
+    Add add, AddAssign add_assign, [Number], numbers, add;
+    Sub sub, SubAssign sub_assign, [Number], numbers, sub;
+    Mul mul, MulAssign mul_assign, [Number], numbers, mul;
+    Div div, DivAssign div_assign, [Number], numbers, div;
+    Rem rem, RemAssign rem_assign, [Number + Ordered], reals, rem;
+    BitAnd bitand, BitAndAssign bitand_assign, [Bitwise], bitwise, bit_and;
+    BitOr bitor, BitOrAssign bitor_assign, [Bitwise], bitwise, bit_or;
+    BitXor bitxor, BitXorAssign bitxor_assign, [Bitwise], bitwise, bit_xor;
+    Shl shl, ShlAssign shl_assign, [Integer], integers, wrapping_shl;
+    Shr shr, ShrAssign shr_assign, [Integer], integers, wrapping_shr;
 }
 
 macro_rules! unary {
-    ($operand:ty, $t:ty, ($Op:ident $method:ident $bound:ident)) => {
+    ($operand:ty, $t:ty, ($Op:ident $method:ident $form:ident $bound:ident)) => {
         impl<'a, T: $bound> $Op for $operand {
             type Output = Expr<'a, T>;
             #[inline]
             fn $method(self) -> Expr<'a, T> {
-                Expr::apply($method::<T>(), &[&Operand::<T>::into_expr(self).graph])
+                Expr::apply(forms::$form::<T>(), &[&Operand::<T>::into_expr(self).graph])
             }
         }
     };
 }
 
-fn neg<T: Number>() -> Op {
-    elementwise!("neg", |x: T| -> T { T::negated(x) })
-}
-
-fn not<T: Bitwise>() -> Op {
-    elementwise!("bit_not", |x: T| -> T { !x })
-}
-
-each_operand!(unary, T, (Neg neg Number));
-each_operand!(unary, T, (Not not Bitwise));
+each_operand!(unary, T, (Neg neg neg Number));
+each_operand!(unary, T, (Not not bit_not Bitwise));

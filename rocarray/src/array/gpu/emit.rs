@@ -5,8 +5,9 @@ use super::stencil::Window;
 use super::tiles::SECTOR;
 use super::{Access, Spec};
 use crate::Result;
-use crate::array::expr::op::{Op, Ty, division_report};
+use crate::array::expr::op::{Function, Op, Ty, division_report};
 use crate::array::plan::{Def, Value};
+use crate::base::operation::Operation;
 use crate::codegen::prelude;
 use crate::launch::element_fn::{ElementFn, emit_element_fns};
 use crate::runtime::{KernelInfo, Report};
@@ -105,6 +106,7 @@ impl Emitter<'_> {
             include_str!("numerics.h"),
             include_str!("operators.h")
         );
+        self.text += &prelude::math::real_functions("op", Operation::array_cpp);
         for (index, access) in slots.iter().enumerate() {
             let Access { ty, source, still, unit, staged, window } = *access;
             let name = if index == 0 { "Output".to_owned() } else { format!("Input{index}") };
@@ -126,7 +128,7 @@ impl Emitter<'_> {
         }
         for (index, value) in values.iter().enumerate() {
             let Def::Reduce(reducer) = value.def else { continue };
-            let (template, ty) = (reducer.cpp, cpp(values[value.operand(0)].ty));
+            let (template, ty) = (reducer.reduction.cpp(), cpp(values[value.operand(0)].ty));
             let Some(operator) = reducer.user else {
                 put!(self, "typedef {template}<{ty}> Reducer{index};");
                 continue;
@@ -179,7 +181,7 @@ impl Emitter<'_> {
         let Value { ty, def, ref operands } = self.spec.values[index];
         let operands: Vec<String> =
             operands.iter().map(|&operand| name(operand as usize)).collect();
-        if let Def::Apply(Op { user: Some(function), .. }) = def {
+        if let Def::Apply(Op { function: Function::User { function, .. }, .. }) = def {
             return self.call(function, ty, "item", &operands);
         }
         let operands = operands.join(", ");
@@ -187,21 +189,24 @@ impl Emitter<'_> {
             Def::Load(slot) => load(slot),
             Def::Scalar(word) => format!("scalar<{}, {word}>(a)", cpp(ty)),
             Def::Reduce(_) => "reduced".to_owned(),
-            Def::Apply(op) if op.name == "cast" => format!("op::cast<{}>({operands})", cpp(ty)),
+            Def::Apply(op) if op.is(Operation::Cast) => {
+                format!("op::cast<{}>({operands})", cpp(ty))
+            }
             Def::Apply(op) if op.is_checked_division(ty) => {
-                let text =
-                    move |words: &[u64]| division_report(op.name == "rem", ty, words[0], words[1]);
+                let text = move |words: &[u64]| {
+                    division_report(op.is(Operation::Rem), ty, words[0], words[1])
+                };
                 self.reports.push(Report {
                     site: None,
                     out_of_bounds: false,
                     text: Box::new(text),
                 });
-                let (site, name) = (self.reports.len() - 1, op.name);
+                let (site, name) = (self.reports.len() - 1, op.name());
                 format!(
                     "op::divisible(a.header, {site}, item, {operands}) ? op::{name}({operands}) : 0"
                 )
             }
-            Def::Apply(op) => format!("op::{}({operands})", op.name),
+            Def::Apply(op) => format!("op::{}({operands})", op.name()),
         }
     }
 

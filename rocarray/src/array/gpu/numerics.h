@@ -43,10 +43,6 @@ template <class T> ROC_FN T mul_add(T x, T y, T z) {
 // A product that is rounded before any sum uses it.
 ROC_FN f64 unfused_mul(f64 x, f64 y) { return bit_cast<f64>(opaque(bit_cast<u64>(x * y))); }
 
-template <class T> ROC_FN T asinh(T x) { return roc::cast<T>(hw::asinh(widen(x))); }
-template <class T> ROC_FN T acosh(T x) { return roc::cast<T>(hw::acosh(widen(x))); }
-template <class T> ROC_FN T atanh(T x) { return roc::cast<T>(hw::atanh(widen(x))); }
-
 template <class T> ROC_FN T powi(T x, i32 exponent) {
     u32 count = unsigned_abs(exponent);
     if (count <= 8) {

@@ -1,4 +1,5 @@
-// The element operations that are not methods in the prelude.
+// The element operations that are not methods in the prelude. Comparisons and the binary bitwise
+// operators come from the table of operations.
 
 namespace op {
 
@@ -15,12 +16,6 @@ template <class T> constexpr bool wraps = !is_float<T> && !is_complex<T>;
     }
 ROC_ARITHMETIC(add, +) ROC_ARITHMETIC(sub, -) ROC_ARITHMETIC(mul, *)
 #undef ROC_ARITHMETIC
-
-#define ROC_OPERATOR(Result, name, sign) template <class T> ROC_FN Result name(T x, T y) { return Result(x sign y); }
-ROC_OPERATOR(T, bit_and, &) ROC_OPERATOR(T, bit_or, |) ROC_OPERATOR(T, bit_xor, ^)
-ROC_OPERATOR(bool, eq, ==) ROC_OPERATOR(bool, ne, !=)
-ROC_OPERATOR(bool, lt, <) ROC_OPERATOR(bool, le, <=) ROC_OPERATOR(bool, gt, >) ROC_OPERATOR(bool, ge, >=)
-#undef ROC_OPERATOR
 
 template <class T> ROC_FN T div(T x, T y) {
     if constexpr (wraps<T>) return roc::quotient(x, y);

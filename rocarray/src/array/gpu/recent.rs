@@ -7,7 +7,6 @@ use crate::array::expr::node::{Kind, Node};
 use crate::array::expr::op::Ty;
 use crate::array::plan::{Program, work};
 use crate::launch::arrays::RawView;
-use crate::launch::element_fn::ElementFn;
 use crate::runtime::{Buffer, Kernel};
 use smallvec::SmallVec;
 use std::cell::RefCell;
@@ -124,12 +123,6 @@ impl<'a> Fingerprint<'a> {
         self.buffers.iter().position(|&known| ptr::eq(known, buffer))
     }
 
-    /// A name is a constant, so its address and length stand for its text.
-    #[inline(always)]
-    fn function(&mut self, name: &'static str, user: Option<ElementFn>) {
-        self.list(&[name.as_ptr().addr(), name.len(), user.map_or(0, ElementFn::key)]);
-    }
-
     /// Each kind of node starts with a number of its own, and each list with its length.
     fn node(&mut self, node: &'a Node<'a>) -> Option<()> {
         if let Some(earlier) = self.nodes.iter().position(|&known| ptr::eq(known, node)) {
@@ -165,7 +158,7 @@ impl<'a> Fingerprint<'a> {
             }
             Kind::Apply(op) => {
                 self.key.push(head(4));
-                self.function(op.name, op.user);
+                self.list(&op.key());
             }
             Kind::InsertAxis(axis) => {
                 self.key.push(head(5));
@@ -173,11 +166,11 @@ impl<'a> Fingerprint<'a> {
             }
             Kind::Reduce(reducer, axes) => {
                 self.key.push(head(6));
-                self.function(reducer.name, reducer.user);
+                self.list(&reducer.key());
                 self.list(axes);
             }
         }
-        // An operation's name decides how many operands follow.
+        // An operation's key decides how many operands follow.
         node.operands().try_for_each(|operand| self.node(operand))
     }
 

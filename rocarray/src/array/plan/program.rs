@@ -61,7 +61,7 @@ impl Value {
     /// The user's function that it calls.
     pub fn user(&self) -> Option<ElementFn> {
         match self.def {
-            Def::Apply(op) => op.user,
+            Def::Apply(op) => op.user(),
             Def::Reduce(reducer) => reducer.user,
             Def::Load(_) | Def::Scalar(_) => None,
         }
@@ -154,9 +154,11 @@ impl<'a> Program<'a> {
     /// the last operation.
     pub fn name(&self) -> &'static str {
         let named = self.values.iter().filter_map(|value| match value.def {
-            Def::Apply(op) if op.is_checked_division(value.ty) => Some((3, op.name)),
-            Def::Apply(op) => Some((2 * u8::from(op.user.is_some()), op.name)),
-            Def::Reduce(reducer) => Some((1 + u8::from(reducer.user.is_some()), reducer.name)),
+            Def::Apply(op) if op.is_checked_division(value.ty) => Some((3, op.name())),
+            Def::Apply(op) => Some((2 * u8::from(op.user().is_some()), op.name())),
+            Def::Reduce(reducer) => {
+                Some((1 + u8::from(reducer.user.is_some()), reducer.reduction.name()))
+            }
             Def::Load(_) | Def::Scalar(_) => None,
         });
         named.max_by_key(|&(rank, _)| rank).map_or("copy", |(_, name)| name)
@@ -199,7 +201,7 @@ impl<'a> Program<'a> {
         let mut order: Dims = (0..rank).filter(|k| is_long(k) && !reduced.contains(k)).collect();
         let mut inner: Dims = reduced.iter().copied().filter(is_long).collect();
         sort(&mut order);
-        if !self.reductions().any(|(_, reducer)| reducer.gives_position()) {
+        if !self.reductions().any(|(_, reducer)| reducer.reduction.gives_position()) {
             sort(&mut inner);
         }
         match reduced.last() {

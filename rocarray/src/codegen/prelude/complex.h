@@ -1,4 +1,5 @@
 // num_complex::Complex. The formulas and their order of operations are that crate's.
+// Functions that are one formula come from the table of operations: see math.rs.
 
 namespace roc {
 
@@ -40,12 +41,6 @@ ROC_COMPLEX operator/(Given<T> t, Complex<T> z) {
     return {quotient.re, T{} - quotient.im};
 }
 
-ROC_COMPLEX ln(Complex<T> z) { return {ln(norm(z)), arg(z)}; }
-
-ROC_COMPLEX sin(Complex<T> z) { return {roc::sin(z.re) * roc::cosh(z.im), roc::cos(z.re) * roc::sinh(z.im)}; }
-ROC_COMPLEX cos(Complex<T> z) { return {roc::cos(z.re) * roc::cosh(z.im), -roc::sin(z.re) * roc::sinh(z.im)}; }
-ROC_COMPLEX sinh(Complex<T> z) { return {roc::sinh(z.re) * roc::cos(z.im), roc::cosh(z.re) * roc::sin(z.im)}; }
-ROC_COMPLEX cosh(Complex<T> z) { return {roc::cosh(z.re) * roc::cos(z.im), roc::sinh(z.re) * roc::sin(z.im)}; }
 ROC_COMPLEX powf(Complex<T> z, Given<T> t) { return t == 0 ? Complex<T>{1, 0} : from_polar(roc::powf(norm(z), t), arg(z) * t); }
 
 ROC_COMPLEX powi(Complex<T> z, i32 exponent) {

@@ -1,42 +1,10 @@
 // The methods of Rust's floats, and those that floats and integers share. Where std builds a
 // method from others, the formula here is std's, so that the back ends agree in its corners.
+// Those that are one library call or one formula come from the table of operations: see math.rs.
 
 namespace roc {
 
-#define ROC_UNARY(name, function) \
-    template <class T> ROC_FN T name(T x) { return cast<T>(hw::function(widen(x))); }
-#define ROC_BINARY(name, function) \
-    template <class T> ROC_FN T name(T x, Given<T> y) { return cast<T>(hw::function(widen(x), widen(y))); }
-ROC_UNARY(floor, floor) ROC_UNARY(ceil, ceil) ROC_UNARY(trunc, trunc)
-ROC_UNARY(round_ties_even, rint)
-ROC_UNARY(sqrt, sqrt) ROC_UNARY(rsqrt, rsqrt) ROC_UNARY(cbrt, cbrt)
-ROC_UNARY(exp, exp) ROC_UNARY(exp2, exp2) ROC_UNARY(exp_m1, expm1)
-ROC_UNARY(ln, log) ROC_UNARY(ln_1p, log1p) ROC_UNARY(log2, log2) ROC_UNARY(log10, log10)
-ROC_UNARY(sin, sin) ROC_UNARY(cos, cos) ROC_UNARY(tan, tan)
-ROC_UNARY(asin, asin) ROC_UNARY(acos, acos) ROC_UNARY(atan, atan)
-ROC_UNARY(sinh, sinh) ROC_UNARY(cosh, cosh) ROC_UNARY(tanh, tanh)
-ROC_UNARY(erf, erf) ROC_UNARY(erfc, erfc) ROC_UNARY(gamma, tgamma) ROC_UNARY(ln_gamma, lgamma)
-ROC_BINARY(rem, fmod) ROC_BINARY(powf, pow) ROC_BINARY(hypot, hypot) ROC_BINARY(atan2, atan2)
-#undef ROC_UNARY
-#undef ROC_BINARY
-
-// Defines a method by a formula in x, of the type W that T computes in.
-#define ROC_FORMULA(name, ...) \
-    template <class T> ROC_FN T name(T value) { \
-        typedef decltype(widen(value)) W; \
-        W x = widen(value); \
-        return cast<T>(W(__VA_ARGS__)); \
-    }
-ROC_FORMULA(round, with_sign_restored(hw::round(x), x))
-ROC_FORMULA(fract, x - hw::trunc(x))
-ROC_FORMULA(recip, 1 / x)
-ROC_FORMULA(to_degrees, x * W(57.295779513082320876798))
-ROC_FORMULA(to_radians, x * (W(3.14159265358979323846) / 180))
-ROC_FORMULA(asinh, hw::copysign(hw::log1p(hw::fabs(x) + hw::fabs(x) / (hw::hypot(W(1), 1 / x) + 1 / hw::fabs(x))), x))
-ROC_FORMULA(acosh, hw::log(x + hw::sqrt(x - 1) * hw::sqrt(x + 1)))
-ROC_FORMULA(atanh, W(0.5) * hw::log1p(2 * x / (1 - x)))
-#undef ROC_FORMULA
-
+template <class T> ROC_FN T rem(T x, Given<T> y) { return cast<T>(hw::fmod(widen(x), widen(y))); }
 template <class T> ROC_FN T log(T x, Given<T> base) { return cast<T>(hw::log(widen(x)) / hw::log(widen(base))); }
 template <class T> ROC_FN T mul_add(T x, Given<T> y, Given<T> z) { return cast<T>(hw::fma(widen(x), widen(y), widen(z))); }
 template <class T> ROC_FN T powi(T x, i32 exponent) {

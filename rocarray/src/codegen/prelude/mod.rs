@@ -4,27 +4,35 @@
 //! it, one function for each method, under the method's name. They include nothing, and being
 //! templates, they cost a compile little unless the kernel uses them.
 
-use crate::runtime::FAULT_HEADER;
+pub(crate) mod math;
 
-const PRELUDE: &str = concat!(
-    include_str!("types.h"),
-    "#ifdef __CUDACC_RTC__\n",
-    include_str!("nvidia.h"),
-    "#else\n",
-    include_str!("amd.h"),
-    "#endif\n",
-    include_str!("old_llvm.h"),
-    include_str!("cast.h"),
-    include_str!("division.h"),
-    include_str!("integer.h"),
-    include_str!("float.h"),
-    include_str!("complex.h"),
-    include_str!("memory.h"),
-    include_str!("atomic.h"),
-    include_str!("wave.h"),
-);
+use crate::base::operation::Operation;
+use crate::runtime::FAULT_HEADER;
 
 /// A whole translation unit: the prelude, the fault reporting code, then `body`.
 pub(crate) fn source(body: &str) -> String {
-    [PRELUDE, FAULT_HEADER, "\n", body].concat()
+    [
+        include_str!("types.h"),
+        &math::library_lists(),
+        "#ifdef __CUDACC_RTC__\n",
+        include_str!("nvidia.h"),
+        "#else\n",
+        include_str!("amd.h"),
+        "#endif\n",
+        include_str!("old_llvm.h"),
+        include_str!("cast.h"),
+        include_str!("division.h"),
+        include_str!("integer.h"),
+        &math::real_functions("roc", Operation::float),
+        include_str!("float.h"),
+        include_str!("complex.h"),
+        &math::complex_functions(),
+        include_str!("memory.h"),
+        include_str!("atomic.h"),
+        include_str!("wave.h"),
+        FAULT_HEADER,
+        "\n",
+        body,
+    ]
+    .concat()
 }

@@ -43,10 +43,3 @@ template <class T> constexpr T lowest = T(~highest<T>);
 typedef Choose<ROC_WAVE_SIZE == 64, u64, u32> Mask;
 
 }  // namespace roc
-
-// The C library's functions that both vendors provide for f32 and f64.
-#define ROC_UNARY_MATH(F) \
-    F(floor) F(ceil) F(round) F(rint) F(trunc) F(fabs) F(sqrt) F(rsqrt) F(cbrt) F(exp) F(exp2) \
-    F(expm1) F(log) F(log1p) F(log2) F(log10) F(sin) F(cos) F(tan) F(asin) F(acos) F(atan) \
-    F(sinh) F(cosh) F(tanh) F(asinh) F(acosh) F(atanh) F(erf) F(erfc) F(tgamma) F(lgamma)
-#define ROC_BINARY_MATH(F) F(fmin) F(fmax) F(fmod) F(copysign) F(pow) F(hypot) F(atan2)

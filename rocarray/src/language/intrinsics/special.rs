@@ -39,49 +39,16 @@ real! {
     f64: |x, _, f| f(x);
 }
 
-intrinsics! {
-    /// The error function.
-    ///
-    /// ```
-    /// assert!((rocarray::device::erf(1.0f64) - 0.842_700_793).abs() < 1e-9);
-    /// ```
-    fn erf[T: Real](x: T) -> T {
-        x.__apply(libm::erff, libm::erf)
-    }
-
-    /// `1 - erf(x)`, accurate for large `x`.
-    ///
-    /// ```
-    /// assert!((rocarray::device::erfc(1.0f64) - 0.157_299_207).abs() < 1e-9);
-    /// ```
-    fn erfc[T: Real](x: T) -> T {
-        x.__apply(libm::erfcf, libm::erfc)
-    }
-
-    /// The gamma function.
-    ///
-    /// ```
-    /// assert!((rocarray::device::gamma(5.0f64) - 24.0).abs() < 1e-9);
-    /// ```
-    fn gamma[T: Real](x: T) -> T {
-        x.__apply(libm::tgammaf, libm::tgamma)
-    }
-
-    /// The natural logarithm of the gamma function's magnitude.
-    ///
-    /// ```
-    /// assert!((rocarray::device::ln_gamma(5.0f64) - 24f64.ln()).abs() < 1e-9);
-    /// ```
-    fn ln_gamma[T: Real](x: T) -> T {
-        x.__apply(libm::lgammaf, libm::lgamma)
-    }
-
-    /// `1 / sqrt(x)`. A GPU computes it much faster than that expression, and less exactly.
-    ///
-    /// ```
-    /// assert!((rocarray::device::rsqrt(4.0f64) - 0.5).abs() < 1e-9);
-    /// ```
-    fn rsqrt[T: Real](x: T) -> T {
-        x.__apply(|x| x.sqrt().recip(), |x| x.sqrt().recip())
-    }
+/// Defines the function of each row of the table of operations that has the column `function`.
+macro_rules! functions {
+    ($($variant:ident $name:ident ($(#[$doc:meta])*) ($single:expr, $double:expr))*) => {
+        intrinsics! {$(
+            $(#[$doc])*
+            fn $name[T: Real](x: T) -> T {
+                x.__apply($single, $double)
+            }
+        )*}
+    };
 }
+
+rocarray_macros::operations!(functions, function, cpu);

@@ -6,65 +6,59 @@ use super::method::unknown;
 use super::value::Value;
 use super::{Flow, Lowering};
 use crate::base::element::{Scalar, Type};
+use crate::base::operation::Operation;
 use crate::ir::{BinOp, Op, Temp};
 use crate::language::Operand;
 use crate::language::reason;
 
-/// Methods that the prelude has under their own names.
-const FLOAT: &str = "abs signum copysign min max midpoint floor ceil round round_ties_even trunc fract \
-    sqrt cbrt recip mul_add powi powf exp exp2 exp_m1 ln ln_1p log log2 log10 hypot sin cos tan asin acos \
-    atan atan2 sinh cosh tanh asinh acosh atanh to_degrees to_radians div_euclid rem_euclid is_nan \
-    is_infinite is_finite is_normal is_subnormal is_sign_positive is_sign_negative cis from_polar";
-const COMPLEX: &str = "conj norm norm_sqr l1_norm arg inv scale unscale exp ln sqrt sin cos sinh cosh powf powi is_nan is_finite";
-
-pub(super) fn among(names: &str, name: &str) -> bool {
-    names.split_whitespace().any(|known| known == name)
-}
-
 impl Lowering {
     /// A method or associated function of a number; the receiver is the first argument.
-    pub(super) fn numeric(&mut self, name: &'static str, args: Vec<Value>, result: &Type) -> Flow {
-        if let ("then_some", [test, value]) = (name, &args[..]) {
+    pub(super) fn numeric(
+        &mut self,
+        operation: Operation,
+        args: Vec<Value>,
+        result: &Type,
+    ) -> Flow {
+        use Operation as O;
+        if let (O::ThenSome, [test, value]) = (operation, &args[..]) {
             return self.whole(test).map(|test| self.option(test, value.clone()));
         }
         let mut operands = Vec::new();
         for arg in args {
             operands.push(self.follow(arg).and_then(|value| self.whole(&value))?);
         }
+        let name = operation.name();
         let Some(&x) = operands.first() else { return unknown(name) };
         let ty = self.program.ty(x).clone();
         let direct = |this: &mut Self| {
             Ok(this.define(result.clone(), Op::Call(name, operands.clone())).into())
         };
-        match (name, &ty, &operands[1..]) {
-            ("new", _, &[im]) => Ok(Value::Parts(result.clone(), Rc::new([x.into(), im.into()]))),
-            ("from" | "into" | "as_" | "from_f32" | "from_f64" | "to_f32" | "to_f64", _, []) => {
+        match (operation, &ty, &operands[1..]) {
+            (O::New, _, &[im]) => Ok(Value::Parts(result.clone(), Rc::new([x.into(), im.into()]))),
+            (O::From | O::Into | O::As | O::FromF32 | O::FromF64 | O::ToF32 | O::ToF64, _, []) => {
                 self.convert(x, result)
             }
-            ("to_bits" | "from_bits", Type::Scalar(_), []) => {
+            (O::ToBits | O::FromBits, Type::Scalar(_), []) => {
                 Ok(self.define(result.clone(), Op::Reinterpret(x)).into())
             }
-            ("is_zero" | "is_one", Type::Scalar(_) | Type::Complex(_), []) => {
-                let number = self.usize((name == "is_one").into());
+            (O::IsZero | O::IsOne, Type::Scalar(_) | Type::Complex(_), []) => {
+                let number = self.usize((operation == O::IsOne).into());
                 let number = self.convert(number, &ty)?;
                 self.compare(BinOp::Eq, x.into(), number).map(Value::Temp)
             }
-            ("clamp", Type::Scalar(_), &[low, high]) => Ok(self.clamp(x, low, high).into()),
+            (O::Clamp, Type::Scalar(_), &[low, high]) => Ok(self.clamp(x, low, high).into()),
             (_, Type::Scalar(scalar), rest) if !scalar.is_float() => {
-                self.integer_method(name, x, rest, result)
+                self.integer_method(operation, x, rest, result)
             }
-            ("sin_cos", Type::Scalar(_), []) => {
-                let parts = ["sin", "cos"].map(|name| self.call(name, &[x]).into());
+            (O::SinCos, Type::Scalar(_), []) => {
+                let parts = [O::Sin, O::Cos].map(|part| self.call(part.name(), &[x]).into());
                 Ok(self.tuple(parts.into()))
             }
-            (_, Type::Scalar(_), _) if among(FLOAT, name) => direct(self),
-            (_, Type::Complex(_), _) if among(COMPLEX, name) => direct(self),
-            ("min" | "max", _, &[y]) => {
-                let first = self.compare(
-                    if name == "min" { BinOp::Le } else { BinOp::Gt },
-                    x.into(),
-                    y.into(),
-                )?;
+            (_, Type::Scalar(_), _) if operation.float().is_some() => direct(self),
+            (_, Type::Complex(_), _) if operation.complex().is_some() => direct(self),
+            (O::Min | O::Max, _, &[y]) => {
+                let op = if operation == O::Min { BinOp::Le } else { BinOp::Gt };
+                let first = self.compare(op, x.into(), y.into())?;
                 Ok(self.select(first, x, y).into())
             }
             _ => unknown(name),
@@ -99,7 +93,7 @@ impl Lowering {
             let [low, end] = [to.least(), to.greatest() + 1].map(|bound| {
                 self.define(Type::Scalar(Scalar::F64), Op::Constant((bound as f64).to_bits()))
             });
-            (self.call("trunc", &[x]), low, end, BinOp::Lt)
+            (self.call(Operation::Trunc.name(), &[x]), low, end, BinOp::Lt)
         } else {
             let low = self.integer(x, to.least().max(from.least()));
             (x, low, self.integer(x, to.greatest().min(from.greatest())), BinOp::Le)
@@ -117,8 +111,8 @@ impl Lowering {
             reason::clamp(&low, &high, float)
         });
         if !float {
-            let raised = self.call("max", &[x, low]);
-            return self.call("min", &[raised, high]);
+            let raised = self.call(Operation::Max.name(), &[x, low]);
+            return self.call(Operation::Min.name(), &[raised, high]);
         }
         [(BinOp::Lt, low), (BinOp::Gt, high)].into_iter().fold(x, |x, (op, bound)| {
             let beyond = self.binary(op, x, bound);

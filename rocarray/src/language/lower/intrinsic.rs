@@ -4,6 +4,7 @@ use super::method::unknown;
 use super::value::{Place, Range, Value};
 use super::{Flow, Lowering};
 use crate::base::element::{Scalar, Type};
+use crate::base::operation::Operation;
 use crate::ir::{Atomic, BOOL, Barrier, BinOp, Fence, Id, Op, Shuffle, Space, Stmt, Temp, USIZE};
 
 /// What an [`Intrinsic`] lowers to.
@@ -45,17 +46,32 @@ macro_rules! table {
         #[allow(non_camel_case_types, missing_docs, reason = "each is the function of its name")]
         pub enum Intrinsic {
             $($name,)*
+            /// A free function in the table of operations.
+            Math(Operation),
         }
 
         impl Intrinsic {
             fn name_and_kind(self) -> (&'static str, Kind) {
                 match self {
                     $(Self::$name => (stringify!($name), $kind),)*
+                    Self::Math(operation) => (operation.name(), Kind::Math),
                 }
             }
         }
     };
 }
+
+/// Gives each math function a constant of its name, to go with the other intrinsics' variants.
+macro_rules! math {
+    ($($variant:ident $name:ident $docs:tt)*) => {
+        #[allow(non_upper_case_globals)]
+        impl Intrinsic {
+            $(pub(crate) const $name: Self = Self::Math(Operation::$variant);)*
+        }
+    };
+}
+
+rocarray_macros::operations!(math, function);
 
 table! {
     global_id => Kind::Id(Id::Global),
@@ -71,11 +87,6 @@ table! {
     load_wide => Kind::Wide,
     store_wide => Kind::Wide,
     prefetch => Kind::Prefetch,
-    erf => Kind::Math,
-    erfc => Kind::Math,
-    gamma => Kind::Math,
-    ln_gamma => Kind::Math,
-    rsqrt => Kind::Math,
     fence_group => Kind::Fence(Fence::Group),
     fence_device => Kind::Fence(Fence::Device),
     fence_system => Kind::Fence(Fence::System),

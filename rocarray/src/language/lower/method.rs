@@ -3,6 +3,7 @@
 use super::value::{Place, Range, Value};
 use super::{Flow, Lowering, refuse};
 use crate::base::element::Type;
+use crate::base::operation::Operation;
 use crate::ir::{BOOL, BinOp};
 use crate::language::reason;
 use crate::language::tree::Expr;
@@ -31,7 +32,8 @@ impl Lowering {
             let a = self.dereference(&Place::Value(a.clone()))?;
             return self.dereference(&Place::Value(b.clone())).and_then(|b| self.swap(&a, &b));
         }
-        self.numeric(name, args, &self.slot_type(slot))
+        let Some(operation) = Operation::named(name) else { return unknown(name) };
+        self.numeric(operation, args, &self.slot_type(slot))
     }
 
     pub(super) fn built_in_method(
@@ -64,7 +66,8 @@ impl Lowering {
             (Type::View(..), Place::Value(view)) => self.view_method(name, view),
             _ => {
                 args.insert(0, self.read(&place));
-                self.numeric(name, args, result)
+                let Some(operation) = Operation::named(name) else { return unknown(name) };
+                self.numeric(operation, args, result)
             }
         }
     }
