@@ -75,9 +75,9 @@ fn a_wrong_command_line_says_what_is_wrong() {
     let cases: [(&[&str], &str); 6] = [
         (&[], "expected a command"),
         (&["docter"], "there is no command \"docter\""),
-        (&["cache", "clean"], "unexpected \"clean\""),
-        (&["inspect", "a", "--kernel"], "--kernel needs a value"),
-        (&["inspect", "--all", "a"], "expected a file, not \"--all\""),
+        (&["cache", "clean"], "unexpected argument \"clean\""),
+        (&["inspect", "a", "--kernel"], "missing argument for option '--kernel'"),
+        (&["inspect", "--all", "a"], "invalid option '--all'"),
         (&["doctor", "--timeout", "-1"], "--timeout must be a positive number of seconds"),
     ];
     for (arguments, expected) in cases {

@@ -4,11 +4,9 @@ use std::io::Write;
 
 use rocarray::cache;
 
-use crate::{Options, Outcome, text};
+use crate::{Outcome, text};
 
-pub fn run(mut options: Options, out: &mut dyn Write) -> Outcome {
-    let clear = options.flag("clear");
-    options.finish()?;
+pub fn run(clear: bool, out: &mut dyn Write) -> Outcome {
     if clear {
         let before = cache::usage();
         cache::clear()?;

@@ -8,8 +8,6 @@ use std::{env, thread};
 
 use jzon::JsonValue;
 
-use crate::{Failure, Options};
-
 /// The command that the child runs.
 pub const COMMAND: &str = "probe";
 /// Starts each line that a probe reports. The vendors' libraries print to the same stream.
@@ -21,16 +19,9 @@ pub const DONE: &str = "done";
 /// How many of a dead child's last lines are shown.
 const LAST_LINES: usize = 5;
 
-/// How long each step of a probe may take: `--timeout`.
-pub fn patience(options: &mut Options) -> Result<Duration, Failure> {
-    let seconds = options.value("--timeout")?.unwrap_or(60.0);
-    let limit = Duration::try_from_secs_f64(seconds).ok().filter(|limit| !limit.is_zero());
-    limit.ok_or_else(|| Failure::Usage("--timeout must be a positive number of seconds".into()))
-}
-
 /// Everything that the probe reported, as one object. If it did not reach its end, `crash` says
 /// what happened, and `printed` holds its last words.
-pub fn probe(subject: &[&str], patience: Duration) -> io::Result<JsonValue> {
+pub fn probe(subject: &[&str], timeout: Duration) -> io::Result<JsonValue> {
     let mut command = Command::new(env::current_exe()?);
     command.arg(COMMAND).args(subject).stdin(Stdio::null());
     let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
@@ -40,8 +31,8 @@ pub fn probe(subject: &[&str], patience: Duration) -> io::Result<JsonValue> {
 
     let (mut start, mut found, mut printed) = (Instant::now(), JsonValue::new_object(), Vec::new());
     let hung = loop {
-        let line: String = match lines.recv_timeout(patience.saturating_sub(start.elapsed())) {
-            Ok(line) if start.elapsed() < patience => line,
+        let line: String = match lines.recv_timeout(timeout.saturating_sub(start.elapsed())) {
+            Ok(line) if start.elapsed() < timeout => line,
             end => break end != Err(RecvTimeoutError::Disconnected),
         };
         match line.split_once(MARK).and_then(|(_, json)| jzon::parse(json).ok()) {
@@ -56,7 +47,7 @@ pub fn probe(subject: &[&str], patience: Duration) -> io::Result<JsonValue> {
     // A process that is stuck inside a driver outlives the signal, so it is not waited for.
     let ending = if hung {
         let _ = child.kill();
-        Some(format!("hung for {patience:?}"))
+        Some(format!("hung for {timeout:?}"))
     } else {
         let status = child.wait()?;
         (!status.success() || !found.has_key(DONE)).then(|| format!("died ({status})"))

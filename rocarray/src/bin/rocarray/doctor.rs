@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use jzon::JsonValue;
 
-use crate::{Failure, Options, Outcome, child, info, probe, text};
+use crate::{Failure, Outcome, child, info, probe, text};
 
 const CRASH_REMEDY: &str = "install every library from one release, then read `sudo dmesg` for \
                             the driver's errors";
@@ -15,17 +15,15 @@ const WRONG_REMEDY: &str = "do not trust this device's results: try another rele
 
 struct Doctor<'a> {
     out: &'a mut dyn Write,
-    patience: Duration,
+    timeout: Duration,
     problems: usize,
     working_gpus: usize,
     /// The devices that have been checked.
     checked: Vec<String>,
 }
 
-pub fn run(mut options: Options, out: &mut dyn Write) -> Outcome {
-    let patience = child::patience(&mut options)?;
-    options.finish()?;
-    let mut doctor = Doctor { out, patience, problems: 0, working_gpus: 0, checked: Vec::new() };
+pub fn run(timeout: Duration, out: &mut dyn Write) -> Outcome {
+    let mut doctor = Doctor { out, timeout, problems: 0, working_gpus: 0, checked: Vec::new() };
     for (name, vendor) in probe::VENDORS {
         writeln!(doctor.out, "{vendor}")?;
         doctor.stack(name)?;
@@ -47,7 +45,7 @@ pub fn run(mut options: Options, out: &mut dyn Write) -> Outcome {
 impl Doctor<'_> {
     fn stack(&mut self, vendor: &str) -> io::Result<()> {
         self.out.flush()?;
-        let found = child::probe(&[vendor], self.patience)?;
+        let found = child::probe(&[vendor], self.timeout)?;
         info::software(&found, self.out)?;
         let mut working = 0;
         for device in found["devices"].members() {
@@ -74,7 +72,7 @@ impl Doctor<'_> {
     fn device(&mut self, id: &str, name: &str) -> io::Result<bool> {
         self.out.flush()?;
         self.checked.push(id.into());
-        let found = child::probe(&[id], self.patience)?;
+        let found = child::probe(&[id], self.timeout)?;
         let runs = !found.has_key("error") && !found.has_key("crash");
         let verdict = match (runs, found["wrong"].is_empty()) {
             (true, true) => "gave every known answer, and reported a deliberate fault",

@@ -1,18 +1,17 @@
 //! `rocarray info`.
 
 use std::io::{self, Write};
+use std::time::Duration;
 
 use jzon::{JsonValue, object};
 use rocarray::{Device, cache};
 
-use crate::{Options, Outcome, child, probe, text};
+use crate::{Outcome, child, probe, text};
 
 /// The version of the JSON's layout.
 const FORMAT_VERSION: u32 = 1;
 
-pub fn run(mut options: Options, out: &mut dyn Write) -> Outcome {
-    let (as_json, patience) = (options.flag("--json"), child::patience(&mut options)?);
-    options.finish()?;
+pub fn run(as_json: bool, timeout: Duration, out: &mut dyn Write) -> Outcome {
     let usage = cache::usage();
     let mut info = object! {
         version: FORMAT_VERSION,
@@ -26,7 +25,7 @@ pub fn run(mut options: Options, out: &mut dyn Write) -> Outcome {
         cpu: probe::device(&Device::cpu()),
     };
     for (name, _) in probe::VENDORS {
-        info[name] = child::probe(&[name], patience)?;
+        info[name] = child::probe(&[name], timeout)?;
     }
     if as_json {
         return Ok(writeln!(out, "{}", info.pretty(2))?);

@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 use std::io::{self, Write};
+use std::path::Path;
 
 use rocarray::Target;
 use rocarray::inspect::{CodeFile, KernelResources, StoredObject};
 
-use crate::{Failure, Options, Outcome, text};
+use crate::{Failure, Outcome, text};
 
 /// The group size that occupancy is given for, where the kernel allows it.
 const GROUP_SIZE: usize = 256;
@@ -47,20 +48,23 @@ struct Listing<'a> {
     names: HashMap<String, String>,
 }
 
-pub fn run(mut options: Options, out: &mut dyn Write) -> Outcome {
-    let target: Option<Target> = options.value("--target")?;
-    let only: Option<usize> = options.value("--object")?;
-    let wanted: Option<String> = options.value("--kernel")?;
-    let mangled = options.flag("--mangled");
-    let path = options.word("a file")?;
-    options.finish()?;
+/// Which part of a file to show, and how.
+#[derive(Default)]
+pub struct Options {
+    pub target: Option<Target>,
+    pub object: Option<usize>,
+    pub kernel: Option<String>,
+    pub mangled: bool,
+}
 
+pub fn run(path: &Path, options: Options, out: &mut dyn Write) -> Outcome {
+    let Options { target, object: only, kernel: wanted, mangled } = options;
     // If the file cannot be read, opening it says why.
-    let size = std::fs::metadata(&path).map_or(0, |facts| facts.len());
+    let size = std::fs::metadata(path).map_or(0, |facts| facts.len());
     let out = Bounded { out, limit: size.saturating_mul(64).saturating_add(16 << 20), written: 0 };
     let mut listing = Listing { out, disassembled: 0, mangled, names: HashMap::new() };
     let (mut fitting, mut objects, mut kernels, mut targets) = (0, 0, 0, Vec::new());
-    for (number, object) in CodeFile::open(&path)?.objects().enumerate() {
+    for (number, object) in CodeFile::open(path)?.objects().enumerate() {
         let object = object?;
         let own = object.target();
         if targets.len() < TARGETS_LISTED && !targets.contains(own) {

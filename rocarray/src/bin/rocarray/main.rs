@@ -13,7 +13,7 @@ mod text;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use options::Options;
+use options::Command;
 
 const USAGE: &str = "\
 Usage: rocarray COMMAND
@@ -58,21 +58,14 @@ impl From<io::Error> for Failure {
 }
 
 fn run(out: &mut dyn Write) -> Outcome {
-    let mut options = Options::of_process();
-    if options.flag("--help") || options.flag("-h") {
-        return Ok(writeln!(out, "{USAGE}")?);
-    }
-    if options.flag("--version") || options.flag("-V") {
-        return Ok(writeln!(out, "rocarray {}", env!("CARGO_PKG_VERSION"))?);
-    }
-    match &*options.word("a command")?.to_string_lossy() {
-        "info" => info::run(options, out),
-        "doctor" => doctor::run(options, out),
-        "cache" => cache::run(options, out),
-        "inspect" => inspect::run(options, out),
-        "help" => Ok(writeln!(out, "{USAGE}")?),
-        child::COMMAND => probe::run(options, out),
-        other => Err(Failure::Usage(format!("there is no command {other:?}"))),
+    match Command::of_process()? {
+        Command::Help => Ok(writeln!(out, "{USAGE}")?),
+        Command::Version => Ok(writeln!(out, "rocarray {}", env!("CARGO_PKG_VERSION"))?),
+        Command::Info { as_json, timeout } => info::run(as_json, timeout, out),
+        Command::Doctor { timeout } => doctor::run(timeout, out),
+        Command::Cache { clear } => cache::run(clear, out),
+        Command::Inspect { path, options } => inspect::run(path.as_ref(), options, out),
+        Command::Probe { subject } => probe::run(&subject, out),
     }
 }
 

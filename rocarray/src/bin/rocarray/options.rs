@@ -1,53 +1,92 @@
-//! The command line. Each command takes out what it knows, and what is left is an error.
+//! The command line.
 
 use std::ffi::OsString;
 use std::fmt::Display;
 use std::str::FromStr;
+use std::time::Duration;
 
-use crate::{Failure, Outcome};
+use lexopt::Arg::{Long, Short, Value};
+use lexopt::Parser;
 
-pub struct Options(Vec<OsString>);
+use crate::{Failure, child, inspect};
 
-impl Options {
-    pub fn of_process() -> Self {
-        let split = |argument: OsString| {
-            let pair = argument.to_str().filter(|text| text.starts_with("--"));
-            match pair.and_then(|text| text.split_once('=')) {
-                Some((name, value)) => vec![name.into(), value.into()],
-                None => vec![argument],
+/// What the command line asks for. A `timeout` limits each step of a probe.
+pub enum Command {
+    Help,
+    Version,
+    Info { as_json: bool, timeout: Duration },
+    Doctor { timeout: Duration },
+    Cache { clear: bool },
+    Inspect { path: OsString, options: inspect::Options },
+    Probe { subject: String },
+}
+
+impl Command {
+    pub fn of_process() -> Result<Self, Failure> {
+        let mut parser = Parser::from_env();
+        let (mut name, mut operand) = (String::new(), None::<OsString>);
+        let (mut as_json, mut timeout) = (false, Duration::from_secs(60));
+        let mut options = inspect::Options::default();
+        while let Some(argument) = parser.next()? {
+            match (&*name, argument) {
+                (_, Long("help") | Short('h')) => return Ok(Self::Help),
+                (_, Long("version") | Short('V')) => return Ok(Self::Version),
+                ("", Value(word)) => name = word.to_string_lossy().into_owned(),
+                ("info", Long("json")) => as_json = true,
+                ("info" | "doctor", Long("timeout")) => timeout = seconds(&mut parser)?,
+                ("cache", Value(word)) if word == "clear" => operand = Some(word),
+                ("inspect", Long("target")) => {
+                    options.target = Some(value(&mut parser, "--target")?)
+                }
+                ("inspect", Long("object")) => {
+                    options.object = Some(value(&mut parser, "--object")?)
+                }
+                ("inspect", Long("kernel")) => {
+                    options.kernel = Some(value(&mut parser, "--kernel")?)
+                }
+                ("inspect", Long("mangled")) => options.mangled = true,
+                ("inspect" | child::COMMAND, Value(word)) if operand.is_none() => {
+                    operand = Some(word)
+                }
+                ("" | "info" | "doctor" | "cache" | "inspect" | child::COMMAND, other) => {
+                    return Err(other.unexpected().into());
+                }
+                // The command is `help`, or is unknown.
+                _ => break,
             }
-        };
-        Self(std::env::args_os().skip(1).flat_map(split).collect())
-    }
-
-    pub fn flag(&mut self, name: &str) -> bool {
-        let before = self.0.len();
-        self.0.retain(|argument| argument != name);
-        self.0.len() < before
-    }
-
-    pub fn value<T: FromStr<Err: Display>>(&mut self, name: &str) -> Result<Option<T>, Failure> {
-        let Some(at) = self.0.iter().position(|argument| argument == name) else { return Ok(None) };
-        self.0.remove(at);
-        if at == self.0.len() {
-            return Err(Failure::Usage(format!("{name} needs a value")));
         }
-        let text = self.0.remove(at).to_string_lossy().into_owned();
-        text.parse().map(Some).map_err(|error| Failure::Usage(format!("{name} {text}: {error}")))
-    }
-
-    /// The next argument, which must not be an option. Take the options first.
-    pub fn word(&mut self, what: &str) -> Result<OsString, Failure> {
-        match self.0.first() {
-            None => Err(Failure::Usage(format!("expected {what}"))),
-            Some(first) if first.as_encoded_bytes().starts_with(b"--") => {
-                Err(Failure::Usage(format!("expected {what}, not {first:?}")))
+        let expected = |what| Failure::Usage(format!("expected {what}"));
+        Ok(match &*name {
+            "" => return Err(expected("a command")),
+            "help" => Self::Help,
+            "info" => Self::Info { as_json, timeout },
+            "doctor" => Self::Doctor { timeout },
+            "cache" => Self::Cache { clear: operand.is_some() },
+            "inspect" => {
+                Self::Inspect { path: operand.ok_or_else(|| expected("a file"))?, options }
             }
-            Some(_) => Ok(self.0.remove(0)),
-        }
+            child::COMMAND => {
+                let subject = operand.ok_or_else(|| expected("a vendor or a device"))?;
+                Self::Probe { subject: subject.to_string_lossy().into_owned() }
+            }
+            other => return Err(Failure::Usage(format!("there is no command {other:?}"))),
+        })
     }
+}
 
-    pub fn finish(self) -> Outcome {
-        self.0.first().map_or(Ok(()), |extra| Err(Failure::Usage(format!("unexpected {extra:?}"))))
+fn value<T: FromStr<Err: Display>>(parser: &mut Parser, option: &str) -> Result<T, Failure> {
+    let text = parser.value()?.to_string_lossy().into_owned();
+    text.parse().map_err(|error| Failure::Usage(format!("{option} {text}: {error}")))
+}
+
+fn seconds(parser: &mut Parser) -> Result<Duration, Failure> {
+    let limit = Duration::try_from_secs_f64(value(parser, "--timeout")?);
+    let limit = limit.ok().filter(|limit| !limit.is_zero());
+    limit.ok_or_else(|| Failure::Usage("--timeout must be a positive number of seconds".into()))
+}
+
+impl From<lexopt::Error> for Failure {
+    fn from(error: lexopt::Error) -> Self {
+        Self::Usage(error.to_string())
     }
 }

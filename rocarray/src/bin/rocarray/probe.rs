@@ -8,7 +8,7 @@ use rocarray::prelude::*;
 use rocarray::system::{self, Agent, Diagnosis, Granularity, MemoryPool, Segment, Vendor};
 
 use crate::child::{DONE, MARK, STEP};
-use crate::{Failure, Options, Outcome, answers};
+use crate::{Failure, Outcome, answers};
 
 /// Each vendor, with its name on the child's command line and in JSON.
 pub const VENDORS: [(&str, Vendor); 2] = [("amd", Vendor::Amd), ("nvidia", Vendor::Nvidia)];
@@ -25,13 +25,11 @@ impl Reporter<'_> {
     }
 }
 
-pub fn run(mut options: Options, out: &mut dyn Write) -> Outcome {
-    let subject = options.word("a vendor or a device")?.to_string_lossy().into_owned();
-    options.finish()?;
+pub fn run(subject: &str, out: &mut dyn Write) -> Outcome {
     let mut reporter = Reporter(out);
     match VENDORS.iter().find(|(name, _)| *name == subject) {
         Some(&(_, vendor)) => stack(vendor, &mut reporter)?,
-        None => match exercise(&subject, &mut reporter) {
+        None => match exercise(subject, &mut reporter) {
             Err(Failure::Error(error)) => reporter.send("error", error)?,
             other => other?,
         },
