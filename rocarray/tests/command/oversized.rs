@@ -100,8 +100,14 @@ fn a_symbol_that_doubles_at_each_level_stays_mangled() {
 }
 
 #[test]
+fn literals_are_spelled_as_in_source() {
+    assert_eq!(listed("_Z1kILj4ELln5ELm6ELx7ELy8ELi9EEvv"), "void k<4u, -5l, 6ul, 7ll, 8ull, 9>()");
+    assert_eq!(listed("_Z1kj"), "k(unsigned int)");
+}
+
+#[test]
 fn nested_expansions_of_a_pack_do_not_multiply() {
-    assert_eq!(listed("_Z6sparseIJifEEvDpPT_"), "void sparse<int, float>(int*, float*)");
+    assert_eq!(listed("_Z6sparseIJifEEvDpT_"), "void sparse<int, float>(int, float)");
     for (pack, depth) in [("S0_", 4), ("S0_", 7), ("T_", 4), ("T_", 12)] {
         let patterns = format!("Dp1AI{pack}").repeat(depth) + &"E".repeat(depth);
         let symbol = format!("_Z1fIJ{}EEvT_{patterns}", "i".repeat(40));
@@ -145,6 +151,18 @@ fn a_compressed_file_is_held_to_its_own_size() {
     let padded = compressed(&[amd_object(&["k"], 1), vec![0; 16 << 20]].concat());
     assert!(inspect(&padded.repeat(2), &[]).stdout.ends_with("2 kernels in 2 code objects\n"));
     assert_refused(inspect(&padded.repeat(20), &[]), "its unpacked code would take more than");
+}
+
+#[test]
+fn a_stream_cannot_unpack_to_more_than_its_bundle_claims() {
+    // Each frame asks for a window of 8 or 128 MiB, and holds 512 MiB.
+    for window in [13 << 3, 17 << 3] {
+        let mut stream = numbers(&[(0xfd2f_b528, 4), (0, 1), (window, 1)]);
+        stream.extend(numbers(&[(128 << 13 | 2, 3), (0, 1)]).repeat(4096));
+        let sizes = numbers(&[(3, 2), (1, 2), (32 + stream.len(), 8), (100, 8), (0, 8)]);
+        let file = [b"CCOB".into(), sizes, stream].concat();
+        assert_refused(inspect(&file, &[]), "a compressed bundle is damaged");
+    }
 }
 
 #[test]

@@ -95,7 +95,6 @@ fn a_code_object_reads_back_as_it_was_compiled() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
 fn bundles_are_read_plain_and_compressed() {
     require!("hiprtc");
     let plain = two_targets();

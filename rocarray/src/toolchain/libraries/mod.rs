@@ -3,7 +3,6 @@
 pub(crate) mod cuda;
 pub(crate) mod diagnosis;
 pub(crate) mod explain;
-pub(crate) mod host;
 mod linkage;
 pub(crate) mod machine;
 pub(crate) mod math;

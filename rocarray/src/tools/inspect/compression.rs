@@ -1,19 +1,17 @@
 //! Compressed offload bundles, which ROCm's libraries use from 6.2 on.
 
-use std::ffi::{c_int, c_ulong};
+use ruzstd::decoding::{DEFAULT_MAX_WINDOW_SIZE, FrameDecoder};
 
 use super::budget::Budget;
 use super::elf::{Malformed, Parsed};
 use super::span::{Span, room_for};
-use crate::toolchain::libraries::host::{self, HostLibrary};
 
 pub(super) const MAGIC: &[u8; 4] = b"CCOB";
 /// No real bundle unpacks to more, in bytes or as a multiple of its packed size.
 const MAX_BYTES: u64 = 4 << 30;
 const MAX_RATIO: u64 = 4096;
-
-type Zstd = unsafe extern "C" fn(*mut u8, usize, *const u8, usize) -> usize;
-type Zlib = unsafe extern "C" fn(*mut u8, *mut c_ulong, *const u8, c_ulong) -> c_int;
+/// The zstd window that any bundle may ask for. The format recommends that decoders support this much.
+const SMALL_WINDOW_BYTES: u64 = 8 << 20;
 
 /// Unpacks the bundle that `span` starts with. Also gives the bytes that it took up.
 pub(super) fn unpack(span: &Span, budget: &mut Budget) -> Parsed<(Span, u64)> {
@@ -39,32 +37,33 @@ pub(super) fn unpack(span: &Span, budget: &mut Budget) -> Parsed<(Span, u64)> {
     budget.spend(size)?;
     let packed = packed.read()?;
     let mut bytes = room_for(size)?;
-    let missing = |library: &HostLibrary| {
-        Malformed(format!("it is compressed, and {} is not installed", library.names[0]))
+    bytes.resize(size, 0);
+    let written = match method {
+        0 => inflate(&packed, &mut bytes),
+        1 => unzstd(&packed, &mut bytes)?,
+        _ => None,
     };
-    // SAFETY: the types are those of zlib.h and zstd.h. Each function reads and writes no more than
-    // the lengths that it is given, and says how much it wrote.
-    unsafe {
-        let written = match method {
-            0 => {
-                let inflate: Zlib =
-                    host::ZLIB.function("uncompress").ok_or_else(|| missing(&host::ZLIB))?;
-                let mut len = size as c_ulong;
-                let status =
-                    inflate(bytes.as_mut_ptr(), &mut len, packed.as_ptr(), packed.len() as c_ulong);
-                (status == 0).then_some(len as usize)
-            }
-            1 => {
-                let decompress: Zstd =
-                    host::ZSTD.function("ZSTD_decompress").ok_or_else(|| missing(&host::ZSTD))?;
-                Some(decompress(bytes.as_mut_ptr(), size, packed.as_ptr(), packed.len()))
-            }
-            _ => None,
-        };
-        if written != Some(size) {
-            return Err("a compressed bundle is damaged".into());
-        }
-        bytes.set_len(size);
+    if written != Some(size) {
+        return Err("a compressed bundle is damaged".into());
     }
     Ok((Span::of_bytes(bytes), total))
+}
+
+/// The number of bytes written to `out`; `None` if the zlib stream is damaged or does not fit.
+fn inflate(packed: &[u8], out: &mut [u8]) -> Option<usize> {
+    let (has_header, ignore_checksum) = (true, false);
+    let input = [packed].into_iter();
+    miniz_oxide::inflate::decompress_slice_iter_to_slice(out, input, has_header, ignore_checksum)
+        .ok()
+}
+
+/// As [`inflate`], for zstd. It fails if the machine lacks the memory to decode.
+fn unzstd(packed: &[u8], out: &mut [u8]) -> Parsed<Option<usize>> {
+    // The decoder buffers a whole window before it finds that `out` is too small.
+    let window = (out.len() as u64).clamp(SMALL_WINDOW_BYTES, DEFAULT_MAX_WINDOW_SIZE);
+    // It aborts if that buffer cannot grow, which takes up to three windows for a moment.
+    std::hint::black_box(room_for(3 * out.len().min(window as usize))?);
+    let mut decoder = FrameDecoder::new();
+    decoder.set_max_window_size(window);
+    Ok(decoder.decode_all(packed, out).ok())
 }

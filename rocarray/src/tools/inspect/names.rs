@@ -1,22 +1,21 @@
 //! C++ symbols, and the names that people know them by.
 
-use std::ffi::{CStr, CString, c_char, c_int};
-use std::sync::OnceLock;
-use std::{fmt, ptr};
-
-use crate::toolchain::libraries::host;
-
-type Demangle =
-    unsafe extern "C" fn(*const c_char, *mut c_char, *mut usize, *mut c_int) -> *mut c_char;
+use std::fmt;
 
 /// How many names an error lists.
 const LISTED: usize = 12;
-/// The longest symbol that is demangled. libstdc++ has the same limit, to protect its stack.
+/// The longest symbol that is demangled, as in libstdc++.
 const MAX_SYMBOL_BYTES: usize = 1024;
 /// How many times as long as its symbol a declaration may be.
 const MAX_GROWTH: usize = 64;
-/// The most text that the C++ library may be at risk of writing for one symbol.
-const MAX_EXPANDED_BYTES: usize = 256 << 10;
+/// The integer types whose literals the vendors' tools write with a suffix, and the crate with a cast.
+const SUFFIXES: [(&str, &str); 5] = [
+    ("(unsigned int)", "u"),
+    ("(long)", "l"),
+    ("(unsigned long)", "ul"),
+    ("(long long)", "ll"),
+    ("(unsigned long long)", "ull"),
+];
 
 /// Text that refuses to grow past `most` bytes.
 struct Bounded {
@@ -31,65 +30,30 @@ impl fmt::Write for Bounded {
     }
 }
 
-/// The declaration that a symbol stands for, unless that is out of all proportion to it.
-///
-/// The C++ library spells declarations as the vendors' tools do, but it cannot be told to stop, and
-/// a symbol of 200 bytes can stand for terabytes. So `cpp_demangle`, which can, measures it first.
+/// The declaration that a symbol stands for, unless that is out of all proportion to it: a symbol
+/// of 200 bytes can stand for terabytes.
 pub(super) fn demangle(symbol: &str) -> Option<String> {
     // A plain name such as `f` would be read as a type.
     if !symbol.starts_with("_Z") || symbol.len() > MAX_SYMBOL_BYTES {
         return None;
     }
-    let most = MAX_GROWTH * symbol.len();
-    if can_grow(symbol) {
-        let parsed = cpp_demangle::Symbol::new(symbol).ok()?;
-        let mut measured = Bounded { text: String::new(), most };
-        parsed.structured_demangle(&mut measured, &Default::default()).ok()?;
-        // Only the C++ library repeats a pattern for each member of a pack, and patterns can nest.
-        // The crate shows its syntax tree through `Debug` alone.
-        let patterns = match has_pack_marks(symbol) {
-            true => format!("{parsed:?}").matches("PackExpansion").count(),
-            false => 0,
-        };
-        let members = measured.text.matches(',').count() + 1;
-        let repeats = members.saturating_pow(patterns as u32);
-        if repeats.saturating_mul(measured.text.len()) > MAX_EXPANDED_BYTES {
-            return Some(measured.text);
+    let mut out = Bounded { text: String::new(), most: MAX_GROWTH * symbol.len() };
+    let parsed = cpp_demangle::Symbol::new(symbol).ok()?;
+    parsed.structured_demangle(&mut out, &Default::default()).ok()?;
+    Some(SUFFIXES.into_iter().fold(out.text, with_suffix))
+}
+
+/// Rewrites each literal such as `(unsigned int)256` as `256u`, which is how users name a kernel.
+fn with_suffix(text: String, (cast, suffix): (&str, &str)) -> String {
+    let mut parts = text.split(cast);
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |done, part| {
+        let rest = part.trim_start_matches(|c: char| c == '-' || c.is_ascii_digit());
+        match &part[..part.len() - rest.len()] {
+            "" => done + cast + rest,
+            number => done + number + suffix + rest,
         }
-    }
-    demangle_in_library(symbol).filter(|name| name.len() <= most)
-}
-
-/// Whether a symbol has the letters that start the expansion of a pack, if only within a name.
-fn has_pack_marks(symbol: &str) -> bool {
-    symbol.contains("Dp") || symbol.contains("sp")
-}
-
-/// Whether a symbol may expand a pack, or has more than a few references to its earlier parts, each
-/// of which can double the declaration.
-fn can_grow(symbol: &str) -> bool {
-    // A reference is an `S` or a `T`, a number in base 36, and an underscore.
-    let references = |letters: &[char]| {
-        let is_digit = |c: char| c.is_ascii_digit() || c.is_ascii_uppercase();
-        let number = |part: &str| part[part.trim_end_matches(is_digit).len()..].contains(letters);
-        symbol.split('_').filter(|part| number(part)).count()
-    };
-    references(&['S', 'T']) > 8 || (has_pack_marks(symbol) && references(&['T']) > 0)
-}
-
-/// Asks the C++ library that every GPU stack depends on.
-fn demangle_in_library(symbol: &str) -> Option<String> {
-    static FUNCTION: OnceLock<Option<Demangle>> = OnceLock::new();
-    let symbol = CString::new(symbol).ok()?;
-    // SAFETY: the Itanium C++ ABI gives the function this signature. It returns null, or a C string
-    // from `malloc` that is the caller's to free.
-    unsafe {
-        let demangle = (*FUNCTION.get_or_init(|| host::CXX.function("__cxa_demangle")))?;
-        let text = demangle(symbol.as_ptr(), ptr::null_mut(), ptr::null_mut(), ptr::null_mut());
-        let name = (!text.is_null()).then(|| CStr::from_ptr(text).to_string_lossy().into_owned());
-        libc::free(text.cast());
-        name
-    }
+    })
 }
 
 /// Whether two pieces of C++ differ only in spaces and a leading `&`.
