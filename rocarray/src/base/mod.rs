@@ -2,5 +2,6 @@
 
 pub(crate) mod element;
 pub(crate) mod error;
+pub(crate) mod files;
 pub(crate) mod fork;
 pub(crate) mod operation;

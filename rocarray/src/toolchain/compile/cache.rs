@@ -9,13 +9,13 @@
 //! println!("{} kernels in {:?}", usage.entries, rocarray::cache::folder());
 //! ```
 
-use std::hash::{BuildHasher, RandomState};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, SystemTime};
 use std::{fs, io};
 
 use super::wire::hash;
+use crate::base::files::write_whole;
 use crate::cold_sort::ColdSort;
 use crate::toolchain::libraries::search::variable;
 use crate::{Error, Result};
@@ -179,19 +179,4 @@ fn evict(added: u64, limit: u64) {
         }
     }
     ROOM.store(limit.saturating_sub(total).min(limit / 16), Ordering::Relaxed);
-}
-
-/// Part of a temporary file's name. Process ids would repeat across containers that share a folder.
-pub(crate) fn random_name() -> String {
-    format!("{:016x}", RandomState::new().hash_one(std::process::id()))
-}
-
-/// Writes a file so that no reader sees part of it.
-pub(crate) fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    fs::create_dir_all(path.parent().unwrap_or(path))?;
-    let mut partial = path.as_os_str().to_owned();
-    partial.push(format!(".{}.partial", random_name()));
-    fs::write(&partial, bytes).and_then(|()| fs::rename(&partial, path)).inspect_err(|_| {
-        let _ = fs::remove_file(&partial);
-    })
 }

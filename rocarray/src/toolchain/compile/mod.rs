@@ -31,6 +31,7 @@ pub use target::Target;
 pub(crate) use temporary::while_hip_compiles;
 
 use crate::Result;
+use crate::base::files::write_whole;
 use crate::toolchain::libraries::search::variable;
 
 /// A generated kernel.
@@ -93,7 +94,7 @@ impl Source {
         let name: String =
             entry.chars().filter(|&c| c.is_ascii_alphanumeric() || c == '_').collect();
         let file = format!("{name:.80}-{:016x}.hip", wire::hash(text.as_bytes()) as u64);
-        if let Err(error) = cache::write_whole(&folder.join(file), text.as_bytes()) {
+        if let Err(error) = write_whole(&folder.join(file), text.as_bytes()) {
             tracing::warn!(%error, "cannot write to ROCARRAY_DUMP_DIR");
         }
     }

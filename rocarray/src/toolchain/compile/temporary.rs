@@ -4,7 +4,8 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
-use super::cache::random_name;
+use tempfile::TempDir;
+
 use crate::runtime::Bytes;
 use crate::{Error, Result};
 
@@ -23,7 +24,7 @@ const VARIABLES: &[&str] =
 /// A new folder inside the temporary one. It is removed with whatever a compiler leaves in it.
 pub(super) struct Workspace {
     parent: PathBuf,
-    path: PathBuf,
+    own: TempDir,
     free_bytes: u64,
 }
 
@@ -36,17 +37,17 @@ impl Workspace {
 
     fn create() -> io::Result<Self> {
         let parent = folder();
-        let path = parent.join(format!("rocarray-{}", random_name()));
-        fs::create_dir(&path)?;
-        let own = Self { free_bytes: free_bytes(&path), parent, path };
-        // A quota shows only in a write.
-        let probe = own.path.join("probe");
-        fs::write(&probe, [1]).and_then(|()| fs::remove_file(&probe)).map(|()| own)
+        let own = tempfile::Builder::new().prefix("rocarray-").tempdir_in(&parent)?;
+        let free_bytes = free_bytes(own.path());
+        // An exhausted quota shows only when something is written.
+        let probe = own.path().join("probe");
+        fs::write(&probe, [1]).and_then(|()| fs::remove_file(&probe))?;
+        Ok(Self { parent, own, free_bytes })
     }
 
     /// The variable that sends a child's temporary files here, unless the user wants them kept.
     pub fn variable(&self) -> Option<(&'static str, &Path)> {
-        env::var_os("AMD_COMGR_SAVE_TEMPS").is_none().then_some((VARIABLES[0], &self.path))
+        env::var_os("AMD_COMGR_SAVE_TEMPS").is_none().then_some((VARIABLES[0], self.own.path()))
     }
 
     /// Whether there is so much room that a compiler may run in this process.
@@ -59,12 +60,6 @@ impl Workspace {
         let free = self.free_bytes.min(free_bytes(&self.parent));
         let said = ["No space left on device", "quota exceeded"].iter().any(|s| log.contains(s));
         (said || free < SCANT_BYTES).then(|| too_full(&self.parent, free))
-    }
-}
-
-impl Drop for Workspace {
-    fn drop(&mut self) {
-        let _ = fs::remove_dir_all(&self.path);
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::io::{self, Read, Write};
 use std::process::{Command, Output, Stdio};
-use std::{env, fs, thread};
+use std::{env, thread};
 
 use super::budget::Budget;
 use super::disassembly::Decoded;
@@ -18,16 +18,16 @@ pub(super) fn decode(code: &CodeObject, symbol: &str) -> Result<Vec<Decoded>> {
     let name = format!("nvdisasm{}", env::consts::EXE_SUFFIX);
     let program =
         toolkit_file(code.target(), &format!("bin/{name}")).unwrap_or_else(|| name.into());
-    let path = env::temp_dir().join(format!("rocarray-{}.cubin", crate::cache::random_name()));
-    let mut file = fs::File::create_new(&path).map_err(|error| Error::file(&path, error))?;
-    let output = file.write_all(code.bytes()).map(|()| {
-        let mut command = Command::new(&program);
-        command.args(["--print-code", "--print-line-info-inline"]).arg(&path).stdin(Stdio::null());
-        output_within(&mut command, most)
-    });
-    drop(file);
-    let _ = fs::remove_file(&path);
-    let output = output.map_err(|error| Error::file(&path, error))?.map_err(|error| {
+    let unusable = |error| Error::file(&env::temp_dir(), error);
+    let file = tempfile::Builder::new().prefix("rocarray-").suffix(".cubin").tempfile();
+    let mut file = file.map_err(unusable)?;
+    file.write_all(code.bytes()).map_err(unusable)?;
+    let mut command = Command::new(&program);
+    command
+        .args(["--print-code", "--print-line-info-inline"])
+        .arg(file.path())
+        .stdin(Stdio::null());
+    let output = output_within(&mut command, most).map_err(|error| {
         let problem = format!("cannot run {}: {error}", program.display());
         Diagnosis::new(
             Cause::NoCompiler,

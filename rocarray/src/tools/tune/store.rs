@@ -8,8 +8,9 @@ use jzon::JsonValue;
 
 use super::report::FORMAT_VERSION;
 use super::{Config, Report, Space};
+use crate::base::files::write_whole;
 use crate::toolchain::compile::wire::{Writer, hash};
-use crate::{Error, Result, cache};
+use crate::{Error, Result};
 
 /// A winner's file takes a few hundred bytes.
 const MAX_FILE_BYTES: u64 = 1 << 16;
@@ -30,7 +31,7 @@ pub(super) fn save(path: &Path, report: &Report) -> Result<()> {
     let Some(best) = report.best() else { return forget(path) };
     let mut json = report.heading();
     json["winner"] = best.to_json();
-    cache::write_whole(path, (json.pretty(2) + "\n").as_bytes()).map_err(|error| {
+    write_whole(path, (json.pretty(2) + "\n").as_bytes()).map_err(|error| {
         // A full disk still lets the earlier winner go.
         let _ = forget(path);
         Error::file(path, error)
