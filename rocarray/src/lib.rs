@@ -36,7 +36,6 @@ mod algorithms;
 mod array;
 mod base;
 mod codegen;
-mod cold_sort;
 mod cpu;
 pub mod device;
 mod driver;
@@ -172,8 +171,8 @@ pub mod __private {
     pub use crate::base::element::{
         Constant, Described, EnumType, Field, Scalar, StructType, Type,
     };
-    pub use crate::base::operation::Operation;
     pub use crate::base::element::{Leaves, Packer, Referent, Unpacker};
+    pub use crate::base::operation::Operation;
     pub use crate::cpu::Entry;
     pub use crate::cpu::support as cpu;
     pub use crate::language::Operand;

@@ -3,7 +3,6 @@
 use std::cmp::Reverse;
 
 use super::Emitter;
-use crate::cold_sort::ColdSort;
 use crate::ir::{Op, Program, Temp, layout};
 
 /// NVIDIA gives a kernel more than this only as dynamic shared memory.
@@ -58,7 +57,7 @@ impl Emitter<'_> {
         // Each size is a multiple of its alignment, so this order needs no padding.
         let align = |temp| layout::align(self.program.target(temp)).max(ALIGN);
         let mut values = [&layout.fixed[..], &layout.slices].concat();
-        values.cold_sort_by_key(|&(temp, _)| Reverse(align(temp)));
+        values.sort_by_key(|&(temp, _)| Reverse(align(temp)));
         if layout.has_slices() || !layout.is_static() {
             let most = align(values[0].0);
             self.declarations += &format!("    ROC_DYNAMIC_SHARED(dynamic, {most});\n");

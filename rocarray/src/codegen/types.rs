@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 
 use crate::base::element::{Scalar, Type};
-use crate::cold_sort::ColdSort;
 use crate::ir::{BOOL, layout};
 
 #[derive(Default)]
@@ -18,7 +17,7 @@ pub(super) fn members(ty: &Type) -> Vec<(usize, usize, Type)> {
     let parts = layout::offsets(ty).into_iter().zip(ty.parts()).enumerate();
     let mut members: Vec<_> = parts.map(|(index, (offset, ty))| (index, offset, ty)).collect();
     members.retain(|(.., ty)| layout::size(ty) > 0);
-    members.cold_sort_by_key(|&(_, offset, _)| offset);
+    members.sort_by_key(|&(_, offset, _)| offset);
     members
 }
 

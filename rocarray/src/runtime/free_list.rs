@@ -8,7 +8,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
 use super::uses::Uses;
-use crate::cold_sort::ColdSort;
 
 /// Requests up to this size share segments. Each larger one has a segment to itself.
 pub(super) const SMALL: usize = 1 << 20;
@@ -179,7 +178,7 @@ impl FreeList {
                 found.push((newest, (block.segment, bytes)));
             }
         }
-        found.cold_sort_by_key(|&(newest, _)| newest);
+        found.sort_by_key(|&(newest, _)| newest);
         found.into_iter().map(|(_, segment)| segment).collect()
     }
 

@@ -13,7 +13,6 @@ use super::graph::Replay;
 use super::kernel::Launched;
 use super::profile::Ranges;
 use super::queue::{Entry, Queue, State};
-use crate::cold_sort::ColdSort;
 use crate::{Error, Result, driver};
 
 const SLOTS: usize = 1024;
@@ -49,7 +48,7 @@ impl Journal {
         let own = self.launches.iter().map(|(entry, launched)| (entry.ticket, launched));
         let replayed = self.replays.iter().flat_map(|r| r.launches().rev().map(|l| (r.last(), l)));
         let mut all: Vec<_> = own.chain(replayed).collect();
-        all.cold_sort_by_key(|&(ticket, _)| std::cmp::Reverse(ticket));
+        all.sort_by_key(|&(ticket, _)| std::cmp::Reverse(ticket));
         all
     }
 
@@ -164,7 +163,7 @@ impl Queue {
             // keeps new ones out.
             let mut faults =
                 unsafe { mailbox.empty(stream, 0, &|slot| launches.get(slot).map(|l| &l.1)) }?;
-            faults.cold_sort_by_key(|reported| launches[reported.slot].0.ticket);
+            faults.sort_by_key(|reported| launches[reported.slot].0.ticket);
             for Reported { slot, fault, .. } in faults {
                 let ((entry, launched), ledger) = (launches[slot], self.eventful_ledger());
                 match risks.get(slot) {

@@ -5,7 +5,6 @@ use std::cmp::Reverse;
 use smallvec::SmallVec;
 
 use super::queue::{Author, Entry, Queue};
-use crate::cold_sort::ColdSort;
 
 /// A queue's last write to the memory.
 #[derive(Clone, Copy)]
@@ -59,7 +58,7 @@ impl Uses {
     #[cold]
     fn compact_reads(&mut self) {
         self.reads.retain(|(queue, ticket)| !queue.has_completed(*ticket));
-        self.reads.cold_sort_by_key(|&(queue, ticket)| (queue.index, Reverse(ticket)));
+        self.reads.sort_by_key(|&(queue, ticket)| (queue.index, Reverse(ticket)));
         self.reads.dedup_by_key(|(queue, _)| queue.index);
         self.reads.reserve(self.reads.len());
     }

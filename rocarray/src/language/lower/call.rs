@@ -4,7 +4,6 @@ use std::rc::Rc;
 
 use super::value::{Closure, Place, Value};
 use super::{Flow, Frame, Lowering, refuse};
-use crate::cold_sort::ColdSort;
 use crate::language::tree::{Body, Expr, Function, Pattern, Slot};
 use crate::runtime::Site;
 
@@ -79,7 +78,7 @@ impl Lowering {
         let mut frame = self.frame.clone();
         if moves {
             let mut locals: Vec<_> = frame.locals.iter_mut().collect();
-            locals.cold_sort_by_key(|(local, _)| **local);
+            locals.sort_by_key(|(local, _)| **local);
             for (_, place) in
                 locals.into_iter().filter(|(_, place)| matches!(place, Place::Memory(_)))
             {

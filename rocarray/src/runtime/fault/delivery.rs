@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use super::failure::{Notice, Status};
 use super::{Failure, Marks};
-use crate::cold_sort::ColdSort;
 use crate::runtime::thread;
 use crate::{Error, Result};
 
@@ -118,7 +117,7 @@ impl Delivery {
         // Launches are numbered by thread. Among threads, the notices' order is that of each stream.
         let author = |notice: &Notice| notice.entry.author.thread;
         let one_author = faults.windows(2).all(|pair| author(pair[0].0) == author(pair[1].0));
-        faults.cold_sort_by_key(|(notice, fault)| {
+        faults.sort_by_key(|(notice, fault)| {
             (if one_author { 0 } else { notice.serial }, fault.order())
         });
         Error::Faults(faults.into_iter().map(|(_, fault)| fault).collect())

@@ -15,7 +15,6 @@ use smallvec::SmallVec;
 
 use super::Failure;
 use super::failure::Status;
-use crate::cold_sort::ColdSort;
 use crate::runtime::queue::Queue;
 use crate::{Error, Result};
 
@@ -274,7 +273,7 @@ impl Marks {
             ((failure.notice.status() == Status::Open).then_some(failure.notice.serial), failure)
         };
         let mut rest: Vec<_> = self.failures.drain(KEPT..).map(due).collect();
-        rest.cold_sort_by_key(|(notice, _)| *notice);
+        rest.sort_by_key(|(notice, _)| *notice);
         for group in rest.chunk_by(|a, b| a.0 == b.0) {
             let parts: Vec<_> = group.iter().map(|(_, failure)| failure.clone()).collect();
             self.failures.push(match &parts[..] {

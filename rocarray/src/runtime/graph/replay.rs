@@ -6,7 +6,6 @@ use std::sync::atomic::Ordering::Release;
 use smallvec::SmallVec;
 
 use super::script::Script;
-use crate::cold_sort::ColdSort;
 use crate::runtime::fault::{Failure, Outcome, Reported};
 use crate::runtime::kernel::Launched;
 use crate::runtime::profile::Ranges;
@@ -124,7 +123,7 @@ impl Replay {
         // SAFETY: this queue's replays have ended and its lock keeps new ones out. A replay on
         // another queue examines this one first.
         let mut faults = unsafe { mailbox.empty(stream, snapshots, &launched) }?;
-        faults.cold_sort_by_key(|reported| reported.interval);
+        faults.sort_by_key(|reported| reported.interval);
         for Reported { slot, interval, fault } in faults {
             let (run, step) = (&self.runs[interval], &script.steps[script.slots[slot]]);
             let fault = fault.in_place(run.order).inside(&step.ranges).inside(&run.ranges);

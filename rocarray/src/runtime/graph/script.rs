@@ -7,7 +7,6 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use smallvec::SmallVec;
 
 use super::flow::Flow;
-use crate::cold_sort::ColdSort;
 use crate::runtime::buffer::Kept;
 use crate::runtime::capture::{Action, Node, Step};
 use crate::runtime::fault::{Failure, HEADER_WORDS, Mailbox};
@@ -47,7 +46,7 @@ impl Script {
         let access = |write| move |buffer: &Kept| (buffer.shared.id, write);
         let mut accesses: Vec<_> =
             reads.iter().map(access(false)).chain(writes.iter().map(access(true))).collect();
-        accesses.cold_sort_by(Ord::cmp);
+        accesses.sort();
         let has_header = |step: &Step| node(step).is_some_and(Node::can_report);
         let slots: Vec<_> = (0..steps.len()).filter(|&at| has_header(&steps[at])).collect();
         let (mut chains, mut mailbox, mut flow) = (Vec::new(), None, Flow::default());
@@ -175,7 +174,7 @@ fn distinct<'a>(buffers: impl Iterator<Item = &'a Kept>, except: &[Kept]) -> Res
     let id = |buffer: &Kept| buffer.shared.id;
     let mut all: Vec<_> =
         buffers.filter(|b| except.binary_search_by_key(&id(b), id).is_err()).collect();
-    all.cold_sort_by_key(|buffer| id(buffer));
+    all.sort_by_key(|buffer| id(buffer));
     all.dedup_by_key(|buffer| id(buffer));
     all.into_iter().map(|buffer| buffer.keep()).collect()
 }

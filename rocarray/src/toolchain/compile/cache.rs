@@ -16,7 +16,6 @@ use std::{fs, io};
 
 use super::wire::hash;
 use crate::base::files::write_whole;
-use crate::cold_sort::ColdSort;
 use crate::toolchain::libraries::search::variable;
 use crate::{Error, Result};
 
@@ -169,7 +168,7 @@ fn evict(added: u64, limit: u64) {
     let mut entries = entries();
     let mut total: u64 = entries.iter().map(|entry| entry.bytes).sum();
     if total > limit {
-        entries.cold_sort_by_key(|entry| entry.used);
+        entries.sort_by_key(|entry| entry.used);
         for entry in &entries {
             if total <= (limit - limit / 16).max(added) {
                 break;

@@ -6,7 +6,6 @@ use hip_sys::comgr::{AMD_COMGR_STATUS_SUCCESS, Comgr};
 use hip_sys::nvrtc::Nvrtc;
 
 use super::{CompileError, Job, Target, ptx};
-use crate::cold_sort::ColdSort;
 use crate::toolchain::libraries::nvrtc;
 use crate::{Result, toolchain::libraries};
 
@@ -74,7 +73,7 @@ pub(crate) fn nvidia_architectures() -> Result<Vec<String>> {
     if numbers.is_empty() {
         compilers[0].table()?;
     }
-    numbers.cold_sort_by(Ord::cmp);
+    numbers.sort();
     numbers.dedup();
     Ok(numbers.iter().map(|number| format!("sm_{number}")).collect())
 }

@@ -3,7 +3,6 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::cold_sort::ColdSort;
 use crate::{Error, Result};
 
 /// A GPU architecture, with the features that its code must be built for.
@@ -28,7 +27,7 @@ impl Target {
     pub fn new(name: &str) -> Result<Self> {
         let lower = name.trim().to_ascii_lowercase();
         let mut parts: Vec<&str> = lower.split(':').collect();
-        parts[1..].cold_sort_by(Ord::cmp);
+        parts[1..].sort();
         let numbered = |prefix| {
             parts[0].strip_prefix(prefix).is_some_and(|rest: &str| {
                 rest.starts_with(|c: char| c.is_ascii_digit())

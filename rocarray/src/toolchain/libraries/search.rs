@@ -6,7 +6,6 @@ use std::{env, fs};
 
 use super::linkage::Linkage;
 use super::machine::system_path;
-use crate::cold_sort::ColdSort;
 
 /// A library file, and the version that its name carries.
 #[derive(Clone, Debug)]
@@ -96,7 +95,7 @@ impl Folder {
     pub fn starting_with(&self, prefix: &str) -> Vec<PathBuf> {
         let names = self.names.iter().filter(|name| name.starts_with(prefix));
         let mut paths: Vec<_> = names.map(|name| self.path.join(name)).collect();
-        paths.cold_sort_by(Ord::cmp);
+        paths.sort();
         paths
     }
 
@@ -108,7 +107,7 @@ impl Folder {
                 Some((version.map_while(|n| n.parse().ok()).collect(), self.path.join(name)))
             })
             .collect();
-        entries.cold_sort_by(|a, b| b.cmp(a));
+        entries.sort_by(|a, b| b.cmp(a));
         entries.into_iter().map(|(_, path)| path).collect()
     }
 
@@ -123,7 +122,7 @@ impl Folder {
             let Ok(real) = fs::canonicalize(&path) else { continue };
             found.push((Found::new(path, &real, stem), named.len() == 1));
         }
-        found.cold_sort_by(|(a, a_is_soname), (b, b_is_soname)| {
+        found.sort_by(|(a, a_is_soname), (b, b_is_soname)| {
             let b_rank = (b.major(), b_is_soname, &b.version, &b.path);
             b_rank.cmp(&(a.major(), a_is_soname, &a.version, &a.path))
         });

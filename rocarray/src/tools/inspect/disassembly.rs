@@ -7,7 +7,6 @@ use std::{env, fmt, fs};
 
 use super::budget::Budget;
 use super::{amd_isa, nvidia_isa};
-use crate::cold_sort::ColdSort;
 use crate::toolchain::compile::{is_supplied_header, source_name};
 use crate::{CodeObject, Result};
 
@@ -107,7 +106,7 @@ impl<'a> Sources<'a> {
             lines.filter_map(|line| line.trim_start().strip_prefix("#line ")?.split('"').nth(1));
         let mut names: Vec<_> =
             code.sources().iter().map(|(name, _)| &**name).chain(directed).collect();
-        names.cold_sort_by_key(|&name| (std::cmp::Reverse(name.len()), name));
+        names.sort_by_key(|&name| (std::cmp::Reverse(name.len()), name));
         names.dedup();
         Self { code, names, read: HashMap::new(), room: MAX_SOURCE_BYTES }
     }

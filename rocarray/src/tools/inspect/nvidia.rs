@@ -10,7 +10,6 @@ use super::budget::Budget;
 use super::elf::{Header, LE, Parsed, Summary};
 use super::{Argument, ArgumentKind, KernelResources};
 use crate::Target;
-use crate::cold_sort::ColdSort;
 
 const STO_CUDA_ENTRY: u8 = 0x10;
 const EIFMT_SVAL: u8 = 4;
@@ -68,7 +67,7 @@ pub(super) fn summarize<'a>(
         let own = attributes_in(&format!(".nv.info.{name}"), budget)?;
         let bounds = own.iter().find(|(attribute, _)| *attribute == EIATTR_MAX_THREADS);
         let mut arguments: Vec<_> = own.iter().filter_map(argument).collect();
-        arguments.cold_sort_by_key(|argument| argument.offset);
+        arguments.sort_by_key(|argument| argument.offset);
         kernels.push(KernelResources {
             name,
             vector_registers: global(EIATTR_REGCOUNT),

@@ -6,7 +6,6 @@ use std::sync::OnceLock;
 use hip_sys::hsa::*;
 
 use super::Vendor;
-use crate::cold_sort::ColdSort;
 use crate::toolchain::libraries::{self, explain, machine};
 use crate::{Device, Error, Result};
 
@@ -285,7 +284,7 @@ impl Runtime {
             Cache { level: get(HSA_CACHE_INFO_LEVEL) as u8, bytes: get(HSA_CACHE_INFO_SIZE) * unit }
         };
         let mut caches: Vec<_> = handles.into_iter().map(describe).collect();
-        caches.cold_sort_by_key(|cache| (cache.level, cache.bytes));
+        caches.sort_by_key(|cache| (cache.level, cache.bytes));
         caches.dedup();
         caches
     }

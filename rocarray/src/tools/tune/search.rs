@@ -10,7 +10,6 @@ use parking_lot::Mutex;
 use super::progress::ProgressBar;
 use super::strategy::Strategy;
 use super::{Candidate, Outcome, Space, Trial, Verdict};
-use crate::cold_sort::ColdSort;
 use crate::toolchain::compile::Job;
 use crate::{CodeObject, CompileErrorKind, Device, Error, Event, Fault, Result, synchronize};
 
@@ -90,7 +89,7 @@ impl Search<'_> {
         // The first run warms up the clocks and caches that the check let cool.
         let times = runs[1..].iter().map(|(start, end)| end.elapsed_since(start));
         let mut times = times.collect::<Result<Vec<_>>>()?;
-        times.cold_sort_by(Ord::cmp);
+        times.sort();
         Ok(Outcome::Timed(times[times.len() / 2]))
     }
 }

@@ -8,7 +8,6 @@ use super::progress::ProgressBar;
 use super::search::{RANGE, Search, Subject, settle};
 use super::strategy::Strategy;
 use super::{Budget, Candidate, Config, Outputs, Report, Space, Trial, Verdict, store};
-use crate::cold_sort::ColdSort;
 use crate::runtime::warn;
 use crate::{Device, Error, Result, cache, synchronize};
 
@@ -155,7 +154,7 @@ impl Tuner {
             self.forget_if_skipped(&report);
         }
         searched.unwrap_or_else(|payload| panic::resume_unwind(payload)).and(restored)?;
-        report.candidates.cold_sort_by_key(|candidate| {
+        report.candidates.sort_by_key(|candidate| {
             let time = candidate.outcome.time();
             (time.is_none(), time)
         });
