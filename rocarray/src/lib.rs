@@ -49,6 +49,7 @@ pub mod linalg;
 pub mod prelude;
 pub mod random;
 mod runtime;
+mod session;
 pub mod sparse;
 mod toolchain;
 mod tools;
@@ -58,8 +59,12 @@ pub use array::{ArrayOps, ComplexOps, Expr, Old, Operand, Reductions, select};
 pub use array::{ArrayView, ArrayViewMut, IntoDims, RocArray, SliceIndex, SliceItem, SliceRange};
 pub use array::{Bitwise, Float, Integer, Number, Numeric, Ordered};
 pub use array::{ForeignCall, PinnedArray};
+pub use base::compile_error::{CompileError, CompileErrorKind, Resource};
+pub use base::device::{Backend, Device, Limits};
 pub use base::element::{DeviceValue, Element};
 pub use base::error::{Error, Result};
+pub use base::fault::Fault;
+pub use base::target::Target;
 pub use cpu::with_cpu_checks;
 pub use half::{bf16, f16};
 pub use language::intrinsics::{Atomic, Dim3, Real, View, ViewMut};
@@ -160,9 +165,9 @@ pub use rocarray_macros::roc_fn;
 /// let _ = clear(&mut RocArray::from(&[1.0f64]));
 /// ```
 pub use rocarray_macros::roc_kernel;
-pub use runtime::{Backend, Device, Fault, Limits, Pool, PoolStats, Priority, Stream};
 pub use runtime::{Completion, Event, Graph, range, synchronize, synchronize_timeout};
-pub use toolchain::compile::{CodeObject, CompileError, CompileErrorKind, Resource, Target, cache};
+pub use runtime::{Pool, PoolStats, Priority, Stream};
+pub use toolchain::compile::{CodeObject, cache};
 pub use tools::{inspect, source, system, tune};
 
 /// What the macros expand to. Not part of the API: any release may change it.

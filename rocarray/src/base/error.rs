@@ -3,7 +3,11 @@
 use std::fmt;
 use std::time::Duration;
 
-use crate::runtime::{Bytes, Device, Fault};
+use super::compile_error::CompileError;
+use super::device::Device;
+use super::diagnosis::Diagnosis;
+use super::fault::Fault;
+use super::text::Bytes;
 
 /// The result of anything in rocarray that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -106,11 +110,11 @@ pub enum Error {
 
     /// A kernel did not compile.
     #[error("{0}")]
-    Compile(Box<crate::CompileError>),
+    Compile(Box<CompileError>),
 
     /// A library or a driver is missing or unusable.
     #[error("{0}")]
-    Environment(Box<crate::system::Diagnosis>),
+    Environment(Box<Diagnosis>),
 
     /// A file could not be read or written, or is not what it should be.
     #[error("{name}: {reason}")]

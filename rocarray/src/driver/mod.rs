@@ -11,6 +11,7 @@ pub(crate) use cuda::devices as cuda_devices;
 pub(crate) use handles::{Event, Function, Graph, Memory, Stream};
 pub(crate) use hip::devices as hip_devices;
 
+pub(crate) use crate::base::device::{Limits, Properties};
 use crate::base::fork::{self, Part};
 use crate::{Error, Result, Target};
 
@@ -25,51 +26,6 @@ pub(crate) struct Handle(pub *mut c_void);
 unsafe impl Send for Handle {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Handle {}
-
-/// What a device can do. A launch that asks for more fails before it starts.
-///
-/// ```
-/// let device = rocarray::Device::current()?;
-/// assert!(device.limits().group_size >= 256);
-/// # Ok::<(), rocarray::Error>(())
-/// ```
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Limits {
-    /// Work-items in a group.
-    pub group_size: usize,
-    /// Work-items along each axis of a group.
-    pub group_dims: [usize; 3],
-    /// Groups along each axis of a launch.
-    pub grid_dims: [usize; 3],
-    /// Work-items along any one axis of a launch.
-    pub items_per_axis: u64,
-    /// Bytes of shared memory in a group.
-    pub shared_bytes: usize,
-    /// Bytes of a kernel's arguments.
-    pub argument_bytes: usize,
-    /// Compute units, multiprocessors or CPU threads.
-    pub compute_units: usize,
-    /// Work-items that one compute unit holds at a time.
-    pub items_per_unit: usize,
-    /// Work-items in a wave.
-    pub wave_size: usize,
-    /// Bytes of level 2 cache; 0 if the driver does not say.
-    pub l2_bytes: usize,
-}
-
-/// What a driver says of a device without starting it.
-pub(crate) struct Properties {
-    /// The name that selects it, such as `hip:0`.
-    pub id: String,
-    pub ordinal: c_int,
-    pub name: String,
-    pub target: Option<Target>,
-    pub pci_address: Option<String>,
-    pub integrated: bool,
-    pub memory_bytes: usize,
-    pub limits: Limits,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum MemoryKind {

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use super::plan::{Direction, Plan, Transform};
 use crate::Result;
-use crate::linalg::session::{Finally, Names, Session, checked, opened};
+use crate::session::{Finally, Names, Session, checked, opened};
 use crate::toolchain::libraries::math;
 
 const NAMES: Names = Names::Listed(rocfft::CONSTANTS);

@@ -9,8 +9,8 @@ use rustfft::{Fft, FftDirection, FftPlanner};
 
 use super::plan::{Direction, Plan, Transform};
 use crate::linalg::RealField;
-use crate::linalg::session::Session;
 use crate::runtime::parallel;
+use crate::session::Session;
 use crate::{Complex, Result};
 
 /// About how many elements are worth a task of their own.

@@ -7,7 +7,7 @@ use hip_sys::math::cufft::{self, *};
 
 use super::plan::{Direction, Plan, Transform};
 use crate::Result;
-use crate::linalg::session::{Names, Session, checked, opened};
+use crate::session::{Names, Session, checked, opened};
 use crate::toolchain::libraries::math;
 
 const NAMES: Names = Names::Listed(cufft::CONSTANTS);

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::{amd, host, nvidia};
 use crate::linalg::RealField;
-use crate::linalg::session::Session;
+use crate::session::Session;
 use crate::{ArrayView, Backend, Complex, Device, Element, ForeignCall, Result, RocArray};
 
 /// How many plans a device keeps.

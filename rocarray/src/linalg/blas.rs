@@ -9,7 +9,7 @@ use hip_sys::math::{Precision, cublas::*, rocblas::*};
 use parking_lot::Mutex;
 
 use super::Kind;
-use super::session::{Finally, Handles, Names, Session, checked, opened};
+use crate::session::{Finally, Handles, Names, Session, checked, opened};
 use crate::toolchain::libraries::math;
 use crate::{Backend, Device, Result};
 

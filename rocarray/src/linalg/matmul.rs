@@ -6,10 +6,10 @@ use std::sync::Once;
 use smallvec::SmallVec;
 
 use super::blas::{Blas, Matrices, Product};
-use super::session::Session;
 use super::{MatmulElement, batch, portable};
 use crate::array::Layout;
 use crate::runtime::{Operation, capture, warn};
+use crate::session::Session;
 use crate::{ArrayView, ArrayViewMut, AsArray, AsArrayMut, Backend, Element, Error, ForeignCall};
 use crate::{Result, RocArray};
 

@@ -15,7 +15,6 @@ mod blas;
 mod field;
 mod matmul;
 mod portable;
-pub(crate) mod session;
 #[cfg(feature = "linalg")]
 mod solve;
 

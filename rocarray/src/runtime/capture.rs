@@ -12,10 +12,10 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::buffer::Kept;
 use super::cpu::CpuBody;
-use super::kernel::Launched;
 use super::profile::Ranges;
 use super::snapshot::Snapshot;
 use super::{Buffer, Device, Kernel};
+use crate::base::fault::Launched;
 use crate::driver::Dispatch;
 use crate::{Error, Result};
 

@@ -7,13 +7,14 @@ use std::sync::atomic::Ordering::Relaxed;
 use parking_lot::Mutex;
 
 use super::capture::{self, Action};
-use super::fault::{self, Failure, Fault, Record, Site};
-use super::kernel::{BLOCKING, Launched};
+use super::fault::{self, Failure, Record};
+use super::kernel::BLOCKING;
 use super::operation::Operation;
 use super::profile::Ranges;
 use super::queue::Queue;
 use super::{Buffer, Geometry, Work, profile, wait};
 use crate::Result;
+use crate::base::fault::{Fault, Launched, Site};
 
 /// Where the work-items of one CPU launch report. It keeps the fault of the lowest work-item, so a
 /// report does not depend on how the threads ran.
@@ -128,7 +129,7 @@ pub(super) fn run(
     let submitted = queue.submit(reads, writes, |_, entry| {
         if let Some(record) = sink.first.into_inner() {
             let fault = Fault::new(&queue.device, launched, record, sink.failed.into_inner());
-            let fault = fault.inside(recorded).inside(&Ranges::current());
+            let fault = fault.inside(recorded.names()).inside(Ranges::current().names());
             let written = writes.iter().map(|buffer| buffer.shared.id).collect();
             let failure = queue.eventful_ledger().post(entry, fault, written);
             for buffer in writes {

@@ -1,8 +1,7 @@
-//! A GPU or the CPU.
+//! The runtime's side of a [`Device`]: its state, and the methods that need a driver.
 
+use std::fmt;
 use std::sync::LazyLock;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::{fmt, hash, ptr};
 
 use parking_lot::Mutex;
 
@@ -10,49 +9,14 @@ use super::headroom::Headroom;
 use super::pool::{Pool, PoolState};
 use super::queue::Queues;
 use super::transfer::Stage;
-use super::{Limits, discovery, memory, thread};
+use super::{Backend, Device, Limits, discovery, memory, thread};
 use crate::base::fork::{self, Part};
 use crate::driver::{Gpu, Properties};
-use crate::{Error, Result, Target};
+use crate::{Error, Result};
 
-/// What runs a device's kernels.
-///
-/// ```
-/// use rocarray::{Backend, Device};
-/// let amd = Device::all().into_iter().find(|device| device.backend() == Backend::Hip);
-/// assert_ne!(amd, Some(Device::cpu()));
-/// # Ok::<(), rocarray::Error>(())
-/// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Backend {
-    /// An AMD GPU, through HIP.
-    Hip,
-    /// An NVIDIA GPU, through the CUDA driver.
-    Cuda,
-    /// The host's cores.
-    Cpu,
-}
-
-/// A GPU or the CPU. It prints as the name that selects it: `hip:0`, `cuda:1` or `cpu`.
-///
-/// ```
-/// use rocarray::Device;
-/// for device in Device::all() {
-///     println!("{device}: {}", device.name());
-/// }
-/// let cpu: Device = "cpu".parse()?;
-/// assert_eq!(cpu.scope(Device::current)?, Device::cpu());
-/// # Ok::<(), rocarray::Error>(())
-/// ```
-#[derive(Clone)]
-pub struct Device(pub(super) &'static DeviceState);
-
+/// What the runtime keeps for each device.
 pub(super) struct DeviceState {
-    index: usize,
-    backend: Backend,
     gpu: Option<Gpu>,
-    properties: &'static Properties,
     pub pool: Mutex<PoolState>,
     pub headroom: Headroom,
     pub queues: Mutex<Queues>,
@@ -64,19 +28,21 @@ pub(super) struct DeviceState {
 
 impl Device {
     pub(super) fn new(backend: Backend, gpu: Option<Gpu>, properties: &'static Properties) -> Self {
-        static COUNT: AtomicUsize = AtomicUsize::new(0);
         fork::note_thread();
-        Self(Box::leak(Box::new(DeviceState {
-            index: COUNT.fetch_add(1, Ordering::Relaxed),
-            backend,
+        let state = DeviceState {
             gpu,
-            properties,
             pool: Mutex::default(),
             headroom: Headroom::default(),
             queues: Mutex::default(),
             stages: Mutex::default(),
             peers: Mutex::default(),
-        })))
+        };
+        Self::with_state(backend, properties, state)
+    }
+
+    #[inline]
+    pub(super) fn state(&self) -> &'static DeviceState {
+        self.any_state().downcast_ref().expect("only `Device::new` makes devices")
     }
 
     /// Every device: AMD's GPUs, NVIDIA's GPUs, then the CPU. A vendor whose driver does not start
@@ -131,55 +97,6 @@ impl Device {
         Pool(self.clone())
     }
 
-    /// What runs this device's kernels.
-    #[inline]
-    pub fn backend(&self) -> Backend {
-        self.0.backend
-    }
-
-    /// Whether this is the CPU.
-    #[inline]
-    pub fn is_cpu(&self) -> bool {
-        self.0.gpu.is_none()
-    }
-
-    /// The number by which its vendor's driver knows the device; 0 for the CPU.
-    pub fn ordinal(&self) -> usize {
-        self.0.properties.ordinal as usize
-    }
-
-    /// The product's name, such as `AMD Instinct MI100`.
-    pub fn name(&self) -> &str {
-        &self.0.properties.name
-    }
-
-    /// The architecture that kernels are compiled for; `None` for the CPU.
-    #[inline]
-    pub fn target(&self) -> Option<&Target> {
-        self.0.properties.target.as_ref()
-    }
-
-    /// What a launch may ask for.
-    #[inline]
-    pub fn limits(&self) -> &Limits {
-        &self.0.properties.limits
-    }
-
-    /// Whether this is a GPU that shares the host's memory, as an APU does.
-    pub fn is_integrated(&self) -> bool {
-        self.0.properties.integrated
-    }
-
-    /// The GPU's place on the PCI bus, such as `0000:03:00.0`.
-    pub fn pci_address(&self) -> Option<&str> {
-        self.0.properties.pci_address.as_deref()
-    }
-
-    /// The size of the device's memory in bytes.
-    pub fn total_memory(&self) -> usize {
-        self.0.properties.memory_bytes
-    }
-
     /// The bytes that no process holds. What the pool has cached counts as held.
     ///
     /// ```
@@ -205,7 +122,7 @@ impl Device {
         super::capture::refuse("wait")?;
         let Some(gpu) = self.gpu() else { return Ok(()) };
         if gpu.can_overlook_work() {
-            let queues = self.0.queues.lock().all.clone();
+            let queues = self.state().queues.lock().all.clone();
             queues.iter().try_for_each(|queue| queue.finish_through(queue.submitted()))?;
         }
         gpu.wait_idle()
@@ -233,7 +150,7 @@ impl Device {
         if self == other || self.backend() != other.backend() {
             return Ok(false);
         }
-        let mut peers = self.0.peers.lock();
+        let mut peers = self.state().peers.lock();
         if let Some((_, reached)) = peers.iter().find(|(device, _)| device == other) {
             return Ok(*reached);
         }
@@ -242,15 +159,9 @@ impl Device {
         Ok(reached)
     }
 
-    /// A small number that no other device of this process has.
-    #[inline]
-    pub(crate) fn index(&self) -> usize {
-        self.0.index
-    }
-
     #[inline]
     pub(super) fn gpu(&self) -> Option<Gpu> {
-        self.0.gpu
+        self.state().gpu
     }
 
     /// Fails unless `other` is this device.
@@ -272,7 +183,7 @@ impl Device {
     /// What must have outlived any fork for this process to use the device.
     #[inline]
     pub(super) fn part(&self) -> Part {
-        match self.0.backend {
+        match self.backend() {
             Backend::Hip => Part::Hip,
             Backend::Cuda => Part::Cuda,
             Backend::Cpu => Part::Runtime,
@@ -313,32 +224,5 @@ impl std::str::FromStr for Device {
     /// Finds the device of this name. `hip` and `cuda` stand for `hip:0` and `cuda:0`.
     fn from_str(name: &str) -> Result<Self> {
         discovery::named(name)
-    }
-}
-
-impl PartialEq for Device {
-    #[inline]
-    fn eq(&self, other: &Self) -> bool {
-        ptr::eq(self.0, other.0)
-    }
-}
-
-impl Eq for Device {}
-
-impl hash::Hash for Device {
-    fn hash<H: hash::Hasher>(&self, state: &mut H) {
-        self.index().hash(state);
-    }
-}
-
-impl fmt::Display for Device {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&self.0.properties.id)
-    }
-}
-
-impl fmt::Debug for Device {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{self} ({})", self.name())
     }
 }

@@ -3,8 +3,9 @@
 use std::sync::LazyLock;
 
 use super::{Backend, Device, warn};
+use crate::base::diagnosis::Diagnosis;
+use crate::base::target::Vendor;
 use crate::driver::{self, Gpu};
-use crate::system::{Diagnosis, Vendor};
 use crate::toolchain::libraries::{self, explain};
 use crate::{Error, Result};
 
@@ -87,7 +88,7 @@ fn check_usable(device: &Device) -> Result<()> {
     if let (Some(target), Backend::Cuda) = (device.target(), device.backend()) {
         libraries::nvrtc::check_serves(target)?;
     } else if let (Some(target), Ok(comgr)) = (device.target(), libraries::comgr()) {
-        let known = crate::toolchain::compile::amd_architectures(comgr);
+        let known = libraries::rocm::architectures(comgr);
         if !known.iter().any(|name| name == target.architecture()) {
             return Err(explain::unknown_architecture(target.architecture(), &known).into());
         }

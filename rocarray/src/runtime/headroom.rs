@@ -44,7 +44,7 @@ impl Pool {
         if self.0.is_cpu() {
             return Allocation::new(&self.0, MemoryKind::Device, bytes);
         }
-        let (Headroom { allowance, tight }, headroom) = (&self.0.0.headroom, self.headroom());
+        let (Headroom { allowance, tight }, headroom) = (&self.0.state().headroom, self.headroom());
         // The lock is held through the allocation, so two threads cannot count on the same bytes.
         let mut allowance = allowance.lock();
         if let Some(left) = allowance.checked_sub(bytes) {
@@ -82,7 +82,7 @@ impl Pool {
     /// GPU is nearly full, it only reads a flag.
     #[inline]
     pub(super) fn restore_headroom(&self) -> Result<()> {
-        let tight = &self.0.0.headroom.tight;
+        let tight = &self.0.state().headroom.tight;
         if tight.load(Relaxed) {
             let free = self.0.free_memory()?;
             if free >= 2 * self.headroom() {

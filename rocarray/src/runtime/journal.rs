@@ -10,9 +10,9 @@ use std::time::Duration;
 use super::Work;
 use super::fault::{Failure, HEADER_WORDS, Mailbox, OutcomeId, Outcomes, Reported, Written};
 use super::graph::Replay;
-use super::kernel::Launched;
 use super::profile::Ranges;
 use super::queue::{Entry, Queue, State};
+use crate::base::fault::Launched;
 use crate::{Error, Result, driver};
 
 const SLOTS: usize = 1024;
@@ -170,7 +170,8 @@ impl Queue {
                     Some(Risk { outcome, written, ranges, displaced })
                         if !launched.reports.is_empty() =>
                     {
-                        let failure = ledger.post(entry, fault.inside(ranges), written.clone());
+                        let failure =
+                            ledger.post(entry, fault.inside(ranges.names()), written.clone());
                         if let Some(outcome) = outcomes.find(*outcome) {
                             outcome.fail(failure, displaced.as_deref().unwrap_or_default());
                         }
@@ -196,7 +197,7 @@ impl Queue {
         if let Error::Driver { detail, .. } = &mut error
             && detail.is_empty()
         {
-            let all = self.device.0.queues.lock().all.clone();
+            let all = self.device.state().queues.lock().all.clone();
             let busy = all.into_iter().filter(|q| *q != self && !q.has_completed(q.submitted()));
             for queue in [self].into_iter().chain(busy) {
                 let Some(state) = queue.state.try_lock_for(Duration::from_millis(10)) else {

@@ -1,7 +1,6 @@
 //! Kernels that are loaded on a GPU, and their launches.
 
 use std::ffi::CString;
-use std::fmt;
 use std::panic::Location;
 use std::sync::{Arc, LazyLock};
 
@@ -10,7 +9,8 @@ use super::limits::check_limit;
 use super::order::Marking;
 use super::profile;
 use super::queue::Queue;
-use super::{Buffer, Device, HEADER_WORDS, Refill, Site, Stream, is_set, thread, wait};
+use super::{Buffer, Device, HEADER_WORDS, Refill, Stream, is_set, thread, wait};
+use crate::base::fault::{Geometry, Launched, Report};
 use crate::driver::{Dispatch, Function, Handle};
 use crate::toolchain::compile::{self, CodeObject};
 use crate::{Error, Result};
@@ -22,26 +22,6 @@ pub(crate) struct KernelInfo {
     pub name: String,
     /// By site number. A kernel that has none must not use its header.
     pub reports: Vec<Report>,
-}
-
-/// A place where a kernel can fail or print.
-pub(crate) struct Report {
-    /// `None` stands for the launching line.
-    pub site: Option<Site>,
-    /// Whether a launch with too many work-items could explain a failure here.
-    pub out_of_bounds: bool,
-    /// Turns the operands into the reason, or into the printed text with its line break.
-    pub text: Box<Wording>,
-}
-
-type Wording = dyn Fn(&[u64]) -> String + Send + Sync;
-
-/// A launch's work-items, as the user gave them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(u64)] // With the tag packed beside `covering`, each launch copies it in slow, unaligned pieces.
-pub(crate) enum Geometry {
-    Items([u64; 3]),
-    Groups { groups: [u64; 3], size: [u32; 3], covering: bool },
 }
 
 /// What the runtime must know of a launch, on any back end.
@@ -91,24 +71,6 @@ impl Work<'_> {
     pub(super) fn launched(&self, name: &'static str, reports: &'static [Report]) -> Launched {
         let Self { location, geometry, longest, .. } = *self;
         Launched { name, reports, location, geometry, longest, order: thread::next_launch() }
-    }
-}
-
-/// What a report needs to know of a launch.
-#[derive(Clone, Copy)]
-pub(super) struct Launched {
-    pub name: &'static str,
-    pub reports: &'static [Report],
-    pub location: &'static Location<'static>,
-    pub geometry: Geometry,
-    pub longest: u64,
-    /// Its place among its thread's launches, on any stream.
-    pub order: u64,
-}
-
-impl fmt::Display for Launched {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "`{}`, launched at {}", self.name, self.location)
     }
 }
 

@@ -37,22 +37,22 @@ mod transfer;
 mod uses;
 mod wait;
 
-pub use crate::driver::Limits;
+pub use crate::base::device::{Backend, Device, Limits};
+pub use crate::base::fault::Site;
+pub(crate) use crate::base::fault::{Geometry, Report, fnv};
+pub(crate) use crate::base::text::{Bytes, warn};
 pub(crate) use buffer::Buffer;
 pub use completion::Completion;
 pub use cpu::FaultSink;
 pub(crate) use cpu::run_owned_on_cpu;
-pub use device::{Backend, Device};
 pub use event::Event;
-pub(crate) use fault::{FAULT_HEADER, HEADER_WORDS, Refill, fnv};
-pub use fault::{Fault, Site};
+pub(crate) use fault::{FAULT_HEADER, HEADER_WORDS, Refill};
 pub(crate) use foreign::call_foreign;
 pub use graph::Graph;
-pub(crate) use kernel::{Arguments, Geometry, Kernel, KernelInfo, LoadedCode, Report, Work};
+pub(crate) use kernel::{Arguments, Kernel, KernelInfo, LoadedCode, Work};
 pub(crate) use limits::check_limit;
 pub(crate) use memory::{check_alignment, host_free_bytes, host_vec};
 pub(crate) use operation::Operation;
-pub(crate) use pool::Bytes;
 pub use pool::{Pool, PoolStats};
 pub use profile::range;
 pub use stream::{Priority, Stream};
@@ -61,9 +61,3 @@ pub(crate) use switch::is_set;
 pub(crate) use switch::switch;
 pub(crate) use wait::Reporting;
 pub use wait::{synchronize, synchronize_timeout};
-
-/// Writes a line to standard error. Unlike `eprintln!`, it does not panic if that is closed.
-pub(crate) fn warn(text: impl std::fmt::Display) {
-    use std::io::Write;
-    let _ = std::io::stderr().write_all(format!("rocarray: {text}\n").as_bytes());
-}

@@ -5,7 +5,6 @@
 //! several times what its arrays have ever needed at once.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::sync::{Arc, LazyLock};
 
 use super::buffer::{Backing, Buffer, Shared};
@@ -173,7 +172,7 @@ impl PoolState {
 impl Pool {
     /// The figures at this moment.
     pub fn stats(&self) -> PoolStats {
-        let state = self.0.0.pool.lock();
+        let state = self.0.state().pool.lock();
         let returned = state.returned.iter().map(|buffer| match buffer.shared.backing {
             Backing::Pooled(block) => block.size,
             _ => 0,
@@ -192,7 +191,7 @@ impl Pool {
     /// # Ok::<(), rocarray::Error>(())
     /// ```
     pub fn set_limit(&self, bytes: usize) {
-        self.0.0.pool.lock().stats.limit = (bytes != usize::MAX).then_some(bytes);
+        self.0.state().pool.lock().stats.limit = (bytes != usize::MAX).then_some(bytes);
         if self.stats().reserved > bytes {
             self.trim();
         }
@@ -208,7 +207,7 @@ impl Pool {
     /// Gives the driver the free segments that `choose` picks, once the work on them has ended.
     /// Returns their bytes.
     fn give_back(&self, choose: &dyn Fn(&PoolState) -> Vec<(u64, usize)>) -> usize {
-        let mut state = self.0.0.pool.lock();
+        let mut state = self.0.state().pool.lock();
         let recent = state.recent.len();
         state.merge_recent(recent);
         let chosen = choose(&state).into_iter();
@@ -221,7 +220,7 @@ impl Pool {
             let mut uses = Uses::default();
             blocks.iter().for_each(|free| uses.absorb(&free.uses));
             uses.outlast(allocation);
-            self.0.0.pool.lock().stats.reserved -= size;
+            self.0.state().pool.lock().stats.reserved -= size;
             released += size;
         }
         if released > 0 {
@@ -234,7 +233,7 @@ impl Pool {
     #[inline]
     pub(super) fn take_recent(&self, bytes: usize, queue: &Queue) -> Option<(u64, Arc<Shared>)> {
         let size = bytes.checked_next_multiple_of(ALIGNMENT).filter(|_| !*UNPOOLED)?;
-        let (home, mut state) = (queue.index, self.0.0.pool.lock());
+        let (home, mut state) = (queue.index, self.0.state().pool.lock());
         let place =
             state.recent.iter().rposition(|(block, _)| block.size == size && block.home == home)?;
         state.count(size);
@@ -246,7 +245,7 @@ impl Pool {
     /// the process exits.
     #[inline]
     pub(super) fn keep_recent(&self, block: Block, shared: Arc<Shared>) {
-        let mut state = self.0.0.pool.lock();
+        let mut state = self.0.state().pool.lock();
         state.stats.in_use -= block.size;
         if state.recent.len() == RECENT {
             state.merge_recent(RECENT / 2);
@@ -259,7 +258,7 @@ impl Pool {
     #[cfg(feature = "dlpack")]
     pub(crate) fn take_back(&self, buffer: Buffer) {
         if !self.0.is_cpu() {
-            self.0.0.pool.lock().returned.push(buffer);
+            self.0.state().pool.lock().returned.push(buffer);
         }
     }
 
@@ -269,7 +268,7 @@ impl Pool {
         let mut any = false;
         // The owner of an imported buffer may give back another when it is dropped.
         loop {
-            let returned = std::mem::take(&mut self.0.0.pool.lock().returned);
+            let returned = std::mem::take(&mut self.0.state().pool.lock().returned);
             if returned.is_empty() {
                 return any;
             }
@@ -286,7 +285,7 @@ impl Pool {
             return Err(self.exhausted(bytes));
         };
         let home = queue.index;
-        if !*UNPOOLED && let Some(found) = self.0.0.pool.lock().reuse(home, size) {
+        if !*UNPOOLED && let Some(found) = self.0.state().pool.lock().reuse(home, size) {
             return Ok(found);
         }
         self.allocate_slowly(home, size)?.ok_or_else(|| self.exhausted(bytes))
@@ -305,7 +304,7 @@ impl Pool {
         }
         if self.reclaim_returned()
             && !*UNPOOLED
-            && let Some(found) = self.0.0.pool.lock().reuse(home, size)
+            && let Some(found) = self.0.state().pool.lock().reuse(home, size)
         {
             return Ok(Some(found));
         }
@@ -321,7 +320,7 @@ impl Pool {
             return Ok(Some(found));
         }
         // Waiting for another stream's block costs less than giving back the whole cache.
-        if !*UNPOOLED && let Some(found) = self.0.0.pool.lock().borrow(home, size) {
+        if !*UNPOOLED && let Some(found) = self.0.state().pool.lock().borrow(home, size) {
             return Ok(Some(found));
         }
         // An array in a part of another's segment can pin it, so that is the last resort.
@@ -331,13 +330,13 @@ impl Pool {
                 return Ok(Some(found));
             }
         }
-        Ok(self.0.0.pool.lock().scavenge(home, size))
+        Ok(self.0.state().pool.lock().scavenge(home, size))
     }
 
     /// Cuts `size` bytes from a new segment of `total`, if the limit and the driver allow one.
     fn grow(&self, home: usize, total: usize, size: usize) -> Result<Option<(Block, Uses)>> {
         let _span = tracing::debug_span!("allocate", device = %self.0, bytes = total).entered();
-        let mut state = self.0.0.pool.lock();
+        let mut state = self.0.state().pool.lock();
         if state.stats.reserved.saturating_add(total) > self.ceiling(state.stats.limit) {
             return Ok(None);
         }
@@ -367,7 +366,7 @@ impl Pool {
 
     /// Takes a block back, with the work that may still touch it.
     pub(super) fn release(&self, block: Block, uses: Uses) {
-        let mut state = self.0.0.pool.lock();
+        let mut state = self.0.state().pool.lock();
         state.stats.in_use -= block.size;
         state.free.add(block, uses);
     }
@@ -389,17 +388,5 @@ impl Pool {
         let PoolStats { in_use, cached, limit, .. } = self.stats();
         let free = self.0.free_memory().unwrap_or(0);
         Error::OutOfMemory { device: self.0.clone(), requested, in_use, cached, free, limit }
-    }
-}
-
-/// A number of bytes, printed in the largest binary unit that fits.
-pub(crate) struct Bytes(pub usize);
-
-impl fmt::Display for Bytes {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let unit = self.0.max(1).ilog2() as usize / 10;
-        let name = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"][unit];
-        let decimals = if self.0.is_multiple_of(1 << (10 * unit)) { 0 } else { 2 };
-        write!(f, "{:.decimals$} {name}", self.0 as f64 / (1u64 << (10 * unit)) as f64)
     }
 }

@@ -111,7 +111,7 @@ impl Queue {
     pub fn lease(device: &Device, priority: Priority) -> Result<&'static Self> {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
         device.part().check()?;
-        let mut queues = device.0.queues.lock();
+        let mut queues = device.state().queues.lock();
         let fits = |queue: &&Self| queue.priority == priority && queue.poll().unwrap_or(false);
         if let Some(place) = queues.spare.iter().rposition(fits) {
             let queue = queues.spare.remove(place);
@@ -143,7 +143,7 @@ impl Queue {
             checkpoints: Mutex::default(),
             handover: Mutex::default(),
         }));
-        device.0.queues.lock().all.push(queue);
+        device.state().queues.lock().all.push(queue);
         exit::watch(queue);
         Ok(queue)
     }
@@ -162,7 +162,7 @@ impl Queue {
     /// Makes the queue a spare with no call to its driver. The stream that next takes the queue, or
     /// the exit of the process, prints the faults that are left.
     pub fn set_aside(&'static self) {
-        self.device.0.queues.lock().spare.push(self);
+        self.device.state().queues.lock().spare.push(self);
     }
 
     /// Waits a while for the work, unless a wait has given up on it already. Says whether it ended.

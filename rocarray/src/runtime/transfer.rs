@@ -44,7 +44,7 @@ impl Stage {
     /// A stage for a copy of `bytes`. `None` if no more memory can be pinned.
     fn take(device: &Device, stream: &driver::Stream, bytes: usize) -> Result<Option<Self>> {
         let chunk_bytes = if bytes >= LARGE { LARGE_CHUNK } else { SMALL_CHUNK };
-        let mut stages = device.0.stages.lock();
+        let mut stages = device.state().stages.lock();
         if let Some(place) = stages.iter().rposition(|stage| stage.chunk_bytes == chunk_bytes) {
             return Ok(Some(stages.swap_remove(place)));
         }
@@ -159,7 +159,7 @@ pub(super) unsafe fn exchange(
         }
     };
     let finished = queue.finish();
-    queue.device.0.stages.lock().extend(stage);
+    queue.device.state().stages.lock().extend(stage);
     copied.and(finished).map(|_| entry).map_err(|error| queue.explain(error))
 }
 

@@ -8,8 +8,8 @@ use hip_sys::math::cusparse::*;
 use hip_sys::math::rocsparse::{self, *};
 
 use super::CsrMatrix;
-use crate::linalg::session::{Finally, Handles, Names, Session, checked, opened};
 use crate::linalg::{Field, Kind, cuda_type};
+use crate::session::{Finally, Handles, Names, Session, checked, opened};
 use crate::toolchain::libraries::math;
 use crate::{ArrayView, ArrayViewMut, AsArray, Backend, ForeignCall, Result, RocArray};
 

@@ -7,7 +7,7 @@ use hip_sys::math::{rocblas::*, rocsolver::*};
 use super::gpu::{Job, Routine};
 use crate::Result;
 use crate::linalg::blas::{Workspace, fixed_workspace, with_rocblas};
-use crate::linalg::session::{Session, opened};
+use crate::session::{Session, opened};
 use crate::toolchain::libraries::math;
 
 /// # Safety

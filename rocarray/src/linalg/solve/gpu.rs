@@ -7,8 +7,8 @@ use hip_sys::math::Precision;
 
 use super::{Lapack, SingularVectors, System, amd, nvidia};
 use crate::linalg::blas::Blas;
-use crate::linalg::session::Session;
 use crate::linalg::{Field, Kind};
+use crate::session::Session;
 use crate::{Device, Error, ForeignCall, Result, RocArray};
 
 pub(super) struct Vendor;

@@ -8,7 +8,7 @@ use hip_sys::math::{Precision, cublas::*};
 
 use super::gpu::{Job, Routine};
 use crate::linalg::blas::{fixed_workspace, with_cublas};
-use crate::linalg::session::{Handles, Names, Session, checked, opened};
+use crate::session::{Handles, Names, Session, checked, opened};
 use crate::toolchain::libraries::math;
 use crate::{Error, Result};
 

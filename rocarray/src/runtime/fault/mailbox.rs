@@ -19,8 +19,8 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use super::{Fault, Record};
 use crate::Result;
+use crate::base::fault::Launched;
 use crate::driver::{self, MemoryKind};
-use crate::runtime::kernel::Launched;
 use crate::runtime::memory::{Allocation, host_pointer};
 use crate::runtime::{Device, warn};
 

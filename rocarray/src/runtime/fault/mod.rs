@@ -15,9 +15,10 @@ mod ledger;
 mod mailbox;
 mod marks;
 mod refill;
-mod report;
 mod upstream;
 
+use crate::base::fault::Fault;
+pub(super) use crate::base::fault::Record;
 pub(super) use delivery::Delivery;
 pub(super) use failure::{Failure, Written};
 pub(super) use ledger::Ledger;
@@ -25,9 +26,6 @@ pub(crate) use mailbox::{FAULT_HEADER, HEADER_WORDS};
 pub(super) use mailbox::{Mailbox, Reported};
 pub(super) use marks::{Marks, Outcome, OutcomeId, Outcomes};
 pub(crate) use refill::Refill;
-pub(super) use report::Record;
-pub(crate) use report::fnv;
-pub use report::{Fault, Site};
 pub(super) use upstream::{Prefixes, Upstream};
 
 /// Writes a kernel's output. Unlike `print!`, it does not panic if standard output is closed.

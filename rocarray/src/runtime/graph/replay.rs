@@ -6,8 +6,8 @@ use std::sync::atomic::Ordering::Release;
 use smallvec::SmallVec;
 
 use super::script::Script;
+use crate::base::fault::Launched;
 use crate::runtime::fault::{Failure, Outcome, Reported};
-use crate::runtime::kernel::Launched;
 use crate::runtime::profile::Ranges;
 use crate::runtime::queue::{Entry, Queue, State};
 use crate::runtime::thread;
@@ -126,7 +126,8 @@ impl Replay {
         faults.sort_by_key(|reported| reported.interval);
         for Reported { slot, interval, fault } in faults {
             let (run, step) = (&self.runs[interval], &script.steps[script.slots[slot]]);
-            let fault = fault.in_place(run.order).inside(&step.ranges).inside(&run.ranges);
+            let fault =
+                fault.in_place(run.order).inside(step.ranges.names()).inside(run.ranges.names());
             let written = step.writes.iter().map(|buffer| buffer.shared.id).collect();
             let failure = queue.eventful_ledger().post(run.first, fault, written);
             let outcome = &run.outcomes[script.flow.class_of_slot[slot]];

@@ -7,10 +7,10 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use smallvec::SmallVec;
 
 use super::flow::Flow;
+use crate::base::fault::Launched;
 use crate::runtime::buffer::Kept;
 use crate::runtime::capture::{Action, Node, Step};
 use crate::runtime::fault::{Failure, HEADER_WORDS, Mailbox};
-use crate::runtime::kernel::Launched;
 use crate::runtime::operation::Access;
 use crate::runtime::queue::Queue;
 use crate::runtime::{Buffer, Device, cpu, memory, thread};

@@ -14,9 +14,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, SystemTime};
 use std::{fs, io};
 
-use super::wire::hash;
 use crate::base::files::write_whole;
+use crate::base::text::warn;
 use crate::toolchain::libraries::search::variable;
+use crate::toolchain::wire::hash;
 use crate::{Error, Result};
 
 /// The format's name and version.
@@ -72,7 +73,7 @@ fn limit() -> u64 {
     let Some(text) = variable("ROCARRAY_CACHE_LIMIT") else { return DEFAULT_LIMIT };
     text.to_str().and_then(parse_size).unwrap_or_else(|| {
         WARNING.call_once(|| {
-            crate::runtime::warn(format_args!(
+            warn(format_args!(
                 "ROCARRAY_CACHE_LIMIT is {text:?}, not a size such as 500M; using 1G"
             ));
         });

@@ -24,7 +24,7 @@ impl Task {
     fn serve(self, request: &[u8]) -> Option<Vec<u8>> {
         match self {
             Self::Compile => super::Job::serve(request),
-            Self::Disassemble => crate::inspect::serve_disassembly(request),
+            Self::Disassemble => crate::toolchain::binary::amd_isa::serve(request),
         }
     }
 }
@@ -62,7 +62,7 @@ mod linux {
     use std::{env, thread};
 
     use super::{Crash, Task};
-    use crate::toolchain::compile::wire::{Reader, Writer};
+    use crate::toolchain::wire::{Reader, Writer};
 
     /// Holds this crate's version, since a program may link two versions, each with its own hook.
     const ROLE: &str = "ROCARRAY_COMPILE_CHILD";

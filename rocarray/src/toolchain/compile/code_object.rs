@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use super::job::Output;
 use super::{Job, Origin, Target};
-use crate::inspect::{self, KernelResources};
+use crate::toolchain::binary::{KernelResources, elf};
 use crate::{Error, Result};
 
 /// Compiled kernels for one [`Target`]: an AMD code object or an NVIDIA cubin.
@@ -69,41 +69,15 @@ impl CodeObject {
     /// If the file's metadata is damaged.
     pub fn kernels(&self) -> Result<&[KernelResources]> {
         let kernels = self.kernels.get_or_init(|| {
-            let summary = inspect::summarize(self.bytes.as_slice());
+            let summary = elf::summarize(self.bytes.as_slice());
             summary.map(|summary| summary.kernels).map_err(|bad| bad.in_code_object())
         });
         kernels.as_deref().map_err(Error::clone)
     }
 
-    /// The kernel of this name: its symbol, its C++ name such as `reduce<float, 256>`, or, for an
-    /// overloaded one, its declaration.
-    ///
-    /// # Errors
-    /// If the name fits no kernel or several. The message lists the choices.
-    pub fn kernel(&self, name: &str) -> Result<&KernelResources> {
-        let kernels = self.kernels()?;
-        let symbols: Vec<_> = kernels.iter().map(|kernel| kernel.name.as_str()).collect();
-        let found = inspect::find_named("kernel", self.symbol(name), &symbols);
-        found.map(|at| &kernels[at]).map_err(Error::invalid)
-    }
-
-    /// The symbols of its `__constant__` and `__device__` variables.
-    pub(crate) fn variables(&self) -> Result<Vec<&str>> {
-        inspect::variables(&self.bytes).map_err(|bad| bad.in_code_object())
-    }
-
-    /// The symbol of the `__constant__` or `__device__` variable of this name.
-    pub(crate) fn variable(&self, name: &str) -> Result<&str> {
-        let symbols = self.variables()?;
-        let found = inspect::find_named("variable", self.symbol(name), &symbols);
-        found.map(|at| symbols[at]).map_err(Error::invalid)
-    }
-
-    /// What a requested C++ expression was lowered to, or else the name itself.
-    fn symbol<'a>(&'a self, name: &'a str) -> &'a str {
-        let mut symbols = self.symbols.iter().filter(|(_, symbol)| !symbol.is_empty());
-        let lowered = symbols.find(|(expression, _)| inspect::same_spelling(expression, name));
-        lowered.map_or(name, |(_, symbol)| symbol)
+    /// The C++ expressions that were asked for, each with its symbol.
+    pub(crate) fn symbols(&self) -> &[(String, String)] {
+        &self.symbols
     }
 
     pub(crate) fn sources(&self) -> &[(String, String)] {

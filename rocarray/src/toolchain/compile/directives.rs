@@ -126,7 +126,7 @@ mod tests {
             directives(text).into_iter().map(spelling).collect()
         };
         assert_eq!(spans(text), ["\"a\\\n.h\"", "<c>", "?"]);
-        crate::toolchain::compile::mutation::each_mutation(text.as_bytes(), |bytes| {
+        crate::base::mutation::each_mutation(text.as_bytes(), |bytes| {
             let spans = spans(&String::from_utf8_lossy(bytes));
             assert!(spans.iter().all(|span| span.ends_with(['"', '>', '?'])), "{spans:?}");
         });

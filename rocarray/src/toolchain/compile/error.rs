@@ -1,83 +1,9 @@
 //! Sorts a compiler's log into the kind of failure that it reports.
 
-use std::fmt;
-
-use super::{Job, Target};
-
-/// A failed compilation, with the compiler's whole log.
-#[derive(Clone, PartialEq, Eq)]
-pub struct CompileError {
-    kind: CompileErrorKind,
-    name: String,
-    target: Target,
-    message: String,
-    log: String,
-}
-
-/// Why a compilation failed.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum CompileErrorKind {
-    /// The source is wrong, or uses a function that the device lacks.
-    #[non_exhaustive]
-    Source {
-        /// The file of the first error.
-        file: String,
-        /// Its line, from 1. The linker gives none.
-        line: Option<u32>,
-    },
-    /// A kernel needs more of something than the target has.
-    #[non_exhaustive]
-    Limit {
-        /// What ran out.
-        resource: Resource,
-        /// How much the kernel needs.
-        needed: u64,
-        /// How much it may have.
-        limit: u64,
-    },
-    /// The installed compiler cannot build for the target.
-    UnsupportedTarget,
-    /// The compiler refused an option.
-    InvalidOption,
-    /// The compiler crashed, or failed for a reason of its own.
-    Internal,
-}
-
-/// Something that a kernel can need too much of.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Resource {
-    /// Bytes of shared memory for each group, which AMD's compiler calls local memory.
-    SharedMemory,
-    /// Bytes of stack for each work-item.
-    Scratch,
-    /// Registers.
-    Registers,
-    /// Bytes of kernel arguments.
-    Arguments,
-    /// Bytes of constant memory.
-    ConstantMemory,
-    /// Something else, which the message names.
-    Other,
-}
+use super::Job;
+use crate::{CompileError, CompileErrorKind, Resource};
 
 impl CompileError {
-    /// Why the compilation failed.
-    pub fn kind(&self) -> &CompileErrorKind {
-        &self.kind
-    }
-
-    /// The first error, on one line.
-    pub fn message(&self) -> &str {
-        &self.message
-    }
-
-    /// Everything that the compiler said.
-    pub fn log(&self) -> &str {
-        &self.log
-    }
-
     fn new(job: &Job, kind: CompileErrorKind, message: String, log: String) -> Self {
         Self { kind, name: job.name.clone(), target: job.target.clone(), message, log }
     }
@@ -196,27 +122,6 @@ fn parse_limit(message: &str) -> Option<CompileErrorKind> {
     Some(CompileErrorKind::Limit { resource, needed: numbers.next()?, limit: numbers.next()? })
 }
 
-impl fmt::Display for CompileError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "cannot compile {} for {}: {}", self.name, self.target, self.message)?;
-        self.log.lines().try_for_each(|line| write!(f, "\n  {line}"))
-    }
-}
-
-impl fmt::Debug for CompileError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
-    }
-}
-
-impl std::error::Error for CompileError {}
-
-impl From<CompileError> for crate::Error {
-    fn from(error: CompileError) -> Self {
-        Self::Compile(Box::new(error))
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -257,7 +162,7 @@ mod tests {
         let source =
             "/tmp/comgr-1/input/a.hip:3:9: error: expected ';'\n   3 | int x\n     |      ^";
         for log in LIMITS.map(|(log, ..)| log).into_iter().chain([source]) {
-            crate::toolchain::compile::mutation::each_mutation(log.as_bytes(), |log| {
+            crate::base::mutation::each_mutation(log.as_bytes(), |log| {
                 let sorted = classify(&String::from_utf8_lossy(log), "a.hip");
                 assert!(sorted.is_none_or(|(_, message)| !message.contains('\n')));
             });

@@ -3,13 +3,14 @@
 use super::child::{self, Task};
 use super::includes::{self, Gathered};
 use super::temporary::Workspace;
-use super::wire::{Reader, Writer};
 use super::{
     CodeObject, CompileError, CompileErrorKind, Target, cache, old_llvm, portable, ptx, rtc,
     support,
 };
+use crate::toolchain::binary::elf;
 use crate::toolchain::libraries::{nvrtc, rocm};
-use crate::{Error, Result, inspect};
+use crate::toolchain::wire::{Reader, Writer};
+use crate::{Error, Result};
 
 /// Variables by which the environment changes a compiler's output.
 pub(super) const COMPILER_VARIABLES: [&str; 4] = [
@@ -135,7 +136,7 @@ impl Job {
         if !(has_prelude && self.target.is_amd()) {
             return Ok(());
         }
-        let summary = inspect::summarize(code).map_err(|bad| bad.in_code_object())?;
+        let summary = elf::summarize(code).map_err(|bad| bad.in_code_object())?;
         match summary.kernels.iter().find(|kernel| kernel.wave_size != self.target.wave_size()) {
             Some(kernel) => Err(CompileError::wrong_wave_size(self, kernel.wave_size).into()),
             None => Ok(()),
@@ -181,7 +182,7 @@ impl Job {
         for name in COMPILER_VARIABLES {
             key.bytes(std::env::var_os(name).unwrap_or_default().as_encoded_bytes());
         }
-        Ok(super::wire::hash(&key.0))
+        Ok(crate::toolchain::wire::hash(&key.0))
     }
 
     fn encode(&self) -> Writer {
@@ -228,13 +229,22 @@ impl Output {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::toolchain::compile::mutation::each_mutation;
+    use crate::base::mutation::each_mutation;
 
     #[test]
     fn a_damaged_message_never_decodes_to_more_than_it_holds() {
-        let program =
-            crate::source::Program::new("a.hip", "int a;").header("b.h", "int b;").define("C", 1);
-        let job = program.instantiate("d<1>").job(&Target::new("gfx90a:xnack-").unwrap()).unwrap();
+        let job = Job {
+            target: Target::new("gfx90a:xnack-").unwrap(),
+            origin: Origin::User,
+            name: "a.hip".into(),
+            text: "int a;".into(),
+            headers: vec![("b.h".into(), "int b;".into())],
+            defines: vec![("C".into(), "1".into())],
+            options: vec!["-O2".into()],
+            expressions: vec!["d<1>".into()],
+            line_tables: true,
+            is_from_file: false,
+        };
         assert!(Job::decode(&job.encode().0) == Some(job.clone()));
         each_mutation(&job.encode().0, |bytes| {
             assert!(Job::decode(bytes).is_none_or(|job| job.encode().0.len() <= bytes.len()));

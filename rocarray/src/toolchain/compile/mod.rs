@@ -7,32 +7,27 @@ mod directives;
 mod error;
 mod includes;
 mod job;
-#[cfg(test)]
-pub(crate) mod mutation;
 mod old_llvm;
 mod portable;
 mod ptx;
 mod rtc;
 mod support;
-mod target;
 mod temporary;
 pub(crate) mod text;
-pub(crate) mod wire;
 
 use std::sync::Arc;
 
 pub use code_object::CodeObject;
 pub(crate) use error::source_name;
-pub use error::{CompileError, CompileErrorKind, Resource};
 pub(crate) use job::{Job, Origin};
 pub(crate) use portable::{FAULT_HEADER_NAME, is_supplied_header};
-pub(crate) use support::{amd_architectures, nvidia_architectures, nvrtc_version};
-pub use target::Target;
+pub(crate) use support::{nvidia_architectures, nvrtc_version};
 pub(crate) use temporary::while_hip_compiles;
 
-use crate::Result;
 use crate::base::files::write_whole;
 use crate::toolchain::libraries::search::variable;
+use crate::toolchain::wire;
+use crate::{CompileError, CompileErrorKind, Result, Target};
 
 /// A generated kernel.
 pub(crate) struct Source {

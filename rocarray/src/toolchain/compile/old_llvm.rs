@@ -10,7 +10,8 @@
 //! instruction.
 
 use super::job::Output;
-use super::{CodeObject, Job, Origin};
+use super::{Job, Origin};
+use crate::toolchain::binary::{amd_isa, elf};
 
 /// The option that turns `hide_bits` of the prelude on.
 const HIDE_FACTORS: &str = "-DROC_HIDE_FACTORS";
@@ -34,14 +35,11 @@ pub(super) fn safer_job(job: &Job, output: &Output) -> Option<Job> {
 
 /// Code that cannot be disassembled counts as holding it.
 fn may_hold_the_instruction(job: &Job, code: &[u8]) -> bool {
-    let output = Output { code: code.to_vec(), ..Output::default() };
-    let code = CodeObject::compiled(job.clone(), output);
-    let is_free = |name: &str| {
-        code.disassemble(name).is_ok_and(|listing| {
-            !listing.instructions.iter().any(|line| line.text.starts_with(SUSPECT_INSTRUCTION))
-        })
+    let is_free = |symbol: &str| {
+        amd_isa::decode(code, &job.target, symbol)
+            .is_ok_and(|lines| !lines.iter().any(|line| line.text.starts_with(SUSPECT_INSTRUCTION)))
     };
-    !code.kernels().is_ok_and(|kernels| kernels.iter().all(|kernel| is_free(&kernel.name)))
+    !elf::summarize(code).is_ok_and(|all| all.kernels.iter().all(|kernel| is_free(&kernel.name)))
 }
 
 /// The Clang that signed a code object. The device library adds the signature of the Clang that built

@@ -1,6 +1,6 @@
 //! Which targets the installed compilers know. hipRTC kills the process on one that it does not.
 
-use std::ffi::{CStr, CString};
+use std::ffi::CString;
 
 use hip_sys::comgr::{AMD_COMGR_STATUS_SUCCESS, Comgr};
 use hip_sys::nvrtc::Nvrtc;
@@ -27,7 +27,7 @@ pub(super) fn check(job: &Job) -> Result<bool> {
     }
     libraries::hiprtc()?;
     let Ok(comgr) = libraries::comgr() else { return Ok(false) };
-    let known = amd_architectures(comgr);
+    let known = libraries::rocm::architectures(comgr);
     if !known.iter().any(|name| name == target.architecture()) {
         let advice = libraries::explain::unknown_architecture(target.architecture(), &known);
         return refuse(format!("{advice} (it supports {})", known.join(", ")));
@@ -38,22 +38,6 @@ pub(super) fn check(job: &Job) -> Result<bool> {
     }
     // Some releases list the generic targets before their back end can emit them.
     Ok(!target.is_generic())
-}
-
-pub(crate) fn amd_architectures(comgr: &Comgr) -> Vec<String> {
-    let mut count = 0;
-    // SAFETY: the pointer is valid for the call.
-    unsafe { (comgr.amd_comgr_get_isa_count)(&mut count) };
-    let name = |index| {
-        let mut name = std::ptr::null();
-        // SAFETY: the index is below the count, and success stores a static C string.
-        let name = unsafe {
-            ((comgr.amd_comgr_get_isa_name)(index, &mut name) == AMD_COMGR_STATUS_SUCCESS)
-                .then(|| CStr::from_ptr(name))
-        };
-        Some(Target::from_isa_name(name?.to_str().ok()?)?.to_string())
-    };
-    (0..count).filter_map(name).collect()
 }
 
 fn has_features(comgr: &Comgr, target: &Target) -> bool {

@@ -6,7 +6,7 @@ use std::{env, fs, io};
 
 use tempfile::TempDir;
 
-use crate::runtime::Bytes;
+use crate::base::text::Bytes;
 use crate::{Error, Result};
 
 /// With this much free, other writers are unlikely to fill the folder during one compilation.

@@ -5,9 +5,9 @@ use std::sync::OnceLock;
 
 use hip_sys::cuda::*;
 
-use super::diagnosis::{Cause, Diagnosis};
 use super::search::Places;
 use super::{broken, open};
+use crate::base::diagnosis::{Cause, Diagnosis};
 use crate::{Error, Result};
 
 pub(super) const PLACES: Places = Places {

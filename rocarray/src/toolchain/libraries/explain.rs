@@ -4,15 +4,30 @@ use std::env;
 
 use hip_sys::hip::{hipErrorInsufficientDriver, hipErrorInvalidDevice, hipErrorNoDevice};
 
-use super::diagnosis::{Cause, Diagnosis};
 use super::machine::{self, system_path};
 use super::search::{self, Folder};
 use super::{cuda, nvrtc, rocm};
 use crate::Error;
+use crate::base::diagnosis::{Cause, Diagnosis};
+use crate::base::target::Vendor;
 
 /// HIP obeys NVIDIA's variable too.
 const AMD_VISIBILITY: [&str; 4] =
     ["ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"];
+
+impl Vendor {
+    /// Whether the machine has one of this vendor's GPUs, usable or not. This loads nothing.
+    pub fn has_hardware(self) -> bool {
+        match self {
+            Self::Amd => {
+                // A container in WSL cannot see whose GPU it was given, so ROCm is the only sign.
+                let is_hidden = machine::in_wsl() && !machine::exists(machine::WSL_DRIVERS);
+                machine::has_amd_gpu() || (is_hidden && rocm::installation().is_ok())
+            }
+            Self::Nvidia => machine::has_nvidia_gpu(),
+        }
+    }
+}
 
 /// Each HIP release, with the version of the amdgpu driver that shipped with it. The driver's number
 /// is that of the Linux release that it was taken from.
@@ -218,7 +233,7 @@ pub(crate) fn nvidia_driver_too_old() -> Option<Diagnosis> {
 
 /// A GPU in the kernel's topology, or an override, that this ROCm release has no target for.
 pub(crate) fn gpu_unknown_to_rocm() -> Option<Diagnosis> {
-    let known = &crate::toolchain::compile::amd_architectures(rocm::comgr().ok()?);
+    let known = &rocm::architectures(rocm::comgr().ok()?);
     let native = machine::kfd_nodes().into_iter().map(|node| node.gfx);
     let presented = machine::gfx_override().ok()?.map_or(native.collect(), |gfx| vec![gfx]);
     let mut names = presented.into_iter().filter(|gfx| gfx[0] > 0).map(machine::gfx_name);

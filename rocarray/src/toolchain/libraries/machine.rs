@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
-use super::diagnosis::{Cause, Diagnosis};
 use super::search::{Folder, variable};
+use crate::base::diagnosis::{Cause, Diagnosis};
 
 const AMD: &str = "0x1002";
 const NVIDIA: &str = "0x10de";

@@ -4,12 +4,12 @@ use std::path::Path;
 
 use hip_sys::{Library, LoadError};
 
-use super::diagnosis::{Cause, Diagnosis};
 use super::linkage::Linkage;
 use super::search::{self, Folder, Found, Places};
 pub(crate) use super::tensile::check_rocblas_kernels;
 use super::{broken, cuda, nvrtc, open, rocm};
 use crate::Result;
+use crate::base::diagnosis::{Cause, Diagnosis};
 
 const NVIDIA_PLACES: Places = Places {
     wheels: &["nvidia/cu13", "nvidia/cublas", "nvidia/cusolver", "nvidia/cufft", "nvidia/cusparse"],

@@ -1,7 +1,6 @@
 //! Finds the vendors' libraries, checks for what would make them abort, and opens each once.
 
 pub(crate) mod cuda;
-pub(crate) mod diagnosis;
 pub(crate) mod explain;
 mod linkage;
 pub(crate) mod machine;
@@ -19,7 +18,7 @@ pub(crate) use cuda::cuda;
 pub(crate) use rocm::{comgr, hip, hiprtc, hsa};
 
 use crate::Result;
-use diagnosis::{Cause, Diagnosis};
+use crate::base::diagnosis::{Cause, Diagnosis};
 
 /// Opens a vendor's library that the search found.
 fn open(path: &Path) -> Result<&'static Library> {

@@ -6,9 +6,9 @@ use std::sync::{LazyLock, OnceLock};
 
 use hip_sys::nvrtc::Nvrtc;
 
-use super::diagnosis::{Cause, Diagnosis};
 use super::search::{self, Folder, Found};
 use super::{broken, cuda, open};
+use crate::base::diagnosis::{Cause, Diagnosis};
 use crate::{Error, Result, Target};
 
 /// The oldest architecture that each major version builds for. Only a major version drops any.

@@ -1,15 +1,17 @@
 //! One consistent set of ROCm libraries.
 
+use std::ffi::CStr;
 use std::path::Path;
 use std::sync::OnceLock;
 
-use hip_sys::{comgr::Comgr, hip::Hip, hiprtc::Hiprtc, hsa::Hsa};
+use hip_sys::comgr::{AMD_COMGR_STATUS_SUCCESS, Comgr};
+use hip_sys::{hip::Hip, hiprtc::Hiprtc, hsa::Hsa};
 
-use super::diagnosis::{Cause, Diagnosis};
 use super::linkage::Linkage;
 use super::search::{self, Folder, Found, Places};
 use super::{broken, machine, open};
-use crate::{Error, Result};
+use crate::base::diagnosis::{Cause, Diagnosis};
+use crate::{Error, Result, Target};
 
 pub(super) const PLACES: Places = Places {
     variables: ["ROCM_PATH", "HIP_PATH"],
@@ -220,4 +222,21 @@ pub(crate) fn comgr() -> Result<&'static Comgr> {
         unsafe { Comgr::load(part(&installation()?.comgr, "libamd_comgr")?) }.map_err(broken)
     };
     TABLE.get_or_init(load).as_ref().map_err(Error::clone)
+}
+
+/// The architectures that this comgr can build for.
+pub(crate) fn architectures(comgr: &Comgr) -> Vec<String> {
+    let mut count = 0;
+    // SAFETY: the pointer is valid for the call.
+    unsafe { (comgr.amd_comgr_get_isa_count)(&mut count) };
+    let name = |index| {
+        let mut name = std::ptr::null();
+        // SAFETY: the index is below the count, and success stores a static C string.
+        let name = unsafe {
+            ((comgr.amd_comgr_get_isa_name)(index, &mut name) == AMD_COMGR_STATUS_SUCCESS)
+                .then(|| CStr::from_ptr(name))
+        };
+        Some(Target::from_isa_name(name?.to_str().ok()?)?.to_string())
+    };
+    (0..count).filter_map(name).collect()
 }

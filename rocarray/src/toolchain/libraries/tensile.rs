@@ -4,8 +4,8 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use super::diagnosis::{Cause, Diagnosis};
 use super::search::Folder;
+use crate::base::diagnosis::{Cause, Diagnosis};
 use crate::{Result, Target};
 
 /// Fails unless the rocBLAS in the file `rocblas` has kernels for `target`.

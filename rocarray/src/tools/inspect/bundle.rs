@@ -3,10 +3,10 @@
 use object::ReadRef;
 use object::read::elf::{FileHeader, SectionHeader};
 
-use super::budget::Budget;
 use super::compression;
-use super::elf::{self, Header, LE, Malformed, Parsed};
 use super::span::Span;
+use crate::toolchain::binary::budget::Budget;
+use crate::toolchain::binary::elf::{self, Header, LE, Malformed, Parsed};
 
 const MAGIC: &[u8; 24] = b"__CLANG_OFFLOAD_BUNDLE__";
 const MAX_ENTRIES: u64 = 4096;

@@ -2,9 +2,9 @@
 
 use ruzstd::decoding::{DEFAULT_MAX_WINDOW_SIZE, FrameDecoder};
 
-use super::budget::Budget;
-use super::elf::{Malformed, Parsed};
 use super::span::{Span, room_for};
+use crate::toolchain::binary::budget::Budget;
+use crate::toolchain::binary::elf::{Malformed, Parsed};
 
 pub(super) const MAGIC: &[u8; 4] = b"CCOB";
 /// No real bundle unpacks to more, in bytes or as a multiple of its packed size.

@@ -5,8 +5,9 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::{env, fmt, fs};
 
-use super::budget::Budget;
 use super::{amd_isa, nvidia_isa};
+use crate::toolchain::binary::Decoded;
+use crate::toolchain::binary::budget::Budget;
 use crate::toolchain::compile::{is_supplied_header, source_name};
 use crate::{CodeObject, Result};
 
@@ -47,28 +48,6 @@ pub struct SourceLine {
     pub text: String,
 }
 
-/// An instruction as a vendor's disassembler gives it.
-pub(super) struct Decoded {
-    pub offset: u64,
-    pub text: String,
-    /// The file and line of each inlined call, innermost first.
-    pub frames: Vec<(String, u32)>,
-}
-
-impl Decoded {
-    /// Adds it to a kernel's instructions, if `budget` has room for it.
-    pub fn append_to(self, list: &mut Vec<Self>, budget: &mut Budget) -> Result<()> {
-        let frames = self.frames.iter().map(|frame| size_of_val(frame) + frame.0.len());
-        spend(budget, size_of_val(&self) + self.text.len() + frames.sum::<usize>())?;
-        list.push(self);
-        Ok(())
-    }
-}
-
-fn spend(budget: &mut Budget, bytes: usize) -> Result<()> {
-    budget.spend(bytes).map_err(|bad| bad.in_code_object())
-}
-
 impl CodeObject {
     /// Disassembles the kernel that [`kernel`](Self::kernel) finds by this name.
     ///
@@ -81,7 +60,8 @@ impl CodeObject {
         let (mut sources, mut budget) = (Sources::of(self), Budget::disassembly());
         let instruction = |Decoded { offset, text, frames }| {
             let source = sources.line(&frames);
-            spend(&mut budget, source.as_ref().map_or(0, |line| line.text.len()))?;
+            let bytes = source.as_ref().map_or(0, |line| line.text.len());
+            budget.spend(bytes).map_err(|bad| bad.in_code_object())?;
             Ok(Instruction { offset, text, source })
         };
         let instructions = decode(self, symbol)?.into_iter().map(instruction);

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use std::{fmt, fs};
 
 use super::KernelResources;
-use super::budget::Budget;
 use super::bundle::{self, Contents};
-use super::elf::{Malformed, Parsed, Summary, summarize_within};
 use super::span::Span;
+use crate::toolchain::binary::budget::Budget;
+use crate::toolchain::binary::elf::{Malformed, Parsed, Summary, summarize_within};
 use crate::{CodeObject, Error, Result, Target};
 
 /// How many of a file's targets an error names.

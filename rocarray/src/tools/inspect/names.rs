@@ -2,6 +2,9 @@
 
 use std::fmt;
 
+use crate::toolchain::binary::{KernelResources, elf};
+use crate::{CodeObject, Error, Result};
+
 /// How many names an error lists.
 const LISTED: usize = 12;
 /// The longest symbol that is demangled, as in libstdc++.
@@ -16,6 +19,58 @@ const SUFFIXES: [(&str, &str); 5] = [
     ("(long long)", "ll"),
     ("(unsigned long long)", "ull"),
 ];
+
+impl KernelResources {
+    /// The kernel's C++ declaration, or else its symbol: if that is not mangled, has more than 1024
+    /// bytes, or stands for a declaration more than 64 times as long.
+    pub fn readable_name(&self) -> String {
+        demangle(&self.name).unwrap_or_else(|| self.name.clone())
+    }
+
+    /// The kernel's C++ name, with any template arguments.
+    pub(crate) fn short_name(&self) -> String {
+        without_signature(&self.readable_name()).into()
+    }
+
+    /// Whether `name` is the kernel's symbol, its declaration, or its C++ name with any template
+    /// arguments. Spaces do not count.
+    pub fn is_named(&self, name: &str) -> bool {
+        self.name == name || answers(&self.readable_name(), name)
+    }
+}
+
+impl CodeObject {
+    /// The kernel of this name: its symbol, its C++ name such as `reduce<float, 256>`, or, for an
+    /// overloaded one, its declaration.
+    ///
+    /// # Errors
+    /// If the name fits no kernel or several. The message lists the choices.
+    pub fn kernel(&self, name: &str) -> Result<&KernelResources> {
+        let kernels = self.kernels()?;
+        let symbols: Vec<_> = kernels.iter().map(|kernel| kernel.name.as_str()).collect();
+        let found = find_named("kernel", self.symbol(name), &symbols);
+        found.map(|at| &kernels[at]).map_err(Error::invalid)
+    }
+
+    /// The symbols of its `__constant__` and `__device__` variables.
+    pub(crate) fn variables(&self) -> Result<Vec<&str>> {
+        elf::variables(self.bytes()).map_err(|bad| bad.in_code_object())
+    }
+
+    /// The symbol of the `__constant__` or `__device__` variable of this name.
+    pub(crate) fn variable(&self, name: &str) -> Result<&str> {
+        let symbols = self.variables()?;
+        let found = find_named("variable", self.symbol(name), &symbols);
+        found.map(|at| symbols[at]).map_err(Error::invalid)
+    }
+
+    /// What a requested C++ expression was lowered to, or else the name itself.
+    fn symbol<'a>(&'a self, name: &'a str) -> &'a str {
+        let mut symbols = self.symbols().iter().filter(|(_, symbol)| !symbol.is_empty());
+        let lowered = symbols.find(|(expression, _)| same_spelling(expression, name));
+        lowered.map_or(name, |(_, symbol)| symbol)
+    }
+}
 
 /// Text that refuses to grow past `most` bytes.
 struct Bounded {
@@ -32,7 +87,7 @@ impl fmt::Write for Bounded {
 
 /// The declaration that a symbol stands for, unless that is out of all proportion to it: a symbol
 /// of 200 bytes can stand for terabytes.
-pub(super) fn demangle(symbol: &str) -> Option<String> {
+fn demangle(symbol: &str) -> Option<String> {
     // A plain name such as `f` would be read as a type.
     if !symbol.starts_with("_Z") || symbol.len() > MAX_SYMBOL_BYTES {
         return None;
@@ -65,7 +120,7 @@ pub(crate) fn same_spelling(a: &str, b: &str) -> bool {
 }
 
 /// A declaration without its result and parameters.
-pub(super) fn without_signature(declaration: &str) -> &str {
+fn without_signature(declaration: &str) -> &str {
     let name = declaration.strip_prefix("void ").unwrap_or(declaration);
     let mut depth = 0;
     let opens = name.rfind(|c| {
@@ -76,7 +131,7 @@ pub(super) fn without_signature(declaration: &str) -> &str {
 }
 
 /// Whether `wanted` is this declaration, whole or without its signature.
-pub(super) fn answers(declaration: &str, wanted: &str) -> bool {
+fn answers(declaration: &str, wanted: &str) -> bool {
     let forms =
         [declaration, declaration.trim_start_matches("void "), without_signature(declaration)];
     forms.iter().any(|form| same_spelling(form, wanted))
@@ -84,7 +139,7 @@ pub(super) fn answers(declaration: &str, wanted: &str) -> bool {
 
 /// The position of the one symbol that `wanted` names: the symbol itself, its declaration, or its
 /// name with any template arguments. The error lists the choices. `what` is `kernel`, say.
-pub(crate) fn find_named(what: &str, wanted: &str, symbols: &[&str]) -> Result<usize, String> {
+fn find_named(what: &str, wanted: &str, symbols: &[&str]) -> Result<usize, String> {
     if let Some(exact) = symbols.iter().position(|symbol| *symbol == wanted) {
         return Ok(exact);
     }

@@ -5,10 +5,10 @@ use std::io::{self, Read, Write};
 use std::process::{Command, Output, Stdio};
 use std::{env, thread};
 
-use super::budget::Budget;
-use super::disassembly::Decoded;
-use super::elf::{self, Malformed};
-use crate::system::{Cause, Diagnosis};
+use crate::base::diagnosis::{Cause, Diagnosis};
+use crate::toolchain::binary::Decoded;
+use crate::toolchain::binary::budget::Budget;
+use crate::toolchain::binary::elf::{self, Malformed};
 use crate::toolchain::libraries::nvrtc::toolkit_file;
 use crate::{CodeObject, Error, Result};
 
@@ -118,7 +118,7 @@ mod tests {
         let whole = super::parse(LISTING, "k").unwrap();
         assert_eq!([&*whole[0].text, &*whole[1].text], ["@!P0 BRA -> 000010", "EXIT"]);
         assert_eq!(whole[1].frames, [("b.h".into(), 2), ("a.hip".into(), 5)]);
-        crate::toolchain::compile::mutation::each_mutation(LISTING.as_bytes(), |bytes| {
+        crate::base::mutation::each_mutation(LISTING.as_bytes(), |bytes| {
             let text = String::from_utf8_lossy(bytes);
             assert!(super::parse(&text, "k").unwrap().len() <= text.lines().count());
         });

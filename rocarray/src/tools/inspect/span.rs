@@ -7,7 +7,7 @@ use std::sync::Arc;
 use object::read::ReadCache;
 use parking_lot::Mutex;
 
-use super::elf::{Malformed, Parsed};
+use crate::toolchain::binary::elf::{Malformed, Parsed};
 
 /// The most that is read into memory at once.
 const MAX_READ_BYTES: u64 = 2 << 30;

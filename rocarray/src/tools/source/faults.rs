@@ -107,7 +107,7 @@ mod tests {
             reports(places(&code)).iter().map(|report| (report.text)(&operands)).collect::<Vec<_>>()
         };
         assert_eq!(texts(&sample)[0], "at -1 of {}");
-        crate::toolchain::compile::mutation::each_mutation(&sample, |bytes| {
+        crate::base::mutation::each_mutation(&sample, |bytes| {
             assert!(texts(bytes).len() <= bytes.len() / MARK.len());
         });
     }

@@ -3,8 +3,8 @@
 use object::read::elf::{ElfFile64, SectionHeader};
 use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, elf};
 
-use crate::inspect::STT_CUDA_OBJECT;
-use crate::toolchain::compile::wire::{Writer, hash};
+use crate::toolchain::binary::elf::STT_CUDA_OBJECT;
+use crate::toolchain::wire::{Writer, hash};
 use crate::{CodeObject, Error, Result};
 
 const LE: LittleEndian = LittleEndian;

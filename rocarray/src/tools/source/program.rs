@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::faults;
-use crate::system::Vendor;
+use crate::base::target::Vendor;
 use crate::toolchain::compile::text::{clean, decode};
 use crate::toolchain::compile::{FAULT_HEADER_NAME, Job, Origin};
 use crate::{CodeObject, Error, Result, Target};

@@ -14,6 +14,7 @@
 mod agents;
 mod vendor;
 
-pub use crate::toolchain::libraries::diagnosis::{Cause, Diagnosis};
+pub use crate::base::diagnosis::{Cause, Diagnosis};
+pub use crate::base::target::Vendor;
 pub use agents::{Access, Agent, AgentKind, Cache, Granularity, MemoryPool, Segment, agents};
-pub use vendor::{LibraryFile, Vendor, compiler};
+pub use vendor::{LibraryFile, compiler};

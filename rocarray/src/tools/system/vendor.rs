@@ -1,23 +1,12 @@
 //! One vendor's software on this machine.
 
-use std::fmt;
 use std::path::PathBuf;
 
-use super::Diagnosis;
+use super::{Diagnosis, Vendor};
 use crate::runtime::discovery;
 use crate::toolchain::libraries::search::Found;
 use crate::toolchain::libraries::{cuda, explain, machine, math, nvrtc, rocm};
 use crate::{Device, Error, Target, toolchain::compile};
-
-/// A maker of GPUs, and with it a driver, a runtime and a compiler.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Vendor {
-    /// ROCm: HIP, hipRTC, comgr and HSA.
-    Amd,
-    /// CUDA and NVRTC.
-    Nvidia,
-}
 
 /// A vendor's library that the search chose.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -49,18 +38,6 @@ pub fn compiler(target: &Target) -> crate::Result<LibraryFile> {
 }
 
 impl Vendor {
-    /// Whether the machine has one of this vendor's GPUs, usable or not. This loads nothing.
-    pub fn has_hardware(self) -> bool {
-        match self {
-            Self::Amd => {
-                // A container in WSL cannot see whose GPU it was given, so ROCm is the only sign.
-                let is_hidden = machine::in_wsl() && !machine::exists(machine::WSL_DRIVERS);
-                machine::has_amd_gpu() || (is_hidden && rocm::installation().is_ok())
-            }
-            Self::Nvidia => machine::has_nvidia_gpu(),
-        }
-    }
-
     /// The libraries that the search found. None of them is loaded. NVIDIA's driver library is left
     /// to the system's loader, and is not listed.
     pub fn libraries(self) -> Vec<LibraryFile> {
@@ -141,17 +118,8 @@ impl Vendor {
     /// If there is no compiler.
     pub fn architectures(self) -> crate::Result<Vec<String>> {
         match self {
-            Self::Amd => rocm::comgr().map(compile::amd_architectures),
+            Self::Amd => rocm::comgr().map(rocm::architectures),
             Self::Nvidia => compile::nvidia_architectures(),
         }
-    }
-}
-
-impl fmt::Display for Vendor {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Amd => "AMD",
-            Self::Nvidia => "NVIDIA",
-        })
     }
 }

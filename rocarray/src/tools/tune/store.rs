@@ -9,7 +9,7 @@ use jzon::JsonValue;
 use super::report::FORMAT_VERSION;
 use super::{Config, Report, Space};
 use crate::base::files::write_whole;
-use crate::toolchain::compile::wire::{Writer, hash};
+use crate::toolchain::wire::{Writer, hash};
 use crate::{Error, Result};
 
 /// A winner's file takes a few hundred bytes.

@@ -3,10 +3,8 @@
 use std::fmt;
 use std::panic::Location;
 
+use super::device::Device;
 use crate::Dim3;
-use crate::runtime::kernel::Launched;
-use crate::runtime::profile::Ranges;
-use crate::runtime::{Device, Geometry};
 
 /// An expression in a kernel's source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -23,7 +21,7 @@ pub struct Site {
 
 impl Site {
     /// What a C++ kernel, which cannot count its sites, sends in place of a site's number.
-    pub(super) fn key(&self) -> u32 {
+    pub(crate) fn key(&self) -> u32 {
         (fnv(self.file.rsplit(['/', '\\']).next().unwrap_or_default()) ^ self.line) | 1 << 31
     }
 }
@@ -33,9 +31,47 @@ pub(crate) fn fnv(text: &str) -> u32 {
     text.bytes().fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
 }
 
-/// What one failed work-item said.
+/// A place where a kernel can fail or print.
+pub(crate) struct Report {
+    /// `None` stands for the launching line.
+    pub site: Option<Site>,
+    /// Whether a launch with too many work-items could explain a failure here.
+    pub out_of_bounds: bool,
+    /// Turns the operands into the reason, or into the printed text with its line break.
+    pub text: Box<Wording>,
+}
+
+type Wording = dyn Fn(&[u64]) -> String + Send + Sync;
+
+/// A launch's work-items, as the user gave them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u64)] // With the tag packed beside `covering`, each launch copies it in slow, unaligned pieces.
+pub(crate) enum Geometry {
+    Items([u64; 3]),
+    Groups { groups: [u64; 3], size: [u32; 3], covering: bool },
+}
+
+/// What a report needs to know of a launch.
+#[derive(Clone, Copy)]
+pub(crate) struct Launched {
+    pub name: &'static str,
+    pub reports: &'static [Report],
+    pub location: &'static Location<'static>,
+    pub geometry: Geometry,
+    pub longest: u64,
+    /// Its place among its thread's launches, on any stream.
+    pub order: u64,
+}
+
+impl fmt::Display for Launched {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "`{}`, launched at {}", self.name, self.location)
+    }
+}
+
+/// What one failed work-item reported.
 #[derive(Clone)]
-pub(in crate::runtime) struct Record {
+pub(crate) struct Record {
     pub site: Option<Site>,
     /// As [`Geometry::flatten`] numbers it.
     pub item: u64,
@@ -74,12 +110,7 @@ pub struct Fault {
 }
 
 impl Fault {
-    pub(in crate::runtime) fn new(
-        device: &Device,
-        launch: &Launched,
-        record: Record,
-        failed: u64,
-    ) -> Self {
+    pub(crate) fn new(device: &Device, launch: &Launched, record: Record, failed: u64) -> Self {
         Self {
             device: device.clone(),
             launch: *launch,
@@ -195,32 +226,32 @@ impl Fault {
     }
 
     /// Whether the same launching line failed at the same place.
-    pub(super) fn is_like(&self, other: &Self) -> bool {
+    pub(crate) fn is_like(&self, other: &Self) -> bool {
         let key = |fault: &Self| (fault.launch.name, fault.launch.location, fault.record.site);
         key(self) == key(other)
     }
 
-    pub(super) fn count_repeats(&mut self, count: u64) {
+    pub(crate) fn count_repeats(&mut self, count: u64) {
         self.repeats += count;
     }
 
     /// Puts these ranges around those that the fault has.
-    pub(in crate::runtime) fn inside(mut self, ranges: &Ranges) -> Self {
-        self.ranges.splice(..0, ranges.names());
+    pub(crate) fn inside(mut self, ranges: Vec<String>) -> Self {
+        self.ranges.splice(..0, ranges);
         self
     }
 
-    pub(super) fn with_earlier_record(self) -> Self {
+    pub(crate) fn with_earlier_record(self) -> Self {
         Self { has_earlier_record: true, ..self }
     }
 
     /// Gives a fault of a graph its replay's place among the thread's launches.
-    pub(in crate::runtime) fn in_place(mut self, order: u64) -> Self {
+    pub(crate) fn in_place(mut self, order: u64) -> Self {
         self.launch.order = order;
         self
     }
 
-    pub(super) fn order(&self) -> u64 {
+    pub(crate) fn order(&self) -> u64 {
         self.launch.order
     }
 
@@ -268,7 +299,7 @@ impl Geometry {
     }
 
     /// Numbers the work-items with `x` varying fastest.
-    pub(in crate::runtime) fn flatten(&self, [x, y, z]: [u64; 3]) -> u64 {
+    pub(crate) fn flatten(&self, [x, y, z]: [u64; 3]) -> u64 {
         let [width, height, _] = self.items();
         z.wrapping_mul(height).wrapping_add(y).wrapping_mul(width).wrapping_add(x)
     }

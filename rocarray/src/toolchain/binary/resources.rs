@@ -26,25 +26,6 @@ pub struct KernelResources {
     pub hidden_arguments: Vec<String>,
 }
 
-impl KernelResources {
-    /// The kernel's C++ declaration, or else its symbol: if that is not mangled, has more than 1024
-    /// bytes, or stands for a declaration more than 64 times as long.
-    pub fn readable_name(&self) -> String {
-        super::names::demangle(&self.name).unwrap_or_else(|| self.name.clone())
-    }
-
-    /// The kernel's C++ name, with any template arguments.
-    pub(crate) fn short_name(&self) -> String {
-        super::names::without_signature(&self.readable_name()).into()
-    }
-
-    /// Whether `name` is the kernel's symbol, its declaration, or its C++ name with any template
-    /// arguments. Spaces do not count.
-    pub fn is_named(&self, name: &str) -> bool {
-        self.name == name || super::names::answers(&self.readable_name(), name)
-    }
-}
-
 /// One argument of a kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]

@@ -1,9 +1,28 @@
-//! The instruction set that code is compiled for.
+//! The makers of GPUs, and the instruction sets that code is compiled for.
 
 use std::fmt;
 use std::str::FromStr;
 
 use crate::{Error, Result};
+
+/// A maker of GPUs, and with it a driver, a runtime and a compiler.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Vendor {
+    /// ROCm: HIP, hipRTC, comgr and HSA.
+    Amd,
+    /// CUDA and NVRTC.
+    Nvidia,
+}
+
+impl fmt::Display for Vendor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Amd => "AMD",
+            Self::Nvidia => "NVIDIA",
+        })
+    }
+}
 
 /// A GPU architecture, with the features that its code must be built for.
 ///

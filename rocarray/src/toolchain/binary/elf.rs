@@ -8,8 +8,8 @@ use super::budget::Budget;
 use super::{KernelResources, amd, nvidia};
 use crate::{Error, Target};
 
-pub(super) type Header = FileHeader64<LittleEndian>;
-pub(super) const LE: LittleEndian = LittleEndian;
+pub(crate) type Header = FileHeader64<LittleEndian>;
+pub(crate) const LE: LittleEndian = LittleEndian;
 const EM_CUDA: u16 = 190;
 /// The type that older cubins give a variable's symbol.
 pub(crate) const STT_CUDA_OBJECT: u8 = 13;
@@ -22,7 +22,7 @@ const MAX_CODE_BYTES: u64 = 8 << 20;
 #[derive(Debug)]
 pub(crate) struct Malformed(pub String);
 
-pub(super) type Parsed<T> = Result<T, Malformed>;
+pub(crate) type Parsed<T> = Result<T, Malformed>;
 
 impl Malformed {
     pub fn in_file(self, file: impl std::fmt::Display) -> Error {
@@ -53,7 +53,7 @@ pub(crate) struct Summary {
     pub kernels: Vec<KernelResources>,
 }
 
-pub(super) fn is_device_code(header: &Header) -> bool {
+pub(crate) fn is_device_code(header: &Header) -> bool {
     matches!(header.e_machine(LE), elf::EM_AMDGPU | EM_CUDA)
 }
 
@@ -63,7 +63,7 @@ pub(crate) fn summarize(data: &[u8]) -> Parsed<Summary> {
 }
 
 /// As [`summarize`], for one of the objects that share a file's budget.
-pub(super) fn summarize_within<'a>(data: impl ReadRef<'a>, budget: &mut Budget) -> Parsed<Summary> {
+pub(crate) fn summarize_within<'a>(data: impl ReadRef<'a>, budget: &mut Budget) -> Parsed<Summary> {
     budget.spend(OBJECT_COST)?;
     let header = Header::parse(data)?;
     header.endian()?;
@@ -78,7 +78,7 @@ pub(super) fn summarize_within<'a>(data: impl ReadRef<'a>, budget: &mut Budget) 
 }
 
 /// A function's machine code.
-pub(super) struct Function<'a> {
+pub(crate) struct Function<'a> {
     pub address: u64,
     pub code: &'a [u8],
     /// Whether its file has line tables.
@@ -99,7 +99,7 @@ fn symbols<'a>(
     ))
 }
 
-pub(super) fn function<'a>(data: &'a [u8], name: &str) -> Parsed<Function<'a>> {
+pub(crate) fn function<'a>(data: &'a [u8], name: &str) -> Parsed<Function<'a>> {
     let (sections, symbols) = symbols(data)?;
     let named = |symbol: &&elf::Sym64<LittleEndian>| {
         symbol.st_type() == elf::STT_FUNC && symbols.symbol_name(LE, symbol) == Ok(name.as_bytes())

@@ -3,7 +3,7 @@
 use super::elf::{Malformed, Parsed};
 
 /// Bytes that may still be spent on one purpose.
-pub(super) struct Budget {
+pub(crate) struct Budget {
     what: &'static str,
     limit: u64,
     spent: u64,
@@ -46,7 +46,7 @@ impl Budget {
 
 /// Has the system end this process once it has computed for 20 s, and refuse it more than another
 /// 1 GiB. Line tables can be compressed, and LLVM's reader of them takes no limit.
-pub(super) fn confine_process() {
+pub(crate) fn confine_process() {
     #[cfg(target_os = "linux")]
     {
         let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
