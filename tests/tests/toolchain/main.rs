@@ -8,6 +8,7 @@ mod files;
 mod headers;
 mod inspect;
 mod launches;
+mod layers;
 mod machine_code;
 mod programs;
 mod reloading;
