@@ -29,6 +29,10 @@
 //! }
 //! ```
 
+// The lower layers hold helpers that only the optional tools call, and do not track which. A build
+// with `tune` has all of the tools, so that one finds the code that is really unused.
+#![cfg_attr(not(feature = "tune"), allow(dead_code, unused_imports))]
+
 // The macros name this crate by its public path, in its own kernels too.
 extern crate self as rocarray;
 
@@ -168,7 +172,13 @@ pub use rocarray_macros::roc_kernel;
 pub use runtime::{Completion, Event, Graph, range, synchronize, synchronize_timeout};
 pub use runtime::{Pool, PoolStats, Priority, Stream};
 pub use toolchain::compile::{CodeObject, cache};
-pub use tools::{inspect, source, system, tune};
+#[cfg(feature = "inspect")]
+pub use tools::inspect;
+#[cfg(feature = "source")]
+pub use tools::source;
+pub use tools::system;
+#[cfg(feature = "tune")]
+pub use tools::tune;
 
 /// What the macros expand to. Not part of the API: any release may change it.
 #[doc(hidden)]

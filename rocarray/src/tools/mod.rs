@@ -1,6 +1,9 @@
 //! Tools beside the runtime: users' HIP source, the tuner, inspection and diagnosis.
 
+#[cfg(feature = "inspect")]
 pub mod inspect;
+#[cfg(feature = "source")]
 pub mod source;
 pub mod system;
+#[cfg(feature = "tune")]
 pub mod tune;

@@ -1,6 +1,7 @@
 //! One run of a compiler: its inputs, its outputs, and the way from the first to the second.
 
 use super::child::{self, Task};
+#[cfg(feature = "source")]
 use super::includes::{self, Gathered};
 use super::temporary::Workspace;
 use super::{
@@ -67,9 +68,13 @@ impl Job {
         self.run_where(true)
     }
 
+    #[cfg_attr(not(feature = "source"), allow(unused_mut))]
     fn run_where(mut self, apart: bool) -> Result<CodeObject> {
         let output = match self.origin {
             Origin::Generated => self.output(Some(self.cache_key(false)?), apart)?,
+            #[cfg(not(feature = "source"))]
+            Origin::User => unreachable!("only the `source` module makes such jobs"),
+            #[cfg(feature = "source")]
             Origin::User => {
                 let Gathered { job, files, is_closed, uses_toolkit } = includes::gather(&self);
                 let key = job.cache_key(uses_toolkit)?;

@@ -3,8 +3,10 @@
 pub mod cache;
 pub(crate) mod child;
 mod code_object;
+#[cfg(feature = "source")]
 mod directives;
 mod error;
+#[cfg(feature = "source")]
 mod includes;
 mod job;
 mod old_llvm;
@@ -13,6 +15,7 @@ mod ptx;
 mod rtc;
 mod support;
 mod temporary;
+#[cfg(feature = "source")]
 pub(crate) mod text;
 
 use std::sync::Arc;
