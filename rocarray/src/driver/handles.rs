@@ -8,7 +8,8 @@ use smallvec::SmallVec;
 use super::{Call, Dispatch, FunctionLimits, Gpu, Handle, MemoryKind};
 use crate::Result;
 
-/// A destructor has nobody to tell, and a device that is lost fails its next call anyway.
+/// Logs a failure in a destructor, which cannot return it. A lost device fails its next call
+/// anyway.
 fn log_failure(result: Result<()>) {
     if let Err(error) = result {
         tracing::debug!(%error, "a driver object was not released");
@@ -235,7 +236,8 @@ impl Function {
 /// A chain of launches that the driver replays as one.
 pub(crate) struct Graph {
     gpu: Gpu,
-    /// Some HIP releases let the executable point into this, so it is kept as long.
+    /// In some HIP releases the executable graph points into these nodes, so they must live as
+    /// long.
     _nodes: Nodes,
     executable: Handle,
 }

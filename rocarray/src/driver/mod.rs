@@ -58,7 +58,7 @@ pub(crate) struct Call<'a> {
 pub(crate) struct FunctionLimits {
     pub group_size: usize,
     pub static_shared_bytes: usize,
-    /// Of each work-item.
+    /// Local memory for each work-item.
     pub local_bytes: usize,
 }
 

@@ -18,19 +18,21 @@ use super::{Device, capture, thread};
 use crate::driver::MemoryKind;
 use crate::{Error, Result};
 
-/// What has happened to a buffer.
+/// The queued work that uses a buffer, and the faults that mark it.
 #[derive(Default)]
 pub(super) struct History {
     pub uses: Uses,
     pub marks: Marks,
-    /// Whether an operation is overwriting it, so that its earlier values feed nothing.
+    /// Whether an operation is overwriting the whole buffer, so that its old marks are not passed
+    /// on.
     pub is_being_replaced: bool,
 }
 
 /// What graphs need to know of a buffer.
 #[derive(Default)]
 pub(super) struct InGraphs {
-    /// Whether a graph has kept it. From then on, each operation on it takes turns with replays.
+    /// Whether a graph has ever held the buffer. From then on, each operation on the buffer takes
+    /// turns with replays.
     kept: AtomicBool,
     /// Whether the array that owned it has been dropped.
     dropped: AtomicBool,
@@ -150,12 +152,15 @@ impl Buffer {
         Ok(Kept(ManuallyDrop::new(Self { shared: self.shared.clone(), ..*self })))
     }
 
-    /// Where this handle now keeps its [`address`](Self::address), within its array's variable.
+    /// The host address of this handle's [`address`](Self::address) field. It locates the variable
+    /// that holds the array, so a capture can tell whether the array was moved or swapped.
     pub(super) fn home(&self) -> usize {
         (&raw const self.address).expose_provenance()
     }
 
-    /// A graph that this misses is being captured beside the caller, so both can only read.
+    /// Whether a graph has ever held the buffer. This can miss a graph that another thread is
+    /// capturing at this moment. That is harmless: both threads then borrow the array, so both only
+    /// read it.
     #[inline]
     pub(super) fn is_in_a_graph(&self) -> bool {
         self.shared.in_graphs.kept.load(Ordering::Relaxed)
@@ -176,7 +181,8 @@ impl Buffer {
             history.is_being_replaced = true;
             let old = if history.marks.is_empty() { Marks::NONE } else { take(&mut history.marks) };
             if self.len == 0 {
-                // No work will write it, so it gets the operation's marks here.
+                // The buffer is empty, so no queued work will mark it. It gets the operation's
+                // marks here.
                 whole.add_marks_of_host_reads(&mut history.marks);
             }
             Some(old)
@@ -314,7 +320,8 @@ impl Drop for Buffer {
 }
 
 impl Shared {
-    /// The last handle gives the pool its bookkeeping too, made as new, for the next buffer.
+    /// Drops a handle. The last one returns the block to the pool together with this struct, reset,
+    /// so that the next buffer need not allocate one.
     #[inline(always)]
     fn release(mut self: Arc<Self>) {
         if self.device.is_lost() {
@@ -343,7 +350,8 @@ impl Shared {
         })
     }
 
-    /// Takes apart what the pool kept, without giving its block back a second time.
+    /// Extracts the uses from a struct that the pool has cached, without returning its block to the
+    /// pool a second time.
     pub fn into_uses(self: Arc<Self>) -> Uses {
         let mut own = Arc::into_inner(self).expect("the pool has the only handle");
         own.backing = Backing::Empty;
@@ -357,7 +365,7 @@ impl Drop for Shared {
         match std::mem::replace(&mut self.backing, Backing::Empty) {
             Backing::Empty => {}
             Backing::Owned(owner) => uses.outlast(owner),
-            // Two handles were dropped at once, and neither was the last.
+            // Two threads dropped the last two handles at once, so neither saw itself as the last.
             Backing::Pooled(block) => {
                 uses.retire();
                 self.device.pool().release(block, take(uses));

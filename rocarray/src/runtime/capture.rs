@@ -47,16 +47,16 @@ pub(super) struct Step {
     pub action: Action,
     pub reads: Vec<Kept>,
     pub writes: Vec<Kept>,
-    /// The places in `writes` of the buffers whose old values do not outlast the operation that this
-    /// step begins.
+    /// The indices in `writes` of the buffers that are wholly overwritten by the operation that
+    /// this step begins.
     pub overwritten: Vec<usize>,
-    /// The ranges around it that were opened during the capture.
+    /// The named ranges around the step that were opened during the capture.
     pub ranges: Ranges,
 }
 
 #[derive(Default)]
 pub(super) struct Recording {
-    /// That of the first step.
+    /// The device of the first step.
     pub device: Option<Device>,
     pub steps: Vec<Step>,
     pub results: Results,
@@ -67,11 +67,12 @@ pub(super) struct Recording {
     /// By id, each buffer's [home](Buffer::home) at its first use, unless that was a local variable
     /// of the capture's own code.
     pub homes: BTreeMap<u64, Option<usize>>,
-    /// The variables that the capture's code borrows, from before it ran.
+    /// A copy of the variables that the captured closure borrows, taken before it ran.
     pub before: Snapshot,
-    /// An address on the stack, above the frames of that code.
+    /// A stack address above the captured closure's frames, which tells its local variables from
+    /// the caller's.
     stack_top: usize,
-    /// The ids of the buffers that the next step to write them overwrites.
+    /// The ids of the buffers whose next write replaces all of their contents.
     overwrites: BTreeSet<u64>,
 }
 
@@ -119,7 +120,8 @@ enum Mode {
 
 thread_local! {
     static MODE: Cell<Mode> = const { Cell::new(Mode::Off) };
-    /// It is empty outside [`run`], so it needs no destructor and is usable from any other.
+    /// This is `None` outside [`run`], so it needs no destructor. That keeps it usable from the
+    /// destructors of other thread-locals.
     static RECORDING: ManuallyDrop<RefCell<Option<Recording>>> =
         const { ManuallyDrop::new(RefCell::new(None)) };
 }

@@ -85,7 +85,7 @@ fn enlist(watch: Weak<Watch>) -> Result<()> {
 }
 
 fn watch_events() {
-    /// How long the thread stays for the next future.
+    /// How long the watcher's thread waits for another future before it ends.
     const LINGER: Duration = Duration::from_millis(20);
     let (mut watched, mut busy) = (Vec::new(), Instant::now());
     loop {

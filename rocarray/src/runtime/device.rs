@@ -180,7 +180,8 @@ impl Device {
         Part::any_is_lost() && self.part().is_lost()
     }
 
-    /// What must have outlived any fork for this process to use the device.
+    /// The part of the process's state that this device needs, and that a fork may have made
+    /// unusable.
     #[inline]
     pub(super) fn part(&self) -> Part {
         match self.backend() {

@@ -99,10 +99,10 @@ impl Event {
         self.wait(true)
     }
 
-    fn wait(&self, know: bool) -> Result<()> {
+    fn wait(&self, acknowledge: bool) -> Result<()> {
         capture::refuse("wait")?;
         self.reach()?;
-        wait::passed(self.queue, self.ticket, know)
+        wait::passed(self.queue, self.ticket, acknowledge)
     }
 
     /// Waits for both events, and gives the device's time between them; zero if `start` is the later.

@@ -13,10 +13,12 @@ use super::queue::{PATIENCE, Queue};
 use crate::base::fork::{self, Part};
 
 static QUEUES: Mutex<Vec<&'static Queue>> = Mutex::new(Vec::new());
-/// Held for reading by work that the program did not ask for, and for good once the process exits.
+/// The runtime's background work holds this for reading. The exit handler takes it for writing, and
+/// never releases it.
 static RUNNING: RwLock<()> = RwLock::new(());
 
-/// Notes a new queue, whose driver has started.
+/// Registers a new queue with the exit handler. Its driver must have started, so that the handler
+/// runs before the driver's own.
 pub(super) fn watch(queue: &'static Queue) {
     let mut queues = QUEUES.lock();
     if queues.iter().all(|known| known.device.backend() != queue.device.backend()) {
@@ -26,7 +28,8 @@ pub(super) fn watch(queue: &'static Queue) {
     queues.push(queue);
 }
 
-/// Holds the exit back while the result lives. `None` if it has begun, and no driver may be called.
+/// Delays the process's exit while the guard lives. `None` if the exit has begun, after which no
+/// driver may be called.
 pub(super) fn postpone() -> Option<RwLockReadGuard<'static, ()>> {
     RUNNING.try_read_recursive()
 }

@@ -38,8 +38,8 @@ impl Block {
         (self.small, self.home, self.size, self.address)
     }
 
-    /// Whether ordinary requests may have it. An array in a part of a large segment could outlive
-    /// the others there, and keep all of it from being used again.
+    /// Whether an ordinary request may take this block. A part of a large segment is not offered:
+    /// an array there could outlive its neighbours, and keep the whole segment from being reused.
     fn is_offered(&self) -> bool {
         self.small || self.size == self.segment_size
     }
@@ -71,7 +71,8 @@ pub(super) struct FreeList {
     by_address: BTreeMap<u64, Free>,
     offered: BTreeSet<Key>,
     clock: u64,
-    /// The home where the next search of other queues' blocks starts, so that all get their turn.
+    /// The home at which the next search of other queues' blocks starts. It rotates, so that every
+    /// queue is searched in time.
     turn: usize,
 }
 
@@ -182,7 +183,7 @@ impl FreeList {
         found.into_iter().map(|(_, segment)| segment).collect()
     }
 
-    /// Goes round the queues that are the home of a small block, or of a large one.
+    /// The next queue, in rotation, that is the home of a free block of this size class.
     fn next_home(&mut self, small: bool) -> Option<usize> {
         let from = |start| self.offered.range((small, start, 0, 0)..(small, COMMON, 0, 0)).next();
         let &(_, home, ..) = from(self.turn).or_else(|| from(0))?;
@@ -190,7 +191,7 @@ impl FreeList {
         Some(home)
     }
 
-    /// Lists a block as one with the neighbours that it joins.
+    /// Adds a block to the list, merged with its free neighbours.
     fn merge(&mut self, mut free: Free) {
         let block = free.block;
         let before = self.by_address.range(..block.address).next_back();

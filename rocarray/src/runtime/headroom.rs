@@ -21,7 +21,8 @@ const HIP_MINIMUM: usize = 4 << 20;
 /// What a pool remembers of its GPU's free memory, so that it seldom asks the driver.
 #[derive(Default)]
 pub(super) struct Headroom {
-    /// The bytes that the pool may take before it asks again: half of what it could have had then.
+    /// The bytes that the pool may allocate before it asks the driver again. It starts at half of
+    /// what was available at the last query.
     allowance: Mutex<usize>,
     /// Whether the pool has grown to where little but the headroom is free.
     tight: AtomicBool,

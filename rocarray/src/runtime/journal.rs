@@ -1,7 +1,7 @@
 //! A queue's recent launches, so that a fault's slot number leads back to its launch.
 //!
-//! Launches take the mailbox's slots in turn. Before a quarter of them is used again, the launches
-//! that last had it must have ended and their faults must be in the ledger.
+//! Launches use the mailbox's slots as a ring, which is divided into quarters. Before a quarter is
+//! reused, the launches that last used it must have ended, and their faults must be in the ledger.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Release};
@@ -24,26 +24,27 @@ struct Risk {
     outcome: OutcomeId,
     written: Written,
     ranges: Ranges,
-    /// The failures behind the values that it was to overwrite.
+    /// The earlier failures of the arrays that the launch overwrites. They apply again if it fails.
     displaced: Option<Arc<[Arc<Failure>]>>,
 }
 
 #[derive(Default)]
 pub(super) struct Journal {
-    /// By slot.
+    /// The last launch in each mailbox slot.
     launches: Vec<(Entry, Launched)>,
-    /// By slot. An entry is stale if the slot's launch has no reports.
+    /// Indexed by slot, as `launches` is. An entry is stale if the slot's launch cannot fail or
+    /// print.
     risks: Vec<Risk>,
     pub outcomes: Outcomes,
     /// The slot of the next launch.
     next: usize,
-    /// The end of each quarter's launches, with the ticket there.
+    /// For each quarter of the slots, an event after its launches, and the ticket at that event.
     ends: [Option<(driver::Event, u64)>; 4],
     pub replays: Vec<Replay>,
 }
 
 impl Journal {
-    /// The launches, graphs' included, each after its ticket.
+    /// The recent launches, including those of graphs, each paired with its ticket.
     pub fn newest_first(&self) -> Vec<(u64, &Launched)> {
         let own = self.launches.iter().map(|(entry, launched)| (entry.ticket, launched));
         let replayed = self.replays.iter().flat_map(|r| r.launches().rev().map(|l| (r.last(), l)));
@@ -52,8 +53,8 @@ impl Journal {
         all
     }
 
-    /// Gives the slot that [`Queue::next_header`] offered to a launch. One with reports has the
-    /// current outcome.
+    /// Records a launch in the slot that [`Queue::next_header`] chose. A launch that can fail or
+    /// print gets the queue's current outcome.
     #[inline]
     pub fn record(&mut self, queue: &'static Queue, entry: Entry, launched: Launched, work: &Work) {
         match self.launches.get_mut(self.next) {

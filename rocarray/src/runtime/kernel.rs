@@ -20,7 +20,8 @@ pub(super) static BLOCKING: LazyLock<bool> = LazyLock::new(|| is_set("ROCARRAY_B
 
 pub(crate) struct KernelInfo {
     pub name: String,
-    /// By site number. A kernel that has none must not use its header.
+    /// The places where the kernel can fail or print, indexed by site number. A kernel that has
+    /// none must not use its `roc::Header`.
     pub reports: Vec<Report>,
 }
 

@@ -10,9 +10,9 @@ use crate::{Error, Result};
 const WHAT: &str = "local memory in bytes for each work-item";
 const WHAT_FITS: &str = "local memory in bytes for each work-item, with the memory that is free,";
 
-/// So little for each work-item fits every device.
+/// Local memory for each work-item that fits every device, and so needs no check.
 const MODEST_BYTES: usize = 1 << 10;
-/// So much for a whole launch fits the memory that the pool leaves free.
+/// Local memory for a whole launch that fits in what the pool leaves free.
 const MODEST_TOTAL: usize = 8 << 20;
 /// CUDA keeps part of a thread's 512 KiB for itself.
 const CUDA_BYTES: usize = 511 << 10;

@@ -136,8 +136,9 @@ pub(crate) fn host_free_bytes() -> usize {
     meminfo("MemAvailable:", "SwapFree:").unwrap_or(usize::MAX).min(host_total_bytes())
 }
 
-/// The system promises memory that it lacks, and kills the process that touches it. So a request
-/// that is large enough to pay for the question is checked first.
+/// Whether the host can spare `bytes`. The system overcommits memory, and kills the process that
+/// touches too much of it. So a request is checked first, if it is large enough to be worth the
+/// check's cost.
 fn host_has(bytes: usize) -> bool {
     bytes <= 16 << 20 || bytes <= host_free_bytes()
 }

@@ -1,8 +1,11 @@
 //! Devices, streams, memory, launches and faults, the same on every back end.
 //!
-//! All work goes through [`queue::Queue::submit`], which numbers it, orders it after other queues'
-//! work on the same memory, notes the use in each [`Buffer`], and passes on the marks of failed
-//! launches. A wait on the host goes through [`wait`], which hands over the faults that it covers.
+//! All work goes through [`queue::Queue::submit`]. That gives it a *ticket*, which is its sequence
+//! number in the queue, and orders it after other queues' work on the same memory. It also records
+//! the use in each [`Buffer`], and passes on the marks of failed launches. A wait on the host goes
+//! through [`wait`], which returns the faults of the work that it waited for.
+//!
+//! `docs/architecture.md` has a glossary.
 
 mod buffer;
 pub(crate) mod capture;

@@ -49,7 +49,8 @@ struct Current {
 }
 
 thread_local! {
-    /// It owns nothing between operations, so it needs no destructor and is usable from any other.
+    /// This owns no memory between operations, so it needs no destructor. That keeps it usable from
+    /// the destructors of other thread-locals.
     static CURRENT: ManuallyDrop<Current> = const { ManuallyDrop::new(Current {
         depth: Cell::new(0),
         has_claims: Cell::new(false),
@@ -73,8 +74,8 @@ impl Wanted {
     }
 }
 
-/// Waits for a claim. False if it is a replay's that could wait for ever, because the calling thread
-/// has claims too.
+/// Waits until the claim is granted. Returns false for a replay's claim that could deadlock,
+/// because the calling thread already holds claims.
 fn claim(wanted: Wanted, has_claims: bool) -> bool {
     let (thread, mut claims) = (thread::id(), CLAIMS.lock());
     if let Wanted::ByOperation(access) = wanted {
@@ -136,8 +137,8 @@ impl Operation {
         operation
     }
 
-    /// No work reads an empty operand, yet that it is empty can stem from a failed launch. So it
-    /// counts as read on the host.
+    /// If `operand` is empty, counts it as read on the host. No queued work reads an empty array,
+    /// but its length can be the result of a failed launch.
     pub fn note_operand(&self, operand: &Buffer) {
         if operand.len() == 0 {
             note_host_read(&operand.shared.history.lock().marks);

@@ -77,7 +77,8 @@ impl Queue {
         let tracked = self.track(&mut state, entry, marking, reads, writes);
         let result = tracked.and_then(|()| enqueue(&mut state, entry));
         state.incoming.clear();
-        // Buffers may name the ticket, so it counts even if the work was refused.
+        // Buffers may already refer to the ticket, so it counts as submitted even if the driver
+        // refused the work.
         self.submitted.store(ticket, Release);
         if self.stream.is_none() {
             self.completed.store(ticket, Release);
@@ -102,7 +103,8 @@ impl Queue {
         if marking == Marking::WithOutcome {
             state.journal.outcomes.advance(self);
         }
-        // Most work writes one buffer. That comes last, so it can be marked while it is locked.
+        // Most work writes one buffer. It is handled last, when all incoming marks are known, so it
+        // can be marked without being locked twice.
         let marks_at_once = writes.len() == 1 && marking != Marking::ByCaller;
         for place in 0..reads.len() + writes.len() {
             let write = place >= reads.len();
@@ -137,8 +139,8 @@ impl Queue {
         Ok(())
     }
 
-    /// Orders work on a buffer that others have used. For a write, this removes the uses that the
-    /// work will stand for.
+    /// Orders work after the uses of a buffer by other queues or threads. For a write, this removes
+    /// the uses that it now follows, since later work need only follow the write.
     #[inline(never)]
     fn order_after(
         &'static self,
@@ -148,8 +150,9 @@ impl Queue {
         History { uses, marks, is_being_replaced }: &mut History,
         write: bool,
     ) -> Result<()> {
-        // What this thread wrote on a living stream is covered with that stream's work. The faults
-        // behind any other values can only be found by their marks.
+        // If this thread wrote the buffer on a stream that is still alive, a wait finds the
+        // writer's faults in that stream's ledger. Any other writer's faults can be found only
+        // through the buffer's marks.
         let is_own = |last: &Write| {
             last.author.thread == entry.author.thread
                 && last.author.lease == last.queue.lease.load(Relaxed)

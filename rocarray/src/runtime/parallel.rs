@@ -103,7 +103,8 @@ impl Offer {
         }
     }
 
-    /// Turns later helpers away, and waits for those at work. Gives the panic of one of them.
+    /// Stops more helpers from joining, and waits for those that have. Returns the payload if one
+    /// of them panicked.
     fn withdraw(&self) -> Option<Box<dyn Any + Send>> {
         let (mut state, mut polls) = (lock(&self.state), 0);
         state.work = None;
@@ -128,7 +129,7 @@ fn own_pool() -> Option<Arc<ThreadPool>> {
     static POOLS: Mutex<(usize, Vec<Arc<ThreadPool>>)> = Mutex::new((0, Vec::new()));
     let (size, mut kept) = (threads(), lock(&POOLS));
     if kept.0 != fork::generation() {
-        // To drop a pool is to signal its threads, which stayed in the parent process.
+        // Dropping a pool signals its threads, which exist only in the parent process. So leak it.
         std::mem::forget(std::mem::replace(&mut *kept, (fork::generation(), Vec::new())));
     }
     let pools = &mut kept.1;

@@ -18,11 +18,13 @@ use crate::{Error, Result};
 
 /// Segments are multiples of this, where the limit allows.
 const SEGMENT: usize = 2 << 20;
-/// Past this multiple of the peak in use, the pool gives back the segments that arrays have outgrown.
+/// Once the pool reserves this multiple of the peak in use, it gives back the free segments that
+/// are too small for the new request.
 const AMPLE: usize = 3;
-/// Rather than pass this multiple, streams share blocks, and the pool gives back other segments too.
+/// To stay below this multiple of the peak, streams share blocks, and the pool gives back other
+/// free segments too.
 const MOST: usize = 4;
-/// A pool of this many bytes is never too large for its peak.
+/// Up to this size, the pool keeps its segments whatever the peak in use.
 const ALWAYS_KEPT: usize = 32 << 20;
 /// The cache that the CPU may keep, however little memory the host has.
 const HOST_CACHE: usize = 256 << 20;
@@ -100,7 +102,7 @@ impl PoolState {
         self.free.take(address, size, home)
     }
 
-    /// A multiple of what the peak will be with `size` more bytes in use.
+    /// `times` the peak in use, as it will be after a request of `size` bytes.
     fn peaks(&self, times: usize, size: usize) -> usize {
         let peak = self.stats.peak.max((self.stats.in_use + self.awaited).saturating_add(size));
         peak.saturating_mul(times).max(ALWAYS_KEPT)
@@ -323,7 +325,8 @@ impl Pool {
         if !*UNPOOLED && let Some(found) = self.0.state().pool.lock().borrow(home, size) {
             return Ok(Some(found));
         }
-        // An array in a part of another's segment can pin it, so that is the last resort.
+        // An array inside a larger array's segment can keep that segment from being freed, so that
+        // is the last resort.
         self.trim();
         for total in [rounded, size] {
             if let Some(found) = self.grow(home, total, size)? {

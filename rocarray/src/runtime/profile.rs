@@ -87,7 +87,8 @@ impl Drop for Range {
 pub(super) struct Ranges(Option<Arc<(Box<str>, Ranges)>>);
 
 thread_local! {
-    /// It is empty outside all ranges, so it needs no destructor and is usable from any other.
+    /// This is empty outside all ranges, so it needs no destructor. That keeps it usable from the
+    /// destructors of other thread-locals.
     static OPEN: ManuallyDrop<RefCell<Ranges>> =
         const { ManuallyDrop::new(RefCell::new(Ranges(None))) };
 }

@@ -1,10 +1,11 @@
 //! An in-order queue of work on one device: what is behind every stream.
 //!
-//! Work is numbered by *tickets*, from 1. A queue is never freed. When its stream ends it goes to
-//! the next one, and its tickets go on, so a queue and a ticket name one piece of work for good.
+//! Each piece of work gets a *ticket*: its sequence number in the queue, from 1. A queue is never
+//! freed. When its stream ends, a new stream *leases* it and the tickets keep counting. So a queue
+//! and a ticket name one piece of work for the life of the process.
 //!
 //! Locks are taken in this order: a queue's `state`, a buffer's `history`, a queue's `upstream`, a
-//! ledger, then any one other lock. Another queue's `state` is only ever tried.
+//! ledger, then any one other lock. Another queue's `state` is only ever taken with `try_lock`.
 
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -28,7 +29,7 @@ pub(super) const PATIENCE: Duration = Duration::from_secs(5);
 #[derive(Default)]
 pub(super) struct Queues {
     pub all: Vec<&'static Queue>,
-    /// Those that belong to no stream.
+    /// The queues that no stream is using.
     spare: Vec<&'static Queue>,
 }
 
@@ -48,10 +49,10 @@ pub(super) struct Entry {
 
 #[derive(Default)]
 pub(super) struct State {
-    /// The work of other queues that this one is already behind.
+    /// For recently seen queues, the last ticket that this queue is already ordered after.
     pub behind: RecentTickets,
-    /// The work of other queues that is already among this stream's sources, and then that which is
-    /// awaited too.
+    /// For recently seen queues, the last ticket that is already in [`Upstream::sources`], and the
+    /// last that is in [`Upstream::awaited`]. It saves updating those lists.
     pub fed_by: [RecentTickets; 2],
     /// The marks of the buffers of the work that is being submitted.
     pub incoming: Marks,
@@ -72,11 +73,11 @@ pub(super) struct Queue {
     pub stream: Option<driver::Stream>,
     pub mailbox: OnceLock<Mailbox>,
     pub state: Mutex<State>,
-    /// Changes when the queue's stream ends.
+    /// Identifies the stream that holds the queue. It changes when that stream ends.
     pub lease: AtomicU64,
     pub submitted: AtomicU64,
     pub completed: AtomicU64,
-    /// The faults of the work up to here are in the ledger.
+    /// The faults of the work up to this ticket have been moved from the mailbox to the ledger.
     pub examined: AtomicU64,
     /// The last ticket that a wait gave up on.
     pub overdue: AtomicU64,
@@ -88,9 +89,10 @@ pub(super) struct Queue {
     pub eventful: AtomicBool,
     /// Whether the journal lists replays of graphs.
     pub has_replays: AtomicBool,
-    /// Events after recent copies and polls, oldest first, so that a wait for one need not cover later work.
+    /// Events after recent copies and polls, with their tickets, oldest first. A wait on one of
+    /// these need not also wait for later work.
     checkpoints: Mutex<VecDeque<(u64, Arc<driver::Event>)>>,
-    /// What other queues wait on, with the last ticket that it covers.
+    /// The event that other queues wait on, and the last ticket that it covers.
     pub handover: Mutex<Option<(driver::Event, u64)>>,
 }
 
@@ -165,7 +167,8 @@ impl Queue {
         self.device.state().queues.lock().spare.push(self);
     }
 
-    /// Waits a while for the work, unless a wait has given up on it already. Says whether it ended.
+    /// Waits up to [`PATIENCE`] for the work, unless a wait has already timed out on it. Returns
+    /// whether it ended.
     pub fn finish_patiently(&self) -> bool {
         let hung = !self.has_completed(self.overdue.load(Relaxed));
         self.finish_within(if hung { Duration::ZERO } else { PATIENCE }).unwrap_or(false)
@@ -177,7 +180,7 @@ impl Queue {
         }
     }
 
-    /// Cuts an idle queue off from its last stream.
+    /// Detaches an idle queue from its last stream.
     fn disown(&'static self) {
         let _ = self.examine();
         self.print_uncollected();

@@ -17,7 +17,7 @@ use crate::base::fork::{self, Part};
 struct Streams {
     /// The thread's own queue on a device.
     default: Option<&'static Queue>,
-    /// That of the innermost `Stream::scope` on it.
+    /// The queue of the innermost `Stream::scope` on that device.
     scoped: Option<&'static Queue>,
 }
 
@@ -34,14 +34,14 @@ struct Context {
     latest: Cell<Option<(&'static Queue, u64)>>,
     /// The same for the other queues that it has used, by their index.
     earlier: RefCell<BTreeMap<usize, (&'static Queue, u64)>>,
-    /// The back ends whose [`Farewell`] is due, as bits.
+    /// A bit for each back end for which the thread has registered a [`Farewell`].
     backends: Cell<u8>,
 }
 
 /// The threads that have submitted work and have not ended.
 static LIVING: Mutex<BTreeSet<u64>> = Mutex::new(BTreeSet::new());
 
-/// Ends the thread's use of one back end.
+/// A thread-local whose destructor ends the thread's default streams on one back end.
 struct Farewell(Backend);
 
 thread_local! {
@@ -55,8 +55,9 @@ thread_local! {
         earlier: RefCell::new(BTreeMap::new()),
         backends: Cell::new(0),
     }) };
-    // Each is first touched after the thread's first call into that vendor's driver. Destructors
-    // run in reverse, so it runs while the driver's own thread-locals are alive.
+    // Each of these is first accessed after the thread's first call into that vendor's driver.
+    // Destructors run in reverse order of first access, so ours runs while the driver's own
+    // thread-locals are alive.
     static HIP: Farewell = const { Farewell(Backend::Hip) };
     static CUDA: Farewell = const { Farewell(Backend::Cuda) };
     static CPU: Farewell = const { Farewell(Backend::Cpu) };
@@ -93,7 +94,8 @@ impl Context {
         }
     }
 
-    /// Prepares for the end of the thread, at its first work on a back end.
+    /// Registers the thread's [`Farewell`] for the queue's back end, at the thread's first work
+    /// there.
     #[cold]
     fn meet(&self, queue: &'static Queue) {
         fork::note_thread();
@@ -128,7 +130,8 @@ impl Context {
         }
         own.into_iter().for_each(end);
         self.latest.set(self.latest.get().filter(|(queue, _)| !ending(queue)));
-        // Collected anew, an empty map owns no memory.
+        // A map that is collected anew owns no memory if it is empty, so nothing leaks when the
+        // thread ends.
         let rest = self.earlier.take().into_iter().filter(|(_, (queue, _))| !ending(queue));
         self.earlier.replace(rest.collect());
         self.backends.set(self.backends.get() & !bit(backend));

@@ -25,11 +25,11 @@ const LARGE_CHUNK: usize = 8 << 20;
 const SMALL_CHUNK: usize = 1 << 20;
 const CHUNKS: usize = 3;
 
-/// Pinned memory that a queue's small uploads take in turn.
+/// Pinned memory whose successive parts serve a queue's small uploads.
 pub(super) struct Scratch {
     memory: Allocation,
     used: usize,
-    /// The last upload from it.
+    /// The ticket of the last upload from this memory.
     ticket: u64,
 }
 

@@ -26,7 +26,8 @@ pub(super) struct Uses {
 }
 
 impl Uses {
-    /// Whether the author of `entry` can read, or `write`, with no regard to anybody else.
+    /// Whether the earlier uses need no ordering against `entry` on `queue`, because its author
+    /// made every write there, and, if `write`, every read is on `queue` too.
     #[inline(always)]
     pub fn are_own(&self, queue: &Queue, entry: Entry, write: bool) -> bool {
         self.writes.iter().all(|last| last.queue == queue && last.author == entry.author)

@@ -48,7 +48,8 @@ fn finish_all(finish: impl Fn(&Queue, u64) -> Result<()>) -> Result<()> {
     let (mut covered, mut failures) = (thread::submitted(), Vec::new());
     covered
         .retain(|&mut (queue, ticket)| finish(queue, ticket).map_err(|e| failures.push(e)).is_ok());
-    // A device that is lost fails every wait, so the others' faults must go first or never would.
+    // A lost device fails every wait. So the other devices' faults are returned before its error,
+    // or they would never be returned.
     let mut delivery = Delivery::new();
     for &(queue, ticket) in &covered {
         failures.extend(collect(queue, ticket, false, &mut delivery).err());
@@ -66,7 +67,8 @@ fn examine(queue: &'static Queue) -> Result<()> {
     queue.examine().map_err(|error| queue.explain(error))
 }
 
-/// Gathers what the calling thread is due from the work of `queue` up to `ticket`, which has ended.
+/// Collects the faults that the calling thread must get from the work of `queue` up to `ticket`.
+/// That work must have ended.
 #[inline]
 fn collect(
     queue: &'static Queue,
@@ -81,7 +83,7 @@ fn collect(
     Ok(())
 }
 
-/// As [`collect`], for a wait on `queue`. That also covers the work that fed it.
+/// As [`collect`], and also from the other queues' work that `queue` depends on.
 #[inline]
 fn collect_with_sources(queue: &'static Queue, ticket: u64, delivery: &mut Delivery) -> Result<()> {
     collect(queue, ticket, true, delivery)?;
@@ -99,18 +101,18 @@ fn collect_with_sources(queue: &'static Queue, ticket: u64, delivery: &mut Deliv
     Ok(())
 }
 
-/// Reports the faults that the calling thread is due, now that `queue` has passed `ticket`. Only
-/// from a `synchronize` call does the thread come to `know` them, so that it can read what they mark.
+/// Reports the calling thread's faults, now that `queue` has passed `ticket`. Only a `synchronize`
+/// call sets `acknowledge`, which lets the thread read the arrays that these faults mark.
 #[inline]
-pub(super) fn passed(queue: &'static Queue, ticket: u64, know: bool) -> Result<()> {
+pub(super) fn passed(queue: &'static Queue, ticket: u64, acknowledge: bool) -> Result<()> {
     let mut delivery = Delivery::new();
     let collected = collect_with_sources(queue, ticket, &mut delivery);
-    delivery.finish(know).and(collected)
+    delivery.finish(acknowledge).and(collected)
 }
 
 /// Waits for all of a queue's work, and reports as [`passed`] does.
-pub(super) fn finish(queue: &'static Queue, know: bool) -> Result<()> {
-    passed(queue, queue.finish().map_err(|error| queue.explain(error))?, know)
+pub(super) fn finish(queue: &'static Queue, acknowledge: bool) -> Result<()> {
+    passed(queue, queue.finish().map_err(|error| queue.explain(error))?, acknowledge)
 }
 
 /// Reports every unreported fault of work that a future has awaited.
@@ -126,11 +128,11 @@ pub(super) fn awaited(covered: &Prefixes) -> Result<()> {
 /// Which faults the host gets when it uses an array.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Reporting {
-    /// Those that mark the array, and those that the wait covers.
+    /// The faults that mark the array, and those of the work that was waited for.
     All,
-    /// Only those that mark the array, for a call that consumes what it reads.
+    /// Only the faults that mark the array, for a call that consumes what it reads.
     Marks,
-    /// The same, but they stay due to the next read and the next wait. For printing.
+    /// As `Marks`, but the next read and the next wait return the faults again. For printing.
     Preview,
     /// None, for a call that only writes.
     Nothing,

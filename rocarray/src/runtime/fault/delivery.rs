@@ -11,9 +11,10 @@ use crate::{Error, Result};
 pub(in crate::runtime) struct Delivery {
     /// The calling thread.
     pub(super) thread: u64,
-    /// No other wait will get these.
+    /// The notices that this call reports. No other wait will report them.
     taken: Vec<Arc<Notice>>,
-    /// Failures that came through arrays. Their notices may stay for another thread.
+    /// The failures found in the marks of arrays. Their notices may stay open, so that the
+    /// launching thread gets them too.
     copies: Vec<Arc<Failure>>,
     /// Whether the call reads a marked array.
     is_read: bool,
@@ -25,7 +26,7 @@ impl Delivery {
         Self { thread: thread::id(), taken: Vec::new(), copies: Vec::new(), is_read: false }
     }
 
-    /// Takes a notice if it has this status.
+    /// Claims `notice` for this call, if its status is `status`.
     pub(super) fn take(&mut self, notice: &Arc<Notice>, status: Status) {
         let mut state = notice.state.lock();
         if state.status == status {
@@ -42,13 +43,14 @@ impl Delivery {
         }
     }
 
-    /// Adds the unreported faults of the launches that could write a buffer that the thread used.
+    /// Adds the unreported failures in `marks` whose launches could write `buffer` directly. The
+    /// calling thread has queued work that uses that buffer.
     pub fn add_exposure(&mut self, buffer: u64, marks: &Marks) -> Result<()> {
         for failure in marks.failures()? {
             let notice = &failure.notice;
             if !failure.written.contains(&buffer)
                 || notice.status() == Status::Reported
-                || failure.is_known_to(self.thread)
+                || failure.is_acknowledged_by(self.thread)
             {
                 continue;
             }
@@ -61,13 +63,13 @@ impl Delivery {
         Ok(())
     }
 
-    /// Adds the failures in the marks of an array that the thread reads, but for those that it knows.
-    /// Returns whether the array has any.
+    /// Adds the failures in the marks of an array that the thread reads, except those already
+    /// acknowledged by the thread. Returns whether the marks hold any failure at all.
     pub fn add_read(&mut self, marks: &Marks) -> Result<bool> {
         let failures = marks.failures()?;
         self.is_read = true;
         for failure in &failures {
-            if !failure.is_known_to(self.thread) {
+            if !failure.is_acknowledged_by(self.thread) {
                 self.copy(failure);
                 if failure.notice.entry.author.thread == self.thread {
                     self.take(&failure.notice, Status::Open);
@@ -77,44 +79,51 @@ impl Delivery {
         Ok(!failures.is_empty())
     }
 
-    /// The error that a read would get for these marks. Nothing is taken, and nobody is told.
+    /// The error that a read would return for these marks, without reporting or acknowledging any
+    /// fault.
     pub fn preview(marks: &Marks) -> Result<()> {
         marks.check_written()?;
         let mut delivery = Self::new();
         delivery.copies = marks.failures()?;
-        delivery.copies.retain(|failure| !failure.is_known_to(delivery.thread));
+        delivery.copies.retain(|failure| !failure.is_acknowledged_by(delivery.thread));
         delivery.finish(false)
     }
 
-    /// The faults as an error, in launch order. If the thread is to `know` them, it can from now on
-    /// read the arrays that they mark.
+    /// The faults as an error, in launch order. With `acknowledge`, the calling thread can from now
+    /// on read the arrays that these faults mark.
     #[inline]
-    pub fn finish(self, know: bool) -> Result<()> {
-        if self.taken.is_empty() && self.copies.is_empty() { Ok(()) } else { Err(self.error(know)) }
+    pub fn finish(self, acknowledge: bool) -> Result<()> {
+        if self.taken.is_empty() && self.copies.is_empty() {
+            Ok(())
+        } else {
+            Err(self.error(acknowledge))
+        }
     }
 
     #[cold]
-    fn error(mut self, know: bool) -> Error {
+    fn error(mut self, acknowledge: bool) -> Error {
         let mut faults = Vec::new();
         for notice in &self.taken {
             let mut state = notice.state.lock();
-            // A reader of many results must not take a mere count for word of each one's fault.
-            let knows_all = know && !(self.is_read && state.fault.repeats() > 0);
-            state.told = knows_all.then_some(self.thread);
+            // A notice that only counts repeats does not describe each of them. So a read does not
+            // acknowledge the repeats, and reading their arrays returns their own faults.
+            let acknowledges_all = acknowledge && !(self.is_read && state.fault.repeats() > 0);
+            state.acknowledged_by = acknowledges_all.then_some(self.thread);
             faults.push((notice, state.fault.clone()));
         }
         let taken: BTreeSet<_> = self.taken.iter().map(|notice| notice.serial).collect();
         let mut seen = BTreeSet::new();
         self.copies.retain(|failure| seen.insert(Arc::as_ptr(failure)));
         for failure in &self.copies {
-            if know {
-                failure.tell(self.thread);
+            if acknowledge {
+                failure.acknowledge(self.thread);
             }
             if failure.is_repeat || !taken.contains(&failure.notice.serial) {
                 faults.push((&failure.notice, failure.fault.clone()));
             }
         }
-        // Launches are numbered by thread. Among threads, the notices' order is that of each stream.
+        // Launch numbers are comparable only within a thread. Faults of several threads are sorted
+        // by notice instead, which keeps each stream's order.
         let author = |notice: &Notice| notice.entry.author.thread;
         let one_author = faults.windows(2).all(|pair| author(pair[0].0) == author(pair[1].0));
         faults.sort_by_key(|(notice, fault)| {

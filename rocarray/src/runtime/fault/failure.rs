@@ -1,4 +1,7 @@
-//! A launch that is known to have failed, and who knows of it.
+//! A launch that is known to have failed, and which threads have acknowledged it.
+//!
+//! A thread *acknowledges* a failure when a `synchronize` call or a read of a marked array returns
+//! it to that thread. The thread can then read the arrays that the failure marks.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -15,20 +18,20 @@ pub(in crate::runtime) type Written = SmallVec<[u64; 2]>;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Status {
-    /// It waits in its stream's ledger.
+    /// Not reported yet. The notice is in its stream's ledger.
     Open,
-    /// Its stream has ended, and it was printed. A future, or the first wait after a use of an array
-    /// that the launch could write, still gets it.
+    /// Printed to standard error, because its stream ended. It can yet be returned by a future, or
+    /// by the first wait after a use of an array that the launch could write.
     Printed,
     /// A wait or a future has returned it.
     Reported,
 }
 
-/// A fault that is due to a wait. In a flood, one notice stands for many launches.
+/// A fault that a wait must report. When one line fails many times, one notice counts the repeats.
 pub(super) struct Notice {
-    /// The first of its launches.
+    /// The first launch that the notice covers.
     pub entry: Entry,
-    /// Its place among all notices of the process.
+    /// Numbers all notices of the process in order of creation.
     pub serial: u64,
     pub state: Mutex<NoticeState>,
 }
@@ -36,16 +39,17 @@ pub(super) struct Notice {
 pub(super) struct NoticeState {
     pub fault: Fault,
     pub status: Status,
-    /// Whether some thread has had a copy, through an array.
+    /// Whether some thread has received the fault through the marks of an array.
     pub copied: bool,
-    /// The thread that was told of all its launches when it was reported.
-    pub told: Option<u64>,
+    /// The thread that acknowledged all of the notice's launches when the notice was reported.
+    pub acknowledged_by: Option<u64>,
 }
 
 impl Notice {
     pub fn new(entry: Entry, fault: Fault) -> Arc<Self> {
         static COUNT: AtomicU64 = AtomicU64::new(0);
-        let state = NoticeState { fault, status: Status::Open, copied: false, told: None };
+        let state =
+            NoticeState { fault, status: Status::Open, copied: false, acknowledged_by: None };
         Arc::new(Self { entry, serial: COUNT.fetch_add(1, Relaxed), state: Mutex::new(state) })
     }
 
@@ -58,11 +62,11 @@ impl Notice {
 pub(in crate::runtime) struct Failure {
     pub(super) fault: Fault,
     pub(super) notice: Arc<Notice>,
-    /// Whether its notice describes another launch, and only counts this one.
+    /// Whether `notice` describes an earlier launch, and only counts this one as a repeat.
     pub(super) is_repeat: bool,
     pub(super) written: Written,
-    /// The threads that may read what stems from it, besides that of [`NoticeState::told`].
-    told: Mutex<SmallVec<[u64; 2]>>,
+    /// The threads that have acknowledged this failure, besides [`NoticeState::acknowledged_by`].
+    acknowledged_by: Mutex<SmallVec<[u64; 2]>>,
 }
 
 /// How many [`Failure`]s the process has.
@@ -78,7 +82,7 @@ impl Failure {
     pub(super) fn new(fault: Fault, notice: Arc<Notice>, written: Written) -> Arc<Self> {
         LIVING.fetch_add(1, Relaxed);
         let is_repeat = notice.state.lock().fault.repeats() > 0;
-        Arc::new(Self { fault, notice, is_repeat, written, told: Mutex::default() })
+        Arc::new(Self { fault, notice, is_repeat, written, acknowledged_by: Mutex::default() })
     }
 
     #[inline]
@@ -86,15 +90,17 @@ impl Failure {
         LIVING.load(Relaxed) > 0
     }
 
-    /// A failure that stands for all of `parts`, of which there is at least one. Only the threads
-    /// that know of them all know of it.
+    /// One failure that replaces all of `parts`, which must not be empty. It counts as acknowledged
+    /// only by the threads that have acknowledged every part.
     pub(super) fn summary(parts: &[Arc<Self>]) -> Arc<Self> {
         let first = &parts[0];
-        let mut told = first.told.lock().clone();
-        told.extend(first.notice.state.lock().told);
-        told.retain(|thread| parts.iter().all(|part| part.is_known_to(*thread)));
+        let mut acknowledged_by = first.acknowledged_by.lock().clone();
+        acknowledged_by.extend(first.notice.state.lock().acknowledged_by);
+        acknowledged_by.retain(|thread| parts.iter().all(|part| part.is_acknowledged_by(*thread)));
         let (fault, written) = (first.fault.clone(), first.written.clone());
-        // A notice that is still due is shared by all the parts. Any other must not speak for them.
+        // If the first part's notice is open, all the parts share it, and so can the summary. A
+        // closed one may have been acknowledged without the other parts, so the summary gets its
+        // own.
         let notice = if first.notice.status() == Status::Open {
             first.notice.clone()
         } else {
@@ -103,20 +109,20 @@ impl Failure {
             closed
         };
         let summary = Self::new(fault, notice, written);
-        *summary.told.lock() = told;
+        *summary.acknowledged_by.lock() = acknowledged_by;
         summary
     }
 
-    pub(super) fn is_known_to(&self, thread: u64) -> bool {
-        let by_notice = self.notice.state.lock().told == Some(thread);
-        by_notice || self.told.lock().contains(&thread)
+    pub(super) fn is_acknowledged_by(&self, thread: u64) -> bool {
+        let by_notice = self.notice.state.lock().acknowledged_by == Some(thread);
+        by_notice || self.acknowledged_by.lock().contains(&thread)
     }
 
-    pub(super) fn tell(&self, thread: u64) {
-        let mut told = self.told.lock();
-        if told.len() >= 16 && told.len() == told.capacity() {
-            told.retain(|known| !thread::has_ended(*known));
+    pub(super) fn acknowledge(&self, thread: u64) {
+        let mut acknowledged_by = self.acknowledged_by.lock();
+        if acknowledged_by.len() >= 16 && acknowledged_by.len() == acknowledged_by.capacity() {
+            acknowledged_by.retain(|known| !thread::has_ended(*known));
         }
-        told.push(thread);
+        acknowledged_by.push(thread);
     }
 }

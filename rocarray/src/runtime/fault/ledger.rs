@@ -1,4 +1,5 @@
-//! The faults of one stream that no wait has returned, and those of others that its work has met.
+//! A stream's *ledger*: its unreported faults, and its uses of arrays that other streams' or
+//! threads' faults may have marked.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -12,17 +13,19 @@ use crate::runtime::queue::{Entry, Queue};
 use crate::runtime::thread;
 use crate::{Error, Result};
 
-/// Beyond this many notices of one thread, repeats are only counted.
+/// Once a thread has this many notices, a repeat of one of its faults only raises a count.
 const KEPT: usize = 64;
-/// With this many notices in all, the repeats among those of ended threads are only counted.
+/// Once a ledger has this many notices, repeats among those of ended threads are merged.
 const CROWDED: usize = 1024;
 
-/// A use of a marked array that another thread, or a stream that has ended, wrote last.
+/// A use of a marked array whose last writer was another thread, or a stream that has ended. No
+/// wait of the using thread covers that writer, so the ledger keeps the array's marks.
 struct Exposure {
     user: Entry,
     buffer: u64,
     marks: Marks,
-    /// Whether a blocking wait of the user's has covered it. Only a future still looks at it then.
+    /// Whether a blocking wait of the using thread has covered the use. After that, only futures
+    /// look at it.
     waited: bool,
 }
 
@@ -32,7 +35,7 @@ struct Pages {
     exposures: Vec<Exposure>,
 }
 
-/// Each stream has a new one, which its events keep alive after it has ended.
+/// Each stream gets a new ledger. The stream's events keep it alive after the stream has ended.
 #[derive(Default)]
 pub(in crate::runtime) struct Ledger(Mutex<Pages>);
 
@@ -41,7 +44,7 @@ impl Queue {
         self.ledger.lock().clone()
     }
 
-    /// The ledger, for a caller that adds to it.
+    /// The ledger, for a caller that adds to it. This sets the flag that makes waits look at it.
     pub(in crate::runtime) fn eventful_ledger(&self) -> Arc<Ledger> {
         self.eventful.store(true, Release);
         self.ledger()
@@ -55,7 +58,7 @@ impl Queue {
 }
 
 impl Ledger {
-    /// Enters a failed launch.
+    /// Records a failed launch, and returns the failure to mark its arrays with.
     pub fn post(&self, entry: Entry, fault: Fault, written: Written) -> Arc<Failure> {
         tracing::debug!(kernel = fault.kernel(), reason = fault.reason(), "fault");
         let notices = &mut self.0.lock().notices;
@@ -89,8 +92,8 @@ impl Ledger {
             let room = pages.exposures.len();
             pages.exposures.reserve(room);
         }
-        // The same thread's later use of the same array is covered by any wait that covers this one,
-        // but not the other way round. So only one that brings nothing new is left out.
+        // A wait can cover an earlier use without covering a later one. So this use is left out
+        // only if a recent one, by the same thread and of the same array, has all of its marks.
         let repeats = |last: &Exposure| {
             (last.user.author, last.buffer, last.waited) == (user.author, buffer, false)
                 && last.marks.includes(marks)
@@ -100,16 +103,16 @@ impl Ledger {
         }
     }
 
-    /// Whether no wait and no future can get anything here.
+    /// Whether the ledger has nothing left for any wait or future.
     pub(super) fn is_empty(&self) -> bool {
         let mut pages = self.0.lock();
         pages.notices.retain(|notice| notice.status() != Status::Reported);
         pages.notices.is_empty() && pages.exposures.is_empty()
     }
 
-    /// What a blocking wait gets for the work up to `ticket`: its thread's own faults, and copies of
-    /// those of launches that could write the arrays that the thread used. A wait on this very
-    /// stream also gets the faults of threads that have ended.
+    /// Collects the faults for a blocking wait on the work up to `ticket`: those of the waiting
+    /// thread's own launches, and those of launches that could write an array that the thread used.
+    /// A wait on the ledger's own stream also collects the faults of threads that have ended.
     pub fn deliver_to_wait(
         &self,
         ticket: u64,
@@ -145,8 +148,8 @@ impl Ledger {
         Ok(())
     }
 
-    /// What a future gets for the work up to `ticket`: every unreported fault of that work, or of
-    /// the launches that its arrays stem from.
+    /// Collects the faults for a future on the work up to `ticket`: every unreported fault of that
+    /// work, or of the launches that its arrays were computed from.
     pub fn deliver_to_future(&self, ticket: u64, delivery: &mut Delivery) -> Result<()> {
         let mut pages = self.0.lock();
         let mut notices = pages.notices.clone();
@@ -167,7 +170,8 @@ impl Ledger {
         Ok(())
     }
 
-    /// Gives up on the faults of a stream that ends. Returns those that nobody has seen, to be printed.
+    /// Closes the open notices of a stream that ends. Returns the faults that no thread has
+    /// received, for the caller to print.
     pub fn abandon(&self) -> Option<Error> {
         let mut faults = Vec::new();
         for notice in &self.0.lock().notices {
@@ -183,7 +187,8 @@ impl Ledger {
 }
 
 impl Pages {
-    /// Drops the exposures that can bring no fault that an earlier one does not bring.
+    /// Drops each exposure whose faults are all reported, or all reachable through earlier
+    /// exposures.
     fn prune_exposures(&mut self) {
         let mut seen = BTreeSet::new();
         self.exposures.retain_mut(|exposure| {
@@ -200,7 +205,8 @@ impl Pages {
     }
 }
 
-/// Counts `fault` and its repeats under `notice`, if that is open and from the same place.
+/// Adds `fault` and its repeats to the count of `notice`, if the notice is open and is about the
+/// same place. Returns whether it did.
 fn count_repeats(notice: &Notice, fault: &Fault) -> bool {
     let mut state = notice.state.lock();
     let is_like = state.status == Status::Open && state.fault.is_like(fault);
@@ -210,7 +216,8 @@ fn count_repeats(notice: &Notice, fault: &Fault) -> bool {
     is_like
 }
 
-/// Keeps a stream that threads share, and nobody waits for, from gathering notices without end.
+/// Merges repeats among the notices of ended threads. Otherwise a shared stream that nobody waits
+/// for would gather notices without bound.
 #[cold]
 fn merge_orphans(notices: &mut Vec<Arc<Notice>>) {
     let mut kept: Vec<Arc<Notice>> = Vec::new();

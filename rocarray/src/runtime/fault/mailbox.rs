@@ -47,7 +47,7 @@ pub(in crate::runtime) struct Mailbox {
 /// The failure in one slot, between two snapshots.
 pub(in crate::runtime) struct Reported {
     pub slot: usize,
-    /// How many snapshots were taken before it.
+    /// The number of snapshots that were taken before the failure.
     pub interval: usize,
     pub fault: Fault,
 }
@@ -88,12 +88,13 @@ impl Mailbox {
         self.flag().load(Ordering::Acquire) != 0
     }
 
-    /// Says that the faults are in the ledger, to the threads that look at the flag without a lock.
+    /// Clears the flag that says there are records. Threads read the flag without a lock, so call
+    /// this only after the faults are in the ledger.
     pub fn lower(&self) {
         self.flag().store(0, Ordering::Release);
     }
 
-    /// Queues the snapshot of this number, from 0, on the stream of the launches.
+    /// Queues snapshot `number`, counted from 0. `stream` must be the one that runs the launches.
     pub fn take_snapshot(&self, stream: &driver::Stream, number: usize) -> Result<()> {
         assert!(number < self.snapshots, "there is no room for the snapshot");
         let (start, bytes) = (self.counters.address(), (FAILED_START + self.slots) * 8);

@@ -1,9 +1,10 @@
-//! The failed launches that an array's values stem from.
+//! An array's *marks*: the failed launches that its values were computed from.
 //!
 //! Work is queued long before the host learns whether its inputs were good. So each launch that can
 //! fail gets an [`Outcome`], which is one bit of a shared block, and arrays pass these bits on as
-//! they pass on failures. Once a launch has been examined, its bit gives way to its failure or to
-//! nothing. A launch that cannot fail has no bit, and nearly all arrays have no marks.
+//! they pass on failures. Once the host has examined the launch, the bit is replaced by the
+//! launch's failure, or is dropped if there was none. A launch that cannot fail has no bit, and
+//! nearly all arrays have no marks.
 
 use std::panic::Location;
 use std::sync::Arc;
@@ -19,7 +20,7 @@ use crate::runtime::queue::Queue;
 use crate::{Error, Result};
 
 const WORDS: usize = 4;
-/// The launches in a block.
+/// The number of launches that share a block.
 const BITS: usize = 64 * WORDS;
 /// How many full blocks a queue keeps for reuse. The launches in flight can fill five.
 const SPARE_BLOCKS: usize = 8;
@@ -31,11 +32,11 @@ const KEPT: usize = 16;
 
 /// The outcomes of some consecutive launches of one queue.
 struct Block {
-    /// Its place among all blocks of the process.
+    /// Numbers all blocks of the process in order of creation.
     serial: u64,
     queue: &'static Queue,
     has_failures: AtomicBool,
-    /// Each with its launch's bit.
+    /// The block's failed launches, each with the index of its bit.
     failures: Mutex<Vec<(usize, Arc<Failure>)>>,
 }
 
@@ -47,8 +48,9 @@ pub(in crate::runtime) struct Outcome {
 }
 
 impl Outcome {
-    /// The results also stem from the `displaced` failures, whose values the launch has left. The
-    /// queue must not count the launch as examined before this.
+    /// Records the launch's failure. `displaced` are the earlier failures of the arrays that it was
+    /// to overwrite: old values may remain there, so those failures apply again. Call this before
+    /// the queue counts the launch as examined.
     pub fn fail(&self, failure: Arc<Failure>, displaced: &[Arc<Failure>]) {
         let all = displaced.iter().cloned().chain([failure]);
         self.block.failures.lock().extend(all.map(|failure| (self.bit, failure)));
@@ -60,8 +62,9 @@ impl Outcome {
 #[derive(Default)]
 pub(in crate::runtime) struct Outcomes {
     current: Option<Outcome>,
-    /// The last full blocks, oldest first, each with a ticket after its launches. One stays at least
-    /// until that is examined, and is used again when nothing else refers to it.
+    /// The most recent full blocks, oldest first, each with a ticket that follows all of its
+    /// launches. A block stays until that ticket is examined, and is reused once nothing else
+    /// refers to it.
     full: SmallVec<[(Arc<Block>, u64); SPARE_BLOCKS]>,
 }
 
@@ -131,7 +134,7 @@ impl Outcomes {
 struct Pending {
     block: Arc<Block>,
     bits: [u64; WORDS],
-    /// That of the last of them.
+    /// The ticket of the last of these launches.
     ticket: u64,
 }
 
@@ -162,7 +165,7 @@ pub(in crate::runtime) struct Marks {
     /// Sorted by the blocks' serial numbers.
     pending: Vec<Pending>,
     pub(super) failures: Vec<Arc<Failure>>,
-    /// Where a capture began that was to give the values, and failed.
+    /// The source line of a graph capture that was to compute the values, and failed.
     failed_capture: Option<&'static Location<'static>>,
 }
 
@@ -265,8 +268,9 @@ impl Marks {
         }
     }
 
-    /// A wait that takes a notice tells its thread of the notice's launches and of no others. So
-    /// each notice that is still due gets a summary of its own; the ledgers bound their number.
+    /// Bounds the list by merging failures into summaries. Reporting a notice acknowledges only
+    /// that notice's launches, so each open notice gets a summary of its own. The ledgers bound the
+    /// number of open notices.
     #[cold]
     fn summarise(&mut self) {
         let due = |failure: Arc<Failure>| {

@@ -1,13 +1,15 @@
 //! How a failed work-item becomes an error, for the right thread and for the right arrays.
 //!
-//! The device writes numbers to a [`Mailbox`]. After a wait, the host turns them into [`Fault`]s.
-//! From there a fault takes two ways:
+//! The device writes numbers to a [`Mailbox`]. After a wait, the host *examines* the queue: it
+//! turns those numbers into [`Fault`]s. A fault then reaches the program in two ways.
 //!
-//! - A notice of it stays in its stream's [`Ledger`] until a wait or a future covers the launch.
-//! - Its [`Failure`] is in the [`Marks`] of every array that stems from the launch, and a read of
-//!   such an array returns it.
+//! By stream: a notice of the fault stays in the stream's [`Ledger`] until a wait or a future
+//! covers the launch.
 //!
-//! A [`Delivery`] gathers what one call gets by both.
+//! By data: its [`Failure`] is in the [`Marks`] of every array that was computed from the launch,
+//! and a read of such an array returns it.
+//!
+//! A [`Delivery`] gathers the faults that one call returns, from both.
 
 mod delivery;
 mod failure;

@@ -6,8 +6,8 @@ use super::Failure;
 use crate::Result;
 use crate::runtime::{Buffer, Operation, capture};
 
-/// A launch or a replay that overwrites some buffers. They lose the failures that are known when it
-/// begins, and get them back if it is refused or fails.
+/// A launch or a replay that overwrites whole buffers. The failures that are known to mark them are
+/// *displaced*: removed when it begins, and put back if it is refused or fails.
 #[must_use = "dropping this gives the marks back"]
 pub(crate) struct Refill<'a> {
     buffers: Vec<&'a Buffer>,
@@ -16,14 +16,15 @@ pub(crate) struct Refill<'a> {
 }
 
 impl<'a> Refill<'a> {
-    /// Nearly always false, and then no launch needs to look at its arrays.
+    /// Whether the process has any failure that could mark an array. This is nearly always false,
+    /// and then a launch need not look at its arrays' marks.
     #[inline]
     pub fn may_be_needed() -> bool {
         Failure::exists() || capture::is_active()
     }
 
-    /// `overwrites` says whether the launch overwrites a buffer. It is asked only about marked ones,
-    /// or in a capture about those that it has not used yet.
+    /// `overwrites` says whether the launch overwrites all of a buffer. It is called only for
+    /// marked buffers or, during a capture, for buffers that the capture has not used yet.
     pub fn begin(writes: &[&'a Buffer], overwrites: impl Fn(&Buffer) -> bool) -> Option<Self> {
         if capture::is_active() {
             let is_refilled = |buffer: &&Buffer| !capture::has_used(buffer) && overwrites(buffer);

@@ -26,7 +26,8 @@ impl Prefix {
         self.queue.examined.load(Acquire) >= last
     }
 
-    /// What orders a list. The address tells apart the streams that have had one queue.
+    /// The sort key in [`Prefixes`]. The ledger's address tells apart the streams that have used
+    /// the same queue.
     fn key(&self) -> (usize, *const Ledger) {
         (self.queue.index, Arc::as_ptr(&self.ledger))
     }
@@ -66,19 +67,21 @@ impl Prefixes {
     }
 }
 
-/// Both lists include what their streams had in turn.
+/// The other streams' work that a stream depends on. Both lists are transitive: they include what
+/// those streams depended on.
 #[derive(Clone, Default)]
 pub(in crate::runtime) struct Upstream {
     /// The work whose arrays or events the stream has used. Blocking waits cover it.
     pub sources: Prefixes,
-    /// The work whose events it has waited for, or whose marked arrays the same thread has used on it.
-    /// Futures cover it, and follow other arrays by their marks.
+    /// The work whose events the stream has waited for, or whose marked arrays the same thread has
+    /// used on this stream. Futures cover this work, and find other faults through arrays' marks.
     pub awaited: Prefixes,
 }
 
 impl Queue {
-    /// Notes that this queue's later results may stem from the work up to `ticket` of the stream
-    /// that had `other` under this `lease`, and whether that work is `awaited` too.
+    /// Records that this queue's later results may depend on the work of `other` up to `ticket`,
+    /// unless `other` has passed to a new stream since `lease`. With `awaited`, futures cover that
+    /// work too.
     pub(in crate::runtime) fn add_source(
         &self,
         other: &'static Self,

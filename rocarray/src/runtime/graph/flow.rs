@@ -13,11 +13,12 @@ use crate::{Error, Result};
 /// A buffer that a replay writes, and that is used afterwards.
 struct Output {
     buffer: Kept,
-    /// The places in [`Flow::inputs`] of the buffers whose earlier values reach it.
+    /// The indices in [`Flow::inputs`] of the buffers whose values from before the replay affect
+    /// this output.
     inputs: Vec<usize>,
-    /// The classes of the launches whose results reach it.
+    /// The classes of the launches whose results affect this output. [`Flow`] defines a class.
     classes: Vec<usize>,
-    /// Whether its earlier values reach no output.
+    /// Whether the buffer's values from before the replay affect no output.
     is_replaced: bool,
 }
 
@@ -31,7 +32,7 @@ pub(super) struct Flow {
     pub class_count: usize,
 }
 
-/// A set of places in [`Flow::outputs`], as bits.
+/// A bit set of indices in [`Flow::outputs`].
 type Reach = Vec<u64>;
 
 fn unite(reach: &mut Reach, other: &[u64]) {
@@ -48,10 +49,12 @@ fn id(buffer: &Buffer) -> u64 {
 }
 
 impl Flow {
-    /// `slots` lists, in order, the steps that can fail, and `results` what the capture made.
+    /// `slots` holds the indices of the steps that can fail, in order. `results` are the buffers
+    /// that the capture allocated.
     pub fn of(steps: &[Step], slots: &[usize], results: &[Kept]) -> Result<Self> {
         let mut flow = Self { class_of_slot: vec![0; slots.len()], ..Self::default() };
-        // For each buffer, the outputs that its value at this point of the walk reaches.
+        // The walk goes from the last step to the first. For each buffer, this holds the outputs
+        // that its value at the current step affects.
         let mut reaches = BTreeMap::<u64, (&Kept, Reach)>::new();
         for (at, buffer) in lasting_writes(steps, results).enumerate() {
             let mut reach = vec![0; at / 64 + 1];
@@ -116,7 +119,8 @@ impl Flow {
     }
 }
 
-/// The buffers that the steps write, but for the `results` of the capture that it also dropped.
+/// The buffers that the steps write, except the `results` that the capture allocated and dropped
+/// again.
 fn lasting_writes<'a>(
     steps: &'a [Step],
     results: &[Kept],

@@ -49,7 +49,8 @@ pub struct Graph {
     /// The buffers whose first use is a kernel that overwrites them.
     refills: Vec<Kept>,
     _results: Results,
-    /// The last replay. Replays share a mailbox, so one of another stream or thread waits for it.
+    /// The last replay. All replays share one mailbox, so a replay from another stream or thread
+    /// must wait for this one.
     last: Mutex<Option<(&'static Queue, Entry)>>,
 }
 

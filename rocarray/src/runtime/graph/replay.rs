@@ -13,37 +13,38 @@ use crate::runtime::queue::{Entry, Queue, State};
 use crate::runtime::thread;
 use crate::{Result, driver};
 
-/// A thread that launches ever new graphs and never waits keeps at most this many.
+/// The most graphs whose replays a queue keeps unexamined. It bounds a thread that keeps launching
+/// new graphs and never waits.
 const MOST_SCRIPTS: usize = 256;
 
 /// Consecutive replays that nothing could tell apart: no other work used their arrays between them,
 /// no event was recorded, and the same ranges were open. They share their outcomes.
 struct Run {
     first: Entry,
-    /// The ticket of the last.
+    /// The ticket of the run's last replay.
     last: u64,
-    /// Its place among its thread's launches.
+    /// The run's position among its thread's launches, by which faults are sorted.
     order: u64,
     ranges: Ranges,
-    /// By class of the script's flow.
+    /// One outcome for each class of launches in the script's flow.
     outcomes: SmallVec<[Outcome; 2]>,
-    /// What a launch that fails passes on besides its own failure.
+    /// The earlier failures of the arrays that the run overwrites. They apply again if it fails.
     displaced: Option<Arc<[Arc<Failure>]>>,
 }
 
 /// The replays of one graph on one queue, by one thread, that have not been examined.
 pub(in crate::runtime) struct Replay {
     script: Arc<Script>,
-    /// A snapshot of the mailbox lies between each two.
+    /// The mailbox's counters are snapshotted between consecutive runs, to tell which run failed.
     runs: SmallVec<[Run; 1]>,
 }
 
-/// What has happened to a replay's arrays before it.
+/// The state of a replay's arrays just before the replay.
 #[derive(Clone, Copy)]
 pub(super) struct Prelude<'a> {
-    /// Whether nothing else has used them since the last replay.
+    /// Whether no other work has used the arrays since the last replay.
     pub undisturbed: bool,
-    /// The failures that were taken off those that its kernels overwrite.
+    /// The failures that were removed from the arrays that the graph's kernels overwrite.
     pub displaced: Option<&'a Arc<[Arc<Failure>]>>,
 }
 

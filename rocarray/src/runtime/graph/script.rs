@@ -17,21 +17,21 @@ use crate::runtime::{Buffer, Device, cpu, memory, thread};
 use crate::{Error, Result, driver};
 
 pub(super) struct Script {
-    /// No other script has this number, and it is not 0.
+    /// A number that is unique in the process, and not 0.
     number: u64,
     pub device: Device,
-    /// Each run of launches that the driver replays as one, with its place in `steps`.
+    /// Each run of launches that the driver replays as one graph, with its range in `steps`.
     chains: Vec<(Range<usize>, driver::Graph)>,
     pub steps: Vec<Step>,
     /// Every buffer, once.
     pub reads: Vec<Kept>,
     pub writes: Vec<Kept>,
     pub accesses: Arc<[Access]>,
-    /// The place in `steps` of each launch that can fail or print on a GPU, by its slot.
+    /// For each mailbox slot, the index in `steps` of the GPU launch that can fail or print there.
     pub slots: Vec<usize>,
-    /// If there are such launches.
+    /// `None` if no launch needs a slot.
     pub mailbox: Option<Mailbox>,
-    /// On a GPU. The CPU passes marks on step by step.
+    /// How a replay on a GPU passes marks on. The CPU does that step by step instead.
     pub flow: Flow,
 }
 
@@ -69,8 +69,8 @@ impl Script {
         snapshots(self.slots.len())
     }
 
-    /// Prepares the buffers for a replay that has its turn. Returns whether nothing else has used
-    /// them since this script's last.
+    /// Prepares the buffers for a replay, which must have claimed them. Returns whether no other
+    /// work has used them since this script's last replay.
     pub fn take_buffers(&self) -> Result<bool> {
         let mut undisturbed = true;
         for buffer in self.reads.iter().chain(&self.writes) {
@@ -90,7 +90,7 @@ impl Script {
         Ok(undisturbed)
     }
 
-    /// A launch that fails gives what it writes the `displaced` failures too.
+    /// Runs the steps. If a launch fails, the `displaced` failures mark what it writes too.
     pub fn run_on_cpu(&self, queue: &'static Queue, displaced: &[Arc<Failure>]) -> Result<()> {
         for step in &self.steps {
             let (reads, writes) = (borrowed(&step.reads), borrowed(&step.writes));
@@ -152,7 +152,7 @@ impl Script {
     }
 }
 
-/// As many as fit about 128 KiB.
+/// How many snapshots of `slots` counters fit in about 128 KiB.
 fn snapshots(slots: usize) -> usize {
     ((16 << 10) / slots.max(1)).clamp(4, 1024)
 }
@@ -169,7 +169,7 @@ pub(super) fn borrowed(buffers: &[Kept]) -> SmallVec<[&Buffer; 16]> {
     buffers.iter().map(|kept| &**kept).collect()
 }
 
-/// Each of `buffers` once, in the order of their ids, but for those in the sorted list `except`.
+/// `buffers` without duplicates and sorted by id, leaving out those in the sorted list `except`.
 fn distinct<'a>(buffers: impl Iterator<Item = &'a Kept>, except: &[Kept]) -> Result<Vec<Kept>> {
     let id = |buffer: &Kept| buffer.shared.id;
     let mut all: Vec<_> =
@@ -183,7 +183,8 @@ fn node(step: &Step) -> Option<&Node> {
     if let Action::Gpu(_, node) = &step.action { Some(node) } else { None }
 }
 
-/// A run that the driver refuses, or that would use up the device's headroom, is launched one by one.
+/// Makes a driver graph of each run of consecutive launches. If the driver refuses a run, or its
+/// graph would use up the device's headroom, that run's kernels are launched one by one.
 fn build_chains(
     device: &Device,
     gpu: driver::Gpu,

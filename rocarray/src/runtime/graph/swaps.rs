@@ -14,7 +14,8 @@ use crate::{Error, Result};
 #[inline(never)]
 pub(super) fn check(recording: &Recording) -> Result<()> {
     let lives = |buffer: &&Kept| !buffer.is_dropped() && buffer.len() > 0;
-    // By address, the home of each buffer that lives on. One that the capture made had no lasting one.
+    // The `Buffer::home` of each live buffer, keyed by the buffer's address.
+    // A buffer that the capture allocated has no home that outlasts the capture.
     let made: BTreeSet<_> = recording.made().map(|buffer| buffer.shared.id).collect();
     let home = |buffer: &Kept| {
         let id = buffer.shared.id;

@@ -155,7 +155,8 @@ impl Search<'_> {
         if let Some(own) = beside_in_memory("", name).filter(|name| in_memory(name)) {
             return Some(own);
         }
-        // `<math.h>` means neither the file that says it, nor one that only lies beside the source.
+        // `<math.h>` refers neither to the including file itself, nor to a file that is only beside
+        // the source.
         let wants_supplied = !quoted && portable::is_supplied_header(name);
         let skipped = usize::from(wants_supplied && self.job.is_from_file);
         let mut folders = self.folders.iter().skip(skipped);
@@ -190,7 +191,8 @@ fn copy_name(number: usize) -> String {
     format!("rocarray_file_{number}.h")
 }
 
-/// What `name` comes to from the header in memory `own`; `None` if it leaves the headers' folder.
+/// The name that `#include "name"` resolves to inside the in-memory header `own`; `None` if the
+/// path leads out of the headers' folder.
 fn beside_in_memory(own: &str, name: &str) -> Option<String> {
     let mut parts: Vec<_> = own.split('/').collect();
     parts.pop();

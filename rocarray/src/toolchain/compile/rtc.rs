@@ -77,7 +77,7 @@ fn with_hiprtc(job: &Job) -> Result<Output> {
     if !quick.code.is_empty() {
         return Ok(quick);
     }
-    // Releases fail in different ways without the header, so any failure earns the usual route.
+    // Releases fail in different ways without the header, so retry with it after any failure.
     let usual = compiler.run(job, &options)?;
     *needs_header = !usual.code.is_empty();
     Ok(usual)

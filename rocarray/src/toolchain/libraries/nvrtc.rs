@@ -79,8 +79,8 @@ fn on_search_path() -> impl Iterator<Item = Compiler> {
     files.map(|file| Compiler { file, table: OnceLock::new() })
 }
 
-/// The NVRTCs that decide which one compiles for `target`. Usually the first that is found settles
-/// that, which spares a program's first launch some milliseconds of listing folders.
+/// The NVRTCs among which the one for `target` is chosen. Usually the first one found suits it, and
+/// then this lists no more folders, which saves a program's first launch some milliseconds.
 pub(crate) fn candidates(target: &Target) -> Result<&'static [Compiler]> {
     static FIRST: LazyLock<Option<Compiler>> =
         LazyLock::new(|| on_search_path().find(Compiler::suits_driver));

@@ -28,7 +28,7 @@ const ONE_RELEASE: &str = "install all ROCm packages from one release, and keep 
 #[derive(Debug)]
 pub(crate) struct Installation {
     pub hip: Found,
-    /// The HIP library again where hipRTC has no file of its own.
+    /// The same file as `hip` in releases where hipRTC is part of the HIP library.
     pub hiprtc: Found,
     pub comgr: Option<Found>,
     pub hsa: Option<Found>,
@@ -47,7 +47,8 @@ impl Installation {
         }
         let first = search::folders(&PLACES).find_map(|folder| hip_in(&folder));
         let Some(loaded) = Found::loaded("amdhip64") else { return first.map(Self::around) };
-        // The search's path to the same file is kept, since the other libraries may lie beside it.
+        // If the search finds the loaded file too, keep the search's path: the other libraries may
+        // lie beside that one.
         let mut found =
             Self::around(first.filter(|hip| hip.is_same_file(&loaded)).unwrap_or(loaded));
         found.hsa = Found::loaded("hsa-runtime64").or(found.hsa);
@@ -130,8 +131,8 @@ pub(crate) fn ignored_variable() -> Option<Diagnosis> {
 
 static FOUND: OnceLock<Result<Installation>> = OnceLock::new();
 
-/// The variable that leads a child process to this process's installation. Its own search would
-/// miss a HIP that was adopted.
+/// The environment variable that makes a child process use this process's installation. The child's
+/// own search would miss a HIP that another library, such as PyTorch, loaded here.
 #[cfg(target_os = "linux")]
 pub(crate) fn variable_for_child() -> Option<(&'static str, &'static Path)> {
     Some((PARENT_HIP, &FOUND.get()?.as_ref().ok()?.hip.path))

@@ -31,8 +31,9 @@ ROC_KERNEL(1) collect_assertions(roc::Header header, u64* record) {
 pub(super) struct Assertions {
     collector: LoadedCode,
     address: u64,
-    /// The variable's last word. Each launch first clears it and then reads it, which makes launches
-    /// on different streams take turns. No kernel writes it, so it carries no fault between them.
+    /// The last word of [`VARIABLE`], used as a lock between streams: each launch clears it and
+    /// then reads it, so the runtime orders the launches. No kernel writes it, so it passes no
+    /// fault from one to the next.
     turn: Buffer,
     /// Keeps one launch and its collection together.
     launching: Mutex<()>,

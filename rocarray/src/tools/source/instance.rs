@@ -60,7 +60,8 @@ pub(super) struct Loan {
     pub variables: Vec<(&'static Variable, Buffer)>,
 }
 
-/// Frees an instance when it is dropped. The variables' buffers own it, and so do their uses.
+/// Puts an instance back in [`FREE`] when it is dropped. The variables' buffers share ownership of
+/// it, so that happens only after their queued work has ended.
 struct Return(Key, &'static Instance);
 
 impl Drop for Return {
@@ -90,7 +91,8 @@ impl Loan {
         if free.is_some() && instance.variables.is_empty() {
             return Ok(Self { instance, variables });
         }
-        // Without variables to own it, this puts a new instance in the list at once.
+        // If the code has no variables, nothing else holds `owner`, so a new instance enters
+        // [`FREE`] at once and all modules share it.
         let owner = Arc::new(Return(key, instance));
         for variable in &instance.variables {
             let Variable { address, bytes, .. } = *variable;

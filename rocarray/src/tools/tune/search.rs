@@ -86,7 +86,8 @@ impl Search<'_> {
         };
         let runs = (0..=self.repeats).map(|_| timed()).collect::<Result<Vec<_>>>()?;
         synchronize()?;
-        // The first run warms up the clocks and caches that the check let cool.
+        // The first run is not counted: it warms up the clocks and caches after the pause for the
+        // check.
         let times = runs[1..].iter().map(|(start, end)| end.elapsed_since(start));
         let mut times = times.collect::<Result<Vec<_>>>()?;
         times.sort();

@@ -32,7 +32,7 @@ pub(super) fn save(path: &Path, report: &Report) -> Result<()> {
     let mut json = report.heading();
     json["winner"] = best.to_json();
     write_whole(path, (json.pretty(2) + "\n").as_bytes()).map_err(|error| {
-        // A full disk still lets the earlier winner go.
+        // If the new winner cannot be written, remove the old one, which is out of date.
         let _ = forget(path);
         Error::file(path, error)
     })

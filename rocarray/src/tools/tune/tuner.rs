@@ -161,7 +161,7 @@ impl Tuner {
         if self.progress {
             let _ = writeln!(io::stderr(), "{report}");
         }
-        // The report is worth more than the memory of it.
+        // Return the report even if the winner cannot be saved.
         if let Some(Err(error)) = self.file(&report).map(|file| store::save(&file, &report)) {
             warn(format_args!("the result of tuning was not remembered: {error}"));
         }
