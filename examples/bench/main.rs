@@ -9,6 +9,7 @@ mod arrays_cpu;
 mod cpu;
 mod harness;
 mod kernels;
+mod lowering;
 mod random;
 mod raw;
 mod report;
@@ -30,6 +31,7 @@ const WORKLOADS: &[&[Workload]] = &[
     arrays::WORKLOADS,     // expressions and reductions
     algorithms::WORKLOADS, // scans, sorting and selection
     toolchain::WORKLOADS,  // the autotuner
+    lowering::WORKLOADS,   // from Rust to C++
     science::WORKLOADS,    // the vendors' math libraries
     #[cfg(feature = "ndarray")]
     arrays_cpu::WORKLOADS,

@@ -10,10 +10,10 @@ pub(crate) fn element_function(name: &str, program: &Program, first_report: usiz
     let known =
         Known { arguments: None, items: None, group_size: None, shared_len: None, wave_size: 64 };
     let facts = program.prove(&indexing, known);
-    let mut emitter = Emitter { first_report, ..Emitter::new(program, &indexing, &facts) };
+    let mut emitter = Emitter { first_report, ..Emitter::new(program, &indexing, &facts, false) };
     emitter.bind(|_, op| if let Op::Argument(leaf) = op { Some(format!("a{leaf}")) } else { None });
     emitter.declare();
-    emitter.block(&program.body, false);
+    emitter.whole_body();
 
     let (last, temps) =
         (program.arguments.len() - 1, || program.arguments.iter().map(|argument| argument.temp));

@@ -4,26 +4,94 @@
 //! *will* arrive. So the code keeps a mask. Lanes vote at a branch that may part them. Where a wave
 //! operation follows a region, every lane that entered passes its end, even on the way to an outer
 //! label, and they vote there on who stays. Kernels without wave operations get none of this.
+//!
+//! A region is only a label after its statements. Braces would add nothing, since all temporaries
+//! are declared at the top, and compilers limit how deeply they nest.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
+use std::ptr;
 
 use super::Emitter;
-use crate::ir::{Label, Op, Space, Stmt, Temp, contains, layout, walk};
+use crate::ir::{Divergence, Label, Op, Program, Space, Stmt, Temp, contains, layout, with_stack};
 
 /// Loops over private arrays are unrolled up to this length, which keeps the arrays in registers.
 const MAX_UNROLL: u64 = 32;
 
-/// An open region or counted loop.
-pub(super) struct Scope {
+/// What a statement holds that bears on the mask.
+#[derive(Clone, Copy, Default)]
+struct Contents {
+    waves: bool,
+    /// Whether some lanes may break to a region around the statement while others do not.
+    escapes: bool,
+    /// How many regions and loops enclose the statement.
+    depth: usize,
+}
+
+/// An open region or counted loop whose end all lanes must pass, even on their way further out.
+struct Gathering {
     name: String,
-    label: Option<Label>,
-    /// Whether lanes on their way out must pass its end.
-    gathers: bool,
+    depth: usize,
+    /// The labels that lanes go on to from its end.
+    escapes: BTreeSet<usize>,
+}
+
+/// What the emitter must know of regions and loops to keep the mask. It is empty for a program
+/// without wave operations.
+#[derive(Default)]
+pub(super) struct Scopes {
+    /// By the address of the statement; absent where it holds nothing.
+    contents: HashMap<*const Stmt, Contents>,
+    /// By label, how many regions and loops enclose its region.
+    depths: Vec<usize>,
+    gatherings: Vec<Gathering>,
+}
+
+impl Scopes {
+    pub fn of(program: &Program, divergence: Option<&Divergence>) -> Self {
+        let mut scopes = Self::default();
+        if let Some(Divergence { splits, .. }) = divergence {
+            scopes.depths = vec![0; program.labels];
+            with_stack(program.depth, || scopes.survey(program, splits, &program.body, 0));
+        }
+        scopes
+    }
+
+    /// Records the contents of each statement. Returns whether the block has wave operations, and
+    /// the least depth of a region that only some lanes may break to from it.
+    fn survey(
+        &mut self,
+        program: &Program,
+        splits: &[bool],
+        block: &[Stmt],
+        depth: usize,
+    ) -> (bool, usize) {
+        let (mut any_waves, mut least) = (false, usize::MAX);
+        for statement in block {
+            if let Stmt::Region(label, _) = statement {
+                self.depths[label.0] = depth;
+            }
+            let (waves, target) = match *statement {
+                Stmt::Define(temp) => (program.op(temp).is_wave(), usize::MAX),
+                Stmt::Break { label, .. } if splits[label.0] => (false, self.depths[label.0]),
+                _ => self.survey(program, splits, statement.body(), depth + 1),
+            };
+            if waves || target < depth {
+                self.contents.insert(statement, Contents { waves, escapes: target < depth, depth });
+            }
+            (any_waves, least) = (any_waves || waves, least.min(target));
+        }
+        (any_waves, least)
+    }
+
+    fn contents(&self, statement: &Stmt) -> Contents {
+        self.contents.get(&ptr::from_ref(statement)).copied().unwrap_or_default()
+    }
 }
 
 impl Emitter<'_> {
-    fn has_waves(&self, block: &[Stmt]) -> bool {
-        self.divergence.is_some() && self.program.defines(block, Op::is_wave)
+    pub(super) fn whole_body(&mut self) {
+        let program = self.program;
+        with_stack(program.depth, || self.block(&program.body, false));
     }
 
     fn varies(&self, temp: Temp) -> bool {
@@ -34,9 +102,9 @@ impl Emitter<'_> {
         self.divergence.as_ref().is_some_and(|divergence| divergence.splits[label.0])
     }
 
-    pub(super) fn block(&mut self, block: &[Stmt], repeats: bool) {
-        let last_wave =
-            block.iter().rposition(|statement| self.has_waves(std::slice::from_ref(statement)));
+    /// `repeats` says that the block is the body of a loop.
+    fn block(&mut self, block: &[Stmt], repeats: bool) {
+        let last_wave = block.iter().rposition(|statement| self.scopes.contents(statement).waves);
         for (position, statement) in block.iter().enumerate() {
             self.statement(statement, last_wave.is_some_and(|last| repeats || position < last));
         }
@@ -91,66 +159,59 @@ impl Emitter<'_> {
                 return self.nested(opening, |this| this.block(body, true));
             }
             Stmt::Region(label, ref body) => {
-                let write = |this: &mut Self| this.nested("{", |this| this.block(body, false));
-                return self.scope(format!("{}", label.0), Some(label), body, tracked, write);
+                let write = |this: &mut Self| this.indented(|this| this.block(body, false));
+                return self.scope(label.0.to_string(), statement, tracked, write);
             }
             Stmt::Count { counter, start, end, step, ref body, unroll } => {
                 let write = |this: &mut Self| this.count(counter, [start, end], step, body, unroll);
-                return self.scope(format!("_of_{}", counter.0), None, body, tracked, write);
+                return self.scope(format!("_of_{}", counter.0), statement, tracked, write);
             }
         };
         self.line(text);
     }
 
-    fn jump(&self, label: Label) -> String {
-        let crossed = self.scopes.iter().rev().take_while(|scope| scope.label != Some(label));
-        match crossed.into_iter().find(|scope| scope.gathers && self.splits(label)) {
-            Some(scope) => format!("leaving = {}; goto end{};", label.0 + 1, scope.name),
+    /// Goes to the end of a region, by way of the innermost gathering that the break leaves.
+    fn jump(&mut self, label: Label) -> String {
+        let (splits, Scopes { gatherings, depths, .. }) = (self.splits(label), &mut self.scopes);
+        match gatherings.last_mut().filter(|scope| splits && scope.depth > depths[label.0]) {
+            Some(scope) => {
+                scope.escapes.insert(label.0);
+                format!("leaving = {}; goto end{};", label.0 + 1, scope.name)
+            }
             None => format!("goto end{};", label.0),
         }
     }
 
+    /// Writes a region or counted loop, and makes the mask right after it if it is `tracked`.
     fn scope(
         &mut self,
         name: String,
-        label: Option<Label>,
-        body: &[Stmt],
+        statement: &Stmt,
         tracked: bool,
         write: impl FnOnce(&mut Self),
     ) {
-        let mut escapes = BTreeSet::new();
-        if tracked {
-            walk(body, &mut |statement| {
-                if let Stmt::Break { label, .. } = *statement
-                    && self.splits(label)
-                    && self.scopes.iter().any(|outer| outer.label == Some(label))
-                {
-                    escapes.insert(label.0);
-                }
-            });
-        }
-        let restores = !escapes.is_empty() || (tracked && self.has_waves(body));
+        let Contents { waves, escapes, depth } = self.scopes.contents(statement);
+        let (gathers, restores) = (tracked && escapes, tracked && (escapes || waves));
         if restores {
             self.declarations += &format!("    roc::Mask entered{name};\n");
             self.line(format!("entered{name} = mask;"));
         }
-        self.scopes.push(Scope { name: name.clone(), label, gathers: !escapes.is_empty() });
+        if gathers {
+            let escapes = BTreeSet::new();
+            self.scopes.gatherings.push(Gathering { name: name.clone(), depth, escapes });
+        }
         write(self);
-        self.scopes.pop();
-        if label.is_some() || restores {
+        if !statement.is_loop() || restores {
             self.line(format!("end{name}:;"));
         }
-        if !escapes.is_empty() {
+        if let Some(Gathering { escapes, .. }) = self.scopes.gatherings.pop_if(|_| gathers) {
             self.line(format!("mask = roc::ballot(entered{name}, leaving == 0);"));
+            for label in escapes {
+                let jump = self.jump(Label(label));
+                self.line(format!("if (leaving == {}) {{ leaving = 0; {jump} }}", label + 1));
+            }
         } else if restores {
             self.line(format!("mask = entered{name};"));
-        }
-        for label in escapes {
-            self.line(format!(
-                "if (leaving == {}) {{ leaving = 0; {} }}",
-                label + 1,
-                self.jump(Label(label))
-            ));
         }
     }
 
@@ -175,7 +236,7 @@ impl Emitter<'_> {
             ),
         };
         let mut test = format!("{i} < {limit}");
-        if self.has_waves(body)
+        if body.iter().any(|statement| self.scopes.contents(statement).waves)
             && [start, end].into_iter().chain(step).any(|bound| self.varies(bound))
         {
             test = format!("mask = roc::ballot(mask, {test}), {test}");

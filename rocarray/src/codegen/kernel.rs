@@ -2,7 +2,9 @@
 
 use super::{Emitter, SUPPORT};
 use crate::codegen::prelude;
-use crate::ir::{Coarsening, Facts, Id, Indexing, Op, Program, Space, Stmt, Temp, contains};
+use crate::ir::{
+    Coarsening, Facts, Id, Indexing, Op, Program, Space, Stmt, Temp, contains, with_stack,
+};
 use crate::runtime::HEADER_WORDS;
 use crate::toolchain::compile::Source;
 
@@ -65,10 +67,9 @@ pub(crate) fn kernel(
 ) -> Source {
     let Plan { shape, facts, coarsening, .. } = plan;
     let mut emitter = Emitter {
-        natural: shape.natural,
         line_tables,
         lanes_have_operands: lanes_have_operands(program, facts),
-        ..Emitter::new(program, indexing, facts)
+        ..Emitter::new(program, indexing, facts, shape.natural)
     };
     emitter.arguments(shape);
     emitter.ids(plan);
@@ -204,7 +205,7 @@ impl Emitter<'_> {
 
     fn one_item(&mut self, id: &str) {
         self.line(self.set_id(id));
-        self.block(&self.program.body, false);
+        self.whole_body();
     }
 
     fn several_items(&mut self, plan: &Coarsening) {
@@ -217,7 +218,7 @@ impl Emitter<'_> {
             this.each(plan.items, |this, k| {
                 format!("bool on{k} = true; {}", this.set_id(&format!("id0 + {k} * {step}")))
             });
-            this.lockstep(&this.program.body, plan);
+            with_stack(this.program.depth, || this.lockstep(&this.program.body, plan));
             this.line("return;".into());
         });
         self.line("_Pragma(\"unroll 1\")".into());

@@ -9,6 +9,8 @@ mod kernel;
 mod lockstep;
 pub(crate) mod prelude;
 mod shared;
+#[cfg(test)]
+mod tests;
 mod types;
 mod value;
 
@@ -16,9 +18,9 @@ pub(crate) use element::element_function;
 pub(crate) use kernel::{Plan, Settings, Shape, kernel};
 pub(crate) use shared::SharedLayout;
 
-use crate::ir::{Divergence, Facts, Id, Indexing, Op, Program, Stmt, Temp, layout, walk};
+use crate::ir::{Divergence, Facts, Id, Indexing, MAX_INDENT, Op, Program, Temp, layout, walk};
 use crate::runtime::Site;
-use flow::Scope;
+use flow::Scopes;
 use types::Types;
 
 /// Comes once in a translation unit, before any function that this module writes.
@@ -30,8 +32,8 @@ struct Emitter<'a> {
     facts: &'a Facts,
     /// Only for a program with wave operations.
     divergence: Option<Divergence>,
-    /// Whether each array is aligned to the widest access that tiles its elements.
-    natural: bool,
+    /// The result of [`value::widely_aligned`].
+    widely_aligned: Vec<bool>,
     /// Whether to map the code to Rust's lines with `#line`, in place of comments.
     line_tables: bool,
     first_report: usize,
@@ -43,7 +45,7 @@ struct Emitter<'a> {
     body: String,
     indent: usize,
     site: Option<&'static Site>,
-    scopes: Vec<Scope>,
+    scopes: Scopes,
     /// The work-item being written, among those of a thread.
     lane: Option<usize>,
     /// The most operands that a check records; 0 if nothing can fail.
@@ -60,13 +62,14 @@ fn plain(text: &str) -> String {
 }
 
 impl<'a> Emitter<'a> {
-    fn new(program: &'a Program, indexing: &'a Indexing, facts: &'a Facts) -> Self {
+    /// `natural` is as in [`Shape`].
+    fn new(program: &'a Program, indexing: &'a Indexing, facts: &'a Facts, natural: bool) -> Self {
+        let divergence = program.waves.then(|| program.divergence());
         Self {
             program,
             indexing,
             facts,
-            divergence: program.waves.then(|| program.divergence()),
-            natural: false,
+            widely_aligned: value::widely_aligned(program, natural),
             line_tables: false,
             first_report: 0,
             types: Types::default(),
@@ -75,7 +78,8 @@ impl<'a> Emitter<'a> {
             body: String::new(),
             indent: 1,
             site: None,
-            scopes: Vec::new(),
+            scopes: Scopes::of(program, divergence.as_ref()),
+            divergence,
             lane: None,
             fault_operands: 0,
             lanes_have_operands: true,
@@ -86,7 +90,7 @@ impl<'a> Emitter<'a> {
         if let Some(Site { file, line, .. }) = self.site.filter(|_| self.line_tables) {
             self.body += &format!("#line {line} \"{}\"\n", plain(file));
         }
-        self.body += &format!("{:1$}{text}\n", "", 4 * self.indent);
+        self.body += &format!("{:1$}{text}\n", "", 4 * self.indent.min(MAX_INDENT));
     }
 
     fn site(&mut self, site: &'static Site) {
@@ -101,10 +105,14 @@ impl<'a> Emitter<'a> {
 
     fn nested(&mut self, opening: &str, write: impl FnOnce(&mut Self)) {
         self.line(opening.into());
+        self.indented(write);
+        self.line("}".into());
+    }
+
+    fn indented(&mut self, write: impl FnOnce(&mut Self)) {
         self.indent += 1;
         write(self);
         self.indent -= 1;
-        self.line("}".into());
     }
 
     /// Whether each work-item of a thread has its own copy.
@@ -120,11 +128,7 @@ impl<'a> Emitter<'a> {
             .all()
             .filter(|&temp| program.op(temp).is_given() && self.is_per_item(temp))
             .collect();
-        walk(&program.body, &mut |statement| {
-            if let Stmt::Define(temp) | Stmt::Count { counter: temp, .. } = *statement {
-                temps.push(temp);
-            }
-        });
+        walk(&program.body, &mut |statement| temps.extend(statement.defined()));
         // A work-item that is switched off still computes, so its values must be defined.
         let value = if self.lane.is_some() { "{}" } else { "" };
         for temp in temps {

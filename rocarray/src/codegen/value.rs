@@ -3,10 +3,32 @@
 use super::Emitter;
 use super::types::{member_name, members};
 use crate::base::element::Type;
-use crate::ir::{Atomic, BOOL, BinOp, Op, Space, Temp, layout};
+use crate::ir::{Atomic, BOOL, BinOp, Op, Program, Space, Temp, layout};
 
 /// A larger value is copied as the compiler sees fit.
 const MAX_VECTOR_BYTES: usize = 64;
+
+/// For each address, whether it is a multiple of the widest access that tiles its target. `natural`
+/// says so for the kernel's arrays.
+pub(super) fn widely_aligned(program: &Program, natural: bool) -> Vec<bool> {
+    let widest = |address| layout::widest_access(layout::size(program.target(address)));
+    let mut aligned = vec![false; program.temps.len()];
+    for address in program.in_order() {
+        aligned[address.0] = match *program.op(address) {
+            Op::Argument(_) => natural,
+            Op::Shared(_) => true,
+            Op::Offset(base, _) => aligned[base.0],
+            Op::PartAddress(base, index) if aligned[base.0] => {
+                let whole = program.target(base);
+                let tiles = matches!(whole, Type::Array(..))
+                    || layout::offsets(whole)[index].is_multiple_of(widest(address));
+                tiles && widest(base) >= widest(address)
+            }
+            _ => false,
+        };
+    }
+    aligned
+}
 
 impl Emitter<'_> {
     /// The identifier of a temporary or variable, in the current lane if there are several.
@@ -145,29 +167,12 @@ impl Emitter<'_> {
         }
     }
 
-    /// Whether an address is a multiple of the widest access that tiles its target.
-    fn is_widely_aligned(&self, address: Temp) -> bool {
-        let widest = |address| layout::widest_access(layout::size(self.program.target(address)));
-        match *self.program.op(address) {
-            Op::Argument(_) => self.natural,
-            Op::Shared(_) => true,
-            Op::Offset(base, _) => self.is_widely_aligned(base),
-            Op::PartAddress(base, index) => {
-                let whole = self.program.target(base);
-                let tiles = matches!(whole, Type::Array(..))
-                    || layout::offsets(whole)[index].is_multiple_of(widest(address));
-                tiles && widest(base) >= widest(address) && self.is_widely_aligned(base)
-            }
-            _ => false,
-        }
-    }
-
     /// Whether to move the target of `address` in wider words than its own alignment allows.
     fn moves_as_vector(&self, address: Temp) -> bool {
         let (ty, size) = (self.program.target(address), layout::size(self.program.target(address)));
         size <= MAX_VECTOR_BYTES
             && layout::widest_access(size) > layout::align(ty)
-            && self.is_widely_aligned(address)
+            && self.widely_aligned[address.0]
     }
 
     pub(super) fn load_vector(&mut self, address: Temp, len: usize) -> String {

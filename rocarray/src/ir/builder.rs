@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 
-use super::{BOOL, BinOp, Block, Definition, Label, Op, Program, Space, Stmt, Temp, USIZE};
+use super::{
+    BOOL, BinOp, Block, Definition, Label, Op, Program, Space, Stmt, Temp, USIZE, nesting,
+};
 use crate::base::element::{Scalar, Type};
 use crate::runtime::Site;
 
@@ -28,6 +30,7 @@ impl Builder {
 
     /// The program, with the current block as its body.
     pub fn finish(mut self) -> Program {
+        self.program.depth = nesting::depth(&self.block);
         self.program.body = self.block;
         self.program
     }

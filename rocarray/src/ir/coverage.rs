@@ -4,7 +4,7 @@
 //! This knows the common kernel, in which each work-item stores at a sum of multiples of its global
 //! id, as in `out[i]`, `out[y * width + x]` or `view[[y, x]]`. Any other gets no for an answer.
 
-use super::{BinOp, Id, Op, Program, Space, Stmt, Temp, layout, walk};
+use super::{BinOp, Id, Op, Program, Space, Stmt, Temp, layout, walk, with_stack};
 
 /// `constant + Σ steps[axis] × global_id()[axis]`
 #[derive(Clone, Copy)]
@@ -84,17 +84,22 @@ impl Program {
                 coverage.apply_guard(when);
             }
         });
-        !self.may_read(array) && coverage.stores(&self.body, false)
+        !self.may_read(array) && with_stack(self.depth, || coverage.stores(&self.body, false))
     }
 
     fn may_read(&self, array: Temp) -> bool {
-        let may_point_into = |mut pointer: Temp| {
-            while let Op::Offset(base, _) | Op::PartAddress(base, _) = *self.op(pointer) {
-                pointer = base;
+        // For each pointer, the one that it is an offset or a part of.
+        let mut roots: Vec<_> = self.all().collect();
+        for temp in self.in_order() {
+            if let Op::Offset(base, _) | Op::PartAddress(base, _) = *self.op(temp) {
+                roots[temp.0] = roots[base.0];
             }
-            let is_known = matches!(self.op(pointer), Op::Argument(_))
-                || !matches!(self.space(pointer), Space::Global | Space::Unknown);
-            pointer == array || !is_known
+        }
+        let may_point_into = |pointer: Temp| {
+            let root = roots[pointer.0];
+            let is_known = matches!(self.op(root), Op::Argument(_))
+                || !matches!(self.space(root), Space::Global | Space::Unknown);
+            root == array || !is_known
         };
         super::contains(&self.body, &|statement| match *statement {
             Stmt::Define(temp) => match self.op(temp) {
@@ -108,9 +113,9 @@ impl Program {
 
     /// A temporary has a form only if it neither wraps nor is negative in any work-item.
     fn affine_forms(&self, leaves: &[u64], items: [u64; 3]) -> Vec<Option<Affine>> {
-        let mut forms: Vec<Option<Affine>> = Vec::with_capacity(self.temps.len());
-        for temp in self.all() {
-            let of = |temp: Temp| forms.get(temp.0).copied().flatten();
+        let mut forms: Vec<Option<Affine>> = vec![None; self.temps.len()];
+        for temp in self.in_order() {
+            let of = |temp: Temp| forms[temp.0];
             let scaled = |a, b| of(a)?.times(of(b)?.as_constant()?);
             let form = match *self.op(temp) {
                 Op::Constant(bits) => Some(Affine::constant(bits)),
@@ -127,7 +132,7 @@ impl Program {
             let fits = |form: &Affine| {
                 form.greatest(items).zip(bits).is_some_and(|(most, bits)| most >> bits == 0)
             };
-            forms.push(form.filter(fits));
+            forms[temp.0] = form.filter(fits);
         }
         forms
     }
@@ -136,9 +141,14 @@ impl Program {
 impl Coverage<'_> {
     /// A condition as `a < b`, and whether it is that or its opposite.
     fn comparison(&self, condition: Temp) -> Option<(Affine, Affine, bool)> {
-        let less = |a: Temp, b: Temp, holds| Some((self.forms[a.0]?, self.forms[b.0]?, holds));
+        let (condition, is_negated) = match *self.program.op(condition) {
+            Op::Not(inner) => (inner, true),
+            _ => (condition, false),
+        };
+        let less = |a: Temp, b: Temp, holds: bool| {
+            Some((self.forms[a.0]?, self.forms[b.0]?, holds != is_negated))
+        };
         match *self.program.op(condition) {
-            Op::Not(inner) => self.comparison(inner).map(|(a, b, holds)| (a, b, !holds)),
             Op::Binary(BinOp::Lt, a, b) => less(a, b, true),
             Op::Binary(BinOp::Gt, a, b) => less(b, a, true),
             Op::Binary(BinOp::Ge, a, b) => less(a, b, false),

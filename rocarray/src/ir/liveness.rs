@@ -2,20 +2,25 @@
 
 use std::collections::HashMap;
 
-use super::{Block, Op, Program, Space, Stmt, Temp, walk};
+use smallvec::SmallVec;
+
+use super::{Op, Program, Space, Stmt, Temp, edit_blocks, walk};
 
 /// The part of a program that computes indices, bounds and conditions.
 pub(crate) struct Indexing {
-    /// The integers and truth values among it, operands first.
+    /// The integers and truth values among it, in the order of their definitions.
     pub temps: Vec<Temp>,
     /// Each temporary's position in `temps`.
     pub position: Vec<Option<usize>>,
+    /// For each of `temps`, the positions of the pure ops that take it, in ascending order.
+    pub(super) users: Vec<SmallVec<[usize; 2]>>,
+    /// The result of [`Program::plain_variables`].
     pub plain: Vec<bool>,
     /// Integers that another work-item could change between a check and an access, if the compiler
     /// were free to load them twice.
     pub racy: Vec<bool>,
-    /// The temporaries that a [`Stmt::Progress`] names.
-    pub updates: Vec<Temp>,
+    /// For each temporary, whether a [`Stmt::Progress`] names it.
+    pub updates: Vec<bool>,
 }
 
 impl Program {
@@ -32,6 +37,8 @@ impl Program {
             }
         });
         let mut marked = vec![false; self.temps.len()];
+        // A load through an unknown pointer may read any variable.
+        let mut variables: Vec<_> = stored.keys().copied().collect();
         while let Some(temp) = roots.pop() {
             if std::mem::replace(&mut marked[temp.0], true) {
                 continue;
@@ -40,7 +47,7 @@ impl Program {
                 Op::Variable => roots.extend(stored.remove(&temp).unwrap_or_default()),
                 Op::Load(address) if !through_addresses => match self.space(address) {
                     Space::Private(variable) => roots.push(variable),
-                    Space::Unknown => roots.extend(stored.keys()),
+                    Space::Unknown => roots.append(&mut variables),
                     _ => {}
                 },
                 ref op => roots.extend(op.operands()),
@@ -49,42 +56,27 @@ impl Program {
         marked
     }
 
+    /// Removes the definitions, and the stores to plain variables, on which no effect depends.
     pub(super) fn drop_unused(&mut self) {
-        fn uses(program: &Program, block: &mut Block, plain: &[bool], roots: &mut Vec<Temp>) {
-            for statement in block {
-                match statement {
-                    Stmt::Store { address, .. } if plain[address.0] => continue,
-                    Stmt::Define(temp) if program.op(*temp).has_effect() => roots.push(*temp),
-                    Stmt::Region(_, body) | Stmt::Loop(body) | Stmt::Count { body, .. } => {
-                        uses(program, body, plain, roots);
-                    }
-                    _ => {}
-                }
-                roots.extend(statement.uses().into_iter().map(|temp| *temp));
-            }
-        }
-        fn sweep(block: &mut Block, used: &[bool]) {
-            block.retain_mut(|statement| match statement {
-                Stmt::Define(temp) | Stmt::Store { address: temp, .. } => used[temp.0],
-                Stmt::Region(_, body) | Stmt::Loop(body) | Stmt::Count { body, .. } => {
-                    sweep(body, used);
-                    true
-                }
-                _ => true,
-            });
-        }
         let (plain, mut roots) = (self.plain_variables(), Vec::new());
-        let mut body = std::mem::take(&mut self.body);
-        uses(self, &mut body, &plain, &mut roots);
-        self.body = body;
+        walk(&self.body, &mut |statement| match *statement {
+            Stmt::Store { address, .. } if plain[address.0] => {}
+            Stmt::Define(temp) => roots.extend(self.op(temp).has_effect().then_some(temp)),
+            _ => roots.extend(self.inputs(statement)),
+        });
         let used = self.sources(roots, true);
-        sweep(&mut self.body, &used);
+        edit_blocks(&mut self.body, |block| {
+            block.retain(|statement| match statement {
+                Stmt::Define(temp) | Stmt::Store { address: temp, .. } => used[temp.0],
+                _ => true,
+            })
+        });
     }
 
     pub fn indexing(&self) -> Indexing {
-        let (mut roots, mut updates) = (Vec::new(), Vec::new());
+        let (mut roots, mut updates) = (Vec::new(), vec![false; self.temps.len()]);
         walk(&self.body, &mut |statement| match *statement {
-            Stmt::Progress(temp) => updates.push(temp),
+            Stmt::Progress(temp) => updates[temp.0] = true,
             Stmt::Check { holds: temp, .. } | Stmt::Break { when: Some(temp), .. } => {
                 roots.push(temp)
             }
@@ -103,11 +95,17 @@ impl Program {
             let ty = if plain[temp.0] { self.target(*temp) } else { self.ty(*temp) };
             ty.scalar().is_some_and(|scalar| !scalar.is_float())
         };
-        let temps: Vec<_> = self.all().filter(|temp| marked[temp.0]).filter(is_discrete).collect();
+        let mut temps = self.in_order();
+        temps.retain(|temp| marked[temp.0] && is_discrete(temp));
         let mut position = vec![None; self.temps.len()];
         temps.iter().enumerate().for_each(|(index, temp)| position[temp.0] = Some(index));
+        let mut users = vec![SmallVec::new(); temps.len()];
+        for (user, &temp) in temps.iter().enumerate().filter(|&(_, &t)| self.op(t).is_pure()) {
+            let operands = self.op(temp).operands().into_iter().filter_map(|x| position[x.0]);
+            operands.for_each(|operand| users[operand].push(user));
+        }
         let racy = self.all().map(|temp| marked[temp.0] && self.may_race(temp, &plain)).collect();
-        Indexing { temps, position, plain, racy, updates }
+        Indexing { temps, position, users, plain, racy, updates }
     }
 
     /// Whether this is the first integer on a way from memory that others may write.

@@ -7,6 +7,8 @@ mod builder;
 mod coverage;
 pub(crate) mod layout;
 mod liveness;
+mod map;
+mod nesting;
 mod operation;
 mod outline;
 mod print;
@@ -25,8 +27,10 @@ use smallvec::{SmallVec, smallvec};
 
 pub(crate) use builder::Builder;
 pub(crate) use liveness::Indexing;
+pub(crate) use nesting::{contains, edit_blocks, walk, with_stack};
 pub use operation::BinOp;
 pub(crate) use operation::{Atomic, Barrier, Fence, Shuffle};
+pub(crate) use print::MAX_INDENT;
 pub(crate) use prove::{Facts, Known};
 pub(crate) use slope::Coarsening;
 pub(crate) use uniform::Divergence;
@@ -242,6 +246,13 @@ impl Stmt {
         }
     }
 
+    fn body_mut(&mut self) -> Option<&mut Block> {
+        match self {
+            Self::Region(_, body) | Self::Loop(body) | Self::Count { body, .. } => Some(body),
+            _ => None,
+        }
+    }
+
     pub fn is_loop(&self) -> bool {
         matches!(self, Self::Loop(_) | Self::Count { .. })
     }
@@ -255,30 +266,18 @@ impl Stmt {
     }
 
     /// The temporaries that the statement itself names as inputs; see also [`Program::inputs`].
-    fn uses(&mut self) -> Vec<&mut Temp> {
+    fn uses(&mut self) -> SmallVec<[&mut Temp; 4]> {
         match self {
             Self::Store { address, value } | Self::StoreWide { address, value } => {
-                vec![address, value]
+                smallvec![address, value]
             }
             Self::Check { holds, operands, .. } => operands.iter_mut().chain([holds]).collect(),
             Self::Print { operands, .. } => operands.iter_mut().collect(),
             Self::Break { when, .. } => when.iter_mut().collect(),
             Self::Count { start, end, step, .. } => step.iter_mut().chain([start, end]).collect(),
-            _ => Vec::new(),
+            _ => SmallVec::new(),
         }
     }
-}
-
-/// Visits every statement, outer ones first.
-pub(crate) fn walk<'a>(block: &'a [Stmt], visit: &mut dyn FnMut(&'a Stmt)) {
-    for statement in block {
-        visit(statement);
-        walk(statement.body(), visit);
-    }
-}
-
-pub(crate) fn contains(block: &[Stmt], wanted: &dyn Fn(&Stmt) -> bool) -> bool {
-    block.iter().any(|statement| wanted(statement) || contains(statement.body(), wanted))
 }
 
 /// Turns the operands of a record into text.
@@ -314,6 +313,8 @@ pub(crate) struct Program {
     pub temps: Vec<Definition>,
     pub body: Block,
     pub labels: usize,
+    /// The most regions and loops around any statement, for [`with_stack`].
+    pub depth: usize,
     pub reports: Vec<Message>,
     pub arguments: Vec<Argument>,
     /// The first thing that the kernel uses which has no meaning without groups.
@@ -359,6 +360,14 @@ impl Program {
 
     pub fn all(&self) -> impl Iterator<Item = Temp> + use<> {
         (0..self.temps.len()).map(Temp)
+    }
+
+    /// The temporaries that still exist, each after its operands. The order of their numbers will
+    /// not do: the lowering may emit two expressions in the opposite order to that of their making.
+    pub fn in_order(&self) -> Vec<Temp> {
+        let mut temps: Vec<_> = self.all().filter(|&temp| self.op(temp).is_given()).collect();
+        walk(&self.body, &mut |statement| temps.extend(statement.defined()));
+        temps
     }
 
     /// The temporaries that a statement reads, which for a definition are its op's operands.

@@ -4,6 +4,8 @@
 //! A statement's *position* is its index in source order, with a region or loop before its body. So
 //! a body is a range of positions, and only the edge that repeats a loop runs backwards.
 
+use smallvec::SmallVec;
+
 use super::{Label, Program, Stmt};
 
 pub(super) struct Entry<'a> {
@@ -69,6 +71,23 @@ impl<'a> Outline<'a> {
     /// The position of a label's region. A valid program has one for each label that a break names.
     pub fn region(&self, label: Label) -> Option<usize> {
         *self.regions.get(label.0)?
+    }
+
+    /// For each temporary, the positions of the statements that read it.
+    pub fn readers(&self) -> Vec<SmallVec<[usize; 2]>> {
+        let mut readers = vec![SmallVec::new(); self.program.temps.len()];
+        for (position, entry) in self.entries.iter().enumerate() {
+            for temp in self.program.inputs(entry.statement) {
+                readers[temp.0].push(position);
+            }
+        }
+        readers
+    }
+
+    /// The loops that a break at `position` leaves on its way out of `region`, innermost first.
+    pub fn loops_left(&self, position: usize, region: usize) -> impl Iterator<Item = usize> {
+        let outer = |&at: &usize| self.entries[at].outer_loop;
+        std::iter::successors(outer(&position), outer).take_while(move |&at| at > region)
     }
 
     /// The positions that can run right after this one. A failing work-item goes to none.

@@ -2,10 +2,26 @@
 //!
 //! A check that holds for every value that its operands can take needs no code on the device. One
 //! pass suffices: a variable that a loop assigns is taken to hold anything at the loop's head.
+//!
+//! A branch or a check narrows the ranges of its condition's operands, and then of what was computed
+//! from them. That could touch the whole program each time, so it draws on a budget that grows with
+//! the statements passed. A range that is not narrowed is still right, so running out can only leave
+//! a check in place.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use smallvec::{SmallVec, smallvec};
+
+use super::map::{Join, Map};
 use super::range::Range;
-use super::{BinOp, Id, Indexing, Op, Program, Stmt, Temp, walk};
+use super::{BinOp, Id, Indexing, Label, Op, Program, Stmt, Temp, walk, with_stack};
 use crate::base::element::Scalar;
+
+/// The steps of narrowing that any program may take. Ordinary kernels need far fewer.
+const BASE_BUDGET: usize = 1 << 14;
+/// The steps that each statement adds to the budget.
+const STATEMENT_BUDGET: usize = 16;
 
 /// What is known of a launch.
 #[derive(Clone, Copy)]
@@ -39,45 +55,47 @@ impl Facts {
     }
 }
 
-/// The range of each of `Indexing::temps`, or `None` where no work-item gets to.
-type State = Option<Vec<Range>>;
-
 struct Prover<'a> {
     program: &'a Program,
     indexing: &'a Indexing,
     known: Known<'a>,
-    state: State,
-    exits: Vec<State>,
+    /// The range of each of `Indexing::temps` before any statement has run.
+    initial: Vec<Range>,
+    /// The ranges that have been set on every path to this point, by position in `Indexing::temps`.
+    /// It is `None` where no work-item gets to.
+    state: Option<Map<Range>>,
+    /// By label, the states at the breaks so far.
+    exits: Vec<Option<Join<Range>>>,
+    /// The position in `Indexing::temps` after the latest definition.
+    defined: usize,
+    /// The steps of narrowing that are left.
+    budget: usize,
     facts: Facts,
 }
 
 impl Program {
     pub fn prove(&self, indexing: &Indexing, known: Known<'_>) -> Facts {
-        let narrow = indexing.position.iter().map(Option::is_some).collect();
-        let facts = Facts {
-            proved: vec![true; self.reports.len()],
-            narrow,
-            advances: vec![false; self.temps.len()],
+        let mut prover = Prover {
+            program: self,
+            indexing,
+            known,
+            initial: Vec::new(),
+            state: Some(Map::new(indexing.temps.len())),
+            exits: vec![None; self.labels],
+            defined: 0,
+            budget: BASE_BUDGET,
+            facts: Facts {
+                proved: vec![true; self.reports.len()],
+                narrow: vec![false; self.temps.len()],
+                advances: vec![false; self.temps.len()],
+            },
         };
-        let exits = vec![None; self.labels];
-        let mut prover = Prover { program: self, indexing, known, state: None, exits, facts };
-        let start: Vec<_> = indexing.temps.iter().map(|&temp| prover.given(temp)).collect();
-        for (&temp, range) in indexing.temps.iter().zip(&start) {
+        prover.initial = indexing.temps.iter().map(|&temp| prover.given(temp)).collect();
+        for (&temp, range) in indexing.temps.iter().zip(&prover.initial) {
             prover.facts.narrow[temp.0] = !self.op(temp).is_given() || range.within(Range::NARROW);
         }
-        prover.state = Some(start);
-        prover.block(&self.body);
+        with_stack(self.depth, || prover.block(&self.body));
         prover.facts
-    }
-}
-
-fn merge(into: &mut State, other: State) {
-    match (into.as_mut(), other) {
-        (Some(ranges), Some(other)) => {
-            ranges.iter_mut().zip(other).for_each(|(a, b)| *a = a.union(b))
-        }
-        (None, other) => *into = other,
-        (_, None) => {}
     }
 }
 
@@ -116,13 +134,14 @@ impl Prover<'_> {
 
     /// `None` for anything but an integer or `bool` that bears on an index.
     fn get(&self, temp: Temp) -> Option<Range> {
-        Some(self.state.as_ref()?[self.indexing.position[temp.0]?])
+        let position = self.indexing.position[temp.0]?;
+        Some(self.state.as_ref()?.get(position).unwrap_or(self.initial[position]))
     }
 
     fn set(&mut self, temp: Temp, range: Option<Range>) {
         let ty = self.scalar(temp);
         if let (Some(state), Some(position)) = (&mut self.state, self.indexing.position[temp.0]) {
-            state[position] = range.map_or(Range::full(ty), |range| range.wrap(ty));
+            state.set(position, Some(range.map_or(Range::full(ty), |range| range.wrap(ty))));
         }
     }
 
@@ -182,7 +201,7 @@ impl Prover<'_> {
         };
         self.facts.narrow[temp.0] &= operands_fit && range.is_some_and(|r| r.within(Range::NARROW));
         self.facts.advances[temp.0] =
-            self.indexing.updates.contains(&temp) && self.advances(temp, range) == Some(true);
+            self.indexing.updates[temp.0] && self.advances(temp, range) == Some(true);
         self.set(temp, range);
     }
 
@@ -201,61 +220,91 @@ impl Prover<'_> {
         )
     }
 
-    /// Keeps only the work-items for which `temp` lies in `range`. Gives the earliest temporary
-    /// that this says something new about.
-    fn restrict(&mut self, temp: Temp, range: Range) -> Option<Temp> {
-        let before = self.get(temp)?;
-        let Some(range) = before.intersect(range) else {
-            self.state = None;
-            return None;
-        };
-        if range == before {
-            return None;
-        }
-        let exact =
-            self.evaluate(temp).is_some_and(|raw| raw.within(Range::full(self.scalar(temp))));
-        self.set(temp, Some(range));
+    /// What the operands of `temp` must lie in, if it lies in `range`.
+    fn implied(&self, temp: Temp, range: Range) -> Option<SmallVec<[(Temp, Range); 2]>> {
         let (truth, ty) = (range.low == 1, self.scalar(temp));
-        let mut implied = [None; 2];
-        match *self.program.op(temp) {
-            Op::Not(a) if ty == Scalar::Bool => {
-                implied[0] = Some((a, Range::exactly(1 - range.low)))
-            }
-            Op::Cast(a) if exact => implied[0] = Some((a, range)),
+        let is_exact = || self.evaluate(temp).is_some_and(|raw| raw.within(Range::full(ty)));
+        Some(match *self.program.op(temp) {
+            Op::Not(a) if ty == Scalar::Bool => smallvec![(a, Range::exactly(1 - range.low))],
+            Op::Cast(a) if is_exact() => smallvec![(a, range)],
             Op::Binary(op, a, b) => {
-                let Some((left, right)) = self.get(a).zip(self.get(b)) else { return Some(temp) };
+                let (left, right) = (self.get(a)?, self.get(b)?);
                 let undo = |op, other| Range::apply(op, range, other, ty);
-                let parts = match (op, op.negated()) {
+                let (left, right) = match (op, op.negated()) {
                     (_, Some(opposite)) => {
-                        Range::satisfying(if truth { op } else { opposite }, left, right)
+                        Range::satisfying(if truth { op } else { opposite }, left, right)?
                     }
-                    (BinOp::BitAnd, _) if ty == Scalar::Bool && truth => Some((range, range)),
-                    (BinOp::BitOr, _) if ty == Scalar::Bool && !truth => Some((range, range)),
-                    (BinOp::Add, _) if exact => undo(BinOp::Sub, right).zip(undo(BinOp::Sub, left)),
-                    (BinOp::Sub, _) if exact => undo(BinOp::Add, right).zip(Some(right)),
-                    _ => None,
+                    (BinOp::BitAnd, _) if ty == Scalar::Bool && truth => (range, range),
+                    (BinOp::BitOr, _) if ty == Scalar::Bool && !truth => (range, range),
+                    (BinOp::Add, _) if is_exact() => {
+                        (undo(BinOp::Sub, right)?, undo(BinOp::Sub, left)?)
+                    }
+                    (BinOp::Sub, _) if is_exact() => (undo(BinOp::Add, right)?, right),
+                    _ => return None,
                 };
-                if let Some((left, right)) = parts {
-                    implied = [Some((a, left)), Some((b, right))];
-                }
+                smallvec![(a, left), (b, right)]
             }
-            _ => {}
-        }
-        let earlier =
-            implied.into_iter().flatten().filter_map(|(t, range)| self.restrict(t, range));
-        earlier.chain([temp]).min()
+            _ => return None,
+        })
     }
 
     /// Keeps only the work-items for which `test` is `truth`.
     fn assume(&mut self, test: Temp, truth: bool) {
-        let first = self.restrict(test, Range::exactly(truth.into()));
-        let Some(first) = first.and_then(|first| self.indexing.position[first.0]) else { return };
-        // What was computed before the test now has narrower operands.
-        for &temp in &self.indexing.temps[first..] {
-            let again = self.evaluate(temp).map(|range| range.wrap(self.scalar(temp)));
-            if let Some(range) = again.zip(self.get(temp)).and_then(|(a, b)| a.intersect(b)) {
+        let mut pending: SmallVec<[_; 8]> = smallvec![(test, Range::exactly(truth.into()))];
+        let mut narrowed = SmallVec::<[Temp; 8]>::new();
+        while let Some((temp, range)) = pending.pop() {
+            let Some(before) = self.get(temp) else { continue };
+            let Some(range) = before.intersect(range) else {
+                self.state = None;
+                return;
+            };
+            if range != before {
                 self.set(temp, Some(range));
+                narrowed.push(temp);
+                if self.budget > 0 {
+                    self.budget -= 1;
+                    pending.extend(self.implied(temp, range).into_iter().flatten().rev());
+                }
             }
+        }
+        self.recompute_users(&narrowed);
+    }
+
+    /// Narrows what has been computed from `narrowed`, directly or not, in the order of definition.
+    fn recompute_users(&mut self, narrowed: &[Temp]) {
+        let (mut queue, mut last) = (BinaryHeap::new(), None);
+        narrowed.iter().for_each(|&temp| self.queue_users(temp, &mut queue));
+        while let Some(Reverse(position)) = queue.pop() {
+            // A temporary without an entry was defined on another path.
+            let before = self.state.as_ref().and_then(|state| state.get(position));
+            let Some(before) = before.filter(|_| last.replace(position) != Some(position)) else {
+                continue;
+            };
+            let temp = self.indexing.temps[position];
+            let again = self.evaluate(temp).map(|range| range.wrap(self.scalar(temp)));
+            if let Some(range) = again.and_then(|again| again.intersect(before))
+                && range != before
+            {
+                self.set(temp, Some(range));
+                self.queue_users(temp, &mut queue);
+            }
+        }
+    }
+
+    /// Queues the users that have been defined so far; if the budget is short, the latest ones.
+    fn queue_users(&mut self, temp: Temp, queue: &mut BinaryHeap<Reverse<usize>>) {
+        let Some(position) = self.indexing.position[temp.0] else { return };
+        let users = &self.indexing.users[position];
+        let end = users.partition_point(|&user| user < self.defined);
+        let count = end.min(self.budget);
+        self.budget -= count;
+        queue.extend(users[end - count..end].iter().copied().map(Reverse));
+    }
+
+    /// Sends the work-items that are here to the end of a region.
+    fn leave(&mut self, label: Label) {
+        if let Some(state) = self.state.take() {
+            Join::add(&mut self.exits[label.0], state, |a, b| Some(a.union(b)));
         }
     }
 
@@ -269,8 +318,14 @@ impl Prover<'_> {
     }
 
     fn statement(&mut self, statement: &Stmt) {
+        self.budget += STATEMENT_BUDGET;
         match *statement {
-            Stmt::Define(temp) if self.indexing.position[temp.0].is_some() => self.define(temp),
+            Stmt::Define(temp) => {
+                if let Some(position) = self.indexing.position[temp.0] {
+                    self.defined = position + 1;
+                    self.define(temp);
+                }
+            }
             Stmt::Store { address, value } if self.indexing.plain[address.0] => {
                 self.set(address, self.get(value));
             }
@@ -278,16 +333,21 @@ impl Prover<'_> {
                 self.facts.proved[report] &= self.get(holds) == Some(Range::exactly(1));
                 self.assume(holds, true);
             }
-            Stmt::Break { label, when: None } => merge(&mut self.exits[label.0], self.state.take()),
+            Stmt::Break { label, when: None } => self.leave(label),
             Stmt::Break { label, when: Some(test) } => {
                 let staying = self.state.clone();
+                // The work-items that leave must not use up the budget of those that stay.
+                let reserve = self.budget / 2;
+                self.budget -= reserve;
                 self.assume(test, true);
-                merge(&mut self.exits[label.0], std::mem::replace(&mut self.state, staying));
+                self.leave(label);
+                (self.state, self.budget) = (staying, self.budget + reserve);
                 self.assume(test, false);
             }
             Stmt::Region(label, ref body) => {
                 self.block(body);
-                merge(&mut self.state, self.exits[label.0].take());
+                self.leave(label);
+                self.state = self.exits[label.0].take().map(Join::finish);
             }
             Stmt::Loop(ref body) => {
                 self.forget_assigned(body);

@@ -2,30 +2,36 @@
 //!
 //! The C++ compiler does this too, but only after [`super::prove`] has had to work without it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use super::{Block, Op, Program, Stmt, Temp, walk};
+use super::map::{Join, Map};
+use super::{Block, Label, Op, Program, Stmt, Temp, walk, with_stack};
 use crate::base::element::Type;
 
-/// What holds on every path to a point.
-#[derive(Clone)]
-struct State {
-    /// How many entries of `Numbering::available` are defined.
-    defined: usize,
-    /// The value in each plain variable.
-    contents: HashMap<Temp, Temp>,
+/// What holds at every break to one open region.
+#[derive(Clone, Default)]
+struct Exit {
+    /// The value of `Numbering::clock` at the first break. Later values are missing on that path.
+    first: usize,
+    contents: Option<Join<Temp>>,
 }
 
+/// One pass of value numbering.
 struct Numbering<'a> {
     program: &'a mut Program,
     plain: Vec<bool>,
+    /// The temporary that replaces each one.
     names: Vec<Temp>,
-    available: Vec<Temp>,
-    /// The latest temporary of each value, and its position in `available`.
+    /// Counts the distinct pure values so far.
+    clock: usize,
+    /// The pure values that are defined on every path to this point, each with its `clock`.
+    available: Vec<(Temp, usize)>,
+    /// The latest temporary of each value, and the position that it got in `available`.
     values: HashMap<(Op, Type), (Temp, usize)>,
-    contents: HashMap<Temp, Temp>,
-    /// What holds at the breaks to each open region.
-    exits: HashMap<usize, State>,
+    /// The value in each plain variable.
+    contents: Map<Temp>,
+    /// By label.
+    exits: Vec<Exit>,
 }
 
 impl Program {
@@ -37,11 +43,19 @@ impl Program {
     }
 
     fn simplify_once(&mut self) {
-        let (plain, names) = (self.plain_variables(), self.all().collect());
+        let (plain, depth) = (self.plain_variables(), self.depth);
         let mut body = std::mem::take(&mut self.body);
-        let (values, contents, exits) = Default::default();
-        Numbering { program: self, plain, names, available: Vec::new(), values, contents, exits }
-            .block(&mut body);
+        let mut numbering = Numbering {
+            plain,
+            names: self.all().collect(),
+            clock: 0,
+            available: Vec::new(),
+            values: HashMap::new(),
+            contents: Map::new(self.temps.len()),
+            exits: vec![Exit::default(); self.labels],
+            program: self,
+        };
+        with_stack(depth, || numbering.block(&mut body));
         self.body = body;
         self.drop_unused();
     }
@@ -74,33 +88,35 @@ impl Numbering<'_> {
             Stmt::Progress(_) => return false,
             Stmt::Define(temp) => return self.define(*temp),
             Stmt::Store { address, value } if self.plain[address.0] => {
-                self.contents.insert(*address, *value);
+                self.contents.set(address.0, Some(*value));
             }
-            Stmt::Break { label, .. } => self.leave(label.0),
+            Stmt::Break { label, .. } => self.leave(*label),
             Stmt::Region(label, body) => {
                 self.block(body);
                 let jumps =
                     matches!(body.last(), Some(Stmt::Break { when: None, .. } | Stmt::Loop(_)));
                 if !jumps {
-                    self.leave(label.0);
+                    self.leave(*label);
                 }
-                if let Some(State { defined, contents }) = self.exits.remove(&label.0) {
-                    self.forget_after(defined);
-                    self.contents = contents;
+                if let Exit { first, contents: Some(join) } =
+                    std::mem::take(&mut self.exits[label.0])
+                {
+                    self.forget_since(first);
+                    self.contents = join.finish();
                 }
             }
             Stmt::Loop(body) | Stmt::Count { body, .. } => {
                 walk(body, &mut |statement| {
                     if let Stmt::Store { address, .. } = statement {
-                        self.contents.remove(address);
+                        self.contents.set(address.0, None);
                     }
                 });
-                let (defined, contents) = (self.available.len(), self.contents.clone());
+                let (start, contents) = (self.clock, self.contents.clone());
                 self.block(body);
                 if is_endless {
                     body.extend(self.updates(body).into_iter().map(Stmt::Progress));
                 }
-                self.forget_after(defined);
+                self.forget_since(start);
                 self.contents = contents;
             }
             _ => {}
@@ -114,6 +130,12 @@ impl Numbering<'_> {
             Op::Offset(base, _) | Op::PartAddress(base, _) => {
                 self.program.temps[temp.0].space = self.program.space(base);
             }
+            Op::Not(inner) => {
+                if let Op::Not(original) = *self.program.op(inner) {
+                    self.names[temp.0] = original;
+                    return false;
+                }
+            }
             Op::Part(whole, index) => {
                 if let Op::Build(parts) = self.program.op(whole) {
                     self.names[temp.0] = parts[index];
@@ -125,15 +147,18 @@ impl Numbering<'_> {
         let definition = &self.program.temps[temp.0];
         let earlier = match definition.op {
             Op::Load(variable) if self.plain[variable.0] => {
-                *self.contents.entry(variable).or_insert(temp)
+                let held = self.contents.get(variable.0).unwrap_or(temp);
+                self.contents.set(variable.0, Some(held));
+                held
             }
             _ if definition.op.is_pure() => {
                 let fresh = (temp, self.available.len());
                 let key = (definition.op.clone(), definition.ty.clone());
                 let latest = self.values.entry(key).or_insert(fresh);
-                if self.available.get(latest.1) != Some(&latest.0) {
+                if self.available.get(latest.1).is_none_or(|entry| entry.0 != latest.0) {
                     *latest = fresh;
-                    self.available.push(temp);
+                    self.available.push((temp, self.clock));
+                    self.clock += 1;
                 }
                 latest.0
             }
@@ -143,33 +168,38 @@ impl Numbering<'_> {
         earlier == temp
     }
 
-    /// At the end of a loop's body, the values that have replaced a variable's and come from it.
+    /// At the end of a loop's body, each value `old op x` that is the only one stored to the
+    /// variable from which `old` was loaded in the same iteration.
     fn updates(&self, body: &[Stmt]) -> Vec<Temp> {
-        let (mut stores, mut defined) = (Vec::new(), Vec::new());
+        let (mut stores, mut defined) = (Vec::new(), HashSet::new());
+        let mut store_counts = HashMap::<Temp, usize>::new();
         walk(body, &mut |statement| match *statement {
-            Stmt::Store { address, value } => stores.push((address, value)),
-            Stmt::Define(temp) => defined.push(temp),
+            Stmt::Store { address, value } => {
+                stores.push((address, value));
+                *store_counts.entry(address).or_default() += 1;
+            }
+            Stmt::Define(temp) => _ = defined.insert(temp),
             _ => {}
         });
         let is_update = |&&(variable, value): &&(Temp, Temp)| {
             let Op::Binary(_, old, _) = *self.program.op(value) else { return false };
-            self.contents.get(&variable) == Some(&value)
+            self.contents.get(variable.0) == Some(value)
                 && *self.program.op(old) == Op::Load(variable)
                 && defined.contains(&old)
-                && stores.iter().filter(|store| store.0 == variable).count() == 1
+                && store_counts[&variable] == 1
         };
         stores.iter().filter(is_update).map(|store| store.1).collect()
     }
 
-    fn leave(&mut self, label: usize) {
-        let defined = self.available.len();
-        let exit = self.exits.entry(label);
-        let exit = exit.or_insert_with(|| State { defined, contents: self.contents.clone() });
-        exit.contents.retain(|variable, value| self.contents.get(variable) == Some(value));
+    fn leave(&mut self, label: Label) {
+        let exit = &mut self.exits[label.0];
+        if exit.contents.is_none() {
+            exit.first = self.clock;
+        }
+        Join::add(&mut exit.contents, self.contents.clone(), |a, b| (a == b).then_some(a));
     }
 
-    fn forget_after(&mut self, defined: usize) {
-        self.available.truncate(defined);
-        self.exits.values_mut().for_each(|exit| exit.defined = exit.defined.min(defined));
+    fn forget_since(&mut self, clock: usize) {
+        while self.available.pop_if(|entry| entry.1 >= clock).is_some() {}
     }
 }

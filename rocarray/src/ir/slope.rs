@@ -94,8 +94,8 @@ impl Program {
 
     /// Only 64-bit values get a slope: they wrap as addresses do.
     fn linear_forms(&self, leaves: &[u64], unit_strides: &[Temp]) -> Vec<Linear> {
-        let mut forms: Vec<Linear> = Vec::with_capacity(self.temps.len());
-        for temp in self.all() {
+        let mut forms = vec![Linear { slope: None, residue: None }; self.temps.len()];
+        for temp in self.in_order() {
             let fixed = |residue: Option<u64>| Linear {
                 slope: Some(0),
                 residue: residue.map(|r| r % MODULUS),
@@ -113,7 +113,7 @@ impl Program {
             };
             let op = self.op(temp);
             let still = || op.operands().iter().all(|operand| forms[operand.0].slope == Some(0));
-            forms.push(match *op {
+            forms[temp.0] = match *op {
                 Op::Id(Id::Global, 0) => Linear { slope: Some(1), residue: Some(0) },
                 Op::Constant(bits) => fixed(Some(bits)),
                 Op::Argument(leaf) if wide(temp) => fixed(Some(leaves[leaf])),
@@ -139,7 +139,7 @@ impl Program {
                 }
                 Op::Variable => Linear { slope: None, residue: None },
                 _ => Linear { slope: still().then_some(0), residue: None },
-            });
+            };
         }
         forms
     }

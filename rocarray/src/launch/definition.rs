@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use super::variants::Variants;
 use crate::Result;
 use crate::codegen::SharedLayout;
-use crate::ir::{Indexing, Op, Program, Stmt, contains};
+use crate::ir::{Indexing, Op, Program, Stmt, contains, edit_blocks};
 use crate::language::lower;
 use crate::language::tree::Function;
 use crate::runtime::Report;
@@ -116,18 +116,13 @@ impl Definition {
 impl Program {
     /// Keeps each check and its site, but not its operands, which hold registers while they wait.
     fn forget_operands(&mut self) {
-        fn forget(block: &mut [Stmt]) {
+        edit_blocks(&mut self.body, |block| {
             for statement in block {
-                match statement {
-                    Stmt::Check { operands, .. } => operands.clear(),
-                    Stmt::Region(_, body) | Stmt::Loop(body) | Stmt::Count { body, .. } => {
-                        forget(body);
-                    }
-                    _ => {}
+                if let Stmt::Check { operands, .. } = statement {
+                    operands.clear();
                 }
             }
-        }
-        forget(&mut self.body);
+        });
         for message in &mut self.reports {
             message.out_of_bounds = false;
             message.text = Arc::new(|_| "internal error: a check in rocarray failed".into());

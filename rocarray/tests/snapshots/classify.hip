@@ -63,8 +63,6 @@ ROC_KERNEL(256) classify_kernel(Arguments a) {
     if (ROC_UNLIKELY(!t5)) { site = 0; operand[0] = roc::to_operand(t1); operand[1] = roc::to_operand(t2); ROC_FAIL; }
     t6 = t0 + t2;
     t7 = i32(roc::opaque(roc::to_operand(i32(*t6))));
-    {
-        {
             t12 = i32(ROC_DIVIDE(i32, remainder, t7, %, i32(2)));
             t14 = t12 == i32(0);
             t15 = !t14;
@@ -73,35 +71,25 @@ ROC_KERNEL(256) classify_kernel(Arguments a) {
             v17 = true;
             v18 = t16;
             goto end2;
-        }
         end3:;
         v17 = false;
         v18 = i32(0);
-    }
     end2:;
     t19 = v17;
     t20 = v18;
-    {
-        {
             t21 = !t19;
             if (t21) { goto end5; }
             goto end4;
-        }
         end5:;
         t24 = *t6;
         if (ROC_UNLIKELY(!false)) { site = 2; operand[0] = roc::to_operand(t24); ROC_FAIL; }
-    }
     end4:;
-    {
-        {
             t25 = t20 == i32(0);
             t26 = !t25;
             if (t26) { goto end7; }
             v27 = i32(0xffffffffull);
             goto end6;
-        }
         end7:;
-        {
             t29 = t20 >= i32(1);
             t30 = !t29;
             if (t30) { goto end8; }
@@ -115,11 +103,9 @@ ROC_KERNEL(256) classify_kernel(Arguments a) {
             t42 = i32(ROC_DIVIDE(i32, quotient, i32(100), /, t20));
             v27 = t42;
             goto end6;
-        }
         end8:;
         v27 = t20;
         goto end6;
-    }
     end6:;
     t43 = v27;
     *t6 = t43;

@@ -78,8 +78,6 @@ ROC_KERNEL(64) reduce_kernel(Arguments a) {
 #undef ROC_FAIL
 #define ROC_FAIL ROC_FAIL_WITH_OPERANDS
     t11 = id0;
-    {
-        {
             t14 = bool(i32(t11) < i32(t1));
             t15 = !t14;
             if (t15) { goto end2; }
@@ -87,10 +85,8 @@ ROC_KERNEL(64) reduce_kernel(Arguments a) {
             t18 = roc::read(t17);
             v19 = t18;
             goto end1;
-        }
         end2:;
         v19 = u32(0);
-    }
     end1:;
     t21 = v19;
     t23 = bool(i32(t5) < i32(u64(64)));
@@ -99,16 +95,12 @@ ROC_KERNEL(64) reduce_kernel(Arguments a) {
     *t25 = t21;
     t32 = u64(ROC_DIVIDE(u32, quotient, t26, /, u64(2)));
     v33 = t32;
-    {
         for (;;) {
-            {
-                {
                     t34 = v33;
                     t35 = t34 > u64(0);
                     t36 = !t35;
                     if (t36) { goto end5; }
                     roc::barrier();
-                    {
                         t39 = t5 < t34;
                         t40 = !t39;
                         if (t40) { goto end7; }
@@ -120,20 +112,15 @@ ROC_KERNEL(64) reduce_kernel(Arguments a) {
                         t50 = *t25;
                         t51 = roc::wrapping_add(t50, t49);
                         *t25 = t51;
-                    }
                     end7:;
                     t53 = u64(ROC_DIVIDE(u64, quotient, t34, /, u64(2)));
                     v33 = t53;
                     goto end4;
-                }
                 end5:;
                 goto end3;
-            }
             end4:;
         }
-    }
     end3:;
-    {
         t54 = bool(i32(t5) == i32(u64(0)));
         t55 = !t54;
         if (t55) { goto end8; }
@@ -141,7 +128,6 @@ ROC_KERNEL(64) reduce_kernel(Arguments a) {
         t57 = t2 + u64(0);
         t59 = *t24;
         t60 = roc::atomic_add(t57, t59);
-    }
     end8:;
     return;
 fault:

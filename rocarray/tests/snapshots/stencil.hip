@@ -189,11 +189,8 @@ ROC_KERNEL(256) stencil_kernel(Arguments a) {
     _Pragma("unroll 1")
     for (u64 id = id0; id < a.items[0]; id += 1) {
         t5 = id;
-        {
             t11 = u64(i32(t6) * i32(t0));
             t12 = u64(i32(t11) + i32(t5));
-            {
-                {
                     t13 = bool(i32(t5) == i32(u64(0)));
                     if (t13) { goto end2; }
                     t15 = bool(i32(t6) == i32(u64(0)));
@@ -205,10 +202,8 @@ ROC_KERNEL(256) stencil_kernel(Arguments a) {
                     t21 = bool(i32(t20) >= i32(t0));
                     t22 = !t21;
                     if (t22) { goto end1; }
-                }
                 end2:;
                 goto end0;
-            }
             end1:;
             t23 = u64(i32(t12) - i32(t0));
             t24 = bool(i32(t23) < i32(t2));
@@ -222,7 +217,6 @@ ROC_KERNEL(256) stencil_kernel(Arguments a) {
             t32 = bool(i32(t12) < i32(t4));
             t33 = t3 + t12;
             *t33 = t31;
-        }
         end0:;
     }
 }

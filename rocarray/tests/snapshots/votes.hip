@@ -60,31 +60,26 @@ ROC_KERNEL(64) votes_kernel(Arguments a) {
     t8 = u64(roc::opaque(roc::to_operand(u64(*t7))));
     v9 = t8;
     entered1 = mask;
-    {
         for (i32 k11 = i32(u32(0)); k11 < i32(t0); ++k11) {
             t11 = u32(k11);
             entered3 = mask;
-            {
                 t16 = u32(ROC_DIVIDE(u32, remainder, t11, %, u32(2)));
                 t17 = bool(i32(t16) == i32(u32(0)));
                 t18 = !t17;
                 mask = roc::ballot(mask, !t18);
                 if (t18) { goto end3; }
                 entered4 = mask;
-                {
                     t19 = v9;
                     t21 = t19 == u64(7);
                     t22 = !t21;
                     if (t22) { goto end4; }
                     leaving = 2; goto end4;
-                }
                 end4:;
                 mask = roc::ballot(entered4, leaving == 0);
                 if (leaving == 2) { leaving = 0; leaving = 2; goto end3; }
                 t25 = roc::wave_shuffle_xor(mask, t19, u64(1));
                 t27 = roc::wrapping_add(t19, t25);
                 v9 = t27;
-            }
             end3:;
             mask = roc::ballot(entered3, leaving == 0);
             if (leaving == 2) { leaving = 0; goto end1; }
@@ -94,7 +89,6 @@ ROC_KERNEL(64) votes_kernel(Arguments a) {
             t33 = t28 ^ t31;
             v9 = t33;
         }
-    }
     end1:;
     mask = entered1;
     t34 = v9;

@@ -5,6 +5,7 @@ mod atomics;
 mod comparisons;
 mod faults;
 mod groups;
+mod growth;
 mod integers;
 mod language;
 mod large;
