@@ -1,7 +1,8 @@
 //! Every pass, on programs that nest or branch more than rustc could compile from source.
 
 use super::{Plan, Settings, Shape, kernel};
-use crate::ir::{BinOp, Builder, Id, Known, Op, Space, Temp, USIZE};
+use crate::base::element::Described;
+use crate::ir::{Barrier, BinOp, Builder, Id, Known, Op, Space, Temp, USIZE};
 
 const SIZE: usize = 10_000;
 
@@ -15,6 +16,7 @@ fn checks_left(build: fn(&mut Builder, Temp, Temp)) -> usize {
         let mut program = b.finish();
         program.validate().unwrap();
         program.simplify();
+        let program = program.with_barrier_checks();
         program.validate().unwrap();
         assert!(program.to_string().len() < 2000 * SIZE);
 
@@ -106,6 +108,19 @@ fn wave_operations_nest_ten_thousand_deep() {
         vote(b, 0);
     });
     assert_eq!(left, 0);
+}
+
+#[test]
+fn barriers_nest_ten_thousand_deep() {
+    let left = checks_left(|b, id, _| {
+        b.program.barriers = true;
+        else_ifs(b, id, SIZE, |b, n| {
+            if n % 100 == 0 {
+                b.define(<()>::ty(), Op::Barrier(Barrier::Plain, None));
+            }
+        });
+    });
+    assert_eq!(left, SIZE / 100 + 1);
 }
 
 #[test]

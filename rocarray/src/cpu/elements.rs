@@ -102,6 +102,7 @@ unsafe fn run_block<Args: Elements, Out: Element, F>(
         stack: StackNeed::default(),
         wave_size: 32,
         barriers: false,
+        compares_barriers: false,
         waves: false,
         overflow_checks: false,
         sink,

@@ -12,7 +12,7 @@ use super::context::Row;
 use super::schedule::unflatten;
 use super::stacks::Stacks;
 use crate::base::element::DeviceValue;
-use crate::ir::StackNeed;
+use crate::ir::{DIFFERENT_BARRIERS, StackNeed};
 use crate::runtime::Site;
 
 /// Why a work-item is not running.
@@ -36,6 +36,9 @@ enum Wait {
     },
     Done,
 }
+
+/// The reply to a work-item that waits at another barrier than its group. No count is as large.
+const STRAY: u64 = u64::MAX;
 
 /// What a work-item shares with the scheduler.
 #[derive(Default)]
@@ -75,8 +78,12 @@ impl Lane {
         self.suspend(Wait::Ready);
     }
 
-    pub fn barrier(&self, vote: bool, site: Option<&'static Site>) -> u64 {
-        self.suspend(Wait::Barrier { vote, site })
+    /// Returns the number of votes in favour, or the reason why the work-item must fail.
+    pub fn barrier(&self, vote: bool, site: Option<&'static Site>) -> Result<u64, &'static str> {
+        match self.suspend(Wait::Barrier { vote, site }) {
+            STRAY => Err(DIFFERENT_BARRIERS),
+            votes => Ok(votes),
+        }
     }
 
     pub fn ballot(&self, vote: bool) -> u64 {
@@ -93,6 +100,16 @@ impl Lane {
             from,
         });
         result
+    }
+
+    /// Whether both wait at one barrier, in the same call and iteration. It needs the traced form.
+    fn waits_with(&self, other: &Self) -> bool {
+        match (self.wait.get(), other.wait.get()) {
+            (Wait::Barrier { site: Some(own), .. }, Wait::Barrier { site: Some(theirs), .. }) => {
+                (ptr::eq(own, theirs) || own == theirs) && self.path == other.path
+            }
+            _ => self.path == other.path,
+        }
     }
 
     fn is_ready(&self) -> bool {
@@ -203,6 +220,11 @@ fn release_wave(lanes: &[Lane], earliest: &Lane) {
 
 /// Lets the lanes that wait at a barrier go on. Gives false if there are none.
 fn release_barrier(lanes: &[Lane], group: &Row<'_>) -> bool {
+    // The checking mode compares the barriers itself, and says more.
+    if group.worker.launch.compares_barriers && group.worker.checker.is_none() && fail_strays(lanes)
+    {
+        return true;
+    }
     let (mut votes, mut waiting) = (0, false);
     for lane in lanes {
         if let Wait::Barrier { vote, .. } = lane.wait.get() {
@@ -219,6 +241,20 @@ fn release_barrier(lanes: &[Lane], group: &Row<'_>) -> bool {
         lane.wait.set(Wait::Ready);
     }
     waiting
+}
+
+/// Wakes the lanes that wait at another barrier than the first one does, so that they fail. Gives
+/// false if there are none.
+fn fail_strays(lanes: &[Lane]) -> bool {
+    let mut waiting = lanes.iter().filter(|lane| matches!(lane.wait.get(), Wait::Barrier { .. }));
+    let Some(first) = waiting.next() else { return false };
+    let mut any = false;
+    for stray in waiting.filter(|lane| !lane.waits_with(first)) {
+        stray.reply.set(STRAY);
+        stray.wait.set(Wait::Ready);
+        any = true;
+    }
+    any
 }
 
 /// Reports a barrier that a work-item has missed.

@@ -49,7 +49,7 @@ fn lane_id(item: Item<'_>) -> usize {
 /// Gives the number of votes in favour.
 #[inline]
 fn barrier(item: Item<'_>, vote: bool) -> Outcome<u64> {
-    Ok(lane(item)?.barrier(vote, item.site))
+    lane(item)?.barrier(vote, item.site).map_err(|reason| item.fault_with(reason))
 }
 
 #[inline]

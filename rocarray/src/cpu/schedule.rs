@@ -32,6 +32,8 @@ pub struct CpuLaunch<'a> {
     pub(crate) wave_size: usize,
     /// Whether the kernel has barriers.
     pub(crate) barriers: bool,
+    /// Whether its work-items might wait at different barriers, so that each release must compare them.
+    pub(crate) compares_barriers: bool,
     /// Whether the kernel has operations across a wave.
     pub(crate) waves: bool,
     pub(crate) overflow_checks: bool,
@@ -114,7 +116,7 @@ pub unsafe fn run(launch: &CpuLaunch<'_>, by_x: bool, fast: RowEntry, general: R
     if cutoff.is_oversized() {
         [groups, size, _] = layout(launch.geometry, cores, FIRST_CHUNK_ITEMS);
     }
-    let is_traced = checking || launch.waves || launch.overflow_checks;
+    let is_traced = checking || launch.waves || launch.compares_barriers || launch.overflow_checks;
     let entry = if is_traced || (by_x && items[1..] != [1, 1]) { general } else { fast };
     let (count, group_size) = (volume(groups), volume(size));
     if count == 0 || group_size == 0 {

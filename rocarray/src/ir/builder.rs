@@ -24,8 +24,13 @@ pub(crate) struct Builder {
 impl Builder {
     /// Starts an empty program.
     pub fn new(site: &'static Site) -> Self {
-        let (program, block, given, targeted) = Default::default();
-        Self { program, block, site, given, targeted }
+        Self::resume(Program::default(), site)
+    }
+
+    /// Starts a new body for a program, which may use its temporaries and labels.
+    pub(super) fn resume(program: Program, site: &'static Site) -> Self {
+        let targeted = vec![true; program.labels];
+        Self { program, block: Block::new(), site, given: HashMap::new(), targeted }
     }
 
     /// The program, with the current block as its body.

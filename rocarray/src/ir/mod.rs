@@ -3,6 +3,7 @@
 //! An [`Op`] is evaluated where its [`Stmt::Define`] stands, and that place dominates every use.
 //! The ops for which [`Op::is_given`] holds have no such statement: they are valid everywhere.
 
+mod barriers;
 mod builder;
 mod coverage;
 pub(crate) mod layout;
@@ -25,6 +26,7 @@ use std::sync::Arc;
 
 use smallvec::{SmallVec, smallvec};
 
+pub(crate) use barriers::DIFFERENT_BARRIERS;
 pub(crate) use builder::Builder;
 pub(crate) use liveness::Indexing;
 pub(crate) use nesting::{contains, edit_blocks, walk, with_stack};
@@ -320,6 +322,8 @@ pub(crate) struct Program {
     /// The first thing that the kernel uses which has no meaning without groups.
     pub needs_groups: Option<(&'static str, Site)>,
     pub barriers: bool,
+    /// Whether work-items might wait at different barriers, and the program checks that they do not.
+    pub compares_barriers: bool,
     /// Whether the lanes of a wave meet.
     pub waves: bool,
     pub stack: StackNeed,

@@ -318,7 +318,9 @@ impl Prover<'_> {
     }
 
     fn statement(&mut self, statement: &Stmt) {
-        self.budget += STATEMENT_BUDGET;
+        if !matches!(statement, Stmt::Line(_)) {
+            self.budget += STATEMENT_BUDGET;
+        }
         match *statement {
             Stmt::Define(temp) => {
                 if let Some(position) = self.indexing.position[temp.0] {

@@ -102,6 +102,10 @@ impl Definition {
         if self.options.__gpu_only {
             program.forget_operands();
         }
+        // The library's own kernels are known to keep their groups together.
+        if !self.options.__built_in && !self.options.__gpu_only {
+            program = program.with_barrier_checks();
+        }
         Ok(Instance {
             indexing: program.indexing(),
             shared: SharedLayout::of(&program),

@@ -390,7 +390,8 @@ impl<'a> Launch<'a> {
     fn run_on_cpu(&self, work: &Work<'_>, instance: &Instance, wave_size: usize) -> Result<()> {
         let (args, cpu) = (self.packer.as_words()[HEADER_WORDS..].to_vec(), self.cpu);
         let (geometry, shared_len) = (work.geometry, self.shared_len.unwrap_or(0));
-        let (&Program { barriers, waves, stack, .. }, longest) = (&instance.program, self.longest);
+        let (&Program { barriers, compares_barriers, waves, stack, .. }, longest) =
+            (&instance.program, self.longest);
         let Options { overflow_checks, __built_in: built_in, .. } = self.definition.options;
         runtime::run_owned_on_cpu(
             self.definition.name,
@@ -406,6 +407,7 @@ impl<'a> Launch<'a> {
                         shared_len,
                         stack,
                         barriers,
+                        compares_barriers,
                         waves,
                         wave_size,
                         overflow_checks,

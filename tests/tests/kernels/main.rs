@@ -2,6 +2,7 @@
 #![allow(clippy::manual_is_multiple_of, reason = "`%` is under test too")]
 
 mod atomics;
+mod barriers;
 mod comparisons;
 mod faults;
 mod groups;

@@ -1,0 +1,182 @@
+//! Finds the barriers that the work-items of a group cannot be proved to reach together.
+//!
+//! A value *varies* if the work-items of a group may disagree on it. A branch on such a value is a
+//! *fork*. Its *span* is the statements that only some work-items may run, or run at different
+//! times: the rest of the region that it may leave, and the whole of any loop that it may leave.
+//! Whatever a span defines or stores varies, and a break inside one is a fork too.
+//!
+//! Work-items that have returned or failed take no part in barriers. So a branch is no fork if one of
+//! its ways leads to no barrier, as in `if i >= n { return }`.
+//!
+//! A barrier is doubtful if it lies in a span, or if it can be the first after a span that holds one:
+//! there wait the work-items that skipped the span.
+
+use smallvec::SmallVec;
+
+use crate::ir::outline::Outline;
+use crate::ir::{Id, Op, Program, Space, Stmt, Temp};
+
+struct Search<'a> {
+    program: &'a Program,
+    outline: &'a Outline<'a>,
+    plain: Vec<bool>,
+    /// By position, whether a path from there reaches a barrier.
+    meets_barrier: Vec<bool>,
+    varies: Vec<bool>,
+    /// By position, itself if it is in no span; otherwise a later position, with none between them
+    /// that is in no span.
+    outside: Vec<usize>,
+    /// The first position of each span, and that of the region or loop at whose end it ends.
+    spans: Vec<(usize, usize)>,
+    /// The temporaries that vary, and whose readers have not been told.
+    new_values: Vec<Temp>,
+    /// The positions that have turned out to be in a span, and have not been looked at since.
+    new_positions: Vec<usize>,
+}
+
+impl Program {
+    /// Marks the temporaries that are doubtful barriers.
+    pub(super) fn doubtful_barriers(&self) -> Vec<bool> {
+        let outline = Outline::of(self);
+        let barrier_at = |position: usize| {
+            let defined = outline.entries[position].statement.defined();
+            defined.filter(|&temp| matches!(self.op(temp), Op::Barrier(..)))
+        };
+        let len = outline.entries.len();
+        let barriers: Vec<_> = (0..len).filter(|&at| barrier_at(at).is_some()).collect();
+        let mut search = Search {
+            program: self,
+            outline: &outline,
+            plain: self.plain_variables(),
+            meets_barrier: reaching(&outline, barriers.clone()),
+            varies: vec![false; self.temps.len()],
+            outside: (0..=len).collect(),
+            spans: Vec::new(),
+            new_values: Vec::new(),
+            new_positions: Vec::new(),
+        };
+        search.run();
+
+        let mut pending: Vec<_> =
+            barriers.iter().copied().filter(|&at| search.in_span(at)).collect();
+        for &(start, scope) in &search.spans {
+            let (first, scope) =
+                (barriers.partition_point(|&at| at < start), &outline.entries[scope]);
+            if barriers.get(first).is_some_and(|&at| at < scope.end) && scope.next < len {
+                pending.push(scope.next);
+            }
+        }
+        let (mut doubtful, mut seen) = (vec![false; self.temps.len()], vec![false; len]);
+        while let Some(position) = pending.pop() {
+            match barrier_at(position) {
+                _ if std::mem::replace(&mut seen[position], true) => {}
+                Some(barrier) => doubtful[barrier.0] = true,
+                None => pending.extend(outline.successors(position)),
+            }
+        }
+        doubtful
+    }
+}
+
+/// Marks the positions from which a path leads to one of `targets`. The kernel's end is the last.
+fn reaching(outline: &Outline<'_>, mut targets: Vec<usize>) -> Vec<bool> {
+    let len = outline.entries.len();
+    let mut predecessors = vec![SmallVec::<[usize; 2]>::new(); len];
+    for position in 0..len {
+        outline.successors(position).for_each(|next| predecessors[next].push(position));
+    }
+    let mut reaches = vec![false; len + 1];
+    while let Some(position) = targets.pop() {
+        if !std::mem::replace(&mut reaches[position], true) {
+            targets.extend(&predecessors[position]);
+        }
+    }
+    reaches
+}
+
+impl Search<'_> {
+    fn run(&mut self) {
+        let (program, readers) = (self.program, self.outline.readers());
+        for temp in program.in_order() {
+            let differs = match *program.op(temp) {
+                Op::Id(id, _) => matches!(id, Id::Global | Id::Local),
+                Op::Lane => true,
+                Op::Barrier(..) | Op::Counter => false,
+                // Work-items may see different values at one address if another can write there.
+                Op::Load(address) | Op::LoadWide(address) => {
+                    !self.plain[address.0]
+                        && !matches!(program.space(address), Space::ReadOnly | Space::Table)
+                }
+                ref op => !op.is_pure() && !op.is_given(),
+            };
+            if differs {
+                self.mark(temp);
+            }
+        }
+        loop {
+            if let Some(position) = self.new_positions.pop() {
+                self.diverge(position, true);
+            } else if let Some(temp) = self.new_values.pop() {
+                readers[temp.0].iter().for_each(|&position| self.diverge(position, false));
+            } else {
+                break;
+            }
+        }
+    }
+
+    fn mark(&mut self, temp: Temp) {
+        if !std::mem::replace(&mut self.varies[temp.0], true) {
+            self.new_values.push(temp);
+        }
+    }
+
+    fn in_span(&self, position: usize) -> bool {
+        self.outside[position] != position
+    }
+
+    /// Draws the consequences of a statement that is `in_span`, or else has an input that varies.
+    fn diverge(&mut self, position: usize, in_span: bool) {
+        let (outline, entry) = (self.outline, &self.outline.entries[position]);
+        match *entry.statement {
+            _ if !self.meets_barrier[position] => {}
+            Stmt::Define(temp) if in_span || !matches!(self.program.op(temp), Op::Barrier(..)) => {
+                self.mark(temp)
+            }
+            Stmt::Store { address, .. } if self.plain[address.0] => self.mark(address),
+            Stmt::Break { label, .. } => {
+                let Some(region) = outline.region(label) else { return };
+                let others_wait = in_span || self.meets_barrier[entry.next];
+                if others_wait && self.meets_barrier[outline.entries[region].next] {
+                    let outermost_loop = outline.loops_left(position, region).last();
+                    self.add_span(outermost_loop.unwrap_or(position + 1), region);
+                }
+            }
+            Stmt::Count { counter, .. } => {
+                self.mark(counter);
+                if self.meets_barrier[entry.next] {
+                    self.add_span(position, position);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn add_span(&mut self, start: usize, scope: usize) {
+        self.spans.push((start, scope));
+        let mut position = self.first_outside(start);
+        while position < self.outline.entries[scope].end {
+            self.outside[position] = position + 1;
+            self.new_positions.push(position);
+            position = self.first_outside(position);
+        }
+    }
+
+    /// The first position from this one on that is in no span. It shortens the way for next time.
+    fn first_outside(&mut self, mut position: usize) -> usize {
+        while self.in_span(position) {
+            self.outside[position] = self.outside[self.outside[position]];
+            position = self.outside[position];
+        }
+        position
+    }
+}
