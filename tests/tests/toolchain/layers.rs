@@ -44,6 +44,8 @@ const PENDING: &[(&str, &str)] = &[
     // `Dim3`, which belongs in `base`.
     ("base::fault", "language"),
     ("language::operators", "cpu"),
+    // Unit tests, which use the prelude.
+    ("launch::snapshots", "algorithms"),
 ];
 
 /// A path from the crate's root, or a module's own path.
