@@ -2,7 +2,7 @@
 
 use super::{Plan, Settings, Shape, kernel};
 use crate::base::element::Described;
-use crate::ir::{Barrier, BinOp, Builder, Id, Known, Op, Space, Temp, USIZE};
+use crate::ir::{Barrier, BinOp, Builder, Id, Known, Op, Space, Temp, USIZE, with_stack};
 
 const SIZE: usize = 10_000;
 
@@ -108,6 +108,17 @@ fn wave_operations_nest_ten_thousand_deep() {
         vote(b, 0);
     });
     assert_eq!(left, 0);
+}
+
+#[test]
+fn loops_nest_a_thousand_deep() {
+    fn nest(b: &mut Builder, end: Temp, depth: usize) {
+        match depth {
+            0 => check_bound(b, end, 4 * SIZE - 1001),
+            _ => _ = b.test_count(end, |b, counter| nest(b, counter, depth - 1)),
+        }
+    }
+    assert_eq!(checks_left(|b, id, _| with_stack(1000, || nest(b, id, 1000))), 1);
 }
 
 #[test]

@@ -3,12 +3,12 @@
 use std::sync::{Arc, OnceLock};
 
 use super::variants::Variants;
-use crate::Result;
 use crate::codegen::SharedLayout;
 use crate::ir::{Indexing, Op, Program, Stmt, contains, edit_blocks};
 use crate::language::lower;
 use crate::language::tree::Function;
 use crate::runtime::Report;
+use crate::{Error, Result};
 
 /// The arguments of `#[roc_kernel(..)]`.
 #[allow(missing_docs, reason = "the macro documents them")]
@@ -105,6 +105,10 @@ impl Definition {
         // The library's own kernels are known to keep their groups together.
         if !self.options.__built_in && !self.options.__gpu_only {
             program = program.with_barrier_checks();
+        }
+        if program.compares_barriers {
+            let invalid = |why| format!("`{}` cannot run as device code\n  {why}", self.name);
+            program.validate().map_err(|why| Error::invalid(invalid(why)))?;
         }
         Ok(Instance {
             indexing: program.indexing(),

@@ -166,6 +166,7 @@ fn matches_options_and_messages() -> Result<()> {
 }
 
 #[test]
+#[allow(clippy::needless_range_loop, reason = "the loop indexes a private array")]
 fn structs_tables_and_private_arrays() -> Result<()> {
     #[derive(Clone, Copy, DeviceStruct)]
     #[repr(C)]

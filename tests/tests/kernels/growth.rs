@@ -132,6 +132,7 @@ macro_rules! arms {
 arms!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31);
 
 #[test]
+#[allow(clippy::redundant_closure, reason = "each closure is one more inlined call")]
 fn a_chain_of_320_else_ifs_compiles_and_runs() -> Result<()> {
     #[roc_device]
     fn arms_64(x: u32, first: u32, rest: impl Fn(u32) -> u32) -> u32 {
