@@ -2,8 +2,9 @@
 //!
 //! NVIDIA's wave operations must be told which lanes take part, and no instruction says which
 //! *will* arrive. So the code keeps a mask. Lanes vote at a branch that may part them. Where a wave
-//! operation follows a region, every lane that entered passes its end, even on the way to an outer
-//! label, and they vote there on who stays. Kernels without wave operations get none of this.
+//! operation follows a region, every lane that entered the region passes its end. A lane that is
+//! bound for an outer label notes that label in `leaving`, and the lanes vote there on which of them
+//! stay. Kernels without wave operations get none of this.
 //!
 //! A region is only a label after its statements. Braces would add nothing, since all temporaries
 //! are declared at the top, and compilers limit how deeply they nest.
@@ -110,7 +111,7 @@ impl Emitter<'_> {
         }
     }
 
-    /// `tracked` says that the mask must be right after the statement.
+    /// `tracked` says that a wave operation may follow, so the mask must be correct afterwards.
     fn statement(&mut self, statement: &Stmt, tracked: bool) {
         let text = match *statement {
             Stmt::Line(site) => return self.site(site),
@@ -182,7 +183,7 @@ impl Emitter<'_> {
         }
     }
 
-    /// Writes a region or counted loop, and makes the mask right after it if it is `tracked`.
+    /// Writes a region or counted loop, and then corrects the mask if it is `tracked`.
     fn scope(
         &mut self,
         name: String,

@@ -11,15 +11,18 @@ use crate::toolchain::compile::Source;
 /// The part of a launch that any code for it depends on.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Shape {
-    /// For a count launch, how many axes it has. Its arguments end with its work-items and, if it
-    /// is wide, its origin; those of any other launch end with the length of its shared slices.
+    /// The number of axes of a launch over a plain count of work-items, or `None` for one over
+    /// explicit groups. The arguments of the former end with the counts and, if it is `wide`, the
+    /// first id of this part of the launch. Those of the latter end with the shared slices' length.
     pub axes: Option<usize>,
+    /// The group size, if it is compiled into the code.
     pub size: Option<[u32; 3]>,
-    /// The largest group, where `size` is left to the launch.
+    /// The most work-items in a group, for code without a `size`.
     pub bound: u32,
     /// Whether an id may reach 2^31, or the launch may come in several parts.
     pub wide: bool,
-    /// Whether each array is aligned to the widest access that tiles its elements.
+    /// Whether each array is aligned to [`widest_access`](crate::ir::layout::widest_access) of its
+    /// elements, so that an element can move in wider words than its type guarantees.
     pub natural: bool,
     /// Whether an atomic may reach fine-grained memory, where some of AMD's instructions do nothing.
     pub fine_grained: bool,
@@ -208,6 +211,7 @@ impl Emitter<'_> {
         self.whole_body();
     }
 
+    /// Runs a full set of work-items in lockstep, and a partial one at the end of a row in a loop.
     fn several_items(&mut self, plan: &Coarsening) {
         let step = if plan.vectors.is_empty() { "size0" } else { "1" };
         for lane in 0..plan.items {
@@ -228,7 +232,8 @@ impl Emitter<'_> {
     }
 }
 
-/// False if the checks that are left record no values, or if a whole wave passes or fails each alike.
+/// Whether the remaining checks record operands, and the lanes of a wave may differ at one of them.
+/// On AMD such a kernel takes fewer registers if it reports each fault in place; see `support.h`.
 fn lanes_have_operands(program: &Program, facts: &Facts) -> bool {
     let any_check = |wanted: &dyn Fn(Temp, &[Temp]) -> bool| {
         contains(&program.body, &|statement| match statement {

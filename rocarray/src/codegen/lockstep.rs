@@ -1,6 +1,8 @@
 //! Statements for several work-items in one thread, each statement for all before the next.
 //!
-//! Branches become a flag for each work-item, `on`, which guards whatever could go wrong.
+//! There are no jumps. Work-item `k` has a flag `on{k}`, which a break clears and the end of the
+//! region sets again; `at{n}_{k}` notes that it broke to label `n`. The flag guards loads, stores,
+//! calls and divisions. Other arithmetic is harmless, and runs regardless.
 
 use super::Emitter;
 use crate::ir::{BinOp, Coarsening, Op, Stmt, Temp, contains, layout};
@@ -54,7 +56,8 @@ impl Emitter<'_> {
         }
     }
 
-    /// `merged` if every work-item takes part in an access to `address`, and else `apart`.
+    /// Writes an access to `address`. If the plan merges it, that is `merged` for when every
+    /// work-item is on; otherwise it is `apart` for each of them.
     fn access(
         &mut self,
         address: Temp,

@@ -36,17 +36,18 @@ struct Emitter<'a> {
     widely_aligned: Vec<bool>,
     /// Whether to map the code to Rust's lines with `#line`, in place of comments.
     line_tables: bool,
+    /// The number of the program's first report, in a unit that holds several programs.
     first_report: usize,
 
     types: Types,
-    /// What stands between the types and the function.
+    /// The text between the types and the function: the arguments' struct and constant tables.
     globals: String,
     declarations: String,
     body: String,
     indent: usize,
     site: Option<&'static Site>,
     scopes: Scopes,
-    /// The work-item being written, among those of a thread.
+    /// Which of a thread's work-items is being written, while several run in lockstep.
     lane: Option<usize>,
     /// The most operands that a check records; 0 if nothing can fail.
     fault_operands: usize,
@@ -167,7 +168,8 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    /// The function's text, with what `ROC_FAIL` needs. `item` numbers the work-item.
+    /// The function's text under the signature `head`, with the exit for failed checks. `item` is
+    /// the C++ expression for the linear id that a fault reports.
     fn finish(self, head: &str, item: &str) -> String {
         let Self { types, globals, mut declarations, mut body, lanes_have_operands, .. } = self;
         let operands = self.fault_operands;

@@ -9,8 +9,8 @@
 #define ROC_FAIL_WITH_OPERANDS goto fault
 #else
 #define ROC_MAY_NOT_END
-// A wave would hold a failed lane's operands in vector registers until it reached a common exit.
-// Without such operands, that exit takes the fewest registers.
+// Reports in place. With one common exit, a wave would hold a failed lane's operands in vector
+// registers until it got there. A kernel without such operands is better off with the common exit.
 #define ROC_FAIL_WITH_OPERANDS ROC_REPORT; return
 #define ROC_OFFSET(T, member) __builtin_offsetof(T, member)
 #define ROC_TABLE static __attribute__((device)) const

@@ -133,8 +133,8 @@ impl Emitter<'_> {
         let narrow = self.facts.narrow[temp.0] && integer.is_some_and(|scalar| scalar.size() >= 4);
         let wrapping = |function| format!("roc::wrapping_{function}({a}, {b})");
         match op {
-            // Signed arithmetic tells the compiler that it never wraps, which holds only where
-            // the work-item really gets here.
+            // Signed arithmetic promises the compiler that nothing wraps. In lockstep that may be
+            // false, since a work-item that is switched off still computes.
             Add | Sub | Mul | Eq | Ne | Lt | Le | Gt | Ge if narrow && self.lane.is_none() => {
                 format!("{name}(i32({a}) {symbol} i32({b}))")
             }
@@ -203,12 +203,13 @@ impl Emitter<'_> {
         }
     }
 
-    /// For an array at `address`: a test that it can move as a vector, if it ever can, and the array.
+    /// Two C++ expressions for a wide access of type `ty` at `address`: the test that it is aligned
+    /// for a vector instruction, if its memory has those, and the array itself as an lvalue.
     fn wide(&mut self, address: Temp, ty: &Type) -> (Option<String>, String) {
         let (len, pointer) = (ty.parts().len(), self.name(address));
         let far =
             matches!(self.program.space(address), Space::ReadOnly | Space::Global | Space::Shared);
-        // Compilers see that neighbouring accesses have one answer only if the offset stands apart.
+        // With base and offset apart, compilers see that neighbouring accesses share one test.
         let place = match *self.program.op(address) {
             Op::Offset(base, index) => self.list(&[base, index]),
             _ => format!("{pointer}, 0"),

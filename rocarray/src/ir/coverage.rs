@@ -2,7 +2,7 @@
 //! them unless a work-item fails.
 //!
 //! This knows the common kernel, in which each work-item stores at a sum of multiples of its global
-//! id, as in `out[i]`, `out[y * width + x]` or `view[[y, x]]`. Any other gets no for an answer.
+//! id, as in `out[i]`, `out[y * width + x]` or `view[[y, x]]`. For any other, the answer is no.
 
 use super::{BinOp, Id, Op, Program, Space, Stmt, Temp, layout, walk, with_stack};
 
@@ -43,7 +43,7 @@ impl Affine {
         (0..3).try_fold(self.constant, add)
     }
 
-    /// The length of the run of values from 0 that it takes.
+    /// The greatest `n` for which the work-items are known to produce every value in `0..n`.
     fn reach(self, items: [u64; 3]) -> u64 {
         let mut axes = [0, 1, 2].map(|axis| (self.steps[axis], items[axis]));
         axes.sort_unstable();
@@ -56,9 +56,10 @@ impl Affine {
 
 struct Coverage<'a> {
     program: &'a Program,
-    /// By temporary.
+    /// The form of each temporary that has one.
     forms: Vec<Option<Affine>>,
-    /// The work-items that count. Those beyond a guard such as `if i < len` are left out.
+    /// How many work-items along each axis are considered. Those that a guard such as `if i < len`
+    /// excludes are not: the others must cover the array without them.
     items: [u64; 3],
     /// The array in question, and its number of elements.
     array: (Temp, u64),
@@ -87,6 +88,7 @@ impl Program {
         !self.may_read(array) && with_stack(self.depth, || coverage.stores(&self.body, false))
     }
 
+    /// Whether any load or atomic may access `array`.
     fn may_read(&self, array: Temp) -> bool {
         // For each pointer, the one that it is an offset or a part of.
         let mut roots: Vec<_> = self.all().collect();
@@ -139,7 +141,7 @@ impl Program {
 }
 
 impl Coverage<'_> {
-    /// A condition as `a < b`, and whether it is that or its opposite.
+    /// Writes a condition as `(a < b) == holds`, and returns `a`, `b` and `holds`.
     fn comparison(&self, condition: Temp) -> Option<(Affine, Affine, bool)> {
         let (condition, is_negated) = match *self.program.op(condition) {
             Op::Not(inner) => (inner, true),
@@ -157,6 +159,7 @@ impl Coverage<'_> {
         }
     }
 
+    /// Leaves out the work-items at or above a constant with which `condition` compares an id.
     fn apply_guard(&mut self, condition: Temp) {
         let Some((id, bound, _)) = self.comparison(condition) else { return };
         let is_id = |axis: &usize| id.steps == [0, 1, 2].map(|at| u64::from(at == *axis));
@@ -167,14 +170,14 @@ impl Coverage<'_> {
         }
     }
 
-    /// The condition's value, if all work-items that count are known to agree.
+    /// The condition's value, if it is known to be the same in all work-items that are considered.
     fn truth(&self, condition: Temp) -> Option<bool> {
         let (a, b, holds) = self.comparison(condition)?;
         (a.greatest(self.items)? < b.constant).then_some(holds)
     }
 
-    /// Whether each work-item that reaches the end of `block` has stored to its element, given
-    /// whether each had at its start. That is so if none reaches the end.
+    /// Whether every work-item that reaches the end of `block` has stored to its element, which is
+    /// also true if none gets there. `stored` says the same of the block's start.
     fn stores(&mut self, block: &[Stmt], mut stored: bool) -> bool {
         for statement in block {
             match *statement {
@@ -197,6 +200,7 @@ impl Coverage<'_> {
         stored
     }
 
+    /// Whether `address` takes every element of the array as the ids vary.
     fn covers(&self, address: Temp) -> bool {
         let (array, len) = self.array;
         matches!(*self.program.op(address), Op::Offset(base, index)

@@ -39,7 +39,7 @@ pub(crate) fn offsets(ty: &Type) -> Vec<usize> {
     ty.parts().iter().map(place).collect()
 }
 
-/// The widest access, up to 16 bytes, that tiles a value.
+/// The widest load or store, up to 16 bytes, of which a whole number make up `size` bytes.
 pub(crate) fn widest_access(size: usize) -> usize {
     1 << size.trailing_zeros().min(4)
 }

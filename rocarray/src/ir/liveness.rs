@@ -1,4 +1,5 @@
-//! Which temporaries matter: at all, and for deciding what memory a work-item touches.
+//! Follows values back to their sources: to drop the temporaries that nothing needs, and to find
+//! those that the prover must track.
 
 use std::collections::HashMap;
 
@@ -8,7 +9,7 @@ use super::{Op, Program, Space, Stmt, Temp, edit_blocks, walk};
 
 /// The part of a program that computes indices, bounds and conditions.
 pub(crate) struct Indexing {
-    /// The integers and truth values among it, in the order of their definitions.
+    /// Its integers, `bool`s and plain variables of either, in the order of their definitions.
     pub temps: Vec<Temp>,
     /// Each temporary's position in `temps`.
     pub position: Vec<Option<usize>>,
@@ -16,15 +17,16 @@ pub(crate) struct Indexing {
     pub(super) users: Vec<SmallVec<[usize; 2]>>,
     /// The result of [`Program::plain_variables`].
     pub plain: Vec<bool>,
-    /// Integers that another work-item could change between a check and an access, if the compiler
-    /// were free to load them twice.
+    /// For each temporary, whether it is an integer that may come from writable memory. If the C++
+    /// compiler loaded it again after its check, another work-item could have changed it by then.
     pub racy: Vec<bool>,
     /// For each temporary, whether a [`Stmt::Progress`] names it.
     pub updates: Vec<bool>,
 }
 
 impl Program {
-    /// Marks `roots` and what they are computed from, through private variables too.
+    /// Marks `roots` and what they are computed from, through private variables too. The address of
+    /// a load counts as one of its sources only if `through_addresses`.
     fn sources(&self, mut roots: Vec<Temp>, through_addresses: bool) -> Vec<bool> {
         let mut stored = HashMap::<Temp, Vec<Temp>>::new();
         walk(&self.body, &mut |statement| {
@@ -108,7 +110,8 @@ impl Program {
         Indexing { temps, position, users, plain, racy, updates }
     }
 
-    /// Whether this is the first integer on a way from memory that others may write.
+    /// Whether this is where data from writable memory may first become an integer: in a load, in
+    /// taking a part of an aggregate, or in converting a float.
     fn may_race(&self, temp: Temp, plain: &[bool]) -> bool {
         self.discrete(temp).is_some_and(|scalar| scalar.is_integer())
             && match self.op(temp) {

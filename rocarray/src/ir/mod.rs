@@ -2,6 +2,14 @@
 //!
 //! An [`Op`] is evaluated where its [`Stmt::Define`] stands, and that place dominates every use.
 //! The ops for which [`Op::is_given`] holds have no such statement: they are valid everywhere.
+//!
+//! There is no `if`: a branch is a [`Stmt::Region`] that a [`Stmt::Break`] leaves. A value that
+//! changes lives in an [`Op::Variable`]. A variable is *plain* if its address serves only to load
+//! and store it whole, which lets the passes follow its value.
+//!
+//! A [`Builder`] makes a program, and [`Program::validate`] checks these rules. Every pass takes
+//! time that is near-linear in the statements, times the depth of nested loops, and none overflows a
+//! small stack.
 
 mod barriers;
 mod builder;
@@ -43,14 +51,17 @@ use crate::runtime::Site;
 pub(crate) const BOOL: Type = Type::Scalar(Scalar::Bool);
 pub(crate) const USIZE: Type = Type::Scalar(Scalar::U64);
 
+/// A temporary: an index into [`Program::temps`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct Temp(pub usize);
 
 pub(crate) type Temps = SmallVec<[Temp; 4]>;
 
+/// The name of a [`Stmt::Region`]. An outer region has a lower number than those inside it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Label(pub usize);
 
+/// A work-item's position, or a size of the launch. [`Op::Id`] adds the axis.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Id {
     Global,
@@ -61,15 +72,17 @@ pub(crate) enum Id {
     GroupCount,
 }
 
+/// How a temporary gets its value.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Op {
-    /// These bits for a scalar or an enum; all zeros for any other type.
+    /// The bits of a scalar or an enum. A constant of any other type is all zeros.
     Constant(u64),
-    /// One leaf of the packed arguments.
+    /// The value of this entry of [`Program::arguments`].
     Argument(usize),
     Id(Id, usize),
     Lane,
     WaveSize,
+    /// The number of elements in each shared slice, which the launch gives.
     SharedLen,
     /// The address of private storage.
     Variable,
@@ -81,28 +94,33 @@ pub(crate) enum Op {
     /// Integers wrap and shift counts are masked. A divisor has been checked.
     Binary(BinOp, Temp, Temp),
     Not(Temp),
-    /// Of a float or a complex number.
+    /// Negates a float or a complex number. An integer is subtracted from zero instead.
     Negate(Temp),
     Cast(Temp),
     /// The same bits under another type.
     Reinterpret(Temp),
+    /// The second operand if the first is true, and else the third.
     Select(Temp, Temp, Temp),
     /// A function of the prelude without side effects.
     Call(&'static str, Vec<Temp>),
+    /// A struct, tuple or other aggregate, from one operand for each of [`Type::parts`].
     Build(Vec<Temp>),
+    /// One part of an aggregate.
     Part(Temp, usize),
     /// A pointer moved by a number of elements.
     Offset(Temp, Temp),
+    /// The address of one part of the aggregate that a pointer points to.
     PartAddress(Temp, usize),
 
     Load(Temp),
-    /// Consecutive elements, as an array.
+    /// Loads consecutive elements as one array.
     LoadWide(Temp),
     Prefetch(Temp),
     /// The variable of a [`Stmt::Count`].
     Counter,
     /// An atomic operation on its first operand.
     Atomic(Atomic, Vec<Temp>),
+    /// The operand is the vote, for the kinds that take one.
     Barrier(Barrier, Option<Temp>),
     Fence(Fence),
     ActiveMask,
@@ -138,6 +156,7 @@ macro_rules! operands {
 }
 
 impl Op {
+    /// Whether the value is fixed before the first statement runs, and so needs no definition.
     pub fn is_given(&self) -> bool {
         use Op::*;
         matches!(self, Constant(_) | Argument(_) | Id(..) | Lane | WaveSize | SharedLen)
@@ -155,10 +174,12 @@ impl Op {
             || matches!(self, Call(..) | Build(_) | Part(..) | Offset(..) | PartAddress(..))
     }
 
+    /// Whether the op must run even if nothing uses its result.
     pub fn has_effect(&self) -> bool {
         matches!(self, Op::Atomic(..) | Op::Barrier(..) | Op::Fence(_) | Op::Prefetch(_))
     }
 
+    /// Whether the result depends on which lanes of the wave run the op together.
     pub fn is_wave(&self) -> bool {
         matches!(self, Op::ActiveMask | Op::Ballot(_) | Op::Shuffle(..))
     }
@@ -179,11 +200,14 @@ impl Op {
 pub(crate) enum Space {
     /// An array that nothing writes during the launch.
     ReadOnly,
+    /// An array that the kernel may write.
     Global,
     Shared,
-    /// Into this variable.
+    /// Somewhere inside this [`Op::Variable`].
     Private(Temp),
+    /// Somewhere inside an [`Op::Table`].
     Table,
+    /// Any of the above. Temporaries that are not pointers have this too.
     Unknown,
 }
 
@@ -207,7 +231,8 @@ pub(crate) enum Stmt {
         address: Temp,
         value: Temp,
     },
-    /// The work-item fails unless `holds`.
+    /// Unless `holds` is true, the work-item records `operands` for the entry `report` of
+    /// [`Program::reports`], and ends.
     Check {
         holds: Temp,
         report: usize,
@@ -223,6 +248,7 @@ pub(crate) enum Stmt {
         label: Label,
         when: Option<Temp>,
     },
+    /// Repeats its body until a break leaves a region around it.
     Loop(Block),
     /// A loop over `start..end`. `step` is a `usize` above zero, and an `unroll` of 0 means whole.
     Count {
@@ -233,8 +259,9 @@ pub(crate) enum Stmt {
         body: Block,
         unroll: Option<u32>,
     },
-    /// Ends a [`Stmt::Loop`]'s body: every iteration gets here having replaced a variable with this
-    /// operation on its old value. If that always moves it one way, the loop ends.
+    /// A note for the prover at the end of a [`Stmt::Loop`]'s body. The temporary is `old op x`, and
+    /// replaces `old` in its variable once in every iteration. If it is always above `old`, or always
+    /// below, the loop cannot run for ever.
     Progress(Temp),
     /// The source of the statements that follow.
     Line(&'static Site),
@@ -292,7 +319,8 @@ pub(crate) struct Message {
     pub text: Text,
 }
 
-/// One leaf of the packed arguments.
+/// One scalar or pointer of the packed arguments, which is called a leaf. `offset` and `size` are in
+/// bytes.
 pub(crate) struct Argument {
     pub temp: Temp,
     pub offset: usize,
@@ -314,17 +342,19 @@ pub(crate) struct StackNeed {
 pub(crate) struct Program {
     pub temps: Vec<Definition>,
     pub body: Block,
+    /// How many labels there are.
     pub labels: usize,
     /// The most regions and loops around any statement, for [`with_stack`].
     pub depth: usize,
     pub reports: Vec<Message>,
     pub arguments: Vec<Argument>,
-    /// The first thing that the kernel uses which has no meaning without groups.
+    /// The name and site of the first call that needs the launch to choose its groups.
     pub needs_groups: Option<(&'static str, Site)>,
+    /// Whether the kernel has barriers.
     pub barriers: bool,
     /// Whether work-items might wait at different barriers, and the program checks that they do not.
     pub compares_barriers: bool,
-    /// Whether the lanes of a wave meet.
+    /// Whether the kernel has wave operations.
     pub waves: bool,
     pub stack: StackNeed,
 }
@@ -391,7 +421,7 @@ impl Program {
         }
     }
 
-    /// Whether a statement that satisfies `wanted` defines a temporary anywhere in `block`.
+    /// Whether `block` evaluates, at any depth, an op that satisfies `wanted`.
     pub fn defines(&self, block: &[Stmt], wanted: fn(&Op) -> bool) -> bool {
         contains(block, &|statement| matches!(statement, Stmt::Define(t) if wanted(self.op(*t))))
     }

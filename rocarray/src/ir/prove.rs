@@ -23,7 +23,7 @@ const BASE_BUDGET: usize = 1 << 14;
 /// The steps that each statement adds to the budget.
 const STATEMENT_BUDGET: usize = 16;
 
-/// What is known of a launch.
+/// What is known of a launch. `None` means that the proof must hold for any value.
 #[derive(Clone, Copy)]
 pub(crate) struct Known<'a> {
     /// The value of each leaf of the arguments.
@@ -37,16 +37,19 @@ pub(crate) struct Known<'a> {
 /// What holds for every work-item of a launch.
 #[derive(Clone, PartialEq, Eq)]
 pub(crate) struct Facts {
-    /// For each report, that its check cannot fail.
+    /// For each report, whether its check cannot fail.
     pub proved: Vec<bool>,
-    /// For each temporary, that it and its operands lie in `0..2^31`.
+    /// For each temporary, whether it and its operands lie in `0..2^31`, so that 32-bit arithmetic
+    /// can compute it.
     pub narrow: Vec<bool>,
-    /// For each temporary, that it is always above its first operand, or always below it.
+    /// For each temporary of a [`Stmt::Progress`], whether it is always above its first operand, or
+    /// always below it. Its loop then ends.
     pub advances: Vec<bool>,
 }
 
 impl Facts {
-    /// Whether code that relies on `other` is right here, and checks no more than it must.
+    /// Whether a launch with these facts can use the code that was compiled for `other`: everything
+    /// that code assumes holds, and it keeps no check that these facts would remove.
     pub fn suit(&self, other: &Self) -> bool {
         let implies = |ours: &[bool], theirs: &[bool]| ours.iter().zip(theirs).all(|(a, b)| a >= b);
         self.proved == other.proved
@@ -132,7 +135,8 @@ impl Prover<'_> {
         range.unwrap_or(Range::full(ty))
     }
 
-    /// `None` for anything but an integer or `bool` that bears on an index.
+    /// The range of a temporary here. It is `None` if the temporary is not in `Indexing::temps`, or
+    /// if no work-item gets here.
     fn get(&self, temp: Temp) -> Option<Range> {
         let position = self.indexing.position[temp.0]?;
         Some(self.state.as_ref()?.get(position).unwrap_or(self.initial[position]))
@@ -367,6 +371,7 @@ impl Prover<'_> {
         }
     }
 
+    /// Lets each variable that a loop stores to hold anything.
     fn forget_assigned(&mut self, body: &[Stmt]) {
         walk(body, &mut |statement| {
             if let Stmt::Store { address, .. } = statement {

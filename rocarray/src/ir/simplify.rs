@@ -1,6 +1,7 @@
-//! Gives equal values one name, so that what a branch learns about one holds for the other.
+//! Value numbering: replaces a temporary with an earlier one that has the same value.
 //!
-//! The C++ compiler does this too, but only after [`super::prove`] has had to work without it.
+//! The C++ compiler does this too, but the prover needs it first. In `if i + 1 < n { x[i + 1] }`,
+//! what the branch says about the first sum bears on the index only if both are one temporary.
 
 use std::collections::{HashMap, HashSet};
 
@@ -37,7 +38,8 @@ struct Numbering<'a> {
 impl Program {
     /// Forwards stores to loads, merges repeated computations and drops unused ones.
     pub fn simplify(&mut self) {
-        // The first round can free a variable from the references that were kept to it.
+        // The first round can remove the last copy of a variable's address, which makes the variable
+        // plain for the second.
         self.simplify_once();
         self.simplify_once();
     }

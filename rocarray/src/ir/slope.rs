@@ -7,33 +7,38 @@ use super::{BinOp, Facts, Id, Op, Program, Space, Stmt, Temp, contains, layout, 
 
 /// Larger kernels are bound by arithmetic, and would only take longer to compile.
 const MAX_STATEMENTS: usize = 256;
+/// Several copies of a larger variable would not stay in registers.
 const MAX_PRIVATE_BYTES: usize = 64;
+/// The work-items of a thread whose accesses cannot be merged.
 const STRIDED_ITEMS: usize = 4;
-/// Residues are kept modulo the most work-items that a thread takes.
+/// The modulus of [`Linear::residue`]: the most work-items that one thread takes.
 const MODULUS: u64 = 16;
 
+/// How each thread runs several work-items.
 #[derive(Clone, PartialEq, Eq)]
 pub(crate) struct Coarsening {
     /// Work-items for each thread.
     pub items: usize,
-    /// If they are adjacent, the pointers that are adjacent and aligned too. If they are a group's
-    /// width apart, none.
+    /// The addresses at which the accesses of a thread's work-items merge into one vector access. If
+    /// there are any, those work-items have consecutive ids; if not, they are a group's width apart.
     pub vectors: Vec<Temp>,
-    /// The arguments that the choice takes to be 1.
+    /// The strides of views that the generated code takes to be 1, as they are in this launch.
     pub unit_strides: Vec<Temp>,
 }
 
 /// An integer or an address, in elements, as a function of `global_id().x`.
 #[derive(Clone, Copy)]
 struct Linear {
-    /// How it changes from one work-item to the next, if that is constant.
+    /// How much the value changes from one work-item to the next, if that is constant.
     slope: Option<i64>,
-    /// Its remainder where `global_id().x` has none.
+    /// The value modulo [`MODULUS`], if that is known, in the work-items whose `global_id().x` is a
+    /// multiple of `MODULUS`. It tells whether an address is aligned for a vector access.
     residue: Option<u64>,
 }
 
 impl Program {
-    /// Whether work-items can run in lockstep, with no exit and no loop.
+    /// Whether work-items can run in lockstep: the kernel is small, cannot fail, and has no loop and
+    /// no effect other than plain stores.
     fn is_straight(&self, facts: &Facts) -> bool {
         let mut statements = 0;
         walk(&self.body, &mut |statement| {
@@ -55,7 +60,8 @@ impl Program {
             && !contains(&self.body, &obstacle)
     }
 
-    /// `leaves` holds the value of each argument.
+    /// The coarsening for a launch, if one is possible and worth while. `leaves` holds the value of
+    /// each argument.
     pub fn coarsening(&self, facts: &Facts, leaves: &[u64]) -> Option<Coarsening> {
         if !self.is_straight(facts) {
             return None;
@@ -92,7 +98,8 @@ impl Program {
         })
     }
 
-    /// Only 64-bit values get a slope: they wrap as addresses do.
+    /// The form of each temporary. Only 64-bit arithmetic is followed, because it wraps as addresses
+    /// do; a narrower sum could wrap between two work-items.
     fn linear_forms(&self, leaves: &[u64], unit_strides: &[Temp]) -> Vec<Linear> {
         let mut forms = vec![Linear { slope: None, residue: None }; self.temps.len()];
         for temp in self.in_order() {
@@ -112,7 +119,7 @@ impl Program {
                 }
             };
             let op = self.op(temp);
-            let still = || op.operands().iter().all(|operand| forms[operand.0].slope == Some(0));
+            let is_flat = || op.operands().iter().all(|operand| forms[operand.0].slope == Some(0));
             forms[temp.0] = match *op {
                 Op::Id(Id::Global, 0) => Linear { slope: Some(1), residue: Some(0) },
                 Op::Constant(bits) => fixed(Some(bits)),
@@ -133,12 +140,12 @@ impl Program {
                         (a, b) => a.zip(b).map(|(a, b)| a * b % MODULUS),
                     };
                     Linear {
-                        slope: scaled(a, b).or(scaled(b, a)).or(still().then_some(0)),
+                        slope: scaled(a, b).or(scaled(b, a)).or(is_flat().then_some(0)),
                         residue,
                     }
                 }
                 Op::Variable => Linear { slope: None, residue: None },
-                _ => Linear { slope: still().then_some(0), residue: None },
+                _ => Linear { slope: is_flat().then_some(0), residue: None },
             };
         }
         forms

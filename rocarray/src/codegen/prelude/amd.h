@@ -286,8 +286,8 @@ ROC_FN u32 shuffle_down(Mask active, u32 word, u32 distance) {
 
 }  // namespace hw
 
-// The device library's group reductions read a slot for every wave, ended ones too. This one takes
-// the growth of a running total, which needs no work-item to survive and clear it.
+// The device library's group reductions read a slot for every wave, ended ones too. This one adds the
+// votes to a running total and returns its increase, so no work-item has to survive to reset it.
 ROC_FN u32 barrier_count(bool vote) {
     ROC_SHARED u32 total;
     u32 before = __hip_atomic_load(&total, __ATOMIC_RELAXED, hw::group_scope);

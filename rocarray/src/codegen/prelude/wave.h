@@ -8,8 +8,8 @@ namespace roc {
 ROC_FN bool barrier_any(bool vote) { return barrier_count(vote) != 0; }
 ROC_FN bool barrier_all(bool vote) { return barrier_count(!vote) == 0; }
 
-// Moves a T as 32-bit words. `reach` is the lane or distance to use, below the wave size. A pin waits
-// for its word, so the results are pinned only once all of them are under way.
+// Moves a T as 32-bit words. `reach` is the lane or distance to use, below the wave size. A pin (see
+// amd.h) waits for its operand, so the results are pinned only after every shuffle has been issued.
 #define ROC_SHUFFLE(name, reach) \
     template <class T> ROC_FN T name(Mask active, T value, u32 n) { \
         constexpr int count = (sizeof(T) + 3) / 4; \
