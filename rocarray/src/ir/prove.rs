@@ -19,9 +19,9 @@ use super::{BinOp, Id, Indexing, Label, Op, Program, Stmt, Temp, walk, with_stac
 use crate::base::element::Scalar;
 
 /// The steps of narrowing that any program may take. Ordinary kernels need far fewer.
-const BASE_BUDGET: usize = 1 << 14;
+const BASE_BUDGET: usize = 1 << 16;
 /// The steps that each statement adds to the budget.
-const STATEMENT_BUDGET: usize = 16;
+const STATEMENT_BUDGET: usize = 4;
 
 /// What is known of a launch. `None` means that the proof must hold for any value.
 #[derive(Clone, Copy)]
