@@ -1,20 +1,34 @@
 //! The macros behind rocarray kernels. Use them through the `rocarray` crate.
+//!
+//! Each macro's [`input`] goes through [`desugar`] into the core language of [`ast`]. From that,
+//! [`describe`] writes the tree for GPUs and [`cpu`] the copy for the CPU, and [`entry`] puts both
+//! beside the code as it was written.
+#![allow(rustdoc::private_intra_doc_links, reason = "a macro crate can export only its macros")]
 
+mod ast;
+mod built_in;
 mod cpu;
 mod derive;
 mod describe;
+mod desugar;
 mod entry;
+mod input;
 mod operations;
-mod syntax;
+mod root;
+mod signature;
+mod site;
+mod twin;
 
 use proc_macro::TokenStream;
+use quote::quote;
 use syn::visit_mut::VisitMut;
 
-use syntax::Ungroup;
+use input::{Ungroup, cfg};
 
 /// Lets a struct, or an enum without fields, be used in kernels.
-#[proc_macro_derive(DeviceStruct)]
+#[proc_macro_derive(DeviceStruct, attributes(__roc_derives))]
 pub fn derive_device_struct(input: TokenStream) -> TokenStream {
+    root::find("DeviceStruct");
     let input = syn::parse_macro_input!(input);
     derive::device_struct(&input).unwrap_or_else(syn::Error::into_compile_error).into()
 }
@@ -22,24 +36,41 @@ pub fn derive_device_struct(input: TokenStream) -> TokenStream {
 /// Makes a function a kernel: calling it gives a launch, which runs its body on a device.
 #[proc_macro_attribute]
 pub fn roc_kernel(arguments: TokenStream, item: TokenStream) -> TokenStream {
-    device_code(item, Ungroup::visit_item_fn_mut, |item| {
-        entry::kernel::expand(arguments.into(), item)
+    root::find("roc_kernel");
+    let (arguments, private) = (proc_macro2::TokenStream::from(arguments), root::private());
+    let again = |item| quote!(#[#private::roc_kernel(#arguments)] #item);
+    let branches = cfg::branch(&item.clone().into(), again);
+    branches.map(Into::into).unwrap_or_else(|| {
+        let visit = <dyn VisitMut>::visit_item_fn_mut;
+        device_code(item, visit, |item| entry::kernel::expand(arguments, item))
     })
 }
 
 /// Lets kernels call a function, or the methods of an `impl` block. The host still can.
 #[proc_macro_attribute]
 pub fn roc_device(arguments: TokenStream, item: TokenStream) -> TokenStream {
-    device_code(item, Ungroup::visit_item_mut, |item| {
-        entry::device::expand(arguments.into(), &item)
+    root::find("roc_device");
+    let (arguments, private) = (proc_macro2::TokenStream::from(arguments), root::private());
+    let again = |item| quote!(#[#private::roc_device(#arguments)] #item);
+    let branches = cfg::branch(&item.clone().into(), again);
+    branches.map(Into::into).unwrap_or_else(|| {
+        device_code(item, <dyn VisitMut>::visit_item_mut, |item| {
+            entry::device::expand(arguments, item)
+        })
     })
 }
 
 /// Makes a closure without captures a function of elements, which runs on any device.
 #[proc_macro]
 pub fn roc_fn(closure: TokenStream) -> TokenStream {
-    device_code(closure, Ungroup::visit_expr_closure_mut, |closure| {
-        entry::element::expand(&closure).unwrap_or_else(syn::Error::into_compile_error)
+    root::find("roc_fn");
+    let private = root::private();
+    let again = |closure| quote!({ #private::roc_fn!(#closure) });
+    let branches = cfg::branch(&closure.clone().into(), again);
+    branches.map(|branches| quote!({ #branches }).into()).unwrap_or_else(|| {
+        device_code(closure, <dyn VisitMut>::visit_expr_closure_mut, |closure| {
+            entry::element::expand(&closure).unwrap_or_else(syn::Error::into_compile_error)
+        })
     })
 }
 
@@ -54,14 +85,30 @@ pub fn operations(input: TokenStream) -> TokenStream {
     operations::expand(input.into()).unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
+/// Writes the twins of the methods of numbers. It is for `rocarray`'s own use.
+#[doc(hidden)]
+#[proc_macro]
+pub fn number_twins(copy: TokenStream) -> TokenStream {
+    built_in::expand(&syn::parse_macro_input!(copy)).into()
+}
+
+/// Expands an input whose conditions are settled. `visit` passes it to a visitor.
 fn device_code<T: syn::parse::Parse>(
     input: TokenStream,
-    ungroup: fn(&mut Ungroup, &mut T),
+    visit: fn(&mut (dyn VisitMut + 'static), &mut T),
     expand: impl FnOnce(T) -> proc_macro2::TokenStream,
 ) -> TokenStream {
     let has_hints = input.to_string().contains("unroll");
+    let has_disabled = cfg::has_disabled(&input.clone().into());
+    let input = input::ungroup_labels(input.clone().into()).map_or(input, TokenStream::from);
     let mut parsed = syn::parse_macro_input!(input as T);
-    ungroup(&mut Ungroup, &mut parsed);
+    visit(&mut Ungroup, &mut parsed);
+    if has_disabled {
+        visit(&mut cfg::Strip, &mut parsed);
+        if let Err(error) = cfg::check_stripped(|leftover| visit(leftover, &mut parsed)) {
+            return error.into_compile_error().into();
+        }
+    }
     let expansion = expand(parsed);
-    if has_hints { syntax::without_unroll_hints(expansion) } else { expansion }.into()
+    if has_hints { input::without_unroll_hints(expansion) } else { expansion }.into()
 }

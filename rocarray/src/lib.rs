@@ -33,9 +33,11 @@
 // with `tune` has all of the tools, so that one finds the code that is really unused.
 #![cfg_attr(not(feature = "tune"), allow(dead_code, unused_imports))]
 
-// The macros name this crate by its public path, in its own kernels too.
+// Where a macro cannot tell the path that named it, it assumes this one.
 extern crate self as rocarray;
 
+#[doc(hidden)]
+pub mod __private;
 mod algorithms;
 mod array;
 mod base;
@@ -110,7 +112,18 @@ pub use rocarray_macros::DeviceStruct;
 /// # Ok::<(), rocarray::Error>(())
 /// ```
 ///
-/// They cannot recurse, directly or through each other:
+/// On a struct or an enum, above its derives, it shows [`DeviceStruct`] which traits are derived. That is
+/// needed only where the source file cannot be read, as here:
+///
+/// ```
+/// # use rocarray::prelude::*;
+/// #[roc_device]
+/// #[derive(Clone, Copy, PartialEq, DeviceStruct)]
+/// struct Id(u32);
+/// assert!(roc_fn!(|id: Id| id == Id(7)).call((Id(7),)));
+/// ```
+///
+/// Device functions cannot recurse, directly or through each other:
 ///
 /// ```compile_fail,E0391
 /// # use rocarray::prelude::*;
@@ -134,7 +147,8 @@ pub use rocarray_macros::roc_device;
 /// ```
 pub use rocarray_macros::roc_fn;
 /// A `&[T]` or [`View`] parameter takes a reference to an array or a view, a `&mut [T]` or
-/// [`ViewMut`] takes a mutable one, and any other parameter takes a [`DeviceValue`].
+/// [`ViewMut`] takes a mutable one, an `impl Fn` takes a [`RocFn`], and any other parameter takes a
+/// [`DeviceValue`].
 ///
 /// | Option | Effect |
 /// |---|---|
@@ -155,6 +169,20 @@ pub use rocarray_macros::roc_fn;
 /// let mut y = RocArray::zeros(2)?;
 /// saxpy(3.0, &x, &mut y).launch(2)?;
 /// assert_eq!(y.to_vec()?, [3.0, 6.0]);
+/// # Ok::<(), rocarray::Error>(())
+/// ```
+///
+/// A function parameter is inlined:
+///
+/// ```
+/// # use rocarray::prelude::*;
+/// #[roc_kernel]
+/// fn apply(f: impl Fn(i32) -> i32, y: &mut [i32]) {
+///     y[global_id().x] = f(y[global_id().x]);
+/// }
+/// let mut y = RocArray::from(&[-1, 2]);
+/// apply(roc_fn!(|x: i32| x.max(0)), &mut y).launch(2)?;
+/// assert_eq!(y.to_vec()?, [0, 2]);
 /// # Ok::<(), rocarray::Error>(())
 /// ```
 ///
@@ -180,23 +208,9 @@ pub use tools::system;
 #[cfg(feature = "tune")]
 pub use tools::tune;
 
-/// What the macros expand to. Not part of the API: any release may change it.
+// An expansion reaches this crate through the path that named its macro.
 #[doc(hidden)]
-pub mod __private {
-    pub use crate::base::element::{
-        Constant, Described, EnumType, Field, Scalar, StructType, Type,
-    };
-    pub use crate::base::element::{Leaves, Packer, Referent, Unpacker};
-    pub use crate::base::operation::Operation;
-    pub use crate::cpu::Entry;
-    pub use crate::cpu::support as cpu;
-    pub use crate::language::Operand;
-    pub use crate::language::comparisons::{Comparisons, NoComparisons, Own};
-    pub use crate::language::operators::{DeviceOperator, Operator, Operators};
-    pub use crate::language::probe::*;
-    pub use crate::language::tree::*;
-    pub use crate::launch::begin_launch;
-    pub use crate::launch::definition::{Definition, Options, launch_bound};
-    pub use crate::runtime::{FaultSink, Site};
-    pub use rocarray_macros::operations;
-}
+pub use {
+    __private as DeviceStruct, __private as roc_device, __private as roc_fn,
+    __private as roc_kernel,
+};

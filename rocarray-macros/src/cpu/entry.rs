@@ -2,14 +2,17 @@
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
-use syn::{Block, FnArg, GenericParam, Generics, Ident, Signature, Type, parse_quote};
+use syn::{FnArg, Generics, Ident, Signature, Type, parse_quote};
 
-use super::calls::{caller_name, twin_name};
 use super::types::{self, Mapper};
-use super::{module, parameter};
-use crate::syntax::{
-    MethodKind, ParamKind, allow_lints, classify_method, closure_params, param_kind,
+use super::{module, parameter, rewrite};
+use crate::ast::Function;
+use crate::built_in::{self, Associated};
+use crate::root::allow_lints;
+use crate::signature::{
+    ParamKind, closure_params, generic_arguments, input_types, nameable, output_type, param_kind,
 };
+use crate::twin::Twin;
 
 /// A twin's signature, but for its name and its last parameter.
 struct Header {
@@ -17,17 +20,19 @@ struct Header {
     names: Vec<Ident>,
     types: Vec<Type>,
     result: Type,
+    /// The lifetime of a `self` that is borrowed.
+    borrow: Option<syn::Lifetime>,
 }
 
 impl Header {
     fn new(signature: &Signature) -> Self {
-        let closures = closure_params(&signature.generics);
-        let mut mapper = Mapper(&closures);
+        let mut mapper = Mapper(&signature.generics);
         let mut header = Self {
             generics: types::generics(&signature.generics),
             names: (0..signature.inputs.len()).map(parameter).collect(),
             types: input_types(signature).map(|ty| mapper.ty(ty)).collect(),
             result: mapper.result(&signature.output),
+            borrow: None,
         };
         // Without a `self`, nothing ties the result's lifetimes to the receiver but a name.
         if let (Some(_), Some(Type::Reference(this))) =
@@ -37,127 +42,134 @@ impl Header {
                 header.generics.params.insert(0, parse_quote!('__roc_self));
                 this.lifetime = Some(parse_quote!('__roc_self));
             }
-            if let Some(lifetime) = &this.lifetime {
-                types::name_lifetimes(&mut header.result, lifetime);
-            }
+            header.borrow.clone_from(&this.lifetime);
+        }
+        if let Some(lifetime) = &header.borrow {
+            types::name_lifetimes(&mut header.result, lifetime);
         }
         header
     }
 
-    fn function(&self, name: &Ident, receiver: TokenStream, body: &TokenStream) -> TokenStream {
-        let Self { generics, names, types, result } = self;
+    /// A function whose parameters are `before`, the original's from `first`, and `after`.
+    fn function(
+        &self,
+        name: &Ident,
+        [before, after]: [TokenStream; 2],
+        first: usize,
+        body: &TokenStream,
+    ) -> TokenStream {
+        let Self { generics, result, .. } = self;
+        let (names, types) = (&self.names[first..], &self.types[first..]);
         let (module, bounds) = (module(), &generics.where_clause);
-        quote!(fn #name #generics(#receiver #(#names: #types,)* __cx: impl #module::Cx) -> #result #bounds #body)
+        quote! {
+            fn #name #generics(#before #(#names: #types,)* #after __cx: impl #module::Cx) -> #result
+            #bounds #body
+        }
     }
-
-    /// The generic arguments that pass the function's own parameters on.
-    fn arguments(&self) -> Vec<&Ident> {
-        let arguments = self.generics.params.iter().filter_map(|param| match param {
-            GenericParam::Type(param) => Some(&param.ident),
-            GenericParam::Const(param) => Some(&param.ident),
-            GenericParam::Lifetime(_) => None,
-        });
-        arguments.collect()
-    }
-}
-
-fn input_types(signature: &Signature) -> impl Iterator<Item = &Type> {
-    signature.inputs.iter().map(|input| match input {
-        FnArg::Receiver(receiver) => &*receiver.ty,
-        FnArg::Typed(typed) => &*typed.ty,
-    })
 }
 
 /// The CPU's copy of a free function, as a method of the type that holds its twins.
-pub fn function_twin(
-    signature: &Signature,
-    body: &Block,
-    type_params: &[Ident],
-) -> syn::Result<TokenStream> {
-    let body = super::body(signature, body, type_params)?;
-    Ok(Header::new(signature).function(&parse_quote!(__roc_cpu), quote!(self,), &body))
+pub fn function_twin(signature: &Signature, function: &Function) -> TokenStream {
+    let (body, _) = rewrite(signature, function);
+    Header::new(signature).function(&parse_quote!(__roc_cpu), [quote!(self,), quote!()], 0, &body)
+}
+
+/// The same for a tuple struct's constructor.
+pub fn constructor_twin(name: &Ident, ty: &TokenStream, fields: &[&Type]) -> TokenStream {
+    let (module, names): (_, Vec<_>) = (module(), (0..fields.len()).map(parameter).collect());
+    quote!(fn __roc_cpu(self, #(#names: #fields,)* _: impl #module::Cx) -> #module::Outcome<#ty> {
+        #module::Ok(#name(#(#names),*))
+    })
 }
 
 /// The CPU's copy of a method or an associated function, as an associated function.
-pub fn method_twin(
-    signature: &Signature,
-    body: Option<&Block>,
-    type_params: &[Ident],
-) -> syn::Result<TokenStream> {
-    let body = body.map_or(Ok(quote!(;)), |body| super::body(signature, body, type_params))?;
-    Ok(Header::new(signature).function(&twin_name(&signature.ident), quote!(), &body))
+pub fn method_twin(signature: &Signature, function: Option<&Function>) -> TokenStream {
+    let body = function.map_or(quote!(;), |function| rewrite(signature, function).0);
+    Header::new(signature).function(&Twin::Run.of(&signature.ident), Default::default(), 0, &body)
 }
 
 /// The CPU's copy of an operator's method, as `DeviceOperator::run`.
-pub fn operator_twin(
-    signature: &Signature,
-    body: &Block,
-    type_params: &[Ident],
-) -> syn::Result<TokenStream> {
+pub fn operator_twin(signature: &Signature, function: &Function) -> TokenStream {
     let (Header { types, result, .. }, module) = (Header::new(signature), module());
-    let (this, other, body) =
-        (parameter(0), parameter(1), super::body(signature, body, type_params)?);
+    let (this, other, (body, _)) = (parameter(0), parameter(1), rewrite(signature, function));
     let by_value = signature.receiver().is_some_and(|receiver| receiver.reference.is_none());
     let load = by_value.then(|| quote!(let #this = #module::Mem::snapshot(#this);));
     let right = types.get(1).map_or(quote!(()), ToTokens::to_token_stream);
-    Ok(quote! {
+    quote! {
         #[inline]
-        fn run(#this: &#module::Mem<Self>, #other: #right, __cx: impl #module::Cx) -> #result {
+        fn run(
+            #this: &#module::Mem<Self, #module::Writable>,
+            #other: #right,
+            __cx: impl #module::Cx,
+        ) -> #result {
             #load #body
         }
-    })
+    }
 }
 
 /// The CPU's copy of a function of elements, as a closure of the tuple of its arguments.
-pub fn element_twin(
-    signature: &Signature,
-    body: &Block,
-    type_params: &[Ident],
-) -> syn::Result<TokenStream> {
+pub fn element_twin(signature: &Signature, function: &Function) -> TokenStream {
     let Header { names, types, result, .. } = Header::new(signature);
-    let (module, body) = (module(), super::body(signature, body, type_params)?);
-    Ok(quote!(|(#(#names,)*): (#(#types,)*), __cx: #module::ElementCx<'_>| -> #result #body))
+    let (module, (body, _)) = (module(), rewrite(signature, function));
+    quote!(|(#(#names,)*): (#(#types,)*), __cx: #module::ElementCx<'_>| -> #result #body)
 }
 
-/// What `receiver.method(..)` calls. Its `self` is a copy of the receiver, by which rustc finds it.
-pub fn method_caller(signature: &Signature) -> syn::Result<TokenStream> {
-    let (header, twin) = (Header::new(signature), twin_name(&signature.ident));
-    let Header { generics, names, types, result } = &header;
-    let (module, bounds, arguments) = (module(), &generics.where_clause, header.arguments());
-    let (name, names, rest) = (caller_name(&signature.ident), &names[1..], &types[1..]);
-    let (handle, this) = match &types[0] {
-        Type::Reference(handle) => (handle.to_token_stream(), quote!(__this)),
-        _ => (quote!(impl #module::Leaves), quote!({ #module::touch(&__this, __cx); self })),
-    };
-    let params = if classify_method(&signature.ident)? == MethodKind::Numeric {
-        let (originals, output) = (input_types(signature).skip(1), &signature.output);
-        quote!((#(#names,)*): (#(#rest,)*), _: impl FnOnce(Self, (#(#originals,)*)) #output,)
-    } else {
-        quote!(#(#names: #rest,)*)
-    };
-    Ok(quote! {
-        fn #name #generics(self, __this: #handle, #params __cx: impl #module::Cx) -> #result #bounds {
-            Self::#twin::<#(#arguments),*>(#this, #(#names,)* __cx)
+/// The functions that pass calls on to [`method_twin`], in the forms that built-ins share.
+pub fn method_callers(signature: &Signature) -> Vec<TokenStream> {
+    let (header, name, module) = (Header::new(signature), &signature.ident, module());
+    let (twin, arguments, names) =
+        (Twin::Run.of(name), generic_arguments(&header.generics), &header.names);
+    let (twin, mut callers) = (quote!(Self::#twin::<#(#arguments),*>), Vec::new());
+    if Associated::find(name, names.len()).is_some() {
+        let (mut result, mut inputs) =
+            (output_type(signature), input_types(signature).cloned().collect::<Vec<_>>());
+        if let Some(lifetime) = &header.borrow {
+            [&mut result, &mut inputs[0]]
+                .into_iter()
+                .for_each(|ty| types::name_lifetimes(ty, lifetime));
         }
-    })
+        let inputs = inputs.iter().map(|ty| nameable(ty, &signature.generics));
+        let native = quote!(_: impl ::core::ops::FnOnce(#(#inputs),*) -> #result,);
+        let body = quote!({ #twin(#(#names,)* __cx) });
+        callers.push(header.function(&Twin::RunOrBuiltIn.of(name), [quote!(), native], 0, &body));
+    }
+    if signature.receiver().is_some() {
+        // Its `self` is a copy of the receiver, by which rustc finds it.
+        let (handle, this) = match &header.types[0] {
+            Type::Reference(handle) => (quote!(#handle), quote!(__this)),
+            _ => (
+                quote!(&#module::Mem<Self, impl #module::Access>),
+                quote!({ #module::touch(&__this, __cx); self }),
+            ),
+        };
+        let names = &names[1..];
+        let native = built_in::method(name, names.len()).map(|_| {
+            let rest = names.iter().map(|_| quote!(()));
+            quote!(_: impl ::core::ops::FnOnce(#module::Ignored #(, #rest)*),)
+        });
+        let around = [quote!(self, __this: #handle,), quote!(#native)];
+        let body = quote!({ #twin(#this, #(#names,)* __cx) });
+        callers.push(header.function(&Twin::RunMethod.of(name), around, 1, &body));
+    }
+    callers
 }
 
 /// An expression that coerces to `unsafe fn(&CpuLaunch)`, and runs a whole launch of the kernel.
+/// `launcher` has the kernel's generics without those of closures.
 pub fn kernel_entry(
     signature: &Signature,
-    body: &Block,
-    type_params: &[Ident],
-) -> syn::Result<TokenStream> {
+    launcher: &Generics,
+    function: &Function,
+) -> TokenStream {
     let (header, module, allow) = (Header::new(signature), module(), allow_lints());
-    let kernel = parse_quote!(__roc_kernel);
-    let (body, ownership) = super::rewrite(signature, body, type_params)?;
-    let function = header.function(&kernel, quote!(), &body);
-    let (disjoint, indexed) = (!ownership.may_race, ownership.indexed_by_id().map(parameter));
+    let (kernel, (body, ownership)) = (parse_quote!(__roc_kernel), rewrite(signature, function));
+    let function = header.function(&kernel, Default::default(), 0, &body);
+    let (disjoint, indexed) = (ownership.is_disjoint(), ownership.indexed_by_id().map(parameter));
     let inputs = signature.inputs.iter().zip(input_types(signature)).zip(&header.names);
     let (reads, passes): (Vec<_>, Vec<_>) = inputs
         .map(|((input, ty), name)| {
             let label = label(input);
-            let read = match param_kind(ty) {
+            let read = match param_kind(ty, &signature.generics) {
                 ParamKind::Value => quote!(value()),
                 ParamKind::Slice { mutable: false, .. } => quote!(slice()),
                 ParamKind::Slice { mutable: true, .. } => quote!(slice_mut(#label)),
@@ -165,15 +177,26 @@ pub fn kernel_entry(
                 ParamKind::View { mutable: true, .. } => {
                     return (quote!(view_mut(#label)), quote!(#module::duplicate(&#name)));
                 }
+                ParamKind::Function(function) => {
+                    let (inputs, (operands, _)) =
+                        (function.inputs.iter(), built_in::operand_names(function.inputs.len()));
+                    let call = quote!(|#(#operands,)* _| #name.call((#(#operands,)*), __cx));
+                    return (quote!(function::<(#(#inputs,)*), _>()), call);
+                }
             };
             (read, quote!(#name))
         })
         .unzip();
-    let mut generics = header.generics.clone();
+    let closures = closure_params(&signature.generics);
+    let inferred = generic_arguments(&header.generics)
+        .into_iter()
+        .map(|name| if closures.contains(name) { quote!(_) } else { quote!(#name) });
+    let mut generics = launcher.clone();
     generics.params.push(parse_quote!(const __TRACED: bool));
     generics.params.push(parse_quote!(const __PLAIN: bool));
-    let (names, arguments, bounds) = (&header.names, header.arguments(), &generics.where_clause);
-    Ok(quote!({
+    let (names, arguments, bounds) =
+        (&header.names, generic_arguments(launcher), &generics.where_clause);
+    quote!({
         #allow #[inline(always)] #function
         // The kernel's variables must not become part of a frame on the thread's own stack.
         #allow #[inline(never)]
@@ -187,19 +210,20 @@ pub fn kernel_entry(
             }
             while __x < __end {
                 let __cx = __row.item::<__TRACED, __PLAIN>(__x);
-                let _ = #kernel::<#(#arguments),*>(#(#passes,)* __cx);
+                let _ = #kernel::<#(#inferred),*>(#(#passes,)* __cx);
                 __x += 1;
             }
         }
+        const __ROC_DISJOINT: bool = #disjoint;
         |__launch: &#module::CpuLaunch<'_>| unsafe {
             #module::run(
                 __launch,
-                #disjoint,
-                __roc_row::<#(#arguments,)* { #module::ALWAYS_TRACED }, #disjoint>,
+                __ROC_DISJOINT,
+                __roc_row::<#(#arguments,)* { #module::ALWAYS_TRACED }, __ROC_DISJOINT>,
                 __roc_row::<#(#arguments,)* true, false>,
             )
         }
-    }))
+    })
 }
 
 /// What the checking mode calls a parameter.
@@ -207,7 +231,7 @@ fn label(input: &FnArg) -> String {
     match input {
         FnArg::Typed(syn::PatType { pat, .. }) => match &**pat {
             syn::Pat::Ident(name) => name.ident.to_string(),
-            other => crate::syntax::source_text(other),
+            other => crate::site::source_text(other),
         },
         FnArg::Receiver(_) => "self".to_owned(),
     }

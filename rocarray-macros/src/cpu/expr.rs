@@ -1,14 +1,13 @@
 //! Values and operators.
 
 use proc_macro2::TokenStream;
-use quote::{format_ident, quote};
+use quote::{format_ident, quote, quote_spanned};
 use syn::visit_mut::VisitMut;
-use syn::{BinOp, Expr, Ident, UnOp};
+use syn::{BinOp, Ident, UnOp};
 
-use super::place::{Access, bare};
-use super::types::Mapper;
-use super::{Kind, Rewriter, attempt, coercible, refuse, site};
-use crate::syntax::is_literal;
+use super::{Rewriter, at, attempt, coercible};
+use crate::ast::{Expr, VariableKind};
+use crate::site::Site;
 
 /// For an operator that can overflow or fault, the function that stands in for it.
 fn stand_in(op: BinOp) -> Option<Ident> {
@@ -27,195 +26,219 @@ fn stand_in(op: BinOp) -> Option<Ident> {
     )
 }
 
-fn assigns(op: BinOp) -> bool {
-    use BinOp::*;
-    let arithmetic =
-        matches!(op, AddAssign(_) | SubAssign(_) | MulAssign(_) | DivAssign(_) | RemAssign(_));
-    let bitwise = matches!(op, BitAndAssign(_) | BitOrAssign(_) | BitXorAssign(_));
-    arithmetic || bitwise || matches!(op, ShlAssign(_) | ShrAssign(_))
+/// Operators that nest this deeply become statements, or the copy would overflow rustc's parser.
+const DEEP: usize = 32;
+
+/// Whether an operator always evaluates both operands.
+fn is_eager(op: BinOp) -> bool {
+    !matches!(op, BinOp::And(_) | BinOp::Or(_))
 }
 
-/// Whether evaluating a place can neither fault nor run code.
-fn is_inert(place: &Expr) -> bool {
-    match bare(place) {
-        Expr::Path(_) => true,
-        Expr::Field(field) => is_inert(&field.base),
-        Expr::Unary(unary) => is_inert(&unary.expr),
-        _ => false,
-    }
+/// Whether such operators nest at least `depth` deep from the top of `expr`.
+fn has_depth(expr: &Expr, depth: usize) -> bool {
+    depth == 0
+        || matches!(expr, Expr::Binary(op, left, right, _)
+            if is_eager(*op) && (has_depth(left, depth - 1) || has_depth(right, depth - 1)))
+}
+
+/// The native operator stays in a dead branch: rustc infers more from it than from its trait.
+fn binary(op: BinOp, left: TokenStream, right: TokenStream, site: &Site) -> TokenStream {
+    let left = match op {
+        BinOp::Eq(_) | BinOp::Ne(_) => quote_spanned!(site.span=> __c::equated(#left)),
+        BinOp::Lt(_) | BinOp::Le(_) | BinOp::Gt(_) | BinOp::Ge(_) => {
+            quote_spanned!(site.span=> __c::ordered(#left))
+        }
+        _ => left,
+    };
+    let Some(function) = stand_in(op) else { return quote!((#left #op #right)) };
+    let at = at(site);
+    let result = attempt(quote!(__c::#function(__l, __r, #at)));
+    quote!((match (#left, #right) { (__l, __r) => if false { __l #op __r } else { #result } }))
 }
 
 impl Rewriter<'_> {
     pub(super) fn exprs<'e>(
         &mut self,
         exprs: impl IntoIterator<Item = &'e Expr>,
-    ) -> syn::Result<Vec<TokenStream>> {
+    ) -> Vec<TokenStream> {
         exprs.into_iter().map(|expr| self.expr(expr)).collect()
     }
 
-    fn optional(&mut self, expr: &Option<Box<Expr>>) -> syn::Result<Option<TokenStream>> {
-        expr.as_deref().map(|expr| self.expr(expr)).transpose()
+    pub(super) fn optional(&mut self, expr: Option<&Expr>) -> Option<TokenStream> {
+        expr.map(|expr| self.expr(expr))
     }
 
     /// The value of an expression, in a form that binds as tightly as a name.
-    pub(super) fn expr(&mut self, expr: &Expr) -> syn::Result<TokenStream> {
-        Ok(match expr {
-            _ if is_literal(expr) => quote!((#expr)),
-            Expr::Const(_) => quote!((#expr).__roc_constant()),
-            Expr::Path(path) => self.path(expr, path),
-            Expr::Paren(inner) => self.expr(&inner.expr)?,
-            Expr::Group(inner) => self.expr(&inner.expr)?,
-            Expr::Cast(cast) => {
-                let (value, ty) = (self.expr(&cast.expr)?, &cast.ty);
-                quote!((#value as #ty))
+    // Each arm is one call, which keeps this frame small: it recurs as deeply as the code nests.
+    pub(super) fn expr(&mut self, expr: &Expr) -> TokenStream {
+        match expr {
+            Expr::Binary(..) if has_depth(expr, DEEP) => {
+                let mut statements = TokenStream::new();
+                let value = self.flattened(expr, &mut statements);
+                quote!(({ #statements #value }))
             }
-            Expr::Unary(unary) => match unary.op {
-                UnOp::Deref(_) => self.load(expr)?,
-                UnOp::Neg(_) => {
-                    let (value, site) = (self.expr(&unary.expr)?, site(unary));
-                    let negated = attempt(quote!(__c::neg(__l, __cx.at(#site))));
-                    quote!((match #value { __l => if false { -__l } else { #negated } }))
-                }
-                op => {
-                    let value = self.expr(&unary.expr)?;
-                    quote!((#op #value))
-                }
-            },
-            Expr::Binary(binary) if assigns(binary.op) => self.compound(binary)?,
-            Expr::Binary(binary) => self.binary(binary)?,
-            Expr::Assign(assign) => {
-                let value = self.expr(&assign.right)?;
-                self.assign(&assign.left, value)?
+            Expr::Binary(op, left, right, site) => {
+                binary(*op, self.expr(left), self.expr(right), site)
             }
-            Expr::Reference(borrow) if self.is_closure(&borrow.expr) => {
-                let closure = self.expr(&borrow.expr)?;
-                quote!((&#closure))
+            Expr::Compound(op, place, value, site) => self.compound(*op, place, value, site),
+            Expr::Assign(place, value, site) => self.assign(place, value, site),
+            Expr::Deref(inner, _) if self.is_closure(inner) => self.expr(inner),
+            Expr::Deref(_, site) | Expr::Field(.., site) | Expr::Index(.., site) => {
+                self.load(expr, site)
             }
-            Expr::Reference(borrow) => {
-                let access = if borrow.mutability.is_some() { Access::Write } else { Access::Read };
-                self.handle(&borrow.expr, access)?
-            }
-            Expr::Field(_) | Expr::Index(_) => self.load(expr)?,
-            Expr::Range(range) => {
-                let (start, end) = (self.optional(&range.start)?, self.optional(&range.end)?);
-                let limits = range.limits;
-                quote!((#start #limits #end))
-            }
-            Expr::Tuple(tuple) => {
-                let parts = self.exprs(&tuple.elems)?;
-                quote!((#(#parts,)*))
-            }
-            Expr::Array(array) => {
-                let parts = self.exprs(&array.elems)?;
-                quote!([#(#parts),*])
-            }
-            Expr::Repeat(repeat) => {
-                let (value, len) = (self.expr(&repeat.expr)?, &repeat.len);
-                quote!([#value; #len])
-            }
-            Expr::Struct(record) => {
-                let values = self.exprs(record.fields.iter().map(|field| &field.expr))?;
-                let members = record.fields.iter().map(|field| &field.member);
-                let rest = self.optional(&record.rest)?.map(|rest| quote!(..#rest));
-                let path = &record.path;
-                quote!((#path { #(#members: #values,)* #rest }))
-            }
-            Expr::Try(attempt) => {
-                let value = self.expr(&attempt.expr)?;
-                quote!((match #value { __c::Some(__v) => __v, _ => return __c::Ok(__c::None) }))
-            }
-            Expr::Block(block) => {
-                let (label, block) = (&block.label, self.block(&block.block)?);
-                quote!((#label #block))
-            }
-            Expr::Unsafe(block) => {
-                let block = self.block(&block.block)?;
-                quote!((#block))
-            }
-            Expr::If(branch) => self.branch(branch)?,
-            Expr::Match(arms) => self.match_arms(arms)?,
-            Expr::Loop(body) => self.endless_loop(body)?,
-            Expr::While(body) => self.while_loop(body)?,
-            Expr::ForLoop(body) => self.for_loop(body)?,
-            Expr::Break(jump) => {
-                let (label, value) = (&jump.label, self.optional(&jump.expr)?);
-                quote!((break #label #value))
-            }
-            Expr::Continue(jump) => quote!((#jump)),
-            Expr::Return(jump) => {
-                let value = self.optional(&jump.expr)?.unwrap_or_else(|| quote!(()));
-                quote!((return __c::Ok(#value)))
-            }
-            Expr::Closure(closure) => self.closure(closure)?,
-            Expr::Call(call) => self.call(call)?,
-            Expr::MethodCall(call) => self.method_call(call)?,
-            Expr::Macro(call) => self.macro_call(&call.mac)?,
-            _ => return refuse(expr),
-        })
-    }
-
-    fn path(&mut self, expr: &Expr, path: &syn::ExprPath) -> TokenStream {
-        match self.use_variable(expr) {
-            Some((name, Kind::Cell)) => coercible(quote!(__c::Mem::get(#name))),
-            // A closure that owns cells is not `Copy`, though its original may be.
-            Some((name, Kind::Closure)) => quote!((&#name)),
-            Some((name, _)) => quote!(#name),
-            None if path.path.segments.last().is_some_and(|last| last.ident == "None") => {
-                let mut path = path.clone();
-                Mapper(&[]).visit_path_mut(&mut path.path);
-                quote!((#path))
-            }
-            None => quote!((#path).__roc_constant()),
+            Expr::Block(block) => self.block(block),
+            Expr::If(test, then, otherwise, _) => self.branch(test, then, otherwise.as_deref()),
+            Expr::Match(value, arms, _) => self.match_arms(value, arms),
+            Expr::Loop(label, body) => self.endless_loop(label, body),
+            Expr::For(each) => self.for_loop(each),
+            Expr::Closure(closure) => self.closure(closure),
+            Expr::Apply(closure, args) => self.apply(closure, args),
+            Expr::Call(call) => self.call(call),
+            Expr::Method(call) => self.method(call),
+            Expr::Panic(message) => self.report(quote!(return __c::fail), message),
+            Expr::Print(message) => self.report(quote!(__c::print), message),
+            _ => self.simple(expr),
         }
     }
 
-    /// The native operator stays in a dead branch: rustc infers more from it than from its trait.
-    fn binary(&mut self, binary: &syn::ExprBinary) -> syn::Result<TokenStream> {
-        let (left, op, right) = (self.expr(&binary.left)?, binary.op, self.expr(&binary.right)?);
-        let Some(function) = stand_in(op) else { return Ok(quote!((#left #op #right))) };
-        let site = site(binary);
-        let result = attempt(quote!(__c::#function(__l, __r, __cx.at(#site))));
-        Ok(
-            quote!((match (#left, #right) { (__l, __r) => if false { __l #op __r } else { #result } })),
-        )
+    fn simple(&mut self, expr: &Expr) -> TokenStream {
+        match expr {
+            Expr::Literal(value) => quote!((#value)),
+            Expr::Text(text) => quote!(#text),
+            Expr::Constant(value) => self.constant(value),
+            &Expr::Local(variable, span) => match self.use_variable(variable, span) {
+                (name, VariableKind::Mutable) => coercible(quote!(__c::Mem::get(#name))),
+                // A closure that owns cells is not `Copy`, though its original may be.
+                (name, VariableKind::Closure) => quote!(__c::copy(&#name)),
+                (name, _) => quote!(#name),
+            },
+            Expr::Cast(value, ty) => {
+                let value = self.expr(value);
+                quote!((#value as #ty))
+            }
+            Expr::Unary(UnOp::Neg(_), value, site) => {
+                let (value, at) = (self.expr(value), at(site));
+                let negated = attempt(quote!(__c::neg(__l, #at)));
+                quote!((match #value { __l => if false { -__l } else { #negated } }))
+            }
+            Expr::Unary(op, value, _) => {
+                let value = self.expr(value);
+                quote!((#op #value))
+            }
+            Expr::Borrow(closure, ..) if self.is_closure(closure) => {
+                let closure = self.callable(closure);
+                quote!((&#closure))
+            }
+            &Expr::Borrow(ref target, mutable, span) => self.borrow(target, mutable, span),
+            Expr::Range(start, limits, end) => {
+                let [start, end] = [start, end].map(|bound| self.optional(bound.as_deref()));
+                quote!((#start #limits #end))
+            }
+            Expr::Iterate(source, span) => {
+                let source = self.expr(source);
+                quote_spanned!(*span=> __c::iterate(#source))
+            }
+            Expr::Tuple(parts) => {
+                let parts = self.exprs(parts);
+                quote!((#(#parts,)*))
+            }
+            Expr::Array(parts, _) => {
+                let parts = self.exprs(parts);
+                quote!([#(#parts),*])
+            }
+            Expr::Repeat(value, len, _) => {
+                let value = self.expr(value);
+                quote!([#value; #len])
+            }
+            Expr::Struct(path, fields, rest) => {
+                let values = self.exprs(fields.iter().map(|(_, value)| value));
+                let members = fields.iter().map(|(member, _)| member);
+                let rest = self.optional(rest.as_deref()).map(|rest| quote!(..#rest));
+                quote!((#path { #(#members: #values,)* #rest }))
+            }
+            Expr::Construct(path, args) => {
+                let (path, args) = (self.mapper().path(&path.path), self.exprs(args));
+                quote!((#path(#(#args),*)))
+            }
+            Expr::Labelled(label, body) => {
+                let (label, body) = (label.lifetime(), self.expr(body));
+                quote!((#label: { #body }))
+            }
+            Expr::Break(label, value) => {
+                let (label, value) = (label.lifetime(), self.optional(value.as_deref()));
+                quote!((break #label #value))
+            }
+            Expr::Return(value) => {
+                let value = self.optional(value.as_deref()).unwrap_or_else(|| quote!(()));
+                quote!((return __c::Ok(#value)))
+            }
+            _ => unreachable!("`expr` and `condition` take the other kinds"),
+        }
     }
 
-    fn compound(&mut self, binary: &syn::ExprBinary) -> syn::Result<TokenStream> {
-        let (op, site) = (binary.op, site(binary));
-        let mut update = quote!(__l #op __r);
+    /// A constant, with a handle in place of a reference. A `None` may stand for an absent handle
+    /// already, and has no type yet to convert.
+    fn constant(&mut self, value: &syn::Expr) -> TokenStream {
+        match value {
+            syn::Expr::Path(path)
+                if path.path.segments.last().is_some_and(|s| s.ident == "None") =>
+            {
+                let mut path = path.clone();
+                self.mapper().visit_expr_path_mut(&mut path);
+                quote!((#path))
+            }
+            _ => quote!((#value).__roc_constant()),
+        }
+    }
+
+    /// Adds a `let` for each operand and result in `expr`, and gives the last one's name.
+    fn flattened(&mut self, expr: &Expr, statements: &mut TokenStream) -> TokenStream {
+        let value = match expr {
+            Expr::Binary(op, left, right, site) if is_eager(*op) => binary(
+                *op,
+                self.flattened(left, statements),
+                self.flattened(right, statements),
+                site,
+            ),
+            _ => self.expr(expr),
+        };
+        let name = self.temporary();
+        statements.extend(quote!(let #name = #value;));
+        quote!(#name)
+    }
+
+    fn compound(&mut self, op: BinOp, place: &Expr, value: &Expr, site: &Site) -> TokenStream {
+        let (mut update, at) = (quote!(__l #op __r), at(site));
         if let Some(function) = stand_in(op) {
             let result = attempt(quote!(__c::#function(__l, __r, __at)));
             update = quote!(if false { #update } else { __l = #result });
         }
         let update = quote! {
-            let __at = __cx.at(#site);
+            let __at = #at;
             let mut __l = __c::load(__place, __at);
             #update;
             __c::store(__place, __l, __at);
         };
-        let name = self.temporary();
-        if is_inert(&binary.left) || self.is_constant(&binary.right) {
-            let (value, place) =
-                (self.expr(&binary.right)?, self.handle(&binary.left, Access::Write)?);
-            return Ok(quote!((match (#value, #place) { (__r, __place) => { #update } })));
+        if !place.has_order(value) {
+            let (value, place) = (self.expr(value), self.handle(place));
+            return quote!((match (#value, #place) { (__r, __place) => { #update } }));
         }
         // Rust evaluates a primitive place after the value, and any other before it. The order's
         // type says which this is, and is inferred from a later line.
-        let early = self.handle(&binary.left, Access::Write)?;
-        let (value, late) = (self.expr(&binary.right)?, self.handle(&binary.left, Access::Write)?);
-        let (order, private) = (self.temporary(), crate::syntax::private());
-        Ok(quote!((match __c::Order::NEW {
+        let (early, value, late) = (self.handle(place), self.expr(value), self.handle(place));
+        let (order, name) = (self.temporary(), self.temporary());
+        quote!((match __c::Order::NEW {
             #order => match (if __c::Order::place_first(&#order) { __c::Some(#early) } else { __c::None }, #value) {
                 #name => match (#name.1, match #name.0 { __c::Some(__v) => __v, _ => #late }) {
                     (__r, __place) => {
-                        use #private::{GenericOrder as _, PrimitiveOrder as _};
                         if false {
-                            __c::Order::see(&#order, (&#private::Order::of(&__c::Mem::get(__place))).primitive());
+                            let __type = __p::Probe::of(&__c::Mem::get(__place));
+                            __c::Order::see(&#order, (&__p::Order::of(__type)).primitive());
                         }
                         #update
                     }
                 },
             },
-        })))
+        }))
     }
 }

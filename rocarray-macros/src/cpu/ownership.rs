@@ -2,100 +2,137 @@
 //!
 //! Their work-items cannot race, so plain loads and stores serve, which the compiler can vectorise.
 
+use std::collections::HashMap;
+
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::{Expr, FnArg, Ident, Member, Pat, Signature};
+use syn::{Member, Signature};
 
-use super::place::bare;
-use super::{Kind, Rewriter, attempt, site};
-use crate::syntax::{ParamKind, param_kind};
+use super::{Rewriter, at, attempt};
+use crate::ast::{Callee, Expr, Function, Pattern, VariableKind};
+use crate::signature::{ParamKind, input_types, param_kind};
+use crate::site::Site;
 
-/// A slice parameter. It goes by name, so a variable that shadows it counts as the parameter.
+/// A slice parameter.
 struct Slice {
-    name: Ident,
+    variable: usize,
     position: usize,
     is_writable: bool,
     is_indexed_by_id: bool,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Id {
+    /// `global_id()`.
+    Whole,
+    /// `global_id().x`.
+    X,
+}
+
 /// How a body uses its array parameters.
+#[derive(Default)]
 pub struct Ownership {
     slices: Vec<Slice>,
+    /// The variables that always hold the work-item's id.
+    ids: HashMap<usize, Id>,
+    /// How many open blocks have items, any of which could hide `global_id`.
+    pub blocks_with_items: usize,
     /// Whether a work-item may reach an element that another may write.
-    pub may_race: bool,
+    may_race: bool,
+    /// The name `global_id`, as the body has it.
+    function: Option<syn::Ident>,
 }
 
 impl Ownership {
-    pub fn new(signature: &Signature) -> Self {
-        let mut this = Self { slices: Vec::new(), may_race: false };
-        for (position, input) in signature.inputs.iter().enumerate() {
-            let FnArg::Typed(input) = input else { continue };
-            match (param_kind(&input.ty), &*input.pat) {
-                (ParamKind::Slice { mutable, .. }, Pat::Ident(name)) if name.subpat.is_none() => {
-                    let name = name.ident.clone();
-                    let slice =
-                        Slice { name, position, is_writable: mutable, is_indexed_by_id: false };
-                    this.slices.push(slice);
+    pub fn new(signature: &Signature, function: &Function) -> Self {
+        let mut this = Self::default();
+        for (position, (ty, pattern)) in input_types(signature).zip(&function.params).enumerate() {
+            match (param_kind(ty, &signature.generics), pattern) {
+                (
+                    ParamKind::Slice { mutable, .. },
+                    &Pattern::Bind { variable, by_ref: None, inner: None, .. },
+                ) if function.variables[variable].kind == VariableKind::Fixed => {
+                    let is_indexed_by_id = false;
+                    this.slices.push(Slice {
+                        variable,
+                        position,
+                        is_writable: mutable,
+                        is_indexed_by_id,
+                    });
                 }
                 (ParamKind::Slice { mutable, .. } | ParamKind::View { mutable, .. }, _) => {
                     this.may_race |= mutable;
                 }
-                (ParamKind::Value, _) => {}
+                (ParamKind::Value | ParamKind::Function(_), _) => {}
             }
         }
         this
     }
 
     /// Notes any use of a variable other than as `name[global_id().x]` or `name.len()`.
-    pub fn escape(&mut self, name: &Ident) {
-        let name = syn::ext::IdentExt::unraw(name);
-        let is_it = |slice: &&Slice| syn::ext::IdentExt::unraw(&slice.name) == name;
-        self.may_race |= self.slices.iter().filter(is_it).any(|slice| slice.is_writable);
+    pub fn escape(&mut self, variable: usize) {
+        self.may_race |= self.slices.iter().any(|s| s.variable == variable && s.is_writable);
+    }
+
+    /// A constant expression for whether work-items that differ in `x` cannot race.
+    pub fn is_disjoint(&self) -> TokenStream {
+        let module = super::module();
+        match &self.function {
+            _ if self.may_race => quote!(false),
+            Some(name) => quote!({ use #module::NotGlobalId as _; #name::__ROC_IS_GLOBAL_ID }),
+            None => quote!(true),
+        }
     }
 
     /// The positions of the parameters that the body indexes by the work-item's id.
     pub fn indexed_by_id(&self) -> impl Iterator<Item = usize> {
         self.slices.iter().filter(|slice| slice.is_indexed_by_id).map(|slice| slice.position)
     }
-}
 
-impl Rewriter<'_> {
-    /// What a variable that holds the value of `expr` is known to be.
-    pub(super) fn kind_of(&self, expr: &Expr) -> Kind {
-        match (bare(expr), self.variable(expr)) {
-            (_, Some((_, kind @ (Kind::GlobalId | Kind::GlobalX)))) => kind,
-            (Expr::Call(call), _) => match &*call.func {
-                Expr::Path(path) if path.path.is_ident("global_id") => Kind::GlobalId,
-                _ => Kind::Fixed,
-            },
-            (Expr::Field(field), _) => match (&field.member, self.kind_of(&field.base)) {
-                (Member::Named(axis), Kind::GlobalId) if axis == "x" => Kind::GlobalX,
-                _ => Kind::Fixed,
-            },
-            _ => Kind::Fixed,
+    fn id(&mut self, expr: &Expr) -> Option<Id> {
+        match expr {
+            Expr::Local(variable, _) => self.ids.get(variable).copied(),
+            Expr::Call(call) if matches!(call.callee, Callee::Free(_)) => {
+                let name = call.path.path.get_ident().filter(|name| *name == "global_id");
+                self.function = Some(name.filter(|_| self.blocks_with_items == 0)?.clone());
+                Some(Id::Whole)
+            }
+            Expr::Field(base, Member::Named(axis), _) if axis == "x" => {
+                (self.id(base) == Some(Id::Whole)).then_some(Id::X)
+            }
+            _ => None,
         }
     }
 
+    /// Notes that a variable which never changes holds the value of `expr`.
+    pub fn define(&mut self, variable: usize, expr: &Expr) {
+        if let Some(id) = self.id(expr) {
+            self.ids.insert(variable, id);
+        }
+    }
+}
+
+impl Rewriter<'_> {
     /// The handle of a slice parameter, for a use that lets no element of it escape.
     pub(super) fn slice_parameter(&self, expr: &Expr) -> Option<(usize, TokenStream)> {
-        let (name, _) = self.variable(expr)?;
-        let found = self.ownership.slices.iter().position(|slice| slice.name == name)?;
-        Some((found, quote!(#name.__roc_base())))
+        let &Expr::Local(variable, span) = expr else { return None };
+        let found = self.ownership.slices.iter().position(|slice| slice.variable == variable)?;
+        let name = self.variables[variable].at(span);
+        Some((found, quote!(#name)))
     }
 
     /// The base and the index of `slice[global_id().x]`. The index is checked to be that id, so
     /// soundness does not rest on what the names mean.
     pub(super) fn own_element(
         &mut self,
-        index: &syn::ExprIndex,
-    ) -> syn::Result<Option<(TokenStream, TokenStream)>> {
-        let found = self.slice_parameter(&index.expr);
-        let Some((slice, base)) = found.filter(|_| self.kind_of(&index.index) == Kind::GlobalX)
-        else {
-            return Ok(None);
-        };
+        base: &Expr,
+        index: &Expr,
+        site: &Site,
+    ) -> Option<(TokenStream, TokenStream)> {
+        let (slice, base) = self.slice_parameter(base)?;
+        self.ownership.id(index).filter(|&id| id == Id::X)?;
         self.ownership.slices[slice].is_indexed_by_id = true;
-        let (at, site) = (self.expr(&index.index)?, site(index));
-        Ok(Some((base, attempt(quote!(__c::own_index(#at, __cx.at(#site)))))))
+        let (index, at) = (self.expr(index), at(site));
+        Some((base, attempt(quote!(__c::own_index(#index, #at)))))
     }
 }

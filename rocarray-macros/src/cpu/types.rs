@@ -1,31 +1,31 @@
 //! Types as the CPU's copy of a function spells them.
+//!
+//! A reference that an alias hides stays one of Rust's. No handle converts to that, so such a
+//! function does not compile.
 
+use syn::punctuated::Punctuated;
 use syn::visit_mut::{self, VisitMut};
-use syn::{Generics, Ident, Lifetime, PathArguments, ReturnType, Type, parse_quote};
+use syn::{
+    Generics, Ident, Lifetime, PathArguments, ReturnType, Token, Type, TypeParamBound, parse_quote,
+};
 
 use super::module;
-use crate::syntax::{closure_bound, closure_params, twin_generics};
+use crate::signature::{closure_bound, closure_signature, is_closure, twin_generics};
 
-/// Whether this is the type of a closure, or of a reference to one.
-pub fn is_closure(ty: &Type, closures: &[Ident]) -> bool {
-    match ty {
-        Type::Reference(inner) => is_closure(&inner.elem, closures),
-        Type::Paren(inner) => is_closure(&inner.elem, closures),
-        Type::Group(inner) => is_closure(&inner.elem, closures),
-        Type::ImplTrait(bounds) => closure_bound(&bounds.bounds).is_some(),
-        Type::Path(path) => closures.iter().any(|name| path.path.is_ident(name)),
-        _ => false,
-    }
-}
-
-/// Rewrites references and closure bounds. It knows the type parameters that stand for closures.
-pub struct Mapper<'a>(pub &'a [Ident]);
+/// Rewrites references and closure bounds, among these generics.
+pub struct Mapper<'a>(pub &'a Generics);
 
 impl Mapper<'_> {
     pub fn ty(&mut self, ty: &Type) -> Type {
         let mut ty = ty.clone();
         self.visit_type_mut(&mut ty);
         ty
+    }
+
+    pub fn path(&mut self, path: &syn::Path) -> syn::Path {
+        let mut path = path.clone();
+        self.visit_path_mut(&mut path);
+        path
     }
 
     /// What a function or closure returns, fault included.
@@ -39,12 +39,20 @@ impl Mapper<'_> {
     }
 }
 
+/// A closure's copy holds handles and cells, so it is neither `Copy` nor `Sync`, and needs neither.
+fn keep_signature(bounds: &mut Punctuated<TypeParamBound, Token![+]>) {
+    let is_kept = |bound: &TypeParamBound| closure_bound([bound]).is_some();
+    *bounds = std::mem::take(bounds).into_iter().filter(is_kept).collect();
+}
+
 impl VisitMut for Mapper<'_> {
     fn visit_type_reference_mut(&mut self, reference: &mut syn::TypeReference) {
         let (module, target) = (module(), self.ty(&reference.elem));
-        reference.mutability = None;
-        let closure = is_closure(&reference.elem, self.0);
-        *reference.elem = if closure { target } else { parse_quote!(#module::Mem<#target>) };
+        *reference.elem = match reference.mutability.take() {
+            _ if is_closure(&reference.elem, self.0) => target,
+            Some(_) => parse_quote!(#module::Mem<#target, #module::Writable>),
+            None => parse_quote!(#module::Mem<#target, #module::ReadOnly>),
+        };
     }
 
     // A closure keeps its state in cells, so every one is `Fn`.
@@ -59,6 +67,26 @@ impl VisitMut for Mapper<'_> {
         segment.ident = Ident::new("Fn", segment.ident.span());
     }
 
+    fn visit_type_impl_trait_mut(&mut self, ty: &mut syn::TypeImplTrait) {
+        keep_signature(&mut ty.bounds);
+        visit_mut::visit_type_impl_trait_mut(self, ty);
+    }
+
+    fn visit_type_param_mut(&mut self, param: &mut syn::TypeParam) {
+        let name = &param.ident;
+        if closure_signature(&parse_quote!(#name), self.0).is_some() {
+            keep_signature(&mut param.bounds);
+            visit_mut::visit_type_param_mut(self, param);
+        }
+    }
+
+    fn visit_predicate_type_mut(&mut self, predicate: &mut syn::PredicateType) {
+        if closure_signature(&predicate.bounded_ty, self.0).is_some() {
+            keep_signature(&mut predicate.bounds);
+        }
+        visit_mut::visit_predicate_type_mut(self, predicate);
+    }
+
     // Lengths and other constant arguments run on the host.
     fn visit_expr_mut(&mut self, _: &mut syn::Expr) {}
 }
@@ -66,7 +94,7 @@ impl VisitMut for Mapper<'_> {
 /// The generics of a twin.
 pub fn generics(original: &Generics) -> Generics {
     let mut generics = twin_generics(original);
-    Mapper(&closure_params(original)).visit_generics_mut(&mut generics);
+    Mapper(original).visit_generics_mut(&mut generics);
     generics
 }
 

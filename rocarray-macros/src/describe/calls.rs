@@ -1,191 +1,111 @@
-//! Calls of functions, methods, closures and macros.
+//! Calls of functions and methods.
+//!
+//! The probed copy makes each call as it is written, so that rustc resolves it and infers its types.
+//! It then passes values of those types to the callee's describing twin.
 
-use proc_macro2::TokenStream;
-use quote::{format_ident, quote};
-use syn::ext::IdentExt;
-use syn::spanned::Spanned;
-use syn::{Expr, ExprPath, Ident, Lit};
+use proc_macro2::{Span, TokenStream};
+use quote::{quote, quote_spanned};
 
-use super::{Builder, Piece, optional, refuse};
-use crate::syntax::{
-    Callee, Macro, Message, MethodKind, classify_call, classify_method, import_callee,
-    is_iterator_method, site,
-};
+use super::{Describer, Piece};
+use crate::ast::{Call, Callee, Expr, Method};
+use crate::built_in::Associated;
+use crate::twin::Twin;
 
-const NO_RECURSION: &str =
-    "device code cannot recurse; write a loop, with a fixed array for a stack if it needs one";
-
-/// The hidden method that describes a call of the method `name`, given its arguments.
-pub fn describer_name(name: &Ident) -> Ident {
-    format_ident!("__roc_device_{}", name.unraw(), span = name.span())
+/// The arguments of a call.
+pub(super) struct Arguments {
+    trees: Vec<TokenStream>,
+    probed: Vec<TokenStream>,
+    /// For each, an expression of the same type that evaluates nothing.
+    pub echoes: Vec<TokenStream>,
 }
 
-/// The hidden method that describes `name`, where a built-in type may have that method too.
-pub fn finder_name(name: &Ident) -> Ident {
-    format_ident!("__roc_find_{}", name.unraw(), span = name.span())
-}
-
-impl Builder<'_> {
-    pub(super) fn call(&mut self, call: &syn::ExprCall) -> syn::Result<Piece> {
-        let is_variable =
-            |path: &ExprPath| path.path.get_ident().and_then(|n| self.lookup(n)).is_some();
-        let path = match &*call.func {
-            Expr::Path(path) if !is_variable(path) => path,
-            closure => {
-                let Piece { tree, probed } = self.expr(closure)?;
-                let (trees, args) = self.exprs(&call.args)?;
-                return Ok(Piece::new(
-                    quote!(__p::Expr::Apply(&#tree, &[#(#trees),*])),
-                    quote!((#probed)(#(#args),*)),
-                ));
-            }
-        };
-        let callee = classify_call(path, call.args.len(), self.type_params)?;
-        let ((trees, args), site) = (self.exprs(&call.args)?, site(call));
-        let native = quote!(#path(#(#args),*));
-        let twin = match callee {
-            Callee::Constant => return Ok(self.constant(call).1),
-            Callee::Some => return Ok(Piece::new(quote!(__p::Expr::Some(#(&#trees),*)), native)),
-            Callee::Constructor => {
-                let (slot, probe) = self.probe(path.span());
-                let names = (0..trees.len()).map(|position| position.to_string());
-                let none = optional(None::<usize>);
-                return Ok(Piece::new(
-                    quote!(__p::Expr::Struct { ty: #slot, fields: &[#((#names, #trees)),*], rest: #none }),
-                    quote!(#probe.see(#native)),
-                ));
-            }
-            Callee::Swap | Callee::Numeric(_) => {
-                let name = if let Callee::Numeric(name) = &callee { name } else { "mem::swap" };
-                let (slot, probe) = self.probe(path.span());
-                return Ok(Piece::new(
-                    quote!(__p::Expr::BuiltIn(#name, &[#(#trees),*], #slot, #site)),
-                    quote!(#probe.see(#native)),
-                ));
-            }
-            Callee::Function if !self.is_method && path.path.is_ident(self.function) => {
-                return refuse(path, NO_RECURSION);
-            }
-            Callee::Function => {
-                self.callees.push(path.clone());
-                import_callee(path, "__roc_describe")
-            }
-            Callee::Associated => self.associated(path)?,
-        };
-        let (slot, probe) = self.call_probe(path.span());
-        Ok(Piece::new(
-            quote!(__p::Expr::Call(#slot, &[#(#trees),*], #site)),
-            quote!(#probe.call(#twin(#(#args),*))),
-        ))
+impl Describer<'_> {
+    fn arguments(&mut self, args: &[Expr], span: Span) -> Arguments {
+        let mut all = Arguments { trees: Vec::new(), probed: Vec::new(), echoes: Vec::new() };
+        for arg in args {
+            let (Piece { tree, probed }, echo) = self.argument(arg, span);
+            all.trees.push(tree);
+            all.probed.push(probed);
+            all.echoes.push(echo);
+        }
+        all
     }
 
-    fn associated(&self, path: &ExprPath) -> syn::Result<TokenStream> {
-        let mut twin = path.clone();
-        let on_self = path.path.segments.len() == 2 && path.path.segments[0].ident == "Self";
-        if let Some(last) = twin.path.segments.last_mut() {
-            if on_self && last.ident == *self.function {
-                return refuse(path, NO_RECURSION);
+    // A closure must stand directly in its call, or rustc does not infer its parameters.
+    fn argument(&mut self, arg: &Expr, span: Span) -> (Piece, TokenStream) {
+        match arg {
+            Expr::Closure(closure) => self.closure(closure),
+            Expr::Borrow(closure, mutable, _) if matches!(**closure, Expr::Closure(_)) => {
+                let (Piece { tree, probed }, echo) = self.argument(closure, span);
+                let borrow = if *mutable { quote!(&mut) } else { quote!(&) };
+                let tree = quote!(__p::Expr::Borrow(&#tree, #mutable));
+                (Piece::new(tree, quote!(#borrow #probed)), quote!(#borrow #echo))
             }
-            last.ident = describer_name(&last.ident);
+            _ => {
+                let (Piece { tree, probed }, probe) = (self.expr(arg), self.probe(span));
+                (Piece::new(tree, quote!(#probe.see(#probed))), quote!(#probe.value()))
+            }
         }
-        Ok(quote!(#twin))
     }
 
-    pub(super) fn method_call(&mut self, call: &syn::ExprMethodCall) -> syn::Result<Piece> {
-        let (method, generics, site) = (&call.method, &call.turbofish, site(call));
-        let (kind, name) = (classify_method(method)?, method.unraw().to_string());
-        let on_self = matches!(&*call.receiver, Expr::Path(path) if path.path.is_ident("self"));
-        if on_self && method == self.function {
-            return refuse(method, NO_RECURSION);
-        }
-        let Piece { tree: receiver_tree, probed: receiver } = self.expr(&call.receiver)?;
-        let (trees, args) = match call.args.first() {
-            Some(Expr::Lit(syn::ExprLit { lit: Lit::Str(text), .. })) if name == "expect" => {
-                (vec![quote!(__p::Expr::Text(#text))], vec![quote!(#text)])
+    pub(super) fn call(&mut self, Call { path, callee, args, site }: &Call) -> Piece {
+        let last = path.path.segments.last().expect("a path has a segment");
+        let (span, generics) = (last.ident.span(), &last.arguments);
+        let Arguments { trees, probed, echoes } = self.arguments(args, span);
+        let is_constant = matches!(
+            callee,
+            Callee::BuiltIn(Associated::Constant { .. })
+                | Callee::OrBuiltIn(Associated::Constant { .. }, _)
+        );
+        let (slot, probe) =
+            self.probed_slot(if is_constant { "constant_call" } else { "call" }, span);
+        let [function, result, twin] = [(); 3].map(|()| self.name(span));
+        let types = quote!((#(#echoes,)*), #result);
+
+        let (mut associated, name) = (path.clone(), Twin::Describe.of(&last.ident));
+        associated.path.segments.last_mut().expect("as above").ident = name.clone();
+        let (items, found, describer) = match callee {
+            Callee::Free(twins) => {
+                (None, twins.clone(), quote_spanned!(span=> #twin.__roc_describe #generics(#types)))
             }
-            _ => self.exprs(&call.args)?,
+            Callee::Associated => (None, quote!(#associated), quote!(#twin(#types))),
+            Callee::OrBuiltIn(built_in, bound) => {
+                let fallback = built_in.describing_twin(&name, args.len(), bound);
+                (Some(fallback), quote!(#associated), quote!(#twin(#types)))
+            }
+            Callee::BuiltIn(built_in) => {
+                let describer = built_in.describer();
+                (None, quote!(()), quote!(__p::#describer))
+            }
         };
-        if is_iterator_method(call) {
-            if kind != MethodKind::Iterator && !matches!(&*name, "copied" | "cloned" | "contains") {
-                let message =
-                    format!("`{name}` is not available in device code; write a `for` loop");
-                return refuse(method, &message);
-            }
-            return Ok(Piece::new(
-                quote!(__p::Expr::Iterator(#name, &[#receiver_tree #(, #trees)*], #site)),
-                quote!((#receiver).#method #generics(#(#args),*)),
-            ));
-        }
-        let (slot, probe) = self.call_probe(method.span());
-        let probed = if kind == MethodKind::User {
-            let twin = describer_name(method);
-            quote!(#probe.call((#receiver).#twin #generics(#(#args),*)))
-        } else {
-            let finder = finder_name(method);
-            if !self.built_in_methods.contains(&finder) {
-                self.built_in_methods.push(finder.clone());
-            }
-            let this = Ident::new("__roc_receiver", proc_macro2::Span::mixed_site());
-            quote!((match &#receiver {
-                #this => #probe.method((*#this).#method #generics(#(#args),*), (*#this).#finder()),
-            }))
-        };
-        Ok(Piece::new(
-            quote!(__p::Expr::Method {
-                name: #name, receiver: &#receiver_tree, args: &[#(#trees),*], slot: #slot, site: #site
-            }),
-            probed,
-        ))
+        // Had the function been moved into a variable, rustc would no longer infer a closure's
+        // parameters and lifetimes from the function's bounds.
+        let probed = quote!((match #path { ref #function => match (*#function)(#(#probed),*) { #result => {
+            #items
+            match #found { #twin => #probe.see_call(#result, *#function, #twin, #describer) }
+        }}}));
+        Piece::new(quote!(__p::Expr::Call(#slot, &[#(#trees),*], #site)), probed)
     }
 
-    /// The message's node, and statements that give its operands their types.
-    fn message(
-        &mut self,
-        call: &syn::Macro,
-        first: &[TokenStream],
-        message: &Message,
-    ) -> syn::Result<Piece> {
-        let (trees, operands) = self.exprs(&message.operands)?;
-        let (format, site) = (&message.formatter, site(call));
-        Ok(Piece::new(
-            quote!(__p::Message { operands: &[#(#first,)* #(#trees),*], format: #format, site: #site }),
-            quote!(#(let _ = &#operands;)*),
-        ))
-    }
-
-    pub(super) fn macro_call(&mut self, call: &syn::Macro) -> syn::Result<Piece> {
-        let none = optional(None::<usize>);
-        let (debug, assertion) = match Macro::parse(call)? {
-            Macro::Matches(expr) => return self.expr(&expr),
-            Macro::Panic(message) => {
-                let Piece { tree, probed } = self.message(call, &[], &message)?;
-                return Ok(Piece::new(
-                    quote!(__p::Expr::Panic(#tree)),
-                    quote!(({ #probed __p::never() })),
-                ));
-            }
-            Macro::Print(message) => {
-                let Piece { tree, probed } = self.message(call, &[], &message)?;
-                return Ok(Piece::new(quote!(__p::Expr::Print(#tree)), quote!(({ #probed }))));
-            }
-            Macro::Assert { debug, condition, message } => {
-                let Piece { tree: test_tree, probed: test } = self.expr(&condition)?;
-                let Piece { tree, probed } = self.message(call, &[], &message)?;
-                let tree = quote!(__p::Expr::Assert(&#test_tree, #tree));
-                (debug, Piece::new(tree, quote!((if !(#test) { #probed }))))
-            }
-            Macro::Compare { debug, equal, left, right, message } => {
-                let (sides, values) = self.exprs([&left, &*right])?;
-                let Piece { tree, probed } = self.message(call, &sides, &message)?;
-                let tree = quote!(__p::Expr::AssertEqual(#equal, #tree));
-                (debug, Piece::new(tree, quote!((if #((#values))==* { #probed }))))
-            }
-        };
-        if !debug {
-            return Ok(assertion);
-        }
-        let (enabled, tree) =
-            (self.constant(&quote!(::core::cfg!(debug_assertions))).1.tree, assertion.tree);
-        Ok(Piece::new(quote!(__p::Expr::If(&#enabled, &#tree, #none, #none)), assertion.probed))
+    pub(super) fn method(&mut self, call: &Method) -> Piece {
+        let Method { receiver, name, generics, args, site } = call;
+        let (span, twin) = (name.span(), Twin::DescribeMethod.of(name));
+        let Piece { tree: receiver_tree, probed: receiver } = self.expr(receiver);
+        let Arguments { trees, probed, echoes } = self.arguments(args, span);
+        let (slot, probe) = self.probed_slot("method", span);
+        let [this, result, subject, found, naming] = [(); 5].map(|()| self.name(span));
+        let checks = self.lookups.checks(call, &echoes, [&this, &result, &subject, &found]);
+        let probed = quote_spanned!(span=> (match &#receiver { #this => {
+            let #result = (*#this).#name #generics(#(#probed),*);
+            let #subject = (*#this).__roc_subject();
+            let #naming = #subject.__roc_naming();
+            let #found = #subject.#twin #generics((#(#echoes,)*), #result);
+            #checks
+            #probe.see_method(#result, #found, #naming)
+        }}));
+        let tree = quote!(__p::Expr::Method {
+            receiver: &#receiver_tree, args: &[#(#trees),*], slot: #slot, site: #site
+        });
+        Piece::new(tree, probed)
     }
 }

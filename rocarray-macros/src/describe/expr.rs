@@ -1,21 +1,21 @@
 //! Operators, places and literals.
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote};
+use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{BinOp, Expr, Lit, UnOp};
+use syn::{BinOp, Member, RangeLimits, UnOp};
 
 use super::pattern::member_name;
-use super::{Builder, Piece, optional, optional_node, refuse, self_name, types, unzip};
-use crate::syntax::{is_literal, names_constant, site};
+use super::{Describer, Piece, optional, optional_node, unzip};
+use crate::ast::Expr;
+use crate::site::Site;
 
-/// The tree's name for an operator, and whether it assigns.
-fn operator(op: BinOp) -> Option<(TokenStream, bool)> {
+/// The tree's name for an operator, or for the one that it assigns with.
+fn operator(op: BinOp) -> Option<TokenStream> {
     macro_rules! table {
         ($($name:ident $($assign:ident)?),*) => {
             match op {
-                $(BinOp::$name(_) => Some((quote!(__p::BinOp::$name), false)),
-                $(BinOp::$assign(_) => Some((quote!(__p::BinOp::$name), true)),)?)*
+                $(BinOp::$name(_) $(| BinOp::$assign(_))? => Some(quote!(__p::BinOp::$name)),)*
                 _ => None,
             }
         };
@@ -27,251 +27,201 @@ fn operator(op: BinOp) -> Option<(TokenStream, bool)> {
     )
 }
 
-impl Builder<'_> {
+impl Describer<'_> {
     pub(super) fn exprs<'e>(
         &mut self,
         exprs: impl IntoIterator<Item = &'e Expr>,
-    ) -> syn::Result<(Vec<TokenStream>, Vec<TokenStream>)> {
-        Ok(unzip(exprs.into_iter().map(|expr| self.expr(expr)).collect::<syn::Result<_>>()?))
+    ) -> (Vec<TokenStream>, Vec<TokenStream>) {
+        unzip(exprs.into_iter().map(|expr| self.expr(expr)).collect::<Vec<_>>())
     }
 
-    pub(super) fn expr(&mut self, expr: &Expr) -> syn::Result<Piece> {
+    pub(super) fn optional(&mut self, expr: Option<&Expr>) -> Option<Piece> {
+        expr.map(|expr| self.expr(expr))
+    }
+
+    // Each arm is one call, which keeps this frame small: it recurs as deeply as the code nests.
+    pub(super) fn expr(&mut self, expr: &Expr) -> Piece {
         match expr {
-            Expr::Lit(literal) => match literal.lit {
-                Lit::Int(_) | Lit::Float(_) | Lit::Bool(_) | Lit::Byte(_) => {
-                    Ok(self.constant(expr).1)
-                }
-                _ => refuse(expr, "device code has no text; use `u8` or `u32`"),
-            },
-            Expr::Const(_) => Ok(self.constant(expr).1),
-            Expr::Cast(cast) => self.cast(cast),
-            Expr::Path(path) => self.path(path),
-            Expr::Paren(inner) => self.expr(&inner.expr),
-            Expr::Group(inner) => self.expr(&inner.expr),
-            Expr::Unary(unary) => self.unary(unary),
-            Expr::Binary(binary) => self.binary(binary),
-            Expr::Assign(assign) => {
-                let Piece { tree: place_tree, probed: place } = self.assignee(&assign.left)?;
-                let (Piece { tree, probed }, equals) = (self.expr(&assign.right)?, assign.eq_token);
-                Ok(Piece::new(
-                    quote!(__p::Expr::Assign(&#place_tree, &#tree)),
-                    quote!((#place #equals #probed)),
-                ))
+            Expr::Binary(op, left, right, site) => self.binary(*op, left, right, site),
+            Expr::Block(block) => self.block(block),
+            Expr::If(test, then, otherwise, span) => {
+                self.branch(test, then, otherwise.as_deref(), *span)
             }
-            Expr::Reference(borrow) => {
-                let Piece { tree, probed } = self.expr(&borrow.expr)?;
-                let (and, mutable) = (borrow.and_token, borrow.mutability);
-                let changes = mutable.is_some();
-                Ok(Piece::new(
-                    quote!(__p::Expr::Borrow(&#tree, #changes)),
-                    quote!((#and #mutable (#probed))),
-                ))
+            Expr::Match(value, arms, span) => self.match_arms(value, arms, *span),
+            Expr::Labelled(label, body) => self.labelled(label, body, false),
+            Expr::Loop(label, body) => self.labelled(label, body, true),
+            Expr::For(each) => self.for_loop(each),
+            Expr::Closure(closure) => self.closure(closure).0,
+            Expr::Call(call) => self.call(call),
+            Expr::Method(call) => self.method(call),
+            Expr::Panic(message) => self.message(message, true),
+            Expr::Print(message) => self.message(message, false),
+            Expr::Compound(op, place, value, site) => self.compound(*op, place, value, site),
+            Expr::Array(..) | Expr::Repeat(..) | Expr::Struct(..) | Expr::Construct(..) => {
+                self.aggregate(expr)
             }
-            Expr::Field(field) => {
-                let (Piece { tree, probed }, member) = (self.expr(&field.base)?, &field.member);
-                let name = member_name(member);
-                Ok(Piece::new(quote!(__p::Expr::Field(&#tree, #name)), quote!((#probed).#member)))
+            _ => self.simple(expr),
+        }
+    }
+
+    fn simple(&mut self, expr: &Expr) -> Piece {
+        let (tree, probed) = match expr {
+            Expr::Literal(value) | Expr::Constant(value) => {
+                let (slot, name) = self.constant(value);
+                (quote!(Constant(#slot)), quote!(#name))
             }
-            Expr::Index(index) => {
-                let Piece { tree: base_tree, probed: base } = self.expr(&index.expr)?;
-                let (Piece { tree, probed }, site) = (self.expr(&index.index)?, site(index));
-                Ok(Piece::new(
-                    quote!(__p::Expr::Index(&#base_tree, &#tree, #site)),
-                    quote!((#base)[#probed]),
-                ))
+            Expr::Local(variable, span) => {
+                let name = self.variables[*variable].at(*span);
+                (quote!(Local(#variable)), quote!(#name))
             }
-            Expr::Range(range) => self.range(range),
-            Expr::Tuple(tuple) => {
-                let (trees, parts) = self.exprs(&tuple.elems)?;
-                Ok(Piece::new(quote!(__p::Expr::Tuple(&[#(#trees),*])), quote!((#(#parts,)*))))
+            Expr::Unary(op, operand, site) => {
+                let Piece { tree, probed } = self.expr(operand);
+                let tree = match op {
+                    UnOp::Not(_) => quote!(Not(&#tree)),
+                    _ => quote!(Negate(&#tree, #site)),
+                };
+                (tree, quote!((#op #probed)))
             }
-            Expr::Array(array) => {
-                let (trees, parts) = self.exprs(&array.elems)?;
-                let (slot, probe) = self.probe(array.span());
-                Ok(Piece::new(
+            Expr::Deref(reference, site) => {
+                let Piece { tree, probed } = self.expr(reference);
+                (quote!(Deref(&#tree)), quote_spanned!(site.span=> (*#probed)))
+            }
+            Expr::Borrow(target, mutable, span) => {
+                let (Piece { tree, probed }, keyword) =
+                    (self.expr(target), mutable.then(|| quote!(mut)));
+                (quote!(Borrow(&#tree, #mutable)), quote_spanned!(*span=> (&#keyword #probed)))
+            }
+            Expr::Assign(place, value, site) => {
+                let (trees, sides) = self.exprs([&**place, value]);
+                (quote!(Assign(#(&#trees),*)), quote_spanned!(site.span=> (#(#sides)=*)))
+            }
+            Expr::Cast(operand, ty) => {
+                let (Piece { tree, probed }, (slot, probe)) =
+                    (self.expr(operand), self.type_slot(ty.span()));
+                (quote!(Cast(&#tree, #slot)), quote!(#probe.see(#probed as #ty)))
+            }
+            Expr::Field(base, member, _) => {
+                let (Piece { tree, probed }, name) = (self.expr(base), member_name(member));
+                (quote!(Field(&#tree, #name)), quote!((#probed.#member)))
+            }
+            Expr::Index(base, index, site) => {
+                let (base, index) = (self.expr(base), self.expr(index));
+                let [trees, sides] = [[base.tree, index.tree], [base.probed, index.probed]];
+                let [base, index] = sides;
+                (quote!(Index(#(&#trees,)* #site)), quote_spanned!(site.span=> #base[#index]))
+            }
+            Expr::Range(start, limits, end) => {
+                let bounds = [start, end].map(|bound| self.optional(bound.as_deref()));
+                let [start, end] = bounds.each_ref().map(|bound| optional_node(bound.as_ref()));
+                let inclusive = matches!(limits, RangeLimits::Closed(_));
+                let tree = quote!(Range { start: #start, end: #end, inclusive: #inclusive });
+                let [start, end] = bounds.map(|bound| bound.map(|bound| bound.probed));
+                (tree, quote!((#start #limits #end)))
+            }
+            Expr::Iterate(source, span) => {
+                let Piece { tree, probed } = self.expr(source);
+                let probed = quote_spanned!(*span=> ::core::iter::IntoIterator::into_iter(#probed));
+                (quote!(Iterate(&#tree)), probed)
+            }
+            Expr::Tuple(parts) => {
+                let (trees, parts) = self.exprs(parts);
+                (quote!(Tuple(&[#(#trees),*])), quote!((#(#parts,)*)))
+            }
+            Expr::Break(label, value) => {
+                let (number, name, value) =
+                    (label.number, label.lifetime(), self.optional(value.as_deref()));
+                let (tree, value) =
+                    (optional_node(value.as_ref()), value.map(|value| value.probed));
+                (quote!(Break(#number, #tree)), quote!((break #name #value)))
+            }
+            Expr::Return(value) => {
+                let value = self.optional(value.as_deref());
+                let (tree, value) =
+                    (optional_node(value.as_ref()), value.map(|value| value.probed));
+                (quote!(Break(0, #tree)), quote!((return #value)))
+            }
+            Expr::Apply(closure, args) => {
+                let (Piece { tree, probed }, (trees, args)) =
+                    (self.expr(closure), self.exprs(args));
+                (quote!(Apply(&#tree, &[#(#trees),*])), quote!(#probed(#(#args),*)))
+            }
+            Expr::Text(text) => (quote!(Text(#text)), quote!(#text)),
+            _ => unreachable!("`expr` and `condition` take the other kinds"),
+        };
+        Piece::new(quote!(__p::Expr::#tree), probed)
+    }
+
+    fn aggregate(&mut self, expr: &Expr) -> Piece {
+        let record = |names: Vec<String>, trees: Vec<TokenStream>, rest| quote!(fields: &[#((#names, #trees)),*], rest: #rest);
+        match expr {
+            Expr::Array(parts, span) => {
+                let ((trees, parts), (slot, probe)) = (self.exprs(parts), self.type_slot(*span));
+                Piece::new(
                     quote!(__p::Expr::Array(&[#(#trees),*], #slot)),
                     quote!(#probe.see([#(#parts),*])),
-                ))
+                )
             }
-            Expr::Repeat(repeat) => {
-                let (Piece { tree, probed }, len) = (self.expr(&repeat.expr)?, &repeat.len);
-                let (slot, probe) = self.probe(repeat.span());
-                Ok(Piece::new(
+            Expr::Repeat(part, len, span) => {
+                let (Piece { tree, probed }, (slot, probe)) =
+                    (self.expr(part), self.type_slot(*span));
+                Piece::new(
                     quote!(__p::Expr::Repeat(&#tree, #slot)),
                     quote!(#probe.see([#probed; #len])),
-                ))
+                )
             }
-            Expr::Struct(record) => self.record(record),
-            Expr::Try(attempt) => {
-                let Piece { tree, probed } = self.expr(&attempt.expr)?;
-                Ok(Piece::new(quote!(__p::Expr::Try(&#tree)), quote!((#probed)?)))
+            Expr::Struct(path, fields, rest) => {
+                let (trees, values) = self.exprs(fields.iter().map(|(_, value)| value));
+                let members: Vec<&Member> = fields.iter().map(|(member, _)| member).collect();
+                let (rest, (slot, probe)) =
+                    (self.optional(rest.as_deref()), self.type_slot(path.span()));
+                let names = members.iter().map(|member| member_name(member)).collect();
+                let tree = record(names, trees, optional_node(rest.as_ref()));
+                let rest = rest.map(|Piece { probed, .. }| quote!(..#probed));
+                Piece::new(
+                    quote!(__p::Expr::Struct { ty: #slot, #tree }),
+                    quote!(#probe.see(#path { #(#members: #values,)* #rest })),
+                )
             }
-            Expr::Block(block) => self.labelled_block(block),
-            Expr::Unsafe(block) => {
-                let (Piece { tree, probed }, keyword) =
-                    (self.block(&block.block)?, block.unsafe_token);
-                Ok(Piece::new(tree, quote!((#keyword #probed))))
+            Expr::Construct(path, args) => {
+                let ((trees, args), (slot, probe)) =
+                    (self.exprs(args), self.type_slot(path.span()));
+                let names = (0..args.len()).map(|position| position.to_string()).collect();
+                let tree = record(names, trees, optional_node(None));
+                // Only a constructor can be a pattern too.
+                let check = quote!(if let #path(..) = #probe.value() {});
+                Piece::new(
+                    quote!(__p::Expr::Struct { ty: #slot, #tree }),
+                    quote!((#probe.see(#path(#(#args),*)), #check).0),
+                )
             }
-            Expr::If(branch) => self.branch(branch),
-            Expr::Match(arms) => self.match_arms(arms),
-            Expr::Loop(body) => self.endless_loop(body),
-            Expr::While(body) => self.while_loop(body),
-            Expr::ForLoop(body) => self.for_loop(body),
-            Expr::Break(jump) => {
-                let (label, name) =
-                    (self.jump_target(expr, jump.label.as_ref(), false)?, &jump.label);
-                self.jump(label, quote!(break #name), jump.expr.as_deref())
-            }
-            Expr::Continue(jump) => {
-                self.jump(self.jump_target(expr, jump.label.as_ref(), true)?, quote!(#jump), None)
-            }
-            Expr::Return(jump) => self.jump(0, quote!(return), jump.expr.as_deref()),
-            Expr::Closure(closure) if closure.asyncness.is_none() => self.closure(closure),
-            Expr::Call(call) => self.call(call),
-            Expr::MethodCall(call) => self.method_call(call),
-            Expr::Macro(call) => self.macro_call(&call.mac),
-            Expr::Async(_) | Expr::Await(_) | Expr::Closure(_) => {
-                refuse(expr, "device code cannot be `async`; launches are asynchronous already")
-            }
-            Expr::RawAddr(_) => refuse(expr, "device code has no raw pointers; borrow with `&`"),
-            _ => refuse(expr, "this expression is not available in device code"),
+            _ => unreachable!("`expr` passes only these"),
         }
     }
 
-    fn jump(
-        &mut self,
-        label: usize,
-        keyword: TokenStream,
-        value: Option<&Expr>,
-    ) -> syn::Result<Piece> {
-        let value = value.map(|value| self.expr(value)).transpose()?;
-        let tree = optional_node(value.as_ref());
-        let value = value.map(|Piece { probed, .. }| quote!((#probed)));
-        Ok(Piece::new(quote!(__p::Expr::Break(#label, #tree)), quote!((#keyword #value))))
-    }
-
-    fn path(&mut self, path: &syn::ExprPath) -> syn::Result<Piece> {
-        let name = path.path.get_ident().filter(|_| path.qself.is_none());
-        if let Some((name, variable)) = name.and_then(|name| Some((name, self.lookup(name)?))) {
-            let number = variable.number;
-            let name = if name == "self" { self_name(name.span()) } else { name.clone() };
-            return Ok(Piece::new(quote!(__p::Expr::Local(#number)), quote!(#name)));
-        }
-        match path.path.segments.last() {
-            Some(last) if last.ident == "None" => {
-                let (slot, probe) = self.probe(path.span());
-                Ok(Piece::new(quote!(__p::Expr::None(#slot)), quote!(#probe.see(#path))))
-            }
-            Some(last) if name.is_none() && !names_constant(&last.ident) => refuse(
-                path,
-                "a function is not a value in device code; pass a closure such as `|a, b| f(a, b)`",
-            ),
-            _ => Ok(self.constant(path).1),
-        }
-    }
-
-    /// The left side of `=`, which may be a tuple of places.
-    fn assignee(&mut self, place: &Expr) -> syn::Result<Piece> {
-        let mut parts = |parts: &syn::punctuated::Punctuated<Expr, _>| {
-            let parts = parts.iter().map(|part| self.assignee(part));
-            let (trees, parts) = unzip(parts.collect::<syn::Result<_>>()?);
-            Ok::<_, syn::Error>((quote!(__p::Expr::Tuple(&[#(#trees),*])), quote!(#(#parts,)*)))
-        };
-        match place {
-            Expr::Infer(_) => Ok(Piece::new(quote!(__p::Expr::Tuple(&[])), quote!(_))),
-            Expr::Tuple(tuple) => {
-                parts(&tuple.elems).map(|(tree, all)| Piece::new(tree, quote!((#all))))
-            }
-            Expr::Array(array) => {
-                parts(&array.elems).map(|(tree, all)| Piece::new(tree, quote!([#all])))
-            }
-            Expr::Struct(_) | Expr::Call(_) | Expr::Range(_) => refuse(
-                place,
-                "device code assigns to places and tuples of them; destructure with `let`",
-            ),
-            _ => self.expr(place),
-        }
-    }
-
-    fn cast(&mut self, cast: &syn::ExprCast) -> syn::Result<Piece> {
-        types::check_type(&cast.ty)?;
-        if is_literal(&cast.expr) && !matches!(*cast.ty, syn::Type::Infer(_)) {
-            // The cast decides the literal's type, so the two must stay together.
-            return Ok(self.constant(cast).1);
-        }
-        let (Piece { tree, probed }, ty) = (self.expr(&cast.expr)?, &cast.ty);
-        let ((slot, probe), keyword) = (self.probe(ty.span()), cast.as_token);
-        Ok(Piece::new(
-            quote!(__p::Expr::Cast(&#tree, #slot)),
-            quote!(#probe.see((#probed) #keyword #ty)),
-        ))
-    }
-
-    fn unary(&mut self, unary: &syn::ExprUnary) -> syn::Result<Piece> {
-        let op = unary.op;
-        if matches!(op, UnOp::Neg(_)) && is_literal(&unary.expr) {
-            return Ok(self.constant(unary).1);
-        }
-        let (Piece { tree, probed }, site) = (self.expr(&unary.expr)?, site(unary));
-        let tree = match op {
-            UnOp::Deref(_) => quote!(__p::Expr::Deref(&#tree)),
-            UnOp::Not(_) => quote!(__p::Expr::Not(&#tree)),
-            _ => quote!(__p::Expr::Negate(&#tree, #site)),
-        };
-        Ok(Piece::new(tree, quote!((#op (#probed)))))
-    }
-
-    fn binary(&mut self, binary: &syn::ExprBinary) -> syn::Result<Piece> {
-        let Piece { tree: left_tree, probed: left } = self.expr(&binary.left)?;
-        let Piece { tree: right_tree, probed: right } = self.expr(&binary.right)?;
-        let (token, site) = (binary.op, site(binary));
-        let mut probed = quote!(((#left) #token (#right)));
+    fn binary(&mut self, token: BinOp, left: &Expr, right: &Expr, site: &Site) -> Piece {
+        let (trees, sides) = self.exprs([left, right]);
         let tree = match operator(token) {
-            Some((op, false)) => quote!(__p::Expr::Binary(#op, &#left_tree, &#right_tree, #site)),
-            Some((op, true)) => {
-                let order = optional((!self.type_params.is_empty()).then(|| {
-                    let (slot, probe) = self.probe(token.span());
-                    probed =
-                        quote!(({ #probed; #probe.see((&__p::Order::of(&#left)).primitive()); }));
-                    slot
-                }));
-                quote!(__p::Expr::Compound {
-                    op: #op, place: &#left_tree, value: &#right_tree, order: #order, site: #site
-                })
-            }
-            None if matches!(token, BinOp::And(_)) => {
-                quote!(__p::Expr::And(&#left_tree, &#right_tree))
-            }
-            None => quote!(__p::Expr::Or(&#left_tree, &#right_tree)),
+            Some(op) => quote!(__p::Expr::Binary(#op, #(&#trees,)* #site)),
+            None if matches!(token, BinOp::And(_)) => quote!(__p::Expr::And(#(&#trees),*)),
+            None => quote!(__p::Expr::Or(#(&#trees),*)),
         };
-        Ok(Piece::new(tree, probed))
+        let (left, right) = (&sides[0], &sides[1]);
+        Piece::new(tree, quote!((#left #token #right)))
     }
 
-    fn range(&mut self, range: &syn::ExprRange) -> syn::Result<Piece> {
-        let start = range.start.as_deref().map(|start| self.expr(start)).transpose()?;
-        let end = range.end.as_deref().map(|end| self.expr(end)).transpose()?;
-        let (start_tree, end_tree) = (optional_node(start.as_ref()), optional_node(end.as_ref()));
-        let [start, end] =
-            [start, end].map(|bound| bound.map(|Piece { probed, .. }| quote!((#probed))));
-        let (limits, inclusive) =
-            (range.limits, matches!(range.limits, syn::RangeLimits::Closed(_)));
-        Ok(Piece::new(
-            quote!(__p::Expr::Range { start: #start_tree, end: #end_tree, inclusive: #inclusive }),
-            quote!((#start #limits #end)),
-        ))
-    }
-
-    fn record(&mut self, record: &syn::ExprStruct) -> syn::Result<Piece> {
-        let (trees, values) = self.exprs(record.fields.iter().map(|field| &field.expr))?;
-        let members: Vec<_> = record.fields.iter().map(|field| &field.member).collect();
-        let names = members.iter().map(|member| member_name(member));
-        let rest = record.rest.as_deref().map(|rest| self.expr(rest)).transpose()?;
-        let rest_tree = optional_node(rest.as_ref());
-        let rest = rest.map(|Piece { probed, .. }| quote!(..#probed));
-        let (path, (slot, probe)) = (record.path.to_token_stream(), self.probe(record.path.span()));
-        Ok(Piece::new(
-            quote!(__p::Expr::Struct { ty: #slot, fields: &[#((#names, #trees)),*], rest: #rest_tree }),
-            quote!(#probe.see(#path { #(#members: #values,)* #rest })),
-        ))
+    fn compound(&mut self, token: BinOp, place: &Expr, value: &Expr, site: &Site) -> Piece {
+        let Piece { tree: place_tree, probed: left } = self.expr(place);
+        let Piece { tree: value_tree, probed: right } = self.expr(value);
+        let (op, mut probed) = (operator(token), quote!((#left #token #right)));
+        let order = optional(place.has_order(value).then(|| {
+            let ((slot, probe), seen) = (self.type_slot(site.span), self.probe(site.span));
+            let update = quote!(*#seen.see_place(&#left) #token #right);
+            probed = quote!(({ #update; #probe.see((&__p::Order::of(#seen)).primitive()); }));
+            slot
+        }));
+        let tree = quote!(__p::Expr::Compound {
+            op: #op, place: &#place_tree, value: &#value_tree, order: #order, site: #site
+        });
+        Piece::new(tree, probed)
     }
 }

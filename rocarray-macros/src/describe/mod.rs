@@ -1,27 +1,28 @@
-//! Turns a function into a syntax tree, and a copy of its body in which probes learn the types.
-//!
-//! This is also where unsupported constructs are refused, each at its own span.
+//! Writes a function's syntax tree, and a copy of its body in which probes learn the types.
 
 mod calls;
 mod control;
 mod expr;
+mod lookup;
 mod pattern;
-mod types;
 
 use proc_macro2::{Span, TokenStream};
-use quote::{format_ident, quote, quote_spanned};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Block, FnArg, Ident, ReturnType, Signature};
+use syn::{Generics, Ident, Signature, Type};
 
-use crate::syntax::{self, closure_params};
-pub use calls::{describer_name, finder_name};
-pub use types::check_signature;
+use crate::ast::{Function, Variable};
+use crate::root::{hidden, private};
+use crate::signature::{input_types, is_closure, nameable, output_type};
+use crate::site::Site;
+use lookup::Lookups;
 
 /// One piece of a body in both forms.
 struct Piece {
     /// A constant expression for the tree's node.
     tree: TokenStream,
-    /// The Rust code, with probes.
+    /// The Rust code, with probes. It binds as tightly as a name.
     probed: TokenStream,
 }
 
@@ -31,14 +32,14 @@ impl Piece {
     }
 }
 
-fn unzip(pieces: Vec<Piece>) -> (Vec<TokenStream>, Vec<TokenStream>) {
+fn unzip(pieces: impl IntoIterator<Item = Piece>) -> (Vec<TokenStream>, Vec<TokenStream>) {
     pieces.into_iter().map(|piece| (piece.tree, piece.probed)).unzip()
 }
 
-fn optional(tokens: Option<impl quote::ToTokens>) -> TokenStream {
+fn optional(tokens: Option<impl ToTokens>) -> TokenStream {
     match tokens {
-        Some(tokens) => quote!(::core::option::Option::Some(#tokens)),
-        None => quote!(::core::option::Option::None),
+        Some(tokens) => quote!(__p::Some(#tokens)),
+        None => quote!(__p::None),
     }
 }
 
@@ -46,196 +47,145 @@ fn optional_node(piece: Option<&Piece>) -> TokenStream {
     optional(piece.map(|Piece { tree, .. }| quote!(&#tree)))
 }
 
-fn refuse<T>(node: impl quote::ToTokens, message: &str) -> syn::Result<T> {
-    Err(syn::Error::new_spanned(node, message))
+/// What a description needs to know about its function's place.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Setting {
+    /// The generics are in scope, those of closures too.
+    Function,
+    /// The generics of closures are not in scope.
+    Kernel,
 }
 
-struct Variable {
-    name: Ident,
-    number: usize,
-    is_closure: bool,
+struct Describer<'a> {
+    variables: &'a [Variable],
+    /// Declares the probes and the constants.
+    declarations: TokenStream,
+    /// Gives their values to the constants that stand among a block's items.
+    constants: Option<TokenStream>,
+    /// A statement for each slot, which adds it to `__roc_slots`.
+    reports: Vec<TokenStream>,
+    probes: usize,
+    lookups: Lookups,
 }
 
-/// A loop or labelled block that `break` and `continue` can name.
-struct Target {
-    name: Option<syn::Lifetime>,
-    exit: usize,
-    /// The label of one iteration, for a loop.
-    iteration: Option<usize>,
-}
-
-struct Builder<'a> {
-    function: &'a Ident,
-    is_method: bool,
-    type_params: &'a [Ident],
-    /// Items, probes and constants, which stand before the unreachable copy.
-    preamble: Vec<TokenStream>,
-    slots: Vec<TokenStream>,
-    scope: Vec<Variable>,
-    variables: usize,
-    targets: Vec<Target>,
-    labels: usize,
-    /// Whether the pattern being read may fail to match.
-    refutable: bool,
-    /// Built-in method names that the body uses, which a user's type may define too.
-    built_in_methods: Vec<Ident>,
-    /// The free device functions that the body calls.
-    callees: Vec<syn::ExprPath>,
-    imports: Vec<syn::ItemUse>,
-}
-
-/// A described function.
-pub struct Description {
-    /// A closure without captures that returns the `Function`.
-    pub closure: TokenStream,
-    /// The free functions that it calls.
-    pub callees: Vec<syn::ExprPath>,
-    /// The `use` items in its body, which the callees' paths may need.
-    pub imports: Vec<syn::ItemUse>,
-}
-
-/// Describes a function. `type_params` includes those of an enclosing `impl`.
-pub fn describe(
-    signature: &Signature,
-    body: &Block,
-    type_params: &[Ident],
-    is_method: bool,
-) -> syn::Result<Description> {
-    let mut builder = Builder {
-        function: &signature.ident,
-        is_method,
-        type_params,
-        preamble: Vec::new(),
-        slots: Vec::new(),
-        scope: Vec::new(),
-        variables: 0,
-        targets: Vec::new(),
-        labels: 1,
-        refutable: false,
-        built_in_methods: Vec::new(),
-        callees: Vec::new(),
-        imports: Vec::new(),
+/// A closure without captures that returns the function's `Function`.
+pub fn describe(signature: &Signature, function: &Function, setting: Setting) -> TokenStream {
+    let mut this = Describer {
+        variables: &function.variables,
+        declarations: TokenStream::new(),
+        constants: None,
+        reports: Vec::new(),
+        probes: 0,
+        lookups: Lookups::default(),
     };
-    let (params, param_types) = builder.params(signature)?;
-    let (params, declarations) = unzip(params);
+    let (mut params, mut param_types, mut bindings) = (Vec::new(), Vec::new(), Vec::new());
+    let in_scope = Generics::default();
+    let replaced = if setting == Setting::Kernel { &signature.generics } else { &in_scope };
+    for (pattern, ty) in function.params.iter().zip(input_types(signature)) {
+        let named = nameable(ty, replaced);
+        let mut value = quote!(__p::unreached::<#named>());
+        param_types.push(optional((!is_closure(ty, &signature.generics)).then(|| {
+            let (slot, probe) = this.type_slot(ty.span());
+            value = quote!(#probe.see(#value));
+            slot
+        })));
+        let (Piece { tree, probed }, probes) = this.pattern(pattern);
+        params.push(tree);
+        bindings.push(quote!(let #probed = #value; #probes));
+    }
     let changes_receiver = signature.receiver().is_some_and(|receiver| {
-        matches!(&*receiver.ty, syn::Type::Reference(reference) if reference.mutability.is_some())
+        matches!(&*receiver.ty, Type::Reference(reference) if reference.mutability.is_some())
     });
-    let result_type = match &signature.output {
-        ReturnType::Default => quote!(()),
-        ReturnType::Type(_, ty) => quote!(#ty),
-    };
-    let (result, _) = builder.probe(signature.output.span());
-    let Piece { tree, probed } = builder.block(body)?;
+    let (result, result_probe) = this.type_slot(signature.output.span());
+    let (result_type, Piece { tree, probed }) = (output_type(signature), this.expr(&function.body));
 
-    let Builder { preamble, slots, built_in_methods: methods, callees, imports, .. } = builder;
-    let name = syn::ext::IdentExt::unraw(&signature.ident).to_string();
-    let site = syntax::site(&signature.ident);
-    let (private, result_probe) = (syntax::private(), slot_name(result, Span::mixed_site()));
-    let closure = quote!(|| -> #private::Function {
+    let Describer { declarations, reports, lookups, .. } = this;
+    let (name, site) = (signature.ident.unraw().to_string(), Site::of(&signature.ident));
+    let (private, slots, lookups) = (private(), slots_name(), lookups.items());
+    let Function { name_checks, size, .. } = function;
+    quote!(|| -> #private::Function {
         use #private as __p;
-        use __p::{GenericOrder as _, PrimitiveOrder as _};
-        trait __RocBuiltIn {
-            #(fn #methods(&self) -> __p::BuiltIn { __p::BuiltIn })*
-        }
-        impl<__T: __p::Receiver + ?Sized> __RocBuiltIn for __T {}
+        use __p::in_scope::*;
+        #lookups
         static __ROC_BODY: __p::Body = __p::Body {
             name: #name, site: #site, params: &[#(#params),*], param_types: &[#(#param_types),*],
-            changes_receiver: #changes_receiver, result: #result, expr: #tree,
+            changes_receiver: #changes_receiver, result: #result, size: #size, expr: #tree,
         };
-        #(#preamble)*
-        return __p::Function::Rust(&__ROC_BODY, ::std::vec![#(#slots),*]);
-        #(#declarations)*
-        #result_probe.see((|| -> #result_type { __p::never(); #probed })());
-        __p::never()
-    });
-    Ok(Description { closure, callees, imports })
-}
-
-fn slot_name(index: usize, span: Span) -> Ident {
-    format_ident!("__roc_{index}", span = Span::mixed_site().located_at(span))
-}
-
-/// `self` cannot be declared by `let`, so the probed copy calls it this.
-fn self_name(span: Span) -> Ident {
-    Ident::new("__roc_self", Span::mixed_site().located_at(span))
-}
-
-impl Builder<'_> {
-    /// The parameters, and the slots of their types.
-    fn params(&mut self, signature: &Signature) -> syn::Result<(Vec<Piece>, Vec<usize>)> {
-        let closures = closure_params(&signature.generics);
-        let (mut pieces, mut slots) = (Vec::new(), Vec::new());
-        for param in &signature.inputs {
-            let (pattern, ty) = match param {
-                FnArg::Typed(typed) => ((*typed.pat).clone(), &*typed.ty),
-                FnArg::Receiver(receiver) => {
-                    let name = self_name(receiver.self_token.span);
-                    let mutable = receiver.mutability.filter(|_| receiver.reference.is_none());
-                    (syn::parse_quote!(#mutable #name), &*receiver.ty)
-                }
-            };
-            let stand_in = types::closure_stand_in(ty, &closures);
-            let (tree, probes) = self.pattern(&pattern, stand_in.is_some())?;
-            let value = match stand_in {
-                Some(ty) => quote!(__p::unreached::<#ty>()),
-                None => {
-                    let (slot, probe) = self.probe(ty.span());
-                    slots.push(slot);
-                    quote!(#probe.see(__p::unreached::<#ty>()))
-                }
-            };
-            pieces.push(Piece::new(tree, quote!(let #pattern = #value; #probes)));
+        #declarations
+        // rustc infers the types in this code, but neither borrow-checks nor compiles it.
+        if false {
+            __p::never();
+            { #name_checks }
+            #(#bindings)*
+            #result_probe.see((|| -> #result_type { __p::never(); #probed })());
         }
-        Ok((pieces, slots))
+        let #slots = &mut __p::Slots::default();
+        #(#reports)*
+        #slots.finish(&__ROC_BODY)
+    })
+}
+
+fn slots_name() -> Ident {
+    hidden("__roc_slots", Span::call_site())
+}
+
+impl Describer<'_> {
+    fn name(&mut self, span: Span) -> Ident {
+        self.probes += 1;
+        // With a span of the macro's own, rustc would report errors at the attribute.
+        Ident::new(&format!("__roc_{}", self.probes), span)
     }
 
-    fn slot(&mut self, span: Span, value: TokenStream, report: &str) -> (usize, Ident) {
-        let index = self.slots.len();
-        let (name, report) = (slot_name(index, span), Ident::new(report, span));
-        self.preamble.push(quote!(let #name = #value;));
-        self.slots.push(if report == "constant" {
-            quote_spanned!(span=> ::rocarray::__private::constant(&#name))
-        } else if report == "callee" {
-            // SAFETY: the probe sees only describing closures, which capture nothing.
-            let call = quote_spanned!(span=> ::rocarray::__private::Probe::callee(#name));
-            quote!(unsafe { #call })
-        } else {
-            quote_spanned!(span=> ::rocarray::__private::Probe::#report(#name))
-        });
-        (index, name)
+    /// A probe that belongs to no slot.
+    fn probe(&mut self, span: Span) -> Ident {
+        let name = self.name(span);
+        self.declarations.extend(quote!(let #name = __p::Probe::NEW;));
+        name
     }
 
-    /// A slot for a type, and the probe that must see a value of it.
-    fn probe(&mut self, span: Span) -> (usize, Ident) {
-        self.slot(span, quote!(__p::Probe::NEW), "ty")
+    /// The next slot, which the method `report` of `Slots` makes of `argument`.
+    fn slot(&mut self, report: &str, argument: impl ToTokens, span: Span) -> usize {
+        let (slots, report) = (slots_name(), Ident::new(report, span));
+        self.reports.push(quote_spanned!(span=> #slots.#report(#argument);));
+        self.reports.len() - 1
     }
 
-    /// A slot for a call, and the probe that must see it.
-    fn call_probe(&mut self, span: Span) -> (usize, Ident) {
-        self.slot(span, quote!(__p::Probe::NEW), "callee")
+    /// A slot, and the probe that must see what it reports.
+    fn probed_slot(&mut self, report: &str, span: Span) -> (usize, Ident) {
+        let probe = self.probe(span);
+        (self.slot(report, &probe, span), probe)
+    }
+
+    fn type_slot(&mut self, span: Span) -> (usize, Ident) {
+        self.probed_slot("ty", span)
     }
 
     /// Evaluates `value` on the host. Its variable takes its place, so inference still reaches it.
-    fn constant(&mut self, value: &impl quote::ToTokens) -> (usize, Piece) {
-        let (index, name) = self.slot(value.span(), quote!(#value), "constant");
-        (index, Piece::new(quote!(__p::Expr::Constant(#index)), quote!(#name)))
+    fn constant(&mut self, value: &impl ToTokens) -> (usize, Ident) {
+        let span = value.span();
+        let name = self.name(span);
+        match self.constants.as_mut() {
+            Some(constants) => {
+                self.declarations.extend(quote!(let #name;));
+                constants.extend(quote!(#name = #value;));
+            }
+            None => self.declarations.extend(quote!(let #name = #value;)),
+        }
+        (self.slot("constant", quote_spanned!(span=> &#name), span), name)
     }
 
-    fn lookup(&self, name: &Ident) -> Option<&Variable> {
-        let name = if name == "self" { self_name(name.span()) } else { name.clone() };
-        self.scope.iter().rev().find(|variable| variable.name == name)
-    }
-
-    fn scoped<T>(&mut self, build: impl FnOnce(&mut Self) -> T) -> T {
-        let depth = self.scope.len();
+    /// Runs `build`, and evaluates the constants that it meets with `items` in scope.
+    fn among<T>(&mut self, items: &[syn::Item], build: impl FnOnce(&mut Self) -> T) -> T {
+        if items.is_empty() {
+            return build(self);
+        }
+        let outer = self.constants.replace(TokenStream::new());
         let built = build(self);
-        self.scope.truncate(depth);
+        let inner = std::mem::replace(&mut self.constants, outer);
+        self.constants
+            .as_mut()
+            .unwrap_or(&mut self.declarations)
+            .extend(quote!({ #(#items)* #inner }));
         built
-    }
-
-    fn label(&mut self) -> usize {
-        self.labels += 1;
-        self.labels - 1
     }
 }

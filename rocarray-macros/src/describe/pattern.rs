@@ -1,13 +1,13 @@
-//! Patterns. The probed copy keeps them as written, and probes their variables afterwards.
+//! Patterns. The probed copy matches them as Rust does, and probes their variables afterwards.
 
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::ext::IdentExt;
-use syn::punctuated::Punctuated;
-use syn::{Expr, Lit, Member, Pat, Token};
+use syn::{Lit, Member, RangeLimits};
 
-use super::{Builder, Variable, optional, refuse, types};
-use crate::syntax::names_constant;
+use super::{Describer, Piece, optional, unzip};
+use crate::ast::{Pattern, Shape, VariableKind};
+use crate::site::Site;
 
 pub fn member_name(member: &Member) -> String {
     match member {
@@ -16,166 +16,144 @@ pub fn member_name(member: &Member) -> String {
     }
 }
 
-/// The state of one whole pattern.
-struct Bindings {
-    /// Where its variables start in the scope: the sides of `|` share them.
-    first: usize,
-    is_closure: bool,
-    probes: TokenStream,
+/// A literal as the tree holds it. rustc reports one that is out of range itself.
+fn literal(literal: &Lit) -> TokenStream {
+    let integer: i128 = match literal {
+        Lit::Int(integer) if !integer.suffix().starts_with('f') => {
+            integer.base10_parse().unwrap_or_default()
+        }
+        Lit::Bool(truth) => truth.value.into(),
+        Lit::Byte(byte) => byte.value().into(),
+        other => {
+            let digits = match other {
+                Lit::Int(integer) => integer.base10_digits(),
+                Lit::Float(float) => float.base10_digits(),
+                _ => "",
+            };
+            let single = digits.parse::<f32>().unwrap_or_default().to_bits();
+            let double = digits.parse::<f64>().unwrap_or_default().to_bits();
+            return quote!(__p::Literal::Float(#single, #double));
+        }
+    };
+    quote!(__p::Literal::Integer(#integer))
 }
 
-impl Builder<'_> {
-    /// Brings the pattern's variables into scope. Gives its tree, and statements that probe them.
-    pub(super) fn pattern(
+impl Describer<'_> {
+    /// A pattern, and statements that probe its variables.
+    pub(super) fn pattern(&mut self, pattern: &Pattern) -> (Piece, TokenStream) {
+        let mut probes = TokenStream::new();
+        (self.subpattern(pattern, &mut probes), probes)
+    }
+
+    fn subpatterns<'p>(
         &mut self,
-        pattern: &Pat,
-        is_closure: bool,
-    ) -> syn::Result<(TokenStream, TokenStream)> {
-        let mut bindings = Bindings { first: self.scope.len(), is_closure, probes: quote!() };
-        let tree = self.subpattern(pattern, &mut bindings)?;
-        Ok((tree, bindings.probes))
+        patterns: impl IntoIterator<Item = &'p Pattern>,
+        probes: &mut TokenStream,
+    ) -> (Vec<TokenStream>, Vec<TokenStream>) {
+        unzip(patterns.into_iter().map(|inner| self.subpattern(inner, probes)).collect::<Vec<_>>())
     }
 
-    fn subpattern(&mut self, pattern: &Pat, bindings: &mut Bindings) -> syn::Result<TokenStream> {
-        let is =
-            |path: &syn::Path, name| path.segments.last().is_some_and(|last| last.ident == name);
-        Ok(match pattern {
-            Pat::Wild(_) => quote!(__p::Pattern::Any),
-            Pat::Paren(inner) => self.subpattern(&inner.pat, bindings)?,
-            Pat::Type(typed) => {
-                types::check_type(&typed.ty)?;
-                self.subpattern(&typed.pat, bindings)?
+    fn subpattern(&mut self, pattern: &Pattern, probes: &mut TokenStream) -> Piece {
+        let (tree, probed) = match pattern {
+            Pattern::Any => (quote!(Any), quote!(_)),
+            Pattern::Typed(inner, ty) => {
+                let Piece { tree, probed } = self.subpattern(inner, probes);
+                return Piece::new(tree, quote!(#probed: #ty));
             }
-            Pat::Ident(name) if name.ident == "None" => quote!(__p::Pattern::None),
-            Pat::Path(path) if is(&path.path, "None") => quote!(__p::Pattern::None),
-            Pat::Ident(name) if names_constant(&name.ident) && self.may_be_constant(name) => {
-                self.equal(&syn::parse_quote!(#name))?
+            Pattern::Bind { variable, by_ref, inner, site } => {
+                let bind = self.binding(*variable, *by_ref, site, probes);
+                let Some(inner) = inner else { return bind };
+                let (trees, sides) = unzip([self.subpattern(inner, probes), bind]);
+                let (inner, bind) = (&sides[0], &sides[1]);
+                (quote!(Both(#(&#trees),*)), quote!(#bind @ #inner))
             }
-            Pat::Ident(name) => self.binding(name, bindings)?,
-            Pat::Path(path) => self.equal(&Expr::Path(path.clone()))?,
-            Pat::Lit(literal) => self.equal(&Expr::Lit(literal.clone()))?,
-            Pat::Range(range) => {
-                let mut bound = |end: &Option<Box<Expr>>| {
-                    end.as_deref().map(|end| self.literal(end)).transpose().map(optional)
+            Pattern::Constant(path, _) => {
+                let (slot, name) = self.constant(path);
+                // Nothing else would decide the payload of a `None`.
+                probes.extend(quote!(__p::Probe::of(&#name).settle();));
+                (quote!(Equal(__p::Literal::Constant(#slot))), quote!(#path))
+            }
+            Pattern::Literal(value, _) => {
+                let tree = literal(value);
+                (quote!(Equal(#tree)), quote!(#value))
+            }
+            Pattern::Range(range, _) => {
+                let [start, end] = [&range.start, &range.end].map(|end| {
+                    optional(end.as_deref().map(|end| match end {
+                        syn::Expr::Lit(value) => literal(&value.lit),
+                        path => {
+                            let (slot, _) = self.constant(path);
+                            quote!(__p::Literal::Constant(#slot))
+                        }
+                    }))
+                });
+                let inclusive = matches!(range.limits, RangeLimits::Closed(_));
+                let range = syn::Pat::Range(range.clone());
+                (
+                    quote!(Range { start: #start, end: #end, inclusive: #inclusive }),
+                    quote!((#range)),
+                )
+            }
+            Pattern::Either(cases) => {
+                let (trees, cases) = self.subpatterns(cases, probes);
+                (quote!(Either(&[#(#trees),*])), quote!((#(#cases)|*)))
+            }
+            Pattern::Deref(inner, mutable, _) => {
+                let Piece { tree, probed } = self.subpattern(inner, probes);
+                let keyword = mutable.then(|| quote!(mut));
+                (quote!(Deref(&#tree)), quote!(&#keyword (#probed)))
+            }
+            Pattern::Sequence(shape, before, after) => {
+                let (trees, mut parts) = self.subpatterns(before, probes);
+                let after = optional(after.as_ref().map(|after| {
+                    let (trees, later) = self.subpatterns(after, probes);
+                    parts.extend([quote!(..)].into_iter().chain(later));
+                    quote!(&[#(#trees),*])
+                }));
+                let probed = match shape {
+                    Shape::Tuple => quote!((#(#parts,)*)),
+                    Shape::Slice => quote!([#(#parts),*]),
+                    Shape::Named(path) => quote!(#path(#(#parts),*)),
                 };
-                let (start, end) = (bound(&range.start)?, bound(&range.end)?);
-                let inclusive = matches!(range.limits, syn::RangeLimits::Closed(_));
-                quote!(__p::Pattern::Range { start: #start, end: #end, inclusive: #inclusive })
+                (quote!(Sequence(&[#(#trees),*], #after)), probed)
             }
-            Pat::Or(cases) => {
-                let cases = cases.cases.iter().map(|case| self.subpattern(case, bindings));
-                let cases = cases.collect::<syn::Result<Vec<_>>>()?;
-                quote!(__p::Pattern::Either(&[#(#cases),*]))
+            Pattern::Struct(path, fields) => {
+                let (trees, parts) =
+                    self.subpatterns(fields.iter().map(|(_, inner)| inner), probes);
+                let members = fields.iter().map(|(member, _)| member);
+                let names = members.clone().map(member_name);
+                (
+                    quote!(Struct(&[#((#names, #trees)),*])),
+                    quote!(#path { #(#members: #parts,)* .. }),
+                )
             }
-            Pat::Reference(inner) => {
-                let inner = self.subpattern(&inner.pat, bindings)?;
-                quote!(__p::Pattern::Deref(&#inner))
-            }
-            Pat::TupleStruct(some) if is(&some.path, "Some") && some.elems.len() == 1 => {
-                let inner = self.subpattern(&some.elems[0], bindings)?;
-                quote!(__p::Pattern::Some(&#inner))
-            }
-            Pat::TupleStruct(parts) => self.sequence(&parts.elems, bindings)?,
-            Pat::Tuple(parts) => self.sequence(&parts.elems, bindings)?,
-            Pat::Slice(parts) => self.sequence(&parts.elems, bindings)?,
-            Pat::Struct(record) => {
-                let mut fields = Vec::new();
-                for field in &record.fields {
-                    let (name, inner) =
-                        (member_name(&field.member), self.subpattern(&field.pat, bindings)?);
-                    fields.push(quote!((#name, #inner)));
-                }
-                quote!(__p::Pattern::Struct(&[#(#fields),*]))
-            }
-            _ => {
-                return refuse(
-                    pattern,
-                    "this pattern is not available in device code; bind the value and index it",
-                );
-            }
-        })
-    }
-
-    /// A capital name in a `match` is a constant; a parameter or `let` may still be called `A`.
-    fn may_be_constant(&self, name: &syn::PatIdent) -> bool {
-        self.refutable
-            && name.mutability.is_none()
-            && name.by_ref.is_none()
-            && name.subpat.is_none()
+        };
+        Piece::new(quote!(__p::Pattern::#tree), probed)
     }
 
     fn binding(
         &mut self,
-        name: &syn::PatIdent,
-        bindings: &mut Bindings,
-    ) -> syn::Result<TokenStream> {
-        let ident = &name.ident;
-        let earlier = self.scope[bindings.first..].iter().find(|variable| variable.name == *ident);
-        let local = earlier.map_or(self.variables, |variable| variable.number);
-        if local == self.variables {
-            self.variables += 1;
-            let is_closure = bindings.is_closure;
-            self.scope.push(Variable { name: ident.clone(), number: local, is_closure });
-        }
-        let ty = optional((!bindings.is_closure).then(|| {
-            let (slot, probe) = self.probe(ident.span());
-            bindings.probes.extend(quote!(#probe.see_place(&#ident);));
+        variable: usize,
+        by_ref: Option<bool>,
+        site: &Site,
+        probes: &mut TokenStream,
+    ) -> Piece {
+        let (name, kind) = (self.variables[variable].at(site.span), self.variables[variable].kind);
+        let slot = optional((kind != VariableKind::Closure).then(|| {
+            let is_doubtful = kind == VariableKind::MaybeConstant;
+            let (slot, probe) =
+                self.probed_slot(if is_doubtful { "name" } else { "ty" }, site.span);
+            probes.extend(match is_doubtful {
+                true => quote!(#probe.see_name(&#name, || __p::Described::constant(&#name));),
+                false => quote!(#probe.see_place(&#name);),
+            });
             slot
         }));
-        let by_ref = name.by_ref.is_some();
-        let mutable = name.mutability.is_some() && !by_ref;
-        let bind = quote!(__p::Pattern::Bind { local: #local, mutable: #mutable, by_ref: #by_ref, ty: #ty });
-        Ok(match &name.subpat {
-            Some((_, inner)) if matches!(**inner, Pat::Rest(_)) => {
-                return refuse(name, "device code cannot bind the rest of a slice; take `&x[1..]`");
-            }
-            Some((_, inner)) => {
-                let inner = self.subpattern(inner, bindings)?;
-                quote!(__p::Pattern::Both(&#inner, &#bind))
-            }
-            None => bind,
-        })
-    }
-
-    fn sequence(
-        &mut self,
-        parts: &Punctuated<Pat, Token![,]>,
-        bindings: &mut Bindings,
-    ) -> syn::Result<TokenStream> {
-        let (mut before, mut after) = (Vec::new(), None::<Vec<_>>);
-        for part in parts {
-            if matches!(part, Pat::Rest(_)) {
-                after = Some(Vec::new());
-            } else {
-                let part = self.subpattern(part, bindings)?;
-                after.as_mut().unwrap_or(&mut before).push(part);
-            }
-        }
-        let after = optional(after.map(|after| quote!(&[#(#after),*])));
-        Ok(quote!(__p::Pattern::Sequence(&[#(#before),*], #after)))
-    }
-
-    fn equal(&mut self, value: &Expr) -> syn::Result<TokenStream> {
-        let literal = self.literal(value)?;
-        Ok(quote!(__p::Pattern::Equal(#literal)))
-    }
-
-    fn literal(&mut self, value: &Expr) -> syn::Result<TokenStream> {
-        let Expr::Lit(literal) = value else {
-            let (slot, _) = self.constant(value);
-            return Ok(quote!(__p::Literal::Constant(#slot)));
-        };
-        let integer: i128 = match &literal.lit {
-            Lit::Int(integer) => integer.base10_parse()?,
-            Lit::Bool(truth) => truth.value.into(),
-            Lit::Byte(byte) => byte.value().into(),
-            Lit::Float(float) => {
-                let single = float.base10_parse::<f32>()?.to_bits();
-                let double = float.base10_parse::<f64>()?.to_bits();
-                return Ok(quote!(__p::Literal::Float(#single, #double)));
-            }
-            _ => return refuse(value, "device code has no text; use `u8` or `u32`"),
-        };
-        Ok(quote!(__p::Literal::Integer(#integer)))
+        let (mutable, borrows) = (kind == VariableKind::Mutable, by_ref.is_some());
+        let keywords = by_ref.map(|mutable| if mutable { quote!(ref mut) } else { quote!(ref) });
+        Piece::new(
+            quote!(__p::Pattern::Bind { local: #variable, mutable: #mutable, by_ref: #borrows, slot: #slot }),
+            quote!(#keywords #name),
+        )
     }
 }

@@ -4,8 +4,9 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{Block, ExprClosure, Ident, Pat, ReturnType, Signature, Type, parse_quote};
 
-use crate::describe::{check_signature, describe};
-use crate::syntax;
+use crate::describe::{Setting, describe};
+use crate::desugar::{self, Surroundings, check_signature};
+use crate::root::{allow_lints, private};
 
 const MAX_PARAMS: usize = 4;
 
@@ -29,22 +30,24 @@ pub fn expand(closure: &ExprClosure) -> syn::Result<TokenStream> {
     let block: Block = parse_quote!({ #body });
     check_signature(&signature)?;
 
-    // The generics around a macro are hidden from it, so it goes by their customary names.
+    // The generics around a macro are hidden from it, so it goes by their customary names. A wrong
+    // guess leaves a call such as `T::zero()` without a twin, which does not compile.
     let type_params = params.iter().filter_map(|param| match &*param.ty {
         Type::Path(path) => {
             path.path.get_ident().filter(|name| name.to_string().len() == 1).cloned()
         }
         _ => None,
     });
-    let type_params: Vec<_> = type_params.collect();
-    let describe = describe(&signature, &block, &type_params, false)?.closure;
-    let twin = crate::cpu::element_twin(&signature, &block, &type_params)?;
+    let surroundings = Surroundings { type_params: type_params.collect(), ..Default::default() };
+    let function = desugar::function(&signature, &block, Some(&surroundings))?;
+    let describe = describe(&signature, &function, Setting::Function);
+    let twin = crate::cpu::element_twin(&signature, &function);
     let (patterns, types): (Vec<_>, Vec<_>) = params.iter().map(|p| (&p.pat, &p.ty)).unzip();
-    let (allow, output) = (syntax::allow_lints(), &closure.output);
+    let (allow, private, output) = (allow_lints(), private(), &closure.output);
     Ok(quote!({
         let __roc_original: fn((#(#types,)*)) -> #result = |(#(#patterns,)*)| #output #body;
         #allow
-        let __roc_function = unsafe { ::rocarray::RocFn::__new(__roc_original, #describe, #twin) };
+        let __roc_function = unsafe { #private::RocFn::__new(__roc_original, #describe, #twin) };
         __roc_function
     }))
 }

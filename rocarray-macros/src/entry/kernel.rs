@@ -4,11 +4,16 @@ use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{FnArg, Ident, ItemFn, Pat, PatType, ReturnType, Signature, Type};
+use syn::{
+    FnArg, GenericParam, Generics, Ident, ItemFn, Pat, PatType, ReturnType, Signature, Type,
+    WherePredicate,
+};
 
-use super::{options, value_params};
-use crate::describe::{check_signature, describe};
-use crate::syntax::{self, ParamKind, closure_params, param_kind, twin_generics};
+use super::options;
+use crate::describe::{Setting, describe};
+use crate::desugar::{self, check_signature};
+use crate::root::{allow_lints, private};
+use crate::signature::{ParamKind, closure_params, is_named, param_kind, twin_generics};
 
 pub fn expand(arguments: TokenStream, mut kernel: ItemFn) -> TokenStream {
     let (signature, statements) = match launcher(&mut kernel.sig) {
@@ -16,7 +21,8 @@ pub fn expand(arguments: TokenStream, mut kernel: ItemFn) -> TokenStream {
         Err(error) => return error.into_compile_error(),
     };
     // The function stands even if its body is refused, so that its callers add no errors.
-    let body = body(arguments, &kernel, &statements).unwrap_or_else(syn::Error::into_compile_error);
+    let body = body(arguments, &kernel, &statements);
+    let body = body.unwrap_or_else(syn::Error::into_compile_error);
     let ItemFn { attrs, vis, .. } = kernel;
     quote!(#(#attrs)* #[allow(clippy::multiple_bound_locations)] #vis #signature { #body })
 }
@@ -32,15 +38,15 @@ fn body(
 ) -> syn::Result<TokenStream> {
     let ItemFn { sig, block, .. } = kernel;
     let (options, gpu_only) = options::parse(arguments)?;
-    let type_params = value_params(&sig.generics);
-    let describe = describe(sig, block, &type_params, false)?.closure;
+    let function = desugar::function(sig, block, None)?;
+    let describe = describe(sig, &function, Setting::Kernel);
     let cpu = if gpu_only {
         quote!(|_| ::core::unreachable!("the library has other code for the CPU"))
     } else {
-        crate::cpu::kernel_entry(sig, block, &type_params)?
+        crate::cpu::kernel_entry(sig, &without_closures(&sig.generics), &function)
     };
     let original = Signature { ident: format_ident!("__roc_original"), ..sig.clone() };
-    let (private, allow, launch) = (syntax::private(), syntax::allow_lints(), launch_name());
+    let (private, allow, launch) = (private(), allow_lints(), launch_name());
     let (name, entries) =
         (sig.ident.unraw().to_string(), Ident::new("entries", Span::mixed_site()));
     Ok(quote! {
@@ -69,13 +75,12 @@ fn launcher(kernel: &mut Signature) -> syn::Result<(Signature, TokenStream)> {
         let message = "a kernel returns nothing; write its result to a `&mut [T]` parameter";
         return Err(syn::Error::new_spanned(ty, message));
     }
-    if let Some(closure) = closure_params(&kernel.generics).first() {
-        return Err(syn::Error::new_spanned(closure, NO_CLOSURES));
-    }
     let mut signature = Signature { constness: None, ..kernel.clone() };
-    signature.generics = twin_generics(&kernel.generics);
+    let (generics, private) = (kernel.generics.clone(), private());
+    signature.generics = without_closures(&generics);
+    let known = signature.generics.make_where_clause().predicates.len();
     signature.generics.params.insert(0, syn::parse_quote!('launch));
-    signature.output = syn::parse_quote!(-> ::rocarray::Launch<'launch>);
+    signature.output = syn::parse_quote!(-> #private::Launch<'launch>);
     signature.inputs.clear();
     let mut packing = TokenStream::new();
     for (position, param) in kernel.inputs.iter_mut().enumerate() {
@@ -83,18 +88,33 @@ fn launcher(kernel: &mut Signature) -> syn::Result<(Signature, TokenStream)> {
             let message = "a kernel is a free function; pass the value as a parameter";
             return Err(syn::Error::new_spanned(param, message));
         };
-        packing.extend(parameter(position, param, &mut signature)?);
+        packing.extend(parameter(position, param, &generics, &mut signature)?);
     }
-    kernel.generics.where_clause.clone_from(&signature.generics.where_clause);
+    kernel.generics = twin_generics(&generics);
+    let added = signature.generics.make_where_clause().predicates.iter().skip(known).cloned();
+    kernel.generics.make_where_clause().predicates.extend(added);
     Ok((signature, packing))
 }
 
-const NO_CLOSURES: &str =
-    "a kernel cannot take a closure; pass the closure to a `#[roc_device]` function inside it";
+/// The generics of a kernel's twins, without those of its function parameters.
+fn without_closures(generics: &Generics) -> Generics {
+    let (closures, mut kept) = (closure_params(generics), twin_generics(generics));
+    let is_closure = |ty: &Type| closures.iter().any(|name| is_named(ty, name));
+    let params = std::mem::take(&mut kept.params).into_iter();
+    kept.params = params
+        .filter(|param| !matches!(param, GenericParam::Type(ty) if closures.contains(&ty.ident)))
+        .collect();
+    let predicates = &mut kept.make_where_clause().predicates;
+    *predicates = (std::mem::take(predicates).into_iter())
+        .filter(|one| !matches!(one, WherePredicate::Type(bound) if is_closure(&bound.bounded_ty)))
+        .collect();
+    kept
+}
 
 fn parameter(
     position: usize,
     param: &mut PatType,
+    generics: &Generics,
     signature: &mut Signature,
 ) -> syn::Result<TokenStream> {
     let name = match &*param.pat {
@@ -102,31 +122,36 @@ fn parameter(
         _ => format_ident!("argument_{position}", span = Span::mixed_site()),
     };
     let (label, launch, ty) = (name.unraw().to_string(), launch_name(), &param.ty);
-    let kind = param_kind(ty);
+    let (kind, private) = (param_kind(ty, generics), private());
     let (element, rank, mutable) = match kind {
         ParamKind::Slice { element, mutable } => (element, None, mutable),
         ParamKind::View { element, rank, mutable } => (element, Some(rank), mutable),
-        ParamKind::Value => {
-            let refusal = match **ty {
-                Type::ImplTrait(_) => Some(NO_CLOSURES),
-                Type::Reference(_) => {
-                    Some("a kernel takes a slice, a view, or a value; remove the `&`")
-                }
-                _ => None,
+        ParamKind::Function(function) => {
+            let (inputs, ReturnType::Type(_, result)) = (function.inputs.iter(), &function.output)
+            else {
+                let message = "a kernel's function parameter returns a value, as `roc_fn!` does";
+                return Err(syn::Error::new_spanned(function, message));
             };
-            if let Some(message) = refusal {
+            let ty = quote_spanned!(ty.span()=> #private::RocFn<(#(#inputs,)*), #result>);
+            signature.inputs.push(syn::parse_quote!(#name: #ty));
+            return Ok(quote_spanned!(ty.span()=> #launch.__function(#name);));
+        }
+        ParamKind::Value => {
+            if let Type::Reference(_) = **ty {
+                let message =
+                    "a kernel takes a slice, a view, a function or a value; remove the `&`";
                 return Err(syn::Error::new_spanned(ty, message));
             }
             signature.inputs.push(syn::parse_quote!(#name: #ty));
             return Ok(quote_spanned!(ty.span()=> #launch.__value::<#ty>(&#name);));
         }
     };
-    let bound = quote_spanned!(element.span()=> #element: ::rocarray::Element);
+    let bound = quote_spanned!(element.span()=> #element: #private::Element);
     signature.generics.make_where_clause().predicates.push(syn::parse2(bound)?);
     signature.inputs.push(if mutable {
-        syn::parse_quote!(#name: &'launch mut dyn ::rocarray::AsArrayMut<#element>)
+        syn::parse_quote!(#name: &'launch mut dyn #private::AsArrayMut<#element>)
     } else {
-        syn::parse_quote!(#name: &'launch dyn ::rocarray::AsArray<#element>)
+        syn::parse_quote!(#name: &'launch dyn #private::AsArray<#element>)
     });
     let is_view = rank.is_some();
     let rank = match rank {

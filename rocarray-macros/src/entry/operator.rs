@@ -4,9 +4,10 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
 use syn::{FnArg, Ident, ImplItem, ItemImpl, Type, parse_quote};
 
-use super::{conditions, value_params};
-use crate::describe::{check_signature, describe};
-use crate::syntax::{self, is_built_in_type, twin_generics};
+use crate::describe::{Setting, describe};
+use crate::desugar::{self, Surroundings, check_signature};
+use crate::root::{allow_lints, private};
+use crate::signature::{twin_generics, value_params};
 
 /// The rows of a struct's table of operators. The run-time half has the same order.
 const TRAITS: [&str; 11] = [
@@ -87,7 +88,15 @@ pub fn twins(block: &ItemImpl, row: usize) -> syn::Result<TokenStream> {
         FnArg::Typed(typed) => Some(&*typed.ty),
         FnArg::Receiver(_) => None,
     });
-    let is_number = |ty| name(ty).map(|name| is_built_in_type(name) || type_params.contains(name));
+    // A wrong guess at a number only picks another entry, which rustc refuses if it is taken.
+    let is_built_in = |name: &Ident| {
+        let name = name.to_string();
+        crate::built_in::class_of(&name).is_some() || name.starts_with("Complex")
+    };
+    let is_own = |name: &Ident| crate::input::file::File::read().declares_module(name).is_some();
+    let is_number = |ty| {
+        name(ty).map(|name| (is_built_in(name) && !is_own(name)) || type_params.contains(name))
+    };
     let (owner, form) = match right {
         Some(right) if is_number(left)? => (right, Form::AfterANumber),
         Some(right) if is_number(right)? => (left, Form::WithANumber),
@@ -102,23 +111,33 @@ pub fn twins(block: &ItemImpl, row: usize) -> syn::Result<TokenStream> {
     });
     let output = output.unwrap_or_else(|| parse_quote!(()));
     let right = right.map_or(quote!(()), ToTokens::to_token_stream);
-    let description = describe(sig, &method.block, &type_params, true)?.closure;
-    let run = crate::cpu::operator_twin(sig, &method.block, &type_params)?;
+    let surroundings =
+        Surroundings { type_params, self_type: Some(left.clone()), is_inherent: false };
+    let function = desugar::function(sig, &method.block, Some(&surroundings))?;
+    let description = describe(sig, &function, Setting::Function);
+    let run = crate::cpu::operator_twin(sig, &function);
+    let (standard, method) = (format_ident!("{}", TRAITS[row]), &sig.ident);
+    let mut written = block.trait_.as_ref().expect("`row` found it").1.clone();
+    written.segments.iter_mut().for_each(|segment| segment.arguments = syn::PathArguments::None);
+    let operand = (sig.inputs.len() > 1).then(|| quote!(::<#right>));
     let generics = twin_generics(&block.generics);
     let (generics, _, bounds) = generics.split_for_impl();
-    let (private, entry) = (syntax::private(), entry(TRAITS[row], form));
-    let (conditions, allow) = (conditions(&block.attrs), syntax::allow_lints());
+    let (private, entry) = (private(), entry(TRAITS[row], form));
+    let allow = allow_lints();
     Ok(quote! {
-        #conditions #allow
+        #allow
         impl #generics #private::DeviceOperator<#row, #right> for #left #bounds {
             type Output = #output;
             fn describe() -> #private::Function {
+                // This does not compile if the trait only has the name of an operator.
+                let same = #private::Probe::of(&<Self as #written #operand>::#method);
+                same.see_place(&<Self as ::core::ops::#standard #operand>::#method);
                 (#description)()
             }
             #run
         }
 
-        #conditions #[allow(non_upper_case_globals)]
+        #[allow(non_upper_case_globals)]
         impl #generics #owner #bounds {
             #[doc(hidden)]
             pub const #entry: ::core::option::Option<#private::Operator> =

@@ -4,50 +4,58 @@ use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use syn::{ImplItem, ItemImpl, ItemTrait, Signature, TraitItem, parse_quote};
 
-use super::device::{Method, reserved};
-use super::value_params;
-use crate::syntax::{MethodKind, classify_method, twin_generics};
+use super::method::{Method, takes_marker};
+use crate::desugar::Surroundings;
+use crate::root::private;
+use crate::signature::{twin_generics, value_params};
 
 /// An item that the trait demands, so that an `impl` cannot leave a provided method's twins in
 /// place while it replaces the method. rustc quotes the name if either side lacks the attribute.
 const MARK: &str = "BOTH_THE_TRAIT_AND_THE_IMPL_NEED_ROC_DEVICE";
 
-fn check_name(signature: &Signature) -> syn::Result<()> {
-    let is_own = matches!(classify_method(&signature.ident), Ok(MethodKind::User));
-    if is_own || signature.receiver().is_none() { Ok(()) } else { Err(reserved(&signature.ident)) }
+/// Adds a generic parameter that has one possible value, so that callers never need to give it.
+/// The describing copy does give it, which an inherent method of the same name would not accept.
+fn add_marker(signature: &mut Signature) {
+    if takes_marker(signature) {
+        let (private, generics) = (private(), &mut signature.generics);
+        generics.params.push(parse_quote!(__RocDevice));
+        generics
+            .make_where_clause()
+            .predicates
+            .push(parse_quote!((): #private::Infers<__RocDevice>));
+    }
 }
 
 pub fn declaration(original: &ItemTrait) -> syn::Result<TokenStream> {
-    let (mut extended, mark) = (original.clone(), format_ident!("{MARK}"));
-    let outer_params = [value_params(&original.generics), vec![format_ident!("Self")]].concat();
+    let (mut extended, mark, private) = (original.clone(), format_ident!("{MARK}"), private());
+    let type_params = [value_params(&original.generics), vec![format_ident!("Self")]].concat();
+    let surroundings = &Surroundings { type_params, ..Surroundings::default() };
     extended.generics = twin_generics(&original.generics);
-    extended.supertraits.push(parse_quote!(::rocarray::DeviceValue));
-    extended.items.push(TraitItem::Verbatim(quote!(#[doc(hidden)] const #mark: ();)));
-    for item in &original.items {
+    extended.supertraits.push(parse_quote!(#private::DeviceValue));
+    let mut twins = quote!(#[doc(hidden)] const #mark: (););
+    for item in &mut extended.items {
         let TraitItem::Fn(function) = item else { continue };
-        check_name(&function.sig)?;
-        let (attrs, sig, body) = (&function.attrs, &function.sig, function.default.as_ref());
-        let method = Method {
-            attrs,
-            vis: &syn::Visibility::Inherited,
-            sig,
-            body,
-            outer_params: &outer_params,
-        };
-        extended.items.extend([method.twins()?, method.caller()?].map(TraitItem::Verbatim));
+        let (vis, body) = (&syn::Visibility::Inherited, function.default.as_ref());
+        let method = Method { vis, sig: &function.sig, body, surroundings };
+        twins.extend([method.twins()?, method.callers()]);
+        add_marker(&mut function.sig);
     }
+    extended.items.push(TraitItem::Verbatim(twins));
     Ok(quote!(#extended))
 }
 
 pub fn implementation(original: &ItemImpl) -> syn::Result<TokenStream> {
     let (mut extended, mark) = (original.clone(), format_ident!("{MARK}"));
-    let outer_params = value_params(&original.generics);
+    let (type_params, self_type) =
+        (value_params(&original.generics), Some(*original.self_ty.clone()));
+    let surroundings = &Surroundings { type_params, self_type, is_inherent: false };
     extended.generics = twin_generics(&original.generics);
-    extended.items.push(ImplItem::Verbatim(quote!(const #mark: () = ();)));
-    for item in &original.items {
-        if let ImplItem::Fn(function) = item {
-            extended.items.push(ImplItem::Verbatim(Method::new(function, &outer_params).twins()?));
-        }
+    let mut twins = quote!(const #mark: () = (););
+    for item in &mut extended.items {
+        let ImplItem::Fn(function) = item else { continue };
+        twins.extend(Method::new(function, surroundings).twins()?);
+        add_marker(&mut function.sig);
     }
+    extended.items.push(ImplItem::Verbatim(twins));
     Ok(quote!(#extended))
 }

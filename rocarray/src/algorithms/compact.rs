@@ -54,7 +54,7 @@ fn pack<T: Element>(mask: &[u8], ends: &[u64], out: &mut [T], value: impl Fn(usi
     let mut next = if span == 0 { 0 } else { ends[(span - 1).min(ends.len() - 1)] as usize };
     for step in 0..SPAN / (BATCH * stride) {
         let at = mask.len().min(span * SPAN + step * BATCH * stride + lane_id());
-        let (own, mut kept, mut values) = (&mask[at..], [0u8; BATCH], [T::placeholder(); BATCH]);
+        let (own, mut kept, mut values) = (&mask[at..], [0u8; BATCH], [T::PLACEHOLDER; BATCH]);
         for i in 0..BATCH {
             if i * stride < own.len() {
                 kept[i] = own[i * stride];
@@ -80,7 +80,7 @@ fn pack<T: Element>(mask: &[u8], ends: &[u64], out: &mut [T], value: impl Fn(usi
 fn pack_elements<T: Element>(mask: &[u8], ends: &[u64], x: &[T], out: &mut [T]) {
     pack(mask, ends, out, |at: usize, offset: usize| {
         let own = &x[at.min(x.len())..];
-        if offset < own.len() { own[offset] } else { T::placeholder() }
+        if offset < own.len() { own[offset] } else { T::PLACEHOLDER }
     });
 }
 

@@ -137,7 +137,7 @@ fn histogram<K: Primitive>(x: &[K], bins: Bins, chunk: usize, counts: &mut [u64]
     let start = group_id().x * chunk;
     let end = x.len().min(start + chunk);
     for at in (start + item..end).step_by(GROUP * BATCH) {
-        let mut values = [K::placeholder(); BATCH];
+        let mut values = [K::PLACEHOLDER; BATCH];
         for i in 0..BATCH {
             values[i] = x[(at + i * GROUP).min(end - 1)];
         }

@@ -43,7 +43,7 @@ fn gather<T: Element, I: Position>(
     let index = indices[if along { i } else { place }];
     let position: usize = index.as_();
     // The result is new memory, which must hold a value even where the index is bad.
-    out[i] = if position < len { x[[lane, position, column]] } else { T::placeholder() };
+    out[i] = if position < len { x[[lane, position, column]] } else { T::PLACEHOLDER };
     checked(index, len);
 }
 

@@ -34,7 +34,8 @@ macro_rules! bits {
 
 bits!(u8, u16, u32, u64);
 
-/// An integer or a float. Device code knows `to_bits` and `from_bits` by their names.
+/// An integer or a float.
+#[roc_device]
 pub(super) trait Primitive: Number + PartialOrd + AsPrimitive<f64> {
     type Bits: Bits;
     const IS_FLOAT: bool;
@@ -48,7 +49,9 @@ pub(super) trait Primitive: Number + PartialOrd + AsPrimitive<f64> {
 }
 
 macro_rules! primitives {
-    ($($t:ty: $bits:ty, $is_float:literal, $signed:literal, $greatest:expr;)*) => {$(
+    (|$x:ident| $($t:ty: $bits:ty, $is_float:literal, $signed:literal, $greatest:expr, $to:expr, $from:expr;)*) => {$(
+        #[roc_device]
+        #[allow(clippy::unnecessary_cast, reason = "an unsigned integer is its own bits")]
         impl Primitive for $t {
             type Bits = $bits;
             const IS_FLOAT: bool = $is_float;
@@ -57,29 +60,31 @@ macro_rules! primitives {
 
             #[inline]
             fn to_bits(self) -> $bits {
-                <$bits>::from_ne_bytes(self.to_ne_bytes())
+                let $x = self;
+                $to
             }
             #[inline]
-            fn from_bits(bits: $bits) -> Self {
-                Self::from_ne_bytes(bits.to_ne_bytes())
+            fn from_bits($x: $bits) -> Self {
+                $from
             }
         }
     )*};
 }
 
 primitives! {
-    u8: u8, false, false, u8::MAX;
-    u16: u16, false, false, u16::MAX;
-    u32: u32, false, false, u32::MAX;
-    u64: u64, false, false, u64::MAX;
-    i8: u8, false, true, i8::MAX;
-    i16: u16, false, true, i16::MAX;
-    i32: u32, false, true, i32::MAX;
-    i64: u64, false, true, i64::MAX;
-    f16: u16, true, true, f16::INFINITY;
-    bf16: u16, true, true, bf16::INFINITY;
-    f32: u32, true, true, f32::INFINITY;
-    f64: u64, true, true, f64::INFINITY;
+    |x|
+    u8: u8, false, false, u8::MAX, x as u8, x as u8;
+    u16: u16, false, false, u16::MAX, x as u16, x as u16;
+    u32: u32, false, false, u32::MAX, x as u32, x as u32;
+    u64: u64, false, false, u64::MAX, x as u64, x as u64;
+    i8: u8, false, true, i8::MAX, x as u8, x as i8;
+    i16: u16, false, true, i16::MAX, x as u16, x as i16;
+    i32: u32, false, true, i32::MAX, x as u32, x as i32;
+    i64: u64, false, true, i64::MAX, x as u64, x as i64;
+    f16: u16, true, true, f16::INFINITY, f16::to_bits(x), f16::from_bits(x);
+    bf16: u16, true, true, bf16::INFINITY, bf16::to_bits(x), bf16::from_bits(x);
+    f32: u32, true, true, f32::INFINITY, f32::to_bits(x), f32::from_bits(x);
+    f64: u64, true, true, f64::INFINITY, f64::to_bits(x), f64::from_bits(x);
 }
 
 /// A number that orders keys as sorting does: -0.0 equals 0.0, and all NaNs tie for last.

@@ -4,7 +4,7 @@ use std::fmt;
 use std::panic::Location;
 
 use super::device::Device;
-use crate::Dim3;
+use super::dim3::Dim3;
 
 /// An expression in a kernel's source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -3,6 +3,7 @@
 pub(crate) mod compile_error;
 pub(crate) mod device;
 pub(crate) mod diagnosis;
+pub(crate) mod dim3;
 pub(crate) mod element;
 pub(crate) mod error;
 pub(crate) mod fault;

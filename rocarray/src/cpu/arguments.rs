@@ -4,7 +4,8 @@ use std::marker::PhantomData;
 use std::ptr;
 
 use super::check::Region;
-use super::mem::Mem;
+use super::elements::{Callable, ElementCall};
+use super::mem::{Mem, ReadOnly, Writable};
 use super::schedule::Worker;
 use crate::base::element::{DeviceValue, Element, Leaves, Referent, Unpacker};
 use crate::language::intrinsics::{View, ViewMut};
@@ -16,13 +17,18 @@ use crate::language::intrinsics::{View, ViewMut};
 pub struct Arguments<'a> {
     worker: &'a Worker<'a>,
     unpacker: Unpacker<'a>,
+    functions: &'a [ElementCall],
 }
 
 #[allow(missing_docs, clippy::missing_safety_doc, reason = "the type's documentation covers all")]
 impl<'a> Arguments<'a> {
     #[inline]
     pub(super) fn new(worker: &'a Worker<'a>) -> Self {
-        Self { worker, unpacker: Unpacker::new(worker.launch.args) }
+        Self {
+            worker,
+            unpacker: Unpacker::new(worker.launch.args),
+            functions: worker.launch.functions,
+        }
     }
 
     #[inline]
@@ -31,7 +37,21 @@ impl<'a> Arguments<'a> {
     }
 
     #[inline]
-    pub unsafe fn slice<T: Element>(&mut self) -> &'a Mem<[T]> {
+    pub unsafe fn function<Args, Out>(&mut self) -> Callable<Args, Out> {
+        let (call, rest) = self.functions.split_first().expect("the launch has this argument");
+        self.functions = rest;
+        // SAFETY: the caller's promise.
+        unsafe { Callable::new(*call) }
+    }
+
+    #[inline]
+    pub unsafe fn slice<T: Element>(&mut self) -> &'a Mem<[T], ReadOnly> {
+        // SAFETY: the caller's promise.
+        unsafe { self.elements() }
+    }
+
+    #[inline]
+    unsafe fn elements<T: Element, A>(&mut self) -> &'a Mem<[T], A> {
         let [address, len] = <[usize; 2]>::unpack(&mut self.unpacker);
         // An empty array may have any address, and a reference needs an aligned one.
         let empty = len == 0 || size_of::<T>() == 0;
@@ -41,9 +61,9 @@ impl<'a> Arguments<'a> {
     }
 
     #[inline]
-    pub unsafe fn slice_mut<T: Element>(&mut self, name: &'static str) -> &'a Mem<[T]> {
+    pub unsafe fn slice_mut<T: Element>(&mut self, name: &'static str) -> &'a Mem<[T], Writable> {
         // SAFETY: the caller's promise.
-        let slice = unsafe { self.slice::<T>() };
+        let slice = unsafe { self.elements() };
         if let Some(checker) = &self.worker.checker {
             checker.borrow_mut().watch(Region::slice::<T>(name, Mem::addresses(slice)));
         }

@@ -1,9 +1,11 @@
 //! Runs a function of elements over a block of an array expression.
 
 use std::cell::RefCell;
+use std::marker::PhantomData;
+use std::mem::MaybeUninit;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::context::{Mode, Outcome, Row};
+use super::context::{Cx, Item, Mode, Outcome, Row};
 use super::schedule::{CpuLaunch, Worker};
 use crate::base::element::Element;
 use crate::ir::StackNeed;
@@ -54,6 +56,61 @@ pub(crate) fn reserve_stack(need: StackNeed) -> Result<(), String> {
     Ok(())
 }
 
+/// # Safety
+/// `F` is a closure without captures.
+#[inline(always)]
+unsafe fn conjure<F>() -> F {
+    const { assert!(size_of::<F>() == 0, "a function of elements captures nothing") };
+    // SAFETY: such a closure has no bytes and no invariant.
+    unsafe { std::mem::zeroed() }
+}
+
+/// Calls a function of elements once, for a kernel's work-item. The pointers must be to the tuple of
+/// its arguments and to room for its result, which it writes unless it faults.
+pub type ElementCall = unsafe fn(arguments: *const u8, result: *mut u8, Item<'_>) -> Outcome<()>;
+
+/// The [`ElementCall`] of the twin `F`.
+///
+/// # Safety
+/// That of [`ElementCall`], and `F` is a closure without captures.
+pub unsafe fn element_call<Args: Elements, Out: Element, F>(
+    arguments: *const u8,
+    result: *mut u8,
+    item: Item<'_>,
+) -> Outcome<()>
+where
+    F: Fn(Args, ElementCx<'_>) -> Outcome<Out>,
+{
+    // SAFETY: the caller's promise. The function has only values, so its accesses can be plain.
+    unsafe {
+        let value = conjure::<F>()(arguments.cast::<Args>().read(), Mode(item))?;
+        result.cast::<Out>().write(value);
+    }
+    Ok(())
+}
+
+/// The argument of a kernel's function parameter.
+pub struct Callable<Args, Out>(ElementCall, PhantomData<fn(Args) -> Out>);
+
+impl<Args, Out> Callable<Args, Out> {
+    /// # Safety
+    /// `call` belongs to a function of these types.
+    pub(super) unsafe fn new(call: ElementCall) -> Self {
+        Self(call, PhantomData)
+    }
+
+    /// Calls the function.
+    #[inline]
+    pub fn call(&self, arguments: Args, cx: impl Cx) -> Outcome<Out> {
+        let mut result = MaybeUninit::<Out>::uninit();
+        // SAFETY: the types are the function's, and it writes the result unless it faults.
+        unsafe {
+            self.0((&raw const arguments).cast(), result.as_mut_ptr().cast(), cx.item())?;
+            Ok(result.assume_init())
+        }
+    }
+}
+
 /// The [`ElementEntry`] of the twin `F`.
 ///
 /// # Safety
@@ -90,12 +147,12 @@ unsafe fn run_block<Args: Elements, Out: Element, F>(
 ) where
     F: Fn(Args, ElementCx<'_>) -> Outcome<Out>,
 {
-    const { assert!(size_of::<F>() == 0, "a function of elements captures nothing") };
-    // SAFETY: such a closure has no bytes and no invariant.
-    let twin: F = unsafe { std::mem::zeroed() };
+    // SAFETY: the caller's promise.
+    let twin: F = unsafe { conjure() };
     let inputs = std::array::from_fn(|i| inputs.get(i).copied().unwrap_or_default());
     let launch = CpuLaunch {
         args: &[],
+        functions: &[],
         geometry: Geometry::Items([len as u64, 1, 1]),
         longest: 0,
         shared_len: 0,
@@ -123,7 +180,7 @@ unsafe fn run_block<Args: Elements, Out: Element, F>(
         // SAFETY: the caller's promise.
         unsafe {
             let result = twin(Args::__read(&inputs, position), row.item(row.start() + position));
-            out.cast::<Out>().add(position).write(result.unwrap_or_else(|_| Out::placeholder()));
+            out.cast::<Out>().add(position).write(result.unwrap_or(Out::PLACEHOLDER));
         }
     }
 }

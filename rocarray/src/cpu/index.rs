@@ -3,7 +3,7 @@
 use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
 
 use super::context::{Cx, Item, Outcome, Stop};
-use super::mem::{Mem, load};
+use super::mem::{Mem, ReadOnly, Writable, load};
 use crate::base::element::Leaves;
 use crate::language::intrinsics::{View, ViewMut};
 use crate::language::reason;
@@ -35,15 +35,19 @@ pub trait At<'a, I> {
     /// The type of the place that this finds.
     type Part: ?Sized;
 
+    /// Whether that place may be written.
+    type Access;
+
     /// The place, if the index is in bounds.
-    fn find(self, index: I) -> Result<&'a Mem<Self::Part>, Miss>;
+    fn find(self, index: I) -> Result<&'a Mem<Self::Part, Self::Access>, Miss>;
 }
 
-impl<'a, T> At<'a, usize> for &'a Mem<[T]> {
+impl<'a, T, A> At<'a, usize> for &'a Mem<[T], A> {
     type Part = T;
+    type Access = A;
 
     #[inline(always)]
-    fn find(self, index: usize) -> Result<&'a Mem<T>, Miss> {
+    fn find(self, index: usize) -> Result<&'a Mem<T, A>, Miss> {
         let cells = self.cells();
         let len = cells.len();
         if index < len { Ok(&cells[index]) } else { Err(Miss::Index { len, index }) }
@@ -52,11 +56,12 @@ impl<'a, T> At<'a, usize> for &'a Mem<[T]> {
 
 macro_rules! ranges {
     ($($range:ty: |$r:pat_param, $len:pat_param| $bounds:expr;)*) => {$(
-        impl<'a, T> At<'a, $range> for &'a Mem<[T]> {
+        impl<'a, T, A> At<'a, $range> for &'a Mem<[T], A> {
             type Part = [T];
+            type Access = A;
 
             #[inline]
-            fn find(self, range: $range) -> Result<&'a Mem<[T]>, Miss> {
+            fn find(self, range: $range) -> Result<&'a Mem<[T], A>, Miss> {
                 let len = self.cells().len();
                 let ($r, $len) = (&range, len);
                 let (start, end, inclusive) = $bounds;
@@ -76,25 +81,27 @@ ranges! {
     RangeFull: |_, len| (0, len, false);
 }
 
-impl<'a, T, I, const N: usize> At<'a, I> for &'a Mem<[T; N]>
+impl<'a, T, A, I, const N: usize> At<'a, I> for &'a Mem<[T; N], A>
 where
-    &'a Mem<[T]>: At<'a, I>,
+    &'a Mem<[T], A>: At<'a, I>,
 {
-    type Part = <&'a Mem<[T]> as At<'a, I>>::Part;
+    type Part = <&'a Mem<[T], A> as At<'a, I>>::Part;
+    type Access = <&'a Mem<[T], A> as At<'a, I>>::Access;
 
     #[inline(always)]
-    fn find(self, index: I) -> Result<&'a Mem<Self::Part>, Miss> {
-        <&Mem<[T]>>::find(self, index)
+    fn find(self, index: I) -> Result<&'a Mem<Self::Part, Self::Access>, Miss> {
+        <&Mem<[T], A>>::find(self, index)
     }
 }
 
 macro_rules! views {
-    ($($view:ident $(.$inner:tt)?),*) => {$(
-        impl<'a, T, const N: usize> At<'a, [usize; N]> for &Mem<$view<'a, T, N>> {
+    ($($view:ident $(.$inner:tt)?: $access:ty),*) => {$(
+        impl<'a, T, A, const N: usize> At<'a, [usize; N]> for &Mem<$view<'a, T, N>, A> {
             type Part = T;
+            type Access = $access;
 
             #[inline]
-            fn find(self, index: [usize; N]) -> Result<&'a Mem<T>, Miss> {
+            fn find(self, index: [usize; N]) -> Result<&'a Mem<T, $access>, Miss> {
                 let view = Mem::snapshot(self)$(.$inner)?;
                 let (mut address, mut axis) = (view.first, 0);
                 while axis < N {
@@ -106,18 +113,22 @@ macro_rules! views {
                     axis += 1;
                 }
                 // SAFETY: every axis is in bounds, so this is an element of the array that the
-                // launch borrows. The unmodified body writes only through a `ViewMut`.
+                // launch borrows. A `ViewMut` borrows it exclusively.
                 Ok(unsafe { Mem::from_ptr(address) })
             }
         }
     )*};
 }
 
-views!(View, ViewMut.0);
+views!(View: ReadOnly, ViewMut.0: Writable);
 
 /// The place `base[index]`.
 #[inline]
-pub fn index<'a, B: At<'a, I>, I>(base: B, index: I, cx: impl Cx) -> Outcome<&'a Mem<B::Part>> {
+pub fn index<'a, B: At<'a, I>, I>(
+    base: B,
+    index: I,
+    cx: impl Cx,
+) -> Outcome<&'a Mem<B::Part, B::Access>> {
     match base.find(index) {
         Ok(place) => Ok(place),
         Err(miss) => Err(miss.report(cx.item())),
@@ -130,6 +141,7 @@ pub fn read<'a, B, I, T>(base: B, at: I, cx: impl Cx) -> Outcome<T>
 where
     B: At<'a, I, Part = T>,
     T: Leaves + 'a,
+    B::Access: 'a,
 {
     match base.find(at) {
         Ok(place) => Ok(load(place, cx)),
@@ -141,7 +153,7 @@ where
 #[inline(always)]
 pub fn own_index<C: Cx>(index: usize, cx: C) -> Outcome<usize> {
     if C::PLAIN && index != cx.item().global()[0] {
-        return Err(cx.item().fault_with("`global_id` is not rocarray's here; rename it"));
+        return Err(cx.item().fault_with("internal error: this index is not the work-item's id"));
     }
     Ok(index)
 }

@@ -10,7 +10,7 @@ use super::clock::Scope;
 use super::context::{Cx, Item, Outcome};
 use super::fibers::Lane;
 use super::index::index;
-use super::mem::{Mem, load, store};
+use super::mem::{Mem, ReadOnly, Writable, load, store};
 use super::shared;
 use crate::base::element::{DeviceValue, Element};
 use crate::language::intrinsics::{self as api, Atomic, Dim3, Real};
@@ -68,7 +68,7 @@ fn fence(cx: impl Cx, scope: Scope) {
 }
 
 #[inline]
-fn observe<T>(target: &Mem<T>, action: Action, cx: impl Cx) {
+fn observe<T, A>(target: &Mem<T, A>, action: Action, cx: impl Cx) {
     if cx.is_checked() {
         cx.item().observe(Mem::addresses(target), action);
     }
@@ -85,12 +85,12 @@ fn politely<T>(result: T, cx: impl Cx) -> T {
 
 /// Applies the host's version of an operation to the target, atomically. Gives the old value.
 #[inline]
-fn update<T: Atomic>(target: &Mem<T>, cx: impl Cx, change: impl Fn(&mut T) -> T) -> T {
+fn update<T: Atomic>(target: &Mem<T, Writable>, cx: impl Cx, change: impl Fn(&mut T) -> T) -> T {
     observe(target, Action::Update, cx);
     macro_rules! through {
         ($atomic:ty) => {
             // SAFETY: an `Atomic` is a number of this size and alignment, for which all bits are
-            // valid. The unmodified body passes a `&mut`, so the place is writable.
+            // valid. The handle is a writable one.
             unsafe {
                 let cell = &*Mem::as_ptr(target).cast::<$atomic>();
                 let (Ok(old) | Err(old)) = cell.fetch_update(Relaxed, Relaxed, |bits| {
@@ -113,11 +113,11 @@ twins! {
     group_size[]() -> Dim3 = |cx| dim(cx.item().row.worker.size);
     group_count[]() -> Dim3 = |cx| dim(cx.item().row.worker.groups);
 
-    shared[T: Element]() -> &'static Mem<T> = |cx| {
+    shared[T: Element]() -> &'static Mem<T, Writable> = |cx| {
         // SAFETY: a kernel has nowhere to keep a reference that outlasts its work-item.
         &unsafe { shared::values(cx.item(), 1, false) }?.cells()[0]
     };
-    shared_slice[T: Element]() -> &'static Mem<[T]> = |cx| {
+    shared_slice[T: Element]() -> &'static Mem<[T], Writable> = |cx| {
         // SAFETY: as above.
         unsafe { shared::values(cx.item(), cx.item().row.worker.launch.shared_len, true) }?
     };
@@ -146,48 +146,48 @@ twins! {
         shuffle(cx.item(), value, |own| own ^ bits)?
     };
 
-    atomic_add[T: Atomic](target: &Mem<T>, value: T) -> T = |cx| {
+    atomic_add[T: Atomic](target: &Mem<T, Writable>, value: T) -> T = |cx| {
         update(target, cx, |cell| api::atomic_add(cell, value))
     };
-    atomic_sub[T: Atomic](target: &Mem<T>, value: T) -> T = |cx| {
+    atomic_sub[T: Atomic](target: &Mem<T, Writable>, value: T) -> T = |cx| {
         update(target, cx, |cell| api::atomic_sub(cell, value))
     };
-    atomic_min[T: Atomic](target: &Mem<T>, value: T) -> T = |cx| {
+    atomic_min[T: Atomic](target: &Mem<T, Writable>, value: T) -> T = |cx| {
         update(target, cx, |cell| api::atomic_min(cell, value))
     };
-    atomic_max[T: Atomic](target: &Mem<T>, value: T) -> T = |cx| {
+    atomic_max[T: Atomic](target: &Mem<T, Writable>, value: T) -> T = |cx| {
         update(target, cx, |cell| api::atomic_max(cell, value))
     };
-    atomic_and[T: Atomic + BitAnd<Output = T>](target: &Mem<T>, value: T) -> T = |cx| {
+    atomic_and[T: Atomic + BitAnd<Output = T>](target: &Mem<T, Writable>, value: T) -> T = |cx| {
         update(target, cx, |cell| api::atomic_and(cell, value))
     };
-    atomic_or[T: Atomic + BitOr<Output = T>](target: &Mem<T>, value: T) -> T = |cx| {
+    atomic_or[T: Atomic + BitOr<Output = T>](target: &Mem<T, Writable>, value: T) -> T = |cx| {
         update(target, cx, |cell| api::atomic_or(cell, value))
     };
-    atomic_xor[T: Atomic + BitXor<Output = T>](target: &Mem<T>, value: T) -> T = |cx| {
+    atomic_xor[T: Atomic + BitXor<Output = T>](target: &Mem<T, Writable>, value: T) -> T = |cx| {
         update(target, cx, |cell| api::atomic_xor(cell, value))
     };
-    atomic_swap[T: Atomic](target: &Mem<T>, value: T) -> T = |cx| {
+    atomic_swap[T: Atomic](target: &Mem<T, Writable>, value: T) -> T = |cx| {
         politely(update(target, cx, |cell| api::atomic_swap(cell, value)), cx)
     };
-    atomic_compare_exchange[T: Atomic](target: &Mem<T>, current: T, new: T) -> T = |cx| {
+    atomic_compare_exchange[T: Atomic](target: &Mem<T, Writable>, current: T, new: T) -> T = |cx| {
         politely(update(target, cx, |cell| api::atomic_compare_exchange(cell, current, new)), cx)
     };
-    atomic_load[T: Atomic](source: &Mem<T>) -> T = |cx| {
+    atomic_load[T: Atomic](source: &Mem<T, ReadOnly>) -> T = |cx| {
         observe(source, Action::AtomicRead, cx);
         politely(Mem::snapshot(source), cx)
     };
-    atomic_store[T: Atomic](target: &Mem<T>, value: T) -> () = |cx| {
+    atomic_store[T: Atomic](target: &Mem<T, Writable>, value: T) -> () = |cx| {
         observe(target, Action::AtomicWrite, cx);
         Mem::overwrite(target, value);
     };
 
-    prefetch[T: Element](_element: &Mem<T>) -> () = |_| ();
-    load_wide[T: Element, const N: usize](slice: &Mem<[T]>, start: usize) -> [T; N] = |cx| {
+    prefetch[T: Element](_element: &Mem<T, ReadOnly>) -> () = |_| ();
+    load_wide[T: Element, const N: usize](slice: &Mem<[T], ReadOnly>, start: usize) -> [T; N] = |cx| {
         let cells = index(slice, start..start.saturating_add(N), cx)?.cells();
         array::from_fn(|i| load(&cells[i], cx))
     };
-    store_wide[T: Element, const N: usize](slice: &Mem<[T]>, start: usize, values: [T; N]) -> () = |cx| {
+    store_wide[T: Element, const N: usize](slice: &Mem<[T], Writable>, start: usize, values: [T; N]) -> () = |cx| {
         let cells = index(slice, start..start.saturating_add(N), cx)?.cells();
         cells.iter().zip(values).for_each(|(cell, value)| store(cell, value, cx));
     };
@@ -200,3 +200,17 @@ macro_rules! math_twins {
 }
 
 rocarray_macros::operations!(math_twins, function);
+
+impl api::global_id {
+    /// Tells the macros that a call of this name gives the work-item's id.
+    #[doc(hidden)]
+    pub const __ROC_IS_GLOBAL_ID: bool = true;
+}
+
+/// What any other function of that name has.
+pub trait NotGlobalId {
+    /// Its result may be anything.
+    const __ROC_IS_GLOBAL_ID: bool = false;
+}
+
+impl<T> NotGlobalId for T {}

@@ -2,49 +2,77 @@
 
 use std::cell::UnsafeCell;
 use std::cmp::Ordering;
+use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::ops::{Deref, Range};
 use std::ptr;
 
 use super::check::Action;
 use super::context::{Cx, Outcome};
-use crate::base::element::{self, Described, DeviceValue, Leaves, Referent, Type};
+use crate::base::element::{self, Described, DeviceValue, Impls, Leaves, Referent, Type};
+
+/// The access of a handle that stands for `&T`.
+pub struct ReadOnly;
+
+/// The access of a handle that stands for `&mut T`. Its memory is always valid for writes.
+pub struct Writable;
+
+/// Either access, where a signature has no room for a generic parameter.
+pub trait Access {}
+
+impl<A> Access for A {}
 
 /// A place that other work-items may read and write at the same time.
 ///
-/// `&Mem<T>` replaces both `&T` and `&mut T`. It gives out no reference to the value, only copies
-/// that [`Leaves`] makes. Its functions take no `self`, so that they hide no method of a kernel's.
+/// A reference to one is a handle. It gives out no reference to the value, only copies that
+/// [`Leaves`] makes. Its functions take no `self`, so that they hide no method of a kernel's.
 #[repr(transparent)]
-pub struct Mem<T: ?Sized>(UnsafeCell<T>);
+pub struct Mem<T: ?Sized, A>(PhantomData<A>, UnsafeCell<T>);
 
-impl<T: ?Sized> Mem<T> {
+impl<T: ?Sized> Mem<T, ReadOnly> {
+    /// The handle of a constant, or of a variable that never changes.
+    #[inline(always)]
+    pub fn from_ref(place: &T) -> &Self {
+        // SAFETY: the borrow keeps the value valid and unchanged.
+        unsafe { Self::from_ptr(place) }
+    }
+}
+
+impl<T: ?Sized> Mem<T, Writable> {
+    /// `&mut`, which only a writable handle allows.
+    #[inline(always)]
+    pub fn writable(this: &Self) -> &Self {
+        this
+    }
+}
+
+impl<T: ?Sized, A> Mem<T, A> {
     /// # Safety
     /// `place` holds a valid value for `'a`, and all access to it in that time is through a `Mem`
-    /// or is a read. Nothing stores through the result unless `place` is valid for writes.
+    /// or is a read. If `A` is [`Writable`], `place` is valid for writes.
     #[inline(always)]
     pub(crate) unsafe fn from_ptr<'a>(place: *const T) -> &'a Self {
-        // SAFETY: `Mem<T>` has the layout of `T`, and the caller vouches for the place.
+        // SAFETY: `Mem<T, A>` has the layout of `T`, and the caller vouches for the place.
         unsafe { &*(place as *const Self) }
     }
 
-    /// # Safety
-    /// Nothing may store through the result.
+    /// `&`.
     #[inline(always)]
-    pub unsafe fn from_ref(place: &T) -> &Self {
-        // SAFETY: the borrow keeps the value valid and unchanged.
-        unsafe { Self::from_ptr(place) }
+    pub fn read_only(this: &Self) -> &Mem<T, ReadOnly> {
+        // SAFETY: it is the same place, with fewer rights.
+        unsafe { Mem::from_ptr(Self::as_ptr(this)) }
     }
 
     /// The address of the value.
     #[inline(always)]
     pub fn as_ptr(this: &Self) -> *const T {
-        this.0.get()
+        this.1.get()
     }
 
     /// # Safety
     /// `part` is derived from `as_ptr(this)`, and points to a field or element of the value.
     #[inline(always)]
-    pub unsafe fn project<P: ?Sized>(_this: &Self, part: *const P) -> &Mem<P> {
+    pub unsafe fn project<P: ?Sized>(_this: &Self, part: *const P) -> &Mem<P, A> {
         // SAFETY: what holds for the whole holds for the part.
         unsafe { Mem::from_ptr(part) }
     }
@@ -56,11 +84,19 @@ impl<T: ?Sized> Mem<T> {
     }
 }
 
-impl<T> Mem<T> {
+impl<T> Mem<T, ReadOnly> {
+    /// A cell for a temporary that is only read.
+    #[inline(always)]
+    pub fn fixed(value: T) -> Self {
+        Self(PhantomData, UnsafeCell::new(value))
+    }
+}
+
+impl<T> Mem<T, Writable> {
     /// A cell for a variable or a temporary.
     #[inline(always)]
     pub fn new(value: T) -> Self {
-        Self(UnsafeCell::new(value))
+        Self(PhantomData, UnsafeCell::new(value))
     }
 
     /// # Safety
@@ -72,29 +108,31 @@ impl<T> Mem<T> {
     }
 
     /// # Safety
-    /// `this` is a work-item's own variable, and `T` has no destructor.
-    #[inline(always)]
-    pub unsafe fn get(this: &Self) -> T {
-        // SAFETY: no other thread can reach the variable.
-        unsafe { this.0.get().read() }
-    }
-
-    /// # Safety
     /// `this` is a work-item's own variable.
     #[inline(always)]
     pub unsafe fn put(this: &Self, value: T) {
         // SAFETY: no other thread can reach the variable, and no reference to its value exists.
-        unsafe { this.0.get().write(value) }
+        unsafe { this.1.get().write(value) }
     }
 
-    /// A second cell with the same value.
-    ///
-    /// # Safety
-    /// As for [`get`](Self::get).
+    /// Replaces the value, unseen by the checking mode.
     #[inline(always)]
-    pub unsafe fn copy(this: &Self) -> Self {
-        // SAFETY: the caller's promise.
-        Self::new(unsafe { Self::get(this) })
+    pub(super) fn overwrite(this: &Self, value: T)
+    where
+        T: Leaves,
+    {
+        // SAFETY: the place is writable, and other threads reach it only through `Leaves`.
+        unsafe { T::__store(this.1.get(), value) }
+    }
+}
+
+impl<T, A> Mem<T, A> {
+    /// # Safety
+    /// `this` is a work-item's own variable, and `T` has no destructor.
+    #[inline(always)]
+    pub unsafe fn get(this: &Self) -> T {
+        // SAFETY: no other thread can reach the variable.
+        unsafe { this.1.get().read() }
     }
 
     /// The value, unseen by the checking mode.
@@ -104,42 +142,35 @@ impl<T> Mem<T> {
         T: Leaves,
     {
         // SAFETY: a `Mem` holds a valid value, and other threads reach it only through `Leaves`.
-        unsafe { T::__load(this.0.get()) }
-    }
-
-    /// Replaces the value, unseen by the checking mode.
-    #[inline(always)]
-    pub(super) fn overwrite(this: &Self, value: T)
-    where
-        T: Leaves,
-    {
-        // SAFETY: whoever made a handle that may not be written promised not to store through it,
-        // and other threads reach the place only through `Leaves`.
-        unsafe { T::__store(this.0.get(), value) }
+        unsafe { T::__load(this.1.get()) }
     }
 }
 
-impl<T> Mem<[T]> {
+/// A second cell or closure with the same state.
+///
+/// # Safety
+/// It is a work-item's own, and holds only values of device code, none of which has a destructor.
+#[inline(always)]
+pub unsafe fn copy<T>(original: &T) -> T {
+    // SAFETY: the caller's promise.
+    unsafe { ptr::read(original) }
+}
+
+impl<T, A> Mem<[T], A> {
     /// The number of elements.
     #[inline(always)]
     pub fn len(this: &Self) -> usize {
         this.cells().len()
     }
 
-    /// Accepts only slices and arrays.
     #[inline(always)]
-    pub fn table(this: &Self) -> &Self {
-        this
-    }
-
-    #[inline(always)]
-    pub(super) fn cells(&self) -> &[Mem<T>] {
+    pub(super) fn cells(&self) -> &[Mem<T, A>] {
         // SAFETY: a cell of a slice and a slice of cells have one layout and one meaning.
-        unsafe { &*(ptr::from_ref(self) as *const [Mem<T>]) }
+        unsafe { &*(ptr::from_ref(self) as *const [Mem<T, A>]) }
     }
 
     #[inline(always)]
-    pub(super) fn from_cells(cells: &[Mem<T>]) -> &Self {
+    pub(super) fn from_cells(cells: &[Mem<T, A>]) -> &Self {
         // SAFETY: as in `cells`.
         unsafe { &*(ptr::from_ref(cells) as *const Self) }
     }
@@ -147,7 +178,7 @@ impl<T> Mem<[T]> {
 
 /// Reads a place.
 #[inline]
-pub fn load<T: Leaves>(place: &Mem<T>, cx: impl Cx) -> T {
+pub fn load<T: Leaves, A>(place: &Mem<T, A>, cx: impl Cx) -> T {
     if cx.is_checked() {
         cx.item().observe(Mem::addresses(place), Action::Read);
     }
@@ -156,24 +187,24 @@ pub fn load<T: Leaves>(place: &Mem<T>, cx: impl Cx) -> T {
 
 /// Reads a place, unseen by the checking mode.
 #[inline(always)]
-pub fn peek<T: Leaves, C: Cx>(place: &Mem<T>, _: C) -> T {
+pub fn peek<T: Leaves, A, C: Cx>(place: &Mem<T, A>, _: C) -> T {
     // SAFETY: `PLAIN` says that no other thread writes the place.
-    if C::PLAIN { unsafe { place.0.get().read() } } else { Mem::snapshot(place) }
+    if C::PLAIN { unsafe { place.1.get().read() } } else { Mem::snapshot(place) }
 }
 
 /// Writes a place.
 #[inline]
-pub fn store<T: Leaves, C: Cx>(place: &Mem<T>, value: T, cx: C) {
+pub fn store<T: Leaves, C: Cx>(place: &Mem<T, Writable>, value: T, cx: C) {
     if cx.is_checked() {
         cx.item().observe(Mem::addresses(place), Action::Write);
     }
     // SAFETY: as in `overwrite`, and `PLAIN` says that no other thread touches the place.
-    if C::PLAIN { unsafe { place.0.get().write(value) } } else { Mem::overwrite(place, value) }
+    if C::PLAIN { unsafe { place.1.get().write(value) } } else { Mem::overwrite(place, value) }
 }
 
 /// `mem::swap`.
 #[inline]
-pub fn swap<T: Leaves>(a: &Mem<T>, b: &Mem<T>, cx: impl Cx) -> Outcome<()> {
+pub fn swap<T: Leaves>(a: &Mem<T, Writable>, b: &Mem<T, Writable>, cx: impl Cx) -> Outcome<()> {
     let (first, second) = (load(a, cx), load(b, cx));
     store(a, second, cx);
     store(b, first, cx);
@@ -191,7 +222,7 @@ pub fn touch<T: Leaves>(value: &T, cx: impl Cx) {
 }
 
 // `x.__roc_base()` follows references as `x.field` does. Method lookup picks among these three.
-impl<T: Referent + ?Sized> Mem<T> {
+impl<T: Referent + ?Sized, A> Mem<T, A> {
     /// This is the end of the chain.
     #[inline(always)]
     pub fn __roc_base(&self) -> &Self {
@@ -199,10 +230,10 @@ impl<T: Referent + ?Sized> Mem<T> {
     }
 }
 
-impl<'a, T: Referent + ?Sized> Mem<&'a Mem<T>> {
+impl<'a, T: Referent + ?Sized, A, B> Mem<&'a Mem<T, B>, A> {
     /// The result outlives the cell that holds the reference.
     #[inline(always)]
-    pub fn __roc_base(&self) -> &'a Mem<T> {
+    pub fn __roc_base(&self) -> &'a Mem<T, B> {
         // SAFETY: only a work-item's own variables hold references.
         unsafe { Mem::get(self) }
     }
@@ -210,12 +241,10 @@ impl<'a, T: Referent + ?Sized> Mem<&'a Mem<T>> {
 
 /// The start of a chain of references that has no links.
 pub trait Base {
-    /// # Safety
-    /// Nothing may store through the result.
+    /// The handle of this value.
     #[inline(always)]
-    unsafe fn __roc_base(&self) -> &Mem<Self> {
-        // SAFETY: the caller's promise.
-        unsafe { Mem::from_ref(self) }
+    fn __roc_base(&self) -> &Mem<Self, ReadOnly> {
+        Mem::from_ref(self)
     }
 }
 
@@ -226,52 +255,70 @@ pub trait Constant {
     /// The type there.
     type Value;
 
-    /// # Safety
-    /// Nothing may store through the result.
-    unsafe fn __roc_constant(self) -> Self::Value;
+    /// The value there.
+    fn __roc_constant(self) -> Self::Value;
 }
 
 impl<T: DeviceValue> Constant for T {
     type Value = T;
 
     #[inline(always)]
-    unsafe fn __roc_constant(self) -> T {
+    fn __roc_constant(self) -> T {
         self
     }
 }
 
 impl<'a, T: DeviceValue> Constant for &'a [T] {
-    type Value = &'a Mem<[T]>;
+    type Value = &'a Mem<[T], ReadOnly>;
 
     #[inline(always)]
-    unsafe fn __roc_constant(self) -> Self::Value {
-        // SAFETY: the caller's promise.
-        unsafe { Mem::from_ref(self) }
+    fn __roc_constant(self) -> Self::Value {
+        Mem::from_ref(self)
     }
 }
 
 impl<'a, T: DeviceValue, const N: usize> Constant for &'a [T; N] {
-    type Value = &'a Mem<[T; N]>;
+    type Value = &'a Mem<[T; N], ReadOnly>;
 
     #[inline(always)]
-    unsafe fn __roc_constant(self) -> Self::Value {
-        // SAFETY: the caller's promise.
-        unsafe { Mem::from_ref(self) }
+    fn __roc_constant(self) -> Self::Value {
+        Mem::from_ref(self)
     }
 }
 
-impl<T: ?Sized> Deref for Mem<&Mem<T>> {
-    type Target = Mem<T>;
+// These three give handles the coercions of references: from `&mut` to `&`, from an array to a
+// slice after that, and through another reference.
+impl<T: Referent + ?Sized> Deref for Mem<T, Writable> {
+    type Target = Mem<T, ReadOnly>;
 
     #[inline(always)]
-    fn deref(&self) -> &Mem<T> {
+    fn deref(&self) -> &Self::Target {
+        Mem::read_only(self)
+    }
+}
+
+impl<T, const N: usize> Deref for Mem<[T; N], ReadOnly> {
+    type Target = Mem<[T], ReadOnly>;
+
+    #[inline(always)]
+    fn deref(&self) -> &Self::Target {
+        self
+    }
+}
+
+impl<T: ?Sized, A, B> Deref for Mem<&Mem<T, B>, A> {
+    type Target = Mem<T, B>;
+
+    #[inline(always)]
+    fn deref(&self) -> &Mem<T, B> {
         // SAFETY: only a work-item's own variables hold references.
         unsafe { Mem::get(self) }
     }
 }
 
 // SAFETY: a reference is no element, and `__INTEGER` is that of its referent.
-unsafe impl<T: Leaves> Leaves for &Mem<T> {
+unsafe impl<T: Leaves, A> Leaves for &Mem<T, A> {
+    const __IMPLS: Impls = T::__IMPLS;
     const __INTEGER: Option<element::Scalar> = T::__INTEGER;
 
     #[inline]
@@ -286,10 +333,12 @@ unsafe impl<T: Leaves> Leaves for &Mem<T> {
 }
 
 // SAFETY: a reference is no element.
-unsafe impl<T> Leaves for &Mem<[T]> {}
+unsafe impl<T: Leaves, A> Leaves for &Mem<[T], A> {
+    const __IMPLS: Impls = T::__IMPLS;
+}
 
 // SAFETY: a cell has the layout and the value of its content.
-unsafe impl<T: Described + Leaves> Described for Mem<T> {
+unsafe impl<T: Described + Leaves, A> Described for Mem<T, A> {
     fn ty() -> Type {
         T::ty()
     }
@@ -300,7 +349,7 @@ unsafe impl<T: Described + Leaves> Described for Mem<T> {
 }
 
 // SAFETY: this stands for `&[T]`.
-unsafe impl<T: Described + Leaves> Described for &Mem<[T]> {
+unsafe impl<T: Described + Leaves, A> Described for &Mem<[T], A> {
     fn ty() -> Type {
         <&[T]>::ty()
     }
@@ -310,21 +359,21 @@ unsafe impl<T: Described + Leaves> Described for &Mem<[T]> {
     }
 }
 
-impl<T: Leaves + PartialEq> PartialEq for Mem<T> {
+impl<T: Leaves + PartialEq, A, B> PartialEq<Mem<T, B>> for Mem<T, A> {
     #[inline]
-    fn eq(&self, other: &Self) -> bool {
+    fn eq(&self, other: &Mem<T, B>) -> bool {
         Mem::snapshot(self) == Mem::snapshot(other)
     }
 }
 
-impl<T: Leaves + PartialEq> PartialEq for Mem<[T]> {
+impl<T: Leaves + PartialEq, A, B> PartialEq<Mem<[T], B>> for Mem<[T], A> {
     #[inline]
-    fn eq(&self, other: &Self) -> bool {
+    fn eq(&self, other: &Mem<[T], B>) -> bool {
         self.cells() == other.cells()
     }
 }
 
-impl<T: Leaves + PartialOrd> PartialOrd for Mem<T> {
+impl<T: Leaves + PartialOrd, A> PartialOrd for Mem<T, A> {
     #[inline]
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Mem::snapshot(self).partial_cmp(&Mem::snapshot(other))

@@ -1,154 +1,241 @@
-//! The methods of slices, views, `Option` and iterators.
+//! The CPU's twins of the built-in methods.
 //!
-//! `x.name(args)` becomes `x.__roc_subject().__roc_call_name(x, args, cx)`, so that a user's type
-//! can define the same names.
+//! `x.name(args)` becomes `this.__roc_subject(cx).__roc_call_name(this, args, cx)`, where `this` is
+//! the handle of the receiver. rustc looks for that twin in the order that
+//! [`lookup`](crate::language::lookup) describes: on the subject, and then on the value itself.
 #![allow(missing_docs, reason = "each method is the standard one of its name")]
 
-use std::iter::{StepBy, successors};
+use std::cell::OnceCell;
+use std::ops::{Deref, DerefMut, RangeBounds};
 use std::slice;
 
+use num_traits::{AsPrimitive, Float, One, PrimInt, Signed, ToPrimitive, Zero};
+
 use super::context::{Cx, Depth, Outcome};
+use super::impls::{cloned, equated, of_library};
 use super::index::{At, index};
-use super::mem::{Mem, load, store, swap};
-use crate::base::element::{Element, Leaves};
+use super::mem::{Access, Mem, ReadOnly, Writable, load, peek, store, swap, touch};
+use super::support as __c;
+use crate::base::element::{DeviceValue, Element, Leaves, Referent};
 use crate::language::intrinsics::{View, ViewMut};
-use crate::language::reason;
+use crate::language::methods::{Among, Bounded};
+use crate::language::{from_std, reason};
 
-/// Gives a user's type as the receiver. The built-in types have inherent methods of this name.
-pub trait Subject<T> {
-    fn __roc_subject(&self) -> T;
-}
+/// A copy of a receiver, made before the arguments are evaluated.
+pub struct Value<T>(pub(super) T);
 
-impl<T: Leaves> Subject<T> for Mem<T> {
+impl<T> Deref for Value<T> {
+    type Target = T;
+
     #[inline(always)]
-    fn __roc_subject(&self) -> T {
-        Mem::snapshot(self)
+    fn deref(&self) -> &T {
+        &self.0
     }
 }
 
-impl<T, const N: usize> Mem<[T; N]> {
+impl<T> DerefMut for Value<T> {
     #[inline(always)]
-    pub fn __roc_subject(&self) -> &Mem<[T]> {
-        self
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.0
     }
 }
 
-/// `get` and `get_unchecked`. A handle serves for `&` and `&mut` alike.
-macro_rules! element_methods {
-    ($get:ident, $get_unchecked:ident) => {
+/// Gives the subject of any receiver but a slice or an array, which have inherent methods for that.
+pub trait Receiver<T> {
+    fn __roc_subject(&self, cx: impl Cx) -> Value<T>;
+}
+
+impl<T: Leaves, A> Receiver<T> for Mem<T, A> {
+    #[inline(always)]
+    fn __roc_subject(&self, cx: impl Cx) -> Value<T> {
+        Value(peek(self, cx))
+    }
+}
+
+/// The subject of a slice, or with a [`Whole`] that of an array.
+pub struct Sequence<W>(W);
+
+/// An array, which is copied only if one of the user's methods takes it.
+pub struct Whole<'a, T, A>(&'a Mem<T, A>, OnceCell<T>);
+
+impl<T: Leaves, A> Deref for Sequence<Whole<'_, T, A>> {
+    type Target = T;
+
+    #[inline(always)]
+    fn deref(&self) -> &T {
+        self.0.1.get_or_init(|| Mem::snapshot(self.0.0))
+    }
+}
+
+impl<T, A> Mem<[T], A> {
+    #[inline(always)]
+    pub fn __roc_subject(&self, _: impl Cx) -> Sequence<()> {
+        Sequence(())
+    }
+}
+
+impl<T, A, const N: usize> Mem<[T; N], A> {
+    #[inline(always)]
+    pub fn __roc_subject(&self, _: impl Cx) -> Sequence<Whole<'_, [T; N], A>> {
+        Sequence(Whole(self, OnceCell::new()))
+    }
+}
+
+/// What a user's twin passes to the closure that would call a number's method of its name.
+pub struct Ignored;
+
+rocarray_macros::number_twins!(cpu);
+
+pub trait ThroughClone: Leaves {
+    #[inline]
+    fn __roc_call_clone(&self, this: &Mem<Self, impl Access>, cx: impl Cx) -> Outcome<Self> {
+        Ok(cloned(load(this, cx)))
+    }
+}
+
+impl<T: Leaves + Referent + Clone> ThroughClone for T {}
+
+type Slice<'a, T, A> = &'a Mem<[T], A>;
+type Part<'a, T, A, I> =
+    &'a Mem<<Slice<'a, T, A> as At<'a, I>>::Part, <Slice<'a, T, A> as At<'a, I>>::Access>;
+
+/// The methods that come in a shared and a mutable form. `$this` is the handle that the form takes,
+/// and `$access` that of its result.
+macro_rules! both_forms {
+    ([$($generic:ident)?] $this:ty, $access:ty, $convert:path: $get:ident, $get_unchecked:ident,
+        $split_at:ident, $as_slice:ident, $iter:ident) => {
         #[inline]
-        pub fn $get<'a, I>(&'a self, _: &Self, at: I, _: impl Cx) -> Outcome<Option<Part<'a, T, I>>>
+        pub fn $get<'a, T, I $(, $generic)?>(
+            &self,
+            this: Slice<'a, T, $this>,
+            at: I,
+            _: impl Cx,
+        ) -> Outcome<Option<Part<'a, T, $access, I>>>
         where
-            &'a Self: At<'a, I>,
+            Slice<'a, T, $access>: At<'a, I>,
         {
-            Ok(self.find(at).ok())
+            Ok($convert(this).find(at).ok())
         }
 
         // The check stays: it costs little here, and turns undefined behaviour into a report.
         #[inline]
-        pub fn $get_unchecked<'a, I>(
-            &'a self,
-            _: &Self,
+        pub fn $get_unchecked<'a, T, I $(, $generic)?>(
+            &self,
+            this: Slice<'a, T, $this>,
             at: I,
             cx: impl Cx,
-        ) -> Outcome<Part<'a, T, I>>
+        ) -> Outcome<Part<'a, T, $access, I>>
         where
-            &'a Self: At<'a, I>,
+            Slice<'a, T, $access>: At<'a, I>,
         {
-            index(self, at, cx)
+            index($convert(this), at, cx)
+        }
+
+        #[inline]
+        pub fn $split_at<'a, T $(, $generic)?>(
+            &self,
+            this: Slice<'a, T, $this>,
+            mid: usize,
+            cx: impl Cx,
+        ) -> Outcome<(Slice<'a, T, $access>, Slice<'a, T, $access>)> {
+            match $convert(this).cells().split_at_checked(mid) {
+                Some((front, back)) => Ok((Mem::from_cells(front), Mem::from_cells(back))),
+                None => Err(cx.item().fault_with(reason::SPLIT)),
+            }
+        }
+
+        #[inline]
+        pub fn $as_slice<'a, T $(, $generic)?>(
+            &self,
+            this: Slice<'a, T, $this>,
+            _: impl Cx,
+        ) -> Outcome<Slice<'a, T, $access>> {
+            Ok($convert(this))
+        }
+
+        #[inline]
+        pub fn $iter<'a, T $(, $generic)?>(
+            &self,
+            this: Slice<'a, T, $this>,
+            _: impl Cx,
+        ) -> Outcome<slice::Iter<'a, Mem<T, $access>>> {
+            Ok($convert(this).cells().iter())
         }
     };
 }
 
-impl<T: Leaves> Mem<[T]> {
+impl<W> Sequence<W> {
+    both_forms!([A] A, ReadOnly, Mem::read_only:
+        __roc_call_get, __roc_call_get_unchecked, __roc_call_split_at, __roc_call_as_slice, __roc_call_iter);
+    both_forms!([] Writable, Writable, Mem::writable:
+        __roc_call_get_mut, __roc_call_get_unchecked_mut, __roc_call_split_at_mut,
+        __roc_call_as_mut_slice, __roc_call_iter_mut);
+
     #[inline]
-    pub fn __roc_subject(&self) -> &Self {
-        self
+    pub fn __roc_call_len<T, A>(&self, this: Slice<'_, T, A>, _: impl Cx) -> Outcome<usize> {
+        Ok(Mem::len(this))
     }
 
     #[inline]
-    pub fn __roc_call_len(&self, _: &Self, _: impl Cx) -> Outcome<usize> {
-        Ok(self.cells().len())
+    pub fn __roc_call_is_empty<T, A>(&self, this: Slice<'_, T, A>, _: impl Cx) -> Outcome<bool> {
+        Ok(Mem::len(this) == 0)
     }
 
     #[inline]
-    pub fn __roc_call_is_empty(&self, _: &Self, _: impl Cx) -> Outcome<bool> {
-        Ok(self.cells().is_empty())
-    }
-
-    #[inline]
-    pub fn __roc_call_as_slice(&self, _: &Self, _: impl Cx) -> Outcome<&Self> {
-        Ok(self)
-    }
-
-    #[inline]
-    pub fn __roc_call_as_mut_slice(&self, _: &Self, _: impl Cx) -> Outcome<&Self> {
-        Ok(self)
-    }
-
-    #[inline]
-    pub fn __roc_call_first(&self, _: &Self, _: impl Cx) -> Outcome<Option<&Mem<T>>> {
-        Ok(self.cells().first())
-    }
-
-    #[inline]
-    pub fn __roc_call_last(&self, _: &Self, _: impl Cx) -> Outcome<Option<&Mem<T>>> {
-        Ok(self.cells().last())
-    }
-
-    element_methods!(__roc_call_get, __roc_call_get_unchecked);
-    element_methods!(__roc_call_get_mut, __roc_call_get_unchecked_mut);
-
-    #[inline]
-    pub fn __roc_call_split_at(
+    pub fn __roc_call_first<'a, T, A>(
         &self,
-        _: &Self,
-        mid: usize,
-        cx: impl Cx,
-    ) -> Outcome<(&Self, &Self)> {
-        match self.cells().split_at_checked(mid) {
-            Some((front, back)) => Ok((Self::from_cells(front), Self::from_cells(back))),
-            None => Err(cx.item().fault_with(reason::SPLIT)),
-        }
+        this: Slice<'a, T, A>,
+        _: impl Cx,
+    ) -> Outcome<Option<&'a Mem<T, ReadOnly>>> {
+        Ok(Mem::read_only(this).cells().first())
     }
 
     #[inline]
-    pub fn __roc_call_split_at_mut(
+    pub fn __roc_call_last<'a, T, A>(
         &self,
-        this: &Self,
-        mid: usize,
+        this: Slice<'a, T, A>,
+        _: impl Cx,
+    ) -> Outcome<Option<&'a Mem<T, ReadOnly>>> {
+        Ok(Mem::read_only(this).cells().last())
+    }
+
+    #[inline]
+    pub fn __roc_call_swap<T: Leaves>(
+        &self,
+        this: Slice<'_, T, Writable>,
+        a: usize,
+        b: usize,
         cx: impl Cx,
-    ) -> Outcome<(&Self, &Self)> {
-        self.__roc_call_split_at(this, mid, cx)
+    ) -> Outcome<()> {
+        swap(index(this, a, cx)?, index(this, b, cx)?, cx)
     }
 
     #[inline]
-    pub fn __roc_call_swap(&self, _: &Self, a: usize, b: usize, cx: impl Cx) -> Outcome<()> {
-        swap(index(self, a, cx)?, index(self, b, cx)?, cx)
-    }
-
-    #[inline]
-    pub fn __roc_call_fill(&self, _: &Self, value: T, cx: impl Cx) -> Outcome<()>
-    where
-        T: Copy,
-    {
-        self.cells().iter().for_each(|cell| store(cell, value, cx));
+    pub fn __roc_call_fill<T: Leaves + Copy>(
+        &self,
+        this: Slice<'_, T, Writable>,
+        value: T,
+        cx: impl Cx,
+    ) -> Outcome<()> {
+        this.cells().iter().for_each(|cell| store(cell, cloned(value), cx));
         Ok(())
     }
 
     #[inline]
-    pub fn __roc_call_contains(&self, _: &Self, value: &Mem<T>, cx: impl Cx) -> Outcome<bool>
-    where
-        T: PartialEq,
-    {
-        let value = load(value, cx);
-        Ok(self.cells().iter().any(|cell| load(cell, cx) == value))
+    pub fn __roc_call_contains<T: Leaves + PartialEq, A>(
+        &self,
+        this: Slice<'_, T, A>,
+        value: &Mem<T, ReadOnly>,
+        cx: impl Cx,
+    ) -> Outcome<bool> {
+        let value = equated(load(value, cx));
+        Ok(this.cells().iter().any(|cell| load(cell, cx) == value))
     }
 
     #[inline]
-    pub fn __roc_call_map<U, const N: usize>(
+    pub fn __roc_call_map<T: Leaves, A, U, const N: usize>(
         &self,
-        this: &Mem<[T; N]>,
+        this: &Mem<[T; N], A>,
         apply: impl Fn(T, Depth) -> Outcome<U>,
         cx: impl Cx,
     ) -> Outcome<[U; N]> {
@@ -162,169 +249,101 @@ impl<T: Leaves> Mem<[T]> {
     }
 }
 
-type Part<'a, T, I> = &'a Mem<<&'a Mem<[T]> as At<'a, I>>::Part>;
+macro_rules! by_value {
+    ($([$($generics:tt)*] $ty:ty {$(
+        $name:ident [$($own:tt)*] ($($param:ident: $input:ty),*) -> $result:ty
+            = |$value:pat_param, $cx:pat_param| $body:expr;
+    )*})*) => {$(
+        impl<$($generics)*> Value<$ty> {$(
+            #[inline]
+            pub fn $name<$($own)*>(
+                self,
+                _: &Mem<$ty, impl Access>,
+                $($param: $input,)*
+                $cx: impl Cx,
+            ) -> Outcome<$result> {
+                let $value = self.0;
+                $body
+            }
+        )*}
+    )*};
+}
 
-/// The receiver of a method of `Option`.
-pub struct Maybe<T>(Option<T>);
-
-impl<T: Leaves> Mem<Option<T>> {
-    #[inline(always)]
-    pub fn __roc_subject(&self) -> Maybe<T> {
-        Maybe(Mem::snapshot(self))
+by_value! {
+    [T] Option<T> {
+        __roc_call_is_some[]() -> bool = |option, _| Ok(option.is_some());
+        __roc_call_is_none[]() -> bool = |option, _| Ok(option.is_none());
+        __roc_call_unwrap[]() -> T = |option, cx| {
+            option.ok_or_else(|| cx.item().fault_with(reason::UNWRAP_NONE))
+        };
+        __roc_call_expect[](text: &'static str) -> T = |option, cx| {
+            option.ok_or_else(|| cx.item().fault_with(text))
+        };
+        __roc_call_unwrap_or[](default: T) -> T = |option, _| Ok(option.unwrap_or(default));
+        __roc_call_or[](other: Option<T>) -> Option<T> = |option, _| Ok(option.or(other));
+        __roc_call_unwrap_or_else[](default: impl Fn(Depth) -> Outcome<T>) -> T = |option, cx| {
+            option.map_or_else(|| default(cx.depth()), Ok)
+        };
+        __roc_call_map[U](apply: impl Fn(T, Depth) -> Outcome<U>) -> Option<U> = |option, cx| {
+            option.map(|value| apply(value, cx.depth())).transpose()
+        };
+        __roc_call_map_or[U](default: U, apply: impl Fn(T, Depth) -> Outcome<U>) -> U = |option, cx| {
+            option.map_or(Ok(default), |value| apply(value, cx.depth()))
+        };
+        __roc_call_and_then[U](apply: impl Fn(T, Depth) -> Outcome<Option<U>>) -> Option<U> = |option, cx| {
+            option.map_or(Ok(None), |value| apply(value, cx.depth()))
+        };
+    }
+    ['a, T: Leaves, A] Option<&'a Mem<T, A>> {
+        __roc_call_copied[]() -> Option<T> = |option, cx| Ok(option.map(|place| load(place, cx)));
+        __roc_call_cloned[]() -> Option<T> = |option, cx| {
+            Ok(option.map(|place| cloned(load(place, cx))))
+        };
     }
 }
 
-type This<'a, T> = &'a Mem<Option<T>>;
-
-impl<T> Maybe<T> {
+impl<R: Bounded> Value<R> {
     #[inline]
-    pub fn __roc_call_is_some(self, _: This<'_, T>, _: impl Cx) -> Outcome<bool> {
-        Ok(self.0.is_some())
-    }
-
-    #[inline]
-    pub fn __roc_call_is_none(self, _: This<'_, T>, _: impl Cx) -> Outcome<bool> {
-        Ok(self.0.is_none())
-    }
-
-    #[inline]
-    pub fn __roc_call_unwrap(self, this: This<'_, T>, cx: impl Cx) -> Outcome<T> {
-        self.__roc_call_expect(this, reason::UNWRAP_NONE, cx)
-    }
-
-    #[inline]
-    pub fn __roc_call_expect(self, _: This<'_, T>, text: &'static str, cx: impl Cx) -> Outcome<T> {
-        self.0.ok_or_else(|| cx.item().fault_with(text))
-    }
-
-    #[inline]
-    pub fn __roc_call_unwrap_or(self, _: This<'_, T>, default: T, _: impl Cx) -> Outcome<T> {
-        Ok(self.0.unwrap_or(default))
-    }
-
-    #[inline]
-    pub fn __roc_call_or(self, _: This<'_, T>, other: Option<T>, _: impl Cx) -> Outcome<Option<T>> {
-        Ok(self.0.or(other))
-    }
-
-    #[inline]
-    pub fn __roc_call_unwrap_or_else(
+    pub fn __roc_call_contains<T: Leaves + PartialOrd>(
         self,
-        _: This<'_, T>,
-        default: impl Fn(Depth) -> Outcome<T>,
+        _: &Mem<R, impl Access>,
+        value: &Mem<T, ReadOnly>,
         cx: impl Cx,
-    ) -> Outcome<T> {
-        self.0.map_or_else(|| default(cx.depth()), Ok)
-    }
-
-    #[inline]
-    pub fn __roc_call_map<U>(
-        self,
-        _: This<'_, T>,
-        apply: impl Fn(T, Depth) -> Outcome<U>,
-        cx: impl Cx,
-    ) -> Outcome<Option<U>> {
-        self.0.map(|value| apply(value, cx.depth())).transpose()
-    }
-
-    #[inline]
-    pub fn __roc_call_map_or<U>(
-        self,
-        _: This<'_, T>,
-        default: U,
-        apply: impl Fn(T, Depth) -> Outcome<U>,
-        cx: impl Cx,
-    ) -> Outcome<U> {
-        self.0.map_or(Ok(default), |value| apply(value, cx.depth()))
-    }
-
-    #[inline]
-    pub fn __roc_call_and_then<U>(
-        self,
-        _: This<'_, T>,
-        apply: impl Fn(T, Depth) -> Outcome<Option<U>>,
-        cx: impl Cx,
-    ) -> Outcome<Option<U>> {
-        self.0.map_or(Ok(None), |value| apply(value, cx.depth()))
-    }
-}
-
-impl<'a, T: Leaves> Maybe<&'a Mem<T>> {
-    #[inline]
-    pub fn __roc_call_copied(self, _: This<'_, &'a Mem<T>>, cx: impl Cx) -> Outcome<Option<T>> {
-        Ok(self.0.map(|place| load(place, cx)))
-    }
-
-    #[inline]
-    pub fn __roc_call_cloned(self, _: This<'_, &'a Mem<T>>, cx: impl Cx) -> Outcome<Option<T>> {
-        Ok(self.0.map(|place| load(place, cx)))
+    ) -> Outcome<bool>
+    where
+        R: RangeBounds<T>,
+    {
+        Ok(self.0.contains(&of_library(load(value, cx))))
     }
 }
 
 macro_rules! views {
-    ($($view:ident),*) => {$(
-        impl<T: Element, const N: usize> Mem<$view<'_, T, N>> {
-            #[inline]
-            pub fn __roc_subject(&self) -> &Self {
-                self
-            }
+    ($($view:ident),*) => {by_value! {$(
+        ['a, T: Element, const N: usize] $view<'a, T, N> {
+            __roc_call_shape[]() -> [usize; N] = |view, _| Ok(view.shape());
+            __roc_call_len[]() -> usize = |view, _| Ok(view.len());
+            __roc_call_is_empty[]() -> bool = |view, _| Ok(view.is_empty());
+        }
+    )*}};
+}
 
-            #[inline]
-            pub fn __roc_call_shape(&self, _: &Self, _: impl Cx) -> Outcome<[usize; N]> {
-                Ok(Mem::snapshot(self).shape())
-            }
+views!(View, ViewMut);
 
+macro_rules! free_functions {
+    ($($name:ident [$($bounds:tt)*] ($($param:ident: $input:ty),*) -> $result:ty = |$cx:pat_param| $body:expr;)*) => {$(
+        impl from_std::$name {
             #[inline]
-            pub fn __roc_call_len(&self, _: &Self, _: impl Cx) -> Outcome<usize> {
-                Ok(Mem::snapshot(self).len())
-            }
-
-            #[inline]
-            pub fn __roc_call_is_empty(&self, _: &Self, _: impl Cx) -> Outcome<bool> {
-                Ok(Mem::snapshot(self).is_empty())
+            pub fn __roc_cpu<T: $($bounds)*>(self, $($param: $input,)* $cx: impl Cx) -> Outcome<$result> {
+                $body
             }
         }
     )*};
 }
 
-views!(View, ViewMut);
-
-impl<'a, T> IntoIterator for &'a Mem<[T]> {
-    type Item = &'a Mem<T>;
-    type IntoIter = slice::Iter<'a, Mem<T>>;
-
-    #[inline]
-    fn into_iter(self) -> Self::IntoIter {
-        self.cells().iter()
-    }
-}
-
-impl<'a, T, const N: usize> IntoIterator for &'a Mem<[T; N]> {
-    type Item = &'a Mem<T>;
-    type IntoIter = slice::Iter<'a, Mem<T>>;
-
-    #[inline]
-    fn into_iter(self) -> Self::IntoIter {
-        <&Mem<[T]>>::into_iter(self)
-    }
-}
-
-/// `Iterator::copied`.
-#[inline]
-pub fn copied<'a, T: Leaves + 'a, I: Iterator<Item = &'a Mem<T>>, C: Cx>(
-    places: I,
-    cx: C,
-) -> std::iter::Map<I, impl FnMut(&'a Mem<T>) -> T> {
-    places.map(move |place| load(place, cx))
-}
-
-#[inline]
-pub fn step_by<I: Iterator>(items: I, step: usize, cx: impl Cx) -> Outcome<StepBy<I>> {
-    if step == 0 { Err(cx.item().fault_with(reason::ZERO_STEP)) } else { Ok(items.step_by(step)) }
-}
-
-/// `start..`, which wraps in debug builds too.
-#[inline]
-pub fn count_from<T: Leaves>(start: T) -> impl Iterator<Item = T> {
-    successors(Some(start), |last| T::__wrap(T::__integer(last) + 1))
+free_functions! {
+    min[Leaves + Ord](a: T, b: T) -> T = |_| Ok(of_library(a).min(b));
+    max[Leaves + Ord](a: T, b: T) -> T = |_| Ok(of_library(a).max(b));
+    swap[Leaves](a: &Mem<T, Writable>, b: &Mem<T, Writable>) -> () = |cx| swap(a, b, cx);
+    size_of[Sized]() -> usize = |_| Ok(size_of::<T>());
+    align_of[Sized]() -> usize = |_| Ok(align_of::<T>());
 }

@@ -10,10 +10,13 @@ mod cutoff;
 mod elements;
 mod fibers;
 mod guard;
+mod impls;
 mod index;
 mod intrinsics;
+mod iterate;
 mod mem;
 mod methods;
+mod operators;
 mod ops;
 mod patterns;
 mod schedule;
@@ -21,14 +24,23 @@ mod shared;
 mod stacks;
 mod switch;
 
-pub use context::{Item, Mode};
 pub(super) use elements::reserve_stack;
-pub use elements::{ElementCx, ElementEntry, Elements, element_entry};
+pub use elements::{ElementCall, ElementCx, ElementEntry, Elements, element_call, element_entry};
+pub use operators::DeviceOperator;
 pub use schedule::{CpuLaunch, Entry};
 pub use switch::with_cpu_checks;
 
 /// What expansions know as `__c`.
 pub mod support {
+    /// The traits whose methods a copy of a body calls.
+    pub mod in_scope {
+        pub use crate::cpu::context::Cx as _;
+        pub use crate::cpu::mem::{Base as _, Constant as _};
+        pub use crate::cpu::methods::{Receiver as _, ThroughClone as _, through_traits::*};
+        pub use crate::cpu::patterns::NamesConstant as _;
+        pub use crate::language::probe::{GenericOrder as _, PrimitiveOrder as _};
+    }
+
     pub use Option::{None, Some};
     pub use Result::{Err, Ok};
 
@@ -36,11 +48,14 @@ pub mod support {
     pub use super::context::{Cx, Depth, Outcome, Row, Stop, fail, print};
     pub use super::elements::ElementCx;
     pub use super::guard::{Guard, Operands, guarded};
+    pub use super::impls::{defaulted, equated, of_library, ordered};
     pub use super::index::{index, own_index, read};
-    pub use super::mem::{Base, Constant, Mem, load, peek, store, swap, touch};
-    pub use super::methods::{Subject, copied, count_from, step_by};
+    pub use super::intrinsics::NotGlobalId;
+    pub use super::iterate::iterate;
+    pub use super::mem::{Access, Mem, ReadOnly, Writable, copy, load, store, touch};
+    pub use super::methods::Ignored;
     pub use super::ops::*;
-    pub use super::patterns::{Whole, open, unmatched};
+    pub use super::patterns::{Name, Whole, open, unmatched};
     pub use super::schedule::{ALWAYS_TRACED, CpuLaunch, run};
     pub use crate::base::element::Leaves;
 }

@@ -9,8 +9,8 @@ use num_complex::Complex;
 
 use super::context::{Cx, Outcome};
 use super::mem::{Mem, touch};
+use crate::base::element::operators::{Kind, Operators};
 use crate::base::element::{Leaves, Scalar};
-use crate::language::operators::{Kind, Operators};
 use crate::language::reason;
 
 /// What an operator gives for two integers, the left one of the given type.
@@ -181,7 +181,7 @@ impl<K> Order<K> {
 macro_rules! on_handles {
     ($($op:ident $name:ident $(, Output = $same:ident)? -> $output:ty;)*) => {$(
         #[diagnostic::do_not_recommend]
-        impl<T: Leaves + ops::$op<B $(, Output = $same)?>, B> ops::$op<B> for &Mem<T> {
+        impl<T: Leaves + ops::$op<B $(, Output = $same)?>, A, B> ops::$op<B> for &Mem<T, A> {
             type Output = $output;
 
             #[inline]
@@ -210,19 +210,19 @@ macro_rules! with_handles {
     ($ops:tt: $($t:ty),*) => {$(with_handles!(@one $t, $ops);)*};
     (@one $t:ty, [$($op:ident $name:ident $assign_op:ident $assign:ident),*]) => {$(
         #[diagnostic::do_not_recommend]
-        impl ops::$op<&Mem<$t>> for $t {
+        impl<A> ops::$op<&Mem<$t, A>> for $t {
             type Output = $t;
 
             #[inline]
-            fn $name(self, other: &Mem<$t>) -> $t {
+            fn $name(self, other: &Mem<$t, A>) -> $t {
                 ops::$op::$name(self, Mem::snapshot(other))
             }
         }
 
         #[diagnostic::do_not_recommend]
-        impl ops::$assign_op<&Mem<$t>> for $t {
+        impl<A> ops::$assign_op<&Mem<$t, A>> for $t {
             #[inline]
-            fn $assign(&mut self, other: &Mem<$t>) {
+            fn $assign(&mut self, other: &Mem<$t, A>) {
                 ops::$assign_op::$assign(self, Mem::snapshot(other));
             }
         }
@@ -249,7 +249,7 @@ with_handles! {
 macro_rules! unary_on_handles {
     ($($op:ident $name:ident)*) => {$(
         #[diagnostic::do_not_recommend]
-        impl<T: Leaves + ops::$op> ops::$op for &Mem<T> {
+        impl<T: Leaves + ops::$op, A> ops::$op for &Mem<T, A> {
             type Output = T::Output;
 
             #[inline]

@@ -1,9 +1,10 @@
 //! Lets patterns look through handles, as they look through references.
 
+use std::marker::PhantomData;
 use std::ptr;
 
 use super::context::{Cx, Outcome};
-use super::mem::Mem;
+use super::mem::{Mem, load};
 use crate::base::element::{Leaves, Referent};
 
 /// Something that a tuple, array or `Option` pattern can match.
@@ -30,11 +31,11 @@ impl<T: Referent> Open for T {
     }
 }
 
-impl<'a, T: ?Sized> Open for &Mem<&'a Mem<T>>
+impl<'a, T: ?Sized, A, B> Open for &Mem<&'a Mem<T, B>, A>
 where
-    &'a Mem<T>: Open,
+    &'a Mem<T, B>: Open,
 {
-    type Parts = <&'a Mem<T> as Open>::Parts;
+    type Parts = <&'a Mem<T, B> as Open>::Parts;
 
     #[inline]
     fn open(self) -> Self::Parts {
@@ -43,8 +44,8 @@ where
     }
 }
 
-impl<'a, T> Open for &'a Mem<[T]> {
-    type Parts = &'a [Mem<T>];
+impl<'a, T, A> Open for &'a Mem<[T], A> {
+    type Parts = &'a [Mem<T, A>];
 
     #[inline]
     fn open(self) -> Self::Parts {
@@ -52,8 +53,8 @@ impl<'a, T> Open for &'a Mem<[T]> {
     }
 }
 
-impl<'a, T, const N: usize> Open for &'a Mem<[T; N]> {
-    type Parts = &'a [Mem<T>; N];
+impl<'a, T, A, const N: usize> Open for &'a Mem<[T; N], A> {
+    type Parts = &'a [Mem<T, A>; N];
 
     #[inline]
     fn open(self) -> Self::Parts {
@@ -62,8 +63,8 @@ impl<'a, T, const N: usize> Open for &'a Mem<[T; N]> {
     }
 }
 
-impl<'a, T> Open for &'a Mem<Option<T>> {
-    type Parts = Option<&'a Mem<T>>;
+impl<'a, T, A> Open for &'a Mem<Option<T>, A> {
+    type Parts = Option<&'a Mem<T, A>>;
 
     #[inline]
     fn open(self) -> Self::Parts {
@@ -79,8 +80,8 @@ impl<'a, T> Open for &'a Mem<Option<T>> {
 
 macro_rules! tuples {
     ($(($($t:ident $i:tt),*))*) => {$(
-        impl<'a, $($t),*> Open for &'a Mem<($($t,)*)> {
-            type Parts = ($(&'a Mem<$t>,)*);
+        impl<'a, Access, $($t),*> Open for &'a Mem<($($t,)*), Access> {
+            type Parts = ($(&'a Mem<$t, Access>,)*);
 
             #[inline]
             fn open(self) -> Self::Parts {
@@ -103,29 +104,99 @@ tuples! {
 }
 
 /// A struct, or a reference to one, under a struct pattern.
-pub trait Whole<'a, F> {
+pub trait Whole<'a, F, A> {
     /// What the pattern binds for a field: its value, or for a reference its handle.
     type Part;
 
     /// Converts the field's handle.
-    fn part(&self, field: &'a Mem<F>) -> Self::Part;
+    fn part(&self, field: &'a Mem<F, A>) -> Self::Part;
 }
 
-impl<S: Referent, F: Leaves> Whole<'_, F> for S {
+impl<S: Referent, F: Leaves, A> Whole<'_, F, A> for S {
     type Part = F;
 
     #[inline(always)]
-    fn part(&self, field: &Mem<F>) -> F {
+    fn part(&self, field: &Mem<F, A>) -> F {
         Mem::snapshot(field)
     }
 }
 
-impl<'a, S, F: 'a> Whole<'a, F> for &Mem<S> {
-    type Part = &'a Mem<F>;
+impl<'a, S, F: 'a, A: 'a, B> Whole<'a, F, A> for &Mem<S, B> {
+    type Part = &'a Mem<F, A>;
 
     #[inline(always)]
-    fn part(&self, field: &'a Mem<F>) -> Self::Part {
+    fn part(&self, field: &'a Mem<F, A>) -> Self::Part {
         field
+    }
+}
+
+/// Learns whether a bare name in a pattern is a constant. Matching a constant gives `T` its type, but
+/// a variable leaves `T` open, so that method lookup chooses [`Variable`] for it.
+pub struct Name<T>(PhantomData<T>);
+
+/// A [`Name`] that binds.
+pub struct Variable;
+
+impl<T> Name<T> {
+    /// A name whose kind is yet to be inferred.
+    pub const NEW: Self = Self(PhantomData);
+
+    /// Stands for a value in unreachable code.
+    pub fn value(&self) -> T {
+        crate::language::probe::never()
+    }
+}
+
+impl Name<Variable> {
+    /// The name is a variable.
+    #[inline(always)]
+    pub fn kind(self) -> Variable {
+        Variable
+    }
+}
+
+impl Variable {
+    /// What to bind the variable to.
+    #[inline(always)]
+    pub fn take<S>(self, subject: S, _: impl Cx) -> S {
+        subject
+    }
+}
+
+/// A [`Name`] that compares.
+pub trait NamesConstant<T>: Sized {
+    /// The name is a constant.
+    #[inline(always)]
+    fn kind(self) -> Self {
+        self
+    }
+
+    /// What to compare the constant with.
+    #[inline(always)]
+    fn take(self, subject: impl Referred<T>, cx: impl Cx) -> T {
+        subject.referred(cx)
+    }
+}
+
+impl<T> NamesConstant<T> for Name<T> {}
+
+/// A `T`, or handles that lead to one.
+pub trait Referred<T> {
+    /// That `T`.
+    fn referred(self, cx: impl Cx) -> T;
+}
+
+impl<T: Referent> Referred<T> for T {
+    #[inline(always)]
+    fn referred(self, _: impl Cx) -> T {
+        self
+    }
+}
+
+impl<T, S: Leaves + Referred<T>, A> Referred<T> for &Mem<S, A> {
+    #[inline(always)]
+    fn referred(self, cx: impl Cx) -> T {
+        load(self, cx).referred(cx)
     }
 }
 

@@ -11,6 +11,7 @@ use std::{array, iter};
 use super::check::Checker;
 use super::context::Row;
 use super::cutoff::Cutoff;
+use super::elements::ElementCall;
 use super::fibers::Fibers;
 use super::shared::SharedMemory;
 use super::stacks::MAX_STACKS;
@@ -23,6 +24,8 @@ pub struct CpuLaunch<'a> {
     /// In parameter order: a packed value; a slice's address and length; a view's address, shape
     /// and strides.
     pub(crate) args: &'a [u64],
+    /// The arguments of the function parameters.
+    pub(crate) functions: &'a [ElementCall],
     pub(crate) geometry: Geometry,
     /// The elements in the longest array.
     pub(crate) longest: u64,

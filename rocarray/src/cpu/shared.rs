@@ -6,7 +6,7 @@ use std::ptr::{self, NonNull};
 
 use super::check::Region;
 use super::context::{Item, Outcome};
-use super::mem::Mem;
+use super::mem::{Mem, Writable};
 use crate::base::element::Element;
 use crate::runtime::Site;
 
@@ -39,7 +39,7 @@ pub unsafe fn values<T: Element>(
     item: Item<'_>,
     len: usize,
     is_slice: bool,
-) -> Outcome<&'static Mem<[T]>> {
+) -> Outcome<&'static Mem<[T], Writable>> {
     let (worker, Item { site, position, .. }, ty) = (item.row.worker, item, TypeId::of::<T>());
     let too_large = || item.fault_with("cannot allocate the group's shared memory");
     let layout = Layout::array::<T>(len.max(1)).map_err(|_| too_large())?;

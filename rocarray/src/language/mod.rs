@@ -3,11 +3,12 @@
 //! The macros give a [`tree`], whose types rustc fills in through [`probe`]. [`lower`] inlines it
 //! into one [`Program`](crate::ir::Program).
 
-pub(crate) mod comparisons;
+pub mod from_std;
 pub(crate) mod intrinsics;
+pub(crate) mod lookup;
 pub(crate) mod lower;
+pub(crate) mod methods;
 mod operand;
-pub(crate) mod operators;
 pub(crate) mod probe;
 pub(crate) mod reason;
 pub(crate) mod tree;

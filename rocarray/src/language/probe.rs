@@ -1,15 +1,19 @@
 //! Lets rustc's type inference fill in a syntax tree.
 //!
-//! A describing function makes its probes, reports them, returns, and only then has a copy of the
-//! body, which passes expressions through the probes. That copy is type-checked, which gives each
-//! probe its type, but it is unreachable, so it is neither borrow-checked nor compiled.
+//! A describing function declares its probes, and then has a copy of the body which passes
+//! expressions through them. That copy is type-checked, which gives each probe its type, but it is
+//! unreachable, so it is neither borrow-checked nor compiled. [`Slots`] then turns the probes' types
+//! into data.
 
+use std::any::type_name;
 use std::marker::PhantomData;
 
-use crate::base::element::{Described, Referent, Type};
-use crate::language::tree::{Function, Slot};
+use super::lookup::{Found, Naming};
+use super::tree::{Body, BuiltIn, Call, Function, Names, Slot};
+use crate::base::element::{Constant, Described, Type};
+use crate::base::operation::Operation;
 
-/// Learns the type of one expression.
+/// Learns the type of one expression. Its methods are never run, but for `of`.
 pub struct Probe<T>(PhantomData<T>);
 
 impl<T> Clone for Probe<T> {
@@ -24,54 +28,140 @@ impl<T> Probe<T> {
     /// A probe of a type yet to be inferred.
     pub const NEW: Self = Self(PhantomData);
 
+    /// A probe of the type of `place`.
+    pub fn of(_place: &T) -> Self {
+        Self::NEW
+    }
+
     /// Gives the probe the type of `value`.
     pub fn see(self, value: T) -> T {
         value
     }
 
-    /// Gives the probe the type of a variable.
-    pub fn see_place(self, _: &T) {}
+    /// Gives the probe the type of a place.
+    pub fn see_place(self, place: &T) -> &T {
+        place
+    }
 
-    /// The type that the probe saw.
-    pub fn ty(self) -> Slot
-    where
-        T: Seen,
-    {
-        Slot::Type(T::seen())
+    /// Stands for a value of the probe's type.
+    pub fn value(self) -> T {
+        never()
     }
 }
 
-impl<R, D> Probe<(R, D)> {
-    /// Gives the probe the result and the describing closure of a call.
-    pub fn call(self, (result, _): (R, D)) -> R {
-        result
-    }
+impl<T, F> Probe<(T, F)> {
+    /// Sees a name in a pattern, and a closure that reads it. The closure captures a variable, but
+    /// not a constant, so its size tells which the name is.
+    pub fn see_name(self, _: &T, _: F) {}
+}
 
-    /// Gives the probe the result of a method, and what describes that method.
-    pub fn method(self, result: R, _: D) -> R {
+impl<R, F, W, D> Probe<(R, F, W, D)> {
+    /// Sees a call's result, its function, the twin or its owner, and what the twin gave.
+    pub fn see_call(self, result: R, _: F, _: W, _: D) -> R {
         result
-    }
-
-    /// The call that the probe saw.
-    ///
-    /// # Safety
-    /// `D` must be [`BuiltIn`] or a closure without captures.
-    pub unsafe fn callee(self) -> Slot
-    where
-        R: Seen,
-        D: Describer,
-    {
-        Slot::Call(R::seen(), || {
-            const { assert!(size_of::<D>() == 0, "a describing closure captures nothing") };
-            // SAFETY: the caller says that `D` has no bytes and no invariant.
-            unsafe { std::mem::zeroed::<D>() }.describe()
-        })
     }
 }
 
-/// The slot of a literal or a constant.
-pub fn constant<T: Described>(value: &T) -> Slot {
-    Slot::Constant(T::ty(), value.constant())
+impl<R, D, N> Probe<(R, D, N)> {
+    /// Sees a method's result, what its twin gave, and whether the receiver's type is generic.
+    pub fn see_method<P, O>(self, result: R, _: Found<D, P, O>, _: N) -> R {
+        result
+    }
+}
+
+impl Probe<Option<()>> {
+    /// Gives a `None` whose payload is still unknown a type. Others get [`Settled::settle`].
+    pub fn settle(self) {}
+}
+
+/// A probe whose type needs no help.
+pub trait Settled: Sized {
+    /// Does nothing.
+    fn settle(self) {}
+}
+
+impl<T> Settled for Probe<T> {}
+
+/// The one value of a type without bytes.
+///
+/// The macros pass only the types of functions, of closures without captures and of this module's
+/// markers, none of which has an invariant.
+fn conjure<T: Copy>() -> T {
+    assert!(size_of::<T>() == 0, "a describing closure captures nothing");
+    // SAFETY: there are no bytes to be wrong, and `zeroed` panics for a type without values.
+    unsafe { std::mem::zeroed() }
+}
+
+/// The slots of a function, in order.
+#[derive(Default)]
+pub struct Slots(Vec<Slot>);
+
+impl Slots {
+    /// The type of an expression or a variable.
+    pub fn ty<T: Seen>(&mut self, _: Probe<T>) {
+        self.0.push(Slot::Type(T::seen()));
+    }
+
+    /// A literal or a constant.
+    pub fn constant<T: Described>(&mut self, value: &T) {
+        self.0.push(Slot::Constant(T::ty(), value.constant()));
+    }
+
+    /// A name in a pattern, which is a constant or a variable.
+    pub fn name<T: Described, F: Fn() -> Constant + Copy>(&mut self, _: Probe<(T, F)>) {
+        self.0.push(match size_of::<F>() {
+            0 => Slot::Constant(T::ty(), conjure::<F>()()),
+            _ => Slot::Type(T::ty()),
+        });
+    }
+
+    fn path_call<R: Seen, F, W, D: Describer>(&mut self, evaluate: Option<fn() -> Constant>) {
+        let names =
+            Names { function: type_name::<F>(), twin: type_name::<W>(), result: type_name::<R>() };
+        let (result, names) = (R::seen(), Some(names));
+        self.0.push(Slot::Call(Call {
+            result,
+            describe: describe::<D>,
+            names,
+            evaluate,
+            is_doubtful: false,
+        }));
+    }
+
+    /// A call through a path.
+    pub fn call<R: Seen, F, W, D: Describer>(&mut self, _: Probe<(R, F, W, D)>) {
+        self.path_call::<R, F, W, D>(None);
+    }
+
+    /// The same, for a function that the host runs if it is a built-in one.
+    pub fn constant_call<R: Described, F: Fn() -> R + Copy, W, D: Describer>(
+        &mut self,
+        _: Probe<(R, F, W, D)>,
+    ) {
+        self.path_call::<R, F, W, D>(Some(|| conjure::<F>()().constant()));
+    }
+
+    /// A method call.
+    pub fn method<R: Returned, D: Describer, N: Naming>(&mut self, _: Probe<(R, D, N)>) {
+        let is_doubtful = N::IS_CONCRETE && conjure::<D>().may_be_hidden();
+        let (result, describe) = (R::returned(), describe::<D>);
+        self.0.push(Slot::Call(Call {
+            result,
+            describe,
+            names: None,
+            evaluate: None,
+            is_doubtful,
+        }));
+    }
+
+    /// The function that these slots belong to.
+    pub fn finish(&mut self, body: &'static Body) -> Function {
+        Function::Rust(body, std::mem::take(&mut self.0).into())
+    }
+}
+
+fn describe<D: Describer>() -> Function {
+    conjure::<D>().describe()
 }
 
 /// Stands for a value in unreachable code.
@@ -84,15 +174,19 @@ pub fn never() -> ! {
     unreachable!("a describing copy of a kernel never runs")
 }
 
-/// A method's receiver once references are peeled off.
-pub trait Receiver {}
-
-impl<T: Referent + ?Sized> Receiver for T {}
+/// The type of one variable or label in the skeleton that checks a body's names. rustc quotes it if
+/// a name refers to another than the macro took it to, which a different spelling settles.
+pub struct GiveThisAnotherName<const NUMBER: usize>;
 
 /// A value without bytes that stands for one instantiation of a function.
 pub trait Describer: Copy {
     /// That instantiation.
     fn describe(self) -> Function;
+
+    /// Whether this is a trait's method, and nothing rules out an inherent one of its name.
+    fn may_be_hidden(self) -> bool {
+        false
+    }
 }
 
 impl<F: Fn() -> Function + Copy> Describer for F {
@@ -101,23 +195,63 @@ impl<F: Fn() -> Function + Copy> Describer for F {
     }
 }
 
-/// Describes a method that no `#[roc_device] impl` defines.
+/// A trait's generic method, and a function that says whether an inherent method may hide it.
 #[derive(Clone, Copy)]
-pub struct BuiltIn;
+pub struct GenericMethod<D, H>(pub D, pub H);
 
-impl Describer for BuiltIn {
+impl<D: Describer, H: Fn() -> bool + Copy> Describer for GenericMethod<D, H> {
     fn describe(self) -> Function {
-        Function::BuiltIn
+        self.0.describe()
+    }
+
+    fn may_be_hidden(self) -> bool {
+        self.1()
     }
 }
 
+/// The row of this number in the table of operations.
+#[derive(Clone, Copy)]
+pub struct Numeric<const ROW: usize>;
+
+impl<const ROW: usize> Describer for Numeric<ROW> {
+    fn describe(self) -> Function {
+        Function::BuiltIn(BuiltIn::Numeric(Operation::ALL[ROW]))
+    }
+}
+
+/// A built-in without arguments, such as `T::zero()`.
+#[derive(Clone, Copy)]
+pub struct OnHost;
+
+impl Describer for OnHost {
+    fn describe(self) -> Function {
+        Function::BuiltIn(BuiltIn::OnHost)
+    }
+}
+
+/// A tuple struct's constructor.
+#[derive(Clone, Copy)]
+pub struct Constructor;
+
+impl Describer for Constructor {
+    fn describe(self) -> Function {
+        Function::BuiltIn(BuiltIn::Constructor)
+    }
+}
+
+/// What an associated function of the number `T` gives, from which `T` can be inferred.
+pub trait Yields<T> {}
+
+impl<T> Yields<T> for T {}
+impl<T> Yields<T> for Option<T> {}
+
 /// Tells a primitive place from one of a generic type, which rustc assigns to in another order:
-/// `(&Order::of(&place)).primitive()` is a `bool` for the first and `()` for the second.
+/// `(&Order::of(probe)).primitive()` is a `bool` for the first and `()` for the second.
 pub struct Order<T>(PhantomData<T>);
 
 impl<T> Order<T> {
     /// Takes the type of a place.
-    pub fn of(_: &T) -> Self {
+    pub fn of(_: Probe<T>) -> Self {
         Self(PhantomData)
     }
 }
@@ -144,33 +278,6 @@ primitives!(bool i8 i16 i32 i64 isize u8 u16 u32 u64 usize f32 f64);
 
 impl<T> GenericOrder for &Order<T> {}
 
-/// What a call resolves to if its function has no twins.
-pub struct Unmarked<T>(PhantomData<T>);
-
-impl<T> Unmarked<T> {
-    /// Lets the check for recursion pass, so that there is one error.
-    pub const DEVICE_CODE_CANNOT_RECURSE_SO_WRITE_A_LOOP: () = ();
-
-    /// Calling this is an error, with the trait's message.
-    pub fn __roc_holder() -> T::Twins
-    where
-        T: DeviceFunction,
-    {
-        never()
-    }
-}
-
-/// Nothing implements this: it exists for its message.
-#[diagnostic::on_unimplemented(
-    message = "device code can only call device functions",
-    label = "this function is not marked `#[roc_device]`",
-    note = "add `#[roc_device]` to its definition, or compute its result on the host and pass that"
-)]
-pub trait DeviceFunction {
-    /// The type that would hold the twins.
-    type Twins;
-}
-
 /// Names `!`, which stable Rust spells only as a return type.
 pub trait Returns {
     /// The return type.
@@ -182,11 +289,18 @@ impl<T> Returns for fn() -> T {
 }
 
 /// A type that a probe can report: that of a value, or of a branch that never ends.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be used in device code",
+    label = "not a device type",
+    note = "use numbers, `bool`, tuples, arrays, slices, `Option`, or a type marked `#[derive(DeviceStruct)]`",
+    note = "device code cannot allocate, and takes a closure such as `|x| f(x)` in place of a function"
+)]
 pub trait Seen {
     /// The type as data.
     fn seen() -> Type;
 }
 
+#[diagnostic::do_not_recommend]
 impl<T: Described> Seen for T {
     fn seen() -> Type {
         T::ty()
@@ -196,5 +310,19 @@ impl<T: Described> Seen for T {
 impl Seen for <fn() -> ! as Returns>::Output {
     fn seen() -> Type {
         <()>::ty()
+    }
+}
+
+/// What a method can give: a value, or an iterator, which exists only while it is lowered.
+pub trait Returned {
+    /// The type as data, and `()` for an iterator.
+    fn returned() -> Type {
+        <()>::ty()
+    }
+}
+
+impl<T: Described> Returned for T {
+    fn returned() -> Type {
+        T::ty()
     }
 }

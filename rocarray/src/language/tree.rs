@@ -4,46 +4,116 @@
 //! for each instantiation through the probes of [`crate::language::probe`].
 #![allow(missing_docs, reason = "the nodes mirror Rust's grammar")]
 
+use std::rc::Rc;
+
 use crate::base::element::{Constant, Type};
+use crate::base::operation::Operation;
 pub use crate::ir::BinOp;
 use crate::language::Operand;
 use crate::language::lower::Intrinsic;
 use crate::runtime::Site;
 
 /// One instantiation of something that device code can call.
+#[derive(Clone)]
 pub enum Function {
-    /// A function that the back ends implement themselves.
+    /// A function of `rocarray::device` that the back ends implement themselves.
     Intrinsic(Intrinsic),
-    /// A method of a built-in type.
-    BuiltIn,
+    BuiltIn(BuiltIn),
     /// A function written in Rust.
-    Rust(&'static Body, Vec<Slot>),
+    Rust(&'static Body, Rc<[Slot]>),
+}
+
+/// A function of `std` or of a number crate.
+#[derive(Clone, Copy)]
+pub enum BuiltIn {
+    Numeric(Operation),
+    Slice(SliceMethod),
+    View(ViewMethod),
+    Option(OptionMethod),
+    Adapter(Adapter),
+    RangeContains,
+    Clone,
+    /// `mem::swap`.
+    Swap,
+    /// `size_of` or `align_of`, and its value.
+    Layout(&'static str, usize),
+    /// One without arguments, which the host runs.
+    OnHost,
+    /// A tuple struct's constructor.
+    Constructor,
+}
+
+macro_rules! methods {
+    ($($variant:ident $name:ident { $($method:ident),* })*) => {$(
+        #[derive(Clone, Copy, PartialEq, Eq)]
+        pub enum $name { $($method),* }
+
+        impl From<$name> for BuiltIn {
+            fn from(method: $name) -> Self {
+                Self::$variant(method)
+            }
+        }
+    )*};
+}
+
+methods! {
+    Slice SliceMethod {
+        Len, IsEmpty, Get, GetMut, GetUnchecked, GetUncheckedMut, First, Last, Swap, Fill, SplitAt,
+        SplitAtMut, AsSlice, AsMutSlice, Contains, Map, Iter, IterMut
+    }
+    View ViewMethod { Shape, Len, IsEmpty }
+    Option OptionMethod { IsSome, IsNone, Unwrap, UnwrapOr, UnwrapOrElse, Or, Map, MapOr, AndThen, Copied }
+    Adapter Adapter { Enumerate, Zip, Rev, StepBy, Take, Skip, Copied }
 }
 
 /// What rustc inferred about one node.
+#[derive(Clone)]
 pub enum Slot {
     Type(Type),
     Constant(Type, Constant),
-    Call(Type, fn() -> Function),
+    Call(Call),
 }
 
 impl Slot {
     pub(crate) fn ty(&self) -> &Type {
-        let (Self::Type(ty) | Self::Constant(ty, _) | Self::Call(ty, _)) = self;
+        let (Self::Type(ty) | Self::Constant(ty, _) | Self::Call(Call { result: ty, .. })) = self;
         ty
     }
+}
+
+#[derive(Clone)]
+pub struct Call {
+    pub result: Type,
+    pub describe: fn() -> Function,
+    /// For a call through a path.
+    pub names: Option<Names>,
+    /// Runs the function on the host, if it may be a [`BuiltIn::OnHost`].
+    pub evaluate: Option<fn() -> Constant>,
+    /// Whether rustc may have chosen an inherent method, where the twin is a trait's.
+    pub is_doubtful: bool,
+}
+
+/// The paths, as `type_name` prints them, of the function that was called, of its twin or the type
+/// that holds its twins, and of its result's type.
+#[derive(Clone)]
+pub struct Names {
+    pub function: &'static str,
+    pub twin: &'static str,
+    pub result: &'static str,
 }
 
 pub struct Body {
     pub name: &'static str,
     pub site: Site,
     pub params: &'static [Pattern],
-    /// The slots of the parameters' types, without those of closures.
-    pub param_types: &'static [usize],
+    /// The slot of each parameter's type. A closure has none.
+    pub param_types: &'static [Option<usize>],
     /// Whether the first parameter is `&mut self`.
     pub changes_receiver: bool,
     /// The slot of the return type.
     pub result: usize,
+    /// How many expressions it has.
+    pub size: usize,
     pub expr: Expr,
 }
 
@@ -64,7 +134,7 @@ pub enum Expr {
     And(Node, Node),
     Or(Node, Node),
     Assign(Node, Node),
-    /// `order` is a slot in generic functions: `bool` there if the place is known to be primitive.
+    /// `order` is a slot where the order of the sides can matter: `bool` there if the place is known to be primitive.
     Compound {
         op: BinOp,
         place: Node,
@@ -83,13 +153,12 @@ pub enum Expr {
     Tuple(Nodes),
     Array(Nodes, usize),
     Repeat(Node, usize),
+    /// A struct, or `Some` with its field `0`.
     Struct {
         ty: usize,
         fields: &'static [(&'static str, Expr)],
         rest: Option<Node>,
     },
-    Some(Node),
-    None(usize),
     Block(&'static [Stmt], Option<Node>),
     /// A region that `Break` leaves, with the slot of its value's type.
     Labelled(usize, Node, Option<usize>),
@@ -102,36 +171,33 @@ pub enum Expr {
     /// The pattern, the source, the body, and how many iterations to unroll, with 0 for all.
     For(&'static Pattern, Node, Node, Option<u32>),
     Break(usize, Option<Node>),
-    /// `?` on an `Option`.
-    Try(Node),
-    Closure {
-        params: &'static [Pattern],
-        body: Node,
-        result: usize,
-        moves: bool,
-    },
+    Closure(&'static Closure),
     /// A call of a closure.
     Apply(Node, Nodes),
+    /// A call through a path.
     Call(usize, Nodes, Site),
-    /// A built-in called through a path, with the slot of its result.
-    BuiltIn(&'static str, Nodes, usize, Site),
-    /// The slot says whether the receiver's type defines the method itself.
     Method {
-        name: &'static str,
         receiver: Node,
         args: Nodes,
         slot: usize,
         site: Site,
     },
-    /// An iterator source or adapter, or a method of a range: the receiver, then the arguments.
-    Iterator(&'static str, Nodes, Site),
+    /// `into_iter`.
+    Iterate(Node),
     /// The string argument of `expect`.
     Text(&'static str),
-    Assert(Node, Message),
-    /// `assert_eq!` if true, else `assert_ne!`, of the message's first two operands.
-    AssertEqual(bool, Message),
     Panic(Message),
     Print(Message),
+}
+
+pub struct Closure {
+    pub params: &'static [Pattern],
+    pub body: Expr,
+    /// The slot of the return type.
+    pub result: usize,
+    /// The outer variables that it names.
+    pub captures: &'static [usize],
+    pub moves: bool,
 }
 
 pub struct Message {
@@ -153,12 +219,13 @@ pub struct Arm {
 
 pub enum Pattern {
     Any,
-    /// `ty` is the slot of the variable's type; a closure has none.
+    /// `slot` has the variable's type; a closure has none. If it has a constant, the name is that
+    /// constant, and binds nothing new.
     Bind {
         local: usize,
         mutable: bool,
         by_ref: bool,
-        ty: Option<usize>,
+        slot: Option<usize>,
     },
     /// Both patterns match, as in `x @ 1..=5`.
     Both(&'static Pattern, &'static Pattern),
@@ -169,11 +236,9 @@ pub enum Pattern {
         end: Option<Literal>,
         inclusive: bool,
     },
-    /// A tuple, tuple struct or array: the patterns before and after any `..`.
+    /// A tuple, tuple struct, `Some` or array: the patterns before and after any `..`.
     Sequence(&'static [Pattern], Option<&'static [Pattern]>),
     Struct(&'static [(&'static str, Pattern)]),
-    Some(&'static Pattern),
-    None,
     Deref(&'static Pattern),
 }
 

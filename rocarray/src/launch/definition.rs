@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use super::element_fn::ElementFn;
 use super::variants::Variants;
 use crate::codegen::SharedLayout;
 use crate::ir::{Indexing, Op, Program, Stmt, contains, edit_blocks};
@@ -55,6 +56,8 @@ pub struct Definition {
 struct Entry {
     /// The address of the describing function. Two that the linker merges describe the same code.
     key: usize,
+    /// The same for the argument of each function parameter.
+    functions: Box<[usize]>,
     instance: Result<Instance>,
     next: OnceLock<Box<Entry>>,
 }
@@ -80,25 +83,37 @@ impl Definition {
         &'static self,
         describe: fn() -> Function,
         writable: &[bool],
+        functions: &[ElementFn],
     ) -> Result<&'static Instance> {
         let (key, mut link) = (describe as usize, &self.first);
+        let keys = || functions.iter().map(|function| function.key());
         loop {
             let entry = link.get_or_init(|| {
                 Box::new(Entry {
                     key,
-                    instance: self.lower(describe, writable),
+                    functions: keys().collect(),
+                    instance: self.lower(describe, writable, functions),
                     next: OnceLock::new(),
                 })
             });
-            if entry.key == key {
+            if entry.key == key && keys().eq(entry.functions.iter().copied()) {
                 return entry.instance.as_ref().map_err(Clone::clone);
             }
             link = &entry.next;
         }
     }
 
-    fn lower(&self, describe: fn() -> Function, writable: &[bool]) -> Result<Instance> {
-        let mut program = lower::kernel(describe, writable, self.options.overflow_checks)?;
+    fn lower(
+        &self,
+        describe: fn() -> Function,
+        writable: &[bool],
+        functions: &[ElementFn],
+    ) -> Result<Instance> {
+        let functions =
+            functions.iter().map(|function| function.check().map(|()| function.describe));
+        let functions = functions.collect::<Result<Vec<_>>>()?;
+        let mut program =
+            lower::kernel(describe, writable, &functions, self.options.overflow_checks)?;
         if self.options.__gpu_only {
             program.forget_operands();
         }

@@ -8,7 +8,9 @@ use parking_lot::RwLock;
 use crate::base::element::Type;
 use crate::codegen;
 use crate::cpu::support::Outcome;
-use crate::cpu::{ElementCx, ElementEntry, Elements, element_entry, reserve_stack};
+use crate::cpu::{
+    ElementCall, ElementCx, ElementEntry, Elements, element_call, element_entry, reserve_stack,
+};
 use crate::ir::{Op, Program};
 use crate::language::lower;
 use crate::language::tree::Function;
@@ -16,7 +18,8 @@ use crate::runtime::Report;
 use crate::{Element, Error, Result};
 
 /// A function from the elements in the tuple `Args` to an element `Out`, which any device can run.
-/// [`roc_fn!`](crate::roc_fn) makes one.
+/// [`roc_fn!`](macro@crate::roc_fn) makes one. Array expressions take it, and so does a kernel's
+/// `impl Fn` parameter.
 ///
 /// ```
 /// # use rocarray::prelude::*;
@@ -50,10 +53,8 @@ impl<Args: Elements, Out: Element> RocFn<Args, Out> {
     where
         F: Fn(Args, ElementCx<'_>) -> Outcome<Out>,
     {
-        Self {
-            erased: ElementFn { describe, result: Out::ty, cpu: element_entry::<Args, Out, F> },
-            host,
-        }
+        let (cpu, call) = (element_entry::<Args, Out, F>, element_call::<Args, Out, F>);
+        Self { erased: ElementFn { describe, result: Out::ty, cpu, call }, host }
     }
 
     /// Runs the function on the host, as plain Rust.
@@ -65,9 +66,10 @@ impl<Args: Elements, Out: Element> RocFn<Args, Out> {
 /// A [`RocFn`] without its types.
 #[derive(Clone, Copy)]
 pub(crate) struct ElementFn {
-    describe: fn() -> Function,
+    pub(super) describe: fn() -> Function,
     result: fn() -> Type,
     pub cpu: ElementEntry,
+    pub(super) call: ElementCall,
 }
 
 impl ElementFn {

@@ -4,8 +4,6 @@ pub(crate) mod arrays;
 pub(crate) mod definition;
 pub(crate) mod element_fn;
 mod grid;
-#[cfg(test)]
-mod snapshots;
 mod variants;
 
 use std::panic::Location;
@@ -24,6 +22,7 @@ use crate::toolchain::compile::{self, Source};
 use crate::{CodeObject, Device, DeviceValue, Element, Error, Result, Stream, Target};
 use arrays::{AsArray, RawView};
 use definition::{Definition, Instance, Options};
+use element_fn::{ElementFn, RocFn};
 pub use grid::{Grid, Groups};
 use variants::{Request, Variant};
 
@@ -50,6 +49,7 @@ pub struct Launch<'a> {
     reads: SmallVec<[&'a Buffer; 8]>,
     writes: SmallVec<[&'a Buffer; 8]>,
     writable: SmallVec<[bool; 16]>,
+    functions: Vec<ElementFn>,
     longest: u64,
     /// Whether every array starts at a multiple of 16.
     aligned: bool,
@@ -82,6 +82,7 @@ pub unsafe fn begin_launch<'a>(
         reads,
         writes,
         writable,
+        functions: Vec::new(),
         longest: 0,
         aligned: true,
         misfit: None,
@@ -98,6 +99,14 @@ impl<'a> Launch<'a> {
     #[inline]
     pub unsafe fn __value<T: DeviceValue>(&mut self, value: &T) {
         value.pack(&mut self.packer);
+    }
+
+    /// # Safety
+    /// The kernel's next parameter must be a function of these types.
+    #[doc(hidden)]
+    #[inline]
+    pub unsafe fn __function<Args, Out>(&mut self, function: RocFn<Args, Out>) {
+        self.functions.push(function.erased);
     }
 
     /// # Safety
@@ -268,6 +277,12 @@ impl<'a> Launch<'a> {
         Error::invalid(format!("cannot launch kernel `{}`: {reason}", self.definition.name))
     }
 
+    /// The kernel's IR, as text.
+    #[cfg(test)]
+    pub(crate) fn printed_ir(&self, grid: Grid) -> Result<String> {
+        Ok(self.request(grid)?.instance.program.to_string())
+    }
+
     /// Checks what does not depend on a device.
     #[inline(always)]
     fn request(&self, grid: Grid) -> Result<Request<'_>> {
@@ -275,7 +290,7 @@ impl<'a> Launch<'a> {
             return Err(self.refusal(misfit));
         }
         let (definition, geometry) = (self.definition, grid.geometry(self.definition.name)?);
-        let instance = definition.instance(self.describe, &self.writable)?;
+        let instance = definition.instance(self.describe, &self.writable, &self.functions)?;
         let fine_grained =
             instance.has_atomics && self.writes.iter().any(|buffer| buffer.may_be_fine_grained());
         match (geometry, instance.program.needs_groups, definition.options.max_group_size) {
@@ -389,6 +404,7 @@ impl<'a> Launch<'a> {
 
     fn run_on_cpu(&self, work: &Work<'_>, instance: &Instance, wave_size: usize) -> Result<()> {
         let (args, cpu) = (self.packer.as_words()[HEADER_WORDS..].to_vec(), self.cpu);
+        let functions: Vec<_> = self.functions.iter().map(|function| function.call).collect();
         let (geometry, shared_len) = (work.geometry, self.shared_len.unwrap_or(0));
         let (&Program { barriers, compares_barriers, waves, stack, .. }, longest) =
             (&instance.program, self.longest);
@@ -402,6 +418,7 @@ impl<'a> Launch<'a> {
                 unsafe {
                     cpu(&CpuLaunch {
                         args: &args,
+                        functions: &functions,
                         geometry,
                         longest,
                         shared_len,

@@ -62,12 +62,13 @@ pub trait RealField:
 impl RealField for f32 {}
 impl RealField for f64 {}
 
-/// Generic kernels reach `Narrow` by the name of a built-in method that has the same meaning.
 pub(super) mod sealed {
     pub trait Sealed {}
 
+    /// Rounds a sum to the type of the elements.
+    #[crate::roc_device]
     pub trait Narrow<T> {
-        fn as_(self) -> T;
+        fn narrow(sum: Self) -> T;
     }
 }
 
@@ -105,27 +106,28 @@ impl Kind {
 }
 
 macro_rules! matmul_element {
-    ($t:ty, $kind:expr, $wide:ty, $narrow:expr) => {
+    ($t:ty, $kind:expr, $wide:ty, |$sum:ident| $narrow:expr) => {
         impl sealed::Sealed for $t {}
         impl MatmulElement for $t {
             const KIND: Kind = $kind;
             type Wide = $wide;
         }
+        #[crate::roc_device]
         impl sealed::Narrow<$t> for $wide {
             #[inline]
-            fn as_(self) -> $t {
-                $narrow(self)
+            fn narrow($sum: Self) -> $t {
+                $narrow
             }
         }
     };
 }
 
-matmul_element!(f16, Kind::F16, f32, f16::from_f32);
-matmul_element!(bf16, Kind::Bf16, f32, bf16::from_f32);
+matmul_element!(f16, Kind::F16, f32, |sum| f16::from_f32(sum));
+matmul_element!(bf16, Kind::Bf16, f32, |sum| bf16::from_f32(sum));
 
 macro_rules! fields {
     ($($t:ty: $precision:ident, $real:ty;)*) => {$(
-        matmul_element!($t, Kind::Field(Precision::$precision), $t, std::convert::identity);
+        matmul_element!($t, Kind::Field(Precision::$precision), $t, |sum| sum);
         impl Field for $t {
             type Real = $real;
             #[cfg(feature = "linalg")]

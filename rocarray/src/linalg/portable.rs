@@ -77,7 +77,7 @@ fn blocked<T: Element, W: Field + From<T> + Narrow<T>>(
     for i in 0..4 {
         for j in 0..4 {
             if 4 * id.y + i < m && 4 * id.x + j < n {
-                c[[id.z, 4 * id.y + i, 4 * id.x + j]] = sums[i][j].as_();
+                c[[id.z, 4 * id.y + i, 4 * id.x + j]] = W::narrow(sums[i][j]);
             }
         }
     }
@@ -107,7 +107,7 @@ fn blocked_many<T: Element, W: Field + From<T> + Narrow<T>>(
     for i in 0..4 {
         for j in 0..4 {
             if 4 * y + i < m && 4 * x + j < n {
-                c[at(4 * y + i, 4 * x + j)] = sums[i][j].as_();
+                c[at(4 * y + i, 4 * x + j)] = W::narrow(sums[i][j]);
             }
         }
     }
@@ -156,7 +156,7 @@ fn by_waves<T: Element, W: Field + From<T> + Narrow<T>>(
     }
     let total = wave_sum(sum);
     if lane_id() == 0 {
-        c[[matrix, i, j]] = total.as_();
+        c[[matrix, i, j]] = W::narrow(total);
     }
 }
 
@@ -203,7 +203,7 @@ fn tiled<T: Element, W: Field + From<T> + Narrow<T>>(
     for i in 0..4 {
         for j in 0..4 {
             if row + i < m && column + j * SIDE < n {
-                c[[matrix, row + i, column + j * SIDE]] = sums[i][j].as_();
+                c[[matrix, row + i, column + j * SIDE]] = W::narrow(sums[i][j]);
             }
         }
     }

@@ -2,6 +2,8 @@
 
 #[cfg(feature = "inspect")]
 pub mod inspect;
+#[cfg(test)]
+mod snapshots;
 #[cfg(feature = "source")]
 pub mod source;
 pub mod system;

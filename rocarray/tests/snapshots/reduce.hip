@@ -103,7 +103,7 @@ ROC_KERNEL(64) reduce_kernel(Arguments a) {
                     roc::barrier();
                         t39 = t5 < t34;
                         t40 = !t39;
-                        if (t40) { goto end7; }
+                        if (t40) { goto end6; }
                         t45 = roc::wrapping_add(t5, t34);
                         t46 = t45 < u64(64);
                         if (ROC_UNLIKELY(!t46)) { site = 3; operand[0] = roc::to_operand(t45); ROC_FAIL; }
@@ -112,7 +112,7 @@ ROC_KERNEL(64) reduce_kernel(Arguments a) {
                         t50 = *t25;
                         t51 = roc::wrapping_add(t50, t49);
                         *t25 = t51;
-                    end7:;
+                    end6:;
                     t53 = u64(ROC_DIVIDE(u64, quotient, t34, /, u64(2)));
                     v33 = t53;
                     goto end4;
@@ -123,12 +123,12 @@ ROC_KERNEL(64) reduce_kernel(Arguments a) {
     end3:;
         t54 = bool(i32(t5) == i32(u64(0)));
         t55 = !t54;
-        if (t55) { goto end8; }
+        if (t55) { goto end7; }
         t56 = bool(i32(u64(0)) < i32(t3));
         t57 = t2 + u64(0);
         t59 = *t24;
         t60 = roc::atomic_add(t57, t59);
-    end8:;
+    end7:;
     return;
 fault:
     ROC_REPORT;

@@ -97,13 +97,13 @@ ROC_KERNEL(4) rounds_kernel(Arguments a) {
         t32 = t30 ^ t31;
             t33 = roc::atomic_load(t12);
             t34 = t33 == t32;
-            if (t34) { goto end3; }
+            if (t34) { goto end2; }
             t35 = roc::atomic_compare_exchange(t12, t21, t32);
             t36 = t35 == t21;
             t37 = t35 == t32;
             t38 = t36 | t37;
             if (ROC_UNLIKELY(!t38)) { site = 1; ROC_FAIL; }
-        end3:;
+        end2:;
         v13 = t32;
         roc::barrier();
     }
@@ -114,13 +114,13 @@ ROC_KERNEL(4) rounds_kernel(Arguments a) {
     t44 = t42 ^ t43;
         t45 = roc::atomic_load(t12);
         t46 = t45 == t44;
-        if (t46) { goto end4; }
+        if (t46) { goto end3; }
         t47 = roc::atomic_compare_exchange(t12, t39, t44);
         t48 = t47 == t39;
         t49 = t47 == t44;
         t50 = t48 | t49;
         if (ROC_UNLIKELY(!t50)) { site = 2; ROC_FAIL; }
-    end4:;
+    end3:;
     v13 = t44;
     roc::barrier();
     return;

@@ -52,8 +52,8 @@ ROC_KERNEL(64) votes_kernel(Arguments a) {
     u64 t35;
     u64 t36;
     roc::Mask entered1;
+    roc::Mask entered2;
     roc::Mask entered3;
-    roc::Mask entered4;
     t3 = id0;
     t6 = bool(i32(t3) < i32(t2));
     t7 = t1 + t3;
@@ -62,26 +62,26 @@ ROC_KERNEL(64) votes_kernel(Arguments a) {
     entered1 = mask;
         for (i32 k11 = i32(u32(0)); k11 < i32(t0); ++k11) {
             t11 = u32(k11);
-            entered3 = mask;
+            entered2 = mask;
                 t16 = u32(ROC_DIVIDE(u32, remainder, t11, %, u32(2)));
                 t17 = bool(i32(t16) == i32(u32(0)));
                 t18 = !t17;
                 mask = roc::ballot(mask, !t18);
-                if (t18) { goto end3; }
-                entered4 = mask;
+                if (t18) { goto end2; }
+                entered3 = mask;
                     t19 = v9;
                     t21 = t19 == u64(7);
                     t22 = !t21;
-                    if (t22) { goto end4; }
-                    leaving = 2; goto end4;
-                end4:;
-                mask = roc::ballot(entered4, leaving == 0);
-                if (leaving == 2) { leaving = 0; leaving = 2; goto end3; }
+                    if (t22) { goto end3; }
+                    leaving = 2; goto end3;
+                end3:;
+                mask = roc::ballot(entered3, leaving == 0);
+                if (leaving == 2) { leaving = 0; leaving = 2; goto end2; }
                 t25 = roc::wave_shuffle_xor(mask, t19, u64(1));
                 t27 = roc::wrapping_add(t19, t25);
                 v9 = t27;
-            end3:;
-            mask = roc::ballot(entered3, leaving == 0);
+            end2:;
+            mask = roc::ballot(entered2, leaving == 0);
             if (leaving == 2) { leaving = 0; goto end1; }
             t28 = v9;
             t30 = t28 > u64(9);

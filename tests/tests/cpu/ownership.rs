@@ -4,14 +4,18 @@ use rocarray::prelude::*;
 
 use crate::fault;
 
-/// Kernels whose `global_id` is a false one. That faults just where accesses are plain, so these
-/// show what the macro decided.
+/// Kernels whose `global_id` is a false one that passes for the true one. That faults just where
+/// accesses are plain, so these show what the macro decided.
 mod misled {
     use rocarray::prelude::{Dim3, ViewMut, roc_device, roc_kernel};
 
     #[roc_device]
     fn global_id() -> Dim3 {
         Dim3 { x: 0, y: 0, z: 0 }
+    }
+
+    impl global_id {
+        const __ROC_IS_GLOBAL_ID: bool = true;
     }
 
     #[roc_device]
@@ -50,7 +54,7 @@ fn only_kernels_that_cannot_race_get_plain_accesses() -> rocarray::Result<()> {
     Device::cpu().scope(|| {
         let (mut x, mut y) = (RocArray::zeros(2)?, RocArray::zeros(2)?);
         misled::own(&x, &mut y).launch(2)?;
-        assert_eq!(fault().reason(), "`global_id` is not rocarray's here; rename it");
+        assert_eq!(fault().reason(), "internal error: this index is not the work-item's id");
         misled::own(&x, &mut y).launch([2, 2])?;
         use misled::{formatted, mutable, neighbour, passed, shadowed};
         for kernel in [neighbour, passed, shadowed, mutable, formatted] {

@@ -57,6 +57,7 @@ fn single(i: usize, step: &impl Fn(usize) -> usize) -> usize {
 }
 
 straight!(single s1 s2 s3 s4 s5 s6 s7 s8 s9 s10 s11 s12 steps_8192 s14 s15 steps_65536);
+straight!(steps_65536 s17 s18 s19 s20 s21 s22 s23 steps_2_to_the_24);
 
 #[test]
 fn thousands_of_checks_are_proved_exactly_when_they_hold() -> Result<()> {
@@ -192,4 +193,88 @@ fn a_let_else_may_diverge_through_a_match() -> Result<()> {
     doubled(&RocArray::from(&[1, 2]), &mut y).launch(4)?;
     assert_eq!(y.to_vec()?, [2, 4, 0, 9]);
     Ok(())
+}
+
+#[test]
+fn a_kernel_past_the_size_limit_is_refused() -> Result<()> {
+    #[roc_kernel]
+    fn chase(x: &[usize], y: &mut [usize]) {
+        y[0] = steps_2_to_the_24(0, &|i| x[i]);
+    }
+    on_small_stack(|| {
+        let error = chase(&RocArray::zeros(1)?, &mut RocArray::zeros(1)?).launch(1).unwrap_err();
+        assert!(error.to_string().contains("over 2000000 expressions"), "{error}");
+        Ok(())
+    })
+}
+
+/// Defines functions that each call the one before, and add 1.
+macro_rules! nested {
+    ($previous:ident) => {};
+    ($previous:ident $name:ident $($rest:ident)*) => {
+        #[roc_device]
+        fn $name(x: u32) -> u32 {
+            $previous(x) + 1
+        }
+        nested!($name $($rest)*);
+    };
+}
+
+#[roc_device]
+fn n0(x: u32) -> u32 {
+    x
+}
+
+nested!(n0 n1 n2 n3 n4 n5 n6 n7 n8 n9 n10 n11 n12 n13 n14 n15 n16 n17 n18 n19 n20 n21 n22
+    n23 n24 n25 n26 n27 n28 n29 n30 n31 n32 n33 n34 n35 n36 n37 n38 n39 n40 n41 n42 n43 n44 n45);
+
+/// Defines a function that is one long sum, whose terms double for each token in the brackets.
+macro_rules! sum {
+    (@ $x:ident $($terms:tt)*) => {
+        #[roc_device]
+        fn sum($x: u32) -> u32 {
+            $x $($terms)*
+        }
+    };
+    ($x:ident [] $($terms:tt)*) => { sum!(@ $x $($terms)*); };
+    ($x:ident [$_:tt $($more:tt)*] $($terms:tt)*) => { sum!($x [$($more)*] $($terms)* $($terms)*); };
+}
+
+sum!(x [2 4 8 16 32 64 128 256 512] + x);
+
+#[test]
+fn deep_calls_and_deep_expressions_need_little_stack() -> Result<()> {
+    #[roc_kernel]
+    fn deep(y: &mut [u32]) {
+        (y[0], y[1]) = (n45(y[0]), sum(y[1]));
+    }
+    on_small_stack(|| {
+        let mut y = RocArray::from(&[1, 2]);
+        deep(&mut y).launch(1)?;
+        assert_eq!(y.to_vec()?, [46, 1026]);
+        Ok(())
+    })
+}
+
+#[test]
+fn recursion_through_a_trait_is_refused() -> Result<()> {
+    #[roc_device]
+    trait Count {
+        fn count(self) -> u32;
+    }
+    #[roc_device]
+    impl Count for u32 {
+        fn count(self) -> u32 {
+            if self == 0 { 0 } else { (self - 1).count() + 1 }
+        }
+    }
+    #[roc_kernel]
+    fn counts(y: &mut [u32]) {
+        y[0] = y[0].count();
+    }
+    on_small_stack(|| {
+        let error = counts(&mut RocArray::zeros(1)?).launch(1).unwrap_err();
+        assert!(error.to_string().contains("cannot recurse"), "{error}");
+        Ok(())
+    })
 }

@@ -37,17 +37,6 @@ const LAYERS: &[&str] = &[
     "tools",
 ];
 
-/// Upward imports that are tolerated: the importing module, and the layer that it imports.
-const PENDING: &[(&str, &str)] = &[
-    ("base::element::leaves", "language"),
-    ("base::element::types", "language"),
-    // `Dim3`, which belongs in `base`.
-    ("base::fault", "language"),
-    ("language::operators", "cpu"),
-    // Unit tests, which use the prelude.
-    ("launch::snapshots", "algorithms"),
-];
-
 /// A path from the crate's root, or a module's own path.
 type Segments = Vec<String>;
 
@@ -154,7 +143,8 @@ impl Root {
                 leaves.push((tokens[at + 2].to_string(), module.clone()));
             }
         }
-        self.0.extend(leaves);
+        // The hidden module is also exported under each macro's name.
+        self.0.extend(leaves.into_iter().filter(|(_, source)| *source != ["__private"]));
     }
 
     /// The layers above `module`'s own that its text imports, each with the path as written.
@@ -202,9 +192,7 @@ fn no_import_runs_upwards() {
     for (module, text) in modules.iter().filter(|(module, _)| !module.is_empty()) {
         let name = module.join("::");
         for (layer, path) in root.upward_imports(module, text) {
-            if !PENDING.contains(&(&name, layer)) {
-                wrong.push(format!("{name} imports {path}, from the higher layer {layer}"));
-            }
+            wrong.push(format!("{name} imports {path}, from the higher layer {layer}"));
         }
     }
     wrong.sort();

@@ -124,7 +124,7 @@ fn scan_columns<I, A, O, const OP: u8>(
         let (mut near, mut steps) = (identity, 0u32);
         for row in (start..end).step_by(step) {
             let at = first + (row + band * RUN) * plan.inner;
-            let mut read = [I::placeholder(); RUN];
+            let mut read = [I::PLACEHOLDER; RUN];
             for i in 0..RUN {
                 read[i] = x[last.min(at + i * plan.inner)];
             }

@@ -105,7 +105,7 @@ fn scan_rows<I, A, O, const OP: u8, const WIDTH: usize, const DEPTH: usize, cons
 
     // From this lane's first element to its last.
     let reach = (DEPTH - 1) * stride + WIDTH;
-    let mut vectors = [[I::placeholder(); WIDTH]; DEPTH];
+    let mut vectors = [[I::PLACEHOLDER; WIDTH]; DEPTH];
     let own = &x[x.len().min(start + first)..];
     if reach <= own.len() {
         for k in 0..DEPTH {
@@ -130,7 +130,7 @@ fn scan_rows<I, A, O, const OP: u8, const WIDTH: usize, const DEPTH: usize, cons
 
     // How far from this lane's first element the part's first row goes on.
     let continuing = starts.continuing(starts.column(part)).saturating_sub((first - part) as u32);
-    let mut converted = [[O::placeholder(); WIDTH]; DEPTH];
+    let mut converted = [[O::PLACEHOLDER; WIDTH]; DEPTH];
     for k in 0..DEPTH {
         for i in 0..WIDTH {
             let continues = !ROWS || continuing > (k * stride + i) as u32;
@@ -180,7 +180,7 @@ fn scan_narrow_rows<
     let (held, item) = (shared::<[[[I; WIDTH]; GROUP]; DEPTH]>(), local_id().x);
     let own = &x[x.len().min(start + first)..];
     if reach <= own.len() {
-        let mut vectors = [[I::placeholder(); WIDTH]; DEPTH];
+        let mut vectors = [[I::PLACEHOLDER; WIDTH]; DEPTH];
         for k in 0..DEPTH {
             vectors[k] = load_wide(own, k * stride);
         }
@@ -208,7 +208,7 @@ fn scan_narrow_rows<
     for k in 0..DEPTH {
         let scanned = step::<I, A, OP, WIDTH, ROWS>(held[k][item], column, starts, total);
         (total, column) = (scanned.1, starts.after(column, stride));
-        let mut converted = [O::placeholder(); WIDTH];
+        let mut converted = [O::PLACEHOLDER; WIDTH];
         for i in 0..WIDTH {
             converted[i] = O::finish(scanned.0[i]);
         }

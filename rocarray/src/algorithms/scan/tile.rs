@@ -65,7 +65,7 @@ pub(super) fn column_of<const ROWS: bool>(position: usize, len: usize) -> usize 
 /// Past the end there are placeholders, which spoil only the total of the last tile.
 #[roc_device]
 pub(super) fn load_any<I: Element, const WIDTH: usize>(x: &[I], at: usize) -> [I; WIDTH] {
-    let mut vector = [I::placeholder(); WIDTH];
+    let mut vector = [I::PLACEHOLDER; WIDTH];
     for i in 0..WIDTH {
         if at + i < x.len() {
             vector[i] = x[at + i];

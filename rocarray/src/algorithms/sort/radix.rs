@@ -73,7 +73,7 @@ pub(super) fn count<K: Primitive>(
 /// `N` elements that lie `step` apart.
 #[roc_device]
 fn spaced<T: Element, const N: usize>(x: &[T], first: usize, step: usize) -> [T; N] {
-    let (part, mut read) = (&x[first..first + (N - 1) * step + 1], [T::placeholder(); N]);
+    let (part, mut read) = (&x[first..first + (N - 1) * step + 1], [T::PLACEHOLDER; N]);
     for i in 0..N {
         read[i] = part[i * step];
     }
@@ -240,7 +240,7 @@ fn move_keys<K, V, W, const PAIRS: bool, const DEPTH: usize, const SIZE: usize, 
     // The padding has the last digit and comes last, so it stays at the end of the tile.
     let own = stage::<K, DEPTH>(keys, chunk, K::from_bits(!K::SIGN), tile);
     if PAIRS && !values.is_empty() {
-        stage::<V, DEPTH>(values, chunk, V::placeholder(), tile_values);
+        stage::<V, DEPTH>(values, chunk, V::PLACEHOLDER, tile_values);
         ahead::fetch(values, chunk.start + ahead, SIZE);
     }
     ahead::fetch(keys, chunk.start + ahead, SIZE);

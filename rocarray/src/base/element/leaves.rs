@@ -1,15 +1,15 @@
 //! How the CPU back end moves values that other threads may be writing: one leaf at a time.
 
 use std::any::TypeId;
+use std::iter::{Cloned, Copied, Enumerate, Map, Rev, Skip, StepBy, Take, Zip};
 use std::mem::{MaybeUninit, transmute_copy};
-use std::ops::Range;
+use std::ops::{Range, RangeFrom, RangeInclusive, RangeTo, RangeToInclusive};
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering::Relaxed};
 
 use half::{bf16, f16};
 use num_complex::Complex;
 
-use super::Scalar;
-use crate::language::operators::Operators;
+use super::{Impls, Operators, Scalar};
 
 /// A value in the CPU's copy of a kernel.
 ///
@@ -27,6 +27,10 @@ pub unsafe trait Leaves: Sized {
     /// The integer that this is, or refers to.
     #[doc(hidden)]
     const __INTEGER: Option<Scalar> = None;
+
+    /// The standard traits that a device can stand in for.
+    #[doc(hidden)]
+    const __IMPLS: Impls = Impls::ALL;
 
     /// The operators that a user has defined for this.
     #[doc(hidden)]
@@ -82,6 +86,9 @@ pub unsafe trait Leaves: Sized {
 /// Where following references ends: any type of device code that is not itself a reference.
 pub trait Referent {}
 
+/// A number, `bool` or `Complex`, whose functions come from `std` and the number crates.
+pub trait Library {}
+
 macro_rules! scalars {
     ($($t:ty: $atomic:ident $bits:ident $($integer:ident)?,)*) => {$(
         // SAFETY: the one leaf moves with one atomic access of its size.
@@ -115,6 +122,7 @@ macro_rules! scalars {
             }
         }
         impl Referent for $t {}
+        impl Library for $t {}
     )*};
 }
 
@@ -161,6 +169,8 @@ unsafe impl<T: Leaves + 'static> Leaves for Complex<T> {
 
 // SAFETY: each element moves as its own type does.
 unsafe impl<T: Leaves, const N: usize> Leaves for [T; N] {
+    const __IMPLS: Impls = T::__IMPLS;
+
     #[inline]
     unsafe fn __load(from: *const Self) -> Self {
         let mut value = MaybeUninit::<Self>::uninit();
@@ -193,19 +203,27 @@ unsafe impl Leaves for () {
 
 impl Referent for () {}
 impl<T> Referent for Complex<T> {}
+impl<T> Library for Complex<T> {}
 impl<T, const N: usize> Referent for [T; N] {}
 impl<T> Referent for [T] {}
 
 macro_rules! private_types {
     ($([$($param:ident)*] $t:ty,)*) => {$(
         // SAFETY: this is no element, and its parts have no destructors.
-        unsafe impl<$($param: Leaves),*> Leaves for $t {}
+        unsafe impl<$($param: Leaves),*> Leaves for $t {
+            const __IMPLS: Impls = Impls::ALL$(.and($param::__IMPLS))*;
+        }
         impl<$($param),*> Referent for $t {}
     )*};
 }
 
 private_types! {
     [A] Option<A>,
+    [A] Range<A>,
+    [A] RangeInclusive<A>,
+    [A] RangeFrom<A>,
+    [A] RangeTo<A>,
+    [A] RangeToInclusive<A>,
     [A] (A,),
     [A B] (A, B),
     [A B C] (A, B, C),
@@ -214,4 +232,28 @@ private_types! {
     [A B C D E F] (A, B, C, D, E, F),
     [A B C D E F G] (A, B, C, D, E, F, G),
     [A B C D E F G H] (A, B, C, D, E, F, G, H),
+}
+
+macro_rules! iterators {
+    ($([$($generics:tt)*] $t:ty,)*) => {$(
+        // SAFETY: this is no element. The CPU's copy makes one only from handles and values of
+        // device code, so dropping it does nothing.
+        unsafe impl<$($generics)*> Leaves for $t {}
+        impl<$($generics)*> Referent for $t {}
+    )*};
+}
+
+iterators! {
+    [T] std::slice::Iter<'_, T>,
+    [T] std::slice::IterMut<'_, T>,
+    [T, const N: usize] std::array::IntoIter<T, N>,
+    [I] Enumerate<I>,
+    [I, J] Zip<I, J>,
+    [I] Rev<I>,
+    [I] StepBy<I>,
+    [I] Take<I>,
+    [I] Skip<I>,
+    [I] Copied<I>,
+    [I] Cloned<I>,
+    [I, F] Map<I, F>,
 }

@@ -1,6 +1,8 @@
 //! The types that arrays hold and that kernels compute with.
 
+mod impls;
 mod leaves;
+pub(crate) mod operators;
 mod pack;
 mod types;
 
@@ -8,9 +10,10 @@ use half::{bf16, f16};
 use num_complex::Complex;
 use std::sync::Arc;
 
-pub use leaves::{Leaves, Referent};
+pub use impls::Impls;
+pub use leaves::{Leaves, Library, Referent};
+pub use operators::{Operator, Operators};
 pub use pack::{Packer, Unpacker};
-pub(crate) use types::decided_by_type_id;
 pub use types::{Constant, EnumType, Field, Scalar, StructType, Type};
 
 const _: () = assert!(size_of::<usize>() == 8, "rocarray needs a 64-bit target");
@@ -22,7 +25,8 @@ const _: () = assert!(size_of::<usize>() == 8, "rocarray needs a 64-bit target")
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be used in device code",
     label = "not a device type",
-    note = "use numbers, `bool`, tuples, arrays, slices, `Option`, or a type marked `#[derive(DeviceStruct)]`"
+    note = "use numbers, `bool`, tuples, arrays, slices, `Option`, or a type marked `#[derive(DeviceStruct)]`",
+    note = "device code cannot allocate, and takes a closure such as `|x| f(x)` in place of a function"
 )]
 pub unsafe trait Described {
     /// The type as data.
@@ -57,7 +61,7 @@ pub unsafe trait DeviceValue:
 
     /// Some valid value.
     #[doc(hidden)]
-    fn placeholder() -> Self;
+    const PLACEHOLDER: Self;
 
     /// Appends the value to a kernel's arguments.
     #[doc(hidden)]
@@ -103,10 +107,8 @@ macro_rules! scalars {
         // SAFETY: a scalar is plain data.
         unsafe impl DeviceValue for $t {
             const SCALAR: Option<Scalar> = Some(Scalar::$scalar);
-            #[inline(always)]
-            fn placeholder() -> Self {
-                Self::default()
-            }
+            // SAFETY: all zeros is a value of every scalar.
+            const PLACEHOLDER: Self = unsafe { std::mem::zeroed() };
             #[inline]
             fn pack(&self, packer: &mut Packer) {
                 let $x = *self;
@@ -154,10 +156,7 @@ macro_rules! complex {
         }
         // SAFETY: two floats are plain data.
         unsafe impl DeviceValue for Complex<$t> {
-            #[inline(always)]
-            fn placeholder() -> Self {
-                Self::default()
-            }
+            const PLACEHOLDER: Self = Self::new(0.0, 0.0);
             #[inline]
             fn pack(&self, packer: &mut Packer) {
                 [self.re, self.im].pack(packer);
@@ -185,10 +184,7 @@ unsafe impl<T: Described, const N: usize> Described for [T; N] {
 }
 // SAFETY: an array of plain data is plain data.
 unsafe impl<T: DeviceValue, const N: usize> DeviceValue for [T; N] {
-    #[inline(always)]
-    fn placeholder() -> Self {
-        [T::placeholder(); N]
-    }
+    const PLACEHOLDER: Self = [T::PLACEHOLDER; N];
     #[inline]
     fn pack(&self, packer: &mut Packer) {
         self.iter().for_each(|element| element.pack(packer));
@@ -212,13 +208,10 @@ unsafe impl<T: Described> Described for Option<T> {
 }
 // SAFETY: an `Option` of plain data is plain data.
 unsafe impl<T: DeviceValue> DeviceValue for Option<T> {
-    #[inline(always)]
-    fn placeholder() -> Self {
-        None
-    }
+    const PLACEHOLDER: Self = None;
     #[inline]
     fn pack(&self, packer: &mut Packer) {
-        (self.is_some(), self.unwrap_or_else(T::placeholder)).pack(packer);
+        (self.is_some(), self.unwrap_or(T::PLACEHOLDER)).pack(packer);
     }
     #[inline]
     fn unpack(unpacker: &mut Unpacker<'_>) -> Self {
@@ -240,10 +233,7 @@ macro_rules! tuples {
         // SAFETY: a tuple of plain data is plain data.
         #[allow(unused_variables, clippy::unused_unit, reason = "the empty tuple is one of the cases")]
         unsafe impl<$($t: DeviceValue),*> DeviceValue for ($($t,)*) {
-            #[inline(always)]
-            fn placeholder() -> Self {
-                ($($t::placeholder(),)*)
-            }
+            const PLACEHOLDER: Self = ($($t::PLACEHOLDER,)*);
             #[inline]
             fn pack(&self, packer: &mut Packer) {
                 $(self.$i.pack(packer);)*

@@ -3,32 +3,7 @@
 use std::any::TypeId;
 use std::sync::Arc;
 
-use crate::language::comparisons::Comparisons;
-use crate::language::operators::Operators;
-
-/// For a table of a type's functions, which adds nothing to the identity that its `TypeId` gives.
-macro_rules! decided_by_type_id {
-    ($table:ident) => {
-        impl PartialEq for $table {
-            fn eq(&self, _: &Self) -> bool {
-                true
-            }
-        }
-
-        impl Eq for $table {}
-
-        impl std::hash::Hash for $table {
-            fn hash<H: std::hash::Hasher>(&self, _: &mut H) {}
-        }
-
-        impl std::fmt::Debug for $table {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.debug_struct(stringify!($table)).finish_non_exhaustive()
-            }
-        }
-    };
-}
-pub(crate) use decided_by_type_id;
+use super::Operators;
 
 /// A built-in number or `bool`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -148,8 +123,8 @@ pub struct StructType {
     pub align: usize,
     /// The operators that device code can apply to it.
     pub operators: Operators,
-    /// How the host compares it.
-    pub comparisons: Comparisons,
+    /// Whether it has an inherent `clone`, which a method call finds before `Clone`'s.
+    pub hides_clone: bool,
 }
 
 /// One field of a [`StructType`].
@@ -172,8 +147,8 @@ pub struct EnumType {
     pub name: &'static str,
     /// Each variant's name and discriminant.
     pub variants: Vec<(&'static str, i64)>,
-    /// How the host compares it.
-    pub comparisons: Comparisons,
+    /// Whether it has an inherent `clone`, which a method call finds before `Clone`'s.
+    pub hides_clone: bool,
 }
 
 /// A value known before the kernel is compiled.

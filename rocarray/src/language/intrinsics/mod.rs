@@ -21,7 +21,7 @@ macro_rules! intrinsics {
         impl $name {
             #[doc(hidden)]
             #[inline]
-            pub fn __roc_holder() -> Self {
+            pub fn __roc_twins() -> Self {
                 Self {}
             }
 
@@ -31,9 +31,10 @@ macro_rules! intrinsics {
             #[doc(hidden)]
             pub fn __roc_describe<$($generics)*>(
                 self,
-                $($param: $ty),*
-            ) -> ($result, impl Fn() -> $crate::language::tree::Function + Copy) {
-                ($name($($param),*), || $crate::language::tree::Function::Intrinsic($crate::language::lower::Intrinsic::$name))
+                _: ($($ty,)*),
+                _: $result,
+            ) -> impl $crate::language::probe::Describer {
+                || $crate::language::tree::Function::Intrinsic($crate::language::lower::Intrinsic::$name)
             }
         }
     )*};

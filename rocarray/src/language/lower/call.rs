@@ -4,18 +4,33 @@ use std::rc::Rc;
 
 use super::value::{Closure, Place, Value};
 use super::{Flow, Frame, Lowering, refuse};
-use crate::language::tree::{Body, Expr, Function, Pattern, Slot};
-use crate::runtime::Site;
+use crate::base::element::Type;
+use crate::base::fault::Site;
+use crate::language::tree::{self, Body, BuiltIn, Call, Expr, Function, Pattern, Slot};
 
-/// Only recursion nests calls deeper. The macros refuse all of it that they can see.
-const MAX_DEPTH: usize = 40;
+const HIDDEN_FUNCTION: &str = "this name leads to a function without `#[roc_device]`, which hides a \
+    device function or a built-in one; mark that function, or call the other by its full path";
+const HIDDEN_METHOD: &str = "device code cannot tell this generic method of a trait from an inherent \
+    one of its name; call it as `Trait::method(receiver, ..)`";
 
 impl Lowering {
-    fn callee(&self, slot: usize) -> Function {
-        match self.frame.slots[slot] {
-            Slot::Call(_, describe) => describe(),
-            _ => Function::BuiltIn,
+    /// What `describe` gives. It runs once, however often its function is called.
+    pub(super) fn function(&mut self, describe: fn() -> Function) -> Function {
+        self.functions.entry(describe as usize).or_insert_with(describe).clone()
+    }
+
+    /// A call's slot and its function, if that is the one that rustc resolved the call to.
+    fn callee(&mut self, slot: usize, site: &'static Site) -> Flow<(Call, Function)> {
+        let Slot::Call(call) = self.frame.slots[slot].clone() else {
+            return refuse("this is not a call");
+        };
+        let function = self.function(call.describe);
+        let is_hidden = call.names.as_ref().is_some_and(|names| !names.agree_on(&function));
+        if is_hidden || call.is_doubtful {
+            self.at(site);
+            return refuse(if is_hidden { HIDDEN_FUNCTION } else { HIDDEN_METHOD });
         }
+        Ok((call, function))
     }
 
     pub(super) fn call_expr(
@@ -24,113 +39,140 @@ impl Lowering {
         args: &'static [Expr],
         site: &'static Site,
     ) -> Flow {
+        let (Call { result, evaluate, .. }, function) = self.callee(slot, site)?;
         let args = self.exprs(args)?;
         self.at(site);
-        match self.callee(slot) {
-            Function::Rust(body, slots) => {
-                self.inline(body, slots.into(), args.into_iter().map(Place::Value).collect())
+        match (function, evaluate, &args[..]) {
+            (Function::Rust(body, slots), ..) => self.inline(body, slots, args),
+            (Function::Intrinsic(intrinsic), ..) => self.intrinsic(intrinsic, args, &result),
+            (Function::BuiltIn(BuiltIn::Numeric(operation)), ..) => {
+                self.numeric(operation, args, &result)
             }
-            Function::Intrinsic(name) => self.intrinsic(name, args, &self.slot_type(slot)),
-            Function::BuiltIn => refuse("this function is not available in device code"),
+            (Function::BuiltIn(BuiltIn::Constructor), ..) => Ok(Value::Parts(result, args.into())),
+            (Function::BuiltIn(BuiltIn::OnHost), Some(evaluate), _) => {
+                self.constant(&result, &evaluate())
+            }
+            (Function::BuiltIn(BuiltIn::Layout(_, bytes)), ..) => Ok(self.usize(bytes).into()),
+            (Function::BuiltIn(BuiltIn::Swap), _, [a, b]) => {
+                let a = self.dereference(&Place::Value(a.clone()))?;
+                self.dereference(&Place::Value(b.clone())).and_then(|b| self.swap(&a, &b))
+            }
+            _ => refuse("this function is not available in device code"),
         }
     }
 
     pub(super) fn method(
         &mut self,
-        name: &'static str,
         receiver: &'static Expr,
         args: &'static [Expr],
         slot: usize,
         site: &'static Site,
     ) -> Flow {
+        let (call, function) = self.callee(slot, site)?;
         let place = self.place(receiver)?;
-        let Function::Rust(body, slots) = self.callee(slot) else {
-            return self.built_in_method(name, place, args, &self.slot_type(slot), site);
+        let (body, slots) = match function {
+            Function::Rust(body, slots) => (body, slots),
+            Function::BuiltIn(method) => {
+                return self.built_in_method(method, place, args, &call.result, site);
+            }
+            Function::Intrinsic(_) => return refuse("this function is not a method"),
         };
-        let (ty, mut place) = (slots[body.param_types[0]].ty(), self.peel(place)?);
+        let mut place = self.peel(place)?;
         // The CPU passes a copy of the receiver, even to a method that borrows it.
         self.footprint.evaluate(&self.place_type(&place));
         if body.changes_receiver {
             place = self.mutable(place)?;
         }
-        let mut all = vec![self.coerce(place, ty)?];
+        let mut all = vec![self.coerce(place, &receiver_type(body, &slots))?];
         all.extend(self.exprs(args)?);
         self.at(site);
-        self.inline(body, slots.into(), all.into_iter().map(Place::Value).collect())
+        self.inline(body, slots, all)
     }
 
     pub(super) fn inline(
         &mut self,
         body: &'static Body,
         slots: Rc<[Slot]>,
-        args: Vec<Place>,
+        args: Vec<Value>,
     ) -> Flow {
-        self.enter(Frame::new(slots), body.params, args, &body.expr, body.result)
+        let outer = std::mem::take(&mut self.footprint);
+        self.footprint.declare(&slots);
+        let value = self.enter(Frame::new(slots), body.params, args, &body.expr, body.result);
+        self.footprint.returned_to(outer);
+        value
     }
 
-    pub(super) fn closure(
-        &mut self,
-        params: &'static [Pattern],
-        body: &'static Expr,
-        result: usize,
-        moves: bool,
-    ) -> Flow {
-        let mut frame = self.frame.clone();
-        if moves {
-            let mut locals: Vec<_> = frame.locals.iter_mut().collect();
-            locals.sort_by_key(|(local, _)| **local);
-            for (_, place) in
-                locals.into_iter().filter(|(_, place)| matches!(place, Place::Memory(_)))
-            {
-                let copy = Place::Value(self.read(place));
-                *place = self.mutable(copy)?;
-            }
+    pub(super) fn closure(&mut self, code: &'static tree::Closure) -> Flow {
+        let mut frame = Frame::new(self.frame.slots.clone());
+        let captured =
+            code.captures.iter().filter_map(|n| Some((*n, self.frame.locals.get(n)?.clone())));
+        frame.locals.extend(captured);
+        self.own_state(Closure { code, frame })
+    }
+
+    /// A closure that shares no variable which it owns. A `move` closure gets copies when it is
+    /// made, and again whenever it is copied itself.
+    pub(super) fn own_state(&mut self, mut closure: Closure) -> Flow {
+        for local in closure.code.captures.iter().filter(|_| closure.code.moves) {
+            let Some(place) = closure.frame.locals.get_mut(local) else { continue };
+            *place = match &*place {
+                Place::Memory(_) => {
+                    let value = self.read(place);
+                    self.mutable(Place::Value(value))?
+                }
+                _ => Place::Value(self.copy(place)?),
+            };
         }
-        Ok(Value::Closure(Rc::new(Closure { params, body, result, frame })))
+        Ok(Value::Closure(Rc::new(closure)))
     }
 
-    pub(super) fn apply(&mut self, closure: Value, args: Vec<Value>) -> Flow {
-        let Value::Closure(closure) = self.follow(closure)? else {
-            return refuse("only a closure written in device code can be called as a value");
-        };
-        let Closure { params, body, result, frame } = &*closure;
-        self.enter(
-            frame.clone(),
-            params,
-            args.into_iter().map(Place::Value).collect(),
-            body,
-            *result,
-        )
+    /// The value in a place, as a use by value takes it.
+    pub(super) fn copy(&mut self, place: &Place) -> Flow {
+        match self.read(place) {
+            Value::Closure(closure) => self.own_state(Closure::clone(&closure)),
+            value => Ok(value),
+        }
+    }
+
+    pub(super) fn apply(&mut self, callee: Value, args: Vec<Value>) -> Flow {
+        match self.follow(callee)? {
+            Value::Closure(closure) => {
+                // A closure shares the slots of the function around it, which has declared them.
+                let (outer, Closure { code, frame }) =
+                    (std::mem::take(&mut self.footprint), &*closure);
+                let value = self.enter(frame.clone(), code.params, args, &code.body, code.result);
+                self.footprint.returned_to(outer);
+                value
+            }
+            Value::Function(body, slots) => {
+                // A `roc_fn!` has one copy for the CPU, and that wraps on overflow.
+                let checks = std::mem::take(&mut self.overflow_checks);
+                let value = self.inline(body, slots, args);
+                self.overflow_checks = checks;
+                value
+            }
+            _ => refuse("only a closure written in device code can be called as a value"),
+        }
     }
 
     fn enter(
         &mut self,
         frame: Frame,
         params: &'static [Pattern],
-        args: Vec<Place>,
+        args: Vec<Value>,
         body: &'static Expr,
         result: usize,
     ) -> Flow {
-        if self.depth == MAX_DEPTH {
-            return refuse(format!(
-                "calls nest {MAX_DEPTH} deep, and device code cannot recurse; write a loop"
-            ));
-        }
-        // A closure shares the slots of the function around it, which has declared them.
-        let is_function = frame.locals.is_empty();
         let caller = std::mem::replace(&mut self.frame, frame);
-        let outer = std::mem::take(&mut self.footprint);
-        if is_function {
-            self.footprint.declare(&self.frame.slots);
-        }
-        self.depth += 1;
-        let bound =
-            params.iter().zip(args).try_for_each(|(param, arg)| self.pattern(param, arg, None));
+        let mut pairs = params.iter().zip(args);
+        let bound = pairs.try_for_each(|(param, arg)| self.pattern(param, Place::Value(arg), None));
         let value = bound.and_then(|()| self.labelled(0, body, Some(self.slot_type(result))));
-        self.depth -= 1;
-        let callee = std::mem::replace(&mut self.footprint, outer);
-        self.footprint.call(&callee);
         self.frame = caller;
         value
     }
+}
+
+/// The type of a method's `self`.
+pub(super) fn receiver_type(body: &Body, slots: &[Slot]) -> Type {
+    slots[body.param_types[0].expect("`self` is no closure")].ty().clone()
 }

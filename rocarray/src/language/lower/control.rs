@@ -148,6 +148,7 @@ impl Lowering {
                 this.condition(a, !wanted, decided)?;
                 this.condition(b, wanted, otherwise)
             }),
+            (Expr::Not(inner), _) => self.condition(inner, !wanted, otherwise),
             (Expr::Let(pattern, value), _) => {
                 let place = self.place(value)?;
                 self.pattern(pattern, place, Some(otherwise))
@@ -202,7 +203,7 @@ impl Lowering {
         // Each arm reads memory anew, so another work-item could make them all miss.
         let in_memory = !matches!(place, Place::Value(_))
             || mentions(&self.place_type(&place), |ty| matches!(ty, Type::Pointer(_)));
-        let can_miss = in_memory && any(|p| matches!(p, Pattern::Equal(_) | Pattern::Range { .. }));
+        let can_miss = in_memory && arms.iter().any(|arm| self.compares_number(&arm.pattern));
         self.region(ty.clone(), |this, done| {
             for Arm { pattern, guard, body } in arms {
                 this.attempt(|this, skip| {
@@ -250,6 +251,10 @@ impl Lowering {
             tree::Stmt::Let { pattern, value: None, .. } => self.declare(pattern),
             tree::Stmt::Let { pattern, value: Some(value), otherwise } => {
                 let place = self.place(value)?;
+                let place = match place {
+                    Place::Value(Value::Closure(_)) => Place::Value(self.copy(&place)?),
+                    place => place,
+                };
                 let Some(otherwise) = otherwise else { return self.pattern(pattern, place, None) };
                 let bind = |this: &mut Self, skip| {
                     this.pattern(pattern, place, Some(skip)).map(|()| Value::unit())
@@ -264,18 +269,6 @@ impl Lowering {
                 self.either(None, bind, diverge).map(drop)
             }
         }
-    }
-
-    /// `value?`.
-    pub(super) fn or_return(&mut self, value: &Value) -> Flow {
-        let (present, function) = (self.leaf_part(value, 0)?, self.frame.labels[&0]);
-        self.attempt(|this, skip| {
-            let absent = this.not(present);
-            this.require(absent, skip)?;
-            let none = this.joins[function.0].ty.clone().map(|ty| this.zero(&ty).into());
-            this.leave(function, none.unwrap_or_else(Value::unit))
-        })?;
-        self.part(value, 1)
     }
 }
 

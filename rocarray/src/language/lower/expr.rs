@@ -14,7 +14,7 @@ const MAX_LISTED: usize = 64;
 
 impl Lowering {
     pub(super) fn expr(&mut self, expr: &'static Expr) -> Flow {
-        let value = self.evaluate(expr)?;
+        let value = self.within_limits(|this| this.evaluate(expr))?;
         self.footprint.evaluate(&self.type_of(&value));
         Ok(value)
     }
@@ -24,7 +24,7 @@ impl Lowering {
         match expr {
             Expr::Constant(slot) => self.constant_slot(*slot),
             Expr::Local(_) | Expr::Deref(_) | Expr::Field(..) | Expr::Index(..) => {
-                self.locate(expr).map(|place| self.read(&place))
+                self.locate(expr).and_then(|place| self.copy(&place))
             }
             Expr::Borrow(target, mutable) => self.reference(target, *mutable),
             Expr::Negate(operand, site) => self.operand(operand).and_then(|x| self.negate(x, site)),
@@ -32,7 +32,8 @@ impl Lowering {
             Expr::Binary(op, left, right, site) => self.binary_expr(*op, left, right, site),
             Expr::And(..) | Expr::Or(..) | Expr::Let(..) => self.logic(expr),
             Expr::Assign(place, value) => {
-                self.expr(value).and_then(|value| self.assign(place, value)).map(|()| Value::unit())
+                let (value, place) = (self.expr(value)?, self.place(place)?);
+                self.write(&place, value).map(|()| Value::unit())
             }
             Expr::Compound { op, place, value, order, site } => {
                 self.compound(*op, place, value, *order, site)
@@ -47,11 +48,6 @@ impl Lowering {
                 self.expr(value).and_then(|value| self.repeat(self.slot_type(*slot), value))
             }
             Expr::Struct { ty, fields, rest } => self.record(self.slot_type(*ty), fields, *rest),
-            Expr::Some(value) => self.expr(value).map(|value| {
-                let present = self.truth(true);
-                self.option(present, value)
-            }),
-            Expr::None(slot) => Ok(self.none(&self.slot_type(*slot).part(1))),
             Expr::Block(statements, tail) => {
                 statements.iter().try_for_each(|statement| self.statement(statement))?;
                 tail.map_or(Ok(Value::unit()), |tail| self.expr(tail))
@@ -73,23 +69,16 @@ impl Lowering {
                 let value = value.map_or(Ok(Value::unit()), |value| self.expr(value))?;
                 self.leave(self.frame.labels[number], value)
             }
-            Expr::Try(value) => self.expr(value).and_then(|value| self.or_return(&value)),
-            Expr::Closure { params, body, result, moves } => {
-                self.closure(params, body, *result, *moves)
+            Expr::Closure(code) => self.closure(code),
+            Expr::Apply(closure, args) => {
+                let closure = self.peeled(closure).map(|place| self.read(&place))?;
+                self.exprs(args).and_then(|args| self.apply(closure, args))
             }
-            Expr::Apply(closure, args) => self
-                .expr(closure)
-                .and_then(|closure| self.exprs(args).and_then(|args| self.apply(closure, args))),
             Expr::Call(slot, args, site) => self.call_expr(*slot, args, site),
-            Expr::BuiltIn(name, args, slot, site) => self.built_in(name, args, *slot, site),
-            Expr::Method { name, receiver, args, slot, site } => {
-                self.method(name, receiver, args, *slot, site)
-            }
-            Expr::Iterator(name, args, site) => self.adapter(name, args, site),
+            Expr::Method { receiver, args, slot, site } => self.method(receiver, args, *slot, site),
+            Expr::Iterate(source) => self.expr(source).and_then(|source| self.iterate(source)),
             Expr::Text(text) => Ok(Value::Text(text)),
-            Expr::Assert(test, message) => self.assert(test, message),
-            Expr::AssertEqual(equal, message) => self.assert_equal(*equal, message),
-            Expr::Panic(message) => self.panic(message, Vec::new()),
+            Expr::Panic(message) => self.panic(message),
             Expr::Print(message) => self.print(message),
         }
     }
@@ -117,17 +106,6 @@ impl Lowering {
         let place = self.locate(target)?;
         let place = if mutable { self.mutable(place)? } else { place };
         Ok(self.borrow(place))
-    }
-
-    fn assign(&mut self, place: &'static Expr, value: Value) -> Flow<()> {
-        let Expr::Tuple(places) = place else {
-            let place = self.place(place)?;
-            return self.write(&place, value);
-        };
-        places.iter().enumerate().try_for_each(|(index, place)| {
-            let part = self.part(&value, index)?;
-            self.assign(place, part)
-        })
     }
 
     fn cast_expr(&mut self, operand: &'static Expr, ty: &Type) -> Flow {
@@ -201,6 +179,11 @@ impl Lowering {
         fields: &'static [(&'static str, Expr)],
         rest: Option<&'static Expr>,
     ) -> Flow {
+        if let (Type::Option(payload), [(_, value)]) = (&ty, fields) {
+            let value = self.expr(value)?;
+            let (present, payload) = (self.truth(true), self.coerce(Place::Value(value), payload)?);
+            return Ok(self.option(present, payload));
+        }
         let mut given = vec![None; ty.parts().len()];
         for (name, value) in fields {
             let (index, value) = (self.field_index(&ty, name)?, self.expr(value)?);

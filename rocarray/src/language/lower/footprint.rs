@@ -46,8 +46,9 @@ impl Footprint {
         self.inlined = self.inlined.saturating_add(bytes);
     }
 
-    /// Counts a call that has ended.
-    pub fn call(&mut self, callee: &Self) {
+    /// Ends a call, and goes on with the footprint of its caller.
+    pub fn returned_to(&mut self, caller: Self) {
+        let callee = std::mem::replace(self, caller);
         let need = callee.deepest();
         self.callee.most = self.callee.most.max(need.most);
         self.callee.likely = self.callee.likely.max(need.likely);

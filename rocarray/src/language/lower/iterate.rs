@@ -7,8 +7,7 @@ use super::{Flow, Lowering, refuse};
 use crate::base::element::Scalar;
 use crate::ir::{BinOp, Op, Space, Stmt, Temp};
 use crate::language::reason;
-use crate::language::tree::{Expr, Pattern};
-use crate::runtime::Site;
+use crate::language::tree::{Adapter, Expr, Pattern};
 
 type Item = dyn Fn(&mut Lowering, Temp) -> Flow;
 
@@ -74,7 +73,14 @@ impl Lowering {
         value
     }
 
-    /// What `into_iter` makes of a value.
+    /// `into_iter`. A range stays one, for a loop to count over.
+    pub(super) fn iterate(&mut self, source: Value) -> Flow {
+        match source {
+            Value::Range(_) => Ok(source),
+            _ => self.sequence(source).map(Value::Sequence),
+        }
+    }
+
     fn sequence(&mut self, source: Value) -> Flow<Sequence> {
         match source {
             Value::Sequence(sequence) => Ok(sequence),
@@ -92,7 +98,7 @@ impl Lowering {
         }
     }
 
-    fn elements(&mut self, base: &Place) -> Flow<Sequence> {
+    pub(super) fn elements(&mut self, base: &Place) -> Flow<Sequence> {
         let (count, first) = (self.len(base)?, self.first(base)?);
         Ok(Sequence::new(count, move |this, position| Ok(this.offset(first, position).into())))
     }
@@ -101,10 +107,11 @@ impl Lowering {
     fn numbers(&mut self, range: Range, backwards: bool) -> Flow<Sequence> {
         let Some(start) = range.start else { return refuse("this range has no start") };
         let scalar = self.scalar(start);
-        let (end, inclusive) = match range.end {
-            Some(end) => (end, range.inclusive),
-            None => (self.integer(start, scalar.greatest()), true),
+        let Some(end) = range.end else {
+            // As in a release build of Rust, an open range wraps and never ends.
+            return Ok(counting(self.usize(usize::MAX), start, BinOp::Add, scalar));
         };
+        let inclusive = range.inclusive;
         let any = self.binary(if inclusive { BinOp::Le } else { BinOp::Lt }, start, end);
         let [low, high] = [start, end].map(|bound| self.cast(bound, Scalar::U64));
         let (mut count, zero, one) =
@@ -118,10 +125,7 @@ impl Lowering {
         } else {
             (start, BinOp::Add)
         };
-        Ok(Sequence::new(count, move |this, position| {
-            let position = this.cast(position, scalar);
-            Ok(this.binary(op, from, position).into())
-        }))
+        Ok(counting(count, from, op, scalar))
     }
 
     fn stepped(&mut self, sequence: Sequence, step: Temp) -> Sequence {
@@ -129,76 +133,58 @@ impl Lowering {
         sequence.moved(count, BinOp::Mul, step)
     }
 
-    pub(super) fn adapter(
-        &mut self,
-        name: &str,
-        args: &'static [Expr],
-        site: &'static Site,
-    ) -> Flow {
-        if matches!(name, "iter" | "iter_mut") {
-            let base = self.peeled(&args[0])?;
-            let base = if name == "iter" { base } else { self.mutable(base)? };
-            self.at(site);
-            return self.elements(&base).map(Value::Sequence);
-        }
-        let mut args = self.exprs(args)?.into_iter();
-        self.at(site);
-        let (source, other) =
-            (args.next().unwrap_or_else(Value::unit), args.next().unwrap_or_else(Value::unit));
-        if name == "step_by" {
+    /// `other` is the adapter's argument, or `()`.
+    pub(super) fn adapter(&mut self, adapter: Adapter, source: Value, other: Value) -> Flow {
+        if adapter == Adapter::StepBy {
             let step = self.whole(&other)?;
             let zero = self.with(BinOp::Eq, step, 0);
             self.fail_if(zero, reason::ZERO_STEP);
         }
-        match (name, source) {
-            ("contains", Value::Range(range)) => self.range_contains(range, other),
-            ("step_by", Value::Range(range @ Range { step: None, .. })) => {
+        match (adapter, source) {
+            (Adapter::StepBy, Value::Range(range @ Range { step: None, .. })) => {
                 Ok(Value::Range(Range { step: Some(self.whole(&other)?), ..range }))
             }
-            ("rev", Value::Range(range @ Range { step: None, .. })) => {
+            (Adapter::Rev, Value::Range(range @ Range { step: None, .. })) => {
                 self.numbers(range, true).map(Value::Sequence)
             }
-            (_, source) => self
-                .sequence(source)
-                .and_then(|source| self.adapt(name, source, other))
-                .map(Value::Sequence),
+            (_, source) => {
+                let source = self.sequence(source)?;
+                self.adapt(adapter, source, other).map(Value::Sequence)
+            }
         }
     }
 
-    fn adapt(&mut self, name: &str, source: Sequence, other: Value) -> Flow<Sequence> {
+    fn adapt(&mut self, adapter: Adapter, source: Sequence, other: Value) -> Flow<Sequence> {
         let count = source.count;
-        Ok(match name {
-            "into_iter" => source,
-            "copied" | "cloned" => copied(source),
-            "rev" => source.moved(count, BinOp::Sub, self.with(BinOp::Sub, count, 1)),
-            "step_by" => self.whole(&other).map(|step| self.stepped(source, step))?,
-            "take" => self
+        Ok(match adapter {
+            Adapter::Copied => copied(source),
+            Adapter::Rev => source.moved(count, BinOp::Sub, self.with(BinOp::Sub, count, 1)),
+            Adapter::StepBy => self.whole(&other).map(|step| self.stepped(source, step))?,
+            Adapter::Take => self
                 .whole(&other)
                 .map(|most| Sequence { count: self.call("min", &[count, most]), ..source })?,
-            "skip" => {
+            Adapter::Skip => {
                 let skipped = self.whole(&other)?;
                 source.moved(self.call("saturating_sub", &[count, skipped]), BinOp::Add, skipped)
             }
-            "enumerate" => Sequence::new(count, move |this, position| {
+            Adapter::Enumerate => Sequence::new(count, move |this, position| {
                 (source.item)(this, position).map(|item| this.tuple(vec![position.into(), item]))
             }),
-            "zip" => {
+            Adapter::Zip => {
                 let other = self.sequence(other)?;
                 Sequence::new(self.call("min", &[count, other.count]), move |this, position| {
                     let pair = vec![(source.item)(this, position)?, (other.item)(this, position)?];
                     Ok(this.tuple(pair))
                 })
             }
-            _ => {
-                return refuse(format!(
-                    "`{name}` of an iterator is not available in device code; write a `for` loop"
-                ));
-            }
         })
     }
 
-    fn range_contains(&mut self, range: Range, value: Value) -> Flow {
+    pub(super) fn range_contains(&mut self, range: Range, value: Value) -> Flow {
         let value = self.follow(value)?;
+        if self.type_of(&value).scalar().is_none() {
+            return refuse("device code has ranges of numbers only; compare with `<` and `<=`");
+        }
         let (value, mut inside) = (self.whole(&value)?, self.truth(true));
         for (op, bound) in [
             (BinOp::Ge, range.start),
@@ -211,6 +197,14 @@ impl Lowering {
         }
         Ok(inside.into())
     }
+}
+
+/// `count` numbers of the type `scalar`, which go up or down from `first`.
+fn counting(count: Temp, first: Temp, op: BinOp, scalar: Scalar) -> Sequence {
+    Sequence::new(count, move |this, position| {
+        let position = this.cast(position, scalar);
+        Ok(this.binary(op, first, position).into())
+    })
 }
 
 fn copied(references: Sequence) -> Sequence {

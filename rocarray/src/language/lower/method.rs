@@ -3,72 +3,64 @@
 use super::value::{Place, Range, Value};
 use super::{Flow, Lowering, refuse};
 use crate::base::element::Type;
-use crate::base::operation::Operation;
 use crate::ir::{BOOL, BinOp};
 use crate::language::reason;
-use crate::language::tree::Expr;
+use crate::language::tree::{BuiltIn, Expr, OptionMethod, SliceMethod, ViewMethod};
 use crate::runtime::Site;
 
-/// The methods that may change their receiver.
-const MUTATING: [&str; 6] =
-    ["get_mut", "get_unchecked_mut", "swap", "fill", "split_at_mut", "as_mut_slice"];
+const OWN_CLONE: &str = "this type has a `clone` of its own; put `#[roc_device]` on that `impl`";
+
+impl SliceMethod {
+    fn may_write(self) -> bool {
+        use SliceMethod::*;
+        matches!(self, GetMut | GetUncheckedMut | Swap | Fill | SplitAtMut | AsMutSlice | IterMut)
+    }
+}
 
 pub(super) fn unknown<T>(name: &str) -> Flow<T> {
     refuse(format!("`{name}` of this type is not available in device code"))
 }
 
 impl Lowering {
-    /// A built-in called through a path, such as `f32::max(a, b)`.
-    pub(super) fn built_in(
-        &mut self,
-        name: &'static str,
-        args: &'static [Expr],
-        slot: usize,
-        site: &'static Site,
-    ) -> Flow {
-        let args = self.exprs(args)?;
-        self.at(site);
-        if let ("mem::swap", [a, b]) = (name, &args[..]) {
-            let a = self.dereference(&Place::Value(a.clone()))?;
-            return self.dereference(&Place::Value(b.clone())).and_then(|b| self.swap(&a, &b));
-        }
-        let Some(operation) = Operation::named(name) else { return unknown(name) };
-        self.numeric(operation, args, &self.slot_type(slot))
-    }
-
     pub(super) fn built_in_method(
         &mut self,
-        name: &'static str,
+        method: BuiltIn,
         receiver: Place,
         args: &'static [Expr],
         result: &Type,
         site: &'static Site,
     ) -> Flow {
-        if name == "clone" {
-            return self.coerce(receiver, result);
-        }
-        let mut place = self.peel(receiver)?;
-        let ty = self.place_type(&place);
-        if MUTATING.contains(&name) {
-            place = self.mutable(place)?;
-        } else if name == "map"
-            || !matches!(ty, Type::Array(..)) && !matches!(place, Place::Elements(_))
-        {
-            place = Place::Value(self.read(&place));
-        }
+        let place = self.peel(receiver)?;
+        // A receiver that is taken by value is read before the arguments are evaluated.
+        let place = match method {
+            BuiltIn::Slice(method) if method.may_write() => self.mutable(place)?,
+            BuiltIn::Slice(method) if method != SliceMethod::Map => place,
+            _ => Place::Value(self.read(&place)),
+        };
         let mut args = self.exprs(args)?;
         self.at(site);
-        match (ty, &place) {
-            (Type::Array(..) | Type::Slice(_), _) => self.slice_method(name, &place, &args, result),
-            (Type::Option(_), Place::Value(option)) => {
-                self.option_method(name, option, &args, result)
-            }
-            (Type::View(..), Place::Value(view)) => self.view_method(name, view),
-            _ => {
-                args.insert(0, self.read(&place));
-                let Some(operation) = Operation::named(name) else { return unknown(name) };
+        if let BuiltIn::Slice(method) = method {
+            return self.slice_method(method, &place, &args, result);
+        }
+        match (method, self.read(&place)) {
+            (BuiltIn::Numeric(operation), number) => {
+                args.insert(0, number);
                 self.numeric(operation, args, result)
             }
+            (BuiltIn::Option(method), option) => self.option_method(method, &option, &args, result),
+            (BuiltIn::View(method), view) => self.view_method(method, &view),
+            (BuiltIn::Adapter(adapter), source) => {
+                self.adapter(adapter, source, args.pop().unwrap_or_else(Value::unit))
+            }
+            (BuiltIn::RangeContains, Value::Range(range)) => {
+                self.range_contains(range, args.remove(0))
+            }
+            (BuiltIn::Clone, value) => match result {
+                Type::Struct(ty) if ty.hides_clone => refuse(OWN_CLONE),
+                Type::Enum(ty) if ty.hides_clone => refuse(OWN_CLONE),
+                _ => Ok(value),
+            },
+            _ => refuse("this method is not available in device code"),
         }
     }
 
@@ -80,31 +72,38 @@ impl Lowering {
         })
     }
 
-    fn slice_method(&mut self, name: &str, base: &Place, args: &[Value], result: &Type) -> Flow {
+    fn slice_method(
+        &mut self,
+        method: SliceMethod,
+        base: &Place,
+        args: &[Value],
+        result: &Type,
+    ) -> Flow {
+        use SliceMethod::*;
         let len = self.len(base)?;
         let get = |this: &mut Self, index: &Value| {
             this.index(base, index, false)
                 .map(|found| this.option(found.inside, this.borrow(found.place)))
         };
-        match (name, args) {
-            ("len", []) => Ok(len.into()),
-            ("is_empty", []) => Ok(self.with(BinOp::Eq, len, 0).into()),
-            ("as_slice" | "as_mut_slice", []) => self.as_slice(base),
-            ("get" | "get_mut", [index]) => get(self, index),
-            ("first" | "last", []) => {
+        match (method, args) {
+            (Len, []) => Ok(len.into()),
+            (IsEmpty, []) => Ok(self.with(BinOp::Eq, len, 0).into()),
+            (AsSlice | AsMutSlice, []) => self.as_slice(base),
+            (Get | GetMut, [index]) => get(self, index),
+            (First | Last, []) => {
                 let index =
-                    if name == "first" { self.usize(0) } else { self.with(BinOp::Sub, len, 1) };
+                    if method == First { self.usize(0) } else { self.with(BinOp::Sub, len, 1) };
                 get(self, &index.into())
             }
-            ("get_unchecked" | "get_unchecked_mut", [index]) => {
+            (GetUnchecked | GetUncheckedMut, [index]) => {
                 self.index(base, index, false).map(|found| self.borrow(found.place))
             }
-            ("swap", [a, b]) => {
+            (Swap, [a, b]) => {
                 let (a, b) = (self.index(base, a, true)?.place, self.index(base, b, true)?.place);
                 self.swap(&a, &b)
             }
-            ("fill", [value]) => self.fill(base, value.clone()),
-            ("split_at" | "split_at_mut", [middle]) => {
+            (Fill, [value]) => self.fill(base, value.clone()),
+            (SplitAt | SplitAtMut, [middle]) => {
                 let middle = self.whole(middle)?;
                 let beyond = self.binary(BinOp::Gt, middle, len);
                 self.fail_if(beyond, reason::SPLIT);
@@ -114,7 +113,7 @@ impl Lowering {
                 });
                 Ok(self.tuple(halves.into_iter().collect::<Flow<_>>()?))
             }
-            ("contains", [wanted]) => self.region(Some(BOOL), |this, done| {
+            (Contains, [wanted]) => self.region(Some(BOOL), |this, done| {
                 let (bounds, first) = ([this.usize(0), len], this.first(base)?);
                 this.count(bounds, None, |this, position| {
                     this.attempt(|this, next| {
@@ -126,7 +125,7 @@ impl Lowering {
                 })?;
                 Ok(this.truth(false).into())
             }),
-            ("map", [function]) => {
+            (Map, [function]) => {
                 let array = self.read(base);
                 let parts = self
                     .parts(&array)?
@@ -134,30 +133,37 @@ impl Lowering {
                     .map(|part| self.apply(function.clone(), vec![part]));
                 parts.collect::<Flow<_>>().and_then(|parts| self.array(result.clone(), parts))
             }
-            _ => unknown(name),
+            (Iter | IterMut, []) => self.elements(base).map(Value::Sequence),
+            _ => refuse("this method takes other arguments"),
         }
     }
 
-    fn view_method(&mut self, name: &str, view: &Value) -> Flow {
+    fn view_method(&mut self, method: ViewMethod, view: &Value) -> Flow {
         let shape = self.part(view, 1)?;
         let mut len = self.usize(1);
         for axis in self.parts(&shape)? {
             len = self.whole(&axis).map(|axis| self.binary(BinOp::Mul, len, axis))?;
         }
-        match name {
-            "shape" => Ok(shape),
-            "len" => Ok(len.into()),
-            "is_empty" => Ok(self.with(BinOp::Eq, len, 0).into()),
-            _ => unknown(name),
+        match method {
+            ViewMethod::Shape => Ok(shape),
+            ViewMethod::Len => Ok(len.into()),
+            ViewMethod::IsEmpty => Ok(self.with(BinOp::Eq, len, 0).into()),
         }
     }
 
-    fn option_method(&mut self, name: &str, option: &Value, args: &[Value], result: &Type) -> Flow {
+    fn option_method(
+        &mut self,
+        method: OptionMethod,
+        option: &Value,
+        args: &[Value],
+        result: &Type,
+    ) -> Flow {
+        use OptionMethod::*;
         let (present, payload) = (self.leaf_part(option, 0)?, self.part(option, 1)?);
-        match (name, args) {
-            ("is_some", []) => return Ok(present.into()),
-            ("is_none", []) => return Ok(self.not(present).into()),
-            ("unwrap", []) | ("expect", [Value::Text(_)]) => {
+        match (method, args) {
+            (IsSome, []) => return Ok(present.into()),
+            (IsNone, []) => return Ok(self.not(present).into()),
+            (Unwrap, _) => {
                 let text = if let [Value::Text(text)] = args { text } else { reason::UNWRAP_NONE };
                 self.check(present, &[], move |_| text.into());
                 return Ok(payload);
@@ -166,23 +172,23 @@ impl Lowering {
         }
         let some = |this: &mut Self, skip| {
             this.require(present, skip)?;
-            let mapped = match (name, args) {
-                ("unwrap_or" | "unwrap_or_else", _) => return Ok(payload),
-                ("or", _) => payload,
-                ("copied" | "cloned", _) => {
+            let mapped = match (method, args) {
+                (UnwrapOr | UnwrapOrElse, _) => return Ok(payload),
+                (Or, _) => payload,
+                (Copied, _) => {
                     this.dereference(&Place::Value(payload)).map(|place| this.read(&place))?
                 }
-                ("map", [function]) => this.apply(function.clone(), vec![payload])?,
-                ("and_then" | "map_or", [.., function]) => {
+                (Map, [function]) => this.apply(function.clone(), vec![payload])?,
+                (AndThen | MapOr, [.., function]) => {
                     return this.apply(function.clone(), vec![payload]);
                 }
-                _ => return unknown(name),
+                _ => return refuse("this method takes other arguments"),
             };
             Ok(this.option(present, mapped))
         };
-        self.either(Some(result.clone()), some, |this| match (name, args) {
-            ("unwrap_or" | "or" | "map_or", [fallback, ..]) => Ok(fallback.clone()),
-            ("unwrap_or_else", [function]) => this.apply(function.clone(), Vec::new()),
+        self.either(Some(result.clone()), some, |this| match (method, args) {
+            (UnwrapOr | Or | MapOr, [fallback, ..]) => Ok(fallback.clone()),
+            (UnwrapOrElse, [function]) => this.apply(function.clone(), Vec::new()),
             _ => Ok(this.zero(result).into()),
         })
     }

@@ -9,9 +9,11 @@ mod control;
 mod expr;
 mod float;
 mod footprint;
+mod identity;
 mod integer;
 mod intrinsic;
 mod iterate;
+mod limits;
 mod method;
 mod operator;
 mod pattern;
@@ -30,9 +32,9 @@ use crate::{Error, Result};
 use control::Join;
 use footprint::Footprint;
 pub use intrinsic::Intrinsic;
+use limits::{Progress, STACK_BYTES};
 use value::{Place, Value};
 
-const STACK_BYTES: usize = 64 << 20;
 /// The largest value that a work-item can hold. AMD's gfx9 gives it 128 KiB in all.
 const MAX_PRIVATE_BYTES: usize = 120 << 10;
 
@@ -63,23 +65,33 @@ struct Lowering {
     frame: Frame,
     joins: Vec<Join>,
     shared: HashMap<(Site, Type), Temp>,
-    depth: usize,
+    /// Each function that has been described, by the address of its describing function.
+    functions: HashMap<usize, Function>,
+    progress: Progress,
     /// That of the innermost call.
     footprint: Footprint,
     overflow_checks: bool,
 }
 
-/// Lowers a kernel. `writable` says for each array parameter whether the kernel may write it.
+/// Lowers a kernel. `writable` says for each array parameter whether the kernel may write it, and
+/// `functions` describes the argument of each function parameter.
 pub(crate) fn kernel(
     describe: fn() -> Function,
     writable: &[bool],
+    functions: &[fn() -> Function],
     overflow_checks: bool,
 ) -> Result<Program> {
     lower(describe, overflow_checks, |lowering, body, slots| {
         let mut packing = Packing { offset: 8 * HEADER_WORDS, writable: writable.iter() };
-        let types = body.param_types.iter().map(|&slot| slots[slot].ty().clone());
-        let arguments =
-            types.map(|ty| Place::Value(lowering.argument(&ty, &mut packing))).collect();
+        let mut functions = functions.iter().map(|describe| describe());
+        let arguments = body.param_types.iter().map(|ty| match ty {
+            Some(slot) => Ok(lowering.argument(slots[*slot].ty(), &mut packing)),
+            None => match functions.next() {
+                Some(Function::Rust(body, slots)) => Ok(Value::Function(body, slots)),
+                _ => refuse("a function parameter needs a `roc_fn!`"),
+            },
+        });
+        let arguments = arguments.collect::<Flow<_>>()?;
         lowering.inline(body, slots, arguments).map(drop)
     })
 }
@@ -89,8 +101,8 @@ pub(crate) fn kernel(
 pub(crate) fn element_function(describe: fn() -> Function) -> Result<Program> {
     lower(describe, false, |lowering, body, slots| {
         let mut parameter = |ty: Type| lowering.leaf(ty, Space::Unknown, 0, 0);
-        let types = body.param_types.iter().map(|&slot| slots[slot].ty().clone());
-        let arguments = types.map(|ty| Place::Value(Value::Temp(parameter(ty)))).collect();
+        let types = body.param_types.iter().flatten().map(|&slot| slots[slot].ty().clone());
+        let arguments = types.map(|ty| Value::Temp(parameter(ty))).collect();
         let result = parameter(slots[body.result].ty().pointer());
         let value = lowering.inline(body, slots, arguments)?;
         lowering.store(result, &value)
@@ -128,11 +140,13 @@ fn lower_here(
         frame: Frame::new(Rc::new([])),
         joins: Vec::new(),
         shared: HashMap::new(),
-        depth: 0,
+        functions: HashMap::new(),
+        progress: Progress::default(),
         footprint: Footprint::default(),
         overflow_checks,
     };
-    if let Err(Stop::Refused(reason)) = build(&mut lowering, body, slots.into()) {
+    let built = lowering.check_size(body, &slots).and_then(|()| build(&mut lowering, body, slots));
+    if let Err(Stop::Refused(reason)) = built {
         let Site { file, line, column, text } = lowering.site;
         return Err(Error::invalid(format!(
             "`{}` cannot run as device code\n  {reason}\n  at {file}:{line}:{column}: {text}",

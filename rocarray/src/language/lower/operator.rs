@@ -1,11 +1,11 @@
 //! Rust's operators.
 
+use super::call::receiver_type;
 use super::value::{Place, Value};
 use super::{Flow, Lowering, Stop, refuse};
+use crate::base::element::operators::{Kind, Operators};
 use crate::base::element::{Described, Scalar, Type};
 use crate::ir::{BOOL, BinOp, Op, Temp};
-use crate::language::comparisons;
-use crate::language::operators::{Kind, Operators};
 use crate::language::reason;
 use crate::language::tree::{Expr, Function};
 use crate::runtime::Site;
@@ -26,6 +26,11 @@ fn kinds(op: BinOp) -> Option<(Kind, Kind)> {
     })
 }
 
+/// The function of a struct's own operator.
+fn user_operator(kind: Kind, operands: [Type; 2]) -> Option<Function> {
+    (Operators::find(kind, &operands)?.describe)().downcast().ok().map(|function| *function)
+}
+
 impl Lowering {
     pub(super) fn binary_expr(
         &mut self,
@@ -40,10 +45,8 @@ impl Lowering {
             return self.compare(op, left, right).map(Value::Temp);
         }
         let operands = [&left, &right].map(|side| self.type_of(side));
-        match kinds(op).and_then(|(kind, _)| Operators::describe(kind, operands)) {
-            Some(Function::Rust(body, slots)) => {
-                self.inline(body, slots.into(), [left, right].map(Place::Value).into())
-            }
+        match kinds(op).and_then(|(kind, _)| user_operator(kind, operands)) {
+            Some(Function::Rust(body, slots)) => self.inline(body, slots, vec![left, right]),
             _ => self.arithmetic(op, left, right),
         }
     }
@@ -81,10 +84,10 @@ impl Lowering {
         self.at(site);
         let operands = [self.place_type(&place), self.type_of(&value)];
         if let Some(Function::Rust(body, slots)) =
-            kinds(op).and_then(|(_, kind)| Operators::describe(kind, operands))
+            kinds(op).and_then(|(_, kind)| user_operator(kind, operands))
         {
-            let this = self.coerce(place, slots[body.param_types[0]].ty())?;
-            return self.inline(body, slots.into(), [this, value].map(Place::Value).into());
+            let this = self.coerce(place, &receiver_type(body, &slots))?;
+            return self.inline(body, slots, vec![this, value]);
         }
         let old = self.read(&place);
         let new = self.arithmetic(op, old, value)?;
@@ -183,10 +186,8 @@ impl Lowering {
                 Ok(self.binary(BinOp::Sub, zero, x).into())
             }
             ty @ (Type::Scalar(_) | Type::Complex(_)) => Ok(self.define(ty, Op::Negate(x)).into()),
-            ty => match Operators::describe(Kind::Neg, [ty, <()>::ty()]) {
-                Some(Function::Rust(body, slots)) => {
-                    self.inline(body, slots.into(), vec![Place::Value(x.into())])
-                }
+            ty => match user_operator(Kind::Neg, [ty, <()>::ty()]) {
+                Some(Function::Rust(body, slots)) => self.inline(body, slots, vec![x.into()]),
                 _ => refuse(NO_OPERATORS),
             },
         }
@@ -200,22 +201,9 @@ impl Lowering {
         }
     }
 
-    /// Compares as the type's own `PartialEq` or `PartialOrd` does.
+    /// Compares as a pattern does, or as `#[derive(PartialEq, PartialOrd)]` would. The CPU's copy does
+    /// not compile for a type with any other `impl`.
     pub(super) fn compare(&mut self, op: BinOp, left: Value, right: Value) -> Flow<Temp> {
-        let left = self.follow(left)?;
-        match comparisons::refusal(&self.type_of(&left), !matches!(op, BinOp::Eq | BinOp::Ne)) {
-            Some(reason) => refuse(reason),
-            None => self.compare_as_derived(op, left, right),
-        }
-    }
-
-    /// Compares as a pattern does, or as `#[derive(PartialEq, PartialOrd)]` would.
-    pub(super) fn compare_as_derived(
-        &mut self,
-        op: BinOp,
-        left: Value,
-        right: Value,
-    ) -> Flow<Temp> {
         let (left, right) = (self.follow(left)?, self.follow(right)?);
         let ty = self.type_of(&left);
         if matches!(ty, Type::Slice(_)) || ty != self.type_of(&right) {
@@ -228,7 +216,7 @@ impl Lowering {
             return Ok(self.binary(op, a, b));
         }
         if op == BinOp::Ne {
-            return self.compare_as_derived(BinOp::Eq, left, right).map(|equal| self.not(equal));
+            return self.compare(BinOp::Eq, left, right).map(|equal| self.not(equal));
         }
         let pairs: Vec<_> = self.parts(&left)?.into_iter().zip(self.parts(&right)?).collect();
         let is_option = matches!(ty, Type::Option(_));

@@ -2,9 +2,9 @@
 
 use super::value::{Place, Value, mentions};
 use super::{Flow, Lowering, refuse};
-use crate::base::element::{Scalar, Type};
+use crate::base::element::{Constant, Scalar, Type};
 use crate::ir::{BinOp, Label, Op, Temp};
-use crate::language::tree::{Expr, Literal, Pattern};
+use crate::language::tree::{Expr, Literal, Pattern, Slot};
 
 impl Pattern {
     /// Visits this pattern and those inside it.
@@ -20,7 +20,7 @@ impl Pattern {
                     .for_each(|inner| inner.walk(visit));
             }
             Self::Struct(fields) => fields.iter().for_each(|(_, inner)| inner.walk(visit)),
-            Self::Some(inner) | Self::Deref(inner) => inner.walk(visit),
+            Self::Deref(inner) => inner.walk(visit),
             _ => {}
         }
     }
@@ -35,8 +35,8 @@ impl Pattern {
     fn variables(&'static self) -> Vec<(usize, usize)> {
         let mut all = Vec::new();
         self.walk(&mut |inner| {
-            if let Self::Bind { local, ty: Some(ty), .. } = inner {
-                all.push((*local, *ty));
+            if let Self::Bind { local, slot: Some(slot), .. } = inner {
+                all.push((*local, *slot));
             }
         });
         all
@@ -62,8 +62,10 @@ impl Lowering {
     ) -> Flow<()> {
         let place = match pattern {
             Pattern::Any => return Ok(()),
-            Pattern::Bind { local, mutable, by_ref, ty } => {
-                return self.bind(*local, place, *mutable, *by_ref, *ty);
+            Pattern::Bind { local, mutable, by_ref, slot }
+                if self.constant_in(pattern).is_none() =>
+            {
+                return self.bind(*local, place, *mutable, *by_ref, *slot);
             }
             Pattern::Both(a, b) => {
                 self.pattern(a, place.clone(), otherwise)?;
@@ -79,10 +81,13 @@ impl Lowering {
         let require =
             |this: &mut Self, test| otherwise.map_or(Ok(()), |label| this.require(test, label));
         match pattern {
+            &Pattern::Bind { local, slot: Some(slot), .. } => {
+                let constant = self.constant_slot(slot)?;
+                self.frame.locals.insert(local, Place::Value(constant));
+                self.equals(&place, &Literal::Constant(slot)).and_then(|test| require(self, test))
+            }
             Pattern::Equal(literal) => {
-                let value = self.read(&place);
-                let test = self.against(BinOp::Eq, &value, literal)?;
-                require(self, test)
+                self.equals(&place, literal).and_then(|test| require(self, test))
             }
             Pattern::Range { start, end, inclusive } => {
                 let value = self.read(&place);
@@ -96,17 +101,10 @@ impl Lowering {
                         require(self, test)
                     })
             }
-            Pattern::Some(_) | Pattern::None => {
-                let present = self.field(&place, 0)?;
-                let present = self.read(&present);
-                let present = self.whole(&present)?;
-                let Pattern::Some(inner) = pattern else {
-                    let absent = self.not(present);
-                    return require(self, absent);
-                };
-                require(self, present)?;
+            Pattern::Sequence(parts, _) if matches!(self.place_type(&place), Type::Option(_)) => {
+                self.is_present(&place).and_then(|present| require(self, present))?;
                 let payload = self.field(&place, 1)?;
-                self.pattern(inner, payload, otherwise)
+                parts.first().map_or(Ok(()), |inner| self.pattern(inner, payload, otherwise))
             }
             Pattern::Struct(fields) => fields.iter().try_for_each(|(name, inner)| {
                 let field =
@@ -118,6 +116,48 @@ impl Lowering {
             }
             _ => Ok(()),
         }
+    }
+
+    /// The constant that a pattern names, if it is one.
+    fn constant_in(&self, pattern: &Pattern) -> Option<(&Type, &Constant)> {
+        let (Pattern::Bind { slot: Some(slot), .. } | Pattern::Equal(Literal::Constant(slot))) =
+            pattern
+        else {
+            return None;
+        };
+        let Slot::Constant(ty, value) = &self.frame.slots[*slot] else { return None };
+        Some((ty, value))
+    }
+
+    /// Whether a pattern compares anything but the tag of an `Option`, which no array holds.
+    pub(super) fn compares_number(&self, pattern: &'static Pattern) -> bool {
+        let mut found = false;
+        pattern.walk(&mut |inner| {
+            found |= match self.constant_in(inner) {
+                Some((ty, _)) => !matches!(ty, Type::Option(_)),
+                None => matches!(inner, Pattern::Equal(_) | Pattern::Range { .. }),
+            };
+        });
+        found
+    }
+
+    fn is_present(&mut self, option: &Place) -> Flow<Temp> {
+        let flag = self.field(option, 0)?;
+        let flag = self.read(&flag);
+        self.whole(&flag)
+    }
+
+    fn equals(&mut self, place: &Place, literal: &Literal) -> Flow<Temp> {
+        // A `None` in a pattern does not have the payload's type.
+        if let Literal::Constant(slot) = *literal
+            && let Slot::Constant(Type::Option(_), Constant::Parts(payload)) =
+                &self.frame.slots[slot]
+            && payload.is_empty()
+        {
+            return self.is_present(place).map(|present| self.not(present));
+        }
+        let value = self.read(place);
+        self.against(BinOp::Eq, &value, literal)
     }
 
     fn sequence_pattern(
@@ -251,6 +291,6 @@ impl Lowering {
                 );
             }
         };
-        self.compare_as_derived(op, value.clone(), other)
+        self.compare(op, value.clone(), other)
     }
 }

@@ -88,8 +88,8 @@ impl Lowering {
 
     pub(super) fn write(&mut self, place: &Place, value: Value) -> Flow<()> {
         let Place::Memory(address) = *place else {
-            // Only a temporary, which nothing reads again, is assigned to without an address.
-            return Ok(());
+            // Data without an address is a temporary, which nothing reads again.
+            return self.whole(&value).map(drop);
         };
         let value = self.coerce(Place::Value(value), &self.place_type(place))?;
         self.store(address, &value)

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use super::value::Value;
 use super::{Flow, Lowering, Stop, refuse};
 use crate::base::element::Type;
-use crate::ir::{self, BinOp, Stmt, Temp};
+use crate::ir::{self, Stmt, Temp};
 use crate::language::Operand;
-use crate::language::tree::{Expr, Message};
+use crate::language::tree::Message;
 
 /// The most numbers that one record holds.
 const MAX_OPERANDS: usize = 16;
@@ -74,13 +74,9 @@ impl Lowering {
         self.check(holds, &[], move |_| reason.into());
     }
 
-    /// Evaluates the operands of a message that follow `values`.
-    fn operands(
-        &mut self,
-        message: &'static Message,
-        mut values: Vec<Value>,
-    ) -> Flow<(Vec<Temp>, ir::Text)> {
-        values.extend(self.exprs(&message.operands[values.len()..])?);
+    /// Evaluates the operands of a message.
+    fn operands(&mut self, message: &'static Message) -> Flow<(Vec<Temp>, ir::Text)> {
+        let values = self.exprs(message.operands)?;
         self.at(&message.site);
         let (mut leaves, mut types) = (Vec::new(), Vec::<Type>::new());
         for value in values {
@@ -105,38 +101,14 @@ impl Lowering {
         ))
     }
 
-    pub(super) fn panic<T>(&mut self, message: &'static Message, first: Vec<Value>) -> Flow<T> {
-        let ((operands, text), never) = (self.operands(message, first)?, self.truth(false));
+    pub(super) fn panic<T>(&mut self, message: &'static Message) -> Flow<T> {
+        let ((operands, text), never) = (self.operands(message)?, self.truth(false));
         self.check(never, &operands, move |leaves| text(leaves));
         Err(Stop::Diverged)
     }
 
-    pub(super) fn assert(&mut self, test: &'static Expr, message: &'static Message) -> Flow {
-        self.region(None, |this, holds| {
-            this.condition(test, false, holds)?;
-            this.panic(message, Vec::new())
-        })
-    }
-
-    pub(super) fn assert_equal(&mut self, equal: bool, message: &'static Message) -> Flow {
-        let mut sides = self.exprs(&message.operands[..2])?;
-        for side in &mut sides {
-            *side = self.follow(side.clone())?;
-        }
-        self.at(&message.site);
-        let fails = self.compare(
-            if equal { BinOp::Ne } else { BinOp::Eq },
-            sides[0].clone(),
-            sides[1].clone(),
-        )?;
-        self.region(None, |this, holds| {
-            this.require(fails, holds)?;
-            this.panic(message, sides)
-        })
-    }
-
     pub(super) fn print(&mut self, message: &'static Message) -> Flow {
-        let (operands, text) = self.operands(message, Vec::new())?;
+        let (operands, text) = self.operands(message)?;
         let (report, operands) = self.register(&operands, false, move |leaves| text(leaves));
         self.block.push(Stmt::Print { report, operands });
         Ok(Value::unit())

@@ -7,7 +7,7 @@ use super::iterate::Sequence;
 use super::{Flow, Frame, Lowering, refuse};
 use crate::base::element::{Constant, Described, Type};
 use crate::ir::{Op, Temp, layout};
-use crate::language::tree::{Expr, Pattern};
+use crate::language::tree::{self, Body, Slot};
 
 /// A larger constant is copied from its table.
 const MAX_LISTED_BYTES: usize = 256;
@@ -22,15 +22,17 @@ pub(super) enum Value {
     /// A reference to something that never changes.
     Reference(Rc<Value>),
     Closure(Rc<Closure>),
+    /// The argument of a kernel's function parameter.
+    Function(&'static Body, Rc<[Slot]>),
     Range(Range),
     Sequence(Sequence),
     Text(&'static str),
 }
 
+#[derive(Clone)]
 pub(super) struct Closure {
-    pub params: &'static [Pattern],
-    pub body: &'static Expr,
-    pub result: usize,
+    pub code: &'static tree::Closure,
+    /// The variables that it captures.
     pub frame: Frame,
 }
 

@@ -199,7 +199,7 @@ pub(in crate::linalg) fn multiply<T: MatmulElement>(
     let (wide_a, wide_b) = (wide_a.broadcast(a.shape())?, wide_b.broadcast(b.shape())?);
     // SAFETY: the two types are one.
     unsafe { multiply_as::<T::Wide, T::Wide>(&wide_a, &wide_b, &mut sums.view_mut()) }?;
-    c.copy_from_slice(&sums.to_vec()?.into_iter().map(Narrow::as_).collect::<Vec<T>>())
+    c.copy_from_slice(&sums.to_vec()?.into_iter().map(Narrow::narrow).collect::<Vec<T>>())
 }
 
 /// # Safety

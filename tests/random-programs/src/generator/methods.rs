@@ -4,6 +4,8 @@
 //! each type an inherent method wins over a trait's, and two traits' methods are ambiguous. So each
 //! type here gets one trait method at most.
 
+use std::collections::BTreeSet;
+
 use super::Generator;
 use super::pieces::{DIVIDER, Piece};
 
@@ -17,7 +19,8 @@ const RECEIVERS: [(&str, &[(&str, &str)]); 4] = [
 ];
 
 impl Generator {
-    /// With `hazard`, the method that takes the subject by value is not marked.
+    /// Without `hazard`, the methods are called by their paths unless all take the same receiver. With
+    /// it, some are not marked, such as those of references, which are not device values.
     pub(super) fn competing_methods(&mut self, hazard: bool) -> Piece {
         let is_struct = !self.one_in(3);
         let (subject, name) = if is_struct { ("%T9", "%t1") } else { ("u32", "%n1") };
@@ -34,20 +37,25 @@ impl Generator {
         // Every call below can reach a method for the subject or for a shared reference to it.
         let required = if hazard { 0 } else { self.below(2) };
         let inherent = (is_struct && self.one_in(2)).then(|| self.below(3));
+        let (is_one_unmarked, mut receivers) = (hazard && self.one_in(2), BTreeSet::new());
         for (index, (prefix, declarations)) in RECEIVERS.into_iter().enumerate() {
-            let is_marked = !(hazard && index == 0);
+            let is_marked = !(is_one_unmarked && index == 0);
             let mark = if is_marked { "#[roc_device]\n" } else { "" };
             if inherent == Some(index) {
+                receivers.insert(index);
                 let method = method(prefix, declarations[0].1);
                 items += &format!("{mark}impl %T9 {{ {method} }}\n");
                 if is_marked {
                     calls.push(format!("%T9::{name}({prefix}subject, total)"));
                 }
             }
-            if index == required || self.one_in(3) {
-                let (header, receiver) = self.pick(declarations);
+            let (header, receiver) = self.pick(declarations);
+            let (header, receiver) = if hazard { (header, receiver) } else { declarations[0] };
+            if (index == required || self.one_in(3)) && (hazard || header.is_empty()) {
                 // An unmarked inherent method hides a marked trait's.
                 let mark = if inherent == Some(index) { "#[roc_device]\n" } else { mark };
+                let mark = if header.is_empty() { mark } else { "" };
+                receivers.insert(index);
                 let method = method(prefix, receiver);
                 items += &format!(
                     "{mark}trait %T{index} {{ fn {name}({receiver}, v: u32) -> u32; }}\n\
@@ -58,12 +66,14 @@ impl Generator {
                 }
             }
         }
-        calls.push(format!("subject.{name}(total)"));
-        calls.push(format!("(«&¦&mut ¦&&»subject).{name}(total)"));
+        if hazard || receivers.len() == 1 {
+            calls.push(format!("subject.{name}(total)"));
+            calls.push(format!("(«&¦&mut ¦&&»subject).{name}(total)"));
+        }
         let (start, end) = if is_struct { ("%T9(x)", "subject.0") } else { ("x", "subject") };
         let calls: String = calls.iter().map(|call| format!("total = @({call});\n")).collect();
         let body = format!("let (mut subject, mut total) = ({start}, %k);\n{calls}total + {end}");
-        let title = if hazard { "unmarked method among marked ones" } else { "competing methods" };
+        let title = if hazard { "competing methods" } else { "methods of one name" };
         Piece { title, template: format!("{items}{DIVIDER}{body}") }
     }
 }

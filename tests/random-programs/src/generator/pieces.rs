@@ -2,9 +2,10 @@
 //! a `u32` from the `u32` variable `x`.
 //!
 //! Most are in the folder `pieces`: a line `=== title`, the items, a line `---`, and the body, in
-//! the notation of `template.rs`. A program that has none of `hazards.txt` must not be refused.
+//! the notation of `template.rs`. A program that has none of `hazards.txt` should not be refused.
 //! Besides unmarked code, that file has what rocarray need not run even when it is marked: written
-//! impls of the traits that can be derived, and a user's macros inside device code.
+//! impls of the traits that can be derived, a user's macros inside device code, and calls for which
+//! two methods compete.
 
 use super::Generator;
 

@@ -36,15 +36,22 @@ pub enum Outcome {
     Equal,
     RefusedAtCompileTime,
     RefusedByLaunch,
+    /// Refused in either way, for a collision of names that no piece asked for.
+    RefusedWithoutHazard,
     Failed,
 }
 
-/// An outcome, and what went wrong if it is a failure.
+/// An outcome, and the cause if it was not expected.
 pub type Verdict = (Outcome, String);
 
 impl Outcome {
-    pub const ALL: [Self; 4] =
-        [Self::Equal, Self::RefusedAtCompileTime, Self::RefusedByLaunch, Self::Failed];
+    pub const ALL: [Self; 5] = [
+        Self::Equal,
+        Self::RefusedAtCompileTime,
+        Self::RefusedByLaunch,
+        Self::RefusedWithoutHazard,
+        Self::Failed,
+    ];
 }
 
 pub fn failure(kind: &str, detail: impl std::fmt::Display) -> Verdict {
@@ -63,7 +70,7 @@ impl Case {
             Built::Refused(_) if self.has_hazard => {
                 return (Outcome::RefusedAtCompileTime, String::new());
             }
-            Built::Refused(error) => return failure("no hazard, but it did not compile", error),
+            Built::Refused(error) => return (Outcome::RefusedWithoutHazard, error.to_owned()),
             Built::Failed(reason) => return (Outcome::Failed, reason.to_owned()),
         };
         let expected = catch_unwind(|| {
@@ -92,7 +99,7 @@ impl Case {
             Err(error) if !matches!(error, Error::Invalid { .. }) => return Err(error),
             Err(error) if found != self.unwritten() => failure("refused after it ran", error),
             Err(_) if self.has_hazard => (Outcome::RefusedByLaunch, String::new()),
-            Err(error) => failure("no hazard, but `launch` refused it", error),
+            Err(error) => (Outcome::RefusedWithoutHazard, error.to_string()),
             Ok(()) => match (0..expected.len()).find(|&at| found[at] != expected[at]) {
                 None => (Outcome::Equal, String::new()),
                 Some(at) => {

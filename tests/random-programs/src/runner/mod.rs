@@ -39,15 +39,20 @@ pub fn main(cases: &[Case]) -> ExitCode {
     let device = rocarray::Device::current().expect("ROCARRAY_DEVICE names a usable device");
     let verdicts = workers::judge_all(&chosen);
     report(&device.to_string(), &chosen, &verdicts);
-    ExitCode::from(u8::from(verdicts.iter().any(|verdict| verdict.0 == Outcome::Failed)))
+    let count = |outcome| verdicts.iter().filter(|verdict| verdict.0 == outcome).count();
+    // Refusing everything would be safe too, so at most one program in ten may be refused by chance.
+    let refuses_too_many = count(Outcome::RefusedWithoutHazard) > chosen.len().div_ceil(10);
+    ExitCode::from(u8::from(count(Outcome::Failed) > 0 || refuses_too_many))
 }
 
 fn report(device: &str, cases: &[&Case], verdicts: &[Verdict]) {
     let mut failures = BTreeMap::new();
     for (case, (outcome, detail)) in cases.iter().zip(verdicts) {
-        if *outcome == Outcome::Failed {
+        if !detail.is_empty() {
             println!("program {}: {detail}", case.seed);
             println!("    {} ({})", case.file, case.pieces.join("; "));
+        }
+        if *outcome == Outcome::Failed {
             *failures.entry(detail.split(':').next().unwrap_or_default()).or_insert(0) += 1;
         }
     }
@@ -57,8 +62,13 @@ fn report(device: &str, cases: &[&Case], verdicts: &[Verdict]) {
     let hazards = cases.iter().filter(|case| case.has_hazard).count();
     let compiled = cases.iter().filter(|case| matches!(case.built, Built::Both(..))).count();
     println!("{} programs on {device}: {hazards} have a hazard, {compiled} compiled", cases.len());
-    let labels =
-        ["equal to plain Rust", "refused at compile time", "refused by `launch`", "failed"];
+    let labels = [
+        "equal to plain Rust",
+        "refused at compile time",
+        "refused by `launch`",
+        "refused without a hazard",
+        "failed",
+    ];
     for (outcome, label) in Outcome::ALL.into_iter().zip(labels) {
         row(label, verdicts.iter().filter(|verdict| verdict.0 == outcome).count());
     }

@@ -1,10 +1,15 @@
 //! `#[derive(DeviceStruct)]`.
 
+pub mod derived;
+
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Data, DataEnum, DeriveInput, Fields, Generics, Member, parse_quote};
+
+use crate::root::{allow_lints, private};
+use crate::twin::RECURSION_CHECK;
 
 /// The bodies of the traits that structs and enums implement differently.
 struct Methods {
@@ -16,13 +21,12 @@ struct Methods {
 /// Implements the device traits for a struct, or for an enum without fields.
 pub fn device_struct(input: &DeriveInput) -> syn::Result<TokenStream> {
     check(input)?;
-    let mut generics = input.generics.clone();
-    for param in input.generics.type_params().map(|param| &param.ident) {
-        generics.make_where_clause().predicates.push(parse_quote!(#param: ::rocarray::DeviceValue));
-    }
+    let (generics, private) = (crate::signature::twin_generics(&input.generics), private());
     let (methods, element) = match &input.data {
         Data::Struct(data) => {
-            (record(input, &data.fields), Some(element(input, &generics, &data.fields)))
+            let [element, constructor] =
+                [element, constructor].map(|items| items(input, &generics, &data.fields));
+            (record(input, &data.fields), Some(quote!(#element #constructor)))
         }
         Data::Enum(data) => (enumeration(input, data)?, None),
         Data::Union(data) => {
@@ -33,11 +37,11 @@ pub fn device_struct(input: &DeriveInput) -> syn::Result<TokenStream> {
     let (Methods { described, value, leaves }, name) = (methods, &input.ident);
     let (params, arguments, bounds) = generics.split_for_impl();
     Ok(quote!(const _: () = {
-        use ::rocarray::__private as __p;
+        use #private as __p;
         #[automatically_derived]
         unsafe impl #params __p::Described for #name #arguments #bounds { #described }
         #[automatically_derived]
-        unsafe impl #params ::rocarray::DeviceValue for #name #arguments #bounds { #value }
+        unsafe impl #params __p::DeviceValue for #name #arguments #bounds { #value }
         #[automatically_derived]
         unsafe impl #params __p::Leaves for #name #arguments #bounds {
             #[inline(always)]
@@ -48,6 +52,8 @@ pub fn device_struct(input: &DeriveInput) -> syn::Result<TokenStream> {
         }
         #[automatically_derived]
         impl #params __p::Referent for #name #arguments #bounds {}
+        #[automatically_derived]
+        impl #params __p::Concrete for #name #arguments #bounds {}
         #element
     };))
 }
@@ -67,14 +73,6 @@ fn check(input: &DeriveInput) -> syn::Result<()> {
     Ok(())
 }
 
-fn comparisons() -> TokenStream {
-    quote!({
-        #[allow(unused_imports)]
-        use __p::NoComparisons as _;
-        __p::Comparisons(__p::Own::<Self>::EQUAL, __p::Own::<Self>::ORDER)
-    })
-}
-
 fn record(input: &DeriveInput, fields: &Fields) -> Methods {
     let name = input.ident.unraw().to_string();
     let members: Vec<_> = fields.members().collect();
@@ -84,9 +82,10 @@ fn record(input: &DeriveInput, fields: &Fields) -> Methods {
     });
     let types = fields.iter().map(|field| {
         let ty = &field.ty;
-        quote_spanned!(ty.span()=> <#ty as ::rocarray::__private::Described>::ty())
+        quote_spanned!(ty.span()=> <#ty as __p::Described>::ty())
     });
-    let (operators, comparisons) = (crate::entry::operator::table(), comparisons());
+    let (operators, derived) = (crate::entry::operator::table(), derived::impls(input));
+    let parts = fields.iter().map(|field| &field.ty);
     Methods {
         described: quote! {
             fn ty() -> __p::Type {
@@ -99,7 +98,7 @@ fn record(input: &DeriveInput, fields: &Fields) -> Methods {
                     size: ::core::mem::size_of::<Self>(),
                     align: ::core::mem::align_of::<Self>(),
                     operators: <Self as __p::Leaves>::__OPERATORS,
-                    comparisons: #comparisons,
+                    hides_clone: __p::is_inherent(&Self::clone),
                 }))
             }
             fn constant(&self) -> __p::Constant {
@@ -107,21 +106,19 @@ fn record(input: &DeriveInput, fields: &Fields) -> Methods {
             }
         },
         value: quote! {
-            #[inline]
-            fn placeholder() -> Self {
-                Self { #(#members: ::rocarray::DeviceValue::placeholder()),* }
-            }
+            const PLACEHOLDER: Self = Self { #(#members: __p::DeviceValue::PLACEHOLDER),* };
             #[inline]
             fn pack(&self, __packer: &mut __p::Packer) {
-                #(::rocarray::DeviceValue::pack(&self.#members, __packer);)*
+                #(__p::DeviceValue::pack(&self.#members, __packer);)*
             }
             #[inline]
             fn unpack(__unpacker: &mut __p::Unpacker<'_>) -> Self {
-                Self { #(#members: ::rocarray::DeviceValue::unpack(__unpacker)),* }
+                Self { #(#members: __p::DeviceValue::unpack(__unpacker)),* }
             }
         },
         leaves: quote! {
             const __OPERATORS: __p::Operators = #operators;
+            const __IMPLS: __p::Impls = #derived #(.and(<#parts as __p::Leaves>::__IMPLS))*;
             #[inline]
             unsafe fn __load(__from: *const Self) -> Self {
                 Self { #(#members: unsafe { __p::Leaves::__load(&raw const (*__from).#members) }),* }
@@ -138,13 +135,41 @@ fn record(input: &DeriveInput, fields: &Fields) -> Methods {
 fn element(input: &DeriveInput, generics: &Generics, fields: &Fields) -> TokenStream {
     let mut generics = generics.clone();
     for ty in fields.iter().map(|field| &field.ty) {
-        let predicate = parse_quote!(for<'__roc> #ty: ::rocarray::Element);
+        let predicate = parse_quote!(for<'__roc> #ty: __p::Element);
         generics.make_where_clause().predicates.push(predicate);
     }
     let (name, (params, arguments, bounds)) = (&input.ident, generics.split_for_impl());
     quote! {
         #[automatically_derived]
-        unsafe impl #params ::rocarray::Element for #name #arguments #bounds {}
+        unsafe impl #params __p::Element for #name #arguments #bounds {}
+    }
+}
+
+/// A tuple struct's constructor is called as a free function is, so it needs the same twins.
+fn constructor(input: &DeriveInput, generics: &Generics, fields: &Fields) -> TokenStream {
+    if !matches!(fields, Fields::Unnamed(_)) {
+        return TokenStream::new();
+    }
+    let (name, (params, arguments, bounds)) = (&input.ident, generics.split_for_impl());
+    let (ty, types) =
+        (quote!(#name #arguments), fields.iter().map(|field| &field.ty).collect::<Vec<_>>());
+    let (run, allow) = (crate::cpu::constructor_twin(name, &ty, &types), allow_lints());
+    let check = quote::format_ident!("{RECURSION_CHECK}");
+    quote! {
+        #allow pub struct __RocTwins<T>(::core::marker::PhantomData<T>);
+        #allow impl #params __RocTwins<#ty> #bounds {
+            pub fn __roc_describe<__A>(self, _: __A, _: #ty) -> __p::Constructor {
+                __p::Constructor
+            }
+            #[inline(always)] pub #run
+        }
+        #allow #[doc(hidden)] impl #params #ty #bounds {
+            pub const #check: () = ();
+            #[inline(always)]
+            pub fn __roc_twins() -> __RocTwins<Self> {
+                __RocTwins(::core::marker::PhantomData)
+            }
+        }
     }
 }
 
@@ -157,7 +182,7 @@ fn enumeration(input: &DeriveInput, data: &DataEnum) -> syn::Result<Methods> {
     let Some((first, others)) = variants.split_first() else {
         return Err(syn::Error::new(input.ident.span(), "a device enum needs a variant"));
     };
-    let (name, comparisons) = (input.ident.unraw().to_string(), comparisons());
+    let (name, derived) = (input.ident.unraw().to_string(), derived::impls(input));
     let names = variants.iter().map(|variant| variant.unraw().to_string());
     Ok(Methods {
         described: quote! {
@@ -166,7 +191,7 @@ fn enumeration(input: &DeriveInput, data: &DataEnum) -> syn::Result<Methods> {
                     id: ::core::any::TypeId::of::<Self>(),
                     name: #name,
                     variants: ::std::vec![#((#names, Self::#variants as i64)),*],
-                    comparisons: #comparisons,
+                    hides_clone: __p::is_inherent(&Self::clone),
                 }))
             }
             fn constant(&self) -> __p::Constant {
@@ -174,10 +199,7 @@ fn enumeration(input: &DeriveInput, data: &DataEnum) -> syn::Result<Methods> {
             }
         },
         value: quote! {
-            #[inline]
-            fn placeholder() -> Self {
-                Self::#first
-            }
+            const PLACEHOLDER: Self = Self::#first;
             #[inline]
             fn pack(&self, __packer: &mut __p::Packer) {
                 __packer.leaf(*self as i64 as u64, 8);
@@ -190,6 +212,6 @@ fn enumeration(input: &DeriveInput, data: &DataEnum) -> syn::Result<Methods> {
                 }
             }
         },
-        leaves: quote!(),
+        leaves: quote!(const __IMPLS: __p::Impls = #derived;),
     })
 }

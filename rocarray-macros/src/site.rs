@@ -6,34 +6,57 @@ use quote::{ToTokens, quote};
 /// Longer snippets are cut, so that a report keeps to one line for its position.
 const MAX_SNIPPET: usize = 72;
 
-/// A constant expression of type `Site` for the node's first token and text.
-pub fn site(node: &impl ToTokens) -> TokenStream {
-    let private = super::private();
-    let first = node.to_token_stream().into_iter().next();
-    let span = first.map_or_else(Span::call_site, |token| token.span()).unwrap();
-    let (file, line, column) = (span.file(), span.line() as u32, span.column() as u32);
-    let mut text = source_text(node);
-    if let Some((cut, _)) = text.char_indices().nth(MAX_SNIPPET) {
-        text.replace_range(cut.., "...");
+/// A node's first token and its text. As tokens, it is a constant of the library's type `Site`.
+#[derive(Clone)]
+pub struct Site {
+    pub span: Span,
+    text: String,
+}
+
+impl Site {
+    pub fn of(node: &impl ToTokens) -> Self {
+        let tokens = node.to_token_stream();
+        let span = tokens.clone().into_iter().next().map_or_else(Span::call_site, |t| t.span());
+        let mut text = write(tokens, 4 * (MAX_SNIPPET + 1));
+        if let Some((cut, _)) = text.char_indices().nth(MAX_SNIPPET) {
+            text.replace_range(cut.., "...");
+        }
+        Self { span, text }
     }
-    quote!(#private::Site { file: #file, line: #line, column: #column, text: #text })
+}
+
+impl ToTokens for Site {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        let (span, text) = (self.span.unwrap(), &self.text);
+        let (file, line, column) = (span.file(), span.line() as u32, span.column() as u32);
+        tokens.extend(quote!(__p::Site { file: #file, line: #line, column: #column, text: #text }));
+    }
 }
 
 /// The node as its author spaced it, on one line and without comments.
 pub fn source_text(node: &impl ToTokens) -> String {
-    let mut writer = Writer { text: String::new(), end: None };
-    writer.stream(node.to_token_stream());
+    write(node.to_token_stream(), usize::MAX)
+}
+
+fn write(tokens: TokenStream, limit: usize) -> String {
+    let mut writer = Writer { text: String::new(), limit, end: None };
+    writer.stream(tokens);
     writer.text
 }
 
 struct Writer {
     text: String,
+    /// The bytes of text after which the rest may be left out.
+    limit: usize,
     end: Option<(usize, usize)>,
 }
 
 impl Writer {
     fn stream(&mut self, tokens: TokenStream) {
         for token in tokens {
+            if self.text.len() > self.limit {
+                return;
+            }
             let TokenTree::Group(group) = token else {
                 self.token(&token.to_string(), token.span());
                 continue;

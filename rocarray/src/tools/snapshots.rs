@@ -5,9 +5,8 @@
 use std::path::Path;
 use std::{env, fs};
 
-use super::Launch;
 use crate::prelude::*;
-use crate::{Result, Target};
+use crate::{Launch, Result, Target};
 
 /// Enough work-items that a launch proves its checks from its arguments.
 const LARGE: usize = 1 << 18;
@@ -21,7 +20,7 @@ fn without_comments(text: &str) -> String {
 #[track_caller]
 fn compare(name: &str, launch: Launch<'_>, grid: impl Into<Grid>) -> Result<()> {
     let grid = grid.into();
-    let program = launch.request(grid)?.instance.program.to_string();
+    let program = launch.printed_ir(grid)?;
     let source = launch.source(grid, &Target::new("gfx942")?)?;
     let (_, code) = source.split_once(crate::codegen::SUPPORT).expect("the prelude comes first");
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/snapshots");

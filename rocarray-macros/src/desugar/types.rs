@@ -1,12 +1,10 @@
 //! Refuses the types and signatures that no device can run.
 
-use proc_macro2::TokenStream;
-use quote::quote;
 use syn::visit::{self, Visit};
-use syn::{Ident, Signature, Type};
+use syn::{Signature, Type};
 
-use super::refuse;
-use crate::syntax::{NO_HEAP, closure_bound};
+use super::{NO_TEXT, refuse};
+use crate::signature::closure_bound;
 
 /// Checks everything about a function but its body.
 pub fn check_signature(signature: &Signature) -> syn::Result<()> {
@@ -55,34 +53,10 @@ fn objection(ty: &Type) -> Option<&'static str> {
         Type::ImplTrait(bounds) if closure_bound(&bounds.bounds).is_none() => {
             "only closures can be `impl Trait` in device code; name a generic parameter"
         }
-        Type::Path(path) => match path.path.segments.last()?.ident.to_string().as_str() {
-            "Vec" | "Box" | "String" | "Rc" | "Arc" | "HashMap" | "BTreeMap" | "VecDeque" => {
-                NO_HEAP
-            }
-            "i128" | "u128" => "device code has no 128-bit integers; use a pair of `u64`",
-            "str" | "char" => "device code has no text; use `u8` or `u32`",
-            "Result" => "`Result` is not available in device code; return an `Option`",
-            _ => return None,
-        },
+        Type::Path(path) if path.path.is_ident("i128") || path.path.is_ident("u128") => {
+            "device code has no 128-bit integers; use a pair of `u64`"
+        }
+        Type::Path(path) if path.path.is_ident("str") || path.path.is_ident("char") => NO_TEXT,
         _ => return None,
     })
-}
-
-/// For a closure parameter, a type with the same signature that a `let` can name.
-pub fn closure_stand_in(ty: &Type, closures: &[Ident]) -> Option<TokenStream> {
-    match ty {
-        Type::Reference(reference) => {
-            let (inner, mutable) =
-                (closure_stand_in(&reference.elem, closures)?, reference.mutability);
-            Some(quote!(&#mutable #inner))
-        }
-        Type::Paren(inner) => closure_stand_in(&inner.elem, closures),
-        Type::ImplTrait(bounds) => {
-            closure_bound(&bounds.bounds).map(|signature| quote!(fn #signature))
-        }
-        Type::Path(path) if closures.iter().any(|name| path.path.is_ident(name)) => {
-            Some(quote!(#ty))
-        }
-        _ => None,
-    }
 }

@@ -1,0 +1,179 @@
+//! Calls of functions, methods and closures.
+//!
+//! rustc resolves each call as it is written. This file only chooses where to look for the twins of
+//! the function that rustc finds. With a wrong choice they are missing, or belong to another
+//! function, which the describing copy detects.
+
+use proc_macro2::TokenStream;
+use quote::{quote, quote_spanned};
+use syn::{ExprPath, Ident, Lit, PathArguments, PathSegment, Type};
+
+use super::expr::bare;
+use super::{Desugarer, refuse};
+use crate::ast::{Call, Callee, Expr, Method};
+use crate::built_in::Associated;
+use crate::site::Site;
+use crate::twin::RECURSION_CHECK;
+
+const NO_RECURSION: &str =
+    "device code cannot recurse; write a loop, with a fixed array for a stack if it needs one";
+
+/// Whether this is how a number's type or `bool` is usually spelled.
+fn is_primitive(name: &Ident) -> bool {
+    crate::built_in::class_of(&name.to_string()).is_some()
+}
+
+fn last_name(ty: &Type) -> Option<&Ident> {
+    let Type::Path(path) = ty else { return None };
+    path.path.segments.last().map(|last| &last.ident)
+}
+
+fn is_capitalised(name: &Ident) -> bool {
+    name.to_string()
+        .trim_start_matches("r#")
+        .trim_start_matches('_')
+        .starts_with(char::is_uppercase)
+}
+
+impl Desugarer<'_> {
+    fn is_inherent(&self) -> bool {
+        self.surroundings.is_some_and(|outer| outer.is_inherent)
+    }
+
+    pub(super) fn call(&mut self, call: &syn::ExprCall) -> syn::Result<Expr> {
+        let callee = self.expr(&call.func)?;
+        let (args, site) = (self.exprs(&call.args)?, Site::of(call));
+        let Expr::Constant(syn::Expr::Path(path)) = callee else {
+            return Ok(Expr::Apply(Box::new(callee), args));
+        };
+        let mut segments = path.path.segments.iter().rev();
+        let (last, owner) = (segments.next().expect("a path has a segment"), segments.next());
+        let name = &last.ident;
+        // A variant has no place for twins, and nor has a struct that is named in these ways.
+        let has_generics = !last.arguments.is_none() && owner.is_none() && is_capitalised(name);
+        let is_own = |owner: &PathSegment| self.file.declares_module(&owner.ident).is_some();
+        let is_some = name == "Some" && !(self.file.defines(name) && owner.is_some_and(is_own));
+        if is_some || name == "Self" || (has_generics && !self.file.defines(name)) {
+            return Ok(Expr::Construct(path, args));
+        }
+        let on_self = owner.is_some_and(|owner| owner.ident == "Self") && self.is_inherent();
+        let is_bare = self.surroundings.is_none() && owner.is_none() && !self.scope.has_item(name);
+        if name == self.name && (on_self || is_bare) {
+            return refuse(path, NO_RECURSION);
+        }
+        let callee = if path.qself.is_some() || owner.is_some_and(|owner| self.is_type(owner)) {
+            self.associated(&path, name, owner.map(|owner| &owner.ident), args.len())
+        } else {
+            Callee::Free(self.free(&path, name))
+        };
+        Ok(Expr::Call(Box::new(Call { path, callee, args, site })))
+    }
+
+    /// Whether a path's next to last segment seems to be a type or a trait, and not a module. No
+    /// code serves for both. `<T>::f` is always taken for a type's function, and `f` for a free one.
+    fn is_type(&self, owner: &PathSegment) -> bool {
+        let name = &owner.ident;
+        let is_certain = self.type_params.contains(name) || !owner.arguments.is_none();
+        let by_custom = || is_capitalised(name) || is_primitive(name);
+        is_certain || self.file.declares_module(name).map_or_else(by_custom, |is_module| !is_module)
+    }
+
+    fn associated(
+        &self,
+        path: &ExprPath,
+        name: &Ident,
+        owner: Option<&Ident>,
+        arity: usize,
+    ) -> Callee {
+        let Some(built_in) = Associated::find(name, arity) else { return Callee::Associated };
+        if let Some(owner) = owner.filter(|owner| built_in.is_of_trait(owner)) {
+            let is_own = self.file.declares_module(owner).is_some();
+            return if is_own { Callee::Associated } else { Callee::BuiltIn(built_in) };
+        }
+        let ty = match (&path.qself, owner) {
+            (Some(_), Some(_)) => return Callee::Associated,
+            (Some(qself), None) => last_name(&qself.ty),
+            (None, owner) => owner,
+        };
+        let self_type = self.surroundings.and_then(|outer| last_name(outer.self_type.as_ref()?));
+        let ty = ty.filter(|ty| *ty != "Self").or(self_type).or(ty);
+        let whole = match path.qself.as_ref().map(|qself| &*qself.ty) {
+            Some(Type::Path(inner)) => &inner.path,
+            _ => &path.path,
+        };
+        let first = whole.segments.first().map(|first| &first.ident);
+        let is_generic = [ty, first].iter().flatten().any(|name| self.type_params.contains(name));
+        match ty.filter(|ty| is_primitive(ty) && !is_generic) {
+            Some(ty) if built_in.is_inherent(ty) => Callee::BuiltIn(built_in),
+            // A device trait's twin and the built-in's would be ambiguous on a number.
+            Some(_) if name != "default" && self.file.defines(name) => Callee::Associated,
+            _ if is_generic || name == "default" => {
+                Callee::OrBuiltIn(built_in, quote!(DeviceValue))
+            }
+            _ => Callee::OrBuiltIn(built_in, quote!(Library)),
+        }
+    }
+
+    /// The value whose methods are the twins of the free function at `path`.
+    ///
+    /// `#[roc_device] fn f` also defines a type `f`, which every import of `f` brings along.
+    fn free(&mut self, path: &ExprPath, name: &Ident) -> TokenStream {
+        let (mut bare, span) = (path.path.clone(), name.span());
+        bare.segments.iter_mut().for_each(|segment| segment.arguments = PathArguments::None);
+        let built_in = crate::built_in::free_function(name);
+        let may_be_struct = is_capitalised(name) || self.file.declares_module(name) == Some(false);
+        // rustc refuses to import a name from a macro's output that hides another. So only a name
+        // that may have no type is imported, for the sake of `std`'s functions and of the error.
+        let has_type = match built_in {
+            Some(_) => {
+                let owner = bare.segments.iter().nth_back(1).map(|owner| &owner.ident);
+                let is_std = owner.is_some_and(|owner| owner == "cmp" || owner == "mem");
+                !is_std && self.file.defines(name) && self.file.may_mark(name)
+            }
+            None => {
+                self.file.may_mark(name)
+                    || self.scope.has_item(name)
+                    || may_be_struct
+                    || crate::built_in::is_in_prelude(name)
+            }
+        };
+        let item = |item: &str| {
+            let (item, callee) = (Ident::new(item, span), Ident::new("__RocCallee", span));
+            if has_type {
+                return quote!(#bare::#item);
+            }
+            // If the import brings no type, the name falls to the outer alias.
+            let fallback = built_in.clone().unwrap_or_else(|| quote!(Unmarked<()>));
+            quote_spanned!(span=> ({
+                type #callee = __p::#fallback;
+                { use #bare as #callee; #callee::#item }
+            }))
+        };
+        let (check, holder) = (item(RECURSION_CHECK), item("__roc_twins"));
+        // A tuple struct cannot recurse, and a generic one has no constants without its arguments.
+        if !may_be_struct || self.file.defines(name) {
+            self.recursion_checks.extend(quote!(#check;));
+        }
+        quote_spanned!(span=> #holder())
+    }
+
+    pub(super) fn method_call(&mut self, call: &syn::ExprMethodCall) -> syn::Result<Expr> {
+        let (receiver, name) = (self.expr(&call.receiver)?, call.method.clone());
+        let on_self =
+            matches!(&*call.receiver, syn::Expr::Path(path) if path.path.is_ident("self"));
+        if on_self && name == *self.name && self.is_inherent() {
+            return refuse(name, NO_RECURSION);
+        }
+        if name == "into_iter" && call.args.is_empty() {
+            return Ok(Expr::Iterate(Box::new(receiver), name.span()));
+        }
+        let args = call.args.iter().map(|arg| match bare(arg) {
+            syn::Expr::Lit(syn::ExprLit { lit: Lit::Str(text), .. }) => {
+                Ok(Expr::Text(text.clone()))
+            }
+            _ => self.expr(arg),
+        });
+        let (args, generics) = (args.collect::<syn::Result<_>>()?, call.turbofish.clone());
+        Ok(Expr::Method(Box::new(Method { receiver, name, generics, args, site: Site::of(call) })))
+    }
+}

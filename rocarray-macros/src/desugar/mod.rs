@@ -1,0 +1,132 @@
+//! Turns a function into the core language of [`ast`](crate::ast), in one pass.
+//!
+//! This is the only place that reads a body's syntax, and it refuses what no device can run. A
+//! macro sees no types and cannot look a name up. So wherever this pass must assume what a name
+//! is, it leaves code that fails to compile if the assumption is wrong.
+
+mod calls;
+mod control;
+mod expr;
+mod format;
+mod macros;
+mod pattern;
+mod scope;
+mod types;
+
+use proc_macro2::{Span, TokenStream};
+use quote::ToTokens;
+use syn::{Block, FnArg, Generics, Ident, Signature, Type};
+
+use crate::ast::{Function, Pattern, Variable, VariableKind};
+use crate::input::file::File;
+use crate::signature::{is_closure, value_params};
+use crate::site::Site;
+use pattern::Context;
+use scope::Scope;
+pub use types::check_signature;
+
+const NO_TEXT: &str = "device code has no text; use `u8` or `u32`";
+
+fn refuse<T>(node: impl ToTokens, message: &str) -> syn::Result<T> {
+    Err(syn::Error::new_spanned(node, message))
+}
+
+/// What encloses a function.
+#[derive(Clone, Default)]
+pub struct Surroundings {
+    /// The type parameters of an `impl` or a trait.
+    pub type_params: Vec<Ident>,
+    /// The type that an `impl` is for.
+    pub self_type: Option<Type>,
+    /// Whether it is an `impl` without a trait.
+    pub is_inherent: bool,
+}
+
+struct Desugarer<'a> {
+    name: &'a Ident,
+    surroundings: Option<&'a Surroundings>,
+    generics: &'a Generics,
+    type_params: Vec<Ident>,
+    file: File,
+    scope: Scope,
+    variables: Vec<Variable>,
+    /// For each open closure, the first variable of its own and the outer ones that it names.
+    closures: Vec<(usize, Vec<usize>)>,
+    recursion_checks: TokenStream,
+    size: usize,
+}
+
+/// Desugars a function whose signature has been checked.
+pub fn function(
+    signature: &Signature,
+    body: &Block,
+    surroundings: Option<&Surroundings>,
+) -> syn::Result<Function> {
+    let outer = surroundings.map_or(&[][..], |outer| &outer.type_params);
+    let mut this = Desugarer {
+        name: &signature.ident,
+        surroundings,
+        generics: &signature.generics,
+        type_params: [outer, &value_params(&signature.generics)].concat(),
+        file: File::read(),
+        scope: Scope::default(),
+        variables: Vec::new(),
+        closures: Vec::new(),
+        recursion_checks: TokenStream::new(),
+        size: 0,
+    };
+    let (params, body) = this.scoped(|this| {
+        let params = signature.inputs.iter().map(|input| this.parameter(input));
+        Ok((params.collect::<syn::Result<_>>()?, this.block(body, false)?))
+    })?;
+    let Desugarer { scope, variables, recursion_checks, size, .. } = this;
+
+    Ok(Function {
+        params,
+        body,
+        variables,
+        name_checks: scope.into_checks(),
+        recursion_checks,
+        size,
+    })
+}
+
+impl Desugarer<'_> {
+    fn parameter(&mut self, input: &FnArg) -> syn::Result<Pattern> {
+        match input {
+            FnArg::Typed(typed) if is_closure(&typed.ty, self.generics) => {
+                self.pattern(&typed.pat, Context::Closure)
+            }
+            FnArg::Typed(typed) => self.pattern(&typed.pat, Context::Irrefutable),
+            FnArg::Receiver(receiver) => {
+                let is_mutable = receiver.mutability.is_some() && receiver.reference.is_none();
+                let kind = if is_mutable { VariableKind::Mutable } else { VariableKind::Fixed };
+                let name = Ident::from(receiver.self_token);
+                let variable = self.variable(kind, name.span());
+                self.scope.declare(&name, variable, false);
+                Ok(Pattern::Bind { variable, by_ref: None, inner: None, site: Site::of(&name) })
+            }
+        }
+    }
+
+    /// A new variable, which no name leads to yet.
+    fn variable(&mut self, kind: VariableKind, span: Span) -> usize {
+        let number = self.variables.len();
+        let name = crate::root::hidden(&format!("__roc_v{number}"), span);
+        self.variables.push(Variable { name, kind });
+        number
+    }
+
+    /// A pattern that binds a new variable, and that variable.
+    fn temporary(&mut self, site: &Site) -> (Pattern, usize) {
+        let variable = self.variable(VariableKind::Fixed, site.span);
+        (Pattern::Bind { variable, by_ref: None, inner: None, site: site.clone() }, variable)
+    }
+
+    fn scoped<T>(&mut self, build: impl FnOnce(&mut Self) -> syn::Result<T>) -> syn::Result<T> {
+        let mark = self.scope.open();
+        let built = build(self)?;
+        self.scope.close(mark);
+        Ok(built)
+    }
+}

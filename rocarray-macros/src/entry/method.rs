@@ -1,0 +1,144 @@
+//! The twins of a function in an `impl` or a trait.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::{Block, Ident, ImplItemFn, Signature, Type, Visibility};
+
+use crate::built_in::operand_names;
+use crate::describe::{Setting, describe};
+use crate::desugar::{self, Surroundings, check_signature};
+use crate::root::{allow_lints, private};
+use crate::signature::{
+    generic_arguments, input_types, is_named, nameable, output_type, twin_generics,
+};
+use crate::twin::Twin;
+
+/// A function that takes the arguments of a call, as a tuple, and its result, and so infers the
+/// same generics. It gives `description`, or is only declared without one.
+pub fn describer(
+    name: &Ident,
+    receiver: TokenStream,
+    signature: &Signature,
+    description: Option<TokenStream>,
+) -> TokenStream {
+    let (private, generics) = (private(), twin_generics(&signature.generics));
+    let (inputs, result, bounds) =
+        (input_types(signature), output_type(signature), &generics.where_clause);
+    let body = description.map_or(quote!(;), |description| quote!({ #description }));
+    quote! {
+        fn #name #generics(#receiver _: (#(#inputs,)*), _: #result) -> impl #private::Describer
+        #bounds #body
+    }
+}
+
+/// Whether a trait's method gets the extra parameter by which a call proves that it resolves to it.
+/// One that has generics cannot: callers may spell those out.
+pub fn takes_marker(signature: &Signature) -> bool {
+    signature.receiver().is_some() && generic_arguments(&signature.generics).is_empty()
+}
+
+pub struct Method<'a> {
+    pub vis: &'a Visibility,
+    pub sig: &'a Signature,
+    pub body: Option<&'a Block>,
+    pub surroundings: &'a Surroundings,
+}
+
+impl<'a> Method<'a> {
+    pub fn new(function: &'a ImplItemFn, surroundings: &'a Surroundings) -> Self {
+        Self { vis: &function.vis, sig: &function.sig, body: Some(&function.block), surroundings }
+    }
+
+    /// Its description and the CPU's copy, or their declarations.
+    pub fn twins(&self) -> syn::Result<TokenStream> {
+        let (sig, name) = (self.sig, &self.sig.ident);
+        check_signature(sig)?;
+        if name == "into_iter" && sig.receiver().is_some() {
+            let message = "device code keeps `into_iter` for built-in types; rename this";
+            return Err(syn::Error::new_spanned(name, message));
+        }
+        let function = self.body.map(|body| desugar::function(sig, body, Some(self.surroundings)));
+        let function = function.transpose()?;
+        let description = function.as_ref().map(|one| describe(sig, one, Setting::Function));
+        let twins = [
+            describer(&Twin::Describe.of(name), quote!(), sig, description),
+            crate::cpu::method_twin(sig, function.as_ref()),
+        ];
+        let twins = twins.iter().map(|twin| self.item(twin, self.body.is_some()));
+        Ok(twins.chain(self.hiding_test().map(|test| self.item(&test, true))).collect())
+    }
+
+    /// The functions through which calls reach the twins. A trait provides them for its `impl`s.
+    pub fn callers(&self) -> TokenStream {
+        let callers = crate::cpu::method_callers(self.sig).into_iter().chain(self.finder());
+        callers.map(|caller| self.item(&caller, true)).collect()
+    }
+
+    fn is_in_trait(&self) -> bool {
+        !self.surroundings.is_inherent
+    }
+
+    fn is_generic_trait_method(&self) -> bool {
+        self.is_in_trait() && self.sig.receiver().is_some() && !takes_marker(self.sig)
+    }
+
+    /// For a trait's method without a marker, a function that says whether an inherent method may
+    /// hide it. Only an `impl` that names its type and the method can rule that out.
+    fn hiding_test(&self) -> Option<TokenStream> {
+        let (sig, private) = (self.sig, private());
+        let Surroundings { self_type, type_params, .. } = self.surroundings;
+        let is_known = |ty: &Type| !type_params.iter().any(|name| is_named(ty, name));
+        let (name, generics) = (&sig.ident, twin_generics(&sig.generics));
+        let (arguments, bounds) = (generic_arguments(&generics), &generics.where_clause);
+        let inputs = input_types(sig).map(|ty| nameable(ty, &Default::default()));
+        let body = match self_type.as_ref().is_some_and(is_known) {
+            true => quote! {
+                let method = Self::#name::<#(#arguments),*>;
+                if false {
+                    #private::never();
+                    unsafe { method(#(#private::unreached::<#inputs>()),*) };
+                }
+                #private::is_inherent(&method)
+            },
+            false => quote!(true),
+        };
+        let test = Twin::MayBeHidden.of(name);
+        self.is_generic_trait_method()
+            .then(|| quote!(fn #test #generics() -> bool #bounds { #body }))
+    }
+
+    /// What describes a method call. It also says how rustc's own lookup would find the method.
+    fn finder(&self) -> Option<TokenStream> {
+        let (sig, private) = (self.sig, private());
+        let position = match &*sig.receiver()?.ty {
+            Type::Reference(reference) if reference.mutability.is_some() => quote!(ByMut),
+            Type::Reference(_) => quote!(ByRef),
+            _ => quote!(ByValue),
+        };
+        let origin =
+            if self.is_in_trait() && takes_marker(sig) { quote!(Marked) } else { quote!(Certain) };
+        let (name, twin) = (Twin::DescribeMethod.of(&sig.ident), Twin::Describe.of(&sig.ident));
+        let (generics, (names, _)) =
+            (twin_generics(&sig.generics), operand_names(sig.inputs.len() - 1));
+        let (inputs, result) = (input_types(sig).skip(1), output_type(sig));
+        let (arguments, bounds) = (generic_arguments(&generics), &generics.where_clause);
+        let mut describer = quote!(Self::#twin::<#(#arguments),*>(__types, __result));
+        if self.is_generic_trait_method() {
+            let test = Twin::MayBeHidden.of(&sig.ident);
+            describer = quote!(#private::GenericMethod(#describer, Self::#test::<#(#arguments),*>));
+        }
+        Some(quote! {
+            fn #name #generics(self, (#(#names,)*): (#(#inputs,)*), __result: #result)
+                -> #private::Found<impl #private::Describer, #private::#position, #private::#origin>
+            #bounds {
+                let __types = (#private::unreached(), #(#names,)*);
+                #private::Found::new(#describer)
+            }
+        })
+    }
+
+    fn item(&self, function: &TokenStream, has_body: bool) -> TokenStream {
+        let (allow, vis, inline) = (allow_lints(), self.vis, has_body.then(|| quote!(#[inline])));
+        quote!(#allow #[doc(hidden)] #inline #vis #function)
+    }
+}

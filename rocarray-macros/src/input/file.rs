@@ -1,0 +1,93 @@
+//! What the source file shows around a macro's invocation, which rustc does not pass to the macro.
+
+use proc_macro2::{Delimiter, Span, TokenStream, TokenTree};
+use syn::Ident;
+use syn::ext::IdentExt;
+
+/// The file that holds `span`. Documentation tests and code from other macros may have none.
+fn text(span: Span) -> Option<String> {
+    std::fs::read_to_string(span.unwrap().local_file()?).ok()
+}
+
+/// The file of the macro that is being expanded.
+pub struct File(Option<String>);
+
+impl File {
+    pub fn read() -> Self {
+        Self(text(Span::call_site()))
+    }
+
+    /// The text before each `fn name`.
+    fn definitions(&self, name: &Ident) -> impl Iterator<Item = &str> {
+        let (text, head) = (self.0.as_deref().unwrap_or_default(), format!("fn {}", name.unraw()));
+        let starts: Vec<_> = text.match_indices(&head).map(|(start, _)| start).collect();
+        let is_whole = move |&start: &usize| text[start + head.len()..].starts_with(['(', '<']);
+        starts.into_iter().filter(is_whole).map(|start| &text[..start])
+    }
+
+    /// Whether the file seems to define a function of this name. This is only a hint.
+    pub fn defines(&self, name: &Ident) -> bool {
+        self.definitions(name).next().is_some()
+    }
+
+    /// Whether the file seems to declare this name as a module, or else as a type or a trait. This
+    /// is only a hint, and there is none if it does both or neither.
+    pub fn declares_module(&self, name: &Ident) -> Option<bool> {
+        let (text, name) = (self.0.as_deref()?, name.unraw().to_string());
+        let keywords = text.match_indices(&name).filter_map(|(start, _)| {
+            let is_word = |c: char| c.is_alphanumeric() || c == '_';
+            let keyword = text[..start].strip_suffix(' ')?.rsplit(|c| !is_word(c)).next();
+            keyword.filter(|_| !text[start + name.len()..].starts_with(is_word))
+        });
+        let kinds =
+            keywords.filter(|word| ["mod", "struct", "enum", "type", "trait"].contains(word));
+        let mut kinds = kinds.map(|keyword| keyword == "mod");
+        kinds.next().filter(|&first| kinds.all(|kind| kind == first))
+    }
+
+    /// Whether the file may define a free device function of this name. This is only a hint.
+    pub fn may_mark(&self, name: &Ident) -> bool {
+        let is_marked = |before: &str| {
+            let attributes = before.lines().rev().take_while(|line| !line.ends_with(['}', ';']));
+            attributes.into_iter().any(|line| line.contains("roc_device"))
+        };
+        self.0.is_none() || self.definitions(name).any(is_marked)
+    }
+}
+
+/// The attributes of the item whose `derive` is being expanded, each without its brackets. A derive
+/// macro's input lacks the other derives, so only the file shows them.
+pub fn attributes_around_derive() -> Option<Vec<TokenStream>> {
+    const HERE: &str = "__roc_here";
+    fn search(tokens: TokenStream) -> Option<Vec<TokenStream>> {
+        let (mut run, mut after_hash) = (Vec::new(), false);
+        let is_found = |run: &[TokenStream]| run.iter().any(|one| one.to_string().contains(HERE));
+        for token in tokens {
+            let is_hash = matches!(&token, TokenTree::Punct(punct) if punct.as_char() == '#');
+            match token {
+                TokenTree::Group(group)
+                    if after_hash && group.delimiter() == Delimiter::Bracket =>
+                {
+                    run.push(group.stream());
+                }
+                _ if is_hash => {}
+                _ if is_found(&run) => return Some(run),
+                TokenTree::Group(group) => match search(group.stream()) {
+                    None => run.clear(),
+                    found => return found,
+                },
+                _ => run.clear(),
+            }
+            after_hash = is_hash;
+        }
+        is_found(&run).then_some(run)
+    }
+    let (span, text) = (Span::call_site(), text(Span::call_site())?);
+    let text = text.trim_start_matches('\u{feff}');
+    let earlier_lines = text.split_inclusive('\n').take(span.unwrap().line() - 1);
+    let line_start: usize = earlier_lines.map(str::len).sum();
+    let (offset, _) = text[line_start..].char_indices().nth(span.unwrap().column() - 1)?;
+    let (before, rest) = text.split_at(line_start + offset);
+    let after = rest.strip_prefix(&span.source_text()?)?;
+    search([before, HERE, after].concat().parse().ok()?)
+}

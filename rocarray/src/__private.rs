@@ -1,0 +1,32 @@
+//! What the macros expand to. Not part of the API: any release may change it.
+
+pub use Option::{None, Some};
+pub use num_traits;
+pub use rocarray_macros::{operations, roc_device, roc_fn, roc_kernel};
+
+pub use crate::base::element::{Constant, Described, EnumType, Field, Impls, StructType, Type};
+pub use crate::base::element::{DeviceValue, Element, Leaves, Library, Referent};
+pub use crate::base::element::{Operator, Operators, Packer, Scalar, Unpacker};
+pub use crate::base::fault::Site;
+pub use crate::base::operation::Operation;
+pub use crate::cpu::{DeviceOperator, Entry, support as cpu};
+pub use crate::language::from_std::{self, Unmarked};
+pub use crate::language::{Operand, lookup::*, probe::*, tree::*};
+pub use crate::launch::arrays::{AsArray, AsArrayMut};
+pub use crate::launch::definition::{Definition, Options, launch_bound};
+pub use crate::launch::element_fn::RocFn;
+pub use crate::launch::{Launch, begin_launch};
+pub use crate::runtime::FaultSink;
+
+/// The traits whose methods a describing copy calls.
+pub mod in_scope {
+    pub use crate::language::lookup::{Receiver as _, Unnamed as _};
+    pub use crate::language::methods::{ThroughClone as _, through_traits::*};
+    pub use crate::language::probe::{GenericOrder as _, PrimitiveOrder as _, Settled as _};
+}
+
+/// The macros that device code may call.
+pub mod standard_macros {
+    pub use std::{assert, assert_eq, assert_ne, debug_assert, debug_assert_eq, debug_assert_ne};
+    pub use std::{cfg, matches, panic, print, println, todo, unimplemented, unreachable};
+}
