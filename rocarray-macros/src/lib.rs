@@ -20,7 +20,9 @@ mod site;
 mod twin;
 
 use proc_macro::TokenStream;
-use quote::quote;
+use proc_macro2::TokenStream as Tokens;
+use quote::{ToTokens, quote};
+use syn::parse::Parse;
 use syn::visit_mut::VisitMut;
 
 use input::{Ungroup, cfg};
@@ -29,7 +31,8 @@ use input::{Ungroup, cfg};
 #[proc_macro_derive(DeviceStruct, attributes(__roc_derives))]
 pub fn derive_device_struct(input: TokenStream) -> TokenStream {
     root::find("DeviceStruct");
-    let input = syn::parse_macro_input!(input);
+    let mut input = syn::parse_macro_input!(input);
+    Ungroup.visit_derive_input_mut(&mut input);
     derive::device_struct(&input).unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
@@ -37,27 +40,20 @@ pub fn derive_device_struct(input: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn roc_kernel(arguments: TokenStream, item: TokenStream) -> TokenStream {
     root::find("roc_kernel");
-    let (arguments, private) = (proc_macro2::TokenStream::from(arguments), root::private());
+    let (arguments, private) = (input::parenthesise(arguments.into()), root::private());
     let again = |item| quote!(#[#private::roc_kernel(#arguments)] #item);
-    let branches = cfg::branch(&item.clone().into(), again);
-    branches.map(Into::into).unwrap_or_else(|| {
-        let visit = <dyn VisitMut>::visit_item_fn_mut;
-        device_code(item, visit, |item| entry::kernel::expand(arguments, item))
-    })
+    let expand = |item| entry::kernel::expand(arguments.clone(), item);
+    device_code(item, <dyn VisitMut>::visit_item_fn_mut, again, expand).into()
 }
 
 /// Lets kernels call a function, or the methods of an `impl` block. The host still can.
 #[proc_macro_attribute]
 pub fn roc_device(arguments: TokenStream, item: TokenStream) -> TokenStream {
     root::find("roc_device");
-    let (arguments, private) = (proc_macro2::TokenStream::from(arguments), root::private());
+    let (arguments, private) = (Tokens::from(arguments), root::private());
     let again = |item| quote!(#[#private::roc_device(#arguments)] #item);
-    let branches = cfg::branch(&item.clone().into(), again);
-    branches.map(Into::into).unwrap_or_else(|| {
-        device_code(item, <dyn VisitMut>::visit_item_mut, |item| {
-            entry::device::expand(arguments, item)
-        })
-    })
+    let expand = |item| entry::device::expand(arguments.clone(), item);
+    device_code(item, <dyn VisitMut>::visit_item_mut, again, expand).into()
 }
 
 /// Makes a closure without captures a function of elements, which runs on any device.
@@ -66,12 +62,10 @@ pub fn roc_fn(closure: TokenStream) -> TokenStream {
     root::find("roc_fn");
     let private = root::private();
     let again = |closure| quote!({ #private::roc_fn!(#closure) });
-    let branches = cfg::branch(&closure.clone().into(), again);
-    branches.map(|branches| quote!({ #branches }).into()).unwrap_or_else(|| {
-        device_code(closure, <dyn VisitMut>::visit_expr_closure_mut, |closure| {
-            entry::element::expand(&closure).unwrap_or_else(syn::Error::into_compile_error)
-        })
-    })
+    let expand =
+        |closure| entry::element::expand(&closure).unwrap_or_else(syn::Error::into_compile_error);
+    let expansion = device_code(closure, <dyn VisitMut>::visit_expr_closure_mut, again, expand);
+    quote!({ #expansion }).into()
 }
 
 /// Passes the table of operations to a `macro_rules!` macro. It is for `rocarray`'s own use.
@@ -92,23 +86,29 @@ pub fn number_twins(copy: TokenStream) -> TokenStream {
     built_in::expand(&syn::parse_macro_input!(copy)).into()
 }
 
-/// Expands an input whose conditions are settled. `visit` passes it to a visitor.
-fn device_code<T: syn::parse::Parse>(
+/// Expands an input, or has rustc settle one of its conditions and invoke the macro `again`. `visit`
+/// passes the input to a visitor.
+fn device_code<T: Parse + ToTokens>(
     input: TokenStream,
     visit: fn(&mut (dyn VisitMut + 'static), &mut T),
-    expand: impl FnOnce(T) -> proc_macro2::TokenStream,
-) -> TokenStream {
-    let has_hints = input.to_string().contains("unroll");
-    let has_disabled = cfg::has_disabled(&input.clone().into());
-    let input = input::ungroup_labels(input.clone().into()).map_or(input, TokenStream::from);
-    let mut parsed = syn::parse_macro_input!(input as T);
+    again: impl Fn(Tokens) -> Tokens,
+    expand: impl FnOnce(T) -> Tokens,
+) -> Tokens {
+    let mut parsed = match syn::parse2(input::prepare_groups(input.into())) {
+        Ok(parsed) => parsed,
+        Err(error) => return error.into_compile_error(),
+    };
     visit(&mut Ungroup, &mut parsed);
-    if has_disabled {
+    let tokens = parsed.to_token_stream();
+    if let Some(branches) = cfg::branch(&tokens, again) {
+        return branches;
+    }
+    if cfg::has_disabled(&tokens) {
         visit(&mut cfg::Strip, &mut parsed);
         if let Err(error) = cfg::check_stripped(|leftover| visit(leftover, &mut parsed)) {
-            return error.into_compile_error().into();
+            return error.into_compile_error();
         }
     }
-    let expansion = expand(parsed);
-    if has_hints { input::without_unroll_hints(expansion) } else { expansion }.into()
+    let (has_hints, expansion) = (tokens.to_string().contains("unroll"), expand(parsed));
+    if has_hints { input::without_unroll_hints(expansion) } else { expansion }
 }

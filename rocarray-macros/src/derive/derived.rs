@@ -28,6 +28,18 @@ fn derives(meta: &Meta, list: &str) -> Vec<Path> {
     paths.into_iter().flatten().filter(|_| meta.path.is_ident(list)).collect()
 }
 
+/// Each derive in an attribute, with the `cfg` predicate under which it applies.
+fn conditional_derives(meta: &Meta) -> Vec<(TokenStream, Path)> {
+    let Some(list) = meta.require_list().ok().filter(|list| list.path.is_ident("cfg_attr")) else {
+        return derives(meta, "derive").into_iter().map(|path| (quote!(all()), path)).collect();
+    };
+    let parts = list.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated);
+    let mut parts = parts.into_iter().flatten();
+    let outer = parts.next();
+    let found = parts.flat_map(|part| conditional_derives(&part));
+    found.map(|(inner, path)| (quote!(all(#outer, #inner)), path)).collect()
+}
+
 /// `#[roc_device]` on a struct or an enum.
 pub fn note(attributes: &mut Vec<Attribute>, name: &syn::Ident) -> syn::Result<()> {
     let paths: Vec<_> = attributes.iter().flat_map(|one| derives(&one.meta, "derive")).collect();
@@ -44,18 +56,19 @@ pub fn note(attributes: &mut Vec<Attribute>, name: &syn::Ident) -> syn::Result<(
 pub fn impls(input: &DeriveInput) -> TokenStream {
     let in_file = crate::input::file::attributes_around_derive().into_iter().flatten();
     let in_file = in_file.filter_map(|tokens| syn::parse2(tokens).ok());
-    let mut paths: Vec<_> = in_file.flat_map(|meta| derives(&meta, "derive")).collect();
-    paths.extend(input.attrs.iter().flat_map(|one| derives(&one.meta, NOTE)));
-    let is_derived = |name: &str| {
-        paths.iter().any(|path| {
-            let (first, last) = (&path.segments[0].ident, &path.segments[path.segments.len() - 1]);
-            last.ident == name && (first == name || first == "core" || first == "std")
-        })
-    };
-    let flags =
-        TRAITS.iter().filter(|(name, _, option)| is_derived(name) && !has_option(input, option));
-    let flags = flags.map(|(_, flag, _)| format_ident!("{flag}"));
-    quote!(__p::Impls::NONE #(.with(__p::Impls::#flags))*)
+    let mut paths: Vec<_> = in_file.flat_map(|meta| conditional_derives(&meta)).collect();
+    let noted = input.attrs.iter().flat_map(|one| derives(&one.meta, NOTE));
+    paths.extend(noted.map(|path| (quote!(all()), path)));
+    let flags = paths.iter().filter_map(|(predicate, path)| {
+        let (first, last) = (&path.segments.first()?.ident, &path.segments.last()?.ident);
+        let (name, flag, option) = TRAITS.iter().find(|(name, ..)| last == name)?;
+        let (is_standard, flag) =
+            (first == name || first == "core" || first == "std", format_ident!("{flag}"));
+        (is_standard && !has_option(input, option)).then(
+            || quote!(if ::core::cfg!(#predicate) { __p::Impls::#flag } else { __p::Impls::NONE }),
+        )
+    });
+    quote!(__p::Impls::NONE #(.with(#flags))*)
 }
 
 /// Whether an attribute of this name has arguments. The standard derives take none.

@@ -61,12 +61,27 @@ impl Desugarer<'_> {
         if name == self.name && (on_self || is_bare) {
             return refuse(path, NO_RECURSION);
         }
+        if let Some(advice) = owner.and_then(|owner| self.advice(&owner.ident, name, args.len())) {
+            return refuse(path, advice);
+        }
         let callee = if path.qself.is_some() || owner.is_some_and(|owner| self.is_type(owner)) {
             self.associated(&path, name, owner.map(|owner| &owner.ident), args.len())
         } else {
             Callee::Free(self.free(&path, name))
         };
         Ok(Expr::Call(Box::new(Call { path, callee, args, site })))
+    }
+
+    /// What to write in place of a function of `std` that is often tried. rustc's own error for it
+    /// would only name a missing twin.
+    fn advice(&self, owner: &Ident, name: &Ident, arity: usize) -> Option<&'static str> {
+        let is_heap =
+            owner == "Vec" || owner == "String" || (owner == "Box" && name == "new" && arity == 1);
+        if is_heap && self.file.declares_module(owner).is_none() {
+            return Some(super::macros::NO_HEAP);
+        }
+        (is_primitive(owner) && name == "try_from" && !self.file.defines(name))
+            .then_some("device code has no `Result`; check the range, and convert with `as`")
     }
 
     /// Whether a path's next to last segment seems to be a type or a trait, and not a module. No

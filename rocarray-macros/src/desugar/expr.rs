@@ -14,7 +14,6 @@ fn is_literal(expr: &syn::Expr) -> bool {
             matches!(literal.lit, Lit::Int(_) | Lit::Float(_) | Lit::Bool(_) | Lit::Byte(_))
         }
         syn::Expr::Paren(inner) => is_literal(&inner.expr),
-        syn::Expr::Group(inner) => is_literal(&inner.expr),
         syn::Expr::Unary(inner) => !matches!(inner.op, UnOp::Deref(_)) && is_literal(&inner.expr),
         syn::Expr::Block(inner) if inner.label.is_none() => {
             matches!(&inner.block.stmts[..], [syn::Stmt::Expr(tail, None)] if is_literal(tail))
@@ -27,7 +26,6 @@ fn is_literal(expr: &syn::Expr) -> bool {
 pub fn bare(expr: &syn::Expr) -> &syn::Expr {
     match expr {
         syn::Expr::Paren(inner) => bare(&inner.expr),
-        syn::Expr::Group(inner) => bare(&inner.expr),
         _ => expr,
     }
 }

@@ -13,7 +13,7 @@ use crate::ast::{Arm, Expr, Message, Pattern, Shape};
 use crate::input::{Ungroup, cfg};
 use crate::site::{Site, source_text};
 
-const NO_HEAP: &str = "device code cannot allocate; use a fixed array such as `[0.0; 16]`, \
+pub const NO_HEAP: &str = "device code cannot allocate; use a fixed array such as `[0.0; 16]`, \
     `shared()`, or pass an array to the kernel";
 
 /// One argument of a macro, prepared as the rest of the body has been.

@@ -65,7 +65,6 @@ pub fn row(block: &ItemImpl) -> Option<usize> {
 /// The name of an operand's type.
 fn name(ty: &Type) -> syn::Result<&Ident> {
     match ty {
-        Type::Group(inner) => name(&inner.elem),
         Type::Path(syn::TypePath { path, .. }) if !path.segments.is_empty() => {
             Ok(&path.segments[path.segments.len() - 1].ident)
         }

@@ -5,5 +5,5 @@ pub mod file;
 mod groups;
 mod unroll;
 
-pub use groups::{Ungroup, ungroup_labels};
+pub use groups::{Ungroup, parenthesise, prepare_groups};
 pub use unroll::{unroll_hint, without_unroll_hints};

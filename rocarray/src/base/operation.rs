@@ -140,19 +140,6 @@ macro_rules! define {
 operations!(define);
 
 impl Operation {
-    /// The operation of this name, of any kind.
-    pub fn named(name: &str) -> Option<Self> {
-        macro_rules! by_name {
-            ($($variant:ident $name:ident $operands:tt)*) => {
-                match name {
-                    $(stringify!($name) => Some(Self::$variant),)*
-                    _ => None,
-                }
-            };
-        }
-        operations!(by_name, operands)
-    }
-
     /// How many operands it takes, counting `self`.
     pub const fn operands(self) -> usize {
         // The match has no default, so a row without this column does not compile.

@@ -6,10 +6,13 @@
 //! bound for an outer label notes that label in `leaving`, and the lanes vote there on which of them
 //! stay. Kernels without wave operations get none of this.
 //!
+//! Lanes that will meet no other lane again skip those votes in a kernel with barriers. A barrier
+//! would wait for them to end, while they waited for the lanes at the barrier.
+//!
 //! A region is only a label after its statements. Braces would add nothing, since all temporaries
 //! are declared at the top, and compilers limit how deeply they nest.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ptr;
 
 use super::Emitter;
@@ -22,6 +25,7 @@ const MAX_UNROLL: u64 = 32;
 #[derive(Clone, Copy, Default)]
 struct Contents {
     waves: bool,
+    barriers: bool,
     /// Whether some lanes may break to a region around the statement while others do not.
     escapes: bool,
     /// How many regions and loops enclose the statement.
@@ -45,6 +49,10 @@ pub(super) struct Scopes {
     /// By label, how many regions and loops enclose its region.
     depths: Vec<usize>,
     gatherings: Vec<Gathering>,
+    /// Whether a wave operation or a barrier may follow the statement that is being written.
+    meets_later: bool,
+    /// The labels whose lanes pass no gathering.
+    last_exits: HashSet<usize>,
 }
 
 impl Scopes {
@@ -57,31 +65,40 @@ impl Scopes {
         scopes
     }
 
-    /// Records the contents of each statement. Returns whether the block has wave operations, and
-    /// the least depth of a region that only some lanes may break to from it.
+    /// Records the contents of each statement. Returns whether the block has wave operations and
+    /// whether it has barriers, and the least depth of a region that only some lanes may break to from it.
     fn survey(
         &mut self,
         program: &Program,
         splits: &[bool],
         block: &[Stmt],
         depth: usize,
-    ) -> (bool, usize) {
-        let (mut any_waves, mut least) = (false, usize::MAX);
+    ) -> (bool, bool, usize) {
+        let (mut any_waves, mut any_barriers, mut least) = (false, false, usize::MAX);
         for statement in block {
             if let Stmt::Region(label, _) = statement {
                 self.depths[label.0] = depth;
             }
-            let (waves, target) = match *statement {
-                Stmt::Define(temp) => (program.op(temp).is_wave(), usize::MAX),
-                Stmt::Break { label, .. } if splits[label.0] => (false, self.depths[label.0]),
+            let (waves, barriers, target) = match *statement {
+                Stmt::Define(temp) => {
+                    let op = program.op(temp);
+                    (op.is_wave(), matches!(op, Op::Barrier(..)), usize::MAX)
+                }
+                Stmt::Break { label, .. } if splits[label.0] => {
+                    (false, false, self.depths[label.0])
+                }
                 _ => self.survey(program, splits, statement.body(), depth + 1),
             };
-            if waves || target < depth {
-                self.contents.insert(statement, Contents { waves, escapes: target < depth, depth });
+            if waves || barriers || target < depth {
+                self.contents.insert(
+                    statement,
+                    Contents { waves, barriers, escapes: target < depth, depth },
+                );
             }
-            (any_waves, least) = (any_waves || waves, least.min(target));
+            (any_waves, any_barriers) = (any_waves || waves, any_barriers || barriers);
+            least = least.min(target);
         }
-        (any_waves, least)
+        (any_waves, any_barriers, least)
     }
 
     fn contents(&self, statement: &Stmt) -> Contents {
@@ -106,9 +123,15 @@ impl Emitter<'_> {
     /// `repeats` says that the block is the body of a loop.
     fn block(&mut self, block: &[Stmt], repeats: bool) {
         let last_wave = block.iter().rposition(|statement| self.scopes.contents(statement).waves);
+        let last_barrier =
+            block.iter().rposition(|statement| self.scopes.contents(statement).barriers);
+        let outer = self.scopes.meets_later;
         for (position, statement) in block.iter().enumerate() {
-            self.statement(statement, last_wave.is_some_and(|last| repeats || position < last));
+            let follows = |last: Option<usize>| last.is_some_and(|last| repeats || position < last);
+            self.scopes.meets_later = outer || follows(last_wave.max(last_barrier));
+            self.statement(statement, follows(last_wave));
         }
+        self.scopes.meets_later = outer;
     }
 
     /// `tracked` says that a wave operation may follow, so the mask must be correct afterwards.
@@ -160,6 +183,9 @@ impl Emitter<'_> {
                 return self.nested(opening, |this| this.block(body, true));
             }
             Stmt::Region(label, ref body) => {
+                if self.program.waves && self.program.barriers && !self.scopes.meets_later {
+                    self.scopes.last_exits.insert(label.0);
+                }
                 let write = |this: &mut Self| this.indented(|this| this.block(body, false));
                 return self.scope(label.0.to_string(), statement, tracked, write);
             }
@@ -173,7 +199,8 @@ impl Emitter<'_> {
 
     /// Goes to the end of a region, by way of the innermost gathering that the break leaves.
     fn jump(&mut self, label: Label) -> String {
-        let (splits, Scopes { gatherings, depths, .. }) = (self.splits(label), &mut self.scopes);
+        let splits = self.splits(label) && !self.scopes.last_exits.contains(&label.0);
+        let Scopes { gatherings, depths, .. } = &mut self.scopes;
         match gatherings.last_mut().filter(|scope| splits && scope.depth > depths[label.0]) {
             Some(scope) => {
                 scope.escapes.insert(label.0);
@@ -191,7 +218,7 @@ impl Emitter<'_> {
         tracked: bool,
         write: impl FnOnce(&mut Self),
     ) {
-        let Contents { waves, escapes, depth } = self.scopes.contents(statement);
+        let Contents { waves, escapes, depth, .. } = self.scopes.contents(statement);
         let (gathers, restores) = (tracked && escapes, tracked && (escapes || waves));
         if restores {
             self.declarations += &format!("    roc::Mask entered{name};\n");

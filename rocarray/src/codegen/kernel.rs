@@ -107,8 +107,9 @@ pub(crate) fn kernel(
     let text = emitter.finish(&head, &format!("id0 + {width} * (id1 + {height} * id2)"));
     let memory = if shape.fine_grained { "#define ROC_FINE_GRAINED\n" } else { "" };
     let math = if settings.fast_math { "#define ROC_FAST_MATH\n" } else { "" };
+    let barriers = if program.compares_barriers { "#define ROC_SPLIT_BARRIERS\n" } else { "" };
     Source {
-        text: [memory, math, &prelude::source(&[SUPPORT, "\n", &text].concat())].concat(),
+        text: [memory, math, barriers, &prelude::source(&[SUPPORT, "\n", &text].concat())].concat(),
         entry,
         contract: settings.contract,
         fast_math: settings.fast_math,

@@ -36,10 +36,11 @@ checks! {
     /// An operand of `<` or its kin.
     ordered: ORDER, not_derived!("PartialOrd", "compare in a `#[roc_device]` method");
     /// A value that Rust would clone.
-    cloned: CLONE, not_derived!("Clone", "copy the value, or call a `#[roc_device]` method");
+    cloned: CLONE, not_derived!("Clone", "copy the value in place of `clone`, `cloned` or `fill`");
     /// The result of `default()`.
     defaulted: DEFAULT, not_derived!("Default", "use a constant or a `#[roc_device]` function");
     /// The operand or the result of a method of numbers.
-    of_library: ALL, "device code has this function for numbers only. For a type of your own, \
-        define it in a `#[roc_device] impl` or a `#[roc_device]` trait";
+    of_library: ALL, "device code has `min`, `max`, `clamp` and the functions of num-traits, such \
+        as `zero`, for numbers only. For a type of your own, define the function in a \
+        `#[roc_device] impl`, or in a `#[roc_device]` trait of your own";
 }

@@ -44,7 +44,6 @@ fn every_row_has_a_form_for_each_back_end() {
     let functions = operations!(rows, function);
     let check = |operation: Operation, kind: &str, classes: &[&str]| {
         let name = operation.name();
-        assert_eq!(Operation::named(name), Some(operation));
         if kind == "array" {
             assert!(operation.array_cpp().is_some(), "`{name}` has no C++ form");
             assert!(loops.contains(&operation), "`{name}` has no CPU form");

@@ -140,3 +140,59 @@ fn the_marker_shows_derives_that_a_macro_wrote() {
     }
     agrees!(is_unset, u32 => bool, 0..2);
 }
+
+#[test]
+fn a_macros_arguments_keep_their_grouping() -> Result<()> {
+    macro_rules! doubled {
+        ($n:expr, $x:ident, $test:expr, $small:pat, $statement:stmt, $f:expr) => {
+            #[derive(Clone, Copy, DeviceStruct)]
+            struct Row([u8; $n * 2]);
+            #[roc_device]
+            fn sizes($x: usize) -> [usize; 8] {
+                const SIZE: usize = $n * 2;
+                #[cfg(any())]
+                $test;
+                assert!($n * 2 == 8 && matches!($n * 2, 8));
+                $statement;
+                let matched = match $x {
+                    found @ $small => found,
+                    _ => 0,
+                };
+                let row = Row([0; $n * 2]);
+                [
+                    $n * 2,
+                    SIZE,
+                    const { $n * 2 },
+                    row.0.len(),
+                    size_of::<Row>(),
+                    $test as usize,
+                    matched,
+                    $f($x),
+                ]
+            }
+            #[roc_kernel(launch_bounds($n * 2))]
+            fn tile(y: &mut [usize]) {
+                y[0] = shared::<[u8; $n * $n]>().len();
+            }
+        };
+    }
+    doubled!(3 + 1, x, x > 1, 1 | 2, let x = x + 1, |v: usize| v + 1);
+    assert_eq!(sizes(1), [8, 8, 8, 8, 8, 1, 2, 3]);
+    agrees!(sizes, usize => [usize; 8], 0..4);
+    let mut y = RocArray::zeros(1)?;
+    tile(&mut y).launch(Grid::groups(1).of(8))?;
+    assert_eq!(y.item()?, 16);
+    Ok(())
+}
+
+#[test]
+fn conditional_derives_count() {
+    #[derive(Clone, Copy, DeviceStruct)]
+    #[cfg_attr(test, cfg_attr(not(any()), derive(Default, PartialEq)))]
+    struct Id(u32);
+    #[roc_device]
+    fn is_unset(x: u32) -> bool {
+        Id(x) == Id::default()
+    }
+    agrees!(is_unset, u32 => bool, 0..2);
+}

@@ -36,8 +36,20 @@ ROC_FN void fence_group() { __threadfence_block(); }
 ROC_FN void fence_device() { __threadfence(); }
 ROC_FN void fence_system() { __threadfence_system(); }
 
+#ifdef ROC_SPLIT_BARRIERS
+// `__syncthreads` tells the compiler that a wave arrives whole. Lanes that pass it by may then be
+// made to wait for the others, and never get to their own barrier or fault.
+ROC_FN void barrier() { asm volatile("barrier.sync 0;" ::: "memory"); }
+ROC_FN u32 barrier_count(bool vote) {
+    u32 count;
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; barrier.red.popc.u32 %0, 0, p; }"
+                 : "=r"(count) : "r"(u32(vote)) : "memory");
+    return count;
+}
+#else
 ROC_FN void barrier() { __syncthreads(); }
 ROC_FN u32 barrier_count(bool vote) { return __syncthreads_count(vote); }
+#endif
 
 // Votes and shuffles are assembly, because NVRTC may copy a built-in one into both arms of a branch
 // that it makes on a lane's value. The wave then meets at each from two places, which is slow, and on

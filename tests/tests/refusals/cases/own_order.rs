@@ -14,6 +14,7 @@ impl PartialOrd for Reversed {
 }
 
 #[derive(Clone, Copy, DeviceStruct)]
+#[cfg_attr(any(), derive(PartialEq))]
 enum Alike {
     This,
     That,
