@@ -50,10 +50,14 @@ impl Desugarer<'_> {
         let (last, owner) = (segments.next().expect("a path has a segment"), segments.next());
         let name = &last.ident;
         // A variant has no place for twins, and nor has a struct that is named in these ways.
-        let has_generics = !last.arguments.is_none() && owner.is_none() && is_capitalised(name);
+        let is_struct = || match self.file.declares_module(name) {
+            Some(false) => !self.file.may_mark(name),
+            _ => is_capitalised(name) && !self.file.defines(name),
+        };
+        let has_generics = !last.arguments.is_none() && owner.is_none();
         let is_own = |owner: &PathSegment| self.file.declares_module(&owner.ident).is_some();
         let is_some = name == "Some" && !(self.file.defines(name) && owner.is_some_and(is_own));
-        if is_some || name == "Self" || (has_generics && !self.file.defines(name)) {
+        if is_some || name == "Self" || (has_generics && is_struct()) {
             return Ok(Expr::Construct(path, args));
         }
         let on_self = owner.is_some_and(|owner| owner.ident == "Self") && self.is_inherent();
@@ -102,8 +106,11 @@ impl Desugarer<'_> {
     ) -> Callee {
         let Some(built_in) = Associated::find(name, arity) else { return Callee::Associated };
         if let Some(owner) = owner.filter(|owner| built_in.is_of_trait(owner)) {
-            let is_own = self.file.declares_module(owner).is_some();
-            return if is_own { Callee::Associated } else { Callee::BuiltIn(built_in) };
+            return match self.file.declares_module(owner) {
+                None => Callee::BuiltIn(built_in),
+                Some(_) if name == "default" => Callee::OrBuiltIn(built_in, quote!(DeviceValue)),
+                Some(_) => Callee::Associated,
+            };
         }
         let ty = match (&path.qself, owner) {
             (Some(_), Some(_)) => return Callee::Associated,
