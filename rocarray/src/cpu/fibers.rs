@@ -79,6 +79,8 @@ impl Lane {
     }
 
     /// Returns the number of votes in favour, or the reason why the work-item must fail.
+    // A return from a call is mispredicted after the switch of stacks.
+    #[inline(always)]
     pub fn barrier(&self, vote: bool, site: Option<&'static Site>) -> Result<u64, &'static str> {
         match self.suspend(Wait::Barrier { vote, site }) {
             STRAY => Err(DIFFERENT_BARRIERS),
