@@ -131,7 +131,7 @@ impl<'a, S, F: 'a, A: 'a, B> Whole<'a, F, A> for &Mem<S, B> {
 }
 
 /// Learns whether a bare name in a pattern is a constant. Matching a constant gives `T` its type, but
-/// a variable leaves `T` open, so that method lookup chooses [`Variable`] for it.
+/// a variable leaves `T` open, so that method lookup chooses `Variable` for it.
 pub struct Name<T>(PhantomData<T>);
 
 /// A [`Name`] that binds.
