@@ -60,6 +60,9 @@ pub(super) fn plan(session: &Session<'_>, transform: &Transform) -> Result<Box<d
                 &mut made.work_bytes,
             )
         )?;
+        // cuFFT may still be uploading the plan's tables there. On a busy GPU, a transform on another
+        // stream can get ahead of that, and ends in an illegal address.
+        session.device.wait_for_default_stream()?;
         Ok(Box::new(made))
     }
 }

@@ -128,6 +128,14 @@ impl Device {
         gpu.wait_idle()
     }
 
+    /// Waits for the vendor's default stream, which rocarray's own streams do not follow.
+    #[cfg(feature = "fft")]
+    pub(crate) fn wait_for_default_stream(&self) -> Result<()> {
+        let stream = crate::driver::Handle(std::ptr::null_mut());
+        // SAFETY: null names the default stream of any device.
+        self.gpu().map_or(Ok(()), |gpu| unsafe { gpu.synchronize_stream(stream) })
+    }
+
     /// False if no library of this process has started the device. Asking does not start it.
     #[cfg(feature = "dlpack")]
     pub(crate) fn may_have_work(&self) -> Result<bool> {
