@@ -9,6 +9,8 @@ use quote::{ToTokens, quote};
 use syn::punctuated::Punctuated;
 use syn::visit_mut::{self, VisitMut};
 
+use super::{is_punct, regroup};
+
 const NEVER: &str = "any()";
 
 /// The predicate of a `cfg` or `cfg_attr` in these brackets, and the attributes of the latter.
@@ -23,15 +25,11 @@ fn condition(brackets: &Group) -> Option<(TokenStream, Option<Vec<TokenStream>>)
         _ => return None,
     };
     let list: Vec<_> = list.stream().into_iter().collect();
-    let parts = list.split(|token| matches!(token, TokenTree::Punct(p) if p.as_char() == ','));
+    let parts = list.split(|token| is_punct(token, ','));
     let mut parts = parts.filter(|part| !part.is_empty()).map(|part| quote!(#(#part)*));
     let predicate = parts.next()?;
     (name == "cfg" || name == "cfg_attr")
         .then(|| (predicate, (name == "cfg_attr").then(|| parts.collect())))
-}
-
-fn is_punct(token: &TokenTree, wanted: char) -> bool {
-    matches!(token, TokenTree::Punct(punct) if punct.as_char() == wanted)
 }
 
 /// How many tokens at the end of `before` open an attribute: 1 for `#`, 2 for `#!`, or none.
@@ -69,9 +67,11 @@ fn settle(tokens: TokenStream, predicate: &str, holds: bool) -> TokenStream {
         let found = opening(&kept).zip(condition(group));
         let Some((len, (_, attributes))) = found.filter(|(_, (p, _))| p.to_string() == predicate)
         else {
-            let mut inner = Group::new(group.delimiter(), settle(group.stream(), predicate, holds));
-            inner.set_span(group.span());
-            kept.push(inner.into());
+            kept.extend(regroup(
+                group,
+                group.delimiter(),
+                settle(group.stream(), predicate, holds),
+            ));
             continue;
         };
         let opening = kept.split_off(kept.len() - len);

@@ -63,7 +63,7 @@ pub fn attributes_around_derive() -> Option<Vec<TokenStream>> {
         let (mut run, mut after_hash) = (Vec::new(), false);
         let is_found = |run: &[TokenStream]| run.iter().any(|one| one.to_string().contains(HERE));
         for token in tokens {
-            let is_hash = matches!(&token, TokenTree::Punct(punct) if punct.as_char() == '#');
+            let is_hash = super::is_punct(&token, '#');
             match token {
                 TokenTree::Group(group)
                     if after_hash && group.delimiter() == Delimiter::Bracket =>

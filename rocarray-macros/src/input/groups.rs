@@ -7,6 +7,8 @@ use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, ExprParen, Macro, Type};
 
+use super::{is_punct, regroup};
+
 /// Replaces each group by its content. `syn` prints that with the parentheses that it needs.
 pub struct Ungroup;
 
@@ -56,8 +58,6 @@ pub fn parenthesise(tokens: TokenStream) -> TokenStream {
 pub fn prepare_groups(tokens: TokenStream) -> TokenStream {
     let replace = |before: Option<&TokenTree>, group: &Group| {
         let first = group.stream().into_iter().next()?;
-        let is_punct =
-            |token: &TokenTree, c| matches!(token, TokenTree::Punct(p) if p.as_char() == c);
         if before.is_some_and(|before| is_punct(before, '@')) {
             return Some(regroup(group, Delimiter::Parenthesis, group.stream()));
         }
@@ -66,12 +66,6 @@ pub fn prepare_groups(tokens: TokenStream) -> TokenStream {
         (is_label || is_let).then(|| prepare_groups(group.stream()))
     };
     replace_groups(tokens.clone(), &replace).unwrap_or(tokens)
-}
-
-fn regroup(group: &Group, delimiter: Delimiter, inside: TokenStream) -> TokenStream {
-    let mut new = Group::new(delimiter, inside);
-    new.set_span(group.span());
-    TokenTree::from(new).into()
 }
 
 /// Offers `replace` each invisible group and the token before it. Gives `None` if it takes none. Only

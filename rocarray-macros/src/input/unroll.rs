@@ -1,7 +1,9 @@
 //! `#[unroll]` and `#[unroll(n)]` on a `for` loop.
 
-use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use syn::{Attribute, LitInt, Meta};
+
+use super::{is_punct, regroup};
 
 /// How many iterations to unroll, or 0 for all; `None` leaves it to the compiler.
 pub fn unroll_hint(attributes: &[Attribute]) -> syn::Result<Option<u32>> {
@@ -30,16 +32,14 @@ pub fn without_unroll_hints(tokens: TokenStream) -> TokenStream {
             continue;
         };
         let is_hint = group.delimiter() == Delimiter::Bracket
-            && matches!(kept.last(), Some(TokenTree::Punct(hash)) if hash.as_char() == '#')
+            && kept.last().is_some_and(|last| is_punct(last, '#'))
             && matches!(group.stream().into_iter().next(), Some(TokenTree::Ident(name)) if name == "unroll");
         // Elsewhere it stays, for rustc to refuse. A loop's label starts with a quote.
         let on_loop = |next: &TokenTree| matches!(&*next.to_string(), "for" | "'");
         if is_hint && tokens.peek().is_some_and(on_loop) {
             kept.pop();
         } else {
-            let mut inner = Group::new(group.delimiter(), without_unroll_hints(group.stream()));
-            inner.set_span(group.span());
-            kept.push(inner.into());
+            kept.extend(regroup(group, group.delimiter(), without_unroll_hints(group.stream())));
         }
     }
     kept.into_iter().collect()
