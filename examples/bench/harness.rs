@@ -1,5 +1,6 @@
 //! What a workload is, and how it times things.
 
+use std::fmt::Display;
 use std::time::Instant;
 
 use rocarray::{Device, Event, synchronize};
@@ -56,6 +57,8 @@ pub struct Outcome {
 pub struct Bench {
     pub device: Device,
     quick: bool,
+    json: bool,
+    skipped: bool,
     figures: Vec<Figure>,
 }
 
@@ -70,16 +73,27 @@ pub fn median(mut samples: Vec<f64>) -> f64 {
 }
 
 impl Bench {
-    pub fn run(workload: &Workload, device: &Device, quick: bool) -> Outcome {
-        let mut bench = Self { device: device.clone(), quick, figures: Vec::new() };
+    pub fn run(workload: &Workload, device: &Device, quick: bool, json: bool) -> Outcome {
         let skipped = workload.needs_gpu && device.is_cpu();
+        let mut bench = Self { device: device.clone(), quick, json, skipped, figures: Vec::new() };
         let ran = if skipped { Ok(()) } else { (workload.run)(&mut bench) };
         let error = ran.and(synchronize().map_err(Into::into)).err().map(|error| error.to_string());
         device.pool().trim();
         if quick {
             bench.figures.iter_mut().for_each(|figure| figure.goal = Goal::None);
         }
-        Outcome { name: workload.name, skipped, error, figures: bench.figures }
+        Outcome { name: workload.name, skipped: bench.skipped, error, figures: bench.figures }
+    }
+
+    /// For a workload whose sizes suit only a GPU: whether it must return now, as skipped.
+    pub fn skip_full_size_on_cpu(&mut self) -> bool {
+        self.skipped = self.device.is_cpu() && !self.quick;
+        self.skipped
+    }
+
+    /// Prints a line at once: to standard error under `--json`, and else to standard output.
+    pub fn note(&self, text: impl Display) {
+        if self.json { eprintln!("{text}") } else { crate::report::line(text) }
     }
 
     /// `full`, or `small` under `--quick`.

@@ -16,6 +16,7 @@ mod report;
 mod runtime;
 mod science;
 mod streaming;
+mod sweep;
 mod toolchain;
 
 use std::process::ExitCode;
@@ -29,6 +30,7 @@ const WORKLOADS: &[&[Workload]] = &[
     runtime::WORKLOADS,    // memory, launches and graphs
     cpu::WORKLOADS,        // the CPU back end
     arrays::WORKLOADS,     // expressions and reductions
+    sweep::WORKLOADS,      // random expressions
     algorithms::WORKLOADS, // scans, sorting and selection
     toolchain::WORKLOADS,  // the autotuner
     lowering::WORKLOADS,   // from Rust to C++
@@ -82,7 +84,7 @@ fn main() -> ExitCode {
     }
     let mut outcomes = Vec::new();
     for workload in if chosen.is_empty() { all } else { chosen } {
-        let outcome = Bench::run(workload, &device, quick);
+        let outcome = Bench::run(workload, &device, quick, json);
         if !json {
             report::text(&outcome);
         }
