@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::panic::Location;
+use std::sync::Arc;
 
 use super::device::Device;
 use super::dim3::Dim3;
@@ -51,11 +52,27 @@ pub(crate) enum Geometry {
     Groups { groups: [u64; 3], size: [u32; 3], covering: bool },
 }
 
+/// What describes a GPU kernel's faults and output. It can outlive the kernel's code.
+pub(crate) struct KernelInfo {
+    pub name: String,
+    /// The places where the kernel can fail or print, indexed by site number. A kernel that has
+    /// none must not use its `roc::Header`.
+    pub reports: Vec<Report>,
+}
+
+/// The kernel that a launch runs.
+#[derive(Clone)]
+pub(crate) enum Callee {
+    /// The CPU's kernels word their own faults, so only the name is needed.
+    Cpu(&'static str),
+    /// A kernel can fail or print only if it takes a `roc::Header`.
+    Gpu { info: Arc<KernelInfo>, has_header: bool },
+}
+
 /// What a report needs to know of a launch.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(crate) struct Launched {
-    pub name: &'static str,
-    pub reports: &'static [Report],
+    pub callee: Callee,
     pub location: &'static Location<'static>,
     pub geometry: Geometry,
     pub longest: u64,
@@ -63,9 +80,27 @@ pub(crate) struct Launched {
     pub order: u64,
 }
 
+impl Launched {
+    pub fn name(&self) -> &str {
+        match &self.callee {
+            Callee::Cpu(name) => name,
+            Callee::Gpu { info, .. } => &info.name,
+        }
+    }
+
+    /// The places where the launch can report to a mailbox.
+    #[inline]
+    pub fn reports(&self) -> &[Report] {
+        match &self.callee {
+            Callee::Gpu { info, has_header: true } => &info.reports,
+            _ => &[],
+        }
+    }
+}
+
 impl fmt::Display for Launched {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "`{}`, launched at {}", self.name, self.location)
+        write!(f, "`{}`, launched at {}", self.name(), self.location)
     }
 }
 
@@ -113,7 +148,7 @@ impl Fault {
     pub(crate) fn new(device: &Device, launch: &Launched, record: Record, failed: u64) -> Self {
         Self {
             device: device.clone(),
-            launch: *launch,
+            launch: launch.clone(),
             record,
             failed,
             repeats: 0,
@@ -124,7 +159,7 @@ impl Fault {
 
     /// The kernel's name.
     pub fn kernel(&self) -> &str {
-        self.launch.name
+        self.launch.name()
     }
 
     /// The device that ran it.
@@ -227,8 +262,8 @@ impl Fault {
 
     /// Whether the same launching line failed at the same place.
     pub(crate) fn is_like(&self, other: &Self) -> bool {
-        let key = |fault: &Self| (fault.launch.name, fault.launch.location, fault.record.site);
-        key(self) == key(other)
+        let key = |fault: &Self| (fault.launch.location, fault.record.site);
+        self.kernel() == other.kernel() && key(self) == key(other)
     }
 
     pub(crate) fn count_repeats(&mut self, count: u64) {

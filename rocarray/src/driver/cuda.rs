@@ -241,6 +241,10 @@ impl Driver for CudaGpu {
         output(|module| call!(self.cuModuleLoadData(module, image.cast()))).map(Handle)
     }
 
+    unsafe fn unload_module(&self, module: Handle) -> Result<()> {
+        call!(self.cuModuleUnload(module.0))
+    }
+
     unsafe fn function(&self, module: Handle, symbol: &CStr) -> Result<(Handle, FunctionLimits)> {
         let function = output(|f| call!(self.cuModuleGetFunction(f, module.0, symbol.as_ptr())))?;
         let get = |attribute| output(|n| call!(self.cuFuncGetAttribute(n, attribute, function)));

@@ -209,7 +209,35 @@ impl Drop for Event {
     }
 }
 
-/// A kernel of a module that is never unloaded.
+/// A loaded code object. Its owner lets the work that runs it end before dropping it.
+pub(crate) struct Module {
+    gpu: Gpu,
+    handle: Handle,
+}
+
+impl Module {
+    /// # Safety
+    /// `image` must be a well-formed code object that outlives the result.
+    pub unsafe fn load(gpu: Gpu, image: &[u8]) -> Result<Self> {
+        // SAFETY: the caller vouches for the image.
+        Ok(Self { gpu, handle: unsafe { gpu.load_module(image.as_ptr()) }? })
+    }
+
+    /// The address and the size of a variable.
+    pub fn global(&self, symbol: &CStr) -> Result<(u64, usize)> {
+        // SAFETY: the module is alive, and this device's.
+        unsafe { self.gpu.global(self.handle, symbol) }
+    }
+}
+
+impl Drop for Module {
+    fn drop(&mut self) {
+        // SAFETY: the module is this device's, and its functions have been dropped.
+        log_failure(unsafe { self.gpu.unload_module(self.handle) });
+    }
+}
+
+/// A kernel of a [`Module`].
 pub(crate) struct Function {
     gpu: Gpu,
     handle: Handle,
@@ -218,11 +246,11 @@ pub(crate) struct Function {
 
 impl Function {
     /// # Safety
-    /// `module` must come from `load_module` of the same device.
-    pub unsafe fn new(gpu: Gpu, module: Handle, symbol: &CStr) -> Result<Self> {
-        // SAFETY: the caller vouches for the module.
-        let (handle, limits) = unsafe { gpu.function(module, symbol) }?;
-        Ok(Self { gpu, handle, limits })
+    /// `module` must outlive the result, and every launch and graph of it.
+    pub unsafe fn new(module: &Module, symbol: &CStr) -> Result<Self> {
+        // SAFETY: the module is alive, and this device's.
+        let (handle, limits) = unsafe { module.gpu.function(module.handle, symbol) }?;
+        Ok(Self { gpu: module.gpu, handle, limits })
     }
 
     /// How many groups of this size one compute unit holds at a time.

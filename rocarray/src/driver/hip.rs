@@ -285,6 +285,12 @@ impl Driver for HipGpu {
         output(|module| call!(self.hipModuleLoadData(module, image.cast()))).map(Handle)
     }
 
+    unsafe fn unload_module(&self, module: Handle) -> Result<()> {
+        // Some releases free each of the module's variables as `hipFree` does.
+        let _alone = self.freeing.write();
+        call!(self.hipModuleUnload(module.0))
+    }
+
     unsafe fn function(&self, module: Handle, symbol: &CStr) -> Result<(Handle, FunctionLimits)> {
         let function = output(|f| call!(self.hipModuleGetFunction(f, module.0, symbol.as_ptr())))?;
         let get = |attribute| output(|n| call!(self.hipFuncGetAttribute(n, attribute, function)));

@@ -8,7 +8,7 @@ use std::ffi::{CStr, c_char, c_int, c_void};
 use std::mem::MaybeUninit;
 
 pub(crate) use cuda::devices as cuda_devices;
-pub(crate) use handles::{Event, Function, Graph, Memory, Stream};
+pub(crate) use handles::{Event, Function, Graph, Memory, Module, Stream};
 pub(crate) use hip::devices as hip_devices;
 
 pub(crate) use crate::base::device::{Limits, Properties};
@@ -117,8 +117,9 @@ pub(crate) trait Driver: Send + Sync {
     unsafe fn synchronize_event(&self, event: Handle) -> Result<()>;
     unsafe fn milliseconds(&self, start: Handle, end: Handle) -> Result<f32>;
 
-    /// `image` must be a whole code object, which stays valid for good.
+    /// `image` must be a whole code object, which stays valid until the module is unloaded.
     unsafe fn load_module(&self, image: *const u8) -> Result<Handle>;
+    unsafe fn unload_module(&self, module: Handle) -> Result<()>;
     unsafe fn function(&self, module: Handle, symbol: &CStr) -> Result<(Handle, FunctionLimits)>;
     /// The address and the size of a variable.
     unsafe fn global(&self, module: Handle, symbol: &CStr) -> Result<(u64, usize)>;

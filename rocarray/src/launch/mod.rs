@@ -285,7 +285,7 @@ impl<'a> Launch<'a> {
 
     /// Checks what does not depend on a device.
     #[inline(always)]
-    fn request(&self, grid: Grid) -> Result<Request<'_>> {
+    fn request(&self, grid: Grid) -> Result<Request<'static, '_>> {
         if let Some(misfit) = &self.misfit {
             return Err(self.refusal(misfit));
         }
@@ -323,7 +323,7 @@ impl<'a> Launch<'a> {
 
     /// The launch's device, if the launch is within its limits.
     #[inline(always)]
-    fn device(&self, work: &Work<'_>, request: &Request<'_>) -> Result<Device> {
+    fn device(&self, work: &Work<'_>, request: &Request<'_, '_>) -> Result<Device> {
         let (device, (shared, _)) =
             (work.device()?, request.instance.shared.bytes(request.shared_len));
         let (name, arguments) = (self.definition.name, size_of_val(request.words) + 8 * TAIL_WORDS);
@@ -385,7 +385,7 @@ impl<'a> Launch<'a> {
         let work =
             Work { stream: *stream, reads, writes, location, geometry, longest: *longest, refill };
         let (Geometry::Groups { groups, size, .. }, None) = (geometry, variant.shape.axes) else {
-            return cover(&device, variant, &work, items, packer);
+            return cover(&device, &variant, &work, items, packer);
         };
         packer.wide_leaves([shared_len as u64]);
         // SAFETY: the arguments are those of the kernel's parameters, followed by the tail that its
@@ -461,7 +461,7 @@ const TAIL_WORDS: usize = 6;
 #[inline]
 fn cover(
     device: &Device,
-    variant: Variant,
+    variant: &Variant,
     work: &Work<'_>,
     items: [u64; 3],
     packer: &mut Packer,

@@ -4,8 +4,9 @@
 //! For a large one the host first proves what it can from the arguments, and the code leaves those
 //! checks out. Recent arguments are remembered, so a repeated launch pays for no proof.
 
+use std::borrow::Cow;
 use std::collections::VecDeque;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use smallvec::SmallVec;
@@ -27,10 +28,10 @@ const MAX_PROVED: usize = 24;
 const DEFAULT_GROUP: u32 = 256;
 
 /// A launch, as far as the choice of code depends on it.
-pub(super) struct Request<'a> {
+pub(super) struct Request<'a, 'w> {
     pub definition: &'static Definition,
-    pub instance: &'static Instance,
-    pub words: &'a [u64],
+    pub instance: &'a Instance,
+    pub words: &'w [u64],
     pub geometry: Geometry,
     pub shared_len: usize,
     /// Whether every array starts at a multiple of 16.
@@ -42,9 +43,9 @@ pub(super) struct Request<'a> {
     pub trial: bool,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(super) struct Variant {
-    pub kernel: &'static Kernel,
+    pub kernel: Arc<Kernel>,
     pub shape: Shape,
     /// Work-items for each thread.
     pub items: u64,
@@ -71,7 +72,7 @@ struct Table {
     misses: usize,
 }
 
-impl Request<'_> {
+impl<'a> Request<'a, '_> {
     fn leaf(&self, &Argument { offset, size, .. }: &Argument) -> u64 {
         (self.words[offset / 8] >> (offset % 8 * 8)) & (u64::MAX >> (64 - 8 * size))
     }
@@ -239,15 +240,16 @@ impl Request<'_> {
     }
 
     #[inline]
-    pub fn variant(&self, device: &Device) -> Result<Variant> {
+    pub fn variant(&self, device: &Device) -> Result<Cow<'a, Variant>> {
         if !self.is_worth_proving() {
             return self.general(device, self.shape());
         }
         let (inputs, table) = (self.inputs(device), &self.instance.variants.table);
         let mut locked = table.lock();
-        if let Some(&(_, variant)) = locked.recent.iter().find(|(seen, _)| *seen == inputs) {
+        if let Some((_, variant)) = locked.recent.iter().find(|(seen, _)| *seen == inputs) {
+            let variant = variant.clone();
             locked.misses = 0;
-            return Ok(variant);
+            return Ok(Cow::Owned(variant));
         }
         locked.misses += usize::from(!self.trial);
         let restless = !self.trial && locked.misses > MAX_MISSES && !self.is_large();
@@ -258,17 +260,17 @@ impl Request<'_> {
         let variant = self.proved(device)?;
         let mut locked = table.lock();
         locked.recent.truncate(MAX_REMEMBERED - 1);
-        locked.recent.push_front((inputs, variant));
-        Ok(variant)
+        locked.recent.push_front((inputs, variant.clone()));
+        Ok(Cow::Owned(variant))
     }
 
     #[inline(always)]
-    pub fn general(&self, device: &Device, shape: Shape) -> Result<Variant> {
+    pub fn general(&self, device: &Device, shape: Shape) -> Result<Cow<'a, Variant>> {
         match self.instance.variants.first.get() {
-            Some(&(index, variant)) if index == device.index() && variant.shape == shape => {
-                Ok(variant)
+            Some((index, variant)) if *index == device.index() && variant.shape == shape => {
+                Ok(Cow::Borrowed(variant))
             }
-            _ => self.other_general(device, shape),
+            _ => self.other_general(device, shape).map(Cow::Owned),
         }
     }
 
@@ -277,7 +279,7 @@ impl Request<'_> {
         let find = || {
             let fits =
                 |entry: &&(usize, Variant)| entry.0 == device.index() && entry.1.shape == shape;
-            table.lock().general.iter().find(fits).map(|entry| entry.1)
+            table.lock().general.iter().find(fits).map(|entry| entry.1.clone())
         };
         if let Some(variant) = find() {
             return Ok(variant);
@@ -286,8 +288,8 @@ impl Request<'_> {
         find().map(Ok).unwrap_or_else(|| {
             let variant =
                 self.load(device, &self.general_plan(shape, device.limits().wave_size))?;
-            table.lock().general.push((device.index(), variant));
-            first.get_or_init(|| (device.index(), variant));
+            table.lock().general.push((device.index(), variant.clone()));
+            first.get_or_init(|| (device.index(), variant.clone()));
             Ok(variant)
         })
     }
@@ -303,16 +305,16 @@ impl Request<'_> {
             let same = (plan.shape, plan.aligned, &plan.coarsening)
                 == (other.shape, other.aligned, &other.coarsening);
             if same && plan.facts.suit(&other.facts) {
-                return Ok(*variant);
+                return Ok(variant.clone());
             }
             forms += usize::from(!trial);
         }
         if forms == MAX_PROVED && !self.trial {
             drop(compiling);
-            return self.general(device, self.shape());
+            return self.other_general(device, self.shape());
         }
         let variant = self.load(device, &plan)?;
-        table.lock().proved.push((device.index(), plan, variant, self.trial));
+        table.lock().proved.push((device.index(), plan, variant.clone(), self.trial));
         Ok(variant)
     }
 }

@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::hint::black_box;
 use std::mem::ManuallyDrop;
 use std::panic::Location;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::buffer::Kept;
@@ -21,7 +22,7 @@ use crate::{Error, Result};
 
 /// A launch on a GPU, with its own copy of the arguments.
 pub(super) struct Node {
-    pub kernel: &'static Kernel,
+    pub kernel: Arc<Kernel>,
     pub dispatch: Dispatch,
     pub words: Vec<u64>,
     pub offsets: Vec<usize>,

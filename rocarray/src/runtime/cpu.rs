@@ -14,7 +14,7 @@ use super::profile::Ranges;
 use super::queue::Queue;
 use super::{Buffer, Geometry, Work, profile, wait};
 use crate::Result;
-use crate::base::fault::{Fault, Launched, Site};
+use crate::base::fault::{Callee, Fault, Launched, Site};
 
 /// Where the work-items of one CPU launch report. It keeps the fault of the lowest work-item, so a
 /// report does not depend on how the threads ran.
@@ -78,7 +78,7 @@ impl FaultSink {
 /// Runs `body` now, on the calling thread, or records it if the thread is capturing a graph. The
 /// graph keeps the buffers of `work` alive, so the body may hold their addresses.
 pub(crate) fn run_owned_on_cpu(name: &'static str, work: &Work, body: Box<CpuBody>) -> Result<()> {
-    let (queue, launched) = (checked_queue(name, work)?, work.launched(name, &[]));
+    let (queue, launched) = (checked_queue(name, work)?, work.launched(Callee::Cpu(name)));
     if capture::is_active() {
         return capture::record(
             &queue.device,
@@ -116,14 +116,14 @@ pub(super) fn run(
     body: &dyn Fn(&FaultSink),
 ) -> Result<()> {
     let _span =
-        tracing::trace_span!("launch", kernel = launched.name, device = %queue.device).entered();
+        tracing::trace_span!("launch", kernel = launched.name(), device = %queue.device).entered();
     let sink = FaultSink {
         geometry: launched.geometry,
         failed: AtomicU64::new(0),
         lowest: AtomicU64::new(u64::MAX),
         first: Mutex::new(None),
     };
-    let _range = profile::automatic(launched.name);
+    let _range = profile::automatic(launched.name());
     let _whole = Operation::on(reads, writes);
     body(&sink);
     let submitted = queue.submit(reads, writes, |_, entry| {

@@ -6,8 +6,9 @@ use std::sync::LazyLock;
 use parking_lot::Mutex;
 
 use super::headroom::Headroom;
+use super::modules::Loaded;
 use super::pool::{Pool, PoolState};
-use super::queue::Queues;
+use super::queue::{Queue, Queues};
 use super::transfer::Stage;
 use super::{Backend, Device, Limits, discovery, memory, thread};
 use crate::base::fork::{self, Part};
@@ -20,6 +21,8 @@ pub(super) struct DeviceState {
     pub pool: Mutex<PoolState>,
     pub headroom: Headroom,
     pub queues: Mutex<Queues>,
+    /// The modules that nothing holds any more, though queued work may still run them.
+    pub released: Mutex<Vec<Loaded>>,
     /// Pinned memory for staged copies, while no copy is using it.
     pub stages: Mutex<Vec<Stage>>,
     /// The devices whose memory this one was asked to reach, and whether it can.
@@ -34,6 +37,7 @@ impl Device {
             pool: Mutex::default(),
             headroom: Headroom::default(),
             queues: Mutex::default(),
+            released: Mutex::default(),
             stages: Mutex::default(),
             peers: Mutex::default(),
         };
@@ -43,6 +47,11 @@ impl Device {
     #[inline]
     pub(super) fn state(&self) -> &'static DeviceState {
         self.any_state().downcast_ref().expect("only `Device::new` makes devices")
+    }
+
+    /// Every queue that the device has had.
+    pub(super) fn queues(&self) -> Vec<&'static Queue> {
+        self.state().queues.lock().all.clone()
     }
 
     /// Every device: AMD's GPUs, NVIDIA's GPUs, then the CPU. A vendor whose driver does not start
@@ -122,8 +131,7 @@ impl Device {
         super::capture::refuse("wait")?;
         let Some(gpu) = self.gpu() else { return Ok(()) };
         if gpu.can_overlook_work() {
-            let queues = self.state().queues.lock().all.clone();
-            queues.iter().try_for_each(|queue| queue.finish_through(queue.submitted()))?;
+            self.queues().iter().try_for_each(|queue| queue.finish_through(queue.submitted()))?;
         }
         gpu.wait_idle()
     }

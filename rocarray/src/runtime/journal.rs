@@ -57,12 +57,12 @@ impl Journal {
     /// print gets the queue's current outcome.
     #[inline]
     pub fn record(&mut self, queue: &'static Queue, entry: Entry, launched: Launched, work: &Work) {
+        if !launched.reports().is_empty() {
+            self.record_risk(queue, entry.ticket, work);
+        }
         match self.launches.get_mut(self.next) {
             Some(slot) => *slot = (entry, launched),
             None => self.launches.push((entry, launched)),
-        }
-        if !launched.reports.is_empty() {
-            self.record_risk(queue, entry.ticket, work);
         }
         self.next = (self.next + 1) % SLOTS;
     }
@@ -166,10 +166,10 @@ impl Queue {
                 unsafe { mailbox.empty(stream, 0, &|slot| launches.get(slot).map(|l| &l.1)) }?;
             faults.sort_by_key(|reported| launches[reported.slot].0.ticket);
             for Reported { slot, fault, .. } in faults {
-                let ((entry, launched), ledger) = (launches[slot], self.eventful_ledger());
+                let (&(entry, ref launched), ledger) = (&launches[slot], self.eventful_ledger());
                 match risks.get(slot) {
                     Some(Risk { outcome, written, ranges, displaced })
-                        if !launched.reports.is_empty() =>
+                        if !launched.reports().is_empty() =>
                     {
                         let failure =
                             ledger.post(entry, fault.inside(ranges.names()), written.clone());
@@ -198,7 +198,7 @@ impl Queue {
         if let Error::Driver { detail, .. } = &mut error
             && detail.is_empty()
         {
-            let all = self.device.state().queues.lock().all.clone();
+            let all = self.device.queues();
             let busy = all.into_iter().filter(|q| *q != self && !q.has_completed(q.submitted()));
             for queue in [self].into_iter().chain(busy) {
                 let Some(state) = queue.state.try_lock_for(Duration::from_millis(10)) else {

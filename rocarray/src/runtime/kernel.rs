@@ -6,24 +6,18 @@ use std::sync::{Arc, LazyLock};
 
 use super::capture::{self, Action, Node};
 use super::limits::check_limit;
+use super::modules::{Loaded, Module};
 use super::order::Marking;
 use super::profile;
 use super::queue::Queue;
 use super::{Buffer, Device, HEADER_WORDS, Refill, Stream, is_set, thread, wait};
-use crate::base::fault::{Geometry, Launched, Report};
-use crate::driver::{Dispatch, Function, Handle};
+use crate::base::fault::{Callee, Geometry, KernelInfo, Launched};
+use crate::driver::{self, Dispatch, Function};
 use crate::toolchain::compile::{self, CodeObject};
 use crate::{Error, Result};
 
 /// Whether each launch waits for its kernel and reports its faults.
 pub(super) static BLOCKING: LazyLock<bool> = LazyLock::new(|| is_set("ROCARRAY_BLOCKING"));
-
-pub(crate) struct KernelInfo {
-    pub name: String,
-    /// The places where the kernel can fail or print, indexed by site number. A kernel that has
-    /// none must not use its `roc::Header`.
-    pub reports: Vec<Report>,
-}
 
 /// What the runtime must know of a launch, on any back end.
 pub(crate) struct Work<'a> {
@@ -69,42 +63,41 @@ impl Work<'_> {
     }
 
     #[inline]
-    pub(super) fn launched(&self, name: &'static str, reports: &'static [Report]) -> Launched {
+    pub(super) fn launched(&self, callee: Callee) -> Launched {
         let Self { location, geometry, longest, .. } = *self;
-        Launched { name, reports, location, geometry, longest, order: thread::next_launch() }
+        Launched { callee, location, geometry, longest, order: thread::next_launch() }
     }
 }
 
 impl Device {
-    /// Compiles a generated kernel, or takes it from the disk cache, and loads it for good.
-    pub(crate) fn load(
-        &self,
-        source: &compile::Source,
-        info: KernelInfo,
-    ) -> Result<&'static Kernel> {
+    /// Compiles a generated kernel, or takes it from the disk cache, and loads it. Threads may do
+    /// so side by side. Its code is [released](super::modules) when its last holder drops it, which
+    /// is allowed while its launches are queued.
+    pub(crate) fn load(&self, source: &compile::Source, info: KernelInfo) -> Result<Arc<Kernel>> {
         let _span = tracing::debug_span!("load", kernel = info.name, device = %self).entered();
         let target = self.target().ok_or_else(no_code_on_cpu)?;
         // SAFETY: the code comes from the vendor's compiler, through a checksummed cache.
         unsafe { self.load_code(compile::compile(source, target)?) }?.kernel(&source.entry, info)
     }
 
-    /// Loads a code object for good.
+    /// Loads a code object.
     ///
     /// # Safety
     /// The driver trusts the file, which must be well formed.
     pub(crate) unsafe fn load_code(&self, code: Arc<CodeObject>) -> Result<LoadedCode> {
         let gpu = self.gpu().ok_or_else(no_code_on_cpu)?;
+        self.part().check()?;
+        self.unload_if_due();
         self.pool().make_room(code.bytes().len())?;
-        // SAFETY: the caller vouches for the file, and it is never freed once it is loaded.
-        let module = unsafe { gpu.load_module(code.bytes().as_ptr()) }.map_err(|error| {
+        // SAFETY: the caller vouches for the file, which is kept with the module.
+        let module = unsafe { driver::Module::load(gpu, code.bytes()) }.map_err(|error| {
             // NVIDIA's driver gives a bare status for code from a compiler that is too new for it.
             let from_nvrtc = !code.target().is_amd() && code.source().is_some();
             let cause =
                 from_nvrtc.then(crate::toolchain::libraries::explain::nvidia_driver_too_old);
             cause.flatten().map_or(error, Into::into)
         })?;
-        std::mem::forget(code);
-        Ok(LoadedCode { device: self.clone(), module })
+        Ok(LoadedCode(Arc::new(Module::new(self, Loaded { module, _code: code }))))
     }
 }
 
@@ -123,30 +116,24 @@ fn no_code_on_cpu() -> Error {
 
 /// A code object on a device.
 #[derive(Clone)]
-pub(crate) struct LoadedCode {
-    device: Device,
-    module: Handle,
-}
+pub(crate) struct LoadedCode(Arc<Module>);
 
 impl LoadedCode {
     /// The `__device__` or `__constant__` variable of this symbol. Each call gives a buffer that is
     /// ordered on its own, so the caller caches it, and lists it in each launch that may use it.
     pub fn global(&self, symbol: &str) -> Result<Buffer> {
-        let gpu = self.device.gpu().ok_or_else(no_code_on_cpu)?;
-        // SAFETY: the module was loaded on this device for good, and its variables with it.
-        unsafe {
-            let (address, bytes) = gpu.global(self.module, &c_string(symbol)?)?;
-            Ok(Buffer::foreign(&self.device, address, bytes, Box::new(())))
-        }
+        let (address, bytes) = self.0.handle().global(&c_string(symbol)?)?;
+        // SAFETY: the variable lasts as long as the module, which the buffer holds.
+        Ok(unsafe { Buffer::foreign(&self.0.device, address, bytes, Box::new(self.clone())) })
     }
 
-    /// The kernel of this symbol. It is never freed, so the caller caches it.
-    pub fn kernel(&self, symbol: &str, info: KernelInfo) -> Result<&'static Kernel> {
-        let gpu = self.device.gpu().ok_or_else(no_code_on_cpu)?;
-        let symbol = c_string(symbol)?;
-        // SAFETY: the module was loaded on this device.
-        let function = unsafe { Function::new(gpu, self.module, &symbol) }?;
-        Ok(Box::leak(Box::new(Kernel { device: self.device.clone(), function, info })))
+    /// The kernel of this symbol.
+    pub fn kernel(&self, symbol: &str, info: KernelInfo) -> Result<Arc<Kernel>> {
+        // SAFETY: the kernel holds the module, graphs hold the kernel, and a released module is
+        // unloaded only after the launches so far have ended.
+        let function = unsafe { Function::new(self.0.handle(), &c_string(symbol)?) }?;
+        let (device, info) = (self.0.device.clone(), Arc::new(info));
+        Ok(Arc::new(Kernel { device, function, info, _code: self.clone() }))
     }
 }
 
@@ -154,7 +141,8 @@ impl LoadedCode {
 pub(crate) struct Kernel {
     device: Device,
     pub(super) function: Function,
-    info: KernelInfo,
+    info: Arc<KernelInfo>,
+    _code: LoadedCode,
 }
 
 impl Kernel {
@@ -212,7 +200,7 @@ impl Kernel {
     /// the buffers in `work`, writing only to `work.writes`.
     #[inline]
     pub unsafe fn launch(
-        &'static self,
+        self: &Arc<Self>,
         work: &Work,
         groups: [u32; 3],
         size: [u32; 3],
@@ -236,7 +224,7 @@ impl Kernel {
     /// # Safety
     /// As for [`launch`](Self::launch), with `args` holding each of the kernel's parameters.
     pub unsafe fn launch_with(
-        &'static self,
+        self: &Arc<Self>,
         work: &Work,
         groups: [u32; 3],
         size: [u32; 3],
@@ -251,11 +239,12 @@ impl Kernel {
             return Ok(());
         }
         let dispatch = Dispatch { groups, size, shared_bytes: shared_bytes as u32 };
-        let reports = if args.header_at.is_some() { &self.info.reports[..] } else { &[] };
-        let launched = work.launched(name, reports);
+        let has_header = args.header_at.is_some();
+        let launched = work.launched(Callee::Gpu { info: self.info.clone(), has_header });
         if capture::is_active() {
             let (words, offsets) = (args.words.to_vec(), args.offsets.to_vec());
-            let node = Node { kernel: self, dispatch, words, offsets, header_at: args.header_at };
+            let node =
+                Node { kernel: self.clone(), dispatch, words, offsets, header_at: args.header_at };
             return capture::record(
                 &self.device,
                 work.reads,
@@ -266,7 +255,8 @@ impl Kernel {
         let _range = profile::automatic(name);
         let stream = queue.stream.as_ref().ok_or_else(no_code_on_cpu)?;
         let mailbox = queue.open_mailbox(stream)?;
-        let marking = if reports.is_empty() { Marking::Inherited } else { Marking::WithOutcome };
+        let marking =
+            if has_header && self.can_report() { Marking::WithOutcome } else { Marking::Inherited };
         queue.submit_marking(marking, work.reads, work.writes, |state, entry| {
             let header = queue.next_header(state, stream, mailbox)?;
             if let Some(at) = args.header_at {

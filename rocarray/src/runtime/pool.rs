@@ -200,8 +200,9 @@ impl Pool {
     }
 
     /// Gives the driver every segment that holds no live array, once the work on it has ended.
-    /// Returns the bytes released.
+    /// Returns the bytes released. This also unloads the kernels that are no longer in use.
     pub fn trim(&self) -> usize {
+        self.0.unload_released();
         self.reclaim_returned();
         self.give_back(&|state| state.free.free_segments())
     }

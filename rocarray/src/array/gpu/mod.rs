@@ -22,6 +22,7 @@ use smallvec::SmallVec;
 use std::collections::HashMap;
 use std::hash::{BuildHasherDefault, Hasher};
 use std::panic::Location;
+use std::sync::Arc;
 
 /// All that a kernel's source depends on.
 #[derive(PartialEq, Eq, Hash)]
@@ -97,18 +98,18 @@ impl Spec {
         8 * (HEADER_WORDS + 10 + divisors + slots + self.scalar_words)
     }
 
-    fn kernel(self, device: &Device) -> Result<&'static Kernel> {
-        type Kernels = HashMap<(usize, Spec), &'static Kernel, BuildHasherDefault<WordHasher>>;
+    fn kernel(self, device: &Device) -> Result<Arc<Kernel>> {
+        type Kernels = HashMap<(usize, Spec), Arc<Kernel>, BuildHasherDefault<WordHasher>>;
         static KERNELS: RwLock<Kernels> =
             RwLock::new(HashMap::with_hasher(BuildHasherDefault::new()));
         let key = (device.index(), self);
         if let Some(kernel) = KERNELS.read().get(&key) {
-            return Ok(kernel);
+            return Ok(kernel.clone());
         }
         device.check_launch(key.1.name, [1; 3], [1; 3], 0, key.1.argument_bytes())?;
         let (source, info) = emit::emit(&key.1)?;
         let kernel = device.load(&source, info)?;
-        Ok(KERNELS.write().entry(key).or_insert(kernel))
+        Ok(KERNELS.write().entry(key).or_insert(kernel).clone())
     }
 }
 

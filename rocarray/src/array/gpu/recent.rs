@@ -14,6 +14,7 @@ use std::hash::Hasher;
 use std::panic::Location;
 use std::ptr;
 use std::rc::Rc;
+use std::sync::Arc;
 
 const ENTRIES: usize = 64;
 /// An assignment with a longer key is planned each time.
@@ -66,7 +67,7 @@ pub(crate) struct Fingerprint<'a> {
 
 /// One launch that is a whole assignment.
 pub(super) struct Launch<'l> {
-    pub kernel: &'static Kernel,
+    pub kernel: Arc<Kernel>,
     pub grid: [u32; 3],
     pub group: u32,
     pub args: &'l [u64],
@@ -74,7 +75,7 @@ pub(super) struct Launch<'l> {
 
 struct Entry {
     key: Vec<u64>,
-    kernel: &'static Kernel,
+    kernel: Arc<Kernel>,
     grid: [u32; 3],
     group: u32,
     args: Vec<u64>,

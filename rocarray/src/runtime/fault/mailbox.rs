@@ -164,7 +164,7 @@ impl Mailbox {
 fn read_record(words: &[u64], launch: &Launched) -> Record {
     let site = words[0] as u32 as usize;
     let keyed = |r: &&crate::runtime::Report| r.site.is_some_and(|own| own.key() as usize == site);
-    let report = launch.reports.get(site).or_else(|| launch.reports.iter().find(keyed));
+    let report = launch.reports().get(site).or_else(|| launch.reports().iter().find(keyed));
     Record {
         site: report.and_then(|report| report.site),
         item: words[1],
@@ -180,7 +180,7 @@ fn print_output<'a>(words: &mut [u64], launch: &dyn Fn(usize) -> Option<&'a Laun
     while let Some(&head) = words.get(at).filter(|&&head| head != 0) {
         let (slot, count, site) = ((head >> 40) as usize, (head >> 32) as u8 as usize, head as u32);
         let end = words.len().min(at + 1 + count);
-        if let Some(report) = launch(slot).and_then(|launch| launch.reports.get(site as usize)) {
+        if let Some(report) = launch(slot).and_then(|launch| launch.reports().get(site as usize)) {
             text += &(report.text)(&words[at + 1..end]);
         }
         at = end;

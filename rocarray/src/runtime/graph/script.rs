@@ -20,7 +20,8 @@ pub(super) struct Script {
     /// A number that is unique in the process, and not 0.
     number: u64,
     pub device: Device,
-    /// Each run of launches that the driver replays as one graph, with its range in `steps`.
+    /// Each run of launches that the driver replays as one graph, with its range in `steps`. It is
+    /// declared first, so that the graphs are destroyed before `steps` releases their kernels.
     chains: Vec<(Range<usize>, driver::Graph)>,
     pub steps: Vec<Step>,
     /// Every buffer, once.
@@ -102,8 +103,9 @@ impl Script {
             // SAFETY: the ranges lie in the step's buffers, on which the replay has its turn.
             unsafe {
                 match step.action {
-                    Action::Cpu(launched, ref body) => {
-                        let launched = Launched { order: thread::next_launch(), ..launched };
+                    Action::Cpu(ref launched, ref body) => {
+                        let launched =
+                            Launched { order: thread::next_launch(), ..launched.clone() };
                         cpu::run(queue, &launched, &step.ranges, displaced, &reads, &writes, body)
                     }
                     Action::Zero { to, bytes } => {

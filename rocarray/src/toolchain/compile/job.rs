@@ -1,5 +1,7 @@
 //! One run of a compiler: its inputs, its outputs, and the way from the first to the second.
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
 use super::child::{self, Task};
 #[cfg(feature = "source")]
 use super::includes::{self, Gathered};
@@ -58,6 +60,29 @@ pub(crate) struct Output {
     pub symbols: Vec<String>,
 }
 
+/// One of the compilations for AMD that are under way, with the number that began before it.
+struct AmdTurn(usize);
+
+static AMD_TURNS: AtomicUsize = AtomicUsize::new(0);
+
+impl AmdTurn {
+    fn take() -> Self {
+        Self(AMD_TURNS.fetch_add(1, Relaxed))
+    }
+
+    /// hipRTC compiles one program at a time in a process. A child process must load the compiler
+    /// first, which pays only while half of the cores are free.
+    fn is_better_apart(&self) -> bool {
+        self.0 > 0 && self.0 < std::thread::available_parallelism().map_or(1, usize::from) / 2
+    }
+}
+
+impl Drop for AmdTurn {
+    fn drop(&mut self) {
+        AMD_TURNS.fetch_sub(1, Relaxed);
+    }
+}
+
 impl Job {
     pub fn run(self) -> Result<CodeObject> {
         self.run_where(false)
@@ -109,11 +134,14 @@ impl Job {
         let workspace = self.target.is_amd().then(Workspace::new).transpose()?;
         let workspace = workspace.as_ref();
         let is_safe_here = vouched_for && workspace.is_none_or(Workspace::is_ample);
+        let turn = self.target.is_amd().then(AmdTurn::take);
+        let apart = apart || turn.as_ref().is_some_and(AmdTurn::is_better_apart);
         let output = match self.origin {
             Origin::Generated if is_safe_here && !apart => rtc::compile(self),
             Origin::Generated => self.compile_in_child(workspace),
             Origin::User => portable::with_toolkit(self).compile_in_child(workspace),
         };
+        drop(turn);
         let output = output.and_then(|output| match output.code.is_empty() {
             true => Err(CompileError::from_log(self, output.log).into()),
             false => Ok(output),

@@ -4,6 +4,8 @@
 //! record in a variable of its module (compile/portable/assert.h), and a collecting kernel follows
 //! each launch and reports the record under that launch's name.
 
+use std::sync::Arc;
+
 use parking_lot::Mutex;
 
 use super::helpers::Helpers;
@@ -50,14 +52,14 @@ impl Assertions {
     }
 
     /// The collecting kernel, which reports as the kernel that `info` describes.
-    pub fn collector(&self, info: KernelInfo) -> Result<&'static Kernel> {
+    pub fn collector(&self, info: KernelInfo) -> Result<Arc<Kernel>> {
         self.collector.kernel(ENTRY, info)
     }
 
     /// Queues a kernel of the module through `launch`, and then its `collector`.
     pub fn launch(
         &self,
-        collector: &'static Kernel,
+        collector: &Arc<Kernel>,
         work: &Work,
         launch: impl FnOnce(&Work) -> Result<()>,
     ) -> Result<()> {

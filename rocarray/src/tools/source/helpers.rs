@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::panic::Location;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use parking_lot::Mutex;
 
@@ -22,7 +22,7 @@ ROC_KERNEL(256) copy_variable(u8* to, const u8* from, u64 bytes) {
 #[derive(Clone)]
 pub(super) struct Helpers {
     pub code: LoadedCode,
-    copy: &'static Kernel,
+    copy: Arc<Kernel>,
 }
 
 impl Helpers {

@@ -47,11 +47,11 @@ pub(super) struct Variable {
 }
 
 /// What a launch of one kernel queues.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(super) struct Functions {
-    pub kernel: &'static runtime::Kernel,
+    pub kernel: Arc<runtime::Kernel>,
     /// Present if the instance has assertions.
-    pub collector: Option<&'static runtime::Kernel>,
+    pub collector: Option<Arc<runtime::Kernel>>,
 }
 
 /// One module's use of an instance.
@@ -160,12 +160,12 @@ impl Instance {
     pub fn functions(&self, symbol: &str, name: &str) -> Result<Functions> {
         let mut kernels = self.kernels.lock();
         if let Some(functions) = kernels.get(symbol) {
-            return Ok(*functions);
+            return Ok(functions.clone());
         }
         let info = || KernelInfo { name: name.into(), reports: faults::reports(self.places) };
         let kernel = self.code.kernel(symbol, info())?;
         let collector = self.assertions.as_ref().map(|own| own.collector(info())).transpose()?;
-        Ok(*kernels.entry(symbol.into()).or_insert(Functions { kernel, collector }))
+        Ok(kernels.entry(symbol.into()).or_insert(Functions { kernel, collector }).clone())
     }
 }
 

@@ -225,7 +225,7 @@ impl Kernel {
         work: &Work,
         launch: impl FnOnce(&Work) -> Result<()>,
     ) -> Result<()> {
-        match (&self.module.loan.instance.assertions, self.functions.collector) {
+        match (&self.module.loan.instance.assertions, &self.functions.collector) {
             (Some(assertions), Some(collector)) => assertions.launch(collector, work, launch),
             _ => launch(work),
         }
