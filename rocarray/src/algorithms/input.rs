@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 use super::primitive::Primitive;
 use crate::array::check_axis;
 use crate::launch::arrays::{RawView, sealed::Sealed};
+use crate::launch::computed::{Computed, ComputedSlice};
 use crate::runtime::Buffer;
 use crate::{ArrayView, AsArray, Device, Element, Expr, IntoDims, Result, RocArray};
 
@@ -118,6 +119,102 @@ impl<T: Element> AsArray<T> for Flat<'_, T> {
     fn raw(&self) -> RawView<'_> {
         let shape = std::slice::from_ref(&self.len);
         RawView { buffer: self.buffer, offset: self.offset, shape, strides: &[1] }
+    }
+}
+
+/// A formula with more words of arguments than this might not fit a launch beside a kernel's own.
+const MOST_WORDS: usize = 384;
+
+/// An operand that kernels read about once, in row-major order. On a GPU they compute the elements
+/// of an expression or a strided view themselves. It stands for `Input::new(x)?.dense()?` and
+/// [`Flat::of`], with a kernel that only loads from its slice and prefetches.
+pub(super) enum Source<'a, T> {
+    Stored(Input<'a, T>),
+    Computed(Computed<'a>, Device),
+}
+
+impl<'a, T: Element> Source<'a, T> {
+    #[track_caller]
+    pub fn new(operand: &'a Expr<'_, T>) -> Result<Self> {
+        let view = operand.as_view();
+        if let Some(view) = view.filter(|view| view.is_contiguous()) {
+            return Ok(Self::Stored(Input::Borrowed(view)));
+        }
+        let fits = |own: &Computed<'_>| own.len > 0 && own.words.len() <= MOST_WORDS;
+        let Some(computed) = operand.computed()?.filter(fits) else {
+            return Ok(Self::Stored(Input::Computed(operand.eval()?)));
+        };
+        Ok(Self::Computed(computed, operand.device()?.cloned().map_or_else(Device::current, Ok)?))
+    }
+
+    pub fn line(&self) -> Line<'_, T> {
+        match self {
+            Self::Stored(input) => Line::Stored(Flat::of(input)),
+            Self::Computed(computed, device) => Line::Computed(computed.as_slice(), device),
+        }
+    }
+}
+
+/// The elements of a [`Source`], as the argument of a kernel's read-only slice.
+#[derive(Clone, Copy)]
+pub(super) enum Line<'a, T> {
+    Stored(Flat<'a, T>),
+    Computed(ComputedSlice<'a>, &'a Device),
+}
+
+impl<'a, T: Element> Line<'a, T> {
+    pub fn of(array: &'a impl AsArray<T>) -> Self {
+        Self::Stored(Flat::of(array))
+    }
+
+    /// The same bytes as numbers: one for each element, or two if it is complex.
+    pub fn bits<P: Primitive>(self) -> Line<'a, P> {
+        match self {
+            Self::Stored(flat) => Line::Stored(flat.bits()),
+            Self::Computed(own, device) if size_of::<T>() == size_of::<P>() => {
+                Line::Computed(own, device)
+            }
+            Self::Computed(own, device) => Line::Computed(own.by_parts(), device),
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Stored(flat) => flat.len,
+            Self::Computed(slice, _) => slice.len,
+        }
+    }
+
+    /// How many arrays the elements come from; at least 1.
+    pub fn arrays(&self) -> usize {
+        self.__computed().map_or(1, |slice| slice.reads.len().max(1))
+    }
+
+    pub fn device(&self) -> &'a Device {
+        match self {
+            Self::Stored(flat) => flat.device(),
+            Self::Computed(_, device) => device,
+        }
+    }
+
+    /// The elements in memory, as they always are on the CPU.
+    pub fn stored(&self) -> &Flat<'a, T> {
+        match self {
+            Self::Stored(flat) => flat,
+            Self::Computed(..) => unreachable!("only a GPU's kernel reads computed elements"),
+        }
+    }
+}
+
+impl<T> Sealed for Line<'_, T> {}
+
+impl<T: Element> AsArray<T> for Line<'_, T> {
+    fn raw(&self) -> RawView<'_> {
+        self.stored().raw()
+    }
+
+    fn __computed(&self) -> Option<ComputedSlice<'_>> {
+        if let Self::Computed(slice, _) = self { Some(*slice) } else { None }
     }
 }
 

@@ -25,6 +25,7 @@ mod prove;
 mod range;
 mod simplify;
 mod slope;
+mod substitute;
 #[cfg(test)]
 mod testing;
 mod uniform;

@@ -1,5 +1,6 @@
 //! How a launch sees the arrays and views that it is given.
 
+use super::computed::ComputedSlice;
 use crate::Element;
 use crate::runtime::Buffer;
 
@@ -66,6 +67,13 @@ pub(crate) mod sealed {
 pub trait AsArray<T: Element>: sealed::Sealed {
     #[doc(hidden)]
     fn raw(&self) -> RawView<'_>;
+
+    /// Present for an argument that has no elements in memory, and so no [`raw`](Self::raw) view.
+    #[doc(hidden)]
+    #[inline]
+    fn __computed(&self) -> Option<ComputedSlice<'_>> {
+        None
+    }
 }
 
 /// An array or a mutable view that a kernel can write.
@@ -88,6 +96,11 @@ impl<T: Element, A: AsArray<T> + ?Sized> AsArray<T> for &A {
     #[inline]
     fn raw(&self) -> RawView<'_> {
         A::raw(self)
+    }
+
+    #[inline]
+    fn __computed(&self) -> Option<ComputedSlice<'_>> {
+        A::__computed(self)
     }
 }
 

@@ -1,7 +1,9 @@
 //! What is kept of a kernel between launches.
 
 use std::sync::{Arc, OnceLock};
+use std::{fmt, ptr};
 
+use super::computed::{Formula, Parameter};
 use super::element_fn::ElementFn;
 use super::variants::Variants;
 use crate::codegen::SharedLayout;
@@ -49,15 +51,21 @@ pub const fn launch_bound(value: usize) -> Option<u32> {
 pub struct Definition {
     pub(super) name: &'static str,
     pub(super) options: Options,
-    first: OnceLock<Box<Entry>>,
+    instances: Instances,
 }
 
-/// A list that only grows, so that reading it takes no lock.
+/// Instantiations of kernels, with their compiled forms. The list only grows, so that reading it
+/// takes no lock.
+#[derive(Default)]
+pub(crate) struct Instances(OnceLock<Box<Entry>>);
+
 struct Entry {
     /// The address of the describing function. Two that the linker merges describe the same code.
     key: usize,
     /// The same for the argument of each function parameter.
     functions: Box<[usize]>,
+    /// In a formula's list, the address of the kernel's [`Definition`], and the computed parameter.
+    reader: Option<(usize, Parameter)>,
     instance: Result<Instance>,
     next: OnceLock<Box<Entry>>,
 }
@@ -75,28 +83,39 @@ pub(super) struct Instance {
 impl Definition {
     /// A kernel that has not been launched yet.
     pub const fn new(name: &'static str, options: Options) -> Self {
-        Self { name, options, first: OnceLock::new() }
+        Self { name, options, instances: Instances(OnceLock::new()) }
     }
 
+    /// An instantiation with a computed parameter is kept by its formula.
     #[inline]
-    pub(super) fn instance(
+    pub(super) fn instance<'a>(
         &'static self,
         describe: fn() -> Function,
         writable: &[bool],
         functions: &[ElementFn],
-    ) -> Result<&'static Instance> {
-        let (key, mut link) = (describe as usize, &self.first);
+        computed: Option<(&'a dyn Formula, Parameter)>,
+    ) -> Result<&'a Instance> {
+        let (instances, reader) = match computed {
+            None => (&self.instances, None),
+            Some((formula, parameter)) => {
+                (formula.variants(), Some((ptr::from_ref(self).addr(), parameter)))
+            }
+        };
+        let (key, mut link) = (describe as usize, &instances.0);
         let keys = || functions.iter().map(|function| function.key());
         loop {
             let entry = link.get_or_init(|| {
                 Box::new(Entry {
                     key,
                     functions: keys().collect(),
-                    instance: self.lower(describe, writable, functions),
+                    reader,
+                    instance: self.lower(describe, writable, functions, computed),
                     next: OnceLock::new(),
                 })
             });
-            if entry.key == key && keys().eq(entry.functions.iter().copied()) {
+            if (entry.key, entry.reader) == (key, reader)
+                && keys().eq(entry.functions.iter().copied())
+            {
                 return entry.instance.as_ref().map_err(Clone::clone);
             }
             link = &entry.next;
@@ -108,12 +127,21 @@ impl Definition {
         describe: fn() -> Function,
         writable: &[bool],
         functions: &[ElementFn],
+        computed: Option<(&dyn Formula, Parameter)>,
     ) -> Result<Instance> {
+        let invalid = |why: &dyn fmt::Display| {
+            Error::invalid(format!("`{}` cannot run as device code\n  {why}", self.name))
+        };
         let functions =
             functions.iter().map(|function| function.check().map(|()| function.describe));
         let functions = functions.collect::<Result<Vec<_>>>()?;
         let mut program =
             lower::kernel(describe, writable, &functions, self.options.overflow_checks)?;
+        if let Some((formula, parameter)) = computed {
+            let escapes =
+                || invalid(&"internal error: it keeps a pointer into a computed argument");
+            program = parameter.substitute(program, formula).ok_or_else(escapes)?;
+        }
         if self.options.__gpu_only {
             program.forget_operands();
         }
@@ -121,9 +149,8 @@ impl Definition {
         if !self.options.__built_in && !self.options.__gpu_only {
             program = program.with_barrier_checks();
         }
-        if program.compares_barriers {
-            let invalid = |why| format!("`{}` cannot run as device code\n  {why}", self.name);
-            program.validate().map_err(|why| Error::invalid(invalid(why)))?;
+        if program.compares_barriers || computed.is_some() {
+            program.validate().map_err(|why| invalid(&why))?;
         }
         Ok(Instance {
             indexing: program.indexing(),

@@ -1,6 +1,7 @@
 //! A kernel with its arguments, ready to run.
 
 pub(crate) mod arrays;
+pub(crate) mod computed;
 pub(crate) mod definition;
 pub(crate) mod element_fn;
 mod grid;
@@ -21,6 +22,7 @@ use crate::runtime::{self, Buffer, Geometry, HEADER_WORDS, Refill, Site, Work};
 use crate::toolchain::compile::{self, Source};
 use crate::{CodeObject, Device, DeviceValue, Element, Error, Result, Stream, Target};
 use arrays::{AsArray, RawView};
+use computed::{ComputedSlice, Formula, Parameter};
 use definition::{Definition, Instance, Options};
 use element_fn::{ElementFn, RocFn};
 pub use grid::{Grid, Groups};
@@ -50,6 +52,7 @@ pub struct Launch<'a> {
     writes: SmallVec<[&'a Buffer; 8]>,
     writable: SmallVec<[bool; 16]>,
     functions: Vec<ElementFn>,
+    computed: Option<(&'a dyn Formula, Parameter)>,
     longest: u64,
     /// Whether every array starts at a multiple of 16.
     aligned: bool,
@@ -83,6 +86,7 @@ pub unsafe fn begin_launch<'a>(
         writes,
         writable,
         functions: Vec::new(),
+        computed: None,
         longest: 0,
         aligned: true,
         misfit: None,
@@ -121,7 +125,24 @@ impl<'a> Launch<'a> {
         rank: Option<usize>,
         writable: bool,
     ) {
-        self.add_array(name, array.raw(), size_of::<T>(), rank, writable);
+        match array.__computed() {
+            None => self.add_array(name, array.raw(), size_of::<T>(), rank, writable),
+            Some(slice) => self.add_computed(name, slice, rank.is_none() && !writable),
+        }
+    }
+
+    #[inline(never)]
+    fn add_computed(&mut self, name: &str, slice: ComputedSlice<'a>, is_read_only_slice: bool) {
+        let ComputedSlice { formula, words, reads, len, by_parts } = slice;
+        let parameter = Parameter { array: self.writable.len(), by_parts };
+        if self.computed.replace((formula, parameter)).is_some() || !is_read_only_slice {
+            self.misfit =
+                Some(format!("only one read-only slice can be computed, and not `{name}`"));
+        }
+        words.iter().chain([&(len as u64)]).for_each(|&word| self.packer.wide_leaves([word]));
+        self.longest = self.longest.max(len as u64);
+        self.writable.push(false);
+        self.reads.extend_from_slice(reads);
     }
 
     fn add_array(
@@ -285,12 +306,13 @@ impl<'a> Launch<'a> {
 
     /// Checks what does not depend on a device.
     #[inline(always)]
-    fn request(&self, grid: Grid) -> Result<Request<'static, '_>> {
+    fn request(&self, grid: Grid) -> Result<Request<'a, '_>> {
         if let Some(misfit) = &self.misfit {
             return Err(self.refusal(misfit));
         }
         let (definition, geometry) = (self.definition, grid.geometry(self.definition.name)?);
-        let instance = definition.instance(self.describe, &self.writable, &self.functions)?;
+        let instance =
+            definition.instance(self.describe, &self.writable, &self.functions, self.computed)?;
         let fine_grained =
             instance.has_atomics && self.writes.iter().any(|buffer| buffer.may_be_fine_grained());
         match (geometry, instance.program.needs_groups, definition.options.max_group_size) {
@@ -372,6 +394,9 @@ impl<'a> Launch<'a> {
             return Ok(());
         }
         if device.is_cpu() {
+            if self.computed.is_some() {
+                return Err(self.refusal("the CPU cannot compute an argument"));
+            }
             return self.run_on_cpu(
                 &Work { refill, ..self.work(geometry, location) },
                 instance,

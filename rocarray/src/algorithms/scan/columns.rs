@@ -6,7 +6,7 @@
 use super::accumulator::{Accumulator, Stored};
 use crate::Result;
 use crate::algorithms::GROUP;
-use crate::algorithms::input::{Flat, Lanes};
+use crate::algorithms::input::{Lanes, Line};
 use crate::language::intrinsics::prefetch;
 use crate::prelude::*;
 
@@ -48,7 +48,7 @@ pub(super) fn segment(lanes: Lanes, device: &Device) -> usize {
 /// Fills `out` if it has elements, and else `totals`.
 #[track_caller]
 pub(super) fn pass<I, A, O, const OP: u8>(
-    x: Flat<'_, I>,
+    x: Line<'_, I>,
     lanes: Lanes,
     rows: usize,
     carries: &RocArray<A>,

@@ -6,14 +6,14 @@
 use super::accumulator::{Accumulator, Stored};
 use super::tile::{Plan, Starts, column_of, extend, load_any, preceding, step, store_any};
 use super::tree;
-use crate::algorithms::input::Flat;
+use crate::algorithms::input::Line;
 use crate::algorithms::{GROUP, ahead};
 use crate::prelude::*;
 use crate::{Backend, Result};
 
 #[track_caller]
 pub(super) fn scan<I, A, O, const OP: u8, const WIDTH: usize>(
-    x: Flat<'_, I>,
+    x: Line<'_, I>,
     len: usize,
 ) -> Result<RocArray<O>>
 where
@@ -37,7 +37,7 @@ where
 
 #[track_caller]
 fn scan_at<I, A, O, const OP: u8, const WIDTH: usize, const DEPTH: usize>(
-    x: Flat<'_, I>,
+    x: Line<'_, I>,
     len: usize,
 ) -> Result<RocArray<O>>
 where
@@ -45,20 +45,21 @@ where
     A: Accumulator<OP>,
     O: Stored<A>,
 {
-    let tiles = x.len.div_ceil(GROUP * DEPTH * WIDTH);
+    let tiles = x.len().div_ceil(GROUP * DEPTH * WIDTH);
     // Where every tile starts a row, none needs another's total.
     let linked = tiles > 1 && !(GROUP * DEPTH * WIDTH).is_multiple_of(len);
     let (levels, words) =
         if linked { (tree::levels(tiles), tree::words::<A>(tiles)) } else { (0, 0) };
     let mut totals = RocArray::zeros_on(x.device(), &[words])?;
     // SAFETY: the tiles cover every element.
-    let mut out = unsafe { RocArray::uninit_on(x.device(), &[x.len]) }?;
+    let mut out = unsafe { RocArray::uninit_on(x.device(), &[x.len()]) }?;
     let identity = A::IDENTITY;
-    let (patience, ahead) = (tree::patience(x.device()), ahead::distance::<I>(x.device()));
+    let patience = tree::patience(x.device());
+    let ahead = ahead::distance::<I>(x.device()) / x.arrays();
     let plan = Plan { len, levels, patience, ahead };
     macro_rules! launch {
         ($kernel:ident) => {
-            if len < x.len {
+            if len < x.len() {
                 $kernel::<I, A, O, OP, WIDTH, DEPTH, true>(
                     &x,
                     plan,
@@ -106,12 +107,13 @@ fn scan_rows<I, A, O, const OP: u8, const WIDTH: usize, const DEPTH: usize, cons
     // From this lane's first element to its last.
     let reach = (DEPTH - 1) * stride + WIDTH;
     let mut vectors = [[I::PLACEHOLDER; WIDTH]; DEPTH];
-    let own = &x[x.len().min(start + first)..];
-    if reach <= own.len() {
+    if start + first <= x.len() && reach <= x.len() - (start + first) {
+        let own = &x[start + first..];
         for k in 0..DEPTH {
             vectors[k] = load_wide(own, k * stride);
         }
     } else {
+        let own = &x[x.len().min(start + first)..];
         for k in 0..DEPTH {
             vectors[k] = load_any::<I, WIDTH>(own, k * stride);
         }
@@ -178,8 +180,8 @@ fn scan_narrow_rows<
 
     let reach = (DEPTH - 1) * stride + WIDTH;
     let (held, item) = (shared::<[[[I; WIDTH]; GROUP]; DEPTH]>(), local_id().x);
-    let own = &x[x.len().min(start + first)..];
-    if reach <= own.len() {
+    if start + first <= x.len() && reach <= x.len() - (start + first) {
+        let own = &x[start + first..];
         let mut vectors = [[I::PLACEHOLDER; WIDTH]; DEPTH];
         for k in 0..DEPTH {
             vectors[k] = load_wide(own, k * stride);
@@ -188,6 +190,7 @@ fn scan_narrow_rows<
             held[k][item] = vectors[k];
         }
     } else {
+        let own = &x[x.len().min(start + first)..];
         for k in 0..DEPTH {
             held[k][item] = load_any::<I, WIDTH>(own, k * stride);
         }

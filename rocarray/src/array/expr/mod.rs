@@ -86,6 +86,12 @@ impl<'a, T: Element> Expr<'a, T> {
         Some(ArrayView::new(buffer, Layout { offset, shape, strides }))
     }
 
+    /// The elements as code that a GPU's kernel runs in place of its loads. `None` on the CPU, and
+    /// where the expression has to be evaluated first.
+    pub(crate) fn computed(&self) -> Result<Option<crate::launch::computed::Computed<'_>>> {
+        self.root().map(|_| None)
+    }
+
     /// The device of the arrays in the expression, if it has any.
     pub(crate) fn device(&self) -> Result<Option<&'a Device>> {
         Ok(self.root()?.device)
