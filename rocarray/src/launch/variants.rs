@@ -274,11 +274,20 @@ impl<'a> Request<'a, '_> {
         }
     }
 
+    /// Whether code for the shape `other` will do for this launch, whose own is `shape`. Code for
+    /// more axes has a few more instructions, which only a large launch would notice.
+    fn accepts(&self, shape: Shape, other: Shape) -> bool {
+        let has_more = matches!((shape.axes, other.axes), (Some(own), Some(more)) if own < more);
+        let may_differ = has_more && !self.trial && !self.is_large();
+        other == Shape { axes: if may_differ { other.axes } else { shape.axes }, ..shape }
+    }
+
     fn other_general(&self, device: &Device, shape: Shape) -> Result<Variant> {
         let Variants { first, table, compiling } = &self.instance.variants;
         let find = || {
-            let fits =
-                |entry: &&(usize, Variant)| entry.0 == device.index() && entry.1.shape == shape;
+            let fits = |entry: &&(usize, Variant)| {
+                entry.0 == device.index() && self.accepts(shape, entry.1.shape)
+            };
             table.lock().general.iter().find(fits).map(|entry| entry.1.clone())
         };
         if let Some(variant) = find() {
@@ -286,6 +295,10 @@ impl<'a> Request<'a, '_> {
         }
         let _compiling = compiling.lock();
         find().map(Ok).unwrap_or_else(|| {
+            // Launches that have had more axes are likely to have them again.
+            let widest =
+                |own: Shape, other: Shape| if self.accepts(own, other) { other } else { own };
+            let shape = table.lock().proved.iter().map(|entry| entry.1.shape).fold(shape, widest);
             let variant =
                 self.load(device, &self.general_plan(shape, device.limits().wave_size))?;
             table.lock().general.push((device.index(), variant.clone()));
@@ -302,8 +315,8 @@ impl<'a> Request<'a, '_> {
         for (_, other, variant, trial) in
             table.lock().proved.iter().filter(|entry| entry.0 == device.index())
         {
-            let same = (plan.shape, plan.aligned, &plan.coarsening)
-                == (other.shape, other.aligned, &other.coarsening);
+            let same = self.accepts(plan.shape, other.shape)
+                && (plan.aligned, &plan.coarsening) == (other.aligned, &other.coarsening);
             if same && plan.facts.suit(&other.facts) {
                 return Ok(variant.clone());
             }

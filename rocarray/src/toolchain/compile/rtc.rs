@@ -107,6 +107,10 @@ fn with_nvrtc(job: &Job) -> Result<Output> {
     options.extend(job.line_tables.then_some("--generate-line-info"));
     // NVRTC's own cache would start the driver, and store what ours stores.
     options.extend((nvrtc_version(table) >= (12, 9)).then_some("--no-cache"));
+    // This skips the declarations of textures and of the runtime's API, which generated code does not
+    // use. It saves a tenth of a small kernel's time.
+    let is_generated = job.origin == Origin::Generated;
+    options.extend((is_generated && nvrtc_version(table) >= (12, 4)).then_some("--minimal"));
     compiler.run(job, &options)
 }
 
