@@ -2,6 +2,8 @@
 
     python3 examples/peers.py [--peers torch,cupy] [--json FILE] [--bench PROGRAM] [WORKLOAD ...]
 
+The name `operations` stands for the 18 everyday operations, as it does in the benchmark.
+
 Each figure is the median wall time per call, in microseconds, of batches that end in a wait for
 the device. Results are allocated by the call and stay on the device. With --bench, the Rust
 benchmark then runs the same workloads, so that both sets of figures come from one run.
@@ -11,7 +13,9 @@ then take turns on an idle device. A peer that is not installed is reported and 
 """
 
 import argparse
+import collections
 import functools
+import itertools
 import json
 import multiprocessing
 import os
@@ -22,7 +26,13 @@ import time
 
 LINE, SQUARE = (2**28,), (2**14, 2**14)
 
-# Name: the shapes of the f32 inputs, and the computation in terms of a NumPy-like module.
+
+def softmax(np, x):
+    e = np.exp(x - x.max(1, keepdims=True))
+    return e / e.sum(1, keepdims=True)
+
+
+# Name: the inputs, where a shape stands for f32, and the computation in a NumPy-like module.
 WORKLOADS = {
     "array_copy": ([LINE], lambda np, x: x.copy()),
     "add": ([LINE] * 2, lambda np, x, y: x + y),
@@ -39,14 +49,70 @@ WORKLOADS = {
     "sum_axis0": ([SQUARE], lambda np, x: x.sum(0)),
     "sum_axis1": ([SQUARE], lambda np, x: x.sum(1)),
     "sum_narrow": ([(2**25, 8)], lambda np, x: x.sum(1)),
-    "softmax_rows": (
-        [SQUARE],
-        lambda np, x: (e := np.exp(x - x.max(1, keepdims=True))) / e.sum(1, keepdims=True),
-    ),
+    "softmax_rows": ([SQUARE], softmax),
     "cumsum": ([LINE], lambda np, x: np.cumsum(x, 0)),
     "sort": ([(2**26,)], lambda np, x: np.sort(x)),
     "uniform": ([], lambda np: np.random.random(LINE, dtype="float32")),
     "small_add": ([(1024,)], lambda np, x: x + x),
+}
+
+N = 2**26
+Positions = collections.namedtuple("Positions", "bound")  # N random i64 below a bound
+Halves = collections.namedtuple("Halves", "shape")  # An f16 input
+X, FEW = (N,), Positions(1000)
+
+
+def layer_norm(np, x):
+    centred = x - x.mean(1, keepdims=True)
+    return centred / np.sqrt((centred * centred).mean(1, keepdims=True) + 1e-5)
+
+
+def scatter_add(np, few, x):
+    bins = np.zeros(1000, "float32")
+    np.add.at(bins, few, x)
+    return bins
+
+
+OPERATIONS = {
+    "argsort": ([X], lambda np, x: np.argsort(x)),
+    "sort_rows_256": ([X], lambda np, x: np.sort(x.reshape(-1, 256))),
+    "unique": ([FEW], lambda np, few: np.unique(few)),
+    "gather": ([X, Positions(N)], lambda np, x, i: x[i]),
+    "gather_fused": ([X, X, FEW], lambda np, x, y, i: (x[i] * y + 1).sum()),
+    "scatter_add_few": ([FEW, X], scatter_add),
+    "masked": ([X, X], lambda np, x, y: x[y > 0.5]),
+    "histogram": ([X], lambda np, x: np.histogram(x, 1000, (0, 1))[0]),
+    "cumsum_fused": ([X, X], lambda np, x, y: np.cumsum(x * y, 0)),
+    "nchw_to_nhwc": ([X], lambda np, x: x.reshape(64, 256, 64, 64).transpose(0, 2, 3, 1).copy()),
+    "every_other": ([X], lambda np, x: x[::2] + x[1::2]),
+    "concatenate_last": ([X], lambda np, x: np.concatenate([x.reshape(-1, 4)] * 2, 1)),
+    "layer_norm": ([X], lambda np, x: layer_norm(np, x.reshape(-1, 1024))),
+    "softmax_long": ([X], lambda np, x: softmax(np, x.reshape(512, -1))),
+    "min_max_sum": ([X], lambda np, x: (x.min(), x.max(), x.sum())),
+    "nearest_centre": (
+        [(2**20, 16), (64, 16)],
+        lambda np, points, centres: ((points[:, None] - centres) ** 2).sum(2).argmin(1),
+    ),
+    "small_matmuls": ([X], lambda np, x: x.reshape(-1, 4, 4) @ x.reshape(-1, 4, 4)),
+    "linear_relu_f16": (
+        [Halves((16384, 512)), Halves((512, 4096)), Halves((4096,))],
+        lambda np, a, w, bias: np.maximum(a @ w + bias, 0),
+    ),
+}
+WORKLOADS.update(OPERATIONS)
+
+# What a peer is not timed on, and why. The figures are from an H100.
+SHAPE_FROM_DATA = "the result's shape depends on the data, so it cannot be compiled"
+LEFT_OUT = {
+    ("jax.jit", "unique"): SHAPE_FROM_DATA,
+    ("jax.jit", "masked"): SHAPE_FROM_DATA,
+    ("jax.jit", "argsort"): "it takes 28 times as long as the best peer",
+    ("jax.jit", "histogram"): "it takes 55 times as long as the best peer",
+    ("jax.jit", "nearest_centre"): "it compiles for 27 s, and takes 2.8 times as long as the best",
+    ("torch.compile", "unique"): SHAPE_FROM_DATA,
+    ("torch.compile", "masked"): SHAPE_FROM_DATA,
+    ("torch.compile", "argsort"): "it takes seconds",
+    ("torch.compile", "histogram"): "it takes seconds",
 }
 
 
@@ -95,7 +161,9 @@ NAMES = [*WORKLOADS, *LIBRARY_WORKLOADS]
 
 # How many times as fast as the best peer rocarray should be, where that is not 1.
 GOALS = {"array_copy": None, "stencil": 1.1, "softmax_rows": 1.1, "cumsum": 1.3, "small_add": 1.7}
-GOALS["cg"] = 2.0
+GOALS.update(cg=2.0, small_matmuls=1.5, scatter_add_few=10.0, cumsum_fused=1.5)
+# In rocarray these are several statements, which do not fuse with each other.
+GOALS.update(gather_fused=None, min_max_sum=None, linear_relu_f16=None)
 NOISE = 1.02
 
 # Where PyTorch spells a workload differently, or has a faster way.
@@ -105,19 +173,34 @@ TORCH_SPELLINGS = {
     "softmax_rows": lambda np, x: np.softmax(x, 1),
     "sort": lambda np, x: np.sort(x).values,
     "uniform": lambda np: np.rand(LINE, device="cuda"),
+    "argsort": lambda np, x: np.argsort(x, stable=True),
+    "sort_rows_256": lambda np, x: np.sort(x.reshape(-1, 256)).values,
+    "scatter_add_few": lambda np, few, x: np.zeros(1000, device="cuda").index_add_(0, few, x),
+    "histogram": lambda np, x: np.histc(x, 1000, 0, 1),
+    "nchw_to_nhwc": lambda np, x: x.reshape(64, 256, 64, 64).permute(0, 2, 3, 1).contiguous(),
+    "layer_norm": lambda np, x: np.nn.functional.layer_norm(x.reshape(-1, 1024), [1024]),
+    "softmax_long": lambda np, x: np.softmax(x.reshape(512, -1), 1),
+    "linear_relu_f16": lambda np, a, w, bias: np.relu(np.nn.functional.linear(a, w.T, bias)),
 }
+JAX_SPELLINGS = {"scatter_add_few": lambda np, few, x: np.zeros(1000, "float32").at[few].add(x)}
 
 
 class Torch:
     workers = 1
 
-    def __init__(self):
+    def __init__(self, _names):
         import torch
 
         self.np = torch
 
     def random(self, shape):
         return self.np.rand(shape, device="cuda")
+
+    def positions(self, bound):
+        return self.np.randint(bound, X, device="cuda")
+
+    def halve(self, array):
+        return array.half()
 
     def function(self, name):
         compute = TORCH_SPELLINGS.get(name, WORKLOADS[name][1])
@@ -140,13 +223,19 @@ class TorchCompile(Torch):
 class CuPy:
     workers = 1
 
-    def __init__(self):
+    def __init__(self, _names):
         import cupy
 
         self.np = cupy
 
     def random(self, shape):
         return self.np.random.random(shape, dtype="float32")
+
+    def positions(self, bound):
+        return self.np.random.randint(0, bound, N, dtype="int64")
+
+    def halve(self, array):
+        return array.astype("float16")
 
     def function(self, name):
         return functools.partial(WORKLOADS[name][1], self.np)
@@ -158,24 +247,33 @@ class CuPy:
 class Jax:
     workers = 1
 
-    def __init__(self):
+    def __init__(self, names):
         os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
         import jax
 
-        self.jax, self.seed = jax, 0
+        # The operations' positions are i64, and products keep their precision, as in the others.
+        jax.config.update("jax_enable_x64", any(name in OPERATIONS for name in names))
+        jax.config.update("jax_default_matmul_precision", "highest")
+        self.jax, self.keys = jax, map(jax.random.key, itertools.count(1))
 
     def random(self, shape):
-        self.seed += 1
-        return self.jax.random.uniform(self.jax.random.key(self.seed), shape)
+        return self.jax.random.uniform(next(self.keys), shape, "float32")
+
+    def positions(self, bound):
+        return self.jax.random.randint(next(self.keys), X, 0, bound, "int64")
+
+    def halve(self, array):
+        return array.astype("float16")
 
     def function(self, name):
         if name == "uniform":
-            draw = self.jax.jit(lambda key: self.jax.random.uniform(key, LINE))
+            draw = self.jax.jit(lambda key: self.jax.random.uniform(key, LINE, "float32"))
             return functools.partial(draw, self.jax.random.key(0))
-        return self.jax.jit(lambda *inputs: WORKLOADS[name][1](self.jax.numpy, *inputs))
+        compute = JAX_SPELLINGS.get(name, WORKLOADS[name][1])
+        return self.jax.jit(lambda *inputs: compute(self.jax.numpy, *inputs))
 
     def wait(self, result):
-        result.block_until_ready()
+        self.jax.block_until_ready(result)
 
 
 PEERS = {"torch": Torch, "torch.compile": TorchCompile, "cupy": CuPy, "jax.jit": Jax}
@@ -189,25 +287,33 @@ def microseconds(peer, function, inputs, calls):
         peer.wait(result)
         return (time.perf_counter_ns() - began) / calls / 1000
 
-    batch()
-    return statistics.median(batch() for _ in range(9))
+    # A long batch has little noise, so three of them are enough.
+    batches = 3 if batch() * calls > 25_000 and calls > 1 else 9
+    return statistics.median(batch() for _ in range(batches))
+
+
+def make_input(peer, kind):
+    if isinstance(kind, Positions):
+        return peer.positions(kind.bound)
+    return peer.halve(peer.random(kind.shape)) if isinstance(kind, Halves) else peer.random(kind)
 
 
 def prepare(peer_name, names):
     """Imports a peer, and runs each workload once so that it is compiled."""
-    peer, made, ready = PEERS[peer_name](), {}, {}
+    peer, made, ready = PEERS[peer_name](names), {}, {}
     for name in names:
-        if name in LIBRARY_WORKLOADS:
-            rival, make = LIBRARY_WORKLOADS[name]
-            if rival == peer_name:
-                ready[name] = make(peer.np), []
-                peer.wait(ready[name][0]())
-            continue
-        keys = list(enumerate(WORKLOADS[name][0]))
-        made.update({key: peer.random(key[1]) for key in keys if key not in made})
-        function, inputs = peer.function(name), [made[key] for key in keys]
-        peer.wait(function(*inputs))
-        ready[name] = function, inputs
+        try:
+            if name in LIBRARY_WORKLOADS:
+                function, inputs = LIBRARY_WORKLOADS[name][1](peer.np), []
+            else:
+                # The type is in the key since `Positions(N)` and the shape `(N,)` are equal tuples.
+                keys = [(place, type(kind), kind) for place, kind in enumerate(WORKLOADS[name][0])]
+                made.update({key: make_input(peer, key[2]) for key in keys if key not in made})
+                function, inputs = peer.function(name), [made[key] for key in keys]
+            peer.wait(function(*inputs))
+            ready[name] = function, inputs
+        except Exception as error:
+            print(f"{peer_name} is left out of {name}: {error!r}", file=sys.stderr)
     return peer, ready
 
 
@@ -219,17 +325,26 @@ def work(peer_name, names, pipe):
         peer, ready = None, {}
     pipe.send("prepared")
     pipe.recv()
-    calls = lambda name: {"small_add": 2000, "cg": 1}.get(name, 10)
+    calls = lambda name: {"small_add": 2000, "cg": 1}.get(name, 5 if name in OPERATIONS else 10)
     pipe.send({name: microseconds(peer, *job, calls(name)) for name, job in ready.items()})
     pipe.recv()
+
+
+def takes_part(peer_name, name):
+    if name in LIBRARY_WORKLOADS:
+        return LIBRARY_WORKLOADS[name][0] == peer_name
+    if reason := LEFT_OUT.get((peer_name, name)):
+        print(f"{peer_name} is left out of {name}: {reason}", file=sys.stderr)
+    return not reason
 
 
 def measure(peer_names, names):
     os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "1")
     workers = []
     for peer_name in peer_names:
-        count = min(PEERS[peer_name].workers, len(names))
-        for share in (names[first::count] for first in range(count)):
+        own = [name for name in names if takes_part(peer_name, name)]
+        count = min(PEERS[peer_name].workers, len(own))
+        for share in (own[first::count] for first in range(count)):
             ours, theirs = multiprocessing.Pipe()
             process = multiprocessing.Process(
                 target=work, args=(peer_name, share, theirs), daemon=True
@@ -274,23 +389,26 @@ def verdict(name, peers, ours):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("workloads", nargs="*", help=f"any of: {', '.join(NAMES)}")
+    parser.add_argument("workloads", nargs="*", help=f"operations, or any of: {', '.join(NAMES)}")
     parser.add_argument("--peers", default=",".join(PEERS), help="default: %(default)s")
     parser.add_argument("--json", metavar="FILE", help="also write the figures to this file")
     parser.add_argument("--bench", metavar="PROGRAM", help="then run this build of the benchmark")
     options = parser.parse_args()
-    names, peer_names = options.workloads or NAMES, options.peers.split(",")
+    groups = (OPERATIONS if name == "operations" else [name] for name in options.workloads or NAMES)
+    names, peer_names = list(dict.fromkeys(itertools.chain(*groups))), options.peers.split(",")
     for given, known in (names, NAMES), (peer_names, PEERS):
         if unknown := [name for name in given if name not in known]:
             parser.error(f"unknown: {', '.join(unknown)}; choose from {', '.join(known)}")
 
-    table = measure(peer_names, names)
+    # The operations have workers of their own, so that the inputs of all peers fit on the device.
+    table = measure(peer_names, [name for name in names if name not in OPERATIONS])
+    table.update(measure(peer_names, [name for name in names if name in OPERATIONS]))
     ours = run_bench(options.bench, names) if options.bench else {}
-    print("µs per call".ljust(14), *(name.rjust(13) for name in [*peer_names, "rocarray"]))
+    print("µs per call".ljust(16), *(name.rjust(13) for name in [*peer_names, "rocarray"]))
     for name, row in table.items():
         figures = [*map(row.get, peer_names), ours.get(name)]
         cells = (("-" if figure is None else f"{figure:.1f}").rjust(13) for figure in figures)
-        print(name.ljust(14), *cells, verdict(name, row, ours.get(name)))
+        print(name.ljust(16), *cells, verdict(name, row, ours.get(name)))
     if options.json:
         with open(options.json, "w") as file:
             json.dump({"version": 1, "peers": table, "rocarray": ours}, file, indent=2)

@@ -4,6 +4,11 @@
 #define ID (blockIdx.x * blockDim.x + threadIdx.x)
 
 KERNEL saxpy(float a, const float* __restrict__ x, float* __restrict__ y) { y[ID] += a * x[ID]; }
+KERNEL saxpy_by_fours(float a, const float4* __restrict__ x, float4* __restrict__ y) {
+    float4 p = x[ID], q = y[ID];
+    q.x += a * p.x, q.y += a * p.y, q.z += a * p.z, q.w += a * p.w;
+    y[ID] = q;
+}
 KERNEL copy(const float* __restrict__ a, float* __restrict__ c) { c[ID] = a[ID]; }
 KERNEL mul(float s, const float* __restrict__ c, float* __restrict__ b) { b[ID] = s * c[ID]; }
 KERNEL add(const float* __restrict__ a, const float* __restrict__ b, float* __restrict__ c) { c[ID] = a[ID] + b[ID]; }

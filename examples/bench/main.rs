@@ -6,15 +6,19 @@ mod algorithms;
 mod arrays;
 #[cfg(feature = "ndarray")]
 mod arrays_cpu;
+mod cold;
 mod cpu;
+mod expressions;
 mod harness;
 mod kernels;
 mod lowering;
+mod operations;
 mod random;
 mod raw;
 mod report;
 mod runtime;
 mod science;
+mod service;
 mod streaming;
 mod sweep;
 mod toolchain;
@@ -27,26 +31,29 @@ const WORKLOADS: &[&[Workload]] = &[
     streaming::WORKLOADS, // checked kernels that memory bounds
     kernels::WORKLOADS,   // the example kernels
     random::WORKLOADS,
-    runtime::WORKLOADS,    // memory, launches and graphs
-    cpu::WORKLOADS,        // the CPU back end
-    arrays::WORKLOADS,     // expressions and reductions
-    sweep::WORKLOADS,      // random expressions
-    algorithms::WORKLOADS, // scans, sorting and selection
-    toolchain::WORKLOADS,  // the autotuner
-    lowering::WORKLOADS,   // from Rust to C++
-    science::WORKLOADS,    // the vendors' math libraries
+    runtime::WORKLOADS,     // memory, launches and graphs
+    cpu::WORKLOADS,         // the CPU back end
+    arrays::WORKLOADS,      // expressions and reductions
+    operations::WORKLOADS,  // everyday array operations
+    service::WORKLOADS,     // stalls on compiles
+    expressions::WORKLOADS, // the cost of new expressions
+    sweep::WORKLOADS,       // random expressions
+    algorithms::WORKLOADS,  // scans, sorting and selection
+    toolchain::WORKLOADS,   // the autotuner
+    lowering::WORKLOADS,    // from Rust to C++
+    science::WORKLOADS,     // the vendors' math libraries
     #[cfg(feature = "ndarray")]
     arrays_cpu::WORKLOADS,
 ];
 
 const USAGE: &str = "usage: bench [NAME..] [--json] [--quick] [--list]
-  NAME     run only this workload
+  NAME     run only this workload; `operations` names the 18 everyday array operations
   --json   print one JSON document
   --quick  use small sizes: this checks the results, and its times mean nothing
   --list   print the workloads' names";
 
 fn main() -> ExitCode {
-    if let Some(ran) = runtime::run_as_child() {
+    if let Some(ran) = runtime::run_as_child().or_else(cold::run_as_child) {
         return ran;
     }
     let all: Vec<&Workload> = WORKLOADS.iter().copied().flatten().collect();
@@ -63,6 +70,7 @@ fn main() -> ExitCode {
                 report::line(USAGE);
                 return ExitCode::SUCCESS;
             }
+            "operations" => chosen.extend(operations::WORKLOADS),
             name => match all.iter().find(|workload| workload.name == name) {
                 Some(&workload) => chosen.push(workload),
                 None => {

@@ -1,4 +1,5 @@
 //! Checked kernels that memory bounds, against unchecked C++ with one element for each thread.
+//! Saxpy also meets C++ that is vectorised by hand.
 
 use rocarray::prelude::*;
 
@@ -109,9 +110,12 @@ fn linear<const N: usize>(
 
 fn run_saxpy(bench: &mut Bench) -> Result {
     let (n, two) = (bench.size(1 << 28, 1 << 18), 2f32.to_bits().into());
-    let x = patterned(n)?;
+    let (x, expected) = (patterned(n)?, |i| 2.0 * pattern(i));
     let theirs = |y| linear("saxpy", n, [two, address(&x), y]);
-    compare(bench, ("saxpy", n, 1.0), |y| saxpy(2.0, &x, y).launch(n), theirs, |i| 2.0 * pattern(i))
+    compare(bench, ("saxpy", n, 1.0), |y| saxpy(2.0, &x, y).launch(n), theirs, expected)?;
+    let theirs = |y| linear("saxpy_by_fours", n / 4, [two, address(&x), y]);
+    let case = ("saxpy, against vectorised C++", n, 1.0);
+    compare(bench, case, |y| saxpy(2.0, &x, y).launch(n), theirs, expected)
 }
 
 fn babelstream(bench: &mut Bench) -> Result {
