@@ -113,12 +113,13 @@ fn reduce(reduction: Reduction, terms: &[Bounded], counts: &[f64], drift: f64) -
 }
 
 /// The result at `position`, which has a coordinate for each axis of the case's shape.
+/// There is none to expect if a step may overflow `T`.
 fn expected<T: Sample>(
     case: &Case,
     inputs: &[Input],
     terms: &[(Phases, f64)],
     position: &[usize],
-) -> Bounded {
+) -> Option<Bounded> {
     let (mut row, mut own) = ([0; 3], [0; 3]);
     for (phase, input) in row.iter_mut().zip(inputs) {
         *phase = input.first as usize % PERIOD;
@@ -153,9 +154,12 @@ fn expected<T: Sample>(
             Step::Reduce(op, x) => vec![reduce(op, &values[x], &counts, drift); phases.len()],
         };
         new.iter_mut().for_each(|x| x.error += rounding * x.value.abs() + underflow);
+        if new.iter().any(|x| x.value.abs() + x.error > T::max_value().as_()) {
+            return None;
+        }
         values.push(new);
     }
-    values[values.len() - 1][0]
+    Some(values[values.len() - 1][0])
 }
 
 /// Checks the result's shape, its first and last elements, and some random ones.
@@ -173,7 +177,9 @@ pub fn check<T: Sample>(case: &Case, result: &RocArray<T>) -> Result {
         let position: Vec<_> = case.shape.iter().map(coordinate).collect();
         let index: Vec<_> = case.result_axes().map(|axis| position[axis]).collect();
         let got: f64 = result.get(&index)?.as_();
-        let Bounded { value, error } = expected::<T>(case, &inputs, &terms, &position);
+        let Some(Bounded { value, error }) = expected::<T>(case, &inputs, &terms, &position) else {
+            continue;
+        };
         let what = format!("element {index:?} is {got}, not {value} to within {error:.1e}");
         verify((got - value).abs() <= error, &what)?;
     }
