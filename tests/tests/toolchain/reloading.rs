@@ -58,3 +58,24 @@ fn code_that_is_compiled_again_is_not_loaded_again() {
     };
     Child::of(body).map(|child| child.env("ROCARRAY_CACHE_LIMIT", "0").passes());
 }
+
+#[test]
+fn copies_beyond_those_kept_for_reuse_are_unloaded() {
+    if !has("gpu") {
+        return;
+    }
+    rocarray_tests::alone(|| {
+        const BYTES: usize = 4 << 20;
+        let text = format!("__device__ char ballast[{BYTES}];\n{COUNTERS}");
+        let (program, device) = (Program::new("ballast.hip", &text), Device::current().unwrap());
+        let kernels: Vec<_> = (0..80).map(|_| program.kernel("count").unwrap()).collect();
+        assert_eq!(count(&kernels[0])[0], 21111);
+        device.pool().trim();
+        let before = device.free_memory().unwrap();
+        drop(kernels);
+        let reused = program.kernel("count").unwrap();
+        device.pool().trim();
+        assert!(device.free_memory().unwrap() >= before + 12 * BYTES);
+        assert_eq!(count(&reused)[0], 21111);
+    });
+}

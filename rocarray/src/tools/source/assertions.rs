@@ -45,8 +45,8 @@ impl Assertions {
     pub fn new(device: &Device, code: &LoadedCode) -> Result<Self> {
         let variable = code.global(VARIABLE)?;
         let last = variable.address() + variable.len() as u64 - 8;
-        // SAFETY: the word is part of a variable that is loaded for good, and no kernel uses it.
-        let turn = unsafe { Buffer::foreign(device, last, 8, Box::new(())) };
+        // SAFETY: the word is part of a variable whose code the buffer holds, and no kernel uses it.
+        let turn = unsafe { Buffer::foreign(device, last, 8, Box::new(code.clone())) };
         let (collector, address) = (Helpers::on(device)?.code, variable.address());
         Ok(Self { collector, address, turn, launching: Mutex::new(()) })
     }

@@ -1,6 +1,10 @@
 //! The host's side of `rocarray.h`.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 
 use crate::runtime::{Report, Site, fnv};
 use crate::toolchain::compile::source_name;
@@ -27,16 +31,24 @@ pub(super) fn header(target: &Target) -> String {
 }
 
 /// A place where a kernel can fail.
-#[derive(Clone, Copy)]
 pub(super) struct Place {
     site: Site,
-    text: &'static str,
+    text: String,
     /// Whether it is a C++ `assert`, whose string has that word before the mark.
     pub is_assert: bool,
 }
 
-/// The places that a code object records. They last as long as the loaded code.
-pub(super) fn places(code: &CodeObject) -> &'static [Place] {
+/// A [`Site`]'s texts last as long as the process, so each distinct one is kept once.
+fn intern(text: &str) -> &'static str {
+    static TEXTS: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
+    let mut texts = TEXTS.lock();
+    let kept = texts.get(text).copied().unwrap_or_else(|| text.to_owned().leak());
+    texts.insert(kept);
+    kept
+}
+
+/// The places that a code object records.
+pub(super) fn places(code: &CodeObject) -> Arc<[Place]> {
     let main = code.sources().first().map_or("", |(name, _)| name);
     let place = |string: &[u8]| {
         let start = string.windows(MARK.len()).position(|window| window == MARK)?;
@@ -49,29 +61,26 @@ pub(super) fn places(code: &CodeObject) -> &'static [Place] {
         let source = source.and_then(|(_, text)| text.lines().nth(line.checked_sub(1)? as usize));
         let source = source.unwrap_or_default();
         let column = (source.len() - source.trim_start().len()) as u32 + 1;
-        let site = Site {
-            file: file.to_owned().leak(),
-            line,
-            column,
-            text: source.trim().to_owned().leak(),
-        };
-        Some(Place { site, text: fields.next()?.to_owned().leak(), is_assert })
+        let site = Site { file: intern(file), line, column, text: intern(source.trim()) };
+        Some(Place { site, text: fields.next()?.to_owned(), is_assert })
     };
-    code.bytes().split(|&byte| byte == 0).filter_map(place).collect::<Vec<_>>().leak()
+    code.bytes().split(|&byte| byte == 0).filter_map(place).collect()
 }
 
 /// What the runtime needs to describe a fault. It finds the first report of a line by the line's
 /// key, and that report tells the line's places apart by the hashes of their texts.
-pub(super) fn reports(places: &'static [Place]) -> Vec<Report> {
-    let report = |first: &'static Place| {
+pub(super) fn reports(places: &Arc<[Place]>) -> Vec<Report> {
+    let report = |index: usize| {
+        let (site, places) = (places[index].site, places.clone());
         let text = move |operands: &[u64]| {
-            let [_address, layout, values @ ..] = operands else { return first.text.into() };
-            let sent = |place: &&Place| fnv(place.text) == (layout >> 32) as u32;
-            fill(places.iter().find(sent).unwrap_or(first).text, *layout as u32, values)
+            let first = &places[index];
+            let [_address, layout, values @ ..] = operands else { return first.text.clone() };
+            let sent = |place: &&Place| fnv(&place.text) == (layout >> 32) as u32;
+            fill(&places.iter().find(sent).unwrap_or(first).text, *layout as u32, values)
         };
-        Report { site: Some(first.site), out_of_bounds: false, text: Box::new(text) }
+        Report { site: Some(site), out_of_bounds: false, text: Box::new(text) }
     };
-    places.iter().map(report).collect()
+    (0..places.len()).map(report).collect()
 }
 
 /// Puts values into a fault's text. `layout` has two bits for the kind of each, and their count in
@@ -104,7 +113,10 @@ mod tests {
         let operands = [0, u64::from(fnv("at {} of {}")) << 32 | 1 << 28 | 1, u64::MAX, 9];
         let texts = |bytes: &[u8]| {
             let code = CodeObject::prebuilt(Target::new("gfx90a").unwrap(), bytes.to_vec());
-            reports(places(&code)).iter().map(|report| (report.text)(&operands)).collect::<Vec<_>>()
+            reports(&places(&code))
+                .iter()
+                .map(|report| (report.text)(&operands))
+                .collect::<Vec<_>>()
         };
         assert_eq!(texts(&sample)[0], "at -1 of {}");
         crate::base::mutation::each_mutation(&sample, |bytes| {

@@ -1,11 +1,12 @@
 //! Loaded copies of code, and their reuse.
 //!
-//! Code is never unloaded. Code without variables has one instance, which all its modules share. An
-//! instance with variables is lent to one module at a time. It returns once that module, its graphs
-//! and its launches are gone, and the next module gets it with the variables as they first were.
+//! Code without variables has one instance, which all its modules share. An instance with variables
+//! is lent to one module at a time. It returns once that module, its graphs and its launches are
+//! gone, and the next module gets it with the variables as they first were. An instance that is
+//! neither in use nor among the last to be offered for reuse is unloaded.
 
 use std::collections::HashMap;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 
@@ -18,17 +19,19 @@ use crate::{CodeObject, Device, Result};
 
 /// A device's index, and the identity of an [`Image`].
 type Key = (usize, u128);
-type Free = HashMap<Key, Vec<&'static Instance>>;
 
-/// The instances that a new module may use.
-static FREE: LazyLock<Mutex<Free>> = LazyLock::new(Mutex::default);
+/// How many instances are kept for reuse.
+const MOST_FREE: usize = 64;
+
+/// The instances that a new module may use, the least recently used first.
+static FREE: Mutex<Vec<(Key, Arc<Instance>)>> = Mutex::new(Vec::new());
 
 /// One loaded copy of a code object.
 pub(super) struct Instance {
     pub device: Device,
     pub assertions: Option<Assertions>,
     code: LoadedCode,
-    places: &'static [Place],
+    places: Arc<[Place]>,
     variables: Vec<Variable>,
     /// Whether resetting `variables` makes it as good as a new one.
     can_reset: bool,
@@ -56,20 +59,35 @@ pub(super) struct Functions {
 
 /// One module's use of an instance.
 pub(super) struct Loan {
-    pub instance: &'static Instance,
-    pub variables: Vec<(&'static Variable, Buffer)>,
+    pub instance: Arc<Instance>,
+    /// One for each of the instance's variables.
+    buffers: Vec<Buffer>,
 }
 
 /// Puts an instance back in [`FREE`] when it is dropped. The variables' buffers share ownership of
 /// it, so that happens only after their queued work has ended.
-struct Return(Key, &'static Instance);
+struct Return(Key, Arc<Instance>);
 
 impl Drop for Return {
     fn drop(&mut self) {
         if self.1.can_reset {
-            FREE.lock().entry(self.0).or_default().push(self.1);
+            FREE.lock().push((self.0, self.1.clone()));
         }
     }
+}
+
+/// Takes the newest free instance of this code, and releases the oldest ones beyond [`MOST_FREE`].
+fn take_free(key: Key) -> Option<Arc<Instance>> {
+    let mut free = FREE.lock();
+    let found = free.iter().rposition(|(own, _)| *own == key).map(|place| free.remove(place).1);
+    // Code without variables is shared, so it stays listed.
+    free.extend(found.iter().filter(|own| own.variables.is_empty()).map(|own| (key, own.clone())));
+    let surplus = free.len().saturating_sub(MOST_FREE);
+    let released: Vec<_> = free.drain(..surplus).collect();
+    // Dropping an instance may wait for its launches.
+    drop(free);
+    drop(released);
+    found
 }
 
 impl Loan {
@@ -78,34 +96,34 @@ impl Loan {
     pub unsafe fn new(device: &Device, code: &Arc<CodeObject>) -> Result<Self> {
         let image = Image::of(code)?;
         let key = (device.index(), image.identity);
-        let free = FREE.lock().get_mut(&key).and_then(|free| match free[..] {
-            [shared, ..] if shared.variables.is_empty() => Some(shared),
-            _ => free.pop(),
-        });
-        let instance = match free {
-            Some(instance) => instance,
+        let (instance, is_reused) = match take_free(key) {
+            Some(instance) => (instance, true),
             // SAFETY: the caller vouches for the code.
-            None => Box::leak(Box::new(unsafe { Instance::load(device, code, &image) }?)),
+            None => (Arc::new(unsafe { Instance::load(device, code, &image) }?), false),
         };
-        let mut variables = Vec::new();
-        if free.is_some() && instance.variables.is_empty() {
-            return Ok(Self { instance, variables });
+        let mut buffers = Vec::new();
+        if is_reused && instance.variables.is_empty() {
+            return Ok(Self { instance, buffers });
         }
         // If the code has no variables, nothing else holds `owner`, so a new instance enters
         // [`FREE`] at once and all modules share it.
-        let owner = Arc::new(Return(key, instance));
+        let owner = Arc::new(Return(key, instance.clone()));
         for variable in &instance.variables {
             let Variable { address, bytes, .. } = *variable;
-            // SAFETY: the variable is loaded for good, and every earlier use of it has ended.
+            // SAFETY: `owner` keeps the variable loaded, and every earlier use of it has ended.
             let buffer =
                 unsafe { Buffer::foreign(device, address, bytes, Box::new(owner.clone())) };
-            if free.is_some() {
+            if is_reused {
                 // SAFETY: the buffer is the variable's, and new.
                 capture::suspend(|| unsafe { variable.reset(&buffer) })?;
             }
-            variables.push((variable, buffer));
+            buffers.push(buffer);
         }
-        Ok(Self { instance, variables })
+        Ok(Self { instance, buffers })
+    }
+
+    pub fn variables(&self) -> impl Iterator<Item = (&Variable, &Buffer)> {
+        self.instance.variables.iter().zip(&self.buffers)
     }
 }
 
@@ -162,7 +180,7 @@ impl Instance {
         if let Some(functions) = kernels.get(symbol) {
             return Ok(functions.clone());
         }
-        let info = || KernelInfo { name: name.into(), reports: faults::reports(self.places) };
+        let info = || KernelInfo { name: name.into(), reports: faults::reports(&self.places) };
         let kernel = self.code.kernel(symbol, info())?;
         let collector = self.assertions.as_ref().map(|own| own.collector(info())).transpose()?;
         Ok(kernels.entry(symbol.into()).or_insert(Functions { kernel, collector }).clone())
@@ -202,7 +220,7 @@ fn read_initial_values(device: &Device, variables: &mut [Variable]) -> Result<()
     for Variable { symbol, address, bytes, initial, .. } in variables {
         let Some(value) = initial else { continue };
         value.resize(*bytes, 0);
-        // SAFETY: the variable is loaded for good and not yet in use. `value` and the staging buffer
+        // SAFETY: the caller holds the code, whose variable is not in use. `value` and the staging buffer
         // have its size.
         unsafe {
             let mut buffer = Buffer::foreign(device, *address, *bytes, Box::new(()));

@@ -138,8 +138,7 @@ impl Module {
 
     fn variable(&self, name: &str) -> Result<&Buffer> {
         let symbol = self.code.variable(name)?;
-        let found =
-            self.loan.variables.iter().find(|(own, _)| own.symbol.as_deref() == Some(symbol));
+        let found = self.loan.variables().find(|(own, _)| own.symbol.as_deref() == Some(symbol));
         found.map(|(_, buffer)| buffer).ok_or_else(|| {
             Error::invalid(format!("the driver does not offer `{name}`; it must not be `static`"))
         })
@@ -214,7 +213,7 @@ impl Kernel {
 
     /// The variables that a launch may write, or else those that it can only read.
     pub(super) fn variables(&self, writable: bool) -> impl Iterator<Item = &Buffer> {
-        let all = self.module.loan.variables.iter();
+        let all = self.module.loan.variables();
         all.filter(move |(own, _)| own.is_writable == writable).map(|(_, buffer)| buffer)
     }
 
