@@ -136,9 +136,10 @@ pub(super) enum Source<'a, T> {
 impl<'a, T: Element> Source<'a, T> {
     #[track_caller]
     pub fn new(operand: &'a Expr<'_, T>) -> Result<Self> {
-        let view = operand.as_view();
-        if let Some(view) = view.filter(|view| view.is_contiguous()) {
-            return Ok(Self::Stored(Input::Borrowed(view)));
+        let is_better_stored =
+            |view: &ArrayView<'_, T>| view.is_contiguous() || is_transposed(view.raw());
+        if let Some(view) = operand.as_view().filter(is_better_stored) {
+            return Input::Borrowed(view).dense().map(Self::Stored);
         }
         let fits = |own: &Computed<'_>| own.len > 0 && own.words.len() <= MOST_WORDS;
         let Some(computed) = operand.computed()?.filter(fits) else {
@@ -153,6 +154,14 @@ impl<'a, T: Element> Source<'a, T> {
             Self::Computed(computed, device) => Line::Computed(computed.as_slice(), device),
         }
     }
+}
+
+/// Whether an outer axis has nearer neighbours in memory than the last has. Reads in row-major order
+/// then use little of each cache line, and a copy in tiles more than pays for itself.
+fn is_transposed(RawView { shape, strides, .. }: RawView<'_>) -> bool {
+    let axes = shape.iter().zip(strides).filter(|&(&len, &stride)| len > 1 && stride != 0);
+    let mut steps = axes.map(|(_, stride)| stride.unsigned_abs());
+    steps.next_back().is_some_and(|last| steps.any(|outer| outer < last))
 }
 
 /// The elements of a [`Source`], as the argument of a kernel's read-only slice.

@@ -64,8 +64,16 @@ where
     let (columns, segments) = (outer * inner, len.div_ceil(rows));
     let strips = columns.div_ceil(width);
     let plan = Plan { len, inner, columns, width_bits: width.ilog2(), strips, rows, segments };
-    scan_columns::<I, A, O, OP>(&x, carries, totals, out, plan, A::IDENTITY)
-        .launch(Grid::groups((strips * segments).min(MOST_GROUPS)).of(GROUP))
+    let identity = A::IDENTITY;
+    let call = match x {
+        Line::Stored(_) => {
+            scan_columns::<I, A, O, OP, false>(&x, carries, totals, out, plan, identity)
+        }
+        Line::Computed(..) => {
+            scan_columns::<I, A, O, OP, true>(&x, carries, totals, out, plan, identity)
+        }
+    };
+    call.launch(Grid::groups((strips * segments).min(MOST_GROUPS)).of(GROUP))
 }
 
 /// Combines the `total`s of the work-items in this one's column: those above it, and all.
@@ -94,7 +102,7 @@ fn across_bands<A: Accumulator<OP>, const OP: u8>(
 }
 
 #[roc_kernel(__gpu_only)]
-fn scan_columns<I, A, O, const OP: u8>(
+fn scan_columns<I, A, O, const OP: u8, const COMPUTED: bool>(
     x: &[I],
     carries: &[A],
     totals: &mut [A],
@@ -124,9 +132,14 @@ fn scan_columns<I, A, O, const OP: u8>(
         let (mut near, mut steps) = (identity, 0u32);
         for row in (start..end).step_by(step) {
             let at = first + (row + band * RUN) * plan.inner;
+            // With a check between the reads, each computed element would wait for its loads before
+            // the next one's began. Stored elements do not, and are faster with it on wide arrays.
+            assert!(!COMPUTED || last < x.len());
             let mut read = [I::PLACEHOLDER; RUN];
             for i in 0..RUN {
-                read[i] = x[last.min(at + i * plan.inner)];
+                let place = last.min(at + i * plan.inner);
+                // SAFETY: `place` is at most `last`.
+                read[i] = if COMPUTED { unsafe { *x.get_unchecked(place) } } else { x[place] };
             }
             // The work-items of a row share the hints for the next step between them.
             let later = at + (step + item % RUN) * plan.inner;

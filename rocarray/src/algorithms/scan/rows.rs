@@ -107,6 +107,7 @@ fn scan_rows<I, A, O, const OP: u8, const WIDTH: usize, const DEPTH: usize, cons
     // From this lane's first element to its last.
     let reach = (DEPTH - 1) * stride + WIDTH;
     let mut vectors = [[I::PLACEHOLDER; WIDTH]; DEPTH];
+    // The start is not clamped here, so that a computed operand sees it to be a multiple of `WIDTH`.
     if start + first <= x.len() && reach <= x.len() - (start + first) {
         let own = &x[start + first..];
         for k in 0..DEPTH {
