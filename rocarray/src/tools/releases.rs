@@ -2,6 +2,7 @@
 
 use std::panic::Location;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use rocarray_tests::{alone, found};
 
@@ -56,37 +57,47 @@ fn a_kernel_is_unloaded_after_its_last_holder_and_its_last_launch() -> Result<()
     }
     let check = || -> Result<()> {
         let mut total = RocArray::<u64>::zeros(1)?;
-        bump(&load(&device)?, &mut total, 1)?;
-        device.pool().trim();
-        let start = device.free_memory()?;
-        let loaded =
-            || (start + BALLAST / 2).saturating_sub(device.free_memory().unwrap()) / BALLAST;
+        let mut other = RocArray::from(&[0u64]);
+        other.update(|x| x + 1)?;
+        synchronize()?;
+        let start = device.free_memory()? + BALLAST / 2;
+        // HIP holds a kernel's memory itself until it has retired the launch, which its own thread
+        // does some time after later work.
+        let mut expect_loaded = |count: usize| -> Result<()> {
+            let deadline = Instant::now() + Duration::from_secs(30);
+            while start.saturating_sub(device.free_memory()?) / BALLAST != count {
+                assert!(Instant::now() < deadline, "{count} modules should be loaded");
+                other.update(|x| x + 1)?;
+                device.wait_idle()?;
+            }
+            Ok(())
+        };
 
         // A graph holds its kernels.
         let kernel = load(&device)?;
         let graph = Graph::capture(|| (0..2).try_for_each(|_| bump(&kernel, &mut total, 2)))?;
         drop(kernel);
         device.pool().trim();
-        assert_eq!(loaded(), 1);
+        expect_loaded(1)?;
         graph.launch()?;
         drop(graph);
-        assert_eq!(total.to_vec()?, [5]);
+        assert_eq!(total.to_vec()?, [4]);
 
         // A load on an idle device unloads what has been released.
         for _ in 0..3 {
             bump(&load(&device)?, &mut total, 1)?;
-            assert_eq!(loaded(), 1);
+            expect_loaded(1)?;
             synchronize()?;
         }
 
         // A fault outlives its kernel's code.
         bump(&load(&device)?, &mut total, 0)?;
         device.pool().trim();
-        assert_eq!(loaded(), 0);
+        expect_loaded(0)?;
         let error = synchronize().unwrap_err();
         assert_eq!(
             (error.faults()[0].kernel(), error.faults()[0].reason()),
-            ("bump", "stuck at 8")
+            ("bump", "stuck at 7")
         );
 
         // Threads load, launch and unload side by side, each on its own stream.
