@@ -240,6 +240,8 @@ ROC_FN bool has_only_pcie_atomics(const void* address) {
     return false;
 #endif
 }
+// Whether an atomic addition of floats may flush subnormals at this address.
+ROC_FN constexpr bool may_flush_atomic(const void*) { return true; }
 
 // With -munsafe-fp-atomics, these are single instructions on each target that has them. Older
 // compilers need to be told the address space, since few targets have one for a generic address.

@@ -45,7 +45,7 @@ template <class T> ROC_FN T atomic_add(T* address, Given<T> value) {
     if constexpr (same<T, f32>) {
         // The instruction may flush subnormals. With an addend this large, a subnormal old value
         // cannot change the sum, and the sum cannot be subnormal.
-        if (ROC_UNLIKELY(hw::fabs(value) < 0x1p-100f)) ROC_UPDATE(old + value)
+        if (hw::may_flush_atomic(address) && ROC_UNLIKELY(hw::fabs(value) < 0x1p-100f)) ROC_UPDATE(old + value)
     }
     typedef Choose<is_float<T>, T, Bits<T>> Operand;
     return T(hw::atomic_add((Operand*)address, Operand(value)));

@@ -156,6 +156,8 @@ template <class T> ROC_FN void publish(T* address, T value) {
 }
 
 ROC_FN constexpr bool has_only_pcie_atomics(const void*) { return false; }
+// An atomic addition of floats flushes subnormals in global memory, but not in shared memory.
+ROC_FN bool may_flush_atomic(const void* address) { return !__isShared(address); }
 
 // The shuffles below are volatile, and so stay in place without this.
 ROC_FN void pin(u32&) {}
