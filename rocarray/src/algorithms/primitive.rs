@@ -8,10 +8,12 @@ use crate::base::element::Scalar;
 use crate::{Element, Number, bf16, f16, roc_device};
 
 /// An unsigned integer that holds the bits of a [`Primitive`].
+#[roc_device]
 pub(super) trait Bits:
     Element
     + Ord
     + AsPrimitive<u32>
+    + AsPrimitive<u64>
     + Add<Output = Self>
     + Sub<Output = Self>
     + BitAnd<Output = Self>
@@ -21,18 +23,30 @@ pub(super) trait Bits:
     + Shl<usize, Output = Self>
     + Shr<usize, Output = Self>
 {
+    /// This type, or `u32` if that is wider. A GPU compares narrower ones more slowly.
+    type Word: Bits;
     const ONES: Self;
+
+    fn truncated(wide: u64) -> Self;
 }
 
 macro_rules! bits {
-    ($($t:ty),*) => {$(
+    ($($t:ty: $word:ty),*) => {$(
+        #[roc_device]
+        #[allow(clippy::unnecessary_cast, reason = "one of the types is `u64`")]
         impl Bits for $t {
+            type Word = $word;
             const ONES: Self = <$t>::MAX;
+
+            #[inline]
+            fn truncated(wide: u64) -> Self {
+                wide as $t
+            }
         }
     )*};
 }
 
-bits!(u8, u16, u32, u64);
+bits!(u8: u32, u16: u32, u32: u32, u64: u64);
 
 /// An integer or a float.
 #[roc_device]
@@ -98,6 +112,21 @@ pub(super) fn ordinal<K: Primitive>(key: K) -> K::Bits {
     let magnitude = bits & !K::SIGN;
     let number = if bits == magnitude { K::SIGN + magnitude } else { K::SIGN - magnitude };
     if magnitude > K::GREATEST { <K::Bits>::ONES } else { number }
+}
+
+/// A key that has this [`ordinal`].
+#[roc_device]
+#[inline]
+pub(super) fn from_ordinal<K: Primitive>(number: K::Bits) -> K {
+    let is_negative_float = K::IS_FLOAT & (number < K::SIGN);
+    K::from_bits(if is_negative_float { (K::SIGN - number) | K::SIGN } else { number ^ K::SIGN })
+}
+
+/// Whether several keys have this [`ordinal`]: the two zeros, or the NaNs.
+#[roc_device]
+#[inline]
+pub(super) fn is_tie<K: Primitive>(number: K::Bits) -> bool {
+    K::IS_FLOAT & ((number == K::SIGN) | (number == <K::Bits>::ONES))
 }
 
 /// Whether `T` is one of `scalars`.

@@ -2,7 +2,7 @@ use rocarray::Result;
 use rocarray::prelude::*;
 use rocarray_tests::Random;
 
-use crate::samples::{assert_same, mixed};
+use crate::samples::{assert_same, by_speed, mixed};
 
 #[test]
 fn a_replay_sees_new_input() -> Result<()> {
@@ -27,6 +27,22 @@ fn a_replay_sees_new_input() -> Result<()> {
             host.iter().filter(|x| range.contains(x)).count() as u64
         };
         assert_eq!(counts.to_vec()?, [count(0..=16_383), count(16_384..=i16::MAX)]);
+    }
+    Ok(())
+}
+
+#[test]
+fn each_replay_of_a_sort_finds_the_range_of_its_own_keys() -> Result<()> {
+    let (random, len) = (&mut Random(2), by_speed(24_000, 100_000));
+    let (mut x, mut sorted) = (RocArray::<i64>::zeros(len)?, None);
+    let graph = Graph::capture(|| x.sorted().map(|result| sorted = Some(result)))?;
+    let sorted = sorted.unwrap();
+    for spare_bits in [54, 0, 40] {
+        let mut host = Vec::from_iter((0..len).map(|_| random.bits() as i64 >> spare_bits));
+        x.copy_from_slice(&host)?;
+        graph.launch()?;
+        host.sort();
+        assert_same(&sorted.to_vec()?, &host, spare_bits);
     }
     Ok(())
 }

@@ -46,9 +46,11 @@ fn lines_of_every_awkward_length() -> Result<()> {
 
 #[test]
 fn rows_are_sorted_apart() -> Result<()> {
-    for len in [1, 2, 3, 17, 256, 257, 1000, 2048, 2049, 9000] {
-        check_random::<i16>(&[3000 / len + 2, len])?;
+    for len in [1, 2, 3, 8, 9, 17, 18, 35, 256, 257, 1000, 2177, 4352, 4353, 9000] {
+        check_random::<i16>(&[5000 / len + 2, len])?;
+        check_random::<f32>(&[5000 / len + 2, len])?;
     }
+    check_random::<i16>(&[by_speed(6, 600), 9000])?;
     check_random::<i16>(&[2, 3, 5])?;
     check_random::<i16>(&[0, 5000])?;
     check_random::<i16>(&[4, 0])
@@ -59,7 +61,7 @@ fn every_type_of_key() -> Result<()> {
     macro_rules! check {
         ($($t:ty),*) => {$(
             check_random::<$t>(&[100])?;
-            check_random::<$t>(&[by_speed(5000, 100_003)])?;
+            check_random::<$t>(&[by_speed(24_000, 100_003)])?;
         )*};
     }
     check!(bool, u8, i8, u16, u32, i32, usize, i64, f16, bf16, f64);
@@ -69,13 +71,41 @@ fn every_type_of_key() -> Result<()> {
 /// Without NaN or -0.0, equal keys have equal bits.
 #[test]
 fn plain_and_skewed_keys() -> Result<()> {
-    let (random, len) = (&mut Random(1), by_speed(20_000, 3_000_000));
+    let (random, len) = (&mut Random(1), by_speed(24_000, 3_000_000));
     let uniform: Vec<_> = (0..len).map(|_| random.bits() as f32 / u64::MAX as f32 - 0.25).collect();
     check(&uniform, &[len])?;
+    check(&uniform[..24_000], &[100, 240])?;
     check(&vec![1.5f32; len], &[len])?;
     check(&(0..len).map(|i| i as f32).collect::<Vec<_>>(), &[len])?;
     check(&(0..len).map(|i| -(i as f32)).collect::<Vec<_>>(), &[len])?;
     check(&(0..len).map(|_| [0.0f32, -0.0][random.below(2)]).collect::<Vec<_>>(), &[len])
+}
+
+/// The radix sort skips the digits above the keys' range, wherever that range lies.
+#[test]
+fn integers_that_lie_close_together() -> Result<()> {
+    let (random, len) = (&mut Random(6), by_speed(24_000, 1_000_003));
+    let ranges = [
+        (7, 0),
+        (250, 3),
+        (-500, 10),
+        (-1, 17),
+        (i64::MIN, 25),
+        (i64::MAX - 511, 9),
+        (3 << 50, 41),
+    ];
+    for (least, bits) in ranges {
+        let keys: Vec<_> = (0..len).map(|_| least + (random.bits() % (1 << bits)) as i64).collect();
+        check(&keys, &[len])?;
+        if (3..=17).contains(&bits) {
+            check(&keys.iter().map(|&key| key as i32).collect::<Vec<_>>(), &[len])?;
+        }
+    }
+    // One key sets the range.
+    check(
+        &(0..len).map(|i| if i == len - 1 { -1 << 40 } else { i as i64 % 9 }).collect::<Vec<_>>(),
+        &[len],
+    )
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, DeviceStruct)]
@@ -87,7 +117,7 @@ struct Padded {
 #[test]
 fn values_follow_their_keys() -> Result<()> {
     fn check<V: Element + PartialEq + std::fmt::Debug>(value: fn(usize) -> V) -> Result<()> {
-        for shape in [[0, 3], [7, 30], [2, 9001]] {
+        for shape in [[0, 3], [9, 5], [7, 30], [2, 5001], [by_speed(5, 500), 9001]] {
             let keys = mixed::<i16>(&mut Random(2), shape[0] * shape[1]);
             let (values, sources): (Vec<_>, _) =
                 ((0..keys.len()).map(value).collect(), sources(&keys, shape[1]));

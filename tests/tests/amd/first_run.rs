@@ -139,7 +139,7 @@ fn a_scan_is_right() -> Result<()> {
 
 #[test]
 fn a_sort_is_right() -> Result<()> {
-    compare(|| Ok([numbers(700)?.sorted()?.to_vec()?, numbers(20_011)?.sorted()?.to_vec()?]))
+    compare(|| Ok([numbers(5003)?.sorted()?.to_vec()?, numbers(30_011)?.sorted()?.to_vec()?]))
 }
 
 /// For a program with no other check than the comparison.

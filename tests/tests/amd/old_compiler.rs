@@ -45,7 +45,7 @@ fn a_sort_of_8192_keys_is_right() -> Result<()> {
         return Ok(());
     }
     let mut random = Random(5);
-    let mut keys: Vec<_> = (0..8192).map(|_| random.bits() as u32).collect();
+    let mut keys: Vec<_> = (0..4 * 8192).map(|_| random.bits() as u32).collect();
     let sorted = RocArray::from_slice(&keys)?.sorted()?.to_vec()?;
     keys.sort_unstable();
     assert!(sorted == keys);

@@ -1,8 +1,10 @@
 //! The steps of a sort on the CPU.
 
 use num_traits::AsPrimitive;
+use parking_lot::Mutex;
 
-use super::{DIGITS, Pass, Rows, Sorted, Value, chunk_of, digit};
+use super::digits::{DIGITS, digit, digit_of_pass, may_skip, widened};
+use super::{Pass, Rows, Sorted, Value, chunk_of};
 use crate::algorithms::cpu::{Memory, Tasks};
 use crate::algorithms::input::Flat;
 use crate::algorithms::primitive::{Bits, Primitive, ordinal};
@@ -81,10 +83,13 @@ where
     )
 }
 
+/// `known` holds the keys' extremes, or else `found` gets them. Either may be empty.
 #[track_caller]
 pub(super) fn count<K: Primitive>(
     keys: Flat<'_, K>,
     pass: Pass,
+    known: &RocArray<u64>,
+    found: &mut RocArray<u64>,
     counts: &mut RocArray<u32>,
 ) -> Result<()> {
     let (count, size) = (counts.len() / DIGITS, pass.len.min(CHUNK));
@@ -92,15 +97,26 @@ pub(super) fn count<K: Primitive>(
         name: "count_digits",
         count,
         size,
-        reads: &[keys.buffer],
-        writes: &[&counts.buffer],
+        reads: &[keys.buffer, &known.buffer],
+        writes: &[&counts.buffer, &found.buffer],
     };
     let (keys, counts) = (Memory::of(&keys), Memory::of(counts));
+    let (known, finds, found) =
+        (Memory::of(known), !found.is_empty(), Mutex::new(Memory::of(found)));
     tasks.run(move |task| {
         let (chunk, mut own) = (chunk_of(task, pass), [0; DIGITS]);
-        // SAFETY: `run` holds the array.
-        for &key in unsafe { &keys.read()[chunk.start..chunk.end] } {
-            own[digit(key, pass.shift)] += 1;
+        // SAFETY: `run` holds both.
+        let (keys, known) = unsafe { (&keys.read()[chunk.start..chunk.end], known.read()) };
+        let Some(which) = digit_of_pass::<K>(pass.shift, known) else { return };
+        for &key in keys {
+            own[digit(key, which)] += 1;
+        }
+        if may_skip::<K>() && finds {
+            let (extremes, found) = (keys.iter().copied().fold([0; 2], widened), found.lock());
+            for (side, extreme) in extremes.into_iter().enumerate() {
+                // SAFETY: `run` holds the array, and the lock keeps the other tasks from it.
+                unsafe { found.write(side, extreme.max(found.read()[side])) };
+            }
         }
         for (digit, count) in own.into_iter().enumerate() {
             // SAFETY: `run` holds the array, and each chunk has slots of its own.
@@ -113,6 +129,7 @@ pub(super) fn count<K: Primitive>(
 pub(super) fn distribute<K, V, W>(
     rows: Rows<'_, K, V>,
     pass: Pass,
+    extremes: &RocArray<u64>,
     ends: &RocArray<u64>,
     out: &mut Sorted<K, W>,
 ) -> Result<()>
@@ -126,18 +143,22 @@ where
         name: "distribute",
         count: ends.len() / DIGITS,
         size: pass.len.min(CHUNK),
-        reads: &[rows.keys.buffer, rows.values.buffer, &ends.buffer],
+        reads: &[rows.keys.buffer, rows.values.buffer, &extremes.buffer, &ends.buffer],
         writes: &[&out.keys.buffer, &out.values.buffer],
     };
-    let (mover, ends) = (Mover::new(rows, out), Memory::of(ends));
+    let (mover, extremes, ends) = (Mover::new(rows, out), Memory::of(extremes), Memory::of(ends));
     tasks.run(move |task| {
+        // SAFETY: `run` holds the array.
+        let Some(which) = digit_of_pass::<K>(pass.shift, unsafe { extremes.read() }) else {
+            return;
+        };
         // SAFETY: `run` holds both.
         let (chunk, keys, ends) = unsafe { (chunk_of(task, pass), mover.keys.read(), ends.read()) };
         let mut next: [usize; DIGITS] = std::array::from_fn(|digit| {
             (chunk.slot + digit * pass.chunks).checked_sub(1).map_or(0, |slot| ends[slot] as usize)
         });
         for (from, &key) in (chunk.start..).zip(&keys[chunk.start..chunk.end]) {
-            let to = &mut next[digit(key, pass.shift)];
+            let to = &mut next[digit(key, which)];
             // SAFETY: `run` holds the arrays, and the counts of these same keys set this many
             // places aside for this chunk and digit.
             unsafe { mover.carry(chunk.row_start, from, *to) };

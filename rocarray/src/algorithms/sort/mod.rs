@@ -1,30 +1,22 @@
 //! Stable sorting along the last axis, of keys alone or with a value for each.
 //!
-//! Short rows are sorted whole. Long ones go through a radix sort from the lowest byte up. Each of
-//! its passes counts the digits in each chunk of a row, scans the counts in the order of row, digit
-//! and chunk, and moves each key to the place that this gives it.
+//! Short rows are sorted by comparisons. Long ones go through a radix sort from the lowest byte up.
+//! Each of its passes counts the digits in each chunk of a row, scans the counts in the order of
+//! row, digit and chunk, and moves each key to the place that this gives it.
 
-mod bitonic;
 mod cpu;
+mod digits;
+mod merge;
 mod radix;
 
 use num_traits::AsPrimitive;
 
 use super::indexing::gathered;
 use super::input::{Flat, Input, Lanes, relabel};
-use super::primitive::{Primitive, by_scalar, ordinal, with_primitive};
+use super::primitive::{Primitive, by_scalar, with_primitive};
 use super::scan::running_totals;
 use crate::{Element, Error, Expr, Ordered, Result, RocArray, roc_device};
-
-const DIGIT_BITS: usize = 8;
-const DIGITS: usize = 1 << DIGIT_BITS;
-
-#[roc_device]
-#[inline]
-fn digit<K: Primitive>(key: K, shift: usize) -> usize {
-    let low: u32 = (ordinal(key) >> shift).as_();
-    low as usize % DIGITS
-}
+use digits::{DIGIT_BITS, DIGITS};
 
 /// An unsigned integer that travels with a key.
 trait Value: Primitive {}
@@ -71,6 +63,7 @@ struct Pass {
     chunk: usize,
     /// The chunks in a row.
     chunks: usize,
+    /// The bits below its byte. There is one pass for each byte of a key.
     shift: usize,
 }
 
@@ -106,23 +99,44 @@ where
     W: Value,
     usize: AsPrimitive<V>,
 {
-    let on_cpu = rows.keys.device().is_cpu();
-    if rows.keys.len == 0 || rows.len <= if on_cpu { cpu::LONGEST } else { bitonic::LONGEST } {
+    let (device, on_cpu) = (rows.keys.device(), rows.keys.device().is_cpu());
+    if rows.keys.len == 0 || if on_cpu { rows.len <= cpu::LONGEST } else { merge::suits(&rows) } {
         // SAFETY: both back ends fill them, and they are empty if there are no keys.
         let mut out = unsafe { Sorted::uninit(rows.keys, keep_keys, PAIRS) }?;
         match rows.keys.len {
             0 => {}
             _ if on_cpu => cpu::sort_short(rows, &mut out)?,
-            _ => bitonic::sort(rows, &mut out)?,
+            _ => merge::sort::<K, V, W, PAIRS>(rows, &mut out)?,
         }
         return Ok(out);
     }
-    let last = 8 * size_of::<K>() - DIGIT_BITS;
-    let mut partly = None;
-    for shift in (0..last).step_by(DIGIT_BITS) {
-        partly = Some(pass::<K, V, V, PAIRS>(rows.or(&partly), shift, true)?);
+    let (len, last) = (rows.len, size_of::<K>() - 1);
+    let chunk = if on_cpu { cpu::CHUNK } else { radix::chunk::<K, V, PAIRS>(device) };
+    let chunks = len.div_ceil(chunk);
+    let pass = |number| Pass { len, chunk, chunks, shift: number * DIGIT_BITS };
+    // SAFETY: there are no elements.
+    let empty = || unsafe { RocArray::uninit_on(device, &[0]) };
+    let mut scratch = Scratch {
+        // SAFETY: the first pass writes every count.
+        counts: unsafe { RocArray::uninit_on(device, &[rows.keys.len / len * chunks * DIGITS]) }?,
+        extremes: if digits::may_skip::<K>() { RocArray::zeros_on(device, &[2]) } else { empty() }?,
+        none: empty()?,
+    };
+    let (mut partly, mut spare) = (None, None);
+    for number in 0..last {
+        let mut out = match spare {
+            Some(out) => out,
+            // SAFETY: a pass moves a key and a value to every place. If it is skipped, so is the
+            // pass that would read them.
+            None => unsafe { Sorted::uninit(rows.keys, true, PAIRS) }?,
+        };
+        scratch.run::<K, V, V, PAIRS>(rows.or(&partly), pass(number), &mut out)?;
+        spare = partly.replace(out);
     }
-    pass::<K, V, W, PAIRS>(rows.or(&partly), last, keep_keys)
+    drop(spare);
+    // SAFETY: the last pass is never skipped.
+    let mut out = unsafe { Sorted::uninit(rows.keys, keep_keys, PAIRS) }?;
+    scratch.run::<K, V, W, PAIRS>(rows.or(&partly), pass(last), &mut out).map(|()| out)
 }
 
 impl<'a, K: Element, V: Element> Rows<'a, K, V> {
@@ -133,37 +147,41 @@ impl<'a, K: Element, V: Element> Rows<'a, K, V> {
     }
 }
 
-#[track_caller]
-fn pass<K, V, W, const PAIRS: bool>(
-    rows: Rows<'_, K, V>,
-    shift: usize,
-    keep_keys: bool,
-) -> Result<Sorted<K, W>>
-where
-    K: Primitive,
-    V: Value + AsPrimitive<W>,
-    W: Value,
-    usize: AsPrimitive<V>,
-{
-    let (device, len) = (rows.keys.device(), rows.len);
-    let chunk = if device.is_cpu() { cpu::CHUNK } else { radix::chunk::<K, V, PAIRS>(device) };
-    let pass = Pass { len, chunk, chunks: len.div_ceil(chunk), shift };
-    let tasks = rows.keys.len / len * pass.chunks;
-    // SAFETY: both back ends write every count, and then move a key and a value to every place.
-    let (mut counts, mut out) = unsafe {
-        (
-            RocArray::uninit_on(device, &[tasks * DIGITS])?,
-            Sorted::uninit(rows.keys, keep_keys, PAIRS)?,
-        )
-    };
-    if device.is_cpu() {
-        cpu::count(rows.keys, pass, &mut counts)?;
-        cpu::distribute(rows, pass, &running_totals(&counts)?, &mut out)?;
-    } else {
-        radix::count(rows.keys, pass, &mut counts)?;
-        radix::distribute::<K, V, W, PAIRS>(rows, pass, &running_totals(&counts)?, &mut out)?;
+/// The memory that the passes of a radix sort share.
+struct Scratch {
+    /// For each row, digit and chunk, the number of such keys.
+    counts: RocArray<u32>,
+    /// The keys' [extremes](digits::widened), or nothing if no pass may be skipped.
+    extremes: RocArray<u64>,
+    /// An empty array, for the passes that do not read the extremes or do not write them.
+    none: RocArray<u64>,
+}
+
+impl Scratch {
+    #[track_caller]
+    fn run<K, V, W, const PAIRS: bool>(
+        &mut self,
+        rows: Rows<'_, K, V>,
+        pass: Pass,
+        out: &mut Sorted<K, W>,
+    ) -> Result<()>
+    where
+        K: Primitive,
+        V: Value + AsPrimitive<W>,
+        W: Value,
+        usize: AsPrimitive<V>,
+    {
+        let (Self { counts, extremes, none }, device) = (self, rows.keys.device());
+        // The first pass writes the extremes, and the others read them.
+        let (known, found) = if pass.shift == 0 { (&*none, extremes) } else { (&*extremes, none) };
+        if device.is_cpu() {
+            cpu::count(rows.keys, pass, known, found, counts)?;
+            cpu::distribute(rows, pass, known, &running_totals(counts)?, out)
+        } else {
+            radix::count(rows.keys, pass, known, found, counts)?;
+            radix::distribute::<K, V, W, PAIRS>(rows, pass, known, &running_totals(counts)?, out)
+        }
     }
-    Ok(out)
 }
 
 /// Sorts with each key's position in its row as its value.

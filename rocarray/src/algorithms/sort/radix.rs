@@ -10,7 +10,8 @@
 
 use num_traits::AsPrimitive;
 
-use super::{Chunk, DIGIT_BITS, DIGITS, Pass, Rows, Sorted, Value, chunk_of, digit};
+use super::digits::{DIGIT_BITS, DIGITS, digit, digit_of_pass, may_skip, padding, widened};
+use super::{Chunk, Pass, Rows, Sorted, Value, chunk_of};
 use crate::Result;
 use crate::algorithms::input::Flat;
 use crate::algorithms::primitive::Primitive;
@@ -64,10 +65,12 @@ pub(super) fn chunk<K, V, const PAIRS: bool>(device: &Device) -> usize {
 pub(super) fn count<K: Primitive>(
     keys: Flat<'_, K>,
     pass: Pass,
+    known: &RocArray<u64>,
+    found: &mut RocArray<u64>,
     counts: &mut RocArray<u32>,
 ) -> Result<()> {
     let groups = Grid::groups(counts.len() / DIGITS).of(GROUP);
-    count_digits(&keys, pass, counts).launch(groups)
+    count_digits(&keys, pass, known, found, counts).launch(groups)
 }
 
 /// `N` elements that lie `step` apart.
@@ -80,30 +83,58 @@ fn spaced<T: Element, const N: usize>(x: &[T], first: usize, step: usize) -> [T;
     read
 }
 
+/// `known` holds the keys' extremes, or else `found` gets them. Either may be empty.
 #[roc_kernel(__gpu_only)]
-fn count_digits<K: Primitive>(keys: &[K], pass: Pass, counts: &mut [u32]) {
+fn count_digits<K: Primitive>(
+    keys: &[K],
+    pass: Pass,
+    known: &[u64],
+    found: &mut [u64],
+    counts: &mut [u32],
+) {
+    let Some(which) = digit_of_pass::<K>(pass.shift, known) else { return };
+    let (finds, mut extremes) = (may_skip::<K>() && found.len() == 2, [0u64; 2]);
     let (own, item, chunk) =
         (shared::<[u32; DIGITS]>(), local_id().x, chunk_of(group_id().x, pass));
+    // Few waves improve on what earlier groups have found, and the rest need no atomics.
+    let seen = if finds { [found[0], found[1]] } else { extremes };
     own[item] = 0;
     barrier();
     let rest = chunk.end - (chunk.end - chunk.start) % (BATCH * GROUP);
     for start in (chunk.start..rest).step_by(BATCH * GROUP) {
         let read = spaced::<K, BATCH>(keys, start + item, GROUP);
         for i in 0..BATCH {
-            atomic_add(&mut own[digit(read[i], pass.shift)], 1);
+            atomic_add(&mut own[digit(read[i], which)], 1);
+        }
+        if finds {
+            for i in 0..BATCH {
+                extremes = widened(extremes, read[i]);
+            }
         }
     }
     for at in (rest + item..chunk.end).step_by(GROUP) {
-        atomic_add(&mut own[digit(keys[at], pass.shift)], 1);
+        atomic_add(&mut own[digit(keys[at], which)], 1);
+        extremes = widened(extremes, keys[at]);
     }
     barrier();
     counts[chunk.slot + item * pass.chunks] = own[item];
+    if finds {
+        for side in 0..2 {
+            if wave_any(extremes[side] > seen[side]) {
+                let extreme = wave_max(extremes[side]);
+                if lane_id() == 0 {
+                    atomic_max(&mut found[side], extreme);
+                }
+            }
+        }
+    }
 }
 
 #[track_caller]
 pub(super) fn distribute<K, V, W, const PAIRS: bool>(
     Rows { keys, values, .. }: Rows<'_, K, V>,
     pass: Pass,
+    extremes: &RocArray<u64>,
     ends: &RocArray<u64>,
     Sorted { keys: to_keys, values: to_values }: &mut Sorted<K, W>,
 ) -> Result<()>
@@ -128,7 +159,7 @@ where
         };
         ($depth:literal, $waves:tt) => {
             move_keys::<K, V, W, PAIRS, $depth, { $depth * GROUP }, $waves>(
-                &keys, &values, pass, ahead, ends, to_keys, to_values,
+                &keys, &values, pass, ahead, extremes, ends, to_keys, to_values,
             )
         };
     }
@@ -211,11 +242,13 @@ fn own_place<const DEPTH: usize>(i: usize) -> usize {
 
 /// There are `ROWS` rows of counters, at least one for each wave.
 #[roc_kernel(__gpu_only)]
+#[allow(clippy::too_many_arguments, reason = "a struct cannot carry arrays to a kernel")]
 fn move_keys<K, V, W, const PAIRS: bool, const DEPTH: usize, const SIZE: usize, const ROWS: usize>(
     keys: &[K],
     values: &[V],
     pass: Pass,
     ahead: usize,
+    extremes: &[u64],
     ends: &[u64],
     to_keys: &mut [K],
     to_values: &mut [W],
@@ -225,6 +258,7 @@ fn move_keys<K, V, W, const PAIRS: bool, const DEPTH: usize, const SIZE: usize, 
     W: Value,
     usize: AsPrimitive<V>,
 {
+    let Some(which) = digit_of_pass::<K>(pass.shift, extremes) else { return };
     let (tile, tile_values) = (shared::<[K; SIZE]>(), shared_slice::<V>());
     let (tickets, counters) = (shared::<[u32; SIZE]>(), shared::<[[u32; DIGITS]; ROWS]>());
     // For each digit, what turns a place in the ordered tile into one in the result.
@@ -238,7 +272,7 @@ fn move_keys<K, V, W, const PAIRS: bool, const DEPTH: usize, const SIZE: usize, 
     let next = if slot == 0 { 0 } else { ends[slot - 1] as usize };
     let len = chunk.end - chunk.start;
     // The padding has the last digit and comes last, so it stays at the end of the tile.
-    let own = stage::<K, DEPTH>(keys, chunk, K::from_bits(!K::SIGN), tile);
+    let own = stage::<K, DEPTH>(keys, chunk, padding(which), tile);
     if PAIRS && !values.is_empty() {
         stage::<V, DEPTH>(values, chunk, V::PLACEHOLDER, tile_values);
         ahead::fetch(values, chunk.start + ahead, SIZE);
@@ -250,7 +284,7 @@ fn move_keys<K, V, W, const PAIRS: bool, const DEPTH: usize, const SIZE: usize, 
     barrier();
     let mut ranked = [0u32; DEPTH];
     for i in 0..DEPTH {
-        let digit = digit(own[i], pass.shift);
+        let digit = digit(own[i], which);
         ranked[i] = (digit as u32) << PLACE_BITS | atomic_add(&mut counters[wave][digit], 1);
     }
     barrier();
@@ -271,8 +305,7 @@ fn move_keys<K, V, W, const PAIRS: bool, const DEPTH: usize, const SIZE: usize, 
     }
     if barrier_any(falls) {
         for i in 0..DEPTH {
-            let (place, digit) =
-                (own_place::<DEPTH>(i), digit(tile[own_place::<DEPTH>(i)], pass.shift));
+            let (place, digit) = (own_place::<DEPTH>(i), digit(tile[own_place::<DEPTH>(i)], which));
             tickets[inside(take_turn(&mut counters[wave], digit))] =
                 (digit as u32) << PLACE_BITS | place as u32;
         }
