@@ -23,8 +23,8 @@ pub struct Options {
     pub overflow_checks: bool,
     /// A fault names the launching line, and no line of the kernel.
     pub __built_in: bool,
-    /// The kernel has no form for the CPU, and one form for all lengths on a GPU. No input can make
-    /// its checks fail, so they report only their sites.
+    /// The kernel has no form for the CPU, and one form for all lengths on a GPU. Unless it is also
+    /// built in, no input can make its checks fail, so they report only their sites.
     pub __gpu_only: bool,
 }
 
@@ -142,7 +142,7 @@ impl Definition {
                 || invalid(&"internal error: it keeps a pointer into a computed argument");
             program = parameter.substitute(program, formula).ok_or_else(escapes)?;
         }
-        if self.options.__gpu_only {
+        if self.options.__gpu_only && !self.options.__built_in {
             program.forget_operands();
         }
         // The library's own kernels are known to keep their groups together.

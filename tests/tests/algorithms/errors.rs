@@ -42,6 +42,22 @@ fn a_large_gather_counts_its_bad_indices() -> Result<()> {
 }
 
 #[test]
+fn large_gathers_and_scatters_of_rows_report_as_small_ones_do() -> Result<()> {
+    let (mut x, mut indices) = (RocArray::<f32>::ones([5, 3])?, RocArray::<u32>::zeros(1 << 15)?);
+    indices.slice_mut(s![5..;1024])?.assign(5)?;
+    let (gathered, line) = (x.gather(&indices)?, line!());
+    assert_fault("gather", 5, 5, line);
+    let ((), line) = (x.scatter_add(&indices, &gathered)?, line!());
+    assert_fault("scatter_add", 5, 5, line);
+
+    x.scatter_add(&indices, 1.0)?;
+    let error = std::thread::scope(|scope| scope.spawn(|| x.to_vec().unwrap_err()).join().unwrap());
+    assert_eq!(error.faults().last().unwrap().failed_items(), 3 * 32, "{error}");
+    assert!(synchronize().is_err());
+    Ok(())
+}
+
+#[test]
 fn a_fault_in_an_operand_names_the_line() -> Result<()> {
     let x = RocArray::from(&[1i32, 0]);
     let (sums, line) = ((6 / &x).cumsum(0)?, line!());

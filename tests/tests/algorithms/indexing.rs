@@ -1,8 +1,10 @@
+use std::fmt::Debug;
+
 use rocarray::Result;
 use rocarray::prelude::*;
 use rocarray_tests::Random;
 
-use crate::samples::{assert_same, by_speed, upload};
+use crate::samples::{assert_same, assert_same_bits, by_speed, upload};
 
 fn counting(shape: &[usize]) -> Result<RocArray<i32>> {
     upload(&(0..shape.iter().product::<usize>() as i32).collect::<Vec<_>>(), shape)
@@ -37,6 +39,41 @@ fn gathers_along_every_axis_of_any_view() -> Result<()> {
             assert_same(&taken.to_vec()?, &expected, (shape, axis));
         }
     }
+    Ok(())
+}
+
+/// Large gathers copy words whose width depends on the rows' length and alignment.
+#[test]
+fn large_gathers_of_rows_of_any_width() -> Result<()> {
+    fn check<T: Element + PartialEq + Debug>(
+        value: fn(usize) -> T,
+        widths: &[usize],
+    ) -> Result<()> {
+        let random = &mut Random(4);
+        for (case, &width) in widths.iter().enumerate() {
+            let (lanes, len, margin) = ([1, 3][case % 2], 41, [0, 0, 4, 1][case % 4]);
+            let shape = [lanes, len, margin + width];
+            let x = upload(&Vec::from_iter((0..shape.iter().product()).map(value)), &shape)?;
+            let (view, indices) =
+                (x.slice(s![.., .., margin..])?, below(random, 66_000 / lanes / width + 1, len));
+            let host = view.to_vec()?;
+            let rows = host
+                .chunks(len * width)
+                .flat_map(|lane| indices.iter().map(|&i| &lane[i as usize * width..][..width]));
+            let taken = view.gather_axis(1, &RocArray::from(&indices))?;
+            assert_same(&taken.to_vec()?, &rows.collect::<Vec<_>>().concat(), shape);
+        }
+        Ok(())
+    }
+    check(|i| (i % 251) as u8, &[1, 1, 3, 16, 6, 1001, 12, 7, 24, 64])?;
+    check(|i| i as i32, &[1, 3, 64, 64, 2, 1001])?;
+    check(|i| [i as u16; 3], &[1, 1, 8])?;
+    let (table, indices) = (counting(&[999])?, below(&mut Random(5), (1 << 20) + 3, 999));
+    assert_same(
+        &table.gather(&RocArray::from(&indices))?.cast::<u32>().to_vec()?,
+        &indices,
+        "line",
+    );
     Ok(())
 }
 
@@ -124,8 +161,9 @@ fn scattered_values_may_have_spare_leading_axes() -> Result<()> {
 
 #[test]
 fn scatter_add_counts_every_value() -> Result<()> {
-    let (random, count) = (&mut Random(3), by_speed(30_000, 1_000_000));
-    for (len, inner) in [(1, 1), (1000, 1), (50, 3)] {
+    let (random, count) = (&mut Random(3), by_speed(40_000, 1_000_000));
+    // The last has too many bins for shared memory.
+    for (len, inner) in [(1, 1), (1000, 1), (50, 3), (8000, 1), (70_000, 1)] {
         let (indices, values) = (below(random, count, len), below(random, count * inner, 8));
         let mut expected = vec![1; len * inner];
         for (i, value) in values.iter().enumerate() {
@@ -139,6 +177,15 @@ fn scatter_add_counts_every_value() -> Result<()> {
         assert_same(&whole.cast::<u32>().to_vec()?, &expected, (len, inner));
         assert_same(&real.cast::<u32>().to_vec()?, &expected, (len, inner));
     }
+    Ok(())
+}
+
+#[test]
+fn scatter_add_into_few_bins_of_a_view_leaves_the_rest_alone() -> Result<()> {
+    let indices = RocArray::from(Vec::from_iter((0..40_000u32).map(|i| i % 2 * 2)));
+    let mut m = RocArray::full([2, 4], -0.0f32)?;
+    m.slice_mut(s![.., 1..])?.t_mut().scatter_add(&indices, &RocArray::from(&[1.0, -0.0]))?;
+    assert_same_bits(&m, &[-0.0, 20_000.0, -0.0, 20_000.0, -0.0, -0.0, -0.0, -0.0], "bins");
     Ok(())
 }
 

@@ -1,5 +1,8 @@
 //! Reading and writing the positions that an array of indices names.
 
+mod bins;
+mod rows;
+
 use std::fmt::Display;
 
 use num_traits::AsPrimitive;
@@ -8,7 +11,7 @@ use super::input::{Flat, Input, Lanes};
 use super::primitive::with_integer;
 use crate::prelude::*;
 use crate::runtime::Operation;
-use crate::{AsArray, Atomic, Error, Expr, Integer, Operand, Result};
+use crate::{Atomic, Error, Expr, Integer, Operand, Result};
 
 /// A concrete type of index. A negative one converts to a `usize` that no length reaches.
 trait Position: Element + Display + AsPrimitive<usize> {}
@@ -123,35 +126,77 @@ pub(super) fn gathered<T: Element, I: Integer>(
     along: bool,
     shape: &[usize],
 ) -> Result<RocArray<T>> {
-    // SAFETY: there is a work-item for each element, which writes it before it can fail.
+    // SAFETY: each element has a work-item, which writes it before it can fail.
     let mut out = unsafe { RocArray::uninit_on(x.device(), shape) }?;
     let len = out.len();
     if len > 0 {
         let x = Input::reshaped(x, &[lanes.outer, lanes.len, lanes.inner])?;
         let count = len / (lanes.outer * lanes.inner);
+        let shares_indices = !along && lanes.outer * indices.len * lanes.inner == len;
         with_integer!(
             I as P,
-            gather::<T, P>(&x, &indices.bits(), count, along, &mut out).launch(len)
+            match rows::Rows::of(&x.view(), count).filter(|_| shares_indices) {
+                // SAFETY: `count` rows for each lane make up the result.
+                Some(rows) => unsafe { rows.copy::<T, P>(&x.view(), indices.bits(), &mut out) },
+                None => gather::<T, P>(&x, &indices.bits(), count, along, &mut out).launch(len),
+            }
         )?;
     }
     Ok(out)
 }
 
-/// A kernel that scatters, given the target, the indices, the values and the chosen writers.
-type Kernel<T, I> = for<'a> fn(
-    &'a mut ArrayViewMut<'_, T>,
-    &'a Flat<'_, I>,
-    &'a dyn AsArray<T>,
-    &'a Flat<'_, usize>,
-) -> crate::Launch<'a>;
+/// What a scatter does with each value. The target and the values have two axes.
+trait Mode<T, I> {
+    #[track_caller]
+    fn apply(
+        target: &mut ArrayViewMut<'_, T>,
+        indices: Flat<'_, I>,
+        values: &ArrayView<'_, T>,
+    ) -> Result<()>;
+}
+
+struct Replace;
+
+impl<T: Element, I: Position> Mode<T, I> for Replace {
+    fn apply(
+        target: &mut ArrayViewMut<'_, T>,
+        indices: Flat<'_, I>,
+        values: &ArrayView<'_, T>,
+    ) -> Result<()> {
+        // An element of several numbers takes several stores, which rival writers could interleave.
+        let mut writers = None;
+        if T::SCALAR.is_none() && indices.len > 1 && !values.is_empty() {
+            // SAFETY: the scatter reads only the positions that it names, which are written here.
+            let mut chosen = unsafe { RocArray::uninit_on(target.device(), &target.shape()[..1]) }?;
+            choose_writers(&indices, &mut chosen).launch(indices.len)?;
+            writers = Some(chosen);
+        }
+        let writers = writers.as_ref().map_or(indices.empty(), Flat::of);
+        scatter(target, &indices, values, &writers).launch(values.len())
+    }
+}
+
+struct Add;
+
+impl<T: Atomic, I: Position> Mode<T, I> for Add {
+    fn apply(
+        target: &mut ArrayViewMut<'_, T>,
+        indices: Flat<'_, I>,
+        values: &ArrayView<'_, T>,
+    ) -> Result<()> {
+        match bins::Shares::of(target, indices.len) {
+            Some(shares) => bins::add(target, indices, values, shares),
+            None => scatter_add(target, &indices, values).launch(values.len()),
+        }
+    }
+}
 
 #[track_caller]
-fn scattered<T: Element, I: Position>(
+fn scattered<T: Element, I: Position, M: Mode<T, I>>(
     operation: &str,
     target: &mut ArrayViewMut<'_, T>,
     indices: (Flat<'_, I>, &[usize]),
     values: &Expr<'_, T>,
-    kernel: Kernel<T, I>,
 ) -> Result<()> {
     let ((indices, index_shape), lanes) = (indices, Lanes::along(operation, 0, target.shape())?);
     let shape = [index_shape, &target.shape()[1..]].concat();
@@ -160,27 +205,17 @@ fn scattered<T: Element, I: Position>(
         .view()
         .assigned_to(&shape)
         .map_err(|error| Error::shape(format!("`{operation}`: {error}")))?;
-    let (values, items) = (Input::reshaped(&values, &[indices.len, lanes.inner])?, values.len());
-    // An element of several numbers takes several stores, which rival writers could interleave.
-    let mut writers = None;
-    if T::SCALAR.is_none() && indices.len > 1 && items > 0 {
-        // SAFETY: the scatter reads only the positions that it names, which are written here.
-        let mut chosen = unsafe { RocArray::uninit_on(target.device(), &[lanes.len]) }?;
-        choose_writers(&indices, &mut chosen).launch(indices.len)?;
-        writers = Some(chosen);
-    }
-    let writers = writers.as_ref().map_or(indices.empty(), Flat::of);
+    let values = Input::reshaped(&values, &[indices.len, lanes.inner])?;
     if let Ok(mut rows) = target.view_mut().reshape([lanes.len, lanes.inner]) {
-        return kernel(&mut rows, &indices, &values, &writers).launch(items);
+        return M::apply(&mut rows, indices, &values.view());
     }
     let mut copy = target.view().to_owned()?;
-    kernel(&mut copy.view_mut().reshape([lanes.len, lanes.inner])?, &indices, &values, &writers)
-        .launch(items)?;
+    M::apply(&mut copy.view_mut().reshape([lanes.len, lanes.inner])?, indices, &values.view())?;
     target.assign(&copy)
 }
 
 macro_rules! scatters {
-    ($($(#[$doc:meta])* $name:ident: $bound:ident, $kernel:expr;)*) => {$(
+    ($($(#[$doc:meta])* $name:ident: $bound:ident, $mode:ty;)*) => {$(
         impl<T: $bound> RocArray<T> {
             $(#[$doc])*
             #[track_caller]
@@ -203,10 +238,11 @@ macro_rules! scatters {
             ) -> Result<()> {
                 let (name, values) = (stringify!($name), values.into_expr());
                 let _whole = Operation::begin();
-                let indices = Input::beside(self.device(), name, &indices.into_expr())?.dense()?;
+                let indices = indices.into_expr();
+                let indices = Input::beside(self.device(), name, &indices)?.dense()?;
                 with_integer!(I as P, {
                     let indices = (Flat::of(&indices).bits::<P>(), indices.shape());
-                    scattered(name, self, indices, &values, $kernel)
+                    scattered::<T, P, $mode>(name, self, indices, &values)
                 })
             }
         }
@@ -228,7 +264,7 @@ scatters! {
     /// assert_eq!(x.to_vec()?, [8, 0, 0, 7]);
     /// # Ok::<(), rocarray::Error>(())
     /// ```
-    scatter: Element, |to, at, values, writers| scatter(to, at, values, writers);
+    scatter: Element, Replace;
     /// As [`scatter`](Self::scatter), but adds every value, as NumPy's `add.at` does. Floats are
     /// added in no fixed order, so their rounding can differ between runs.
     ///
@@ -239,5 +275,5 @@ scatters! {
     /// assert_eq!(votes.to_vec()?, [1, 0, 2]);
     /// # Ok::<(), rocarray::Error>(())
     /// ```
-    scatter_add: Atomic, |to, at, values, _| scatter_add(to, at, values);
+    scatter_add: Atomic, Add;
 }
