@@ -77,6 +77,7 @@ pub use language::intrinsics::{Atomic, Dim3, Real, View, ViewMut};
 pub use launch::arrays::{AsArray, AsArrayMut};
 pub use launch::element_fn::RocFn;
 pub use launch::{Grid, Groups, Launch};
+pub use linalg::ArrayLike;
 pub use num_complex::Complex;
 /// A struct whose fields are all [`Element`]s is one too. Any other is a [`DeviceValue`]: a kernel
 /// can take it as an argument, but no array can hold it.

@@ -22,7 +22,7 @@ mod plan;
 use smallvec::SmallVec;
 
 use crate::device::global_id;
-use crate::linalg::RealField;
+use crate::linalg::{ArrayLike, Evaluated, RealField};
 use crate::runtime::Operation;
 use crate::{
     ArrayView, AsArray, Backend, Complex, Device, Element, Error, IntoDims, Result, RocArray,
@@ -43,13 +43,13 @@ type Dims = SmallVec<[usize; 4]>;
 /// ```
 #[track_caller]
 pub fn fft<R: RealField>(
-    x: &impl AsArray<Complex<R>>,
+    x: &impl ArrayLike<Complex<R>>,
     axes: impl IntoDims,
 ) -> Result<RocArray<Complex<R>>>
 where
     Complex<R>: Element,
 {
-    complex("fft", &ArrayView::of(x), axes.into_dims(), Direction::Forward)
+    complex("fft", &Evaluated::new(x, None)?.view(), axes.into_dims(), Direction::Forward)
 }
 
 /// The inverse of [`fft`].
@@ -62,13 +62,13 @@ where
 /// ```
 #[track_caller]
 pub fn ifft<R: RealField>(
-    x: &impl AsArray<Complex<R>>,
+    x: &impl ArrayLike<Complex<R>>,
     axes: impl IntoDims,
 ) -> Result<RocArray<Complex<R>>>
 where
     Complex<R>: Element,
 {
-    complex("ifft", &ArrayView::of(x), axes.into_dims(), Direction::Inverse)
+    complex("ifft", &Evaluated::new(x, None)?.view(), axes.into_dims(), Direction::Inverse)
 }
 
 /// [`fft`] of real numbers. The last of `axes` keeps only its first `n / 2 + 1` frequencies, since
@@ -82,11 +82,15 @@ where
 /// # Ok::<(), rocarray::Error>(())
 /// ```
 #[track_caller]
-pub fn rfft<R: RealField>(x: &impl AsArray<R>, axes: impl IntoDims) -> Result<RocArray<Complex<R>>>
+pub fn rfft<R: RealField>(
+    x: &impl ArrayLike<R>,
+    axes: impl IntoDims,
+) -> Result<RocArray<Complex<R>>>
 where
     Complex<R>: Element,
 {
-    let (x, axes) = (ArrayView::of(x), axes.into_dims());
+    let x = Evaluated::new(x, None)?;
+    let (x, axes) = (x.view(), axes.into_dims());
     let _whole = Operation::from_operands(&[x.buffer]);
     check_axes("rfft", &axes, x.shape())?;
     if let Some((last, others)) = split_real_axis(x.device(), &axes) {
@@ -123,14 +127,15 @@ where
 /// ```
 #[track_caller]
 pub fn irfft<R: RealField>(
-    x: &impl AsArray<Complex<R>>,
+    x: &impl ArrayLike<Complex<R>>,
     axes: impl IntoDims,
     len: usize,
 ) -> Result<RocArray<R>>
 where
     Complex<R>: Element,
 {
-    let (x, axes) = (ArrayView::of(x), axes.into_dims());
+    let x = Evaluated::new(x, None)?;
+    let (x, axes) = (x.view(), axes.into_dims());
     let _whole = Operation::from_operands(&[x.buffer]);
     check_axes("irfft", &axes, x.shape())?;
     let (last, half) = (axes[axes.len() - 1], len / 2 + 1);

@@ -6,12 +6,12 @@ use std::sync::Once;
 use smallvec::SmallVec;
 
 use super::blas::{Blas, Matrices, Product};
-use super::{MatmulElement, batch, portable};
+use super::{ArrayLike, Evaluated, MatmulElement, batch, portable, small};
 use crate::array::Layout;
 use crate::runtime::{Operation, capture, warn};
 use crate::session::Session;
-use crate::{ArrayView, ArrayViewMut, AsArray, AsArrayMut, Backend, Element, Error, ForeignCall};
-use crate::{Result, RocArray};
+use crate::{ArrayView, ArrayViewMut, AsArrayMut, Backend, Element, Error, ForeignCall};
+use crate::{Expr, Result, RocArray};
 
 type Dims = SmallVec<[usize; 4]>;
 
@@ -20,8 +20,9 @@ macro_rules! method {
         impl<T: MatmulElement> $t {
             #[doc = $docs]
             #[track_caller]
-            pub fn matmul(&self, other: &impl AsArray<T>) -> Result<RocArray<T>> {
-                allocating(self.view(), ArrayView::of(other), Route::Fastest)
+            pub fn matmul(&self, other: &impl ArrayLike<T>) -> Result<RocArray<T>> {
+                let (a, b) = Evaluated::pair(self, other)?;
+                allocating(a.view(), b.view(), Route::Fastest)
             }
         }
     )*};
@@ -44,6 +45,7 @@ method! {
         ```";
     ArrayView<'_, T>: "The matrix product. See [`RocArray::matmul`].";
     ArrayViewMut<'_, T>: "The matrix product. See [`RocArray::matmul`].";
+    Expr<'_, T>: "Evaluates the expression, and multiplies it. See [`RocArray::matmul`].";
 }
 
 /// [`RocArray::matmul`] into an array or a view that has the product's shape.
@@ -58,11 +60,12 @@ method! {
 /// ```
 #[track_caller]
 pub fn matmul_into<T: MatmulElement>(
-    a: &impl AsArray<T>,
-    b: &impl AsArray<T>,
+    a: &impl ArrayLike<T>,
+    b: &impl ArrayLike<T>,
     out: &mut impl AsArrayMut<T>,
 ) -> Result<()> {
-    let (a, b, out) = (ArrayView::of(a), ArrayView::of(b), ArrayViewMut::of(out));
+    let (a, b) = Evaluated::pair(a, b)?;
+    let (a, b, out) = (a.view(), b.view(), ArrayViewMut::of(out));
     let shapes = Shapes::of(a.shape(), b.shape())?;
     check_result(&shapes.result, out.shape())?;
     let overwrite = out.buffer.overwrite(out.len() * size_of::<T>());
@@ -80,10 +83,11 @@ pub fn matmul_into<T: MatmulElement>(
 /// ```
 #[track_caller]
 pub fn matmul_portable<T: MatmulElement>(
-    a: &impl AsArray<T>,
-    b: &impl AsArray<T>,
+    a: &impl ArrayLike<T>,
+    b: &impl ArrayLike<T>,
 ) -> Result<RocArray<T>> {
-    allocating(ArrayView::of(a), ArrayView::of(b), Route::Portable)
+    let (a, b) = Evaluated::pair(a, b)?;
+    allocating(a.view(), b.view(), Route::Portable)
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -188,8 +192,12 @@ fn multiply<T: MatmulElement>(
         let held = || batch::distinct(&a.layout).len() + batch::distinct(&b.layout).len();
         layout(stack).is_none() && batch::distinct_matrices(stack).len() > held() + out.len()
     };
-    let by_kernels =
-        device.is_cpu() || route == Route::Portable || swells(&a.layout) || swells(&b.layout);
+    let is_small = !device.is_cpu() && small::suits::<T>([m, k, n], out.len());
+    let by_kernels = device.is_cpu()
+        || route == Route::Portable
+        || is_small
+        || swells(&a.layout)
+        || swells(&b.layout);
     let blas = if by_kernels { None } else { blas_or_warn(&device) };
     let usable = |stack: &Layout| blas.is_none() || layout(stack).is_some();
     let (mut a_copy, mut b_copy) = (None, None);
@@ -213,7 +221,7 @@ fn multiply<T: MatmulElement>(
         None if device.is_cpu() && route == Route::Fastest => {
             super::solve::host::multiply(&a, &b, &mut c)?;
         }
-        _ => portable::multiply(&a, &b, &mut c)?,
+        _ => portable::multiply(&a, &b, &mut c, is_small)?,
     }
     match c_copy {
         Some(c) => out.assign(&c),

@@ -14,7 +14,9 @@ mod batch;
 mod blas;
 mod field;
 mod matmul;
+mod operand;
 mod portable;
+mod small;
 #[cfg(feature = "linalg")]
 mod solve;
 
@@ -23,5 +25,7 @@ pub(crate) use field::Kind;
 pub use field::{Field, MatmulElement, RealField};
 pub(crate) use matmul::check_result;
 pub use matmul::{matmul_into, matmul_portable};
+pub use operand::ArrayLike;
+pub(crate) use operand::Evaluated;
 #[cfg(feature = "linalg")]
 pub use solve::*;

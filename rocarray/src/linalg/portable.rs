@@ -1,7 +1,7 @@
 //! Matrix products that need no library. Every view has batch axes, then rows and columns.
 
 use super::field::sealed::Narrow;
-use super::{Field, MatmulElement, batch};
+use super::{Field, MatmulElement, batch, small};
 use crate::device::{barrier, global_id, group_id, lane_id, local_id, shared, wave_size, wave_sum};
 use crate::{
     ArrayView, ArrayViewMut, Element, Grid, Result, View, ViewMut, roc_device, roc_kernel,
@@ -13,12 +13,14 @@ const SIDE: usize = 16;
 /// The rank of the views of [`blocked_many`].
 const MANY: usize = 8;
 
-/// `c = a b`, where `c` is not empty and the longest batch axis is the last.
+/// `c = a b`, where `c` is not empty and the longest batch axis is the last. `is_small` tells
+/// whether [`small`] suited the product before its batch was rearranged.
 #[track_caller]
 pub(super) fn multiply<T: MatmulElement>(
     a: &ArrayView<'_, T>,
     b: &ArrayView<'_, T>,
     c: &mut ArrayViewMut<'_, T>,
+    is_small: bool,
 ) -> Result<()> {
     let rank = if batch::is_worth_calls([&a.layout, &b.layout, &c.layout]) { 3 } else { MANY };
     let operands = batch::parts(&a.layout, rank).zip(batch::parts(&b.layout, rank));
@@ -29,6 +31,8 @@ pub(super) fn multiply<T: MatmulElement>(
             let [m, n] = [c.shape()[MANY - 2], c.shape()[MANY - 1]];
             let blocks = c.len() / (m * n) * m.div_ceil(4) * n.div_ceil(4);
             blocked_many::<T, T::Wide>(&a, &b, c).launch(blocks)?;
+        } else if is_small {
+            small::multiply(&a, &b, c)?;
         } else {
             multiply_stacks(&a, &b, c)?;
         }

@@ -6,9 +6,9 @@ mod vendor;
 use std::fmt;
 
 use crate::device::global_id;
-use crate::linalg::{Field, check_result};
+use crate::linalg::{ArrayLike, Evaluated, Field, check_result};
 use crate::runtime::capture;
-use crate::{ArrayView, ArrayViewMut, AsArray, AsArrayMut, Device, Error, Result, RocArray};
+use crate::{ArrayViewMut, AsArrayMut, Device, Error, Result, RocArray};
 use crate::{Backend, View, ViewMut, roc_kernel};
 
 /// A matrix in compressed sparse row form, on one device.
@@ -80,8 +80,9 @@ impl<T: Field> CsrMatrix<T> {
 
     /// The product with a dense vector or matrix.
     #[track_caller]
-    pub fn matmul(&self, x: &impl AsArray<T>) -> Result<RocArray<T>> {
-        let x = ArrayView::of(x);
+    pub fn matmul(&self, x: &impl ArrayLike<T>) -> Result<RocArray<T>> {
+        let x = Evaluated::new(x, Some(self.device()))?;
+        let x = x.view();
         // SAFETY: the product writes every element, and the array is dropped unread after an error.
         let mut y = unsafe { RocArray::uninit_on(self.device(), &self.product_shape(x.shape())?) }?;
         self.matmul_into(&x, &mut y).map(|()| y)
@@ -98,8 +99,9 @@ impl<T: Field> CsrMatrix<T> {
     /// # Ok::<(), rocarray::Error>(())
     /// ```
     #[track_caller]
-    pub fn matmul_into(&self, x: &impl AsArray<T>, out: &mut impl AsArrayMut<T>) -> Result<()> {
-        let (x, out, device) = (ArrayView::of(x), ArrayViewMut::of(out), self.device());
+    pub fn matmul_into(&self, x: &impl ArrayLike<T>, out: &mut impl AsArrayMut<T>) -> Result<()> {
+        let x = Evaluated::new(x, Some(self.device()))?;
+        let (x, out, device) = (x.view(), ArrayViewMut::of(out), self.device());
         check_result(&self.product_shape(x.shape())?, out.shape())?;
         device.check_same(x.device(), "`matmul`")?;
         device.check_same(out.device(), "`matmul`")?;

@@ -47,12 +47,45 @@ fn batches_broadcast() {
     }
 }
 
+/// Each shape reaches another block or vector width of the kernel for small matrices.
+fn small_products<T: Sample>() {
+    let seed = &mut Random(7);
+    for [m, k, n] in
+        [[2, 2, 2], [3, 3, 3], [3, 4, 4], [13, 8, 12], [5, 4, 1], [1, 3, 2], [9, 3, 13]]
+    {
+        let count = 4100 / (m * n) + 1;
+        check(random::<T>(seed, &[count, m, k]).view(), random(seed, &[count, k, n]).view());
+    }
+}
+for_types!(small_products: small_half = rocarray::f16, small_complex_single = rocarray::Complex<f32>);
+
+#[test]
+fn many_small_matrices_may_be_shared_or_strided() {
+    let seed = &mut Random(8);
+    let (many, one) = (random::<f16>(seed, &[1100, 4, 4]), random::<f16>(seed, &[4, 4]));
+    let vectors = random::<f16>(seed, &[1100, 4, 1]);
+    check(many.view(), one.view());
+    check(one.view(), many.view());
+    check(one.view(), vectors.view());
+    for _ in 0..if rocarray_tests::on_emulator() { 6 } else { 30 } {
+        let [m, n, k] = [(); 3].map(|()| [2, 3, 4, 8][seed.below(4)]);
+        let count = 4100 / (m * n) + 1;
+        let cuts = [[count, m, k], [count, k, n], [count, m, n]].map(|shape| cut(seed, &shape));
+        check_cuts::<f16>(seed, cuts, f16::EPSILON.into());
+    }
+}
+
 #[test]
 fn a_batch_may_be_longer_than_a_grid_axis() {
     let seed = &mut Random(3);
-    let (a, b) = (random::<f32>(seed, &[65540, 1, 2]), random::<f32>(seed, &[65540, 2, 1]));
-    Host::of(a.matmul(&b).unwrap().view())
-        .assert_near(&Host::of(a.view()).times(&Host::of(b.view())), 0.0);
+    // The longer rows are left to BLAS.
+    for k in [2, 65] {
+        let (a, b) = (random::<f32>(seed, &[65540, 1, 1]), random::<f32>(seed, &[65540, 1, 1]));
+        let (rows, columns) =
+            (a.broadcast([65540, 1, k]).unwrap(), b.broadcast([65540, k, 1]).unwrap());
+        let product = rows.to_owned().unwrap().matmul(&columns.to_owned().unwrap()).unwrap();
+        assert_eq!(product.to_vec().unwrap(), (&a * &b * k as f32).to_vec().unwrap());
+    }
 }
 
 #[test]

@@ -5,9 +5,9 @@
 use super::checks::{ATTEMPTS, Moments, dither, is_orthonormal};
 use super::kernels::Part;
 use super::{copy_of, lapack, load, load_hermitian, matrix_shape, square_side, transposed};
-use crate::linalg::Field;
+use crate::linalg::{ArrayLike, Evaluated, Field};
 use crate::runtime::Operation;
-use crate::{ArrayView, AsArray, Error, Result, RocArray};
+use crate::{ArrayView, Error, Result, RocArray};
 
 /// The factors that [`qr`] gives, which has an example. For an `m`×`n` matrix, `k` is the lesser.
 #[derive(Debug)]
@@ -32,8 +32,9 @@ pub struct Qr<T: Field> {
 /// # Errors
 /// If the matrix is not finite.
 #[track_caller]
-pub fn qr<T: Field>(a: &impl AsArray<T>) -> Result<Qr<T>> {
-    let a = ArrayView::of(a);
+pub fn qr<T: Field>(a: &impl ArrayLike<T>) -> Result<Qr<T>> {
+    let a = Evaluated::new(a, None)?;
+    let a = a.view();
     let _whole = Operation::from_operands(&[a.buffer]);
     let ([m, n], device) = (matrix_shape("qr", a.shape())?, a.device());
     if a.is_empty() {
@@ -75,8 +76,9 @@ pub struct Svd<T: Field> {
 /// # Errors
 /// If the matrix is not finite, or the iteration does not converge.
 #[track_caller]
-pub fn svd<T: Field>(a: &impl AsArray<T>) -> Result<Svd<T>> {
-    let a = ArrayView::of(a);
+pub fn svd<T: Field>(a: &impl ArrayLike<T>) -> Result<Svd<T>> {
+    let a = Evaluated::new(a, None)?;
+    let a = a.view();
     let _whole = Operation::from_operands(&[a.buffer]);
     let [m, n] = matrix_shape("svd", a.shape())?;
     let (long, k) = (m.max(n), m.min(n));
@@ -97,8 +99,8 @@ pub fn svd<T: Field>(a: &impl AsArray<T>) -> Result<Svd<T>> {
 /// # Ok::<(), rocarray::Error>(())
 /// ```
 #[track_caller]
-pub fn singular_values<T: Field>(a: &impl AsArray<T>) -> Result<RocArray<T::Real>> {
-    decompose("singular_values", &ArrayView::of(a), None)
+pub fn singular_values<T: Field>(a: &impl ArrayLike<T>) -> Result<RocArray<T::Real>> {
+    decompose("singular_values", &Evaluated::new(a, None)?.view(), None)
 }
 
 /// Decomposes `a`, or its transpose if it is wide: cuSOLVER takes no wide matrix.
@@ -163,8 +165,8 @@ pub struct Eigh<T: Field> {
 /// If the triangle is not finite, or the iteration does not converge. On NVIDIA, also if the side is
 /// more than cuSOLVER takes, which is between about 23,000 and 32,767; the error gives the figure.
 #[track_caller]
-pub fn eigh<T: Field>(a: &impl AsArray<T>) -> Result<Eigh<T>> {
-    let Eigh { values, vectors } = diagonalise("eigh", &ArrayView::of(a), true)?;
+pub fn eigh<T: Field>(a: &impl ArrayLike<T>) -> Result<Eigh<T>> {
+    let Eigh { values, vectors } = diagonalise("eigh", &Evaluated::new(a, None)?.view(), true)?;
     Ok(Eigh { values, vectors: transposed(&vectors)? })
 }
 
@@ -177,8 +179,8 @@ pub fn eigh<T: Field>(a: &impl AsArray<T>) -> Result<Eigh<T>> {
 /// # Ok::<(), rocarray::Error>(())
 /// ```
 #[track_caller]
-pub fn eigvalsh<T: Field>(a: &impl AsArray<T>) -> Result<RocArray<T::Real>> {
-    Ok(diagonalise("eigvalsh", &ArrayView::of(a), false)?.values)
+pub fn eigvalsh<T: Field>(a: &impl ArrayLike<T>) -> Result<RocArray<T::Real>> {
+    Ok(diagonalise("eigvalsh", &Evaluated::new(a, None)?.view(), false)?.values)
 }
 
 /// The vectors are column-major, and mean nothing unless they are `wanted`.

@@ -9,9 +9,9 @@ use super::triangles::{Form, Triangles};
 use super::{
     column_major, copy_of, lapack, load, load_hermitian, matrix_shape, square_side, transposed,
 };
-use crate::linalg::Field;
+use crate::linalg::{ArrayLike, Evaluated, Field};
 use crate::runtime::{Operation, capture};
-use crate::{ArrayView, AsArray, Error, Result, RocArray};
+use crate::{ArrayView, Error, Result, RocArray};
 
 /// The `x` of `a x = b`, by [`lu`]. `b` is a vector, or a matrix with one right side in each column.
 /// The rare matrix whose elements swell under partial pivoting is solved by QR instead.
@@ -28,8 +28,9 @@ use crate::{ArrayView, AsArray, Error, Result, RocArray};
 /// [`Error::Singular`] if `a` is singular to working precision, whatever the scales of its rows and
 /// columns. Also if `a` is not finite.
 #[track_caller]
-pub fn solve<T: Field>(a: &impl AsArray<T>, b: &impl AsArray<T>) -> Result<RocArray<T>> {
-    let (a, b) = (ArrayView::of(a), ArrayView::of(b));
+pub fn solve<T: Field>(a: &impl ArrayLike<T>, b: &impl ArrayLike<T>) -> Result<RocArray<T>> {
+    let (a, b) = Evaluated::pair(a, b)?;
+    let (a, b) = (a.view(), b.view());
     let _whole = Operation::from_operands(&[a.buffer]);
     right_sides("solve", &a, &b)?;
     Solver::by_lu("solve", &a)?.solve("solve", &b)
@@ -47,8 +48,9 @@ pub fn solve<T: Field>(a: &impl AsArray<T>, b: &impl AsArray<T>) -> Result<RocAr
 /// # Errors
 /// As [`solve`].
 #[track_caller]
-pub fn inverse<T: Field>(a: &impl AsArray<T>) -> Result<RocArray<T>> {
-    let a = ArrayView::of(a);
+pub fn inverse<T: Field>(a: &impl ArrayLike<T>) -> Result<RocArray<T>> {
+    let a = Evaluated::new(a, None)?;
+    let a = a.view();
     let _whole = Operation::from_operands(&[a.buffer]);
     let lu = Solver::by_lu("inverse", &a)?;
     let zero = RocArray::zeros_on(a.device(), &[])?;
@@ -78,11 +80,12 @@ pub enum Triangle {
 /// [`Error::Singular`] if the diagonal has a zero, or if the triangle is not finite.
 #[track_caller]
 pub fn solve_triangular<T: Field>(
-    a: &impl AsArray<T>,
+    a: &impl ArrayLike<T>,
     triangle: Triangle,
-    b: &impl AsArray<T>,
+    b: &impl ArrayLike<T>,
 ) -> Result<RocArray<T>> {
-    let (operation, a, b) = ("solve_triangular", ArrayView::of(a), ArrayView::of(b));
+    let (a, b) = Evaluated::pair(a, b)?;
+    let (operation, a, b) = ("solve_triangular", a.view(), b.view());
     let _whole = Operation::from_operands(&[a.buffer]);
     let (part, form) = match triangle {
         Triangle::Lower => (Part::Lower, Form::Lower),
@@ -114,8 +117,9 @@ pub fn solve_triangular<T: Field>(
 /// # Errors
 /// As [`solve`].
 #[track_caller]
-pub fn lu<T: Field>(a: &impl AsArray<T>) -> Result<Lu<T>> {
-    let a = ArrayView::of(a);
+pub fn lu<T: Field>(a: &impl ArrayLike<T>) -> Result<Lu<T>> {
+    let a = Evaluated::new(a, None)?;
+    let a = a.view();
     let _whole = Operation::from_operands(&[a.buffer]);
     let solver = Solver::by_lu("lu", &a)?;
     // Scaled rows lead to other pivots, and then `l` can have elements of any size.
@@ -156,8 +160,9 @@ impl<T: Field> Lu<T> {
 
     /// As [`solve`]. It does not wait for the device.
     #[track_caller]
-    pub fn solve(&self, b: &impl AsArray<T>) -> Result<RocArray<T>> {
-        self.solver.solve("solve", &ArrayView::of(b))
+    pub fn solve(&self, b: &impl ArrayLike<T>) -> Result<RocArray<T>> {
+        let b = Evaluated::new(b, Some(self.solver.factors.packed.device()))?;
+        self.solver.solve("solve", &b.view())
     }
 
     #[track_caller]
@@ -199,8 +204,9 @@ impl<T: Field> Lu<T> {
 /// # Errors
 /// [`Error::NotPositiveDefinite`], or if the triangle is not finite.
 #[track_caller]
-pub fn cholesky<T: Field>(a: &impl AsArray<T>) -> Result<Cholesky<T>> {
-    let a = ArrayView::of(a);
+pub fn cholesky<T: Field>(a: &impl ArrayLike<T>) -> Result<Cholesky<T>> {
+    let a = Evaluated::new(a, None)?;
+    let a = a.view();
     let _whole = Operation::from_operands(&[a.buffer]);
     square_side("cholesky", a.shape())?;
     let (mut packed, _) = load_hermitian("cholesky", &a)?;
@@ -233,8 +239,9 @@ impl<T: Field> Cholesky<T> {
 
     /// As [`solve`]. It does not wait for the device.
     #[track_caller]
-    pub fn solve(&self, b: &impl AsArray<T>) -> Result<RocArray<T>> {
-        self.solver.solve("solve", &ArrayView::of(b))
+    pub fn solve(&self, b: &impl ArrayLike<T>) -> Result<RocArray<T>> {
+        let b = Evaluated::new(b, Some(self.solver.factors.packed.device()))?;
+        self.solver.solve("solve", &b.view())
     }
 }
 
