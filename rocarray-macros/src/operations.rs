@@ -21,7 +21,7 @@
 //! | `array_method("docs")` | Makes a method of arrays, from `element` |
 //!
 //! Rust code in a column is compiled where `rocarray` uses it: `cpu` in `array/expr/methods.rs`
-//! and `language/intrinsics/special.rs`, and `element` and `block` in `array/cpu/forms.rs`.
+//! and `language/intrinsics/special.rs`, and `element` and `block` in `array/loops/forms.rs`.
 
 mod expand;
 

@@ -47,6 +47,7 @@ pub mod device;
 mod driver;
 #[cfg(feature = "fft")]
 pub mod fft;
+mod fusion;
 pub mod interop;
 mod ir;
 mod language;

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::panic::Location;
 use std::ptr::{self, NonNull};
 
-use crate::array::in_parallel;
+use crate::fusion::in_parallel;
 use crate::runtime::{Buffer, Geometry, Work, run_owned_on_cpu};
 use crate::{AsArray, Element, Result};
 

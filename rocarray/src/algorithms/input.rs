@@ -18,7 +18,7 @@ pub(super) enum Input<'a, T> {
 impl<'a, T: Element> Input<'a, T> {
     /// The operand with any strides.
     #[track_caller]
-    pub fn new(operand: &Expr<'a, T>) -> Result<Self> {
+    pub fn new(operand: &'a Expr<'_, T>) -> Result<Self> {
         match operand.as_view() {
             Some(view) => Ok(Self::Borrowed(view)),
             None => operand.eval().map(Self::Computed),
@@ -27,7 +27,7 @@ impl<'a, T: Element> Input<'a, T> {
 
     /// A further operand of `operation`, whose first is on `device`.
     #[track_caller]
-    pub fn beside(device: &Device, operation: &str, operand: &Expr<'a, T>) -> Result<Self> {
+    pub fn beside(device: &Device, operation: &str, operand: &'a Expr<'_, T>) -> Result<Self> {
         if let Some(own) = operand.device()? {
             device.check_same(own, format_args!("`{operation}`"))?;
         }

@@ -1,7 +1,12 @@
 //! Writing an expression into an existing array.
 
+use super::expr::lazy::{Old, Operand};
+use super::expr::node::here;
+use super::layout::Layout;
 use super::methods::example;
-use super::{ArrayViewMut, Old, Operand, RocArray, plan};
+use super::owned::RocArray;
+use super::slice::SliceItem;
+use super::view::ArrayViewMut;
 use crate::launch::arrays::AsArray;
 use crate::{Element, Result};
 
@@ -18,13 +23,24 @@ macro_rules! assignments {
             #[track_caller]
             pub fn assign<'e>(&mut self, source: impl Operand<'e, T>) -> Result<()> {
                 let (source, out) = (source.into_expr(), self.raw());
+                source.root()?;
                 let overwrite = out.buffer.overwrite(out.len() * size_of::<T>());
                 // SAFETY: the types agree, and the exclusive borrow keeps all else from the elements.
-                overwrite.end(unsafe { plan::evaluate(source.root()?, out) })
+                overwrite.end(unsafe { source.write_to(out) })
             }
 
-            /// Overwrites the elements with an expression in their old values. A reduction of the
-            /// old values sees all of them as they were.
+            /// Like [`assign`](Self::assign), for the elements that [`s!`](crate::s) selects.
+            #[doc = example!($docs
+                                        "m.assign_at(s![.., 1..], &RocArray::from(&[7, 8]))?;"
+                                        "assert_eq!(m.to_vec()?, [1, 7, 8, 4, 7, 8]);")]
+            #[track_caller]
+            pub fn assign_at<'e>(&mut self, items: impl AsRef<[SliceItem]>, source: impl Operand<'e, T>) -> Result<()> {
+                here(self.slice_mut(items))?.assign(source)
+            }
+
+            /// Overwrites the elements with an expression in their old values. As in NumPy, those are
+            /// all read before any is written. That takes a temporary array only if some position
+            /// reads an element that another writes.
             #[doc = example!($docs
                                         "m.update(|m| m * m - m.max_all())?;"
                                         "assert_eq!(m.to_vec()?, [-5, -2, 3, 10, 19, 30]);")]
@@ -36,8 +52,26 @@ macro_rules! assignments {
                 let view = Self::raw(self);
                 let source = new(Old::new(view)).into_expr();
                 // SAFETY: the types agree. Only `Old` reaches the elements during the exclusive
-                // borrow, as exactly this view, and it cannot leave this thread.
-                unsafe { plan::evaluate(source.root()?, view) }
+                // borrow, and it cannot leave this thread.
+                unsafe { source.write_to(view) }
+            }
+
+            /// Like [`update`](Self::update), for the elements that [`s!`](crate::s) selects. The
+            /// closure gets the whole old array.
+            #[doc = example!($docs
+                                        "m.update_at(s![.., 1..], |m| m.at(s![.., ..-1]))?;"
+                                        "assert_eq!(m.to_vec()?, [1, 1, 2, 4, 4, 5]);")]
+            #[track_caller]
+            pub fn update_at<'e, R: Operand<'e, T>>(
+                &'e mut self,
+                items: impl AsRef<[SliceItem]>,
+                new: impl FnOnce(Old<'e, T>) -> R,
+            ) -> Result<()> {
+                let view = Self::raw(self);
+                let part = here(Layout::of(view).slice(items.as_ref()))?;
+                let source = new(Old::new(view)).into_expr();
+                // SAFETY: as in `update`, of some of the elements.
+                unsafe { source.write_to(part.over(view.buffer)) }
             }
         }
     };

@@ -1,11 +1,15 @@
 //! The constructors that compute their elements.
 
-use super::dims::{Dims, check_axis};
-use super::expr::node;
-use super::expr::op::{Ty, words_of};
+use super::bytes::words_of;
+use super::dims::{Dims, IntoDims, check_axis};
+use super::expr::lazy::{Expr, Operand};
+use super::expr::methods::ArrayOps;
+use super::expr::{arrange, node};
 use super::layout::Layout;
 use super::numeric::{Numeric, cast};
-use super::{ArrayOps, ArrayView, ArrayViewMut, Expr, IntoDims, RocArray};
+use super::owned::RocArray;
+use super::view::{ArrayView, ArrayViewMut};
+use crate::fusion::Ty;
 use crate::launch::arrays::AsArray;
 use crate::runtime::Operation;
 use crate::{Element, Error, Result};
@@ -90,15 +94,55 @@ impl<T: Element> RocArray<T> {
         // SAFETY: the parts cover the array, and it is returned only once all are written.
         let whole = unsafe { Self::uninit_on(parts[0].device(), &shape) }?;
         let (_operation, mut start) = (Operation::begin(), 0);
-        for part in parts {
-            let (mut layout, len) = (Layout::clone(&whole.layout), part.shape()[axis]);
+        let filled: Vec<_> = parts.iter().filter(|part| !part.is_empty()).collect();
+        let mut rest = &filled[..];
+        while !rest.is_empty() {
+            let together;
+            (together, rest) = rest.split_at(written_together(axis, rest));
+            let (mut layout, len) =
+                (Layout::clone(&whole.layout), together.iter().map(|p| p.shape()[axis]).sum());
             layout.narrow(axis, start, len, 1);
-            ArrayViewMut::new(&whole.buffer, layout).assign(part)?;
+            let joined = joined(axis, together, &layout.shape);
+            ArrayViewMut::new(&whole.buffer, layout).assign(joined)?;
             start += len;
         }
         parts.iter().for_each(|part| whole.buffer.inherit_emptiness(part.buffer));
         Ok(whole)
     }
+}
+
+/// How many of the first parts should share a pass. Alone, a narrow part would write only a piece of
+/// each line of a GPU's cache.
+fn written_together<T: Element>(axis: usize, parts: &[&ArrayView<'_, T>]) -> usize {
+    let bytes =
+        |part: &ArrayView<'_, T>| part.shape()[axis..].iter().product::<usize>() * size_of::<T>();
+    let has_lines =
+        !parts[0].device().is_cpu() && parts[0].shape()[..axis].iter().any(|&len| len > 1);
+    let (mut count, mut width) = (1, bytes(parts[0]));
+    while has_lines && count < parts.len().min(8) && width.min(bytes(parts[count])) < 256 {
+        (count, width) = (count + 1, width + bytes(parts[count]));
+    }
+    count
+}
+
+/// The parts end to end along `axis`, which makes up `shape`.
+#[track_caller]
+fn joined<'a, T: Element>(axis: usize, parts: &[&ArrayView<'a, T>], shape: &Dims) -> Expr<'a, T> {
+    if let [only] = *parts {
+        return only.into_expr();
+    }
+    let (mut whole, mut start) = (arrange::zero(Ty::of::<T>()), 0);
+    for &part in parts {
+        whole = arrange::overlay(
+            &Operand::<T>::into_expr(part).built,
+            axis,
+            start,
+            shape.clone(),
+            &whole,
+        );
+        start += part.shape()[axis];
+    }
+    Expr::new(whole)
 }
 
 /// Fails unless there are parts, on one device, whose shapes agree on every axis but `free`.

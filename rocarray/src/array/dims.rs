@@ -71,6 +71,12 @@ pub(crate) fn check_axis(operation: &str, axis: usize, shape: &[usize]) -> Resul
     Err(Error::shape(format!("`{operation}`: axis {axis} is out of range for shape {shape:?}")))
 }
 
+/// The lengths of the last two axes, if `shape` has as many.
+pub(super) fn check_matrix(operation: &str, shape: &[usize]) -> Result<[usize; 2]> {
+    let reason = || format!("`{operation}` needs two axes or more, but the shape is {shape:?}");
+    shape.last_chunk().copied().ok_or_else(|| Error::shape(reason()))
+}
+
 /// Fails unless `shape` has exactly one element.
 pub(crate) fn check_single(shape: &[usize]) -> Result<()> {
     if shape.iter().all(|&len| len == 1) {

@@ -1,11 +1,12 @@
 //! Raw pointers and streams, for other GPU libraries.
 
+use super::bytes::bool_offsets;
 use super::dims::{IntoDims, checked_bytes};
 use super::host::check_bools;
-use super::transfer::bool_offsets;
+use super::owned::RocArray;
 use crate::launch::arrays::{AsArray, AsArrayMut};
 use crate::runtime::{Buffer, Reporting, call_foreign, host_vec};
-use crate::{Device, Element, Error, Result, RocArray, Stream};
+use crate::{Device, Element, Error, Result, Stream};
 use std::ffi::c_void;
 use std::{fmt, ptr};
 

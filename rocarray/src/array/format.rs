@@ -1,6 +1,8 @@
 //! Printing, in NumPy's style. Only the elements that are shown leave the device.
 
-use super::{ArrayView, ArrayViewMut, RocArray, digits, transfer};
+use super::owned::RocArray;
+use super::view::{ArrayView, ArrayViewMut};
+use super::{digits, transfer};
 use crate::runtime::Reporting;
 use crate::{Element, Result};
 use std::fmt::{self, Debug, Display, Formatter};

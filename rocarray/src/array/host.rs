@@ -1,10 +1,11 @@
 //! Arrays that the host reads and writes in place.
 
+use super::bytes::{bool_offsets, check_same_len};
 use super::dims::{IntoDims, checked_bytes};
-use super::transfer::{bool_offsets, check_same_len};
+use super::owned::RocArray;
 use crate::launch::arrays::{AsArray, AsArrayMut, RawView};
 use crate::runtime::{Buffer, Reporting, host_vec};
-use crate::{Device, Element, Error, Result, RocArray};
+use crate::{Device, Element, Error, Result};
 use std::marker::PhantomData;
 use std::{fmt, ptr, slice};
 

@@ -4,12 +4,12 @@
 //! 1. The shape has passed [`checked_len`].
 //! 2. Every index below the shape maps into the buffer, and an empty layout has offset 0.
 //! 3. Different indices map to different elements, unless the layout came from
-//!    [`Layout::broadcast`]. Mutable views never call that.
+//!    [`Layout::broadcast`] or [`Layout::windows`]. Mutable views never call those.
 //!
 //! [`Layout::row_major`] establishes them, and every other method selects from, or renames, the
 //! elements of the layout that it is given.
 
-use super::dims::{Dims, Strides, check_axes, check_axis, checked_len};
+use super::dims::{Dims, Strides, check_axes, check_axis, check_matrix, checked_len};
 use super::slice::{Selection, SliceItem};
 use crate::launch::arrays::RawView;
 use crate::runtime::Buffer;
@@ -146,6 +146,37 @@ impl Layout {
         wider.shape.insert(axis, 1);
         wider.strides.insert(axis, 0);
         Ok(wider)
+    }
+
+    /// The last two axes become one, of the elements `[i, i + offset]`.
+    pub fn diagonal(&self, offset: isize) -> Result<Self> {
+        let ([rows, columns], y) =
+            (check_matrix("diagonal", &self.shape)?, self.shape.len().saturating_sub(2));
+        let (row, column) = (offset.min(0).unsigned_abs(), offset.max(0).unsigned_abs());
+        let (len, mut line) =
+            (rows.saturating_sub(row).min(columns.saturating_sub(column)), self.clone());
+        line.narrow(y, row, len, 1);
+        line.narrow(y + 1, column, len, 1);
+        line.shape.pop();
+        let across = line.strides.remove(y + 1);
+        line.strides[y] += if len > 1 { across } else { 0 };
+        Ok(line)
+    }
+
+    /// Each run of `len` neighbours on `axis`, along a new last axis.
+    pub fn windows(&self, axis: usize, len: usize, element_size: usize) -> Result<Self> {
+        let (shape, mut windows) = (&self.shape, self.clone());
+        check_axis("windows", axis, shape)?;
+        if !(1..=shape[axis]).contains(&len) {
+            let reason =
+                format!("`windows`: axis {axis} of shape {shape:?} has none of length {len}");
+            return Err(Error::shape(reason));
+        }
+        windows.shape[axis] -= len - 1;
+        windows.shape.push(len);
+        windows.strides.push(self.strides[axis]);
+        checked_len(&windows.shape, element_size)?;
+        Ok(windows)
     }
 
     pub fn broadcast(&self, shape: Dims, element_size: usize) -> Result<Self> {

@@ -1,6 +1,10 @@
 //! The methods that arrays and views have in common.
 
-use super::{ArrayView, ArrayViewMut, IntoDims, RocArray, SliceItem, transfer};
+use super::dims::IntoDims;
+use super::owned::RocArray;
+use super::slice::SliceItem;
+use super::transfer;
+use super::view::{ArrayView, ArrayViewMut};
 use crate::launch::arrays::{AsArray, AsArrayMut, RawView, sealed::Sealed};
 use crate::runtime::{Buffer, Reporting};
 use crate::{Device, Element, Result};

@@ -1,37 +1,42 @@
 //! N-dimensional arrays on a device, their views, and lazy expressions over them.
 //!
-//! [`expr`] builds a graph, [`plan`] cuts it into passes over memory, and [`gpu`] or [`cpu`] runs
-//! each pass.
+//! This is the typed front: [`fusion`](crate::fusion) compiles and runs what it records.
+
+mod digits;
+mod dims;
+mod rounding;
+mod slice;
+
+mod bytes;
+mod layout;
+mod numeric;
+
+mod loops;
+mod owned;
+mod view;
+
+mod expr;
+mod transfer;
+
+mod methods;
 
 mod assign;
 mod construct;
-mod cpu;
-mod digits;
-mod dims;
-mod expr;
-mod foreign;
 mod format;
-mod gpu;
 mod host;
-mod layout;
-mod methods;
-mod numeric;
-mod owned;
-mod plan;
-mod rounding;
-mod slice;
 mod spacing;
-mod transfer;
-mod view;
 
-pub(crate) use cpu::in_parallel;
+mod foreign;
+
 pub use dims::IntoDims;
 #[cfg(feature = "fft")]
 pub(crate) use dims::check_axes;
 pub(crate) use dims::check_axis;
 #[cfg(any(feature = "dlpack", feature = "npy"))]
 pub(crate) use dims::checked_len;
-pub use expr::{ArrayOps, ComplexOps, Expr, Old, Operand, Reductions, select};
+pub use expr::lazy::{Expr, Old, Operand};
+pub use expr::methods::{ArrayOps, ComplexOps, select};
+pub use expr::reduce::Reductions;
 pub use foreign::ForeignCall;
 pub use host::PinnedArray;
 pub(crate) use layout::Layout;

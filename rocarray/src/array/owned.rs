@@ -1,8 +1,8 @@
 //! The array that owns its memory.
 
+use super::bytes::upload;
 use super::dims::{Dims, IntoDims, checked_bytes};
 use super::layout::Layout;
-use super::transfer;
 use crate::runtime::Buffer;
 use crate::{Device, Element, Result};
 use std::marker::PhantomData;
@@ -71,7 +71,7 @@ impl<T: Element> RocArray<T> {
         // SAFETY: the upload writes every element.
         let array = unsafe { Self::uninit_on(device, &[data.len()]) }?;
         // SAFETY: the array is new, so nothing else refers to it.
-        unsafe { transfer::upload(&array.buffer, 0, data) }?;
+        unsafe { upload(&array.buffer, 0, data) }?;
         Ok(array)
     }
 

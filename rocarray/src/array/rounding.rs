@@ -2,7 +2,7 @@
 //!
 //! An inexact value becomes whichever of its two neighbours has an odd last bit. That is never a
 //! tie in a type with at least two bits fewer, so rounding it to nearest there gives the same as
-//! rounding the exact value. `gpu/numerics.h` does the same on a GPU.
+//! rounding the exact value. The prelude's `numerics.h` does the same on a GPU.
 
 /// A value rounded to odd, given its `nearest` float and the side on which that misses it.
 #[inline(always)]

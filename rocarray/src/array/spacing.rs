@@ -1,11 +1,13 @@
 //! Evenly spaced values: the constructors `arange` and `linspace`.
 
-use super::cpu::forms;
 use super::digits::Short;
+use super::expr::lazy::{Expr, Operand};
+use super::expr::methods::{ArrayOps, select};
 use super::expr::node;
-use super::expr::op::Ty;
+use super::loops::forms;
 use super::numeric::{Float, Number, Ordered, cast};
-use super::{ArrayOps, Expr, Operand, RocArray, select};
+use super::owned::RocArray;
+use crate::fusion::Ty;
 use crate::{Error, Result};
 
 /// 0, 1, 2 and so on.

@@ -1,76 +1,12 @@
 //! Copies between the host and a device, and between devices.
 
-use super::expr::op::size_of_type;
-use super::{ArrayView, ArrayViewMut, Operand, RocArray};
-use crate::base::element::{Scalar, Type};
-use crate::runtime::{Buffer, Reporting, host_vec};
-use crate::{Device, Element, Error, Result};
+use super::bytes::{bool_offsets, check_same_len, download, upload};
+use super::expr::lazy::Operand;
+use super::owned::RocArray;
+use super::view::{ArrayView, ArrayViewMut};
+use crate::runtime::{Reporting, host_vec};
+use crate::{Device, Element, Result};
 use std::mem::MaybeUninit;
-
-/// Writes `host` to `buffer`, starting at element `position`.
-///
-/// # Safety
-/// The buffer must have those elements, of type `T`, and the caller must hold them exclusively.
-pub(super) unsafe fn upload<T: Element>(
-    buffer: &Buffer,
-    position: usize,
-    host: &[T],
-) -> Result<()> {
-    // SAFETY: `host` is readable for its own size, and the caller vouches for the buffer.
-    unsafe { buffer.upload(position * size_of::<T>(), host.as_ptr().cast(), size_of_val(host)) }
-}
-
-/// Fills `host` with valid values from `buffer`, starting at element `position`. On an error,
-/// `host` may hold any bytes.
-///
-/// # Safety
-/// The buffer must have those elements, of type `T`, and nothing may write them meanwhile.
-unsafe fn download<T: Element>(
-    buffer: &Buffer,
-    position: usize,
-    host: &mut [MaybeUninit<T>],
-    reporting: Reporting,
-) -> Result<()> {
-    let start = host.as_mut_ptr().cast::<u8>();
-    // SAFETY: `host` is writable for its own size, and the caller vouches for the buffer.
-    unsafe { buffer.download(position * size_of::<T>(), start, size_of_val(host), reporting) }?;
-    // Foreign code can leave any byte in device memory. As in C, whatever is not 0 is true.
-    for offset in bool_offsets(&T::ty()) {
-        for index in 0..host.len() {
-            // SAFETY: this byte is inside an element of `host`, and the download wrote it.
-            unsafe {
-                let byte = start.add(index * size_of::<T>() + offset);
-                *byte = u8::from(*byte != 0);
-            }
-        }
-    }
-    Ok(())
-}
-
-/// Where the `bool`s lie in an element: they alone have invalid bit patterns.
-pub(super) fn bool_offsets(ty: &Type) -> Vec<usize> {
-    let shifted = |inner: Vec<usize>, by| inner.into_iter().map(move |offset| offset + by);
-    match ty {
-        Type::Scalar(Scalar::Bool) => vec![0],
-        Type::Array(item, len) => {
-            (0..*len).flat_map(|i| shifted(bool_offsets(item), i * size_of_type(item))).collect()
-        }
-        Type::Struct(ty) => {
-            ty.fields.iter().flat_map(|f| shifted(bool_offsets(&f.ty), f.offset)).collect()
-        }
-        _ => Vec::new(),
-    }
-}
-
-pub(super) fn check_same_len(operation: &str, shape: &[usize], host_len: usize) -> Result<()> {
-    let len: usize = shape.iter().product();
-    if len == host_len {
-        return Ok(());
-    }
-    Err(Error::shape(format!(
-        "`{operation}`: shape {shape:?} has {len} elements but the slice has {host_len}"
-    )))
-}
 
 #[track_caller]
 pub(crate) fn to_vec<T: Element>(view: &ArrayView<'_, T>, reporting: Reporting) -> Result<Vec<T>> {

@@ -2,7 +2,8 @@
 
 use super::dims::IntoDims;
 use super::layout::{Layout, without_spare_axes};
-use super::{RocArray, SliceItem};
+use super::owned::RocArray;
+use super::slice::SliceItem;
 use crate::launch::arrays::{AsArray, AsArrayMut};
 use crate::runtime::Buffer;
 use crate::{Element, Result};

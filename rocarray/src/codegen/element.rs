@@ -1,11 +1,21 @@
-//! A user's function of array elements, for an array expression's kernel to call.
+//! The functions that a program invokes.
 
 use super::Emitter;
 use crate::ir::{Known, Op, Program};
 
+/// Defines `function_K` for the `K`th of the program's functions.
+pub(super) fn functions(program: &Program) -> String {
+    let (mut text, mut first_report) = (String::new(), program.reports.len());
+    for (number, function) in program.functions.iter().enumerate() {
+        text += &element_function(&format!("function_{number}"), function, first_report);
+        first_report += function.reports.len();
+    }
+    text
+}
+
 /// Defines `R NAME(roc::Header, u64 item, A, B, ..)` and the types `NAME_arg0` and so on. The
 /// function reports a failure itself, numbering its sites from `first_report`, and then gives zeros.
-pub(crate) fn element_function(name: &str, program: &Program, first_report: usize) -> String {
+fn element_function(name: &str, program: &Program, first_report: usize) -> String {
     let indexing = program.indexing();
     let known =
         Known { arguments: None, items: None, group_size: None, shared_len: None, wave_size: 64 };

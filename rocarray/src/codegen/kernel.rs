@@ -108,8 +108,10 @@ pub(crate) fn kernel(
     let memory = if shape.fine_grained { "#define ROC_FINE_GRAINED\n" } else { "" };
     let math = if settings.fast_math { "#define ROC_FAST_MATH\n" } else { "" };
     let barriers = if program.compares_barriers { "#define ROC_SPLIT_BARRIERS\n" } else { "" };
+    let arrays = if program.has_array_operations { prelude::arrays() } else { String::new() };
+    let body = [&arrays, SUPPORT, "\n", &super::element::functions(program), &text].concat();
     Source {
-        text: [memory, math, barriers, &prelude::source(&[SUPPORT, "\n", &text].concat())].concat(),
+        text: [memory, math, barriers, &prelude::source(&body)].concat(),
         entry,
         contract: settings.contract,
         fast_math: settings.fast_math,
@@ -197,6 +199,8 @@ impl Emitter<'_> {
             text += "    const u32 total = size0 * size1 * size2, rest = total % ROC_WAVE_SIZE;\n";
             text += "    const bool partial = rest != 0 && local0 + size0 * (local1 + size1 * local2) >= total - rest;\n";
             text += "    roc::Mask mask = partial ? (roc::Mask(1) << rest) - 1 : ~roc::Mask(0);\n    u32 leaving = 0;\n";
+        } else if self.program.defines(&self.program.body, Op::is_wave) {
+            text += "    const roc::Mask mask = ~roc::Mask(0);\n";
         }
         self.declarations += &text;
     }

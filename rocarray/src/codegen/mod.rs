@@ -14,7 +14,6 @@ mod tests;
 mod types;
 mod value;
 
-pub(crate) use element::element_function;
 pub(crate) use kernel::{Plan, Settings, Shape, kernel};
 pub(crate) use shared::SharedLayout;
 

@@ -3,6 +3,7 @@
 use super::Emitter;
 use super::types::{member_name, members};
 use crate::base::element::Type;
+use crate::base::operation::Operation;
 use crate::ir::{Atomic, BOOL, BinOp, Op, Program, Space, Temp, layout};
 
 /// A larger value is copied as the compiler sees fit.
@@ -16,7 +17,7 @@ pub(super) fn widely_aligned(program: &Program, natural: bool) -> Vec<bool> {
     for address in program.in_order() {
         aligned[address.0] = match *program.op(address) {
             Op::Argument(_) => natural,
-            Op::Shared(_) => true,
+            Op::Shared(_) | Op::Aligned(_) => true,
             Op::Offset(base, _) => aligned[base.0],
             Op::PartAddress(base, index) if aligned[base.0] => {
                 let whole = program.target(base);
@@ -71,6 +72,7 @@ impl Emitter<'_> {
             Op::Prefetch(address) => format!("roc::prefetch({})", self.name(*address)),
             Op::Fence(scope) => format!("roc::{}()", scope.name()),
             Op::Atomic(kind, operands) => self.atomic(*kind, operands),
+            Op::Invoke(number, operands) => self.invoke(*number, operands, ty),
             _ if layout::size(ty) == 0 => format!("{name}{{}}"),
             Op::Binary(op, a, b) => self.binary(temp, *op, *a, *b),
             Op::Not(a) if *ty == BOOL => format!("!{}", self.name(*a)),
@@ -82,6 +84,9 @@ impl Emitter<'_> {
                 format!("{} ? {} : {}", self.name(*test), self.name(*a), self.name(*b))
             }
             Op::Call(function, operands) => format!("roc::{function}({})", self.list(operands)),
+            Op::Element(Operation::Cast, x) => format!("op::cast<{name}>({})", self.list(x)),
+            Op::Element(operation, all) => format!("op::{}({})", operation.name(), self.list(all)),
+            Op::Aligned(address) => format!("({name}){}", self.name(*address)),
             Op::Build(parts) if matches!(ty, Type::Array(..)) => {
                 format!("{name}{{{{{}}}}}", self.list(parts))
             }
@@ -113,6 +118,18 @@ impl Emitter<'_> {
             _ => self.name(temp),
         };
         self.pinned(temp, text)
+    }
+
+    /// The function's own types have the same bytes as those of the caller.
+    fn invoke(&mut self, number: usize, operands: &[Temp], result: &Type) -> String {
+        let mut call = format!("function_{number}(header, {}", self.name(operands[0]));
+        for (k, &operand) in operands[1..].iter().enumerate() {
+            call += &format!(", roc::bit_cast<function_{number}_arg{k}>({})", self.name(operand));
+        }
+        match layout::size(result) {
+            0 => call + ")",
+            _ => format!("roc::bit_cast<{}>({call}))", self.types.value(result)),
+        }
     }
 
     /// Keeps the compiler from loading an index a second time, after it has been checked.

@@ -49,7 +49,9 @@ impl Builder {
     /// Evaluates `op` here. Equal ops that need no statement share one temporary.
     pub fn define(&mut self, ty: Type, op: Op) -> Temp {
         let space = match op {
-            Op::Offset(base, _) | Op::PartAddress(base, _) => self.program.space(base),
+            Op::Offset(base, _) | Op::PartAddress(base, _) | Op::Aligned(base) => {
+                self.program.space(base)
+            }
             Op::Table(_) => Space::Table,
             _ => Space::Unknown,
         };

@@ -47,6 +47,7 @@ pub(crate) use slope::Coarsening;
 pub(crate) use uniform::Divergence;
 
 use crate::base::element::{Constant, Scalar, Type};
+use crate::base::operation::Operation;
 use crate::runtime::Site;
 
 pub(crate) const BOOL: Type = Type::Scalar(Scalar::Bool);
@@ -104,6 +105,8 @@ pub(crate) enum Op {
     Select(Temp, Temp, Temp),
     /// A function of the prelude without side effects.
     Call(&'static str, Vec<Temp>),
+    /// An operation as arrays have it: integers wrap, and some results are more exact.
+    Element(Operation, Vec<Temp>),
     /// A struct, tuple or other aggregate, from one operand for each of [`Type::parts`].
     Build(Vec<Temp>),
     /// One part of an aggregate.
@@ -112,7 +115,13 @@ pub(crate) enum Op {
     Offset(Temp, Temp),
     /// The address of one part of the aggregate that a pointer points to.
     PartAddress(Temp, usize),
+    /// The same address as that of another type, which the program knows it to be a multiple of the
+    /// [widest access](layout::widest_access) for.
+    Aligned(Temp),
 
+    /// Calls this entry of [`Program::functions`]. The first operand is the work-item that its faults
+    /// name. If a check in it fails, the result is all zeros and the caller goes on.
+    Invoke(usize, Vec<Temp>),
     Load(Temp),
     /// Loads consecutive elements as one array.
     LoadWide(Temp),
@@ -139,6 +148,7 @@ macro_rules! operands {
             | Op::Reinterpret(a)
             | Op::Part(a, _)
             | Op::PartAddress(a, _)
+            | Op::Aligned(a)
             | Op::Load(a)
             | Op::LoadWide(a)
             | Op::Prefetch(a)
@@ -148,9 +158,11 @@ macro_rules! operands {
                 [a, b].into_iter().for_each($visit)
             }
             Op::Select(a, b, c) => [a, b, c].into_iter().for_each($visit),
-            Op::Call(_, all) | Op::Build(all) | Op::Atomic(_, all) => {
-                IntoIterator::into_iter(all).for_each($visit)
-            }
+            Op::Call(_, all)
+            | Op::Element(_, all)
+            | Op::Invoke(_, all)
+            | Op::Build(all)
+            | Op::Atomic(_, all) => IntoIterator::into_iter(all).for_each($visit),
             _ => {}
         }
     };
@@ -173,11 +185,13 @@ impl Op {
         use Op::*;
         matches!(self, Binary(..) | Not(_) | Negate(_) | Cast(_) | Reinterpret(_) | Select(..))
             || matches!(self, Call(..) | Build(_) | Part(..) | Offset(..) | PartAddress(..))
+            || matches!(self, Element(..) | Aligned(_))
     }
 
     /// Whether the op must run even if nothing uses its result.
     pub fn has_effect(&self) -> bool {
         matches!(self, Op::Atomic(..) | Op::Barrier(..) | Op::Fence(_) | Op::Prefetch(_))
+            || matches!(self, Op::Invoke(..))
     }
 
     /// Whether the result depends on which lanes of the wave run the op together.
@@ -315,7 +329,8 @@ pub(crate) type Text = Arc<dyn Fn(&[u64]) -> String + Send + Sync>;
 
 /// One reason to fail, or one message to print.
 pub(crate) struct Message {
-    pub site: Site,
+    /// `None` stands for the launching line.
+    pub site: Option<Site>,
     pub out_of_bounds: bool,
     pub text: Text,
 }
@@ -355,8 +370,13 @@ pub(crate) struct Program {
     pub barriers: bool,
     /// Whether work-items might wait at different barriers, and the program checks that they do not.
     pub compares_barriers: bool,
-    /// Whether the kernel has wave operations.
+    /// Whether the kernel has wave operations that only some lanes may reach.
     pub waves: bool,
+    /// Whether it needs the prelude's functions for arrays.
+    pub has_array_operations: bool,
+    /// The last argument of each is the address of its result. Their reports are numbered after the
+    /// program's own.
+    pub functions: Vec<Program>,
     pub stack: StackNeed,
 }
 

@@ -48,6 +48,13 @@ pub(crate) struct Facts {
 }
 
 impl Facts {
+    /// Nothing, for a program that has no checks to prove and chooses its own integers.
+    pub fn none(program: &Program) -> Self {
+        let no = |count| vec![false; count];
+        let temps = program.temps.len();
+        Self { proved: no(program.reports.len()), narrow: no(temps), advances: no(temps) }
+    }
+
     /// Whether a launch with these facts can use the code that was compiled for `other`: everything
     /// that code assumes holds, and it keeps no check that these facts would remove.
     pub fn suit(&self, other: &Self) -> bool {

@@ -29,7 +29,7 @@ impl Builder {
 
     pub fn test_check(&mut self, holds: Temp) {
         let (report, text) = (self.program.reports.len(), Arc::new(|_: &[u64]| String::new()));
-        self.program.reports.push(Message { site: SITE, out_of_bounds: false, text });
+        self.program.reports.push(Message { site: Some(SITE), out_of_bounds: false, text });
         self.block.push(Stmt::Check { holds, report, operands: Vec::new() });
     }
 

@@ -133,7 +133,7 @@ impl Definition {
             Error::invalid(format!("`{}` cannot run as device code\n  {why}", self.name))
         };
         let functions =
-            functions.iter().map(|function| function.check().map(|()| function.describe));
+            functions.iter().map(|function| function.check().map(|_| function.describe));
         let functions = functions.collect::<Result<Vec<_>>>()?;
         let mut program =
             lower::kernel(describe, writable, &functions, self.options.overflow_checks)?;
@@ -180,11 +180,12 @@ impl Program {
     }
 
     /// The program's messages, as the runtime wants them.
-    pub(super) fn runtime_reports(&self) -> impl Iterator<Item = Report> {
-        self.reports.iter().map(|message| {
+    pub(crate) fn runtime_reports(&self) -> impl Iterator<Item = Report> {
+        let of_functions = self.functions.iter().flat_map(|function| &function.reports);
+        self.reports.iter().chain(of_functions).map(|message| {
             let text = message.text.clone();
             Report {
-                site: Some(message.site),
+                site: message.site,
                 out_of_bounds: message.out_of_bounds,
                 text: Box::new(move |operands| text(operands)),
             }

@@ -1,12 +1,11 @@
 //! A user's function of array elements.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::fmt;
 
 use parking_lot::RwLock;
 
 use crate::base::element::Type;
-use crate::codegen;
 use crate::cpu::support::Outcome;
 use crate::cpu::{
     ElementCall, ElementCx, ElementEntry, Elements, element_call, element_entry, reserve_stack,
@@ -14,7 +13,6 @@ use crate::cpu::{
 use crate::ir::{Op, Program};
 use crate::language::lower;
 use crate::language::tree::Function;
-use crate::runtime::Report;
 use crate::{Element, Error, Result};
 
 /// A function from the elements in the tuple `Args` to an element `Out`, which any device can run.
@@ -72,22 +70,39 @@ pub(crate) struct ElementFn {
     pub(super) call: ElementCall,
 }
 
+/// Names the device code of an [`ElementFn`] that has been checked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct FunctionId(u32);
+
+/// The functions that have been checked, and the id of each by its key.
+static ACCEPTED: RwLock<(Vec<ElementFn>, BTreeMap<usize, FunctionId>)> =
+    RwLock::new((Vec::new(), BTreeMap::new()));
+
+impl FunctionId {
+    pub fn program(self) -> Result<Program> {
+        let function = ACCEPTED.read().0[self.0 as usize];
+        function.program()
+    }
+}
+
 impl ElementFn {
     /// Two functions with one key have the same device code.
     pub fn key(self) -> usize {
         self.describe as usize
     }
 
-    /// Refuses on the CPU what [`emit_element_fns`] refuses for a GPU, and prepares the CPU to run
-    /// the function.
-    pub fn check(self) -> Result<()> {
-        static ACCEPTED: RwLock<BTreeSet<usize>> = RwLock::new(BTreeSet::new());
-        if !ACCEPTED.read().contains(&self.key()) {
-            let refuse = |reason| Error::invalid(format!("cannot run this `roc_fn!`: {reason}"));
-            reserve_stack(self.program()?.stack).map_err(refuse)?;
-            ACCEPTED.write().insert(self.key());
+    /// Refuses what no GPU can run, on the CPU too, and prepares the CPU to run the function.
+    pub fn check(self) -> Result<FunctionId> {
+        if let Some(&id) = ACCEPTED.read().1.get(&self.key()) {
+            return Ok(id);
         }
-        Ok(())
+        let refuse = |reason| Error::invalid(format!("cannot run this `roc_fn!`: {reason}"));
+        reserve_stack(self.program()?.stack).map_err(refuse)?;
+        let (functions, ids) = &mut *ACCEPTED.write();
+        Ok(*ids.entry(self.key()).or_insert_with(|| {
+            functions.push(self);
+            FunctionId(functions.len() as u32 - 1)
+        }))
     }
 
     fn program(self) -> Result<Program> {
@@ -108,19 +123,4 @@ impl ElementFn {
         }
         Ok(program)
     }
-}
-
-/// C++ that defines `user_K_result user_K(roc::Header, u64 item, user_K_arg0, ..)` for the `K`th
-/// function. It follows the prelude, and adds the functions' messages to `reports`.
-pub(crate) fn emit_element_fns(
-    functions: &[ElementFn],
-    reports: &mut Vec<Report>,
-) -> Result<String> {
-    let mut text = String::from(if functions.is_empty() { "" } else { codegen::SUPPORT });
-    for (number, function) in functions.iter().enumerate() {
-        let program = function.program()?;
-        text += &codegen::element_function(&format!("user_{number}"), &program, reports.len());
-        reports.extend(program.runtime_reports());
-    }
-    Ok(text)
 }

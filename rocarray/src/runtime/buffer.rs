@@ -217,6 +217,13 @@ impl Buffer {
         self.len
     }
 
+    /// Whether each aligned 16 bytes that hold a byte of it are all its own, if only as padding.
+    #[inline]
+    pub fn fills_vectors(&self) -> bool {
+        self.address.is_multiple_of(16)
+            && (self.len.is_multiple_of(16) || matches!(self.shared.backing, Backing::Pooled(_)))
+    }
+
     #[inline]
     pub fn device(&self) -> &Device {
         &self.shared.device

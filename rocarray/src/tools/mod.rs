@@ -3,6 +3,8 @@
 #[cfg(feature = "inspect")]
 pub mod inspect;
 #[cfg(test)]
+mod plans;
+#[cfg(test)]
 mod releases;
 #[cfg(test)]
 mod snapshots;

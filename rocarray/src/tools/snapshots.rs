@@ -18,28 +18,31 @@ fn without_comments(text: &str) -> String {
 }
 
 #[track_caller]
+pub(super) fn compare_text(file: &str, text: &str) {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/snapshots").join(file);
+    let found = without_comments(text);
+    if env::var_os("ROCARRAY_BLESS").is_some() {
+        fs::create_dir_all(path.parent().unwrap()).and_then(|()| fs::write(&path, &found)).unwrap();
+    }
+    let expected = fs::read_to_string(&path).unwrap_or_default();
+    let same = found.lines().zip(expected.lines()).take_while(|(a, b)| a == b).count();
+    assert!(
+        found == expected,
+        "{file} differs at line {}; ROCARRAY_BLESS=1 updates it\n   found {:?}\nexpected {:?}",
+        same + 1,
+        found.lines().nth(same),
+        expected.lines().nth(same),
+    );
+}
+
+#[track_caller]
 fn compare(name: &str, launch: Launch<'_>, grid: impl Into<Grid>) -> Result<()> {
     let grid = grid.into();
     let program = launch.printed_ir(grid)?;
     let source = launch.source(grid, &Target::new("gfx942")?)?;
     let (_, code) = source.split_once(crate::codegen::SUPPORT).expect("the prelude comes first");
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/snapshots");
-    for (extension, text) in [("ir", &*program), ("hip", code.trim_start())] {
-        let (path, found) = (folder.join(name).with_extension(extension), without_comments(text));
-        if env::var_os("ROCARRAY_BLESS").is_some() {
-            fs::create_dir_all(&folder).and_then(|()| fs::write(&path, &found)).unwrap();
-        }
-        let expected = fs::read_to_string(&path).unwrap_or_default();
-        let same = found.lines().zip(expected.lines()).take_while(|(a, b)| a == b).count();
-        assert!(
-            found == expected,
-            "{name}.{extension} differs at line {}; ROCARRAY_BLESS=1 updates it\n   found {:?}\n\
-             expected {:?}",
-            same + 1,
-            found.lines().nth(same),
-            expected.lines().nth(same),
-        );
-    }
+    compare_text(&format!("{name}.ir"), &program);
+    compare_text(&format!("{name}.hip"), code.trim_start());
     Ok(())
 }
 

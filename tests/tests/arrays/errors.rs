@@ -13,20 +13,28 @@ fn fails<T>(result: Result<T>, message: &str) {
     }
 }
 
+/// For a mistake in building an expression, which must name the line of this call.
+#[track_caller]
+fn fails_here<T>(result: Result<T>, message: &str) {
+    let text = result.as_ref().err().map(Error::to_string).unwrap_or_default();
+    let (line, column) = (std::panic::Location::caller().line(), text.rsplit(':').next().unwrap());
+    fails(result, &format!("{message}\n  at {}:{line}:{column}", file!()));
+}
+
 #[test]
 fn a_shape_error_names_both_shapes_and_changes_nothing() -> Result<()> {
     let (mut m, v) =
         (RocArray::from(&[1, 2, 3, 4, 5, 6]).reshape([2, 3])?, RocArray::from(&[1, 2]));
-    fails(((&m + &v) * 2).abs().sum(), "`add`: shapes [2, 3] and [2] do not broadcast");
+    fails_here(((&m + &v) * 2).abs().sum(), "`add`: shapes [2, 3] and [2] do not broadcast");
     fails(m.assign(&v), "cannot assign shape [2] to shape [2, 3]");
     fails(
         m.update(|m| m.into_expr().insert_axis(1)),
         "cannot assign shape [2, 1, 3] to shape [2, 3]",
     );
-    fails(m.dot(&v), "`dot`: shapes [2, 3] and [2] differ");
-    fails(m.sum_axis(2).eval(), "`sum_axis`: axis 2 is out of range for shape [2, 3]");
-    fails(m.mean_axis([1, 1]).eval(), "`mean_axis`: axis 1 is repeated in [1, 1]");
-    fails(m.abs().insert_axis(3).eval(), "cannot insert axis 3 into shape [2, 3]");
+    fails_here(m.dot(&v), "`dot`: shapes [2, 3] and [2] differ");
+    fails_here(m.sum_axis(2).eval(), "`sum_axis`: axis 2 is out of range for shape [2, 3]");
+    fails_here(m.mean_axis([1, 1]).eval(), "`mean_axis`: axis 1 is repeated in [1, 1]");
+    fails_here(m.abs().insert_axis(3).eval(), "cannot insert axis 3 into shape [2, 3]");
     fails(m.abs().item(), "`item` needs exactly one element, but the shape is [2, 3]");
     fails(m.get([2, 0]), "index [2, 0] is out of bounds for shape [2, 3]");
     fails(m.slice(s![.., 1..4]), "cannot slice axis 1 of shape [2, 3]: index 4 is out of bounds");
@@ -53,7 +61,7 @@ fn a_size_that_overflows_is_an_error() -> Result<()> {
     let one = RocArray::from(&[1u8]);
     fails(one.broadcast(shape), &message);
     let square = "the size of shape [4294967296, 4294967296] overflows";
-    fails((one.broadcast([1 << 32, 1])? + one.broadcast(1 << 32)?).sum(), square);
+    fails_here((one.broadcast([1 << 32, 1])? + one.broadcast(1 << 32)?).sum(), square);
     fails(RocArray::<u8>::eye(1 << 32), square);
     fails(RocArray::arange(0, u64::MAX, 1), "the size of shape [18446744073709551615] overflows");
     Ok(())

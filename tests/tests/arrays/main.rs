@@ -1,6 +1,7 @@
 //! Arrays, views, expressions and reductions, against plain Rust, on the current device.
 
 mod construct;
+mod contract;
 mod elementwise;
 mod errors;
 mod extremes;
@@ -8,7 +9,11 @@ mod functions;
 mod fusion;
 mod large;
 mod model;
+mod model_views;
+mod random_trees;
 mod reductions;
+mod schedules;
 mod stencils;
 mod table;
+mod tree;
 mod views;

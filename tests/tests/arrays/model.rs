@@ -47,7 +47,7 @@ where
 }
 
 /// For each position of `shape` in row-major order, the sum of its coordinates times `strides`.
-fn offsets(shape: &[usize], strides: &[isize], first: isize) -> Vec<usize> {
+pub fn offsets(shape: &[usize], strides: &[isize], first: isize) -> Vec<usize> {
     let mut offsets = vec![first];
     for (&len, &stride) in shape.iter().zip(strides) {
         let outer = std::mem::take(&mut offsets);
@@ -58,7 +58,7 @@ fn offsets(shape: &[usize], strides: &[isize], first: isize) -> Vec<usize> {
     offsets.into_iter().map(|offset| offset as usize).collect()
 }
 
-fn row_major(shape: &[usize]) -> Vec<isize> {
+pub fn row_major(shape: &[usize]) -> Vec<isize> {
     (0..shape.len()).map(|axis| shape[axis + 1..].iter().product::<usize>() as isize).collect()
 }
 
@@ -207,7 +207,7 @@ impl Placement {
         storage
     }
 
-    fn selection(&self, shape: &[usize]) -> (Vec<SliceItem>, Vec<usize>) {
+    pub fn selection(&self, shape: &[usize]) -> (Vec<SliceItem>, Vec<usize>) {
         let items = self.axes.iter().zip(shape);
         let items = items
             .map(|(&(_, before, after, step), len)| SliceItem::stepped(before..len - after, step));

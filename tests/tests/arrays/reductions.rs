@@ -266,10 +266,9 @@ fn empty_reductions_give_identities_or_errors() -> Result<()> {
         (x.sum()?, x.product()?, x.norm()?, x.any()?, x.all()?, x.count()?),
         (0.0, 1.0, 0.0, false, true, 0)
     );
-    assert_eq!(
-        x.min().unwrap_err().to_string(),
-        "`min` has no value: axis 0 of shape [0, 5] is empty"
-    );
+    let empty = "`min` has no value: axis 0 of shape [0, 5] is empty";
+    let (error, line) = (x.min().unwrap_err().to_string(), line!());
+    assert_eq!(error, format!("{empty}\n  at {}:{line}:28", file!()));
     assert!(
         x.max().is_err()
             && x.mean().is_err()

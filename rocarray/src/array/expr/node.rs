@@ -1,64 +1,87 @@
-//! The graph of an expression, without its types. Making a node checks its shapes.
+//! The nodes of an expression, without their element types. Making one checks its shapes.
 
-use super::op::{Op, Ty, Words};
-use crate::array::cpu::Reducer;
-use crate::array::dims::{Dims, Strides, check_axes, checked_len};
-use crate::array::layout::Layout;
-use crate::base::element::Scalar;
-use crate::launch::arrays::RawView;
-use crate::launch::element_fn::ElementFn;
-use crate::runtime::Buffer;
-use crate::{Device, Error, Result};
+use std::cell::Cell;
 use std::collections::BTreeSet;
+use std::ops::Deref;
+use std::panic::Location;
 use std::rc::Rc;
 
-/// Walking and dropping a graph recurse, so its depth is bounded.
+use smallvec::SmallVec;
+
+use crate::array::bytes::Words;
+use crate::array::dims::{Dims, Strides, check_axes, checked_len};
+use crate::array::loops::op::Op;
+use crate::base::element::Scalar;
+use crate::fusion::{Form, Id, Kind, MOST_OPERANDS, Reduction, Ty};
+use crate::runtime::Buffer;
+use crate::{Device, Error, Result};
+
+/// Walking and dropping an expression recurse, so its depth is bounded.
 const DEEPEST: u32 = 500;
-pub(crate) const MOST_OPERANDS: usize = 4;
 
 /// A node, or the first mistake that was made in building it.
-pub(crate) type Graph<'a> = std::result::Result<Rc<Node<'a>>, Rc<Error>>;
+pub(crate) type Built<'a> = std::result::Result<Rc<Node<'a>>, Rc<Error>>;
 
 /// No field has a destructor that mentions `'a`, so an expression borrows its arrays only until its
 /// last use.
 pub(crate) struct Node<'a> {
     pub ty: Ty,
     pub shape: Dims,
-    pub kind: Kind<'a>,
+    pub content: Content<'a>,
     /// The device of the arrays below, if there are any.
-    pub device: Option<&'a Device>,
-    /// Whether a reduction of no elements lies below. No pass reads its operand.
+    pub device: Option<Device>,
+    /// Whether it has an operand of no elements below it, which no pass reads.
     pub has_unread: bool,
+    /// The last statement that it was recorded in, and its id there.
+    pub recorded: Cell<(u64, Id)>,
     operands: [Option<Rc<Node<'a>>>; MOST_OPERANDS],
     depth: u32,
 }
 
-pub(crate) enum Kind<'a> {
+pub(crate) enum Content<'a> {
     Array {
-        buffer: &'a Buffer,
+        buffer: Held<'a>,
         offset: usize,
         strides: Strides,
     },
-    /// Each element is the `i64` offset that these strides give it.
-    Counter(Strides),
-    /// One value everywhere.
+    /// One value everywhere. An operand only decides the device.
     Scalar(Words),
-    Apply(Op),
-    /// The operand, with a new axis of length 1 at this position.
-    InsertAxis(usize),
-    /// Removes these axes, which are in rising order and not empty in the operand. A second operand
-    /// is the identity of a user's operator. The box keeps every other node small.
-    Reduce(Box<Reducer>, Dims),
+    /// [`Kind`] says what the parameters are.
+    Computed {
+        kind: Kind,
+        parameters: SmallVec<[isize; 4]>,
+        form: Option<Form>,
+    },
+}
+
+#[derive(Clone)]
+pub(crate) enum Held<'a> {
+    Borrowed(&'a Buffer),
+    Owned(Rc<Buffer>),
+}
+
+impl Deref for Held<'_> {
+    type Target = Buffer;
+
+    #[inline]
+    fn deref(&self) -> &Buffer {
+        match self {
+            Self::Borrowed(buffer) => buffer,
+            Self::Owned(buffer) => buffer,
+        }
+    }
+}
+
+impl Content<'_> {
+    pub fn of(kind: Kind, parameters: &[isize]) -> Self {
+        Self::Computed { kind, parameters: parameters.into(), form: None }
+    }
 }
 
 impl<'a> Node<'a> {
     #[inline]
     pub fn operands(&self) -> impl Iterator<Item = &Rc<Node<'a>>> {
-        self.operands.iter().flatten()
-    }
-
-    pub fn operand(&self) -> &Rc<Node<'a>> {
-        self.operands().next().expect("only leaves have no operand")
+        self.operands.iter().map_while(Option::as_ref)
     }
 
     /// Visits the buffer of each array below.
@@ -66,7 +89,7 @@ impl<'a> Node<'a> {
     pub fn for_each_buffer(&self, mut visit: impl FnMut(&Buffer)) {
         let (mut pending, mut seen) = (vec![self], BTreeSet::new());
         while let Some(node) = pending.pop() {
-            if let Kind::Array { buffer, .. } = node.kind {
+            if let Content::Array { buffer, .. } = &node.content {
                 visit(buffer);
             }
             pending.extend(node.operands().filter(|x| seen.insert(Rc::as_ptr(x))).map(|x| &**x));
@@ -74,65 +97,104 @@ impl<'a> Node<'a> {
     }
 }
 
-#[inline(always)]
-fn leaf<'a>(ty: Ty, shape: &[usize], kind: Kind<'a>) -> Graph<'a> {
-    let (shape, operands) = (Dims::from_slice(shape), Default::default());
-    let device = if let Kind::Array { buffer, .. } = kind { Some(buffer.device()) } else { None };
-    Ok(Rc::new(Node { ty, shape, kind, device, has_unread: false, operands, depth: 0 }))
+/// The result of a check, whose error gets the line of the user's operator or method.
+#[inline]
+#[track_caller]
+pub(crate) fn here<T>(result: Result<T>) -> Result<T> {
+    #[cold]
+    fn locate(mut error: Error, location: &Location<'_>) -> Error {
+        match &mut error {
+            Error::Shape { reason } | Error::Invalid { reason } => {
+                *reason += &format!("\n  at {location}")
+            }
+            Error::DeviceMismatch { operation, .. } => *operation += &format!(" at {location}"),
+            _ => {}
+        }
+        error
+    }
+    let location = Location::caller();
+    result.map_err(|error| locate(error, location))
 }
 
 #[inline(always)]
-fn parent<'a>(ty: Ty, shape: Dims, kind: Kind<'a>, children: &[&Graph<'a>]) -> Graph<'a> {
-    let (has_unread, operands) = (matches!(kind, Kind::Scalar(_)), Default::default());
-    let mut node = Node { ty, shape, kind, device: None, has_unread, operands, depth: 0 };
+fn leaf<'a>(ty: Ty, shape: Dims, content: Content<'a>) -> Node<'a> {
+    let (operands, recorded) = Default::default();
+    let device = if let Content::Array { buffer, .. } = &content {
+        Some(buffer.device().clone())
+    } else {
+        None
+    };
+    Node { ty, shape, content, device, has_unread: false, recorded, operands, depth: 0 }
+}
+
+/// `name` is what the user called the operation.
+#[inline(always)]
+#[track_caller]
+pub(crate) fn parent<'a>(
+    name: &str,
+    ty: Ty,
+    shape: Dims,
+    content: Content<'a>,
+    children: &[&Built<'a>],
+) -> Built<'a> {
+    let has_unread = matches!(content, Content::Scalar(_));
+    let mut node = Node { has_unread, ..leaf(ty, shape, content) };
     for (operand, &child) in node.operands.iter_mut().zip(children) {
         let child = child.clone()?;
         node.depth = node.depth.max(child.depth + 1);
-        if let (Some(first), Some(second), Kind::Apply(op)) =
-            (node.device, child.device, &node.kind)
-        {
-            first.check_same(second, format_args!("`{}`", op.name()))?;
+        match (&node.device, &child.device) {
+            (Some(first), Some(second)) => {
+                here(first.check_same(second, format_args!("`{name}`")))?
+            }
+            (None, device) => node.device = device.clone(),
+            _ => {}
         }
         node.has_unread |= child.has_unread;
-        node.device = node.device.or(child.device);
         *operand = Some(child);
     }
     if node.depth > DEEPEST {
-        return Err(Rc::new(Error::invalid(format!(
-            "an expression is more than {DEEPEST} operations deep; split it with `eval`"
-        ))));
+        let reason =
+            format!("an expression is more than {DEEPEST} operations deep; split it with `eval`");
+        here(Err(Error::invalid(reason)))?;
     }
     Ok(Rc::new(node))
 }
 
-pub(crate) fn array(ty: Ty, view: RawView<'_>) -> Graph<'_> {
-    array_in(ty, view.buffer, view.offset, view.shape, view.strides)
-}
-
-pub(crate) fn view<'a>(ty: Ty, buffer: &'a Buffer, layout: &Layout) -> Graph<'a> {
-    array_in(ty, buffer, layout.offset, &layout.shape, &layout.strides)
-}
-
 #[inline(always)]
-fn array_in<'a>(
+pub(crate) fn array<'a>(
     ty: Ty,
-    buffer: &'a Buffer,
+    buffer: Held<'a>,
     offset: usize,
     shape: &[usize],
     strides: &[isize],
-) -> Graph<'a> {
-    leaf(ty, shape, Kind::Array { buffer, offset, strides: Strides::from_slice(strides) })
+) -> Built<'a> {
+    // The lists are filled where they stay. Moving them just after they are written is slow.
+    let mut node =
+        Rc::new(leaf(ty, Dims::new(), Content::Array { buffer, offset, strides: Strides::new() }));
+    if let Some(Node {
+        shape: own_shape,
+        content: Content::Array { strides: own_strides, .. },
+        ..
+    }) = Rc::get_mut(&mut node)
+    {
+        for axis in 0..shape.len() {
+            own_shape.push(shape[axis]);
+            own_strides.push(strides[axis]);
+        }
+    }
+    Ok(node)
 }
 
-pub(crate) fn scalar<'a>(ty: Ty, words: Words, shape: &[usize]) -> Graph<'a> {
+pub(crate) fn scalar<'a>(ty: Ty, words: Words, shape: &[usize]) -> Built<'a> {
     checked_len(shape, ty.size())?;
-    leaf(ty, shape, Kind::Scalar(words))
+    Ok(Rc::new(leaf(ty, Dims::from_slice(shape), Content::Scalar(words))))
 }
 
-/// Each stride is 1 or -1, so no offset overflows.
-pub(crate) fn counter<'a>(shape: &[usize], strides: &[isize]) -> Graph<'a> {
+/// Each element is the `i64` offset that the strides give it. They are 1 or -1, so none overflows.
+pub(crate) fn counter<'a>(shape: &[usize], strides: &[isize]) -> Built<'a> {
     checked_len(shape, 1)?;
-    leaf(Ty::Scalar(Scalar::I64), shape, Kind::Counter(Strides::from_slice(strides)))
+    let content = Content::of(Kind::Counter, &[&[0], strides].concat());
+    Ok(Rc::new(leaf(Ty::Scalar(Scalar::I64), Dims::from_slice(shape), content)))
 }
 
 /// The shape that `a` and `b` both broadcast to.
@@ -146,26 +208,26 @@ fn broadcast(name: &str, a: &[usize], b: &[usize]) -> Result<Dims> {
             return Err(Error::shape(format!("`{name}`: shapes {a:?} and {b:?} do not broadcast")));
         }
     }
+    checked_len(&shape, 1)?;
     Ok(shape)
 }
 
-pub(crate) fn apply<'a>(op: Op, ty: Ty, operands: &[&Graph<'a>]) -> Graph<'a> {
+#[track_caller]
+pub(crate) fn apply<'a>(Op { name, kind, form }: Op, ty: Ty, operands: &[&Built<'a>]) -> Built<'a> {
     let mut shape = Dims::from_slice(&operands[0].as_ref().map_err(Rc::clone)?.shape);
     for &operand in &operands[1..] {
         let other = &operand.as_ref().map_err(Rc::clone)?.shape;
         if !other.is_empty() && !shape.iter().eq(other) {
-            shape = broadcast(op.name(), &shape, other)?;
-            checked_len(&shape, 1)?;
+            shape = here(broadcast(name, &shape, other))?;
         }
     }
-    op.user().map(ElementFn::check).transpose()?;
-    parent(ty, shape, Kind::Apply(op), operands)
-}
-
-pub(crate) fn insert_axis<'a>(operand: &Graph<'a>, axis: usize) -> Graph<'a> {
-    let node = operand.clone()?;
-    let shape = Layout::row_major(node.shape.clone()).insert_axis(axis)?.shape;
-    parent(node.ty, shape, Kind::InsertAxis(axis), &[operand])
+    parent(
+        name,
+        ty,
+        shape,
+        Content::Computed { kind, parameters: SmallVec::new(), form: Some(form) },
+        operands,
+    )
 }
 
 /// The axes that a reduction removes, and the name that the user called it by.
@@ -184,46 +246,46 @@ impl Along {
     }
 
     /// The number of elements behind each result, or 0 if the reduction is a mistake.
-    pub fn count(&self, operand: &Graph<'_>) -> usize {
+    pub fn count(&self, operand: &Built<'_>) -> usize {
         let Ok(node) = operand else { return 0 };
         self.resolve(&node.shape).map_or(0, |axes| axes.iter().map(|&k| node.shape[k]).product())
     }
 }
 
 /// `of_nothing` is the result for no elements, where there is one.
+#[track_caller]
 pub(crate) fn reduce<'a>(
     along: &Along,
-    reducer: Reducer,
+    op: Op,
     ty: Ty,
-    operand: &Graph<'a>,
+    operand: &Built<'a>,
     of_nothing: Option<Words>,
-) -> Graph<'a> {
-    let from = &operand.as_ref().map_err(Rc::clone)?.shape;
-    let axes = along.resolve(from)?;
-    reducer.user.map(ElementFn::check).transpose()?;
+) -> Built<'a> {
+    let (name, from) = (along.name, &operand.as_ref().map_err(Rc::clone)?.shape);
+    let axes = here(along.resolve(from))?;
     let kept = (0..from.len()).filter(|axis| !axes.contains(axis));
     let shape: Dims = kept.map(|axis| from[axis]).collect();
     let Some(empty) = axes.iter().find(|&&axis| from[axis] == 0) else {
-        let kind = Kind::Reduce(Box::new(reducer), axes);
-        return match of_nothing.filter(|_| reducer.user.is_some()) {
-            Some(words) => parent(ty, shape, kind, &[operand, &scalar(ty, words, &[])]),
-            None => parent(ty, shape, kind, &[operand]),
+        let parameters = axes.iter().map(|&axis| axis as isize).collect();
+        let content = Content::Computed { kind: op.kind, parameters, form: Some(op.form) };
+        return match of_nothing.filter(|_| matches!(op.kind, Kind::Reduce(Reduction::User(_)))) {
+            Some(words) => parent(name, ty, shape, content, &[operand, &scalar(ty, words, &[])]),
+            None => parent(name, ty, shape, content, &[operand]),
         };
     };
-    let name = along.name;
-    let words = of_nothing.ok_or_else(|| {
+    let words = here(of_nothing.ok_or_else(|| {
         Error::shape(format!("`{name}` has no value: axis {empty} of shape {from:?} is empty"))
-    })?;
-    // The operand stays attached, though nothing reads it, because it decides the device.
-    parent(ty, shape, Kind::Scalar(words), &[operand])
+    }))?;
+    parent(name, ty, shape, Content::Scalar(words), &[operand])
 }
 
 /// `operand`, if it has the same shape as `other`.
-pub(crate) fn same_shape<'a>(name: &str, operand: &Graph<'a>, other: &Graph<'_>) -> Graph<'a> {
+#[track_caller]
+pub(crate) fn same_shape<'a>(name: &str, operand: &Built<'a>, other: &Built<'_>) -> Built<'a> {
     match (operand, other) {
         (Ok(a), Ok(b)) if a.shape != b.shape => {
             let (a, b) = (&a.shape, &b.shape);
-            Err(Rc::new(Error::shape(format!("`{name}`: shapes {a:?} and {b:?} differ"))))
+            Ok(here(Err(Error::shape(format!("`{name}`: shapes {a:?} and {b:?} differ"))))?)
         }
         _ => operand.clone(),
     }

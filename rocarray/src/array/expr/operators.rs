@@ -1,10 +1,13 @@
 //! The operators of `std::ops`, on arrays, views and expressions, with scalars on either side.
+//!
+//! An expression takes an array that stands by value, and frees it when it is dropped.
 
-use super::{Expr, Old, Operand};
-use crate::array::cpu::forms;
+use super::lazy::{Expr, Old, Operand};
+use crate::array::loops::forms;
 use crate::array::numeric::{Bitwise, Integer, Number, Ordered};
-use crate::array::owned::or_panic;
-use crate::array::{ArrayView, ArrayViewMut, RocArray};
+use crate::array::owned::{RocArray, or_panic};
+use crate::array::view::{ArrayView, ArrayViewMut};
+use crate::launch::arrays::AsArray;
 use crate::{Complex, bf16, f16};
 use std::ops::*;
 
@@ -26,6 +29,7 @@ macro_rules! on_left {
         impl<'a, T: $($bound)*, R: Operand<'a, T>> $Op<R> for $operand {
             type Output = Expr<'a, T>;
             #[inline]
+            #[track_caller]
             fn $method(self, other: R) -> Expr<'a, T> {
                 Operand::<T>::into_expr(self).combined(forms::$form::<T>(), other.into_expr())
             }
@@ -33,11 +37,87 @@ macro_rules! on_left {
     };
 }
 
+macro_rules! owned_on_left {
+    ($operand:ty, $t:ty, ($Op:ident $method:ident [$($bound:tt)*])) => {
+        impl<'a, T: $($bound)*> $Op<$operand> for RocArray<T> {
+            type Output = Expr<'a, T>;
+            #[inline]
+            #[track_caller]
+            fn $method(self, other: $operand) -> Expr<'a, T> {
+                Expr::owning(self).$method(other)
+            }
+        }
+    };
+}
+
+/// The same beside a scalar or another owned array, where nothing is borrowed.
+macro_rules! owned_alone {
+    ($Op:ident $method:ident [$($bound:tt)*]) => {
+        impl<T: $($bound)*> $Op<T> for RocArray<T> {
+            type Output = Expr<'static, T>;
+            #[inline]
+            #[track_caller]
+            fn $method(self, other: T) -> Expr<'static, T> {
+                Expr::owning(self).$method(other)
+            }
+        }
+
+        impl<T: $($bound)*> $Op for RocArray<T> {
+            type Output = Expr<'static, T>;
+            #[inline]
+            #[track_caller]
+            fn $method(self, other: Self) -> Expr<'static, T> {
+                Expr::owning(self).$method(Expr::owning(other))
+            }
+        }
+    };
+}
+
+/// For one element type. For all at once it would overlap `on_left`, since another crate could make
+/// an array of its own type an `Operand`.
+macro_rules! owned_on_right {
+    ($operand:ty, $t:ty, ($Op:ident $method:ident $($rest:tt)*)) => {
+        impl<'a> $Op<RocArray<$t>> for $operand {
+            type Output = Expr<'a, $t>;
+            #[inline]
+            #[track_caller]
+            fn $method(self, other: RocArray<$t>) -> Expr<'a, $t> {
+                self.$method(Expr::owning(other))
+            }
+        }
+    };
+}
+
+macro_rules! owned_beside {
+    ($t:ty, ($Op:ident $method:ident $Assign:ident $assign:ident)) => {
+        impl $Op<RocArray<$t>> for $t {
+            type Output = Expr<'static, $t>;
+            #[inline]
+            #[track_caller]
+            fn $method(self, other: RocArray<$t>) -> Expr<'static, $t> {
+                self.$method(Expr::owning(other))
+            }
+        }
+        owned_beside!(RocArray<$t>, $t, $Assign $assign);
+        owned_beside!(ArrayViewMut<'_, $t>, $t, $Assign $assign);
+    };
+    ($target:ty, $t:ty, $Assign:ident $assign:ident) => {
+        impl $Assign<RocArray<$t>> for $target {
+            #[inline]
+            #[track_caller]
+            fn $assign(&mut self, other: RocArray<$t>) {
+                self.$assign(&other);
+            }
+        }
+    };
+}
+
 macro_rules! on_right {
-    ($operand:ty, $t:ty, ($Op:ident $method:ident)) => {
+    ($operand:ty, $t:ty, ($Op:ident $method:ident $($rest:tt)*)) => {
         impl<'a> $Op<$operand> for $t {
             type Output = Expr<'a, $t>;
             #[inline]
+            #[track_caller]
             fn $method(self, other: $operand) -> Expr<'a, $t> {
                 Operand::<$t>::into_expr(self).$method(other)
             }
@@ -55,7 +135,9 @@ macro_rules! in_place {
             #[track_caller]
             fn $assign(&mut self, other: R) {
                 let other = other.into_expr();
-                or_panic(self.update(|old| old.$method(other)));
+                let new = Operand::<T>::into_expr(Old::new(self.raw())).$method(other);
+                // SAFETY: only `Old` reaches the elements during the exclusive borrow.
+                or_panic(unsafe { new.write_to(self.raw()) });
             }
         }
     };
@@ -65,14 +147,20 @@ macro_rules! in_place {
 macro_rules! operators {
     ($($Op:ident $method:ident, $Assign:ident $assign:ident, [$($bound:tt)*], $scalars:ident, $form:ident;)*) => {$(
         each_operand!(on_left, T, ($Op $method $form [$($bound)*]));
-        $scalars!(($Op $method));
+        each_operand!(owned_on_left, T, ($Op $method [$($bound)*]));
+        owned_alone!($Op $method [$($bound)*]);
+        $scalars!(($Op $method $Assign $assign));
         in_place!(RocArray<T>, $Assign $assign $method [$($bound)*]);
         in_place!(ArrayViewMut<'_, T>, $Assign $assign $method [$($bound)*]);
     )*};
 }
 
 macro_rules! scalars {
-    ($args:tt: $($t:ty),*) => { $(each_operand!(on_right, $t, $args);)* };
+    ($args:tt: $($t:ty),*) => {$(
+        each_operand!(on_right, $t, $args);
+        each_operand!(owned_on_right, $t, $args);
+        owned_beside!($t, $args);
+    )*};
 }
 macro_rules! integers {
     ($args:tt) => { scalars!($args: i8, i16, i32, i64, isize, u8, u16, u32, u64, usize); };
@@ -105,11 +193,30 @@ macro_rules! unary {
         impl<'a, T: $bound> $Op for $operand {
             type Output = Expr<'a, T>;
             #[inline]
+            #[track_caller]
             fn $method(self) -> Expr<'a, T> {
-                Expr::apply(forms::$form::<T>(), &[&Operand::<T>::into_expr(self).graph])
+                Expr::apply(forms::$form::<T>(), &[&Operand::<T>::into_expr(self).built])
             }
         }
     };
+}
+
+macro_rules! unary_owned {
+    ($($Op:ident $method:ident $bound:ident;)*) => {$(
+        impl<T: $bound> $Op for RocArray<T> {
+            type Output = Expr<'static, T>;
+            #[inline]
+            #[track_caller]
+            fn $method(self) -> Expr<'static, T> {
+                Expr::owning(self).$method()
+            }
+        }
+    )*};
+}
+
+unary_owned! {
+    Neg neg Number;
+    Not not Bitwise;
 }
 
 each_operand!(unary, T, (Neg neg neg Number));

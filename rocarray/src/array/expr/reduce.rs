@@ -1,14 +1,17 @@
 //! The reductions.
 
+use super::lazy::{Expr, Operand};
+use super::methods::ArrayOps;
 use super::node::{self, Along};
-use super::op::{Ty, words_of};
-use super::{ArrayOps, Expr, Operand};
-use crate::array::IntoDims;
-use crate::array::cpu::moments::{Mean, Norm, Variance};
-use crate::array::cpu::product::FloatProduct;
-use crate::array::cpu::reducers::{Arg, Extreme, Fold, Product, Reducer, Sum};
+use crate::array::bytes::words_of;
+use crate::array::dims::IntoDims;
+use crate::array::loops::moments::{Mean, Norm, Variance};
+use crate::array::loops::op::Op;
+use crate::array::loops::product::FloatProduct;
+use crate::array::loops::reducers::{Arg, Extreme, Fold, Product, Sum, reduction};
 use crate::array::numeric::{Numeric, Ordered, cast};
 use crate::base::element::Scalar;
+use crate::fusion::Ty;
 use crate::{Element, Result, RocFn};
 
 /// Writes the three forms of each reduction. `$result` is cast to the type of the form.
@@ -28,6 +31,7 @@ macro_rules! reductions {
         }
 
         #[doc = concat!("[`", stringify!($name), "`](Self::", stringify!($name), ") as a lazy value of rank 0.")]
+        #[track_caller]
         fn $all(self) -> Expr<'a, $whole>
         where
             T: $bound,
@@ -37,6 +41,7 @@ macro_rules! reductions {
         }
 
         #[doc = concat!("[`", stringify!($name), "`](Self::", stringify!($name), ") along one or more axes, which the lazy result lacks.")]
+        #[track_caller]
         fn $axis(self, axes: impl IntoDims) -> Expr<'a, $partial>
         where
             T: $bound,
@@ -103,7 +108,7 @@ pub trait Reductions<'a, T: Element>: ArrayOps<'a, T> {
         |x, along| if sums_need_scaling::<T>() {
             fold::<Mean<T::TotalMean>>(x.convert(), along, None)
         } else {
-            let count = cast::<usize, T::TotalMean>(along.count(&x.graph));
+            let count = cast::<usize, T::TotalMean>(along.count(&x.built));
             fold::<Sum<T::TotalMean>>(x.convert(), along, None) / count
         };
 
@@ -148,11 +153,13 @@ pub trait Reductions<'a, T: Element>: ArrayOps<'a, T> {
     }
 
     /// [`reduce`](Self::reduce) as a lazy value of rank 0.
+    #[track_caller]
     fn reduce_all(self, identity: T, operator: RocFn<(T, T), T>) -> Expr<'a, T> {
         by_user(self.into_expr(), &Along { name: "reduce", axes: None }, identity, operator)
     }
 
     /// [`reduce`](Self::reduce) along one or more axes, which the lazy result lacks.
+    #[track_caller]
     fn reduce_axis(
         self,
         axes: impl IntoDims,
@@ -174,12 +181,13 @@ pub trait Reductions<'a, T: Element>: ArrayOps<'a, T> {
     }
 
     /// [`dot`](Self::dot) as a lazy value of rank 0.
+    #[track_caller]
     fn dot_all(self, other: impl Operand<'a, T>) -> Expr<'a, T::Total>
     where
         T: Numeric,
     {
         let (x, y) = (self.into_expr(), other.into_expr());
-        let x = Expr::<T>::new(node::same_shape("dot", &x.graph, &y.graph));
+        let x = Expr::<T>::new(node::same_shape("dot", &x.built, &y.built));
         sum(x.convert::<T::Total>() * y.convert::<T::Total>(), &Along { name: "dot", axes: None })
     }
 }
@@ -192,25 +200,30 @@ const fn sums_need_scaling<T: Element>() -> bool {
     matches!(T::SCALAR, Some(Scalar::Bf16 | Scalar::F32 | Scalar::F64))
 }
 
+#[track_caller]
 fn fold<'a, F: Fold>(
     x: Expr<'a, F::In>,
     along: &Along,
     of_nothing: Option<F::Out>,
 ) -> Expr<'a, F::Out> {
     let of_nothing = of_nothing.as_ref().map(words_of);
-    Expr::new(node::reduce(along, Reducer::of::<F>(), Ty::of::<F::Out>(), &x.graph, of_nothing))
+    Expr::new(node::reduce(along, reduction::<F>(), Ty::of::<F::Out>(), &x.built, of_nothing))
 }
 
+#[track_caller]
 fn by_user<'a, T: Element>(
     x: Expr<'a, T>,
     along: &Along,
     identity: T,
     operator: RocFn<(T, T), T>,
 ) -> Expr<'a, T> {
-    let reducer = Reducer::user(operator.erased, size_of::<T>());
-    Expr::new(node::reduce(along, reducer, Ty::of::<T>(), &x.graph, Some(words_of(&identity))))
+    Expr::new(match node::here(Op::reduction_by(along.name, operator.erased)) {
+        Ok(op) => node::reduce(along, op, Ty::of::<T>(), &x.built, Some(words_of(&identity))),
+        Err(error) => Err(error.into()),
+    })
 }
 
+#[track_caller]
 fn sum<'a, T: crate::Number>(x: Expr<'a, T>, along: &Along) -> Expr<'a, T> {
     fold::<Sum<T>>(x, along, Some(cast(0u8)))
 }

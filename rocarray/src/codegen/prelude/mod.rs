@@ -4,10 +4,21 @@
 //! it, one function for each method, under the method's name. They include nothing, and being
 //! templates, they cost a compile little unless the kernel uses them.
 
-pub(crate) mod math;
+mod math;
 
 use crate::base::operation::Operation;
 use crate::runtime::FAULT_HEADER;
+
+/// What follows the prelude in a kernel that computes array expressions.
+pub(super) fn arrays() -> String {
+    [
+        include_str!("arrays/numerics.h"),
+        include_str!("arrays/operators.h"),
+        &math::real_functions("op", Operation::array_cpp),
+        include_str!("arrays/reducers.h"),
+    ]
+    .concat()
+}
 
 /// A whole translation unit: the prelude, the fault reporting code, then `body`.
 pub(crate) fn source(body: &str) -> String {

@@ -92,7 +92,12 @@ ROC_CONVERT(from_f16, f32, u16, "cvt.f32.f16", "f", "h")
 ROC_CONVERT(to_f16, u16, f32, "cvt.rn.f16.f32", "h", "f")
 #if __CUDA_ARCH__ >= 800
 #define ROC_HAS_TO_BF16
-ROC_CONVERT(to_bf16, u16, f32, "cvt.rn.bf16.f32", "h", "f")
+// The instruction for a pair is several times quicker than that for one.
+ROC_FN u16 to_bf16(f32 x) {
+    u32 pair;
+    asm("cvt.rn.bf16x2.f32 %0, %1, %1;" : "=r"(pair) : "f"(x));
+    return pair;
+}
 #endif
 ROC_CONVERT(to_i32, i32, f32, "cvt.rzi.s32.f32", "r", "f")
 ROC_CONVERT(to_u32, u32, f32, "cvt.rzi.u32.f32", "r", "f")

@@ -80,6 +80,9 @@ impl Program {
             Op::LoadWide(address) => {
                 pointee(ty(address)).is_some_and(|target| element(result) == Some(target))
             }
+            Op::Aligned(address) => pointee(ty(address)).and(pointee(result)).is_some(),
+            Op::Invoke(number, ref operands) => (self.functions.get(number))
+                .is_some_and(|function| function.arguments.len() == operands.len()),
             Op::Prefetch(address) => pointee(ty(address)).is_some(),
             Op::Atomic(kind, ref operands) => self.atomic_gives(kind, operands, result),
             Op::Barrier(kind, vote) => vote.map(ty) == (kind != Barrier::Plain).then_some(&BOOL),

@@ -31,7 +31,7 @@ impl Lowering {
                     .collect::<Vec<_>>(),
             )
         });
-        let site = *self.site;
+        let site = Some(*self.site);
         self.program.reports.push(ir::Message { site, out_of_bounds, text });
         let recorded =
             operands.iter().copied().filter(|&operand| self.program.constant(operand).is_none());

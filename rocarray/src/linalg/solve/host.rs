@@ -16,7 +16,7 @@ use faer::{Accum, Auto, Conj, Mat, MatMut, MatRef, Side, get_global_parallelism}
 
 use super::householder::Reflectors;
 use super::{Lapack, SingularVectors, System};
-use crate::array::in_parallel;
+use crate::fusion::in_parallel;
 use crate::linalg::field::sealed::Narrow;
 use crate::linalg::{Field, Kind, MatmulElement, batch};
 use crate::runtime::parallel::apart;

@@ -1,0 +1,99 @@
+//! The nodes that select, move or mask the elements of another.
+
+use super::node::{Built, Content, array, here, parent, scalar};
+use crate::Result;
+use crate::array::bytes::Words;
+use crate::array::dims::{Dims, Strides, check_axis, check_matrix, checked_len};
+use crate::array::layout::Layout;
+use crate::fusion::{Kind, Ty};
+
+/// The elements that `change` selects from a layout of the operand's shape. It must be linear in
+/// that layout's offset and strides.
+#[track_caller]
+pub(crate) fn view<'a>(
+    operand: &Built<'a>,
+    change: &dyn Fn(&Layout) -> Result<Layout>,
+) -> Built<'a> {
+    let node = operand.clone()?;
+    let changed = |offset, strides| change(&Layout { offset, shape: node.shape.clone(), strides });
+    if let Content::Array { buffer, offset, strides } = &node.content {
+        let Layout { offset, shape, strides } = here(changed(*offset, strides.clone()))?;
+        return array(node.ty, buffer.clone(), offset, &shape, &strides);
+    }
+    // In a layout that moves along one axis alone, an element's offset is its position on that axis.
+    let (rank, mut parameters) = (node.shape.len(), Vec::new());
+    let shape = here(changed(0, Strides::from_elem(0, rank)))?.shape;
+    for axis in 0..rank {
+        let own = changed(0, (0..rank).map(|other| (other == axis).into()).collect())?;
+        parameters.extend([own.offset as isize].iter().chain(&own.strides));
+    }
+    parent("view", node.ty, shape, Content::of(Kind::View, &parameters), &[operand])
+}
+
+#[track_caller]
+pub(crate) fn reshape<'a>(operand: &Built<'a>, shape: Dims) -> Built<'a> {
+    let node = operand.clone()?;
+    here(Layout::row_major(node.shape.clone()).reshape(shape.clone(), 1))?;
+    let as_view = matches!(node.content, Content::Array { .. })
+        .then(|| view(operand, &|own| own.reshape(shape.clone(), 1)));
+    match as_view {
+        Some(Ok(view)) => Ok(view),
+        _ => parent("reshape", node.ty, shape, Content::of(Kind::Reshape, &[]), &[operand]),
+    }
+}
+
+#[track_caller]
+pub(crate) fn roll<'a>(operand: &Built<'a>, axis: usize, shift: isize) -> Built<'a> {
+    let node = operand.clone()?;
+    here(check_axis("roll", axis, &node.shape))?;
+    let len = node.shape[axis].max(1) as isize;
+    let content = Content::of(Kind::Roll(axis as u32), &[(len - shift.rem_euclid(len)) % len]);
+    parent("roll", node.ty, node.shape.clone(), content, &[operand])
+}
+
+#[track_caller]
+pub(crate) fn pad<'a>(
+    operand: &Built<'a>,
+    axis: usize,
+    before: usize,
+    after: usize,
+    value: Words,
+) -> Built<'a> {
+    let node = operand.clone()?;
+    here(check_axis("pad", axis, &node.shape))?;
+    let mut shape = node.shape.clone();
+    shape[axis] = shape[axis].saturating_add(before).saturating_add(after);
+    here(checked_len(&shape, 1))?;
+    match node.shape.contains(&0) {
+        true => parent("pad", node.ty, shape, Content::Scalar(value), &[operand]),
+        false => overlay(operand, axis, before, shape, &scalar(node.ty, value, &[])),
+    }
+}
+
+/// `operand` from position `start` of `axis` on, and elsewhere `rest`, which broadcasts to `shape`.
+/// `operand` must have elements, and fit there.
+#[track_caller]
+pub(crate) fn overlay<'a>(
+    operand: &Built<'a>,
+    axis: usize,
+    start: usize,
+    shape: Dims,
+    rest: &Built<'a>,
+) -> Built<'a> {
+    let content = Content::of(Kind::Overlay(axis as u32), &[start as isize]);
+    parent("pad", operand.clone()?.ty, shape, content, &[operand, rest])
+}
+
+/// The elements on diagonals `low..=high` of the last two axes, and zeros elsewhere.
+#[track_caller]
+pub(crate) fn band<'a>(name: &str, operand: &Built<'a>, low: isize, high: isize) -> Built<'a> {
+    let node = operand.clone()?;
+    let [rows, columns] = here(check_matrix(name, &node.shape))?.map(|len| len as isize);
+    let (low, high) = (low.clamp(-rows, columns), high.clamp(-rows, columns));
+    let content = Content::of(Kind::Band, &[low, high.saturating_sub(low).saturating_add(1)]);
+    parent(name, node.ty, node.shape.clone(), content, &[operand, &zero(node.ty)])
+}
+
+pub(crate) fn zero<'a>(ty: Ty) -> Built<'a> {
+    scalar(ty, Words::from_elem(0, ty.size().div_ceil(8)), &[])
+}

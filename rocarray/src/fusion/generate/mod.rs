@@ -1,0 +1,121 @@
+//! Writes the kernel IR of a recipe.
+//!
+//! A schedule gives each work-item its cells, and [`values`] computes the pass at those. Equal
+//! operations are made once, so cells share their index arithmetic and their loads.
+
+mod code;
+mod memory;
+mod point;
+mod reducers;
+mod values;
+
+mod across;
+mod formula;
+mod lanes;
+mod lines;
+mod member;
+mod partials;
+mod teams;
+mod tiles;
+
+use super::pass::Term;
+use super::recipe::{Grid, Recipe, Schedule, Teams};
+use crate::codegen::{self, Plan, Settings, Shape};
+use crate::ir::{Argument, BinOp, Builder, Facts, Id, Label, Op, Program, Space, Temp, USIZE};
+use crate::runtime::{HEADER_WORDS, KernelInfo, Site};
+use crate::toolchain::compile::Source;
+use crate::{Error, Result};
+use code::Generator;
+pub(super) use formula::Reader;
+
+static SITE: Site = Site { file: "", line: 0, column: 0, text: "" };
+
+/// The words that a launch passes: the header, the recipe's own, and the length of shared slices.
+pub(super) fn launch_words(recipe: &Recipe) -> usize {
+    HEADER_WORDS + recipe.words + 1
+}
+
+pub(super) fn kernel(recipe: &Recipe) -> Result<(Source, KernelInfo)> {
+    let (program, name) = (program(recipe)?, recipe.pass.name());
+    let bound = recipe.bound as u32;
+    let shape =
+        Shape { axes: None, size: None, bound, wide: true, natural: false, fine_grained: false };
+    let plan = Plan { shape, aligned: false, facts: Facts::none(&program), coarsening: None };
+    let symbol = format!("array_{name}_{}", recipe.schedule.name());
+    let source =
+        codegen::kernel(&symbol, Settings::default(), &program, &program.indexing(), &plan, false);
+    Ok((source, KernelInfo { name: name.to_owned(), reports: program.runtime_reports().collect() }))
+}
+
+pub(super) fn program(recipe: &Recipe) -> Result<Program> {
+    let mut builder = Builder::new(&SITE);
+    let words = arguments(&mut builder, recipe);
+    let mut generator = Generator::new(&mut builder, recipe, words);
+    generator.define_functions()?;
+    generator.region(|g, end| {
+        let group = g.group(end);
+        let local = g.id(Id::Local, 0);
+        match &recipe.schedule {
+            Schedule::Map(lanes) => g.map(lanes, group, local),
+            Schedule::Lines(lines) => g.lines(lines, group, local),
+            Schedule::Tiles(tiles) => g.tiles(tiles, group, local),
+            Schedule::Teams(teams) => g.teams(teams, group, local, end),
+        }
+    });
+    let program = builder.finish();
+    program.validate().map_err(|invalid| Error::invalid(invalid.to_string()))?;
+    Ok(program)
+}
+
+/// A temporary for each word. An array's address is a pointer, so that the compiler knows its space.
+fn arguments(builder: &mut Builder, recipe: &Recipe) -> Vec<Temp> {
+    let mut types = vec![(USIZE, Space::Unknown); recipe.words];
+    for array in &recipe.pass.arrays {
+        if let Term::Argument(word) = array.at.offset {
+            let space = if array.is_read_only { Space::ReadOnly } else { Space::Global };
+            types[word] = (code::type_of(array.ty).pointer(), space);
+        }
+    }
+    if let Schedule::Teams(Teams { split: Some(split), .. }) = &recipe.schedule {
+        for partials in [&split.from, &split.to] {
+            let own = recipe.pass.team_reductions();
+            for (&address, (reduction, ty)) in partials.addresses.iter().zip(own) {
+                if let Term::Argument(word) = address {
+                    types[word] =
+                        (reducers::running_type(reduction, ty, recipe).pointer(), Space::Global);
+                }
+            }
+        }
+    }
+    let argument = |(word, (ty, space))| {
+        let temp = builder.temp(ty, Op::Argument(word), space);
+        let offset = 8 * (HEADER_WORDS + word);
+        builder.program.arguments.push(Argument { temp, offset, size: 8, inner_stride: false });
+        temp
+    };
+    types.into_iter().enumerate().map(argument).collect()
+}
+
+impl Generator<'_> {
+    fn id(&mut self, id: Id, axis: usize) -> Temp {
+        let id = self.ir.define(USIZE, Op::Id(id, axis));
+        self.cast(id, self.index)
+    }
+
+    /// The group's number. Surplus groups go to `end`.
+    fn group(&mut self, end: Label) -> Temp {
+        let across = self.id(Id::Group, 0);
+        let Some(Grid { in_line, count, ways }) = self.recipe.grid else { return across };
+        let (line, in_line) = (self.id(Id::Group, 1), self.term(in_line));
+        let (mut group, count) = (self.mul_add(line, in_line, across), self.term(count));
+        if let Some((ways, len)) = ways {
+            let ((turn, run), len) = (self.divide(group, ways), self.term(len));
+            let is_surplus = self.binary(BinOp::Ge, turn, len);
+            self.ir.break_to(end, Some(is_surplus));
+            group = self.mul_add(run, len, turn);
+        }
+        let is_surplus = self.binary(BinOp::Ge, group, count);
+        self.ir.break_to(end, Some(is_surplus));
+        group
+    }
+}

@@ -1,0 +1,233 @@
+//! An array program as pure values.
+//!
+//! A graph holds no address, length, scalar or source line, so one graph serves every run of a
+//! statement. Its numbers are a list of *sizes* beside it. Each node has a run of them: its shape,
+//! and then the parameters that its [`Kind`] names.
+
+use std::any::TypeId;
+
+use crate::base::element::Scalar;
+use crate::base::operation::Operation;
+use crate::language::reason;
+use crate::launch::element_fn::FunctionId;
+use crate::{Complex, Element};
+
+pub(crate) const MOST_OPERANDS: usize = 4;
+
+/// The position of a node in its graph.
+pub(crate) type Id = u32;
+
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub(super) struct Graph {
+    /// Each after its operands.
+    pub nodes: Vec<Node>,
+    /// All values are read before any of these is made.
+    pub updates: Vec<Update>,
+}
+
+/// Writes a value, which broadcasts, over the elements of a [`Kind::Array`] node. The targets of a
+/// graph's updates are disjoint. A [`Kind::Counter`] as the target numbers the values for a kernel
+/// that computes them as it reads them.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Update {
+    pub target: Id,
+    pub value: Id,
+}
+
+/// An array of values. None is empty.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Node {
+    pub ty: Ty,
+    pub kind: Kind,
+    pub rank: u32,
+    /// Where its sizes start.
+    pub sizes: u32,
+    pub arity: u8,
+    pub operands: [Id; MOST_OPERANDS],
+}
+
+impl Node {
+    pub fn operands(&self) -> &[Id] {
+        &self.operands[..self.arity.into()]
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Kind {
+    /// A view of the buffer of this number. Parameters: the offset, each stride, the buffer's
+    /// address modulo 256, and 1 if it [fills its vectors](crate::runtime::Buffer::fills_vectors).
+    Array(u32),
+    /// Each element is the `i64` offset that it would have in a view. Parameters: the offset, and
+    /// each stride.
+    Counter,
+    /// Everywhere the scalar that starts at this word.
+    Scalar(u32),
+    /// An operation on operands that broadcast.
+    Apply(Operation),
+    /// The same with a user's function.
+    Call(FunctionId),
+    /// Elements of the operand, by an affine map. Parameters: for each of the operand's axes, an
+    /// offset, and its step for each axis of this node.
+    View,
+    /// The operand's elements in row-major order.
+    Reshape,
+    /// The operand, rotated along an axis. Parameter: the position that comes first.
+    Roll(u32),
+    /// The first operand laid over the second, which broadcasts. Parameter: where the first starts
+    /// on this axis.
+    Overlay(u32),
+    /// The first operand on some diagonals of the last two axes, and elsewhere the second, which
+    /// broadcasts. Parameters: the lowest diagonal, and how many there are.
+    Band,
+    /// Parameters: the axes that it removes, in rising order. The second operand of a user's
+    /// reduction is its identity.
+    Reduce(Reduction),
+}
+
+impl Kind {
+    /// Whether computing a `ty` in this way can fail or print.
+    pub(super) fn can_fail(self, ty: Ty) -> bool {
+        match self {
+            Self::Apply(operation) => is_checked_division(operation, ty),
+            Self::Call(_) | Self::Reduce(Reduction::User(_)) => true,
+            _ => false,
+        }
+    }
+}
+
+pub(super) fn is_checked_division(operation: Operation, ty: Ty) -> bool {
+    ty.is_integer() && matches!(operation, Operation::Div | Operation::Rem)
+}
+
+/// The reason of a failed division, with its operands, from their zero-extended bits.
+pub(crate) fn division_report(is_remainder: bool, ty: Ty, x: u64, y: u64) -> String {
+    let unused = 64 - 8 * ty.size();
+    let signed = matches!(ty, Ty::Scalar(scalar) if scalar.is_signed());
+    let value = |bits: u64| match signed {
+        true => i128::from((bits << unused) as i64 >> unused),
+        false => i128::from(bits),
+    };
+    let reason = match (is_remainder, y == 0) {
+        (false, true) => reason::DIVIDE_BY_ZERO,
+        (false, false) => reason::DIVIDE_OVERFLOW,
+        (true, true) => reason::REMAINDER_BY_ZERO,
+        (true, false) => reason::REMAINDER_OVERFLOW,
+    };
+    format!("{reason}: {} {} {}", value(x), if is_remainder { '%' } else { '/' }, value(y))
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Reduction {
+    Sum,
+    /// Of integers.
+    Product,
+    /// Of floats or complex numbers. It keeps the exponent apart, so as not to overflow early.
+    FloatProduct,
+    Min,
+    Max,
+    ArgMin,
+    ArgMax,
+    Mean,
+    Variance,
+    Norm,
+    /// The sum of `exp(x - max)`, found in the same sweep as the maximum. Only the scheduler makes it.
+    ExpSum,
+    User(FunctionId),
+}
+
+impl Reduction {
+    /// What reports and profilers call it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Sum | Self::ExpSum => "sum",
+            Self::Product | Self::FloatProduct => "product",
+            Self::Min => "min",
+            Self::Max => "max",
+            Self::ArgMin => "argmin",
+            Self::ArgMax => "argmax",
+            Self::Mean => "mean",
+            Self::Variance => "variance",
+            Self::Norm => "norm",
+            Self::User(_) => "reduce",
+        }
+    }
+
+    /// Whether the result is a position, so that the order of the axes matters.
+    pub(super) fn gives_position(self) -> bool {
+        matches!(self, Self::ArgMin | Self::ArgMax)
+    }
+
+    /// Whether the result is one of the elements, or its position.
+    pub(super) fn picks(self) -> bool {
+        self.gives_position() || matches!(self, Self::Min | Self::Max)
+    }
+
+    /// The reals in its running result on a GPU, for those whose code is in `reducers.h`.
+    pub(super) fn reals(self, of: Ty) -> Option<usize> {
+        match self {
+            Self::FloatProduct => Some(2 + usize::from(matches!(of, Ty::Complex(_)))),
+            Self::Mean | Self::ExpSum => Some(2),
+            Self::Norm => Some(3),
+            Self::Variance => Some(4),
+            _ => None,
+        }
+    }
+
+    /// The size of its running result on a GPU, or more.
+    pub(super) fn running_bytes(self, of: Ty) -> usize {
+        match (self.reals(of), of) {
+            (Some(reals), Ty::Scalar(real) | Ty::Complex(real)) => reals * real.size(),
+            _ if self.gives_position() => 16,
+            _ => of.size(),
+        }
+    }
+}
+
+/// An element type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Ty {
+    Scalar(Scalar),
+    Complex(Scalar),
+    /// An array or a struct. Only a user's function looks inside one.
+    Raw {
+        size: usize,
+        align: u32,
+    },
+}
+
+impl Ty {
+    #[inline]
+    pub fn of<T: Element>() -> Self {
+        match T::SCALAR {
+            Some(scalar) => Self::Scalar(scalar),
+            None if TypeId::of::<T>() == TypeId::of::<Complex<f32>>() => Self::Complex(Scalar::F32),
+            None if TypeId::of::<T>() == TypeId::of::<Complex<f64>>() => Self::Complex(Scalar::F64),
+            None => Self::Raw { size: size_of::<T>(), align: align_of::<T>() as u32 },
+        }
+    }
+
+    #[inline]
+    pub fn size(self) -> usize {
+        match self {
+            Self::Scalar(scalar) => scalar.size(),
+            Self::Complex(part) => 2 * part.size(),
+            Self::Raw { size, .. } => size,
+        }
+    }
+
+    /// Fails unless arrays, and the blocks that hold intermediate values, suit this type.
+    pub(super) fn check_alignment(self) -> crate::Result<()> {
+        match self {
+            Self::Raw { align, .. } => crate::runtime::check_alignment(align as usize),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn is_integer(self) -> bool {
+        matches!(self, Self::Scalar(scalar) if scalar.is_integer())
+    }
+
+    pub(super) fn is_single_or_double(self) -> bool {
+        matches!(self, Self::Scalar(Scalar::F32 | Scalar::F64))
+    }
+}

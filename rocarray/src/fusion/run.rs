@@ -1,0 +1,148 @@
+//! Queues the steps of a plan.
+
+use std::panic::Location;
+
+use smallvec::SmallVec;
+
+use super::bindings::Bindings;
+use super::plan::{Argument, Memory, Step, Task};
+use super::size::Slot;
+use super::statement::Statement;
+use super::{cache, cpu};
+use crate::Result;
+use crate::launch::computed::Computed;
+use crate::runtime::{Buffer, Geometry, HEADER_WORDS, Operation, Work};
+
+/// What a plan's names stand for in one run.
+struct Values<'v, 'a> {
+    numbers: &'v [i64],
+    bindings: &'v Bindings<'a>,
+    temporaries: &'v [Option<Buffer>],
+}
+
+impl<'v> Values<'v, '_> {
+    #[inline(always)]
+    fn buffer(&self, memory: Memory) -> Option<&'v Buffer> {
+        match memory {
+            Memory::Given(number) => Some(self.bindings.buffers[number]),
+            Memory::Temporary(number) => self.temporaries[number].as_ref(),
+            Memory::Reader => None,
+        }
+    }
+
+    #[inline(always)]
+    fn word(&self, argument: &Argument) -> u64 {
+        match *argument {
+            Argument::Size(slot) => self.numbers[slot as usize] as u64,
+            Argument::Scalar(word) => self.bindings.scalars[word],
+            Argument::Address(memory, bytes) => self
+                .buffer(memory)
+                .map_or(0, Buffer::address)
+                .wrapping_add_signed(self.numbers[bytes as usize]),
+        }
+    }
+}
+
+impl<'a> Statement<'a> {
+    /// Queues the updates. Every element is written, even after a fault.
+    ///
+    /// # Safety
+    /// Every array must lie inside its buffer, on the statement's device, and hold elements of its
+    /// type. Every view must lie inside its operand, and each form must suit its node's types.
+    /// Nothing but this statement may reach the elements of the targets, which must be distinct.
+    #[inline]
+    pub unsafe fn run(&self, location: &'static Location<'static>) -> Result<()> {
+        let instance = cache::plan(self, location)?;
+        let (plan, numbers) = (&instance.compiled.plan, &instance.numbers[..]);
+        let mut kernels = instance.compiled.kernels(self.device)?.iter();
+        let _whole = (plan.steps.len() > 1).then(Operation::begin);
+        let mut temporaries = Vec::new();
+        temporaries.resize_with(plan.temporaries.len(), || None);
+        for (number, step) in plan.steps.iter().enumerate() {
+            for own in step.writes.iter().filter_map(Memory::temporary) {
+                let (len, size) = (
+                    numbers[plan.temporaries[own].len as usize],
+                    plan.temporaries[own].element_bytes,
+                );
+                temporaries[own] =
+                    Some(Buffer::new(self.device, (len as usize).saturating_mul(size))?);
+            }
+            let values = Values { numbers, bindings: &self.bindings, temporaries: &temporaries };
+            // SAFETY: the caller vouches for the graph, and the plan's guards hold for its sizes.
+            unsafe { queue(step, &values, kernels.next(), location) }?;
+            for own in step.reads.iter().filter_map(Memory::temporary) {
+                temporaries[own].take_if(|_| plan.temporaries[own].last_step == number);
+            }
+        }
+        Ok(())
+    }
+
+    /// The value of the only update as code for a kernel that reads it, unless it can fail or needs
+    /// passes of its own. The update's target must be a counter in row-major order.
+    ///
+    /// # Safety
+    /// As for [`run`](Self::run).
+    #[track_caller]
+    pub unsafe fn computed(&self) -> Result<Option<Computed<'a>>> {
+        let instance = cache::plan(self, Location::caller())?;
+        let [step @ Step { task: Task::Formula(recipe), .. }] = &instance.compiled.plan.steps[..]
+        else {
+            return Ok(None);
+        };
+        let values =
+            Values { numbers: &instance.numbers, bindings: &self.bindings, temporaries: &[] };
+        // The rest of the room for arguments is the kernel's.
+        Ok((8 * recipe.words <= self.device.limits().argument_bytes / 2).then(|| Computed {
+            formula: instance.compiled.reader(self.device, recipe).clone(),
+            words: step.arguments.iter().map(|argument| values.word(argument)).collect(),
+            reads: self.bindings.buffers.clone(),
+            len: instance.numbers[step.positions as usize] as usize,
+        }))
+    }
+}
+
+/// # Safety
+/// The step must be of a plan whose guards hold for a sound statement, and `kernel` that of its recipe.
+#[inline]
+unsafe fn queue(
+    step: &Step,
+    values: &Values<'_, '_>,
+    kernel: Option<&std::sync::Arc<crate::runtime::Kernel>>,
+    location: &'static Location<'static>,
+) -> Result<()> {
+    let mut buffers = SmallVec::<[_; 8]>::new();
+    for memories in [&step.reads, &step.writes] {
+        for &memory in memories {
+            buffers.push(values.buffer(memory).expect("a temporary is made before its first use"));
+        }
+    }
+    let (reads, writes) = buffers.split_at(step.reads.len());
+    let longest = values.numbers[step.positions as usize] as u64;
+    let geometry = Geometry::Items([longest, 1, 1]);
+    let work = Work { stream: None, reads, writes, location, geometry, longest, refill: None };
+    let (count, mut few, mut many) = (HEADER_WORDS + step.arguments.len() + 1, [0; 32], Vec::new());
+    let all = few.get_mut(..count).unwrap_or_else(|| {
+        many.resize(count, 0);
+        &mut many
+    });
+    let words = &mut all[HEADER_WORDS..];
+    for (number, argument) in step.arguments.iter().enumerate() {
+        words[number] = values.word(argument);
+    }
+    match (&step.task, kernel) {
+        (&Task::Launch { grid: [x, y], group_size, .. }, Some(kernel)) => {
+            let count = |slot: Slot| values.numbers[slot as usize].try_into().unwrap_or(u32::MAX);
+            // SAFETY: these are the recipe's words. Its kernel reaches only positions of its pass,
+            // which lie in the views that the caller vouches for, or in temporaries of their size.
+            unsafe {
+                kernel.launch(&work, [count(x), count(y), 1], [count(group_size), 1, 1], 0, all)
+            }
+        }
+        (&Task::Blocks { ref pass, ref nodes, is_columnwise }, _) => {
+            let run = cpu::Run { pass, words, nodes, forms: &values.bindings.forms, is_columnwise };
+            // SAFETY: as above. The plan has moved every other read of the output to a temporary.
+            unsafe { cpu::run(&run, &work) }
+        }
+        _ => unreachable!("only a counter as the target gives a formula"),
+    }
+}

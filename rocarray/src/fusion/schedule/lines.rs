@@ -1,0 +1,63 @@
+//! Schedules long lines whose vectors are not aligned, where single elements would be too slow: in
+//! a stencil, and for elements of two bytes or less.
+
+use super::draft::{Draft, REGISTERS};
+use super::lanes::most_cells;
+use super::steps::{Groups, Writer};
+use crate::fusion::plan::Step;
+use crate::fusion::recipe::{GROUP, Lines, SECTOR, Schedule};
+
+/// The work-items along a line, where a group takes several lines, so that they meet in the cache.
+const LANES: usize = 32;
+const DEPTH: usize = 4;
+
+pub(super) fn step(draft: &mut Draft<'_>) -> Option<Step> {
+    if draft.is_small {
+        return None;
+    }
+    let (x, output) = (draft.pass.kept() - 1, draft.output());
+    let streams = draft.streams(x);
+    let is_stencil = (0..=x).any(|axis| draft.reaches(axis));
+    // The views on one line of a stencil share their registers.
+    let lines = draft.loads().filter(|&array| draft.shift(array, x) == 0).collect::<Vec<_>>();
+    // Single elements that share their loads down a tall stencil are quicker.
+    let is_flat = lines.len() <= 4;
+    let most = match is_stencil && !draft.pass.can_fail() {
+        true => 2 * REGISTERS / draft.footprint(lines.into_iter()),
+        false => most_cells(draft),
+    };
+    let width = draft.widest(&streams).min(1 << most.max(1).ilog2());
+    let pays = width > 1 && ((is_stencil && is_flat) || width >= 8);
+    let mut stores = draft.pass.stores.iter();
+    if !pays
+        || draft.pass.lens[x] < 128 * width
+        || draft.width(&streams, x, width) == width
+        || !streams.iter().all(|&array| draft.vector_beside(array, output, x, width).is_some())
+        || draft.pass.spreads
+        || !stores.all(|store| draft.vector_beside(store.0, output, x, width).is_some())
+        || width * draft.size(output) > SECTOR
+    {
+        return None;
+    }
+    draft.use_accesses(|draft, array| draft.vector_beside(array, output, x, width));
+    draft.share_windows(width);
+    let has_tiles = x > 0 && draft.pass.lens[x - 1] >= 4 * GROUP / LANES * DEPTH;
+    let (lanes, depth) = if has_tiles { (LANES, DEPTH) } else { (GROUP, 1) };
+    let lanes = if x > 0 && draft.pass.lens[x] < 4 * GROUP * width { LANES } else { lanes };
+    let mut counts = draft.pass.lens[..=x].to_vec();
+    // The first group may start most of a sector before its line.
+    counts[x] = (counts[x] + (SECTOR / draft.size(output) - 1)).div_ceil(lanes * width);
+    if x > 0 {
+        counts[x - 1] = counts[x - 1].div_ceil(GROUP / lanes * depth);
+    }
+    let widths = draft.settle_accesses();
+    let mut writer = Writer::new(draft);
+    let lines = Lines { width, lanes, depth, counts: writer.divisors(&counts) };
+    let groups = Groups {
+        count: counts.iter().copied().product(),
+        size: GROUP.into(),
+        bound: GROUP,
+        ways: draft.ways(&counts),
+    };
+    Some(writer.launch(Schedule::Lines(lines), widths, groups))
+}
