@@ -1,6 +1,6 @@
 //! Teams that lie across their rows: neighbouring work-items take neighbouring rows.
 
-use super::shape::{BATCH_BYTES, CHAIN, LARGEST_GROUP, Needs, SHARED, SINGLES, Shape};
+use super::shape::{BATCH_BYTES, CHAIN, Needs, SHARED, SINGLES, Shape, largest_group};
 use crate::fusion::recipe::{GROUP, SECTOR};
 use crate::fusion::schedule::draft::{Draft, VECTOR};
 use crate::fusion::schedule::lanes::Deal;
@@ -38,7 +38,8 @@ pub(super) fn shape<'t>(draft: &mut Draft<'t>, needs: &Needs) -> Option<Shape<'t
     };
     let mut shape = Shape::new(deal, Some(beside.min(band)), depth.min(most));
     if needs.returns {
-        shape.bound = LARGEST_GROUP.min(1 << (SHARED / (width * needs.results).max(1)).ilog2());
+        shape.bound =
+            largest_group(draft).min(1 << (SHARED / (width * needs.results).max(1)).ilog2());
     }
     if draft.is_small {
         return Some(shape);

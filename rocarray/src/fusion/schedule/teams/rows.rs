@@ -1,6 +1,6 @@
 //! Teams that lie along their rows.
 
-use super::shape::{BATCH_BYTES, LARGEST_GROUP, Needs, SHARED, SINGLES, Shape};
+use super::shape::{BATCH_BYTES, Needs, SHARED, SINGLES, Shape, largest_group};
 use crate::fusion::pass::Access;
 use crate::fusion::recipe::{GROUP, SECTOR};
 use crate::fusion::schedule::draft::{Draft, VECTOR};
@@ -16,8 +16,8 @@ const SHORT_ROW: usize = 256;
 pub(super) fn shape<'t>(draft: &mut Draft<'t>, needs: &Needs) -> Shape<'t> {
     let (last, wave) = (draft.pass.loops[0].end - 1, draft.context.machine.limits.wave_size);
     let mut shape = Shape::new(Deal::new(draft, 1), None, needs.cells.min(DEEPEST));
-    if needs.returns && needs.cells >= 4 && LARGEST_GROUP / wave * needs.results <= SHARED {
-        shape.bound = LARGEST_GROUP;
+    if needs.returns && needs.cells >= 4 && largest_group(draft) / wave * needs.results <= SHARED {
+        shape.bound = largest_group(draft);
     }
     if draft.is_small {
         return shape;

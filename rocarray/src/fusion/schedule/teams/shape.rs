@@ -6,7 +6,6 @@ use crate::fusion::schedule::draft::{Draft, REGISTERS};
 use crate::fusion::schedule::lanes::Deal;
 use crate::fusion::size::Size;
 
-pub(super) const LARGEST_GROUP: usize = 1024;
 /// The shared memory that a group's running results may take.
 pub(super) const SHARED: usize = 32 << 10;
 /// The most single elements in a batch. At wave size 64, a test of each takes two scalar registers.
@@ -48,6 +47,12 @@ impl<'t> Shape<'t> {
             bound: GROUP,
         }
     }
+}
+
+/// The most work-items in a group. At wave size 64, older cards would leave more of them too few
+/// registers.
+pub(super) fn largest_group(draft: &Draft<'_>) -> usize {
+    if draft.context.machine.limits.wave_size == 64 { 512 } else { 1024 }
 }
 
 pub(super) struct Needs {
