@@ -1,14 +1,17 @@
 //! The plans that were used last. A kernel lives as long as a plan or queued work holds it.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
-use std::hash::{BuildHasherDefault, Hash, Hasher};
+use std::hash::{BuildHasher, Hash};
 use std::panic::Location;
+use std::rc::Rc;
 use std::sync::{Arc, LazyLock, OnceLock, Weak};
 
 use parking_lot::Mutex;
 
 use super::generate::{self, Reader};
 use super::graph::Graph;
+use super::hash::Words;
 use super::plan::{Plan, Task};
 use super::recipe::Recipe;
 use super::schedule::{Machine, schedule};
@@ -20,8 +23,12 @@ use crate::{Device, Result};
 /// The most plans in all, and for one graph.
 const CAPACITY: usize = 512;
 const VARIANTS: usize = 64;
+/// How many statements a thread remembers with their sizes. It finds those again with no lock.
+const RECENT: usize = 128;
 
 pub(super) struct Compiled {
+    device: usize,
+    graph: Arc<Graph>,
     pub plan: Plan,
     guards: Guards,
     /// For each step that is a launch, in order.
@@ -35,86 +42,81 @@ pub(super) struct Instance {
     pub numbers: Vec<i64>,
 }
 
-struct Entry {
-    device: usize,
-    /// The plan's last use, and when that was.
-    instance: Arc<Instance>,
-    time: u64,
-}
-
 struct Plans {
-    /// Each list has its most recent entry first.
-    by_graph: HashMap<Graph, Vec<Entry>, BuildHasherDefault<WordHasher>>,
+    /// Each plan with the time of its last use, the latest first.
+    by_graph: HashMap<Arc<Graph>, Vec<(Arc<Compiled>, u64)>, Words>,
     len: usize,
     time: u64,
 }
 
-static PLANS: Mutex<Plans> = Mutex::new(Plans {
-    by_graph: HashMap::with_hasher(BuildHasherDefault::new()),
-    len: 0,
-    time: 0,
-});
+static PLANS: Mutex<Plans> =
+    Mutex::new(Plans { by_graph: HashMap::with_hasher(Words::new()), len: 0, time: 0 });
 
 /// Whether each new plan is printed.
 static EXPLAINS: LazyLock<bool> = LazyLock::new(|| is_set("ROCARRAY_EXPLAIN"));
 
-#[inline]
-pub(super) fn plan(statement: &Statement<'_>, location: &Location<'_>) -> Result<Arc<Instance>> {
-    let found = PLANS.lock().find(statement);
-    found.map_or_else(|| plan_anew(statement, location), Ok)
+thread_local! {
+    static INSTANCES: RefCell<[Option<Rc<Instance>>; RECENT]> = const { RefCell::new([const { None }; RECENT]) };
 }
 
-#[cold]
-fn plan_anew(statement: &Statement<'_>, location: &Location<'_>) -> Result<Arc<Instance>> {
-    let (plan, guards) =
-        schedule(&statement.graph, &statement.sizes, &Machine::of(statement.device))?;
-    let numbers =
-        guards.check(&statement.sizes).expect("a plan suits the sizes that it was made for");
-    if *EXPLAINS {
-        warn(format_args!("a new plan, at {location}\n{}", plan.describe(&numbers)));
+#[inline]
+pub(super) fn plan(statement: &Statement<'_>, location: &Location<'_>) -> Result<Rc<Instance>> {
+    let Statement { device, graph, sizes, .. } = statement;
+    // The line nearly always tells graphs apart, in far less time than their own hash.
+    let mut mixed = u64::from(location.line()) << 16 ^ u64::from(location.column());
+    for &size in sizes {
+        mixed = mixed.rotate_left(7) ^ size as u64;
     }
-    let compiled =
-        Arc::new(Compiled { plan, guards, kernels: OnceLock::new(), reader: OnceLock::new() });
-    let instance = Arc::new(Instance { compiled, numbers });
-    let evicted = PLANS.lock().insert(statement, instance.clone());
-    // Releasing its kernels takes locks of the runtime.
-    drop(evicted);
+    let place = Words::new().hash_one(mixed ^ mixed >> 32) as usize % RECENT;
+    if let Ok(Some(recent)) = INSTANCES.try_with(|instances| instances.borrow()[place].clone())
+        && recent.compiled.device == device.index()
+        && *recent.compiled.graph == *graph
+        && recent.numbers.starts_with(sizes)
+    {
+        return Ok(recent);
+    }
+    let found = PLANS.lock().find(statement);
+    let instance = Rc::new(found.map_or_else(|| plan_anew(statement, location), Ok)?);
+    // A thread that is ending has nothing to gain.
+    let _ = INSTANCES.try_with(|instances| instances.borrow_mut()[place].replace(instance.clone()));
     Ok(instance)
 }
 
+#[cold]
+fn plan_anew(statement: &Statement<'_>, location: &Location<'_>) -> Result<Instance> {
+    let Statement { device, graph, sizes, .. } = statement;
+    let (plan, guards) = schedule(graph, sizes, &Machine::of(device))?;
+    let numbers = guards.check(sizes).expect("a plan suits the sizes that it was made for");
+    if *EXPLAINS {
+        warn(format_args!("a new plan, at {location}\n{}", plan.describe(&numbers)));
+    }
+    let (device, graph, (kernels, reader)) =
+        (device.index(), Arc::new(graph.clone()), Default::default());
+    let compiled = Arc::new(Compiled { device, graph, plan, guards, kernels, reader });
+    let evicted = PLANS.lock().insert(compiled.clone());
+    // Releasing its kernels takes locks of the runtime.
+    drop(evicted);
+    Ok(Instance { compiled, numbers })
+}
+
 impl Plans {
-    #[inline]
-    fn find(
-        &mut self,
-        Statement { device, graph, sizes, .. }: &Statement<'_>,
-    ) -> Option<Arc<Instance>> {
+    fn find(&mut self, Statement { device, graph, sizes, .. }: &Statement<'_>) -> Option<Instance> {
         let entries = self.by_graph.get_mut(graph)?;
-        let is_repeated = |entry: &Entry| {
-            entry.device == device.index() && entry.instance.numbers.starts_with(sizes)
-        };
-        let place = entries.iter().position(is_repeated).or_else(|| {
-            let mut own =
-                entries.iter_mut().enumerate().filter(|(_, entry)| entry.device == device.index());
-            own.find_map(|(place, entry)| {
-                let numbers = entry.instance.compiled.guards.check(sizes)?;
-                entry.instance =
-                    Arc::new(Instance { compiled: entry.instance.compiled.clone(), numbers });
-                Some(place)
-            })
-        })?;
-        if place > 0 {
-            entries[..=place].rotate_right(1);
-        }
+        let mut own =
+            entries.iter().enumerate().filter(|(_, entry)| entry.0.device == device.index());
+        let (place, numbers) =
+            own.find_map(|(place, entry)| Some((place, entry.0.guards.check(sizes)?)))?;
         self.time += 1;
-        entries[0].time = self.time;
-        Some(entries[0].instance.clone())
+        entries[place].1 = self.time;
+        entries[..=place].rotate_right(1);
+        Some(Instance { compiled: entries[0].0.clone(), numbers })
     }
 
     /// Gives the entry that had to go, if any.
-    fn insert(&mut self, statement: &Statement<'_>, instance: Arc<Instance>) -> Option<Entry> {
+    fn insert(&mut self, compiled: Arc<Compiled>) -> Option<(Arc<Compiled>, u64)> {
         self.time += 1;
-        let entries = self.by_graph.entry(statement.graph.clone()).or_default();
-        entries.insert(0, Entry { device: statement.device.index(), instance, time: self.time });
+        let entries = self.by_graph.entry(compiled.graph.clone()).or_default();
+        entries.insert(0, (compiled, self.time));
         if entries.len() > VARIANTS {
             return entries.pop();
         }
@@ -123,10 +125,12 @@ impl Plans {
             return None;
         }
         let oldest =
-            self.by_graph.values_mut().min_by_key(|entries| entries.last().map(|entry| entry.time));
-        let evicted = oldest.and_then(Vec::pop);
-        self.by_graph.retain(|_, entries| !entries.is_empty());
-        evicted
+            self.by_graph.values_mut().min_by_key(|entries| entries.last().map(|entry| entry.1))?;
+        let evicted = oldest.pop()?;
+        if oldest.is_empty() {
+            self.by_graph.remove(&evicted.0.graph);
+        }
+        Some(evicted)
     }
 }
 
@@ -204,48 +208,6 @@ fn load(device: &Device, recipe: &Recipe) -> Result<Arc<Kernel>> {
     device.load(&source, info)
 }
 
-/// A graph is many small words and is hashed for every statement, where the default hasher would show.
-#[derive(Default)]
-struct WordHasher(u64);
-
-impl Hasher for WordHasher {
-    #[inline]
-    fn write(&mut self, bytes: &[u8]) {
-        let (words, rest) = bytes.as_chunks();
-        for &word in words {
-            self.write_u32(u32::from_ne_bytes(word));
-        }
-        for &byte in rest {
-            self.write_u64(byte.into());
-        }
-    }
-
-    #[inline]
-    fn write_u8(&mut self, byte: u8) {
-        self.write_u64(byte.into());
-    }
-
-    #[inline]
-    fn write_u32(&mut self, word: u32) {
-        self.write_u64(word.into());
-    }
-
-    #[inline]
-    fn write_u64(&mut self, word: u64) {
-        self.0 = self.0.rotate_left(5).wrapping_add(word);
-    }
-
-    #[inline]
-    fn write_usize(&mut self, word: usize) {
-        self.write_u64(word as u64);
-    }
-
-    #[inline]
-    fn finish(&self) -> u64 {
-        (self.0 ^ self.0 >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(26)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -266,11 +228,12 @@ mod tests {
     fn only_the_plans_in_use_are_kept() {
         rocarray_tests::alone(|| {
             let [busy, idle] = [1, 2].map(|rank| Arc::downgrade(&compiled(rank, 5)));
-            for rank in 3..CAPACITY + 9 {
+            for rank in 3..CAPACITY + RECENT {
+                assert!(idle.strong_count() > 0 || rank > CAPACITY, "{rank}");
                 compiled(rank, 5);
                 assert!(Arc::ptr_eq(&compiled(1, rank), &busy.upgrade().unwrap()));
-                assert_eq!(idle.strong_count() > 0, rank <= CAPACITY, "{rank}");
             }
+            assert_eq!(idle.strong_count(), 0);
             assert_eq!(PLANS.lock().by_graph.values().map(Vec::len).sum::<usize>(), CAPACITY);
         });
     }

@@ -8,6 +8,7 @@
 //! | [`run`] | The launches, from a plan in the [`cache`] |
 
 mod graph;
+mod hash;
 mod overlap;
 mod size;
 

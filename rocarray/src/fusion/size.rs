@@ -12,6 +12,7 @@ use std::ops::{Add, Div, Mul, Neg, Rem, Sub};
 
 use smallvec::SmallVec;
 
+use super::hash::Words;
 use super::overlap::reads_elsewhere;
 
 /// The position of a number among the graph's sizes and the results that follow them.
@@ -95,12 +96,15 @@ impl Guards {
 pub(super) struct Tape<'s> {
     sizes: &'s [i64],
     /// Each entry once, with its slot.
-    entries: RefCell<HashMap<Entry, Slot>>,
+    entries: RefCell<HashMap<Entry, Slot, Words>>,
 }
 
 impl<'s> Tape<'s> {
     pub fn new(sizes: &'s [i64]) -> Self {
-        Self { sizes, entries: RefCell::default() }
+        Self {
+            sizes,
+            entries: RefCell::new(HashMap::with_capacity_and_hasher(4 * sizes.len(), Words::new())),
+        }
     }
 
     /// One of the graph's sizes.
@@ -120,9 +124,12 @@ impl<'s> Tape<'s> {
     }
 
     pub fn finish(&self) -> Guards {
-        let mut entries = Vec::from_iter(self.entries.take());
-        entries.sort_unstable_by_key(|entry| entry.1);
-        Guards(entries.into_iter().map(|entry| entry.0).collect())
+        let entries = self.entries.take();
+        let mut in_order = vec![Entry::Constant(0); entries.len()];
+        entries
+            .into_iter()
+            .for_each(|(entry, slot)| in_order[slot as usize - self.sizes.len()] = entry);
+        Guards(in_order)
     }
 
     fn record(&self, entry: Entry) -> Slot {

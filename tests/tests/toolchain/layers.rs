@@ -27,6 +27,7 @@ const LAYERS: &[&str] = &[
     "launch",
     "__private",
     "fusion::graph",
+    "fusion::hash",
     "fusion::overlap",
     "fusion::size",
     "fusion::bindings",

@@ -116,15 +116,28 @@ pub(crate) fn here<T>(result: Result<T>) -> Result<T> {
     result.map_err(|error| locate(error, location))
 }
 
+/// A node of rank 0. It is built where it stays: moving one just after its fields are written is slow
+/// enough to show in a small statement.
 #[inline(always)]
-fn leaf<'a>(ty: Ty, shape: Dims, content: Content<'a>) -> Node<'a> {
-    let (operands, recorded) = Default::default();
-    let device = if let Content::Array { buffer, .. } = &content {
-        Some(buffer.device().clone())
-    } else {
-        None
-    };
-    Node { ty, shape, content, device, has_unread: false, recorded, operands, depth: 0 }
+fn leaf<'a>(ty: Ty, content: impl FnOnce() -> Content<'a>) -> Rc<Node<'a>> {
+    let mut room = Rc::new_uninit();
+    inside(&mut room).write(Node {
+        ty,
+        shape: Dims::new(),
+        content: content(),
+        device: None,
+        has_unread: false,
+        recorded: Cell::new((0, 0)),
+        operands: [const { None }; MOST_OPERANDS],
+        depth: 0,
+    });
+    // SAFETY: it has just been written.
+    unsafe { room.assume_init() }
+}
+
+#[inline(always)]
+fn inside<T>(new: &mut Rc<T>) -> &mut T {
+    Rc::get_mut(new).expect("a new node is not shared")
 }
 
 /// `name` is what the user called the operation.
@@ -138,7 +151,9 @@ pub(crate) fn parent<'a>(
     children: &[&Built<'a>],
 ) -> Built<'a> {
     let has_unread = matches!(content, Content::Scalar(_));
-    let mut node = Node { has_unread, ..leaf(ty, shape, content) };
+    let mut new = leaf(ty, || content);
+    let node = inside(&mut new);
+    (node.shape, node.has_unread) = (shape, has_unread);
     for (operand, &child) in node.operands.iter_mut().zip(children) {
         let child = child.clone()?;
         node.depth = node.depth.max(child.depth + 1);
@@ -157,7 +172,7 @@ pub(crate) fn parent<'a>(
             format!("an expression is more than {DEEPEST} operations deep; split it with `eval`");
         here(Err(Error::invalid(reason)))?;
     }
-    Ok(Rc::new(node))
+    Ok(new)
 }
 
 #[inline(always)]
@@ -168,33 +183,31 @@ pub(crate) fn array<'a>(
     shape: &[usize],
     strides: &[isize],
 ) -> Built<'a> {
-    // The lists are filled where they stay. Moving them just after they are written is slow.
-    let mut node =
-        Rc::new(leaf(ty, Dims::new(), Content::Array { buffer, offset, strides: Strides::new() }));
-    if let Some(Node {
-        shape: own_shape,
-        content: Content::Array { strides: own_strides, .. },
-        ..
-    }) = Rc::get_mut(&mut node)
-    {
-        for axis in 0..shape.len() {
-            own_shape.push(shape[axis]);
-            own_strides.push(strides[axis]);
+    let device = Some(buffer.device().clone());
+    let mut new = leaf(ty, || Content::Array { buffer, offset, strides: Strides::new() });
+    let node = inside(&mut new);
+    node.device = device;
+    if let Content::Array { strides: own, .. } = &mut node.content {
+        for (axis, &len) in shape.iter().enumerate() {
+            node.shape.push(len);
+            own.push(strides[axis]);
         }
     }
-    Ok(node)
+    Ok(new)
 }
 
 pub(crate) fn scalar<'a>(ty: Ty, words: Words, shape: &[usize]) -> Built<'a> {
     checked_len(shape, ty.size())?;
-    Ok(Rc::new(leaf(ty, Dims::from_slice(shape), Content::Scalar(words))))
+    let mut new = leaf(ty, || Content::Scalar(words));
+    inside(&mut new).shape.extend_from_slice(shape);
+    Ok(new)
 }
 
 /// Each element is the `i64` offset that the strides give it. They are 1 or -1, so none overflows.
 pub(crate) fn counter<'a>(shape: &[usize], strides: &[isize]) -> Built<'a> {
     checked_len(shape, 1)?;
     let content = Content::of(Kind::Counter, &[&[0], strides].concat());
-    Ok(Rc::new(leaf(Ty::Scalar(Scalar::I64), Dims::from_slice(shape), content)))
+    parent("counter", Ty::Scalar(Scalar::I64), Dims::from_slice(shape), content, &[])
 }
 
 /// The shape that `a` and `b` both broadcast to.

@@ -56,7 +56,7 @@ pub(super) fn remove<'t>(
         let (level, from, to) =
             if copies_loads { (UPDATES + 1, given, spare) } else { (UPDATES - 1, spare, given) };
         let mut copy = Nest::new(level, axes);
-        let value = copy.load(ty, from.0, from.1);
+        let value = copy.load(ty, from.0, from.1, 0);
         copy.store(to.0, to.1, value);
         nests.push(copy);
     }

@@ -29,9 +29,12 @@ pub(super) use context::Machine;
 use super::graph::Graph;
 use super::plan::{Memory, Plan, Step};
 use super::size::{Guards, Tape};
-use crate::Result;
+use crate::{Error, Result};
 use context::Context;
 use draft::Draft;
+
+/// The views in one kernel. Their addresses fill its arguments sooner, unless they form a stencil.
+const MOST_ARRAYS: usize = 1024;
 
 pub(super) fn schedule(graph: &Graph, sizes: &[i64], machine: &Machine) -> Result<(Plan, Guards)> {
     graph.nodes.iter().try_for_each(|node| node.ty.check_alignment())?;
@@ -39,6 +42,13 @@ pub(super) fn schedule(graph: &Graph, sizes: &[i64], machine: &Machine) -> Resul
     let context = Context { graph, tape: &tape, machine, temporaries: Default::default() };
     let (mut nests, mut variables) = values::fill(partition::Partition::of(&context)?);
     hazards::remove(&context, &variables, &mut nests);
+    let widest = nests.iter().map(|nest| nest.places.len()).max().unwrap_or(0);
+    if !machine.is_cpu && widest > MOST_ARRAYS {
+        return Err(Error::invalid(format!(
+            "an expression has {widest} views of arrays in one kernel, but the limit is {MOST_ARRAYS}; \
+             split it with `eval`"
+        )));
+    }
     nests.sort_by_key(|nest| Reverse(nest.level));
     let drafts = nests.into_iter().map(|nest| tidy::tidy(&context, &mut variables, nest));
     let steps: Vec<_> = drafts.flat_map(steps_of).collect();

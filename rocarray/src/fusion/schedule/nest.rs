@@ -10,9 +10,6 @@ use crate::fusion::pass::{Access, Array, Def, Pass, Value};
 use crate::fusion::plan::Memory;
 use crate::fusion::size::Size;
 
-/// A load is compared with this many earlier ones at most, which keeps planning linear.
-const RECALLED: usize = 64;
-
 /// The level of the passes that make a graph's updates.
 pub(super) const UPDATES: usize = 1;
 
@@ -70,12 +67,13 @@ impl<'t> Nest<'t> {
         self.places.len() - 1
     }
 
-    pub fn load(&mut self, ty: Ty, place: Place<'t>, at: Index<'t>) -> usize {
+    /// It may be one of the last `recalled` loads again. A limit on those keeps planning linear.
+    pub fn load(&mut self, ty: Ty, place: Place<'t>, at: Index<'t>, recalled: usize) -> usize {
         let is_same = |&&(array, _): &&(usize, usize)| {
             let known = &self.pass.arrays[array];
             self.places[array].memory == place.memory && known.ty == ty && known.at == at
         };
-        if let Some(&(_, value)) = self.loads.iter().rev().take(RECALLED).find(is_same) {
+        if let Some(&(_, value)) = self.loads.iter().rev().take(recalled).find(is_same) {
             return value;
         }
         let array = self.array(ty, place, at);

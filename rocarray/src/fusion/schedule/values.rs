@@ -31,7 +31,9 @@ pub(super) fn fill<'t>(mut partition: Partition<'t>) -> (Vec<Nest<'t>>, Variable
             let (numbers, detail) = match &demand.source {
                 Source::Operands { demands, detail } => (demands, *detail),
                 Source::Memory(place, at) => {
-                    own.push(nest.load(node.ty, *place, at.clone()));
+                    // Under several views, neighbours in a stencil meet many loads later.
+                    let recalled = if demands.len() > 1 { 64 } else { 12 };
+                    own.push(nest.load(node.ty, *place, at.clone(), recalled));
                     continue;
                 }
             };
