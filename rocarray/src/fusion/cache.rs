@@ -42,9 +42,12 @@ pub(super) struct Instance {
     pub numbers: Vec<i64>,
 }
 
+/// A plan, with the time of its last use.
+type Entry = (Arc<Compiled>, u64);
+
 struct Plans {
-    /// Each plan with the time of its last use, the latest first.
-    by_graph: HashMap<Arc<Graph>, Vec<(Arc<Compiled>, u64)>, Words>,
+    /// The latest used comes first.
+    by_graph: HashMap<Arc<Graph>, Vec<Entry>, Words>,
     len: usize,
     time: u64,
 }
@@ -113,7 +116,7 @@ impl Plans {
     }
 
     /// Gives the entry that had to go, if any.
-    fn insert(&mut self, compiled: Arc<Compiled>) -> Option<(Arc<Compiled>, u64)> {
+    fn insert(&mut self, compiled: Arc<Compiled>) -> Option<Entry> {
         self.time += 1;
         let entries = self.by_graph.entry(compiled.graph.clone()).or_default();
         entries.insert(0, (compiled, self.time));

@@ -41,6 +41,7 @@ pub(super) struct Grid {
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
+#[expect(clippy::large_enum_variant, reason = "a recipe has one, and is made once")]
 pub(super) enum Schedule {
     /// Each work-item is one lane.
     Map(Lanes),

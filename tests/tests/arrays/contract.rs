@@ -130,6 +130,14 @@ fn an_update_reads_before_it_writes() -> Result<()> {
 }
 
 #[test]
+fn an_update_may_copy_a_row_onto_itself() -> Result<()> {
+    let mut m = counting([3, 8]);
+    m.update_at(s![..;2], |m| m.at(s![..2]))?;
+    assert_eq!(m.to_vec()?, Vec::from_iter((0..16).chain(8..16)));
+    Ok(())
+}
+
+#[test]
 fn floyd_warshall_finds_the_shortest_paths() -> Result<()> {
     // A ring with edges of length 1.
     let n = 5;

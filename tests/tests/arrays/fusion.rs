@@ -68,3 +68,32 @@ fn expressions_that_differ_only_slightly_are_not_confused() -> rocarray::Result<
     }
     Ok(())
 }
+
+/// Otherwise each position of the view would reduce a whole row again.
+#[test]
+fn a_reduction_under_a_reshape_a_pad_or_windows_runs_once_into_a_temporary() {
+    alone(|| {
+        let x = RocArray::<i32>::ones([40, 100]).unwrap();
+        let mut out = RocArray::<i32>::zeros([4000]).unwrap();
+        let mut check = |expr: Expr<'_, i32>, expected: i32| {
+            let count = allocations(|| out.assign(expr.reshape([4000])).unwrap());
+            assert_eq!((count, out.sum().unwrap()), (1, expected.into()));
+        };
+        check(&x + x.max_axis(1).insert_axis(1), 8000);
+        // A division can fail, so only what is used may be computed.
+        let part = x.at(s![.., 2..]) / 1;
+        check((&part + part.max_axis(1).insert_axis(1)).pad(1, 1, 1, 0), 7840);
+        check(x.max_axis(1).pad(0, 1980, 1980, 2), 7960);
+        check(x.max_axis(1).at(s![..29]).windows(0, 10).broadcast([20, 20, 10]), 4000);
+    });
+}
+
+#[test]
+fn a_long_chain_of_reshapes_is_planned_in_pieces() -> rocarray::Result<()> {
+    let x = RocArray::from(Vec::from_iter(0..144i64)).reshape([12, 12])?;
+    let chain = |rounds| (0..rounds).fold(&x / 1, |e, _| e.t().reshape([8, 18]) + 1);
+    assert_eq!(chain(60).sum()?, 143 * 72 + 60 * 144);
+    let refused = chain(60).at(s![1..]).sum().unwrap_err().to_string();
+    assert!(refused.contains("too many reshapes") && refused.contains(file!()), "{refused}");
+    Ok(())
+}

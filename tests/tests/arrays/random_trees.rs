@@ -31,6 +31,15 @@ fn start(seed: u64) -> (Random, Vec<usize>) {
     (random, shape)
 }
 
+/// The same, with one axis long enough for vectors and their ends.
+fn start_with_a_row(seed: u64) -> (Random, Vec<usize>) {
+    let mut random = Random(seed);
+    let mut shape: Vec<_> = (0..random.below(4)).map(|_| 2 + random.below(3)).collect();
+    let place = shape.len() - random.below(shape.len() + 1).min(random.below(2));
+    shape.insert(place, [256, 260, 301, 512, 1030][random.below(5)]);
+    (random, shape)
+}
+
 /// Runs a case for each seed, on elements of every size.
 macro_rules! for_each_seed {
     ($seeds:expr, $case:ident) => {
@@ -48,7 +57,8 @@ fn assert_holds<T: Int>(array: &RocArray<T>, expected: &Host<T>, case: &str) {
 }
 
 fn expression<T: Int>(seed: u64) {
-    let ((random, shape), arena) = (start(seed), arena::<T>());
+    let (random, shape) = if seed % 4 == 2 { start_with_a_row(seed) } else { start(seed) };
+    let arena = arena::<T>();
     let mut tree = Tree::new(random, &arena, shape.iter().product());
     let [x, y] = [(); 2].map(|()| tree.leaf(&shape));
     let mut x = if tree.random.below(4) == 0 { x } else { tree.combine(&x, &y) };

@@ -112,6 +112,16 @@ fn teams_along_rows_take_their_ends() {
 }
 
 #[test]
+fn a_short_reduction_runs_inside_a_long_row() {
+    specialised(&["and the ends"], || {
+        agree::<f32, _>(&[2, 7, 512], |x| x.max_axis(0).sum_axis(1).eval())?;
+        // Here the short axis moves the row to another place in its vectors.
+        agree::<f32, _>(&[5, 3, 301], |x| x.max_axis(1).sum_axis(1).eval())?;
+        agree::<f32, _>(&[3, 2, 1024], |x| softmax(&x.min_axis(0), 1))
+    });
+}
+
+#[test]
 fn teams_across_rows_take_any_count() {
     specialised(&["columns", "merges", "2 steps of 1", "x 4"], || {
         agree::<f32, _>(&[300, 131], |x| x.argmin_axis(0).eval())?;

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::panic::Location;
 
-use super::node::{Content, Node};
+use super::node::{Content, Node, here};
 use crate::array::layout::{Layout, broadcasts_to, without_spare_axes};
 use crate::fusion::{Id, Kind, MOST_OPERANDS, Statement};
 use crate::launch::arrays::RawView;
@@ -25,10 +25,10 @@ pub(crate) unsafe fn evaluate(root: &Node<'_>, out: RawView<'_>) -> Result<()> {
     let device = out.buffer.device();
     if !broadcasts_to(without_spare_axes(&root.shape, out.shape), out.shape) {
         let (from, to) = (&root.shape, out.shape);
-        return Err(Error::shape(format!("cannot assign shape {from:?} to shape {to:?}")));
+        return here(Err(Error::shape(format!("cannot assign shape {from:?} to shape {to:?}"))));
     }
     if let Some(other) = &root.device {
-        device.check_same(other, format_args!("an assignment"))?;
+        here(device.check_same(other, format_args!("an assignment")))?;
     }
     if out.len() == 0 || root.has_unread {
         root.for_each_buffer(|source| out.buffer.inherit_emptiness(source));
@@ -41,7 +41,7 @@ pub(crate) unsafe fn evaluate(root: &Node<'_>, out: RawView<'_>) -> Result<()> {
     update(&mut statement, &[target], root);
     // SAFETY: the caller vouches for `out`. The nodes came from views on its device, were checked as
     // they were made, and have the forms of their types.
-    unsafe { statement.run(Location::caller()) }
+    here(unsafe { statement.run(Location::caller()) })
 }
 
 /// The elements of `root` as code for a kernel on `device`, if they can be that.

@@ -141,7 +141,7 @@ impl Stream {
 ///
 /// # Safety
 /// All those elements must be valid to read and to write. One that is on both sides must have the
-/// same number on each, and the sides must not be the same.
+/// same number on each.
 pub(super) unsafe fn copy(
     from: *const u8,
     from_step: isize,
@@ -168,7 +168,7 @@ pub(super) unsafe fn copy(
     // SAFETY: each arm copies the same elements. A constant size makes each copy one instruction.
     unsafe {
         match (size, from_step, to_step) {
-            (_, 1, 1) => ptr::copy_nonoverlapping(from, to, len * size),
+            (_, 1, 1) => ptr::copy(from, to, len * size),
             (_, 0, 1) if len > 16 => {
                 each(from, 0, to, 1, 1, size);
                 let mut done = 1;

@@ -64,10 +64,8 @@ impl Generator<'_> {
         let (members, len) = (self.term(of.members), self.term(of.len));
         let mut member = Member { of, local, lane, number, members, part, len, head: zero };
         if let Some((guide, _)) = of.guide {
-            let (axis, size, mut start) =
-                (self.pass.kept(), self.pass.arrays[guide].ty.size(), rows[0].clone());
-            start.at[axis] = Some(Coordinate::at(zero));
-            let address = self.address(guide, &start, 0);
+            let (axis, size) = (self.pass.kept(), self.pass.arrays[guide].ty.size());
+            let address = self.address(guide, &rows[0].at_start(zero), 0);
             let phase = self.phase(address, of.width * size);
             let into_vector = self.with(BinOp::Shr, phase, size.ilog2().into());
             let back = self.binary(BinOp::Sub, zero, into_vector);
@@ -183,7 +181,8 @@ impl Generator<'_> {
         let (later, len) = (self.add(member.lane, lines), self.term(self.pass.lens[axis]));
         let exists = self.less(later, total);
         self.when(exists, |g| {
-            let mut point = g.cells_of_lane(&member.of.lanes, later, exists).remove(0);
+            let zero = g.int(0);
+            let mut point = g.cells_of_lane(&member.of.lanes, later, exists)[0].at_start(zero);
             for &array in &ahead.arrays {
                 let apart = (HINT / g.pass.arrays[array].ty.size()).max(1);
                 for step in 0..(member.of.depth * member.of.width).div_ceil(apart) {

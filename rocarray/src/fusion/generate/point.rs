@@ -44,6 +44,12 @@ impl Point {
         self.at[axis].expect("a value is computed inside its loops")
     }
 
+    /// The point at the start of each loop that this one is outside.
+    pub fn at_start(&self, zero: Temp) -> Self {
+        let at = self.at.iter().map(|at| at.or(Some(Coordinate::at(zero)))).collect();
+        Self { at, is_live: self.is_live, values: Vec::new() }
+    }
+
     pub fn value(&self, id: usize) -> Temp {
         self.values[id].expect("a value is computed before its use")
     }

@@ -91,19 +91,31 @@ pub(super) struct Variables<'t> {
     pub lens: Vec<Size<'t>>,
     /// `None` for an axis.
     pub rules: Vec<Option<Derived<Size<'t>>>>,
+    /// How many variables each one's formula has when it is written out.
+    weights: Vec<usize>,
 }
 
 impl<'t> Variables<'t> {
     pub fn axis(&mut self, len: Size<'t>) -> usize {
         self.lens.push(len);
         self.rules.push(None);
+        self.weights.push(1);
         self.lens.len() - 1
     }
 
     pub fn derive(&mut self, rule: Rule<Size<'t>>, of: Index<'t>, len: Size<'t>) -> Index<'t> {
         let variable = self.axis(len);
+        self.weights[variable] += self.weight([&of]);
         self.rules[variable] = Some(Derived { rule, of, len });
         Index::variable(variable)
+    }
+
+    /// How many variables some indices have when they are written out in axes.
+    pub fn weight<'i>(&self, indices: impl IntoIterator<Item = &'i Index<'t>>) -> usize
+    where
+        't: 'i,
+    {
+        indices.into_iter().flat_map(|index| &index.terms).map(|term| self.weights[term.0]).sum()
     }
 
     pub fn lens_of(&self, variables: &[usize]) -> Vec<Size<'t>> {

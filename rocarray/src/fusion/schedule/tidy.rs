@@ -185,8 +185,10 @@ fn renumber<'t>(pass: &mut Pass<Size<'t>>, lens: &[Size<'t>], groups: &Groups, d
 /// through evenly.
 pub(super) fn sort_and_join(draft: &mut Draft<'_>) {
     let pass = &draft.pass;
-    let mut groups: Groups =
-        [0..pass.kept()].iter().chain(&pass.loops).map(|axes| axes.clone().collect()).collect();
+    let mut groups: Groups = std::iter::once(&(0..pass.kept()))
+        .chain(&pass.loops)
+        .map(|axes| axes.clone().collect())
+        .collect();
     if groups.iter().all(|group| group.len() == 1) {
         return;
     }

@@ -161,13 +161,12 @@ impl<'t> Draft<'t> {
     /// Chooses the accesses that the schedule has left open. Gives the width for each unrolled loop.
     pub fn settle_accesses(&mut self) -> Vec<usize> {
         let mut widths = vec![1; self.pass.loops.len()];
-        for number in self.has_team.into()..widths.len() {
+        for (number, width) in widths.iter_mut().enumerate().skip(self.has_team.into()) {
             let axis = self.pass.loops[number].end - 1;
             let open =
                 self.loads().filter(|&array| self.pass.arrays[array].access == Access::Single);
-            widths[number] =
-                open.map(|array| self.width(&[array], axis, VECTOR)).max().unwrap_or(1);
-            self.use_vectors(axis, widths[number]);
+            *width = open.map(|array| self.width(&[array], axis, VECTOR)).max().unwrap_or(1);
+            self.use_vectors(axis, *width);
         }
         for array in self.arrays() {
             let (own, memory) = (&self.pass.arrays[array], self.places[array].memory);

@@ -25,6 +25,11 @@ use crate::{Error, Result};
 const RECOMPUTED: usize = 16;
 /// A node that can fail must be computed at exactly the demanded positions, and may have this many.
 const MOST_DEMANDS: usize = 1024;
+/// Each reshape can double the [weight](Variables::weight) of a position. Above this one, the
+/// node goes through memory.
+const TANGLED: usize = 512;
+/// The same for a node that can fail, and of which only a part is demanded.
+const MOST_TANGLED: usize = 1 << 14;
 
 pub(super) struct Demand<'t> {
     pub nest: usize,
@@ -43,11 +48,14 @@ struct Site<'t> {
     is_output: bool,
     /// Whether it is inside a reduction.
     is_inside: bool,
+    /// Whether each element of the node is used.
+    is_whole: bool,
     /// The positions of the unrolled loops around it.
     unrolled: Size<'t>,
 }
 
-const OUTPUT: Site<'_> = Site { is_output: true, is_inside: false, unrolled: Size::ONE };
+const OUTPUT: Site<'_> =
+    Site { is_output: true, is_inside: false, is_whole: true, unrolled: Size::ONE };
 
 pub(super) enum Source<'t> {
     Memory(Place<'t>, Index<'t>),
@@ -187,6 +195,27 @@ impl<'t> Partition<'t> {
         (0..context.node(context.node(id).operands[0]).rank as usize).map(index).collect()
     }
 
+    /// Whether a view shows all of its operand.
+    fn shows_all(&self, id: Id) -> bool {
+        let (shape, mut seen) = (self.context.shape(id), Vec::new());
+        let position = Vec::from_iter((0..shape.len()).map(Index::variable));
+        let lens = self.context.shape(self.context.node(id).operands[0]);
+        self.through_view(id, &position).iter().zip(lens).all(
+            |(index, len)| match index.terms[..] {
+                [(axis, _)] if !seen.contains(&axis) => {
+                    seen.push(axis);
+                    shape[axis] == len
+                }
+                // Windows.
+                [(a, x), (b, y)] if !seen.contains(&a) && !seen.contains(&b) => {
+                    seen.extend([a, b]);
+                    x.abs() == 1 && y.abs() == 1 && shape[a] + shape[b] - 1 == len
+                }
+                _ => len == 1,
+            },
+        )
+    }
+
     fn demand(
         &mut self,
         id: Id,
@@ -204,6 +233,7 @@ impl<'t> Partition<'t> {
             known.site = Site {
                 is_output: false,
                 is_inside: known.site.is_inside || site.is_inside,
+                is_whole: known.site.is_whole || site.is_whole,
                 unrolled: known.site.unrolled.max(site.unrolled),
             };
             return (id, number);
@@ -220,9 +250,18 @@ impl<'t> Partition<'t> {
             Kind::Reduce(_) => 1,
             _ => RECOMPUTED,
         };
-        let wants_all = || (0..count).any(|number| self.wants_all(id, number));
-        if count > limit && (!self.can_fail[id as usize] || wants_all()) {
+        let weights = self.demands[id as usize].iter().map(|own| self.variables.weight(&own.at));
+        let weight = match self.context.node(id).kind {
+            Kind::Reshape | Kind::Roll(_) | Kind::Overlay(_) => weights.max().unwrap_or(0),
+            _ => 0,
+        };
+        if (count > limit || weight > TANGLED) && self.can_compute_box(id, 0..count) {
             self.compute_box(id, 0..count);
+        } else if weight > MOST_TANGLED {
+            return Err(Error::invalid(
+                "an expression selects from a part that can fail through too many reshapes, rolls \
+                 and pads; `eval` that part first",
+            ));
         } else if count > limit.max(MOST_DEMANDS) {
             return Err(Error::invalid(format!(
                 "an expression uses a part that can fail under more than {MOST_DEMANDS} views; \
@@ -248,6 +287,7 @@ impl<'t> Partition<'t> {
             }
             Kind::Counter | Kind::Scalar(_) | Kind::Apply(_) | Kind::Call(_) => {}
             Kind::View => {
+                let site = Site { is_whole: site.is_whole && self.shows_all(id), ..site };
                 demands.push(self.demand(first, nest, self.through_view(id, &at), when, site))
             }
             Kind::Reshape => {
@@ -273,12 +313,16 @@ impl<'t> Partition<'t> {
                 let (of, bound) = (Index::combination(-parameter(0), corner, &signs), parameter(1));
                 detail = self.conditions.len();
                 self.conditions.push(Condition { of, bound, outer: when });
+                let within = Site { is_whole: false, ..within };
                 demands.push(self.demand(first, nest, at.clone(), Some(detail), within));
             }
             Kind::Reduce(_) => {
                 let removed = self.removed(id);
+                if self.is_wasteful(id, number, &removed) {
+                    return self.compute_box(id, number..number + 1);
+                }
                 let Some(over) = self.find_loop(id, number, &removed) else {
-                    return match self.wants_all(id, number) {
+                    return match site.is_whole {
                         true => self.compute_box(id, number..number + 1),
                         false => self.compute_exactly(id, number),
                     };
@@ -289,8 +333,7 @@ impl<'t> Partition<'t> {
                     .zip(axes)
                     .for_each(|(&k, &axis)| at.insert(k, Index::variable(axis)));
                 let len = if over == 0 { Size::ONE } else { self.variables.volume(axes) };
-                let site =
-                    Site { is_output: false, is_inside: true, unrolled: site.unrolled * len };
+                let site = Site { is_inside: true, unrolled: site.unrolled * len, ..within };
                 self.reductions[nest] += 1;
                 detail = over;
                 let terms = self.softmax_exponents(id, &removed, &at).unwrap_or(first);

@@ -38,6 +38,26 @@ impl<'t> Partition<'t> {
         axes
     }
 
+    /// Whether many positions of a demand come to one result, as under a reshape, a pad or windows,
+    /// so that a temporary saves work.
+    pub(super) fn is_wasteful(&self, id: Id, number: usize, removed: &[usize]) -> bool {
+        let (demand, numbers) = (&self.demands[id as usize][number], number..number + 1);
+        let is_plain = |index: &Index<'t>| match index.terms[..] {
+            [(variable, _)] => self.variables.rules[variable].is_none(),
+            _ => index.terms.is_empty(),
+        };
+        if (demand.when.is_none() && demand.at.iter().all(is_plain))
+            || !self.can_compute_box(id, numbers.clone())
+        {
+            return false;
+        }
+        let shape = self.context.shape(self.context.node(id).operands[0]);
+        let len: Size = removed.iter().map(|&axis| shape[axis]).product();
+        let results: Size = self.box_around(id, numbers).1.into_iter().product();
+        let positions = self.variables.volume(&self.axes_behind(demand));
+        positions > results * 2 || (positions > results + results / 4 && len > UNROLLED)
+    }
+
     /// The loop of the demand's own pass over which the reduction should run, if any.
     pub(super) fn find_loop(&mut self, id: Id, number: usize, removed: &[usize]) -> Option<usize> {
         let (demand, machine) = (&self.demands[id as usize][number], self.context.machine);

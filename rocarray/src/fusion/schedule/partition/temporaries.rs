@@ -1,40 +1,49 @@
 //! Computes a node in a pass of its own, into a temporary that its demands then read.
 
+use std::ops::Range;
+
 use super::reductions::REDUCTIONS;
-use super::{OUTPUT, Partition, Source, Store};
+use super::{OUTPUT, Partition, Site, Source, Store};
 use crate::fusion::graph::{Id, Kind};
 use crate::fusion::schedule::index::Index;
 use crate::fusion::schedule::nest::{Place, UPDATES};
 use crate::fusion::size::Size;
 
 impl<'t> Partition<'t> {
-    /// Whether a demand takes each element of the node once.
-    pub(super) fn wants_all(&self, id: Id, number: usize) -> bool {
-        let (demand, mut seen) = (&self.demands[id as usize][number], Vec::new());
-        let mut is_new_axis = |(index, len): (&Index<'t>, Size<'t>)| match index.as_variable() {
-            Some(axis) if self.variables.rules[axis].is_none() && !seen.contains(&axis) => {
-                seen.push(axis);
-                self.variables.lens[axis] == len
-            }
-            _ => len == 1,
-        };
-        demand.when.is_none() && demand.at.iter().zip(self.context.shape(id)).all(&mut is_new_axis)
+    fn wants_all(&self, id: Id, numbers: Range<usize>) -> bool {
+        self.demands[id as usize][numbers].iter().any(|demand| demand.site.is_whole)
     }
 
-    /// Computes the box around some demands into a temporary, which they then read.
-    pub(super) fn compute_box(&mut self, id: Id, numbers: std::ops::Range<usize>) {
+    /// An element that is not demanded must not fail.
+    pub(super) fn can_compute_box(&self, id: Id, numbers: Range<usize>) -> bool {
+        !self.can_fail[id as usize] || self.wants_all(id, numbers)
+    }
+
+    /// The corner and the shape of a box that holds what some demands take.
+    pub(super) fn box_around(
+        &self,
+        id: Id,
+        numbers: Range<usize>,
+    ) -> (Vec<Size<'t>>, Vec<Size<'t>>) {
         let (demands, shape) =
             (&self.demands[id as usize][numbers.clone()], self.context.shape(id));
-        let level = 1 + demands.iter().map(|d| self.nests[d.nest].level).max().unwrap_or(UPDATES);
-        let is_whole = numbers.clone().any(|number| self.wants_all(id, number));
-        let (mut starts, mut lens) = (vec![Size::ZERO; shape.len()], shape.clone());
-        for axis in (0..shape.len()).filter(|_| !is_whole) {
+        let (mut starts, mut lens) = (vec![Size::ZERO; shape.len()], shape.to_vec());
+        for axis in (0..shape.len()).filter(|_| !self.wants_all(id, numbers.clone())) {
             let ranges = demands.iter().map(|demand| self.variables.range(&demand.at[axis]));
             let (low, high) =
                 ranges.fold((shape[axis], Size::ZERO), |a, b| (a.0.min(b.0), a.1.max(b.1)));
             starts[axis] = low.max(0);
             lens[axis] = (high + 1).min(shape[axis]) - starts[axis];
         }
+        (starts, lens)
+    }
+
+    /// Computes the box around some demands into a temporary, which they then read.
+    pub(super) fn compute_box(&mut self, id: Id, numbers: Range<usize>) {
+        let demands = &self.demands[id as usize][numbers.clone()];
+        let level = 1 + demands.iter().map(|d| self.nests[d.nest].level).max().unwrap_or(UPDATES);
+        let is_whole = self.wants_all(id, numbers.clone());
+        let (starts, lens) = self.box_around(id, numbers.clone());
         let nest = self.sibling(id, level).filter(|_| is_whole).unwrap_or_else(|| {
             let nest = self.nest_of_shape(level, &lens);
             if is_whole && matches!(self.context.node(id).kind, Kind::Reduce(_)) {
@@ -48,7 +57,7 @@ impl<'t> Partition<'t> {
             .zip(&starts)
             .map(|(index, &start)| index.plus(start))
             .collect();
-        let place = self.compute(id, nest, at, None);
+        let place = self.compute(id, nest, at, None, is_whole);
         for demand in &mut self.demands[id as usize][numbers] {
             let at: Vec<_> =
                 demand.at.iter().zip(&starts).map(|(index, &start)| index.plus(-start)).collect();
@@ -75,7 +84,7 @@ impl<'t> Partition<'t> {
         let demand = &self.demands[id as usize][number];
         let (at, when, level) = (demand.at.clone(), demand.when, self.nests[demand.nest].level + 1);
         let nest = self.nest(level, self.axes_behind(demand));
-        let place = self.compute(id, nest, at, when);
+        let place = self.compute(id, nest, at, when, false);
         self.demands[id as usize][number].source = Source::Memory(place, self.dense(nest));
     }
 
@@ -91,10 +100,11 @@ impl<'t> Partition<'t> {
         nest: usize,
         at: Vec<Index<'t>>,
         when: Option<usize>,
+        is_whole: bool,
     ) -> Place<'t> {
         let len = self.variables.volume(&self.nests[nest].outer);
         let place = self.context.temporary(len, self.context.node(id).ty.size());
-        let (_, demand) = self.demand(id, nest, at, when, OUTPUT);
+        let (_, demand) = self.demand(id, nest, at, when, Site { is_whole, ..OUTPUT });
         self.stores.push(Store { place, at: self.dense(nest), node: id, demand });
         self.meet(id, demand);
         place

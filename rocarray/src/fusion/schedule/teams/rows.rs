@@ -48,9 +48,16 @@ fn choose_vectors<'t>(
 ) {
     let (axes, size) = (draft.pass.loops[0].clone(), draft.largest(streams));
     let (last, widest) = (axes.end - 1, draft.widest(streams).min(1 << cells.ilog2()));
+    // A row's vectors start at one place, so its nested loops must not move them out of phase.
+    let keeps_phase = |array: usize| {
+        let mut nested = draft.unrolled_loops().iter().cloned().flatten();
+        nested.all(|axis| draft.pass.arrays[array].at.factor(axis) % widest == 0)
+    };
     // An output comes last, and it can have no window.
-    let guide =
-        streams.iter().copied().rfind(|&array| axes.len() == 1 && draft.has_lines(array, last));
+    let guide = streams
+        .iter()
+        .copied()
+        .rfind(|&array| axes.len() == 1 && draft.has_lines(array, last) && keeps_phase(array));
     let beside = |draft: &Draft<'t>, array: usize| draft.vector_beside(array, guide?, last, widest);
     let can_peel = widest > 1
         && guide.is_some()
