@@ -25,10 +25,7 @@ fn compare(name: &str, plans: &[Planned]) {
     compare_text(&format!("plans/{name}.txt"), &texts.join("\n"));
 }
 
-fn softmax<T: Float>(x: &RocArray<T>, axis: usize) -> Expr<'_, T>
-where
-    T: crate::Numeric<Sum = T>,
-{
+fn softmax<T: Float + crate::Numeric<Sum = T>>(x: &RocArray<T>, axis: usize) -> Expr<'_, T> {
     let e = (x - x.max_axis(axis).insert_axis(axis)).exp();
     &e / e.sum_axis(axis).insert_axis(axis)
 }

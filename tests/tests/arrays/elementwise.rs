@@ -298,7 +298,7 @@ fn an_assignment_drops_spare_leading_axes() -> Result<()> {
     y.assign(m.insert_axis(0)?.sum_axis(1))?;
     assert_eq!(y.to_vec()?, [2, 4, 6, 8]);
     let error = y.assign(row.t()).unwrap_err();
-    assert_eq!(error.to_string(), "cannot assign shape [4, 1] to shape [4]");
+    assert_eq!(error.to_string().lines().next(), Some("cannot assign shape [4, 1] to shape [4]"));
     Ok(())
 }
 

@@ -13,7 +13,7 @@ fn fails<T>(result: Result<T>, message: &str) {
     }
 }
 
-/// For a mistake in building an expression, which must name the line of this call.
+/// For a mistake in an expression, which must name the line of this call.
 #[track_caller]
 fn fails_here<T>(result: Result<T>, message: &str) {
     let text = result.as_ref().err().map(Error::to_string).unwrap_or_default();
@@ -26,11 +26,9 @@ fn a_shape_error_names_both_shapes_and_changes_nothing() -> Result<()> {
     let (mut m, v) =
         (RocArray::from(&[1, 2, 3, 4, 5, 6]).reshape([2, 3])?, RocArray::from(&[1, 2]));
     fails_here(((&m + &v) * 2).abs().sum(), "`add`: shapes [2, 3] and [2] do not broadcast");
-    fails(m.assign(&v), "cannot assign shape [2] to shape [2, 3]");
-    fails(
-        m.update(|m| m.into_expr().insert_axis(1)),
-        "cannot assign shape [2, 1, 3] to shape [2, 3]",
-    );
+    fails_here(m.assign(&v), "cannot assign shape [2] to shape [2, 3]");
+    let message = "cannot assign shape [2, 1, 3] to shape [2, 3]";
+    fails_here(m.update(|m| m.into_expr().insert_axis(1)), message);
     fails_here(m.dot(&v), "`dot`: shapes [2, 3] and [2] differ");
     fails_here(m.sum_axis(2).eval(), "`sum_axis`: axis 2 is out of range for shape [2, 3]");
     fails_here(m.mean_axis([1, 1]).eval(), "`mean_axis`: axis 1 is repeated in [1, 1]");
