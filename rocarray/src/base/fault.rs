@@ -69,6 +69,13 @@ pub(crate) enum Callee {
     Gpu { info: Arc<KernelInfo>, has_header: bool },
 }
 
+impl Callee {
+    #[inline]
+    pub fn is(&self, kernel: &Arc<KernelInfo>, with_header: bool) -> bool {
+        matches!(self, Self::Gpu { info, has_header } if Arc::ptr_eq(info, kernel) && *has_header == with_header)
+    }
+}
+
 /// What a report needs to know of a launch.
 #[derive(Clone)]
 pub(crate) struct Launched {

@@ -12,7 +12,7 @@ use super::fault::{Failure, HEADER_WORDS, Mailbox, OutcomeId, Outcomes, Reported
 use super::graph::Replay;
 use super::profile::Ranges;
 use super::queue::{Entry, Queue, State};
-use crate::base::fault::Launched;
+use crate::base::fault::{Callee, KernelInfo, Launched};
 use crate::{Error, Result, driver};
 
 const SLOTS: usize = 1024;
@@ -56,7 +56,21 @@ impl Journal {
     /// Records a launch in the slot that [`Queue::next_header`] chose. A launch that can fail or
     /// print gets the queue's current outcome.
     #[inline]
-    pub fn record(&mut self, queue: &'static Queue, entry: Entry, launched: Launched, work: &Work) {
+    pub fn record(
+        &mut self,
+        queue: &'static Queue,
+        entry: Entry,
+        (info, has_header): (&Arc<KernelInfo>, bool),
+        work: &Work,
+    ) {
+        // In a loop, the slot often holds this kernel already. That saves two atomic operations.
+        let callee = match self.launches.get_mut(self.next) {
+            Some((_, old)) if old.callee.is(info, has_header) => {
+                std::mem::replace(&mut old.callee, Callee::Cpu(""))
+            }
+            _ => Callee::Gpu { info: info.clone(), has_header },
+        };
+        let launched = work.launched(callee);
         if !launched.reports().is_empty() {
             self.record_risk(queue, entry.ticket, work);
         }

@@ -240,8 +240,8 @@ impl Kernel {
         }
         let dispatch = Dispatch { groups, size, shared_bytes: shared_bytes as u32 };
         let has_header = args.header_at.is_some();
-        let launched = work.launched(Callee::Gpu { info: self.info.clone(), has_header });
         if capture::is_active() {
+            let launched = work.launched(Callee::Gpu { info: self.info.clone(), has_header });
             let (words, offsets) = (args.words.to_vec(), args.offsets.to_vec());
             let node =
                 Node { kernel: self.clone(), dispatch, words, offsets, header_at: args.header_at };
@@ -273,7 +273,7 @@ impl Kernel {
                     self.device.pool().relaunch(error, &again).map_err(blame)?;
                 }
             }
-            state.journal.record(queue, entry, launched, work);
+            state.journal.record(queue, entry, (&self.info, has_header), work);
             Ok(())
         })?;
         if *BLOCKING { wait::finish(queue, false) } else { Ok(()) }
