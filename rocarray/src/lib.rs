@@ -62,8 +62,9 @@ mod toolchain;
 mod tools;
 
 pub use algorithms::Algorithms;
+pub use array::slice::{SliceIndex, SliceItem, SliceRange};
 pub use array::{ArrayOps, ComplexOps, Expr, Old, Operand, Reductions, select};
-pub use array::{ArrayView, ArrayViewMut, IntoDims, RocArray, SliceIndex, SliceItem, SliceRange};
+pub use array::{ArrayView, ArrayViewMut, IntoDims, RocArray};
 pub use array::{Bitwise, Float, Integer, Number, Numeric, Ordered};
 pub use array::{ForeignCall, PinnedArray};
 pub use base::compile_error::{CompileError, CompileErrorKind, Resource};

@@ -5,7 +5,7 @@
 mod digits;
 mod dims;
 mod rounding;
-mod slice;
+pub(crate) mod slice;
 
 mod bytes;
 mod layout;
@@ -43,7 +43,6 @@ pub(crate) use layout::Layout;
 pub(crate) use numeric::cast;
 pub use numeric::{Bitwise, Float, Integer, Number, Numeric, Ordered};
 pub use owned::RocArray;
-pub use slice::{SliceIndex, SliceItem, SliceRange};
 #[cfg(feature = "dlpack")]
 pub(crate) use transfer::to_vec;
 pub use view::{ArrayView, ArrayViewMut};

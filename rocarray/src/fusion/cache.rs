@@ -215,7 +215,7 @@ fn load(device: &Device, recipe: &Recipe) -> Result<Arc<Kernel>> {
 mod tests {
     use super::*;
     use crate::base::element::Scalar;
-    use crate::fusion::{Kind, Ty};
+    use crate::fusion::graph::{Kind, Ty};
 
     /// The plan of reading `rank` axes of this length.
     fn compiled(rank: usize, len: usize) -> Arc<Compiled> {

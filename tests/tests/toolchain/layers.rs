@@ -147,6 +147,12 @@ fn find_paths(stream: TokenStream, module: &Segments, leaves: &mut Vec<(String, 
                 find_paths(body.stream(), &[&module[..], &[name.to_string()]].concat(), leaves);
                 after
             }
+            // A visibility imports nothing.
+            (TokenTree::Group(group), _)
+                if is_word(group.stream().into_iter().next().as_ref(), "in") =>
+            {
+                after
+            }
             (TokenTree::Group(group), _) => {
                 find_paths(group.stream(), module, leaves);
                 after

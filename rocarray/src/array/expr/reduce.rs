@@ -9,7 +9,7 @@ use crate::array::loops::moments::{Mean, Norm, Variance};
 use crate::array::loops::op::Op;
 use crate::array::loops::product::FloatProduct;
 use crate::array::loops::reducers::{Arg, Extreme, Fold, Product, Sum, reduction};
-use crate::array::numeric::{Numeric, Ordered, cast};
+use crate::array::numeric::{Number, Numeric, Ordered, cast};
 use crate::base::element::Scalar;
 use crate::fusion::Ty;
 use crate::{Element, Result, RocFn};
@@ -224,6 +224,6 @@ fn by_user<'a, T: Element>(
 }
 
 #[track_caller]
-fn sum<'a, T: crate::Number>(x: Expr<'a, T>, along: &Along) -> Expr<'a, T> {
+fn sum<'a, T: Number>(x: Expr<'a, T>, along: &Along) -> Expr<'a, T> {
     fold::<Sum<T>>(x, along, Some(cast(0u8)))
 }
