@@ -97,6 +97,7 @@ pub(super) struct Lines {
     pub depth: usize,
     /// The groups along each kept axis but the first.
     pub counts: Vec<Divisor<Term>>,
+    pub ahead: Option<Ahead>,
 }
 
 /// Hints that bring into the cache what a later group will read.

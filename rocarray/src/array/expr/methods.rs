@@ -105,7 +105,7 @@ pub trait ArrayOps<'a, T: Element>: Operand<'a, T> + Sized {
     ///
     /// ```
     /// # use rocarray::prelude::*;
-    /// let m = RocArray::from(&[1, 2, 3, 4, 5, 6]).reshape([2, 3])?;
+    /// let m = RocArray::from(&[1i32, 2, 3, 4, 5, 6]).reshape([2, 3])?;
     /// assert_eq!((m.diagonal(0).sum()?, m.diagonal(1).to_vec()?), (6, vec![2, 6]));
     /// # Ok::<(), rocarray::Error>(())
     /// ```

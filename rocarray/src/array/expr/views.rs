@@ -11,7 +11,7 @@ macro_rules! example {
     ($($line:literal)*) => {
         concat!(
             "\n```\n# use rocarray::prelude::*;\n",
-            "let m = RocArray::from(&[1, 2, 3, 4, 5, 6]).reshape([2, 3])?;\nlet e = &m * 10;\n",
+            "let m = RocArray::from(&[1i32, 2, 3, 4, 5, 6]).reshape([2, 3])?;\nlet e = &m * 10;\n",
             $($line, "\n",)*
             "# Ok::<(), rocarray::Error>(())\n```"
         )

@@ -2,7 +2,7 @@
 
 use super::code::Generator;
 use super::point::{Coordinate, Point};
-use crate::fusion::recipe::{GROUP, Lines, SECTOR};
+use crate::fusion::recipe::{GROUP, HINT, Lines, SECTOR};
 use crate::ir::{BinOp, Temp};
 
 impl Generator<'_> {
@@ -21,8 +21,36 @@ impl Generator<'_> {
             let down = g.times(step, together);
             at[y] = g.add(first, down);
             let (exists, start) = (g.less(at[y], height), g.point(&at));
-            g.when(exists, |g| g.line(lines, &start, tile, lane));
+            g.when(exists, |g| {
+                g.fetch_line(lines, at.clone(), tile, lane);
+                g.line(lines, &start, tile, lane);
+            });
         });
+    }
+
+    /// Gives the hints for the work-item's place on a later line than that at `at`.
+    fn fetch_line(&mut self, lines: &Lines, mut at: Vec<Temp>, tile: Temp, lane: Temp) {
+        let (Some(ahead), x) = (&lines.ahead, self.pass.kept() - 1) else { return };
+        let [down, height, len] =
+            [ahead.lines, self.pass.lens[x - 1], self.pass.lens[x]].map(|term| self.term(term));
+        let (room, first) =
+            (self.binary(BinOp::Sub, height, at[x - 1]), self.times(tile, lines.lanes));
+        let vector = self.add(first, lane);
+        at[x] = self.times(vector, lines.width);
+        let (has_line, has_vector) = (self.less(down, room), self.less(at[x], len));
+        let exists = self.and(has_line, has_vector);
+        for &array in &ahead.arrays {
+            let in_hint = (HINT / (lines.width * self.pass.arrays[array].ty.size())).max(1);
+            let place = self.with(BinOp::BitAnd, lane, in_hint as i64 - 1);
+            let is_first = self.with(BinOp::Eq, place, 0);
+            let gives = self.and(exists, is_first);
+            self.when(gives, |g| {
+                let mut at = at.clone();
+                at[x - 1] = g.add(at[x - 1], down);
+                let (point, zero) = (g.point(&at), g.int(0));
+                g.prefetch(array, &point.at_start(zero));
+            });
+        }
     }
 
     /// The cells on the line that begins at `start`.

@@ -5,11 +5,14 @@ use super::draft::{Draft, REGISTERS};
 use super::lanes::most_cells;
 use super::steps::{Groups, Writer};
 use crate::fusion::plan::Step;
-use crate::fusion::recipe::{GROUP, Lines, SECTOR, Schedule};
+use crate::fusion::recipe::{Ahead, GROUP, Lines, SECTOR, Schedule};
+use crate::fusion::size::Size;
 
 /// The work-items along a line, where a group takes several lines, so that they meet in the cache.
 const LANES: usize = 32;
 const DEPTH: usize = 4;
+/// What a stencil fetches ahead fills one in this many parts of the level 2 cache.
+const AHEAD: usize = 16;
 
 pub(super) fn step(draft: &mut Draft<'_>) -> Option<Step> {
     if draft.is_small {
@@ -52,7 +55,8 @@ pub(super) fn step(draft: &mut Draft<'_>) -> Option<Step> {
     }
     let widths = draft.settle_accesses();
     let mut writer = Writer::new(draft);
-    let lines = Lines { width, lanes, depth, counts: writer.divisors(&counts) };
+    let ahead = (is_stencil && has_tiles).then(|| ahead(&mut writer)).flatten();
+    let lines = Lines { width, lanes, depth, counts: writer.divisors(&counts), ahead };
     let groups = Groups {
         count: counts.iter().copied().product(),
         size: GROUP.into(),
@@ -60,4 +64,16 @@ pub(super) fn step(draft: &mut Draft<'_>) -> Option<Step> {
         ways: draft.ways(&counts),
     };
     Some(writer.launch(Schedule::Lines(lines), widths, groups))
+}
+
+/// A work-item has the loads of only one line under way. Hints keep memory busy.
+fn ahead(writer: &mut Writer<'_, '_>) -> Option<Ahead> {
+    let (draft, x) = (writer.draft, writer.draft.pass.kept() - 1);
+    let mut arrays = draft.heavy();
+    arrays.retain(|&array| {
+        !draft.pass.is_stored(array) && draft.leaders[array] == array && draft.has_lines(array, x)
+    });
+    let bytes: usize = arrays.iter().map(|&array| draft.size(array)).sum();
+    let elements = (draft.context.machine.limits.l2_bytes / AHEAD).checked_div(bytes)?;
+    Some(Ahead { lines: writer.size(Size::from(elements) / draft.pass.lens[x]), arrays })
 }
