@@ -58,7 +58,8 @@ fn saxpy_moves_sixteen_bytes_at_a_time() {
 fn array_expressions_move_sixteen_bytes_at_a_time() {
     require!("gpu", "hiprtc");
     let child = Child::of(|| {
-        let x = RocArray::<f32>::zeros(1 << 16).unwrap();
+        // A small array would get the kernel that serves all strides.
+        let x = RocArray::<f32>::zeros(1 << 20).unwrap();
         (&x * &x + 1.0).eval().unwrap().sum().unwrap();
     });
     let (Some(child), folder) = (child, TempDir::new()) else { return };
