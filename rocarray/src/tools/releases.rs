@@ -20,6 +20,7 @@ fn load(device: &Device) -> Result<Arc<Kernel>> {
     let text = crate::codegen::prelude::source(&format!(
         "__attribute__((device)) u8 ballast[{BALLAST}];
         struct Arguments {{ roc::Header header; u64* total; u64 step; }};
+        static_assert(sizeof(Arguments) == 40);
         ROC_KERNEL(1) bump(Arguments a) {{
             const u64 operands[] = {{*a.total}};
             if (a.step == 0) roc::fault(a.header, 0, 0, operands);

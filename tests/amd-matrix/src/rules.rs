@@ -69,7 +69,8 @@ pub fn broken_by_reports(kernel: &KernelResources, silent: &KernelResources) -> 
     if scratch > 0 {
         broken.push(format!("reports add {scratch} bytes of scratch to {}", silent.scratch_bytes));
     }
-    if registers > FAULT_REGISTERS {
+    // A kernel that does nothing but report is empty without that, and has no work to slow down.
+    if registers > FAULT_REGISTERS && silent.vector_registers > 0 {
         broken.push(format!(
             "reports add {registers} vector registers to {}",
             silent.vector_registers
@@ -96,11 +97,12 @@ mod tests {
                 "a library kernel uses 4 bytes of scratch"
             ]
         );
-        let silent = KernelResources::default();
-        kernel.vector_registers = 8;
+        let mut silent = KernelResources::default();
+        (silent.vector_registers, kernel.vector_registers) = (1, 9);
         assert_eq!(broken_by_reports(&kernel, &silent).len(), 1);
-        kernel.vector_registers = 9;
+        kernel.vector_registers = 10;
         assert_eq!(broken_by_reports(&kernel, &silent).len(), 2);
+        assert_eq!(broken_by_reports(&kernel, &KernelResources::default()).len(), 1);
     }
 
     #[test]

@@ -204,9 +204,24 @@ fn division(mut ir: Builder, is_remainder: bool, ty: Ty) -> Program {
         let fits = ir.binary(BinOp::BitOr, has_room, keeps_sign);
         holds = ir.binary(BinOp::BitAnd, holds, fits);
     }
-    let text = Arc::new(move |words: &[u64]| division_report(is_remainder, ty, words[0], words[1]));
+    // Narrow operands share a word, which saves the fault path a register.
+    let operands = match ty.size() {
+        ..=4 => {
+            let [low, high] = [x, y].map(|operand| {
+                let bits = ir.cast(operand, unsigned(ty.size()));
+                ir.cast(bits, Scalar::U64)
+            });
+            let high = ir.with(BinOp::Shl, high, 32);
+            vec![ir.binary(BinOp::BitOr, low, high)]
+        }
+        _ => vec![x, y],
+    };
+    let text = Arc::new(move |words: &[u64]| match ty.size() {
+        ..=4 => division_report(is_remainder, ty, words[0] & 0xffff_ffff, words[0] >> 32),
+        _ => division_report(is_remainder, ty, words[0], words[1]),
+    });
     ir.program.reports.push(Message { site: None, out_of_bounds: false, text });
-    ir.block.push(Stmt::Check { holds, report: 0, operands: vec![x, y] });
+    ir.block.push(Stmt::Check { holds, report: 0, operands });
     let value = ir.binary(if is_remainder { BinOp::Rem } else { BinOp::Div }, x, y);
     ir.write_to(result, value);
     ir.finish()
