@@ -74,6 +74,7 @@ pub use base::error::{Error, Result};
 pub use base::fault::Fault;
 pub use base::target::Target;
 pub use cpu::with_cpu_checks;
+pub use fusion::fuse;
 pub use half::{bf16, f16};
 pub use language::intrinsics::{Atomic, Dim3, Real, View, ViewMut};
 pub use launch::arrays::{AsArray, AsArrayMut};

@@ -26,10 +26,13 @@ mod schedule;
 mod cache;
 mod run;
 
+mod block;
+
 #[cfg(test)]
 mod testing;
 
 pub(crate) use bindings::{BlockFn, Form, Loops};
+pub use block::fuse;
 pub(crate) use cpu::in_parallel;
 pub(crate) use graph::{Id, Kind, MOST_OPERANDS, Reduction, Ty, division_report};
 pub(crate) use statement::Statement;

@@ -40,6 +40,7 @@ const LAYERS: &[&str] = &[
     "fusion::schedule",
     "fusion::cache",
     "fusion::run",
+    "fusion::block",
     "fusion",
     "array::digits",
     "array::dims",
