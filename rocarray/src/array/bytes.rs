@@ -4,7 +4,7 @@ use std::mem::MaybeUninit;
 
 use smallvec::SmallVec;
 
-use crate::base::element::{Scalar, Type};
+use crate::base::element::{Constant, Scalar, Type};
 use crate::ir::layout;
 use crate::runtime::{Buffer, Reporting};
 use crate::{Element, Error, Result};
@@ -14,6 +14,11 @@ pub(crate) type Words = SmallVec<[u64; 2]>;
 
 #[inline]
 pub(crate) fn words_of<T: Element>(value: &T) -> Words {
+    if T::SCALAR.is_some()
+        && let Constant::Bits(bits) = value.constant()
+    {
+        return Words::from_buf_and_len([bits, 0], 1);
+    }
     let mut words = Words::from_elem(0, size_of::<T>().div_ceil(8));
     layout::write(&T::ty(), &value.constant(), bytemuck::cast_slice_mut(&mut words));
     words

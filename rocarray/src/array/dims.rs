@@ -2,9 +2,31 @@
 
 use crate::{Error, Result};
 use smallvec::SmallVec;
+use std::mem;
 
 pub type Dims = SmallVec<[usize; 4]>;
 pub(crate) type Strides = SmallVec<[isize; 4]>;
+
+/// Assigns to a place that owns nothing. A destructor that may run would make the compiler build the
+/// value elsewhere first.
+#[inline(always)]
+pub(crate) fn fill<T>(blank: &mut T, value: T) {
+    mem::forget(mem::replace(blank, value));
+}
+
+/// Copies into a new list. For the few axes of most arrays, this is several times quicker than
+/// `SmallVec`'s own copies, which loop or call `memcpy`.
+#[inline(always)]
+pub(crate) fn fill_list<T: Copy + Default>(new: &mut SmallVec<[T; 4]>, from: &[T]) {
+    let none = T::default();
+    match *from {
+        [] => {}
+        [a] => fill(new, SmallVec::from_buf_and_len([a, none, none, none], 1)),
+        [a, b] => fill(new, SmallVec::from_buf_and_len([a, b, none, none], 2)),
+        [a, b, c] => fill(new, SmallVec::from_buf_and_len([a, b, c, none], 3)),
+        _ => fill(new, SmallVec::from_slice(from)),
+    }
+}
 
 mod sealed {
     pub trait Sealed {}
@@ -64,11 +86,13 @@ pub(super) fn checked_bytes<T>(shape: &[usize]) -> Result<usize> {
 }
 
 /// Fails unless `shape` has an axis numbered `axis`.
+#[inline]
 pub(crate) fn check_axis(operation: &str, axis: usize, shape: &[usize]) -> Result<()> {
-    if axis < shape.len() {
-        return Ok(());
+    #[cold]
+    fn missing(operation: &str, axis: usize, shape: &[usize]) -> Error {
+        Error::shape(format!("`{operation}`: axis {axis} is out of range for shape {shape:?}"))
     }
-    Err(Error::shape(format!("`{operation}`: axis {axis} is out of range for shape {shape:?}")))
+    if axis < shape.len() { Ok(()) } else { Err(missing(operation, axis, shape)) }
 }
 
 /// The lengths of the last two axes, if `shape` has as many.

@@ -9,20 +9,35 @@
 //! [`Layout::row_major`] establishes them, and every other method selects from, or renames, the
 //! elements of the layout that it is given.
 
-use super::dims::{Dims, Strides, check_axes, check_axis, check_matrix, checked_len};
+use super::dims::{Dims, Strides, check_axes, check_axis, check_matrix, checked_len, fill_list};
 use super::slice::{Selection, SliceItem};
 use crate::launch::arrays::RawView;
 use crate::runtime::Buffer;
 use crate::{Error, Result};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Layout {
     pub offset: usize,
     pub shape: Dims,
     pub strides: Strides,
 }
 
+impl Clone for Layout {
+    #[inline]
+    fn clone(&self) -> Self {
+        Self::new(self.offset, &self.shape, &self.strides)
+    }
+}
+
 impl Layout {
+    /// A copy of the parts of a layout.
+    pub fn new(offset: usize, shape: &[usize], strides: &[isize]) -> Self {
+        let mut layout = Self { offset, shape: Dims::new(), strides: Strides::new() };
+        fill_list(&mut layout.shape, shape);
+        fill_list(&mut layout.strides, strides);
+        layout
+    }
+
     /// The layout of a new array. `shape` must have passed [`checked_len`].
     #[inline]
     pub fn row_major(shape: Dims) -> Self {
@@ -34,9 +49,9 @@ impl Layout {
         Self { offset: 0, shape, strides }
     }
 
+    #[inline]
     pub fn of(raw: RawView<'_>) -> Self {
-        let (shape, strides) = (Dims::from_slice(raw.shape), Strides::from_slice(raw.strides));
-        Self { offset: raw.offset, shape, strides }
+        Self::new(raw.offset, raw.shape, raw.strides)
     }
 
     #[inline]
@@ -60,28 +75,49 @@ impl Layout {
         Ok(self.offset.wrapping_add_signed(steps.sum()))
     }
 
+    /// Inlined, so that the result is not copied through the `Result` of each caller in turn.
+    #[inline]
     pub fn slice(&self, items: &[SliceItem]) -> Result<Self> {
-        let shape = &self.shape;
-        if items.len() > shape.len() {
-            let count = items.len();
-            return Err(Error::shape(format!("cannot slice {count} axes of shape {shape:?}")));
-        }
-        let mut sliced = self.clone();
-        // Backwards, so that removing an axis leaves the numbers of those still to come.
-        for (axis, item) in items.iter().enumerate().rev() {
-            let selection = item.select(shape[axis]).map_err(|problem| {
-                Error::shape(format!("cannot slice axis {axis} of shape {shape:?}: {problem}"))
-            })?;
-            match selection {
-                Selection::Run { first, len, step } => sliced.narrow(axis, first, len, step),
-                Selection::One(index) => {
-                    sliced.narrow(axis, index, 1, 1);
-                    sliced.shape.remove(axis);
-                    sliced.strides.remove(axis);
-                }
+        let mut sliced = Self { offset: self.offset, shape: Dims::new(), strides: Strides::new() };
+        if self.slice_into(items, &mut sliced) { Ok(sliced) } else { Err(self.bad_slice(items)) }
+    }
+
+    /// Gives `sliced`, which starts at this offset with no axes, those that `items` select. Returns
+    /// whether all of them fit.
+    fn slice_into(&self, items: &[SliceItem], sliced: &mut Self) -> bool {
+        let (mut items, mut is_empty) = (items.iter(), false);
+        for (axis, &whole) in self.shape.iter().enumerate() {
+            let stride = self.strides[axis];
+            let (first, kept) = match items.next().map(|item| item.select(whole)) {
+                None => (0, Some((whole, 1))),
+                Some(Ok(Selection::Run { first, len, step })) => (first, Some((len, step))),
+                Some(Ok(Selection::One(index))) => (index, None),
+                Some(Err(_)) => return false,
+            };
+            // Only an empty run starts beyond the axis, where this could wrap.
+            sliced.offset = sliced.offset.wrapping_add_signed(stride.wrapping_mul(first as isize));
+            if let Some((len, step)) = kept {
+                sliced.shape.push(len);
+                sliced.strides.push(if len > 1 { stride * step } else { stride });
+                is_empty |= len == 0;
             }
         }
-        Ok(sliced)
+        if is_empty {
+            sliced.offset = 0;
+        }
+        items.next().is_none()
+    }
+
+    /// The error for the last of `items` that does not fit.
+    #[cold]
+    fn bad_slice(&self, items: &[SliceItem]) -> Error {
+        let (shape, count) = (&self.shape, items.len());
+        let mut axes = items.iter().zip(shape).enumerate().rev();
+        let misfit = axes.find_map(|(axis, (item, &len))| Some((axis, item.select(len).err()?)));
+        Error::shape(match misfit.filter(|_| count <= shape.len()) {
+            Some((axis, why)) => format!("cannot slice axis {axis} of shape {shape:?}: {why}"),
+            None => format!("cannot slice {count} axes of shape {shape:?}"),
+        })
     }
 
     /// Keeps positions `first`, `first + step` and so on of `axis`. All `len` of them must exist.
@@ -97,12 +133,15 @@ impl Layout {
         }
     }
 
+    #[inline]
     pub fn split_at(&self, axis: usize, index: usize) -> Result<(Self, Self)> {
+        #[cold]
+        fn beyond(axis: usize, index: usize, shape: &[usize]) -> Error {
+            Error::shape(format!("cannot split axis {axis} of shape {shape:?} at {index}"))
+        }
         let shape = &self.shape;
         check_axis("split_at", axis, shape)?;
-        let rest = shape[axis].checked_sub(index).ok_or_else(|| {
-            Error::shape(format!("cannot split axis {axis} of shape {shape:?} at {index}"))
-        })?;
+        let rest = shape[axis].checked_sub(index).ok_or_else(|| beyond(axis, index, shape))?;
         let (mut before, mut after) = (self.clone(), self.clone());
         before.narrow(axis, 0, index, 1);
         after.narrow(axis, index, rest, 1);

@@ -85,6 +85,7 @@ macro_rules! reading {
 
             /// A view of the elements that [`s!`](crate::s) selects.
             #[doc = example!($docs "assert_eq!(m.slice(s![1, ..;2])?.to_vec()?, [4, 6]);")]
+            #[inline]
             pub fn slice(&self, items: impl AsRef<[SliceItem]>) -> Result<ArrayView<$life, T>> {
                 Ok(ArrayView::new(self.memory(), self.layout.slice(items.as_ref())?))
             }
@@ -124,6 +125,7 @@ macro_rules! reading {
             #[doc = example!($docs
                 "let (left, right) = m.split_at(1, 1)?;"
                 "assert_eq!((left.len(), right.len()), (2, 4));")]
+            #[inline]
             pub fn split_at(
                 &self,
                 axis: usize,
@@ -178,6 +180,7 @@ macro_rules! writing {
         impl<T: Element> AsArrayMut<T> for $t {}
 
         impl<T: Element> $t {
+            #[inline]
             fn memory(&self) -> &Buffer {
                 &self.buffer
             }
@@ -190,8 +193,9 @@ macro_rules! writing {
 
             /// A writable view of the elements that [`s!`](crate::s) selects.
             #[doc = example!($docs "m.slice_mut(s![1])?.set(2, 9)?;" "assert_eq!(m.get([1, 2])?, 9);")]
+            #[inline]
             pub fn slice_mut(&mut self, items: impl AsRef<[SliceItem]>) -> Result<ArrayViewMut<'_, T>> {
-                self.view_mut().into_slice(items)
+                Ok(ArrayViewMut::new(self.memory(), self.layout.slice(items.as_ref())?))
             }
 
             /// A writable view with the axes in reverse order.
@@ -212,6 +216,7 @@ macro_rules! writing {
                 "let (mut top, bottom) = m.split_at_mut(0, 1)?;"
                 "top.copy_from_slice(&bottom.to_vec()?)?;"
                 "assert_eq!(m.to_vec()?, [4, 5, 6, 4, 5, 6]);")]
+            #[inline]
             pub fn split_at_mut(
                 &mut self,
                 axis: usize,
@@ -239,6 +244,7 @@ macro_rules! writing {
 }
 
 impl<'a, T> ArrayView<'a, T> {
+    #[inline]
     fn memory(&self) -> &'a Buffer {
         self.buffer
     }

@@ -56,6 +56,17 @@ pub(crate) enum Selection {
     Run { first: usize, len: usize, step: isize },
 }
 
+/// Why an item does not apply to an axis.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Misfit {
+    #[error("index {0} is out of bounds")]
+    OutOfBounds(i128),
+    #[error("the step is 0")]
+    NoStep,
+    #[error("the range starts at {0} but ends at {1}")]
+    Backwards(usize, usize),
+}
+
 mod sealed {
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
     pub enum End {
@@ -82,11 +93,13 @@ macro_rules! indices {
     ($($t:ty),*) => {$(
         impl SliceIndex for $t {}
         impl sealed::Index for $t {
+            #[inline]
             fn widen(self) -> i128 {
                 self as i128
             }
         }
         impl From<$t> for SliceItem {
+            #[inline]
             fn from(index: $t) -> Self {
                 Self(Item::One(index as i128))
             }
@@ -100,12 +113,14 @@ macro_rules! ranges {
     ($($range:ident $(<$index:ident>)?, |$r:pat_param| $ends:expr;)*) => {$(
         impl$(<$index: SliceIndex>)? SliceRange for $range$(<$index>)? {}
         impl$(<$index: SliceIndex>)? sealed::Range for $range$(<$index>)? {
+            #[inline]
             fn ends(self) -> (i128, End) {
                 let $r = self;
                 $ends
             }
         }
         impl$(<$index: SliceIndex>)? From<$range$(<$index>)?> for SliceItem {
+            #[inline]
             fn from(range: $range$(<$index>)?) -> Self {
                 Self::stepped(range, 1)
             }
@@ -124,22 +139,24 @@ ranges! {
 
 impl SliceItem {
     /// Every `step`th position of `range`, from its far end if `step` is negative.
+    #[inline]
     pub fn stepped(range: impl SliceRange, step: impl SliceIndex) -> Self {
         let (start, end) = range.ends();
         Self(Item::Range { start, end, step: step.widen() })
     }
 
-    /// Applies the item to an axis, or says what is wrong with it.
-    pub(crate) fn select(self, axis_len: usize) -> Result<Selection, String> {
-        let axis_len = axis_len as i128;
-        let resolve = |position: i128, limit: i128| {
-            let resolved = if position < 0 { position + axis_len } else { position };
-            let inside = (0..limit).contains(&resolved).then_some(resolved);
-            inside.ok_or_else(|| format!("index {position} is out of bounds"))
+    /// Applies the item to an axis, whose length must fit an `isize`.
+    #[inline(always)]
+    pub(crate) fn select(&self, axis_len: usize) -> Result<Selection, Misfit> {
+        // Every position came from 64 bits. One before the axis wraps to beyond `isize::MAX`.
+        let resolve = |position: i128, limit: usize| {
+            let resolved =
+                (position as usize).wrapping_add(if position < 0 { axis_len } else { 0 });
+            if resolved < limit { Ok(resolved) } else { Err(Misfit::OutOfBounds(position)) }
         };
         let (start, end, step) = match self.0 {
-            Item::One(index) => return Ok(Selection::One(resolve(index, axis_len)? as usize)),
-            Item::Range { step: 0, .. } => return Err("the step is 0".into()),
+            Item::One(index) => return Ok(Selection::One(resolve(index, axis_len)?)),
+            Item::Range { step: 0, .. } => return Err(Misfit::NoStep),
             Item::Range { start, end, step } => (resolve(start, axis_len + 1)?, end, step),
         };
         let end = match end {
@@ -147,12 +164,13 @@ impl SliceItem {
             End::After(last) => resolve(last, axis_len)? + 1,
             End::Open => axis_len,
         };
-        if start > end {
-            return Err(format!("the range starts at {start} but ends at {end}"));
-        }
-        let len = ((end - start) as usize).div_ceil(step.unsigned_abs() as usize);
+        let span = end.checked_sub(start).ok_or(Misfit::Backwards(start, end))?;
+        let len = match step.unsigned_abs() as usize {
+            0 | 1 => span,
+            distance => span.div_ceil(distance),
+        };
         let first = if step < 0 && len > 0 { end - 1 } else { start };
         // A step too long for an `isize` selects one position at most, and is then never used.
-        Ok(Selection::Run { first: first as usize, len, step: step as isize })
+        Ok(Selection::Run { first, len, step: step as isize })
     }
 }

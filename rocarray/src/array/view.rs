@@ -51,6 +51,7 @@ impl<'a, T: Element> ArrayView<'a, T> {
     }
 
     /// `layout` must select elements of type `T` that nothing writes during `'a`.
+    #[inline]
     pub(crate) fn new(buffer: &'a Buffer, layout: Layout) -> Self {
         Self { buffer, layout, element: PhantomData }
     }
@@ -88,6 +89,7 @@ impl<'a, T: Element> ArrayView<'a, T> {
 
 impl<'a, T: Element> ArrayViewMut<'a, T> {
     /// `layout` must select distinct elements of type `T` that nothing else reaches during `'a`.
+    #[inline]
     pub(crate) fn new(buffer: &'a Buffer, layout: Layout) -> Self {
         Self { buffer, layout, element: PhantomData }
     }

@@ -305,3 +305,24 @@ fn inference_in_released_programs_still_works() -> Result<()> {
     assert_eq!(select(x.gt(1), 1.0, 0.0).to_vec()?, [0.0, 0.0, 1.0, 1.0]);
     Ok(())
 }
+
+/// A thread reuses the memory of its nodes, and frees it when it ends.
+#[test]
+fn expressions_may_be_dropped_at_any_point_in_a_threads_life() {
+    thread_local! {
+        static LAST: std::cell::Cell<Option<Expr<'static, i32>>> = const { std::cell::Cell::new(None) };
+    }
+    let work = || -> Result<()> {
+        // Made before the thread's first node, so that it is dropped after the spare ones.
+        LAST.set(None);
+        let x = RocArray::<i32>::ones([1, 2, 1, 1, 3])?;
+        for terms in [400, 3, 400] {
+            assert!((&x + RocArray::<i32>::ones(2)?).shape().is_err());
+            let sum = (0..terms).fold(x.clone() * 2, |sum, _| sum + &x);
+            assert_eq!(sum.to_vec()?, [2 + terms; 6]);
+        }
+        LAST.set(Some(x + 1));
+        Ok(())
+    };
+    std::thread::spawn(work).join().unwrap().unwrap();
+}

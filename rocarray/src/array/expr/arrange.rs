@@ -15,16 +15,16 @@ pub(crate) fn view<'a>(
     change: &dyn Fn(&Layout) -> Result<Layout>,
 ) -> Built<'a> {
     let node = operand.clone()?;
-    let changed = |offset, strides| change(&Layout { offset, shape: node.shape.clone(), strides });
+    let changed = |offset, strides: &[isize]| change(&Layout::new(offset, &node.shape, strides));
     if let Content::Array { buffer, offset, strides } = &node.content {
-        let Layout { offset, shape, strides } = here(changed(*offset, strides.clone()))?;
-        return array(node.ty, buffer.clone(), offset, &shape, &strides);
+        let view = here(changed(*offset, strides))?;
+        return array(node.ty, buffer.clone(), view.offset, &view.shape, &view.strides);
     }
     // In a layout that moves along one axis alone, an element's offset is its position on that axis.
     let (rank, mut parameters) = (node.shape.len(), Vec::new());
-    let shape = here(changed(0, Strides::from_elem(0, rank)))?.shape;
+    let shape = here(changed(0, &Strides::from_elem(0, rank)))?.shape;
     for axis in 0..rank {
-        let own = changed(0, (0..rank).map(|other| (other == axis).into()).collect())?;
+        let own = changed(0, &(0..rank).map(|other| (other == axis).into()).collect::<Strides>())?;
         parameters.extend([own.offset as isize].iter().chain(&own.strides));
     }
     parent("view", node.ty, shape, Content::of(Kind::View, &parameters), &[operand])

@@ -50,21 +50,21 @@ impl<'a, T: Element> Expr<'a, T> {
     }
 
     /// `op` must take the operands' types and give a `T`.
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     pub(super) fn apply(op: Op, operands: &[&Built<'a>]) -> Self {
         Self::new(node::apply(op, Ty::of::<T>(), operands))
     }
 
     /// `op` must take two `T`s and give a third.
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     pub(in crate::array) fn combined(self, op: Op, other: Self) -> Self {
         Self::apply(op, &[&self.built, &other.built])
     }
 
-    pub(in crate::array) fn root(&self) -> Result<&Rc<Node<'a>>> {
-        self.built.as_ref().map_err(|error| Error::clone(error))
+    pub(in crate::array) fn root(&self) -> Result<&Node<'a>> {
+        self.built.as_deref().map_err(|error| Error::clone(error))
     }
 
     /// Begins an operation that computes from this expression, and may skip it if it is empty.

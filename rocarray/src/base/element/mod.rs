@@ -99,6 +99,7 @@ macro_rules! scalars {
             fn ty() -> Type {
                 Type::Scalar(Scalar::$scalar)
             }
+            #[inline]
             fn constant(&self) -> Constant {
                 let $x = *self;
                 Constant::Bits(u64::from($bits))

@@ -1,5 +1,7 @@
 //! The nodes of an expression, without their element types. Making one checks its shapes.
 
+mod shared;
+
 use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::ops::Deref;
@@ -9,21 +11,21 @@ use std::rc::Rc;
 use smallvec::SmallVec;
 
 use crate::array::bytes::Words;
-use crate::array::dims::{Dims, Strides, check_axes, checked_len};
+use crate::array::dims::{Dims, Strides, check_axes, checked_len, fill, fill_list};
 use crate::array::loops::op::Op;
 use crate::base::element::Scalar;
 use crate::fusion::{Form, Id, Kind, MOST_OPERANDS, Reduction, Ty};
 use crate::runtime::Buffer;
 use crate::{Device, Error, Result};
+pub(crate) use shared::Shared;
 
 /// Walking and dropping an expression recurse, so its depth is bounded.
 const DEEPEST: u32 = 500;
 
 /// A node, or the first mistake that was made in building it.
-pub(crate) type Built<'a> = std::result::Result<Rc<Node<'a>>, Rc<Error>>;
+pub(crate) type Built<'a> = std::result::Result<Shared<'a>, Rc<Error>>;
 
-/// No field has a destructor that mentions `'a`, so an expression borrows its arrays only until its
-/// last use.
+/// No field may have a destructor that follows a borrow of `'a`: see [`Shared`].
 pub(crate) struct Node<'a> {
     pub ty: Ty,
     pub shape: Dims,
@@ -34,7 +36,7 @@ pub(crate) struct Node<'a> {
     pub has_unread: bool,
     /// The last statement that it was recorded in, and its id there.
     pub recorded: Cell<(u64, Id)>,
-    operands: [Option<Rc<Node<'a>>>; MOST_OPERANDS],
+    operands: [Option<Shared<'a>>; MOST_OPERANDS],
     depth: u32,
 }
 
@@ -79,9 +81,45 @@ impl Content<'_> {
 }
 
 impl<'a> Node<'a> {
+    /// A node of rank 0 that owns nothing, and whose type and content are yet to be set.
+    fn blank() -> Self {
+        Self {
+            ty: Ty::Scalar(Scalar::Bool),
+            shape: Dims::new(),
+            content: Content::Scalar(Words::new()),
+            device: None,
+            has_unread: false,
+            recorded: Cell::new((0, 0)),
+            operands: [const { None }; MOST_OPERANDS],
+            depth: 0,
+        }
+    }
+
+    /// Makes the node blank. Most own nothing but their operands, and need no other destructor.
+    #[inline(always)]
+    fn clear(&mut self) {
+        let Self { ty: _, shape, content, device, has_unread, recorded, operands, depth } = self;
+        let owns_memory = match content {
+            Content::Array { buffer: Held::Owned(_), .. } => true,
+            Content::Array { strides: list, .. } | Content::Computed { parameters: list, .. } => {
+                list.spilled()
+            }
+            Content::Scalar(words) => words.spilled(),
+        };
+        if owns_memory || shape.spilled() {
+            return *self = Self::blank();
+        }
+        fill(shape, Dims::new());
+        fill(content, Content::Scalar(Words::new()));
+        (*device, *has_unread, *recorded, *depth) = (None, false, Cell::new((0, 0)), 0);
+        for operand in operands {
+            let Some(_last_use) = operand.take() else { break };
+        }
+    }
+
     #[inline]
-    pub fn operands(&self) -> impl Iterator<Item = &Rc<Node<'a>>> {
-        self.operands.iter().map_while(Option::as_ref)
+    pub fn operands(&self) -> impl Iterator<Item = &Node<'a>> {
+        self.operands.iter().map_while(Option::as_deref)
     }
 
     /// Visits the buffer of each array below.
@@ -92,7 +130,7 @@ impl<'a> Node<'a> {
             if let Content::Array { buffer, .. } = &node.content {
                 visit(buffer);
             }
-            pending.extend(node.operands().filter(|x| seen.insert(Rc::as_ptr(x))).map(|x| &**x));
+            pending.extend(node.operands().filter(|&x| seen.insert(std::ptr::from_ref(x))));
         }
     }
 }
@@ -116,32 +154,16 @@ pub(crate) fn here<T>(result: Result<T>) -> Result<T> {
     result.map_err(|error| locate(error, location))
 }
 
-/// A node of rank 0. It is built where it stays: moving one just after its fields are written is slow
-/// enough to show in a small statement.
+/// Completes a new node. It is inlined into typed code, where most of what it writes is constant.
 #[inline(always)]
-fn leaf<'a>(ty: Ty, content: impl FnOnce() -> Content<'a>) -> Rc<Node<'a>> {
-    let mut room = Rc::new_uninit();
-    inside(&mut room).write(Node {
-        ty,
-        shape: Dims::new(),
-        content: content(),
-        device: None,
-        has_unread: false,
-        recorded: Cell::new((0, 0)),
-        operands: [const { None }; MOST_OPERANDS],
-        depth: 0,
-    });
-    // SAFETY: it has just been written.
-    unsafe { room.assume_init() }
-}
-
-#[inline(always)]
-fn inside<T>(new: &mut Rc<T>) -> &mut T {
-    Rc::get_mut(new).expect("a new node is not shared")
+fn holding<'a>(mut new: Shared<'a>, ty: Ty, content: Content<'a>) -> Built<'a> {
+    let node = new.unique();
+    node.ty = ty;
+    fill(&mut node.content, content);
+    Ok(new)
 }
 
 /// `name` is what the user called the operation.
-#[inline(always)]
 #[track_caller]
 pub(crate) fn parent<'a>(
     name: &str,
@@ -150,22 +172,30 @@ pub(crate) fn parent<'a>(
     content: Content<'a>,
     children: &[&Built<'a>],
 ) -> Built<'a> {
-    let has_unread = matches!(content, Content::Scalar(_));
-    let mut new = leaf(ty, || content);
-    let node = inside(&mut new);
-    (node.shape, node.has_unread) = (shape, has_unread);
-    for (operand, &child) in node.operands.iter_mut().zip(children) {
-        let child = child.clone()?;
+    let mut new = above(name, &shape, children)?;
+    new.unique().has_unread |= matches!(content, Content::Scalar(_));
+    holding(new, ty, content)
+}
+
+/// A new node with its shape and operands, and what follows from those.
+#[inline(always)]
+#[track_caller]
+fn above<'a>(name: &str, shape: &[usize], children: &[&Built<'a>]) -> Built<'a> {
+    let mut new = Shared::blank();
+    let node = new.unique();
+    fill_list(&mut node.shape, shape);
+    for (number, &child) in children.iter().enumerate() {
+        let child = child.as_ref().map_err(Rc::clone)?;
         node.depth = node.depth.max(child.depth + 1);
+        node.has_unread |= child.has_unread;
         match (&node.device, &child.device) {
-            (Some(first), Some(second)) => {
+            (Some(first), Some(second)) if first != second => {
                 here(first.check_same(second, format_args!("`{name}`")))?
             }
             (None, device) => node.device = device.clone(),
             _ => {}
         }
-        node.has_unread |= child.has_unread;
-        *operand = Some(child);
+        fill(&mut node.operands[number], Some(child.clone()));
     }
     if node.depth > DEEPEST {
         let reason =
@@ -183,24 +213,36 @@ pub(crate) fn array<'a>(
     shape: &[usize],
     strides: &[isize],
 ) -> Built<'a> {
-    let device = Some(buffer.device().clone());
-    let mut new = leaf(ty, || Content::Array { buffer, offset, strides: Strides::new() });
-    let node = inside(&mut new);
-    node.device = device;
-    if let Content::Array { strides: own, .. } = &mut node.content {
-        for (axis, &len) in shape.iter().enumerate() {
-            node.shape.push(len);
-            own.push(strides[axis]);
+    fn untyped<'a>(
+        buffer: Held<'a>,
+        offset: usize,
+        shape: &[usize],
+        strides: &[isize],
+    ) -> Shared<'a> {
+        let mut new = Shared::blank();
+        let node = new.unique();
+        node.device = Some(buffer.device().clone());
+        let content = Content::Array { buffer, offset, strides: Strides::new() };
+        fill(&mut node.content, content);
+        if let Content::Array { strides: own, .. } = &mut node.content {
+            fill_list(own, strides);
         }
+        fill_list(&mut node.shape, shape);
+        new
     }
+    let mut new = untyped(buffer, offset, shape, strides);
+    new.unique().ty = ty;
     Ok(new)
 }
 
+#[inline(always)]
 pub(crate) fn scalar<'a>(ty: Ty, words: Words, shape: &[usize]) -> Built<'a> {
-    checked_len(shape, ty.size())?;
-    let mut new = leaf(ty, || Content::Scalar(words));
-    inside(&mut new).shape.extend_from_slice(shape);
-    Ok(new)
+    let mut new = Shared::blank();
+    if !shape.is_empty() {
+        checked_len(shape, ty.size())?;
+        new.unique().shape.extend_from_slice(shape);
+    }
+    holding(new, ty, Content::Scalar(words))
 }
 
 /// Each element is the `i64` offset that the strides give it. They are 1 or -1, so none overflows.
@@ -208,6 +250,12 @@ pub(crate) fn counter<'a>(shape: &[usize], strides: &[isize]) -> Built<'a> {
     checked_len(shape, 1)?;
     let content = Content::of(Kind::Counter, &[&[0], strides].concat());
     parent("counter", Ty::Scalar(Scalar::I64), Dims::from_slice(shape), content, &[])
+}
+
+/// `==` would call `memcmp`.
+#[inline(always)]
+fn is_same(a: &[usize], b: &[usize]) -> bool {
+    a.len() == b.len() && (0..a.len()).all(|axis| a[axis] == b[axis])
 }
 
 /// The shape that `a` and `b` both broadcast to.
@@ -225,22 +273,28 @@ fn broadcast(name: &str, a: &[usize], b: &[usize]) -> Result<Dims> {
     Ok(shape)
 }
 
+#[inline(always)]
 #[track_caller]
 pub(crate) fn apply<'a>(Op { name, kind, form }: Op, ty: Ty, operands: &[&Built<'a>]) -> Built<'a> {
-    let mut shape = Dims::from_slice(&operands[0].as_ref().map_err(Rc::clone)?.shape);
-    for &operand in &operands[1..] {
-        let other = &operand.as_ref().map_err(Rc::clone)?.shape;
-        if !other.is_empty() && !shape.iter().eq(other) {
-            shape = here(broadcast(name, &shape, other))?;
+    let new = above_broadcast(name, operands)?;
+    holding(new, ty, Content::Computed { kind, parameters: SmallVec::new(), form: Some(form) })
+}
+
+/// [`above`], with the shape that the operands broadcast to.
+#[track_caller]
+fn above_broadcast<'a>(name: &str, operands: &[&Built<'a>]) -> Built<'a> {
+    let mut shape: &[usize] = &[];
+    let mut wider;
+    for &operand in operands {
+        let other = &operand.as_ref().map_err(Rc::clone)?.shape[..];
+        if shape.is_empty() {
+            shape = other;
+        } else if !other.is_empty() && !is_same(shape, other) {
+            wider = here(broadcast(name, shape, other))?;
+            shape = &wider;
         }
     }
-    parent(
-        name,
-        ty,
-        shape,
-        Content::Computed { kind, parameters: SmallVec::new(), form: Some(form) },
-        operands,
-    )
+    above(name, shape, operands)
 }
 
 /// The axes that a reduction removes, and the name that the user called it by.
@@ -251,17 +305,19 @@ pub(crate) struct Along {
 }
 
 impl Along {
-    /// The axes in rising order.
-    fn resolve(&self, shape: &[usize]) -> Result<Dims> {
-        let Some(axes) = &self.axes else { return Ok((0..shape.len()).collect()) };
-        check_axes(self.name, axes, shape)?;
-        Ok((0..shape.len()).filter(|axis| axes.contains(axis)).collect())
+    fn check(&self, shape: &[usize]) -> Result<()> {
+        self.axes.as_ref().map_or(Ok(()), |axes| check_axes(self.name, axes, shape))
+    }
+
+    fn removes(&self, axis: usize) -> bool {
+        self.axes.as_ref().is_none_or(|axes| axes.contains(&axis))
     }
 
     /// The number of elements behind each result, or 0 if the reduction is a mistake.
     pub fn count(&self, operand: &Built<'_>) -> usize {
         let Ok(node) = operand else { return 0 };
-        self.resolve(&node.shape).map_or(0, |axes| axes.iter().map(|&k| node.shape[k]).product())
+        let removed = node.shape.iter().enumerate().filter(|&(axis, _)| self.removes(axis));
+        self.check(&node.shape).map_or(0, |()| removed.map(|(_, len)| len).product())
     }
 }
 
@@ -275,11 +331,12 @@ pub(crate) fn reduce<'a>(
     of_nothing: Option<Words>,
 ) -> Built<'a> {
     let (name, from) = (along.name, &operand.as_ref().map_err(Rc::clone)?.shape);
-    let axes = here(along.resolve(from))?;
-    let kept = (0..from.len()).filter(|axis| !axes.contains(axis));
-    let shape: Dims = kept.map(|axis| from[axis]).collect();
-    let Some(empty) = axes.iter().find(|&&axis| from[axis] == 0) else {
-        let parameters = axes.iter().map(|&axis| axis as isize).collect();
+    here(along.check(from))?;
+    let (mut shape, mut parameters) = (Dims::new(), SmallVec::new());
+    for (axis, &len) in from.iter().enumerate() {
+        if along.removes(axis) { parameters.push(axis as isize) } else { shape.push(len) }
+    }
+    let Some(&empty) = parameters.iter().find(|&&axis| from[axis as usize] == 0) else {
         let content = Content::Computed { kind: op.kind, parameters, form: Some(op.form) };
         return match of_nothing.filter(|_| matches!(op.kind, Kind::Reduce(Reduction::User(_)))) {
             Some(words) => parent(name, ty, shape, content, &[operand, &scalar(ty, words, &[])]),
