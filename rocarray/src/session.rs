@@ -1,5 +1,6 @@
 //! What every call into a math library needs: a stream, a handle, a workspace and a status check.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr;
@@ -7,8 +8,8 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::runtime::{Buffer, call_foreign};
-use crate::{Device, Error, ForeignCall, Result};
+use crate::runtime::{Buffer, call_foreign, capture, prepare_foreign, record_foreign};
+use crate::{Device, Error, Result};
 
 /// Calls a function of a table, or one member of a family, and checks its status.
 macro_rules! checked {
@@ -30,31 +31,85 @@ pub(crate) enum Names {
 pub(crate) struct Session<'a> {
     pub device: &'a Device,
     pub stream: *mut c_void,
+    mode: Mode<'a>,
+}
+
+/// When a session's work runs, which decides where its workspace comes from.
+#[derive(Clone, Copy)]
+enum Mode<'a> {
+    /// At once, with a workspace from the pool.
+    Eager,
+    /// Never: a capture is finding the size of the largest workspace.
+    Sizing(&'a Cell<usize>),
+    /// In a replay, with the graph's workspace.
+    Replay { start: u64, len: usize },
 }
 
 impl Session<'_> {
     /// Runs `body` as `call`, whose arrays are on `device`.
+    #[cfg(any(feature = "linalg", feature = "fft"))]
     #[track_caller]
     pub fn run<R>(
-        call: ForeignCall<'_>,
+        call: crate::ForeignCall<'_>,
         device: &Device,
         body: impl FnOnce(&Session<'_>) -> Result<R>,
     ) -> Result<R> {
-        call.run(|stream| body(&Session { device, stream }))?
+        call.run(|stream| body(&Session { device, stream, mode: Mode::Eager }))?
     }
 
-    /// Lends `body` pool memory for the work that it queues. With no bytes, it gets null.
+    /// Runs `body` as a call that reads `reads` and writes `out`. In a capture, records it instead,
+    /// and each replay runs it.
+    ///
+    /// # Safety
+    /// `body` must queue work only inside [`with_workspace`](Self::with_workspace). It must be safe
+    /// to run whenever the buffers are alive and ready, and write to no other array than `out`.
+    #[track_caller]
+    pub unsafe fn run_or_record(
+        name: &str,
+        reads: &[&Buffer],
+        out: &Buffer,
+        body: impl Fn(&Session<'_>) -> Result<()> + Send + Sync + 'static,
+    ) -> Result<()> {
+        let device = out.device();
+        if !capture::is_active() {
+            let run = |stream| body(&Session { device, stream, mode: Mode::Eager });
+            return call_foreign(name, None, reads, &[out], run)?;
+        }
+        let most = Cell::new(0);
+        body(&Session { device, stream: prepare_foreign(device)?, mode: Mode::Sizing(&most) })?;
+        let (work, device) = (Buffer::new(device, most.get())?, device.clone());
+        let (start, len) = (work.address(), work.len());
+        let replay = move |stream| {
+            body(&Session { device: &device, stream, mode: Mode::Replay { start, len } })
+        };
+        let writes = &[out, &work][..if len == 0 { 1 } else { 2 }];
+        // SAFETY: the caller vouches for the arrays, and the step keeps the workspace too.
+        unsafe { record_foreign(name, reads, writes, Box::new(replay)) }
+    }
+
+    /// Lends `body` memory for the work that it queues. With no bytes, it gets null.
     pub fn with_workspace(
         &self,
         bytes: usize,
         body: &mut dyn FnMut(*mut c_void) -> Result<()>,
     ) -> Result<()> {
-        if bytes == 0 {
-            return body(ptr::null_mut());
+        let pointer = |address: u64| ptr::with_exposed_provenance_mut(address as usize);
+        match self.mode {
+            Mode::Sizing(most) => {
+                most.set(most.get().max(bytes));
+                Ok(())
+            }
+            _ if bytes == 0 => body(ptr::null_mut()),
+            Mode::Replay { start, len } if bytes <= len => body(pointer(start)),
+            Mode::Replay { len, .. } => Err(Error::invalid(format!(
+                "a library needs a workspace of {bytes} bytes in a replay, but asked for {len} when \
+                 the graph was captured"
+            ))),
+            Mode::Eager => {
+                let work = Buffer::new(self.device, bytes)?;
+                call_foreign("workspace", None, &[], &[&work], |_| body(pointer(work.address())))?
+            }
         }
-        let work = Buffer::new(self.device, bytes)?;
-        let start = ptr::with_exposed_provenance_mut(work.address() as usize);
-        call_foreign("workspace", None, &[], &[&work], |_| body(start))?
     }
 
     /// Releases the pool's cache if a new handle or plan might lack memory. A library takes up to
@@ -82,7 +137,10 @@ impl Session<'_> {
 
 /// A library's handles, one for each stream, since a handle keeps device memory that its queued
 /// work uses. Like the runtime's streams, they are reused and never destroyed.
-pub(crate) struct Handles(Mutex<BTreeMap<(usize, usize), Slot>>);
+///
+/// Graphs have handles of their own. A replay locks its queue and then a handle, and an eager call
+/// does so in the other order, so two threads on one stream could deadlock over a shared one.
+pub(crate) struct Handles(Mutex<BTreeMap<(usize, usize, bool), Slot>>);
 
 /// A handle's address, or 0 before it is made.
 type Slot = Arc<Mutex<usize>>;
@@ -99,7 +157,8 @@ impl Handles {
         create: impl FnOnce(&mut *mut c_void) -> Result<()>,
         body: impl FnOnce(*mut c_void) -> Result<()>,
     ) -> Result<()> {
-        let key = (session.device.index(), session.stream.addr());
+        let is_eager = matches!(session.mode, Mode::Eager);
+        let key = (session.device.index(), session.stream.addr(), is_eager);
         let slot = self.0.lock().entry(key).or_default().clone();
         let mut address = slot.lock();
         if *address == 0 {

@@ -1,6 +1,7 @@
 //! `matmul`: NumPy's shape rules, and the way from strided views to a library's matrices.
 
 use std::ffi::c_int;
+use std::ptr::with_exposed_provenance_mut;
 use std::sync::Once;
 
 use smallvec::SmallVec;
@@ -8,9 +9,9 @@ use smallvec::SmallVec;
 use super::blas::{Blas, Matrices, Product};
 use super::{ArrayLike, Evaluated, MatmulElement, batch, portable, small};
 use crate::array::Layout;
-use crate::runtime::{Operation, capture, warn};
+use crate::runtime::{Operation, warn};
 use crate::session::Session;
-use crate::{ArrayView, ArrayViewMut, AsArrayMut, Backend, Element, Error, ForeignCall};
+use crate::{ArrayView, ArrayViewMut, AsArray, AsArrayMut, Backend, Element, Error};
 use crate::{Expr, Result, RocArray};
 
 type Dims = SmallVec<[usize; 4]>;
@@ -181,8 +182,8 @@ fn multiply<T: MatmulElement>(
         return Ok(());
     }
     let Shapes { m, n, k, .. } = *shapes;
-    // Nothing but a kernel can be recorded in a graph, and BLAS does not take empty matrices.
-    let route = if k == 0 || capture::is_active() { Route::Portable } else { route };
+    // BLAS does not take empty matrices.
+    let route = if k == 0 { Route::Portable } else { route };
     let whole = |sides: [usize; 2]| shapes.batch.iter().copied().chain(sides).collect::<Dims>();
     let b = if b.shape().len() == 1 { b.insert_axis(1)? } else { b };
     let (a, b) = (a.broadcast(&whole([m, k])[..])?, b.broadcast(&whole([k, n])[..])?);
@@ -218,7 +219,7 @@ fn multiply<T: MatmulElement>(
             by_blas(blas, &a, &b, &mut c)?;
         }
         #[cfg(feature = "linalg")]
-        None if device.is_cpu() && route == Route::Fastest => {
+        None if device.is_cpu() && route == Route::Fastest && super::solve::host::serves::<T>() => {
             super::solve::host::multiply(&a, &b, &mut c)?;
         }
         _ => portable::multiply(&a, &b, &mut c, is_small)?,
@@ -294,14 +295,14 @@ fn by_blas<T: MatmulElement>(
     const MOST: usize = 65535;
     let (outer, stacks) =
         (c.shape().len() - 3, [a.layout.clone(), b.layout.clone(), c.layout.clone()]);
-    let (calls, count) = (&stacks[2].shape[..outer], c.shape()[outer]);
     let [m, k, n] =
         [a.shape()[outer + 1], a.shape()[outer + 2], b.shape()[outer + 2]].map(|len| len as c_int);
     let layouts = stacks.each_ref().map(|stack| layout(stack).expect("`fits` saw a layout"));
     let bytes = stacks.iter().map(|stack| batch::distinct(stack).len() * size_of::<T>()).sum();
-    let mut call = ForeignCall::new("matmul");
-    let starts = [call.read(a).cast_mut(), call.read(b).cast_mut(), call.write(c)];
-    Session::run(call, a.device(), |session| {
+    let starts = [a.raw(), b.raw(), c.raw()].map(|view| view.address(size_of::<T>()) as usize);
+    let body = move |session: &Session<'_>| {
+        let (calls, count) = (&stacks[2].shape[..outer], stacks[2].shape[outer]);
+        let starts = starts.map(with_exposed_provenance_mut::<T>);
         let firsts = |part| (0..count).step_by(MOST).map(move |first| (part, first));
         (0..calls.iter().product()).flat_map(firsts).try_for_each(|(part, first)| {
             // Row-major `c = a b` is column-major `cᵀ = bᵀ aᵀ`, unless `c` is itself transposed.
@@ -323,5 +324,7 @@ fn by_blas<T: MatmulElement>(
             // SAFETY: the call covers the three stacks, and the product describes a part of each.
             unsafe { blas.multiply(session, &product) }
         })
-    })
+    };
+    // SAFETY: BLAS works inside `with_workspace`, and `body` gives it only these three stacks.
+    unsafe { Session::run_or_record("matmul", &[a.buffer, b.buffer], c.buffer, body) }
 }

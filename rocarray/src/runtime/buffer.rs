@@ -47,6 +47,8 @@ pub(super) struct InGraphs {
 pub(super) enum Backing {
     Empty,
     Pooled(Block),
+    /// The block of a buffer that a capture had [finished with](super::temporaries).
+    Lent(Kept),
     /// Memory that lives until this is dropped.
     Owned(Box<dyn Any + Send + Sync>),
 }
@@ -75,6 +77,11 @@ impl Buffer {
     pub fn new(device: &Device, bytes: usize) -> Result<Self> {
         if bytes == 0 {
             return Ok(Self::empty(device, MemoryKind::Device));
+        }
+        if capture::is_active()
+            && let Some(reused) = capture::reuse(device, bytes)?
+        {
+            return Ok(reused);
         }
         let (pool, queue) = (device.pool(), thread::queue(device)?);
         let buffer = if let Some((address, shared)) = pool.take_recent(bytes, queue) {
@@ -221,7 +228,8 @@ impl Buffer {
     #[inline]
     pub fn fills_vectors(&self) -> bool {
         self.address.is_multiple_of(16)
-            && (self.len.is_multiple_of(16) || matches!(self.shared.backing, Backing::Pooled(_)))
+            && (self.len.is_multiple_of(16)
+                || matches!(self.shared.backing, Backing::Pooled(_) | Backing::Lent(_)))
     }
 
     #[inline]
@@ -372,6 +380,7 @@ impl Drop for Shared {
         match std::mem::replace(&mut self.backing, Backing::Empty) {
             Backing::Empty => {}
             Backing::Owned(owner) => uses.outlast(owner),
+            Backing::Lent(owner) => owner.shared.history.lock().uses.absorb(uses),
             // Two threads dropped the last two handles at once, so neither saw itself as the last.
             Backing::Pooled(block) => {
                 uses.retire();

@@ -13,8 +13,11 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::buffer::Kept;
 use super::cpu::CpuBody;
+use super::foreign::Routine;
+use super::pool::UNPOOLED;
 use super::profile::Ranges;
 use super::snapshot::Snapshot;
+use super::temporaries::{self, Temporaries};
 use super::{Buffer, Device, Kernel};
 use crate::base::fault::Launched;
 use crate::driver::Dispatch;
@@ -39,8 +42,17 @@ impl Node {
 pub(super) enum Action {
     Gpu(Launched, Node),
     Cpu(Launched, Box<CpuBody>),
-    Zero { to: u64, bytes: usize },
-    Copy { to: u64, from: u64, bytes: usize },
+    /// A call into a math library, which each replay makes again.
+    Foreign(&'static Location<'static>, Box<Routine>),
+    Zero {
+        to: u64,
+        bytes: usize,
+    },
+    Copy {
+        to: u64,
+        from: u64,
+        bytes: usize,
+    },
 }
 
 /// One piece of work, and the buffers that it keeps alive.
@@ -65,6 +77,7 @@ pub(super) struct Recording {
     pub refills: Vec<Kept>,
     /// The buffers that were made during the capture, and got their values at once.
     constants: Vec<Kept>,
+    temporaries: Temporaries,
     /// By id, each buffer's [home](Buffer::home) at its first use, unless that was a local variable
     /// of the capture's own code.
     pub homes: BTreeMap<u64, Option<usize>>,
@@ -208,14 +221,39 @@ pub(super) fn note_new(buffer: &Buffer) -> Result<()> {
     // The write that is about to be recorded may never run.
     // SAFETY: the buffer is new, so nothing else refers to it.
     suspend(|| unsafe { buffer.zero(0, buffer.len()) })?;
+    note_result(buffer)
+}
+
+/// A new buffer in memory that the capture has finished with, if any suits. It holds zeros.
+#[cold]
+pub(super) fn reuse(device: &Device, bytes: usize) -> Result<Option<Buffer>> {
+    if *UNPOOLED {
+        return Ok(None);
+    }
+    let buffer = if let Some(last) = with_recording(|own| own.temporaries.take(device, bytes)) {
+        temporaries::successor(&last, bytes)?
+    } else if let Some(size) = with_recording(|own| own.temporaries.roomier(device, bytes))
+        && let Ok(block) = suspend(|| Buffer::zeroed(device, size))
+    {
+        temporaries::successor(&block, bytes)?
+    } else {
+        return Ok(None);
+    };
+    note_result(&buffer).map(|()| Some(buffer))
+}
+
+/// Notes a new buffer that holds zeros until a replay writes it.
+fn note_result(buffer: &Buffer) -> Result<()> {
     let kept = buffer.keep()?;
     buffer.shared.in_graphs.is_blank.store(true, Relaxed);
+    note_overwrite(buffer, true);
     with_recording(|recording| {
+        recording.temporaries.add(buffer)?;
+        recording.temporaries.count(&kept);
         recording.results.mark(buffer);
         recording.results.buffers.push(kept);
-    });
-    note_overwrite(buffer, true);
-    Ok(())
+        Ok(())
+    })
 }
 
 /// Notes a new buffer that needs no replay to have its value.
@@ -234,7 +272,10 @@ pub(super) fn has_used(buffer: &Buffer) -> bool {
 /// Notes the buffers that the kernel which was just recorded overwrites, in their first use.
 pub(super) fn note_refills(buffers: &[&Buffer]) -> Result<()> {
     let kept = buffers.iter().map(|buffer| buffer.keep()).collect::<Result<Vec<_>>>()?;
-    with_recording(|recording| recording.refills.extend(kept));
+    with_recording(|recording| {
+        kept.iter().for_each(|handle| recording.temporaries.count(handle));
+        recording.refills.extend(kept);
+    });
     Ok(())
 }
 
@@ -270,6 +311,7 @@ pub(super) fn record(
         let overwritten = (0..writes.len())
             .filter(|&at| recording.overwrites.remove(&writes[at].shared.id))
             .collect();
+        reads.iter().chain(&writes).for_each(|handle| recording.temporaries.count(handle));
         recording.steps.push(Step { action, reads, writes, overwritten, ranges });
         Ok(())
     })

@@ -1,12 +1,14 @@
 //! Work that another library queues on one of this runtime's streams.
 
 use std::ffi::c_void;
+use std::panic::Location;
 use std::ptr;
 
+use super::capture::Action;
 use super::kernel::BLOCKING;
 use super::operation::Operation;
 use super::queue::Queue;
-use super::{Buffer, Geometry, Stream, Work, capture, profile, wait};
+use super::{Buffer, Device, Geometry, Stream, Work, capture, profile, thread, wait};
 use crate::Result;
 
 /// Notes the uses again when dropped, so that they count until the foreign work ends, even if the
@@ -31,25 +33,59 @@ pub(crate) fn call_foreign<R>(
     body: impl FnOnce(*mut c_void) -> R,
 ) -> Result<R> {
     capture::refuse(format_args!("call `{name}`"))?;
-    let location = std::panic::Location::caller();
-    let work = Work {
-        stream,
-        reads,
-        writes,
-        location,
-        geometry: Geometry::Items([0; 3]),
-        longest: 0,
-        refill: None,
-    };
+    let work = work(stream, reads, writes);
     let queue = work.queue(&work.device()?, name)?;
     let _span = tracing::trace_span!("foreign call", name, device = %queue.device).entered();
     let _range = profile::automatic(name);
     queue.device.pool().restore_headroom()?;
     let _whole = Operation::on(reads, writes);
     queue.submit(reads, writes, |_, _| Ok(()))?;
-    let handle = queue.stream.as_ref().map(|stream| stream.gpu.bind().map(|_| stream.handle.0));
+    let handle = bound_handle(queue);
     let close = Close(queue, &work);
-    let result = body(handle.unwrap_or(Ok(ptr::null_mut()))?);
+    let result = body(handle?);
     drop(close);
     if *BLOCKING { wait::finish(queue, false).map(|()| result) } else { Ok(result) }
+}
+
+/// A call that a graph makes in each replay, with its device current. It gets the stream's handle, as
+/// the body of [`call_foreign`] does. The queue may be locked, so it must not submit work or allocate.
+pub(super) type Routine = dyn Fn(*mut c_void) -> Result<()> + Send + Sync;
+
+/// Records `routine` in the thread's capture.
+///
+/// # Safety
+/// Each call of `routine` must be safe while the buffers live, and write only to `writes`.
+#[track_caller]
+pub(crate) unsafe fn record_foreign(
+    name: &str,
+    reads: &[&Buffer],
+    writes: &[&Buffer],
+    routine: Box<Routine>,
+) -> Result<()> {
+    let work = work(None, reads, writes);
+    let queue = work.queue(&work.device()?, name)?;
+    capture::record(&queue.device, reads, writes, Action::Foreign(work.location, routine))
+}
+
+/// Makes `device` current for calls that queue no work, and gives the handle of the thread's stream.
+pub(crate) fn prepare_foreign(device: &Device) -> Result<*mut c_void> {
+    device.pool().restore_headroom()?;
+    bound_handle(thread::queue(device)?)
+}
+
+fn bound_handle(queue: &Queue) -> Result<*mut c_void> {
+    match &queue.stream {
+        Some(stream) => stream.gpu.bind().map(|_| stream.handle.0),
+        None => Ok(ptr::null_mut()),
+    }
+}
+
+#[track_caller]
+fn work<'a>(
+    stream: Option<&'a Stream>,
+    reads: &'a [&'a Buffer],
+    writes: &'a [&'a Buffer],
+) -> Work<'a> {
+    let (location, geometry) = (Location::caller(), Geometry::Items([0; 3]));
+    Work { stream, reads, writes, location, geometry, longest: 0, refill: None }
 }

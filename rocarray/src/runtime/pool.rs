@@ -33,7 +33,7 @@ const HOST_CACHE: usize = 256 << 20;
 const RECENT: usize = 32;
 
 /// Gives each array an allocation of its own, so that a memory checker sees its bounds.
-static UNPOOLED: LazyLock<bool> = LazyLock::new(|| is_set("ROCARRAY_NO_POOL"));
+pub(super) static UNPOOLED: LazyLock<bool> = LazyLock::new(|| is_set("ROCARRAY_NO_POOL"));
 
 /// The caching allocator that a device's arrays come from.
 ///

@@ -108,7 +108,7 @@ impl<T: Field> CsrMatrix<T> {
         let ([rows, inner], count) = (self.shape, x.shape().get(1).copied().unwrap_or(1));
         let (x, mut out) = (x.reshape([inner, count])?, out.reshape([rows, count])?);
         // Given no entries, some releases of the libraries leave the result unwritten. They also
-        // index with 32 bits, and nothing but a kernel can be recorded in a graph.
+        // index with 32 bits.
         let suits = self.nnz() > 0 && count > 0 && i32::try_from(x.len().max(out.len())).is_ok();
         let has_routine = match device.backend() {
             // For several columns, rocSPARSE pads each row with zeros that it multiplies by row 0
@@ -120,7 +120,7 @@ impl<T: Field> CsrMatrix<T> {
         // The libraries would need a copy of a broadcast matrix, with all its repeats.
         let repeats = count > 1 && inner > 1 && x.layout.strides.contains(&0);
         let overwrite = out.buffer.overwrite(out.len() * size_of::<T>());
-        if !has_routine || !suits || repeats || capture::is_active() {
+        if !has_routine || !suits || repeats {
             let product = csr_product(&self.offsets, &self.columns, &self.values, &x, &mut out);
             return overwrite.end(product.launch(rows * count));
         }

@@ -1,7 +1,7 @@
 //! rocSPARSE and cuSPARSE.
 
 use std::ffi::{c_int, c_void};
-use std::ptr::null_mut;
+use std::ptr::{null_mut, with_exposed_provenance_mut};
 use std::sync::LazyLock;
 
 use hip_sys::math::cusparse::*;
@@ -11,7 +11,7 @@ use super::CsrMatrix;
 use crate::linalg::{Field, Kind, cuda_type};
 use crate::session::{Finally, Handles, Names, Session, checked, opened};
 use crate::toolchain::libraries::math;
-use crate::{ArrayView, ArrayViewMut, AsArray, Backend, ForeignCall, Result, RocArray};
+use crate::{ArrayView, ArrayViewMut, AsArray, Backend, Result, RocArray};
 
 /// `y = a x`, where `a` is `m`×`k` and `x` is `k`×`n`. `x` and `y` are dense and row-major.
 struct Product {
@@ -39,16 +39,23 @@ pub(super) fn multiply<T: Field>(
     let copy = if x.is_contiguous() { None } else { Some(x.to_owned()?) };
     let x = copy.as_ref().map_or(x, RocArray::view);
     let run = |y: &mut ArrayViewMut<'_, T>| {
-        let mut call = ForeignCall::new("sparse matmul");
         let [m, n, k, entries] = [m, n, k, a.nnz()].map(|len| len as c_int);
-        let [offsets, columns] =
-            [&a.offsets, &a.columns].map(|array| call.read(array).cast_mut().cast());
-        let (values, x) = (call.read(&a.values).cast_mut().cast(), call.read(&x).cast_mut().cast());
-        let y = call.write(y).cast();
-        let product = Product { kind: T::KIND, m, n, k, entries, offsets, columns, values, x, y };
+        let (indices, numbers) =
+            ([a.offsets.raw(), a.columns.raw()], [a.values.raw(), x.raw(), y.raw()]);
+        let reads = [indices[0].buffer, indices[1].buffer, numbers[0].buffer, x.buffer];
+        let indices = indices.map(|array| array.address(size_of::<u32>()) as usize);
+        let numbers = numbers.map(|array| array.address(size_of::<T>()) as usize);
         let queue = if amd { by_rocsparse } else { by_cusparse };
-        // SAFETY: the call covers the arrays, the dense ones are contiguous, and `a` is valid.
-        Session::run(call, a.device(), |session| unsafe { queue(session, &product) })
+        let body = move |session: &Session<'_>| {
+            let [offsets, columns] = indices.map(with_exposed_provenance_mut);
+            let [values, x, y] = numbers.map(with_exposed_provenance_mut);
+            let kind = T::KIND;
+            let product = Product { kind, m, n, k, entries, offsets, columns, values, x, y };
+            // SAFETY: the call covers the arrays, the dense ones are contiguous, and `a` is valid.
+            unsafe { queue(session, &product) }
+        };
+        // SAFETY: both libraries work inside `with_workspace`, on these arrays, and `a` never changes.
+        unsafe { Session::run_or_record("sparse matmul", &reads, y.buffer, body) }
     };
     // cuSPARSE 12 stores 16 bytes at a time, and faults on a result that is not aligned to that.
     if y.is_contiguous() && (amd || y.view().raw().address(size_of::<T>()).is_multiple_of(16)) {
@@ -83,11 +90,13 @@ unsafe fn by_rocsparse(session: &Session<'_>, product: &Product) -> Result<()> {
         checked!(session, names, sparse.rocsparse_create_mat_descr(&mut general))?;
         let _destroy = Finally(|| _ = (sparse.rocsparse_destroy_mat_descr)(general));
         let (csrmv, analysis) = (families.csrmv[precision], null_mut());
-        let status = csrmv(
-            handle, plain, m, k, entries, one, general, values, offsets, columns, analysis, x,
-            zero, y,
-        );
-        session.check("csrmv", status, names)
+        session.with_workspace(0, &mut |_| {
+            let status = csrmv(
+                handle, plain, m, k, entries, one, general, values, offsets, columns, analysis, x,
+                zero, y,
+            );
+            session.check("csrmv", status, names)
+        })
     })
 }
 

@@ -64,6 +64,93 @@ fn a_graph_keeps_its_arrays_until_it_and_its_replays_end() {
     });
 }
 
+/// `x` after a step that makes two temporaries of its first `len` elements.
+fn through_temporaries(x: &mut RocArray<u32>, len: usize) -> rocarray::Result<()> {
+    let (mut first, mut second) = (RocArray::zeros(len)?, RocArray::zeros(len)?);
+    copy(x, &mut first).launch(len)?;
+    mix(&mut first, 1).launch(len)?;
+    copy(&first, &mut second).launch(len)?;
+    copy(&second, x).launch(len)
+}
+
+#[test]
+fn a_capture_reuses_the_memory_of_its_temporaries() {
+    alone(|| {
+        const LEN: usize = 1024;
+        let in_use = || Device::current().unwrap().pool().stats().in_use;
+        let (mut x, mut kept) = (array(LEN, 1), None);
+        let graph = Graph::capture(|| {
+            (0..20).try_for_each(|_| through_temporaries(&mut x, LEN))?;
+            let mut result = RocArray::zeros(LEN - 100)?;
+            mix(&mut result, 5).launch(LEN - 100)?;
+            kept = Some(result);
+            (0..20).try_for_each(|_| through_temporaries(&mut x, LEN))
+        });
+        let (graph, mut kept) = (graph.unwrap(), kept.unwrap());
+        assert_eq!(in_use(), 4 * 4 * LEN, "`x`, the result and two temporaries");
+        assert_all(&kept, 0);
+        for round in 1..3 {
+            graph.launch().unwrap();
+            assert_all(&x, vec![1; 40 * round].into_iter().fold(1, mixed));
+            assert_all(&kept, 5);
+            fill(&mut kept, 9).launch(LEN - 100).unwrap();
+        }
+        drop(graph);
+        synchronize().unwrap();
+        let other = array(LEN, 7);
+        assert_all(&kept, 9);
+        drop((kept, other));
+        assert_eq!(in_use(), 4 * LEN);
+    });
+}
+
+#[test]
+fn temporaries_that_grow_are_reused_too() {
+    alone(|| {
+        let mut x = array(2000, 1);
+        let lens = || (1000..=2000).step_by(20);
+        let graph = Graph::capture(|| lens().try_for_each(|len| through_temporaries(&mut x, len)));
+        let stats = x.device().pool().stats();
+        // Without reuse, they would take 612 kB.
+        assert!(stats.peak < 80_000, "{stats:?}");
+        graph.unwrap().launch().unwrap();
+        let expected = |at: usize| lens().filter(|&len| at < len).fold(1, |x, _| mixed(x, 1));
+        assert_eq!(x.to_vec().unwrap(), Vec::from_iter((0..2000).map(expected)));
+    });
+}
+
+#[test]
+fn a_fault_follows_the_values_and_not_the_memory_of_a_temporary() {
+    let (mut spoilt, mut sound) = (array(4, 0), None);
+    let graph = Graph::capture(|| {
+        let mut temporary = RocArray::zeros(4)?;
+        fail(&mut temporary, 3).launch(4)?;
+        copy(&temporary, &mut spoilt).launch(4)?;
+        drop(temporary);
+        mix(sound.insert(RocArray::zeros(4)?), 2).launch(4)
+    });
+    graph.unwrap().launch().unwrap();
+    elsewhere(|| {
+        assert_all(sound.as_ref().unwrap(), 2);
+        assert_eq!(reasons(spoilt.to_vec()), ["tag 3"]);
+    });
+    assert_eq!(reasons(synchronize()), ["tag 3"]);
+}
+
+#[test]
+fn a_temporary_that_another_thread_wrote_is_not_reused() {
+    let mut later = None;
+    let graph = Graph::capture(|| {
+        let mut temporary = RocArray::zeros(4)?;
+        elsewhere(|| fill(&mut temporary, 7).launch(4))?;
+        drop(temporary);
+        mix(later.insert(RocArray::zeros(4)?), 2).launch(4)
+    });
+    assert_all(later.as_ref().unwrap(), 0);
+    graph.unwrap().launch().unwrap();
+    assert_all(&later.unwrap(), 2);
+}
+
 #[test]
 fn a_fault_in_a_replay_names_its_kernel_and_goes_to_the_replaying_thread() {
     let (mut x, mut y) = (array(4, 0), array(4, 0));

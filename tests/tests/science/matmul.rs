@@ -265,6 +265,35 @@ fn a_graph_can_hold_a_product() {
 }
 
 #[test]
+fn a_graph_gives_the_bits_of_eager_products_on_any_stream() {
+    let seed = &mut Random(9);
+    // Thirds round, so another order of summation would show.
+    let thirds = |x: RocArray<f32>| x.to_vec().unwrap().iter().map(|x| x / 3.0).collect::<Vec<_>>();
+    let mut a = RocArray::<f32>::zeros([20, 300]).unwrap();
+    let b = random::<f32>(seed, &[300, 20]);
+    let chain = |a: &RocArray<f32>| a.matmul(&b)?.matmul(a)?.matmul(&b);
+    let mut out = None;
+    let graph = Graph::capture(|| chain(&a).map(|result| out = Some(result))).unwrap();
+    for stream in [Stream::new().unwrap(), Stream::new().unwrap()] {
+        a.copy_from_slice(&thirds(random(seed, &[20, 300]))).unwrap();
+        graph.launch_on(&stream).unwrap();
+        assert_eq!(out.as_ref().unwrap().to_vec().unwrap(), chain(&a).unwrap().to_vec().unwrap());
+    }
+}
+
+#[test]
+fn the_products_of_a_graph_share_a_workspace() {
+    rocarray_tests::alone(|| {
+        let (a, mut out) = (RocArray::<f64>::ones([20, 20]).unwrap(), poisoned(&[20, 20]));
+        let graph = Graph::capture(|| (0..10).try_for_each(|_| matmul_into(&a, &a, &mut out)));
+        graph.unwrap().launch().unwrap();
+        assert_eq!(out.to_vec().unwrap(), [20.0; 400]);
+        let stats = a.device().pool().stats();
+        assert!(stats.peak < 2 << 20, "{stats:?}");
+    });
+}
+
+#[test]
 fn an_error_about_a_launch_names_the_line_of_the_product() {
     let mut a = matrix(&[[1.0, 2.0], [3.0, 4.0]]);
     let line = line!() + 1;

@@ -19,8 +19,9 @@ use super::{Lapack, SingularVectors, System};
 use crate::fusion::in_parallel;
 use crate::linalg::field::sealed::Narrow;
 use crate::linalg::{Field, Kind, MatmulElement, batch};
-use crate::runtime::parallel::apart;
-use crate::{ArrayView, ArrayViewMut, ForeignCall, Result, RocArray};
+use crate::runtime::{capture, parallel::apart};
+use crate::session::Session;
+use crate::{ArrayView, ArrayViewMut, AsArray, ForeignCall, Result, RocArray};
 
 /// From this many multiplications, one product is worth several threads.
 const SHARED_PRODUCT: usize = 1 << 17;
@@ -177,6 +178,11 @@ fn sort<T: ComplexField>(values: DiagMut<'_, T>, mut vectors: [Option<MatMut<'_,
     }
 }
 
+/// Whether [`multiply`] can be called. It widens halves on the host, which a graph cannot record.
+pub(in crate::linalg) fn serves<T: MatmulElement>() -> bool {
+    matches!(T::KIND, Kind::Field(_)) || !capture::is_active()
+}
+
 /// `c = a b` for views on the CPU that have the same batch axes, none of them empty.
 #[track_caller]
 pub(in crate::linalg) fn multiply<T: MatmulElement>(
@@ -212,12 +218,11 @@ unsafe fn multiply_as<T: MatmulElement, F: Field>(
 ) -> Result<()> {
     let (rank, layouts) =
         (c.shape().len() - 2, [a.layout.clone(), b.layout.clone(), c.layout.clone()]);
-    let (axes, [m, k, n]) =
-        (&layouts[2].shape[..rank], [a.shape()[rank], a.shape()[rank + 1], b.shape()[rank + 1]]);
-    let count: usize = axes.iter().product();
-    let mut call = ForeignCall::new("matmul");
-    let starts = [call.read(a), call.read(b), call.write(c)].map(|start| start.expose_provenance());
-    let product = |matrix: usize, threads| {
+    let [m, k, n] = [a.shape()[rank], a.shape()[rank + 1], b.shape()[rank + 1]];
+    let count: usize = c.shape()[..rank].iter().product();
+    let starts = [a.raw(), b.raw(), c.raw()].map(|view| view.address(size_of::<T>()) as usize);
+    let product = move |matrix: usize, threads| {
+        let axes = &layouts[2].shape[..rank];
         let [a, b, c] = [0, 1, 2].map(|which| {
             let strides = &layouts[which].strides;
             let start = std::ptr::with_exposed_provenance_mut::<F::Host>(starts[which]);
@@ -238,8 +243,16 @@ unsafe fn multiply_as<T: MatmulElement, F: Field>(
         }
     };
     let work = (m * n).saturating_mul(k);
-    call.run(|_| match count == 1 && work >= SHARED_PRODUCT {
-        true => apart(|| product(0, get_global_parallelism())),
-        false => in_parallel(count, work, &|some| some.for_each(|n| product(n, faer::Par::Seq))),
-    })
+    let body = move |session: &Session<'_>| {
+        session.with_workspace(0, &mut |_| {
+            if count == 1 && work >= SHARED_PRODUCT {
+                apart(|| product(0, get_global_parallelism()));
+            } else {
+                in_parallel(count, work, &|some| some.for_each(|n| product(n, faer::Par::Seq)));
+            }
+            Ok(())
+        })
+    };
+    // SAFETY: the work is inside `with_workspace`, and touches only these three stacks.
+    unsafe { Session::run_or_record("matmul", &[a.buffer, b.buffer], c.buffer, body) }
 }

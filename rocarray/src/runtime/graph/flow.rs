@@ -152,6 +152,7 @@ pub(super) fn check_advances(recording: &Recording) -> Result<()> {
             Action::Gpu(launched, _) | Action::Cpu(launched, _) => {
                 format!(" at {}", launched.location)
             }
+            Action::Foreign(location, _) => format!(" at {location}"),
             _ => String::new(),
         };
         return Err(Error::invalid(format!(

@@ -23,7 +23,7 @@ use replay::Prelude;
 pub(super) use replay::Replay;
 use script::Script;
 
-/// Launches, copies and fills that were recorded once and are replayed with one call, at a fraction
+/// Launches, products, copies and fills that were recorded once and are replayed with one call, at a fraction
 /// of the host's cost.
 ///
 /// A graph works on the memory that its arrays had when it was captured, and keeps that memory
@@ -59,7 +59,8 @@ impl Graph {
     ///
     /// The work may name any streams of one device, and is replayed in order on one. An array that
     /// `body` makes holds zeros until the first replay. If the capture fails, or the graph is
-    /// dropped before that, reading it is an error.
+    /// dropped before that, reading it is an error. The memory of an array that `body` makes and
+    /// drops serves the arrays that it makes later.
     ///
     /// # Errors
     /// That of `body`. Inside it, whatever needs results is an error: waits, events and reads from

@@ -1,6 +1,7 @@
 //! A graph's steps, in the form in which they are replayed.
 
 use std::ops::Range;
+use std::ptr::null_mut;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -42,7 +43,9 @@ impl Script {
         static COUNT: AtomicU64 = AtomicU64::new(1);
         let device = queue.device.clone();
         let _span = tracing::debug_span!("build graph", %device, steps = steps.len()).entered();
-        let writes = distinct(steps.iter().flat_map(|step| &step.writes), &[])?;
+        // Even a result that no step writes may share its memory with one that a step does.
+        let made = results.iter().filter(|buffer| *buffer.device() == device);
+        let writes = distinct(steps.iter().flat_map(|step| &step.writes).chain(made), &[])?;
         let reads = distinct(steps.iter().flat_map(|step| &step.reads), &writes)?;
         let access = |write| move |buffer: &Kept| (buffer.shared.id, write);
         let mut accesses: Vec<_> =
@@ -108,6 +111,9 @@ impl Script {
                             Launched { order: thread::next_launch(), ..launched.clone() };
                         cpu::run(queue, &launched, &step.ranges, displaced, &reads, &writes, body)
                     }
+                    Action::Foreign(_, ref routine) => {
+                        cpu::on_host(queue, &reads, &writes, || routine(null_mut()))?
+                    }
                     Action::Zero { to, bytes } => {
                         cpu::on_host(queue, &reads, &writes, || memory::zero_on_host(to, bytes))
                     }
@@ -135,6 +141,10 @@ impl Script {
                     (Some((_, chain)), _) => stream.launch_graph(chain),
                     (_, Action::Gpu(_, n)) => {
                         stream.launch(&n.kernel.function, &n.dispatch, &n.words, &n.offsets)
+                    }
+                    (_, Action::Foreign(_, routine)) => {
+                        self.device.pool().restore_headroom()?;
+                        stream.gpu.bind().and_then(|_| routine(stream.handle.0))
                     }
                     (_, &Action::Zero { to, bytes }) => stream.zero(to, bytes),
                     (_, &Action::Copy { to, from, bytes }) => stream.copy(to, from, bytes),
