@@ -3,17 +3,20 @@
 use std::process::{Command, ExitCode, Stdio};
 use std::{env, fs};
 
-use crate::harness::{Bench, Result};
-use crate::{expressions, service};
+use crate::harness::{Bench, Options, Result};
+use crate::{expressions, long_blocks, programs, service};
 
 /// Makes this program run the measurement that it names, and print the numbers.
 const CHILD: &str = "ROCARRAY_BENCH_COLD";
 
 pub fn run_as_child() -> Option<ExitCode> {
-    let quick = env::args().any(|argument| argument == "--quick");
+    let has = |flag| env::args_os().any(|argument| argument == flag);
+    let options = Options { quick: has("--quick"), json: false, fuse: !has("--no-fuse") };
     let numbers = match &*env::var(CHILD).ok()? {
-        "service" => service::measure(quick).map(Vec::from),
-        "expressions" => expressions::measure_memory(quick).map(Vec::from),
+        "service" => service::measure(options.quick).map(Vec::from),
+        "expressions" => expressions::measure_memory(options.quick).map(Vec::from),
+        "first_calls" => programs::measure_first_calls(options),
+        "long_blocks" => long_blocks::measure(options).map(Vec::from),
         name => Err(format!("{CHILD} is `{name}`, which is no measurement").into()),
     };
     Some(match numbers {
@@ -29,10 +32,11 @@ pub fn run_as_child() -> Option<ExitCode> {
 }
 
 /// The numbers that the measurement `name` gives in a new process.
-pub fn measure<const N: usize>(bench: &Bench, name: &str) -> Result<[f64; N]> {
+pub fn numbers(bench: &Bench, name: &str) -> Result<Vec<f64>> {
     let folder = env::temp_dir().join(format!("rocarray-bench-{}", std::process::id()));
     let mut command = Command::new(env::current_exe()?);
     command.env(CHILD, name).args(bench.size(None, Some("--quick"))).stderr(Stdio::inherit());
+    command.args((!bench.options.fuse).then_some("--no-fuse"));
     // The vendors' compilers have caches too.
     command
         .env("ROCARRAY_CACHE_DIR", &folder)
@@ -46,6 +50,11 @@ pub fn measure<const N: usize>(bench: &Bench, name: &str) -> Result<[f64; N]> {
         return Err(format!("its process ended with {}", output.status).into());
     }
     let text = String::from_utf8(output.stdout)?;
-    let numbers = text.lines().map(|line| Ok(line.parse()?)).collect::<Result<Vec<f64>>>()?;
-    numbers.try_into().map_err(|_| format!("its process printed {text:?}").into())
+    text.lines().map(|line| Ok(line.parse()?)).collect()
+}
+
+/// The [`numbers`] of a measurement that gives `N` of them.
+pub fn measure<const N: usize>(bench: &Bench, name: &str) -> Result<[f64; N]> {
+    let numbers = numbers(bench, name)?;
+    numbers.try_into().map_err(|numbers| format!("its process printed {numbers:?}").into())
 }

@@ -8,7 +8,7 @@ use rocarray::prelude::*;
 use rocarray::random::Philox;
 
 use crate::cold;
-use crate::harness::{Bench, Goal, Result, Workload, median, verify};
+use crate::harness::{Bench, Goal, Result, Workload, host_memory, median, verify};
 
 pub const WORKLOADS: &[Workload] = &[Workload {
     name: "expressions",
@@ -165,14 +165,6 @@ fn sizes(bench: &mut Bench) -> Result {
     Ok(())
 }
 
-/// The process's resident memory in MB, or NaN on a system that does not say.
-fn resident() -> f64 {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:"));
-    let kibibytes = line.and_then(|line| line.split_whitespace().next()?.parse::<f64>().ok());
-    kibibytes.map_or(f64::NAN, |kibibytes| kibibytes * 1024.0 / 1e6)
-}
-
 /// Runs ever-new expressions from several threads. Gives two counts of them, then the resident host
 /// memory at each count, then the device's free memory at each, in MB.
 pub fn measure_memory(quick: bool) -> Result<[f64; 6]> {
@@ -192,7 +184,7 @@ pub fn measure_memory(quick: bool) -> Result<[f64; 6]> {
             device.scope(|| table.run(&steps).map(drop).map_err(|error| error.to_string()))
         })?;
         device.wait_idle()?;
-        Ok([resident(), device.free_memory()? as f64 / 1e6])
+        Ok([host_memory("VmRSS"), device.free_memory()? as f64 / 1e6])
     };
     let ([host_before, free_before], [host_after, free_after]) =
         (after(0..early)?, after(early..late)?);

@@ -54,10 +54,18 @@ pub struct Outcome {
     pub figures: Vec<Figure>,
 }
 
+/// The command line's flags.
+#[derive(Clone, Copy)]
+pub struct Options {
+    pub quick: bool,
+    pub json: bool,
+    /// Whether the workloads that are blocks of several statements run in `fuse`.
+    pub fuse: bool,
+}
+
 pub struct Bench {
     pub device: Device,
-    quick: bool,
-    json: bool,
+    pub options: Options,
     skipped: bool,
     figures: Vec<Figure>,
 }
@@ -67,19 +75,38 @@ pub fn verify(right: bool, what: &str) -> Result {
     if right { Ok(()) } else { Err(format!("wrong result: {what}").into()) }
 }
 
+/// Fails the workload unless a checksum is within a relative `tolerance` of what it should be.
+pub fn verify_close(checksum: f64, expected: f64, tolerance: f64) -> Result {
+    let is_close = (checksum - expected).abs() <= tolerance * expected.abs();
+    verify(is_close, &format!("the checksum is {checksum}, not {expected}"))
+}
+
+/// Runs `block`, in `fuse` if `fused`.
+pub fn fuse_if<R>(fused: bool, block: impl FnOnce() -> rocarray::Result<R>) -> rocarray::Result<R> {
+    if fused { rocarray::fuse(block) } else { block() }
+}
+
+/// A field of `/proc/self/status` in MB, such as `VmRSS`, or NaN where there is no such file.
+pub fn host_memory(field: &str) -> f64 {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let line = status.lines().find_map(|line| line.strip_prefix(field)?.strip_prefix(':'));
+    let kibibytes = line.and_then(|line| line.split_whitespace().next()?.parse::<f64>().ok());
+    kibibytes.map_or(f64::NAN, |kibibytes| kibibytes * 1024.0 / 1e6)
+}
+
 pub fn median(mut samples: Vec<f64>) -> f64 {
     samples.sort_by(f64::total_cmp);
     samples[samples.len() / 2]
 }
 
 impl Bench {
-    pub fn run(workload: &Workload, device: &Device, quick: bool, json: bool) -> Outcome {
+    pub fn run(workload: &Workload, device: &Device, options: Options) -> Outcome {
         let skipped = workload.needs_gpu && device.is_cpu();
-        let mut bench = Self { device: device.clone(), quick, json, skipped, figures: Vec::new() };
+        let mut bench = Self { device: device.clone(), options, skipped, figures: Vec::new() };
         let ran = if skipped { Ok(()) } else { (workload.run)(&mut bench) };
         let error = ran.and(synchronize().map_err(Into::into)).err().map(|error| error.to_string());
         device.pool().trim();
-        if quick {
+        if options.quick {
             bench.figures.iter_mut().for_each(|figure| figure.goal = Goal::None);
         }
         Outcome { name: workload.name, skipped: bench.skipped, error, figures: bench.figures }
@@ -87,18 +114,18 @@ impl Bench {
 
     /// For a workload whose sizes suit only a GPU: whether it must return now, as skipped.
     pub fn skip_full_size_on_cpu(&mut self) -> bool {
-        self.skipped = self.device.is_cpu() && !self.quick;
+        self.skipped = self.device.is_cpu() && !self.options.quick;
         self.skipped
     }
 
     /// Prints a line at once: to standard error under `--json`, and else to standard output.
     pub fn note(&self, text: impl Display) {
-        if self.json { eprintln!("{text}") } else { crate::report::line(text) }
+        if self.options.json { eprintln!("{text}") } else { crate::report::line(text) }
     }
 
     /// `full`, or `small` under `--quick`.
     pub fn size<T>(&self, full: T, small: T) -> T {
-        if self.quick { small } else { full }
+        if self.options.quick { small } else { full }
     }
 
     /// The median of each job's samples. After a round that warms up, the jobs take turns for

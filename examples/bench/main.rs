@@ -1,4 +1,4 @@
-//! The benchmarks: `cargo run --release --example bench -- [NAME..] [--json] [--quick] [--list]`.
+//! The benchmarks: `cargo run --release --example bench -- [NAME..] [--json] [--quick] [--no-fuse] [--list]`.
 //!
 //! Each workload checks its results, and times rocarray beside its baseline in the same run.
 
@@ -11,8 +11,11 @@ mod cpu;
 mod expressions;
 mod harness;
 mod kernels;
+mod long_blocks;
 mod lowering;
+mod models;
 mod operations;
+mod programs;
 mod random;
 mod raw;
 mod report;
@@ -25,16 +28,21 @@ mod toolchain;
 
 use std::process::ExitCode;
 
-use harness::{Bench, Workload};
+use harness::{Bench, Options, Workload};
 
 const WORKLOADS: &[&[Workload]] = &[
     streaming::WORKLOADS, // checked kernels that memory bounds
     kernels::WORKLOADS,   // the example kernels
     random::WORKLOADS,
-    runtime::WORKLOADS,     // memory, launches and graphs
-    cpu::WORKLOADS,         // the CPU back end
-    arrays::WORKLOADS,      // expressions and reductions
-    operations::WORKLOADS,  // everyday array operations
+    runtime::WORKLOADS,    // memory, launches and graphs
+    cpu::WORKLOADS,        // the CPU back end
+    arrays::WORKLOADS,     // expressions and reductions
+    operations::WORKLOADS, // everyday array operations
+    programs::WORKLOADS,   // whole programs
+    programs::FIRST_CALLS,
+    programs::ON_CPU,
+    models::WORKLOADS, // inference and training
+    long_blocks::WORKLOADS,
     service::WORKLOADS,     // stalls on compiles
     expressions::WORKLOADS, // the cost of new expressions
     sweep::WORKLOADS,       // random expressions
@@ -46,40 +54,59 @@ const WORKLOADS: &[&[Workload]] = &[
     arrays_cpu::WORKLOADS,
 ];
 
-const USAGE: &str = "usage: bench [NAME..] [--json] [--quick] [--list]
-  NAME     run only this workload; `operations` names the 18 everyday array operations
-  --json   print one JSON document
-  --quick  use small sizes: this checks the results, and its times mean nothing
-  --list   print the workloads' names";
+const USAGE: &str = "usage: bench [NAME..] [--json] [--quick] [--no-fuse] [--list]
+  NAME       run only this workload, or one of these groups:
+               operations  the 18 everyday array operations
+               programs    the 12 whole programs
+               models      the 6 workloads of inference and training
+               blocks      the programs, the models, and the 3 operations of several statements
+  --json     print one JSON document
+  --quick    use small sizes: this checks the results, and its times mean nothing
+  --no-fuse  run the blocks without `fuse`
+  --list     print the workloads' names";
+
+/// The workloads that a name on the command line stands for.
+fn named(name: &str) -> Vec<&'static Workload> {
+    match name {
+        "operations" => operations::WORKLOADS.iter().collect(),
+        "programs" => programs::WORKLOADS.iter().collect(),
+        "models" => models::WORKLOADS.iter().collect(),
+        "blocks" => {
+            ["programs", "models"].into_iter().chain(operations::BLOCKS).flat_map(named).collect()
+        }
+        _ => WORKLOADS.iter().copied().flatten().filter(|workload| workload.name == name).collect(),
+    }
+}
 
 fn main() -> ExitCode {
     if let Some(ran) = runtime::run_as_child().or_else(cold::run_as_child) {
         return ran;
     }
     let all: Vec<&Workload> = WORKLOADS.iter().copied().flatten().collect();
-    let (mut chosen, mut json, mut quick) = (Vec::new(), false, false);
+    let (mut chosen, mut options) = (Vec::new(), Options { quick: false, json: false, fuse: true });
     for argument in std::env::args_os().skip(1) {
         match &*argument.to_string_lossy() {
-            "--json" => json = true,
-            "--quick" => quick = true,
+            "--json" => options.json = true,
+            "--quick" => options.quick = true,
+            "--no-fuse" => options.fuse = false,
             "--list" => {
-                all.iter().for_each(|w| report::line(format_args!("{:16} {}", w.name, w.about)));
+                all.iter().for_each(|w| report::line(format_args!("{:20} {}", w.name, w.about)));
                 return ExitCode::SUCCESS;
             }
             "--help" | "-h" => {
                 report::line(USAGE);
                 return ExitCode::SUCCESS;
             }
-            "operations" => chosen.extend(operations::WORKLOADS),
-            name => match all.iter().find(|workload| workload.name == name) {
-                Some(&workload) => chosen.push(workload),
-                None => {
+            name => match &named(name)[..] {
+                workloads @ [_, ..] => chosen.extend(workloads),
+                [] => {
                     eprintln!("`{name}` is neither a workload nor an option\n{USAGE}");
                     return ExitCode::from(2);
                 }
             },
         }
     }
+    let Options { quick, json, .. } = options;
     let device = match rocarray::Device::current() {
         Ok(device) => device,
         Err(error) => {
@@ -92,7 +119,7 @@ fn main() -> ExitCode {
     }
     let mut outcomes = Vec::new();
     for workload in if chosen.is_empty() { all } else { chosen } {
-        let outcome = Bench::run(workload, &device, quick, json);
+        let outcome = Bench::run(workload, &device, options);
         if !json {
             report::text(&outcome);
         }

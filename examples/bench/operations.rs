@@ -6,7 +6,7 @@ use rocarray::prelude::*;
 use rocarray::random::Rng;
 
 use crate::arrays::wall_time;
-use crate::harness::{Bench, Goal, Result, Workload, verify};
+use crate::harness::{Bench, Goal, Result, Workload, fuse_if, verify};
 
 macro_rules! workloads {
     ($($name:ident $about:literal)*) => {
@@ -39,6 +39,9 @@ workloads! {
     small_matmuls "2^22 products of 4 x 4 matrices"
     linear_relu_f16 "relu(a w + b) for 16384 x 512 by 512 x 4096 f16"
 }
+
+/// The operations of several statements, which run in `fuse`.
+pub const BLOCKS: [&str; 3] = ["gather_fused", "min_max_sum", "linear_relu_f16"];
 
 const BINS: usize = 1000;
 
@@ -73,6 +76,15 @@ impl Setup<'_> {
     ) -> Result<f64> {
         check(call()?)?;
         wall_time(self.bench, 5, &mut || Ok(call().map(drop)?))
+    }
+
+    /// The same for a call of several statements, which runs in `fuse`.
+    fn time_block<R>(
+        &self,
+        call: impl Fn() -> rocarray::Result<R>,
+        check: impl FnOnce(R) -> Result,
+    ) -> Result<f64> {
+        self.time(|| fuse_if(self.bench.options.fuse, &call), check)
     }
 
     /// `n` positions below `bound`.
@@ -168,7 +180,7 @@ fn gather_fused(mut on: Setup) -> Result<f64> {
     let (x, y, host) = (on.x.slice(s![..BINS])?.to_vec()?, on.y.to_vec()?, few.to_vec()?);
     let terms = host.par_iter().zip(&y).map(|(&i, y)| f64::from(x[i as usize] * y + 1.0));
     let sum: f64 = terms.sum();
-    on.time(|| (&on.x.gather(&few)? * &on.y + 1.0).sum(), |got| close(got, sum, 1e-5 * sum))
+    on.time_block(|| (&on.x.gather(&few)? * &on.y + 1.0).sum(), |got| close(got, sum, 1e-5 * sum))
 }
 
 fn scatter_add_few(mut on: Setup) -> Result<f64> {
@@ -283,7 +295,7 @@ fn softmax_long(on: Setup) -> Result<f64> {
 fn min_max_sum(on: Setup) -> Result<f64> {
     let (x, host) = (&on.x, on.x.to_vec()?);
     let all = || host.par_iter().map(|&x| f64::from(x));
-    on.time(
+    on.time_block(
         || Ok([x.min_all().eval()?, x.max_all().eval()?, x.sum_all().eval()?]),
         |[min, max, sum]| {
             close(min.item()?, all().reduce(|| f64::MAX, f64::min), 0.0)?;
@@ -325,7 +337,7 @@ fn linear_relu_f16(mut on: Setup) -> Result<f64> {
     let [rows, inner, columns] = on.bench.size([16384, 512, 4096], [32, 16, 24]);
     let (a, w) = (on.rng.normal::<f16>([rows, inner])?, on.rng.normal::<f16>([inner, columns])?);
     let bias = on.rng.normal::<f16>(columns)?;
-    on.time(
+    on.time_block(
         || (&a.matmul(&w)? + &bias).maximum(f16::ZERO).eval(),
         |got| {
             sample(rows, |row| {

@@ -1,0 +1,177 @@
+//! Inference and training, each call as one block of `fuse` or one replay of a graph.
+//! `examples/peers.py` times the same in PyTorch, and holds the goals. The name `models` runs them
+//! all.
+
+mod gpt2;
+mod inputs;
+mod training;
+
+use std::time::Instant;
+
+use rocarray::prelude::*;
+use rocarray::{Result, linalg};
+
+use crate::harness::{self, Bench, Goal, Options, Workload, fuse_if, median, verify_close};
+use gpt2::{Gpt2, greedy};
+use inputs::{Array, noise};
+use training::Mlp;
+
+/// Each row has the checksum that PyTorch gives at the full size.
+macro_rules! workloads {
+    ($($name:literal $model:ident $mode:ident $checksum:literal $about:literal)*) => {
+        pub const WORKLOADS: &[Workload] = &[$(Workload {
+            name: $name,
+            about: $about,
+            needs_gpu: false,
+            run: |bench| run(bench, $name, $model, Mode::$mode, $checksum),
+        }),*];
+    };
+}
+
+workloads! {
+    "gpt2_prefill" prefill Block 0.4472814 "GPT-2 small on 8 prompts of 512 tokens"
+    "gpt2_decode" decode Block 0.4454005 "each of 64 tokens that GPT-2 small generates"
+    "gpt2_decode_graph" decode Graph 0.4454005 "the same from a graph"
+    "mlp_train_step" train Block 1.9416866 "a step of Adam for a 784-1024-1024-10 perceptron, batch 512"
+    "mlp_train_step_graph" train Graph 1.9416866 "the same from a graph"
+    "matmul_f16_graph" matmul Graph 4.25457 "a product of 4096^2 f16 matrices, from a graph"
+}
+
+/// What a timed call is.
+#[derive(Clone, Copy, PartialEq)]
+enum Mode {
+    /// The model's statements.
+    Block,
+    /// A replay of them, from a capture that is not timed.
+    Graph,
+}
+
+#[derive(Clone, Copy)]
+struct Timer {
+    options: Options,
+    mode: Mode,
+}
+
+struct Timing {
+    seconds: f64,
+    /// The mean magnitude of the first timed call's result.
+    checksum: f32,
+}
+
+fn run(
+    bench: &mut Bench,
+    name: &str,
+    model: fn(Timer) -> Result<Timing>,
+    mode: Mode,
+    checksum: f64,
+) -> harness::Result {
+    if bench.skip_full_size_on_cpu() {
+        return Ok(());
+    }
+    let options = bench.options;
+    let timing = model(Timer { options, mode })?;
+    bench.figure(name, timing.seconds * 1e6, "us", Goal::None);
+    bench.figure("checksum", timing.checksum.into(), "", Goal::None);
+    let plain = Timer { options: Options { fuse: false, ..options }, mode: Mode::Block };
+    let expected = if options.quick {
+        Device::cpu().scope(|| model(plain))?.checksum.into()
+    } else {
+        checksum
+    };
+    verify_close(timing.checksum.into(), expected, 1e-4)
+}
+
+impl Timer {
+    fn size<T>(self, full: T, small: T) -> T {
+        if self.options.quick { small } else { full }
+    }
+
+    /// Checks the result of one call, and then times batches of `calls` calls.
+    fn time<R>(
+        self,
+        calls: usize,
+        mut block: impl FnMut() -> Result<R>,
+        check: impl FnOnce(&R) -> Result<f32>,
+    ) -> Result<Timing> {
+        if self.mode == Mode::Block {
+            let checksum = check(&fuse_if(self.options.fuse, &mut block)?)?;
+            return Ok(Timing { seconds: self.batches(calls, block)?, checksum });
+        }
+        let mut result = None;
+        let graph = Graph::capture(|| block().map(|made| result = Some(made)))?;
+        graph.launch()?;
+        let checksum = check(result.as_ref().expect("the capture ran its block"))?;
+        Ok(Timing { seconds: self.batches(calls, || graph.launch())?, checksum })
+    }
+
+    /// The median seconds a call of five batches of `calls` calls, after a batch that warms up.
+    fn batches<R>(self, calls: usize, mut call: impl FnMut() -> Result<R>) -> Result<f64> {
+        let (calls, mut seconds) = (self.size(calls, 1), Vec::new());
+        for _ in 0..self.size(6, 1) {
+            let start = Instant::now();
+            for _ in 0..calls {
+                fuse_if(self.options.fuse, &mut call)?;
+            }
+            synchronize()?;
+            seconds.push(start.elapsed().as_secs_f64() / calls as f64);
+        }
+        Ok(median(seconds.split_off(self.size(1, 0))))
+    }
+
+    fn gpt2(self) -> Result<Gpt2> {
+        Gpt2::new(self.size([12, 768, 12, 50257], [2, 8, 2, 50]))
+    }
+}
+
+fn magnitude(x: &Array) -> Result<f32> {
+    x.abs().mean()
+}
+
+fn prefill(timer: Timer) -> Result<Timing> {
+    let (model, [batch, len]) = (timer.gpt2()?, timer.size([8, 512], [2, 4]));
+    let (tokens, mut cache) = (model.tokens(batch, len)?, model.cache(batch, len)?);
+    let prefill = || {
+        cache.len = 0;
+        model.forward(&tokens, &mut cache)
+    };
+    timer.time(3, prefill, magnitude)
+}
+
+/// Starts from one token, and leaves each chosen token on the device. The time is for one token.
+fn decode(timer: Timer) -> Result<Timing> {
+    let (model, len) = (timer.gpt2()?, timer.size(64, 3));
+    let (first, mut cache) = (model.tokens(1, 1)?, model.cache(1, len)?);
+    let decode = || {
+        cache.len = 0;
+        let mut logits = model.forward(&first, &mut cache)?;
+        for _ in 1..len {
+            logits = model.forward(&greedy(&logits)?, &mut cache)?;
+        }
+        Ok(logits)
+    };
+    let timing = timer.time(1, decode, magnitude)?;
+    Ok(Timing { seconds: timing.seconds / len as f64, ..timing })
+}
+
+/// The checksum is the third step's loss, so it depends on the gradients. A graph freezes Adam's
+/// count of steps, which changes no timing.
+fn train(timer: Timer) -> Result<Timing> {
+    let [batch, features, hidden] = timer.size([512, 784, 1024], [4, 12, 8]);
+    let mut mlp = Mlp::new(&[features, hidden, hidden, 10])?;
+    let x = noise(&[batch, features], 99, 2.0)?;
+    let labels: Vec<_> = (0..batch as u32).map(|i| i * 7 % 10).collect();
+    let labels = RocArray::from_slice(&labels)?;
+    let mut step = || mlp.step(&x, &labels);
+    for _ in 0..2 {
+        fuse_if(timer.options.fuse, &mut step)?;
+    }
+    timer.time(50, step, |loss| loss.item())
+}
+
+fn matmul(timer: Timer) -> Result<Timing> {
+    let n = timer.size(4096, 16);
+    let matrix = |seed| noise(&[n, n], seed, 1.0)?.cast::<f16>().eval();
+    let (a, b, mut c) = (matrix(1)?, matrix(2)?, RocArray::<f16>::zeros([n, n])?);
+    let timing = timer.time(5, || linalg::matmul_into(&a, &b, &mut c), |()| Ok(0.0))?;
+    Ok(Timing { checksum: c.cast::<f32>().abs().mean()?, ..timing })
+}
