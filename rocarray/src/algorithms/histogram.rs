@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 use super::GROUP;
 use super::cpu::{Memory, Tasks};
-use super::input::{Flat, Input};
+use super::input::{Flat, Line, Source};
 use super::primitive::{Primitive, with_primitive};
 use crate::array::cast;
 use crate::base::element::Scalar;
@@ -188,16 +188,16 @@ fn on_cpu<K: Primitive>(x: Flat<'_, K>, bins: Bins, counts: &mut RocArray<u64>) 
 }
 
 #[track_caller]
-fn count<K: Primitive>(x: Flat<'_, K>, bins: Bins) -> Result<RocArray<u64>> {
+fn count<K: Primitive>(x: Line<'_, K>, bins: Bins) -> Result<RocArray<u64>> {
     let (device, len) = (x.device(), bins.count as usize);
     let mut counts = RocArray::zeros_on(device, &[len])?;
     if device.is_cpu() {
-        on_cpu(x, bins, &mut counts)?;
+        on_cpu(*x.stored(), bins, &mut counts)?;
     } else {
         let shared = if len <= MOST_SHARED { len } else { 0 };
-        let even = x.len.div_ceil(32 * device.limits().compute_units).max(4 * shared);
+        let even = x.len().div_ceil(32 * device.limits().compute_units).max(4 * shared);
         let chunk = even.clamp(1, LONGEST).next_multiple_of(GROUP * BATCH);
-        let groups = Grid::groups(x.len.div_ceil(chunk)).of(GROUP);
+        let groups = Grid::groups(x.len().div_ceil(chunk)).of(GROUP);
         histogram(&x, bins, chunk, &mut counts).shared_len(shared).launch(groups)?;
     }
     Ok(counts)
@@ -209,6 +209,6 @@ pub(super) fn counts<T: Ordered>(
     bins: usize,
     range: RangeInclusive<f64>,
 ) -> Result<RocArray<u64>> {
-    let (bins, x) = (Bins::new::<T>(bins, range)?, Input::new(x)?.dense()?);
-    with_primitive!(T as K, count::<K>(Flat::of(&x).bits(), bins))
+    let (bins, x) = (Bins::new::<T>(bins, range)?, Source::new(x)?);
+    with_primitive!(T as K, count::<K>(x.line().bits(), bins))
 }

@@ -95,6 +95,19 @@ impl<'a, T: Element> Flat<'a, T> {
         Self { buffer: raw.buffer, offset: raw.offset, len: raw.len(), element: PhantomData }
     }
 
+    /// The elements from a view's lowest address to its highest, and where its first lies among them.
+    /// Those between the view's own may belong to another view, so a kernel must not read them.
+    pub fn around(view: &'a ArrayView<'_, T>) -> (Self, usize) {
+        let RawView { buffer, offset, shape, strides } = view.raw();
+        let (mut origin, mut len) = (0, 0);
+        if !view.is_empty() {
+            let reach = |axis: usize| (shape[axis] - 1) * strides[axis].unsigned_abs();
+            origin = (0..shape.len()).filter(|&axis| strides[axis] < 0).map(reach).sum();
+            len = 1 + (0..shape.len()).map(reach).sum::<usize>();
+        }
+        (Self { buffer, offset: offset - origin, len, element: PhantomData }, origin)
+    }
+
     /// The same bytes as numbers, of which each element must hold a whole count.
     pub fn bits<P: Primitive>(self) -> Flat<'a, P> {
         let parts = size_of::<T>() / size_of::<P>();
@@ -146,6 +159,15 @@ impl<'a, T: Element> Source<'a, T> {
             return Ok(Self::Stored(Input::Computed(operand.eval()?)));
         };
         Ok(Self::Computed(computed, operand.device()?.cloned().map_or_else(Device::current, Ok)?))
+    }
+
+    /// A further operand of `operation`, whose first is on `device`.
+    #[track_caller]
+    pub fn beside(device: &Device, operation: &str, operand: &'a Expr<'_, T>) -> Result<Self> {
+        match operand.device()? {
+            Some(own) if own == device => Self::new(operand),
+            _ => Input::beside(device, operation, operand).map(Self::Stored),
+        }
     }
 
     pub fn line(&self) -> Line<'_, T> {

@@ -200,3 +200,34 @@ fn no_indices_or_no_columns_do_nothing() -> Result<()> {
     thin.scatter_add(1u32, 9)?;
     synchronize()
 }
+
+/// On a GPU, neither expression becomes an array. The larger count is summed in shared memory.
+#[test]
+fn scatter_add_computes_its_indices_or_its_values() -> Result<()> {
+    for count in [100, 40_001] {
+        let host = below(&mut Random(6), count, 50);
+        let (stored, mut expected) = (RocArray::from(&host), [0.0; 50]);
+        let (mut by_indices, mut by_values) = (RocArray::zeros(50)?, RocArray::zeros(50)?);
+        host.iter().for_each(|&i| expected[i as usize] += f64::from(i));
+        by_indices.scatter_add(49 - &stored, &stored.cast::<f64>().eval()?)?;
+        by_values.scatter_add(&stored, stored.cast::<f64>())?;
+        assert_same(&by_indices.reverse(0)?.to_vec()?, &expected, count);
+        assert_same(&by_values.to_vec()?, &expected, count);
+
+        by_indices.scatter_add(48 - &stored, &RocArray::ones(count)?)?;
+        let error = synchronize().unwrap_err();
+        let (fault, bad) = (&error.faults()[0], host.iter().filter(|&&i| i == 49).count());
+        assert_eq!((fault.kernel(), fault.failed_items()), ("scatter_add", bad as u64));
+        assert!(error.to_string().contains("the len is 50 but the index is 4294967295"), "{error}");
+    }
+    Ok(())
+}
+
+#[test]
+fn scattered_values_may_run_backwards_between_the_rows_of_the_target() -> Result<()> {
+    let mut m = counting(&[3, 4])?;
+    let (values, mut target) = m.split_at_mut(1, 2)?;
+    target.scatter_add(&RocArray::from(&[0u32, 0, 2]), values.slice(s![..;-1, ..;-1])?)?;
+    assert_eq!(m.to_vec()?, [0, 1, 16, 15, 4, 5, 6, 7, 8, 9, 11, 11]);
+    Ok(())
+}

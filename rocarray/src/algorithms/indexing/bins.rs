@@ -5,8 +5,9 @@
 
 use std::ops::Add;
 
+use super::values::{Steps, Values, place};
 use super::{Position, checked};
-use crate::algorithms::input::Flat;
+use crate::algorithms::input::Line;
 use crate::algorithms::primitive::{Bits, Primitive, by_scalar};
 use crate::prelude::*;
 use crate::{Atomic, Result};
@@ -53,20 +54,27 @@ impl Shares {
 #[track_caller]
 pub(super) fn add<T: Atomic, I: Position>(
     target: &mut ArrayViewMut<'_, T>,
-    indices: Flat<'_, I>,
-    values: &ArrayView<'_, T>,
+    indices: Line<'_, I>,
+    values: Values<'_, T>,
     shares: Shares,
 ) -> Result<()> {
     let mut any_bad = RocArray::<u32>::zeros_on(target.device(), &[1])?;
-    let groups = Grid::groups(indices.len.div_ceil(shares.rows)).of(GROUP);
+    let groups = Grid::groups(indices.len().div_ceil(shares.rows)).of(GROUP);
     let slots = target.len() * shares.copies as usize;
     macro_rules! sum_as {
         ($t:ty) => {{
             let mut target = ArrayViewMut::<$t>::new(target.buffer, target.layout.clone());
-            let values = ArrayView::<$t>::new(values.buffer, values.layout.clone());
-            sum_in_groups::<$t, I>(&mut target, &indices, &values, shares, &mut any_bad)
-                .shared_len(slots)
-                .launch(groups)
+            let terms = values.line.bits::<$t>();
+            sum_in_groups::<$t, I>(
+                &mut target,
+                &indices,
+                &terms,
+                values.steps,
+                shares,
+                &mut any_bad,
+            )
+            .shared_len(slots)
+            .launch(groups)
         }};
     }
     by_scalar!(T {
@@ -75,8 +83,8 @@ pub(super) fn add<T: Atomic, I: Position>(
         F32 => sum_as!(f32),
         F64 => sum_as!(f64),
     })?;
-    let each = values.len().div_ceil(MOST_REPORTERS);
-    scatter_add(target, &indices, &any_bad, each).launch(values.len().div_ceil(each))
+    let each = values.len.div_ceil(MOST_REPORTERS);
+    scatter_add(target, &indices, &any_bad, each).launch(values.len.div_ceil(each))
 }
 
 /// Copy `c` of bin `b` is slot `b * copies + c`. A bad index adds nothing, and sets `any_bad`.
@@ -84,7 +92,8 @@ pub(super) fn add<T: Atomic, I: Position>(
 fn sum_in_groups<K: Primitive + Atomic + Add<Output = K>, I: Position>(
     target: ViewMut<K, 2>,
     indices: &[I],
-    values: View<K, 2>,
+    values: &[K],
+    steps: Steps,
     shares: Shares,
     any_bad: &mut [u32],
 ) {
@@ -107,7 +116,7 @@ fn sum_in_groups<K: Primitive + Atomic + Add<Output = K>, I: Position>(
         let (mut positions, mut terms) = ([I::PLACEHOLDER; BATCH], [nothing; BATCH]);
         for i in 0..BATCH {
             let row = (first + i * step).min(end - 1);
-            (positions[i], terms[i]) = (indices[row], values[[row, column as usize]]);
+            (positions[i], terms[i]) = (indices[row], values[place(steps, row, column as usize)]);
         }
         for i in 0..BATCH {
             let position: usize = positions[i].as_();

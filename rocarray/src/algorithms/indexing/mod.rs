@@ -2,16 +2,18 @@
 
 mod bins;
 mod rows;
+mod values;
 
 use std::fmt::Display;
 
 use num_traits::AsPrimitive;
 
-use super::input::{Flat, Input, Lanes};
-use super::primitive::with_integer;
+use super::input::{Flat, Input, Lanes, Line, Source};
+use super::primitive::{Primitive, with_integer};
 use crate::prelude::*;
 use crate::runtime::Operation;
 use crate::{Atomic, Error, Expr, Integer, Operand, Result};
+use values::{Steps, Values, place};
 
 /// A concrete type of index. A negative one converts to a `usize` that no length reaches.
 trait Position: Element + Display + AsPrimitive<usize> {}
@@ -65,22 +67,31 @@ fn choose_writers<I: Position>(indices: &[I], writers: &mut [usize]) {
 fn scatter<T: Element, I: Position>(
     target: ViewMut<T, 2>,
     indices: &[I],
-    values: View<T, 2>,
+    values: &[T],
+    steps: Steps,
     writers: &[usize],
 ) {
     let [len, inner] = target.shape();
     let (row, column) = split(global_id().x, inner);
     let position = checked(indices[row], len);
     if writers.is_empty() || writers[position] == row {
-        target[[position, column]] = values[[row, column]];
+        target[[position, column]] = values[place(steps, row, column)];
     }
 }
 
 #[roc_kernel(__built_in)]
-fn scatter_add<T: Atomic, I: Position>(target: ViewMut<T, 2>, indices: &[I], values: View<T, 2>) {
+fn scatter_add<T: Atomic, I: Position>(
+    target: ViewMut<T, 2>,
+    indices: &[I],
+    values: &[T],
+    steps: Steps,
+) {
     let [len, inner] = target.shape();
     let (row, column) = split(global_id().x, inner);
-    atomic_add(&mut target[[checked(indices[row], len), column]], values[[row, column]]);
+    atomic_add(
+        &mut target[[checked(indices[row], len), column]],
+        values[place(steps, row, column)],
+    );
 }
 
 /// `x` with `axis` replaced by the axes of `indices`.
@@ -145,72 +156,108 @@ pub(super) fn gathered<T: Element, I: Integer>(
     Ok(out)
 }
 
-/// What a scatter does with each value. The target and the values have two axes.
+/// What a scatter does with each value. The target has two axes.
 trait Mode<T, I> {
+    /// Whether the indices or the values may be computed as they are read.
+    const COMPUTES: bool;
+
     #[track_caller]
     fn apply(
         target: &mut ArrayViewMut<'_, T>,
-        indices: Flat<'_, I>,
-        values: &ArrayView<'_, T>,
+        indices: Line<'_, I>,
+        values: Values<'_, T>,
     ) -> Result<()>;
 }
 
 struct Replace;
 
 impl<T: Element, I: Position> Mode<T, I> for Replace {
+    const COMPUTES: bool = false;
+
     fn apply(
         target: &mut ArrayViewMut<'_, T>,
-        indices: Flat<'_, I>,
-        values: &ArrayView<'_, T>,
+        indices: Line<'_, I>,
+        values: Values<'_, T>,
     ) -> Result<()> {
         // An element of several numbers takes several stores, which rival writers could interleave.
-        let mut writers = None;
-        if T::SCALAR.is_none() && indices.len > 1 && !values.is_empty() {
+        let (indices, mut writers) = (*indices.stored(), None);
+        if T::SCALAR.is_none() && indices.len > 1 && values.len > 0 {
             // SAFETY: the scatter reads only the positions that it names, which are written here.
             let mut chosen = unsafe { RocArray::uninit_on(target.device(), &target.shape()[..1]) }?;
             choose_writers(&indices, &mut chosen).launch(indices.len)?;
             writers = Some(chosen);
         }
         let writers = writers.as_ref().map_or(indices.empty(), Flat::of);
-        scatter(target, &indices, values, &writers).launch(values.len())
+        scatter(target, &indices, &values.line, values.steps, &writers).launch(values.len)
     }
 }
 
 struct Add;
 
 impl<T: Atomic, I: Position> Mode<T, I> for Add {
+    const COMPUTES: bool = true;
+
     fn apply(
         target: &mut ArrayViewMut<'_, T>,
-        indices: Flat<'_, I>,
-        values: &ArrayView<'_, T>,
+        indices: Line<'_, I>,
+        values: Values<'_, T>,
     ) -> Result<()> {
-        match bins::Shares::of(target, indices.len) {
+        match bins::Shares::of(target, indices.len()) {
             Some(shares) => bins::add(target, indices, values, shares),
-            None => scatter_add(target, &indices, values).launch(values.len()),
+            None => scatter_add(target, &indices, &values.line, values.steps).launch(values.len),
         }
     }
 }
 
+/// `P` is the concrete type of `I`. A kernel computes at most one operand: the indices if each is
+/// read once, and otherwise the values unless they broadcast.
 #[track_caller]
-fn scattered<T: Element, I: Position, M: Mode<T, I>>(
+fn scattered<T: Element, I: Integer, P: Position + Primitive, M: Mode<T, P>>(
     operation: &str,
     target: &mut ArrayViewMut<'_, T>,
-    indices: (Flat<'_, I>, &[usize]),
+    indices: &Expr<'_, I>,
     values: &Expr<'_, T>,
 ) -> Result<()> {
-    let ((indices, index_shape), lanes) = (indices, Lanes::along(operation, 0, target.shape())?);
-    let shape = [index_shape, &target.shape()[1..]].concat();
-    let values = Input::beside(target.device(), operation, values)?;
+    let device = &target.device().clone();
+    let source = match M::COMPUTES && target.shape().iter().skip(1).all(|&len| len == 1) {
+        true => Source::beside(device, operation, indices)?,
+        false => Source::Stored(Input::beside(device, operation, indices)?.dense()?),
+    };
+    let lanes = Lanes::along(operation, 0, target.shape())?;
+    let shape = [indices.shape()?, &target.shape()[1..]].concat();
+    let indices = source.line().bits::<P>();
+    let may_compute = M::COMPUTES && matches!(source, Source::Stored(_));
+    if may_compute && values.as_view().is_none() && values.shape()? == shape {
+        let values = Source::beside(device, operation, values)?;
+        return in_rows::<T, P, M>(
+            target,
+            lanes,
+            indices,
+            Values::row_major(values.line(), lanes.inner),
+        );
+    }
+    let values = Input::beside(device, operation, values)?;
     let values = values
         .view()
         .assigned_to(&shape)
         .map_err(|error| Error::shape(format!("`{operation}`: {error}")))?;
-    let values = Input::reshaped(&values, &[indices.len, lanes.inner])?;
+    let values = Input::reshaped(&values, &[indices.len(), lanes.inner])?;
+    in_rows::<T, P, M>(target, lanes, indices, Values::of(&values.view()))
+}
+
+/// Scatters into the target as a matrix, through a copy if its strides demand one.
+#[track_caller]
+fn in_rows<T: Element, I: Position, M: Mode<T, I>>(
+    target: &mut ArrayViewMut<'_, T>,
+    lanes: Lanes,
+    indices: Line<'_, I>,
+    values: Values<'_, T>,
+) -> Result<()> {
     if let Ok(mut rows) = target.view_mut().reshape([lanes.len, lanes.inner]) {
-        return M::apply(&mut rows, indices, &values.view());
+        return M::apply(&mut rows, indices, values);
     }
     let mut copy = target.view().to_owned()?;
-    M::apply(&mut copy.view_mut().reshape([lanes.len, lanes.inner])?, indices, &values.view())?;
+    M::apply(&mut copy.view_mut().reshape([lanes.len, lanes.inner])?, indices, values)?;
     target.assign(&copy)
 }
 
@@ -239,11 +286,7 @@ macro_rules! scatters {
                 let (name, values) = (stringify!($name), values.into_expr());
                 let _whole = Operation::begin();
                 let indices = indices.into_expr();
-                let indices = Input::beside(self.device(), name, &indices)?.dense()?;
-                with_integer!(I as P, {
-                    let indices = (Flat::of(&indices).bits::<P>(), indices.shape());
-                    scattered::<T, P, $mode>(name, self, indices, &values)
-                })
+                with_integer!(I as P, scattered::<T, I, P, $mode>(name, self, &indices, &values))
             }
         }
     )*};
