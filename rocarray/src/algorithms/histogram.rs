@@ -138,11 +138,14 @@ fn histogram<K: Primitive>(x: &[K], bins: Bins, chunk: usize, counts: &mut [u64]
     let end = x.len().min(start + chunk);
     for at in (start + item..end).step_by(GROUP * BATCH) {
         let mut values = [K::PLACEHOLDER; BATCH];
+        let last = (end - 1 - at).min(BATCH * GROUP) as u32;
         for i in 0..BATCH {
-            values[i] = x[(at + i * GROUP).min(end - 1)];
+            // SAFETY: the position is below `end`. A check here would make each computed element wait
+            // for the one before.
+            values[i] = unsafe { *x.get_unchecked(at + ((i * GROUP) as u32).min(last) as usize) };
         }
         for i in 0..BATCH {
-            if let (Some(bin), true) = (bin_of(values[i], bins), at + i * GROUP < end) {
+            if let (Some(bin), true) = (bin_of(values[i], bins), (i * GROUP) as u32 <= last) {
                 if own.is_empty() {
                     atomic_add(&mut counts[bin], 1);
                 } else {

@@ -111,18 +111,23 @@ fn sum_in_groups<K: Primitive + Atomic + Add<Output = K>, I: Position>(
     let end = if (row as usize) < step { indices.len().min(start + shares.rows) } else { 0 };
     let (own, pitch) = (column * copies + (row & (copies - 1)), columns * copies);
     // Values for one bin are summed in a register while they follow each other, as sorted ones do.
-    let (mut slot, mut pending) = (own, nothing);
+    let (mut slot, mut pending, mut is_bad) = (own, nothing, false);
     for first in (start + row as usize..end).step_by(BATCH * step) {
         let (mut positions, mut terms) = ([I::PLACEHOLDER; BATCH], [nothing; BATCH]);
+        let last = (end - 1 - first).min(BATCH * GROUP) as u32;
         for i in 0..BATCH {
-            let row = (first + i * step).min(end - 1);
-            (positions[i], terms[i]) = (indices[row], values[place(steps, row, column as usize)]);
+            let row = first + ((i * step) as u32).min(last) as usize;
+            // SAFETY: the row is below `end`, so it has an index, and `add` has checked that it has
+            // values. A check here would make each computed element wait for the one before.
+            unsafe {
+                positions[i] = *indices.get_unchecked(row);
+                terms[i] = *values.get_unchecked(place(steps, row, column as usize));
+            }
         }
         for i in 0..BATCH {
             let position: usize = positions[i].as_();
-            if position >= len {
-                any_bad[0] = 1;
-            } else if first + i * step < end {
+            is_bad |= position >= len;
+            if (position < len) & ((i * step) as u32 <= last) {
                 let next = position as u32 * pitch + own;
                 if next != slot {
                     atomic_add(&mut sums[slot as usize], pending);
@@ -133,6 +138,9 @@ fn sum_in_groups<K: Primitive + Atomic + Add<Output = K>, I: Position>(
         }
     }
     atomic_add(&mut sums[slot as usize], pending);
+    if is_bad {
+        any_bad[0] = 1;
+    }
     barrier();
     for bin in (item..len as u32 * columns).step_by(GROUP) {
         let mut sum = nothing;
