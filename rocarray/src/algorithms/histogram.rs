@@ -5,7 +5,6 @@ use std::ops::RangeInclusive;
 use num_traits::AsPrimitive;
 use parking_lot::Mutex;
 
-use super::GROUP;
 use super::cpu::{Memory, Tasks};
 use super::input::{Flat, Line, Source};
 use super::primitive::{Primitive, with_primitive};
@@ -14,8 +13,8 @@ use crate::base::element::Scalar;
 use crate::prelude::*;
 use crate::{Error, Expr, Ordered, Result};
 
-/// Up to this many bins, a group counts in shared memory.
-const MOST_SHARED: usize = 8192;
+/// The work-items of a group. Each group ends with an atomic for every bin, so they are large and few.
+const GROUP: usize = 1024;
 /// The loads that a work-item has under way at once.
 const BATCH: usize = 8;
 /// The most elements of one group or task, whose counts have 32 bits.
@@ -197,8 +196,10 @@ fn count<K: Primitive>(x: Line<'_, K>, bins: Bins) -> Result<RocArray<u64>> {
     if device.is_cpu() {
         on_cpu(*x.stored(), bins, &mut counts)?;
     } else {
-        let shared = if len <= MOST_SHARED { len } else { 0 };
-        let even = x.len().div_ceil(32 * device.limits().compute_units).max(4 * shared);
+        let limits = device.limits();
+        let shared = if len <= limits.shared_bytes / size_of::<u32>() { len } else { 0 };
+        let resident = (limits.items_per_unit / GROUP).max(1) * limits.compute_units;
+        let even = x.len().div_ceil(resident).max(4 * shared);
         let chunk = even.clamp(1, LONGEST).next_multiple_of(GROUP * BATCH);
         let groups = Grid::groups(x.len().div_ceil(chunk)).of(GROUP);
         histogram(&x, bins, chunk, &mut counts).shared_len(shared).launch(groups)?;

@@ -23,7 +23,7 @@ mod unique;
 
 pub use methods::Algorithms;
 
-/// The work-items of a group, in every kernel that has groups.
+/// The work-items of a group, unless a module has its own number.
 const GROUP: usize = 256;
 /// The most waves in a group.
 const WAVES: usize = GROUP / 32;

@@ -37,7 +37,7 @@ fn every_element_is_counted_once() -> Result<()> {
     let random = &mut Random(1);
     for len in lengths().chain([by_speed(150_000, 10_000_001)]) {
         let host = mixed::<i16>(random, len);
-        for bins in [7, 20_000] {
+        for bins in [7, 16_384, 70_000] {
             let counts = RocArray::from(&host).histogram(bins, -30_000.0..=32_767.0)?;
             let expected = model(host.iter().map(|&x| x.into()), bins, -30_000.0, 32_767.0);
             assert_same(&counts.to_vec()?, &expected, (len, bins));

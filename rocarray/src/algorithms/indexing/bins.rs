@@ -14,8 +14,9 @@ use crate::{Atomic, Result};
 
 /// The work-items of a group. Bins that fill shared memory leave room for only one group.
 const GROUP: usize = 1024;
-/// The loads of each array that a work-item has under way at once.
-const BATCH: usize = 4;
+/// The bytes of values that a work-item has under way at once. With more, it needs too many registers
+/// for a compute unit to hold two groups.
+const BATCH_BYTES: usize = 16;
 /// Fewer values than this are added to the target sooner than three launches are made.
 const FEWEST: usize = 1 << 15;
 /// Bins are repeated in up to half of shared memory, so that work-items seldom add to the same copy.
@@ -34,7 +35,7 @@ pub(super) struct Shares {
 
 impl Shares {
     /// The shares for `rows` indices into `target`, if shared memory is the quicker way.
-    pub fn of<T: Element>(target: &ArrayViewMut<'_, T>, rows: usize) -> Option<Self> {
+    pub fn of<T: Atomic>(target: &ArrayViewMut<'_, T>, rows: usize) -> Option<Self> {
         let (limits, bins, columns) = (target.device().limits(), target.len(), target.shape()[1]);
         let bytes = bins * size_of::<T>();
         let fits = (1..=limits.shared_bytes).contains(&bytes) && columns <= GROUP;
@@ -44,7 +45,7 @@ impl Shares {
         let copies = 1 << (limits.shared_bytes / 2 / bytes).clamp(1, MOST_COPIES).ilog2();
         let resident = (limits.shared_bytes / (bytes * copies)).min(limits.items_per_unit / GROUP);
         let even = rows.div_ceil(resident.max(1) * limits.compute_units);
-        let rows = even.next_multiple_of(GROUP / columns * BATCH);
+        let rows = even.next_multiple_of(GROUP / columns * (BATCH_BYTES / size_of::<T>()));
         // With fewer values than bins, a group would make more global atomics than it saves.
         (rows * columns >= bins).then_some(Self { rows, copies: copies as u32 })
     }
@@ -58,6 +59,7 @@ pub(super) fn add<T: Atomic, I: Position>(
     values: Values<'_, T>,
     shares: Shares,
 ) -> Result<()> {
+    assert_eq!(values.len, indices.len() * target.shape()[1], "each index has a row of values");
     let mut any_bad = RocArray::<u32>::zeros_on(target.device(), &[1])?;
     let groups = Grid::groups(indices.len().div_ceil(shares.rows)).of(GROUP);
     let slots = target.len() * shares.copies as usize;
@@ -65,7 +67,7 @@ pub(super) fn add<T: Atomic, I: Position>(
         ($t:ty) => {{
             let mut target = ArrayViewMut::<$t>::new(target.buffer, target.layout.clone());
             let terms = values.line.bits::<$t>();
-            sum_in_groups::<$t, I>(
+            sum_in_groups::<$t, I, { BATCH_BYTES / size_of::<$t>() }>(
                 &mut target,
                 &indices,
                 &terms,
@@ -89,7 +91,7 @@ pub(super) fn add<T: Atomic, I: Position>(
 
 /// Copy `c` of bin `b` is slot `b * copies + c`. A bad index adds nothing, and sets `any_bad`.
 #[roc_kernel(__gpu_only)]
-fn sum_in_groups<K: Primitive + Atomic + Add<Output = K>, I: Position>(
+fn sum_in_groups<K: Primitive + Atomic + Add<Output = K>, I: Position, const BATCH: usize>(
     target: ViewMut<K, 2>,
     indices: &[I],
     values: &[K],

@@ -5,6 +5,7 @@
 use crate::algorithms::input::{Flat, Line};
 use crate::prelude::*;
 
+/// The [`place`] of each row and column is inside the line.
 #[derive(Clone, Copy)]
 pub(super) struct Values<'a, T> {
     pub line: Line<'a, T>,
@@ -22,7 +23,7 @@ pub(super) struct Steps {
 }
 
 impl<'a, T: Element> Values<'a, T> {
-    /// `view` must have two axes.
+    /// `view` must have a row for each index, and the columns of the target.
     pub fn of(view: &'a ArrayView<'_, T>) -> Self {
         let (flat, origin) = Flat::around(view);
         let [row, column] = [0, 1].map(|axis| view.strides()[axis] as usize);
