@@ -7,6 +7,7 @@ use super::methods::example;
 use super::owned::RocArray;
 use super::slice::SliceItem;
 use super::view::ArrayViewMut;
+use crate::fusion::Write;
 use crate::launch::arrays::AsArray;
 use crate::{Element, Result};
 
@@ -22,11 +23,8 @@ macro_rules! assignments {
                                         "assert_eq!(m.to_vec()?, [0, 80, 90, 0, 80, 90]);")]
             #[track_caller]
             pub fn assign<'e>(&mut self, source: impl Operand<'e, T>) -> Result<()> {
-                let (source, out) = (source.into_expr(), self.raw());
-                source.root()?;
-                let overwrite = out.buffer.overwrite(out.len() * size_of::<T>());
                 // SAFETY: the types agree, and the exclusive borrow keeps all else from the elements.
-                overwrite.end(unsafe { source.write_to(out) })
+                unsafe { source.into_expr().write_to(self.raw(), Write::Replace) }
             }
 
             /// Like [`assign`](Self::assign), for the elements that [`s!`](crate::s) selects.
@@ -53,7 +51,7 @@ macro_rules! assignments {
                 let source = new(Old::new(view)).into_expr();
                 // SAFETY: the types agree. Only `Old` reaches the elements during the exclusive
                 // borrow, and it cannot leave this thread.
-                unsafe { source.write_to(view) }
+                unsafe { source.write_to(view, Write::Update) }
             }
 
             /// Like [`update`](Self::update), for the elements that [`s!`](crate::s) selects. The
@@ -71,7 +69,7 @@ macro_rules! assignments {
                 let part = here(Layout::of(view).slice(items.as_ref()))?;
                 let source = new(Old::new(view)).into_expr();
                 // SAFETY: as in `update`, of some of the elements.
-                unsafe { source.write_to(part.over(view.buffer)) }
+                unsafe { source.write_to(part.over(view.buffer), Write::Update) }
             }
         }
     };

@@ -1,7 +1,7 @@
 //! The constructors that compute their elements.
 
-use super::bytes::words_of;
-use super::dims::{Dims, IntoDims, check_axis};
+use super::bytes::{Words, words_of};
+use super::dims::{Dims, IntoDims, check_axis, checked_bytes};
 use super::expr::lazy::{Expr, Operand};
 use super::expr::methods::ArrayOps;
 use super::expr::{arrange, node};
@@ -9,12 +9,29 @@ use super::layout::Layout;
 use super::numeric::{Numeric, cast};
 use super::owned::RocArray;
 use super::view::{ArrayView, ArrayViewMut};
-use crate::fusion::Ty;
+use crate::fusion::{Call, Ty};
 use crate::launch::arrays::AsArray;
-use crate::runtime::Operation;
-use crate::{Element, Error, Result};
+use crate::runtime::{Buffer, Operation, held};
+use crate::{Device, Element, Error, Result};
 
 impl<T: Element> RocArray<T> {
+    /// An array of zeros, or of `false`.
+    ///
+    /// ```
+    /// let m = rocarray::RocArray::<f32>::zeros([2, 2])?;
+    /// assert_eq!(m.to_vec()?, [0.0; 4]);
+    /// # Ok::<(), rocarray::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn zeros(shape: impl IntoDims) -> Result<Self> {
+        let (device, shape, ty) = (Device::current()?, shape.into_dims(), Ty::of::<T>());
+        if held::is_holding(&device) {
+            checked_bytes::<T>(&shape)?;
+            return Expr::new(node::scalar(ty, Words::from_elem(0, ty.size().div_ceil(8)), &shape)).eval_on(&device);
+        }
+        Self::zeros_on(&device, &shape)
+    }
+
     /// An array with `value` everywhere.
     ///
     /// ```
@@ -91,24 +108,49 @@ impl<T: Element> RocArray<T> {
     fn join(axis: usize, parts: &[ArrayView<'_, T>]) -> Result<Self> {
         let mut shape = Dims::from_slice(parts[0].shape());
         shape[axis] = parts.iter().map(|part| part.shape()[axis]).fold(0, usize::saturating_add);
-        // SAFETY: the parts cover the array, and it is returned only once all are written.
-        let whole = unsafe { Self::uninit_on(parts[0].device(), &shape) }?;
-        let (_operation, mut start) = (Operation::begin(), 0);
-        let filled: Vec<_> = parts.iter().filter(|part| !part.is_empty()).collect();
-        let mut rest = &filled[..];
-        while !rest.is_empty() {
-            let together;
-            (together, rest) = rest.split_at(written_together(axis, rest));
-            let (mut layout, len) =
-                (Layout::clone(&whole.layout), together.iter().map(|p| p.shape()[axis]).sum());
-            layout.narrow(axis, start, len, 1);
-            let joined = joined(axis, together, &layout.shape);
-            ArrayViewMut::new(&whole.buffer, layout).assign(joined)?;
-            start += len;
+        let device = parts[0].device();
+        if held::is_holding(device) && (2..=MOST_JOINED).contains(&parts.len()) && parts.iter().all(|part| !part.is_empty()) {
+            checked_bytes::<T>(&shape)?;
+            let whole = joined(axis, &Vec::from_iter(parts), &shape);
+            return whole.eval_or(device, Some(&|buffers| write_parts_later(axis, parts, &shape, buffers)));
         }
-        parts.iter().for_each(|part| whole.buffer.inherit_emptiness(part.buffer));
-        Ok(whole)
+        // SAFETY: the parts cover the array, and it is returned only once all are written.
+        let whole = unsafe { Self::uninit_on(device, &shape) }?;
+        write_parts(axis, parts, &whole.buffer, &whole.layout).map(|()| whole)
     }
+}
+
+/// The most parts in one expression.
+const MOST_JOINED: usize = 8;
+
+/// Writes the parts end to end along `axis`, into a new array.
+#[track_caller]
+fn write_parts<T: Element>(axis: usize, parts: &[ArrayView<'_, T>], buffer: &Buffer, whole: &Layout) -> Result<()> {
+    let (_operation, mut start) = (Operation::begin(), 0);
+    let filled: Vec<_> = parts.iter().filter(|part| !part.is_empty()).collect();
+    let mut rest = &filled[..];
+    while !rest.is_empty() {
+        let together;
+        (together, rest) = rest.split_at(written_together(axis, rest));
+        let (mut layout, len) = (whole.clone(), together.iter().map(|p| p.shape()[axis]).sum());
+        layout.narrow(axis, start, len, 1);
+        let joined = joined(axis, together, &layout.shape);
+        ArrayViewMut::new(buffer, layout).assign(joined)?;
+        start += len;
+    }
+    parts.iter().for_each(|part| buffer.inherit_emptiness(part.buffer));
+    Ok(())
+}
+
+/// The same as the call of a held statement that has these buffers.
+fn write_parts_later<T: Element>(axis: usize, parts: &[ArrayView<'_, T>], shape: &Dims, buffers: &[&Buffer]) -> Call {
+    let number = |part: &ArrayView<'_, T>| buffers.iter().take_while(|&&own| !std::ptr::eq(own, part.buffer)).count();
+    let parts: Vec<_> = parts.iter().map(|part| (number(part), Layout::clone(&part.layout))).collect();
+    let whole = Layout::row_major(shape.clone());
+    Box::new(move |buffers| {
+        let views = parts.iter().map(|(number, layout)| ArrayView::<T>::new(buffers[*number], layout.clone()));
+        write_parts(axis, &Vec::from_iter(views), buffers[0], &whole)
+    })
 }
 
 /// How many of the first parts should share a pass. Alone, a narrow part would write only a piece of
@@ -119,7 +161,7 @@ fn written_together<T: Element>(axis: usize, parts: &[&ArrayView<'_, T>]) -> usi
     let has_lines =
         !parts[0].device().is_cpu() && parts[0].shape()[..axis].iter().any(|&len| len > 1);
     let (mut count, mut width) = (1, bytes(parts[0]));
-    while has_lines && count < parts.len().min(8) && width.min(bytes(parts[count])) < 256 {
+    while has_lines && count < parts.len().min(MOST_JOINED) && width.min(bytes(parts[count])) < 256 {
         (count, width) = (count + 1, width + bytes(parts[count]));
     }
     count

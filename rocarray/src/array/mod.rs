@@ -39,6 +39,7 @@ pub use expr::methods::{ArrayOps, ComplexOps, select};
 pub use expr::reduce::Reductions;
 pub use foreign::ForeignCall;
 pub use host::PinnedArray;
+pub(crate) use expr::record::hold_gather;
 pub(crate) use layout::Layout;
 pub(crate) use numeric::cast;
 pub use numeric::{Bitwise, Float, Integer, Number, Numeric, Ordered};

@@ -3,7 +3,7 @@
 use super::bytes::upload;
 use super::dims::{Dims, IntoDims, checked_bytes};
 use super::layout::Layout;
-use crate::runtime::Buffer;
+use crate::runtime::{Buffer, held};
 use crate::{Device, Element, Result};
 use std::marker::PhantomData;
 
@@ -26,17 +26,6 @@ pub struct RocArray<T> {
 }
 
 impl<T: Element> RocArray<T> {
-    /// An array of zeros, or of `false`.
-    ///
-    /// ```
-    /// let m = rocarray::RocArray::<f32>::zeros([2, 2])?;
-    /// assert_eq!(m.to_vec()?, [0.0; 4]);
-    /// # Ok::<(), rocarray::Error>(())
-    /// ```
-    pub fn zeros(shape: impl IntoDims) -> Result<Self> {
-        Self::zeros_on(&Device::current()?, &shape.into_dims())
-    }
-
     /// A one-dimensional copy of host data. [`RocArray::from`] does the same, and panics where this
     /// fails.
     ///
@@ -82,6 +71,17 @@ impl<T: Element> RocArray<T> {
     pub(crate) unsafe fn uninit_on(device: &Device, shape: &[usize]) -> Result<Self> {
         let bytes = checked_bytes::<T>(shape)?;
         Ok(Self::from_parts(Buffer::new(device, bytes)?, Dims::from_slice(shape)))
+    }
+
+    /// As [`uninit_on`](Self::uninit_on), for an array that held work may write. It then has no memory
+    /// until it needs some.
+    ///
+    /// # Safety
+    /// As for `uninit_on`.
+    #[inline]
+    pub(crate) unsafe fn result_on(device: &Device, shape: &[usize]) -> Result<Self> {
+        let new = if held::is_holding(device) { Buffer::late } else { Buffer::new };
+        Ok(Self::from_parts(new(device, checked_bytes::<T>(shape)?)?, Dims::from_slice(shape)))
     }
 
     /// `buffer` must hold the elements of `shape`, in row-major order.

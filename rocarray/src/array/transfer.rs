@@ -4,7 +4,7 @@ use super::bytes::{bool_offsets, check_same_len, download, upload};
 use super::expr::lazy::Operand;
 use super::owned::RocArray;
 use super::view::{ArrayView, ArrayViewMut};
-use crate::runtime::{Reporting, host_vec};
+use crate::runtime::{Reporting, held, host_vec};
 use crate::{Device, Element, Result};
 use std::mem::MaybeUninit;
 
@@ -63,7 +63,8 @@ pub(super) fn to_device<T: Element>(
     view: &ArrayView<'_, T>,
     device: &Device,
 ) -> Result<RocArray<T>> {
-    if !view.is_contiguous() {
+    let is_held = device == view.device() && held::is_holding(device) && view.len() * size_of::<T>() > 0;
+    if is_held || !view.is_contiguous() {
         let packed = view.into_expr().eval()?;
         return if device == view.device() { Ok(packed) } else { packed.to_device(device) };
     }

@@ -13,25 +13,28 @@ use super::generate::{self, Reader};
 use super::graph::Graph;
 use super::hash::Words;
 use super::plan::{Plan, Task};
-use super::recipe::Recipe;
+use super::recipe::{Recipe, Schedule};
 use super::schedule::{Machine, schedule};
 use super::size::Guards;
-use super::statement::Statement;
 use crate::runtime::{Kernel, is_set, parallel, warn};
 use crate::{Device, Result};
 
 /// The most plans in all, and for one graph.
 const CAPACITY: usize = 512;
 const VARIANTS: usize = 64;
+/// The most kernels of loops and series.
+const MOST_UNPLANNED: usize = 128;
 /// How many statements a thread remembers with their sizes. It finds those again with no lock.
 const RECENT: usize = 128;
 
 pub(super) struct Compiled {
-    device: usize,
+    /// The device's index, and whether the plan is for [one group](Machine::is_one_group).
+    machine: (usize, bool),
     graph: Arc<Graph>,
     pub plan: Plan,
     guards: Guards,
     /// For each step that is a launch, in order.
+    recipes: Vec<(Key, Arc<Recipe>)>,
     kernels: OnceLock<Vec<Arc<Kernel>>>,
     reader: OnceLock<Arc<Reader>>,
 }
@@ -56,15 +59,21 @@ static PLANS: Mutex<Plans> =
     Mutex::new(Plans { by_graph: HashMap::with_hasher(Words::new()), len: 0, time: 0 });
 
 /// Whether each new plan is printed.
-static EXPLAINS: LazyLock<bool> = LazyLock::new(|| is_set("ROCARRAY_EXPLAIN"));
+pub(super) static EXPLAINS: LazyLock<bool> = LazyLock::new(|| is_set("ROCARRAY_EXPLAIN"));
 
 thread_local! {
     static INSTANCES: RefCell<[Option<Rc<Instance>>; RECENT]> = const { RefCell::new([const { None }; RECENT]) };
 }
 
 #[inline]
-pub(super) fn plan(statement: &Statement<'_>, location: &Location<'_>) -> Result<Rc<Instance>> {
-    let Statement { device, graph, sizes, .. } = statement;
+pub(super) fn plan(
+    device: &Device,
+    graph: &Graph,
+    sizes: &[i64],
+    is_one_group: bool,
+    location: &Location<'_>,
+) -> Result<Rc<Instance>> {
+    let machine = (device.index(), is_one_group);
     // The line nearly always tells graphs apart, in far less time than their own hash.
     let mut mixed = u64::from(location.line()) << 16 ^ u64::from(location.column());
     for &size in sizes {
@@ -72,30 +81,39 @@ pub(super) fn plan(statement: &Statement<'_>, location: &Location<'_>) -> Result
     }
     let place = Words::new().hash_one(mixed ^ mixed >> 32) as usize % RECENT;
     if let Ok(Some(recent)) = INSTANCES.try_with(|instances| instances.borrow()[place].clone())
-        && recent.compiled.device == device.index()
+        && recent.compiled.machine == machine
         && *recent.compiled.graph == *graph
         && recent.numbers.starts_with(sizes)
     {
         return Ok(recent);
     }
-    let found = PLANS.lock().find(statement);
-    let instance = Rc::new(found.map_or_else(|| plan_anew(statement, location), Ok)?);
+    let found = PLANS.lock().find(machine, graph, sizes);
+    let instance = Rc::new(found.map_or_else(|| plan_anew(device, graph, sizes, is_one_group, location), Ok)?);
     // A thread that is ending has nothing to gain.
     let _ = INSTANCES.try_with(|instances| instances.borrow_mut()[place].replace(instance.clone()));
     Ok(instance)
 }
 
 #[cold]
-fn plan_anew(statement: &Statement<'_>, location: &Location<'_>) -> Result<Instance> {
-    let Statement { device, graph, sizes, .. } = statement;
-    let (plan, guards) = schedule(graph, sizes, &Machine::of(device))?;
+fn plan_anew(
+    device: &Device,
+    graph: &Graph,
+    sizes: &[i64],
+    is_one_group: bool,
+    location: &Location<'_>,
+) -> Result<Instance> {
+    let (plan, guards) = schedule(graph, sizes, &Machine::of(device, is_one_group))?;
     let numbers = guards.check(sizes).expect("a plan suits the sizes that it was made for");
     if *EXPLAINS {
         warn(format_args!("a new plan, at {location}\n{}", plan.describe(&numbers)));
     }
-    let (device, graph, (kernels, reader)) =
-        (device.index(), Arc::new(graph.clone()), Default::default());
-    let compiled = Arc::new(Compiled { device, graph, plan, guards, kernels, reader });
+    let recipes = plan.steps.iter().filter_map(|step| match &step.task {
+        Task::Launch { recipe, .. } => Some((key(device, recipe), recipe.clone())),
+        _ => None,
+    });
+    let (machine, recipes) = ((device.index(), is_one_group), recipes.collect());
+    let (graph, (kernels, reader)) = (Arc::new(graph.clone()), Default::default());
+    let compiled = Arc::new(Compiled { machine, graph, plan, guards, recipes, kernels, reader });
     let evicted = PLANS.lock().insert(compiled.clone());
     // Releasing its kernels takes locks of the runtime.
     drop(evicted);
@@ -103,10 +121,10 @@ fn plan_anew(statement: &Statement<'_>, location: &Location<'_>) -> Result<Insta
 }
 
 impl Plans {
-    fn find(&mut self, Statement { device, graph, sizes, .. }: &Statement<'_>) -> Option<Instance> {
+    fn find(&mut self, machine: (usize, bool), graph: &Graph, sizes: &[i64]) -> Option<Instance> {
         let entries = self.by_graph.get_mut(graph)?;
         let mut own =
-            entries.iter().enumerate().filter(|(_, entry)| entry.0.device == device.index());
+            entries.iter().enumerate().filter(|(_, entry)| entry.0.machine == machine);
         let (place, numbers) =
             own.find_map(|(place, entry)| Some((place, entry.0.guards.check(sizes)?)))?;
         self.time += 1;
@@ -137,24 +155,27 @@ impl Plans {
     }
 }
 
-/// What plans hold, by device and by a hash of the recipe, so that they share it.
-struct Shared<T>(Mutex<BTreeMap<(usize, u128), Weak<T>>>);
+/// A device's index, and a hash of a recipe.
+pub(super) type Key = (usize, u128);
+
+/// What plans hold, so that they share it.
+struct Shared<T>(Mutex<BTreeMap<Key, Weak<T>>>);
 
 static KERNELS: Shared<Kernel> = Shared(Mutex::new(BTreeMap::new()));
 static READERS: Shared<Reader> = Shared(Mutex::new(BTreeMap::new()));
 
-fn key(device: &Device, recipe: &Recipe) -> (usize, u128) {
+pub(super) fn key(device: &Device, recipe: &Recipe) -> Key {
     let mut hasher = xxhash_rust::xxh3::Xxh3Default::new();
     recipe.hash(&mut hasher);
     (device.index(), hasher.digest128())
 }
 
 impl<T> Shared<T> {
-    fn get(&self, key: (usize, u128)) -> Option<Arc<T>> {
+    fn get(&self, key: Key) -> Option<Arc<T>> {
         self.0.lock().get(&key)?.upgrade()
     }
 
-    fn insert(&self, key: (usize, u128), value: Arc<T>) -> Arc<T> {
+    fn insert(&self, key: Key, value: Arc<T>) -> Arc<T> {
         let mut all = self.0.lock();
         all.retain(|_, held| held.strong_count() > 0);
         all.insert(key, Arc::downgrade(&value));
@@ -163,6 +184,28 @@ impl<T> Shared<T> {
 }
 
 impl Compiled {
+    pub fn recipes(&self) -> &[(Key, Arc<Recipe>)] {
+        &self.recipes
+    }
+
+    /// Whether the plan suits these sizes. If so, `numbers` become its numbers for them.
+    #[inline]
+    pub fn check(&self, sizes: &[i64], numbers: &mut Vec<i64>) -> bool {
+        self.guards.check_into(sizes, numbers).is_some()
+    }
+
+    /// Fails if a launch would have more arguments than the device takes.
+    pub fn check_arguments(&self, device: &Device) -> Result<()> {
+        let check = |(_, recipe): &(Key, Arc<Recipe>)| {
+            device.check_bytes(recipe.pass.name(), 0, 8 * generate::launch_words(recipe))
+        };
+        if self.is_loaded() { Ok(()) } else { self.recipes.iter().try_for_each(check) }
+    }
+
+    pub fn is_loaded(&self) -> bool {
+        self.kernels.get().is_some()
+    }
+
     #[inline]
     pub fn kernels(&self, device: &Device) -> Result<&[Arc<Kernel>]> {
         match self.kernels.get() {
@@ -174,13 +217,10 @@ impl Compiled {
     /// The kernels that no other plan holds compile side by side.
     #[cold]
     fn load(&self, device: &Device) -> Result<Vec<Arc<Kernel>>> {
-        let launches = self.plan.steps.iter().filter_map(|step| match &step.task {
-            Task::Launch { recipe, .. } => Some((key(device, recipe), &**recipe)),
-            _ => None,
-        });
-        let launches: Vec<_> = launches.collect();
+        self.check_arguments(device)?;
+        let launches = &self.recipes;
         let kernels: BTreeMap<_, _> =
-            launches.iter().map(|&(key, recipe)| (key, (recipe, OnceLock::new()))).collect();
+            launches.iter().map(|(key, recipe)| (*key, (recipe, OnceLock::new()))).collect();
         let mut missing = Vec::new();
         for (&key, (recipe, loaded)) in &kernels {
             match KERNELS.get(key) {
@@ -206,9 +246,34 @@ impl Compiled {
 }
 
 fn load(device: &Device, recipe: &Recipe) -> Result<Arc<Kernel>> {
-    device.check_bytes(recipe.pass.name(), 0, 8 * generate::launch_words(recipe))?;
     let (source, info) = generate::kernel(recipe)?;
     device.load(&source, info)
+}
+
+/// The kernels of loops and series that were used last, latest first, each with its recipes.
+static UNPLANNED: Mutex<Vec<(Vec<Key>, Arc<Kernel>)>> = Mutex::new(Vec::new());
+
+/// A kernel of a loop or a series that has these recipes, and the number that it has for each.
+pub(super) fn find_kernel(keys: &[Key]) -> Option<(Arc<Kernel>, Vec<u64>)> {
+    let mut all = UNPLANNED.lock();
+    let numbers = |own: &[Key]| keys.iter().map(|key| Some(own.iter().position(|own| own == key)? as u64)).collect();
+    let (place, numbers) = all.iter().enumerate().find_map(|(place, own)| Option::zip(Some(place), numbers(&own.0)))?;
+    all[..=place].rotate_right(1);
+    Some((all[0].1.clone(), numbers))
+}
+
+/// Loads the kernel of a series with passes of these recipes, or else that of the one loop among them.
+pub(super) fn load_kernel(device: &Device, recipes: &[(Key, Arc<Recipe>)]) -> Result<(Arc<Kernel>, Vec<u64>)> {
+    let (keys, recipes): (Vec<_>, Vec<_>) = recipes.iter().cloned().unzip();
+    let kernel = match recipes[0].schedule {
+        Schedule::Sweeps(_) => load(device, &recipes[0]),
+        _ => generate::series_kernel(&recipes).and_then(|(source, info)| device.load(&source, info)),
+    }?;
+    let mut all = UNPLANNED.lock();
+    all.insert(0, (keys, kernel.clone()));
+    let evicted = (all.len() > MOST_UNPLANNED).then(|| all.pop());
+    drop((all, evicted));
+    Ok((kernel, (0..recipes.len() as u64).collect()))
 }
 
 #[cfg(test)]
@@ -216,6 +281,7 @@ mod tests {
     use super::*;
     use crate::base::element::Scalar;
     use crate::fusion::graph::{Kind, Ty};
+    use crate::fusion::statement::Statement;
 
     /// The plan of reading `rank` axes of this length.
     fn compiled(rank: usize, len: usize) -> Arc<Compiled> {
@@ -224,7 +290,7 @@ mod tests {
         shape[0] = len;
         let counter = statement.node(ty, Kind::Counter, &shape, &vec![1; 1 + rank], &[]);
         statement.update(counter, counter);
-        plan(&statement, Location::caller()).unwrap().compiled.clone()
+        plan(&device, &statement.graph, &statement.sizes, false, Location::caller()).unwrap().compiled.clone()
     }
 
     #[test]

@@ -23,6 +23,56 @@ pub(super) struct Graph {
     pub nodes: Vec<Node>,
     /// All values are read before any of these is made.
     pub updates: Vec<Update>,
+    /// Whether it has its fused multiply-adds already. A GPU's graph otherwise gets them when it is
+    /// planned.
+    pub is_contracted: bool,
+}
+
+impl Graph {
+    /// The graph with a fused multiply-add for each sum or difference of a product that has no other
+    /// use. It has the same sizes.
+    ///
+    /// The device's compiler forms none, or a value that is computed in two places could differ from
+    /// itself. They are formed for each statement alone, so that joining statements changes no bit.
+    pub fn contracted(&self) -> Self {
+        let mut users = vec![0; self.nodes.len()];
+        self.nodes.iter().flat_map(Node::operands).for_each(|&id| users[id as usize] += 1);
+        let product = |node: &Node| {
+            let is_sum = matches!(node.kind, Kind::Apply(Operation::Add | Operation::Sub));
+            let is_product = |&side: &usize| {
+                let id = node.operands[side] as usize;
+                self.nodes[id].kind == Kind::Apply(Operation::Mul) && users[id] == 1
+            };
+            (0..2).filter(|_| is_sum && node.ty.is_single_or_double()).find(is_product)
+        };
+        let mut is_fused = vec![false; self.nodes.len()];
+        for node in &self.nodes {
+            product(node).inspect(|&side| is_fused[node.operands[side] as usize] = true);
+        }
+        let (mut nodes, mut moved) = (Vec::<Node>::new(), Vec::new());
+        for (old, is_fused) in self.nodes.iter().zip(is_fused) {
+            let mut node = *old;
+            if let Some(side) = product(old) {
+                let [a, b, ..] = self.nodes[old.operands[side] as usize].operands;
+                (node.kind, node.arity) = (Kind::Apply(Operation::MulAdd), 3);
+                node.operands = [a, b, old.operands[1 - side], 0];
+            }
+            node.operands[..node.arity.into()].iter_mut().for_each(|id| *id = moved[*id as usize]);
+            if let Some(side) = product(old).filter(|_| old.kind == Kind::Apply(Operation::Sub)) {
+                let negated = &mut node.operands[2 * (1 - side)];
+                let (kind, operands) = (Kind::Apply(Operation::Neg), [*negated, 0, 0, 0]);
+                nodes.push(Node { kind, arity: 1, operands, ..nodes[*negated as usize] });
+                *negated = nodes.len() as Id - 1;
+            }
+            moved.push(nodes.len() as Id);
+            nodes.extend((!is_fused).then_some(node));
+        }
+        let update = |&Update { target, value }: &Update| Update {
+            target: moved[target as usize],
+            value: moved[value as usize],
+        };
+        Self { nodes, updates: self.updates.iter().map(update).collect(), is_contracted: true }
+    }
 }
 
 /// Writes a value, which broadcasts, over the elements of a [`Kind::Array`] node. The targets of a
@@ -82,6 +132,9 @@ pub(crate) enum Kind {
     /// Parameters: the axes that it removes, in rising order. The second operand of a user's
     /// reduction is its identity.
     Reduce(Reduction),
+    /// The elements of a line in this buffer, on a GPU. The operands are the indices, and then the
+    /// line's offset, stride and length as `i64` scalars. An index outside the line gives zeros.
+    Gather { buffer: u32, is_checked: bool },
 }
 
 impl Kind {
@@ -90,6 +143,7 @@ impl Kind {
         match self {
             Self::Apply(operation) => is_checked_division(operation, ty),
             Self::Call(_) | Self::Reduce(Reduction::User(_)) => true,
+            Self::Gather { is_checked, .. } => is_checked,
             _ => false,
         }
     }

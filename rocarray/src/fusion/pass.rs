@@ -146,6 +146,10 @@ pub(super) enum Def {
     Within(usize),
     Apply(Operation),
     Call(FunctionId),
+    /// As [`Kind::Gather`](super::Kind::Gather). In a plan, `buffer` is the word of its address.
+    Gather { buffer: usize, is_checked: bool },
+    /// A result of a loop's stage, which [`Sweeps`](super::sweeps::Sweeps) supplies.
+    Neighbour,
     /// Over this loop.
     Reduce(Reduction, usize),
 }
@@ -155,6 +159,7 @@ impl Value {
         match self.def {
             Def::Apply(operation) => is_checked_division(operation, self.ty),
             Def::Call(_) | Def::Reduce(Reduction::User(_), _) => true,
+            Def::Gather { is_checked, .. } => is_checked,
             _ => false,
         }
     }
@@ -262,6 +267,7 @@ impl<S> Pass<S> {
     pub fn name(&self) -> &'static str {
         let named = self.values.iter().filter_map(|value| match value.def {
             Def::Apply(operation) => Some((3 * u8::from(value.can_fail()), operation.name())),
+            Def::Gather { .. } => Some((4 * u8::from(value.can_fail()), "gather")),
             Def::Call(_) => Some((2, ["map", "zip", "zip3", "zip4"][value.operands.len() - 1])),
             Def::Reduce(reduction, _) => Some((1 + u8::from(value.can_fail()), reduction.name())),
             _ => None,

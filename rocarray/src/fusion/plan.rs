@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::graph::{Id, Ty};
 use super::pass::{Access, Affine, Def, Pass, Rule, Term};
-use super::recipe::{Lanes, Recipe, Schedule};
+use super::recipe::{Lanes, Partials, Recipe, Schedule, Teams};
 use super::size::Slot;
 
 #[derive(Default)]
@@ -73,6 +73,35 @@ pub(super) enum Argument {
 }
 
 impl Plan {
+    /// The bytes that its launches read and write, if each moves each of its elements once.
+    pub fn bytes(&self, numbers: &[i64]) -> [usize; 2] {
+        let mut moved = [0usize; 2];
+        for step in &self.steps {
+            let Task::Launch { recipe, .. } = &step.task else { continue };
+            let number = |term: Term| match term {
+                Term::Known(value) => value,
+                Term::Argument(word) => match step.arguments[word] {
+                    Argument::Size(slot) => numbers[slot as usize],
+                    _ => -1,
+                },
+            };
+            let is_there = |partials: &Partials| number(partials.addresses[0]) != 0;
+            let skips = match &recipe.schedule {
+                Schedule::Teams(Teams { split: Some(split), .. }) => [&split.from, &split.to].map(is_there),
+                _ => [false; 2],
+            };
+            let (pass, variables) = (&recipe.pass, recipe.pass.variable_axes());
+            // The views of a stencil count once.
+            for (own, array) in pass.arrays.iter().enumerate().filter(|own| own.1.shift.is_empty()) {
+                let (axes, side) = (array.at.axes(&variables), usize::from(pass.is_stored(own)));
+                let lens = pass.lens.iter().enumerate().filter(|(axis, _)| axes >> axis & 1 != 0);
+                let bytes = lens.fold(array.ty.size(), |bytes, (_, &len)| bytes.saturating_mul(number(len) as usize));
+                moved[side] = moved[side].saturating_add(if skips[side] { 0 } else { bytes });
+            }
+        }
+        moved
+    }
+
     /// The plan as text, given the number in each slot.
     pub fn describe(&self, numbers: &[i64]) -> String {
         let mut text = String::new();
@@ -165,6 +194,7 @@ impl Shown<'_> {
         match schedule {
             Schedule::Map(own) => lanes(own),
             Schedule::Lines(lines) => format!("width {}, {} to a line", lines.width, lines.lanes),
+            Schedule::Sweeps(sweeps) => format!("depth {}", sweeps.depth),
             Schedule::Tiles(tiles) => {
                 format!("width {}, boxes of {:?}", tiles.width, tiles.extents)
             }
@@ -221,6 +251,8 @@ impl Shown<'_> {
                 }
                 Def::Apply(operation) => operation.name().into(),
                 Def::Call(_) => "call".into(),
+                Def::Neighbour => "neighbour".into(),
+                Def::Gather { buffer, .. } => format!("gather {}", self.term(Term::Argument(buffer))),
                 Def::Reduce(reduction, over) => {
                     format!("{reduction:?} for [{}]", axes(pass.loops[over].clone()))
                 }

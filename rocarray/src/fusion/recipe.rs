@@ -5,9 +5,14 @@
 //! that no load needs a branch, and it has no effect.
 
 use super::pass::{Divisor, Pass, Term};
+use super::sweeps::Sweeps;
 
 /// The work-items in a group, where the schedule has no reason for another number.
 pub(super) const GROUP: usize = 256;
+/// The same in a launch whose one group runs a series of passes.
+pub(super) const SERIES_GROUP: usize = 512;
+/// The most words that a series' table has.
+pub(super) const SERIES_WORDS: usize = 6 * SERIES_GROUP;
 /// The bytes that memory reads or writes at once.
 pub(super) const SECTOR: usize = 32;
 /// The bytes that one hint brings into the cache.
@@ -48,6 +53,7 @@ pub(super) enum Schedule {
     Lines(Lines),
     Tiles(Tiles),
     Teams(Teams),
+    Sweeps(Sweeps),
 }
 
 impl Schedule {
@@ -58,6 +64,7 @@ impl Schedule {
             Self::Tiles(_) => "tiles",
             Self::Teams(Teams { is_columnwise: false, .. }) => "rows",
             Self::Teams(_) => "columns",
+            Self::Sweeps(_) => "loop",
         }
     }
 }

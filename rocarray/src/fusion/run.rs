@@ -1,17 +1,18 @@
 //! Queues the steps of a plan.
 
 use std::panic::Location;
+use std::sync::Arc;
 
 use smallvec::SmallVec;
 
 use super::bindings::Bindings;
-use super::plan::{Argument, Memory, Step, Task};
+use super::plan::{Argument, Memory, Step, Task, Temporary};
 use super::size::Slot;
 use super::statement::Statement;
 use super::{cache, cpu};
-use crate::Result;
+use crate::{Device, Result};
 use crate::launch::computed::Computed;
-use crate::runtime::{Buffer, Geometry, HEADER_WORDS, Operation, Work};
+use crate::runtime::{Buffer, Geometry, HEADER_WORDS, Kernel, Operation, Work, capture};
 
 /// What a plan's names stand for in one run.
 struct Values<'v, 'a> {
@@ -52,29 +53,9 @@ impl<'a> Statement<'a> {
     /// Nothing but this statement may reach the elements of the targets, which must be distinct.
     #[inline]
     pub unsafe fn run(&self, location: &'static Location<'static>) -> Result<()> {
-        let instance = cache::plan(self, location)?;
-        let (plan, numbers) = (&instance.compiled.plan, &instance.numbers[..]);
-        let mut kernels = instance.compiled.kernels(self.device)?.iter();
-        let _whole = (plan.steps.len() > 1).then(Operation::begin);
-        let mut temporaries = Vec::new();
-        temporaries.resize_with(plan.temporaries.len(), || None);
-        for (number, step) in plan.steps.iter().enumerate() {
-            for own in step.writes.iter().filter_map(Memory::temporary) {
-                let (len, size) = (
-                    numbers[plan.temporaries[own].len as usize],
-                    plan.temporaries[own].element_bytes,
-                );
-                temporaries[own] =
-                    Some(Buffer::new(self.device, (len as usize).saturating_mul(size))?);
-            }
-            let values = Values { numbers, bindings: &self.bindings, temporaries: &temporaries };
-            // SAFETY: the caller vouches for the graph, and the plan's guards hold for its sizes.
-            unsafe { queue(step, &values, kernels.next(), location) }?;
-            for own in step.reads.iter().filter_map(Memory::temporary) {
-                temporaries[own].take_if(|_| plan.temporaries[own].last_step == number);
-            }
-        }
-        Ok(())
+        let instance = cache::plan(self.device, &self.graph, &self.sizes, false, location)?;
+        // SAFETY: the caller vouches for the statement.
+        unsafe { plan(&instance, self.device, &self.bindings, location) }
     }
 
     /// The value of the only update as code for a kernel that reads it, unless it can fail or needs
@@ -84,7 +65,7 @@ impl<'a> Statement<'a> {
     /// As for [`run`](Self::run).
     #[track_caller]
     pub unsafe fn computed(&self) -> Result<Option<Computed<'a>>> {
-        let instance = cache::plan(self, Location::caller())?;
+        let instance = cache::plan(self.device, &self.graph, &self.sizes, false, Location::caller())?;
         let [step @ Step { task: Task::Formula(recipe), .. }] = &instance.compiled.plan.steps[..]
         else {
             return Ok(None);
@@ -101,13 +82,74 @@ impl<'a> Statement<'a> {
     }
 }
 
+/// Queues the steps of a plan.
+///
+/// # Safety
+/// The plan and the bindings must be those of a statement that [`Statement::run`] could be called on.
+#[inline]
+pub(super) unsafe fn plan(
+    instance: &cache::Instance,
+    device: &Device,
+    bindings: &Bindings<'_>,
+    location: &'static Location<'static>,
+) -> Result<()> {
+    let (plan, numbers) = (&instance.compiled.plan, &instance.numbers[..]);
+    let mut kernels = instance.compiled.kernels(device)?.iter();
+    let _whole = (plan.steps.len() > 1).then(Operation::begin);
+    let mut temporaries = Vec::new();
+    temporaries.resize_with(plan.temporaries.len(), || None);
+    for (number, step) in plan.steps.iter().enumerate() {
+        for own in step.writes.iter().filter_map(Memory::temporary) {
+            let Temporary { len, element_bytes, .. } = plan.temporaries[own];
+            let bytes = (numbers[len as usize] as usize).saturating_mul(element_bytes);
+            temporaries[own] = Some(Buffer::new(device, bytes)?);
+        }
+        let values = Values { numbers, bindings, temporaries: &temporaries };
+        // SAFETY: the caller vouches for the graph, and the plan's guards hold for its sizes.
+        unsafe { queue(step, &values, kernels.next(), location) }?;
+        for own in step.reads.iter().filter_map(Memory::temporary) {
+            temporaries[own].take_if(|_| plan.temporaries[own].last_step == number);
+        }
+    }
+    Ok(())
+}
+
+/// Words that a kernel reads from device memory.
+pub(super) fn table(device: &Device, words: &[u64]) -> Result<Buffer> {
+    // A graph keeps it as a constant.
+    capture::suspend(|| {
+        let table = Buffer::new(device, size_of_val(words))?;
+        // SAFETY: the buffer is new, and as long as the words.
+        unsafe { table.upload(0, words.as_ptr().cast(), size_of_val(words)) }.map(|()| table)
+    })
+}
+
+/// Queues so many groups of such a size, of a kernel that is no plan's.
+///
+/// # Safety
+/// `words` must be its arguments, with which it writes only `writes`, and reads only those and `reads`.
+pub(super) unsafe fn launch(
+    kernel: &Arc<Kernel>,
+    [groups, size]: [u32; 2],
+    words: &[u64],
+    [reads, writes]: [&[&Buffer]; 2],
+    location: &'static Location<'static>,
+) -> Result<()> {
+    let longest = u64::from(groups) * u64::from(size);
+    let geometry = Geometry::Items([longest, 1, 1]);
+    let work = Work { stream: None, reads, writes, location, geometry, longest, refill: None };
+    let mut all = [&[0; HEADER_WORDS], words, &[0]].concat();
+    // SAFETY: the caller vouches for the launch.
+    unsafe { kernel.launch(&work, [groups, 1, 1], [size, 1, 1], 0, &mut all) }
+}
+
 /// # Safety
 /// The step must be of a plan whose guards hold for a sound statement, and `kernel` that of its recipe.
 #[inline]
 unsafe fn queue(
     step: &Step,
     values: &Values<'_, '_>,
-    kernel: Option<&std::sync::Arc<crate::runtime::Kernel>>,
+    kernel: Option<&Arc<Kernel>>,
     location: &'static Location<'static>,
 ) -> Result<()> {
     let mut buffers = SmallVec::<[_; 8]>::new();

@@ -73,7 +73,14 @@ pub(super) struct Guards(Vec<Entry>);
 impl Guards {
     /// The number in each slot, if every comparison comes out as it did.
     pub fn check(&self, sizes: &[i64]) -> Option<Vec<i64>> {
-        let mut numbers = Vec::with_capacity(sizes.len() + self.0.len());
+        let mut numbers = Vec::new();
+        self.check_into(sizes, &mut numbers).map(|()| numbers)
+    }
+
+    /// The same, in memory that is there already.
+    pub fn check_into(&self, sizes: &[i64], numbers: &mut Vec<i64>) -> Option<()> {
+        numbers.clear();
+        numbers.reserve(sizes.len() + self.0.len());
         numbers.extend_from_slice(sizes);
         for entry in &self.0 {
             let at = |slot: &Slot| numbers[*slot as usize];
@@ -89,7 +96,7 @@ impl Guards {
             };
             numbers.push(number);
         }
-        Some(numbers)
+        Some(())
     }
 }
 

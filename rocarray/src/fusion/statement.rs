@@ -8,6 +8,7 @@ use std::ptr;
 use super::bindings::{Bindings, Form};
 use super::graph::{Graph, Id, Kind, Node, Ty, Update};
 use crate::Device;
+use crate::base::element::Scalar;
 use crate::runtime::Buffer;
 
 /// Buffers beyond this many are found through a map.
@@ -46,6 +47,11 @@ impl<'a> Statement<'a> {
     pub fn new(device: &'a Device) -> Self {
         let (graph, sizes) = SPARE.try_with(Cell::take).unwrap_or_default();
         Self { device, graph, sizes, bindings: Bindings::default(), later_buffers: BTreeMap::new() }
+    }
+
+    /// In the order of their numbers.
+    pub fn buffers(&self) -> &[&'a Buffer] {
+        &self.bindings.buffers
     }
 
     /// Adds a node. [`Kind`] says what its parameters and operands are.
@@ -91,7 +97,7 @@ impl<'a> Statement<'a> {
         let kind = Kind::Array(self.number(buffer) as u32);
         let id = self.node(ty, kind, shape, &[offset as isize], &[]);
         self.parameters(strides);
-        self.sizes.push((buffer.address() % 256) as i64);
+        self.sizes.push(buffer.phase() as i64);
         self.sizes.push(buffer.fills_vectors().into());
         id
     }
@@ -102,6 +108,21 @@ impl<'a> Statement<'a> {
         let kind = Kind::Scalar(self.bindings.scalars.len() as u32);
         self.bindings.scalars.extend_from_slice(words);
         self.node(ty, kind, shape, &[], &[])
+    }
+
+    /// The element of a line at each of `indices`, which has this shape. The line must have elements.
+    pub fn gather(
+        &mut self,
+        ty: Ty,
+        buffer: &'a Buffer,
+        line: [i64; 3],
+        indices: Id,
+        shape: &[usize],
+    ) -> Id {
+        let [offset, stride, len] =
+            line.map(|number| self.scalar(Ty::Scalar(Scalar::I64), &[number as u64], &[]));
+        let kind = Kind::Gather { buffer: self.number(buffer) as u32, is_checked: true };
+        self.node(ty, kind, shape, &[], &[indices, offset, stride, len])
     }
 
     /// Writes `value` over the array `target`. `value` must have its type and broadcast to its

@@ -22,7 +22,7 @@ impl Statement<'_> {
             l2_bytes: 32 << 20,
             ..own
         };
-        let machine = Machine { is_cpu: false, limits, small: Machine::SMALL };
+        let machine = Machine { is_cpu: false, limits, small: Machine::SMALL, is_one_group: false };
         let (plan, guards) = schedule(&self.graph, &self.sizes, &machine).unwrap();
         Planned { plan, guards, sizes: self.sizes.to_vec() }
     }

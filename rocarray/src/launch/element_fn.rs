@@ -10,7 +10,7 @@ use crate::cpu::support::Outcome;
 use crate::cpu::{
     ElementCall, ElementCx, ElementEntry, Elements, element_call, element_entry, reserve_stack,
 };
-use crate::ir::{Op, Program};
+use crate::ir::{Known, Op, Program, Stmt, contains};
 use crate::language::lower;
 use crate::language::tree::Function;
 use crate::{Element, Error, Result};
@@ -74,14 +74,52 @@ pub(crate) struct ElementFn {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct FunctionId(u32);
 
+/// What decides how freely a function's calls may be moved, repeated or left out.
+#[derive(Clone, Copy)]
+pub(crate) struct Traits {
+    /// Whether it prints, or has a check that can fail.
+    pub can_report: bool,
+    /// Whether it has a loop, which might not end for a value that the program never gives it.
+    pub has_loops: bool,
+    /// About how many operations it has.
+    pub weight: usize,
+}
+
+impl Traits {
+    fn of(program: &Program) -> Self {
+        let known =
+            Known { arguments: None, items: None, group_size: None, shared_len: None, wave_size: 64 };
+        let proved = program.prove(&program.indexing(), known).proved;
+        let can_report = contains(&program.body, &|statement| match statement {
+            Stmt::Check { report, .. } => !proved[*report],
+            Stmt::Print { .. } => true,
+            _ => false,
+        });
+        let weight = |op: &Op| match op {
+            Op::Call(..) => 12,
+            Op::Binary(..) | Op::Select(..) | Op::Cast(_) => 1,
+            _ => 0,
+        };
+        let (has_loops, weight) = (
+            contains(&program.body, &Stmt::is_loop),
+            program.temps.iter().map(|temp| weight(&temp.op)).sum::<usize>(),
+        );
+        Self { can_report, has_loops, weight: if has_loops { 16 * weight } else { weight } }
+    }
+}
+
 /// The functions that have been checked, and the id of each by its key.
-static ACCEPTED: RwLock<(Vec<ElementFn>, BTreeMap<usize, FunctionId>)> =
+static ACCEPTED: RwLock<(Vec<(ElementFn, Traits)>, BTreeMap<usize, FunctionId>)> =
     RwLock::new((Vec::new(), BTreeMap::new()));
 
 impl FunctionId {
     pub fn program(self) -> Result<Program> {
-        let function = ACCEPTED.read().0[self.0 as usize];
+        let (function, _) = ACCEPTED.read().0[self.0 as usize];
         function.program()
+    }
+
+    pub fn traits(self) -> Traits {
+        ACCEPTED.read().0[self.0 as usize].1
     }
 }
 
@@ -97,10 +135,12 @@ impl ElementFn {
             return Ok(id);
         }
         let refuse = |reason| Error::invalid(format!("cannot run this `roc_fn!`: {reason}"));
-        reserve_stack(self.program()?.stack).map_err(refuse)?;
+        let program = self.program()?;
+        reserve_stack(program.stack).map_err(refuse)?;
+        let traits = Traits::of(&program);
         let (functions, ids) = &mut *ACCEPTED.write();
         Ok(*ids.entry(self.key()).or_insert_with(|| {
-            functions.push(self);
+            functions.push((self, traits));
             FunctionId(functions.len() as u32 - 1)
         }))
     }

@@ -2,6 +2,7 @@
 
 use std::ffi::c_int;
 use std::ptr::with_exposed_provenance_mut;
+use std::panic::Location;
 use std::sync::Once;
 
 use smallvec::SmallVec;
@@ -9,6 +10,8 @@ use smallvec::SmallVec;
 use super::blas::{Blas, Matrices, Product};
 use super::{ArrayLike, Evaluated, MatmulElement, batch, portable, small};
 use crate::array::Layout;
+use crate::fusion::hold_call;
+use crate::runtime::{Buffer, held};
 use crate::runtime::{Operation, warn};
 use crate::session::Session;
 use crate::{ArrayView, ArrayViewMut, AsArray, AsArrayMut, Backend, Element, Error};
@@ -69,6 +72,9 @@ pub fn matmul_into<T: MatmulElement>(
     let (a, b, out) = (a.view(), b.view(), ArrayViewMut::of(out));
     let shapes = Shapes::of(a.shape(), b.shape())?;
     check_result(&shapes.result, out.shape())?;
+    if hold(&a, &b, &out, Route::Fastest)? {
+        return Ok(());
+    }
     let overwrite = out.buffer.overwrite(out.len() * size_of::<T>());
     overwrite.end(multiply(a, b, out, &shapes, Route::Fastest))
 }
@@ -161,8 +167,28 @@ fn allocating<T: MatmulElement>(
     let shapes = Shapes::of(a.shape(), b.shape())?;
     let _whole = Operation::begin();
     // SAFETY: the product writes every element, and the array is dropped unread after an error.
-    let mut out = unsafe { RocArray::uninit_on(a.device(), &shapes.result) }?;
+    let mut out = unsafe { RocArray::result_on(a.device(), &shapes.result) }?;
+    if hold(&a, &b, &out.view_mut(), route)? {
+        return Ok(out);
+    }
     multiply(a, b, out.view_mut(), &shapes, route).map(|()| out)
+}
+
+/// Holds a product back inside `fuse`, so that the statements around it are compiled together. It gives
+/// false if the product must be made now.
+#[track_caller]
+fn hold<T: MatmulElement>(a: &ArrayView<'_, T>, b: &ArrayView<'_, T>, out: &ArrayViewMut<'_, T>, route: Route) -> Result<bool> {
+    let device = a.device();
+    if !held::is_holding(device) || b.device() != device || out.device() != device || a.is_empty() || out.is_empty() {
+        return Ok(false);
+    }
+    let layouts = [&out.layout, &a.layout, &b.layout].map(Layout::clone);
+    let call = Box::new(move |buffers: &[&Buffer]| {
+        let [a, b] = [1, 2].map(|number| ArrayView::<T>::new(buffers[number], layouts[number].clone()));
+        let shapes = Shapes::of(a.shape(), b.shape())?;
+        multiply(a, b, ArrayViewMut::new(buffers[0], layouts[0].clone()), &shapes, route)
+    });
+    hold_call(&[out.buffer, a.buffer, b.buffer], out.len() * size_of::<T>(), call, Location::caller())
 }
 
 /// Gives all three the whole batch's axes and a form that the back end can read, and multiplies them.

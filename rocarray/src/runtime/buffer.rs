@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 
 use super::fault::Marks;
 use super::free_list::Block;
+use super::held::{self, Extent, Holds, Late};
 use super::memory::ALIGNMENT;
 use super::operation::Operation;
 use super::uses::Uses;
@@ -26,6 +27,8 @@ pub(super) struct History {
     /// Whether an operation is overwriting the whole buffer, so that its old marks are not passed
     /// on.
     pub is_being_replaced: bool,
+    /// The error that kept held work from writing the buffer.
+    pub lost: Option<Box<Error>>,
 }
 
 /// What graphs need to know of a buffer.
@@ -49,8 +52,20 @@ pub(super) enum Backing {
     Pooled(Block),
     /// The block of a buffer that a capture had [finished with](super::temporaries).
     Lent(Kept),
+    Late(Late),
     /// Memory that lives until this is dropped.
     Owned(Box<dyn Any + Send + Sync>),
+}
+
+impl Backing {
+    /// The buffer whose block this is, if a capture has lent it.
+    pub fn lender(&self) -> Option<&Buffer> {
+        match self {
+            Self::Lent(lender) => Some(lender),
+            Self::Late(late) => late.lender(),
+            _ => None,
+        }
+    }
 }
 
 /// What the handles to a buffer share. [`Shared::if_last`] relies on there being no weak ones.
@@ -59,6 +74,9 @@ pub(super) struct Shared {
     pub id: u64,
     pub history: Mutex<History>,
     pub in_graphs: InGraphs,
+    pub holds: Holds,
+    /// Whether [`History::lost`] has an error.
+    pub is_lost: AtomicBool,
     pub kind: MemoryKind,
     device: Device,
     pub backing: Backing,
@@ -66,7 +84,8 @@ pub(super) struct Shared {
 
 /// Bytes on one device. Dropping it is safe while work on it is queued.
 pub(crate) struct Buffer {
-    address: u64,
+    /// For a [late](Self::late) buffer, a number with [`Late::TAG`] that no other buffer has.
+    pub(super) address: u64,
     len: usize,
     pub(super) shared: ManuallyDrop<Arc<Shared>>,
 }
@@ -87,7 +106,10 @@ impl Buffer {
         let buffer = if let Some((address, shared)) = pool.take_recent(bytes, queue) {
             Self { address, len: bytes, shared: ManuallyDrop::new(shared) }
         } else {
-            let (block, uses) = pool.allocate(bytes, queue)?;
+            let (block, uses) = pool.allocate(bytes, queue).or_else(|error| {
+                // Held work keeps the arrays that it reads alive.
+                if held::queue_own_quietly(Extent::All) { pool.allocate(bytes, queue) } else { Err(error) }
+            })?;
             Self::over(
                 device,
                 MemoryKind::Device,
@@ -142,9 +164,10 @@ impl Buffer {
         backing: Backing,
         uses: Uses,
     ) -> Self {
-        let history = Mutex::new(History { uses, marks: Marks::NONE, is_being_replaced: false });
+        let history = Mutex::new(History { uses, marks: Marks::NONE, is_being_replaced: false, lost: None });
+        let (holds, is_lost) = Default::default();
         let (id, in_graphs, device) = (new_id(), InGraphs::default(), device.clone());
-        let shared = Shared { id, history, in_graphs, kind, device, backing };
+        let shared = Shared { id, history, in_graphs, holds, is_lost, kind, device, backing };
         Self { address, len, shared: ManuallyDrop::new(Arc::new(shared)) }
     }
 
@@ -156,7 +179,25 @@ impl Buffer {
             ));
         }
         self.shared.in_graphs.kept.store(true, Ordering::Relaxed);
-        Ok(Kept(ManuallyDrop::new(Self { shared: self.shared.clone(), ..*self })))
+        Ok(self.share())
+    }
+
+    /// Another handle to the same memory.
+    #[inline]
+    pub(super) fn share(&self) -> Kept {
+        Kept(ManuallyDrop::new(Self { shared: self.shared.clone(), ..*self }))
+    }
+
+    /// Whether some thread holds work on the buffer back.
+    #[inline]
+    pub(super) fn is_held(&self) -> bool {
+        self.shared.holds.any()
+    }
+
+    /// Whether its memory is the pool's, so that nothing but its handles can reach it.
+    #[inline]
+    pub(super) fn is_pooled(&self) -> bool {
+        matches!(self.shared.backing, Backing::Pooled(_) | Backing::Lent(_) | Backing::Late(_))
     }
 
     /// The host address of this handle's [`address`](Self::address) field. It locates the variable
@@ -216,7 +257,13 @@ impl Buffer {
     /// The first byte, which is a multiple of 256 in any array. On the CPU, a host address with exposed provenance.
     #[inline]
     pub fn address(&self) -> u64 {
-        self.address
+        if self.address < Late::TAG { self.address } else { self.late_address() }
+    }
+
+    /// The address modulo 256, which a late buffer knows before it has one.
+    #[inline]
+    pub fn phase(&self) -> u64 {
+        if self.address < Late::TAG { self.address % ALIGNMENT as u64 } else { 0 }
     }
 
     #[inline]
@@ -227,9 +274,7 @@ impl Buffer {
     /// Whether each aligned 16 bytes that hold a byte of it are all its own, if only as padding.
     #[inline]
     pub fn fills_vectors(&self) -> bool {
-        self.address.is_multiple_of(16)
-            && (self.len.is_multiple_of(16)
-                || matches!(self.shared.backing, Backing::Pooled(_) | Backing::Lent(_)))
+        self.phase().is_multiple_of(16) && (self.len.is_multiple_of(16) || self.is_pooled())
     }
 
     #[inline]
@@ -249,7 +294,7 @@ impl Buffer {
     /// The address of a range of the buffer.
     pub(super) fn range(&self, offset: usize, bytes: usize) -> u64 {
         assert!(offset <= self.len && bytes <= self.len - offset, "a copy leaves its buffer");
-        self.address + offset as u64
+        self.address() + offset as u64
     }
 }
 
@@ -287,7 +332,7 @@ impl Drop for Overwrite<'_> {
     }
 }
 
-/// A graph's handle to a buffer.
+/// A handle to a buffer that is not its array's: a graph's, or that of held work.
 pub(super) struct Kept(ManuallyDrop<Buffer>);
 
 impl Kept {
@@ -326,8 +371,11 @@ fn new_id() -> u64 {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
-        if self.is_in_a_graph() {
+        if self.is_in_a_graph() || self.is_held() {
             self.shared.in_graphs.dropped.store(true, Ordering::Relaxed);
+        }
+        if self.is_held() {
+            held::note_drop(self);
         }
         // SAFETY: the field is not used again.
         Shared::release(unsafe { ManuallyDrop::take(&mut self.shared) });
@@ -343,14 +391,28 @@ impl Shared {
             return std::mem::forget(self);
         }
         if let Some(own) = Self::if_last(&mut self)
-            && let Backing::Pooled(block) = own.backing
+            && let Some(block) = own.block()
         {
             (own.id, own.in_graphs) = (new_id(), InGraphs::default());
+            own.backing = Backing::Pooled(block);
             let history = own.history.get_mut();
+            if take(own.is_lost.get_mut()) {
+                history.lost = None;
+            }
             history.uses.retire();
             history.marks.clear();
             history.is_being_replaced = false;
             own.device.pool().keep_recent(block, self);
+        }
+    }
+
+    /// The memory, if it is the pool's.
+    #[inline(always)]
+    pub fn block(&self) -> Option<Block> {
+        match &self.backing {
+            Backing::Pooled(block) => Some(*block),
+            Backing::Late(late) => late.block(),
+            Backing::Empty | Backing::Lent(_) | Backing::Owned(_) => None,
         }
     }
 
@@ -365,24 +427,28 @@ impl Shared {
         })
     }
 
-    /// Extracts the uses from a struct that the pool has cached, without returning its block to the
-    /// pool a second time.
-    pub fn into_uses(self: Arc<Self>) -> Uses {
+    /// Takes apart a struct that the pool has cached, without returning its block to the pool a
+    /// second time.
+    pub fn into_block(self: Arc<Self>) -> (Block, Uses) {
         let mut own = Arc::into_inner(self).expect("the pool has the only handle");
+        let block = own.block().expect("the pool keeps only its own blocks");
         own.backing = Backing::Empty;
-        take(&mut own.history.get_mut().uses)
+        (block, take(&mut own.history.get_mut().uses))
     }
 }
 
 impl Drop for Shared {
     fn drop(&mut self) {
+        if let Some(lender) = self.backing.lender() {
+            lender.shared.history.lock().uses.absorb(&self.history.get_mut().uses);
+        }
+        let block = self.block();
         let uses = &mut self.history.get_mut().uses;
-        match std::mem::replace(&mut self.backing, Backing::Empty) {
-            Backing::Empty => {}
-            Backing::Owned(owner) => uses.outlast(owner),
-            Backing::Lent(owner) => owner.shared.history.lock().uses.absorb(uses),
+        match (std::mem::replace(&mut self.backing, Backing::Empty), block) {
+            (Backing::Owned(owner), _) => uses.outlast(owner),
+            (_, None) => {}
             // Two threads dropped the last two handles at once, so neither saw itself as the last.
-            Backing::Pooled(block) => {
+            (_, Some(block)) => {
                 uses.retire();
                 self.device.pool().release(block, take(uses));
             }

@@ -15,6 +15,7 @@ use super::buffer::Kept;
 use super::cpu::CpuBody;
 use super::foreign::Routine;
 use super::pool::UNPOOLED;
+use super::held::{self, Extent};
 use super::profile::Ranges;
 use super::snapshot::Snapshot;
 use super::temporaries::{self, Temporaries};
@@ -65,6 +66,8 @@ pub(super) struct Step {
     pub overwritten: Vec<usize>,
     /// The named ranges around the step that were opened during the capture.
     pub ranges: Ranges,
+    /// If the step stands for several statements, each result with the buffers that it stems from.
+    pub lineage: Option<Vec<(Kept, Vec<Kept>)>>,
 }
 
 #[derive(Default)]
@@ -88,6 +91,8 @@ pub(super) struct Recording {
     stack_top: usize,
     /// The ids of the buffers whose next write replaces all of their contents.
     overwrites: BTreeSet<u64>,
+    /// The ids of the late buffers that the capture has made, and that no step has written.
+    unwritten: BTreeSet<u64>,
 }
 
 impl Recording {
@@ -152,6 +157,12 @@ pub(super) fn is_under_way() -> bool {
     MODE.get() != Mode::Off
 }
 
+/// Whether the thread is in a capture, but its work takes effect at once.
+#[inline]
+pub(super) fn is_suspended() -> bool {
+    MODE.get() == Mode::Suspended
+}
+
 fn with_recording<R>(change: impl FnOnce(&mut Recording) -> R) -> R {
     RECORDING.with(|own| change(own.borrow_mut().as_mut().expect("a capture is under way")))
 }
@@ -165,7 +176,7 @@ pub(crate) fn refuse(act: impl std::fmt::Display) -> Result<()> {
              before or after the capture, or keep results on the device, as `sum_all()` does"
         )));
     }
-    Ok(())
+    held::queue_own(Extent::All)
 }
 
 /// Restores the thread's mode when it is dropped.
@@ -207,8 +218,76 @@ fn stack_address() -> usize {
 
 /// Runs `body` with its work taking effect now, even if the thread is capturing.
 pub(crate) fn suspend<R>(body: impl FnOnce() -> R) -> R {
+    if is_active() {
+        held::queue_own_quietly(Extent::All);
+    }
     let _switch = Switch(MODE.replace(if is_under_way() { Mode::Suspended } else { Mode::Off }));
     body()
+}
+
+/// Runs `body`, which is another thread's work, as if this thread were in no capture.
+pub(super) fn outside<R>(body: impl FnOnce() -> R) -> R {
+    let _switch = Switch(MODE.replace(Mode::Off));
+    body()
+}
+
+/// Notes a late buffer that the capture has made. It has no value, whoever reads it meanwhile.
+#[cold]
+pub(super) fn note_unwritten(buffer: &Buffer) {
+    with_recording(|recording| {
+        recording.results.mark(buffer);
+        recording.unwritten.insert(buffer.shared.id);
+    });
+}
+
+/// Notes that a late buffer has memory, which held work is about to write.
+#[inline]
+pub(super) fn adopt(buffer: &Buffer) -> Result<()> {
+    let is_new = is_active() && with_recording(|own| own.unwritten.remove(&buffer.shared.id));
+    if is_new { note_new(buffer) } else { Ok(()) }
+}
+
+/// Notes where a buffer is, if this is its first use.
+pub(super) fn note_use(buffer: &Buffer) -> Result<()> {
+    with_recording(|recording| {
+        let frames = stack_address()..recording.stack_top;
+        let home = Some(buffer.home()).filter(|home| !frames.contains(home));
+        recording.homes.entry(buffer.shared.id).or_insert(home);
+    });
+    if buffer.has_memory() { buffer.keep().map(drop) } else { Ok(()) }
+}
+
+/// Says which inputs each result of some steps stems from, in place of those steps' own lists.
+pub(super) struct Trace {
+    first_step: usize,
+    inputs: Vec<Kept>,
+    results: Vec<(Kept, Vec<Kept>)>,
+}
+
+impl Trace {
+    pub fn begin<'b>(inputs: impl Iterator<Item = &'b Buffer>) -> Self {
+        let first_step = with_recording(|recording| recording.steps.len());
+        Self { first_step, inputs: inputs.map(Buffer::share).collect(), results: Vec::new() }
+    }
+
+    pub fn add(&mut self, result: &Buffer, inputs: impl Iterator<Item = usize>, is_replaced: bool) {
+        let own = (!is_replaced).then(|| result.share());
+        let sources = inputs.map(|input| self.inputs[input].share()).chain(own).collect();
+        self.results.push((result.share(), sources));
+    }
+}
+
+impl Drop for Trace {
+    fn drop(&mut self) {
+        let mut results = std::mem::take(&mut self.results);
+        with_recording(|recording| {
+            let handles = results.iter().flat_map(|(result, sources)| sources.iter().chain([result]));
+            handles.for_each(|handle| recording.temporaries.count(handle));
+            for step in recording.steps[self.first_step..].iter_mut().rev() {
+                step.lineage = Some(std::mem::take(&mut results));
+            }
+        });
+    }
 }
 
 /// Notes a buffer that the pool has just given out.
@@ -227,19 +306,26 @@ pub(super) fn note_new(buffer: &Buffer) -> Result<()> {
 /// A new buffer in memory that the capture has finished with, if any suits. It holds zeros.
 #[cold]
 pub(super) fn reuse(device: &Device, bytes: usize) -> Result<Option<Buffer>> {
-    if *UNPOOLED {
-        return Ok(None);
-    }
-    let buffer = if let Some(last) = with_recording(|own| own.temporaries.take(device, bytes)) {
-        temporaries::successor(&last, bytes)?
-    } else if let Some(size) = with_recording(|own| own.temporaries.roomier(device, bytes))
-        && let Ok(block) = suspend(|| Buffer::zeroed(device, size))
-    {
-        temporaries::successor(&block, bytes)?
-    } else {
-        return Ok(None);
-    };
+    let Some(last) = finished_with(device, bytes) else { return Ok(None) };
+    let buffer = temporaries::successor(&last, bytes)?;
     note_result(&buffer).map(|()| Some(buffer))
+}
+
+/// The last buffer in a block of zeros that the capture has no more use for, and that suits `bytes`.
+fn finished_with(device: &Device, bytes: usize) -> Option<Kept> {
+    if *UNPOOLED {
+        return None;
+    }
+    with_recording(|own| own.temporaries.take(device, bytes)).or_else(|| {
+        let size = with_recording(|own| own.temporaries.roomier(device, bytes))?;
+        suspend(|| Buffer::zeroed(device, size)).and_then(|block| block.keep()).ok()
+    })
+}
+
+/// The same for a late buffer, if the thread's capture has made that.
+pub(super) fn finished_with_for(late: &Buffer) -> Option<Kept> {
+    let is_own = is_active() && with_recording(|own| own.unwritten.contains(&late.shared.id));
+    is_own.then(|| finished_with(late.device(), late.len())).flatten()
 }
 
 /// Notes a new buffer that holds zeros until a replay writes it.
@@ -298,13 +384,11 @@ pub(super) fn record(
     let keep = |buffers: &[&Buffer]| {
         buffers.iter().map(|buffer| buffer.keep()).collect::<Result<Vec<_>>>()
     };
-    with_recording(|recording| {
-        let frames = stack_address()..recording.stack_top;
-        for buffer in reads.iter().chain(writes) {
-            let home = Some(buffer.home()).filter(|home| !frames.contains(home));
-            recording.homes.entry(buffer.shared.id).or_insert(home);
-        }
-    });
+    held::before_use(reads, writes);
+    writes.iter().try_for_each(|buffer| buffer.provide())?;
+    for buffer in reads.iter().chain(writes) {
+        buffer.check_not_lost().and_then(|()| note_use(buffer))?;
+    }
     let (reads, writes, ranges) = (keep(reads)?, keep(writes)?, Ranges::current());
     with_recording(|recording| {
         recording.device.get_or_insert_with(|| device.clone()).check_same(device, "a graph")?;
@@ -312,7 +396,7 @@ pub(super) fn record(
             .filter(|&at| recording.overwrites.remove(&writes[at].shared.id))
             .collect();
         reads.iter().chain(&writes).for_each(|handle| recording.temporaries.count(handle));
-        recording.steps.push(Step { action, reads, writes, overwritten, ranges });
+        recording.steps.push(Step { action, reads, writes, overwritten, ranges, lineage: None });
         Ok(())
     })
 }

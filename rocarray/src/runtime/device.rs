@@ -130,6 +130,7 @@ impl Device {
     pub fn wait_idle(&self) -> Result<()> {
         super::capture::refuse("wait")?;
         let Some(gpu) = self.gpu() else { return Ok(()) };
+        super::held::queue_tails_of(self, |_| true);
         if gpu.can_overlook_work() {
             self.queues().iter().try_for_each(|queue| queue.finish_through(queue.submitted()))?;
         }

@@ -44,6 +44,7 @@ impl Event {
 
     fn on(queue: &'static Queue) -> Result<Self> {
         capture::refuse("record an event")?;
+        queue.catch_up();
         let (ticket, point) = match &queue.stream {
             None => (queue.submitted(), Point::Cpu(Instant::now())),
             Some(stream) => {
@@ -146,6 +147,7 @@ impl Stream {
     /// ```
     pub fn wait(&self, event: &Event) -> Result<()> {
         capture::refuse("wait for an event")?;
+        self.queue.catch_up();
         let submitted = self.queue.submit(&[], &[], |state, _| {
             self.queue.add_awaited(&event.covered);
             if self.queue == event.queue {

@@ -93,6 +93,7 @@ impl Buffer {
         capture::refuse("use device memory on the host")?;
         self.device().part().check()?;
         let _whole = if write { Operation::on(&[], &[self]) } else { Operation::on(&[self], &[]) };
+        self.check_not_lost()?;
         let (uses, marks) = {
             let history = self.shared.history.lock();
             (history.uses.clone(), history.marks.clone())

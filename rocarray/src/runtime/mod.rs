@@ -20,6 +20,7 @@ mod foreign;
 mod free_list;
 mod graph;
 mod headroom;
+pub(crate) mod held;
 mod host;
 mod journal;
 mod kernel;

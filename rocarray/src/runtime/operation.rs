@@ -16,7 +16,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use parking_lot::{Condvar, Mutex};
 
 use super::fault::Marks;
-use super::{Buffer, capture, thread};
+use super::{Buffer, capture, held, thread};
 use crate::{Error, Result};
 
 /// A buffer's id, and whether it is written.
@@ -42,8 +42,12 @@ struct Current {
     /// How many operations, one inside the other, the thread is in.
     depth: Cell<usize>,
     has_claims: Cell<bool>,
+    /// Whether its claims go before those that are waiting, even if it has none yet.
+    is_urgent: Cell<bool>,
     is_replaying: Cell<bool>,
     has_marks: Cell<bool>,
+    /// False while a [`Lineage`](held::Lineage) marks what the launches write.
+    passes_marks: Cell<bool>,
     /// The marks of what the operation has read on the host.
     marks: RefCell<Marks>,
 }
@@ -54,8 +58,10 @@ thread_local! {
     static CURRENT: ManuallyDrop<Current> = const { ManuallyDrop::new(Current {
         depth: Cell::new(0),
         has_claims: Cell::new(false),
+        is_urgent: Cell::new(false),
         is_replaying: Cell::new(false),
         has_marks: Cell::new(false),
+        passes_marks: Cell::new(true),
         marks: RefCell::new(Marks::NONE),
     }) };
 }
@@ -145,15 +151,32 @@ impl Operation {
         }
     }
 
-    /// Begins an operation, and waits for the replays that conflict with these uses.
+    /// Begins an operation. It queues the held work, and waits for the replays, that conflict with
+    /// these uses.
     #[inline]
     pub fn on(reads: &[&Buffer], writes: &[&Buffer]) -> Self {
         let operation = Self::begin();
-        let any_kept = |buffers: &[&Buffer]| buffers.iter().any(|buffer| buffer.is_in_a_graph());
-        if any_kept(reads) || any_kept(writes) {
+        let is_shared = |buffers: &[&Buffer]| {
+            buffers.iter().any(|buffer| buffer.is_in_a_graph() | buffer.is_held())
+        };
+        if is_shared(reads) || is_shared(writes) || held::is_ahead_of_all_work() {
             claim_buffers(reads, writes);
         }
         operation
+    }
+
+    /// Runs `body`, which queues held work, as no part of the thread's current operation.
+    pub(super) fn apart<R>(body: impl FnOnce() -> R) -> R {
+        let _whole = Self::begin();
+        let outer = CURRENT.with(|current| {
+            // A thread that waits for the held work may have claims, so this one must not wait in line.
+            current.is_urgent.set(true);
+            current.has_marks.take().then(|| current.marks.take())
+        });
+        let result = body();
+        CURRENT.with(|current| current.is_urgent.set(false));
+        outer.inspect(note_host_read);
+        result
     }
 
     /// Adds the marks of what the operation has read on the host so far.
@@ -173,9 +196,11 @@ fn claim_buffers(reads: &[&Buffer], writes: &[&Buffer]) {
         if current.is_replaying.get() {
             return;
         }
+        held::before_use(reads, writes);
         for (buffers, write) in [(writes, true), (reads, false)] {
             for buffer in buffers.iter().filter(|buffer| buffer.is_in_a_graph()) {
-                claim(Wanted::ByOperation((buffer.shared.id, write)), current.has_claims.get());
+                let goes_first = current.has_claims.get() || current.is_urgent.get();
+                claim(Wanted::ByOperation((buffer.shared.id, write)), goes_first);
                 current.has_claims.set(true);
                 buffer.shared.in_graphs.last_user.store(0, Relaxed);
                 if write && !capture::is_active() {
@@ -218,6 +243,22 @@ pub(super) fn note_host_read(marks: &Marks) {
             current.has_marks.set(true);
         }
     });
+}
+
+/// Whether the current operation has read marked values on the host.
+#[inline]
+pub(super) fn has_read_marks() -> bool {
+    CURRENT.with(|current| current.has_marks.get())
+}
+
+/// Whether the thread's work gives the marks of its buffers to what it writes.
+#[inline]
+pub(super) fn passes_marks() -> bool {
+    CURRENT.with(|current| current.passes_marks.get())
+}
+
+pub(super) fn stop_passing_marks(stops: bool) {
+    CURRENT.with(|current| current.passes_marks.set(!stops));
 }
 
 /// While this lives, the calling thread replays a graph, and has its buffers to itself.

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::{Relaxed, Release};
 
 use super::buffer::History;
 use super::fault::Marks;
-use super::operation::Operation;
+use super::operation::{self, Operation};
 use super::queue::{Author, Entry, Queue, State};
 use super::uses::Write;
 use super::{Buffer, thread};
@@ -110,6 +110,9 @@ impl Queue {
             let write = place >= reads.len();
             let buffer = if write { writes[place - reads.len()] } else { reads[place] };
             let history = &mut *buffer.shared.history.lock();
+            if history.lost.is_some() {
+                buffer.use_lost(history, write)?;
+            }
             if !history.uses.are_own(self, entry, write) {
                 self.order_after(state, entry, buffer, history, write)?;
             } else if write {
@@ -125,7 +128,7 @@ impl Queue {
             }
             if write && marks_at_once {
                 state.mark(&mut history.marks, marking, entry);
-            } else if !history.marks.is_empty() {
+            } else if !history.marks.is_empty() && operation::passes_marks() {
                 history.marks.settle();
                 state.incoming.merge(&history.marks);
             }
@@ -147,7 +150,7 @@ impl Queue {
         state: &mut State,
         entry: Entry,
         buffer: &Buffer,
-        History { uses, marks, is_being_replaced }: &mut History,
+        History { uses, marks, is_being_replaced, .. }: &mut History,
         write: bool,
     ) -> Result<()> {
         // If this thread wrote the buffer on a stream that is still alive, a wait finds the

@@ -7,7 +7,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
-use super::buffer::{Backing, Buffer, Shared};
+use super::buffer::{Buffer, Shared};
 use super::free_list::{Block, COMMON, FreeList, SMALL};
 use super::memory::{ALIGNMENT, Allocation};
 use super::queue::Queue;
@@ -166,7 +166,7 @@ impl PoolState {
     /// Lists the oldest `count` of the recent blocks as free.
     fn merge_recent(&mut self, count: usize) {
         for (block, shared) in self.recent.drain(..count) {
-            self.free.add(block, shared.into_uses());
+            self.free.add(block, shared.into_block().1);
         }
     }
 }
@@ -175,11 +175,8 @@ impl Pool {
     /// The figures at this moment.
     pub fn stats(&self) -> PoolStats {
         let state = self.0.state().pool.lock();
-        let returned = state.returned.iter().map(|buffer| match buffer.shared.backing {
-            Backing::Pooled(block) => block.size,
-            _ => 0,
-        });
-        let in_use = state.stats.in_use - returned.sum::<usize>();
+        let returned = state.returned.iter().filter_map(|buffer| buffer.shared.block());
+        let in_use = state.stats.in_use - returned.map(|block| block.size).sum::<usize>();
         PoolStats { in_use, cached: state.stats.reserved - in_use, ..state.stats }
     }
 

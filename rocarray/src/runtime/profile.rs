@@ -9,6 +9,7 @@ use std::sync::{Arc, LazyLock};
 
 use hip_sys::Library;
 
+use super::held::{self, Extent};
 use super::{is_set, warn};
 use crate::toolchain::libraries::search::variable;
 use crate::toolchain::libraries::{nvrtc, rocm};
@@ -138,6 +139,11 @@ impl Ranges {
 /// ```
 pub fn range<R>(name: &str, body: impl FnOnce() -> R) -> R {
     let _span = tracing::info_span!("range", name).entered();
+    // A profiler's timeline has the launches that are made while the range is open.
+    let catch_up = || !MARKERS.is_empty() && held::queue_own_quietly(Extent::All);
+    catch_up();
     let _range = automatic(name);
-    Ranges(Some(Arc::new((name.into(), Ranges::current())))).scope(body)
+    let result = Ranges(Some(Arc::new((name.into(), Ranges::current())))).scope(body);
+    catch_up();
+    result
 }

@@ -90,6 +90,7 @@ impl Stream {
     pub fn synchronize(&self) -> Result<()> {
         let _span = tracing::trace_span!("synchronize", device = %self.device()).entered();
         capture::refuse("wait")?;
+        self.queue.catch_up();
         wait::finish(self.queue, true)
     }
 
@@ -105,6 +106,7 @@ impl Stream {
     /// [`Error::Timeout`], which names the kernels that have not been seen to end.
     pub fn synchronize_timeout(&self, limit: Duration) -> Result<()> {
         capture::refuse("wait")?;
+        self.queue.catch_up();
         let ticket = self.queue.submitted();
         finish_by(self.queue, limit, limit)?;
         wait::passed(self.queue, ticket, true)
@@ -119,6 +121,7 @@ impl Stream {
     /// # Ok::<(), rocarray::Error>(())
     /// ```
     pub fn is_idle(&self) -> Result<bool> {
+        self.queue.catch_up();
         self.queue.poll().map_err(|error| self.queue.explain(error))
     }
 }
@@ -146,6 +149,7 @@ pub(super) fn finish_by(queue: &Queue, left: Duration, limit: Duration) -> Resul
 
 impl Drop for Stream {
     fn drop(&mut self) {
+        self.queue.catch_up();
         self.queue.end();
     }
 }

@@ -84,8 +84,8 @@ impl Temporaries {
 }
 
 /// The buffer that took the block of `buffer` from the pool.
-fn owner(buffer: &Buffer) -> &Buffer {
-    if let Backing::Lent(owner) = &buffer.shared.backing { owner } else { buffer }
+pub(super) fn owner(buffer: &Buffer) -> &Buffer {
+    buffer.shared.backing.lender().unwrap_or(buffer)
 }
 
 /// A new buffer of `bytes` in the block of `last`, which has room for them and is not used again.

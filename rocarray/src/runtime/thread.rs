@@ -26,6 +26,8 @@ pub(super) type Submitted = SmallVec<[(&'static Queue, u64); 8]>;
 
 struct Context {
     id: Cell<u64>,
+    /// The thread whose held work this one is queueing, or 0.
+    acts_for: Cell<u64>,
     launches: Cell<u64>,
     device: RefCell<Option<Device>>,
     /// By device index.
@@ -48,6 +50,7 @@ thread_local! {
     /// It has no destructor, so the destructors of the user's thread-locals can still use it.
     static CONTEXT: ManuallyDrop<Context> = const { ManuallyDrop::new(Context {
         id: Cell::new(0),
+        acts_for: Cell::new(0),
         launches: Cell::new(0),
         device: RefCell::new(None),
         streams: RefCell::new(Vec::new()),
@@ -196,6 +199,22 @@ pub(super) fn next_launch() -> u64 {
     CONTEXT.with(|context| context.launches.replace(context.launches.get() + 1))
 }
 
+/// Runs `body`, whose launches are counted from `first`.
+pub(super) fn with_launches_from<R>(first: u64, body: impl FnOnce() -> R) -> R {
+    let outer = CONTEXT.with(|context| context.launches.replace(first));
+    let result = body();
+    CONTEXT.with(|context| context.launches.set(outer));
+    result
+}
+
+/// Runs `body`, whose work counts as that of the thread `author`.
+pub(super) fn act_for<R>(author: u64, body: impl FnOnce() -> R) -> R {
+    CONTEXT.with(|context| context.acts_for.set(author));
+    let result = body();
+    CONTEXT.with(|context| context.acts_for.set(0));
+    result
+}
+
 /// The device of the innermost scope.
 #[inline]
 pub(super) fn device() -> Option<Device> {
@@ -222,7 +241,7 @@ fn first_queue(device: &Device) -> Result<&'static Queue> {
     Ok(queue)
 }
 
-/// Notes that this thread gives `queue` the work numbered `ticket`. Returns the thread's [`id`].
+/// Notes that this thread gives `queue` the work numbered `ticket`. Returns the [`id`] of its author.
 #[inline]
 pub(super) fn note(queue: &'static Queue, ticket: u64) -> u64 {
     CONTEXT.with(|context| {
@@ -232,7 +251,10 @@ pub(super) fn note(queue: &'static Queue, ticket: u64) -> u64 {
             }
             _ => context.switch_to(queue, ticket),
         }
-        context.id()
+        match context.acts_for.get() {
+            0 => context.id(),
+            author => author,
+        }
     })
 }
 

@@ -7,6 +7,7 @@
 
 use super::capture::{self, Action};
 use super::cpu::on_host;
+use super::held::{self, Extent};
 use super::memory::{self, Allocation};
 use super::operation::{self, Operation};
 use super::queue::{Entry, Queue};
@@ -256,10 +257,13 @@ impl Buffer {
         bytes: usize,
         reporting: Reporting,
     ) -> Result<()> {
+        held::queue_own(Extent::ForRead)?;
         let (to, from) = (to.expose_provenance() as u64, self.range(offset, bytes));
         let _span = tracing::trace_span!("download", device = %self.device(), bytes).entered();
         let queue = thread::queue(self.device())?;
-        capture::refuse("read an array")?;
+        if capture::is_active() {
+            return capture::refuse("read an array");
+        }
         let whole = Operation::on(&[self], &[]);
         // SAFETY: the caller vouches for both ranges.
         let entry = unsafe { exchange(queue, &[self], &[], to, from, bytes, false) }?;
@@ -285,9 +289,11 @@ impl Buffer {
         overwrite.end(unsafe { self.write_from(offset, source, source_offset, bytes) })
     }
 
+    /// The same, but it leaves the buffer's marks to the caller.
+    ///
     /// # Safety
     /// As for [`copy_from`](Self::copy_from).
-    unsafe fn write_from(
+    pub unsafe fn write_from(
         &self,
         offset: usize,
         source: &Self,

@@ -11,8 +11,10 @@ use num_traits::AsPrimitive;
 use super::input::{Flat, Input, Lanes, Line, Source};
 use super::primitive::{Primitive, with_integer};
 use crate::prelude::*;
-use crate::runtime::Operation;
-use crate::{Atomic, Error, Expr, Integer, Operand, Result};
+use crate::array::hold_gather;
+use crate::fusion::Ty;
+use crate::runtime::{Operation, held};
+use crate::{AsArray, Atomic, Error, Expr, Integer, Operand, Result};
 use values::{Steps, Values, place};
 
 /// A concrete type of index. A negative one converts to a `usize` that no length reaches.
@@ -105,7 +107,18 @@ pub(super) fn gather_axis<T: Element, I: Integer>(
     let (from, lanes) = (x.shape()?, Lanes::along(operation, axis, x.shape()?)?);
     let shape = [&from[..axis], indices.shape()?, &from[axis + 1..]].concat();
     let x = Input::new(x)?;
-    let indices = Input::beside(x.device(), operation, indices)?.dense()?;
+    let indices = Input::beside(x.device(), operation, indices)?;
+    if held::is_holding(x.device()) && from.len() == 1 && from[0] * size_of::<T>() > 0 && !shape.contains(&0) {
+        // SAFETY: the statement writes every element, and the array is otherwise dropped unread. The
+        // views are of the types that they are given with.
+        unsafe {
+            let out = RocArray::result_on(x.device(), &shape)?;
+            if hold_gather((x.raw(), Ty::of::<T>()), (indices.raw(), Ty::of::<I>()), out.raw())? {
+                return Ok(out);
+            }
+        }
+    }
+    let indices = indices.dense()?;
     gathered(&x.view(), lanes, Flat::of(&indices), false, &shape)
 }
 

@@ -10,7 +10,7 @@ use crate::array::loops::op::Op;
 use crate::array::numeric::Numeric;
 use crate::array::owned::RocArray;
 use crate::array::view::{ArrayView, ArrayViewMut};
-use crate::fusion::Ty;
+use crate::fusion::{Ty, Write};
 use crate::launch::arrays::{AsArray, RawView};
 use crate::launch::computed::Computed;
 use crate::runtime::{Buffer, Operation};
@@ -131,11 +131,19 @@ impl<'a, T: Element> Expr<'a, T> {
 
     #[track_caller]
     pub(crate) fn eval_on(&self, device: &Device) -> Result<RocArray<T>> {
+        self.eval_or(device, None)
+    }
+
+    /// The same. If the statement is held back and then joined with no other, `alone` does its work.
+    #[inline]
+    #[track_caller]
+    pub(crate) fn eval_or(&self, device: &Device, alone: Option<record::Alone<'_>>) -> Result<RocArray<T>> {
         let root = self.root()?;
         // SAFETY: a pass writes every element, even those that fail, and the array is ours alone.
         unsafe {
-            let array = RocArray::uninit_on(device, &root.shape)?;
-            record::evaluate(root, array.raw())?;
+            let array = RocArray::result_on(device, &root.shape)?;
+            let write = if array.buffer.has_memory() { Write::Update } else { Write::Replace };
+            record::evaluate(root, array.raw(), write, alone)?;
             Ok(array)
         }
     }
@@ -143,9 +151,9 @@ impl<'a, T: Element> Expr<'a, T> {
     /// # Safety
     /// As for [`record::evaluate`].
     #[track_caller]
-    pub(in crate::array) unsafe fn write_to(&self, out: RawView<'_>) -> Result<()> {
+    pub(in crate::array) unsafe fn write_to(&self, out: RawView<'_>, write: Write) -> Result<()> {
         // SAFETY: the caller vouches for `out`.
-        unsafe { record::evaluate(self.root()?, out) }
+        unsafe { record::evaluate(self.root()?, out, write, None) }
     }
 
     /// Runs the expression, waits, and copies the result to the host in row-major order.

@@ -137,7 +137,7 @@ macro_rules! in_place {
                 let other = other.into_expr();
                 let new = Operand::<T>::into_expr(Old::new(self.raw())).$method(other);
                 // SAFETY: only `Old` reaches the elements during the exclusive borrow.
-                or_panic(unsafe { new.write_to(self.raw()) });
+                or_panic(unsafe { new.write_to(self.raw(), crate::fusion::Write::Update) });
             }
         }
     };

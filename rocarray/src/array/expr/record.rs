@@ -5,7 +5,8 @@ use std::panic::Location;
 
 use super::node::{Content, Node, here};
 use crate::array::layout::{Layout, broadcasts_to, without_spare_axes};
-use crate::fusion::{Id, Kind, MOST_OPERANDS, Statement};
+use crate::fusion::{Call, Id, Kind, MOST_OPERANDS, Statement, Ty, Write};
+use crate::runtime::{Buffer, held};
 use crate::launch::arrays::RawView;
 use crate::launch::computed::Computed;
 use crate::{Device, Error, Result};
@@ -15,13 +16,16 @@ thread_local! {
     static STATEMENTS: Cell<u64> = const { Cell::new(0) };
 }
 
+/// Given a held statement's buffers, makes the call that does its work if it is joined with no other.
+pub(crate) type Alone<'a> = &'a dyn Fn(&[&Buffer]) -> Call;
+
 /// Queues the computation of `root` into `out`. Every element is written, even after a fault, and
 /// `root` sees all of them as they were.
 ///
 /// # Safety
 /// `out` must have the root's type and distinct elements. Nothing but `root` may reach those.
 #[track_caller]
-pub(crate) unsafe fn evaluate(root: &Node<'_>, out: RawView<'_>) -> Result<()> {
+pub(crate) unsafe fn evaluate(root: &Node<'_>, out: RawView<'_>, write: Write, alone: Option<Alone<'_>>) -> Result<()> {
     let device = out.buffer.device();
     if !broadcasts_to(without_spare_axes(&root.shape, out.shape), out.shape) {
         let (from, to) = (&root.shape, out.shape);
@@ -30,18 +34,49 @@ pub(crate) unsafe fn evaluate(root: &Node<'_>, out: RawView<'_>) -> Result<()> {
     if let Some(other) = &root.device {
         here(device.check_same(other, format_args!("an assignment")))?;
     }
+    let (bytes, location) = (out.len() * root.ty.size(), Location::caller());
+    let mut statement = Statement::new(device);
+    if bytes > 0 {
+        let target = statement.array(root.ty, out.buffer, out.offset, out.shape, out.strides);
+        update(&mut statement, &[target], root);
+    }
+    if held::is_holding(device) && bytes > 0 && !root.has_unread {
+        let alone = alone.map(|make| make(statement.buffers()));
+        // SAFETY: the caller vouches for `out`. The nodes came from views on its device, were checked
+        // as they were made, and have the forms of their types.
+        if unsafe { statement.hold(write, alone, location) }? {
+            return Ok(());
+        }
+    }
+    let overwrite = (write == Write::Replace).then(|| out.buffer.overwrite(bytes));
     if out.len() == 0 || root.has_unread {
         root.for_each_buffer(|source| out.buffer.inherit_emptiness(source));
     }
-    if out.len() == 0 || root.ty.size() == 0 {
-        return Ok(());
-    }
-    let mut statement = Statement::new(device);
-    let target = statement.array(root.ty, out.buffer, out.offset, out.shape, out.strides);
-    update(&mut statement, &[target], root);
-    // SAFETY: the caller vouches for `out`. The nodes came from views on its device, were checked as
-    // they were made, and have the forms of their types.
-    here(unsafe { statement.run(Location::caller()) })
+    // SAFETY: as above.
+    let result = if bytes > 0 { here(unsafe { statement.run(location) }) } else { Ok(()) };
+    overwrite.into_iter().fold(result, |result, overwrite| overwrite.end(result))
+}
+
+/// Holds back the gather of `line` at `indices` into `out`, or gives false if it must run now. Neither
+/// is empty, and the thread [is holding](held::is_holding) its work on their device.
+///
+/// # Safety
+/// `out` must be a new array of the indices' shape. It and `line`, which has one axis, must have elements
+/// of `ty`, and `indices` of the integer type `index`.
+#[track_caller]
+pub(crate) unsafe fn hold_gather(
+    (line, ty): (RawView<'_>, Ty),
+    (indices, index): (RawView<'_>, Ty),
+    out: RawView<'_>,
+) -> Result<bool> {
+    let mut statement = Statement::new(out.buffer.device());
+    let [target, at] = [(out, ty), (indices, index)]
+        .map(|(view, ty)| statement.array(ty, view.buffer, view.offset, view.shape, view.strides));
+    let numbers = [line.offset as i64, line.strides[0] as i64, line.shape[0] as i64];
+    let value = statement.gather(ty, line.buffer, numbers, at, out.shape);
+    statement.update(target, value);
+    // SAFETY: the caller vouches for the views, and the gather checks each index against the line.
+    unsafe { statement.hold(Write::Replace, None, Location::caller()) }
 }
 
 /// The elements of `root` as code for a kernel on `device`, if they can be that.

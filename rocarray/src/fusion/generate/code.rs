@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::point::Point;
 use crate::base::element::{Scalar, Type};
 use crate::fusion::graph::Ty;
 use crate::fusion::pass::{Axes, Def, Divisor, Pass, Term};
@@ -22,6 +23,9 @@ pub(super) struct Generator<'g> {
     pub functions: HashMap<(Def, Ty), usize>,
     /// For each array that is now read from shared memory, its first cell there and its pitches.
     pub staged: HashMap<usize, (Temp, Vec<usize>)>,
+    /// The checks of indices that are still to be made: whether each fails, the function that reports it,
+    /// its point, and the index with its bound.
+    pub deferred: Vec<(Temp, usize, Point, [Temp; 2])>,
     /// What has been made in the blocks that are open, and in which order.
     made: HashMap<(Op, Type), Temp>,
     history: Vec<(Op, Type)>,
@@ -61,6 +65,7 @@ impl<'g> Generator<'g> {
             words,
             functions,
             staged,
+            deferred: Vec::new(),
             made,
             history,
         }
@@ -162,6 +167,13 @@ impl<'g> Generator<'g> {
 
     pub fn reinterpret(&mut self, value: Temp, ty: Type) -> Temp {
         if self.ty(value) == ty { value } else { self.op(ty, Op::Reinterpret(value)) }
+    }
+
+    /// An address that is passed as a number.
+    pub fn pointer(&mut self, word: Temp, to: Ty, space: Space) -> Temp {
+        let pointer = self.reinterpret(word, type_of(to).pointer());
+        self.ir.program.temps[pointer.0].space = space;
+        pointer
     }
 
     pub fn binary(&mut self, op: BinOp, a: Temp, b: Temp) -> Temp {

@@ -12,8 +12,7 @@ impl Generator<'_> {
         let Array { ty, ref at, ref shift, .. } = self.pass.arrays[array];
         let mut base = self.word(at.offset);
         if self.ty(base) == USIZE {
-            base = self.reinterpret(base, type_of(ty).pointer());
-            self.ir.program.temps[base.0].space = Space::ReadOnly;
+            base = self.pointer(base, ty, Space::ReadOnly);
         }
         let (offset, constant) = self.terms(at, point, shift);
         let (address, constant) = (self.offset(base, offset), self.int(constant + moved));

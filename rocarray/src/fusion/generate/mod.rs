@@ -11,15 +11,21 @@ mod values;
 
 mod across;
 mod formula;
+mod gather;
 mod lanes;
 mod lines;
 mod member;
 mod partials;
+mod series;
+mod sweeps;
 mod teams;
 mod tiles;
 
+use std::sync::Arc;
+
 use super::pass::Term;
-use super::recipe::{Grid, Recipe, Schedule, Teams};
+use crate::base::element::Type;
+use super::recipe::{Grid, Recipe, SERIES_GROUP, Schedule, Teams};
 use crate::codegen::{self, Plan, Settings, Shape};
 use crate::ir::{Argument, BinOp, Builder, Facts, Id, Label, Op, Program, Space, Temp, USIZE};
 use crate::runtime::{HEADER_WORDS, KernelInfo, Site};
@@ -36,20 +42,30 @@ pub(super) fn launch_words(recipe: &Recipe) -> usize {
 }
 
 pub(super) fn kernel(recipe: &Recipe) -> Result<(Source, KernelInfo)> {
-    let (program, name) = (program(recipe)?, recipe.pass.name());
-    let bound = recipe.bound as u32;
+    let name = recipe.pass.name();
+    source(program(recipe)?, name, &format!("array_{name}_{}", recipe.schedule.name()), recipe.bound)
+}
+
+/// The kernel that runs a series of passes of these kinds.
+pub(super) fn series_kernel(kinds: &[Arc<Recipe>]) -> Result<(Source, KernelInfo)> {
+    source(series::program(kinds)?, "series", "array_series", SERIES_GROUP)
+}
+
+fn source(program: Program, name: &str, symbol: &str, bound: usize) -> Result<(Source, KernelInfo)> {
+    program.validate().map_err(|invalid| Error::invalid(invalid.to_string()))?;
+    let bound = bound as u32;
     let shape =
         Shape { axes: None, size: None, bound, wide: true, natural: false, fine_grained: false };
     let plan = Plan { shape, aligned: false, facts: Facts::none(&program), coarsening: None };
-    let symbol = format!("array_{name}_{}", recipe.schedule.name());
     let source =
-        codegen::kernel(&symbol, Settings::default(), &program, &program.indexing(), &plan, false);
+        codegen::kernel(symbol, Settings::default(), &program, &program.indexing(), &plan, false);
     Ok((source, KernelInfo { name: name.to_owned(), reports: program.runtime_reports().collect() }))
 }
 
 pub(super) fn program(recipe: &Recipe) -> Result<Program> {
     let mut builder = Builder::new(&SITE);
-    let words = arguments(&mut builder, recipe);
+    let types = word_types(recipe).into_iter().enumerate();
+    let words = types.map(|(word, (ty, space))| argument(&mut builder, word, ty, space)).collect();
     let mut generator = Generator::new(&mut builder, recipe, words);
     generator.define_functions()?;
     generator.region(|g, end| {
@@ -60,15 +76,14 @@ pub(super) fn program(recipe: &Recipe) -> Result<Program> {
             Schedule::Lines(lines) => g.lines(lines, group, local),
             Schedule::Tiles(tiles) => g.tiles(tiles, group, local),
             Schedule::Teams(teams) => g.teams(teams, group, local, end),
+            Schedule::Sweeps(sweeps) => g.sweeps(sweeps, group, local),
         }
     });
-    let program = builder.finish();
-    program.validate().map_err(|invalid| Error::invalid(invalid.to_string()))?;
-    Ok(program)
+    Ok(builder.finish())
 }
 
-/// A temporary for each word. An array's address is a pointer, so that the compiler knows its space.
-fn arguments(builder: &mut Builder, recipe: &Recipe) -> Vec<Temp> {
+/// An array's address is a pointer, so that the compiler knows its space.
+fn word_types(recipe: &Recipe) -> Vec<(Type, Space)> {
     let mut types = vec![(USIZE, Space::Unknown); recipe.words];
     for array in &recipe.pass.arrays {
         if let Term::Argument(word) = array.at.offset {
@@ -87,13 +102,13 @@ fn arguments(builder: &mut Builder, recipe: &Recipe) -> Vec<Temp> {
             }
         }
     }
-    let argument = |(word, (ty, space))| {
-        let temp = builder.temp(ty, Op::Argument(word), space);
-        let offset = 8 * (HEADER_WORDS + word);
-        builder.program.arguments.push(Argument { temp, offset, size: 8, inner_stride: false });
-        temp
-    };
-    types.into_iter().enumerate().map(argument).collect()
+    types
+}
+
+fn argument(builder: &mut Builder, word: usize, ty: Type, space: Space) -> Temp {
+    let (temp, offset) = (builder.temp(ty, Op::Argument(word), space), 8 * (HEADER_WORDS + word));
+    builder.program.arguments.push(Argument { temp, offset, size: 8, inner_stride: false });
+    temp
 }
 
 impl Generator<'_> {

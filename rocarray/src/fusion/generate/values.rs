@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::code::{Generator, type_of, unsigned};
+use super::gather::index_check;
 use super::point::{Coordinate, Point};
 use super::reducers::Batch;
 use crate::Result;
@@ -27,6 +28,9 @@ impl Generator<'_> {
             self.functions.insert((def, value.ty), self.ir.program.functions.len());
             let function = match def {
                 Def::Call(function) => function.program()?,
+                Def::Gather { .. } => {
+                    index_check(Builder::new(self.ir.site), self.pass.values[value.operands[0]].ty)
+                }
                 _ => division(
                     Builder::new(self.ir.site),
                     def == Def::Apply(Operation::Rem),
@@ -53,6 +57,7 @@ impl Generator<'_> {
                 ids.iter().for_each(|&id| point.values[id] = Some(self.value(id, point)));
             }
         }
+        self.report_indices();
     }
 
     /// The loads that `roots` need and a point lacks.
@@ -111,9 +116,16 @@ impl Generator<'_> {
                 let (of, bound) = (self.index_at(of, point), self.term(*bound));
                 self.within(of, bound)
             }
+            Def::Gather { buffer, .. } => self.gather(id, buffer, point),
+            Def::Neighbour => unreachable!("the schedule supplies it"),
             Def::Reduce(_, over) => self.unrolled(id, over, point),
             Def::Apply(operation) if !value.can_fail() => {
                 self.op(ty, Op::Element(operation, operands().collect()))
+            }
+            // Cells that have the same operands share such a call.
+            Def::Call(function) if value.when.is_none() && !function.traits().can_report => {
+                let (item, function) = (self.ir.usize(0), self.functions[&(value.def, value.ty)]);
+                self.op(ty, Op::Invoke(function, [item].into_iter().chain(operands()).collect()))
             }
             Def::Apply(_) | Def::Call(_) => {
                 let runs = value

@@ -19,15 +19,19 @@ pub(in crate::fusion) struct Machine {
     /// Up to this many positions, a launch takes longer than the work. Such a pass gets a kernel
     /// that serves all lengths, strides and addresses, so that it seldom waits for a compile.
     pub small: usize,
+    /// Whether one group of [`SERIES_GROUP`](crate::fusion::recipe::SERIES_GROUP) runs each pass whole,
+    /// as a step of a series.
+    pub is_one_group: bool,
 }
 
 impl Machine {
     pub const SMALL: usize = 1 << 19;
 
-    pub fn of(device: &Device) -> Self {
+    pub fn of(device: &Device, is_one_group: bool) -> Self {
         // The tests set this, to reach every schedule with little data.
         let small = if crate::runtime::is_set("ROCARRAY_SPECIALISE") { 0 } else { Self::SMALL };
-        Self { is_cpu: device.is_cpu(), limits: device.limits().clone(), small }
+        let small = if is_one_group { i64::MAX as usize } else { small };
+        Self { is_cpu: device.is_cpu(), limits: device.limits().clone(), small, is_one_group }
     }
 }
 

@@ -38,7 +38,8 @@ const MOST_ARRAYS: usize = 1024;
 
 pub(super) fn schedule(graph: &Graph, sizes: &[i64], machine: &Machine) -> Result<(Plan, Guards)> {
     graph.nodes.iter().try_for_each(|node| node.ty.check_alignment())?;
-    let tape = Tape::new(sizes);
+    let contracted = (!machine.is_cpu && !graph.is_contracted).then(|| graph.contracted());
+    let (graph, tape) = (contracted.as_ref().unwrap_or(graph), Tape::new(sizes));
     let context = Context { graph, tape: &tape, machine, temporaries: Default::default() };
     let (mut nests, mut variables) = values::fill(partition::Partition::of(&context)?);
     hazards::remove(&context, &variables, &mut nests);

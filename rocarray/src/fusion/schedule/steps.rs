@@ -40,6 +40,10 @@ impl<'d, 't> Writer<'d, 't> {
                 list.push(place.memory);
             }
         }
+        reads.extend(draft.pass.values.iter().filter_map(|value| match value.def {
+            Def::Gather { buffer, .. } => Some(Memory::Given(buffer)),
+            _ => None,
+        }));
         Self { draft, arguments: Vec::new(), reads, writes }
     }
 
@@ -103,6 +107,8 @@ impl<'d, 't> Writer<'d, 't> {
                     },
                 },
             };
+            // Other passes of the same launch may write it.
+            let is_read_only = is_read_only && !draft.context.machine.is_one_group;
             arrays.push(Array { ty, at, shift: shift.clone(), is_read_only, access });
         }
         arrays
@@ -134,6 +140,9 @@ impl<'d, 't> Writer<'d, 't> {
                 let words = *word..*word + value.ty.size().div_ceil(8);
                 *word = self.arguments.len();
                 self.arguments.extend(words.map(Argument::Scalar));
+            } else if let Def::Gather { buffer, .. } = &mut value.def {
+                self.address(Memory::Given(*buffer), Size::ZERO);
+                *buffer = self.arguments.len() - 1;
             }
         }
         let (loops, stores) = (from.loops.clone(), from.stores.clone());

@@ -15,13 +15,6 @@ const BOOL: Ty = Ty::Scalar(Scalar::Bool);
 
 pub(super) fn fill<'t>(mut partition: Partition<'t>) -> (Vec<Nest<'t>>, Variables<'t>) {
     let (context, mut nests) = (partition.context, std::mem::take(&mut partition.nests));
-    let mut users = vec![0; context.graph.nodes.len()];
-    context
-        .graph
-        .nodes
-        .iter()
-        .flat_map(|node| node.operands())
-        .for_each(|&id| users[id as usize] += 1);
     // By node and demand.
     let mut values: Vec<Vec<usize>> = Vec::new();
     for (id, demands) in (0..).zip(&partition.demands) {
@@ -48,16 +41,8 @@ pub(super) fn fill<'t>(mut partition: Partition<'t>) -> (Vec<Nest<'t>>, Variable
                     Def::Index(nest.index(partition.offset(id, &demand.at), Size::ZERO))
                 }
                 Kind::Scalar(word) => Def::Scalar(word as usize),
-                Kind::Apply(operation) => {
-                    let is_alone = |k: usize| users[node.operands[k] as usize] == 1;
-                    let fuses = !context.machine.is_cpu && node.ty.is_single_or_double();
-                    let fused =
-                        fuses.then(|| contract(nest, operation, &operands, is_alone)).flatten();
-                    fused.map_or(Def::Apply(operation), |three| {
-                        operands = three[..].into();
-                        Def::Apply(Operation::MulAdd)
-                    })
-                }
+                Kind::Apply(operation) => Def::Apply(operation),
+                Kind::Gather { buffer, is_checked } => Def::Gather { buffer: buffer as usize, is_checked },
                 Kind::Call(function) => Def::Call(function),
                 Kind::Overlay(_) | Kind::Band => {
                     operands.insert(0, condition(nest, &partition.conditions, detail));
@@ -102,29 +87,4 @@ fn condition<'t>(nest: &mut Nest<'t>, conditions: &[Condition<'t>], innermost: u
         nest.conditions.insert(number, value);
     }
     nest.conditions[&innermost]
-}
-
-/// The operands of a fused multiply-add, for a sum or difference of a product that has no other use.
-///
-/// The device's compiler forms none, or a value that is computed in two places could differ from itself.
-fn contract(
-    nest: &mut Nest<'_>,
-    operation: Operation,
-    operands: &[usize],
-    is_alone: impl Fn(usize) -> bool,
-) -> Option<[usize; 3]> {
-    if !matches!(operation, Operation::Add | Operation::Sub) {
-        return None;
-    }
-    let values = &nest.pass.values;
-    let side =
-        (0..2).find(|&k| values[operands[k]].def == Def::Apply(Operation::Mul) && is_alone(k))?;
-    let product = &values[operands[side]];
-    let (ty, mut three) =
-        (product.ty, [product.operands[0], product.operands[1], operands[1 - side]]);
-    if operation == Operation::Sub {
-        let negated = &mut three[2 * (1 - side)];
-        *negated = nest.push(NO_NODE, ty, Def::Apply(Operation::Neg), &[*negated]);
-    }
-    Some(three)
 }

@@ -66,14 +66,23 @@ impl Flow {
         let mut classes = BTreeMap::<Reach, usize>::new();
         for (place, step) in steps.iter().enumerate().rev() {
             let mut reach = Reach::new();
-            for (_, own) in step.writes.iter().filter_map(|buffer| reaches.get(&id(buffer))) {
-                unite(&mut reach, own);
-            }
-            for buffer in step.reads.iter().chain(&step.writes) {
-                unite(&mut reaches.entry(id(buffer)).or_insert((buffer, Reach::new())).1, &reach);
-            }
-            for &at in &step.overwritten {
-                reaches.remove(&id(&step.writes[at]));
+            if let Some(lineage) = &step.lineage {
+                let own = |(result, _): &(Kept, _)| reaches.remove(&id(result)).map(|entry| entry.1);
+                for (own, (_, sources)) in Vec::from_iter(lineage.iter().map(own)).iter().zip(lineage) {
+                    for (own, source) in own.iter().flat_map(|own| sources.iter().map(move |x| (own, x))) {
+                        unite(&mut reaches.entry(id(source)).or_insert((source, Reach::new())).1, own);
+                    }
+                }
+            } else {
+                for (_, own) in step.writes.iter().filter_map(|buffer| reaches.get(&id(buffer))) {
+                    unite(&mut reach, own);
+                }
+                for buffer in step.reads.iter().chain(&step.writes) {
+                    unite(&mut reaches.entry(id(buffer)).or_insert((buffer, Reach::new())).1, &reach);
+                }
+                for &at in &step.overwritten {
+                    reaches.remove(&id(&step.writes[at]));
+                }
             }
             if let Ok(slot) = slots.binary_search(&place) {
                 let next = classes.len();

@@ -17,7 +17,7 @@ use super::kernel::BLOCKING;
 use super::operation::Turn;
 use super::order::Marking;
 use super::queue::{Entry, Queue};
-use super::{Device, Stream, capture, profile, thread, wait};
+use super::{Device, Stream, capture, held, profile, thread, wait};
 use crate::{Result, driver};
 use replay::Prelude;
 pub(super) use replay::Replay;
@@ -55,22 +55,9 @@ pub struct Graph {
 }
 
 impl Graph {
-    /// Runs `body`, and records the work that it submits on this thread in place of running it.
-    ///
-    /// The work may name any streams of one device, and is replayed in order on one. An array that
-    /// `body` makes holds zeros until the first replay. If the capture fails, or the graph is
-    /// dropped before that, reading it is an error. The memory of an array that `body` makes and
-    /// drops serves the arrays that it makes later.
-    ///
-    /// # Errors
-    /// That of `body`. Inside it, whatever needs results is an error: waits, events and reads from
-    /// the host. So are pinned and unified arrays, which the host could be using during a replay.
-    ///
-    /// Using an array and then replacing it, as in `x = (&x + 1).eval()?`, is an error too, since
-    /// every replay would start from the old `x`. Write `x.update(|x| x + 1)?`. On Linux, so is
-    /// leaving two arrays swapped.
+    /// [`Graph::capture`], given a body that holds its work back.
     #[track_caller]
-    pub fn capture(body: impl FnOnce() -> Result<()>) -> Result<Self> {
+    pub(crate) fn record(body: impl FnOnce() -> Result<()>) -> Result<Self> {
         let recording = capture::run(body)?;
         flow::check_advances(&recording).and_then(|()| swaps::check(&recording))?;
         let device = recording.device.map_or_else(Device::current, Ok)?;
@@ -116,6 +103,7 @@ impl Graph {
         self.device().part().check()?;
         let _span = tracing::trace_span!("replay", device = %self.device()).entered();
         let _range = profile::automatic("graph");
+        held::before_use(&script::borrowed(&self.script.reads), &script::borrowed(&self.script.writes));
         let turn = Turn::take(&self.script.accesses)?;
         let undisturbed = self.script.take_buffers()?;
         let refill = || Refill::begin(&script::borrowed(&self.refills), |_| true);

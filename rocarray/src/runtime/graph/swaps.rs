@@ -19,11 +19,11 @@ pub(super) fn check(recording: &Recording) -> Result<()> {
     let made: BTreeSet<_> = recording.made().map(|buffer| buffer.shared.id).collect();
     let home = |buffer: &Kept| {
         let id = buffer.shared.id;
-        (buffer.address(), recording.homes[&id].filter(|_| !made.contains(&id)))
+        (buffer.address, recording.homes[&id].filter(|_| !made.contains(&id)))
     };
     let steps = || recording.steps.iter();
     let changed = steps().flat_map(|step| &step.writes).chain(recording.made());
-    let changed: BTreeSet<_> = changed.filter(lives).map(|buffer| buffer.address()).collect();
+    let changed: BTreeSet<_> = changed.filter(lives).map(|buffer| buffer.address).collect();
     let used = steps().flat_map(|step| step.reads.iter().chain(&step.writes));
     let mut homes: BTreeMap<_, _> = used.filter(lives).map(home).collect();
     // A swap may have come before the first use.

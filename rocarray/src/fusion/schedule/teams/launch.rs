@@ -30,13 +30,15 @@ pub(super) fn launch<'t>(
     from: Option<Parts<'t>>,
 ) -> (Step, Option<Parts<'t>>) {
     let (pass, is_columnwise) = (&draft.pass, shape.band.is_some());
-    let can_split = !needs.returns && !shape.is_solo && shape.resident.is_none();
+    let is_one_group = draft.context.machine.is_one_group;
+    let can_split = !needs.returns && !is_one_group && !shape.is_solo && shape.resident.is_none();
     let of_lane = (needs.results * shape.deal.width * shape.deal.depth()).clamp(8, BATCH_BYTES);
     let merged =
         (BATCH_BYTES / of_lane).next_power_of_two().min(if draft.is_small { 2 } else { 8 });
     let (len, depth) =
         from.as_ref().map_or((draft.row_len() / shape.width, shape.depth), |from| (from.1, merged));
     let (members, teams) = group(shape, len.div_ceil(depth), from.is_some());
+    let teams = if is_one_group { Size::from(shape.bound) / members } else { teams };
     let (blocks, batches) = (shape.deal.total().div_ceil(teams), len.div_ceil(members * depth));
     let parts = match can_split {
         false => Size::ONE,
