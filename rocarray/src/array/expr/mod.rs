@@ -3,7 +3,7 @@
 pub(super) mod node;
 
 pub(super) mod arrange;
-mod record;
+pub(super) mod record;
 
 pub(super) mod lazy;
 

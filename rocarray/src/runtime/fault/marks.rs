@@ -244,7 +244,7 @@ impl Marks {
     }
 
     /// As [`settle`](Self::settle), but with no call to a driver.
-    pub(super) fn settle_known(&mut self) {
+    pub fn settle_known(&mut self) {
         self.pending.retain(|pending| {
             let is_decided = pending.is_decided();
             if is_decided {
