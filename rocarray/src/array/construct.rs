@@ -27,7 +27,8 @@ impl<T: Element> RocArray<T> {
         let (device, shape, ty) = (Device::current()?, shape.into_dims(), Ty::of::<T>());
         if held::is_holding(&device) {
             checked_bytes::<T>(&shape)?;
-            return Expr::new(node::scalar(ty, Words::from_elem(0, ty.size().div_ceil(8)), &shape)).eval_on(&device);
+            return Expr::new(node::scalar(ty, Words::from_elem(0, ty.size().div_ceil(8)), &shape))
+                .eval_on(&device);
         }
         Self::zeros_on(&device, &shape)
     }
@@ -109,10 +110,14 @@ impl<T: Element> RocArray<T> {
         let mut shape = Dims::from_slice(parts[0].shape());
         shape[axis] = parts.iter().map(|part| part.shape()[axis]).fold(0, usize::saturating_add);
         let device = parts[0].device();
-        if held::is_holding(device) && (2..=MOST_JOINED).contains(&parts.len()) && parts.iter().all(|part| !part.is_empty()) {
+        if held::is_holding(device)
+            && (2..=MOST_JOINED).contains(&parts.len())
+            && parts.iter().all(|part| !part.is_empty())
+        {
             checked_bytes::<T>(&shape)?;
             let whole = joined(axis, &Vec::from_iter(parts), &shape);
-            return whole.eval_or(device, Some(&|buffers| write_parts_later(axis, parts, &shape, buffers)));
+            return whole
+                .eval_or(device, Some(&|buffers| write_parts_later(axis, parts, &shape, buffers)));
         }
         // SAFETY: the parts cover the array, and it is returned only once all are written.
         let whole = unsafe { Self::uninit_on(device, &shape) }?;
@@ -125,7 +130,12 @@ const MOST_JOINED: usize = 8;
 
 /// Writes the parts end to end along `axis`, into a new array.
 #[track_caller]
-fn write_parts<T: Element>(axis: usize, parts: &[ArrayView<'_, T>], buffer: &Buffer, whole: &Layout) -> Result<()> {
+fn write_parts<T: Element>(
+    axis: usize,
+    parts: &[ArrayView<'_, T>],
+    buffer: &Buffer,
+    whole: &Layout,
+) -> Result<()> {
     let (_operation, mut start) = (Operation::begin(), 0);
     let filled: Vec<_> = parts.iter().filter(|part| !part.is_empty()).collect();
     let mut rest = &filled[..];
@@ -143,12 +153,22 @@ fn write_parts<T: Element>(axis: usize, parts: &[ArrayView<'_, T>], buffer: &Buf
 }
 
 /// The same as the call of a held statement that has these buffers.
-fn write_parts_later<T: Element>(axis: usize, parts: &[ArrayView<'_, T>], shape: &Dims, buffers: &[&Buffer]) -> Call {
-    let number = |part: &ArrayView<'_, T>| buffers.iter().take_while(|&&own| !std::ptr::eq(own, part.buffer)).count();
-    let parts: Vec<_> = parts.iter().map(|part| (number(part), Layout::clone(&part.layout))).collect();
+fn write_parts_later<T: Element>(
+    axis: usize,
+    parts: &[ArrayView<'_, T>],
+    shape: &Dims,
+    buffers: &[&Buffer],
+) -> Call {
+    let number = |part: &ArrayView<'_, T>| {
+        buffers.iter().take_while(|&&own| !std::ptr::eq(own, part.buffer)).count()
+    };
+    let parts: Vec<_> =
+        parts.iter().map(|part| (number(part), Layout::clone(&part.layout))).collect();
     let whole = Layout::row_major(shape.clone());
     Box::new(move |buffers| {
-        let views = parts.iter().map(|(number, layout)| ArrayView::<T>::new(buffers[*number], layout.clone()));
+        let views = parts
+            .iter()
+            .map(|(number, layout)| ArrayView::<T>::new(buffers[*number], layout.clone()));
         write_parts(axis, &Vec::from_iter(views), buffers[0], &whole)
     })
 }
@@ -161,7 +181,8 @@ fn written_together<T: Element>(axis: usize, parts: &[&ArrayView<'_, T>]) -> usi
     let has_lines =
         !parts[0].device().is_cpu() && parts[0].shape()[..axis].iter().any(|&len| len > 1);
     let (mut count, mut width) = (1, bytes(parts[0]));
-    while has_lines && count < parts.len().min(MOST_JOINED) && width.min(bytes(parts[count])) < 256 {
+    while has_lines && count < parts.len().min(MOST_JOINED) && width.min(bytes(parts[count])) < 256
+    {
         (count, width) = (count + 1, width + bytes(parts[count]));
     }
     count

@@ -1,18 +1,26 @@
 //! Evenly spaced values: the constructors `arange` and `linspace`.
 
 use super::digits::Short;
+use super::dims::checked_len;
 use super::expr::lazy::{Expr, Operand};
 use super::expr::methods::{ArrayOps, select};
 use super::expr::node;
+use super::layout::Layout;
 use super::loops::forms;
 use super::numeric::{Float, Number, Ordered, cast};
 use super::owned::RocArray;
 use crate::fusion::Ty;
 use crate::{Error, Result};
 
-/// 0, 1, 2 and so on.
-fn counting<'a>(len: usize) -> Expr<'a, i64> {
-    Expr::new(node::counter(&[len], &[1]))
+impl Expr<'_, i64> {
+    /// Each element's position in the row-major order of a shape.
+    pub(crate) fn positions(shape: &[usize]) -> Self {
+        Self::new(
+            checked_len(shape, 1)
+                .map_err(Into::into)
+                .and_then(|_| node::counter(shape, &Layout::row_major(shape.into()).strides)),
+        )
+    }
 }
 
 /// The first index below `len` for which `holds` is false. It must be false from there on.
@@ -79,7 +87,7 @@ impl<T: Number + Ordered> RocArray<T> {
             };
             let distance = ((exact(end) - exact(start)) * exact(step).signum()).max(0);
             let len = (distance as usize).div_ceil(exact(step).unsigned_abs() as usize);
-            return (counting(len).cast::<T>() * step + start).eval();
+            return (Expr::positions(&[len]).cast::<T>() * step + start).eval();
         }
         let scale = Progression::scale_for(from, to).min(1.0);
         let values = Progression { start: from * scale, step: by * scale, scale };
@@ -107,7 +115,11 @@ impl<T: Number + Ordered> RocArray<T> {
         // Any other keeps its place, since the step is just finer than the type, and repeats `last`.
         let ends_on_end = short_of_end < count && steps - ((count - 1) as f64) < 0.5;
         let (low, high) = if by > 0.0 { (start, last) } else { (last, start) };
-        values.at_each(&counting(count - usize::from(ends_on_end))).cast().clamp(low, high).eval()
+        values
+            .at_each(&Expr::positions(&[count - usize::from(ends_on_end)]))
+            .cast()
+            .clamp(low, high)
+            .eval()
     }
 
     /// `len` evenly spaced values from `start` to exactly `end`, computed in `f64`.
@@ -121,7 +133,7 @@ impl<T: Number + Ordered> RocArray<T> {
     where
         T: Float,
     {
-        let (index, last) = (counting(len), len.max(2) - 1);
+        let (index, last) = (Expr::positions(&[len]), len.max(2) - 1);
         let [from, to] = [start, end].map(cast::<T, f64>);
         let scale = Progression::scale_for(from, to);
         let step = (to * scale - from * scale) / last as f64;

@@ -63,7 +63,8 @@ pub(super) fn to_device<T: Element>(
     view: &ArrayView<'_, T>,
     device: &Device,
 ) -> Result<RocArray<T>> {
-    let is_held = device == view.device() && held::is_holding(device) && view.len() * size_of::<T>() > 0;
+    let is_held =
+        device == view.device() && held::is_holding(device) && view.len() * size_of::<T>() > 0;
     if is_held || !view.is_contiguous() {
         let packed = view.into_expr().eval()?;
         return if device == view.device() { Ok(packed) } else { packed.to_device(device) };

@@ -88,7 +88,8 @@ pub(super) fn plan(
         return Ok(recent);
     }
     let found = PLANS.lock().find(machine, graph, sizes);
-    let instance = Rc::new(found.map_or_else(|| plan_anew(device, graph, sizes, is_one_group, location), Ok)?);
+    let instance =
+        Rc::new(found.map_or_else(|| plan_anew(device, graph, sizes, is_one_group, location), Ok)?);
     // A thread that is ending has nothing to gain.
     let _ = INSTANCES.try_with(|instances| instances.borrow_mut()[place].replace(instance.clone()));
     Ok(instance)
@@ -123,8 +124,7 @@ fn plan_anew(
 impl Plans {
     fn find(&mut self, machine: (usize, bool), graph: &Graph, sizes: &[i64]) -> Option<Instance> {
         let entries = self.by_graph.get_mut(graph)?;
-        let mut own =
-            entries.iter().enumerate().filter(|(_, entry)| entry.0.machine == machine);
+        let mut own = entries.iter().enumerate().filter(|(_, entry)| entry.0.machine == machine);
         let (place, numbers) =
             own.find_map(|(place, entry)| Some((place, entry.0.guards.check(sizes)?)))?;
         self.time += 1;
@@ -256,18 +256,28 @@ static UNPLANNED: Mutex<Vec<(Vec<Key>, Arc<Kernel>)>> = Mutex::new(Vec::new());
 /// A kernel of a loop or a series that has these recipes, and the number that it has for each.
 pub(super) fn find_kernel(keys: &[Key]) -> Option<(Arc<Kernel>, Vec<u64>)> {
     let mut all = UNPLANNED.lock();
-    let numbers = |own: &[Key]| keys.iter().map(|key| Some(own.iter().position(|own| own == key)? as u64)).collect();
-    let (place, numbers) = all.iter().enumerate().find_map(|(place, own)| Option::zip(Some(place), numbers(&own.0)))?;
+    let numbers = |own: &[Key]| {
+        keys.iter().map(|key| Some(own.iter().position(|own| own == key)? as u64)).collect()
+    };
+    let (place, numbers) = all
+        .iter()
+        .enumerate()
+        .find_map(|(place, own)| Option::zip(Some(place), numbers(&own.0)))?;
     all[..=place].rotate_right(1);
     Some((all[0].1.clone(), numbers))
 }
 
 /// Loads the kernel of a series with passes of these recipes, or else that of the one loop among them.
-pub(super) fn load_kernel(device: &Device, recipes: &[(Key, Arc<Recipe>)]) -> Result<(Arc<Kernel>, Vec<u64>)> {
+pub(super) fn load_kernel(
+    device: &Device,
+    recipes: &[(Key, Arc<Recipe>)],
+) -> Result<(Arc<Kernel>, Vec<u64>)> {
     let (keys, recipes): (Vec<_>, Vec<_>) = recipes.iter().cloned().unzip();
     let kernel = match recipes[0].schedule {
         Schedule::Sweeps(_) => load(device, &recipes[0]),
-        _ => generate::series_kernel(&recipes).and_then(|(source, info)| device.load(&source, info)),
+        _ => {
+            generate::series_kernel(&recipes).and_then(|(source, info)| device.load(&source, info))
+        }
     }?;
     let mut all = UNPLANNED.lock();
     all.insert(0, (keys, kernel.clone()));
@@ -290,7 +300,10 @@ mod tests {
         shape[0] = len;
         let counter = statement.node(ty, Kind::Counter, &shape, &vec![1; 1 + rank], &[]);
         statement.update(counter, counter);
-        plan(&device, &statement.graph, &statement.sizes, false, Location::caller()).unwrap().compiled.clone()
+        plan(&device, &statement.graph, &statement.sizes, false, Location::caller())
+            .unwrap()
+            .compiled
+            .clone()
     }
 
     #[test]

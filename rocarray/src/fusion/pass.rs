@@ -147,7 +147,10 @@ pub(super) enum Def {
     Apply(Operation),
     Call(FunctionId),
     /// As [`Kind::Gather`](super::Kind::Gather). In a plan, `buffer` is the word of its address.
-    Gather { buffer: usize, is_checked: bool },
+    Gather {
+        buffer: usize,
+        is_checked: bool,
+    },
     /// A result of a loop's stage, which [`Sweeps`](super::sweeps::Sweeps) supplies.
     Neighbour,
     /// Over this loop.

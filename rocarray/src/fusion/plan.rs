@@ -87,15 +87,20 @@ impl Plan {
             };
             let is_there = |partials: &Partials| number(partials.addresses[0]) != 0;
             let skips = match &recipe.schedule {
-                Schedule::Teams(Teams { split: Some(split), .. }) => [&split.from, &split.to].map(is_there),
+                Schedule::Teams(Teams { split: Some(split), .. }) => {
+                    [&split.from, &split.to].map(is_there)
+                }
                 _ => [false; 2],
             };
             let (pass, variables) = (&recipe.pass, recipe.pass.variable_axes());
             // The views of a stencil count once.
-            for (own, array) in pass.arrays.iter().enumerate().filter(|own| own.1.shift.is_empty()) {
+            for (own, array) in pass.arrays.iter().enumerate().filter(|own| own.1.shift.is_empty())
+            {
                 let (axes, side) = (array.at.axes(&variables), usize::from(pass.is_stored(own)));
                 let lens = pass.lens.iter().enumerate().filter(|(axis, _)| axes >> axis & 1 != 0);
-                let bytes = lens.fold(array.ty.size(), |bytes, (_, &len)| bytes.saturating_mul(number(len) as usize));
+                let bytes = lens.fold(array.ty.size(), |bytes, (_, &len)| {
+                    bytes.saturating_mul(number(len) as usize)
+                });
                 moved[side] = moved[side].saturating_add(if skips[side] { 0 } else { bytes });
             }
         }
@@ -252,7 +257,9 @@ impl Shown<'_> {
                 Def::Apply(operation) => operation.name().into(),
                 Def::Call(_) => "call".into(),
                 Def::Neighbour => "neighbour".into(),
-                Def::Gather { buffer, .. } => format!("gather {}", self.term(Term::Argument(buffer))),
+                Def::Gather { buffer, .. } => {
+                    format!("gather {}", self.term(Term::Argument(buffer)))
+                }
                 Def::Reduce(reduction, over) => {
                     format!("{reduction:?} for [{}]", axes(pass.loops[over].clone()))
                 }

@@ -10,9 +10,9 @@ use super::plan::{Argument, Memory, Step, Task, Temporary};
 use super::size::Slot;
 use super::statement::Statement;
 use super::{cache, cpu};
-use crate::{Device, Result};
 use crate::launch::computed::Computed;
 use crate::runtime::{Buffer, Geometry, HEADER_WORDS, Kernel, Operation, Work, capture};
+use crate::{Device, Result};
 
 /// What a plan's names stand for in one run.
 struct Values<'v, 'a> {
@@ -65,7 +65,8 @@ impl<'a> Statement<'a> {
     /// As for [`run`](Self::run).
     #[track_caller]
     pub unsafe fn computed(&self) -> Result<Option<Computed<'a>>> {
-        let instance = cache::plan(self.device, &self.graph, &self.sizes, false, Location::caller())?;
+        let instance =
+            cache::plan(self.device, &self.graph, &self.sizes, false, Location::caller())?;
         let [step @ Step { task: Task::Formula(recipe), .. }] = &instance.compiled.plan.steps[..]
         else {
             return Ok(None);

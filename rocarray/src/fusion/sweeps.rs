@@ -109,7 +109,9 @@ impl Exchange {
     pub fn of(stage: &Stage, depth: usize) -> Self {
         let (mut rows, mut reads) = (Vec::new(), Vec::new());
         for cell in 0..depth {
-            for own @ (of, row, apart) in stage.neighbours.iter().map(|own| own.of_cell(cell, depth)) {
+            for own @ (of, row, apart) in
+                stage.neighbours.iter().map(|own| own.of_cell(cell, depth))
+            {
                 if apart != [0; MOST_GRID_AXES] && !reads.contains(&own) {
                     reads.push(own);
                     rows.extend((!rows.contains(&(of, row))).then_some((of, row)));
@@ -132,12 +134,18 @@ impl Exchange {
     }
 
     /// The elements of each type that shared memory must hold.
-    pub fn cells(all: &[Self], items: &[usize], ty_of_stage: impl Fn(usize) -> Ty) -> Vec<(Ty, usize)> {
+    pub fn cells(
+        all: &[Self],
+        items: &[usize],
+        ty_of_stage: impl Fn(usize) -> Ty,
+    ) -> Vec<(Ty, usize)> {
         let (group, margin) = (items.iter().product::<usize>(), Self::margin(all, items));
         let mut cells = Vec::<(Ty, usize)>::new();
         for ty in all.iter().flat_map(|own| &own.rows).map(|row| ty_of_stage(row.0.stage)) {
             if cells.iter().all(|known| known.0 != ty) {
-                let count = |own: &Self| own.rows.iter().filter(|row| ty_of_stage(row.0.stage) == ty).count();
+                let count = |own: &Self| {
+                    own.rows.iter().filter(|row| ty_of_stage(row.0.stage) == ty).count()
+                };
                 cells.push((ty, all.iter().map(count).max().unwrap_or(0) * group + 2 * margin));
             }
         }

@@ -87,8 +87,13 @@ pub(crate) struct Traits {
 
 impl Traits {
     fn of(program: &Program) -> Self {
-        let known =
-            Known { arguments: None, items: None, group_size: None, shared_len: None, wave_size: 64 };
+        let known = Known {
+            arguments: None,
+            items: None,
+            group_size: None,
+            shared_len: None,
+            wave_size: 64,
+        };
         let proved = program.prove(&program.indexing(), known).proved;
         let can_report = contains(&program.body, &|statement| match statement {
             Stmt::Check { report, .. } => !proved[*report],

@@ -1,8 +1,8 @@
 //! `matmul`: NumPy's shape rules, and the way from strided views to a library's matrices.
 
 use std::ffi::c_int;
-use std::ptr::with_exposed_provenance_mut;
 use std::panic::Location;
+use std::ptr::with_exposed_provenance_mut;
 use std::sync::Once;
 
 use smallvec::SmallVec;
@@ -177,18 +177,34 @@ fn allocating<T: MatmulElement>(
 /// Holds a product back inside `fuse`, so that the statements around it are compiled together. It gives
 /// false if the product must be made now.
 #[track_caller]
-fn hold<T: MatmulElement>(a: &ArrayView<'_, T>, b: &ArrayView<'_, T>, out: &ArrayViewMut<'_, T>, route: Route) -> Result<bool> {
+fn hold<T: MatmulElement>(
+    a: &ArrayView<'_, T>,
+    b: &ArrayView<'_, T>,
+    out: &ArrayViewMut<'_, T>,
+    route: Route,
+) -> Result<bool> {
     let device = a.device();
-    if !held::is_holding(device) || b.device() != device || out.device() != device || a.is_empty() || out.is_empty() {
+    if !held::is_holding(device)
+        || b.device() != device
+        || out.device() != device
+        || a.is_empty()
+        || out.is_empty()
+    {
         return Ok(false);
     }
     let layouts = [&out.layout, &a.layout, &b.layout].map(Layout::clone);
     let call = Box::new(move |buffers: &[&Buffer]| {
-        let [a, b] = [1, 2].map(|number| ArrayView::<T>::new(buffers[number], layouts[number].clone()));
+        let [a, b] =
+            [1, 2].map(|number| ArrayView::<T>::new(buffers[number], layouts[number].clone()));
         let shapes = Shapes::of(a.shape(), b.shape())?;
         multiply(a, b, ArrayViewMut::new(buffers[0], layouts[0].clone()), &shapes, route)
     });
-    hold_call(&[out.buffer, a.buffer, b.buffer], out.len() * size_of::<T>(), call, Location::caller())
+    hold_call(
+        &[out.buffer, a.buffer, b.buffer],
+        out.len() * size_of::<T>(),
+        call,
+        Location::caller(),
+    )
 }
 
 /// Gives all three the whole batch's axes and a form that the back end can read, and multiplies them.

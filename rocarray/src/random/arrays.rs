@@ -3,10 +3,14 @@
 use std::ops::{Bound, RangeBounds};
 
 use super::Philox;
-use super::kernels::{random_integers, random_normal, random_uniform, run_len};
-use crate::runtime::capture;
-use crate::{ArrayViewMut, AsArray, AsArrayMut, IntoDims, RocArray};
-use crate::{Element, Error, Launch, Result, bf16, f16};
+use super::kernels::{integer_run, normal_run, pick, run_len, uniform_run};
+use super::kernels::{random_integers, random_normal, random_uniform};
+use crate::array::Layout;
+use crate::fusion::Call;
+use crate::runtime::{Buffer, capture, held};
+use crate::{ArrayOps, ArrayViewMut, AsArray, AsArrayMut, Expr, IntoDims, RocArray};
+use crate::{Device, Element, Error, Result, bf16, f16, roc_fn};
+use sealed::Law;
 
 /// A source of random arrays. Each call gives new numbers, which depend only on the seed, on how
 /// many calls came before, and on each element's row-major position.
@@ -56,17 +60,13 @@ impl Rng {
     /// ```
     #[track_caller]
     pub fn uniform<T: SampleFloat>(&mut self, shape: impl IntoDims) -> Result<RocArray<T>> {
-        // SAFETY: the kernel writes every element, and cannot fail.
-        let mut array = unsafe { RocArray::uninit(shape) }?;
-        self.fill_uniform(&mut array).map(|()| array)
+        self.draw(&shape.into_dims(), T::uniform(), [0; 2])
     }
 
     /// Floats of mean 0 and variance 1, on the current device. [`Rng`] has an example.
     #[track_caller]
     pub fn normal<T: SampleFloat>(&mut self, shape: impl IntoDims) -> Result<RocArray<T>> {
-        // SAFETY: the kernel writes every element, and cannot fail.
-        let mut array = unsafe { RocArray::uninit(shape) }?;
-        self.fill_normal(&mut array).map(|()| array)
+        self.draw(&shape.into_dims(), T::normal(), [0; 2])
     }
 
     /// Integers from a range, each equally likely, on the current device. `..` is the whole type.
@@ -80,9 +80,7 @@ impl Rng {
         range: impl RangeBounds<T>,
         shape: impl IntoDims,
     ) -> Result<RocArray<T>> {
-        // SAFETY: the kernel writes every element, and cannot fail.
-        let mut array = unsafe { RocArray::uninit(shape) }?;
-        self.fill_integers(range, &mut array).map(|()| array)
+        self.draw(&shape.into_dims(), T::integers(), ends(range)?)
     }
 
     /// As [`uniform`](Self::uniform), into an array or a view.
@@ -96,7 +94,7 @@ impl Rng {
     /// ```
     #[track_caller]
     pub fn fill_uniform<T: SampleFloat>(&mut self, target: &mut impl AsArrayMut<T>) -> Result<()> {
-        self.fill(target, &T::uniform_kernel)
+        self.fill(target, T::uniform(), [0; 2])
     }
 
     /// As [`normal`](Self::normal), into an array or a view.
@@ -109,7 +107,7 @@ impl Rng {
     /// ```
     #[track_caller]
     pub fn fill_normal<T: SampleFloat>(&mut self, target: &mut impl AsArrayMut<T>) -> Result<()> {
-        self.fill(target, &T::normal_kernel)
+        self.fill(target, T::normal(), [0; 2])
     }
 
     /// As [`integers`](Self::integers), into an array or a view.
@@ -126,25 +124,46 @@ impl Rng {
         range: impl RangeBounds<T>,
         target: &mut impl AsArrayMut<T>,
     ) -> Result<()> {
-        let end = |bound: Bound<&T>, inwards, extreme| match bound {
-            Bound::Included(end) => end.widened(),
-            Bound::Excluded(end) => end.widened() + inwards,
-            Bound::Unbounded => extreme,
-        };
-        let [least, most] = T::EXTREMES;
-        let (least, most) = (end(range.start_bound(), 1, least), end(range.end_bound(), -1, most));
-        if least > most {
-            let reason = format!("cannot draw integers from the empty range {least}..{}", most + 1);
-            return Err(Error::invalid(reason));
+        self.fill(target, T::integers(), ends(range)?)
+    }
+
+    /// Inside `fuse`, the numbers are an expression that later statements can compute as they read it.
+    #[track_caller]
+    fn draw<T: Element>(
+        &mut self,
+        shape: &[usize],
+        law: Law<T>,
+        range: [u64; 2],
+    ) -> Result<RocArray<T>> {
+        let (device, len, seed) = (Device::current()?, run_len::<T>(), self.next);
+        let has_runs = shape.last().is_some_and(|last| last % len == 0) && !shape.contains(&0);
+        if !held::is_holding(&device) || capture::is_active() || !has_runs {
+            // SAFETY: the kernel writes every element, and cannot fail.
+            let mut array = unsafe { RocArray::uninit(shape) }?;
+            return self.fill(&mut array, law, range).map(|()| array);
         }
-        self.fill(target, &|seed, out| {
-            T::integer_kernel(seed, least as u64, (most - least) as u64, out)
-        })
+        let mut runs = [shape, &[1]].concat();
+        runs[shape.len() - 1] /= len;
+        let values = Expr::positions(&runs).zip4(seed, range[0], range[1], (law.run)());
+        let numbers = values.zip(Expr::positions(&[len]), (law.pick)()).reshape(shape);
+        let alone = |_: &[&Buffer]| -> Call {
+            let layout = Layout::row_major(shape.into());
+            Box::new(move |buffers| {
+                let mut target = ArrayViewMut::new(buffers[0], layout.clone());
+                (law.kernel)(seed, range, &mut target).launch(layout.len() / len)
+            })
+        };
+        numbers.eval_or(&device, Some(&alone)).inspect(|_| _ = self.next_seed())
     }
 
     /// A call that fails leaves the generator as it was.
     #[track_caller]
-    fn fill<T: Element>(&mut self, target: &mut dyn AsArrayMut<T>, kernel: Fill<T>) -> Result<()> {
+    fn fill<T: Element>(
+        &mut self,
+        target: &mut dyn AsArrayMut<T>,
+        law: Law<T>,
+        range: [u64; 2],
+    ) -> Result<()> {
         if capture::is_active() {
             return Err(Error::invalid(
                 "cannot draw from an `Rng` while capturing a graph: each launch of the graph would \
@@ -156,11 +175,11 @@ impl Rng {
         let items = view.len().div_ceil(run_len::<T>());
         if view.is_contiguous() {
             let overwrite = target.buffer.overwrite(view.len() * size_of::<T>());
-            overwrite.end(kernel(self.next, &mut target).launch(items))?;
+            overwrite.end((law.kernel)(self.next, range, &mut target).launch(items))?;
         } else {
             // SAFETY: the kernel writes every element, and cannot fail.
             let mut drawn = unsafe { RocArray::uninit_on(view.buffer.device(), view.shape) }?;
-            kernel(self.next, &mut drawn).launch(items)?;
+            (law.kernel)(self.next, range, &mut drawn).launch(items)?;
             target.assign(&drawn)?;
         }
         self.next_seed();
@@ -168,7 +187,21 @@ impl Rng {
     }
 }
 
-type Fill<'k, T> = &'k dyn for<'a> Fn(u64, &'a mut dyn AsArrayMut<T>) -> Launch<'a>;
+/// The least integer of a range, and how far above it the greatest is.
+fn ends<T: SampleInteger>(range: impl RangeBounds<T>) -> Result<[u64; 2]> {
+    let end = |bound: Bound<&T>, inwards, extreme| match bound {
+        Bound::Included(end) => end.widened(),
+        Bound::Excluded(end) => end.widened() + inwards,
+        Bound::Unbounded => extreme,
+    };
+    let [least, most] = T::EXTREMES;
+    let (least, most) = (end(range.start_bound(), 1, least), end(range.end_bound(), -1, most));
+    if least > most {
+        let reason = format!("cannot draw integers from the empty range {least}..{}", most + 1);
+        return Err(Error::invalid(reason));
+    }
+    Ok([least as u64, (most - least) as u64])
+}
 
 /// The floats that [`Rng`] draws: `f16`, `bf16`, `f32` and `f64`.
 ///
@@ -197,71 +230,75 @@ pub trait SampleInteger: Element + sealed::Integer {}
 /// The kernels' bounds stay out of callers' signatures, since each type names its own kernel. The
 /// methods are inline so that a program compiles only those that it uses.
 mod sealed {
-    use crate::{AsArrayMut, Element, Launch};
+    use crate::{AsArrayMut, Element, Launch, RocFn};
+
+    /// A distribution. Its code takes a seed, and the two numbers of a range of integers.
+    #[derive(Clone, Copy)]
+    #[expect(clippy::type_complexity, reason = "they are signatures")]
+    pub struct Law<T> {
+        pub(super) kernel: for<'a> fn(u64, [u64; 2], &'a mut dyn AsArrayMut<T>) -> Launch<'a>,
+        /// The same for the run of a given number, and the element at a place in a run.
+        pub(super) run: fn() -> RocFn<(i64, u64, u64, u64), [T; 4]>,
+        pub(super) pick: fn() -> RocFn<([T; 4], i64), T>,
+    }
 
     pub trait Float: Element {
         const PRECISION: u32;
-        fn uniform_kernel(seed: u64, out: &mut dyn AsArrayMut<Self>) -> Launch<'_>;
-        fn normal_kernel(seed: u64, out: &mut dyn AsArrayMut<Self>) -> Launch<'_>;
+        fn uniform() -> Law<Self>;
+        fn normal() -> Law<Self>;
     }
 
     pub trait Integer: Element {
         const EXTREMES: [i128; 2];
         fn widened(self) -> i128;
-        fn integer_kernel(
-            seed: u64,
-            least: u64,
-            most_above: u64,
-            out: &mut dyn AsArrayMut<Self>,
-        ) -> Launch<'_>;
+        fn integers() -> Law<Self>;
     }
+}
+
+macro_rules! law {
+    ($t:ty, $name:ident, $kernel:ident, $run:ident $(, $range:ident)*) => {
+        #[inline]
+        fn $name() -> Law<$t> {
+            Law {
+                kernel: |seed, [$($range,)* ..], out| $kernel(seed, $($range,)* out),
+                run: || law!(@run $t, $run, [$($range)*]),
+                pick: || roc_fn!(|run: [$t; 4], place: i64| -> $t { pick(run, place) }),
+            }
+        }
+    };
+    (@run $t:ty, $run:ident, []) => {
+        roc_fn!(|run: i64, seed: u64, _least: u64, _above: u64| -> [$t; 4] { $run::<$t>(seed, run as u64) })
+    };
+    (@run $t:ty, $run:ident, [$($range:ident)+]) => {
+        roc_fn!(|run: i64, seed: u64, least: u64, above: u64| -> [$t; 4] {
+            $run::<$t>(seed, run as u64, least, above)
+        })
+    };
 }
 
 macro_rules! floats {
     ($($t:ty),*) => {$(
         impl SampleFloat for $t {}
-
         impl sealed::Float for $t {
             const PRECISION: u32 = <$t>::MANTISSA_DIGITS;
-
-            #[inline]
-            fn uniform_kernel(seed: u64, out: &mut dyn AsArrayMut<Self>) -> Launch<'_> {
-                random_uniform(seed, out)
-            }
-
-            #[inline]
-            fn normal_kernel(seed: u64, out: &mut dyn AsArrayMut<Self>) -> Launch<'_> {
-                random_normal(seed, out)
-            }
+            law!($t, uniform, random_uniform, uniform_run);
+            law!($t, normal, random_normal, normal_run);
         }
     )*};
 }
-
 floats!(f16, bf16, f32, f64);
 
 macro_rules! integers {
     ($($t:ty),*) => {$(
         impl SampleInteger for $t {}
-
         impl sealed::Integer for $t {
             const EXTREMES: [i128; 2] = [<$t>::MIN as i128, <$t>::MAX as i128];
-
             #[inline]
             fn widened(self) -> i128 {
                 self as i128
             }
-
-            #[inline]
-            fn integer_kernel(
-                seed: u64,
-                least: u64,
-                most_above: u64,
-                out: &mut dyn AsArrayMut<Self>,
-            ) -> Launch<'_> {
-                random_integers(seed, least, most_above, out)
-            }
+            law!($t, integers, random_integers, integer_run, least, above);
         }
     )*};
 }
-
 integers!(i8, i16, i32, i64, isize, u8, u16, u32, u64, usize);

@@ -12,7 +12,7 @@ pub(super) const fn run_len<T>() -> usize {
 }
 
 #[roc_device]
-fn store_run<T: Element, const N: usize>(out: &mut [T], values: [T; N]) {
+fn store_all<T: Element, const N: usize>(out: &mut [T], values: [T; N]) {
     let start = N * global_id().x;
     if start + N <= out.len() {
         store_wide(out, start, values);
@@ -25,6 +25,70 @@ fn store_run<T: Element, const N: usize>(out: &mut [T], values: [T; N]) {
     }
 }
 
+/// The first [`run_len`] of the values make up a run.
+#[roc_device]
+fn store_run<T: Element>(out: &mut [T], values: [T; 4]) {
+    if size_of::<T>() == 8 {
+        store_all(out, [values[0], values[1]])
+    } else {
+        store_all(out, values)
+    }
+}
+
+/// The element at a place in a run.
+#[roc_device]
+pub(super) fn pick<T: Element>([a, b, c, d]: [T; 4], place: i64) -> T {
+    let (low, high) = if place & 2 == 0 { (a, b) } else { (c, d) };
+    if place & 1 == 0 { low } else { high }
+}
+
+#[roc_device]
+pub(super) fn uniform_run<T>(seed: u64, run: u64) -> [T; 4]
+where
+    T: SampleFloat,
+    f32: AsPrimitive<T>,
+    f64: AsPrimitive<T>,
+{
+    let mut random = Philox::new(seed, run);
+    if size_of::<T>() == 8 {
+        let (a, b): (T, T) = (random.uniform_f64().as_(), random.uniform_f64().as_());
+        [a, b, a, b]
+    } else {
+        let mut draw = || -> T { random.fraction(T::PRECISION).as_() };
+        [draw(), draw(), draw(), draw()]
+    }
+}
+
+#[roc_device]
+pub(super) fn normal_run<T>(seed: u64, run: u64) -> [T; 4]
+where
+    T: SampleFloat,
+    f32: AsPrimitive<T>,
+    f64: AsPrimitive<T>,
+{
+    let mut random = Philox::new(seed, run);
+    if size_of::<T>() == 8 {
+        let [a, b] = random.normal_pair_f64();
+        [a.as_(), b.as_(), a.as_(), b.as_()]
+    } else {
+        let ([a, b], [c, d]) = (random.normal_pair_f32(), random.normal_pair_f32());
+        [a.as_(), b.as_(), c.as_(), d.as_()]
+    }
+}
+
+/// `least` and the sums are in two's complement, so one form serves both signs.
+#[roc_device]
+pub(super) fn integer_run<T>(seed: u64, run: u64, least: u64, most_above: u64) -> [T; 4]
+where
+    T: Element,
+    u64: AsPrimitive<T>,
+{
+    let mut random = Philox::new(seed, run);
+    let mut draw = || -> T { least.wrapping_add(random.up_to(most_above)).as_() };
+    let (a, b) = (draw(), draw());
+    if size_of::<T>() == 8 { [a, b, a, b] } else { [a, b, draw(), draw()] }
+}
+
 #[roc_kernel]
 pub(super) fn random_uniform<T>(seed: u64, out: &mut [T])
 where
@@ -32,13 +96,7 @@ where
     f32: AsPrimitive<T>,
     f64: AsPrimitive<T>,
 {
-    let mut random = Philox::new(seed, global_id().x as u64);
-    if size_of::<T>() == 8 {
-        store_run::<T, 2>(out, [random.uniform_f64().as_(), random.uniform_f64().as_()]);
-    } else {
-        let mut draw = || -> T { random.fraction(T::PRECISION).as_() };
-        store_run(out, [draw(), draw(), draw(), draw()]);
-    }
+    store_run(out, uniform_run::<T>(seed, global_id().x as u64));
 }
 
 #[roc_kernel]
@@ -48,28 +106,14 @@ where
     f32: AsPrimitive<T>,
     f64: AsPrimitive<T>,
 {
-    let mut random = Philox::new(seed, global_id().x as u64);
-    if size_of::<T>() == 8 {
-        let [a, b] = random.normal_pair_f64();
-        store_run::<T, 2>(out, [a.as_(), b.as_()]);
-    } else {
-        let ([a, b], [c, d]) = (random.normal_pair_f32(), random.normal_pair_f32());
-        store_run::<T, 4>(out, [a.as_(), b.as_(), c.as_(), d.as_()]);
-    }
+    store_run(out, normal_run::<T>(seed, global_id().x as u64));
 }
 
-/// `least` and the sums are in two's complement, so one form serves both signs.
 #[roc_kernel]
 pub(super) fn random_integers<T>(seed: u64, least: u64, most_above: u64, out: &mut [T])
 where
     T: Element,
     u64: AsPrimitive<T>,
 {
-    let mut random = Philox::new(seed, global_id().x as u64);
-    let mut draw = || -> T { least.wrapping_add(random.up_to(most_above)).as_() };
-    if size_of::<T>() == 8 {
-        store_run(out, [draw(), draw()]);
-    } else {
-        store_run(out, [draw(), draw(), draw(), draw()]);
-    }
+    store_run(out, integer_run::<T>(seed, global_id().x as u64, least, most_above));
 }

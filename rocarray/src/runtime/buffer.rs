@@ -108,7 +108,11 @@ impl Buffer {
         } else {
             let (block, uses) = pool.allocate(bytes, queue).or_else(|error| {
                 // Held work keeps the arrays that it reads alive.
-                if held::queue_own_quietly(Extent::All) { pool.allocate(bytes, queue) } else { Err(error) }
+                if held::queue_own_quietly(Extent::All) {
+                    pool.allocate(bytes, queue)
+                } else {
+                    Err(error)
+                }
             })?;
             Self::over(
                 device,
@@ -164,7 +168,8 @@ impl Buffer {
         backing: Backing,
         uses: Uses,
     ) -> Self {
-        let history = Mutex::new(History { uses, marks: Marks::NONE, is_being_replaced: false, lost: None });
+        let history =
+            Mutex::new(History { uses, marks: Marks::NONE, is_being_replaced: false, lost: None });
         let (holds, is_lost) = Default::default();
         let (id, in_graphs, device) = (new_id(), InGraphs::default(), device.clone());
         let shared = Shared { id, history, in_graphs, holds, is_lost, kind, device, backing };

@@ -14,8 +14,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::buffer::Kept;
 use super::cpu::CpuBody;
 use super::foreign::Routine;
-use super::pool::UNPOOLED;
 use super::held::{self, Extent};
+use super::pool::UNPOOLED;
 use super::profile::Ranges;
 use super::snapshot::Snapshot;
 use super::temporaries::{self, Temporaries};
@@ -281,7 +281,8 @@ impl Drop for Trace {
     fn drop(&mut self) {
         let mut results = std::mem::take(&mut self.results);
         with_recording(|recording| {
-            let handles = results.iter().flat_map(|(result, sources)| sources.iter().chain([result]));
+            let handles =
+                results.iter().flat_map(|(result, sources)| sources.iter().chain([result]));
             handles.for_each(|handle| recording.temporaries.count(handle));
             for step in recording.steps[self.first_step..].iter_mut().rev() {
                 step.lineage = Some(std::mem::take(&mut results));

@@ -10,9 +10,9 @@ use num_traits::AsPrimitive;
 
 use super::input::{Flat, Input, Lanes, Line, Source};
 use super::primitive::{Primitive, with_integer};
-use crate::prelude::*;
 use crate::array::hold_gather;
 use crate::fusion::Ty;
+use crate::prelude::*;
 use crate::runtime::{Operation, held};
 use crate::{AsArray, Atomic, Error, Expr, Integer, Operand, Result};
 use values::{Steps, Values, place};
@@ -108,7 +108,11 @@ pub(super) fn gather_axis<T: Element, I: Integer>(
     let shape = [&from[..axis], indices.shape()?, &from[axis + 1..]].concat();
     let x = Input::new(x)?;
     let indices = Input::beside(x.device(), operation, indices)?;
-    if held::is_holding(x.device()) && from.len() == 1 && from[0] * size_of::<T>() > 0 && !shape.contains(&0) {
+    if held::is_holding(x.device())
+        && from.len() == 1
+        && from[0] * size_of::<T>() > 0
+        && !shape.contains(&0)
+    {
         // SAFETY: the statement writes every element, and the array is otherwise dropped unread. The
         // views are of the types that they are given with.
         unsafe {

@@ -137,7 +137,11 @@ impl<'a, T: Element> Expr<'a, T> {
     /// The same. If the statement is held back and then joined with no other, `alone` does its work.
     #[inline]
     #[track_caller]
-    pub(crate) fn eval_or(&self, device: &Device, alone: Option<record::Alone<'_>>) -> Result<RocArray<T>> {
+    pub(crate) fn eval_or(
+        &self,
+        device: &Device,
+        alone: Option<record::Alone<'_>>,
+    ) -> Result<RocArray<T>> {
         let root = self.root()?;
         // SAFETY: a pass writes every element, even those that fail, and the array is ours alone.
         unsafe {

@@ -6,9 +6,9 @@ use std::panic::Location;
 use super::node::{Content, Node, here};
 use crate::array::layout::{Layout, broadcasts_to, without_spare_axes};
 use crate::fusion::{Call, Id, Kind, MOST_OPERANDS, Statement, Ty, Write};
-use crate::runtime::{Buffer, held};
 use crate::launch::arrays::RawView;
 use crate::launch::computed::Computed;
+use crate::runtime::{Buffer, held};
 use crate::{Device, Error, Result};
 
 thread_local! {
@@ -25,7 +25,12 @@ pub(crate) type Alone<'a> = &'a dyn Fn(&[&Buffer]) -> Call;
 /// # Safety
 /// `out` must have the root's type and distinct elements. Nothing but `root` may reach those.
 #[track_caller]
-pub(crate) unsafe fn evaluate(root: &Node<'_>, out: RawView<'_>, write: Write, alone: Option<Alone<'_>>) -> Result<()> {
+pub(crate) unsafe fn evaluate(
+    root: &Node<'_>,
+    out: RawView<'_>,
+    write: Write,
+    alone: Option<Alone<'_>>,
+) -> Result<()> {
     let device = out.buffer.device();
     if !broadcasts_to(without_spare_axes(&root.shape, out.shape), out.shape) {
         let (from, to) = (&root.shape, out.shape);

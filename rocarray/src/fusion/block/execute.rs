@@ -37,7 +37,13 @@ pub(super) struct Executor<'e, 'p> {
 impl<'e, 'p> Executor<'e, 'p> {
     /// Queues `all`, which were taken from `jobs`.
     pub fn run(jobs: &'e Jobs<'p>, all: Vec<Job<'p>>, memory: Memory<'e>) -> Result<()> {
-        let mut executor = Self { jobs, memory, touches: Vec::new(), places: vec![0; jobs.lives.len()], error: None };
+        let mut executor = Self {
+            jobs,
+            memory,
+            touches: Vec::new(),
+            places: vec![0; jobs.lives.len()],
+            error: None,
+        };
         all.into_iter().for_each(|job| executor.job(job.members, job.task));
         executor.error.map_or(Ok(()), Err)
     }
@@ -53,7 +59,8 @@ impl<'e, 'p> Executor<'e, 'p> {
                 let alone = [Member { is_stored: true, ..*member }];
                 let mut task = jobs.alone(member.line);
                 self.list_touches(&alone);
-                let result = self.prepare(&task).and_then(|spares| self.queue(&alone, &mut task, &spares));
+                let result =
+                    self.prepare(&task).and_then(|spares| self.queue(&alone, &mut task, &spares));
                 self.finish(number + 1, result);
             }
             return;
@@ -75,7 +82,12 @@ impl<'e, 'p> Executor<'e, 'p> {
                 if self.touches.get(*place as usize).is_none_or(|touch| touch.slot != slot) {
                     *place = self.touches.len() as u32;
                     let is_input = number > 0 || !line.replaces;
-                    self.touches.push(Touch { slot, is_input, is_stored: false, is_replaced: false });
+                    self.touches.push(Touch {
+                        slot,
+                        is_input,
+                        is_stored: false,
+                        is_replaced: false,
+                    });
                 }
             }
             let touch = &mut self.touches[self.places[line.target() as usize] as usize];
@@ -86,26 +98,40 @@ impl<'e, 'p> Executor<'e, 'p> {
 
     /// Does all that can fail for want of memory or of a kernel. It gives a loop's spare buffers.
     fn prepare(&mut self, task: &Task<'p>) -> Result<Vec<Vec<Buffer>>> {
-        self.touches.iter().filter(|touch| touch.is_input).try_for_each(|touch| self.memory.check(touch.slot))?;
+        self.touches
+            .iter()
+            .filter(|touch| touch.is_input)
+            .try_for_each(|touch| self.memory.check(touch.slot))?;
         match task {
             Task::Failed(error) => return Err(error.clone()),
             Task::Graph(_, instance) => instance.compiled.kernels(self.jobs.device).map(drop)?,
-            Task::Loop(_, kernel) | Task::Series(_, kernel) => self.jobs.loaded(*kernel).map(drop)?,
+            Task::Loop(_, kernel) | Task::Series(_, kernel) => {
+                self.jobs.loaded(*kernel).map(drop)?
+            }
             Task::Call | Task::Zero | Task::Copy => {}
         }
-        self.touches.iter().filter(|touch| touch.is_stored).try_for_each(|touch| self.memory.provide(touch.slot))?;
+        self.touches
+            .iter()
+            .filter(|touch| touch.is_stored)
+            .try_for_each(|touch| self.memory.provide(touch.slot))?;
         if let Task::Loop(found, _) = task { found.spares(&self.memory) } else { Ok(Vec::new()) }
     }
 
     fn queue(&self, members: &[Member], task: &mut Task<'p>, spares: &[Vec<Buffer>]) -> Result<()> {
         let buffer = |touch: &Touch| self.memory.buffer(touch.slot);
-        let replaced = self.touches.iter().filter(|touch| touch.is_stored && !touch.is_input).map(buffer);
+        let replaced =
+            self.touches.iter().filter(|touch| touch.is_stored && !touch.is_input).map(buffer);
         let overwrites: SmallVec<[_; 4]> = replaced.map(|own| own.overwrite(own.len())).collect();
         let last = self.line(&members[members.len() - 1]);
-        let author = members.iter().map(|member| self.line(member)).find(|line| line.can_fail()).unwrap_or(last);
+        let author = members
+            .iter()
+            .map(|member| self.line(member))
+            .find(|line| line.can_fail())
+            .unwrap_or(last);
         let inputs = self.touches.iter().filter(|touch| touch.is_input).map(buffer);
         // A job that can fail has one result, which all that it reads goes into.
-        let lineage = (members.len() > 1 && !author.can_fail()).then(|| Lineage::begin(inputs)).flatten();
+        let lineage =
+            (members.len() > 1 && !author.can_fail()).then(|| Lineage::begin(inputs)).flatten();
         let result = match &author.origin {
             Some(origin) => origin.scope(|| self.launch(author, task, spares)),
             None => self.launch(author, task, spares),
@@ -116,10 +142,15 @@ impl<'e, 'p> Executor<'e, 'p> {
 
     fn launch(&self, line: &Line<'_>, task: &mut Task<'p>, spares: &[Vec<Buffer>]) -> Result<()> {
         let memory = &self.memory;
-        let buffers = |slots: &[u32]| slots.iter().map(|&slot| memory.buffer(slot)).collect::<SmallVec<[_; 8]>>();
+        let buffers = |slots: &[u32]| {
+            slots.iter().map(|&slot| memory.buffer(slot)).collect::<SmallVec<[_; 8]>>()
+        };
         let bytes = |id| {
             let view = line.view(id);
-            ((view.offset * view.element_bytes) as usize, (view.len() * view.element_bytes) as usize)
+            (
+                (view.offset * view.element_bytes) as usize,
+                (view.len() * view.element_bytes) as usize,
+            )
         };
         match task {
             Task::Call => line.alone.as_ref().expect("it has a call")(&buffers(line.slots)),
@@ -127,19 +158,32 @@ impl<'e, 'p> Executor<'e, 'p> {
             Task::Zero => unsafe { memory.buffer(line.target()).zero(bytes(0).0, bytes(0).1) },
             // SAFETY: as above. The two are different buffers.
             Task::Copy => unsafe {
-                memory.buffer(line.target()).write_from(bytes(0).0, memory.buffer(line.slots[1]), bytes(1).0, bytes(0).1)
+                memory.buffer(line.target()).write_from(
+                    bytes(0).0,
+                    memory.buffer(line.slots[1]),
+                    bytes(1).0,
+                    bytes(0).1,
+                )
             },
             Task::Graph(merged, instance) => {
-                let (buffers, scalars) = (buffers(&merged.slots), SmallVec::from_slice(&merged.scalars));
+                let (buffers, scalars) =
+                    (buffers(&merged.slots), SmallVec::from_slice(&merged.scalars));
                 let bindings = Bindings { buffers, scalars, ..Bindings::default() };
                 // SAFETY: each statement was sound, and merging only replaces a read by the values that
                 // it would have found. A slot's memory is as long as the buffer that it stands for.
                 unsafe { run::plan(instance, memory.device, &bindings, line.location) }
             }
-            Task::Loop(found, kernel) => found.launch(&self.jobs.loaded(*kernel)?.0, memory, spares),
+            Task::Loop(found, kernel) => {
+                found.launch(&self.jobs.loaded(*kernel)?.0, memory, spares)
+            }
             Task::Series(series, kernel) => {
-                let own = |wanted: fn(&&Touch) -> bool| Vec::from_iter(self.touches.iter().filter(wanted).map(|touch| memory.buffer(touch.slot)));
-                let (reads, writes) = (own(|touch| touch.is_input && !touch.is_stored), own(|touch| touch.is_stored));
+                let own = |wanted: fn(&&Touch) -> bool| {
+                    Vec::from_iter(
+                        self.touches.iter().filter(wanted).map(|touch| memory.buffer(touch.slot)),
+                    )
+                };
+                let (reads, writes) =
+                    (own(|touch| touch.is_input && !touch.is_stored), own(|touch| touch.is_stored));
                 let (kernel, numbers) = self.jobs.loaded(*kernel)?;
                 series.launch((kernel, numbers), memory, [&reads, &writes], line.location)
             }
@@ -151,11 +195,15 @@ impl<'e, 'p> Executor<'e, 'p> {
     #[cold]
     fn mark(&self, members: &[Member], mut lineage: Lineage) {
         let mut inputs = 0..;
-        let first = |touch: &Touch| touch.is_input.then(|| inputs.next().map(Sources::only)).flatten().unwrap_or_default();
+        let first = |touch: &Touch| {
+            touch.is_input.then(|| inputs.next().map(Sources::only)).flatten().unwrap_or_default()
+        };
         let mut sources: Vec<_> = self.touches.iter().map(first).collect();
         for line in members.iter().map(|member| self.line(member)) {
             let mut own = Sources::default();
-            line.inputs().iter().for_each(|&slot| own.unite(&sources[self.places[slot as usize] as usize]));
+            line.inputs()
+                .iter()
+                .for_each(|&slot| own.unite(&sources[self.places[slot as usize] as usize]));
             sources[self.places[line.target() as usize] as usize] = own;
         }
         for (touch, sources) in self.touches.iter().zip(&sources).filter(|own| own.0.is_stored) {

@@ -32,13 +32,20 @@ pub(super) fn print(jobs: &Jobs<'_>, refused: &[(Range<usize>, Reason)], slots: 
 }
 
 fn counted(count: usize, noun: &str) -> String {
-    let ending = if count == 1 { "" } else if noun.ends_with(['s', 'h']) { "es" } else { "s" };
+    let ending = if count == 1 {
+        ""
+    } else if noun.ends_with(['s', 'h']) {
+        "es"
+    } else {
+        "s"
+    };
     format!("{count} {noun}{ending}")
 }
 
 #[cold]
 fn describe(jobs: &Jobs<'_>, refused: &[(Range<usize>, Reason)], slots: &Slots) -> String {
-    let mut text = format!("a block of {} on {}\n", counted(jobs.members.len(), "statement"), jobs.device);
+    let mut text =
+        format!("a block of {} on {}\n", counted(jobs.members.len(), "statement"), jobs.device);
     for job in &jobs.all {
         let what = match &job.task {
             Task::Call => "a call".into(),
@@ -46,10 +53,13 @@ fn describe(jobs: &Jobs<'_>, refused: &[(Range<usize>, Reason)], slots: &Slots) 
             Task::Copy => "a copy".into(),
             Task::Graph(_, instance) => counted(instance.compiled.plan.steps.len(), "launch"),
             Task::Loop(found, _) => {
-                let (steps, passes) = (counted(found.steps(), "step"), counted(found.passes(), "launch"));
+                let (steps, passes) =
+                    (counted(found.steps(), "step"), counted(found.passes(), "launch"));
                 format!("a loop of {steps} in {passes}, on tiles of {:?}", found.tile())
             }
-            Task::Series(..) => format!("a series of {} in 1 launch", counted(job.members.len(), "small statement")),
+            Task::Series(..) => {
+                format!("a series of {} in 1 launch", counted(job.members.len(), "small statement"))
+            }
             Task::Failed(error) => format!("nothing, since {error}"),
         };
         let [read, written] = bytes(jobs, job, slots).map(Bytes);
@@ -62,7 +72,12 @@ fn describe(jobs: &Jobs<'_>, refused: &[(Range<usize>, Reason)], slots: &Slots) 
             }
         }
         for (line, is_stored) in places {
-            let _ = writeln!(text, "    {}{}", line.location, if is_stored { "" } else { ", a temporary" });
+            let _ = writeln!(
+                text,
+                "    {}{}",
+                line.location,
+                if is_stored { "" } else { ", a temporary" }
+            );
         }
         if !job.reason.is_empty() {
             let _ = writeln!(text, "    not joined with what follows: {}", job.reason);
@@ -83,8 +98,13 @@ fn bytes(jobs: &Jobs<'_>, job: &Job<'_>, slots: &Slots) -> [usize; 2] {
         _ => {}
     }
     let own = jobs.lines_of(&job.members).map(|(line, _)| match line.form {
-        Some(form) => [form.arrays.iter().map(|array| line.view(array.0).bytes()).sum(), line.written().bytes()].map(|n| n as usize),
-        None => [&line.slots[1..], &line.slots[..1]].map(|own| own.iter().map(|&slot| slots.buffer(slot).len()).sum()),
+        Some(form) => [
+            form.arrays.iter().map(|array| line.view(array.0).bytes()).sum(),
+            line.written().bytes(),
+        ]
+        .map(|n| n as usize),
+        None => [&line.slots[1..], &line.slots[..1]]
+            .map(|own| own.iter().map(|&slot| slots.buffer(slot).len()).sum()),
     });
     own.fold([0; 2], |sum, own| [sum[0] + own[0], sum[1] + own[1]])
 }

@@ -14,7 +14,8 @@ const LEFT: usize = 32;
 
 impl Backlog for Program {
     fn queue(&mut self, device: &Device, slots: &mut Slots, extent: Extent) -> Result<()> {
-        let mut outlives: Vec<_> = (0..slots.len() as u32).map(|slot| !slots.is_abandoned(slot)).collect();
+        let mut outlives: Vec<_> =
+            (0..slots.len() as u32).map(|slot| !slots.is_abandoned(slot)).collect();
         let postponed = (extent == Extent::ForRead).then(|| self.postponed(slots)).flatten();
         if let Some(line) = &postponed {
             line.slots.iter().for_each(|&slot| outlives[slot as usize] = slot != line.target());
@@ -23,9 +24,19 @@ impl Backlog for Program {
         let goes_on = extent == Extent::Part && !self.is_bulky();
         let found = loops::find(&lines, slots, device.limits(), goes_on);
         let looped = found.loops.last().map_or(0, |last| last.lines().end);
-        let count = found.open.unwrap_or(looped.max(lines.len().saturating_sub(if goes_on { LEFT } else { 0 })));
-        lines[count..].iter().flat_map(|line| line.slots).for_each(|&slot| outlives[slot as usize] = true);
-        let is_temporary: Vec<_> = (0..).zip(&outlives).map(|(slot, &lives)| !lives && !slots.buffer(slot).has_memory()).collect();
+        let count = found.open.unwrap_or(looped.max(lines.len().saturating_sub(if goes_on {
+            LEFT
+        } else {
+            0
+        })));
+        lines[count..]
+            .iter()
+            .flat_map(|line| line.slots)
+            .for_each(|&slot| outlives[slot as usize] = true);
+        let is_temporary: Vec<_> = (0..)
+            .zip(&outlives)
+            .map(|(slot, &lives)| !lives && !slots.buffer(slot).has_memory())
+            .collect();
 
         let mut jobs = Jobs::new(device, (&lines, count), found.loops, slots, &is_temporary);
         explain::print(&jobs, &found.refused, slots);
@@ -64,8 +75,13 @@ impl Program {
         let is_new = |line: &Line<'_>| line.replaces && !slots.buffer(line.target()).has_memory();
         let read: f64 = form.arrays.iter().map(|array| line.view(array.0).bytes()).sum();
         let is_cheap = form.reductions.is_empty()
-            && read + line.volume(0) * form.weight * super::cost::OPERATION / 8.0 <= 2.5 * target.len() as f64;
-        let suits = is_new(&line) && is_new(&last) && !slots.is_abandoned(line.target()) && !slots.is_abandoned(last.target());
-        (suits && is_cheap && !last.form?.reductions.is_empty() && groups::is_inlined(line, last)).then_some(line)
+            && read + line.volume(0) * form.weight * super::cost::OPERATION / 8.0
+                <= 2.5 * target.len() as f64;
+        let suits = is_new(&line)
+            && is_new(&last)
+            && !slots.is_abandoned(line.target())
+            && !slots.is_abandoned(last.target());
+        (suits && is_cheap && !last.form?.reductions.is_empty() && groups::is_inlined(line, last))
+            .then_some(line)
     }
 }

@@ -61,7 +61,16 @@ impl Form {
             }
             reductions.extend(matches!(node.kind, Kind::Reduce(_)).then_some(id));
             is_local &= (1..=LARGEST_LOCAL).contains(&node.ty.size())
-                && matches!(node.kind, Kind::Array(_) | Kind::Counter | Kind::Scalar(_) | Kind::Apply(_) | Kind::Call(_) | Kind::View | Kind::Roll(_));
+                && matches!(
+                    node.kind,
+                    Kind::Array(_)
+                        | Kind::Counter
+                        | Kind::Scalar(_)
+                        | Kind::Apply(_)
+                        | Kind::Call(_)
+                        | Kind::View
+                        | Kind::Roll(_)
+                );
         }
         let weights: Vec<_> = graph.nodes.iter().map(cost::weight).collect();
         Self {
@@ -111,7 +120,11 @@ impl Form {
             Kind::Roll(_) | Kind::Overlay(_) => rank + 1,
             Kind::Band => rank + 2,
             Kind::Reduce(_) => of_operand(),
-            Kind::Scalar(_) | Kind::Apply(_) | Kind::Call(_) | Kind::Reshape | Kind::Gather { .. } => rank,
+            Kind::Scalar(_)
+            | Kind::Apply(_)
+            | Kind::Call(_)
+            | Kind::Reshape
+            | Kind::Gather { .. } => rank,
         }
     }
 }
@@ -132,7 +145,9 @@ impl Default for Forms {
 impl Forms {
     #[inline]
     pub fn number(&mut self, graph: &Graph, location: &Location<'_>) -> u32 {
-        let place = (location.line() as usize * 7 + location.column() as usize * 41 + graph.nodes.len()) % RECENT;
+        let place =
+            (location.line() as usize * 7 + location.column() as usize * 41 + graph.nodes.len())
+                % RECENT;
         let recent = self.recent[place];
         if self.all.get(recent as usize).is_none_or(|form| form.recorded != *graph) {
             self.recent[place] = self.numbers.get(graph).copied().unwrap_or_else(|| {

@@ -114,7 +114,10 @@ pub(super) fn of<'p>(
             *users = if [Users::None, own].contains(users) { own } else { Users::Several };
         }
     }
-    lines[range].iter().flat_map(|line| line.slots).for_each(|&slot| users[slot as usize] = Users::None);
+    lines[range]
+        .iter()
+        .flat_map(|line| line.slots)
+        .for_each(|&slot| users[slot as usize] = Users::None);
     groups
 }
 
@@ -122,7 +125,8 @@ pub(super) fn of<'p>(
 pub(super) fn is_inlined(line: Line<'_>, last: Line<'_>) -> bool {
     let is_once = |group: &Group<'_>| {
         let mut uses = group.reads.iter().filter(|read| read.slot == line.target());
-        uses.next().is_some_and(|read| read.is_once && read.is_result_of(&line)) && uses.next().is_none()
+        uses.next().is_some_and(|read| read.is_once && read.is_result_of(&line))
+            && uses.next().is_none()
     };
     let mut group = Group::new(&last, "");
     is_once(&group) && group.take(&line, true, 0.0) == Ok(false)
@@ -133,7 +137,8 @@ fn demands<'p>(line: &'p Line<'p>, count: f64, is_once: bool) -> (SmallVec<[Read
     let (form, mut operations) = (line.form(), 0.0);
     // By node: the elements that views take of it, those that other nodes take, and `is_once`.
     let mut wanted = SmallVec::<[_; 24]>::from_elem((0.0, 0.0f64, true), form.graph.nodes.len());
-    wanted[form.root() as usize] = (0.0, count, is_once && line.shape(form.root()) == line.shape(0));
+    wanted[form.root() as usize] =
+        (0.0, count, is_once && line.shape(form.root()) == line.shape(0));
     for (id, node) in form.graph.nodes.iter().enumerate().skip(1).rev() {
         let (mut count, is_once) = (wanted[id].0 + wanted[id].1, wanted[id].2);
         if let Kind::Reduce(_) = node.kind {
@@ -156,16 +161,35 @@ fn demands<'p>(line: &'p Line<'p>, count: f64, is_once: bool) -> (SmallVec<[Read
     }
     let read = |&(id, buffer): &(Id, usize)| {
         let (by_views, by_others, is_once) = wanted[id as usize];
-        Read { slot: line.slots[buffer], array: Some((line, id)), count: by_views + by_others, is_once }
+        Read {
+            slot: line.slots[buffer],
+            array: Some((line, id)),
+            count: by_views + by_others,
+            is_once,
+        }
     };
-    let gathered = form.gathered.map(|buffer| Read { slot: line.slots[buffer], array: None, count, is_once: false });
+    let gathered = form.gathered.map(|buffer| Read {
+        slot: line.slots[buffer],
+        array: None,
+        count,
+        is_once: false,
+    });
     (form.arrays.iter().map(read).chain(gathered).collect(), operations)
 }
 
 impl<'p> Group<'p> {
     fn new(line: &'p Line<'p>, reason: Reason) -> Self {
         let (members, reads, stores) = Default::default();
-        let mut group = Self { members, reason, reads, stores, reduction: None, reductions: 0, nodes: 0, can_fail: false };
+        let mut group = Self {
+            members,
+            reason,
+            reads,
+            stores,
+            reduction: None,
+            reductions: 0,
+            nodes: 0,
+            can_fail: false,
+        };
         if line.form.is_some() {
             group.add(line, demands(line, line.volume(0), true).0);
         }
@@ -175,13 +199,19 @@ impl<'p> Group<'p> {
 
     /// Whether `line` must stay before this group or in it.
     fn clashes_with(&self, lines: &[Line<'_>], line: &Line<'_>) -> bool {
-        self.members.iter().map(|member| &lines[member.line as usize]).any(|own| {
-            own.slots.contains(&line.target()) || line.slots.contains(&own.target())
-        })
+        self.members
+            .iter()
+            .map(|member| &lines[member.line as usize])
+            .any(|own| own.slots.contains(&line.target()) || line.slots.contains(&own.target()))
     }
 
     /// Adds a line that comes before the group's others, and gives whether it is stored.
-    fn take(&mut self, line: &'p Line<'p>, is_only_user: bool, launch: f64) -> Result<bool, Reason> {
+    fn take(
+        &mut self,
+        line: &'p Line<'p>,
+        is_only_user: bool,
+        launch: f64,
+    ) -> Result<bool, Reason> {
         let first = self.stores[0];
         let (Some(form), Some(_)) = (line.form, first.form) else {
             return Err("a library's call stands alone");
@@ -189,7 +219,9 @@ impl<'p> Group<'p> {
         if (line.can_fail() && !line.is_gather()) || (first.can_fail() && !first.is_gather()) {
             return Err("a statement that can fail or print has a launch of its own");
         }
-        if self.nodes + form.graph.nodes.len() > MOST_NODES || self.reads.len() + form.arrays.len() > MOST_READS {
+        if self.nodes + form.graph.nodes.len() > MOST_NODES
+            || self.reads.len() + form.arrays.len() > MOST_READS
+        {
             return Err("the kernel would be too large");
         }
         let (slot, written) = (line.target(), line.written());
@@ -203,17 +235,28 @@ impl<'p> Group<'p> {
         }
         let is_used = |read: &Read<'_>| read.slot == slot && !read.misses(&written);
         let uses: SmallVec<[Read<'p>; 6]> = self.reads.iter().copied().filter(is_used).collect();
-        if !uses.iter().all(|read| read.is_result_of(line) || (line.is_whole && read.has_type_of(line))) {
+        if !uses
+            .iter()
+            .all(|read| read.is_result_of(line) || (line.is_whole && read.has_type_of(line)))
+        {
             return Err("its result is read together with other elements, or by a gather");
         }
         let is_stored = !is_only_user && !is_superseded;
-        let reads = if is_stored { self.beside(line, &uses, launch) } else { self.inside(line, &uses, launch) }?;
+        let reads = if is_stored {
+            self.beside(line, &uses, launch)
+        } else {
+            self.inside(line, &uses, launch)
+        }?;
         for read in &reads {
             let is_safe = |store: &&Line<'_>| {
-                store.target() != read.slot || read.is_result_of(store) || read.misses(&store.written())
+                store.target() != read.slot
+                    || read.is_result_of(store)
+                    || read.misses(&store.written())
             };
             if !self.stores.iter().all(is_safe) {
-                return Err("a later statement overwrites elements that it reads at other positions");
+                return Err(
+                    "a later statement overwrites elements that it reads at other positions",
+                );
             }
         }
         self.reads.retain(|read| !is_used(read));
@@ -223,9 +266,16 @@ impl<'p> Group<'p> {
     }
 
     /// What a line reads if it is computed wherever the group `uses` it.
-    fn inside(&self, line: &'p Line<'p>, uses: &[Read<'p>], launch: f64) -> Result<SmallVec<[Read<'p>; 6]>, Reason> {
+    fn inside(
+        &self,
+        line: &'p Line<'p>,
+        uses: &[Read<'p>],
+        launch: f64,
+    ) -> Result<SmallVec<[Read<'p>; 6]>, Reason> {
         let is_once = matches!(uses, [only] if only.is_once && only.is_result_of(line));
-        if line.can_fail() && !(is_once && !self.can_fail && self.stores.len() == 1 && self.reductions <= 1) {
+        if line.can_fail()
+            && !(is_once && !self.can_fail && self.stores.len() == 1 && self.reductions <= 1)
+        {
             return Err("each of its indices must be checked exactly once");
         }
         let (len, count) = (line.volume(0), uses.iter().map(|read| read.count).sum());
@@ -238,7 +288,12 @@ impl<'p> Group<'p> {
     }
 
     /// What a line reads if the group's pass stores it too.
-    fn beside(&self, line: &'p Line<'p>, uses: &[Read<'p>], launch: f64) -> Result<SmallVec<[Read<'p>; 6]>, Reason> {
+    fn beside(
+        &self,
+        line: &'p Line<'p>,
+        uses: &[Read<'p>],
+        launch: f64,
+    ) -> Result<SmallVec<[Read<'p>; 6]>, Reason> {
         let (own, theirs) = (line.written(), self.stores[0].written());
         if self.can_fail || line.can_fail() {
             return Err("a statement that can fail has one result");
@@ -249,19 +304,25 @@ impl<'p> Group<'p> {
         if !uses.iter().all(|read| read.is_result_of(line) && read.count <= line.volume(0)) {
             return Err("it is needed later, and is read at other positions than it is written");
         }
-        let agrees = |&id: &Id| self.reduction.is_none_or(|(other, theirs)| reduced(line, id) == reduced(other, theirs));
+        let agrees = |&id: &Id| {
+            self.reduction.is_none_or(|(other, theirs)| reduced(line, id) == reduced(other, theirs))
+        };
         if !line.form().reductions.iter().all(agrees) {
             return Err("it reduces other axes than the next statement");
         }
         let reads = demands(line, line.volume(0), true).0;
         let is_shared = |read: &&Read<'_>| {
-            self.reads.iter().any(|theirs| theirs.slot == read.slot && theirs.view().map(|v| v.strides) == read.view().map(|v| v.strides))
+            self.reads.iter().any(|theirs| {
+                theirs.slot == read.slot
+                    && theirs.view().map(|v| v.strides) == read.view().map(|v| v.strides)
+            })
         };
         let bytes = |read: &Read<'_>| read.view().map_or(0.0, |view| view.bytes());
         let shared = reads.iter().filter(is_shared).chain(uses).map(bytes).sum::<f64>();
         let all = reads.iter().map(bytes).sum::<f64>() + own.bytes();
         let nearest = |view: &View<'_>| view.long_axes().position(|axis| axis.1 == 1);
-        let is_worthwhile = all <= launch || (8.0 * shared >= all && nearest(&own) == nearest(&theirs));
+        let is_worthwhile =
+            all <= launch || (8.0 * shared >= all && nearest(&own) == nearest(&theirs));
         if !is_worthwhile || self.stores.len() == MOST_STORES {
             return Err("it shares too little with the next statement");
         }
@@ -276,7 +337,8 @@ impl<'p> Group<'p> {
             };
             match self.reads.iter_mut().find(is_same) {
                 Some(known) => {
-                    known.is_once &= read.is_once && known.array.map(|a| a.0.number) == read.array.map(|a| a.0.number);
+                    known.is_once &= read.is_once
+                        && known.array.map(|a| a.0.number) == read.array.map(|a| a.0.number);
                     known.count = known.count.max(read.count);
                 }
                 None => self.reads.push(read),

@@ -4,15 +4,15 @@ use std::ops::Range;
 use std::rc::Rc;
 use std::sync::{Arc, OnceLock};
 
+use super::cost;
 use super::groups::{self, Reason, Users};
 use super::lines::{Line, Member};
 use super::loops::Loop;
 use super::merge::Merged;
 use super::series::{self, Planner, Refusal, Series};
-use super::cost;
 use crate::fusion::cache::{self, Compiled, Instance, Key};
-use crate::fusion::recipe::Recipe;
 use crate::fusion::graph::Kind;
+use crate::fusion::recipe::Recipe;
 use crate::runtime::held::Slots;
 use crate::runtime::{Kernel, parallel};
 use crate::{Device, Error, Result};
@@ -74,7 +74,8 @@ impl<'p> Jobs<'p> {
         slots: &Slots,
         is_temporary: &[bool],
     ) -> Self {
-        let (members, all, lives, kernels) = (Vec::with_capacity(count), Vec::new(), vec![0..0; slots.len()], Vec::new());
+        let (members, all, lives, kernels) =
+            (Vec::with_capacity(count), Vec::new(), vec![0..0; slots.len()], Vec::new());
         let mut jobs = Self { device, lines, members, all, lives, kernels };
         let (mut units, mut users, mut start) = (Vec::new(), vec![Users::None; slots.len()], 0);
         for found in loops {
@@ -95,7 +96,12 @@ impl<'p> Jobs<'p> {
         jobs
     }
 
-    fn add_lines(&mut self, range: Range<usize>, users: &mut [Users], units: &mut Vec<(Range<usize>, Unit<'p>)>) {
+    fn add_lines(
+        &mut self,
+        range: Range<usize>,
+        users: &mut [Users],
+        units: &mut Vec<(Range<usize>, Unit<'p>)>,
+    ) {
         let (lines, launch) = (self.lines, cost::launch(self.device.limits()));
         let mut add = |members: &mut dyn Iterator<Item = Member>, reason| {
             let first = self.members.len();
@@ -104,7 +110,8 @@ impl<'p> Jobs<'p> {
         };
         let (mut grouped, mut next) = (range.start, range.start);
         while grouped < range.end {
-            let small = lines[next..range.end].iter().take_while(|line| series::is_small(line)).count();
+            let small =
+                lines[next..range.end].iter().take_while(|line| series::is_small(line)).count();
             if small < LONG_SERIES && next < range.end {
                 next = (next + small + 1).min(range.end);
                 continue;
@@ -119,8 +126,13 @@ impl<'p> Jobs<'p> {
         }
     }
 
-    pub fn lines_of(&self, members: &Range<usize>) -> impl DoubleEndedIterator<Item = (&'p Line<'p>, bool)> + Clone + use<'_, 'p> {
-        self.members[members.clone()].iter().map(|member| (&self.lines[member.line as usize], member.is_stored))
+    pub fn lines_of(
+        &self,
+        members: &Range<usize>,
+    ) -> impl DoubleEndedIterator<Item = (&'p Line<'p>, bool)> + Clone + use<'_, 'p> {
+        self.members[members.clone()]
+            .iter()
+            .map(|member| (&self.lines[member.line as usize], member.is_stored))
     }
 
     /// The line that a job's launches are reported under.
@@ -130,16 +142,22 @@ impl<'p> Jobs<'p> {
     }
 
     /// `unborn` gives the size of a slot that is a temporary.
-    fn plan(&mut self, units: Vec<(Range<usize>, Unit<'p>)>, unborn: &dyn Fn(u32) -> Option<usize>) {
+    fn plan(
+        &mut self,
+        units: Vec<(Range<usize>, Unit<'p>)>,
+        unborn: &dyn Fn(u32) -> Option<usize>,
+    ) {
         let is_small = |(members, unit): &(Range<usize>, Unit<'_>)| {
-            matches!(unit, Unit::Group(_)) && self.lines_of(members).all(|own| series::is_small(own.0))
+            matches!(unit, Unit::Group(_))
+                && self.lines_of(members).all(|own| series::is_small(own.0))
         };
         // How many small units there are in a row, from each one on.
         let mut runs = vec![0; units.len() + 1];
         for (number, unit) in units.iter().enumerate().rev() {
             runs[number] = if is_small(unit) { runs[number + 1] + 1 } else { 0 };
         }
-        let (ranges, mut taken): (Vec<_>, _) = (units.iter().map(|unit| unit.0.clone()).collect(), 0);
+        let (ranges, mut taken): (Vec<_>, _) =
+            (units.iter().map(|unit| unit.0.clone()).collect(), 0);
         for (number, (members, unit)) in units.into_iter().enumerate() {
             if number >= taken && runs[number] >= SHORT_SERIES {
                 taken = number + self.add_series(&ranges[number..][..runs[number]], unborn);
@@ -162,7 +180,8 @@ impl<'p> Jobs<'p> {
 
     fn loop_kernel(&mut self, recipe: &Arc<Recipe>) -> usize {
         let known = self.kernels.iter().position(|known| known.0[0].1 == *recipe);
-        known.unwrap_or_else(|| self.kernel(vec![(cache::key(self.device, recipe), recipe.clone())]))
+        known
+            .unwrap_or_else(|| self.kernel(vec![(cache::key(self.device, recipe), recipe.clone())]))
     }
 
     /// The task of one line, joined with no other.
@@ -178,13 +197,19 @@ impl<'p> Jobs<'p> {
         if members.len() == 1 && line.form().graph.nodes.len() == 2 && line.written().is_dense() {
             match line.form().node(1).kind {
                 Kind::Scalar(_) if line.scalars.iter().all(|&word| word == 0) => return Task::Zero,
-                Kind::Array(1..) if line.view(1).is_dense() && line.view(1).len() == line.written().len() => return Task::Copy,
+                Kind::Array(1..)
+                    if line.view(1).is_dense() && line.view(1).len() == line.written().len() =>
+                {
+                    return Task::Copy;
+                }
                 _ => {}
             }
         }
         let merged = Merged::of(self.lines, members);
         let planned = cache::plan(self.device, &merged.graph, &merged.sizes, false, line.location);
-        match planned.and_then(|instance| instance.compiled.check_arguments(self.device).map(|()| instance)) {
+        match planned
+            .and_then(|instance| instance.compiled.check_arguments(self.device).map(|()| instance))
+        {
             Ok(instance) => Task::Graph(merged, instance),
             Err(error) => Task::Failed(error),
         }
@@ -203,10 +228,16 @@ impl<'p> Jobs<'p> {
     }
 
     /// Makes launches of one kernel from the first of these groups, and gives how many it has taken.
-    fn add_series(&mut self, groups: &[Range<usize>], unborn: &dyn Fn(u32) -> Option<usize>) -> usize {
-        let (mut planner, mut launches, mut taken) = (Planner::default(), vec![Series::default()], 0);
+    fn add_series(
+        &mut self,
+        groups: &[Range<usize>],
+        unborn: &dyn Fn(u32) -> Option<usize>,
+    ) -> usize {
+        let (mut planner, mut launches, mut taken) =
+            (Planner::default(), vec![Series::default()], 0);
         while let (Some(members), Some(series)) = (groups.get(taken), launches.last_mut()) {
-            let (line, merged) = (self.author(members), Merged::of(self.lines, &self.members[members.clone()]));
+            let (line, merged) =
+                (self.author(members), Merged::of(self.lines, &self.members[members.clone()]));
             let form = line.held.form.filter(|_| members.len() == 1);
             match planner.add(series, self.device, &merged, form, line.location) {
                 Ok(()) => taken += 1,
@@ -224,7 +255,8 @@ impl<'p> Jobs<'p> {
             let members = own[0].start..own[own.len() - 1].end;
             let life = |slot: u32| {
                 let life = &self.lives[slot as usize];
-                let bytes = unborn(slot).filter(|_| members.start <= life.start && life.end <= members.end)?;
+                let bytes = unborn(slot)
+                    .filter(|_| members.start <= life.start && life.end <= members.end)?;
                 Some((own.partition_point(|group| group.start < life.end), bytes))
             };
             series.absorb(life);

@@ -21,7 +21,8 @@ pub(super) struct Memory<'s> {
 
 impl<'s> Memory<'s> {
     pub fn new(device: &'s Device, slots: &'s Slots, is_temporary: &[bool]) -> Self {
-        let place = |&is_temporary: &bool| if is_temporary { Place::Temporary(None) } else { Place::Own };
+        let place =
+            |&is_temporary: &bool| if is_temporary { Place::Temporary(None) } else { Place::Own };
         Self { device, slots, places: is_temporary.iter().map(place).collect() }
     }
 
@@ -32,7 +33,9 @@ impl<'s> Memory<'s> {
         match &mut self.places[slot as usize] {
             Place::Own => own.provide(),
             Place::Temporary(Some(_)) => Ok(()),
-            Place::Temporary(none) => Buffer::new(self.device, own.len()).map(|new| *none = Some(new)),
+            Place::Temporary(none) => {
+                Buffer::new(self.device, own.len()).map(|new| *none = Some(new))
+            }
             Place::Lost(error) => Err(Error::clone(error)),
         }
     }

@@ -27,12 +27,21 @@ impl<'p> Merged<'p> {
         if let [only] = members {
             let line = &lines[only.line as usize];
             let graph = Cow::Borrowed(&line.form().graph);
-            return Self { graph, sizes: line.sizes.into(), scalars: line.scalars.into(), slots: line.slots.into() };
+            return Self {
+                graph,
+                sizes: line.sizes.into(),
+                scalars: line.scalars.into(),
+                slots: line.slots.into(),
+            };
         }
         let own = || members.iter().map(|member| &lines[member.line as usize]);
         let nodes = own().map(|line| line.form().graph.nodes.len() + 2).sum();
         let mut merger = Merger {
-            graph: Graph { nodes: Vec::with_capacity(nodes), updates: Vec::new(), is_contracted: true },
+            graph: Graph {
+                nodes: Vec::with_capacity(nodes),
+                updates: Vec::new(),
+                is_contracted: true,
+            },
             sizes: Vec::with_capacity(2 * own().map(|line| line.sizes.len()).sum::<usize>()),
             scalars: Vec::new(),
             slots: Vec::new(),
@@ -41,7 +50,12 @@ impl<'p> Merged<'p> {
         };
         own().zip(members).for_each(|(line, member)| merger.add(line, member.is_stored));
         let Merger { graph, sizes, scalars, slots, .. } = merger;
-        Self { graph: Cow::Owned(graph), sizes: sizes.into(), scalars: scalars.into(), slots: slots.into() }
+        Self {
+            graph: Cow::Owned(graph),
+            sizes: sizes.into(),
+            scalars: scalars.into(),
+            slots: slots.into(),
+        }
     }
 }
 
@@ -118,9 +132,12 @@ impl<'l, 'p> Merger<'l, 'p> {
         let (identity, next) = (self.identity(&node), self.keys.len() as Id);
         let hash = Words::new().hash_one((identity.2, identity.3, identity.4));
         let is_same = |(key, known): (&(u64, Id), &Node)| {
-            key.0 == hash && self.identity(known) == identity && self.sizes[known.sizes as usize..].starts_with(sizes)
+            key.0 == hash
+                && self.identity(known) == identity
+                && self.sizes[known.sizes as usize..].starts_with(sizes)
         };
-        let first = self.keys.iter().zip(&self.graph.nodes).position(is_same).map_or(next, |id| id as Id);
+        let first =
+            self.keys.iter().zip(&self.graph.nodes).position(is_same).map_or(next, |id| id as Id);
         if first != next && !matches!(node.kind, Kind::Scalar(_)) {
             return first;
         }
@@ -138,7 +155,9 @@ impl<'l, 'p> Merger<'l, 'p> {
 
     /// The elements of a view, if an earlier statement writes them.
     fn forwarded(&mut self, slot: u32, read: View<'_>) -> Option<Id> {
-        let writes = |(line, _): &&(&Line<'_>, Id)| line.target() == slot && !line.written().is_apart_from(&read);
+        let writes = |(line, _): &&(&Line<'_>, Id)| {
+            line.target() == slot && !line.written().is_apart_from(&read)
+        };
         let &(line, value) = self.results.iter().rev().find(writes)?;
         let written = line.written();
         let value = self.broadcast(value, written.shape);
@@ -153,8 +172,14 @@ impl<'l, 'p> Merger<'l, 'p> {
             return Some(self.arranged(Kind::Reshape, value, read.shape, &[]));
         }
         let flat = self.arranged(Kind::Reshape, value, &[written.len()], &[]);
-        let steps = read.shape.iter().zip(read.strides).map(|(&len, &by)| if len > 1 { by } else { 0 });
-        Some(self.arranged(Kind::View, flat, read.shape, &Map::from_iter([read.offset].into_iter().chain(steps))))
+        let steps =
+            read.shape.iter().zip(read.strides).map(|(&len, &by)| if len > 1 { by } else { 0 });
+        Some(self.arranged(
+            Kind::View,
+            flat,
+            read.shape,
+            &Map::from_iter([read.offset].into_iter().chain(steps)),
+        ))
     }
 
     /// A statement's value in the shape of its target.

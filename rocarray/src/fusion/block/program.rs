@@ -85,7 +85,17 @@ impl Program {
     ) -> bool {
         let slots = append(&mut self.slots, (0..buffers.len()).map(slot));
         let (is_whole, replaces) = (write == Write::Replace, write == Write::Replace);
-        let mut held = Held { form: None, sizes: 0..0, scalars: 0..0, slots, location, is_whole, replaces, origin: None, alone };
+        let mut held = Held {
+            form: None,
+            sizes: 0..0,
+            scalars: 0..0,
+            slots,
+            location,
+            is_whole,
+            replaces,
+            origin: None,
+            alone,
+        };
         if let Some(Statement { graph, sizes, bindings, .. }) = statement {
             let number = self.forms.number(graph, location);
             let (form, target) = (&self.forms.all[number as usize], &graph.nodes[0]);
@@ -102,7 +112,8 @@ impl Program {
         }
         self.statements.push(held);
         self.added += 1;
-        self.added - self.queued >= (self.queued / 2).clamp(FIRST_PART, LONGEST_PART) || self.sizes.len() > MOST_SIZES
+        self.added - self.queued >= (self.queued / 2).clamp(FIRST_PART, LONGEST_PART)
+            || self.sizes.len() > MOST_SIZES
     }
 
     /// Whether a part should leave no statement held.

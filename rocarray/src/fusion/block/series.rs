@@ -49,12 +49,17 @@ impl Kinds {
         for (key, recipe) in compiled.recipes() {
             let known = self.all.iter().position(|known| known.0 == *key);
             if known.is_none() {
-                let columns = matches!(&recipe.schedule, Schedule::Teams(teams) if teams.is_columnwise);
+                let columns =
+                    matches!(&recipe.schedule, Schedule::Teams(teams) if teams.is_columnwise);
                 let results = recipe.pass.team_reductions().map(|(own, ty)| own.running_bytes(ty));
                 let cells = if columns { SERIES_GROUP } else { SERIES_GROUP / recipe.wave_size };
                 let shared_bytes = self.shared_bytes + results.sum::<usize>() * cells;
                 let values = self.values + recipe.pass.values.len();
-                if recipe.is_long || self.all.len() == MOST_KINDS || values > MOST_VALUES || shared_bytes > MOST_SHARED_BYTES {
+                if recipe.is_long
+                    || self.all.len() == MOST_KINDS
+                    || values > MOST_VALUES
+                    || shared_bytes > MOST_SHARED_BYTES
+                {
                     self.all.truncate(before);
                     return None;
                 }
@@ -131,17 +136,31 @@ impl Planner {
             let instance = cache::plan(device, &merged.graph, &merged.sizes, true, location);
             let instance = instance.map_err(|_| Refusal::DoesNotFit)?;
             let kinds = self.kinds.admit(&instance.compiled).ok_or(Refusal::DoesNotFit)?;
-            *recent = Some(Recent { compiled: instance.compiled.clone(), numbers: instance.numbers.clone(), kinds });
+            *recent = Some(Recent {
+                compiled: instance.compiled.clone(),
+                numbers: instance.numbers.clone(),
+                kinds,
+            });
         }
-        let Some(Recent { compiled, numbers, kinds }) = recent else { unreachable!("it was just planned") };
+        let Some(Recent { compiled, numbers, kinds }) = recent else {
+            unreachable!("it was just planned")
+        };
         let words: usize = compiled.plan.steps.iter().map(|step| 2 + step.arguments.len()).sum();
         if series.table.len() + words > SERIES_WORDS {
-            return Err(if series.table.is_empty() { Refusal::DoesNotFit } else { Refusal::TableIsFull });
+            return Err(if series.table.is_empty() {
+                Refusal::DoesNotFit
+            } else {
+                Refusal::TableIsFull
+            });
         }
-        let reserve = |own: &crate::fusion::plan::Temporary| series.reserve(numbers[own.len as usize] as usize * own.element_bytes);
+        let reserve = |own: &crate::fusion::plan::Temporary| {
+            series.reserve(numbers[own.len as usize] as usize * own.element_bytes)
+        };
         let temporaries: Vec<_> = compiled.plan.temporaries.iter().map(reserve).collect();
         for (step, &kind) in compiled.plan.steps.iter().zip(&*kinds) {
-            let Task::Launch { grid: [groups, _], .. } = step.task else { unreachable!("a GPU's plan has launches") };
+            let Task::Launch { grid: [groups, _], .. } = step.task else {
+                unreachable!("a GPU's plan has launches")
+            };
             series.starts.push(series.table.len() as u32);
             series.table.extend([kind, numbers[groups as usize] as u64]);
             for argument in &step.arguments {
@@ -185,11 +204,16 @@ impl Series {
         let mut pieces = Vec::<(u64, usize, u32, usize)>::new();
         let mut statement = 0;
         for number in 0..self.addresses.len() {
-            statement += self.ends[statement..].iter().take_while(|&&end| end as usize <= number).count();
+            statement +=
+                self.ends[statement..].iter().take_while(|&&end| end as usize <= number).count();
             let (word, Base::Slot(slot)) = self.addresses[number] else { continue };
             let Some((end, bytes)) = life(slot) else { continue };
-            let is_free = |piece: &(u64, usize, u32, usize)| piece.3 <= statement && piece.1 >= bytes;
-            let found = pieces.iter().position(|piece| piece.2 == slot).or_else(|| pieces.iter().position(is_free));
+            let is_free =
+                |piece: &(u64, usize, u32, usize)| piece.3 <= statement && piece.1 >= bytes;
+            let found = pieces
+                .iter()
+                .position(|piece| piece.2 == slot)
+                .or_else(|| pieces.iter().position(is_free));
             let piece = found.unwrap_or_else(|| {
                 let bytes = bytes.next_power_of_two();
                 pieces.push((self.reserve(bytes), bytes, slot, 0));
@@ -210,7 +234,9 @@ impl Series {
         [reads, writes]: [&[&Buffer]; 2],
         location: &'static Location<'static>,
     ) -> Result<()> {
-        let arena = (self.arena_bytes > 0).then(|| Buffer::new(memory.device, self.arena_bytes)).transpose()?;
+        let arena = (self.arena_bytes > 0)
+            .then(|| Buffer::new(memory.device, self.arena_bytes))
+            .transpose()?;
         for &start in &self.starts {
             self.table[start as usize] = numbers[self.table[start as usize] as usize];
         }
@@ -227,6 +253,8 @@ impl Series {
         let words = [table.address(), self.table.len() as u64, self.starts.len() as u64];
         // SAFETY: each pass has the arguments of its plan, whose guards hold for a sound statement. Its
         // addresses lie in these buffers, and no two slots that are in use share a piece of the arena.
-        unsafe { run::launch(kernel, [1, SERIES_GROUP as u32], &words, [&reads, &writes], location) }
+        unsafe {
+            run::launch(kernel, [1, SERIES_GROUP as u32], &words, [&reads, &writes], location)
+        }
     }
 }

@@ -42,18 +42,22 @@ impl<'s> View<'s> {
     #[inline]
     pub fn is_dense(&self) -> bool {
         let mut pitch = 1;
-        self.long_axes().rev().all(|(len, stride)| stride == std::mem::replace(&mut pitch, len * stride))
+        self.long_axes()
+            .rev()
+            .all(|(len, stride)| stride == std::mem::replace(&mut pitch, len * stride))
     }
 
     /// Its lowest and its highest element.
     pub fn ends(&self) -> (i64, i64) {
         let reaches = self.long_axes().map(|(len, stride)| (len - 1) * stride);
-        reaches.fold((self.offset, self.offset), |(low, high), by| (low + by.min(0), high + by.max(0)))
+        reaches
+            .fold((self.offset, self.offset), |(low, high), by| (low + by.min(0), high + by.max(0)))
     }
 
     /// Whether all of its bytes lie before those of `other`, or all after them.
     pub fn is_apart_from(&self, other: &Self) -> bool {
-        let is_before = |a: &Self, b: &Self| (a.ends().1 + 1) * a.element_bytes <= b.ends().0 * b.element_bytes;
+        let is_before =
+            |a: &Self, b: &Self| (a.ends().1 + 1) * a.element_bytes <= b.ends().0 * b.element_bytes;
         is_before(self, other) || is_before(other, self)
     }
 
@@ -62,7 +66,8 @@ impl<'s> View<'s> {
     pub fn within(&self, shape: &[i64]) -> Option<Map> {
         let row = 1 + self.shape.len();
         let (mut map, mut rest) = (Map::from_elem(0, shape.len() * row), self.offset);
-        let (mut strides, mut pitch) = (Map::from_slice(self.strides), shape.iter().product::<i64>());
+        let (mut strides, mut pitch) =
+            (Map::from_slice(self.strides), shape.iter().product::<i64>());
         for (own, &len) in map.chunks_exact_mut(row).zip(shape) {
             pitch /= len;
             (own[0], rest) = (rest / pitch, rest % pitch);

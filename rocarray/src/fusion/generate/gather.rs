@@ -13,16 +13,22 @@ impl Generator<'_> {
     /// element in vain, so that no load needs a branch.
     pub fn gather(&mut self, id: usize, buffer: usize, point: &Point) -> Temp {
         let value = &self.pass.values[id];
-        let [index, offset, stride, len] = [0, 1, 2, 3].map(|number| point.value(value.operands[number]));
+        let [index, offset, stride, len] =
+            [0, 1, 2, 3].map(|number| point.value(value.operands[number]));
         let signed = self.ir.scalar(index).is_signed();
         let index = self.cast(index, if signed { Scalar::I64 } else { Scalar::U64 });
-        let [position, offset, stride, len] = [index, offset, stride, len].map(|own| self.cast(own, Scalar::U64));
+        let [position, offset, stride, len] =
+            [index, offset, stride, len].map(|own| self.cast(own, Scalar::U64));
         let (is_inside, zero) = (self.less(position, len), self.ir.usize(0));
         let nearest = self.select(is_inside, position, zero);
         let moved = self.binary(BinOp::Mul, nearest, stride);
-        let (start, offset) = (self.pointer(self.words[buffer], value.ty, Space::ReadOnly), self.binary(BinOp::Add, offset, moved));
+        let (start, offset) = (
+            self.pointer(self.words[buffer], value.ty, Space::ReadOnly),
+            self.binary(BinOp::Add, offset, moved),
+        );
         let address = self.op(self.ty(start), Op::Offset(start, offset));
-        let (element, nothing) = (self.op(type_of(value.ty), Op::Load(address)), self.ir.zero(&type_of(value.ty)));
+        let (element, nothing) =
+            (self.op(type_of(value.ty), Op::Load(address)), self.ir.zero(&type_of(value.ty)));
         let result = self.select(is_inside, element, nothing);
         if value.can_fail() {
             let is_bad = self.ir.not(is_inside);

@@ -24,8 +24,8 @@ mod tiles;
 use std::sync::Arc;
 
 use super::pass::Term;
-use crate::base::element::Type;
 use super::recipe::{Grid, Recipe, SERIES_GROUP, Schedule, Teams};
+use crate::base::element::Type;
 use crate::codegen::{self, Plan, Settings, Shape};
 use crate::ir::{Argument, BinOp, Builder, Facts, Id, Label, Op, Program, Space, Temp, USIZE};
 use crate::runtime::{HEADER_WORDS, KernelInfo, Site};
@@ -43,7 +43,12 @@ pub(super) fn launch_words(recipe: &Recipe) -> usize {
 
 pub(super) fn kernel(recipe: &Recipe) -> Result<(Source, KernelInfo)> {
     let name = recipe.pass.name();
-    source(program(recipe)?, name, &format!("array_{name}_{}", recipe.schedule.name()), recipe.bound)
+    source(
+        program(recipe)?,
+        name,
+        &format!("array_{name}_{}", recipe.schedule.name()),
+        recipe.bound,
+    )
 }
 
 /// The kernel that runs a series of passes of these kinds.
@@ -51,7 +56,12 @@ pub(super) fn series_kernel(kinds: &[Arc<Recipe>]) -> Result<(Source, KernelInfo
     source(series::program(kinds)?, "series", "array_series", SERIES_GROUP)
 }
 
-fn source(program: Program, name: &str, symbol: &str, bound: usize) -> Result<(Source, KernelInfo)> {
+fn source(
+    program: Program,
+    name: &str,
+    symbol: &str,
+    bound: usize,
+) -> Result<(Source, KernelInfo)> {
     program.validate().map_err(|invalid| Error::invalid(invalid.to_string()))?;
     let bound = bound as u32;
     let shape =

@@ -107,7 +107,8 @@ impl Generator<'_> {
             let mut cells = Vec::new();
             for step in 0..depth {
                 let wanted = g.plus(first, (step * SERIES_GROUP) as i64);
-                let (is_live, lane) = if step == 0 { (g.ir.truth(true), wanted) } else { g.clamp(wanted, total, 1) };
+                let (is_live, lane) =
+                    if step == 0 { (g.ir.truth(true), wanted) } else { g.clamp(wanted, total, 1) };
                 cells.extend(g.cells_of_lane(lanes, lane, is_live));
             }
             g.write(&mut cells);
@@ -116,7 +117,8 @@ impl Generator<'_> {
         for depth in [DEPTH, 1].into_iter().skip((!is_light).into()) {
             // A batch is worth its dead cells if it has two live ones.
             let (rest, span) = (self.binary(BinOp::Sub, total, first), depth * SERIES_GROUP);
-            let rest = self.plus(rest, (span - 1 - if depth > 1 { SERIES_GROUP } else { 0 }) as i64);
+            let rest =
+                self.plus(rest, (span - 1 - if depth > 1 { SERIES_GROUP } else { 0 }) as i64);
             let rounds = self.with(BinOp::Shr, rest, span.ilog2().into());
             self.repeat(rounds, |g, round| {
                 let moved = g.times(round, span);

@@ -46,7 +46,8 @@ impl Generator<'_> {
         let mut variables = vec![Vec::new(); sweeps.stages.len()];
         for strand in &sweeps.strands {
             let zero = self.ir.zero(&type_of(self.stage_type(sweeps, strand.stage)));
-            let first = |cell| if strand.is_carried { self.load_cell(sweeps, strand, cell) } else { zero };
+            let first =
+                |cell| if strand.is_carried { self.load_cell(sweeps, strand, cell) } else { zero };
             let first: Vec<_> = tile.cells.iter().map(first).collect();
             variables[strand.stage] = first.into_iter().map(|value| self.variable(value)).collect();
         }
@@ -62,7 +63,9 @@ impl Generator<'_> {
                 let own = g.stage(&tile, number, points, &results);
                 results.0[1].push(own);
             }
-            for (&variable, &value) in variables.iter().zip(&results.0[1]).flat_map(|(a, b)| a.iter().zip(b)) {
+            for (&variable, &value) in
+                variables.iter().zip(&results.0[1]).flat_map(|(a, b)| a.iter().zip(b))
+            {
                 g.ir.write_to(variable, value);
             }
         });
@@ -75,7 +78,8 @@ impl Generator<'_> {
                     let is_changed = g.is_changed(sweeps, strand, cell).unwrap_or(exists);
                     let stores = g.and(cell.is_own, is_changed);
                     g.when(stores, |g| {
-                        let (address, value) = (g.element(sweeps, strand, to, offset), g.ir.load(variable));
+                        let (address, value) =
+                            (g.element(sweeps, strand, to, offset), g.ir.load(variable));
                         g.ir.write_to(address, value);
                     });
                 }
@@ -89,24 +93,30 @@ impl Generator<'_> {
 
     fn tile<'s>(&mut self, of: &'s Sweeps, group: Temp, local: Temp) -> Tile<'s> {
         let items: Vec<_> = of.axes.iter().map(|axis| axis.items).collect();
-        let tiles = self.unravel(group, &Vec::from_iter(of.axes[1..].iter().map(|axis| axis.count)));
+        let tiles =
+            self.unravel(group, &Vec::from_iter(of.axes[1..].iter().map(|axis| axis.count)));
         // Cells lie side by side only where they gain from it. Otherwise neighbouring work-items do.
-        let is_column = of.stages.iter().flat_map(|stage| &stage.neighbours).any(|own| own.shift[0] != 0);
+        let is_column =
+            of.stages.iter().flat_map(|stage| &stage.neighbours).any(|own| own.shift[0] != 0);
         let (mut corner, always) = (Vec::new(), self.ir.truth(true));
-        let mut cells: Vec<_> = (0..of.depth).map(|_| Cell { at: Vec::new(), is_own: always }).collect();
+        let mut cells: Vec<_> =
+            (0..of.depth).map(|_| Cell { at: Vec::new(), is_own: always }).collect();
         for (number, (axis, tile)) in of.axes.iter().zip(tiles).enumerate() {
             let outer = self.divide_by(local, items[number + 1..].iter().product()).0;
             let item = self.with(BinOp::BitAnd, outer, axis.items as i64 - 1);
-            let [low, own, start, len] = [axis.low, axis.own, axis.start, self.pass.lens[number]].map(|term| self.term(term));
+            let [low, own, start, len] = [axis.low, axis.own, axis.start, self.pass.lens[number]]
+                .map(|term| self.term(term));
             let (first, end) = (self.mul(tile, own), self.add(low, own));
-            let (left, extent) = (self.binary(BinOp::Sub, len, first), self.int(tile_extent(of, number)));
+            let (left, extent) =
+                (self.binary(BinOp::Sub, len, first), self.int(tile_extent(of, number)));
             let (from, to) = match axis.ring {
                 Some(_) => {
                     let last = self.add(left, low);
                     (low, self.clamp(end, last, 0).1)
                 }
                 None => {
-                    let (is_first, is_last) = (self.with(BinOp::Eq, tile, 0), self.binary(BinOp::Le, left, extent));
+                    let (is_first, is_last) =
+                        (self.with(BinOp::Eq, tile, 0), self.binary(BinOp::Le, left, extent));
                     (self.select(is_first, tile, low), self.select(is_last, extent, end))
                 }
             };
@@ -128,13 +138,15 @@ impl Generator<'_> {
                     (0, false) => self.plus(item, (row * axis.items) as i64),
                     _ => item,
                 };
-                let (is_after, is_before) = (self.binary(BinOp::Ge, place, from), self.less(place, to));
+                let (is_after, is_before) =
+                    (self.binary(BinOp::Ge, place, from), self.less(place, to));
                 let is_own = self.and(is_after, is_before);
                 cell.at.push(in_grid(self, place));
                 cell.is_own = self.and(is_own, cell.is_own);
             }
         }
-        let exchanges: Vec<_> = of.stages.iter().map(|stage| Exchange::of(stage, of.depth)).collect();
+        let exchanges: Vec<_> =
+            of.stages.iter().map(|stage| Exchange::of(stage, of.depth)).collect();
         let (margin, mut shared) = (Exchange::margin(&exchanges, &items), HashMap::new());
         for (ty, len) in Exchange::cells(&exchanges, &items, |stage| self.stage_type(of, stage)) {
             let first = self.shared(type_of(ty), len);
@@ -149,13 +161,15 @@ impl Generator<'_> {
 
     /// The rim of a tile reads what nothing has written, which for some types would be no value at all.
     fn clear(&mut self, cells: Temp, len: usize, local: Temp) {
-        let (rounds, end) = (self.int(len.div_ceil(self.recipe.bound) as i64), self.int(len as i64));
+        let (rounds, end) =
+            (self.int(len.div_ceil(self.recipe.bound) as i64), self.int(len as i64));
         self.repeat(rounds, |g, round| {
             let first = g.times(round, g.recipe.bound);
             let place = g.add(first, local);
             let exists = g.less(place, end);
             g.when(exists, |g| {
-                let (address, zero) = (g.offset(cells, place), g.ir.zero(&g.ir.program.target(cells).clone()));
+                let (address, zero) =
+                    (g.offset(cells, place), g.ir.zero(&g.ir.program.target(cells).clone()));
                 g.ir.write_to(address, zero);
             });
         });
@@ -187,7 +201,8 @@ impl Generator<'_> {
 
     /// Whether a cell is in one of a strand's boxes, if it has any.
     fn is_changed(&mut self, sweeps: &Sweeps, strand: &Strand, cell: &Cell) -> Option<Temp> {
-        let each: Vec<_> = strand.boxes.iter().map(|&stage| self.in_box(&sweeps.stages[stage], cell).1).collect();
+        let each: Vec<_> =
+            strand.boxes.iter().map(|&stage| self.in_box(&sweeps.stages[stage], cell).1).collect();
         each.into_iter().reduce(|a, b| self.binary(BinOp::BitOr, a, b))
     }
 
@@ -219,7 +234,12 @@ impl Generator<'_> {
             }
             _ => false,
         };
-        let kept: Vec<_> = stage.values.clone().filter(|_| tile.of.keeps_loads && !stage.is_thin).filter(is_constant).collect();
+        let kept: Vec<_> = stage
+            .values
+            .clone()
+            .filter(|_| tile.of.keeps_loads && !stage.is_thin)
+            .filter(is_constant)
+            .collect();
         let point = |cell| {
             let at = self.in_box(stage, cell).0;
             self.point(&at)
@@ -233,20 +253,30 @@ impl Generator<'_> {
     fn read_row(&mut self, sweeps: &Sweeps, step: Temp) {
         let (table, first) = (self.word(sweeps.table), self.times(step, sweeps.varying.len()));
         for (column, &word) in sweeps.varying.iter().enumerate() {
-            let (table, place) = (self.pointer(table, Ty::Scalar(Scalar::U64), Space::ReadOnly), self.plus(first, column as i64));
+            let (table, place) = (
+                self.pointer(table, Ty::Scalar(Scalar::U64), Space::ReadOnly),
+                self.plus(first, column as i64),
+            );
             let address = self.offset(table, place);
             self.words[word] = self.op(USIZE, Op::Load(address));
         }
     }
 
-    fn stage(&mut self, tile: &Tile<'_>, number: usize, mut points: Vec<Point>, results: &Results) -> Vec<Temp> {
+    fn stage(
+        &mut self,
+        tile: &Tile<'_>,
+        number: usize,
+        mut points: Vec<Point>,
+        results: &Results,
+    ) -> Vec<Temp> {
         let stage = &tile.of.stages[number];
         let mut compute = |g: &mut Self| -> Vec<Temp> {
             let fetched = g.exchange_cells(tile, &tile.exchanges[number], results);
             for (cell, point) in points.iter_mut().enumerate() {
                 for neighbour in &stage.neighbours {
                     let place @ (of, row, _) = neighbour.of_cell(cell, tile.of.depth);
-                    point.values[neighbour.value] = Some(fetched.get(&place).copied().unwrap_or(results.of(of)[row]));
+                    point.values[neighbour.value] =
+                        Some(fetched.get(&place).copied().unwrap_or(results.of(of)[row]));
                 }
             }
             g.compute(&[stage.root], &mut points);
@@ -260,11 +290,15 @@ impl Generator<'_> {
             points.iter().enumerate().map(result).collect()
         };
         let Some(rest) = stage.rest.filter(|_| stage.is_thin) else { return compute(self) };
-        let variables: Vec<_> = results.of(rest).iter().map(|&value| self.variable(value)).collect();
+        let variables: Vec<_> =
+            results.of(rest).iter().map(|&value| self.variable(value)).collect();
         let meets = self.meets(tile, stage);
         self.when(meets, |g| {
             let values = compute(g);
-            variables.iter().zip(values).for_each(|(&variable, value)| g.ir.write_to(variable, value));
+            variables
+                .iter()
+                .zip(values)
+                .for_each(|(&variable, value)| g.ir.write_to(variable, value));
         });
         variables.into_iter().map(|variable| self.ir.load(variable)).collect()
     }
@@ -275,22 +309,31 @@ impl Generator<'_> {
         for (number, axis) in tile.of.axes.iter().enumerate() {
             let (corner, len) = (self.term(stage.corner[number]), self.term(stage.lens[number]));
             let extent = self.int(tile_extent(tile.of, number));
-            let [a, b] = [(corner, tile.corner[number], extent), (tile.corner[number], corner, len)].map(|(first, start, len)| {
-                let mut apart = self.binary(BinOp::Sub, first, start);
-                if let Some(ring) = axis.ring {
-                    let (is_behind, turn) = (self.with(BinOp::Lt, apart, 0), self.term(ring.value));
-                    let ahead = self.add(apart, turn);
-                    apart = self.select(is_behind, ahead, apart);
-                }
-                self.within(apart, len)
-            });
+            let [a, b] =
+                [(corner, tile.corner[number], extent), (tile.corner[number], corner, len)].map(
+                    |(first, start, len)| {
+                        let mut apart = self.binary(BinOp::Sub, first, start);
+                        if let Some(ring) = axis.ring {
+                            let (is_behind, turn) =
+                                (self.with(BinOp::Lt, apart, 0), self.term(ring.value));
+                            let ahead = self.add(apart, turn);
+                            apart = self.select(is_behind, ahead, apart);
+                        }
+                        self.within(apart, len)
+                    },
+                );
             let either = self.binary(BinOp::BitOr, a, b);
             meets = self.and(meets, either);
         }
         meets
     }
 
-    fn exchange_cells(&mut self, tile: &Tile<'_>, exchange: &Exchange, results: &Results) -> HashMap<Whereabouts, Temp> {
+    fn exchange_cells(
+        &mut self,
+        tile: &Tile<'_>,
+        exchange: &Exchange,
+        results: &Results,
+    ) -> HashMap<Whereabouts, Temp> {
         let address = |g: &mut Self, row: (Produced, usize), distance: i64| {
             let ty = g.stage_type(tile.of, row.0.stage);
             let before = exchange.rows.iter().take_while(|&&own| own != row);

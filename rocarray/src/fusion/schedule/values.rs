@@ -42,7 +42,9 @@ pub(super) fn fill<'t>(mut partition: Partition<'t>) -> (Vec<Nest<'t>>, Variable
                 }
                 Kind::Scalar(word) => Def::Scalar(word as usize),
                 Kind::Apply(operation) => Def::Apply(operation),
-                Kind::Gather { buffer, is_checked } => Def::Gather { buffer: buffer as usize, is_checked },
+                Kind::Gather { buffer, is_checked } => {
+                    Def::Gather { buffer: buffer as usize, is_checked }
+                }
                 Kind::Call(function) => Def::Call(function),
                 Kind::Overlay(_) | Kind::Band => {
                     operands.insert(0, condition(nest, &partition.conditions, detail));

@@ -67,10 +67,18 @@ impl Flow {
         for (place, step) in steps.iter().enumerate().rev() {
             let mut reach = Reach::new();
             if let Some(lineage) = &step.lineage {
-                let own = |(result, _): &(Kept, _)| reaches.remove(&id(result)).map(|entry| entry.1);
-                for (own, (_, sources)) in Vec::from_iter(lineage.iter().map(own)).iter().zip(lineage) {
-                    for (own, source) in own.iter().flat_map(|own| sources.iter().map(move |x| (own, x))) {
-                        unite(&mut reaches.entry(id(source)).or_insert((source, Reach::new())).1, own);
+                let own =
+                    |(result, _): &(Kept, _)| reaches.remove(&id(result)).map(|entry| entry.1);
+                for (own, (_, sources)) in
+                    Vec::from_iter(lineage.iter().map(own)).iter().zip(lineage)
+                {
+                    for (own, source) in
+                        own.iter().flat_map(|own| sources.iter().map(move |x| (own, x)))
+                    {
+                        unite(
+                            &mut reaches.entry(id(source)).or_insert((source, Reach::new())).1,
+                            own,
+                        );
                     }
                 }
             } else {
@@ -78,7 +86,10 @@ impl Flow {
                     unite(&mut reach, own);
                 }
                 for buffer in step.reads.iter().chain(&step.writes) {
-                    unite(&mut reaches.entry(id(buffer)).or_insert((buffer, Reach::new())).1, &reach);
+                    unite(
+                        &mut reaches.entry(id(buffer)).or_insert((buffer, Reach::new())).1,
+                        &reach,
+                    );
                 }
                 for &at in &step.overwritten {
                     reaches.remove(&id(&step.writes[at]));

@@ -103,7 +103,10 @@ impl Graph {
         self.device().part().check()?;
         let _span = tracing::trace_span!("replay", device = %self.device()).entered();
         let _range = profile::automatic("graph");
-        held::before_use(&script::borrowed(&self.script.reads), &script::borrowed(&self.script.writes));
+        held::before_use(
+            &script::borrowed(&self.script.reads),
+            &script::borrowed(&self.script.writes),
+        );
         let turn = Turn::take(&self.script.accesses)?;
         let undisturbed = self.script.take_buffers()?;
         let refill = || Refill::begin(&script::borrowed(&self.refills), |_| true);

@@ -88,7 +88,9 @@ impl Buffer {
                     self.lose_locked(history, error);
                     cell.get_or_init(|| Memory::Refused);
                 }
-                (Ok((Memory::Pooled(block), uses)), Some(_)) => self.device().pool().release(block, uses),
+                (Ok((Memory::Pooled(block), uses)), Some(_)) => {
+                    self.device().pool().release(block, uses)
+                }
                 (_, Some(_)) => {}
             }
         }

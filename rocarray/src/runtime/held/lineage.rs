@@ -49,7 +49,10 @@ impl Lineage {
             return None;
         }
         operation::stop_passing_marks(true);
-        Some(Self { marks: inputs.map(|x| x.shared.history.lock().marks.clone()).collect(), recorded })
+        Some(Self {
+            marks: inputs.map(|x| x.shared.history.lock().marks.clone()).collect(),
+            recorded,
+        })
     }
 
     /// Marks a buffer that the launches wrote. Unless they replaced all of it, it keeps its own marks.

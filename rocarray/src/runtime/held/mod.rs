@@ -137,8 +137,15 @@ pub(crate) struct Holder<W>(Arc<Mutex<Tail<W>>>);
 impl<W: Backlog + 'static> Holder<W> {
     pub fn new(work: W) -> Self {
         let (author, slots) = (thread::id(), Slots::default());
-        let tail =
-            Tail { author, queue: None, is_recorded: false, unnoted: None, error: None, slots, work };
+        let tail = Tail {
+            author,
+            queue: None,
+            is_recorded: false,
+            unnoted: None,
+            error: None,
+            slots,
+            work,
+        };
         Self(Arc::new(Mutex::new(tail)))
     }
 
@@ -172,7 +179,8 @@ impl<W: Backlog + 'static> Holder<W> {
         }
         tail.is_recorded = is_recorded;
         let Tail { slots, work, .. } = &mut *tail;
-        let is_long = record(work, &mut |number| slots.add(buffers[number], number == 0, is_recorded));
+        let is_long =
+            record(work, &mut |number| slots.add(buffers[number], number == 0, is_recorded));
         let is_heavy = OWN.with(|own| {
             own.can_fail.set(work.can_fail());
             own.orphaned_bytes.get() > MOST_ORPHANED_BYTES
@@ -341,7 +349,9 @@ pub(super) fn note_drop(buffer: &Buffer) {
         // Its owner expects to have the memory back, with the work on it done.
         before_use(&[], &[buffer]);
     } else if buffer.has_memory() {
-        OWN.with(|own| own.orphaned_bytes.set(own.orphaned_bytes.get().saturating_add(buffer.len())));
+        OWN.with(|own| {
+            own.orphaned_bytes.set(own.orphaned_bytes.get().saturating_add(buffer.len()))
+        });
     }
 }
 

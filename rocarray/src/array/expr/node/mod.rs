@@ -245,7 +245,7 @@ pub(crate) fn scalar<'a>(ty: Ty, words: Words, shape: &[usize]) -> Built<'a> {
     holding(new, ty, Content::Scalar(words))
 }
 
-/// Each element is the `i64` offset that the strides give it. They are 1 or -1, so none overflows.
+/// Each element is the `i64` offset that the strides give it. None of those may overflow.
 pub(crate) fn counter<'a>(shape: &[usize], strides: &[isize]) -> Built<'a> {
     checked_len(shape, 1)?;
     let content = Content::of(Kind::Counter, &[&[0], strides].concat());

@@ -26,9 +26,17 @@ pub(super) type Lens = SmallVec<[i64; MOST_GRID_AXES]>;
 pub(super) enum Word {
     Fixed(u64),
     /// A word of a stage's scalars.
-    Scalar { stage: usize, word: usize },
+    Scalar {
+        stage: usize,
+        word: usize,
+    },
     /// So many elements on from the start of a view that a stage reads.
-    Address { stage: usize, array: Id, buffer: usize, offset: i64 },
+    Address {
+        stage: usize,
+        array: Id,
+        buffer: usize,
+        offset: i64,
+    },
 }
 
 #[derive(Default)]
@@ -132,22 +140,47 @@ impl Body {
         for (stage, at) in roots.iter().enumerate() {
             let (line, sources) = (lines[stage], &repeats.sources[stage]);
             let (first_value, made, neighbours) = (body.pass.values.len(), Vec::new(), Vec::new());
-            let mut writer = Writer { body: &mut body, stage, line, sources, lines: &lines, made, neighbours, weight: 0.0 };
+            let mut writer = Writer {
+                body: &mut body,
+                stage,
+                line,
+                sources,
+                lines: &lines,
+                made,
+                neighbours,
+                weight: 0.0,
+            };
             let root = writer.operand(line.form().root(), at, line.shape(0))?;
             let (neighbours, weight) = (writer.neighbours, writer.weight);
             let Target { corner, lens, shape, .. } = &body.targets[stage];
-            let is_thin = !line.is_whole && lens.iter().zip(shape).any(|(&len, &all)| len <= THIN && all > 4 * THIN);
-            let mut numbers = |numbers: &[i64]| numbers.iter().map(|&n| body.arguments.number(n)).collect();
+            let is_thin = !line.is_whole
+                && lens.iter().zip(shape).any(|(&len, &all)| len <= THIN && all > 4 * THIN);
+            let mut numbers =
+                |numbers: &[i64]| numbers.iter().map(|&n| body.arguments.number(n)).collect();
             let (corner, lens) = (numbers(corner), numbers(lens));
             let rest = produced(sources[0]).filter(|_| !line.is_whole);
-            body.stages.push(Stage { corner, lens, rest, neighbours, values: first_value..body.pass.values.len(), root, is_thin });
+            body.stages.push(Stage {
+                corner,
+                lens,
+                rest,
+                neighbours,
+                values: first_value..body.pass.values.len(),
+                root,
+                is_thin,
+            });
             body.weights.push(weight + 2.0);
         }
-        let is_ring = |axis: usize| body.targets.iter().all(|own| own.shape[axis] == body.grid[axis]);
+        let is_ring =
+            |axis: usize| body.targets.iter().all(|own| own.shape[axis] == body.grid[axis]);
         if (0..rank).any(|axis| body.wraps[axis] && !is_ring(axis)) {
             return Err("it reads round the end of arrays whose lengths differ");
         }
-        if body.grid.iter().try_fold(1i64, |all, &len| all.checked_mul(len)).is_none_or(|all| all >= SHORT) {
+        if body
+            .grid
+            .iter()
+            .try_fold(1i64, |all, &len| all.checked_mul(len))
+            .is_none_or(|all| all >= SHORT)
+        {
             return Err("its grid is too large");
         }
         body.pass.lens = body.grid.iter().map(|&len| body.arguments.number(len)).collect();
@@ -168,12 +201,22 @@ fn produced(source: Source) -> Option<Produced> {
 }
 
 /// What a stage writes, and the position in its target.
-fn target(repeats: &Repeats<'_>, stage: usize, slots: &Slots, rank: usize) -> Result<(Target, Position), Reason> {
+fn target(
+    repeats: &Repeats<'_>,
+    stage: usize,
+    slots: &Slots,
+    rank: usize,
+) -> Result<(Target, Position), Reason> {
     let (line, mut chain, mut last) = (repeats.line(1, stage), vec![stage], None);
     while last.is_none() && !repeats.line(1, chain[chain.len() - 1]).is_whole {
         match repeats.sources[chain[chain.len() - 1]][0] {
             Source::Stage(earlier) => chain.push(earlier),
-            Source::Carried(own) if repeats.line(1, own).target() == line.target() && repeats.line(0, own).target() == line.target() => last = Some(own),
+            Source::Carried(own)
+                if repeats.line(1, own).target() == line.target()
+                    && repeats.line(0, own).target() == line.target() =>
+            {
+                last = Some(own)
+            }
             _ => return Err("it writes a part of another array in each step"),
         }
     }
@@ -183,9 +226,13 @@ fn target(repeats: &Repeats<'_>, stage: usize, slots: &Slots, rank: usize) -> Re
         arrays.filter(|array| user.slots[array.1] == line.target()).map(|array| user.view(array.0))
     });
     let bytes = slots.buffer(line.target()).len();
-    let shape = uses.filter(|view| view.element_bytes == line.written().element_bytes).find_map(|view| shape_around(&view, bytes, rank));
+    let shape = uses
+        .filter(|view| view.element_bytes == line.written().element_bytes)
+        .find_map(|view| shape_around(&view, bytes, rank));
     let is_alike = |&own: &usize| repeats.line(1, own).form().ty() == line.form().ty();
-    let shape = shape.filter(|_| chain.iter().chain(&last).all(is_alike)).ok_or("the arrays that it writes have different ranks")?;
+    let shape = shape
+        .filter(|_| chain.iter().chain(&last).all(is_alike))
+        .ok_or("the arrays that it writes have different ranks")?;
     let written = line.written();
     let map = written.within(&shape).ok_or("it writes elements that form no box")?;
     let (mut corner, mut lens) = (Lens::new(), Lens::new());
@@ -244,22 +291,28 @@ impl Writer<'_, '_> {
                 let rows = parameters.chunks(1 + at.len()).zip(lens);
                 let moved = rows.map(|(row, &len)| {
                     let index = combination(row, &at)?;
-                    [0, len].contains(&index.period).then_some(index).ok_or("it rolls a part of an array")
+                    [0, len]
+                        .contains(&index.period)
+                        .then_some(index)
+                        .ok_or("it rolls a part of an array")
                 });
                 self.value(node.operands[0], moved.collect::<Result<_, _>>()?)?
             }
             Kind::Roll(axis) => {
                 let index = &mut at[axis as usize];
                 if shape[axis as usize] > 1 {
-                    (index.offset, index.period) = (index.offset + parameters[0], shape[axis as usize]);
+                    (index.offset, index.period) =
+                        (index.offset + parameters[0], shape[axis as usize]);
                 }
                 self.value(node.operands[0], at)?
             }
             _ => {
-                let operands = node.operands().iter().map(|&operand| self.operand(operand, &at, shape));
+                let operands =
+                    node.operands().iter().map(|&operand| self.operand(operand, &at, shape));
                 let operands = operands.collect::<Result<_, _>>()?;
                 let def = self.def(id, &at)?;
-                self.weight += if def == Def::Neighbour { 0.0 } else { line.form().weights[id as usize] };
+                self.weight +=
+                    if def == Def::Neighbour { 0.0 } else { line.form().weights[id as usize] };
                 self.body.pass.values.push(Value { ty: node.ty, def, operands, when: None });
                 self.body.pass.values.len() - 1
             }
@@ -289,9 +342,21 @@ impl Writer<'_, '_> {
                 Some(of) => self.neighbour(id, of, at)?,
                 None => {
                     let ((offset, terms), buffer) = (self.offset(id, at)?, buffer as usize);
-                    let word = self.body.arguments.push(Word::Address { stage, array: id, buffer, offset });
-                    let (at, shift) = (Affine { offset: Term::Argument(word), terms }, SmallVec::new());
-                    self.body.pass.arrays.push(Array { ty: node.ty, at, shift, is_read_only: true, access: Access::Single });
+                    let word = self.body.arguments.push(Word::Address {
+                        stage,
+                        array: id,
+                        buffer,
+                        offset,
+                    });
+                    let (at, shift) =
+                        (Affine { offset: Term::Argument(word), terms }, SmallVec::new());
+                    self.body.pass.arrays.push(Array {
+                        ty: node.ty,
+                        at,
+                        shift,
+                        is_read_only: true,
+                        access: Access::Single,
+                    });
                     Def::Load(self.body.pass.arrays.len() - 1)
                 }
             },
@@ -302,7 +367,11 @@ impl Writer<'_, '_> {
     /// How far the element `at` of a view lies from the view's first: a constant, and a term for each
     /// axis of the box.
     #[expect(clippy::type_complexity, reason = "it is the two fields of an `Affine`")]
-    fn offset(&mut self, id: Id, at: &[Index]) -> Result<(i64, SmallVec<[(usize, Term); 2]>), Reason> {
+    fn offset(
+        &mut self,
+        id: Id,
+        at: &[Index],
+    ) -> Result<(i64, SmallVec<[(usize, Term); 2]>), Reason> {
         let view = self.line.view(id);
         let index = combination(&Lens::from_iter([0].iter().chain(view.strides).copied()), at)?;
         if index.period != 0 {
@@ -312,7 +381,9 @@ impl Writer<'_, '_> {
             return Err("it reads an array that is too large");
         }
         let terms = index.steps.iter().enumerate().filter(|term| *term.1 != 0);
-        let term = |(axis, &by): (usize, &i64)| (axis, if by == 1 { Term::Known(1) } else { self.body.arguments.number(by) });
+        let term = |(axis, &by): (usize, &i64)| {
+            (axis, if by == 1 { Term::Known(1) } else { self.body.arguments.number(by) })
+        };
         Ok((index.offset, terms.map(term).collect()))
     }
 
@@ -325,13 +396,18 @@ impl Writer<'_, '_> {
         let mut shift = [0; MOST_GRID_AXES];
         for (axis, row) in map.chunks_exact(1 + at.len()).enumerate() {
             let (index, len) = (combination(row, at)?, theirs.shape[axis]);
-            let follows = |other: usize| own.lens[other] == 1 || index.steps[other] == i64::from(other == axis);
+            let follows = |other: usize| {
+                own.lens[other] == 1 || index.steps[other] == i64::from(other == axis)
+            };
             let mut by = index.offset - own.corner[axis];
             if index.period != 0 || by.abs() > REACH {
                 by = (by + len / 2).rem_euclid(len) - len / 2;
                 self.body.wraps[axis] = true;
             }
-            if !(0..own.lens.len()).all(follows) || by.abs() > REACH || ![0, len].contains(&index.period) {
+            if !(0..own.lens.len()).all(follows)
+                || by.abs() > REACH
+                || ![0, len].contains(&index.period)
+            {
                 return Err(FAR);
             }
             shift[axis] = by as i8;

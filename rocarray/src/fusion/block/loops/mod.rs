@@ -39,9 +39,15 @@ pub(super) struct Found<'p> {
 }
 
 /// `goes_on` says whether more lines will follow.
-pub(super) fn find<'p>(lines: &'p [Line<'p>], slots: &Slots, limits: &Limits, goes_on: bool) -> Found<'p> {
+pub(super) fn find<'p>(
+    lines: &'p [Line<'p>],
+    slots: &Slots,
+    limits: &Limits,
+    goes_on: bool,
+) -> Found<'p> {
     let (mut found, mut wiring, mut start) = (Found::default(), None, 0);
-    let is_local = |line: &&Line<'_>| line.form.is_some_and(|form| form.is_local) && !line.can_fail();
+    let is_local =
+        |line: &&Line<'_>| line.form.is_some_and(|form| form.is_local) && !line.can_fail();
     while start < lines.len() {
         let end = start + lines[start..].iter().take_while(is_local).count();
         if end - start >= FEWEST_STATEMENTS {
@@ -54,12 +60,22 @@ pub(super) fn find<'p>(lines: &'p [Line<'p>], slots: &Slots, limits: &Limits, go
 }
 
 impl<'p> Found<'p> {
-    fn search(&mut self, wiring: &Wiring<'p>, range: Range<usize>, slots: &Slots, limits: &Limits, goes_on: bool) {
+    fn search(
+        &mut self,
+        wiring: &Wiring<'p>,
+        range: Range<usize>,
+        slots: &Slots,
+        limits: &Limits,
+        goes_on: bool,
+    ) {
         // For each length of a step, the line before which it is known to give no loop.
         let (mut barred, mut start) = ([0; LONGEST_STEP + 1], range.start);
         'lines: while start + FEWEST_STATEMENTS <= range.end {
             for period in 1..=LONGEST_STEP.min((range.end - start) / FEWEST_STEPS) {
-                let Some(mut repeats) = (start >= barred[period]).then(|| Repeats::at(wiring, start..range.end, period)).flatten() else {
+                let Some(mut repeats) = (start >= barred[period])
+                    .then(|| Repeats::at(wiring, start..range.end, period))
+                    .flatten()
+                else {
                     continue;
                 };
                 let lines = repeats.lines();

@@ -13,8 +13,8 @@ use crate::fusion::block::lines::Member;
 use crate::fusion::block::memory::Memory;
 use crate::fusion::pass::{Def, Divisor, Term};
 use crate::fusion::recipe::{Recipe, Schedule};
-use crate::fusion::sweeps::{Produced, Strand, Sweeps, TileAxis};
 use crate::fusion::run;
+use crate::fusion::sweeps::{Produced, Strand, Sweeps, TileAxis};
 use crate::runtime::held::Slots;
 use crate::runtime::{Buffer, HEADER_WORDS, Kernel};
 use crate::{Limits, Result};
@@ -51,7 +51,11 @@ fn sweeps(recipe: &Recipe) -> &Sweeps {
 }
 
 impl<'p> Loop<'p> {
-    pub(super) fn new(repeats: Repeats<'p>, slots: &Slots, limits: &Limits) -> std::result::Result<Self, Reason> {
+    pub(super) fn new(
+        repeats: Repeats<'p>,
+        slots: &Slots,
+        limits: &Limits,
+    ) -> std::result::Result<Self, Reason> {
         let mut body = Body::of(&repeats, slots)?;
         let ends = ends(&repeats, &body, slots)?;
         let (mut varying, mut outside) = (Vec::new(), Vec::new());
@@ -64,7 +68,8 @@ impl<'p> Loop<'p> {
                     (line.slots[buffer], line.view(array).offset as u64)
                 }
             };
-            let varies = !matches!(word, Word::Fixed(_)) && (1..repeats.steps).any(|step| at(step) != at(0));
+            let varies =
+                !matches!(word, Word::Fixed(_)) && (1..repeats.steps).any(|step| at(step) != at(0));
             varying.extend(varies.then_some(number));
             if let Word::Address { .. } = word {
                 outside.extend((0..if varies { repeats.steps } else { 1 }).map(|step| at(step).0));
@@ -76,7 +81,8 @@ impl<'p> Loop<'p> {
             return Err("it overwrites an array that only some of its steps read");
         }
         let (traffic, keeps_loads) = traffic(&repeats, &body, &ends, &varying);
-        let tiling = Tiling::choose(&body, &traffic, limits).ok_or("its tiles would be mostly halo, or would not fit in registers")?;
+        let tiling = Tiling::choose(&body, &traffic, limits)
+            .ok_or("its tiles would be mostly halo, or would not fit in registers")?;
         let recipe = recipe(&mut body, &tiling, &ends, varying, keeps_loads, limits);
         if 8 * (HEADER_WORDS + recipe.words + 1) > limits.argument_bytes {
             return Err("the kernel would be too large");
@@ -96,13 +102,16 @@ impl<'p> Loop<'p> {
         let last = self.lines().end - self.repeats.stages();
         self.lines().map(move |line| Member {
             line: line as u32,
-            is_stored: line >= last && self.ends.iter().any(|own| own.stage == line - last && own.last.is_some()),
+            is_stored: line >= last
+                && self.ends.iter().any(|own| own.stage == line - last && own.last.is_some()),
         })
     }
 
     /// Passes take turns on two buffers, so an even number ends where it began.
     pub fn passes(&self) -> usize {
-        self.tiling.steps.map_or(1, |steps| self.steps().div_ceil(steps).next_multiple_of(2).min(self.steps()))
+        self.tiling
+            .steps
+            .map_or(1, |steps| self.steps().div_ceil(steps).next_multiple_of(2).min(self.steps()))
     }
 
     /// The cells of a tile along each axis.
@@ -112,16 +121,21 @@ impl<'p> Loop<'p> {
 
     /// About how many bytes its passes read and write.
     pub fn bytes(&self, slots: &Slots) -> [usize; 2] {
-        let handed_on: usize = self.ends.iter().filter(|own| own.is_handed_on).map(|own| own.bytes).sum();
+        let handed_on: usize =
+            self.ends.iter().filter(|own| own.is_handed_on).map(|own| own.bytes).sum();
         let outside: usize = self.outside.iter().map(|&slot| slots.buffer(slot).len()).sum();
-        let last: usize = self.ends.iter().filter(|own| own.is_used_later).map(|own| own.bytes).sum();
+        let last: usize =
+            self.ends.iter().filter(|own| own.is_used_later).map(|own| own.bytes).sum();
         [self.passes() * (handed_on + outside), (self.passes() - 1) * handed_on + last]
     }
 
     /// The buffers that the passes need besides the loop's own, for each strand.
     pub fn spares(&self, memory: &Memory<'_>) -> Result<Vec<Vec<Buffer>>> {
         let spares = |own: &Ends| {
-            let count = (1..self.passes()).filter_map(|pass| self.spare(own, pass)).max().map_or(0, |last| last + 1);
+            let count = (1..self.passes())
+                .filter_map(|pass| self.spare(own, pass))
+                .max()
+                .map_or(0, |last| last + 1);
             (0..count).map(|_| Buffer::new(memory.device, own.bytes)).collect()
         };
         self.ends.iter().map(spares).collect()
@@ -146,16 +160,28 @@ impl<'p> Loop<'p> {
             Word::Address { stage, array, buffer, offset } => {
                 let line = self.repeats.line(step, stage);
                 let view = line.view(array);
-                memory.buffer(line.slots[buffer]).address().wrapping_add_signed((view.offset + offset) * view.element_bytes)
+                memory
+                    .buffer(line.slots[buffer])
+                    .address()
+                    .wrapping_add_signed((view.offset + offset) * view.element_bytes)
             }
         }
     }
 
-    pub fn launch(&self, kernel: &Arc<Kernel>, memory: &Memory<'_>, spares: &[Vec<Buffer>]) -> Result<()> {
+    pub fn launch(
+        &self,
+        kernel: &Arc<Kernel>,
+        memory: &Memory<'_>,
+        spares: &[Vec<Buffer>],
+    ) -> Result<()> {
         let (sweeps, all, passes) = (sweeps(&self.recipe), &self.body.arguments.0, self.passes());
         let mut words: Vec<_> = all.iter().map(|&word| self.word(word, 0, memory)).collect();
-        let rows = (0..self.steps()).flat_map(|step| sweeps.varying.iter().map(move |&word| self.word(all[word], step, memory)));
-        let table = (!sweeps.varying.is_empty()).then(|| run::table(memory.device, &Vec::from_iter(rows))).transpose()?;
+        let rows = (0..self.steps()).flat_map(|step| {
+            sweeps.varying.iter().map(move |&word| self.word(all[word], step, memory))
+        });
+        let table = (!sweeps.varying.is_empty())
+            .then(|| run::table(memory.device, &Vec::from_iter(rows)))
+            .transpose()?;
         let mut done = 0;
         for pass in 0..passes {
             let steps = (self.steps() - done).div_ceil(passes - pass);
@@ -164,7 +190,8 @@ impl<'p> Loop<'p> {
                     words[number] = word;
                 }
             };
-            let mut reads: SmallVec<[_; 8]> = self.outside.iter().map(|&slot| memory.buffer(slot)).chain(&table).collect();
+            let mut reads: SmallVec<[_; 8]> =
+                self.outside.iter().map(|&slot| memory.buffer(slot)).chain(&table).collect();
             let mut writes = SmallVec::<[_; 8]>::new();
             for ((own, strand), spares) in self.ends.iter().zip(&sweeps.strands).zip(spares) {
                 let after = |passes: usize| match self.spare(own, passes) {
@@ -186,7 +213,10 @@ impl<'p> Loop<'p> {
             }
             let mut groups = 1;
             for (number, axis) in sweeps.axes.iter().enumerate() {
-                let cut = self.tiling.cut(&self.body, number, steps).expect("the tiling allows these steps");
+                let cut = self
+                    .tiling
+                    .cut(&self.body, number, steps)
+                    .expect("the tiling allows these steps");
                 set(axis.low, cut.low as u64);
                 set(axis.own, cut.own as u64);
                 set(axis.start, (-cut.low).rem_euclid(self.body.grid[number]) as u64);
@@ -197,8 +227,14 @@ impl<'p> Loop<'p> {
                 groups *= cut.count;
             }
             set(sweeps.steps, steps as u64);
-            set(sweeps.table, table.as_ref().map_or(0, |table| table.address() + (8 * done * sweeps.varying.len()) as u64));
-            let (grid, location) = ([groups as u32, self.recipe.bound as u32], self.repeats.line(0, 0).location);
+            set(
+                sweeps.table,
+                table
+                    .as_ref()
+                    .map_or(0, |table| table.address() + (8 * done * sweeps.varying.len()) as u64),
+            );
+            let (grid, location) =
+                ([groups as u32, self.recipe.bound as u32], self.repeats.line(0, 0).location);
             // SAFETY: the kernel loads from outside only at positions of a stage's box, which lie in that
             // stage's views. It clamps each position of a strand to its shape, which all of the strand's
             // buffers have room for.
@@ -210,7 +246,11 @@ impl<'p> Loop<'p> {
 }
 
 /// The stages whose results go through memory.
-fn ends(repeats: &Repeats<'_>, body: &Body, slots: &Slots) -> std::result::Result<Vec<Ends>, Reason> {
+fn ends(
+    repeats: &Repeats<'_>,
+    body: &Body,
+    slots: &Slots,
+) -> std::result::Result<Vec<Ends>, Reason> {
     let mut all = Vec::<Ends>::new();
     for (stage, target) in body.targets.iter().enumerate() {
         let readers = repeats.sources.iter().enumerate().flat_map(|(reader, sources)| {
@@ -224,17 +264,25 @@ fn ends(repeats: &Repeats<'_>, body: &Body, slots: &Slots) -> std::result::Resul
         let last = repeats.line(repeats.steps - 1, stage).target();
         let bytes = target.shape.iter().product::<i64>() as usize * body.ty(stage).size();
         let has_room = |slot: u32| slots.buffer(slot).len() == bytes;
-        let is_same = readers.clone().all(|slot| Some(slot) == first) && (!target.persists || first == Some(last));
+        let is_same = readers.clone().all(|slot| Some(slot) == first)
+            && (!target.persists || first == Some(last));
         let is_unlike = |other: &Ends| {
-            let shares = [first, Some(last)].iter().any(|slot| slot.is_some() && [other.first, other.last].contains(slot));
-            shares && (body.targets[other.stage].shape != target.shape || body.targets[other.stage].persists || target.persists)
+            let shares = [first, Some(last)]
+                .iter()
+                .any(|slot| slot.is_some() && [other.first, other.last].contains(slot));
+            shares
+                && (body.targets[other.stage].shape != target.shape
+                    || body.targets[other.stage].persists
+                    || target.persists)
         };
         if !is_same || !has_room(last) || !first.is_none_or(has_room) || all.iter().any(is_unlike) {
             return Err("its first step has other arrays than the rest");
         }
         let carried = Produced { stage, is_carried: true };
-        let is_read = body.stages.iter().flat_map(|stage| &stage.neighbours).any(|own| own.of == carried);
-        let is_handed_on = is_read || (first.is_some() && !(target.persists && target.chain.len() == 1));
+        let is_read =
+            body.stages.iter().flat_map(|stage| &stage.neighbours).any(|own| own.of == carried);
+        let is_handed_on =
+            is_read || (first.is_some() && !(target.persists && target.chain.len() == 1));
         let last = (is_used_later || (target.persists && is_handed_on)).then_some(last);
         all.push(Ends { stage, first, last, is_used_later, is_handed_on, bytes });
     }
@@ -242,23 +290,46 @@ fn ends(repeats: &Repeats<'_>, body: &Body, slots: &Slots) -> std::result::Resul
 }
 
 /// Also gives whether the loads that no step changes stay in registers.
-fn traffic(repeats: &Repeats<'_>, body: &Body, ends: &[Ends], varying: &[usize]) -> (Traffic, bool) {
+fn traffic(
+    repeats: &Repeats<'_>,
+    body: &Body,
+    ends: &[Ends],
+    varying: &[usize],
+) -> (Traffic, bool) {
     let size = |stage: usize| body.ty(stage).size();
     let stored = ends.iter().filter(|own| own.is_handed_on).map(|own| size(own.stage)).sum();
     let is_constant = |array: usize| {
         let at = &body.pass.arrays[array].at;
-        !at.terms.is_empty() && matches!(at.offset, Term::Argument(word) if !varying.contains(&word))
+        !at.terms.is_empty()
+            && matches!(at.offset, Term::Argument(word) if !varying.contains(&word))
     };
-    let loads = body.stages.iter().filter(|stage| !stage.is_thin).flat_map(|stage| &body.pass.values[stage.values.clone()]);
-    let constant: usize = loads.filter(|value| matches!(value.def, Def::Load(array) if is_constant(array))).map(|value| value.ty.size()).sum();
+    let loads = body
+        .stages
+        .iter()
+        .filter(|stage| !stage.is_thin)
+        .flat_map(|stage| &body.pass.values[stage.values.clone()]);
+    let constant: usize = loads
+        .filter(|value| matches!(value.def, Def::Load(array) if is_constant(array)))
+        .map(|value| value.ty.size())
+        .sum();
     // A stage's result takes further registers from there to its last use, unless it takes another's place.
     let last_use = |of: usize| {
         let own = Produced { stage: of, is_carried: false };
-        body.stages.iter().rposition(|stage| stage.neighbours.iter().any(|read| read.of == own)).unwrap_or(of)
+        body.stages
+            .iter()
+            .rposition(|stage| stage.neighbours.iter().any(|read| read.of == own))
+            .unwrap_or(of)
     };
-    let is_extra = |stage: usize| !body.targets[stage].persists && body.targets[stage].chain.len() == 1 && ends.iter().all(|own| own.stage != stage || own.first.is_none());
-    let extra = (0..body.stages.len()).map(|at| (0..=at).filter(|&of| is_extra(of) && last_use(of) >= at).map(size).sum::<usize>());
-    let carried: usize = ends.iter().filter(|own| own.first.is_some()).map(|own| size(own.stage).max(4)).sum();
+    let is_extra = |stage: usize| {
+        !body.targets[stage].persists
+            && body.targets[stage].chain.len() == 1
+            && ends.iter().all(|own| own.stage != stage || own.first.is_none())
+    };
+    let extra = (0..body.stages.len()).map(|at| {
+        (0..=at).filter(|&of| is_extra(of) && last_use(of) >= at).map(size).sum::<usize>()
+    });
+    let carried: usize =
+        ends.iter().filter(|own| own.first.is_some()).map(|own| size(own.stage).max(4)).sum();
     let resident = carried + extra.max().unwrap_or(0);
     let keeps_loads = resident + constant <= RESIDENT_WITH_LOADS;
     let unfused = (0..body.stages.len()).map(|stage| {
@@ -269,16 +340,32 @@ fn traffic(repeats: &Repeats<'_>, body: &Body, ends: &[Ends], varying: &[usize])
     (Traffic { loaded: stored + constant, stored, resident, unfused: unfused.sum() }, keeps_loads)
 }
 
-fn recipe(body: &mut Body, tiling: &Tiling, ends: &[Ends], varying: Vec<usize>, keeps_loads: bool, limits: &Limits) -> Recipe {
+fn recipe(
+    body: &mut Body,
+    tiling: &Tiling,
+    ends: &[Ends],
+    varying: Vec<usize>,
+    keeps_loads: bool,
+    limits: &Limits,
+) -> Recipe {
     let Body { grid, wraps, targets, arguments, .. } = body;
     let axes = (0..grid.len()).map(|axis| {
         let [low, own, start, value, magic, shift] = [0; 6].map(|zero| arguments.number(zero));
-        let ring = wraps[axis].then(|| Divisor::new(grid[axis].into()).map(|part| arguments.number(part.fix())));
-        TileAxis { items: tiling.items[axis], count: Divisor { value, magic, shift }, low, own, ring, start }
+        let ring = wraps[axis]
+            .then(|| Divisor::new(grid[axis].into()).map(|part| arguments.number(part.fix())));
+        TileAxis {
+            items: tiling.items[axis],
+            count: Divisor { value, magic, shift },
+            low,
+            own,
+            ring,
+            start,
+        }
     });
     let axes = axes.collect();
     let strands = ends.iter().map(|own| {
-        let (target, [home, from, to]) = (&targets[own.stage], [0; 3].map(|zero| arguments.number(zero)));
+        let (target, [home, from, to]) =
+            (&targets[own.stage], [0; 3].map(|zero| arguments.number(zero)));
         Strand {
             stage: own.stage,
             shape: target.shape.iter().map(|&len| arguments.number(len)).collect(),
@@ -292,7 +379,8 @@ fn recipe(body: &mut Body, tiling: &Tiling, ends: &[Ends], varying: Vec<usize>, 
     });
     let (strands, [steps, table]) = (strands.collect(), [0; 2].map(|zero| arguments.number(zero)));
     let stages = body.stages.clone();
-    let sweeps = Sweeps { axes, depth: tiling.depth, stages, strands, steps, varying, table, keeps_loads };
+    let sweeps =
+        Sweeps { axes, depth: tiling.depth, stages, strands, steps, varying, table, keeps_loads };
     Recipe {
         pass: std::mem::take(&mut body.pass),
         schedule: Schedule::Sweeps(sweeps),

@@ -23,7 +23,8 @@ impl<'p> Wiring<'p> {
         for (number, line) in (0..).zip(lines) {
             let needs_target = !line.is_whole || line.form.is_some_and(|form| form.reads_target);
             let own = writers[line.held.slots.start as usize..].iter_mut().zip(line.slots);
-            own.skip((!needs_target).into()).for_each(|(writer, &slot)| *writer = last[slot as usize]);
+            own.skip((!needs_target).into())
+                .for_each(|(writer, &slot)| *writer = last[slot as usize]);
             last[line.target() as usize] = number;
         }
         Self { lines, writers }
@@ -33,7 +34,8 @@ impl<'p> Wiring<'p> {
     #[inline]
     fn since(&self, start: usize, line: usize) -> impl Iterator<Item = Option<usize>> {
         let own = crate::fusion::block::program::part(&self.writers, &self.lines[line].held.slots);
-        own.iter().map(move |&writer| (writer as usize).checked_sub(start).filter(|_| writer != BEYOND))
+        own.iter()
+            .map(move |&writer| (writer as usize).checked_sub(start).filter(|_| writer != BEYOND))
     }
 }
 
@@ -62,7 +64,8 @@ impl<'p> Repeats<'p> {
     #[inline]
     pub fn at(wiring: &Wiring<'p>, range: Range<usize>, period: usize) -> Option<Self> {
         let (lines, start) = (wiring.lines, range.start);
-        let is_like = |a: &Line<'_>, b: &Line<'_>| a.held.form == b.held.form && a.written() == b.written();
+        let is_like =
+            |a: &Line<'_>, b: &Line<'_>| a.held.form == b.held.form && a.written() == b.written();
         if !(start..start + period).all(|line| is_like(&lines[line], &lines[line + period])) {
             return None;
         }
@@ -71,7 +74,8 @@ impl<'p> Repeats<'p> {
             Some(stage) if stage < period => Source::Carried(stage),
             Some(line) => Source::Stage(line - period),
         };
-        let sources = (0..period).map(|stage| wiring.since(start, start + period + stage).map(source).collect());
+        let sources = (0..period)
+            .map(|stage| wiring.since(start, start + period + stage).map(source).collect());
         let mut repeats = Self { all: lines, start, steps: 0, sources: sources.collect() };
         // Whether the last step so far has a result that is used from line `end` on.
         let outlasts = |own: &Self, back: usize, end: usize| {
@@ -104,7 +108,8 @@ impl<'p> Repeats<'p> {
             let may_differ = |position: usize| {
                 model.form().arrays.iter().any(|&(id, buffer)| {
                     let node = model.form().node(id);
-                    sources[buffer] == Source::Outside && position == (node.sizes + node.rank) as usize
+                    sources[buffer] == Source::Outside
+                        && position == (node.sizes + node.rank) as usize
                 })
             };
             let mut sizes = line.sizes.iter().zip(model.sizes).enumerate();

@@ -60,10 +60,14 @@ fn growth(body: &Body, axis: usize) -> Growth {
     for (stage, target) in body.stages.iter().zip(&body.targets) {
         let before = |of: &Produced| if of.is_carried { [0; 2] } else { margins[of.stage] };
         let shifts = stage.neighbours.iter().map(|own| i64::from(own.shift[axis]));
-        let (is_thin, reach) = (target.lens[axis] <= THIN && !body.wraps[axis], shifts.map(i64::abs).max().unwrap_or(0));
+        let (is_thin, reach) = (
+            target.lens[axis] <= THIN && !body.wraps[axis],
+            shifts.map(i64::abs).max().unwrap_or(0),
+        );
         let mut margin = stage.rest.as_ref().map_or([0; 2], before);
         for own in &stage.neighbours {
-            let ([low, high], by) = (before(&own.of), if is_thin { 0 } else { i64::from(own.shift[axis]) });
+            let ([low, high], by) =
+                (before(&own.of), if is_thin { 0 } else { i64::from(own.shift[axis]) });
             margin = [margin[0].max(low - by.min(0)), margin[1].max(high + by.max(0))];
         }
         if is_thin && reach > 0 {
@@ -79,22 +83,38 @@ impl Tiling {
     /// The quickest tiling, unless the loop's statements are quicker on their own.
     pub fn choose(body: &Body, traffic: &Traffic, limits: &Limits) -> Option<Self> {
         let rank = body.grid.len();
-        let growth = std::array::from_fn(|axis| if axis < rank { growth(body, axis) } else { Growth::default() });
-        let shifts = body.stages.iter().flat_map(|stage| &stage.neighbours).any(|own| own.shift != [0; MOST_GRID_AXES]);
+        let growth =
+            std::array::from_fn(
+                |axis| if axis < rank { growth(body, axis) } else { Growth::default() },
+            );
+        let shifts = body
+            .stages
+            .iter()
+            .flat_map(|stage| &stage.neighbours)
+            .any(|own| own.shift != [0; MOST_GRID_AXES]);
         // At wave size 64, the test of each cell against each box takes two scalar registers.
         let deepest = if !shifts || limits.wave_size == 64 { 4 } else { 16 };
         let fits = |&depth: &usize| {
-            depth == 1 || (depth <= deepest && depth * traffic.resident <= REGISTERS && depth * body.pass.values.len() <= MOST_VALUES)
+            depth == 1
+                || (depth <= deepest
+                    && depth * traffic.resident <= REGISTERS
+                    && depth * body.pass.values.len() <= MOST_VALUES)
         };
         let units = limits.compute_units as f64;
-        let unfused = body.stages.len() as f64 * LAUNCH_CYCLES + traffic.unfused / BYTES_PER_CYCLE / units;
+        let unfused =
+            body.stages.len() as f64 * LAUNCH_CYCLES + traffic.unfused / BYTES_PER_CYCLE / units;
         let mut best = (unfused, None);
-        for depth in [1, 2, 4, 8, 16].into_iter().filter(fits).filter(|_| traffic.resident <= REGISTERS) {
-            let exchanges: Vec<_> = body.stages.iter().map(|stage| Exchange::of(stage, depth)).collect();
+        for depth in
+            [1, 2, 4, 8, 16].into_iter().filter(fits).filter(|_| traffic.resident <= REGISTERS)
+        {
+            let exchanges: Vec<_> =
+                body.stages.iter().map(|stage| Exchange::of(stage, depth)).collect();
             for group in if shifts { &[256, 512][..] } else { &[256] } {
                 for items in layouts(&body.grid, *group) {
                     let mut tiling = Self { items, depth, steps: None, growth };
-                    if let Some(cycles) = tiling.settle(body, traffic, &exchanges, limits).filter(|&own| own < best.0) {
+                    if let Some(cycles) =
+                        tiling.settle(body, traffic, &exchanges, limits).filter(|&own| own < best.0)
+                    {
                         best = (cycles, Some(tiling));
                     }
                 }
@@ -110,44 +130,77 @@ impl Tiling {
 
     /// `None` if the halo of so many steps leaves a tile no cell of its own.
     pub fn cut(&self, body: &Body, axis: usize, steps: usize) -> Option<Cut> {
-        let (len, extent, Growth { per_step, once }) = (body.grid[axis], self.extent(axis), self.growth[axis]);
+        let (len, extent, Growth { per_step, once }) =
+            (body.grid[axis], self.extent(axis), self.growth[axis]);
         if len <= extent && !body.wraps[axis] {
             return Some(Cut { count: 1, low: 0, own: extent });
         }
         let [low, high] = per_step.map(|growth| growth * steps as i64 + once);
         // The first tile and the last need no halo at the ends of the grid.
-        let (own, rest) = (extent - low - high, if body.wraps[axis] { len } else { len - low - high });
+        let (own, rest) =
+            (extent - low - high, if body.wraps[axis] { len } else { len - low - high });
         (own > 0).then(|| Cut { count: (rest + own - 1) / own, low, own })
     }
 
     /// Chooses the steps of a pass, and gives the cycles that one step then takes.
-    fn settle(&mut self, body: &Body, traffic: &Traffic, exchanges: &[Exchange], limits: &Limits) -> Option<f64> {
+    fn settle(
+        &mut self,
+        body: &Body,
+        traffic: &Traffic,
+        exchanges: &[Exchange],
+        limits: &Limits,
+    ) -> Option<f64> {
         let (group, axes) = (self.items.iter().product::<usize>(), 0..self.items.len());
         let sizes = |stage: usize| body.ty(stage);
-        let shared: usize = Exchange::cells(exchanges, &self.items, sizes).iter().map(|(ty, cells)| ty.size() * cells).sum();
+        let shared: usize = Exchange::cells(exchanges, &self.items, sizes)
+            .iter()
+            .map(|(ty, cells)| ty.size() * cells)
+            .sum();
         if shared > SHARED_BYTES.min(limits.shared_bytes) {
             return None;
         }
         let (cells, units) = ((group * self.depth) as f64, limits.compute_units as f64);
         let mut step = group as f64 / 16.0;
         for ((stage, weight), exchange) in body.stages.iter().zip(&body.weights).zip(exchanges) {
-            let moved: usize = exchange.rows.iter().map(|row| row.0).chain(exchange.reads.iter().map(|read| read.0)).map(|of| body.ty(of.stage).size().max(4)).sum();
+            let moved: usize = exchange
+                .rows
+                .iter()
+                .map(|row| row.0)
+                .chain(exchange.reads.iter().map(|read| read.0))
+                .map(|of| body.ty(of.stage).size().max(4))
+                .sum();
             let waits = if moved > 0 { EXCHANGE_CYCLES } else { 0.0 };
-            let cycles = cells * weight / OPERATIONS_PER_CYCLE + (moved * group) as f64 / SHARED_BYTES_PER_CYCLE + waits;
+            let cycles = cells * weight / OPERATIONS_PER_CYCLE
+                + (moved * group) as f64 / SHARED_BYTES_PER_CYCLE
+                + waits;
             step += if stage.is_thin { cycles / 4.0 } else { cycles };
         }
         // A row that is shorter than a cache line wastes some of it.
         let row = self.extent(axes.end - 1).min(body.grid[axes.end - 1]) as f64;
-        let waste = if self.extent(axes.end - 1) >= body.grid[axes.end - 1] { 1.0 } else { 1.0 + 8.0 / row };
-        let per_step = |steps: usize| {
-            let cuts = axes.clone().map(|axis| self.cut(body, axis, steps).map(|cut| (cut.count as f64, cut.own as f64)));
-            let (tiles, own) = cuts.into_iter().try_fold((1.0, 1.0), |all, cut| cut.map(|cut| (all.0 * cut.0, all.1 * cut.1)))?;
-            // Most of the halo comes from the cache.
-            let bytes = (own + (cells - own) / 2.0) * traffic.loaded as f64 + own * traffic.stored as f64;
-            let load = LOAD_CYCLES * (tiles / units).min(4.0).recip().min(1.0) + bytes * waste / BYTES_PER_CYCLE;
-            Some((LAUNCH_CYCLES + (tiles / units).ceil() * (load + steps as f64 * step)) / steps as f64)
+        let waste = if self.extent(axes.end - 1) >= body.grid[axes.end - 1] {
+            1.0
+        } else {
+            1.0 + 8.0 / row
         };
-        let is_apart = |axis: usize| self.cut(body, axis, 1).is_some_and(|cut| cut.own == self.extent(axis));
+        let per_step = |steps: usize| {
+            let cuts = axes.clone().map(|axis| {
+                self.cut(body, axis, steps).map(|cut| (cut.count as f64, cut.own as f64))
+            });
+            let (tiles, own) = cuts
+                .into_iter()
+                .try_fold((1.0, 1.0), |all, cut| cut.map(|cut| (all.0 * cut.0, all.1 * cut.1)))?;
+            // Most of the halo comes from the cache.
+            let bytes =
+                (own + (cells - own) / 2.0) * traffic.loaded as f64 + own * traffic.stored as f64;
+            let load = LOAD_CYCLES * (tiles / units).min(4.0).recip().min(1.0)
+                + bytes * waste / BYTES_PER_CYCLE;
+            Some(
+                (LAUNCH_CYCLES + (tiles / units).ceil() * (load + steps as f64 * step))
+                    / steps as f64,
+            )
+        };
+        let is_apart =
+            |axis: usize| self.cut(body, axis, 1).is_some_and(|cut| cut.own == self.extent(axis));
         if axes.clone().all(is_apart) {
             return per_step(MOST_STEPS);
         }
@@ -169,7 +222,8 @@ fn layouts(grid: &Lens, group: usize) -> Vec<Vec<usize>> {
     let mut all = vec![Vec::new()];
     for (axis, &len) in grid.iter().enumerate().skip(1).rev() {
         let whole = (len as usize).next_power_of_two();
-        let (least, most) = (whole.min(if axis + 1 == grid.len() { 16 } else { 2 }), whole.min(128));
+        let (least, most) =
+            (whole.min(if axis + 1 == grid.len() { 16 } else { 2 }), whole.min(128));
         let grown = |inner: &Vec<usize>| {
             let room = group / inner.iter().product::<usize>();
             let counts = (least.ilog2()..=most.min(room).ilog2()).map(|log| 1 << log);
@@ -177,5 +231,7 @@ fn layouts(grid: &Lens, group: usize) -> Vec<Vec<usize>> {
         };
         all = all.iter().flat_map(grown).collect();
     }
-    all.iter().map(|inner| [&[group / inner.iter().product::<usize>()], &inner[..]].concat()).collect()
+    all.iter()
+        .map(|inner| [&[group / inner.iter().product::<usize>()], &inner[..]].concat())
+        .collect()
 }

@@ -285,7 +285,11 @@ impl<'t> Partition<'t> {
                 self.demands[id as usize][number].source = Source::Memory(place, at);
                 return;
             }
-            Kind::Counter | Kind::Scalar(_) | Kind::Apply(_) | Kind::Call(_) | Kind::Gather { .. } => {}
+            Kind::Counter
+            | Kind::Scalar(_)
+            | Kind::Apply(_)
+            | Kind::Call(_)
+            | Kind::Gather { .. } => {}
             Kind::View => {
                 let site = Site { is_whole: site.is_whole && self.shows_all(id), ..site };
                 demands.push(self.demand(first, nest, self.through_view(id, &at), when, site))
