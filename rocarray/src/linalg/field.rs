@@ -86,6 +86,10 @@ impl Kind {
         if let Self::Field(precision) = self { precision } else { Precision::Single }
     }
 
+    pub(crate) const fn is_complex(self) -> bool {
+        matches!(self.precision(), Precision::ComplexSingle | Precision::ComplexDouble)
+    }
+
     pub(crate) fn is_double(self) -> bool {
         matches!(self.precision(), Precision::Double | Precision::ComplexDouble)
     }

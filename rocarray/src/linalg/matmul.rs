@@ -8,6 +8,7 @@ use std::sync::Once;
 use smallvec::SmallVec;
 
 use super::blas::{Blas, Matrices, Product};
+use super::skinny::Skinny;
 use super::{ArrayLike, Evaluated, MatmulElement, batch, portable, small};
 use crate::array::Layout;
 use crate::fusion::hold_call;
@@ -226,6 +227,13 @@ fn multiply<T: MatmulElement>(
     let Shapes { m, n, k, .. } = *shapes;
     // BLAS does not take empty matrices.
     let route = if k == 0 { Route::Portable } else { route };
+    let is_small = !device.is_cpu() && small::suits::<T>([m, k, n], out.len());
+    let may_be_skinny = route == Route::Fastest && !is_small;
+    // Most skinny products need no rearranging, which would add much to their cost on the host.
+    let arrays = [(a.buffer, &a.layout), (b.buffer, &b.layout), (out.buffer, &out.layout)];
+    if may_be_skinny && let Some(skinny) = Skinny::of::<T>(arrays, [m, k, n]) {
+        return skinny.run::<T>();
+    }
     let whole = |sides: [usize; 2]| shapes.batch.iter().copied().chain(sides).collect::<Dims>();
     let b = if b.shape().len() == 1 { b.insert_axis(1)? } else { b };
     let (a, b) = (a.broadcast(&whole([m, k])[..])?, b.broadcast(&whole([k, n])[..])?);
@@ -235,7 +243,6 @@ fn multiply<T: MatmulElement>(
         let held = || batch::distinct(&a.layout).len() + batch::distinct(&b.layout).len();
         layout(stack).is_none() && batch::distinct_matrices(stack).len() > held() + out.len()
     };
-    let is_small = !device.is_cpu() && small::suits::<T>([m, k, n], out.len());
     let by_kernels = device.is_cpu()
         || route == Route::Portable
         || is_small
@@ -256,12 +263,18 @@ fn multiply<T: MatmulElement>(
     let (a, b) = (ArrayView::new(a.buffer, left), ArrayView::new(b.buffer, right));
     let mut c = ArrayViewMut::<T>::new(c.buffer, result);
     let layouts = [&a.layout, &b.layout, &c.layout];
-    match blas {
-        Some(blas) if fits(device.backend(), layouts) && batch::is_worth_calls(layouts) => {
+    let arrays = [(a.buffer, &a.layout), (b.buffer, &b.layout), (c.buffer, &c.layout)];
+    let sides = [c.shape()[c.shape().len() - 2], k, c.shape()[c.shape().len() - 1]];
+    let skinny = may_be_skinny.then(|| Skinny::of::<T>(arrays, sides)).flatten();
+    match (skinny, blas) {
+        (Some(skinny), _) => skinny.run::<T>()?,
+        (_, Some(blas)) if fits(device.backend(), layouts) && batch::is_worth_calls(layouts) => {
             by_blas(blas, &a, &b, &mut c)?;
         }
         #[cfg(feature = "linalg")]
-        None if device.is_cpu() && route == Route::Fastest && super::solve::host::serves::<T>() => {
+        (_, None)
+            if device.is_cpu() && route == Route::Fastest && super::solve::host::serves::<T>() =>
+        {
             super::solve::host::multiply(&a, &b, &mut c)?;
         }
         _ => portable::multiply(&a, &b, &mut c, is_small)?,

@@ -16,6 +16,7 @@ mod field;
 mod matmul;
 mod operand;
 mod portable;
+mod skinny;
 mod small;
 #[cfg(feature = "linalg")]
 mod solve;

@@ -75,6 +75,82 @@ fn many_small_matrices_may_be_shared_or_strided() {
     }
 }
 
+/// Multiplies a few rows by a matrix that is stored in either order, and the mirror image of that.
+fn check_skinny<T: Sample>(seed: &mut Random, [count, m, k, n]: [usize; 4]) {
+    let (x, w) = (random::<T>(seed, &[count, m, k]), random::<T>(seed, &[count, k, n]));
+    let expected = Host::of(x.view()).times(&Host::of(w.view()));
+    let other_order = flipped(w.view()).to_owned().unwrap();
+    for w in [w.view(), flipped(other_order.view())] {
+        Host::of(x.matmul(&w).unwrap().view()).assert_near(&expected, T::EPSILON);
+        let mirrored = flipped(w).matmul(&flipped(x.view())).unwrap();
+        Host::of(flipped(mirrored.view())).assert_near(&expected, T::EPSILON);
+    }
+}
+
+fn flipped<T: Sample>(stack: ArrayView<'_, T>) -> ArrayView<'_, T> {
+    stack.permute([0, 2, 1]).unwrap()
+}
+
+#[test]
+fn a_few_rows_multiply_a_matrix_in_one_launch() {
+    let seed = &mut Random(10);
+    for shape in [[1, 1, 600, 36], [3, 1, 4, 200], [2, 1, 37, 19], [1, 3, 301, 5], [1, 1, 700, 1]] {
+        check_skinny::<f32>(seed, shape);
+    }
+    check_skinny::<f64>(seed, [1, 1, 70, 22]);
+    check_skinny::<f16>(seed, [1, 2, 72, 40]);
+}
+
+#[test]
+fn a_few_rows_multiply_a_large_matrix_in_parts() {
+    let (seed, device) = (&mut Random(11), Device::current().unwrap());
+    // Whether a matrix counts as large depends on the device.
+    let units = if device.is_cpu() { 1 } else { device.limits().compute_units };
+    check_skinny::<f32>(seed, [1, 11, 4 + 720 * units, 72]);
+    check_skinny::<f32>(seed, [1, 1, 3 + 12_000 * units, 5]);
+}
+
+#[test]
+fn a_product_in_parts_has_the_same_bits_in_a_block_and_in_a_graph() {
+    let (seed, device) = (&mut Random(13), Device::current().unwrap());
+    let k = 3 + 12_000 * if device.is_cpu() { 1 } else { device.limits().compute_units };
+    let x = (&random::<f32>(seed, &[k]) / 3.0).eval().unwrap();
+    let w = random::<f32>(seed, &[k, 5]);
+    let layer = || ((&x * 2.0).matmul(&w)? * 2.0).eval();
+    let expected = layer().unwrap().to_vec().unwrap();
+    assert_eq!(rocarray::fuse(layer).unwrap().to_vec().unwrap(), expected);
+    let mut out = None;
+    let graph = Graph::capture(|| layer().map(|result| out = Some(result))).unwrap();
+    for _ in 0..2 {
+        graph.launch().unwrap();
+        assert_eq!(out.as_ref().unwrap().to_vec().unwrap(), expected);
+    }
+}
+
+#[test]
+fn skinny_products_take_views_and_keep_to_them() {
+    let seed = &mut Random(12);
+    for _ in 0..if rocarray_tests::on_emulator() { 20 } else { 100 } {
+        let [count, m] = [3, 2].map(|bound| 1 + seed.below(bound));
+        let [k, n] = [(); 2].map(|()| 32 + seed.below(30));
+        let [m, n] = if seed.below(2) == 0 { [m, n] } else { [n, m] };
+        let cuts = [[count, m, k], [count, k, n], [count, m, n]].map(|shape| cut(seed, &shape));
+        check_cuts::<f32>(seed, cuts, 0.0);
+    }
+    // The rows of this batch share their matrix.
+    check(random::<f32>(seed, &[2, 3, 1, 40]).view(), random(seed, &[40, 36]).view());
+}
+
+#[test]
+fn an_infinity_in_the_last_term_of_a_skinny_product_is_no_nan() {
+    let [mut x, mut w] = [[1, 37], [37, 21]].map(|shape| RocArray::<f32>::ones(shape).unwrap());
+    w.set([36, 20], f32::INFINITY).unwrap();
+    let expected = [&[37.0; 20][..], &[f32::INFINITY]].concat();
+    assert_eq!(x.matmul(&w).unwrap().to_vec().unwrap(), expected);
+    x.set([0, 36], f32::INFINITY).unwrap();
+    assert_eq!(x.matmul(&w).unwrap().to_vec().unwrap(), [f32::INFINITY; 21]);
+}
+
 #[test]
 fn a_batch_may_be_longer_than_a_grid_axis() {
     let seed = &mut Random(3);
