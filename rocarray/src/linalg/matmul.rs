@@ -12,8 +12,7 @@ use super::skinny::Skinny;
 use super::{ArrayLike, Evaluated, MatmulElement, batch, portable, small};
 use crate::array::Layout;
 use crate::fusion::hold_call;
-use crate::runtime::{Buffer, held};
-use crate::runtime::{Operation, warn};
+use crate::runtime::{Buffer, Operation, held, on_behalf_of, warn};
 use crate::session::Session;
 use crate::{ArrayView, ArrayViewMut, AsArray, AsArrayMut, Backend, Element, Error};
 use crate::{Expr, Result, RocArray};
@@ -194,18 +193,15 @@ fn hold<T: MatmulElement>(
         return Ok(false);
     }
     let layouts = [&out.layout, &a.layout, &b.layout].map(Layout::clone);
+    let caller = Location::caller();
     let call = Box::new(move |buffers: &[&Buffer]| {
         let [a, b] =
             [1, 2].map(|number| ArrayView::<T>::new(buffers[number], layouts[number].clone()));
         let shapes = Shapes::of(a.shape(), b.shape())?;
-        multiply(a, b, ArrayViewMut::new(buffers[0], layouts[0].clone()), &shapes, route)
+        let out = ArrayViewMut::new(buffers[0], layouts[0].clone());
+        on_behalf_of(caller, || multiply(a, b, out, &shapes, route))
     });
-    hold_call(
-        &[out.buffer, a.buffer, b.buffer],
-        out.len() * size_of::<T>(),
-        call,
-        Location::caller(),
-    )
+    hold_call(&[out.buffer, a.buffer, b.buffer], out.len() * size_of::<T>(), call, caller)
 }
 
 /// Gives all three the whole batch's axes and a form that the back end can read, and multiplies them.

@@ -86,6 +86,6 @@ fn work<'a>(
     reads: &'a [&'a Buffer],
     writes: &'a [&'a Buffer],
 ) -> Work<'a> {
-    let (location, geometry) = (Location::caller(), Geometry::Items([0; 3]));
+    let (location, geometry) = (super::caller::or(Location::caller()), Geometry::Items([0; 3]));
     Work { stream, reads, writes, location, geometry, longest: 0, refill: None }
 }

@@ -64,7 +64,8 @@ impl Work<'_> {
 
     #[inline]
     pub(super) fn launched(&self, callee: Callee) -> Launched {
-        let Self { location, geometry, longest, .. } = *self;
+        let Self { geometry, longest, .. } = *self;
+        let location = super::caller::or(self.location);
         Launched { callee, location, geometry, longest, order: thread::next_launch() }
     }
 }

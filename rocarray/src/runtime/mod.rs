@@ -8,6 +8,7 @@
 //! `docs/architecture.md` has a glossary.
 
 mod buffer;
+mod caller;
 pub(crate) mod capture;
 mod completion;
 mod cpu;
@@ -48,6 +49,7 @@ pub use crate::base::fault::Site;
 pub(crate) use crate::base::fault::{Geometry, KernelInfo, Report, fnv};
 pub(crate) use crate::base::text::{Bytes, warn};
 pub(crate) use buffer::Buffer;
+pub(crate) use caller::on_behalf_of;
 pub use completion::Completion;
 pub use cpu::FaultSink;
 pub(crate) use cpu::run_owned_on_cpu;
