@@ -267,6 +267,8 @@ impl Kernel {
             // SAFETY: the caller vouches for the launch, and the buffers outlive their uses.
             unsafe {
                 // The call is spelt out twice, so that the first is inlined and builds no closure.
+                static DRY: LazyLock<bool> = LazyLock::new(|| is_set("DRY")); //TEMP
+                if *DRY {} else //TEMP
                 if let Err(error) = stream.launch(function, &dispatch, words, offsets) {
                     let again = || stream.launch(function, &dispatch, words, offsets);
                     let local_bytes = function.limits.local_bytes;

@@ -12,6 +12,14 @@ use crate::{Device, Result};
 /// The statements that a part leaves for the next, which they may be joined with.
 const LEFT: usize = 32;
 
+/// Where a part ends, given the end of its last loop. A cut between statements that could be joined gives
+/// other groups than the rest of the program has, and so more kernels to compile.
+fn cut(lines: &[Line<'_>], looped: usize) -> usize {
+    let (first, stands_alone) = (lines.len().saturating_sub(2 * LEFT), |line: &Line<'_>| line.form.is_none());
+    let alone = lines[first..].iter().rposition(stands_alone).map(|place| first + place + 1);
+    alone.or((looped >= first).then_some(looped)).unwrap_or(lines.len().saturating_sub(LEFT)).max(looped)
+}
+
 impl Backlog for Program {
     fn queue(&mut self, device: &Device, slots: &mut Slots, extent: Extent) -> Result<()> {
         let mut outlives: Vec<_> =
@@ -24,11 +32,7 @@ impl Backlog for Program {
         let goes_on = extent == Extent::Part && !self.is_bulky();
         let found = loops::find(&lines, slots, device.limits(), goes_on);
         let looped = found.loops.last().map_or(0, |last| last.lines().end);
-        let count = found.open.unwrap_or(looped.max(lines.len().saturating_sub(if goes_on {
-            LEFT
-        } else {
-            0
-        })));
+        let count = if goes_on { found.open.unwrap_or_else(|| cut(&lines, looped)) } else { lines.len() };
         lines[count..]
             .iter()
             .flat_map(|line| line.slots)

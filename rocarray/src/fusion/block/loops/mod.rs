@@ -33,8 +33,8 @@ pub(super) struct Found<'p> {
     pub loops: Vec<Loop<'p>>,
     /// The repeated lines that are no such loop.
     pub refused: Vec<(Range<usize>, Reason)>,
-    /// Where the loop starts that the recording is still in. Its last step is left for the next part,
-    /// which then starts at the same stage.
+    /// Where to cut the loop that the recording is still in. Its last steps are left for the next part,
+    /// which then has a loop of the same kernel however soon that ends.
     pub open: Option<usize>,
 }
 
@@ -83,7 +83,13 @@ impl<'p> Found<'p> {
                     continue;
                 }
                 let is_open = goes_on && lines.end + 2 * period > range.end;
-                repeats.steps -= usize::from(is_open);
+                if is_open {
+                    repeats.steps -= FEWEST_STEPS.max(FEWEST_STATEMENTS.div_ceil(period));
+                    self.open = Some(start).filter(|_| repeats.steps < FEWEST_STEPS);
+                    if self.open.is_some() {
+                        return;
+                    }
+                }
                 match Loop::new(repeats, slots, limits) {
                     Ok(found) => {
                         start = found.lines().end;
