@@ -352,7 +352,7 @@ table! {
         array_method("Each element to an integer power."),
     }
     Powf powf: method by_value, inherent [Float Complex], traits [Float], guard [] {
-        operands(2), float(Library("pow")), complex(Header), cpu(f32::powf, f64::powf),
+        operands(2), float(Library("pow")), complex(Header), array_cpp(Header), cpu(f32::powf, f64::powf),
         math_method("[`f32::powf`] of each element.", exponent),
     }
     Exp exp: method by_value, inherent [Float Complex], traits [Float], guard [] {

@@ -8,8 +8,8 @@ use super::expr::{arrange, node};
 use super::layout::Layout;
 use super::numeric::{Numeric, cast};
 use super::owned::RocArray;
-use super::view::{ArrayView, ArrayViewMut};
-use crate::fusion::{Call, Ty};
+use super::view::{ArrayView, ArrayViewMut, Detached};
+use crate::fusion::Ty;
 use crate::launch::arrays::AsArray;
 use crate::runtime::{Buffer, Operation, held};
 use crate::{Device, Element, Error, Result};
@@ -158,17 +158,11 @@ fn write_parts_later<T: Element>(
     parts: &[ArrayView<'_, T>],
     shape: &Dims,
     buffers: &[&Buffer],
-) -> Call {
-    let number = |part: &ArrayView<'_, T>| {
-        buffers.iter().take_while(|&&own| !std::ptr::eq(own, part.buffer)).count()
-    };
-    let parts: Vec<_> =
-        parts.iter().map(|part| (number(part), Layout::clone(&part.layout))).collect();
+) -> held::Call {
+    let parts: Vec<_> = parts.iter().map(|part| Detached::new(part, buffers)).collect();
     let whole = Layout::row_major(shape.clone());
     Box::new(move |buffers| {
-        let views = parts
-            .iter()
-            .map(|(number, layout)| ArrayView::<T>::new(buffers[*number], layout.clone()));
+        let views = parts.iter().map(|part| part.view::<T>(buffers));
         write_parts(axis, &Vec::from_iter(views), buffers[0], &whole)
     })
 }

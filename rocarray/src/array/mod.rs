@@ -36,7 +36,7 @@ pub(crate) use dims::check_axis;
 pub(crate) use dims::checked_len;
 pub use expr::lazy::{Expr, Old, Operand};
 pub use expr::methods::{ArrayOps, ComplexOps, select};
-pub(crate) use expr::record::hold_gather;
+pub(crate) use expr::record::{Alone, hold_gather};
 pub use expr::reduce::Reductions;
 pub use foreign::ForeignCall;
 pub use host::PinnedArray;
@@ -46,4 +46,5 @@ pub use numeric::{Bitwise, Float, Integer, Number, Numeric, Ordered};
 pub use owned::RocArray;
 #[cfg(feature = "dlpack")]
 pub(crate) use transfer::to_vec;
+pub(crate) use view::Detached;
 pub use view::{ArrayView, ArrayViewMut};

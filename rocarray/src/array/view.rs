@@ -87,6 +87,25 @@ impl<'a, T: Element> ArrayView<'a, T> {
     }
 }
 
+/// A view that does not borrow its buffer, for the call of a held statement.
+pub(crate) struct Detached {
+    /// Among the statement's buffers.
+    number: usize,
+    layout: Layout,
+}
+
+impl Detached {
+    pub fn new<T>(view: &ArrayView<'_, T>, buffers: &[&Buffer]) -> Self {
+        let number = buffers.iter().take_while(|&&own| !std::ptr::eq(own, view.buffer)).count();
+        Self { number, layout: view.layout.clone() }
+    }
+
+    /// `buffers` must stand for those that it was made with, and `T` must be its type.
+    pub fn view<'a, T: Element>(&self, buffers: &[&'a Buffer]) -> ArrayView<'a, T> {
+        ArrayView::new(buffers[self.number], self.layout.clone())
+    }
+}
+
 impl<'a, T: Element> ArrayViewMut<'a, T> {
     /// `layout` must select distinct elements of type `T` that nothing else reaches during `'a`.
     #[inline]

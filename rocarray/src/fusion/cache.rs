@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 
 use super::generate::{self, Reader};
 use super::graph::Graph;
-use super::hash::Words;
+use super::hash::{Digest, Words};
 use super::plan::{Plan, Task};
 use super::recipe::{Recipe, Schedule};
 use super::schedule::{Machine, schedule};
@@ -56,7 +56,7 @@ struct Plans {
 }
 
 static PLANS: Mutex<Plans> =
-    Mutex::new(Plans { by_graph: HashMap::with_hasher(Words::new()), len: 0, time: 0 });
+    Mutex::new(Plans { by_graph: HashMap::with_hasher(Words), len: 0, time: 0 });
 
 /// Whether each new plan is printed.
 pub(super) static EXPLAINS: LazyLock<bool> = LazyLock::new(|| is_set("ROCARRAY_EXPLAIN"));
@@ -79,7 +79,7 @@ pub(super) fn plan(
     for &size in sizes {
         mixed = mixed.rotate_left(7) ^ size as u64;
     }
-    let place = Words::new().hash_one(mixed ^ mixed >> 32) as usize % RECENT;
+    let place = Words.hash_one(mixed ^ mixed >> 32) as usize % RECENT;
     if let Ok(Some(recent)) = INSTANCES.try_with(|instances| instances.borrow()[place].clone())
         && recent.compiled.machine == machine
         && *recent.compiled.graph == *graph
@@ -165,9 +165,9 @@ static KERNELS: Shared<Kernel> = Shared(Mutex::new(BTreeMap::new()));
 static READERS: Shared<Reader> = Shared(Mutex::new(BTreeMap::new()));
 
 pub(super) fn key(device: &Device, recipe: &Recipe) -> Key {
-    let mut hasher = xxhash_rust::xxh3::Xxh3Default::new();
+    let mut hasher = Digest::default();
     recipe.hash(&mut hasher);
-    (device.index(), hasher.digest128())
+    (device.index(), hasher.finish128())
 }
 
 impl<T> Shared<T> {
@@ -188,10 +188,12 @@ impl Compiled {
         &self.recipes
     }
 
-    /// Whether the plan suits these sizes. If so, `numbers` become its numbers for them.
+    /// Whether the plan suits these sizes. `numbers` are its own for other sizes, and become those for
+    /// these.
     #[inline]
-    pub fn check(&self, sizes: &[i64], numbers: &mut Vec<i64>) -> bool {
-        self.guards.check_into(sizes, numbers).is_some()
+    pub fn check(&self, sizes: &[i64], numbers: &mut [i64]) -> bool {
+        numbers[..sizes.len()].copy_from_slice(sizes);
+        self.guards.hold(numbers)
     }
 
     /// Fails if a launch would have more arguments than the device takes.

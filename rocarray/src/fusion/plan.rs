@@ -70,11 +70,14 @@ pub(super) enum Argument {
     Address(Memory, Slot),
     /// A word of the bindings' scalars.
     Scalar(usize),
+    /// See [`Recipe::turn`]. This is its value if the pass runs backwards.
+    Turn(Slot),
 }
 
 impl Plan {
     /// The bytes that its launches read and write, if each moves each of its elements once.
-    pub fn bytes(&self, numbers: &[i64]) -> [usize; 2] {
+    /// `given` has the size of each buffer of the bindings.
+    pub fn bytes(&self, numbers: &[i64], given: &[usize]) -> [usize; 2] {
         let mut moved = [0usize; 2];
         for step in &self.steps {
             let Task::Launch { recipe, .. } = &step.task else { continue };
@@ -93,14 +96,20 @@ impl Plan {
                 _ => [false; 2],
             };
             let (pass, variables) = (&recipe.pass, recipe.pass.variable_axes());
-            // The views of a stencil count once.
-            for (own, array) in pass.arrays.iter().enumerate().filter(|own| own.1.shift.is_empty())
-            {
+            // By side and buffer, what is left to move: views of one buffer may overlap.
+            let mut left = [given.to_vec(), given.to_vec()];
+            for (own, array) in pass.arrays.iter().enumerate() {
                 let (axes, side) = (array.at.axes(&variables), usize::from(pass.is_stored(own)));
                 let lens = pass.lens.iter().enumerate().filter(|(axis, _)| axes >> axis & 1 != 0);
-                let bytes = lens.fold(array.ty.size(), |bytes, (_, &len)| {
+                let mut bytes = lens.fold(array.ty.size(), |bytes, (_, &len)| {
                     bytes.saturating_mul(number(len) as usize)
                 });
+                if let Term::Argument(word) = array.at.offset
+                    && let Argument::Address(Memory::Given(buffer), _) = step.arguments[word]
+                {
+                    bytes = bytes.min(left[side][buffer]);
+                    left[side][buffer] -= bytes;
+                }
                 moved[side] = moved[side].saturating_add(if skips[side] { 0 } else { bytes });
             }
         }
@@ -166,7 +175,7 @@ impl Shown<'_> {
             Term::Argument(word) => word,
         };
         match self.step.arguments[word] {
-            Argument::Size(slot) => self.numbers[slot as usize].to_string(),
+            Argument::Size(slot) | Argument::Turn(slot) => self.numbers[slot as usize].to_string(),
             Argument::Scalar(word) => format!("scalar {word}"),
             Argument::Address(memory, bytes) => {
                 let (letter, number) = match memory {

@@ -28,6 +28,8 @@ pub(super) struct Recipe {
     pub is_long: bool,
     /// With `None`, a group's number is its id.
     pub grid: Option<Grid>,
+    /// For a pass over much memory: 0, or the number of its last group if it runs backwards.
+    pub turn: Option<Term>,
     /// The most work-items in a group.
     pub bound: usize,
     pub wave_size: usize,
@@ -57,6 +59,14 @@ pub(super) enum Schedule {
 }
 
 impl Schedule {
+    /// Whether its groups give hints for those of higher numbers.
+    pub fn looks_ahead(&self) -> bool {
+        matches!(
+            self,
+            Self::Lines(Lines { ahead: Some(_), .. }) | Self::Teams(Teams { ahead: Some(_), .. })
+        )
+    }
+
     pub fn name(&self) -> &'static str {
         match self {
             Self::Map(_) => "map",

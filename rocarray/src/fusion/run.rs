@@ -19,6 +19,25 @@ struct Values<'v, 'a> {
     numbers: &'v [i64],
     bindings: &'v Bindings<'a>,
     temporaries: &'v [Option<Buffer>],
+    is_backwards: bool,
+}
+
+/// Which way a block's passes run through memory. Each starts where the last has ended, since that part
+/// is still in the cache.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Heading {
+    /// Whether the last large pass ran forwards.
+    was_forwards: bool,
+}
+
+impl Heading {
+    /// Says whether the next large pass runs backwards, given whether it can.
+    pub fn turn(&mut self, can_turn: bool) -> bool {
+        let is_backwards = !crate::runtime::is_set("NOTURN") && //TEMP
+ can_turn && self.was_forwards;
+        self.was_forwards = !is_backwards;
+        is_backwards
+    }
 }
 
 impl<'v> Values<'v, '_> {
@@ -35,6 +54,13 @@ impl<'v> Values<'v, '_> {
     fn word(&self, argument: &Argument) -> u64 {
         match *argument {
             Argument::Size(slot) => self.numbers[slot as usize] as u64,
+            Argument::Turn(slot) => {
+                if self.is_backwards {
+                    self.numbers[slot as usize] as u64
+                } else {
+                    0
+                }
+            }
             Argument::Scalar(word) => self.bindings.scalars[word],
             Argument::Address(memory, bytes) => self
                 .buffer(memory)
@@ -55,7 +81,7 @@ impl<'a> Statement<'a> {
     pub unsafe fn run(&self, location: &'static Location<'static>) -> Result<()> {
         let instance = cache::plan(self.device, &self.graph, &self.sizes, false, location)?;
         // SAFETY: the caller vouches for the statement.
-        unsafe { plan(&instance, self.device, &self.bindings, location) }
+        unsafe { plan(&instance, self.device, &self.bindings, None, location) }
     }
 
     /// The value of the only update as code for a kernel that reads it, unless it can fail or needs
@@ -71,8 +97,12 @@ impl<'a> Statement<'a> {
         else {
             return Ok(None);
         };
-        let values =
-            Values { numbers: &instance.numbers, bindings: &self.bindings, temporaries: &[] };
+        let values = Values {
+            numbers: &instance.numbers,
+            bindings: &self.bindings,
+            temporaries: &[],
+            is_backwards: false,
+        };
         // The rest of the room for arguments is the kernel's.
         Ok((8 * recipe.words <= self.device.limits().argument_bytes / 2).then(|| Computed {
             formula: instance.compiled.reader(self.device, recipe).clone(),
@@ -92,6 +122,7 @@ pub(super) unsafe fn plan(
     instance: &cache::Instance,
     device: &Device,
     bindings: &Bindings<'_>,
+    mut heading: Option<&mut Heading>,
     location: &'static Location<'static>,
 ) -> Result<()> {
     let (plan, numbers) = (&instance.compiled.plan, &instance.numbers[..]);
@@ -105,7 +136,14 @@ pub(super) unsafe fn plan(
             let bytes = (numbers[len as usize] as usize).saturating_mul(element_bytes);
             temporaries[own] = Some(Buffer::new(device, bytes)?);
         }
-        let values = Values { numbers, bindings, temporaries: &temporaries };
+        let is_backwards = match (&mut heading, &step.task) {
+            (Some(heading), Task::Launch { recipe, grid: [groups, _], .. }) => {
+                numbers[*groups as usize] as usize > 4 * device.limits().compute_units
+                    && heading.turn(recipe.turn.is_some())
+            }
+            _ => false,
+        };
+        let values = Values { numbers, bindings, temporaries: &temporaries, is_backwards };
         // SAFETY: the caller vouches for the graph, and the plan's guards hold for its sizes.
         unsafe { queue(step, &values, kernels.next(), location) }?;
         for own in step.reads.iter().filter_map(Memory::temporary) {

@@ -37,7 +37,7 @@ enum Function {
 }
 
 impl Function {
-    #[inline]
+    #[inline(always)]
     fn of(self, a: i64, b: i64) -> i64 {
         let power = || (a.max(1) as u64).next_power_of_two();
         match self {
@@ -50,6 +50,7 @@ impl Function {
             Self::Max => a.max(b),
             Self::Raise => b.saturating_mul(power().try_into().unwrap_or(i64::MAX)),
             Self::Log => power().ilog2().into(),
+            Self::Magic if a.count_ones() == 1 => 0,
             Self::Magic => {
                 let value = a.max(1) as u64;
                 ((u128::from(power() - value) << 64) / u128::from(value)) as i64
@@ -68,35 +69,36 @@ enum Entry {
 }
 
 /// A finished tape.
-pub(super) struct Guards(Vec<Entry>);
+pub(super) struct Guards {
+    /// The numbers that follow the sizes, with the constants filled in.
+    results: Vec<i64>,
+    /// Each function with its operands and its slot. They come before the comparisons, so that no loop
+    /// has to tell the two apart.
+    functions: Vec<(Function, [Slot; 3])>,
+    /// Each pair of slots, and the orders that they may be in: a bit for each of less, equal and greater.
+    comparisons: Vec<([Slot; 2], u8)>,
+    overlaps: Vec<(Box<[Slot]>, bool)>,
+}
 
 impl Guards {
     /// The number in each slot, if every comparison comes out as it did.
     pub fn check(&self, sizes: &[i64]) -> Option<Vec<i64>> {
-        let mut numbers = Vec::new();
-        self.check_into(sizes, &mut numbers).map(|()| numbers)
+        let mut numbers = [sizes, &self.results].concat();
+        self.hold(&mut numbers).then_some(numbers)
     }
 
-    /// The same, in memory that is there already.
-    pub fn check_into(&self, sizes: &[i64], numbers: &mut Vec<i64>) -> Option<()> {
-        numbers.clear();
-        numbers.reserve(sizes.len() + self.0.len());
-        numbers.extend_from_slice(sizes);
-        for entry in &self.0 {
-            let at = |slot: &Slot| numbers[*slot as usize];
-            let number = match entry {
-                Entry::Constant(number) => *number,
-                Entry::Apply(function, a, b) => function.of(at(a), at(b)),
-                Entry::Equal(a, b, outcome) => ((at(a) == at(b)) == *outcome).then_some(0)?,
-                Entry::Less(a, b, outcome) => ((at(a) < at(b)) == *outcome).then_some(0)?,
-                Entry::ReadsElsewhere(slots, outcome) => {
-                    let numbers: SmallVec<[_; 16]> = slots.iter().map(at).collect();
-                    (reads_elsewhere(&numbers) == *outcome).then_some(0)?
-                }
-            };
-            numbers.push(number);
+    /// The same for the numbers that [`check`](Self::check) has given, with other sizes at their start.
+    pub fn hold(&self, numbers: &mut [i64]) -> bool {
+        for &(function, [a, b, to]) in &self.functions {
+            numbers[to as usize] = function.of(numbers[a as usize], numbers[b as usize]);
         }
-        Some(())
+        let at = |slot: &Slot| numbers[*slot as usize];
+        let is_allowed =
+            |([a, b], orders): &([Slot; 2], u8)| orders >> (at(a).cmp(&at(b)) as i8 + 1) & 1 != 0;
+        let is_same = |(slots, outcome): &(Box<[Slot]>, bool)| {
+            reads_elsewhere(&slots.iter().map(at).collect::<SmallVec<[_; 16]>>()) == *outcome
+        };
+        self.comparisons.iter().all(is_allowed) && self.overlaps.iter().all(is_same)
     }
 }
 
@@ -110,7 +112,7 @@ impl<'s> Tape<'s> {
     pub fn new(sizes: &'s [i64]) -> Self {
         Self {
             sizes,
-            entries: RefCell::new(HashMap::with_capacity_and_hasher(4 * sizes.len(), Words::new())),
+            entries: RefCell::new(HashMap::with_capacity_and_hasher(4 * sizes.len(), Words)),
         }
     }
 
@@ -131,12 +133,28 @@ impl<'s> Tape<'s> {
     }
 
     pub fn finish(&self) -> Guards {
-        let entries = self.entries.take();
-        let mut in_order = vec![Entry::Constant(0); entries.len()];
-        entries
-            .into_iter()
-            .for_each(|(entry, slot)| in_order[slot as usize - self.sizes.len()] = entry);
-        Guards(in_order)
+        let mut entries = Vec::from_iter(self.entries.take());
+        entries.sort_unstable_by_key(|entry| entry.1);
+        let (functions, comparisons, overlaps) = Default::default();
+        let mut guards =
+            Guards { results: vec![0; entries.len()], functions, comparisons, overlaps };
+        for (entry, slot) in entries {
+            let orders = |own: u8, outcome: bool| if outcome { own } else { !own };
+            match entry {
+                Entry::Constant(number) => {
+                    guards.results[slot as usize - self.sizes.len()] = number
+                }
+                Entry::Apply(function, a, b) => guards.functions.push((function, [a, b, slot])),
+                Entry::Equal(a, b, outcome) => {
+                    guards.comparisons.push(([a, b], orders(0b010, outcome)))
+                }
+                Entry::Less(a, b, outcome) => {
+                    guards.comparisons.push(([a, b], orders(0b001, outcome)))
+                }
+                Entry::ReadsElsewhere(slots, outcome) => guards.overlaps.push((slots, outcome)),
+            }
+        }
+        guards
     }
 
     fn record(&self, entry: Entry) -> Slot {

@@ -23,6 +23,8 @@ pub(super) struct Sweeps {
     pub table: Term,
     /// Whether the loads that no step changes are made once.
     pub keeps_loads: bool,
+    /// How many groups must fit a compute unit, so that some load their tiles while others compute.
+    pub groups: Option<u32>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]

@@ -81,7 +81,8 @@ pub(crate) struct Traits {
     pub can_report: bool,
     /// Whether it has a loop, which might not end for a value that the program never gives it.
     pub has_loops: bool,
-    /// About how many operations it has.
+    /// About how many simple operations its code has, and how many a call runs.
+    pub code: usize,
     pub weight: usize,
 }
 
@@ -105,16 +106,18 @@ impl Traits {
             Op::Binary(..) | Op::Select(..) | Op::Cast(_) => 1,
             _ => 0,
         };
-        let (has_loops, weight) = (
+        let (has_loops, code) = (
             contains(&program.body, &Stmt::is_loop),
             program.temps.iter().map(|temp| weight(&temp.op)).sum::<usize>(),
         );
-        Self { can_report, has_loops, weight: if has_loops { 16 * weight } else { weight } }
+        Self { can_report, has_loops, code, weight: if has_loops { 8 * code } else { code } }
     }
 }
 
+type Accepted = (ElementFn, Traits);
+
 /// The functions that have been checked, and the id of each by its key.
-static ACCEPTED: RwLock<(Vec<(ElementFn, Traits)>, BTreeMap<usize, FunctionId>)> =
+static ACCEPTED: RwLock<(Vec<Accepted>, BTreeMap<usize, FunctionId>)> =
     RwLock::new((Vec::new(), BTreeMap::new()));
 
 impl FunctionId {

@@ -10,12 +10,12 @@ use smallvec::SmallVec;
 use super::blas::{Blas, Matrices, Product};
 use super::skinny::Skinny;
 use super::{ArrayLike, Evaluated, MatmulElement, batch, portable, small};
-use crate::array::Layout;
+use crate::array::{Alone, Detached, Layout};
 use crate::fusion::hold_call;
-use crate::runtime::{Buffer, Operation, held, on_behalf_of, warn};
+use crate::runtime::{Buffer, Operation, held, warn};
 use crate::session::Session;
 use crate::{ArrayView, ArrayViewMut, AsArray, AsArrayMut, Backend, Element, Error};
-use crate::{Expr, Result, RocArray};
+use crate::{Expr, Float, Numeric, Reductions, Result, RocArray};
 
 type Dims = SmallVec<[usize; 4]>;
 
@@ -72,7 +72,7 @@ pub fn matmul_into<T: MatmulElement>(
     let (a, b, out) = (a.view(), b.view(), ArrayViewMut::of(out));
     let shapes = Shapes::of(a.shape(), b.shape())?;
     check_result(&shapes.result, out.shape())?;
-    if hold(&a, &b, &out, Route::Fastest)? {
+    if hold((&a, &b), &out, &shapes, Route::Fastest)? {
         return Ok(());
     }
     let overwrite = out.buffer.overwrite(out.len() * size_of::<T>());
@@ -104,6 +104,7 @@ enum Route {
 }
 
 /// A product of `m`×`k` and `k`×`n` matrices for each index of `batch`.
+#[derive(Clone)]
 struct Shapes {
     batch: Dims,
     m: usize,
@@ -168,7 +169,7 @@ fn allocating<T: MatmulElement>(
     let _whole = Operation::begin();
     // SAFETY: the product writes every element, and the array is dropped unread after an error.
     let mut out = unsafe { RocArray::result_on(a.device(), &shapes.result) }?;
-    if hold(&a, &b, &out.view_mut(), route)? {
+    if hold((&a, &b), &out.view_mut(), &shapes, route)? {
         return Ok(out);
     }
     multiply(a, b, out.view_mut(), &shapes, route).map(|()| out)
@@ -178,30 +179,62 @@ fn allocating<T: MatmulElement>(
 /// false if the product must be made now.
 #[track_caller]
 fn hold<T: MatmulElement>(
-    a: &ArrayView<'_, T>,
-    b: &ArrayView<'_, T>,
+    (a, b): (&ArrayView<'_, T>, &ArrayView<'_, T>),
     out: &ArrayViewMut<'_, T>,
+    shapes: &Shapes,
     route: Route,
 ) -> Result<bool> {
+    /// A product of up to so many terms in all takes less time than a launch.
+    const FEW_TERMS: usize = 1 << 14;
     let device = a.device();
-    if !held::is_holding(device)
-        || b.device() != device
-        || out.device() != device
-        || a.is_empty()
-        || out.is_empty()
-    {
+    let is_beside = b.device() == device && out.device() == device;
+    if !held::is_holding(device) || !is_beside || a.is_empty() || out.is_empty() {
         return Ok(false);
     }
-    let layouts = [&out.layout, &a.layout, &b.layout].map(Layout::clone);
-    let caller = Location::caller();
-    let call = Box::new(move |buffers: &[&Buffer]| {
-        let [a, b] =
-            [1, 2].map(|number| ArrayView::<T>::new(buffers[number], layouts[number].clone()));
-        let shapes = Shapes::of(a.shape(), b.shape())?;
-        let out = ArrayViewMut::new(buffers[0], layouts[0].clone());
-        on_behalf_of(caller, || multiply(a, b, out, &shapes, route))
-    });
-    hold_call(&[out.buffer, a.buffer, b.buffer], out.len() * size_of::<T>(), call, caller)
+    let alone = |buffers: &[&Buffer]| -> held::Call {
+        let (a, b, out, shapes) = (
+            Detached::new(a, buffers),
+            Detached::new(b, buffers),
+            out.layout.clone(),
+            shapes.clone(),
+        );
+        Box::new(move |buffers| {
+            let out = ArrayViewMut::<T>::new(buffers[0], out.clone());
+            multiply(a.view(buffers), b.view(buffers), out, &shapes, route)
+        })
+    };
+    // The constant conditions keep each type from building the others' code.
+    if const { size_of::<T>() > 2 && !T::KIND.is_complex() }
+        && out.len().saturating_mul(shapes.k) <= FEW_TERMS
+    {
+        let views = [(a.buffer, &a.layout), (b.buffer, &b.layout), (out.buffer, &out.layout)];
+        let held = if const { size_of::<T>() == 4 } {
+            as_statement::<f32>(views, &alone)
+        } else {
+            as_statement::<f64>(views, &alone)
+        };
+        return held.map(|()| true);
+    }
+    let buffers = [out.buffer, a.buffer, b.buffer];
+    hold_call(&buffers, out.len() * size_of::<T>(), alone(&buffers), Location::caller())
+}
+
+/// The product of two views into a third, as a sum that can join the statements around it.
+#[track_caller]
+fn as_statement<T: Float + Numeric<Sum = T>>(
+    views: [(&Buffer, &Layout); 3],
+    alone: Alone<'_>,
+) -> Result<()> {
+    let [a, b] = [0, 1].map(|side| ArrayView::<T>::new(views[side].0, views[side].1.clone()));
+    let (left, right) = (a.shape().len(), b.shape().len());
+    let (terms, after) = match (left, right) {
+        (_, 1) => (a * b, 0),
+        (1, _) => (a.insert_axis(1)? * b, 1),
+        _ => (a.insert_axis(left)? * b.insert_axis(right - 2)?, 1),
+    };
+    let axis = terms.shape()?.len() - 1 - after;
+    // SAFETY: the caller holds the result, which has this type, and which the operands do not reach.
+    unsafe { terms.sum_axis(axis).write_or(views[2].1.over(views[2].0), alone) }
 }
 
 /// Gives all three the whole batch's axes and a form that the back end can read, and multiplies them.

@@ -6,7 +6,6 @@ use super::Philox;
 use super::kernels::{integer_run, normal_run, pick, run_len, uniform_run};
 use super::kernels::{random_integers, random_normal, random_uniform};
 use crate::array::Layout;
-use crate::fusion::Call;
 use crate::runtime::{Buffer, capture, held};
 use crate::{ArrayOps, ArrayViewMut, AsArray, AsArrayMut, Expr, IntoDims, RocArray};
 use crate::{Device, Element, Error, Result, bf16, f16, roc_fn};
@@ -146,7 +145,7 @@ impl Rng {
         runs[shape.len() - 1] /= len;
         let values = Expr::positions(&runs).zip4(seed, range[0], range[1], (law.run)());
         let numbers = values.zip(Expr::positions(&[len]), (law.pick)()).reshape(shape);
-        let alone = |_: &[&Buffer]| -> Call {
+        let alone = |_: &[&Buffer]| -> held::Call {
             let layout = Layout::row_major(shape.into());
             Box::new(move |buffers| {
                 let mut target = ArrayViewMut::new(buffers[0], layout.clone());

@@ -103,6 +103,7 @@ impl Buffer {
             return Ok(reused);
         }
         let (pool, queue) = (device.pool(), thread::queue(device)?);
+        held::note_allocation(bytes);
         let buffer = if let Some((address, shared)) = pool.take_recent(bytes, queue) {
             Self { address, len: bytes, shared: ManuallyDrop::new(shared) }
         } else {
@@ -269,6 +270,12 @@ impl Buffer {
     #[inline]
     pub fn phase(&self) -> u64 {
         if self.address < Late::TAG { self.address % ALIGNMENT as u64 } else { 0 }
+    }
+
+    /// A number that no other buffer of this process has had.
+    #[inline]
+    pub fn id(&self) -> u64 {
+        self.shared.id
     }
 
     #[inline]

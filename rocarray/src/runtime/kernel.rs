@@ -4,13 +4,15 @@ use std::ffi::CString;
 use std::panic::Location;
 use std::sync::{Arc, LazyLock};
 
+use smallvec::SmallVec;
+
 use super::capture::{self, Action, Node};
 use super::limits::check_limit;
 use super::modules::{Loaded, Module};
 use super::order::Marking;
 use super::profile;
 use super::queue::Queue;
-use super::{Buffer, Device, HEADER_WORDS, Refill, Stream, is_set, thread, wait};
+use super::{Buffer, Device, HEADER_WORDS, Refill, Stream, held, is_set, thread, wait};
 use crate::base::fault::{Callee, Geometry, KernelInfo, Launched};
 use crate::driver::{self, Dispatch, Function};
 use crate::toolchain::compile::{self, CodeObject};
@@ -241,6 +243,10 @@ impl Kernel {
         }
         let dispatch = Dispatch { groups, size, shared_bytes: shared_bytes as u32 };
         let has_header = args.header_at.is_some();
+        let later = || self.later(work, dispatch, &args);
+        if held::hold_launch(work, queue, has_header && self.can_report(), later) {
+            return Ok(());
+        }
         if capture::is_active() {
             let launched = work.launched(Callee::Gpu { info: self.info.clone(), has_header });
             let (words, offsets) = (args.words.to_vec(), args.offsets.to_vec());
@@ -267,8 +273,9 @@ impl Kernel {
             // SAFETY: the caller vouches for the launch, and the buffers outlive their uses.
             unsafe {
                 // The call is spelt out twice, so that the first is inlined and builds no closure.
-                static DRY: LazyLock<bool> = LazyLock::new(|| is_set("DRY")); //TEMP
-                if *DRY {} else //TEMP
+                if *DRY {
+                } else
+                //TEMP
                 if let Err(error) = stream.launch(function, &dispatch, words, offsets) {
                     let again = || stream.launch(function, &dispatch, words, offsets);
                     let local_bytes = function.limits.local_bytes;
@@ -281,6 +288,33 @@ impl Kernel {
         })?;
         if *BLOCKING { wait::finish(queue, false) } else { Ok(()) }
     }
+
+    /// A launch that has been checked, as a call with its own copy of the arguments.
+    fn later(self: &Arc<Self>, work: &Work, dispatch: Dispatch, args: &Arguments) -> held::Call {
+        let (kernel, targets, header_at) = (self.clone(), work.writes.len(), args.header_at);
+        let (words, offsets) = (
+            SmallVec::<[u64; 32]>::from_slice(args.words),
+            SmallVec::<[usize; 1]>::from_slice(args.offsets),
+        );
+        let Work { location, geometry, longest, .. } = *work;
+        Box::new(move |buffers| {
+            let (writes, reads) = buffers.split_at(targets);
+            let work =
+                Work { stream: None, reads, writes, location, geometry, longest, refill: None };
+            let args = Arguments { words: &mut words.clone(), offsets: &offsets, header_at };
+            // SAFETY: whoever made the launch vouched for it. Its buffers had memory then, so these are
+            // the same ones.
+            unsafe {
+                kernel.launch_with(
+                    &work,
+                    dispatch.groups,
+                    dispatch.size,
+                    dispatch.shared_bytes as usize,
+                    args,
+                )
+            }
+        })
+    }
 }
 
 /// A launch's parameters, side by side.
@@ -291,3 +325,4 @@ pub(crate) struct Arguments<'a> {
     /// The word where a `roc::Header` starts, for the runtime to fill, if the kernel takes one.
     pub header_at: Option<usize>,
 }
+pub(super) static DRY: LazyLock<bool> = LazyLock::new(|| is_set("DRY")); //TEMP

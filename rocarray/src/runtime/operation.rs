@@ -159,7 +159,7 @@ impl Operation {
         let is_shared = |buffers: &[&Buffer]| {
             buffers.iter().any(|buffer| buffer.is_in_a_graph() | buffer.is_held())
         };
-        if is_shared(reads) || is_shared(writes) || held::is_ahead_of_all_work() {
+        if is_shared(reads) || is_shared(writes) {
             claim_buffers(reads, writes);
         }
         operation

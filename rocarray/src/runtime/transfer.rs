@@ -171,6 +171,9 @@ impl Buffer {
     /// The caller must hold the range exclusively.
     pub unsafe fn zero(&self, offset: usize, bytes: usize) -> Result<()> {
         let to = self.range(offset, bytes);
+        if *super::kernel::DRY {
+            return Ok(());
+        } //TEMP
         if bytes == 0 {
             return Ok(());
         }
@@ -200,6 +203,9 @@ impl Buffer {
     /// # Safety
     /// As for [`upload`](Self::upload).
     unsafe fn write_from_host(&self, offset: usize, from: *const u8, bytes: usize) -> Result<()> {
+        if *super::kernel::DRY {
+            return Ok(());
+        } //TEMP
         let (to, from) = (self.range(offset, bytes), from.expose_provenance() as u64);
         if bytes == 0 {
             return Ok(());
@@ -257,7 +263,7 @@ impl Buffer {
         bytes: usize,
         reporting: Reporting,
     ) -> Result<()> {
-        held::queue_own(Extent::ForRead)?;
+        held::queue_own(Extent::ForRead(self.id()))?;
         let (to, from) = (to.expose_provenance() as u64, self.range(offset, bytes));
         let _span = tracing::trace_span!("download", device = %self.device(), bytes).entered();
         let queue = thread::queue(self.device())?;
@@ -305,6 +311,9 @@ impl Buffer {
             self.inherit_emptiness(source);
             return Ok(());
         }
+        if *super::kernel::DRY {
+            return Ok(());
+        } //TEMP
         let (device, other) = (self.device(), source.device());
         if capture::is_active() {
             device.check_same(other, "a graph")?;

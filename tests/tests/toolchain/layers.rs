@@ -32,6 +32,7 @@ const LAYERS: &[&str] = &[
     "fusion::size",
     "fusion::bindings",
     "fusion::pass",
+    "fusion::sweeps",
     "fusion::recipe",
     "fusion::plan",
     "fusion::statement",

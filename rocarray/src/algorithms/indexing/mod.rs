@@ -10,10 +10,10 @@ use num_traits::AsPrimitive;
 
 use super::input::{Flat, Input, Lanes, Line, Source};
 use super::primitive::{Primitive, with_integer};
-use crate::array::hold_gather;
+use crate::array::{Detached, hold_gather};
 use crate::fusion::Ty;
 use crate::prelude::*;
-use crate::runtime::{Operation, held};
+use crate::runtime::{Buffer, Operation, held};
 use crate::{AsArray, Atomic, Error, Expr, Integer, Operand, Result};
 use values::{Steps, Values, place};
 
@@ -117,7 +117,18 @@ pub(super) fn gather_axis<T: Element, I: Integer>(
         // views are of the types that they are given with.
         unsafe {
             let out = RocArray::result_on(x.device(), &shape)?;
-            if hold_gather((x.raw(), Ty::of::<T>()), (indices.raw(), Ty::of::<I>()), out.raw())? {
+            let alone = |buffers: &[&Buffer]| -> held::Call {
+                let (x, indices) =
+                    (Detached::new(&x.view(), buffers), Detached::new(&indices.view(), buffers));
+                let layout = out.layout.clone();
+                Box::new(move |buffers| {
+                    let indices = Input::<I>::Borrowed(indices.view(buffers)).dense()?;
+                    let mut out = ArrayViewMut::<T>::new(buffers[0], layout.clone());
+                    gather_into(&x.view(buffers), lanes, Flat::of(&indices), false, &mut out)
+                })
+            };
+            let (line, at) = ((x.raw(), Ty::of::<T>()), (indices.raw(), Ty::of::<I>()));
+            if hold_gather(line, at, out.raw(), &alone)? {
                 return Ok(out);
             }
         }
@@ -156,6 +167,18 @@ pub(super) fn gathered<T: Element, I: Integer>(
 ) -> Result<RocArray<T>> {
     // SAFETY: each element has a work-item, which writes it before it can fail.
     let mut out = unsafe { RocArray::uninit_on(x.device(), shape) }?;
+    gather_into(x, lanes, indices, along, &mut out.view_mut()).map(|()| out)
+}
+
+/// `out` must be all of an array, with as many elements as the lanes and the indices give.
+#[track_caller]
+fn gather_into<T: Element, I: Integer>(
+    x: &ArrayView<'_, T>,
+    lanes: Lanes,
+    indices: Flat<'_, I>,
+    along: bool,
+    out: &mut ArrayViewMut<'_, T>,
+) -> Result<()> {
     let len = out.len();
     if len > 0 {
         let x = Input::reshaped(x, &[lanes.outer, lanes.len, lanes.inner])?;
@@ -165,12 +188,12 @@ pub(super) fn gathered<T: Element, I: Integer>(
             I as P,
             match rows::Rows::of(&x.view(), count).filter(|_| shares_indices) {
                 // SAFETY: `count` rows for each lane make up the result.
-                Some(rows) => unsafe { rows.copy::<T, P>(&x.view(), indices.bits(), &mut out) },
-                None => gather::<T, P>(&x, &indices.bits(), count, along, &mut out).launch(len),
+                Some(rows) => unsafe { rows.copy::<T, P>(&x.view(), indices.bits(), out) },
+                None => gather::<T, P>(&x, &indices.bits(), count, along, out).launch(len),
             }
         )?;
     }
-    Ok(out)
+    Ok(())
 }
 
 /// What a scatter does with each value. The target has two axes.

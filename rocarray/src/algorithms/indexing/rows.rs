@@ -83,7 +83,7 @@ impl Rows {
         self,
         x: &ArrayView<'_, T>,
         indices: Flat<'_, I>,
-        out: &mut RocArray<T>,
+        out: &mut ArrayViewMut<'_, T>,
     ) -> Result<()> {
         let line = |offset, len| Layout { offset, ..Layout::row_major([len][..].into()) };
         // This line holds the elements between the view's too. None of those reaches the result.
@@ -97,7 +97,7 @@ impl Rows {
                 {
                     let groups = Grid::groups(result.len().div_ceil($batch * GROUP)).of(GROUP);
                     let x = ArrayView::<$unit>::new(x.buffer, source);
-                    let out = &mut ArrayViewMut::<$unit>::new(&out.buffer, result);
+                    let out = &mut ArrayViewMut::<$unit>::new(out.buffer, result);
                     return gather::<$unit, I, $batch>(&x, self, step, &indices, out).launch(groups);
                 }
             )*};

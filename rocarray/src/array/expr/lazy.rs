@@ -160,6 +160,16 @@ impl<'a, T: Element> Expr<'a, T> {
         unsafe { record::evaluate(self.root()?, out, write, None) }
     }
 
+    /// Overwrites `out`, with `alone` as in [`eval_or`](Self::eval_or).
+    ///
+    /// # Safety
+    /// As for [`record::evaluate`].
+    #[track_caller]
+    pub(crate) unsafe fn write_or(&self, out: RawView<'_>, alone: record::Alone<'_>) -> Result<()> {
+        // SAFETY: the caller vouches for `out`.
+        unsafe { record::evaluate(self.root()?, out, Write::Replace, Some(alone)) }
+    }
+
     /// Runs the expression, waits, and copies the result to the host in row-major order.
     ///
     /// ```

@@ -5,7 +5,7 @@ use std::panic::Location;
 
 use super::node::{Content, Node, here};
 use crate::array::layout::{Layout, broadcasts_to, without_spare_axes};
-use crate::fusion::{Call, Id, Kind, MOST_OPERANDS, Statement, Ty, Write};
+use crate::fusion::{Id, Kind, MOST_OPERANDS, Statement, Ty, Write};
 use crate::launch::arrays::RawView;
 use crate::launch::computed::Computed;
 use crate::runtime::{Buffer, held};
@@ -17,7 +17,7 @@ thread_local! {
 }
 
 /// Given a held statement's buffers, makes the call that does its work if it is joined with no other.
-pub(crate) type Alone<'a> = &'a dyn Fn(&[&Buffer]) -> Call;
+pub(crate) type Alone<'a> = &'a dyn Fn(&[&Buffer]) -> held::Call;
 
 /// Queues the computation of `root` into `out`. Every element is written, even after a fault, and
 /// `root` sees all of them as they were.
@@ -73,6 +73,7 @@ pub(crate) unsafe fn hold_gather(
     (line, ty): (RawView<'_>, Ty),
     (indices, index): (RawView<'_>, Ty),
     out: RawView<'_>,
+    alone: Alone<'_>,
 ) -> Result<bool> {
     let mut statement = Statement::new(out.buffer.device());
     let [target, at] = [(out, ty), (indices, index)]
@@ -81,7 +82,7 @@ pub(crate) unsafe fn hold_gather(
     let value = statement.gather(ty, line.buffer, numbers, at, out.shape);
     statement.update(target, value);
     // SAFETY: the caller vouches for the views, and the gather checks each index against the line.
-    unsafe { statement.hold(Write::Replace, None, Location::caller()) }
+    unsafe { statement.hold(Write::Replace, Some(alone(statement.buffers())), Location::caller()) }
 }
 
 /// The elements of `root` as code for a kernel on `device`, if they can be that.

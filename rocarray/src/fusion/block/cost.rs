@@ -2,7 +2,7 @@
 
 use crate::Limits;
 use crate::base::operation::{Cpp, Operation};
-use crate::fusion::graph::{Kind, Node, Ty};
+use crate::fusion::graph::{Kind, Node, Reduction, Ty};
 
 /// What a compute unit moves in a cycle, when all of them read memory.
 pub(super) const BYTES_PER_CYCLE: f64 = 14.0;
@@ -22,8 +22,7 @@ pub(super) fn weight(node: &Node) -> f64 {
     let operations = match node.kind {
         Kind::Scalar(_) | Kind::View => 0,
         Kind::Apply(Operation::Div | Operation::Rem) => 10,
-        Kind::Apply(Operation::Floor | Operation::Ceil | Operation::Trunc) => 1,
-        Kind::Apply(operation) if matches!(operation.float(), Some(Cpp::Library(_))) => 20,
+        Kind::Apply(operation) if is_from_library(operation) => 20,
         Kind::Call(function) => return function.traits().weight as f64,
         Kind::Reduce(_) | Kind::Roll(_) | Kind::Overlay(_) | Kind::Band => 2,
         Kind::Gather { .. } => 40,
@@ -31,4 +30,21 @@ pub(super) fn weight(node: &Node) -> f64 {
     };
     let words = node.ty.size().div_ceil(4);
     (operations * if matches!(node.ty, Ty::Complex(_)) { 2 * words } else { words }) as f64
+}
+
+/// How much code a node is for the device's compiler, where a simple one is 1.
+pub(super) fn code(node: &Node) -> usize {
+    match node.kind {
+        Kind::Call(function) | Kind::Reduce(Reduction::User(function)) => {
+            1 + function.traits().code / 2
+        }
+        Kind::Apply(operation) if is_from_library(operation) => 2 * node.ty.size(),
+        _ => 1,
+    }
+}
+
+fn is_from_library(operation: Operation) -> bool {
+    let is_one_instruction =
+        matches!(operation, Operation::Floor | Operation::Ceil | Operation::Trunc);
+    matches!(operation.float(), Some(Cpp::Library(_))) && !is_one_instruction
 }

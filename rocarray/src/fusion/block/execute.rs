@@ -1,5 +1,6 @@
 //! Queues jobs: gives their results memory, launches them, and passes the marks on.
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use smallvec::SmallVec;
@@ -8,9 +9,9 @@ use super::jobs::{Job, Jobs, Task};
 use super::lines::{Line, Member};
 use super::memory::Memory;
 use crate::fusion::bindings::Bindings;
-use crate::fusion::run;
-use crate::runtime::Buffer;
+use crate::fusion::run::{self, Heading};
 use crate::runtime::held::{Lineage, Sources};
+use crate::runtime::{Buffer, on_behalf_of};
 use crate::{Error, Result};
 
 /// What a job does with a slot.
@@ -27,6 +28,7 @@ struct Touch {
 pub(super) struct Executor<'e, 'p> {
     jobs: &'e Jobs<'p>,
     memory: Memory<'e>,
+    heading: &'e Cell<Heading>,
     touches: Vec<Touch>,
     /// By slot, its place in `touches`, if that entry is the slot's.
     places: Vec<u32>,
@@ -36,10 +38,16 @@ pub(super) struct Executor<'e, 'p> {
 
 impl<'e, 'p> Executor<'e, 'p> {
     /// Queues `all`, which were taken from `jobs`.
-    pub fn run(jobs: &'e Jobs<'p>, all: Vec<Job<'p>>, memory: Memory<'e>) -> Result<()> {
+    pub fn run(
+        jobs: &'e Jobs<'p>,
+        all: Vec<Job<'p>>,
+        memory: Memory<'e>,
+        heading: &'e Cell<Heading>,
+    ) -> Result<()> {
         let mut executor = Self {
             jobs,
             memory,
+            heading,
             touches: Vec::new(),
             places: vec![0; jobs.lives.len()],
             error: None,
@@ -90,9 +98,11 @@ impl<'e, 'p> Executor<'e, 'p> {
                     });
                 }
             }
-            let touch = &mut self.touches[self.places[line.target() as usize] as usize];
-            touch.is_stored |= member.is_stored;
-            touch.is_replaced |= line.replaces;
+            for &slot in line.targets() {
+                let touch = &mut self.touches[self.places[slot as usize] as usize];
+                touch.is_stored |= member.is_stored;
+                touch.is_replaced |= line.replaces;
+            }
         }
     }
 
@@ -141,7 +151,25 @@ impl<'e, 'p> Executor<'e, 'p> {
     }
 
     fn launch(&self, line: &Line<'_>, task: &mut Task<'p>, spares: &[Vec<Buffer>]) -> Result<()> {
+        let mut heading = self.heading.get();
+        let result = self.launch_heading(line, task, spares, &mut heading);
+        self.heading.set(heading);
+        result
+    }
+
+    fn launch_heading(
+        &self,
+        line: &Line<'_>,
+        task: &mut Task<'p>,
+        spares: &[Vec<Buffer>],
+        heading: &mut Heading,
+    ) -> Result<()> {
         let memory = &self.memory;
+        if matches!(task, Task::Call | Task::Zero | Task::Copy)
+            && memory.buffer(line.target()).len() > memory.device.limits().l2_bytes / 8
+        {
+            heading.turn(false);
+        }
         let buffers = |slots: &[u32]| {
             slots.iter().map(|&slot| memory.buffer(slot)).collect::<SmallVec<[_; 8]>>()
         };
@@ -153,7 +181,10 @@ impl<'e, 'p> Executor<'e, 'p> {
             )
         };
         match task {
-            Task::Call => line.alone.as_ref().expect("it has a call")(&buffers(line.slots)),
+            Task::Call => {
+                let call = line.alone.as_ref().expect("it has a call");
+                on_behalf_of(line.location, || call(&buffers(line.slots)))
+            }
             // SAFETY: the statement's views are these runs of bytes, and it has its target to itself.
             Task::Zero => unsafe { memory.buffer(line.target()).zero(bytes(0).0, bytes(0).1) },
             // SAFETY: as above. The two are different buffers.
@@ -171,10 +202,12 @@ impl<'e, 'p> Executor<'e, 'p> {
                 let bindings = Bindings { buffers, scalars, ..Bindings::default() };
                 // SAFETY: each statement was sound, and merging only replaces a read by the values that
                 // it would have found. A slot's memory is as long as the buffer that it stands for.
-                unsafe { run::plan(instance, memory.device, &bindings, line.location) }
+                unsafe {
+                    run::plan(instance, memory.device, &bindings, Some(heading), line.location)
+                }
             }
             Task::Loop(found, kernel) => {
-                found.launch(&self.jobs.loaded(*kernel)?.0, memory, spares)
+                found.launch(&self.jobs.loaded(*kernel)?.0, memory, spares, heading)
             }
             Task::Series(series, kernel) => {
                 let own = |wanted: fn(&&Touch) -> bool| {

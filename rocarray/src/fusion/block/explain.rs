@@ -48,6 +48,7 @@ fn describe(jobs: &Jobs<'_>, refused: &[(Range<usize>, Reason)], slots: &Slots) 
         format!("a block of {} on {}\n", counted(jobs.members.len(), "statement"), jobs.device);
     for job in &jobs.all {
         let what = match &job.task {
+            Task::Call if jobs.author(&job.members).is_kernel => "a kernel".into(),
             Task::Call => "a call".into(),
             Task::Zero => "a fill".into(),
             Task::Copy => "a copy".into(),
@@ -94,7 +95,10 @@ fn describe(jobs: &Jobs<'_>, refused: &[(Range<usize>, Reason)], slots: &Slots) 
 fn bytes(jobs: &Jobs<'_>, job: &Job<'_>, slots: &Slots) -> [usize; 2] {
     match &job.task {
         Task::Loop(found, _) => return found.bytes(slots),
-        Task::Graph(_, instance) => return instance.compiled.plan.bytes(&instance.numbers),
+        Task::Graph(merged, instance) => {
+            let given: Vec<_> = merged.slots.iter().map(|&slot| slots.buffer(slot).len()).collect();
+            return instance.compiled.plan.bytes(&instance.numbers, &given);
+        }
         _ => {}
     }
     let own = jobs.lines_of(&job.members).map(|(line, _)| match line.form {
@@ -103,7 +107,7 @@ fn bytes(jobs: &Jobs<'_>, job: &Job<'_>, slots: &Slots) -> [usize; 2] {
             line.written().bytes(),
         ]
         .map(|n| n as usize),
-        None => [&line.slots[1..], &line.slots[..1]]
+        None => [&line.slots[line.targets().len()..], line.targets()]
             .map(|own| own.iter().map(|&slot| slots.buffer(slot).len()).sum()),
     });
     own.fold([0; 2], |sum, own| [sum[0] + own[0], sum[1] + own[1]])

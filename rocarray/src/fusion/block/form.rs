@@ -34,6 +34,8 @@ pub(super) struct Form {
     /// By node, and their sum.
     pub weights: Vec<f64>,
     pub weight: f64,
+    /// How much code it is, counted in nodes.
+    pub code: usize,
 }
 
 impl Form {
@@ -77,6 +79,7 @@ impl Form {
             recorded: recorded.clone(),
             reads_target: arrays.iter().any(|array| array.1 == 0) || gathered == Some(0),
             weight: weights.iter().sum(),
+            code: graph.nodes.iter().map(cost::code).sum(),
             graph,
             arrays,
             gathered,

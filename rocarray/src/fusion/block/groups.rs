@@ -10,13 +10,13 @@ use smallvec::SmallVec;
 
 use super::cost::OPERATION;
 use super::lines::{Line, Member};
-use super::view::View;
+use super::view::{View, are_equal};
 use crate::fusion::graph::{Id, Kind, Reduction};
 
 /// How many groups a statement may pass.
 const PASSED: usize = 6;
 /// These limits keep a kernel's registers, arguments and compile time in bounds.
-const MOST_NODES: usize = 320;
+const MOST_CODE: usize = 320;
 const MOST_READS: usize = 40;
 const MOST_STORES: usize = 8;
 
@@ -63,7 +63,7 @@ pub(super) struct Group<'p> {
     /// A reduction of the group, with which those of further results must agree.
     reduction: Option<(&'p Line<'p>, Id)>,
     reductions: usize,
-    nodes: usize,
+    code: usize,
     can_fail: bool,
 }
 
@@ -138,7 +138,7 @@ fn demands<'p>(line: &'p Line<'p>, count: f64, is_once: bool) -> (SmallVec<[Read
     // By node: the elements that views take of it, those that other nodes take, and `is_once`.
     let mut wanted = SmallVec::<[_; 24]>::from_elem((0.0, 0.0f64, true), form.graph.nodes.len());
     wanted[form.root() as usize] =
-        (0.0, count, is_once && line.shape(form.root()) == line.shape(0));
+        (0.0, count, is_once && are_equal(line.shape(form.root()), line.shape(0)));
     for (id, node) in form.graph.nodes.iter().enumerate().skip(1).rev() {
         let (mut count, is_once) = (wanted[id].0 + wanted[id].1, wanted[id].2);
         if let Kind::Reduce(_) = node.kind {
@@ -153,7 +153,9 @@ fn demands<'p>(line: &'p Line<'p>, count: f64, is_once: bool) -> (SmallVec<[Read
             }
             own.2 &= is_once
                 && match node.kind {
-                    Kind::Apply(_) | Kind::Call(_) => line.shape(operand) == line.shape(id as Id),
+                    Kind::Apply(_) | Kind::Call(_) => {
+                        are_equal(line.shape(operand), line.shape(id as Id))
+                    }
                     Kind::Reduce(reduction) => !matches!(reduction, Reduction::User(_)),
                     _ => false,
                 };
@@ -187,7 +189,7 @@ impl<'p> Group<'p> {
             stores,
             reduction: None,
             reductions: 0,
-            nodes: 0,
+            code: 0,
             can_fail: false,
         };
         if line.form.is_some() {
@@ -199,10 +201,10 @@ impl<'p> Group<'p> {
 
     /// Whether `line` must stay before this group or in it.
     fn clashes_with(&self, lines: &[Line<'_>], line: &Line<'_>) -> bool {
-        self.members
-            .iter()
-            .map(|member| &lines[member.line as usize])
-            .any(|own| own.slots.contains(&line.target()) || line.slots.contains(&own.target()))
+        let writes =
+            |a: &Line<'_>, b: &Line<'_>| a.targets().iter().any(|slot| b.slots.contains(slot));
+        let mut own = self.members.iter().map(|member| &lines[member.line as usize]);
+        own.any(|own| writes(own, line) || writes(line, own))
     }
 
     /// Adds a line that comes before the group's others, and gives whether it is stored.
@@ -214,14 +216,12 @@ impl<'p> Group<'p> {
     ) -> Result<bool, Reason> {
         let first = self.stores[0];
         let (Some(form), Some(_)) = (line.form, first.form) else {
-            return Err("a library's call stands alone");
+            return Err("a kernel or a library's call stands alone");
         };
         if (line.can_fail() && !line.is_gather()) || (first.can_fail() && !first.is_gather()) {
             return Err("a statement that can fail or print has a launch of its own");
         }
-        if self.nodes + form.graph.nodes.len() > MOST_NODES
-            || self.reads.len() + form.arrays.len() > MOST_READS
-        {
+        if self.code + form.code > MOST_CODE || self.reads.len() + form.arrays.len() > MOST_READS {
             return Err("the kernel would be too large");
         }
         let (slot, written) = (line.target(), line.written());
@@ -298,7 +298,7 @@ impl<'p> Group<'p> {
         if self.can_fail || line.can_fail() {
             return Err("a statement that can fail has one result");
         }
-        if own.shape != theirs.shape {
+        if !are_equal(own.shape, theirs.shape) {
             return Err("it is needed later, and has another shape than the next result");
         }
         if !uses.iter().all(|read| read.is_result_of(line) && read.count <= line.volume(0)) {
@@ -347,7 +347,7 @@ impl<'p> Group<'p> {
         let form = line.form();
         self.reduction = self.reduction.or(form.reductions.first().map(|&id| (line, id)));
         self.reductions += form.reductions.len();
-        self.nodes += form.graph.nodes.len();
+        self.code += form.code;
         self.can_fail |= line.can_fail();
     }
 }

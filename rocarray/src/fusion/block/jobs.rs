@@ -66,13 +66,13 @@ pub(super) struct Jobs<'p> {
 }
 
 impl<'p> Jobs<'p> {
-    /// The jobs of the first `count` lines. `is_temporary` is by slot.
+    /// The jobs of the first `count` lines. `outlives` says of each slot whether anything uses it after them.
     pub fn new(
         device: &'p Device,
         (lines, count): (&'p [Line<'p>], usize),
         loops: Vec<Loop<'p>>,
         slots: &Slots,
-        is_temporary: &[bool],
+        outlives: &[bool],
     ) -> Self {
         let (members, all, lives, kernels) =
             (Vec::with_capacity(count), Vec::new(), vec![0..0; slots.len()], Vec::new());
@@ -92,7 +92,10 @@ impl<'p> Jobs<'p> {
                 *life = if life.end == 0 { number } else { life.start }..number + 1;
             }
         }
-        jobs.plan(units, &|slot| is_temporary[slot as usize].then(|| slots.buffer(slot).len()));
+        jobs.plan(units, &|slot| {
+            (!outlives[slot as usize] && !slots.buffer(slot).has_memory())
+                .then(|| slots.buffer(slot).len())
+        });
         jobs
     }
 
@@ -257,7 +260,12 @@ impl<'p> Jobs<'p> {
                 let life = &self.lives[slot as usize];
                 let bytes = unborn(slot)
                     .filter(|_| members.start <= life.start && life.end <= members.end)?;
-                Some((own.partition_point(|group| group.start < life.end), bytes))
+                let end = if own.len() == members.len() {
+                    life.end - members.start
+                } else {
+                    own.partition_point(|group| group.start < life.end)
+                };
+                Some((end, bytes))
             };
             series.absorb(life);
             for member in &mut self.members[members.clone()] {

@@ -57,6 +57,10 @@ impl<'p> Line<'p> {
         self.slots[0]
     }
 
+    pub fn targets(&self) -> &'p [u32] {
+        &self.slots[..self.held.targets as usize]
+    }
+
     /// The slots whose values or marks it needs.
     #[inline]
     pub fn inputs(&self) -> &'p [u32] {
@@ -109,7 +113,7 @@ impl<'p> Line<'p> {
     }
 }
 
-/// The statements that can fail, or whose results are used. `outlives` says of each slot whether its
+/// The kernels, and the statements that can fail or whose results are used. `outlives` says of each slot whether its
 /// last values are.
 pub(super) fn used<'p>(program: &'p Program, outlives: &[bool]) -> Vec<Line<'p>> {
     // For each slot, the last of the later lines that use its values, counted from the end and from 1.
@@ -118,7 +122,7 @@ pub(super) fn used<'p>(program: &'p Program, outlives: &[bool]) -> Vec<Line<'p>>
     for number in (0..program.statements.len()).rev() {
         let (line, own) = (Line::new(program, number), lines.len() as u32 + 1);
         let user = std::mem::take(&mut users[line.target() as usize]);
-        if user != 0 || line.can_fail() {
+        if user != 0 || line.can_fail() || line.is_kernel {
             for &slot in line.inputs() {
                 let user = &mut users[slot as usize];
                 *user = if *user == 0 { own } else { *user };

@@ -7,6 +7,8 @@ use crate::{Device, Error, Result};
 enum Place {
     /// The slot's own buffer.
     Own,
+    /// The same, but nothing after these jobs reads it, so it is freed after its last use.
+    Abandoned,
     /// Nothing after these jobs reads the slot, so it has memory only from its first store to its last
     /// use.
     Temporary(Option<Buffer>),
@@ -15,15 +17,19 @@ enum Place {
 
 pub(super) struct Memory<'s> {
     pub device: &'s Device,
-    slots: &'s Slots,
+    slots: &'s mut Slots,
     places: Vec<Place>,
 }
 
 impl<'s> Memory<'s> {
-    pub fn new(device: &'s Device, slots: &'s Slots, is_temporary: &[bool]) -> Self {
-        let place =
-            |&is_temporary: &bool| if is_temporary { Place::Temporary(None) } else { Place::Own };
-        Self { device, slots, places: is_temporary.iter().map(place).collect() }
+    /// `outlives` says of each slot whether anything after the jobs uses it.
+    pub fn new(device: &'s Device, slots: &'s mut Slots, outlives: &[bool]) -> Self {
+        let place = |(slot, &lives): (u32, &bool)| match (lives, slots.buffer(slot).has_memory()) {
+            (false, false) => Place::Temporary(None),
+            (false, true) if slots.is_abandoned(slot) => Place::Abandoned,
+            _ => Place::Own,
+        };
+        Self { device, places: (0..).zip(outlives).map(place).collect(), slots }
     }
 
     /// Makes sure that a slot has memory.
@@ -31,7 +37,7 @@ impl<'s> Memory<'s> {
     pub fn provide(&mut self, slot: u32) -> Result<()> {
         let own = self.slots.buffer(slot);
         match &mut self.places[slot as usize] {
-            Place::Own => own.provide(),
+            Place::Own | Place::Abandoned => own.provide(),
             Place::Temporary(Some(_)) => Ok(()),
             Place::Temporary(none) => {
                 Buffer::new(self.device, own.len()).map(|new| *none = Some(new))
@@ -57,18 +63,20 @@ impl<'s> Memory<'s> {
         }
     }
 
-    /// Gives a temporary's memory back.
+    /// Follows the last use of a slot.
     #[inline]
     pub fn release(&mut self, slot: u32) {
-        if let Place::Temporary(buffer) = &mut self.places[slot as usize] {
-            *buffer = None;
+        match &mut self.places[slot as usize] {
+            Place::Temporary(buffer) => *buffer = None,
+            Place::Abandoned => self.slots.release(slot),
+            Place::Own | Place::Lost(_) => {}
         }
     }
 
     /// Notes that `error` has kept work from writing the slot.
     pub fn lose(&mut self, slot: u32, error: &Error) {
         match &mut self.places[slot as usize] {
-            Place::Own => self.slots.buffer(slot).lose(error),
+            Place::Own | Place::Abandoned => self.slots.buffer(slot).lose(error),
             temporary => *temporary = Place::Lost(Box::new(error.clone())),
         }
     }

@@ -4,14 +4,12 @@
 //! made once.
 
 use std::borrow::Cow;
-use std::hash::BuildHasher;
 
 use smallvec::SmallVec;
 
 use super::lines::{Line, Member};
-use super::view::{Map, View};
-use crate::fusion::graph::{Graph, Id, Kind, MOST_OPERANDS, Node, Ty, Update};
-use crate::fusion::hash::Words;
+use super::view::{Map, View, are_equal};
+use crate::fusion::graph::{Graph, Id, Kind, MOST_OPERANDS, Node, Update};
 
 /// A graph with its sizes and its bindings, whose buffers are slots.
 pub(super) struct Merged<'p> {
@@ -43,9 +41,10 @@ impl<'p> Merged<'p> {
                 is_contracted: true,
             },
             sizes: Vec::with_capacity(2 * own().map(|line| line.sizes.len()).sum::<usize>()),
-            scalars: Vec::new(),
-            slots: Vec::new(),
+            scalars: Vec::with_capacity(16),
+            slots: Vec::with_capacity(16),
             keys: Vec::with_capacity(nodes),
+            firsts: Vec::with_capacity(nodes),
             results: SmallVec::new(),
         };
         own().zip(members).for_each(|(line, member)| merger.add(line, member.is_stored));
@@ -59,13 +58,22 @@ impl<'p> Merged<'p> {
     }
 }
 
+/// What tells most nodes apart.
+#[derive(PartialEq)]
+struct Key {
+    operands: [Id; MOST_OPERANDS],
+    kind: Kind,
+}
+
 struct Merger<'l, 'p> {
     graph: Graph,
     sizes: Vec<i64>,
     scalars: Vec<u64>,
     slots: Vec<u32>,
-    /// By node, a hash, and the first node that has the same value.
-    keys: Vec<(u64, Id)>,
+    /// By node.
+    keys: Vec<Key>,
+    /// By node, the first that has the same value.
+    firsts: Vec<Id>,
     /// Each statement so far, with its value.
     results: SmallVec<[(&'l Line<'p>, Id); 8]>,
 }
@@ -112,39 +120,38 @@ impl<'l, 'p> Merger<'l, 'p> {
         }) as u32
     }
 
-    /// What decides a node's value, besides its sizes.
-    fn identity(&self, node: &Node) -> (Ty, u32, Kind, [Id; MOST_OPERANDS], &[u64]) {
-        let mut operands = [0; MOST_OPERANDS];
-        for (own, &id) in operands.iter_mut().zip(node.operands()) {
-            *own = self.keys[id as usize].1;
-        }
-        match node.kind {
-            Kind::Scalar(word) => {
-                let words = &self.scalars[word as usize..][..node.ty.size().div_ceil(8)];
-                (node.ty, node.rank, Kind::Scalar(0), operands, words)
-            }
-            kind => (node.ty, node.rank, kind, operands, &[]),
-        }
-    }
-
     /// Equal scalars stay apart, so that the graph does not change when two happen to be equal.
     fn node(&mut self, node: Node, sizes: &[i64]) -> Id {
-        let (identity, next) = (self.identity(&node), self.keys.len() as Id);
-        let hash = Words::new().hash_one((identity.2, identity.3, identity.4));
-        let is_same = |(key, known): (&(u64, Id), &Node)| {
-            key.0 == hash
-                && self.identity(known) == identity
-                && self.sizes[known.sizes as usize..].starts_with(sizes)
+        let words = |node: &Node| match node.kind {
+            Kind::Scalar(word) => &self.scalars[word as usize..][..node.ty.size().div_ceil(8)],
+            _ => &[],
         };
-        let first =
-            self.keys.iter().zip(&self.graph.nodes).position(is_same).map_or(next, |id| id as Id);
-        if first != next && !matches!(node.kind, Kind::Scalar(_)) {
-            return first;
+        let is_scalar = matches!(node.kind, Kind::Scalar(_));
+        let mut key = Key {
+            operands: [0; MOST_OPERANDS],
+            kind: if is_scalar { Kind::Scalar(0) } else { node.kind },
+        };
+        for (own, &id) in key.operands.iter_mut().zip(node.operands()) {
+            *own = self.firsts[id as usize];
+        }
+        let is_same = |(known, own): (&Key, &Node)| {
+            *known == key
+                && (own.ty, own.rank) == (node.ty, node.rank)
+                && are_equal(words(own), words(&node))
+                && self.sizes[own.sizes as usize..]
+                    .get(..sizes.len())
+                    .is_some_and(|own| are_equal(own, sizes))
+        };
+        let next = self.keys.len();
+        let first = self.keys.iter().zip(&self.graph.nodes).position(is_same).unwrap_or(next);
+        if first != next && !is_scalar {
+            return first as Id;
         }
         self.graph.nodes.push(Node { sizes: self.sizes.len() as u32, ..node });
-        self.sizes.extend_from_slice(sizes);
-        self.keys.push((hash, first));
-        next
+        self.sizes.extend(sizes.iter().copied());
+        self.keys.push(key);
+        self.firsts.push(first as Id);
+        next as Id
     }
 
     fn arranged(&mut self, kind: Kind, operand: Id, shape: &[i64], parameters: &[i64]) -> Id {
@@ -186,7 +193,7 @@ impl<'l, 'p> Merger<'l, 'p> {
     fn broadcast(&mut self, value: Id, shape: &[i64]) -> Id {
         let node = &self.graph.nodes[value as usize];
         let own = &self.sizes[node.sizes as usize..][..node.rank as usize];
-        if own == shape {
+        if are_equal(own, shape) {
             return value;
         }
         let row = 1 + shape.len();

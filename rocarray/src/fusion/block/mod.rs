@@ -21,6 +21,7 @@ mod groups;
 mod loops;
 mod memory;
 mod merge;
+mod postpone;
 mod series;
 
 mod jobs;
@@ -33,11 +34,11 @@ mod flush;
 use std::panic::Location;
 
 use super::statement::Statement;
-use crate::runtime::held::{self, Extent, Holder};
+use crate::runtime::held::{self, Call, Extent, Holder};
 use crate::runtime::{Buffer, capture};
 use crate::{Graph, Result};
 use program::Program;
-pub(crate) use program::{Call, Write};
+pub(crate) use program::Write;
 
 thread_local! {
     static HOLDER: Holder<Program> = Holder::new(Program::default());

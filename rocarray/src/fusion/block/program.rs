@@ -1,24 +1,22 @@
 //! The statements that a thread holds back.
 
+use std::cell::Cell;
 use std::ops::Range;
 use std::panic::Location;
 
 use super::form::Forms;
 use super::view::View;
-use crate::Result;
 use crate::fusion::graph::Kind;
+use crate::fusion::run::Heading;
 use crate::fusion::statement::Statement;
 use crate::runtime::Buffer;
-use crate::runtime::held::{Origin, Slots, Use};
+use crate::runtime::held::{Call, Launch, Origin, Slots, Use};
 
 /// A long recording is queued in parts. The first are short, so that the device starts soon.
 const FIRST_PART: usize = 128;
 const LONGEST_PART: usize = 1024;
 /// A part also ends once its statements have this many sizes.
 const MOST_SIZES: usize = 1 << 18;
-
-/// Queues some work on the buffers of a held statement, given in the statement's order.
-pub(crate) type Call = Box<dyn Fn(&[&Buffer]) -> Result<()> + Send>;
 
 /// What a statement does with the marks of its target.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -32,10 +30,14 @@ pub(crate) enum Write {
 pub(super) struct Held {
     /// `None` for a call.
     pub form: Option<u32>,
-    /// Its parts of the program's lists. The first slot is the target's.
+    /// Its parts of the program's lists. The slots that it writes come first.
     pub sizes: Range<u32>,
     pub scalars: Range<u32>,
     pub slots: Range<u32>,
+    /// How many it writes. Only a kernel has several.
+    pub targets: u32,
+    /// Whether it is a kernel, which runs even if nothing uses its results.
+    pub is_kernel: bool,
     pub location: &'static Location<'static>,
     /// Whether it writes all of its buffer, in row-major order.
     pub is_whole: bool,
@@ -55,6 +57,7 @@ pub(super) struct Program {
     pub scalars: Vec<u64>,
     pub slots: Vec<u32>,
     pub can_fail: bool,
+    pub heading: Cell<Heading>,
     /// The statements that have been added since all were queued, and their count at the last part.
     added: usize,
     queued: usize,
@@ -90,6 +93,8 @@ impl Program {
             sizes: 0..0,
             scalars: 0..0,
             slots,
+            targets: 1,
+            is_kernel: false,
             location,
             is_whole,
             replaces,
@@ -110,6 +115,30 @@ impl Program {
             held.sizes = append(&mut self.sizes, sizes.iter().copied());
             held.scalars = append(&mut self.scalars, bindings.scalars.iter().copied());
         }
+        self.push(held)
+    }
+
+    /// As [`add`](Self::add).
+    pub fn add_kernel(&mut self, launch: Launch, slot: &mut dyn FnMut(usize) -> u32) -> bool {
+        self.can_fail |= launch.can_fail;
+        let slots = append(&mut self.slots, (0..launch.buffers).map(slot));
+        self.push(Held {
+            form: None,
+            sizes: 0..0,
+            scalars: 0..0,
+            slots,
+            targets: launch.targets as u32,
+            is_kernel: true,
+            location: launch.location,
+            is_whole: false,
+            replaces: false,
+            origin: launch.can_fail.then(|| Box::new(Origin::here())),
+            alone: Some(launch.call),
+        })
+    }
+
+    #[inline]
+    fn push(&mut self, held: Held) -> bool {
         self.statements.push(held);
         self.added += 1;
         self.added - self.queued >= (self.queued / 2).clamp(FIRST_PART, LONGEST_PART)
@@ -161,7 +190,7 @@ impl Program {
             move_down(&mut self.scalars, &mut ends[1], &mut held.scalars);
             move_down(&mut self.slots, &mut ends[2], &mut held.slots);
             for (number, &slot) in part(&self.slots, &held.slots).iter().enumerate() {
-                let own = if number == 0 { Use::Written } else { Use::Read };
+                let own = if number < held.targets as usize { Use::Written } else { Use::Read };
                 uses[slot as usize] = uses[slot as usize].max(own);
             }
         }
@@ -183,6 +212,7 @@ impl Program {
                     *is_checked = false;
                 }
             }
+            held.alone = None;
             (*form, held.replaces) = (self.forms.number(&graph, held.location), false);
         }
     }

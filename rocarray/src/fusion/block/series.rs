@@ -7,12 +7,14 @@
 use std::panic::Location;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::cost::{LAUNCH_CYCLES, OPERATIONS_PER_CYCLE};
 use super::lines::Line;
 use super::memory::Memory;
 use super::merge::Merged;
 use crate::fusion::cache::{self, Compiled, Key};
-use crate::fusion::plan::{Argument, Memory as Named, Task};
+use crate::fusion::plan::{Argument, Memory as Named, Task, Temporary};
 use crate::fusion::recipe::{Recipe, SERIES_GROUP, SERIES_WORDS, Schedule};
 use crate::fusion::run;
 use crate::runtime::{Buffer, Kernel};
@@ -145,6 +147,7 @@ impl Planner {
         let Some(Recent { compiled, numbers, kinds }) = recent else {
             unreachable!("it was just planned")
         };
+        series.table.reserve(SERIES_WORDS - series.table.len());
         let words: usize = compiled.plan.steps.iter().map(|step| 2 + step.arguments.len()).sum();
         if series.table.len() + words > SERIES_WORDS {
             return Err(if series.table.is_empty() {
@@ -153,32 +156,34 @@ impl Planner {
                 Refusal::TableIsFull
             });
         }
-        let reserve = |own: &crate::fusion::plan::Temporary| {
+        let reserve = |own: &Temporary| {
             series.reserve(numbers[own.len as usize] as usize * own.element_bytes)
         };
-        let temporaries: Vec<_> = compiled.plan.temporaries.iter().map(reserve).collect();
+        let temporaries: SmallVec<[_; 2]> = compiled.plan.temporaries.iter().map(reserve).collect();
         for (step, &kind) in compiled.plan.steps.iter().zip(&*kinds) {
             let Task::Launch { grid: [groups, _], .. } = step.task else {
                 unreachable!("a GPU's plan has launches")
             };
             series.starts.push(series.table.len() as u32);
             series.table.extend([kind, numbers[groups as usize] as u64]);
-            for argument in &step.arguments {
-                let word = match *argument {
-                    Argument::Size(slot) => numbers[slot as usize] as u64,
-                    Argument::Scalar(word) => merged.scalars[word],
-                    Argument::Address(memory, bytes) => {
-                        let (base, start) = match memory {
-                            Named::Given(buffer) => (Base::Slot(merged.slots[buffer]), 0),
-                            Named::Temporary(number) => (Base::Arena, temporaries[number]),
-                            Named::Reader => unreachable!("a statement's target is an array"),
-                        };
-                        series.addresses.push((series.table.len() as u32, base));
-                        start.wrapping_add_signed(numbers[bytes as usize])
+            let words =
+                (series.table.len() as u32..).zip(&step.arguments).map(|(place, argument)| {
+                    match *argument {
+                        Argument::Size(slot) => numbers[slot as usize] as u64,
+                        Argument::Turn(_) => 0,
+                        Argument::Scalar(word) => merged.scalars[word],
+                        Argument::Address(memory, bytes) => {
+                            let (base, start) = match memory {
+                                Named::Given(buffer) => (Base::Slot(merged.slots[buffer]), 0),
+                                Named::Temporary(number) => (Base::Arena, temporaries[number]),
+                                Named::Reader => unreachable!("a statement's target is an array"),
+                            };
+                            series.addresses.push((place, base));
+                            start.wrapping_add_signed(numbers[bytes as usize])
+                        }
                     }
-                };
-                series.table.push(word);
-            }
+                });
+            series.table.extend(words);
         }
         series.ends.push(series.addresses.len() as u32);
         Ok(())

@@ -6,12 +6,27 @@ use smallvec::SmallVec;
 /// parameters of a [`Kind::View`](crate::fusion::Kind::View).
 pub(super) type Map = SmallVec<[i64; 20]>;
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy)]
 pub(super) struct View<'s> {
     pub offset: i64,
     pub shape: &'s [i64],
     pub strides: &'s [i64],
     pub element_bytes: i64,
+}
+
+/// `==` on slices calls the C library, which takes far longer than a loop over so few numbers.
+#[inline]
+pub(super) fn are_equal<T: PartialEq>(a: &[T], b: &[T]) -> bool {
+    a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a == b)
+}
+
+impl PartialEq for View<'_> {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        (self.offset, self.element_bytes) == (other.offset, other.element_bytes)
+            && are_equal(self.shape, other.shape)
+            && are_equal(self.strides, other.strides)
+    }
 }
 
 impl<'s> View<'s> {

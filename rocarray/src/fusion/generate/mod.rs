@@ -42,18 +42,20 @@ pub(super) fn launch_words(recipe: &Recipe) -> usize {
 }
 
 pub(super) fn kernel(recipe: &Recipe) -> Result<(Source, KernelInfo)> {
-    let name = recipe.pass.name();
+    let (name, schedule) = (recipe.pass.name(), &recipe.schedule);
+    let groups = if let Schedule::Sweeps(sweeps) = schedule { sweeps.groups } else { None };
     source(
         program(recipe)?,
         name,
-        &format!("array_{name}_{}", recipe.schedule.name()),
+        &format!("array_{name}_{}", schedule.name()),
         recipe.bound,
+        groups,
     )
 }
 
 /// The kernel that runs a series of passes of these kinds.
 pub(super) fn series_kernel(kinds: &[Arc<Recipe>]) -> Result<(Source, KernelInfo)> {
-    source(series::program(kinds)?, "series", "array_series", SERIES_GROUP)
+    source(series::program(kinds)?, "series", "array_series", SERIES_GROUP, None)
 }
 
 fn source(
@@ -61,14 +63,21 @@ fn source(
     name: &str,
     symbol: &str,
     bound: usize,
+    min_groups: Option<u32>,
 ) -> Result<(Source, KernelInfo)> {
     program.validate().map_err(|invalid| Error::invalid(invalid.to_string()))?;
     let bound = bound as u32;
     let shape =
         Shape { axes: None, size: None, bound, wide: true, natural: false, fine_grained: false };
     let plan = Plan { shape, aligned: false, facts: Facts::none(&program), coarsening: None };
-    let source =
-        codegen::kernel(symbol, Settings::default(), &program, &program.indexing(), &plan, false);
+    let source = codegen::kernel(
+        symbol,
+        Settings { min_groups, ..Settings::default() },
+        &program,
+        &program.indexing(),
+        &plan,
+        false,
+    );
     Ok((source, KernelInfo { name: name.to_owned(), reports: program.runtime_reports().collect() }))
 }
 
@@ -80,6 +89,7 @@ pub(super) fn program(recipe: &Recipe) -> Result<Program> {
     generator.define_functions()?;
     generator.region(|g, end| {
         let group = g.group(end);
+        let group = recipe.turn.map_or(group, |turn| g.turned(group, turn));
         let local = g.id(Id::Local, 0);
         match &recipe.schedule {
             Schedule::Map(lanes) => g.map(lanes, group, local),
@@ -125,6 +135,14 @@ impl Generator<'_> {
     fn id(&mut self, id: Id, axis: usize) -> Temp {
         let id = self.ir.define(USIZE, Op::Id(id, axis));
         self.cast(id, self.index)
+    }
+
+    /// See [`Recipe::turn`].
+    fn turned(&mut self, group: Temp, turn: Term) -> Temp {
+        let last = self.term(turn);
+        let (back, is_forwards) =
+            (self.binary(BinOp::Sub, last, group), self.with(BinOp::Eq, last, 0));
+        self.select(is_forwards, group, back)
     }
 
     /// The group's number. Surplus groups go to `end`.

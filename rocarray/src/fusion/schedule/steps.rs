@@ -153,13 +153,13 @@ impl<'d, 't> Writer<'d, 't> {
         &mut self,
         schedule: Schedule,
         widths: Vec<usize>,
-        grid: Option<Grid>,
+        (grid, turn): (Option<Grid>, Option<Term>),
         bound: usize,
     ) -> Arc<Recipe> {
         let (pass, is_long) = (self.pass(), self.draft.is_long());
         let (words, wave_size) =
             (self.arguments.len(), self.draft.context.machine.limits.wave_size);
-        Arc::new(Recipe { pass, schedule, widths, is_long, grid, bound, wave_size, words })
+        Arc::new(Recipe { pass, schedule, widths, is_long, grid, turn, bound, wave_size, words })
     }
 
     pub fn launch(mut self, schedule: Schedule, widths: Vec<usize>, groups: Groups<'t>) -> Step {
@@ -172,14 +172,16 @@ impl<'d, 't> Writer<'d, 't> {
             count: self.size(count),
             ways: ways.map(|ways| (self.divisor(ways), self.size(launched / ways))),
         });
-        let recipe = self.recipe(schedule, widths, grid, bound);
+        let last = (!self.draft.is_small && !schedule.looks_ahead()).then(|| count - 1);
+        let turn = last.map(|last| self.push(Argument::Turn(self.draft.context.tape.slot(last))));
+        let recipe = self.recipe(schedule, widths, (grid, turn), bound);
         let [across, lines, group_size] =
             [across, lines, size].map(|n| self.draft.context.tape.slot(n));
         self.step(Task::Launch { recipe, grid: [across, lines], group_size })
     }
 
     pub fn formula(mut self, schedule: Schedule, widths: Vec<usize>) -> Step {
-        let recipe = self.recipe(schedule, widths, None, 0);
+        let recipe = self.recipe(schedule, widths, (None, None), 0);
         self.step(Task::Formula(recipe))
     }
 

@@ -142,7 +142,22 @@ fn split_axes<'t>(
         let is_even = |&axis: &usize| {
             by != 0 && variables.rules[axis].is_none() && variables.lens[axis] % by == 0
         };
-        let Some(axis) = pass.derived[next].of.as_variable().filter(is_even) else {
+        let of = pass.derived[next].of.clone();
+        let (outer, inner) = if let Some(axis) = of.as_variable().filter(is_even) {
+            let halves = [variables.axis(variables.lens[axis] / by), variables.axis(by)];
+            let [outer, inner] = halves.map(Index::variable);
+            let whole =
+                Index::combination(Size::ZERO, &[outer.clone(), inner.clone()], &[by, Size::ONE]);
+            pass.affines_mut().for_each(|index| index.substitute(axis, &whole));
+            for group in &mut *groups {
+                if let Some(place) = group.iter().position(|&own| own == axis) {
+                    group.splice(place..=place, halves);
+                }
+            }
+            (outer, inner)
+        } else if let Some(both) = (by != 0).then(|| divide_exactly(&of, by, variables)).flatten() {
+            both
+        } else {
             next += 1;
             continue;
         };
@@ -150,21 +165,29 @@ fn split_axes<'t>(
             derived.remove(next);
             pass.derived.remove(next);
         }
-        let halves = [variables.axis(variables.lens[axis] / by), variables.axis(by)];
-        let [outer, inner] = halves.map(Index::variable);
-        let whole =
-            Index::combination(Size::ZERO, &[outer.clone(), inner.clone()], &[by, Size::ONE]);
         for index in pass.affines_mut() {
-            index.substitute(axis, &whole);
             index.substitute(quotient, &outer);
             index.substitute(quotient + 1, &inner);
         }
-        for group in &mut *groups {
-            if let Some(place) = group.iter().position(|&own| own == axis) {
-                group.splice(place..=place, halves);
-            }
-        }
     }
+}
+
+/// The quotient and the remainder of an index whose last axis is that remainder, as when an earlier
+/// reshape has split an axis in the same way.
+fn divide_exactly<'t>(
+    of: &Index<'t>,
+    by: Size<'t>,
+    variables: &Variables<'t>,
+) -> Option<(Index<'t>, Index<'t>)> {
+    let (&(inner, factor), outer) = of.terms.split_last()?;
+    let is_exact = variables.rules[inner].is_none()
+        && factor == 1
+        && variables.lens[inner] == by
+        && of.offset % by == 0
+        && outer.iter().all(|term| term.1 % by == 0);
+    let terms = outer.iter().map(|&(variable, factor)| (variable, factor / by));
+    is_exact
+        .then(|| (Index { offset: of.offset / by, terms: terms.collect() }, Index::variable(inner)))
 }
 
 /// Numbers the variables in the order given. One that is not given counts as 0.

@@ -108,6 +108,7 @@ impl Buffer {
             return Ok((Memory::Lent(temporaries::owner(&last).keep()?), uses));
         }
         let (pool, queue) = (self.device().pool(), thread::queue(self.device())?);
+        super::note_allocation(self.len());
         let (block, uses) = match pool.take_recent(self.len(), queue) {
             Some((_, shared)) => shared.into_block(),
             None => pool.allocate(self.len(), queue)?,

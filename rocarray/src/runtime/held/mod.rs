@@ -13,23 +13,38 @@ mod slots;
 
 use std::cell::{Cell, RefCell};
 use std::mem::ManuallyDrop;
+use std::panic::Location;
 use std::sync::Arc;
 
 use parking_lot::{Mutex, MutexGuard};
+use smallvec::SmallVec;
 
 use super::kernel::BLOCKING;
 use super::operation::{self, Operation};
 use super::profile::Ranges;
 use super::queue::Queue;
-use super::{Buffer, Device, capture, thread};
+use super::{Buffer, Device, Work, capture, thread};
 use crate::{Error, Result};
 pub(super) use late::Late;
 pub(crate) use lineage::{Lineage, Sources};
 pub(super) use slots::Holds;
 pub(crate) use slots::{Slots, Use};
 
-/// A tail is queued once it alone keeps this much memory alive.
-const MOST_ORPHANED_BYTES: usize = 64 << 20;
+/// A tail is queued once it has made the program take this much more memory.
+const MOST_EXTRA_BYTES: usize = 64 << 20;
+
+/// Queues some held work, given its buffers in the order in which they were held.
+pub(crate) type Call = Box<dyn Fn(&[&Buffer]) -> Result<()> + Send>;
+
+/// The launch of a kernel, with the addresses of its buffers among its arguments.
+pub(crate) struct Launch {
+    pub call: Call,
+    /// How many of its buffers it writes, which come first, and how many it has.
+    pub targets: usize,
+    pub buffers: usize,
+    pub can_fail: bool,
+    pub location: &'static Location<'static>,
+}
 
 /// The work in a tail.
 pub(crate) trait Backlog: Send {
@@ -37,7 +52,13 @@ pub(crate) trait Backlog: Send {
     /// [loses](Buffer::lose) the buffers that stay unwritten.
     fn queue(&mut self, device: &Device, slots: &mut Slots, extent: Extent) -> Result<()>;
 
-    /// Whether any of it can fail or print. Such work keeps its order with all other work.
+    /// As the `record` of [`Holder::hold`], for a launch.
+    fn add_launch(&mut self, launch: Launch, slot: &mut dyn FnMut(usize) -> u32) -> bool;
+
+    /// Follows the last work of a block, which has all been queued.
+    fn end_block(&mut self);
+
+    /// Whether any of it can fail or print. Such work keeps its order with all other work that can.
     fn can_fail(&self) -> bool;
 }
 
@@ -47,8 +68,8 @@ pub(crate) enum Extent {
     All,
     /// The recording goes on, so its last work may stay to be joined with what follows.
     Part,
-    /// The host is about to read the last result. Work that nothing needs yet may stay.
-    ForRead,
+    /// The host is about to read the buffer of this [id](Buffer::id). Work that nothing needs yet may stay.
+    ForRead(u64),
 }
 
 struct Tail<W: ?Sized> {
@@ -79,9 +100,10 @@ enum Mode {
 
 struct Own {
     mode: Cell<Mode>,
-    /// Whether the thread's tail may have work that can fail.
-    can_fail: Cell<bool>,
+    /// Since the tail was last queued: the memory that only it keeps alive, and what the thread has taken
+    /// from the pool.
     orphaned_bytes: Cell<usize>,
+    allocated_bytes: Cell<usize>,
     /// The thread's entry in [`TAILS`].
     tail: RefCell<Option<AnyTail>>,
 }
@@ -91,8 +113,8 @@ thread_local! {
     static OWN: ManuallyDrop<Own> = const {
         ManuallyDrop::new(Own {
             mode: Cell::new(Mode::Off),
-            can_fail: Cell::new(false),
             orphaned_bytes: Cell::new(0),
+            allocated_bytes: Cell::new(0),
             tail: RefCell::new(None),
         })
     };
@@ -170,7 +192,7 @@ impl<W: Backlog + 'static> Holder<W> {
             MutexGuard::unlocked(&mut tail, || self.turn_to_another_queue());
             tail.queue = Some(queue);
         }
-        if tail.slots.meet_other_tails(buffers) {
+        if tail.slots.meet_other_tails(buffers, 1) {
             let own: AnyTail = self.0.clone();
             MutexGuard::unlocked(&mut tail, || {
                 let others = all_tails().into_iter().filter(|other| !Arc::ptr_eq(other, &own));
@@ -181,14 +203,8 @@ impl<W: Backlog + 'static> Holder<W> {
         let Tail { slots, work, .. } = &mut *tail;
         let is_long =
             record(work, &mut |number| slots.add(buffers[number], number == 0, is_recorded));
-        let is_heavy = OWN.with(|own| {
-            own.can_fail.set(work.can_fail());
-            own.orphaned_bytes.get() > MOST_ORPHANED_BYTES
-        });
-        if is_long || is_heavy {
-            let tail: &mut Tail<dyn Backlog> = &mut *tail;
-            tail.queue(if is_heavy { Extent::All } else { Extent::Part });
-        }
+        let tail: &mut Tail<dyn Backlog> = &mut *tail;
+        tail.note_work(is_long);
         Ok(true)
     }
 
@@ -204,7 +220,56 @@ impl<W: Backlog + 'static> Holder<W> {
     }
 }
 
+/// Holds a launch back if it must follow the thread's tail, and only then asks for its `call`. Queueing the
+/// tail now would store the temporaries that are still in scope.
+#[inline]
+pub(super) fn hold_launch(
+    work: &Work<'_>,
+    queue: &'static Queue,
+    can_fail: bool,
+    call: impl FnOnce() -> Call,
+) -> bool {
+    let Some(tail) = (mode() == Mode::Holding).then(own_tail).flatten() else { return false };
+    let mut tail = tail.lock();
+    if !((can_fail && tail.work.can_fail()) || tail.slots.clash_with(work.reads, work.writes)) {
+        return false;
+    }
+    let (buffers, targets) = (
+        SmallVec::<[_; 8]>::from_iter(work.writes.iter().chain(work.reads).copied()),
+        work.writes.len(),
+    );
+    let is_plain =
+        is_holding(&queue.device) && !capture::is_active() && work.refill.is_none() && targets > 0;
+    // A replay must not come between the launches of one operation.
+    let is_free = !buffers.iter().any(|own| own.is_lost() || own.is_in_a_graph());
+    if !is_plain
+        || !is_free
+        || tail.queue != Some(queue)
+        || tail.slots.meet_other_tails(&buffers, targets)
+    {
+        tail.queue(Extent::All);
+        return false;
+    }
+    let launch =
+        Launch { call: call(), targets, buffers: buffers.len(), can_fail, location: work.location };
+    let Tail { slots, work, .. } = &mut *tail;
+    let is_long =
+        work.add_launch(launch, &mut |number| slots.add(buffers[number], number < targets, false));
+    tail.note_work(is_long);
+    true
+}
+
 impl Tail<dyn Backlog> {
+    /// Follows each addition to the author's tail.
+    #[inline]
+    fn note_work(&mut self, is_long: bool) {
+        let is_heavy = OWN
+            .with(|own| own.orphaned_bytes.get().min(own.allocated_bytes.get()) > MOST_EXTRA_BYTES);
+        if is_long || is_heavy {
+            self.queue(if is_heavy { Extent::All } else { Extent::Part });
+        }
+    }
+
     fn queue(&mut self, extent: Extent) {
         let Some(queue) = self.queue else { return };
         let is_own = self.author == thread::id();
@@ -223,8 +288,8 @@ impl Tail<dyn Backlog> {
         if is_own {
             self.unnoted.take().inspect(|&ticket| _ = thread::note(queue, ticket));
             OWN.with(|own| {
-                own.can_fail.set(self.work.can_fail());
                 own.orphaned_bytes.set(0);
+                own.allocated_bytes.set(0);
             });
         }
     }
@@ -239,7 +304,10 @@ pub(crate) fn scope<R>(block: impl FnOnce() -> Result<R>) -> Result<R> {
         fn drop(&mut self) {
             let _ = queue_own(Extent::All);
             if let Some(tail) = OWN.with(|own| own.tail.take()) {
-                tail.lock().queue = None;
+                let mut own = tail.lock();
+                own.queue = None;
+                own.work.end_block();
+                drop(own);
                 TAILS.lock().retain(|other| !Arc::ptr_eq(other, &tail));
             }
         }
@@ -248,6 +316,7 @@ pub(crate) fn scope<R>(block: impl FnOnce() -> Result<R>) -> Result<R> {
         return block();
     }
     let _end = End(Switch::to(Mode::Holding));
+    OWN.with(|own| own.allocated_bytes.set(0));
     let result = block();
     let queued = queue_own(Extent::All);
     result.and_then(|value| queued.map(|()| value))
@@ -311,12 +380,6 @@ impl Queue {
     }
 }
 
-/// Whether work must call [`before_use`] even if no tail has its buffers.
-#[inline]
-pub(super) fn is_ahead_of_all_work() -> bool {
-    OWN.with(|own| own.can_fail.get())
-}
-
 /// Queues the held work that must come before work on these buffers.
 #[inline(never)]
 pub(super) fn before_use(reads: &[&Buffer], writes: &[&Buffer]) {
@@ -325,7 +388,7 @@ pub(super) fn before_use(reads: &[&Buffer], writes: &[&Buffer]) {
     }
     if let Some(tail) = own_tail() {
         let mut tail = tail.lock();
-        if is_ahead_of_all_work() || tail.slots.clash_with(reads, writes) {
+        if tail.slots.clash_with(reads, writes) {
             tail.queue(Extent::All);
         }
     }
@@ -340,6 +403,11 @@ fn queue_if_clashing(tail: &AnyTail, reads: &[&Buffer], writes: &[&Buffer]) {
     if tail.slots.clash_with(reads, writes) && tail.queue.is_some_and(|q| !q.device.is_lost()) {
         tail.queue(Extent::All);
     }
+}
+
+#[inline]
+pub(super) fn note_allocation(bytes: usize) {
+    OWN.with(|own| own.allocated_bytes.set(own.allocated_bytes.get().saturating_add(bytes)));
 }
 
 /// Notes that an array is being dropped while a tail uses it.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
+use crate::driver::MemoryKind;
 use crate::runtime::Buffer;
 use crate::runtime::buffer::Kept;
 
@@ -97,6 +98,13 @@ impl Slots {
         uses.iter().scan(0, count).collect()
     }
 
+    /// Lets go of an abandoned buffer, and so frees its memory. The slot must not be used again.
+    pub fn release(&mut self, slot: u32) {
+        let slot = &mut self.0[slot as usize];
+        slot.set(Use::None);
+        slot.buffer = Buffer::empty(slot.buffer.device(), MemoryKind::Device).share();
+    }
+
     pub fn clear(&mut self) {
         self.0.drain(..).for_each(|mut slot| slot.set(Use::None));
     }
@@ -138,12 +146,12 @@ impl Slots {
             || writes.iter().any(|buffer| self.use_of(buffer) != Use::None)
     }
 
-    /// Whether work that writes the first buffer and reads the rest must follow another tail.
+    /// Whether work that writes the first `targets` buffers and reads the rest must follow another tail.
     #[inline]
-    pub(super) fn meet_other_tails(&self, buffers: &[&Buffer]) -> bool {
+    pub(super) fn meet_other_tails(&self, buffers: &[&Buffer], targets: usize) -> bool {
         buffers.iter().enumerate().any(|(number, buffer)| {
             let others = buffer.shared.holds.counts.load(Acquire) - self.use_of(buffer).count();
-            others >= if number == 0 { USER } else { WRITER }
+            others >= if number < targets { USER } else { WRITER }
         })
     }
 }

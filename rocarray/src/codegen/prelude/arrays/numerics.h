@@ -51,6 +51,18 @@ template <class T> ROC_FN T powi(T x, i32 exponent) {
     else return convert<T>(roc::powi(f64(widen(x)), exponent));
 }
 
+// The powers that are multiples of a half up to 2, as in a distance or a force, need no logarithm. Such an
+// exponent is nearly always a scalar, so a wave takes one branch.
+template <class T> ROC_FN T powf(T base, T exponent) {
+    typedef decltype(widen(base)) W;
+    W x = widen(base), y = widen(exponent), size = y < 0 ? -y : y, most = same<W, f64> ? 0x1p500 : 0x1p60;
+    if (x <= most && x >= 1 / most && (size == W(0.5) || size == 1 || size == W(1.5) || size == 2)) {
+        W root = size == 1 || size == 2 ? x : hw::sqrt(x), power = size > 1 ? x * root : root;
+        return roc::cast<T>(y < 0 ? 1 / power : power);
+    }
+    return roc::cast<T>(hw::pow(x, y));
+}
+
 // The number fraction * 2^exponent.
 template <class T> struct Unbounded {
     T fraction;

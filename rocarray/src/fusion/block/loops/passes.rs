@@ -13,7 +13,7 @@ use crate::fusion::block::lines::Member;
 use crate::fusion::block::memory::Memory;
 use crate::fusion::pass::{Def, Divisor, Term};
 use crate::fusion::recipe::{Recipe, Schedule};
-use crate::fusion::run;
+use crate::fusion::run::{self, Heading};
 use crate::fusion::sweeps::{Produced, Strand, Sweeps, TileAxis};
 use crate::runtime::held::Slots;
 use crate::runtime::{Buffer, HEADER_WORDS, Kernel};
@@ -83,7 +83,8 @@ impl<'p> Loop<'p> {
         let (traffic, keeps_loads) = traffic(&repeats, &body, &ends, &varying);
         let tiling = Tiling::choose(&body, &traffic, limits)
             .ok_or("its tiles would be mostly halo, or would not fit in registers")?;
-        let recipe = recipe(&mut body, &tiling, &ends, varying, keeps_loads, limits);
+        let groups = tiling.groups(&body, &traffic, limits);
+        let recipe = recipe(&mut body, &tiling, &ends, varying, (keeps_loads, groups), limits);
         if 8 * (HEADER_WORDS + recipe.words + 1) > limits.argument_bytes {
             return Err("the kernel would be too large");
         }
@@ -173,6 +174,7 @@ impl<'p> Loop<'p> {
         kernel: &Arc<Kernel>,
         memory: &Memory<'_>,
         spares: &[Vec<Buffer>],
+        heading: &mut Heading,
     ) -> Result<()> {
         let (sweeps, all, passes) = (sweeps(&self.recipe), &self.body.arguments.0, self.passes());
         let mut words: Vec<_> = all.iter().map(|&word| self.word(word, 0, memory)).collect();
@@ -226,6 +228,8 @@ impl<'p> Loop<'p> {
                 set(axis.count.shift, count.shift);
                 groups *= cut.count;
             }
+            let last = if heading.turn(true) { groups as u64 - 1 } else { 0 };
+            self.recipe.turn.inspect(|&turn| set(turn, last));
             set(sweeps.steps, steps as u64);
             set(
                 sweeps.table,
@@ -337,7 +341,15 @@ fn traffic(
         line.written().bytes() * (line.slots.len() + usize::from(line.form().reads_target)) as f64
     });
     let resident = resident + if keeps_loads { constant } else { 0 };
-    (Traffic { loaded: stored + constant, stored, resident, unfused: unfused.sum() }, keeps_loads)
+    (
+        Traffic {
+            loaded: stored + constant,
+            stored,
+            resident,
+            unfused: unfused.sum::<f64>() as usize,
+        },
+        keeps_loads,
+    )
 }
 
 fn recipe(
@@ -345,7 +357,7 @@ fn recipe(
     tiling: &Tiling,
     ends: &[Ends],
     varying: Vec<usize>,
-    keeps_loads: bool,
+    (keeps_loads, groups): (bool, Option<u32>),
     limits: &Limits,
 ) -> Recipe {
     let Body { grid, wraps, targets, arguments, .. } = body;
@@ -377,16 +389,27 @@ fn recipe(
             to,
         }
     });
-    let (strands, [steps, table]) = (strands.collect(), [0; 2].map(|zero| arguments.number(zero)));
+    let (strands, [steps, table, turn]) =
+        (strands.collect(), [0; 3].map(|zero| arguments.number(zero)));
     let stages = body.stages.clone();
-    let sweeps =
-        Sweeps { axes, depth: tiling.depth, stages, strands, steps, varying, table, keeps_loads };
+    let sweeps = Sweeps {
+        axes,
+        depth: tiling.depth,
+        stages,
+        strands,
+        steps,
+        varying,
+        table,
+        keeps_loads,
+        groups,
+    };
     Recipe {
         pass: std::mem::take(&mut body.pass),
         schedule: Schedule::Sweeps(sweeps),
         widths: Vec::new(),
         is_long: false,
         grid: None,
+        turn: Some(turn),
         bound: tiling.items.iter().product(),
         wave_size: limits.wave_size,
         words: body.arguments.0.len(),

@@ -1,14 +1,24 @@
 //! Chooses the tiles of a loop, and how many steps a pass runs.
 
+use std::hash::Hash;
+
+use parking_lot::Mutex;
+
 use super::body::{Body, Lens, THIN};
 use crate::Limits;
 use crate::fusion::block::cost::{BYTES_PER_CYCLE, LAUNCH_CYCLES, OPERATIONS_PER_CYCLE};
+use crate::fusion::hash::Digest;
 use crate::fusion::sweeps::{Exchange, MOST_GRID_AXES, Produced};
 
 /// The shared memory that a group may take.
 const SHARED_BYTES: usize = 44 << 10;
-/// The registers that a work-item's cells may fill, in bytes.
-const REGISTERS: usize = 192;
+/// The registers that a work-item's cells may fill, in bytes, and those that a single cell may.
+const REGISTERS: usize = 128;
+const SINGLE_CELL: usize = 256;
+/// The work-items on a compute unit that leave each of them enough registers for a light step.
+const RESIDENT_ITEMS: usize = 1024;
+/// The simple operations of a cell in such a step.
+const LIGHT: f64 = 120.0;
 /// The most values that a work-item computes in a step, which bounds the compile time.
 const MOST_VALUES: usize = 800;
 const SHARED_BYTES_PER_CYCLE: f64 = 128.0;
@@ -17,6 +27,7 @@ const EXCHANGE_CYCLES: f64 = 80.0;
 const LOAD_CYCLES: f64 = 800.0;
 /// The steps after which a pass is so long that more gain nothing.
 const MOST_STEPS: usize = 64;
+const REMEMBERED: usize = 64;
 
 /// How many cells at the two ends of an axis go wrong: so many in each step, and some more in all.
 #[derive(Clone, Copy, Default)]
@@ -26,6 +37,7 @@ struct Growth {
 }
 
 /// What a loop moves for each cell, in bytes.
+#[derive(Hash)]
 pub(super) struct Traffic {
     /// At the start of a pass, and at its end.
     pub loaded: usize,
@@ -33,9 +45,10 @@ pub(super) struct Traffic {
     /// What stays in registers.
     pub resident: usize,
     /// What a step would move without the loop's kernel.
-    pub unfused: f64,
+    pub unfused: usize,
 }
 
+#[derive(Clone)]
 pub(super) struct Tiling {
     /// The work-items along each axis.
     pub items: Vec<usize>,
@@ -82,6 +95,23 @@ fn growth(body: &Body, axis: usize) -> Growth {
 impl Tiling {
     /// The quickest tiling, unless the loop's statements are quicker on their own.
     pub fn choose(body: &Body, traffic: &Traffic, limits: &Limits) -> Option<Self> {
+        /// The latest choices, by a hash of all that they depend on.
+        static RECENT: Mutex<Vec<(u128, Option<Tiling>)>> = Mutex::new(Vec::new());
+        let mut bytes = Digest::default();
+        (&body.grid, &body.wraps, &body.stages, &body.pass.values, traffic).hash(&mut bytes);
+        body.targets.iter().for_each(|target| target.lens.hash(&mut bytes));
+        (limits.compute_units, limits.wave_size, limits.shared_bytes).hash(&mut bytes);
+        let key = bytes.finish128();
+        if let Some(known) = RECENT.lock().iter().find(|known| known.0 == key) {
+            return known.1.clone();
+        }
+        let (chosen, mut recent) = (Self::search(body, traffic, limits), RECENT.lock());
+        recent.truncate(REMEMBERED - 1);
+        recent.insert(0, (key, chosen.clone()));
+        chosen
+    }
+
+    fn search(body: &Body, traffic: &Traffic, limits: &Limits) -> Option<Self> {
         let rank = body.grid.len();
         let growth =
             std::array::from_fn(
@@ -101,11 +131,11 @@ impl Tiling {
                     && depth * body.pass.values.len() <= MOST_VALUES)
         };
         let units = limits.compute_units as f64;
-        let unfused =
-            body.stages.len() as f64 * LAUNCH_CYCLES + traffic.unfused / BYTES_PER_CYCLE / units;
+        let unfused = body.stages.len() as f64 * LAUNCH_CYCLES
+            + traffic.unfused as f64 / BYTES_PER_CYCLE / units;
         let mut best = (unfused, None);
         for depth in
-            [1, 2, 4, 8, 16].into_iter().filter(fits).filter(|_| traffic.resident <= REGISTERS)
+            [1, 2, 4, 8, 16].into_iter().filter(fits).filter(|_| traffic.resident <= SINGLE_CELL)
         {
             let exchanges: Vec<_> =
                 body.stages.iter().map(|stage| Exchange::of(stage, depth)).collect();
@@ -120,7 +150,26 @@ impl Tiling {
                 }
             }
         }
+        if let Ok(t) = std::env::var("TILE") {
+            //TEMP
+            let n: Vec<usize> = t.split(',').map(|x| x.parse().unwrap()).collect(); //TEMP
+            return Some(Self {
+                depth: n[0],
+                steps: (n[1] > 0).then_some(n[1]),
+                items: n[2..].to_vec(),
+                growth,
+            }); //TEMP
+        } //TEMP
         best.1
+    }
+
+    /// See [`Sweeps::groups`](crate::fusion::sweeps::Sweeps::groups). At wave size 64, older cards have
+    /// too few registers for it.
+    pub fn groups(&self, body: &Body, traffic: &Traffic, limits: &Limits) -> Option<u32> {
+        let is_light = self.depth * traffic.resident <= REGISTERS
+            && body.weights.iter().all(|&own| own <= LIGHT);
+        (is_light && limits.wave_size == 32)
+            .then(|| (RESIDENT_ITEMS / self.items.iter().product::<usize>()) as u32)
     }
 
     /// The cells of a tile along an axis.
