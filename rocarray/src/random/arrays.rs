@@ -5,8 +5,7 @@ use std::ops::{Bound, RangeBounds};
 use super::Philox;
 use super::kernels::{integer_run, normal_run, pick, run_len, uniform_run};
 use super::kernels::{random_integers, random_normal, random_uniform};
-use crate::array::Layout;
-use crate::runtime::{Buffer, capture, held};
+use crate::runtime::{capture, held};
 use crate::{ArrayOps, ArrayViewMut, AsArray, AsArrayMut, Expr, IntoDims, RocArray};
 use crate::{Device, Element, Error, Result, bf16, f16, roc_fn};
 use sealed::Law;
@@ -145,14 +144,7 @@ impl Rng {
         runs[shape.len() - 1] /= len;
         let values = Expr::positions(&runs).zip4(seed, range[0], range[1], (law.run)());
         let numbers = values.zip(Expr::positions(&[len]), (law.pick)()).reshape(shape);
-        let alone = |_: &[&Buffer]| -> held::Call {
-            let layout = Layout::row_major(shape.into());
-            Box::new(move |buffers| {
-                let mut target = ArrayViewMut::new(buffers[0], layout.clone());
-                (law.kernel)(seed, range, &mut target).launch(layout.len() / len)
-            })
-        };
-        numbers.eval_or(&device, Some(&alone)).inspect(|_| _ = self.next_seed())
+        numbers.eval_on(&device).inspect(|_| _ = self.next_seed())
     }
 
     /// A call that fails leaves the generator as it was.

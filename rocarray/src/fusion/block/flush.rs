@@ -30,7 +30,7 @@ impl Backlog for Program {
             (0..slots.len() as u32).map(|slot| !slots.is_abandoned(slot)).collect();
         let mut left = match extent {
             Extent::ForRead(read) => postpone::choose(self, slots, read),
-            Extent::All | Extent::Part => Vec::new(),
+            _ => Vec::new(),
         };
         let postponed = || left.iter().map(|&number| Line::new(self, number as usize));
         postponed().flat_map(|line| line.inputs()).for_each(|&slot| outlives[slot as usize] = true);
@@ -38,10 +38,15 @@ impl Backlog for Program {
 
         let lines = lines::used(self, &outlives);
         let goes_on = extent == Extent::Part && !self.is_bulky();
-        let found = loops::find(&lines, slots, device.limits(), goes_on);
+        let is_orphan = |&slot: &u32| !outlives[slot as usize] && slots.buffer(slot).has_memory();
+        let end = match extent {
+            Extent::ForMemory => lines.iter().rposition(|line| line.slots.iter().any(is_orphan)).map_or(0, |last| last + 1),
+            _ => lines.len(),
+        };
+        let found = loops::find(&lines[..end], slots, device.limits(), goes_on);
         let looped = found.loops.last().map_or(0, |last| last.lines().end);
         let count =
-            if goes_on { found.open.unwrap_or_else(|| cut(&lines, looped)) } else { lines.len() };
+            if goes_on { found.open.unwrap_or_else(|| cut(&lines, looped)) } else { end };
         lines[count..]
             .iter()
             .flat_map(|line| line.slots)

@@ -68,6 +68,8 @@ pub(crate) enum Extent {
     All,
     /// The recording goes on, so its last work may stay to be joined with what follows.
     Part,
+    /// The same, but all work on dropped arrays must be queued, which frees their memory.
+    ForMemory,
     /// The host is about to read the buffer of this [id](Buffer::id). Work that nothing needs yet may stay.
     ForRead(u64),
 }
@@ -266,7 +268,7 @@ impl Tail<dyn Backlog> {
         let is_heavy = OWN
             .with(|own| own.orphaned_bytes.get().min(own.allocated_bytes.get()) > MOST_EXTRA_BYTES);
         if is_long || is_heavy {
-            self.queue(if is_heavy { Extent::All } else { Extent::Part });
+            self.queue(if is_long { Extent::Part } else { Extent::ForMemory });
         }
     }
 

@@ -5,6 +5,7 @@
 use std::ops::Range;
 
 use crate::fusion::block::lines::{BEYOND, Line};
+use crate::fusion::block::program::part;
 
 /// The most statements in a step.
 pub(super) const LONGEST_STEP: usize = 48;
@@ -32,11 +33,26 @@ impl<'p> Wiring<'p> {
 
     /// The writer of each buffer of a line, counted from line `start`, if it is not before that.
     #[inline]
-    fn since(&self, start: usize, line: usize) -> impl Iterator<Item = Option<usize>> {
-        let own = crate::fusion::block::program::part(&self.writers, &self.lines[line].held.slots);
+    fn since(&self, start: usize, line: usize) -> impl Iterator<Item = Option<usize>> + Clone {
+        let own = part(&self.writers, &self.lines[line].held.slots);
         own.iter()
             .map(move |&writer| (writer as usize).checked_sub(start).filter(|_| writer != BEYOND))
     }
+}
+
+/// Whether two lines differ only in their scalars and buffers, and in where they read those buffers that
+/// have none of the `writers`.
+#[inline]
+fn are_alike(line: &Line<'_>, model: &Line<'_>, writers: impl Iterator<Item = Option<usize>> + Clone) -> bool {
+    let may_differ = |position: usize| {
+        model.form().arrays.iter().any(|&(id, buffer)| {
+            let node = model.form().node(id);
+            position == (node.sizes + node.rank) as usize && writers.clone().nth(buffer) == Some(None)
+        })
+    };
+    let mut sizes = line.sizes.iter().zip(model.sizes).enumerate();
+    (line.held.form, line.is_whole) == (model.held.form, model.is_whole)
+        && (line.sizes == model.sizes || sizes.all(|(at, (a, b))| a == b || may_differ(at)))
 }
 
 /// Where a stage finds the values of one of its buffers.
@@ -64,9 +80,8 @@ impl<'p> Repeats<'p> {
     #[inline]
     pub fn at(wiring: &Wiring<'p>, range: Range<usize>, period: usize) -> Option<Self> {
         let (lines, start) = (wiring.lines, range.start);
-        let is_like =
-            |a: &Line<'_>, b: &Line<'_>| a.held.form == b.held.form && a.written() == b.written();
-        if !(start..start + period).all(|line| is_like(&lines[line], &lines[line + period])) {
+                let repeats = |line: usize| are_alike(&lines[line], &lines[line + period], wiring.since(start, line + period));
+        if !(start..start + period).all(repeats) {
             return None;
         }
         let source = |writer: Option<usize>| match writer {
@@ -104,18 +119,8 @@ impl<'p> Repeats<'p> {
                 Source::Stage(stage) => Some(first + stage),
                 Source::Carried(stage) => (first + stage).checked_sub(period),
             });
-            // An array from outside may be read at another place in each step.
-            let may_differ = |position: usize| {
-                model.form().arrays.iter().any(|&(id, buffer)| {
-                    let node = model.form().node(id);
-                    sources[buffer] == Source::Outside
-                        && position == (node.sizes + node.rank) as usize
-                })
-            };
-            let mut sizes = line.sizes.iter().zip(model.sizes).enumerate();
-            (line.held.form, line.is_whole) == (model.held.form, model.is_whole)
+            are_alike(line, model, wiring.since(self.start, self.start + period + stage))
                 && expected.eq(wiring.since(self.start, self.start + first + stage))
-                && (line.sizes == model.sizes || sizes.all(|(at, (a, b))| a == b || may_differ(at)))
         })
     }
 

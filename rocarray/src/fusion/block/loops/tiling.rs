@@ -133,7 +133,8 @@ impl Tiling {
         let units = limits.compute_units as f64;
         let unfused = body.stages.len() as f64 * LAUNCH_CYCLES
             + traffic.unfused as f64 / BYTES_PER_CYCLE / units;
-        let mut best = (unfused, None);
+        // The estimate of a tile is the rougher one, so a small gain is not worth a kernel.
+        let mut best = (0.8 * unfused, None);
         for depth in
             [1, 2, 4, 8, 16].into_iter().filter(fits).filter(|_| traffic.resident <= SINGLE_CELL)
         {
