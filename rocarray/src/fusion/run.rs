@@ -33,8 +33,7 @@ pub(super) struct Heading {
 impl Heading {
     /// Says whether the next large pass runs backwards, given whether it can.
     pub fn turn(&mut self, can_turn: bool) -> bool {
-        let is_backwards = !crate::runtime::is_set("NOTURN") && //TEMP
- can_turn && self.was_forwards;
+        let is_backwards = can_turn && self.was_forwards;
         self.was_forwards = !is_backwards;
         is_backwards
     }

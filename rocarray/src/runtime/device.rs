@@ -128,7 +128,7 @@ impl Device {
     /// # Ok::<(), rocarray::Error>(())
     /// ```
     pub fn wait_idle(&self) -> Result<()> {
-        super::capture::refuse("wait")?;
+        super::capture::need_results("wait")?;
         let Some(gpu) = self.gpu() else { return Ok(()) };
         super::held::queue_tails_of(self, |_| true);
         if gpu.can_overlook_work() {

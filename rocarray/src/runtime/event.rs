@@ -43,7 +43,7 @@ impl Event {
     }
 
     fn on(queue: &'static Queue) -> Result<Self> {
-        capture::refuse("record an event")?;
+        capture::need_results("record an event")?;
         queue.catch_up();
         let (ticket, point) = match &queue.stream {
             None => (queue.submitted(), Point::Cpu(Instant::now())),
@@ -101,7 +101,7 @@ impl Event {
     }
 
     fn wait(&self, acknowledge: bool) -> Result<()> {
-        capture::refuse("wait")?;
+        capture::need_results("wait")?;
         self.reach()?;
         wait::passed(self.queue, self.ticket, acknowledge)
     }
@@ -146,7 +146,7 @@ impl Stream {
     /// # Ok::<(), rocarray::Error>(())
     /// ```
     pub fn wait(&self, event: &Event) -> Result<()> {
-        capture::refuse("wait for an event")?;
+        capture::need_results("wait for an event")?;
         self.queue.catch_up();
         let submitted = self.queue.submit(&[], &[], |state, _| {
             self.queue.add_awaited(&event.covered);

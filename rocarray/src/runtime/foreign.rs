@@ -32,7 +32,7 @@ pub(crate) fn call_foreign<R>(
     writes: &[&Buffer],
     body: impl FnOnce(*mut c_void) -> R,
 ) -> Result<R> {
-    capture::refuse(format_args!("call `{name}`"))?;
+    capture::need_results(format_args!("call `{name}`"))?;
     let work = work(stream, reads, writes);
     let queue = work.queue(&work.device()?, name)?;
     let _span = tracing::trace_span!("foreign call", name, device = %queue.device).entered();

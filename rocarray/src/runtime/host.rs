@@ -90,7 +90,7 @@ impl Buffer {
     /// Waits until the host may read the memory or, if `write`, change it. The wait covers the work
     /// that wrote it.
     pub fn wait_for_host(&self, write: bool, reporting: Reporting) -> Result<()> {
-        capture::refuse("use device memory on the host")?;
+        capture::need_results("use device memory on the host")?;
         self.device().part().check()?;
         let _whole = if write { Operation::on(&[], &[self]) } else { Operation::on(&[self], &[]) };
         self.check_not_lost()?;
@@ -120,7 +120,7 @@ impl Buffer {
     /// # Safety
     /// The caller must hold the target exclusively, and the source against writes.
     pub unsafe fn copy_pinned(&self, offset: usize, pinned: &Self, upload: bool) -> Result<()> {
-        capture::refuse("copy a pinned array")?;
+        capture::need_results("copy a pinned array")?;
         let target = if upload { self } else { pinned };
         let overwrite = target.overwrite(pinned.len());
         // SAFETY: the caller holds both ranges.

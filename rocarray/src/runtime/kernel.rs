@@ -273,9 +273,6 @@ impl Kernel {
             // SAFETY: the caller vouches for the launch, and the buffers outlive their uses.
             unsafe {
                 // The call is spelt out twice, so that the first is inlined and builds no closure.
-                if *DRY {
-                } else
-                //TEMP
                 if let Err(error) = stream.launch(function, &dispatch, words, offsets) {
                     let again = || stream.launch(function, &dispatch, words, offsets);
                     let local_bytes = function.limits.local_bytes;
@@ -325,4 +322,3 @@ pub(crate) struct Arguments<'a> {
     /// The word where a `roc::Header` starts, for the runtime to fill, if the kernel takes one.
     pub header_at: Option<usize>,
 }
-pub(super) static DRY: LazyLock<bool> = LazyLock::new(|| is_set("DRY")); //TEMP

@@ -89,7 +89,7 @@ impl Stream {
     /// failed on another and fed this one.
     pub fn synchronize(&self) -> Result<()> {
         let _span = tracing::trace_span!("synchronize", device = %self.device()).entered();
-        capture::refuse("wait")?;
+        capture::need_results("wait")?;
         self.queue.catch_up();
         wait::finish(self.queue, true)
     }
@@ -105,7 +105,7 @@ impl Stream {
     /// # Errors
     /// [`Error::Timeout`], which names the kernels that have not been seen to end.
     pub fn synchronize_timeout(&self, limit: Duration) -> Result<()> {
-        capture::refuse("wait")?;
+        capture::need_results("wait")?;
         self.queue.catch_up();
         let ticket = self.queue.submitted();
         finish_by(self.queue, limit, limit)?;

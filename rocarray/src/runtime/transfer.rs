@@ -171,9 +171,6 @@ impl Buffer {
     /// The caller must hold the range exclusively.
     pub unsafe fn zero(&self, offset: usize, bytes: usize) -> Result<()> {
         let to = self.range(offset, bytes);
-        if *super::kernel::DRY {
-            return Ok(());
-        } //TEMP
         if bytes == 0 {
             return Ok(());
         }
@@ -203,9 +200,6 @@ impl Buffer {
     /// # Safety
     /// As for [`upload`](Self::upload).
     unsafe fn write_from_host(&self, offset: usize, from: *const u8, bytes: usize) -> Result<()> {
-        if *super::kernel::DRY {
-            return Ok(());
-        } //TEMP
         let (to, from) = (self.range(offset, bytes), from.expose_provenance() as u64);
         if bytes == 0 {
             return Ok(());
@@ -268,7 +262,7 @@ impl Buffer {
         let _span = tracing::trace_span!("download", device = %self.device(), bytes).entered();
         let queue = thread::queue(self.device())?;
         if capture::is_active() {
-            return capture::refuse("read an array");
+            return capture::need_results("read an array");
         }
         let whole = Operation::on(&[self], &[]);
         // SAFETY: the caller vouches for both ranges.
@@ -311,9 +305,6 @@ impl Buffer {
             self.inherit_emptiness(source);
             return Ok(());
         }
-        if *super::kernel::DRY {
-            return Ok(());
-        } //TEMP
         let (device, other) = (self.device(), source.device());
         if capture::is_active() {
             device.check_same(other, "a graph")?;

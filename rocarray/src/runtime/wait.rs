@@ -43,7 +43,7 @@ pub fn synchronize_timeout(limit: Duration) -> Result<()> {
 #[inline]
 fn finish_all(finish: impl Fn(&Queue, u64) -> Result<()>) -> Result<()> {
     let _span = tracing::trace_span!("synchronize").entered();
-    capture::refuse("wait")?;
+    capture::need_results("wait")?;
     crate::base::fork::Part::Runtime.check()?;
     let (mut covered, mut failures) = (thread::submitted(), Vec::new());
     covered

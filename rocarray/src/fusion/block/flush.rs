@@ -40,13 +40,15 @@ impl Backlog for Program {
         let goes_on = extent == Extent::Part && !self.is_bulky();
         let is_orphan = |&slot: &u32| !outlives[slot as usize] && slots.buffer(slot).has_memory();
         let end = match extent {
-            Extent::ForMemory => lines.iter().rposition(|line| line.slots.iter().any(is_orphan)).map_or(0, |last| last + 1),
+            Extent::ForMemory => lines
+                .iter()
+                .rposition(|line| line.slots.iter().any(is_orphan))
+                .map_or(0, |last| last + 1),
             _ => lines.len(),
         };
         let found = loops::find(&lines[..end], slots, device.limits(), goes_on);
         let looped = found.loops.last().map_or(0, |last| last.lines().end);
-        let count =
-            if goes_on { found.open.unwrap_or_else(|| cut(&lines, looped)) } else { end };
+        let count = if goes_on { found.open.unwrap_or_else(|| cut(&lines, looped)) } else { end };
         lines[count..]
             .iter()
             .flat_map(|line| line.slots)

@@ -195,7 +195,7 @@ impl ArrayCommunicator {
 
     /// Fails where MPI would end the job.
     fn check(&self, ranks: impl IntoIterator<Item = Rank>) -> Result<()> {
-        check_running().and(capture::refuse("use MPI"))?;
+        check_running().and(capture::need_results("use MPI"))?;
         match ranks.into_iter().find(|rank| !(0..self.size).contains(rank)) {
             Some(rank) => Err(Error::invalid(format!("rank {rank} is not in 0..{}", self.size))),
             None => Ok(()),

@@ -139,7 +139,7 @@ fn load<T: Field>(
     part: Part,
     matrix: &ArrayView<'_, T>,
 ) -> Result<(RocArray<T>, Exponents)> {
-    capture::refuse(format_args!("call `{operation}`"))?;
+    capture::need_results(format_args!("call `{operation}`"))?;
     let copy = column_major(part, matrix)?;
     let greatest = Exponents::greatest(&copy)?;
     if greatest.are_finite() {

@@ -333,7 +333,7 @@ impl<T: Field> Solver<T> {
 
     #[track_caller]
     fn solve(&self, operation: &str, b: &ArrayView<'_, T>) -> Result<RocArray<T>> {
-        capture::refuse(format_args!("call `{operation}`"))?;
+        capture::need_results(format_args!("call `{operation}`"))?;
         let _whole = Operation::from_operands(&[&self.factors.packed.buffer, b.buffer]);
         let sides = right_sides(operation, &self.factors.packed.view(), b)?;
         if b.is_empty() {

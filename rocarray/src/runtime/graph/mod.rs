@@ -99,7 +99,7 @@ impl Graph {
     }
 
     fn replay(&self, queue: &'static Queue) -> Result<()> {
-        capture::refuse("launch a graph")?;
+        capture::need_results("launch a graph")?;
         self.device().part().check()?;
         let _span = tracing::trace_span!("replay", device = %self.device()).entered();
         let _range = profile::automatic("graph");

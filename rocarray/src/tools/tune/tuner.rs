@@ -86,7 +86,7 @@ impl Tuner {
         run: impl FnMut(&Trial, &mut O) -> Result<()>,
         check: impl FnMut(&O) -> Verdict,
     ) -> Result<Report> {
-        crate::runtime::capture::refuse("tune")?;
+        crate::runtime::capture::need_results("tune")?;
         synchronize()?;
         self.search_subject(&mut Typed { saved: outputs.save()?, outputs, run, check })
     }

@@ -43,11 +43,16 @@ impl<'p> Wiring<'p> {
 /// Whether two lines differ only in their scalars and buffers, and in where they read those buffers that
 /// have none of the `writers`.
 #[inline]
-fn are_alike(line: &Line<'_>, model: &Line<'_>, writers: impl Iterator<Item = Option<usize>> + Clone) -> bool {
+fn are_alike(
+    line: &Line<'_>,
+    model: &Line<'_>,
+    writers: impl Iterator<Item = Option<usize>> + Clone,
+) -> bool {
     let may_differ = |position: usize| {
         model.form().arrays.iter().any(|&(id, buffer)| {
             let node = model.form().node(id);
-            position == (node.sizes + node.rank) as usize && writers.clone().nth(buffer) == Some(None)
+            position == (node.sizes + node.rank) as usize
+                && writers.clone().nth(buffer) == Some(None)
         })
     };
     let mut sizes = line.sizes.iter().zip(model.sizes).enumerate();
@@ -80,7 +85,9 @@ impl<'p> Repeats<'p> {
     #[inline]
     pub fn at(wiring: &Wiring<'p>, range: Range<usize>, period: usize) -> Option<Self> {
         let (lines, start) = (wiring.lines, range.start);
-                let repeats = |line: usize| are_alike(&lines[line], &lines[line + period], wiring.since(start, line + period));
+        let repeats = |line: usize| {
+            are_alike(&lines[line], &lines[line + period], wiring.since(start, line + period))
+        };
         if !(start..start + period).all(repeats) {
             return None;
         }

@@ -151,16 +151,6 @@ impl Tiling {
                 }
             }
         }
-        if let Ok(t) = std::env::var("TILE") {
-            //TEMP
-            let n: Vec<usize> = t.split(',').map(|x| x.parse().unwrap()).collect(); //TEMP
-            return Some(Self {
-                depth: n[0],
-                steps: (n[1] > 0).then_some(n[1]),
-                items: n[2..].to_vec(),
-                growth,
-            }); //TEMP
-        } //TEMP
         best.1
     }
 

@@ -3,6 +3,9 @@
 //! The drivers' own stream capture differs between releases and fails at any unrelated call of
 //! another thread, so the runtime keeps the list itself.
 
+mod made;
+mod trace;
+
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::hint::black_box;
@@ -15,14 +18,15 @@ use super::buffer::Kept;
 use super::cpu::CpuBody;
 use super::foreign::Routine;
 use super::held::{self, Extent};
-use super::pool::UNPOOLED;
 use super::profile::Ranges;
 use super::snapshot::Snapshot;
-use super::temporaries::{self, Temporaries};
+use super::temporaries::Temporaries;
 use super::{Buffer, Device, Kernel};
 use crate::base::fault::Launched;
 use crate::driver::Dispatch;
 use crate::{Error, Result};
+pub(super) use made::{adopt, finished_with_for, note_constant, note_new, note_unwritten, reuse};
+pub(super) use trace::Trace;
 
 /// A launch on a GPU, with its own copy of the arguments.
 pub(super) struct Node {
@@ -167,9 +171,9 @@ fn with_recording<R>(change: impl FnOnce(&mut Recording) -> R) -> R {
     RECORDING.with(|own| change(own.borrow_mut().as_mut().expect("a capture is under way")))
 }
 
-/// Fails if the thread is capturing, when it cannot `act`.
+/// Prepares to `act` on the results of the thread's work. It queues held work, and fails in a capture.
 #[inline]
-pub(crate) fn refuse(act: impl std::fmt::Display) -> Result<()> {
+pub(crate) fn need_results(act: impl std::fmt::Display) -> Result<()> {
     if is_active() {
         return Err(Error::invalid(format!(
             "cannot {act} while capturing a graph: nothing runs until the graph is launched. Do it \
@@ -231,22 +235,6 @@ pub(super) fn outside<R>(body: impl FnOnce() -> R) -> R {
     body()
 }
 
-/// Notes a late buffer that the capture has made. It has no value, whoever reads it meanwhile.
-#[cold]
-pub(super) fn note_unwritten(buffer: &Buffer) {
-    with_recording(|recording| {
-        recording.results.mark(buffer);
-        recording.unwritten.insert(buffer.shared.id);
-    });
-}
-
-/// Notes that a late buffer has memory, which held work is about to write.
-#[inline]
-pub(super) fn adopt(buffer: &Buffer) -> Result<()> {
-    let is_new = is_active() && with_recording(|own| own.unwritten.remove(&buffer.shared.id));
-    if is_new { note_new(buffer) } else { Ok(()) }
-}
-
 /// Notes where a buffer is, if this is its first use.
 pub(super) fn note_use(buffer: &Buffer) -> Result<()> {
     with_recording(|recording| {
@@ -255,101 +243,6 @@ pub(super) fn note_use(buffer: &Buffer) -> Result<()> {
         recording.homes.entry(buffer.shared.id).or_insert(home);
     });
     if buffer.has_memory() { buffer.keep().map(drop) } else { Ok(()) }
-}
-
-/// Says which inputs each result of some steps stems from, in place of those steps' own lists.
-pub(super) struct Trace {
-    first_step: usize,
-    inputs: Vec<Kept>,
-    results: Vec<(Kept, Vec<Kept>)>,
-}
-
-impl Trace {
-    pub fn begin<'b>(inputs: impl Iterator<Item = &'b Buffer>) -> Self {
-        let first_step = with_recording(|recording| recording.steps.len());
-        Self { first_step, inputs: inputs.map(Buffer::share).collect(), results: Vec::new() }
-    }
-
-    pub fn add(&mut self, result: &Buffer, inputs: impl Iterator<Item = usize>, is_replaced: bool) {
-        let own = (!is_replaced).then(|| result.share());
-        let sources = inputs.map(|input| self.inputs[input].share()).chain(own).collect();
-        self.results.push((result.share(), sources));
-    }
-}
-
-impl Drop for Trace {
-    fn drop(&mut self) {
-        let mut results = std::mem::take(&mut self.results);
-        with_recording(|recording| {
-            let handles =
-                results.iter().flat_map(|(result, sources)| sources.iter().chain([result]));
-            handles.for_each(|handle| recording.temporaries.count(handle));
-            for step in recording.steps[self.first_step..].iter_mut().rev() {
-                step.lineage = Some(std::mem::take(&mut results));
-            }
-        });
-    }
-}
-
-/// Notes a buffer that the pool has just given out.
-#[cold]
-pub(super) fn note_new(buffer: &Buffer) -> Result<()> {
-    if !is_active() {
-        note_constant(buffer);
-        return Ok(());
-    }
-    // The write that is about to be recorded may never run.
-    // SAFETY: the buffer is new, so nothing else refers to it.
-    suspend(|| unsafe { buffer.zero(0, buffer.len()) })?;
-    note_result(buffer)
-}
-
-/// A new buffer in memory that the capture has finished with, if any suits. It holds zeros.
-#[cold]
-pub(super) fn reuse(device: &Device, bytes: usize) -> Result<Option<Buffer>> {
-    let Some(last) = finished_with(device, bytes) else { return Ok(None) };
-    let buffer = temporaries::successor(&last, bytes)?;
-    note_result(&buffer).map(|()| Some(buffer))
-}
-
-/// The last buffer in a block of zeros that the capture has no more use for, and that suits `bytes`.
-fn finished_with(device: &Device, bytes: usize) -> Option<Kept> {
-    if *UNPOOLED {
-        return None;
-    }
-    with_recording(|own| own.temporaries.take(device, bytes)).or_else(|| {
-        let size = with_recording(|own| own.temporaries.roomier(device, bytes))?;
-        suspend(|| Buffer::zeroed(device, size)).and_then(|block| block.keep()).ok()
-    })
-}
-
-/// The same for a late buffer, if the thread's capture has made that.
-pub(super) fn finished_with_for(late: &Buffer) -> Option<Kept> {
-    let is_own = is_active() && with_recording(|own| own.unwritten.contains(&late.shared.id));
-    is_own.then(|| finished_with(late.device(), late.len())).flatten()
-}
-
-/// Notes a new buffer that holds zeros until a replay writes it.
-fn note_result(buffer: &Buffer) -> Result<()> {
-    let kept = buffer.keep()?;
-    buffer.shared.in_graphs.is_blank.store(true, Relaxed);
-    note_overwrite(buffer, true);
-    with_recording(|recording| {
-        recording.temporaries.add(buffer)?;
-        recording.temporaries.count(&kept);
-        recording.results.mark(buffer);
-        recording.results.buffers.push(kept);
-        Ok(())
-    })
-}
-
-/// Notes a new buffer that needs no replay to have its value.
-pub(super) fn note_constant(buffer: &Buffer) {
-    if is_under_way()
-        && let Ok(kept) = buffer.keep()
-    {
-        with_recording(|recording| recording.constants.push(kept));
-    }
 }
 
 pub(super) fn has_used(buffer: &Buffer) -> bool {
