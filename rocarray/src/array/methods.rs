@@ -236,6 +236,7 @@ macro_rules! writing {
 
             /// Writes one element.
             #[doc = example!($docs "m.set([1, 0], 9)?;" "assert_eq!(m.get([1, 0])?, 9);")]
+            #[track_caller]
             pub fn set(&mut self, index: impl IntoDims, value: T) -> Result<()> {
                 transfer::set(&mut self.view_mut(), &index.into_dims(), value)
             }

@@ -1,12 +1,18 @@
 //! Copies between the host and a device, and between devices.
 
 use super::bytes::{bool_offsets, check_same_len, download, upload};
+use super::dims::Dims;
 use super::expr::lazy::Operand;
+use super::layout::Layout;
 use super::owned::RocArray;
 use super::view::{ArrayView, ArrayViewMut};
+use crate::fusion::Write;
 use crate::runtime::{Reporting, held, host_vec};
 use crate::{Device, Element, Result};
 use std::mem::MaybeUninit;
+
+/// The bytes of the largest element that `set` passes to a kernel inside `fuse`.
+const LARGEST_HELD: usize = 64;
 
 #[track_caller]
 pub(crate) fn to_vec<T: Element>(view: &ArrayView<'_, T>, reporting: Reporting) -> Result<Vec<T>> {
@@ -89,12 +95,19 @@ pub(super) fn get<T: Element>(view: &ArrayView<'_, T>, index: &[usize]) -> Resul
     }
 }
 
+#[track_caller]
 pub(super) fn set<T: Element>(
     view: &mut ArrayViewMut<'_, T>,
     index: &[usize],
     value: T,
 ) -> Result<()> {
     let position = view.layout.position(index)?;
+    // As a statement it can join its neighbours, as a boundary value does in a loop.
+    if size_of::<T>() <= LARGEST_HELD && held::is_holding(view.buffer.device()) {
+        let element = Layout { offset: position, ..Layout::row_major(Dims::new()) };
+        // SAFETY: the element belongs to the view, which holds it exclusively.
+        return unsafe { value.into_expr().write_to(element.over(view.buffer), Write::Replace) };
+    }
     // SAFETY: the element belongs to the view, which holds it exclusively.
     unsafe { upload(view.buffer, position, &[value]) }
 }

@@ -24,6 +24,7 @@ fn sweeps_between_swapped_grids_with_their_edges() {
                 sweep(&a, &mut b)?;
                 b.update_at(s![.., -1], |b| b.at(s![.., -2]))?;
                 b.assign_at(s![0], inflow.at(s![step]))?;
+                b.set([40, 70], step as f32)?;
                 std::mem::swap(&mut a, &mut b);
             }
             Ok(vec![a, b])

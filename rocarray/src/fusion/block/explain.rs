@@ -56,7 +56,8 @@ fn describe(jobs: &Jobs<'_>, refused: &[(Range<usize>, Reason)], slots: &Slots) 
             Task::Loop(found, _) => {
                 let (steps, passes) =
                     (counted(found.steps(), "step"), counted(found.passes(), "launch"));
-                format!("a loop of {steps} in {passes}, on tiles of {:?}", found.tile())
+                let stages = counted(found.lines().len() / found.steps(), "statement");
+                format!("a loop of {steps} of {stages} in {passes}, on tiles of {:?}", found.tile())
             }
             Task::Series(..) => {
                 format!("a series of {} in 1 launch", counted(job.members.len(), "small statement"))
@@ -102,11 +103,14 @@ fn bytes(jobs: &Jobs<'_>, job: &Job<'_>, slots: &Slots) -> [usize; 2] {
         _ => {}
     }
     let own = jobs.lines_of(&job.members).map(|(line, _)| match line.form {
-        Some(form) => [
-            form.arrays.iter().map(|array| line.view(array.0).bytes()).sum(),
-            line.written().bytes(),
-        ]
-        .map(|n| n as usize),
+        Some(form) => {
+            let read = line.slots.iter().enumerate().map(|(buffer, &slot)| {
+                let views = form.arrays.iter().filter(|array| array.1 == buffer);
+                let bytes: f64 = views.map(|array| line.view(array.0).bytes()).sum();
+                slots.buffer(slot).len().min(bytes as usize)
+            });
+            [read.sum(), line.written().bytes() as usize]
+        }
         None => [&line.slots[line.targets().len()..], line.targets()]
             .map(|own| own.iter().map(|&slot| slots.buffer(slot).len()).sum()),
     });

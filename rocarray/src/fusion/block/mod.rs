@@ -52,14 +52,14 @@ thread_local! {
 ///
 /// ```
 /// # use rocarray::prelude::*;
-/// let mut u = RocArray::from(&[8.0, 0.0, 0.0, 0.0, 8.0]);
+/// let mut u = RocArray::from(&[8.0f64, 0.0, 0.0, 0.0, 8.0]);
 /// let total = rocarray::fuse(|| {
 ///     for _ in 0..100 {
 ///         u.update_at(s![1..-1], |u| 0.5 * (u.at(s![..-2]) + u.at(s![2..])))?;
 ///     }
 ///     u.sum_all().eval()
 /// })?;
-/// assert!(total.item()? > 39.99f64);
+/// assert!(total.item()? > 39.99);
 /// # Ok::<(), rocarray::Error>(())
 /// ```
 ///
@@ -70,7 +70,7 @@ thread_local! {
 ///
 /// # Errors
 /// That of `block`, or else a lack of memory or a failed compile that no call inside has returned. An
-/// array that such an error leaves unwritten returns it on every use.
+/// array that such an error leaves unwritten has lost its values, and every read of it returns the error.
 pub fn fuse<R>(block: impl FnOnce() -> Result<R>) -> Result<R> {
     held::scope(block)
 }

@@ -232,7 +232,7 @@ fn target(
     let is_alike = |&own: &usize| repeats.line(1, own).form().ty() == line.form().ty();
     let shape = shape
         .filter(|_| chain.iter().chain(&last).all(is_alike))
-        .ok_or("the arrays that it writes have different ranks")?;
+        .ok_or("it writes with a stride, or to arrays of different ranks")?;
     let written = line.written();
     let map = written.within(&shape).ok_or("it writes elements that form no box")?;
     let (mut corner, mut lens) = (Lens::new(), Lens::new());
@@ -389,7 +389,8 @@ impl Writer<'_, '_> {
 
     /// Reads the result of a stage, which must lie at a fixed shift.
     fn neighbour(&mut self, id: Id, of: Produced, at: &[Index]) -> Result<Def, Reason> {
-        const FAR: Reason = "it reads its own results at positions that are not close neighbours";
+        const FAR: Reason =
+            "it reads its own results at no small, fixed shift from where it writes";
         let (own, theirs) = (&self.body.targets[self.stage], &self.body.targets[of.stage]);
         let is_alike = self.line.form().node(id).ty == self.lines[of.stage].form().ty();
         let map = self.line.view(id).within(&theirs.shape).filter(|_| is_alike).ok_or(FAR)?;
