@@ -65,8 +65,9 @@ fn arrays_go_round_between_threads_that_are_all_inside_blocks() {
     to_first.send(RocArray::from(&[0i32, 0])).unwrap();
     let pass_on = |from: mpsc::Receiver<RocArray<i32>>, to: mpsc::Sender<_>| {
         let each = || {
-            (0..50)
-                .try_for_each(|_| Ok(to.send((&from.recv().unwrap() + &weights).eval()?).unwrap()))
+            (0..50).try_for_each(|_| {
+                (&from.recv().unwrap() + &weights).eval().map(|sum| to.send(sum).unwrap())
+            })
         };
         fuse(each).unwrap();
         from

@@ -36,7 +36,11 @@ fn replacing_many_arrays_and_uploading_many_takes_little_more_than_without_a_blo
     require!("gpu");
     alone(|| {
         let mut all: Vec<_> = (0..16).map(|_| RocArray::<u8>::zeros(MIB).unwrap()).collect();
-        fuse(|| Ok(all.iter_mut().for_each(|x| *x = x.clone()))).unwrap();
+        fuse(|| {
+            all.iter_mut().for_each(|x| *x = x.clone());
+            Ok(())
+        })
+        .unwrap();
         assert!(pool().stats().peak <= 24 * MIB, "{:?}", pool().stats());
         let (host, mut last) = (vec![7u8; 8 * MIB], RocArray::<u8>::zeros([30, 8]).unwrap());
         fuse(|| {
