@@ -83,7 +83,7 @@ pub(crate) struct Launched {
     pub location: &'static Location<'static>,
     pub geometry: Geometry,
     pub longest: u64,
-    /// Its place among its thread's launches, on any stream.
+    /// Its place among the launches of all threads.
     pub order: u64,
 }
 
@@ -287,7 +287,7 @@ impl Fault {
         Self { has_earlier_record: true, ..self }
     }
 
-    /// Gives a fault of a graph its replay's place among the thread's launches.
+    /// Gives a fault of a graph its replay's place among the launches.
     pub(crate) fn in_place(mut self, order: u64) -> Self {
         self.launch.order = order;
         self

@@ -28,7 +28,8 @@ struct Context {
     id: Cell<u64>,
     /// The thread whose held work this one is queueing, or 0.
     acts_for: Cell<u64>,
-    launches: Cell<u64>,
+    /// The place of the held work that this thread is queueing.
+    order: Cell<Option<u64>>,
     device: RefCell<Option<Device>>,
     /// By device index.
     streams: RefCell<Vec<Streams>>,
@@ -51,7 +52,7 @@ thread_local! {
     static CONTEXT: ManuallyDrop<Context> = const { ManuallyDrop::new(Context {
         id: Cell::new(0),
         acts_for: Cell::new(0),
-        launches: Cell::new(0),
+        order: Cell::new(None),
         device: RefCell::new(None),
         streams: RefCell::new(Vec::new()),
         latest: Cell::new(None),
@@ -193,17 +194,20 @@ pub(super) fn id() -> u64 {
     CONTEXT.with(|context| context.id())
 }
 
-/// Counts a launch of this thread.
+/// A launch's place among those of all threads, which orders their faults.
 #[inline]
 pub(super) fn next_launch() -> u64 {
-    CONTEXT.with(|context| context.launches.replace(context.launches.get() + 1))
+    static COUNT: AtomicU64 = AtomicU64::new(0);
+    CONTEXT
+        .with(|context| context.order.get())
+        .unwrap_or_else(|| COUNT.fetch_add(1, Ordering::Relaxed))
 }
 
-/// Runs `body`, whose launches are counted from `first`.
-pub(super) fn with_launches_from<R>(first: u64, body: impl FnOnce() -> R) -> R {
-    let outer = CONTEXT.with(|context| context.launches.replace(first));
+/// Runs `body`, whose launches all have the place `order`.
+pub(super) fn with_order<R>(order: u64, body: impl FnOnce() -> R) -> R {
+    let outer = CONTEXT.with(|context| context.order.replace(Some(order)));
     let result = body();
-    CONTEXT.with(|context| context.launches.set(outer));
+    CONTEXT.with(|context| context.order.set(outer));
     result
 }
 

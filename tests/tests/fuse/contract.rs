@@ -59,6 +59,24 @@ fn a_fault_goes_to_its_author_when_another_thread_needs_the_work_first() {
 }
 
 #[test]
+fn a_fault_of_another_thread_comes_before_the_one_that_it_led_to() {
+    let program = || {
+        let (ones, mut x) = (RocArray::from(&[1i32; 3]), RocArray::from(&[0i32, 1, 2]));
+        x.update(|x| &ones / x)?;
+        let divide_again = || {
+            x.update(|x| &ones / x).unwrap();
+            let error = synchronize().unwrap_err();
+            Vec::from_iter(error.faults().iter().map(|fault| fault.failed_items()))
+        };
+        let failed = thread::scope(|scope| scope.spawn(divide_again).join().unwrap());
+        assert!(synchronize().is_err());
+        Ok(failed)
+    };
+    assert_eq!(program().unwrap(), [1, 2]);
+    assert_eq!(fuse(program).unwrap(), [1, 2]);
+}
+
+#[test]
 fn arrays_go_round_between_threads_that_are_all_inside_blocks() {
     let weights = RocArray::from(&[1i32, 2]);
     let ((to_second, for_second), (to_first, for_first)) = (mpsc::channel(), mpsc::channel());

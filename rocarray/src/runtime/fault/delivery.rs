@@ -122,13 +122,7 @@ impl Delivery {
                 faults.push((&failure.notice, failure.fault.clone()));
             }
         }
-        // Launch numbers are comparable only within a thread. Faults of several threads are sorted
-        // by notice instead, which keeps each stream's order.
-        let author = |notice: &Notice| notice.entry.author.thread;
-        let one_author = faults.windows(2).all(|pair| author(pair[0].0) == author(pair[1].0));
-        faults.sort_by_key(|(notice, fault)| {
-            (if one_author { 0 } else { notice.serial }, fault.order())
-        });
+        faults.sort_by_key(|(notice, fault)| (fault.order(), notice.serial));
         Error::Faults(faults.into_iter().map(|(_, fault)| fault).collect())
     }
 }

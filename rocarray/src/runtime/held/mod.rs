@@ -438,6 +438,6 @@ impl Origin {
 
     /// Runs `body`, whose launches count as made at that moment.
     pub fn scope<R>(&self, body: impl FnOnce() -> R) -> R {
-        thread::with_launches_from(self.order, || self.ranges.clone().scope(body))
+        thread::with_order(self.order, || self.ranges.clone().scope(body))
     }
 }

@@ -122,8 +122,12 @@ impl Tiling {
             .iter()
             .flat_map(|stage| &stage.neighbours)
             .any(|own| own.shift != [0; MOST_GRID_AXES]);
-        // At wave size 64, the test of each cell against each box takes two scalar registers.
-        let deepest = if !shifts || limits.wave_size == 64 { 4 } else { 16 };
+        // On AMD, the test of each cell against each box takes a scalar register, or two at wave size 64.
+        let deepest = match body.stages.len() {
+            _ if !shifts || limits.wave_size == 64 => 4,
+            ..=4 => 16,
+            _ => 8,
+        };
         let fits = |&depth: &usize| {
             depth == 1
                 || (depth <= deepest
@@ -133,8 +137,7 @@ impl Tiling {
         let units = limits.compute_units as f64;
         let unfused = body.stages.len() as f64 * LAUNCH_CYCLES
             + traffic.unfused as f64 / BYTES_PER_CYCLE / units;
-        // The estimate of a tile is the rougher one, so a small gain is not worth a kernel.
-        let mut best = (0.8 * unfused, None);
+        let mut best = (unfused, None);
         for depth in
             [1, 2, 4, 8, 16].into_iter().filter(fits).filter(|_| traffic.resident <= SINGLE_CELL)
         {
