@@ -84,7 +84,7 @@ fn run(bench: &mut Bench, name: &str) -> Result {
         return Ok(());
     }
     let program = named(name);
-    let timer = Timer { fused: &[bench.options.fuse], repeats: bench.size(5, 1) };
+    let timer = Timer { fused: &[bench.options.fuse], repeats: bench.size(6, 1) };
     let timing = bench.size(program.full, program.quick)(&timer)?[0];
     bench.figure(name, timing.median * 1e6, "us", Goal::None);
     bench.figure("first call", timing.first * 1e3, "ms", Goal::None);
@@ -127,7 +127,7 @@ fn on_cpu(bench: &mut Bench) -> Result {
         ("mandelbrot1", |timer| mandelbrot1(timer, [250, 50])),
         ("durbin", |timer| durbin(timer, [1000])),
     ];
-    let timer = Timer { fused: &[true, false], repeats: bench.size(21, 1) };
+    let timer = Timer { fused: &[true, false], repeats: bench.size(22, 1) };
     for (name, run) in moderate {
         let timings = bench.size(run, named(name).quick)(&timer)?;
         let (with, without) = (timings[0], timings[1]);

@@ -10,7 +10,7 @@ use crate::harness::{fuse_if, median};
 pub struct Timer<'a> {
     /// The ways to run the program, which take turns: in `fuse`, or not.
     pub fused: &'a [bool],
-    /// How many calls follow the first.
+    /// How many calls follow the first. Of several, one only warms up, as it does for the peers.
     pub repeats: usize,
 }
 
@@ -49,7 +49,10 @@ impl Timer<'_> {
         }
         let timing = |(mut seconds, checksum): (Vec<f64>, f64)| Timing {
             first: seconds.remove(0),
-            median: if seconds.is_empty() { f64::NAN } else { median(seconds) },
+            median: match seconds.len() {
+                0 => f64::NAN,
+                count => median(seconds.split_off(usize::from(count > 1))),
+            },
             checksum,
             tolerance: if size_of::<T>() < 8 { 1e-6 } else { 1e-9 },
         };
