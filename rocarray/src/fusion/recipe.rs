@@ -9,10 +9,13 @@ use super::sweeps::Sweeps;
 
 /// The work-items in a group, where the schedule has no reason for another number.
 pub(super) const GROUP: usize = 256;
-/// The same in a launch whose one group runs a series of passes.
-pub(super) const SERIES_GROUP: usize = 512;
+/// The same in a launch whose one group runs a series of passes. At wave size 64, older cards would leave
+/// each work-item of a larger group too few registers.
+pub(super) const fn series_group(wave_size: usize) -> usize {
+    if wave_size == 64 { GROUP } else { 2 * GROUP }
+}
 /// The most words that a series' table has.
-pub(super) const SERIES_WORDS: usize = 6 * SERIES_GROUP;
+pub(super) const SERIES_WORDS: usize = 12 * GROUP;
 /// The bytes that memory reads or writes at once.
 pub(super) const SECTOR: usize = 32;
 /// The bytes that one hint brings into the cache.

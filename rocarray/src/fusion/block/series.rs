@@ -15,7 +15,7 @@ use super::memory::Memory;
 use super::merge::Merged;
 use crate::fusion::cache::{self, Compiled, Key};
 use crate::fusion::plan::{Argument, Memory as Named, Task, Temporary};
-use crate::fusion::recipe::{Recipe, SERIES_GROUP, SERIES_WORDS, Schedule};
+use crate::fusion::recipe::{Recipe, SERIES_WORDS, Schedule, series_group};
 use crate::fusion::run;
 use crate::runtime::{Buffer, Kernel};
 use crate::{Device, Result};
@@ -54,7 +54,8 @@ impl Kinds {
                 let columns =
                     matches!(&recipe.schedule, Schedule::Teams(teams) if teams.is_columnwise);
                 let results = recipe.pass.team_reductions().map(|(own, ty)| own.running_bytes(ty));
-                let cells = if columns { SERIES_GROUP } else { SERIES_GROUP / recipe.wave_size };
+                let cells =
+                    series_group(recipe.wave_size) / if columns { 1 } else { recipe.wave_size };
                 let shared_bytes = self.shared_bytes + results.sum::<usize>() * cells;
                 let values = self.values + recipe.pass.values.len();
                 if recipe.is_long
@@ -256,10 +257,9 @@ impl Series {
         let reads: Vec<_> = reads.iter().copied().chain([&table]).collect();
         let writes: Vec<_> = writes.iter().copied().chain(&arena).collect();
         let words = [table.address(), self.table.len() as u64, self.starts.len() as u64];
+        let group = series_group(memory.device.limits().wave_size) as u32;
         // SAFETY: each pass has the arguments of its plan, whose guards hold for a sound statement. Its
         // addresses lie in these buffers, and no two slots that are in use share a piece of the arena.
-        unsafe {
-            run::launch(kernel, [1, SERIES_GROUP as u32], &words, [&reads, &writes], location)
-        }
+        unsafe { run::launch(kernel, [1, group], &words, [&reads, &writes], location) }
     }
 }

@@ -24,7 +24,7 @@ mod tiles;
 use std::sync::Arc;
 
 use super::pass::Term;
-use super::recipe::{Grid, Recipe, SERIES_GROUP, Schedule, Teams};
+use super::recipe::{Grid, Recipe, Schedule, Teams, series_group};
 use crate::base::element::Type;
 use crate::codegen::{self, Plan, Settings, Shape};
 use crate::ir::{Argument, BinOp, Builder, Facts, Id, Label, Op, Program, Space, Temp, USIZE};
@@ -55,7 +55,13 @@ pub(super) fn kernel(recipe: &Recipe) -> Result<(Source, KernelInfo)> {
 
 /// The kernel that runs a series of passes of these kinds.
 pub(super) fn series_kernel(kinds: &[Arc<Recipe>]) -> Result<(Source, KernelInfo)> {
-    source(series::program(kinds)?, "series", "array_series", SERIES_GROUP, None)
+    source(
+        series::program(kinds)?,
+        "series",
+        "array_series",
+        series_group(kinds[0].wave_size),
+        None,
+    )
 }
 
 fn source(

@@ -10,7 +10,7 @@ use super::{SITE, argument, word_types};
 use crate::Result;
 use crate::base::element::{Scalar, Type};
 use crate::fusion::graph::Ty;
-use crate::fusion::recipe::{Lanes, Recipe, SERIES_GROUP, SERIES_WORDS, Schedule};
+use crate::fusion::recipe::{Lanes, Recipe, SERIES_WORDS, Schedule, series_group};
 use crate::ir::{BinOp, Builder, Id, Op, Program, Space, Temp, USIZE};
 
 /// The lanes that a work-item takes at a time, so that their loads are under way together.
@@ -54,7 +54,7 @@ impl Generator<'_> {
         let from = self.pointer(self.words[0], Ty::Scalar(Scalar::U64), Space::ReadOnly);
         let (to, len) = (self.shared(USIZE, SERIES_WORDS), self.cast(self.words[1], self.index));
         let mut words = Vec::new();
-        for first in (0..SERIES_WORDS).step_by(SERIES_GROUP) {
+        for first in (0..SERIES_WORDS).step_by(series_group(self.recipe.wave_size)) {
             let place = self.plus(local, first as i64);
             let nearest = self.clamp(place, len, 1).1;
             let address = self.offset(from, nearest);
@@ -102,11 +102,12 @@ impl Generator<'_> {
 
     /// Takes whole batches of lanes while there are enough, and then single ones.
     fn all_lanes(&mut self, lanes: &Lanes, local: Temp) {
+        let group = series_group(self.recipe.wave_size);
         let (total, mut first) = (self.term(lanes.total), local);
         let write = |g: &mut Self, first: Temp, depth: usize| {
             let mut cells = Vec::new();
             for step in 0..depth {
-                let wanted = g.plus(first, (step * SERIES_GROUP) as i64);
+                let wanted = g.plus(first, (step * group) as i64);
                 let (is_live, lane) =
                     if step == 0 { (g.ir.truth(true), wanted) } else { g.clamp(wanted, total, 1) };
                 cells.extend(g.cells_of_lane(lanes, lane, is_live));
@@ -116,9 +117,8 @@ impl Generator<'_> {
         let is_light = self.pass.values.len() <= LIGHT && self.pass.loops.is_empty();
         for depth in [DEPTH, 1].into_iter().skip((!is_light).into()) {
             // A batch is worth its dead cells if it has two live ones.
-            let (rest, span) = (self.binary(BinOp::Sub, total, first), depth * SERIES_GROUP);
-            let rest =
-                self.plus(rest, (span - 1 - if depth > 1 { SERIES_GROUP } else { 0 }) as i64);
+            let (rest, span) = (self.binary(BinOp::Sub, total, first), depth * group);
+            let rest = self.plus(rest, (span - 1 - if depth > 1 { group } else { 0 }) as i64);
             let rounds = self.with(BinOp::Shr, rest, span.ilog2().into());
             self.repeat(rounds, |g, round| {
                 let moved = g.times(round, span);

@@ -19,7 +19,7 @@ pub(in crate::fusion) struct Machine {
     /// Up to this many positions, a launch takes longer than the work. Such a pass gets a kernel
     /// that serves all lengths, strides and addresses, so that it seldom waits for a compile.
     pub small: usize,
-    /// Whether one group of [`SERIES_GROUP`](crate::fusion::recipe::SERIES_GROUP) runs each pass whole,
+    /// Whether [one group](crate::fusion::recipe::series_group) runs each pass whole,
     /// as a step of a series.
     pub is_one_group: bool,
 }

@@ -13,7 +13,7 @@ mod transposes;
 use super::draft::Draft;
 use super::stencil;
 use crate::fusion::plan::Step;
-use crate::fusion::recipe::SERIES_GROUP;
+use crate::fusion::recipe::series_group;
 use shape::Needs;
 
 pub(super) use transposes::take as take_transposes;
@@ -24,7 +24,7 @@ pub(super) fn steps(mut draft: Draft<'_>) -> Vec<Step> {
     let mut shape =
         columns::shape(&mut draft, &needs).unwrap_or_else(|| rows::shape(&mut draft, &needs));
     if draft.context.machine.is_one_group {
-        shape.bound = SERIES_GROUP;
+        shape.bound = series_group(draft.context.machine.limits.wave_size);
     }
     if shape.resident.is_none() && draft.pass.can_fail() {
         // Each vector would keep its position in registers, for a fault to name.
