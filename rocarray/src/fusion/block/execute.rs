@@ -132,12 +132,7 @@ impl<'e, 'p> Executor<'e, 'p> {
         let replaced =
             self.touches.iter().filter(|touch| touch.is_stored && !touch.is_input).map(buffer);
         let overwrites: SmallVec<[_; 4]> = replaced.map(|own| own.overwrite(own.len())).collect();
-        let last = self.line(&members[members.len() - 1]);
-        let author = members
-            .iter()
-            .map(|member| self.line(member))
-            .find(|line| line.can_fail())
-            .unwrap_or(last);
+        let author = self.jobs.author(members);
         let inputs = self.touches.iter().filter(|touch| touch.is_input).map(buffer);
         // A job that can fail has one result, which all that it reads goes into.
         let lineage =

@@ -48,7 +48,9 @@ fn describe(jobs: &Jobs<'_>, refused: &[(Range<usize>, Reason)], slots: &Slots) 
         format!("a block of {} on {}\n", counted(jobs.members.len(), "statement"), jobs.device);
     for job in &jobs.all {
         let what = match &job.task {
-            Task::Call if jobs.author(&job.members).is_kernel => "a kernel".into(),
+            Task::Call if jobs.author(&jobs.members[job.members.clone()]).is_kernel => {
+                "a kernel".into()
+            }
             Task::Call => "a call".into(),
             Task::Zero => "a fill".into(),
             Task::Copy => "a copy".into(),

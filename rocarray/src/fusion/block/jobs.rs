@@ -139,9 +139,10 @@ impl<'p> Jobs<'p> {
     }
 
     /// The line that a job's launches are reported under.
-    pub fn author(&self, members: &Range<usize>) -> &'p Line<'p> {
-        let last = &self.lines[self.members[members.end - 1].line as usize];
-        self.lines_of(members).map(|own| own.0).find(|line| line.can_fail()).unwrap_or(last)
+    pub fn author(&self, members: &[Member]) -> &'p Line<'p> {
+        let line = |member: &Member| &self.lines[member.line as usize];
+        let last = line(&members[members.len() - 1]);
+        members.iter().map(line).find(|line| line.can_fail()).unwrap_or(last)
     }
 
     /// `unborn` gives the size of a slot that is a temporary.
@@ -239,8 +240,8 @@ impl<'p> Jobs<'p> {
         let (mut planner, mut launches, mut taken) =
             (Planner::default(), vec![Series::default()], 0);
         while let (Some(members), Some(series)) = (groups.get(taken), launches.last_mut()) {
-            let (line, merged) =
-                (self.author(members), Merged::of(self.lines, &self.members[members.clone()]));
+            let members = &self.members[members.clone()];
+            let (line, merged) = (self.author(members), Merged::of(self.lines, members));
             let form = line.held.form.filter(|_| members.len() == 1);
             match planner.add(series, self.device, &merged, form, line.location) {
                 Ok(()) => taken += 1,
