@@ -3,8 +3,13 @@
 use std::ops::{Bound, RangeBounds};
 
 use super::Philox;
-use super::kernels::{integer_run, normal_run, pick, run_len, uniform_run};
-use super::kernels::{random_integers, random_normal, random_uniform};
+use super::kernels::{
+    exponential_run, integer_run, normal_run, pick, poisson_run, run_len, uniform_run,
+};
+use super::kernels::{
+    random_exponential, random_integers, random_normal, random_poisson, random_uniform,
+};
+use super::poisson::GREATEST_MEAN;
 use crate::runtime::{capture, held};
 use crate::{ArrayOps, ArrayViewMut, AsArray, AsArrayMut, Expr, IntoDims, RocArray};
 use crate::{Device, Element, Error, Result, bf16, f16, roc_fn};
@@ -67,6 +72,39 @@ impl Rng {
         self.draw(&shape.into_dims(), T::normal(), [0; 2])
     }
 
+    /// Exponential floats of mean 1, on the current device. Divide them by a rate.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// let waits = rocarray::random::Rng::new(1).exponential::<f32>(10_000)?;
+    /// assert!(((&waits / 4.0).mean()? - 0.25).abs() < 0.01);
+    /// # Ok::<(), rocarray::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn exponential<T: SampleFloat>(&mut self, shape: impl IntoDims) -> Result<RocArray<T>> {
+        self.draw(&shape.into_dims(), T::exponential(), [0; 2])
+    }
+
+    /// Poisson counts, on the current device.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// let clicks = rocarray::random::Rng::new(1).poisson::<u32>(2.5, 10_000)?;
+    /// assert!(clicks.sum()?.abs_diff(25_000) < 700);
+    /// # Ok::<(), rocarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If `mean` is not from 0 to 10¹⁹, or `T` cannot hold ten standard deviations above it.
+    #[track_caller]
+    pub fn poisson<T: SampleInteger>(
+        &mut self,
+        mean: f64,
+        shape: impl IntoDims,
+    ) -> Result<RocArray<T>> {
+        self.draw(&shape.into_dims(), T::poisson(), mean_and_most::<T>(mean)?)
+    }
+
     /// Integers from a range, each equally likely, on the current device. `..` is the whole type.
     /// [`Rng`] has an example.
     ///
@@ -108,6 +146,39 @@ impl Rng {
         self.fill(target, T::normal(), [0; 2])
     }
 
+    /// As [`exponential`](Self::exponential), into an array or a view.
+    ///
+    /// ```
+    /// let mut x = rocarray::RocArray::<f64>::zeros(3)?;
+    /// rocarray::random::Rng::new(1).fill_exponential(&mut x)?;
+    /// assert!(x.to_vec()?.iter().all(|&x| x > 0.0));
+    /// # Ok::<(), rocarray::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn fill_exponential<T: SampleFloat>(
+        &mut self,
+        target: &mut impl AsArrayMut<T>,
+    ) -> Result<()> {
+        self.fill(target, T::exponential(), [0; 2])
+    }
+
+    /// As [`poisson`](Self::poisson), into an array or a view.
+    ///
+    /// ```
+    /// let mut x = rocarray::RocArray::<u16>::zeros(3)?;
+    /// rocarray::random::Rng::new(1).fill_poisson(400.0, &mut x)?;
+    /// assert!(x.to_vec()?.iter().all(|x| (300..500).contains(x)));
+    /// # Ok::<(), rocarray::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn fill_poisson<T: SampleInteger>(
+        &mut self,
+        mean: f64,
+        target: &mut impl AsArrayMut<T>,
+    ) -> Result<()> {
+        self.fill(target, T::poisson(), mean_and_most::<T>(mean)?)
+    }
+
     /// As [`integers`](Self::integers), into an array or a view.
     ///
     /// ```
@@ -131,18 +202,18 @@ impl Rng {
         &mut self,
         shape: &[usize],
         law: Law<T>,
-        range: [u64; 2],
+        parameters: [u64; 2],
     ) -> Result<RocArray<T>> {
         let (device, len, seed) = (Device::current()?, run_len::<T>(), self.next);
         let has_runs = shape.last().is_some_and(|last| last % len == 0) && !shape.contains(&0);
         if !held::is_holding(&device) || capture::is_active() || !has_runs {
             // SAFETY: the kernel writes every element, and cannot fail.
             let mut array = unsafe { RocArray::uninit(shape) }?;
-            return self.fill(&mut array, law, range).map(|()| array);
+            return self.fill(&mut array, law, parameters).map(|()| array);
         }
         let mut runs = [shape, &[1]].concat();
         runs[shape.len() - 1] /= len;
-        let values = Expr::positions(&runs).zip4(seed, range[0], range[1], (law.run)());
+        let values = Expr::positions(&runs).zip4(seed, parameters[0], parameters[1], (law.run)());
         let numbers = values.zip(Expr::positions(&[len]), (law.pick)()).reshape(shape);
         numbers.eval_on(&device).inspect(|_| _ = self.next_seed())
     }
@@ -153,7 +224,7 @@ impl Rng {
         &mut self,
         target: &mut dyn AsArrayMut<T>,
         law: Law<T>,
-        range: [u64; 2],
+        parameters: [u64; 2],
     ) -> Result<()> {
         if capture::is_active() {
             return Err(Error::invalid(
@@ -166,11 +237,11 @@ impl Rng {
         let items = view.len().div_ceil(run_len::<T>());
         if view.is_contiguous() {
             let overwrite = target.buffer.overwrite(view.len() * size_of::<T>());
-            overwrite.end((law.kernel)(self.next, range, &mut target).launch(items))?;
+            overwrite.end((law.kernel)(self.next, parameters, &mut target).launch(items))?;
         } else {
             // SAFETY: the kernel writes every element, and cannot fail.
             let mut drawn = unsafe { RocArray::uninit_on(view.buffer.device(), view.shape) }?;
-            (law.kernel)(self.next, range, &mut drawn).launch(items)?;
+            (law.kernel)(self.next, parameters, &mut drawn).launch(items)?;
             target.assign(&drawn)?;
         }
         self.next_seed();
@@ -192,6 +263,22 @@ fn ends<T: SampleInteger>(range: impl RangeBounds<T>) -> Result<[u64; 2]> {
         return Err(Error::invalid(reason));
     }
     Ok([least as u64, (most - least) as u64])
+}
+
+/// The bits of a Poisson mean, and the greatest count that a `T` holds.
+fn mean_and_most<T: SampleInteger>(mean: f64) -> Result<[u64; 2]> {
+    let most = T::EXTREMES[1] as u64;
+    if !(0.0..=GREATEST_MEAN).contains(&mean) {
+        let reason = format!("a Poisson mean must be from 0 to 1e19, and this is {mean:?}");
+        return Err(Error::invalid(reason));
+    }
+    if mean + 10.0 * mean.sqrt() > most as f64 {
+        let name = std::any::type_name::<T>();
+        let reason =
+            format!("Poisson counts of mean {mean:?} may not fit `{name}`; use a wider type");
+        return Err(Error::invalid(reason));
+    }
+    Ok([mean.to_bits(), most])
 }
 
 /// The floats that [`Rng`] draws: `f16`, `bf16`, `f32` and `f64`.
@@ -223,7 +310,7 @@ pub trait SampleInteger: Element + sealed::Integer {}
 mod sealed {
     use crate::{AsArrayMut, Element, Launch, RocFn};
 
-    /// A distribution. Its code takes a seed, and the two numbers of a range of integers.
+    /// A distribution. Its code takes a seed, and two parameters.
     #[derive(Clone, Copy)]
     #[expect(clippy::type_complexity, reason = "they are signatures")]
     pub struct Law<T> {
@@ -237,32 +324,34 @@ mod sealed {
         const PRECISION: u32;
         fn uniform() -> Law<Self>;
         fn normal() -> Law<Self>;
+        fn exponential() -> Law<Self>;
     }
 
     pub trait Integer: Element {
         const EXTREMES: [i128; 2];
         fn widened(self) -> i128;
         fn integers() -> Law<Self>;
+        fn poisson() -> Law<Self>;
     }
 }
 
 macro_rules! law {
-    ($t:ty, $name:ident, $kernel:ident, $run:ident $(, $range:ident)*) => {
+    ($t:ty, $name:ident, $kernel:ident, $run:ident $(, $parameter:ident)*) => {
         #[inline]
         fn $name() -> Law<$t> {
             Law {
-                kernel: |seed, [$($range,)* ..], out| $kernel(seed, $($range,)* out),
-                run: || law!(@run $t, $run, [$($range)*]),
+                kernel: |seed, [$($parameter,)* ..], out| $kernel(seed, $($parameter,)* out),
+                run: || law!(@run $t, $run, [$($parameter)*]),
                 pick: || roc_fn!(|run: [$t; 4], place: i64| -> $t { pick(run, place) }),
             }
         }
     };
     (@run $t:ty, $run:ident, []) => {
-        roc_fn!(|run: i64, seed: u64, _least: u64, _above: u64| -> [$t; 4] { $run::<$t>(seed, run as u64) })
+        roc_fn!(|run: i64, seed: u64, _first: u64, _second: u64| -> [$t; 4] { $run::<$t>(seed, run as u64) })
     };
-    (@run $t:ty, $run:ident, [$($range:ident)+]) => {
-        roc_fn!(|run: i64, seed: u64, least: u64, above: u64| -> [$t; 4] {
-            $run::<$t>(seed, run as u64, least, above)
+    (@run $t:ty, $run:ident, [$($parameter:ident)+]) => {
+        roc_fn!(|run: i64, seed: u64, first: u64, second: u64| -> [$t; 4] {
+            $run::<$t>(seed, run as u64, first, second)
         })
     };
 }
@@ -274,6 +363,7 @@ macro_rules! floats {
             const PRECISION: u32 = <$t>::MANTISSA_DIGITS;
             law!($t, uniform, random_uniform, uniform_run);
             law!($t, normal, random_normal, normal_run);
+            law!($t, exponential, random_exponential, exponential_run);
         }
     )*};
 }
@@ -289,6 +379,7 @@ macro_rules! integers {
                 self as i128
             }
             law!($t, integers, random_integers, integer_run, least, above);
+            law!($t, poisson, random_poisson, poisson_run, mean_bits, most);
         }
     )*};
 }

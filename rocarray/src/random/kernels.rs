@@ -2,6 +2,7 @@
 
 use num_traits::AsPrimitive;
 
+use super::poisson::poisson_count;
 use super::{Philox, SampleFloat};
 use crate::device::{global_id, store_wide};
 use crate::{Element, roc_device, roc_kernel};
@@ -76,6 +77,40 @@ where
     }
 }
 
+#[roc_device]
+pub(super) fn exponential_run<T>(seed: u64, run: u64) -> [T; 4]
+where
+    T: SampleFloat,
+    f32: AsPrimitive<T>,
+    f64: AsPrimitive<T>,
+{
+    let mut random = Philox::new(seed, run);
+    if size_of::<T>() == 8 {
+        let (a, b): (T, T) = (random.exponential_f64().as_(), random.exponential_f64().as_());
+        [a, b, a, b]
+    } else {
+        let mut draw = || -> T { random.exponential_f32().as_() };
+        [draw(), draw(), draw(), draw()]
+    }
+}
+
+/// Counts saturate at `most`. A loop keeps the code to one copy of the sampler.
+#[roc_device]
+pub(super) fn poisson_run<T>(seed: u64, run: u64, mean_bits: u64, most: u64) -> [T; 4]
+where
+    T: Element,
+    u64: AsPrimitive<T>,
+{
+    let mut random = Philox::new(seed, run);
+    let [mut a, mut b, mut c, mut d] = [T::PLACEHOLDER; 4];
+    #[unroll(1)]
+    for _ in 0..if size_of::<T>() == 8 { 2u32 } else { 4 } {
+        let next: T = poisson_count(&mut random, f64::from_bits(mean_bits)).min(most).as_();
+        (a, b, c, d) = (b, c, d, next);
+    }
+    if size_of::<T>() == 8 { [c, d, c, d] } else { [a, b, c, d] }
+}
+
 /// `least` and the sums are in two's complement, so one form serves both signs.
 #[roc_device]
 pub(super) fn integer_run<T>(seed: u64, run: u64, least: u64, most_above: u64) -> [T; 4]
@@ -116,4 +151,23 @@ where
     u64: AsPrimitive<T>,
 {
     store_run(out, integer_run::<T>(seed, global_id().x as u64, least, most_above));
+}
+
+#[roc_kernel]
+pub(super) fn random_exponential<T>(seed: u64, out: &mut [T])
+where
+    T: SampleFloat,
+    f32: AsPrimitive<T>,
+    f64: AsPrimitive<T>,
+{
+    store_run(out, exponential_run::<T>(seed, global_id().x as u64));
+}
+
+#[roc_kernel]
+pub(super) fn random_poisson<T>(seed: u64, mean_bits: u64, most: u64, out: &mut [T])
+where
+    T: Element,
+    u64: AsPrimitive<T>,
+{
+    store_run(out, poisson_run::<T>(seed, global_id().x as u64, mean_bits, most));
 }

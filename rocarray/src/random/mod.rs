@@ -1,11 +1,12 @@
 //! Random numbers from Philox4x32-10, for arrays ([`Rng`]) and inside kernels ([`Philox`]).
 //!
 //! One seed gives the same integers and uniform floats on every back end and under every launch
-//! geometry. Normal floats go through each back end's `ln`, `sin` and `cos`, so their last bits
+//! geometry. The other distributions go through each back end's `ln` and its kin, whose last bits
 //! differ. None of this is fit for cryptography.
 
 mod arrays;
 mod kernels;
+mod poisson;
 mod stream;
 
 pub use arrays::{Rng, SampleFloat, SampleInteger};

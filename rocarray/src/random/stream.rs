@@ -1,5 +1,6 @@
 //! The block function, and the stream of numbers that one work-item draws from it.
 
+use super::poisson::{GREATEST_MEAN, poisson_count};
 use crate::{DeviceStruct, roc_device};
 
 /// The Philox4x32-10 block function of Salmon, Moraes, Dror and Shaw: 128 random bits for each
@@ -225,6 +226,45 @@ impl Philox {
     #[inline]
     pub fn normal_f64(&mut self) -> f64 {
         self.normal_pair_f64()[0]
+    }
+
+    /// An exponential value of mean 1, from one word. It reaches 22.8. Divide it by a rate.
+    ///
+    /// ```
+    /// assert!((rocarray::random::Philox::new(0, 0).exponential_f32() - 0.9187).abs() < 1e-3);
+    /// ```
+    #[inline]
+    pub fn exponential_f32(&mut self) -> f32 {
+        ((self.next_u32() as f32 + 0.5) * WORD).ln().abs()
+    }
+
+    /// As [`exponential_f32`](Self::exponential_f32), from two words. It reaches 36.7.
+    ///
+    /// ```
+    /// assert!((rocarray::random::Philox::new(0, 0).exponential_f64() - 2.1246).abs() < 1e-3);
+    /// ```
+    #[inline]
+    pub fn exponential_f64(&mut self) -> f64 {
+        (1.0 - self.uniform_f64()).ln().abs()
+    }
+
+    /// A Poisson count, in a time that does not grow with a large `mean`. A mean that is not from 0
+    /// to 10¹⁹ is a fault, or a panic on the host.
+    ///
+    /// ```
+    /// let mut random = rocarray::random::Philox::new(0, 0);
+    /// assert_eq!(random.poisson(0.0), 0);
+    /// assert!(random.poisson(1e6).abs_diff(1_000_000) < 5000);
+    /// ```
+    #[inline]
+    #[allow(clippy::manual_range_contains, reason = "this is device code")]
+    pub fn poisson(&mut self, mean: f64) -> u64 {
+        assert!(
+            mean >= 0.0 && mean <= GREATEST_MEAN,
+            "a Poisson mean must be from 0 to 1e19, and this is {:?}",
+            mean
+        );
+        poisson_count(self, mean)
     }
 }
 

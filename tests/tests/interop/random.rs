@@ -169,6 +169,90 @@ fn normal_arrays_match_the_reference_and_the_distribution() -> Result<()> {
     Ok(())
 }
 
+/// Panics unless the mean and the variance of `deviations` are within four standard errors of 0 and
+/// of `variance`. `kurtosis` is the distribution's excess over a normal one.
+fn assert_moments(deviations: &[f64], variance: f64, kurtosis: f64) {
+    let n = deviations.len() as f64;
+    let moment = |power| deviations.iter().map(|x| x.powi(power)).sum::<f64>() / n;
+    assert!(moment(1).abs() <= 4.0 * (variance / n).sqrt(), "{} at {variance}", moment(1));
+    let error = variance * ((2.0 + kurtosis) / n).sqrt();
+    assert!((moment(2) - variance).abs() <= 4.0 * error, "{} for {variance}", moment(2));
+}
+
+#[test]
+fn exponential_arrays_match_the_reference_and_the_distribution() -> Result<()> {
+    let len = 40_002;
+    let single = Rng::new(13).exponential::<f32>(len)?.to_vec()?;
+    let double = Rng::new(13).exponential::<f64>(len)?.to_vec()?;
+    let widened = |values: Vec<f32>| Vec::from_iter(values.into_iter().map(f64::from));
+    for (drawn, expected, tolerance) in [
+        (widened(single), widened(reference(13, len, each(Philox::exponential_f32))), 1e-5),
+        (double, reference(13, len, each(Philox::exponential_f64)), 1e-13),
+    ] {
+        assert!(drawn.iter().zip(expected).all(|(x, y)| (x - y).abs() < tolerance));
+        let statistic = chi_squared(64, drawn.iter().map(|x| (-64.0 * (-x).exp_m1()) as usize));
+        assert!(PLAUSIBLE.contains(&statistic), "{statistic}");
+        assert_moments(&Vec::from_iter(drawn.iter().map(|x| x - 1.0)), 1.0, 6.0);
+    }
+    Ok(())
+}
+
+#[test]
+fn poisson_counts_follow_the_distribution_at_any_mean() -> Result<()> {
+    let (len, mut jitter) = (20_001, Philox::new(14, 0));
+    for mean in [0.003, 0.7, 9.99, 10.0, 37.5, 600.0, 1e9 + 0.5, 3e15, 1e19] {
+        let drawn = Rng::new(14).poisson::<u64>(mean, len)?.to_vec()?;
+        let deviation = |&k: &u64| (i128::from(k) - mean as i128) as f64 - mean.fract();
+        assert_moments(&Vec::from_iter(drawn.iter().map(deviation)), mean, 1.0 / mean);
+        // A point drawn evenly from a count's step of the distribution function is uniform.
+        let (mut steps, mut probability) = (vec![0.0], (-mean).exp());
+        for k in 0..1000 {
+            steps.push(steps[k] + probability);
+            probability *= mean / (k + 1) as f64;
+        }
+        let quantile = |k: &u64| match mean < 1e3 {
+            true => {
+                let (low, high) = (steps[*k as usize], steps[*k as usize + 1]);
+                low + (high - low) * jitter.uniform_f64()
+            }
+            false => (1.0 + erf(deviation(k) / (2.0 * mean).sqrt())) / 2.0,
+        };
+        let statistic = chi_squared(64, drawn.iter().map(quantile).map(|q| (64.0 * q) as usize));
+        assert!(PLAUSIBLE.contains(&statistic), "{mean}: {statistic}");
+        if mean > 1e3 {
+            let statistic = chi_squared(64, drawn.iter().map(|k| (k % 64) as usize));
+            assert!(PLAUSIBLE.contains(&statistic), "the low bits at {mean}: {statistic}");
+        }
+    }
+    for mean in [0.0, 1e-300, 4.0, 50.0] {
+        let expected = reference(15, 1001, each(|random| random.poisson(mean) as u8));
+        assert_eq!(Rng::new(15).poisson::<u8>(mean, 1001)?.to_vec()?, expected);
+        assert_eq!(expected == [0; 1001], mean < 1.0);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_bad_poisson_mean_is_an_error_or_a_fault() -> Result<()> {
+    #[roc_kernel]
+    fn count(mean: f64, out: &mut [u64]) {
+        out[0] = Philox::new(0, 0).poisson(mean);
+    }
+    let (mut rng, mut out) = (Rng::new(16), RocArray::zeros(1)?);
+    count(25.0, &mut out).launch(1)?;
+    assert_eq!(out.item()?, Philox::new(0, 0).poisson(25.0));
+    for mean in [-1.0, f64::NAN, 2e19, f64::INFINITY] {
+        let reason = format!("a Poisson mean must be from 0 to 1e19, and this is {mean:?}");
+        assert_eq!(rng.poisson::<u64>(mean, 1).unwrap_err().to_string(), reason);
+        count(mean, &mut out).launch(1)?;
+        assert_eq!(synchronize().unwrap_err().faults()[0].reason(), reason);
+    }
+    let error = rng.poisson::<u8>(200.0, 1).unwrap_err().to_string();
+    assert_eq!(error, "Poisson counts of mean 200.0 may not fit `u8`; use a wider type");
+    assert_eq!(rng, Rng::new(16));
+    Ok(())
+}
+
 #[test]
 fn successive_calls_and_neighbouring_seeds_are_independent() -> Result<()> {
     let mut rng = Rng::new(6);
