@@ -47,6 +47,8 @@ pub struct Lane {
     wait: Cell<Wait>,
     /// The votes in favour: their count at a barrier, their mask at a ballot.
     reply: Cell<u64>,
+    /// Whether it waits at a barrier that is meant for only those work-items that have not returned.
+    excuses_returns: Cell<bool>,
     /// The number and the iteration of each loop and call around the latest call. Lanes with equal
     /// paths are at the same operation, and the least path is the earliest in program order.
     path: RefCell<Vec<(u32, u64)>>,
@@ -86,6 +88,15 @@ impl Lane {
             STRAY => Err(DIFFERENT_BARRIERS),
             votes => Ok(votes),
         }
+    }
+
+    /// A barrier at which the checking mode does not miss the work-items that have returned.
+    #[inline(always)]
+    pub fn meet(&self, site: Option<&'static Site>) -> Result<(), &'static str> {
+        self.excuses_returns.set(true);
+        let outcome = self.barrier(false, site);
+        self.excuses_returns.set(false);
+        outcome.map(drop)
     }
 
     pub fn ballot(&self, vote: bool) -> u64 {
@@ -267,7 +278,8 @@ fn check_barrier(lanes: &[Lane], group: &Row<'_>) -> Option<()> {
     };
     let first = lanes.iter().position(|lane| site(lane).is_some())?;
     let is_here = |lane: &Lane| site(lane).is_some() && lane.path == lanes[first].path;
-    let stray = lanes.iter().position(|lane| !is_here(lane))?;
+    let is_excused = |lane: &Lane| site(lane).is_none() && lanes[first].excuses_returns.get();
+    let stray = lanes.iter().position(|lane| !is_here(lane) && !is_excused(lane))?;
     let worker = group.worker;
     let global = |rank| {
         let local = unflatten(rank, worker.size);

@@ -3,7 +3,7 @@
 use std::array;
 use std::mem::transmute_copy;
 use std::ops::{BitAnd, BitOr, BitXor};
-use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU16, AtomicU32, AtomicU64, Ordering::Relaxed};
 
 use super::check::Action;
 use super::clock::Scope;
@@ -102,7 +102,13 @@ fn update<T: Atomic>(target: &Mem<T, Writable>, cx: impl Cx, change: impl Fn(&mu
             }
         };
     }
-    if const { size_of::<T>() == 4 } { through!(AtomicU32) } else { through!(AtomicU64) }
+    if const { size_of::<T>() == 2 } {
+        through!(AtomicU16)
+    } else if const { size_of::<T>() == 4 } {
+        through!(AtomicU32)
+    } else {
+        through!(AtomicU64)
+    }
 }
 
 twins! {
@@ -120,6 +126,13 @@ twins! {
     shared_slice[T: Element]() -> &'static Mem<[T], Writable> = |cx| {
         // SAFETY: as above.
         unsafe { shared::values(cx.item(), cx.item().row.worker.launch.shared_len, true) }?
+    };
+    scratch[T: DeviceValue]() -> &'static Mem<T, Writable> = |cx| {
+        // SAFETY: as above.
+        unsafe { shared::scratch(cx.item()) }?
+    };
+    meet[]() -> () = |cx| {
+        lane(cx.item())?.meet(cx.item().site).map_err(|reason| cx.item().fault_with(reason))?
     };
     barrier[]() -> () = |cx| barrier(cx.item(), false).map(drop)?;
     barrier_count[](vote: bool) -> usize = |cx| barrier(cx.item(), vote)? as usize;

@@ -180,6 +180,21 @@ fn scatter_add_counts_every_value() -> Result<()> {
     Ok(())
 }
 
+/// Each partial sum is a small integer, so no order rounds. The larger count is summed in shared memory.
+#[test]
+fn scatter_add_sums_sixteen_bit_floats() -> Result<()> {
+    for (count, len) in [(300, 7), (40_000, 401)] {
+        let (host, mut expected) = (below(&mut Random(7), count, len), vec![1.0f32; len]);
+        host.iter().for_each(|&i| expected[i as usize] += 1.0);
+        let (mut half, mut brain) = (RocArray::<f16>::ones(len)?, RocArray::<bf16>::ones(len)?);
+        half.scatter_add(&RocArray::from(&host), f16::ONE)?;
+        brain.scatter_add(&RocArray::from(&host), bf16::ONE)?;
+        assert_same(&Vec::from_iter(half.to_vec()?.into_iter().map(f32::from)), &expected, count);
+        assert_same(&Vec::from_iter(brain.to_vec()?.into_iter().map(f32::from)), &expected, count);
+    }
+    Ok(())
+}
+
 #[test]
 fn scatter_add_into_few_bins_of_a_view_leaves_the_rest_alone() -> Result<()> {
     let indices = RocArray::from(Vec::from_iter((0..40_000u32).map(|i| i % 2 * 2)));

@@ -79,6 +79,56 @@ fn arithmetic_on_floats() {
     check::<f64>(-70);
 }
 
+/// Cells 0 to 6 share their words with each other. Those after them share theirs with a NaN that nothing
+/// updates, or with the end of the array.
+#[test]
+fn sixteen_bit_floats_leave_their_neighbours_alone() {
+    #[roc_device]
+    fn corners<T: Atomic + Num>(cells: &mut [T], [tiny, nan]: [T; 2], i: usize) {
+        update(&mut cells[..7], if i % 2 == 0 { T::one() } else { T::one() + T::one() });
+        atomic_store(&mut cells[9], T::one());
+        atomic_add(&mut cells[10], tiny);
+        atomic_min(&mut cells[13], if i == 3 { T::one() } else { nan });
+        atomic_max(&mut cells[14], if i == 3 { T::one() } else { nan });
+    }
+    #[roc_kernel]
+    fn halves<T: Atomic + Num>(start: [T; 15], odd: [T; 2], global: &mut [T], out: &mut [[T; 15]]) {
+        let (i, group, mut own) = (local_id().x, shared::<[T; 15]>(), start);
+        if i == 0 {
+            *group = start;
+        }
+        barrier();
+        corners(global, odd, i);
+        corners(group, odd, i);
+        barrier();
+        if i == 0 {
+            for item in 0..group_size().x {
+                corners(&mut own, odd, item);
+            }
+            (out[0], out[1]) = (*group, own);
+        }
+    }
+    macro_rules! check {
+        ($($t:ty),*) => {$(
+            let (number, bits) = (<$t>::from_f32, <$t>::from_bits);
+            let mut start = [bits(0xffa5); 15];
+            start[..7].copy_from_slice(&[0.0, 200.0, 50.0, 0.0, 0.0, 0.0, 0.0].map(number));
+            start[10] = bits(0);
+            let (mut global, mut out) = (RocArray::from(&start), RocArray::zeros(2).unwrap());
+            let launch = halves(start, [bits(1), <$t>::NAN], &mut global, &mut out);
+            launch.launch(Grid::groups(1).of(80)).unwrap();
+            let out = out.to_vec().unwrap();
+            for cells in [&global.to_vec().unwrap()[..], &out[0], &out[1]] {
+                assert_eq!(cells[..5], [120.0, 80.0, 1.0, 2.0, 120.0].map(number));
+                assert_eq!(cells[5] + cells[6], number(120.0));
+                let (rest, one) = (cells[7..].iter().map(|x| x.to_bits()), <$t>::ONE.to_bits());
+                assert_eq!(Vec::from_iter(rest), [0xffa5, 0xffa5, one, 80, 0xffa5, 0xffa5, one, one]);
+            }
+        )*};
+    }
+    check!(f16, bf16);
+}
+
 #[test]
 fn bit_operations() {
     #[roc_kernel]

@@ -3,6 +3,7 @@
 
 mod atomics;
 mod barriers;
+mod collectives;
 mod comparisons;
 mod faults;
 mod functions;

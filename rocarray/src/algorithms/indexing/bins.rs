@@ -1,9 +1,11 @@
 //! `scatter_add` into few bins, on a GPU.
 //!
 //! Atomics on a few global addresses take turns. So each group sums its share of the values in
-//! shared memory, and then adds each of its sums to the target once.
+//! shared memory, and then adds each of its sums to the target once. It sums 16-bit floats as `f32`.
 
 use std::ops::Add;
+
+use num_traits::AsPrimitive;
 
 use super::values::{Steps, Values, place};
 use super::{Position, checked};
@@ -14,7 +16,7 @@ use crate::{Atomic, Result};
 
 /// The work-items of a group. Bins that fill shared memory leave room for only one group.
 const GROUP: usize = 1024;
-/// The bytes of values that a work-item has under way at once. With more, it needs too many registers
+/// The bytes of terms that a work-item has under way at once. With more, it needs too many registers
 /// for a compute unit to hold two groups.
 const BATCH_BYTES: usize = 16;
 /// Fewer values than this are added to the target sooner than three launches are made.
@@ -37,7 +39,8 @@ impl Shares {
     /// The shares for `rows` indices into `target`, if shared memory is the quicker way.
     pub fn of<T: Atomic>(target: &ArrayViewMut<'_, T>, rows: usize) -> Option<Self> {
         let (limits, bins, columns) = (target.device().limits(), target.len(), target.shape()[1]);
-        let bytes = bins * size_of::<T>();
+        let sum_bytes = size_of::<T>().max(size_of::<f32>());
+        let bytes = bins * sum_bytes;
         let fits = (1..=limits.shared_bytes).contains(&bytes) && columns <= GROUP;
         if target.device().is_cpu() || !fits || rows * columns < FEWEST {
             return None;
@@ -45,7 +48,7 @@ impl Shares {
         let copies = 1 << (limits.shared_bytes / 2 / bytes).clamp(1, MOST_COPIES).ilog2();
         let resident = (limits.shared_bytes / (bytes * copies)).min(limits.items_per_unit / GROUP);
         let even = rows.div_ceil(resident.max(1) * limits.compute_units);
-        let rows = even.next_multiple_of(GROUP / columns * (BATCH_BYTES / size_of::<T>()));
+        let rows = even.next_multiple_of(GROUP / columns * (BATCH_BYTES / sum_bytes));
         // With fewer values than bins, a group would make more global atomics than it saves.
         (rows * columns >= bins).then_some(Self { rows, copies: copies as u32 })
     }
@@ -64,10 +67,10 @@ pub(super) fn add<T: Atomic, I: Position>(
     let groups = Grid::groups(indices.len().div_ceil(shares.rows)).of(GROUP);
     let slots = target.len() * shares.copies as usize;
     macro_rules! sum_as {
-        ($t:ty) => {{
+        ($t:ty, $sum:ty) => {{
             let mut target = ArrayViewMut::<$t>::new(target.buffer, target.layout.clone());
             let terms = values.line.bits::<$t>();
-            sum_in_groups::<$t, I, { BATCH_BYTES / size_of::<$t>() }>(
+            sum_in_groups::<$t, $sum, I, { BATCH_BYTES / size_of::<$sum>() }>(
                 &mut target,
                 &indices,
                 &terms,
@@ -80,10 +83,12 @@ pub(super) fn add<T: Atomic, I: Position>(
         }};
     }
     by_scalar!(T {
-        I32 | U32 => sum_as!(u32),
-        I64 | U64 => sum_as!(u64),
-        F32 => sum_as!(f32),
-        F64 => sum_as!(f64),
+        I32 | U32 => sum_as!(u32, u32),
+        I64 | U64 => sum_as!(u64, u64),
+        F16 => sum_as!(f16, f32),
+        Bf16 => sum_as!(bf16, f32),
+        F32 => sum_as!(f32, f32),
+        F64 => sum_as!(f64, f64),
     })?;
     let each = values.len.div_ceil(MOST_REPORTERS);
     scatter_add(target, &indices, &any_bad, each).launch(values.len.div_ceil(each))
@@ -91,14 +96,17 @@ pub(super) fn add<T: Atomic, I: Position>(
 
 /// Copy `c` of bin `b` is slot `b * copies + c`. A bad index adds nothing, and sets `any_bad`.
 #[roc_kernel(__gpu_only)]
-fn sum_in_groups<K: Primitive + Atomic + Add<Output = K>, I: Position, const BATCH: usize>(
-    target: ViewMut<K, 2>,
+fn sum_in_groups<T, K, I: Position, const BATCH: usize>(
+    target: ViewMut<T, 2>,
     indices: &[I],
-    values: &[K],
+    values: &[T],
     steps: Steps,
     shares: Shares,
     any_bad: &mut [u32],
-) {
+) where
+    T: Atomic + AsPrimitive<K>,
+    K: Primitive + Atomic + Add<Output = K> + AsPrimitive<T>,
+{
     let (sums, item, [len, columns]) = (shared_slice::<K>(), local_id().x as u32, target.shape());
     let (columns, copies) = (columns as u32, shares.copies);
     // Adding -0.0 changes no float, whereas adding 0.0 changes -0.0.
@@ -115,7 +123,7 @@ fn sum_in_groups<K: Primitive + Atomic + Add<Output = K>, I: Position, const BAT
     // Values for one bin are summed in a register while they follow each other, as sorted ones do.
     let (mut slot, mut pending, mut is_bad) = (own, nothing, false);
     for first in (start + row as usize..end).step_by(BATCH * step) {
-        let (mut positions, mut terms) = ([I::PLACEHOLDER; BATCH], [nothing; BATCH]);
+        let (mut positions, mut terms) = ([I::PLACEHOLDER; BATCH], [T::PLACEHOLDER; BATCH]);
         let last = (end - 1 - first).min(BATCH * GROUP) as u32;
         for i in 0..BATCH {
             let row = first + ((i * step) as u32).min(last) as usize;
@@ -135,7 +143,8 @@ fn sum_in_groups<K: Primitive + Atomic + Add<Output = K>, I: Position, const BAT
                     atomic_add(&mut sums[slot as usize], pending);
                     (slot, pending) = (next, nothing);
                 }
-                pending = pending + terms[i];
+                let term: K = terms[i].as_();
+                pending = pending + term;
             }
         }
     }
@@ -151,6 +160,7 @@ fn sum_in_groups<K: Primitive + Atomic + Add<Output = K>, I: Position, const BAT
             sum = sum + sums[(bin * copies + ((copy + bin) & (copies - 1))) as usize];
         }
         if sum.to_bits() != nothing.to_bits() {
+            let sum: T = sum.as_();
             atomic_add(&mut target[[(bin / columns) as usize, (bin % columns) as usize]], sum);
         }
     }

@@ -243,6 +243,9 @@ ROC_FN bool has_only_pcie_atomics(const void* address) {
 // Whether an atomic addition of floats may flush subnormals at this address.
 ROC_FN constexpr bool may_flush_atomic(const void*) { return true; }
 
+// Whether there is an atomic addition for one f16 or one bf16.
+template <class T> constexpr bool adds_atomically = false;
+
 // With -munsafe-fp-atomics, these are single instructions on each target that has them. Older
 // compilers need to be told the address space, since few targets have one for a generic address.
 #define ROC_FLOAT_ADD(T) \

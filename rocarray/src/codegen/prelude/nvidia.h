@@ -148,6 +148,17 @@ ROC_ATOMIC(atomic_xor, atomicXor)
 ROC_ATOMIC(atomic_swap, atomicExch)
 #undef ROC_ATOMIC
 
+template <class T> constexpr bool adds_atomically = __CUDA_ARCH__ >= (same<T, f16> ? 700 : 900);
+#define ROC_HALF_ADD(T) \
+    ROC_FN T atomic_add(T* address, T value) { \
+        u16 old; \
+        asm volatile("atom.add.noftz." #T " %0, [%1], %2;" : "=h"(old) : "l"(address), "h"(value.bits) : "memory"); \
+        return T{old}; \
+    }
+ROC_HALF_ADD(f16)
+ROC_HALF_ADD(bf16)
+#undef ROC_HALF_ADD
+
 template <class T> ROC_FN T atomic_compare_exchange(T* address, T current, T next) {
     return atomicCAS(address, current, next);
 }

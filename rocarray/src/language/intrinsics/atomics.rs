@@ -3,9 +3,9 @@
 use std::ops::{Add, BitAnd, BitOr, BitXor, Sub};
 
 use super::sealed::Sealed;
-use crate::Element;
+use crate::{Element, bf16, f16};
 
-/// A type with atomic operations: the 32- and 64-bit integers, `f32` and `f64`.
+/// A type with atomic operations: the 32- and 64-bit integers, `f16`, `bf16`, `f32` and `f64`.
 ///
 /// ```
 /// # use rocarray::prelude::*;
@@ -32,6 +32,8 @@ pub trait Atomic: Element + Sealed {
 
 macro_rules! atomic {
     ($($t:ty),*: $plus:ident, $minus:ident) => {$(
+        // Some releases of `half` keep a NaN in `self`, so `__least` and `__greatest` test for one.
+        #[allow(clippy::eq_op, reason = "only NaN differs from itself")]
         impl Atomic for $t {
             #[inline]
             fn __plus(self, other: Self) -> Self {
@@ -43,11 +45,11 @@ macro_rules! atomic {
             }
             #[inline]
             fn __least(self, other: Self) -> Self {
-                self.min(other)
+                if self == self { self.min(other) } else { other }
             }
             #[inline]
             fn __greatest(self, other: Self) -> Self {
-                self.max(other)
+                if self == self { self.max(other) } else { other }
             }
             #[inline]
             fn __same_bits(self, other: Self) -> bool {
@@ -58,7 +60,7 @@ macro_rules! atomic {
 }
 
 atomic!(i32, u32, i64, u64, isize, usize: wrapping_add, wrapping_sub);
-atomic!(f32, f64: add, sub);
+atomic!(f16, bf16, f32, f64: add, sub);
 
 intrinsics! {
     /// Adds `value`; integers wrap. Returns the old value.

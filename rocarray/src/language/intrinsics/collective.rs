@@ -12,6 +12,18 @@ fn wave_is_whole() -> bool {
     wave_active_mask() == u64::MAX >> (64 - wave_size())
 }
 
+#[roc_device]
+#[allow(clippy::eq_op, reason = "only NaN differs from itself")]
+pub(super) fn lesser<T: DeviceValue + PartialOrd>(a: T, b: T) -> T {
+    if b < a || a != a { b } else { a }
+}
+
+#[roc_device]
+#[allow(clippy::eq_op, reason = "only NaN differs from itself")]
+pub(super) fn greater<T: DeviceValue + PartialOrd>(a: T, b: T) -> T {
+    if b > a || a != a { b } else { a }
+}
+
 /// Combines ever larger blocks of lanes, skipping those in which no lane takes part. Gives the
 /// total, and the total up to and including this lane.
 #[roc_device]
@@ -146,9 +158,8 @@ pub fn wave_prefix_sum<T: DeviceValue + Add<Output = T>>(value: T) -> T {
 /// # Ok::<(), rocarray::Error>(())
 /// ```
 #[roc_device]
-#[allow(clippy::eq_op, reason = "only NaN differs from itself")]
 pub fn wave_min<T: DeviceValue + PartialOrd>(value: T) -> T {
-    commutative(value, |a: T, b: T| if b < a || a != a { b } else { a })
+    commutative(value, |a: T, b: T| lesser(a, b))
 }
 
 /// The greatest value among the lanes that take part. It ignores NaN.
@@ -166,7 +177,6 @@ pub fn wave_min<T: DeviceValue + PartialOrd>(value: T) -> T {
 /// # Ok::<(), rocarray::Error>(())
 /// ```
 #[roc_device]
-#[allow(clippy::eq_op, reason = "only NaN differs from itself")]
 pub fn wave_max<T: DeviceValue + PartialOrd>(value: T) -> T {
-    commutative(value, |a: T, b: T| if b > a || a != a { b } else { a })
+    commutative(value, |a: T, b: T| greater(a, b))
 }

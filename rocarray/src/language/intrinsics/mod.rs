@@ -43,6 +43,7 @@ macro_rules! intrinsics {
 mod atomics;
 mod collective;
 mod group;
+mod group_collective;
 mod ids;
 mod special;
 mod view;
@@ -52,6 +53,7 @@ mod wide;
 pub use atomics::*;
 pub use collective::*;
 pub use group::*;
+pub use group_collective::*;
 pub use ids::*;
 pub use special::*;
 pub use view::{View, ViewMut};
