@@ -21,6 +21,7 @@ fn value(item: usize, round: usize) -> u32 {
 
 /// Each work-item returns after its own number of `rounds`.
 #[roc_kernel]
+#[allow(clippy::needless_range_loop, clippy::redundant_closure, reason = "this is device code")]
 fn collect(rounds: &[usize], out: &mut [[[u32; 6]; ROUNDS]]) {
     let (id, size) = (local_id(), group_size());
     let i = id.x + size.x * (id.y + size.y * (id.z + size.z * group_id().x));

@@ -48,6 +48,7 @@ fn wave_count() -> usize {
 /// clear a flag. So each wave flips its own bit of a word, and those that take part are the bits that
 /// change. The first barrier also keeps this call's writes behind the previous call's reads.
 #[roc_device]
+#[allow(clippy::needless_range_loop, reason = "the index is also the number of a wave")]
 fn fold_waves<T: DeviceValue>(total: T, end: usize, op: &impl Fn(T, T) -> T) -> Option<T> {
     let totals = scratch::<[T; MOST_WAVES]>();
     let flips = scratch::<u32>();
