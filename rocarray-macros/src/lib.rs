@@ -56,7 +56,7 @@ pub fn roc_device(arguments: TokenStream, item: TokenStream) -> TokenStream {
     device_code(item, <dyn VisitMut>::visit_item_mut, again, expand).into()
 }
 
-/// Makes a closure without captures a function of elements, which runs on any device.
+/// Makes a closure a function of elements, which runs on any device.
 #[proc_macro]
 pub fn roc_fn(closure: TokenStream) -> TokenStream {
     root::find("roc_fn");

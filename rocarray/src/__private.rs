@@ -13,8 +13,9 @@ pub use crate::cpu::{DeviceOperator, Entry, support as cpu};
 pub use crate::language::from_std::{self, Unmarked};
 pub use crate::language::{Operand, lookup::*, probe::*, tree::*};
 pub use crate::launch::arrays::{AsArray, AsArrayMut};
+pub use crate::launch::captures::capture;
 pub use crate::launch::definition::{Definition, Options, launch_bound};
-pub use crate::launch::element_fn::RocFn;
+pub use crate::launch::element_fn::{RocFn, host_form};
 pub use crate::launch::{Launch, begin_launch};
 pub use crate::runtime::FaultSink;
 

@@ -149,6 +149,16 @@ pub use rocarray_macros::roc_device;
 /// let softplus = roc_fn!(|x: f32| x.exp().ln_1p());
 /// assert_eq!(softplus.call((0.0,)), 1f32.ln_1p());
 /// ```
+///
+/// With or without `move`, it copies the variables and fields that it names, up to 256 bytes. Each is
+/// a [`DeviceValue`] or a `&` to one. New values need no new code.
+///
+/// ```
+/// # use rocarray::prelude::*;
+/// let (x, range) = (RocArray::from(&[-3, 2, 9]), (0, 5));
+/// assert_eq!(x.map(roc_fn!(|x: i32| x.clamp(range.0, range.1))).to_vec()?, [0, 2, 5]);
+/// # Ok::<(), rocarray::Error>(())
+/// ```
 pub use rocarray_macros::roc_fn;
 /// A `&[T]` or [`View`] parameter takes a reference to an array or a view, a `&mut [T]` or
 /// [`ViewMut`] takes a mutable one, an `impl Fn` takes a [`RocFn`], and any other parameter takes a

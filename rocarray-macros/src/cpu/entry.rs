@@ -107,11 +107,21 @@ pub fn operator_twin(signature: &Signature, function: &Function) -> TokenStream 
     }
 }
 
-/// The CPU's copy of a function of elements, as a closure of the tuple of its arguments.
-pub fn element_twin(signature: &Signature, function: &Function) -> TokenStream {
+/// The CPU's copy of a function of elements, as a closure of the tuple of its arguments and of its
+/// captured values. `list` binds those, and `captured` has the argument that each becomes.
+pub fn element_twin(
+    signature: &Signature,
+    function: &Function,
+    list: &TokenStream,
+    captured: &[TokenStream],
+) -> TokenStream {
     let Header { names, types, result, .. } = Header::new(signature);
     let (module, (body, _)) = (module(), rewrite(signature, function));
-    quote!(|(#(#names,)*): (#(#types,)*), __cx: #module::ElementCx<'_>| -> #result #body)
+    let further = (names.len()..function.params.len()).map(parameter);
+    quote!(move |(#(#names,)*): (#(#types,)*), #list, __cx: #module::ElementCx<'_>| -> #result {
+        #(let #further = #captured;)*
+        #body
+    })
 }
 
 /// The functions that pass calls on to [`method_twin`], in the forms that built-ins share.

@@ -49,11 +49,13 @@ fn optional_node(piece: Option<&Piece>) -> TokenStream {
 
 /// What a description needs to know about its function's place.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Setting {
+pub enum Setting<'a> {
     /// The generics are in scope, those of closures too.
     Function,
     /// The generics of closures are not in scope.
     Kernel,
+    /// As `Function`, but the last parameters are captured. These variables have their types.
+    Element(&'a [Ident]),
 }
 
 struct Describer<'a> {
@@ -84,6 +86,12 @@ pub fn describe(signature: &Signature, function: &Function, setting: Setting) ->
     for (pattern, ty) in function.params.iter().zip(input_types(signature)) {
         let named = nameable(ty, replaced);
         let mut value = quote!(__p::unreached::<#named>());
+        if let Setting::Element(captures) = setting
+            && let Some(number) = (params.len() + captures.len()).checked_sub(function.params.len())
+        {
+            let capture = &captures[number];
+            value = quote!(#capture.on_host(__p::unreached()));
+        }
         param_types.push(optional((!is_closure(ty, &signature.generics)).then(|| {
             let (slot, probe) = this.type_slot(ty.span());
             value = quote!(#probe.see(#value));

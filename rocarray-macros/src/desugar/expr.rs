@@ -30,7 +30,7 @@ pub fn bare(expr: &syn::Expr) -> &syn::Expr {
     }
 }
 
-fn assigns(op: BinOp) -> bool {
+pub fn assigns(op: BinOp) -> bool {
     use BinOp::*;
     matches!(op, AddAssign(_) | SubAssign(_) | MulAssign(_) | DivAssign(_) | RemAssign(_))
         || matches!(op, BitAndAssign(_) | BitOrAssign(_) | BitXorAssign(_))
@@ -56,6 +56,9 @@ impl Desugarer<'_> {
     // Each arm is one call, which keeps this frame small: it recurs as deeply as the code nests.
     pub(super) fn expr(&mut self, expr: &syn::Expr) -> syn::Result<Expr> {
         self.size += 1;
+        if let Some(parameter) = self.captured(expr)? {
+            return Ok(parameter);
+        }
         match bare(expr) {
             expr if is_literal(expr) => Ok(Expr::Literal(expr.clone())),
             syn::Expr::Path(path) => Ok(self.path(path)),

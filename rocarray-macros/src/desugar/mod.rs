@@ -5,6 +5,7 @@
 //! is, it leaves code that fails to compile if the assumption is wrong.
 
 mod calls;
+pub mod captures;
 mod control;
 mod expr;
 mod format;
@@ -21,8 +22,10 @@ use crate::ast::{Function, Pattern, Variable, VariableKind};
 use crate::input::file::File;
 use crate::signature::{is_closure, value_params};
 use crate::site::Site;
+use captures::{Captures, Place};
 use pattern::Context;
 use scope::Scope;
+pub use scope::is_same_name;
 pub use types::check_signature;
 
 const NO_TEXT: &str = "device code has no text; use `u8` or `u32`";
@@ -52,6 +55,8 @@ struct Desugarer<'a> {
     variables: Vec<Variable>,
     /// For each open closure, the first variable of its own and the outer ones that it names.
     closures: Vec<(usize, Vec<usize>)>,
+    /// Only a `roc_fn!` has these.
+    captures: Option<Captures>,
     recursion_checks: TokenStream,
     size: usize,
 }
@@ -62,6 +67,29 @@ pub fn function(
     body: &Block,
     surroundings: Option<&Surroundings>,
 ) -> syn::Result<Function> {
+    Ok(desugar(signature, body, surroundings, None)?.0)
+}
+
+/// The same for a `roc_fn!`, with a further parameter for each place that it captures. It captures no
+/// part of a place in `whole` apart from that place.
+pub fn capturing(
+    signature: &Signature,
+    body: &Block,
+    surroundings: &Surroundings,
+    whole: Vec<Place>,
+) -> syn::Result<(Function, Vec<Place>)> {
+    let captures = Some(Captures::new(whole));
+    let (mut function, captures) = desugar(signature, body, Some(surroundings), captures)?;
+    let places = captures.unwrap_or_default().finish(&mut function);
+    Ok((function, places))
+}
+
+fn desugar(
+    signature: &Signature,
+    body: &Block,
+    surroundings: Option<&Surroundings>,
+    captures: Option<Captures>,
+) -> syn::Result<(Function, Option<Captures>)> {
     let outer = surroundings.map_or(&[][..], |outer| &outer.type_params);
     let mut this = Desugarer {
         name: &signature.ident,
@@ -72,6 +100,7 @@ pub fn function(
         scope: Scope::default(),
         variables: Vec::new(),
         closures: Vec::new(),
+        captures,
         recursion_checks: TokenStream::new(),
         size: 0,
     };
@@ -79,16 +108,17 @@ pub fn function(
         let params = signature.inputs.iter().map(|input| this.parameter(input));
         Ok((params.collect::<syn::Result<_>>()?, this.block(body, false)?))
     })?;
-    let Desugarer { scope, variables, recursion_checks, size, .. } = this;
+    let Desugarer { scope, variables, recursion_checks, size, captures, .. } = this;
 
-    Ok(Function {
+    let function = Function {
         params,
         body,
         variables,
         name_checks: scope.into_checks(),
         recursion_checks,
         size,
-    })
+    };
+    Ok((function, captures))
 }
 
 impl Desugarer<'_> {

@@ -17,6 +17,11 @@ fn expansion(span: Span) -> String {
     format!("{span:?}").split(' ').next().unwrap_or_default().to_owned()
 }
 
+/// Whether two names seem to have one spelling and to come from one expansion.
+pub fn is_same_name(a: &Ident, b: &Ident) -> bool {
+    a.unraw() == b.unraw() && expansion(a.span()) == expansion(b.span())
+}
+
 enum Meaning {
     Variable {
         number: usize,
@@ -144,8 +149,12 @@ impl Scope {
         self.add(name, Meaning::Variable { number, expansion, may_be_constant });
     }
 
-    /// The variable that `name` refers to, if it is not an item.
-    pub fn resolve(&mut self, name: &Ident) -> Option<usize> {
+    /// Whether nothing in the body seems to declare `name`.
+    pub fn is_free(&self, name: &Ident) -> bool {
+        self.guess(name).is_none() && !self.has_item(name)
+    }
+
+    fn guess(&self, name: &Ident) -> Option<usize> {
         let (own, meanings) = (expansion(name.span()), self.meanings(name));
         let found = meanings.iter().rev().find_map(|meaning| match meaning {
             Meaning::Variable { number, expansion, .. } => {
@@ -154,14 +163,19 @@ impl Scope {
             Meaning::Item => Some(None),
         });
         // A procedural macro's names have an expansion of their own, but see their caller's variables.
-        let found = found.unwrap_or_else(|| match meanings.last() {
+        found.unwrap_or_else(|| match meanings.last() {
             Some(&Meaning::Variable { number, may_be_constant: false, .. })
                 if name.span().source_text().is_none_or(|text| name != &text) =>
             {
                 Some(number)
             }
             _ => None,
-        });
+        })
+    }
+
+    /// The variable that `name` refers to, if it is not an item.
+    pub fn resolve(&mut self, name: &Ident) -> Option<usize> {
+        let (found, meanings) = (self.guess(name), self.meanings(name));
         let is_item = |meaning| matches!(meaning, &Meaning::Item);
         let check = match found {
             _ if name == "self" || meanings.iter().all(is_item) => quote!(),

@@ -45,6 +45,35 @@ impl File {
         kinds.next().filter(|&first| kinds.all(|kind| kind == first))
     }
 
+    /// Whether a name that a closure does not bind seems to be a variable. This is only a hint.
+    pub fn may_be_variable(&self, name: &Ident) -> bool {
+        let (text, word) = (self.0.as_deref().unwrap_or_default(), name.unraw().to_string());
+        let is_word = |c: char| c.is_alphanumeric() || c == '_';
+        let (mut is_item, mut is_bound) = (false, false);
+        for (start, _) in text.match_indices(&word) {
+            let (before, after) = (&text[..start], &text[start + word.len()..]);
+            if before.ends_with(is_word) || after.starts_with(is_word) {
+                continue;
+            }
+            let line = before.rsplit(['\n', ';']).next().unwrap_or_default();
+            let opens = |keyword| {
+                let pattern = line.rsplit_once(keyword).map(|parts| parts.1);
+                pattern.is_some_and(|own| !own.contains(['=', ':']) && !own.contains(" in "))
+            };
+            let is_typed = after.starts_with(':') && !after.starts_with("::");
+            match ["const ", "static ", "fn "].iter().any(|keyword| line.ends_with(keyword)) {
+                true => is_item = true,
+                false => {
+                    is_bound |= is_typed || opens("let ") || opens("for ") || line.ends_with('|')
+                }
+            }
+        }
+        match word.trim_start_matches('_').starts_with(char::is_uppercase) {
+            true => is_bound && !is_item && word != "None" && word != "Self",
+            false => is_bound || !is_item,
+        }
+    }
+
     /// Whether the file may define a free device function of this name. This is only a hint.
     pub fn may_mark(&self, name: &Ident) -> bool {
         let is_marked = |before: &str| {

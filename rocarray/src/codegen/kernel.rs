@@ -133,10 +133,14 @@ fn id_value(id: Id, axis: usize, shape: &Shape) -> String {
 impl Emitter<'_> {
     fn arguments(&mut self, shape: &Shape) {
         let program = self.program;
-        let leaves = program.arguments.iter().enumerate();
-        let leaves: String = leaves
-            .map(|(leaf, a)| format!("    {} a{leaf};\n", self.types.stored(program.ty(a.temp))))
-            .collect();
+        let (mut leaves, mut end) = (String::new(), None::<usize>);
+        for (leaf, a) in program.arguments.iter().enumerate() {
+            // What a function has captured starts and ends at a whole word.
+            let skips = end.is_some_and(|end| a.offset > end.next_multiple_of(a.size));
+            let (alignment, ty) = (if skips { "alignas(8) " } else { "" }, program.ty(a.temp));
+            leaves += &format!("    {alignment}{} a{leaf};\n", self.types.stored(ty));
+            end = Some(a.offset + a.size);
+        }
         let (tail, tail_words) = match (shape.axes, shape.wide) {
             (Some(_), true) => ("items[3], origin[3]", 6),
             (Some(_), false) => ("items[3]", 3),

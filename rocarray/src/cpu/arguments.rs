@@ -17,7 +17,7 @@ use crate::language::intrinsics::{View, ViewMut};
 pub struct Arguments<'a> {
     worker: &'a Worker<'a>,
     unpacker: Unpacker<'a>,
-    functions: &'a [ElementCall],
+    functions: &'a [(ElementCall, usize)],
 }
 
 #[allow(missing_docs, clippy::missing_safety_doc, reason = "the type's documentation covers all")]
@@ -37,11 +37,12 @@ impl<'a> Arguments<'a> {
     }
 
     #[inline]
-    pub unsafe fn function<Args, Out>(&mut self) -> Callable<Args, Out> {
-        let (call, rest) = self.functions.split_first().expect("the launch has this argument");
+    pub unsafe fn function<Args, Out>(&mut self) -> Callable<'a, Args, Out> {
+        let (&(call, words), rest) =
+            self.functions.split_first().expect("the launch has this argument");
         self.functions = rest;
         // SAFETY: the caller's promise.
-        unsafe { Callable::new(*call) }
+        unsafe { Callable::new(call, self.unpacker.wide_leaves(words)) }
     }
 
     #[inline]

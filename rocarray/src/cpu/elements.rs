@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::context::{Cx, Item, Mode, Outcome, Row};
 use super::schedule::{CpuLaunch, Worker};
-use crate::base::element::Element;
+use crate::base::element::{DeviceValue, Element, Packer, Unpacker};
 use crate::ir::StackNeed;
 use crate::runtime::{FaultSink, Geometry};
 
@@ -18,12 +18,15 @@ pub type ElementCx<'a> = Mode<'a, false, true>;
 /// is reported for the work-item `first_item` plus its position.
 ///
 /// The pointers must be aligned, and valid for that many values of the function's types. `out` may
-/// equal an input of its type.
+/// equal an input of its type. If the function has captured any words, a last input points to those.
 pub type ElementEntry =
     unsafe fn(inputs: &[*const u8], out: *mut u8, len: usize, first_item: u64, sink: &FaultSink);
 
 /// A tuple of one to four [`Element`]s.
 pub trait Elements: Copy + 'static {
+    #[doc(hidden)]
+    const __COUNT: usize;
+
     /// # Safety
     /// There is an input for each part, with a value of its type at `position`.
     #[doc(hidden)]
@@ -33,6 +36,8 @@ pub trait Elements: Copy + 'static {
 macro_rules! elements {
     ($(($($t:ident $i:tt),*))*) => {$(
         impl<$($t: Element),*> Elements for ($($t,)*) {
+            const __COUNT: usize = [$($i),*].len();
+
             #[inline(always)]
             unsafe fn __read(inputs: &[*const u8; 4], position: usize) -> Self {
                 // SAFETY: the caller's promise.
@@ -57,46 +62,48 @@ pub(crate) fn reserve_stack(need: StackNeed) -> Result<(), String> {
 }
 
 /// # Safety
-/// `F` is a closure without captures.
+/// `F` is a closure that `roc_fn!` has written, and has no bytes.
 #[inline(always)]
-unsafe fn conjure<F>() -> F {
-    const { assert!(size_of::<F>() == 0, "a function of elements captures nothing") };
+pub(crate) unsafe fn conjure<F>() -> F {
     // SAFETY: such a closure has no bytes and no invariant.
     unsafe { std::mem::zeroed() }
 }
 
 /// Calls a function of elements once, for a kernel's work-item. The pointers must be to the tuple of
 /// its arguments and to room for its result, which it writes unless it faults.
-pub type ElementCall = unsafe fn(arguments: *const u8, result: *mut u8, Item<'_>) -> Outcome<()>;
+pub type ElementCall =
+    unsafe fn(arguments: *const u8, captured: &[u64], result: *mut u8, Item<'_>) -> Outcome<()>;
 
 /// The [`ElementCall`] of the twin `F`.
 ///
 /// # Safety
-/// That of [`ElementCall`], and `F` is a closure without captures.
-pub unsafe fn element_call<Args: Elements, Out: Element, F>(
+/// That of [`ElementCall`], and that of [`conjure`] for `F`.
+pub unsafe fn element_call<Args: Elements, C: DeviceValue, Out: Element, F>(
     arguments: *const u8,
+    captured: &[u64],
     result: *mut u8,
     item: Item<'_>,
 ) -> Outcome<()>
 where
-    F: Fn(Args, ElementCx<'_>) -> Outcome<Out>,
+    F: Fn(Args, &C, ElementCx<'_>) -> Outcome<Out>,
 {
+    let captured = C::unpack(&mut Unpacker::new(captured));
     // SAFETY: the caller's promise. The function has only values, so its accesses can be plain.
     unsafe {
-        let value = conjure::<F>()(arguments.cast::<Args>().read(), Mode(item))?;
+        let value = conjure::<F>()(arguments.cast::<Args>().read(), &captured, Mode(item))?;
         result.cast::<Out>().write(value);
     }
     Ok(())
 }
 
 /// The argument of a kernel's function parameter.
-pub struct Callable<Args, Out>(ElementCall, PhantomData<fn(Args) -> Out>);
+pub struct Callable<'a, Args, Out>(ElementCall, &'a [u64], PhantomData<fn(Args) -> Out>);
 
-impl<Args, Out> Callable<Args, Out> {
+impl<'a, Args, Out> Callable<'a, Args, Out> {
     /// # Safety
-    /// `call` belongs to a function of these types.
-    pub(super) unsafe fn new(call: ElementCall) -> Self {
-        Self(call, PhantomData)
+    /// `call` belongs to a function of these types, which has captured these words.
+    pub(super) unsafe fn new(call: ElementCall, captured: &'a [u64]) -> Self {
+        Self(call, captured, PhantomData)
     }
 
     /// Calls the function.
@@ -105,7 +112,7 @@ impl<Args, Out> Callable<Args, Out> {
         let mut result = MaybeUninit::<Out>::uninit();
         // SAFETY: the types are the function's, and it writes the result unless it faults.
         unsafe {
-            self.0((&raw const arguments).cast(), result.as_mut_ptr().cast(), cx.item())?;
+            self.0((&raw const arguments).cast(), self.1, result.as_mut_ptr().cast(), cx.item())?;
             Ok(result.assume_init())
         }
     }
@@ -114,19 +121,19 @@ impl<Args, Out> Callable<Args, Out> {
 /// The [`ElementEntry`] of the twin `F`.
 ///
 /// # Safety
-/// That of [`ElementEntry`], and `F` is a closure without captures.
-pub unsafe fn element_entry<Args: Elements, Out: Element, F>(
+/// That of [`ElementEntry`], and that of [`conjure`] for `F`.
+pub unsafe fn element_entry<Args: Elements, C: DeviceValue, Out: Element, F>(
     inputs: &[*const u8],
     out: *mut u8,
     len: usize,
     first_item: u64,
     sink: &FaultSink,
 ) where
-    F: Fn(Args, ElementCx<'_>) -> Outcome<Out>,
+    F: Fn(Args, &C, ElementCx<'_>) -> Outcome<Out>,
 {
     let need = StackNeed { most: STACK_BYTES.load(Ordering::Relaxed), likely: 0 };
     // SAFETY: the caller's promise.
-    let mut run = || unsafe { run_block::<Args, Out, F>(inputs, out, len, first_item, sink) };
+    let mut run = || unsafe { run_block::<Args, C, Out, F>(inputs, out, len, first_item, sink) };
     if let Err(reason) = need.run(&mut run) {
         sink.fault(None, [first_item, 0, 0], false, &|| reason.clone());
         // SAFETY: `out` is valid for these values, and all zeros is an element.
@@ -138,17 +145,23 @@ pub unsafe fn element_entry<Args: Elements, Out: Element, F>(
 /// That of [`element_entry`].
 // The twin's variables must not become part of a frame on the thread's own stack.
 #[inline(never)]
-unsafe fn run_block<Args: Elements, Out: Element, F>(
+unsafe fn run_block<Args: Elements, C: DeviceValue, Out: Element, F>(
     inputs: &[*const u8],
     out: *mut u8,
     len: usize,
     first_item: u64,
     sink: &FaultSink,
 ) where
-    F: Fn(Args, ElementCx<'_>) -> Outcome<Out>,
+    F: Fn(Args, &C, ElementCx<'_>) -> Outcome<Out>,
 {
     // SAFETY: the caller's promise.
     let twin: F = unsafe { conjure() };
+    let words = match Packer::of(&C::PLACEHOLDER).as_words().len() {
+        0 => &[][..],
+        // SAFETY: the caller's promise, and every value of a type takes as many words.
+        count => unsafe { std::slice::from_raw_parts(inputs[Args::__COUNT].cast(), count) },
+    };
+    let captured = C::unpack(&mut Unpacker::new(words));
     let inputs = std::array::from_fn(|i| inputs.get(i).copied().unwrap_or_default());
     let launch = CpuLaunch {
         args: &[],
@@ -179,7 +192,8 @@ unsafe fn run_block<Args: Elements, Out: Element, F>(
     for position in 0..len {
         // SAFETY: the caller's promise.
         unsafe {
-            let result = twin(Args::__read(&inputs, position), row.item(row.start() + position));
+            let item = row.item(row.start() + position);
+            let result = twin(Args::__read(&inputs, position), &captured, item);
             out.cast::<Out>().add(position).write(result.unwrap_or(Out::PLACEHOLDER));
         }
     }

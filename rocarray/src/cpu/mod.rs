@@ -24,8 +24,8 @@ mod shared;
 mod stacks;
 mod switch;
 
-pub(super) use elements::reserve_stack;
 pub use elements::{ElementCall, ElementCx, ElementEntry, Elements, element_call, element_entry};
+pub(super) use elements::{conjure, reserve_stack};
 pub use operators::DeviceOperator;
 pub use schedule::{CpuLaunch, Entry};
 pub use switch::with_cpu_checks;

@@ -24,8 +24,8 @@ pub struct CpuLaunch<'a> {
     /// In parameter order: a packed value; a slice's address and length; a view's address, shape
     /// and strides.
     pub(crate) args: &'a [u64],
-    /// The arguments of the function parameters.
-    pub(crate) functions: &'a [ElementCall],
+    /// The arguments of the function parameters, with how many words of `args` each has captured.
+    pub(crate) functions: &'a [(ElementCall, usize)],
     pub(crate) geometry: Geometry,
     /// The elements in the longest array.
     pub(crate) longest: u64,

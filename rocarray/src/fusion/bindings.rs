@@ -34,7 +34,8 @@ pub(crate) enum Form {
 /// Computes `len` results, the first of them for work-item `first_item`.
 ///
 /// Each input and the output are `len` aligned elements of the operation's types, and the output
-/// overlaps no input. Every result is written, even after a fault.
+/// overlaps no input. Every result is written, even after a fault. A user's function gets the words
+/// that it has captured as a last input.
 pub(crate) type BlockFn =
     unsafe fn(inputs: &[*const u8], out: *mut u8, len: usize, first_item: u64, sink: &FaultSink);
 

@@ -12,7 +12,8 @@ use crate::language::reason;
 use crate::launch::element_fn::FunctionId;
 use crate::{Complex, Element};
 
-pub(crate) const MOST_OPERANDS: usize = 4;
+/// Four elements for a user's function, and what it has captured.
+pub(crate) const MOST_OPERANDS: usize = 5;
 
 /// The position of a node in its graph.
 pub(crate) type Id = u32;
@@ -55,12 +56,12 @@ impl Graph {
             if let Some(side) = product(old) {
                 let [a, b, ..] = self.nodes[old.operands[side] as usize].operands;
                 (node.kind, node.arity) = (Kind::Apply(Operation::MulAdd), 3);
-                node.operands = [a, b, old.operands[1 - side], 0];
+                node.operands = [a, b, old.operands[1 - side], 0, 0];
             }
             node.operands[..node.arity.into()].iter_mut().for_each(|id| *id = moved[*id as usize]);
             if let Some(side) = product(old).filter(|_| old.kind == Kind::Apply(Operation::Sub)) {
                 let negated = &mut node.operands[2 * (1 - side)];
-                let (kind, operands) = (Kind::Apply(Operation::Neg), [*negated, 0, 0, 0]);
+                let (kind, operands) = (Kind::Apply(Operation::Neg), [*negated, 0, 0, 0, 0]);
                 nodes.push(Node { kind, arity: 1, operands, ..nodes[*negated as usize] });
                 *negated = nodes.len() as Id - 1;
             }
@@ -114,7 +115,7 @@ pub(crate) enum Kind {
     Scalar(u32),
     /// An operation on operands that broadcast.
     Apply(Operation),
-    /// The same with a user's function.
+    /// The same with a user's function. A last operand may be [`Ty::Captured`].
     Call(FunctionId),
     /// Elements of the operand, by an affine map. Parameters: for each of the operand's axes, an
     /// offset, and its step for each axis of this node.
@@ -130,7 +131,7 @@ pub(crate) enum Kind {
     /// broadcasts. Parameters: the lowest diagonal, and how many there are.
     Band,
     /// Parameters: the axes that it removes, in rising order. The second operand of a user's
-    /// reduction is its identity.
+    /// reduction is its identity, and a third is [`Ty::Captured`].
     Reduce(Reduction),
     /// The elements of a line in this buffer, on a GPU. The operands are the indices, and then the
     /// line's offset, stride and length as `i64` scalars. An index outside the line gives zeros.
@@ -247,6 +248,8 @@ pub(crate) enum Ty {
         size: usize,
         align: u32,
     },
+    /// This many words that a user's function has captured. Only a [`Kind::Scalar`] has this type.
+    Captured(usize),
 }
 
 impl Ty {
@@ -266,7 +269,19 @@ impl Ty {
             Self::Scalar(scalar) => scalar.size(),
             Self::Complex(part) => 2 * part.size(),
             Self::Raw { size, .. } => size,
+            Self::Captured(words) => 8 * words,
         }
+    }
+
+    /// The bytes that a value takes at each position. All positions share what is captured.
+    #[inline]
+    pub(super) fn own_size(self) -> usize {
+        if self.is_captured() { 0 } else { self.size() }
+    }
+
+    #[inline]
+    pub(super) fn is_captured(self) -> bool {
+        matches!(self, Self::Captured(_))
     }
 
     /// Fails unless arrays, and the blocks that hold intermediate values, suit this type.

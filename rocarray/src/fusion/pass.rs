@@ -257,6 +257,11 @@ impl<S> Pass<S> {
         self.reductions().filter(|own| own.2 == 0).map(|(reduction, ty, _)| (reduction, ty))
     }
 
+    /// The operand that holds what the user's function in `value` has captured.
+    pub fn captured(&self, value: &Value) -> Option<usize> {
+        value.operands.last().copied().filter(|&last| self.values[last].ty.is_captured())
+    }
+
     pub fn is_stored(&self, array: usize) -> bool {
         self.stores.iter().any(|store| store.0 == array)
     }
@@ -271,7 +276,10 @@ impl<S> Pass<S> {
         let named = self.values.iter().filter_map(|value| match value.def {
             Def::Apply(operation) => Some((3 * u8::from(value.can_fail()), operation.name())),
             Def::Gather { .. } => Some((4 * u8::from(value.can_fail()), "gather")),
-            Def::Call(_) => Some((2, ["map", "zip", "zip3", "zip4"][value.operands.len() - 1])),
+            Def::Call(_) => {
+                let elements = value.operands.len() - usize::from(self.captured(value).is_some());
+                Some((2, ["map", "zip", "zip3", "zip4"][elements - 1]))
+            }
             Def::Reduce(reduction, _) => Some((1 + u8::from(value.can_fail()), reduction.name())),
             _ => None,
         });

@@ -277,6 +277,7 @@ impl Shown<'_> {
                 Ty::Scalar(scalar) => scalar.name().into(),
                 Ty::Complex(part) => format!("Complex<{}>", part.name()),
                 Ty::Raw { size, .. } => format!("{size} bytes"),
+                Ty::Captured(words) => format!("{words} captured words"),
             };
             let operands: String =
                 value.operands.iter().map(|operand| format!(" v{operand}")).collect();

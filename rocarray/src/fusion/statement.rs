@@ -71,8 +71,10 @@ impl<'a> Statement<'a> {
         self.parameters(parameters);
         let operand =
             |number: usize| if number < own_operands.len() { own_operands[number] } else { 0 };
-        let (arity, operands) =
-            (own_operands.len() as u8, [operand(0), operand(1), operand(2), operand(3)]);
+        let (arity, operands) = (
+            own_operands.len() as u8,
+            [operand(0), operand(1), operand(2), operand(3), operand(4)],
+        );
         self.graph.nodes.push(Node { ty, kind, rank, sizes, arity, operands });
         self.graph.nodes.len() as Id - 1
     }

@@ -343,6 +343,8 @@ pub(crate) struct Argument {
     pub size: usize,
     /// Whether this is the stride of a view's last axis.
     pub inner_stride: bool,
+    /// Whether a `roc_fn!` has captured it. No proof uses its value, so that one code serves all.
+    pub is_captured: bool,
 }
 
 /// The bytes of stack that one work-item takes on the CPU.

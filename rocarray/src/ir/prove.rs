@@ -120,6 +120,7 @@ impl Prover<'_> {
         let exactly = |value: u64| Range::of_bits(ty, value);
         let range = match *self.program.op(temp) {
             Op::Constant(bits) => Some(exactly(bits)),
+            Op::Argument(leaf) if self.program.arguments[leaf].is_captured => None,
             Op::Argument(leaf) => known.arguments.map(|leaves| exactly(leaves[leaf])),
             Op::Lane => Some(Range::below(known.wave_size)),
             Op::WaveSize => Some(exactly(known.wave_size)),

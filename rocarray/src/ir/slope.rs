@@ -123,6 +123,7 @@ impl Program {
             forms[temp.0] = match *op {
                 Op::Id(Id::Global, 0) => Linear { slope: Some(1), residue: Some(0) },
                 Op::Constant(bits) => fixed(Some(bits)),
+                Op::Argument(leaf) if self.arguments[leaf].is_captured => fixed(None),
                 Op::Argument(leaf) if wide(temp) => fixed(Some(leaves[leaf])),
                 Op::Argument(leaf) if self.space(temp) != Space::Unknown => {
                     let size = layout::size(self.target(temp)).max(1) as u64;

@@ -107,6 +107,7 @@ impl Program {
             offset: start + 8 * n,
             size: 8,
             inner_stride: false,
+            is_captured: false,
         };
         self.arguments.splice(leaf..=leaf, (0..count).map(word));
         for (leaf, argument) in self.arguments.iter().enumerate() {

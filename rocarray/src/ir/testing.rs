@@ -19,7 +19,13 @@ impl Builder {
         let leaf = self.program.arguments.len();
         let temp = self.temp(ty, Op::Argument(leaf), space);
         let offset = 8 * leaf;
-        self.program.arguments.push(Argument { temp, offset, size: 8, inner_stride: false });
+        self.program.arguments.push(Argument {
+            temp,
+            offset,
+            size: 8,
+            inner_stride: false,
+            is_captured: false,
+        });
         temp
     }
 

@@ -132,8 +132,9 @@ impl Definition {
         let invalid = |why: &dyn fmt::Display| {
             Error::invalid(format!("`{}` cannot run as device code\n  {why}", self.name))
         };
-        let functions =
-            functions.iter().map(|function| function.check().map(|_| function.describe));
+        let functions = functions
+            .iter()
+            .map(|function| function.check().map(|_| (function.describe, function.arity)));
         let functions = functions.collect::<Result<Vec<_>>>()?;
         let mut program =
             lower::kernel(describe, writable, &functions, self.options.overflow_checks)?;

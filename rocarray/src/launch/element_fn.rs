@@ -5,19 +5,21 @@ use std::fmt;
 
 use parking_lot::RwLock;
 
-use crate::base::element::Type;
+use super::captures::{Captures, MOST_BYTES};
+use crate::base::element::{Packer, Type};
 use crate::cpu::support::Outcome;
 use crate::cpu::{
-    ElementCall, ElementCx, ElementEntry, Elements, element_call, element_entry, reserve_stack,
+    ElementCall, ElementCx, ElementEntry, Elements, conjure, element_call, element_entry,
+    reserve_stack,
 };
 use crate::ir::{Known, Op, Program, Stmt, contains};
 use crate::language::lower;
 use crate::language::tree::Function;
-use crate::{Element, Error, Result};
+use crate::{DeviceValue, Element, Error, Result};
 
 /// A function from the elements in the tuple `Args` to an element `Out`, which any device can run.
 /// [`roc_fn!`](macro@crate::roc_fn) makes one. Array expressions take it, and so does a kernel's
-/// `impl Fn` parameter.
+/// `impl Fn` parameter. It holds copies of the values that its closure captures.
 ///
 /// ```
 /// # use rocarray::prelude::*;
@@ -26,7 +28,8 @@ use crate::{Element, Error, Result};
 /// ```
 pub struct RocFn<Args, Out> {
     pub(crate) erased: ElementFn,
-    host: fn(Args) -> Out,
+    captures: Captures,
+    host: unsafe fn(Args, &Captures) -> Out,
 }
 
 impl<Args, Out> Clone for RocFn<Args, Out> {
@@ -45,26 +48,69 @@ impl<Args, Out> fmt::Debug for RocFn<Args, Out> {
 
 impl<Args: Elements, Out: Element> RocFn<Args, Out> {
     /// # Safety
-    /// All three are the macro's forms of one closure without captures.
+    /// The last three are the macro's forms of one closure, and `values` are what that captures.
     #[doc(hidden)]
-    pub unsafe fn __new<F>(host: fn(Args) -> Out, describe: fn() -> Function, _twin: F) -> Self
+    pub unsafe fn __new<C, H, D, F>(values: C, _host: H, _describe: D, _twin: F) -> Self
     where
-        F: Fn(Args, ElementCx<'_>) -> Outcome<Out>,
+        C: DeviceValue,
+        H: Fn(Args, &C) -> Out,
+        D: Fn() -> Function,
+        F: Fn(Args, &C, ElementCx<'_>) -> Outcome<Out>,
     {
-        let (cpu, call) = (element_entry::<Args, Out, F>, element_call::<Args, Out, F>);
-        Self { erased: ElementFn { describe, result: Out::ty, cpu, call }, host }
+        const {
+            assert!(
+                size_of::<C>() <= MOST_BYTES,
+                "a `roc_fn!` can capture 256 bytes; name only the fields that it needs, make a table \
+                 a `const`, or pass an array to a kernel"
+            );
+            assert!(
+                size_of::<(H, D, F)>() == 0,
+                "a `roc_fn!` has taken a variable for a constant; give the variable a name in lower \
+                 case, and declare it with `let`"
+            );
+        }
+        let erased = ElementFn {
+            // SAFETY: it is one of the macro's closures.
+            describe: || unsafe { conjure::<D>()() },
+            arity: Args::__COUNT,
+            words: Packer::of(&values).as_words().len(),
+            result: Out::ty,
+            cpu: element_entry::<Args, C, Out, F>,
+            call: element_call::<Args, C, Out, F>,
+        };
+        // SAFETY: so is this, and only `call` calls it, with these values.
+        let host = |arguments, own: &Captures| unsafe { conjure::<H>()(arguments, &own.values()) };
+        // SAFETY: their size is checked above.
+        Self { erased, captures: unsafe { Captures::new(values) }, host }
     }
 
     /// Runs the function on the host, as plain Rust.
     pub fn call(self, arguments: Args) -> Out {
-        (self.host)(arguments)
+        // SAFETY: `__new` made the function for these values.
+        unsafe { (self.host)(arguments, &self.captures) }
     }
 }
 
-/// A [`RocFn`] without its types.
+impl<Args, Out> RocFn<Args, Out> {
+    /// The values that it has captured, as a device gets them.
+    pub(crate) fn captured(&self) -> Packer {
+        self.captures.packed()
+    }
+}
+
+/// Gives the closure that runs on the host the type of its second parameter.
+pub fn host_form<Args, C, Out, H: Fn(Args, &C) -> Out>(_values: &C, host: H) -> H {
+    host
+}
+
+/// A [`RocFn`] without its types and its captured values.
 #[derive(Clone, Copy)]
 pub(crate) struct ElementFn {
     pub(super) describe: fn() -> Function,
+    /// How many elements it takes.
+    pub(super) arity: usize,
+    /// How many words its captured values take.
+    pub(super) words: usize,
     result: fn() -> Type,
     pub cpu: ElementEntry,
     pub(super) call: ElementCall,
@@ -154,7 +200,7 @@ impl ElementFn {
     }
 
     fn program(self) -> Result<Program> {
-        let program = lower::element_function(self.describe)?;
+        let program = lower::element_function(self.describe, self.arity)?;
         let asks_where = program.temps.iter().any(|temp| matches!(temp.op, Op::Id(..)));
         if asks_where || program.needs_groups.is_some() {
             return Err(Error::invalid(

@@ -1,6 +1,7 @@
 //! A kernel with its arguments, ready to run.
 
 pub(crate) mod arrays;
+pub(crate) mod captures;
 pub(crate) mod computed;
 pub(crate) mod definition;
 pub(crate) mod element_fn;
@@ -111,6 +112,7 @@ impl<'a> Launch<'a> {
     #[inline]
     pub unsafe fn __function<Args, Out>(&mut self, function: RocFn<Args, Out>) {
         self.functions.push(function.erased);
+        function.captured().as_words().iter().for_each(|&word| self.packer.wide_leaves([word]));
     }
 
     /// # Safety
@@ -429,7 +431,7 @@ impl<'a> Launch<'a> {
 
     fn run_on_cpu(&self, work: &Work<'_>, instance: &Instance, wave_size: usize) -> Result<()> {
         let (args, cpu) = (self.packer.as_words()[HEADER_WORDS..].to_vec(), self.cpu);
-        let functions: Vec<_> = self.functions.iter().map(|function| function.call).collect();
+        let functions: Vec<_> = self.functions.iter().map(|own| (own.call, own.words)).collect();
         let (geometry, shared_len) = (work.geometry, self.shared_len.unwrap_or(0));
         let (&Program { barriers, compares_barriers, waves, stack, .. }, longest) =
             (&instance.program, self.longest);

@@ -1,5 +1,6 @@
 //! Arrays, views, expressions and reductions, against plain Rust, on the current device.
 
+mod captures;
 mod construct;
 mod contract;
 mod elementwise;

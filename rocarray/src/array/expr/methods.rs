@@ -2,7 +2,7 @@
 
 use super::arrange;
 use super::lazy::{Expr, Old, Operand};
-use super::node::here;
+use super::node::{captured, here};
 use crate::array::bytes::words_of;
 use crate::array::layout::Layout;
 use crate::array::loops::blocks::elementwise;
@@ -15,8 +15,10 @@ use crate::array::rounding::odd_mul_add;
 use crate::array::slice::SliceItem;
 use crate::array::view::{ArrayView, ArrayViewMut};
 use crate::base::operation::Operation;
+use crate::fusion::MOST_OPERANDS;
 use crate::{Complex, Element, RocFn};
 use rocarray_macros::operations;
+use smallvec::SmallVec;
 
 /// Defines a method of float arrays from the table's columns `math_method` and `cpu`.
 macro_rules! math_methods {
@@ -66,6 +68,8 @@ macro_rules! zips {
             function: RocFn<(T, $($t,)*), Out>,
         ) -> Expr<'a, Out> {
             let operands = [&self.into_expr().built $(, &$other.into_expr().built)*];
+            let captured = captured(&function.captured());
+            let operands: SmallVec<[_; MOST_OPERANDS]> = operands.into_iter().chain(&captured).collect();
             match here(Op::of_user(stringify!($name), function.erased)) {
                 Ok(op) => Expr::apply(op, &operands),
                 Err(error) => Expr::new(Err(error.into())),

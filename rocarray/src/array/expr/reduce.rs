@@ -207,7 +207,7 @@ fn fold<'a, F: Fold>(
     of_nothing: Option<F::Out>,
 ) -> Expr<'a, F::Out> {
     let of_nothing = of_nothing.as_ref().map(words_of);
-    Expr::new(node::reduce(along, reduction::<F>(), Ty::of::<F::Out>(), &x.built, of_nothing))
+    Expr::new(node::reduce(along, reduction::<F>(), Ty::of::<F::Out>(), &x.built, of_nothing, None))
 }
 
 #[track_caller]
@@ -218,7 +218,14 @@ fn by_user<'a, T: Element>(
     operator: RocFn<(T, T), T>,
 ) -> Expr<'a, T> {
     Expr::new(match node::here(Op::reduction_by(along.name, operator.erased)) {
-        Ok(op) => node::reduce(along, op, Ty::of::<T>(), &x.built, Some(words_of(&identity))),
+        Ok(op) => node::reduce(
+            along,
+            op,
+            Ty::of::<T>(),
+            &x.built,
+            Some(words_of(&identity)),
+            node::captured(&operator.captured()),
+        ),
         Err(error) => Err(error.into()),
     })
 }

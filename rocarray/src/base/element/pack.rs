@@ -3,6 +3,8 @@
 
 use smallvec::SmallVec;
 
+use super::DeviceValue;
+
 /// Writes arguments. It allocates only past 256 bytes.
 #[derive(Clone, Default)]
 pub struct Packer {
@@ -11,6 +13,13 @@ pub struct Packer {
 }
 
 impl Packer {
+    #[inline]
+    pub(crate) fn of(value: &impl DeviceValue) -> Self {
+        let mut packer = Self::default();
+        value.pack(&mut packer);
+        packer
+    }
+
     /// Appends the low `size` bytes of `bits`, whose other bytes are zero.
     #[inline]
     pub fn leaf(&mut self, bits: u64, size: usize) {
@@ -53,6 +62,16 @@ impl<'a> Unpacker<'a> {
     #[inline]
     pub fn new(words: &'a [u64]) -> Self {
         Self { words, bytes: 0 }
+    }
+
+    /// The next `count` leaves of 8 bytes.
+    #[inline]
+    pub(crate) fn wide_leaves(&mut self, count: usize) -> &'a [u64] {
+        let first = self.bytes.div_ceil(8);
+        if count > 0 {
+            self.bytes = 8 * (first + count);
+        }
+        &self.words[first..][..count]
     }
 
     /// The next leaf of `size` bytes, zero-extended.

@@ -62,7 +62,7 @@ impl Form {
                 _ => {}
             }
             reductions.extend(matches!(node.kind, Kind::Reduce(_)).then_some(id));
-            is_local &= (1..=LARGEST_LOCAL).contains(&node.ty.size())
+            is_local &= (node.ty.is_captured() || (1..=LARGEST_LOCAL).contains(&node.ty.size()))
                 && matches!(
                     node.kind,
                     Kind::Array(_)

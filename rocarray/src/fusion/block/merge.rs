@@ -157,7 +157,10 @@ impl<'l, 'p> Merger<'l, 'p> {
     fn arranged(&mut self, kind: Kind, operand: Id, shape: &[i64], parameters: &[i64]) -> Id {
         let (ty, rank) = (self.graph.nodes[operand as usize].ty, shape.len() as u32);
         let sizes: SmallVec<[i64; 24]> = shape.iter().chain(parameters).copied().collect();
-        self.node(Node { ty, kind, rank, sizes: 0, arity: 1, operands: [operand, 0, 0, 0] }, &sizes)
+        self.node(
+            Node { ty, kind, rank, sizes: 0, arity: 1, operands: [operand, 0, 0, 0, 0] },
+            &sizes,
+        )
     }
 
     /// The elements of a view, if an earlier statement writes them.

@@ -48,6 +48,8 @@ enum Step {
     /// From an array whose index has derived variables.
     Pick(Stream, Index),
     Scalar(SmallVec<[u64; 2]>),
+    /// One copy serves all positions.
+    Captured(Vec<u64>),
     Index(Index),
     Within(Index, i64),
     /// From these values, where the last one holds if there is one.
@@ -94,6 +96,9 @@ impl Job {
                     }
                     at => Step::Pick(stream(array), index(at, Term::Known(0))),
                 },
+                (Def::Scalar(word), _) if value.ty.is_captured() => {
+                    Step::Captured(words[word..][..value.ty.size() / 8].into())
+                }
                 (Def::Scalar(word), _) => {
                     Step::Scalar(words[word..][..value.ty.size().div_ceil(8)].into())
                 }
@@ -110,7 +115,7 @@ impl Job {
                 }
                 _ => unreachable!("an operation has no loop for the CPU"),
             };
-            (step, value.ty.size())
+            (step, value.ty.own_size())
         });
         let steps: Vec<_> = steps.collect();
         let derived = pass.derived.iter().map(|derived| {
@@ -227,6 +232,7 @@ impl<'j> Blocks<'j> {
             unsafe {
                 match step {
                     Step::Scalar(_) => {}
+                    Step::Captured(words) => out = words.as_ptr().cast_mut().cast(),
                     Step::Load(stream) => match stream.side_by_side(start, len) {
                         Some(elements) => out = elements,
                         None => stream.gather(start, len, out),

@@ -8,6 +8,7 @@ use super::stream::{Lens, Stream};
 use super::{Run, in_parallel};
 use crate::Result;
 use crate::fusion::bindings::Form;
+use crate::fusion::pass::Def;
 use crate::runtime::{Buffer, FaultSink, Work, run_owned_on_cpu};
 
 /// The longest block that is folded at once. With the lanes of a fold, it bounds the rounding error.
@@ -18,6 +19,8 @@ const CHAIN: usize = 16;
 struct Reduction {
     job: Job,
     reducer: Form,
+    /// The words that a user's operator has captured.
+    captured: Vec<u64>,
     output: Stream,
     out_size: usize,
     acc_size: usize,
@@ -46,6 +49,11 @@ pub(super) unsafe fn run(run: &Run<'_>, work: &Work<'_>) -> Result<()> {
     let output = Stream::new(address, out_size, &array.at, words, &order[..kept], &lens[..kept]);
     let reducer = run.forms.of(run.nodes[root]).expect("a reduction has loops for the CPU");
     let acc_size = if let Form::Fold(loops) = reducer { loops.acc_size } else { out_size };
+    let captured = pass.captured(&pass.values[root]).map_or(Vec::new(), |operand| {
+        let value = &pass.values[operand];
+        let Def::Scalar(word) = value.def else { unreachable!("only a scalar has this type") };
+        words[word..][..value.ty.size() / 8].to_vec()
+    });
     order.rotate_left(if columnwise { kept } else { 0 });
     let mut job = Job::new(run, pass.values[root].operands[0], &order);
     job.block = job.block.min(FOLDED);
@@ -57,6 +65,7 @@ pub(super) unsafe fn run(run: &Run<'_>, work: &Work<'_>) -> Result<()> {
     let reduction = Reduction {
         job,
         reducer,
+        captured,
         output,
         out_size,
         acc_size,
@@ -246,7 +255,8 @@ impl Worker<'_> {
             match self.of.reducer {
                 Form::Fold(loops) => (loops.merge)(accs, others, len),
                 Form::Block(operator) => {
-                    operator(&[accs, others], self.rooms[3], len, 0, self.sink);
+                    let captured = self.of.captured.as_ptr().cast();
+                    operator(&[accs, others, captured], self.rooms[3], len, 0, self.sink);
                     self.lift(self.rooms[3], len, 0, accs);
                 }
             }

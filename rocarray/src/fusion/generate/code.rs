@@ -48,6 +48,7 @@ pub(super) fn type_of(ty: Ty) -> Type {
             let word = (align as usize).min(8);
             array_of(Type::Scalar(unsigned(word)), size / word)
         }
+        Ty::Captured(words) => array_of(Type::Scalar(Scalar::U64), words),
     }
 }
 

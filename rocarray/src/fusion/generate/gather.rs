@@ -55,7 +55,13 @@ impl Generator<'_> {
 pub(super) fn index_check(mut ir: Builder, index: Ty) -> Program {
     let mut parameter = |ty: Type| {
         let temp = ir.temp(ty, Op::Argument(ir.program.arguments.len()), Space::Unknown);
-        ir.program.arguments.push(Argument { temp, offset: 0, size: 0, inner_stride: false });
+        ir.program.arguments.push(Argument {
+            temp,
+            offset: 0,
+            size: 0,
+            inner_stride: false,
+            is_captured: false,
+        });
         temp
     };
     let [position, len, result] = [USIZE, USIZE, USIZE.pointer()].map(&mut parameter);

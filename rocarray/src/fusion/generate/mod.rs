@@ -133,7 +133,13 @@ fn word_types(recipe: &Recipe) -> Vec<(Type, Space)> {
 
 fn argument(builder: &mut Builder, word: usize, ty: Type, space: Space) -> Temp {
     let (temp, offset) = (builder.temp(ty, Op::Argument(word), space), 8 * (HEADER_WORDS + word));
-    builder.program.arguments.push(Argument { temp, offset, size: 8, inner_stride: false });
+    builder.program.arguments.push(Argument {
+        temp,
+        offset,
+        size: 8,
+        inner_stride: false,
+        is_captured: false,
+    });
     temp
 }
 

@@ -19,6 +19,8 @@ pub(super) struct Reducer {
     ty: Ty,
     /// The running result of no elements.
     pub identity: Temp,
+    /// The words that a user's operator has captured.
+    captured: Option<Temp>,
 }
 
 impl Reducer {
@@ -70,7 +72,7 @@ fn functions(reduction: Reduction) -> Option<[&'static str; 3]> {
 }
 
 impl Generator<'_> {
-    /// `row` must have the identity of a user's reduction.
+    /// `row` must have the identity of a user's reduction, and what its operator has captured.
     pub fn reducer(&mut self, id: usize, row: &Point) -> Reducer {
         let value = &self.pass.values[id];
         let Def::Reduce(reduction, _) = value.def else { unreachable!("not a reduction") };
@@ -102,7 +104,8 @@ impl Generator<'_> {
             let nowhere = self.nowhere();
             identity = self.op(running, Op::Build(vec![identity, nowhere]));
         }
-        Reducer { id, reduction, ty, identity }
+        let captured = self.pass.captured(value).map(|operand| row.value(operand));
+        Reducer { id, reduction, ty, identity, captured }
     }
 
     fn nowhere(&mut self) -> Temp {
@@ -118,7 +121,9 @@ impl Generator<'_> {
             Reduction::User(function) => {
                 let function = self.functions[&(Def::Call(function), reducer.ty)];
                 let item = self.ir.usize(0);
-                return self.ir.define(self.ty(x), Op::Invoke(function, vec![item, x, y]));
+                let call =
+                    self.invocation(function, item, [x, y].into_iter().chain(reducer.captured));
+                return self.ir.define(self.ty(x), call);
             }
             _ => Op::Element(Operation::Add, vec![x, y]),
         };

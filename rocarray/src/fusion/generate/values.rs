@@ -125,7 +125,8 @@ impl Generator<'_> {
             // Cells that have the same operands share such a call.
             Def::Call(function) if value.when.is_none() && !function.traits().can_report => {
                 let (item, function) = (self.ir.usize(0), self.functions[&(value.def, value.ty)]);
-                self.op(ty, Op::Invoke(function, [item].into_iter().chain(operands()).collect()))
+                let call = self.invocation(function, item, operands());
+                self.op(ty, call)
             }
             Def::Apply(_) | Def::Call(_) => {
                 let runs = value
@@ -136,10 +137,8 @@ impl Generator<'_> {
                 self.when(runs, |g| {
                     let bound = (0..point.at.len()).filter(|&axis| point.at[axis].is_some());
                     let item = g.number(point, bound);
-                    let own = g.ir.define(
-                        ty,
-                        Op::Invoke(function, [item].into_iter().chain(operands()).collect()),
-                    );
+                    let call = g.invocation(function, item, operands());
+                    let own = g.ir.define(ty, call);
                     g.ir.write_to(result, own);
                 });
                 self.ir.load(result)
@@ -147,11 +146,36 @@ impl Generator<'_> {
         }
     }
 
+    /// A call of one of the program's functions. The words that it has captured are the last operand,
+    /// and it gets each of their leaves apart.
+    pub fn invocation(
+        &mut self,
+        function: usize,
+        item: Temp,
+        operands: impl IntoIterator<Item = Temp>,
+    ) -> Op {
+        let mut all: Vec<_> = [item].into_iter().chain(operands).collect();
+        let leaves = self.ir.program.functions[function].arguments.iter();
+        let leaves: Vec<_> =
+            leaves.filter(|leaf| leaf.is_captured).map(|leaf| (leaf.offset, leaf.size)).collect();
+        if let Some(words) = all.pop_if(|_| !leaves.is_empty()) {
+            for (offset, size) in leaves {
+                let word = self.part(words, offset / 8);
+                let low = self.with(BinOp::Shr, word, offset as i64 % 8 * 8);
+                all.push(self.cast(low, unsigned(size)));
+            }
+        }
+        Op::Invoke(function, all)
+    }
+
     /// The scalar whose bytes start at an argument word.
     fn scalar(&mut self, word: usize, ty: Ty) -> Temp {
         let (size, whole) = (ty.size(), type_of(ty));
         if size == 0 {
             return self.ir.zero(&whole);
+        }
+        if let Ty::Captured(count) = ty {
+            return self.build(self.words[word..][..count].to_vec());
         }
         let piece = 1 << size.trailing_zeros().min(3);
         let pieces = (0..size).step_by(piece).map(|start| {
@@ -205,7 +229,13 @@ fn division(mut ir: Builder, is_remainder: bool, ty: Ty) -> Program {
     let integer = type_of(ty);
     let mut parameter = |ty: Type| {
         let temp = ir.temp(ty, Op::Argument(ir.program.arguments.len()), Space::Unknown);
-        ir.program.arguments.push(Argument { temp, offset: 0, size: 0, inner_stride: false });
+        ir.program.arguments.push(Argument {
+            temp,
+            offset: 0,
+            size: 0,
+            inner_stride: false,
+            is_captured: false,
+        });
         temp
     };
     let [x, y, result] = [integer.clone(), integer.clone(), integer.pointer()].map(&mut parameter);

@@ -145,7 +145,7 @@ impl<'t> Draft<'t> {
     pub fn footprint(&self, arrays: impl Iterator<Item = usize>) -> usize {
         let loaded: usize =
             arrays.map(|array| self.size(array).max(4) * self.unrolled(array)).sum();
-        self.pass.values.iter().map(|value| value.ty.size()).fold(loaded.max(4), usize::max)
+        self.pass.values.iter().map(|value| value.ty.own_size()).fold(loaded.max(4), usize::max)
     }
 
     /// So many cells, or fewer if they can fail: each of those keeps its position in registers.

@@ -144,10 +144,10 @@ impl Lowering {
                 self.footprint.returned_to(outer);
                 value
             }
-            Value::Function(body, slots) => {
+            Value::Function(body, slots, captured) => {
                 // A `roc_fn!` has one copy for the CPU, and that wraps on overflow.
                 let checks = std::mem::take(&mut self.overflow_checks);
-                let value = self.inline(body, slots, args);
+                let value = self.inline(body, slots, [args, captured].concat());
                 self.overflow_checks = checks;
                 value
             }

@@ -5,6 +5,7 @@
 
 mod build;
 mod call;
+mod captures;
 mod control;
 mod expr;
 mod float;
@@ -74,20 +75,23 @@ struct Lowering {
 }
 
 /// Lowers a kernel. `writable` says for each array parameter whether the kernel may write it, and
-/// `functions` describes the argument of each function parameter.
+/// `functions` describes the argument of each function parameter, and says how many elements it takes.
 pub(crate) fn kernel(
     describe: fn() -> Function,
     writable: &[bool],
-    functions: &[fn() -> Function],
+    functions: &[(fn() -> Function, usize)],
     overflow_checks: bool,
 ) -> Result<Program> {
     lower(describe, overflow_checks, |lowering, body, slots| {
         let mut packing = Packing { offset: 8 * HEADER_WORDS, writable: writable.iter() };
-        let mut functions = functions.iter().map(|describe| describe());
+        let mut functions = functions.iter().map(|&(describe, arity)| (describe(), arity));
         let arguments = body.param_types.iter().map(|ty| match ty {
             Some(slot) => Ok(lowering.argument(slots[*slot].ty(), &mut packing)),
             None => match functions.next() {
-                Some(Function::Rust(body, slots)) => Ok(Value::Function(body, slots)),
+                Some((Function::Rust(body, slots), arity)) => {
+                    let captured = lowering.captured((body, &slots), arity, &mut packing)?;
+                    Ok(Value::Function(body, slots, captured))
+                }
                 _ => refuse("a function parameter needs a `roc_fn!`"),
             },
         });
@@ -96,14 +100,17 @@ pub(crate) fn kernel(
     })
 }
 
-/// Lowers a function of elements. Its arguments are its parameters, whole, and then the address
-/// of its result.
-pub(crate) fn element_function(describe: fn() -> Function) -> Result<Program> {
+/// Lowers a function of elements. Its arguments are its `arity` elements, whole, the leaves of what
+/// it has captured, and then the address of its result.
+pub(crate) fn element_function(describe: fn() -> Function, arity: usize) -> Result<Program> {
     lower(describe, false, |lowering, body, slots| {
         let mut parameter = |ty: Type| lowering.leaf(ty, Space::Unknown, 0, 0);
-        let types = body.param_types.iter().flatten().map(|&slot| slots[slot].ty().clone());
-        let arguments = types.map(|ty| Value::Temp(parameter(ty))).collect();
-        let result = parameter(slots[body.result].ty().pointer());
+        let types =
+            body.param_types[..arity].iter().flatten().map(|&slot| slots[slot].ty().clone());
+        let mut arguments: Vec<_> = types.map(|ty| Value::Temp(parameter(ty))).collect();
+        let packing = &mut Packing { offset: 0, writable: [].iter() };
+        arguments.extend(lowering.captured((body, &slots), arity, packing)?);
+        let result = lowering.leaf(slots[body.result].ty().pointer(), Space::Unknown, 0, 0);
         let value = lowering.inline(body, slots, arguments)?;
         lowering.store(result, &value)
     })
@@ -196,7 +203,13 @@ struct Packing<'a> {
 impl Lowering {
     fn leaf(&mut self, ty: Type, space: Space, offset: usize, size: usize) -> Temp {
         let temp = self.temp(ty, Op::Argument(self.program.arguments.len()), space);
-        self.program.arguments.push(Argument { temp, offset, size, inner_stride: false });
+        self.program.arguments.push(Argument {
+            temp,
+            offset,
+            size,
+            inner_stride: false,
+            is_captured: false,
+        });
         temp
     }
 

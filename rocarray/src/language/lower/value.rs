@@ -22,8 +22,8 @@ pub(super) enum Value {
     /// A reference to something that never changes.
     Reference(Rc<Value>),
     Closure(Rc<Closure>),
-    /// The argument of a kernel's function parameter.
-    Function(&'static Body, Rc<[Slot]>),
+    /// The argument of a kernel's function parameter, with the values that it has captured.
+    Function(&'static Body, Rc<[Slot]>, Vec<Value>),
     Range(Range),
     Sequence(Sequence),
     Text(&'static str),

@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 use crate::array::bytes::Words;
 use crate::array::dims::{Dims, Strides, check_axes, checked_len, fill, fill_list};
 use crate::array::loops::op::Op;
-use crate::base::element::Scalar;
+use crate::base::element::{Packer, Scalar};
 use crate::fusion::{Form, Id, Kind, MOST_OPERANDS, Reduction, Ty};
 use crate::runtime::Buffer;
 use crate::{Device, Error, Result};
@@ -245,6 +245,12 @@ pub(crate) fn scalar<'a>(ty: Ty, words: Words, shape: &[usize]) -> Built<'a> {
     holding(new, ty, Content::Scalar(words))
 }
 
+/// The last operand of a user's function, if that has captured any words.
+pub(crate) fn captured<'a>(values: &Packer) -> Option<Built<'a>> {
+    let words = values.as_words();
+    (!words.is_empty()).then(|| scalar(Ty::Captured(words.len()), words.into(), &[]))
+}
+
 /// Each element is the `i64` offset that the strides give it. None of those may overflow.
 pub(crate) fn counter<'a>(shape: &[usize], strides: &[isize]) -> Built<'a> {
     checked_len(shape, 1)?;
@@ -321,7 +327,7 @@ impl Along {
     }
 }
 
-/// `of_nothing` is the result for no elements, where there is one.
+/// `of_nothing` is the result for no elements, where there is one. `captured` is for a user's operator.
 #[track_caller]
 pub(crate) fn reduce<'a>(
     along: &Along,
@@ -329,6 +335,7 @@ pub(crate) fn reduce<'a>(
     ty: Ty,
     operand: &Built<'a>,
     of_nothing: Option<Words>,
+    captured: Option<Built<'a>>,
 ) -> Built<'a> {
     let (name, from) = (along.name, &operand.as_ref().map_err(Rc::clone)?.shape);
     here(along.check(from))?;
@@ -339,7 +346,11 @@ pub(crate) fn reduce<'a>(
     let Some(&empty) = parameters.iter().find(|&&axis| from[axis as usize] == 0) else {
         let content = Content::Computed { kind: op.kind, parameters, form: Some(op.form) };
         return match of_nothing.filter(|_| matches!(op.kind, Kind::Reduce(Reduction::User(_)))) {
-            Some(words) => parent(name, ty, shape, content, &[operand, &scalar(ty, words, &[])]),
+            Some(words) => {
+                let identity = scalar(ty, words, &[]);
+                let operands = [operand, &identity].into_iter().chain(&captured);
+                parent(name, ty, shape, content, &operands.collect::<SmallVec<[_; 3]>>())
+            }
             None => parent(name, ty, shape, content, &[operand]),
         };
     };
