@@ -22,10 +22,10 @@ mod twin;
 use proc_macro::TokenStream;
 use proc_macro2::TokenStream as Tokens;
 use quote::{ToTokens, quote};
-use syn::parse::Parse;
+use syn::Item;
 use syn::visit_mut::VisitMut;
 
-use input::{Ungroup, cfg};
+use input::{Code, Ungroup, cfg, macros, module};
 
 /// Lets a struct, or an enum without fields, be used in kernels.
 #[proc_macro_derive(DeviceStruct, attributes(__roc_derives))]
@@ -41,19 +41,37 @@ pub fn derive_device_struct(input: TokenStream) -> TokenStream {
 pub fn roc_kernel(arguments: TokenStream, item: TokenStream) -> TokenStream {
     root::find("roc_kernel");
     let (arguments, private) = (input::parenthesise(arguments.into()), root::private());
-    let again = |item| quote!(#[#private::roc_kernel(#arguments)] #item);
-    let expand = |item| entry::kernel::expand(arguments.clone(), item);
-    device_code(item, <dyn VisitMut>::visit_item_fn_mut, again, expand).into()
+    let invocation = quote!(#[#private::roc_kernel(#arguments)]);
+    let expand = |kernel| entry::kernel::expand(arguments, kernel);
+    let expansion =
+        Code::read(item.into()).and_then(|kernel| device_code(kernel, invocation, expand));
+    expansion.unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
-/// Lets kernels call a function, or the methods of an `impl` block. The host still can.
+/// Lets kernels call a function, the methods of an `impl` block, a macro, or those of a module. The
+/// host still can.
 #[proc_macro_attribute]
 pub fn roc_device(arguments: TokenStream, item: TokenStream) -> TokenStream {
     root::find("roc_device");
     let (arguments, private) = (Tokens::from(arguments), root::private());
-    let again = |item| quote!(#[#private::roc_device(#arguments)] #item);
-    let expand = |item| entry::device::expand(arguments.clone(), item);
-    device_code(item, <dyn VisitMut>::visit_item_mut, again, expand).into()
+    if arguments.to_string() == "skip" {
+        return item;
+    }
+    let expansion = Code::read(item.into()).and_then(|mut item| {
+        let skipped = match item {
+            Item::Mod(module) if arguments.is_empty() => return module::mark_items(module),
+            Item::Macro(mut definition) if arguments.is_empty() && definition.ident.is_some() => {
+                macros::arms::add(&mut definition);
+                return Ok(definition.into_token_stream());
+            }
+            Item::Impl(ref mut block) => module::take_skipped(block),
+            _ => None,
+        };
+        let invocation = quote!(#[#private::roc_device(#arguments)]);
+        let items = device_code(item, invocation, |item| entry::device::expand(arguments, item))?;
+        Ok(quote!(#items #skipped))
+    });
+    expansion.unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
 /// Makes a closure a function of elements, which runs on any device.
@@ -61,11 +79,19 @@ pub fn roc_device(arguments: TokenStream, item: TokenStream) -> TokenStream {
 pub fn roc_fn(closure: TokenStream) -> TokenStream {
     root::find("roc_fn");
     let private = root::private();
-    let again = |closure| quote!({ #private::roc_fn!(#closure) });
+    let invocation = quote!(#private::roc_fn!());
     let expand =
         |closure| entry::element::expand(&closure).unwrap_or_else(syn::Error::into_compile_error);
-    let expansion = device_code(closure, <dyn VisitMut>::visit_expr_closure_mut, again, expand);
+    let expansion = Code::read(closure.into()).and_then(|own| device_code(own, invocation, expand));
+    let expansion = expansion.unwrap_or_else(syn::Error::into_compile_error);
     quote!({ #expansion }).into()
+}
+
+/// Receives the expansions of the user's macros in device code. It is for `rocarray`'s own use.
+#[doc(hidden)]
+#[proc_macro]
+pub fn resume_macros(round: TokenStream) -> TokenStream {
+    syn::parse(round).and_then(macros::resume).unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
 /// Passes the table of operations to a `macro_rules!` macro. It is for `rocarray`'s own use.
@@ -86,29 +112,19 @@ pub fn number_twins(copy: TokenStream) -> TokenStream {
     built_in::expand(&syn::parse_macro_input!(copy)).into()
 }
 
-/// Expands an input, or has rustc settle one of its conditions and invoke the macro `again`. `visit`
-/// passes the input to a visitor.
-fn device_code<T: Parse + ToTokens>(
-    input: TokenStream,
-    visit: fn(&mut (dyn VisitMut + 'static), &mut T),
-    again: impl Fn(Tokens) -> Tokens,
+/// Expands `code`, or has rustc settle one of its conditions or expand its macros, and then repeat the
+/// `invocation`.
+fn device_code<T: Code>(
+    mut code: T,
+    invocation: Tokens,
     expand: impl FnOnce(T) -> Tokens,
-) -> Tokens {
-    let mut parsed = match syn::parse2(input::prepare_groups(input.into())) {
-        Ok(parsed) => parsed,
-        Err(error) => return error.into_compile_error(),
-    };
-    visit(&mut Ungroup, &mut parsed);
-    let tokens = parsed.to_token_stream();
-    if let Some(branches) = cfg::branch(&tokens, again) {
-        return branches;
+) -> syn::Result<Tokens> {
+    let mut progress = macros::Progress::new(invocation);
+    let branches = cfg::apply(&mut code, |code| progress.again(code))?;
+    if let Some(detour) = branches.or_else(|| progress.round(&mut code)) {
+        return Ok(detour);
     }
-    if cfg::has_disabled(&tokens) {
-        visit(&mut cfg::Strip, &mut parsed);
-        if let Err(error) = cfg::check_stripped(|leftover| visit(leftover, &mut parsed)) {
-            return error.into_compile_error();
-        }
-    }
-    let (has_hints, expansion) = (tokens.to_string().contains("unroll"), expand(parsed));
-    if has_hints { input::without_unroll_hints(expansion) } else { expansion }
+    macros::settle_local_macros(&mut code);
+    let has_hints = code.to_token_stream().to_string().contains("unroll");
+    Ok(if has_hints { input::without_unroll_hints(expand(code)) } else { expand(code) })
 }

@@ -2,7 +2,7 @@
 
 pub use Option::{None, Some};
 pub use num_traits;
-pub use rocarray_macros::{operations, roc_device, roc_fn, roc_kernel};
+pub use rocarray_macros::{operations, resume_macros, roc_device, roc_fn, roc_kernel};
 
 pub use crate::base::element::{Constant, Described, EnumType, Field, Impls, StructType, Type};
 pub use crate::base::element::{DeviceValue, Element, Leaves, Library, Referent};

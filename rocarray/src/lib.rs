@@ -116,6 +116,29 @@ pub use rocarray_macros::DeviceStruct;
 /// # Ok::<(), rocarray::Error>(())
 /// ```
 ///
+/// On a `macro_rules!`, it lets device code call that macro. On a module, it marks everything inside
+/// that device code can use, except what has `#[roc_device(skip)]`:
+///
+/// ```
+/// # use rocarray::prelude::*;
+/// #[roc_device]
+/// mod powers {
+///     macro_rules! square {
+///         ($x:expr) => { $x * $x };
+///     }
+///     pub fn fourth(x: u32) -> u32 {
+///         square!(square!(x))
+///     }
+///     #[roc_device(skip)]
+///     pub fn table() -> Vec<u32> {
+///         (1..4).map(fourth).collect()
+///     }
+/// }
+/// let x = RocArray::from(&[1, 2, 3]);
+/// assert_eq!(x.map(roc_fn!(|x: u32| powers::fourth(x))).to_vec()?, powers::table());
+/// # Ok::<(), rocarray::Error>(())
+/// ```
+///
 /// On a struct or an enum, above its derives, it shows [`DeviceStruct`] which traits are derived. That is
 /// needed only where the source file cannot be read, as here:
 ///
@@ -158,6 +181,20 @@ pub use rocarray_macros::roc_device;
 /// let (x, range) = (RocArray::from(&[-3, 2, 9]), (0, 5));
 /// assert_eq!(x.map(roc_fn!(|x: i32| x.clamp(range.0, range.1))).to_vec()?, [0, 2, 5]);
 /// # Ok::<(), rocarray::Error>(())
+/// ```
+///
+/// It cannot capture a [`RocArray`], or more bytes than that:
+///
+/// ```compile_fail,E0277
+/// # use rocarray::prelude::*;
+/// let table = RocArray::from(&[1.0f32]);
+/// roc_fn!(|x: f32| { let _ = table; x });
+/// ```
+///
+/// ```compile_fail,E0080
+/// # use rocarray::prelude::*;
+/// let table = [1.0f32; 65];
+/// roc_fn!(|i: usize| table[i]);
 /// ```
 pub use rocarray_macros::roc_fn;
 /// A `&[T]` or [`View`] parameter takes a reference to an array or a view, a `&mut [T]` or

@@ -8,9 +8,9 @@ use quote::quote;
 use syn::{Ident, Member};
 
 use super::expr::{assigns, bare};
-use super::scope::is_same_name;
 use super::{Desugarer, refuse};
 use crate::ast::{Expr, Function, Pattern, VariableKind};
+use crate::input::is_same_name;
 use crate::site::Site;
 
 /// A variable, or a field of one at any depth.

@@ -13,6 +13,7 @@ use crate::site::Site;
 fn check_item(item: &Item) -> syn::Result<()> {
     match item {
         Item::Const(_) | Item::Use(_) | Item::Type(_) | Item::Fn(_) => Ok(()),
+        Item::Macro(definition) if definition.ident.is_some() => Ok(()),
         _ => refuse(item, "move this item out of the body"),
     }
 }
@@ -46,7 +47,10 @@ impl Desugarer<'_> {
             }
         }
         let checks = std::mem::replace(&mut self.recursion_checks, outer_checks);
-        let imports = built.items.iter().filter(|item| matches!(item, Item::Use(_) | Item::Fn(_)));
+        let imports = built
+            .items
+            .iter()
+            .filter(|item| matches!(item, Item::Use(_) | Item::Fn(_) | Item::Macro(_)));
         if !checks.is_empty() {
             self.recursion_checks.extend(quote::quote!({ #(#imports)* #checks }));
         }

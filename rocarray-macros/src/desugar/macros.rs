@@ -64,14 +64,15 @@ impl Desugarer<'_> {
                         format!("`{name}!` is not available in device code; use `println!`");
                     return refuse(&call.path, &message);
                 }
+                "compile_error" => return refuse(call, &input.parse::<syn::LitStr>()?.value()),
                 "cfg" => {
                     let predicate: TokenStream = input.parse()?;
                     (quote!(all()), Expr::Literal(syn::parse_quote!(::core::cfg!(#predicate))))
                 }
                 _ => {
                     let message = format!(
-                        "`{}!` cannot be expanded inside device code; write a `#[roc_device]` \
-                         function, or let the macro generate the whole kernel",
+                        "`{}!` is not available in device code; put it in a `const`, or pass its \
+                         value to the kernel",
                         segments.join("::")
                     );
                     return refuse(&call.path, &message);

@@ -25,7 +25,6 @@ use crate::site::Site;
 use captures::{Captures, Place};
 use pattern::Context;
 use scope::Scope;
-pub use scope::is_same_name;
 pub use types::check_signature;
 
 const NO_TEXT: &str = "device code has no text; use `u8` or `u32`";

@@ -7,20 +7,12 @@
 
 use std::collections::HashMap;
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::{Ident, Item, Lifetime, UseTree};
 
-/// The best available hint of which expansion a name comes from.
-fn expansion(span: Span) -> String {
-    format!("{span:?}").split(' ').next().unwrap_or_default().to_owned()
-}
-
-/// Whether two names seem to have one spelling and to come from one expansion.
-pub fn is_same_name(a: &Ident, b: &Ident) -> bool {
-    a.unraw() == b.unraw() && expansion(a.span()) == expansion(b.span())
-}
+use crate::input::expansion;
 
 enum Meaning {
     Variable {

@@ -34,7 +34,7 @@ pub fn expand(arguments: TokenStream, mut item: Item) -> TokenStream {
         },
         Item::Trait(declaration) => traits::declaration(declaration),
         _ => {
-            let message = "`#[roc_device]` goes on a function, an `impl`, a trait or a type";
+            let message = "`#[roc_device]` goes on a function, an `impl`, a trait, a type, a `macro_rules!` or a module";
             Err(syn::Error::new_spanned(&item, message))
         }
     };

@@ -6,7 +6,8 @@ use syn::{Block, ExprClosure, Ident, Member, Pat, ReturnType, Signature, Type, p
 
 use crate::describe::{Setting, describe};
 use crate::desugar::captures::{Place, shields};
-use crate::desugar::{self, Surroundings, check_signature, is_same_name};
+use crate::desugar::{self, Surroundings, check_signature};
+use crate::input::is_same_name;
 use crate::root::{allow_lints, hidden, private};
 
 const MAX_PARAMS: usize = 4;

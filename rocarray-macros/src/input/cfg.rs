@@ -9,7 +9,7 @@ use quote::{ToTokens, quote};
 use syn::punctuated::Punctuated;
 use syn::visit_mut::{self, VisitMut};
 
-use super::{is_punct, regroup};
+use super::{Code, is_punct, regroup};
 
 const NEVER: &str = "any()";
 
@@ -88,19 +88,25 @@ fn settle(tokens: TokenStream, predicate: &str, holds: bool) -> TokenStream {
 }
 
 /// If `input` has a predicate left, `invoke` of both outcomes, each under its condition.
-pub fn branch(
-    input: &TokenStream,
-    invoke: impl Fn(TokenStream) -> TokenStream,
-) -> Option<TokenStream> {
+fn branch(input: &TokenStream, invoke: impl Fn(TokenStream) -> TokenStream) -> Option<TokenStream> {
     let predicate = find(input.clone(), false)?;
     let text = predicate.to_string();
     let [yes, no] = [true, false].map(|holds| invoke(settle(input.clone(), &text, holds)));
     Some(quote!(#[cfg(#predicate)] #yes #[cfg(not(#predicate))] #no))
 }
 
-/// Whether [`Strip`] has anything to do.
-pub fn has_disabled(tokens: &TokenStream) -> bool {
-    find(tokens.clone(), true).is_some()
+/// Gives the [`branch`]es of `code` if it has any, and else removes from it what is disabled.
+pub fn apply(
+    code: &mut impl Code,
+    invoke: impl Fn(TokenStream) -> TokenStream,
+) -> syn::Result<Option<TokenStream>> {
+    let tokens = code.to_token_stream();
+    let branches = branch(&tokens, invoke);
+    if branches.is_none() && find(tokens, true).is_some() {
+        code.accept(&mut Strip);
+        check_stripped(|leftover| code.accept(leftover))?;
+    }
+    Ok(branches)
 }
 
 /// Whether a false `#[cfg]` stands among the attributes that this node starts with.

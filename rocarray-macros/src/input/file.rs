@@ -14,7 +14,35 @@ pub struct File(Option<String>);
 
 impl File {
     pub fn read() -> Self {
-        Self(text(Span::call_site()))
+        Self::of(Span::call_site())
+    }
+
+    pub fn of(span: Span) -> Self {
+        Self(text(span))
+    }
+
+    /// Whether the crate may be known as `rocarray` here. This is only a hint.
+    pub fn may_name_rocarray(&self) -> bool {
+        self.0.as_ref().is_none_or(|text| text.contains("use rocarray::"))
+    }
+
+    /// The text before each `macro_rules! name`.
+    fn macros(&self, name: &Ident) -> Vec<&str> {
+        let (text, head) = (self.0.as_deref().unwrap_or_default(), format!("macro_rules! {name}"));
+        let starts = text.match_indices(&head).map(|(start, _)| start);
+        let is_whole = |&start: &usize| text[start + head.len()..].starts_with([' ', '{', '(']);
+        starts.filter(is_whole).map(|start| &text[..start]).collect()
+    }
+
+    /// Whether the file seems to define a macro of this name. This is only a hint.
+    pub fn defines_macro(&self, name: &Ident) -> bool {
+        !self.macros(name).is_empty()
+    }
+
+    /// Whether it does so only outside all modules and functions, and without `#[roc_device]`.
+    pub fn leaves_macro_unmarked(&self, name: &Ident) -> bool {
+        let is_unmarked = |before: &&str| before.ends_with('\n') && !is_marked(before);
+        self.defines_macro(name) && self.macros(name).iter().all(is_unmarked)
     }
 
     /// The text before each `fn name`.
@@ -76,12 +104,17 @@ impl File {
 
     /// Whether the file may define a free device function of this name. This is only a hint.
     pub fn may_mark(&self, name: &Ident) -> bool {
-        let is_marked = |before: &str| {
-            let attributes = before.lines().rev().take_while(|line| !line.ends_with(['}', ';']));
-            attributes.into_iter().any(|line| line.contains("roc_device"))
-        };
-        self.0.is_none() || self.definitions(name).any(is_marked)
+        let Some(text) = &self.0 else { return true };
+        let marks_module =
+            || text.match_indices("mod ").any(|(start, _)| is_marked(&text[..start]));
+        self.definitions(name).any(is_marked) || (self.defines(name) && marks_module())
     }
+}
+
+/// Whether the item after this text seems to have `#[roc_device]`.
+fn is_marked(before: &str) -> bool {
+    let mut attributes = before.lines().rev().take_while(|line| !line.ends_with(['}', ';']));
+    attributes.any(|line| line.contains("roc_device"))
 }
 
 /// The attributes of the item whose `derive` is being expanded, each without its brackets. A derive

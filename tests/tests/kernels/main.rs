@@ -14,6 +14,7 @@ mod language;
 mod large;
 mod launch;
 mod limits;
+mod macros;
 mod meaning;
 mod names;
 mod reals;

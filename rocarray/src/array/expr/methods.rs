@@ -204,8 +204,7 @@ pub trait ArrayOps<'a, T: Element>: Operand<'a, T> + Sized {
         /// # Ok::<(), rocarray::Error>(())
         /// ```
         map();
-        /// Your own function of each pair of elements. A function captures nothing, so this is also
-        /// how it takes a scalar.
+        /// Your own function of each pair of elements.
         ///
         /// ```
         /// # use rocarray::prelude::*;
