@@ -80,16 +80,19 @@ impl File {
         let (mut is_item, mut is_bound) = (false, false);
         for (start, _) in text.match_indices(&word) {
             let (before, after) = (&text[..start], &text[start + word.len()..]);
-            if before.ends_with(is_word) || after.starts_with(is_word) {
+            let line = before.rsplit(['\n', ';']).next().unwrap_or_default();
+            if before.ends_with(is_word) || after.starts_with(is_word) || line.contains("//") {
                 continue;
             }
-            let line = before.rsplit(['\n', ';']).next().unwrap_or_default();
+            let is_imported =
+                line.trim_start().starts_with("use ") && after.starts_with([',', ';', '}']);
             let opens = |keyword| {
                 let pattern = line.rsplit_once(keyword).map(|parts| parts.1);
                 pattern.is_some_and(|own| !own.contains(['=', ':']) && !own.contains(" in "))
             };
             let is_typed = after.starts_with(':') && !after.starts_with("::");
-            match ["const ", "static ", "fn "].iter().any(|keyword| line.ends_with(keyword)) {
+            match is_imported || ["const ", "static ", "fn "].iter().any(|own| line.ends_with(own))
+            {
                 true => is_item = true,
                 false => {
                     is_bound |= is_typed || opens("let ") || opens("for ") || line.ends_with('|')

@@ -74,7 +74,8 @@ fn variables_fields_and_references_are_captured_by_value() -> Result<()> {
 #[allow(non_snake_case, non_upper_case_globals)]
 fn names_keep_their_meaning() {
     const large: [u32; 100] = [7; 100];
-    use std::f32::consts::E as euler;
+    // Another function has a variable of this name, so it is captured.
+    const rate: f32 = 1.5;
     macro_rules! times {
         ($factor:expr) => {
             roc_fn!(|x: f32| x * $factor)
@@ -85,7 +86,7 @@ fn names_keep_their_meaning() {
     }
     let (x, Re, full) = (2.0, 10u32, [3u64; 32]);
     assert_eq!(times!(x).call((4.0,)), 8.0);
-    assert_eq!(roc_fn!(|x: f32| x * euler).call((1.0,)), euler);
+    assert_eq!(roc_fn!(|x: f32| x * rate).call((2.0,)), 3.0);
     assert_eq!(roc_fn!(|i: usize| large[i] + Re).call((99,)), 17);
     assert_eq!(roc_fn!(|i: usize| full[i]).call((31,)), 3);
     assert_eq!(shifted(5u8).call((1,)), 6);

@@ -72,6 +72,7 @@ mod matching {
     });
 }
 
+#[allow(clippy::manual_swap, clippy::almost_swapped, reason = "the names are meant to collide")]
 mod hygiene {
     use super::*;
 

@@ -74,12 +74,15 @@ struct Lowering {
     overflow_checks: bool,
 }
 
+/// What describes a `roc_fn!`, and how many elements it takes.
+type FunctionArgument = (fn() -> Function, usize);
+
 /// Lowers a kernel. `writable` says for each array parameter whether the kernel may write it, and
-/// `functions` describes the argument of each function parameter, and says how many elements it takes.
+/// `functions` has the argument of each function parameter.
 pub(crate) fn kernel(
     describe: fn() -> Function,
     writable: &[bool],
-    functions: &[(fn() -> Function, usize)],
+    functions: &[FunctionArgument],
     overflow_checks: bool,
 ) -> Result<Program> {
     lower(describe, overflow_checks, |lowering, body, slots| {
