@@ -159,12 +159,12 @@ fn blocks_and_graphs_keep_each_steps_values() -> Result<()> {
 fn a_series_of_small_statements_keeps_each_ones_values() -> Result<()> {
     let (mut x, mut expected) = (RocArray::from(&[3u32, 9, 20]), [3u32, 9, 20]);
     fuse(|| {
-        (1..6).try_for_each(|step: u32| {
-            let cap = 10 * step;
+        (1..60).try_for_each(|step: u32| {
+            let cap = 4 * step;
             let total = x.reduce_all(0, roc_fn!(|a: u32, b: u32| (a + b).min(cap))).eval()?;
             let sum = expected.iter().sum::<u32>().min(cap);
-            expected = expected.map(|x| x * step + sum);
-            x.update(|x| x.zip(&total, roc_fn!(|x: u32, total: u32| x * step + total)))
+            expected = expected.map(|x| (x * step + sum) % 101);
+            x.update(|x| x.zip(&total, roc_fn!(|x: u32, total: u32| (x * step + total) % 101)))
         })
     })?;
     assert_eq!(x.to_vec()?, expected);
