@@ -1,6 +1,6 @@
 //! The core language: a body after [`desugar`](crate::desugar), from which both copies are written.
 //!
-//! It has no `#[cfg]`, macro, `while`, `continue`, `?` or destructuring assignment. Variables and
+//! It has no `#[cfg]`, macro, `while`, `continue` or destructuring assignment. Variables and
 //! labels are numbers. Paths, types and method names stay as tokens, for rustc to resolve.
 
 use proc_macro2::{Span, TokenStream};
@@ -18,12 +18,42 @@ pub struct Function {
     pub recursion_checks: TokenStream,
     /// How many expressions it has.
     pub size: usize,
+    /// For one of `rocarray`'s own, the module of `core` that has the original.
+    pub library: Option<String>,
 }
 
 pub struct Variable {
     /// Its name in the generated copies.
     pub name: Ident,
     pub kind: VariableKind,
+    pub hint: Hint,
+}
+
+/// A guess at a type: a leaf inside `depth` arrays, slices or views.
+#[derive(Clone, Copy, Default)]
+pub struct Hint {
+    pub leaf: Leaf,
+    pub depth: usize,
+    /// Whether it is a reference or a view.
+    pub borrows: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Leaf {
+    #[default]
+    Unknown,
+    /// A type parameter.
+    Generic,
+    Number,
+}
+
+/// What is known about `base[index]`.
+#[derive(Clone, Copy)]
+pub struct Indexing {
+    /// Whether it may be a user's `Index`.
+    pub is_open: bool,
+    /// Whether the place is written, or borrowed mutably.
+    pub is_mutable: bool,
 }
 
 impl Variable {
@@ -67,25 +97,30 @@ pub enum Expr {
     Constant(syn::Expr),
     Local(usize, Span),
     /// `-` or `!`.
-    Unary(UnOp, Node, Site),
+    Unary(UnOp, Node, Site, Hint),
     Deref(Node, Site),
     /// `&mut` if true.
     Borrow(Node, bool, Span),
-    /// Any operator that does not assign.
-    Binary(BinOp, Node, Node, Site),
+    /// Any operator that does not assign, with the hint of its result.
+    Binary(BinOp, Node, Node, Site, Hint),
+    /// `==`, `<` and their kin, and whether one side is a number.
+    Compare(BinOp, Node, Node, Site, bool),
     Assign(Node, Node, Site),
     /// An operator such as `+=`.
-    Compound(BinOp, Node, Node, Site),
+    Compound(BinOp, Node, Node, Site, Hint),
     Cast(Node, Box<Type>),
     Field(Node, Member, Site),
-    Index(Node, Node, Site),
+    Index(Node, Node, Site, Indexing),
+    /// `?`
+    Try(Node, Site),
     Range(Option<Node>, RangeLimits, Option<Node>),
     /// `.into_iter()`.
     Iterate(Node, Span),
     Tuple(Vec<Expr>),
     Array(Vec<Expr>, Span),
     Repeat(Node, Box<syn::Expr>, Span),
-    Struct(syn::Path, Vec<(Member, Expr)>, Option<Node>),
+    /// It ends with the struct's type, if that seems to hold references.
+    Struct(syn::Path, Vec<(Member, Expr)>, Option<Node>, Option<Box<Type>>),
     /// A call of a tuple struct's or a variant's constructor.
     Construct(ExprPath, Vec<Expr>),
     Block(Block),
@@ -200,7 +235,8 @@ pub enum Pattern {
     /// `&mut` if true.
     Deref(Box<Pattern>, bool, Site),
     Sequence(Shape, Vec<Pattern>, Option<Vec<Pattern>>),
-    Struct(syn::Path, Vec<(Member, Pattern)>),
+    /// A struct or a variant, and whether it seems to be a variant.
+    Struct(syn::Path, Vec<(Member, Pattern)>, bool),
     Typed(Box<Pattern>, Box<Type>),
 }
 
@@ -208,8 +244,6 @@ pub enum Pattern {
 pub enum Shape {
     Tuple,
     Slice,
-    /// A tuple struct or a variant.
-    Named(syn::Path),
 }
 
 impl Pattern {
@@ -222,7 +256,7 @@ impl Pattern {
             Self::Sequence(_, before, after) => {
                 before.iter().chain(after.iter().flatten()).collect()
             }
-            Self::Struct(_, fields) => fields.iter().map(|(_, inner)| inner).collect(),
+            Self::Struct(_, fields, _) => fields.iter().map(|(_, inner)| inner).collect(),
             Self::Any | Self::Constant(..) | Self::Literal(..) | Self::Range(..) => Vec::new(),
         }
     }
@@ -241,6 +275,12 @@ impl Pattern {
     pub fn borrows(&self) -> bool {
         matches!(self, Self::Bind { by_ref: Some(_), .. })
             || self.parts().into_iter().any(Self::borrows)
+    }
+
+    /// Whether it binds a variable with `ref mut`.
+    pub fn borrows_mutably(&self) -> bool {
+        matches!(self, Self::Bind { by_ref: Some(true), .. })
+            || self.parts().into_iter().any(Self::borrows_mutably)
     }
 
     /// The pattern without its type annotation, and that type.
@@ -265,6 +305,18 @@ impl Expr {
             Self::Array(parts, _) => parts.iter().all(Self::is_constant),
             Self::Repeat(part, ..) => part.is_constant(),
             _ => false,
+        }
+    }
+
+    /// Notes that this place is written, or borrowed mutably.
+    pub fn make_mutable(&mut self) {
+        match self {
+            Self::Index(base, _, _, indexing) => {
+                indexing.is_mutable = true;
+                base.make_mutable();
+            }
+            Self::Field(base, ..) | Self::Deref(base, _) => base.make_mutable(),
+            _ => {}
         }
     }
 

@@ -13,6 +13,7 @@ mod describe;
 mod desugar;
 mod entry;
 mod input;
+mod lifetimes;
 mod operations;
 mod root;
 mod signature;
@@ -27,7 +28,7 @@ use syn::visit_mut::VisitMut;
 
 use input::{Code, Ungroup, cfg, macros, module};
 
-/// Lets a struct, or an enum without fields, be used in kernels.
+/// Lets a struct or an enum be used in kernels.
 #[proc_macro_derive(DeviceStruct, attributes(__roc_derives))]
 pub fn derive_device_struct(input: TokenStream) -> TokenStream {
     root::find("DeviceStruct");
@@ -103,6 +104,22 @@ pub fn resume_macros(round: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn operations(input: TokenStream) -> TokenStream {
     operations::expand(input.into()).unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+/// Writes functions of `core` in the kernel language. It is for `rocarray`'s own use.
+#[doc(hidden)]
+#[proc_macro_attribute]
+pub fn core_functions(module: TokenStream, item: TokenStream) -> TokenStream {
+    root::find("");
+    let (module, item) = (syn::parse_macro_input!(module), syn::parse_macro_input!(item));
+    entry::library::expand(&module, item).unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+/// Writes the trait `EmptySlots`. It is for `rocarray`'s own use.
+#[doc(hidden)]
+#[proc_macro]
+pub fn empty_slots(_: TokenStream) -> TokenStream {
+    entry::slots::empty().into()
 }
 
 /// Writes the twins of the methods of numbers. It is for `rocarray`'s own use.

@@ -524,6 +524,24 @@ table! {
 
     // Associated functions.
     New new: associated by_value, inherent [Complex], traits [], guard [] { operands(2) }
+    ToLeBytes to_le_bytes: method by_value, inherent [Signed Unsigned Float Half], traits [], guard [] {
+        operands(1),
+    }
+    FromLeBytes from_le_bytes: associated by_value, inherent [Signed Unsigned Float Half], traits [], guard [] {
+        operands(1),
+    }
+    ToBeBytes to_be_bytes: method by_value, inherent [Signed Unsigned Float Half], traits [], guard [] {
+        operands(1),
+    }
+    FromBeBytes from_be_bytes: associated by_value, inherent [Signed Unsigned Float Half], traits [], guard [] {
+        operands(1),
+    }
+    ToNeBytes to_ne_bytes: method by_value, inherent [Signed Unsigned Float Half], traits [], guard [] {
+        operands(1),
+    }
+    FromNeBytes from_ne_bytes: associated by_value, inherent [Signed Unsigned Float Half], traits [], guard [] {
+        operands(1),
+    }
     From from: associated by_value, inherent [], traits [From NumCast], guard [] { operands(1) }
     FromBits from_bits: associated by_value, inherent [Float Half], traits [], guard [] {
         operands(1),

@@ -15,6 +15,7 @@ thread_local! {
 
 /// Reads the path from the invocation of the macro `name` that is being expanded.
 pub fn find(name: &str) {
+    crate::input::file::File::forget();
     let text = Span::call_site().source_text().unwrap_or_default();
     let text = text.trim_start_matches(['#', '[', ' ']);
     let path = text.split(['(', ']', '!']).next().unwrap_or_default();
@@ -49,7 +50,7 @@ pub fn allow_lints() -> TokenStream {
     quote! {
         #[allow(
             unused, unreachable_code, non_snake_case, non_camel_case_types, non_upper_case_globals,
-            deprecated, irrefutable_let_patterns, overflowing_literals, arithmetic_overflow,
+            deprecated, irrefutable_let_patterns, unreachable_patterns, non_shorthand_field_patterns, elided_lifetimes_in_paths, overflowing_literals, arithmetic_overflow,
             unconditional_panic, unconditional_recursion, missing_docs, private_interfaces,
             private_bounds, clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction
         )]

@@ -42,9 +42,32 @@ pub fn is_in_prelude(name: &Ident) -> bool {
 }
 
 /// The library's type with the twins of `std`'s free function of this name.
-pub fn free_function(name: &Ident) -> Option<TokenStream> {
-    let known = ["min", "max", "swap", "size_of", "align_of"].iter().any(|known| name == known);
-    known.then(|| quote!(from_std::#name))
+pub fn free_function(module: Option<&str>, name: &Ident) -> Option<TokenStream> {
+    const KNOWN: &str =
+        "align_of from_fn max min once repeat repeat_n replace size_of successors swap take zip";
+    if module == Some("iter") && name == "from_fn" {
+        return Some(quote!(from_std::iter_from_fn));
+    }
+    KNOWN.split(' ').any(|known| name == known).then(|| quote!(from_std::#name))
+}
+
+/// Whether the method of `core` of this name takes `&mut self`, and has a receiver that can be an element.
+pub fn mutates(name: &Ident) -> bool {
+    const KNOWN: &str = "copy_from_slice copy_within fill fill_with get_or_insert get_or_insert_with insert \
+        next replace reverse swap swap_with_slice take";
+    let name = name.to_string();
+    name.ends_with("_mut")
+        || name.starts_with("sort")
+        || KNOWN.split_whitespace().any(|known| name == known)
+}
+
+/// Whether numbers have a method of this name that gives a number.
+pub fn keeps_type(name: &Ident) -> bool {
+    let name = name.to_string();
+    let is_other = ["checked", "overflowing", "to_", "into", "as_", "then", "sin_cos"]
+        .iter()
+        .any(|start| name.starts_with(start));
+    operations::find(&name).is_some() && !is_other
 }
 
 impl Row {
@@ -75,6 +98,9 @@ impl Row {
     /// What the CPU runs, given the operands and `native`, which calls the function on them.
     fn run(&self, operands: &[Ident], native: &TokenStream) -> TokenStream {
         let (first, rest) = (&operands[0], &operands[1..]);
+        if self.converts() {
+            return quote!(__c::convert(#first, |#first| #native, __cx));
+        }
         match self.guard.map(|guard| format_ident!("{guard}")) {
             Some(guard) => quote!(__c::guarded(
                 __c::Guard::#guard, #first, (#(#rest,)*), |#first, (#(#rest,)*)| #native, __cx
@@ -85,7 +111,13 @@ impl Row {
 
     /// The bounds that [`Self::run`] needs on the types of the later operands, and on the result.
     fn bounds(&self, rest: &[Ident], result: &TokenStream) -> Option<TokenStream> {
-        self.guard.map(|_| quote!((#(#rest,)*): __c::Operands, #result: __c::Leaves,))
+        let operands = self.guard.map(|_| quote!((#(#rest,)*): __c::Operands,));
+        (self.guard.is_some() || self.converts()).then(|| quote!(#operands #result: __c::Leaves,))
+    }
+
+    /// Whether users can implement it for their own types.
+    fn converts(&self) -> bool {
+        matches!(self.name, "from" | "into")
     }
 }
 
@@ -175,18 +207,23 @@ impl Associated {
         span: proc_macro2::Span,
     ) -> TokenStream {
         let Self::Operation(row) = self else {
-            let check = match self {
-                Self::Constant { is_default: true } => quote::quote_spanned!(span=> defaulted),
-                _ => quote::quote_spanned!(span=> of_library),
+            return match self {
+                Self::Constant { is_default: true } => {
+                    quote::quote_spanned!(span=> __c::default(#function, __cx))
+                }
+                _ => quote::quote_spanned!(span=> __c::Outcome::Ok(__c::of_library(#function()))),
             };
-            return quote::quote_spanned!(span=> __c::Outcome::Ok(__c::#check(#function())));
         };
         let (first, rest) = (&operands[0], &operands[1..]);
         let (value, borrow) = match self.receiver() {
             Some("by_ref") => (quote!(__c::load(#first, __cx)), Some(quote!(&))),
             _ => (quote!(#first), None),
         };
-        let value = quote::quote_spanned!(span=> __c::of_library(#value));
+        let value = if row.converts() {
+            value
+        } else {
+            quote::quote_spanned!(span=> __c::of_library(#value))
+        };
         let result = row.run(operands, &quote!(#function(#borrow #first #(, #rest)*)));
         quote!({ let #first = #value; #result })
     }
@@ -203,7 +240,10 @@ impl Associated {
             Self::Operation(row) if self.receiver().is_some() => {
                 row.bounds(&generics, &quote!(__R))
             }
-            Self::Operation(_) => Some(quote!(__A0: __c::Leaves,)),
+            Self::Operation(row) => {
+                let bounds = row.bounds(&[], &quote!(__R));
+                Some(quote!(__A0: __c::Leaves, #bounds))
+            }
             Self::Constant { .. } => Some(quote!(__R: __c::Leaves,)),
         };
         let body = self.run(&operands, &quote!(__native), name.span());

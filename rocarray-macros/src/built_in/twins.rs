@@ -38,16 +38,29 @@ pub fn expand(copy: &Ident) -> TokenStream {
             items.extend(members(classes));
         }
     }
+    if !describes {
+        // The twin only calls the method that rustc finds, so one serves every trait.
+        let rows = ROWS.iter().filter(|row| row.kind == "method" && !row.traits.is_empty());
+        let methods = rows.map(|row| running(row, Some("Traits")));
+        items.extend(quote! {
+            pub trait ThroughTraits: Leaves { #(#methods)* }
+            impl<T: Leaves + Referent> ThroughTraits for T {}
+        });
+        provided.clear();
+    }
     for (&name, rows) in &provided {
         let (owner, twins) = (format_ident!("{name}"), format_ident!("Through{name}"));
         let (methods, target) = (rows.iter().map(|row| twin(row, Some(name))), target(name));
-        let (params, arguments) = (target.as_ref().map(|ty| quote!(#ty: DeviceValue)), &target);
+        let bound = if name == "Into" { quote!(Described + Referent) } else { quote!(DeviceValue) };
+        let (params, arguments) = (target.as_ref().map(|ty| quote!(#ty: Described)), &target);
+        let params = if name == "AsPrimitive" { Some(quote!(R: DeviceValue)) } else { params };
         items.extend(quote! {
-            pub trait #twins<#params>: DeviceValue { #(#methods)* }
-            impl<T: DeviceValue + #owner<#arguments>, #params> #twins<#arguments> for T {}
+            pub trait #twins<#params>: #bound { #(#methods)* }
+            impl<T: #bound + #owner<#arguments>, #params> #twins<#arguments> for T {}
         });
     }
-    let traits = provided.keys().map(|name| format_ident!("Through{name}"));
+    let names = provided.keys().copied().chain((!describes).then_some("Traits"));
+    let traits = names.map(|name| format_ident!("Through{name}"));
     let ignored = ROWS.iter().filter(|row| row.kind == "method" && !describes).map(|row| {
         let (name, rest) = (format_ident!("{}", row.name), vec![quote!(_: ()); row.arity() - 1]);
         quote!(impl Ignored { pub fn #name(self #(, #rest)*) {} })
@@ -79,12 +92,12 @@ fn target(owner: &str) -> Option<TokenStream> {
     matches!(owner, "Into" | "AsPrimitive").then(|| quote!(R))
 }
 
-/// The twin's `self`. Method lookup tries `self`, `&self` and `&mut self` in that order, and a user's
-/// twins take `self`. `Signed` comes last, since some types have `Float` too.
+/// The twin's `self`. Method lookup tries `self`, `&self` and `&mut self` in that order. A user's describing
+/// twins take `self`, and those for the CPU `&self`. `Signed` comes last, since some types have `Float` too.
 fn receiver(owner: Option<&str>) -> TokenStream {
     match owner {
         None => quote!(self),
-        Some("Signed") => quote!(&mut self),
+        Some("Signed" | "Traits") => quote!(&mut self),
         Some(_) => quote!(&self),
     }
 }
@@ -113,7 +126,8 @@ fn running(row: &Row, owner: Option<&str>) -> TokenStream {
     let (first, rest, types) = (&operands[0], &operands[1..], &types[1..]);
     let (this, value) = match owner {
         None => (quote!(T), quote!(self.0)),
-        Some(_) => (quote!(Self), quote!(of_library(*self))),
+        Some(_) if row.converts() => (quote!(Self), quote!(peek(Mem::from_ref(self), __cx))),
+        Some(_) => (quote!(Self), quote!(of_library(peek(Mem::from_ref(self), __cx)))),
     };
     let result = owner.and_then(target).is_none().then(|| quote!(R));
     let (receiver, bounds) = (receiver(owner), row.bounds(types, &quote!(R)));

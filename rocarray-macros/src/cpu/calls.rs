@@ -3,7 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 
-use super::{Rewriter, at, attempt};
+use super::{Rewriter, attempt};
 use crate::ast::{Call, Callee, Expr, Message, Method};
 use crate::built_in::{self, operand_names};
 use crate::site::Site;
@@ -12,7 +12,7 @@ use crate::twin::Twin;
 impl Rewriter<'_> {
     /// The last argument of a call. It comes last so that calls among the others run first.
     fn context(&mut self, site: &Site) -> TokenStream {
-        let (at, position) = (at(site), self.position());
+        let (at, position) = (self.at(site), self.position());
         quote!(#at.enter(#position))
     }
 
@@ -78,7 +78,7 @@ impl Rewriter<'_> {
     /// A call of `function`, which is `fail` or `print`.
     pub(super) fn report(&mut self, function: TokenStream, message: &Message) -> TokenStream {
         let (operands, format, at) =
-            (self.exprs(&message.operands), &message.formatter, at(&message.site));
+            (self.exprs(&message.operands), &message.formatter, self.at(&message.site));
         quote!((#function(&[#(&#operands),*], #format, #at)))
     }
 }

@@ -2,20 +2,13 @@
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
-use syn::visit_mut::VisitMut;
-use syn::{BinOp, Item};
+use syn::BinOp;
 
-use super::Rewriter;
+use super::{Rewriter, attempt};
 use crate::ast::{Arm, Block, Closure, Expr, For, Label, Pattern, Statement, VariableKind};
 
 impl Rewriter<'_> {
     pub(super) fn block(&mut self, Block { items, statements, tail, .. }: &Block) -> TokenStream {
-        let mut items = items.clone();
-        for item in &mut items {
-            if let Item::Type(alias) = item {
-                self.mapper().visit_type_mut(&mut alias.ty);
-            }
-        }
         let has_items = usize::from(!items.is_empty());
         self.ownership.blocks_with_items += has_items;
         let statements: Vec<_> = statements.iter().map(|one| self.statement(one)).collect();
@@ -81,7 +74,7 @@ impl Rewriter<'_> {
                 let subject = self.subject(value, [&**pattern]);
                 self.test(pattern, subject)
             }
-            Expr::Binary(BinOp::And(_), left, right, _) => {
+            Expr::Binary(BinOp::And(_), left, right, ..) => {
                 let (left, right) = (self.condition(left), self.condition(right));
                 quote!(#left && #right)
             }
@@ -140,9 +133,19 @@ impl Rewriter<'_> {
         let (source, iterate) =
             (self.expr(source), quote::quote_spanned!(label.span=> __c::iterate));
         let (label, enter, name) = (label.lifetime(), self.enter_loop(), self.temporary());
-        let (bindings, body) = (self.bind(pattern, quote!(#name)), self.expr(body));
+        let (item, position) = (self.temporary(), self.position());
+        let next = attempt(quote!(__c::Items::next(&mut #name, __cx.enter(#position))));
+        let (bindings, body) = (self.bind(pattern, quote!(#item)), self.expr(body));
         quote!((match #iterate(#source) {
-            #name => { #enter #label: for #name in #name { __cx.repeat(); #bindings #body } }
+            mut #name => {
+                #enter
+                #label: loop {
+                    __cx.repeat();
+                    let __c::Some(#item) = #next else { break };
+                    #bindings
+                    #body
+                }
+            }
         }))
     }
 
@@ -169,15 +172,23 @@ impl Rewriter<'_> {
     pub(super) fn closure(&mut self, closure: &Closure) -> TokenStream {
         // A `move` closure owns copies of the variables that it uses, so it needs cells of its own.
         let (mut copies, mut borrows) = (TokenStream::new(), TokenStream::new());
-        for &variable in closure.captures.iter().filter(|_| closure.moves) {
+        // Any closure holds the work-item, so one that may be returned has to move too.
+        let holds_closure = closure
+            .captures
+            .iter()
+            .any(|&other| self.variables[other].kind == VariableKind::Closure);
+        let moves = closure.moves || (self.returns_closures && !holds_closure);
+        for &variable in closure.captures.iter().filter(|_| moves) {
             let name = &self.variables[variable].name;
             match self.variables[variable].kind {
-                VariableKind::Mutable => {
+                VariableKind::Mutable if closure.moves => {
                     copies.extend(quote!(let #name = __c::copy(#name);));
                     borrows.extend(quote!(let #name = &#name;));
                 }
-                VariableKind::Closure => copies.extend(quote!(let #name = __c::copy(&#name);)),
-                VariableKind::Fixed | VariableKind::MaybeConstant => {}
+                VariableKind::Closure | VariableKind::Fixed => {
+                    copies.extend(quote!(let #name = __c::copy(&#name);))
+                }
+                VariableKind::Mutable | VariableKind::MaybeConstant => {}
             }
         }
         let (mut params, mut bindings) = (Vec::new(), TokenStream::new());
@@ -189,7 +200,7 @@ impl Rewriter<'_> {
         }
         let result = closure.output.as_ref().map(|ty| self.mapper().ty(ty));
         let result = result.map_or(quote!(_), ToTokens::into_token_stream);
-        let (keyword, body) = (closure.moves.then(|| quote!(move)), self.expr(&closure.body));
+        let (keyword, body) = (moves.then(|| quote!(move)), self.expr(&closure.body));
         quote!(({
             #copies
             #keyword |#(#params,)* __depth: __c::Depth| -> __c::Outcome<#result> {

@@ -3,28 +3,11 @@
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
 use syn::visit_mut::VisitMut;
-use syn::{BinOp, Ident, UnOp};
+use syn::{BinOp, UnOp};
 
-use super::{Rewriter, at, attempt, coercible};
-use crate::ast::{Expr, VariableKind};
+use super::{Rewriter, attempt, coercible};
+use crate::ast::{Expr, Hint, Leaf, VariableKind};
 use crate::site::Site;
-
-/// For an operator that can overflow or fault, the function that stands in for it.
-fn stand_in(op: BinOp) -> Option<Ident> {
-    macro_rules! table {
-        ($($plain:ident $assign:ident $name:literal,)*) => {
-            match op {
-                $(BinOp::$plain(_) => Some(format_ident!($name)),
-                BinOp::$assign(_) => Some(format_ident!("{}_assign", $name)),)*
-                _ => None,
-            }
-        };
-    }
-    table!(
-        Add AddAssign "add", Sub SubAssign "sub", Mul MulAssign "mul", Div DivAssign "div",
-        Rem RemAssign "rem", Shl ShlAssign "shl", Shr ShrAssign "shr",
-    )
-}
 
 /// Operators that nest this deeply become statements, or the copy would overflow rustc's parser.
 const DEEP: usize = 32;
@@ -37,26 +20,86 @@ fn is_eager(op: BinOp) -> bool {
 /// Whether such operators nest at least `depth` deep from the top of `expr`.
 fn has_depth(expr: &Expr, depth: usize) -> bool {
     depth == 0
-        || matches!(expr, Expr::Binary(op, left, right, _)
+        || matches!(expr, Expr::Binary(op, left, right, ..)
             if is_eager(*op) && (has_depth(left, depth - 1) || has_depth(right, depth - 1)))
 }
 
-/// The native operator stays in a dead branch: rustc infers more from it than from its trait.
-fn binary(op: BinOp, left: TokenStream, right: TokenStream, site: &Site) -> TokenStream {
-    let left = match op {
-        BinOp::Eq(_) | BinOp::Ne(_) => quote_spanned!(site.span=> __c::equated(#left)),
-        BinOp::Lt(_) | BinOp::Le(_) | BinOp::Gt(_) | BinOp::Ge(_) => {
-            quote_spanned!(site.span=> __c::ordered(#left))
-        }
-        _ => left,
-    };
-    let Some(function) = stand_in(op) else { return quote!((#left #op #right)) };
-    let at = at(site);
-    let result = attempt(quote!(__c::#function(__l, __r, #at)));
-    quote!((match (#left, #right) { (__l, __r) => if false { __l #op __r } else { #result } }))
+/// What chooses between the user's `impl` of the trait `kind` and the usual way, for `__l` and `right`.
+fn route(kind: &str, right: &TokenStream) -> TokenStream {
+    let (assigns, kind) = (kind.ends_with("Assign"), format_ident!("{kind}"));
+    let operands = quote!(__p::Operands::<{ __p::Kind::#kind as usize }, #assigns, _, _>::of);
+    quote!(#operands(__p::Probe::of(&__l), __p::Probe::of(&#right)).__roc_route())
 }
 
 impl Rewriter<'_> {
+    /// The native operator stays in a dead branch: rustc infers more from it than from its trait.
+    fn binary(
+        &self,
+        op: BinOp,
+        [left, right]: [TokenStream; 2],
+        site: &Site,
+        hint: Hint,
+    ) -> TokenStream {
+        let is_plain = |name: &&str| hint.is_number() && name.starts_with("Bit");
+        let Some(kind) = crate::describe::operator(op).filter(|name| !is_plain(name)) else {
+            return quote!((#left #op #right));
+        };
+        let (function, at) = (format_ident!("{}", kind.to_lowercase()), self.at(site));
+        if !hint.is_open() {
+            let result = attempt(quote!(__c::Usual.#function(__l, __r, #at)));
+            return quote!((match (#left, #right) { (__l, __r) => if false { __l #op __r } else { #result } }));
+        }
+        let (route, result) =
+            (route(kind, &quote!(__r)), attempt(quote!(__w.#function(__l, __r, #at))));
+        quote!((match (#left, #right) { (__l, __r) => match #route {
+            __w => if false { match __w.stand_ins(__l, __r) { (__l, __r) => __l #op __r } } else { #result }
+        }}))
+    }
+
+    fn unary(&mut self, op: UnOp, value: &Expr, site: &Site, hint: Hint) -> TokenStream {
+        let (value, at, negates) = (self.expr(value), self.at(site), matches!(op, UnOp::Neg(_)));
+        let (kind, function) = if negates { ("Neg", quote!(neg)) } else { ("Not", quote!(not)) };
+        let result = attempt(quote!(__w.#function(__l, #at)));
+        if hint.is_number() && !negates {
+            return quote!((!#value));
+        }
+        let (route, operand) = match hint.is_open() {
+            true => (route(kind, &quote!(())), quote!(__w.stand_ins(__l, ()).0)),
+            false => (quote!(__c::Usual), quote!(__l)),
+        };
+        quote!((match #value { __l => match #route { __w => if false { #op #operand } else { #result } } }))
+    }
+
+    fn compare(
+        &mut self,
+        op: BinOp,
+        sides: [&Expr; 2],
+        site: &Site,
+        has_number: bool,
+    ) -> TokenStream {
+        // A slice has no value to load, and its handle compares as it does.
+        let is_slice = |side: &&Expr| matches!(side, Expr::Index(_, index, ..) if matches!(**index, Expr::Range(..)));
+        let by_handle = sides.iter().any(is_slice);
+        let [left, right] =
+            sides.map(|side| if by_handle { self.handle(side) } else { self.expr(side) });
+        let (check, own) = match op {
+            BinOp::Eq(_) | BinOp::Ne(_) => (quote!(equated), quote!(own_equality)),
+            _ => (quote!(ordered), quote!(own_order)),
+        };
+        if has_number || by_handle {
+            let left = quote_spanned!(site.span=> __c::#check(#left));
+            return quote!((#left #op #right));
+        }
+        let (name, at) =
+            (format_ident!("{}", crate::describe::operator(op).unwrap_or_default()), self.at(site));
+        let arguments = quote!(__p::BinOp::#name, &__l, &__r, #at);
+        let own = attempt(quote_spanned!(site.span=> __c::#own(#arguments)));
+        quote!((match (#left, #right) { (__l, __r) => match #own {
+            __c::Some(__v) => __v,
+            __c::None => __l #op __r,
+        }}))
+    }
+
     pub(super) fn exprs<'e>(
         &mut self,
         exprs: impl IntoIterator<Item = &'e Expr>,
@@ -77,13 +120,20 @@ impl Rewriter<'_> {
                 let value = self.flattened(expr, &mut statements);
                 quote!(({ #statements #value }))
             }
-            Expr::Binary(op, left, right, site) => {
-                binary(*op, self.expr(left), self.expr(right), site)
+            Expr::Binary(op, left, right, site, hint) => {
+                let sides = [self.expr(left), self.expr(right)];
+                self.binary(*op, sides, site, *hint)
             }
-            Expr::Compound(op, place, value, site) => self.compound(*op, place, value, site),
+            Expr::Compare(op, left, right, site, has_number) => {
+                self.compare(*op, [left, right], site, *has_number)
+            }
+            Expr::Unary(op, value, site, hint) => self.unary(*op, value, site, *hint),
+            Expr::Compound(op, place, value, site, hint) => {
+                self.compound(*op, [place, value], site, *hint)
+            }
             Expr::Assign(place, value, site) => self.assign(place, value, site),
             Expr::Deref(inner, _) if self.is_closure(inner) => self.expr(inner),
-            Expr::Deref(_, site) | Expr::Field(.., site) | Expr::Index(.., site) => {
+            Expr::Deref(_, site) | Expr::Field(.., site) | Expr::Index(_, _, site, _) => {
                 self.load(expr, site)
             }
             Expr::Block(block) => self.block(block),
@@ -110,20 +160,20 @@ impl Rewriter<'_> {
                 (name, VariableKind::Mutable) => coercible(quote!(__c::Mem::get(#name))),
                 // A closure that owns cells is not `Copy`, though its original may be.
                 (name, VariableKind::Closure) => quote!(__c::copy(&#name)),
-                (name, _) => quote!(#name),
+                (name, _) if self.variables[variable].hint.leaf == Leaf::Number => quote!(#name),
+                // The copy uses some values more often than the original, which may not be `Copy`.
+                (name, _) => coercible(quote!(__c::copy(&#name))),
             },
+            Expr::Try(value, site) => {
+                let (value, at) = (self.expr(value), self.at(site));
+                quote_spanned!(site.span=> (match __c::Try::branch(#value) {
+                    __c::Ok(__v) => __v,
+                    __c::Err(__v) => return __c::FromResidual::from_residual(__v, #at),
+                }))
+            }
             Expr::Cast(value, ty) => {
                 let value = self.expr(value);
                 quote!((#value as #ty))
-            }
-            Expr::Unary(UnOp::Neg(_), value, site) => {
-                let (value, at) = (self.expr(value), at(site));
-                let negated = attempt(quote!(__c::neg(__l, #at)));
-                quote!((match #value { __l => if false { -__l } else { #negated } }))
-            }
-            Expr::Unary(op, value, _) => {
-                let value = self.expr(value);
-                quote!((#op #value))
             }
             Expr::Borrow(closure, ..) if self.is_closure(closure) => {
                 let closure = self.callable(closure);
@@ -150,7 +200,8 @@ impl Rewriter<'_> {
                 let value = self.expr(value);
                 quote!([#value; #len])
             }
-            Expr::Struct(path, fields, rest) => {
+            Expr::Struct(path, fields, rest, borrowing) => {
+                let path = borrowing.as_ref().map_or(quote!(#path), |ty| quote!(__c::Cpu::<#ty>));
                 let values = self.exprs(fields.iter().map(|(_, value)| value));
                 let members = fields.iter().map(|(member, _)| member);
                 let rest = self.optional(rest.as_deref()).map(|rest| quote!(..#rest));
@@ -194,12 +245,10 @@ impl Rewriter<'_> {
     /// Adds a `let` for each operand and result in `expr`, and gives the last one's name.
     fn flattened(&mut self, expr: &Expr, statements: &mut TokenStream) -> TokenStream {
         let value = match expr {
-            Expr::Binary(op, left, right, site) if is_eager(*op) => binary(
-                *op,
-                self.flattened(left, statements),
-                self.flattened(right, statements),
-                site,
-            ),
+            Expr::Binary(op, left, right, site, hint) if is_eager(*op) => {
+                let sides = [self.flattened(left, statements), self.flattened(right, statements)];
+                self.binary(*op, sides, site, *hint)
+            }
             _ => self.expr(expr),
         };
         let name = self.temporary();
@@ -207,12 +256,24 @@ impl Rewriter<'_> {
         quote!(#name)
     }
 
-    fn compound(&mut self, op: BinOp, place: &Expr, value: &Expr, site: &Site) -> TokenStream {
-        let (mut update, at) = (quote!(__l #op __r), at(site));
-        if let Some(function) = stand_in(op) {
-            let result = attempt(quote!(__c::#function(__l, __r, __at)));
-            update = quote!(if false { #update } else { __l = #result });
-        }
+    fn compound(
+        &mut self,
+        op: BinOp,
+        [place, value]: [&Expr; 2],
+        site: &Site,
+        hint: Hint,
+    ) -> TokenStream {
+        let (kind, at) = (crate::describe::operator(op).unwrap_or_default(), self.at(site));
+        let function = format_ident!("{}_assign", kind.to_lowercase());
+        let result = attempt(quote!(__w.#function(__l, __r, __at)));
+        let update = if hint.is_open() {
+            let route = route(&format!("{kind}Assign"), &quote!(__r));
+            let native =
+                quote!(match __w.stand_ins(__c::copy(&__l), __r) { (mut __l, __r) => __l #op __r });
+            quote!(match #route { __w => if false { #native } else { __l = #result } })
+        } else {
+            quote!(match __c::Usual { __w => if false { __l #op __r } else { __l = #result } })
+        };
         let update = quote! {
             let __at = #at;
             let mut __l = __c::load(__place, __at);

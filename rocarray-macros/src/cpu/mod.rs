@@ -20,11 +20,12 @@ use syn::{Generics, Ident, Signature};
 use crate::ast::{Function, Variable, VariableKind};
 use crate::site::Site;
 pub use entry::{
-    constructor_twin, element_twin, function_twin, kernel_entry, method_callers, method_twin,
-    operator_twin,
+    constructor_twin, element_twin, function_twin, kernel_entry, library_twin, method_callers,
+    method_twin, overload_body,
 };
 use ownership::Ownership;
 use types::Mapper;
+pub use types::{field_type, twin_name, twin_type};
 
 struct Rewriter<'a> {
     generics: &'a Generics,
@@ -33,6 +34,9 @@ struct Rewriter<'a> {
     /// Numbers calls and loops in the order in which they run.
     positions: u32,
     ownership: Ownership,
+    /// Whether closures may outlive the call, inside an iterator.
+    returns_closures: bool,
+    is_library: bool,
 }
 
 /// The body of a twin whose parameters are called [`parameter`]`(0)` and so on, and `__cx`; and how
@@ -44,6 +48,8 @@ fn rewrite(signature: &Signature, function: &Function) -> (TokenStream, Ownershi
         temporaries: 0,
         positions: 0,
         ownership: Ownership::new(signature, function),
+        returns_closures: crate::signature::returns_iterator(signature),
+        is_library: function.library.is_some(),
     };
     let mut bindings = TokenStream::new();
     for (position, pattern) in function.params.iter().enumerate() {
@@ -64,13 +70,8 @@ fn module() -> TokenStream {
     quote!(#private::cpu)
 }
 
-fn parameter(position: usize) -> Ident {
+pub fn parameter(position: usize) -> Ident {
     format_ident!("__roc_argument_{position}")
-}
-
-/// The work-item at this place in the source.
-fn at(site: &Site) -> TokenStream {
-    quote!(__cx.at(&#site))
 }
 
 /// `?`, without the cost of its traits in the compiler and in debug builds.
@@ -85,6 +86,11 @@ fn coercible(call: TokenStream) -> TokenStream {
 }
 
 impl Rewriter<'_> {
+    /// The work-item at this place in the source. In the library it stays at the user's call.
+    fn at(&self, site: &Site) -> TokenStream {
+        if self.is_library { quote!(__cx) } else { quote!(__cx.at(&#site)) }
+    }
+
     fn temporary(&mut self) -> Ident {
         self.temporaries += 1;
         format_ident!("__roc_t{}", self.temporaries)
@@ -96,7 +102,7 @@ impl Rewriter<'_> {
     }
 
     fn mapper(&self) -> Mapper<'_> {
-        Mapper(self.generics)
+        Mapper(self.generics, &[])
     }
 
     /// A variable's name and kind, where the copy is about to name it.

@@ -8,9 +8,9 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{Member, Signature};
 
-use super::{Rewriter, at, attempt};
+use super::{Rewriter, attempt};
 use crate::ast::{Callee, Expr, Function, Pattern, VariableKind};
-use crate::signature::{ParamKind, input_types, param_kind};
+use crate::signature::{ParamKind, generic_arguments, input_types, mentions, param_kind};
 use crate::site::Site;
 
 /// A slice parameter.
@@ -33,6 +33,8 @@ enum Id {
 #[derive(Default)]
 pub struct Ownership {
     slices: Vec<Slice>,
+    /// The types of the parameters that may hide writable arrays.
+    named: Vec<syn::Type>,
     /// The variables that always hold the work-item's id.
     ids: HashMap<usize, Id>,
     /// How many open blocks have items, any of which could hide `global_id`.
@@ -45,7 +47,9 @@ pub struct Ownership {
 
 impl Ownership {
     pub fn new(signature: &Signature, function: &Function) -> Self {
-        let mut this = Self::default();
+        let (mut this, generics) = (Self::default(), generic_arguments(&signature.generics));
+        let lifetimes = signature.generics.lifetimes().map(|param| &param.lifetime.ident);
+        let generics: Vec<_> = generics.into_iter().chain(lifetimes).collect();
         for (position, (ty, pattern)) in input_types(signature).zip(&function.params).enumerate() {
             match (param_kind(ty, &signature.generics), pattern) {
                 (
@@ -63,6 +67,11 @@ impl Ownership {
                 (ParamKind::Slice { mutable, .. } | ParamKind::View { mutable, .. }, _) => {
                     this.may_race |= mutable;
                 }
+                // A constant cannot name the kernel's generics.
+                (ParamKind::Named, _) if generics.iter().any(|name| mentions(ty, name)) => {
+                    this.may_race = true
+                }
+                (ParamKind::Named, _) => this.named.push(ty.clone()),
                 (ParamKind::Value | ParamKind::Function(_), _) => {}
             }
         }
@@ -76,12 +85,13 @@ impl Ownership {
 
     /// A constant expression for whether work-items that differ in `x` cannot race.
     pub fn is_disjoint(&self) -> TokenStream {
-        let module = super::module();
-        match &self.function {
+        let (module, private, named) = (super::module(), crate::root::private(), &self.named);
+        let by_id = match &self.function {
             _ if self.may_race => quote!(false),
             Some(name) => quote!({ use #module::NotGlobalId as _; #name::__ROC_IS_GLOBAL_ID }),
             None => quote!(true),
-        }
+        };
+        quote!((#by_id) #(&& !<#named as #private::Parameter>::WRITES)*)
     }
 
     /// The positions of the parameters that the body indexes by the work-item's id.
@@ -132,7 +142,7 @@ impl Rewriter<'_> {
         let (slice, base) = self.slice_parameter(base)?;
         self.ownership.id(index).filter(|&id| id == Id::X)?;
         self.ownership.slices[slice].is_indexed_by_id = true;
-        let (index, at) = (self.expr(index), at(site));
+        let (index, at) = (self.expr(index), self.at(site));
         Some((base, attempt(quote!(__c::own_index(#index, #at)))))
     }
 }

@@ -5,8 +5,8 @@ use quote::{ToTokens, quote};
 use syn::visit_mut::VisitMut;
 use syn::{Ident, Member};
 
+use super::Rewriter;
 use super::place::project;
-use super::{Rewriter, at};
 use crate::ast::{Expr, Pattern, Shape, VariableKind};
 use crate::site::Site;
 
@@ -19,12 +19,13 @@ pub struct Subject {
 }
 
 impl Subject {
+    /// The same, from a variable. Several patterns may take it, though it need not be `Copy`.
     pub fn named(&self, name: &Ident) -> Self {
-        Self { tokens: quote!(#name), is_place: self.is_place }
+        Self { tokens: quote!(__c::copy(&#name)), is_place: self.is_place }
     }
 
-    fn value(&self, site: &Site) -> TokenStream {
-        let (tokens, at) = (&self.tokens, at(site));
+    fn value(&self, at: &TokenStream) -> TokenStream {
+        let tokens = &self.tokens;
         if self.is_place { quote!(__c::load(#tokens, #at)) } else { tokens.clone() }
     }
 }
@@ -102,29 +103,44 @@ impl Rewriter<'_> {
     }
 
     /// A pattern that only compares one value, as Rust has it, and where it stands.
-    fn comparison<'p>(&self, pattern: &'p Pattern) -> Option<(TokenStream, &'p Site)> {
+    fn comparison(&self, pattern: &Pattern) -> Option<(TokenStream, Site)> {
         match pattern {
             Pattern::Constant(path, site) => {
                 let mut path = path.clone();
                 self.mapper().visit_expr_path_mut(&mut path);
-                Some((quote!(#path), site))
+                Some((quote!(#path), site.clone()))
             }
-            Pattern::Literal(value, site) => Some((quote!(#value), site)),
-            Pattern::Range(range, site) => Some((quote!(#range), site)),
+            Pattern::Struct(path, fields, true) if fields.is_empty() => {
+                let ty = self.mapper().path(path);
+                Some((quote!(#ty { .. }), Site::of(path)))
+            }
+            Pattern::Literal(value, site) => Some((quote!(#value), site.clone())),
+            Pattern::Range(range, site) => Some((quote!(#range), site.clone())),
             Pattern::Either(cases) => {
                 let cases: Option<Vec<_>> =
                     cases.iter().map(|case| self.comparison(case)).collect();
                 let (cases, sites): (Vec<_>, Vec<_>) = cases?.into_iter().unzip();
-                Some((quote!(#(#cases)|*), sites[0]))
+                Some((quote!(#(#cases)|*), sites[0].clone()))
             }
             _ => None,
         }
     }
 
     fn open(&mut self, pattern: &Pattern, subject: Subject, steps: &mut Steps) {
+        let mut subject = subject;
+        // A variant gives its type to a subject that has none yet, such as a closure's parameter.
+        let first = if let Pattern::Either(cases) = pattern { &cases[0] } else { pattern };
+        if let Pattern::Struct(path, _, true) = first {
+            subject = self.hold(subject, steps);
+            let (path, tokens) = (self.mapper().path(path), &subject.tokens);
+            steps.push(
+                quote!(()),
+                quote!((if false { if let #path { .. } = __c::Matched::of(#tokens).value() {} })),
+            );
+        }
         let tokens = &subject.tokens;
         if let Some((native, site)) = self.comparison(pattern) {
-            let at = at(site);
+            let at = self.at(&site);
             return steps.push(quote!((#native)), quote!(__c::load(#tokens.__roc_base(), #at)));
         }
         match pattern {
@@ -147,73 +163,103 @@ impl Rewriter<'_> {
                         (Some(true), _) => quote!(__c::Mem::writable(#handle)),
                         (Some(false), _) => quote!(__c::Mem::read_only(#handle)),
                         (None, VariableKind::MaybeConstant) => {
-                            let (value, at) = (subject.value(site), at(site));
+                            let (value, at) = (subject.value(&self.at(site)), self.at(site));
                             quote!((match __c::Name::NEW {
                             __n => { if false { if let #name = __n.value() {} } __n.kind() }
                         }).take(#value, #at))
                         }
-                        (None, _) => subject.value(site),
+                        (None, _) => subject.value(&self.at(site)),
                     },
                 );
             }
             Pattern::Deref(inner, _, site) => {
-                self.open(inner, Subject { tokens: subject.value(site), is_place: true }, steps);
+                self.open(
+                    inner,
+                    Subject { tokens: subject.value(&self.at(site)), is_place: true },
+                    steps,
+                );
             }
             Pattern::Either(cases) => self.either(cases, subject, steps),
-            // A variant has no fields to project. `Some` is the only one that device code has.
-            Pattern::Sequence(Shape::Named(path), parts, _)
-                if path.segments.last().is_none_or(|last| last.ident != "Some") =>
-            {
-                self.record((0..).map(Member::from).zip(parts), subject, steps);
-            }
             Pattern::Sequence(shape, before, after) => {
-                self.sequence(shape, before, after.as_deref(), subject, steps);
+                let enclose = |slots| match shape {
+                    Shape::Tuple => quote!((#slots)),
+                    Shape::Slice => quote!([#slots]),
+                };
+                self.sequence(
+                    enclose,
+                    [Some(before), after.as_ref()].map(|parts| parts.map(Vec::from_iter)),
+                    subject,
+                    steps,
+                );
             }
-            Pattern::Struct(_, fields) => {
-                let fields = fields.iter().map(|(member, inner)| (member.clone(), inner));
-                self.record(fields, subject, steps);
+            // This needs less of the subject's type than the general way.
+            Pattern::Struct(path, fields, true)
+                if fields.len() == 1
+                    && path.segments.last().is_some_and(|last| last.ident == "Some") =>
+            {
+                let path = self.mapper().path(path);
+                self.sequence(
+                    |slots| quote!(#path(#slots)),
+                    [Some(vec![&fields[0].1]), None],
+                    subject,
+                    steps,
+                );
+            }
+            Pattern::Struct(path, fields, is_variant) => {
+                self.record(path, fields, *is_variant, subject, steps)
             }
             _ => steps.push(quote!(_), tokens),
         }
     }
 
+    /// `parts` are the patterns before any `..`, and those after it.
     fn sequence(
         &mut self,
-        shape: &Shape,
-        before: &[Pattern],
-        after: Option<&[Pattern]>,
+        enclose: impl FnOnce(TokenStream) -> TokenStream,
+        parts: [Option<Vec<&Pattern>>; 2],
         subject: Subject,
         steps: &mut Steps,
     ) {
         let subject = self.hold(subject, steps);
-        let parts: Vec<_> = before.iter().chain(after.unwrap_or_default()).collect();
+        let (before, rest) =
+            (parts[0].as_ref().map_or(0, Vec::len), parts[1].as_ref().map(|_| quote!(..,)));
+        let parts: Vec<_> = parts.into_iter().flatten().flatten().collect();
         let names: Vec<_> = parts.iter().map(|_| self.temporary()).collect();
-        let (first, last) = names.split_at(before.len());
-        let rest = after.map(|_| quote!(..,));
-        let (slots, tokens) = (quote!(#(#first,)* #rest #(#last,)*), &subject.tokens);
-        let native = match shape {
-            Shape::Tuple => quote!((#slots)),
-            Shape::Slice => quote!([#slots]),
-            Shape::Named(path) => {
-                let path = self.mapper().path(path);
-                quote!(#path(#slots))
-            }
-        };
-        steps.push(native, quote!(__c::open(#tokens)));
+        let ((first, last), tokens) = (names.split_at(before), &subject.tokens);
+        steps.push(enclose(quote!(#(#first,)* #rest #(#last,)*)), quote!(__c::open(#tokens)));
         for (part, name) in parts.into_iter().zip(&names) {
             self.open(part, subject.named(name), steps);
         }
     }
 
-    fn record<'p>(
+    fn record(
         &mut self,
-        fields: impl Iterator<Item = (Member, &'p Pattern)>,
+        path: &syn::Path,
+        fields: &[(Member, Pattern)],
+        is_variant: bool,
         subject: Subject,
         steps: &mut Steps,
     ) {
-        let Subject { tokens: whole, is_place } = self.hold(subject, steps);
-        for (member, part) in fields {
-            let field = project(&quote!(#whole.__roc_base()), &member);
+        let (whole, is_place) = (self.temporary(), subject.is_place);
+        steps.push(&whole, &subject.tokens);
+        let (base, members) =
+            (quote!(#whole.__roc_base()), fields.iter().map(|(member, _)| member));
+        let handles: Vec<_> = if is_variant {
+            // A variant has no fields to project, so this borrows them for as long as it takes their addresses.
+            let (path, names) =
+                (self.mapper().path(path), Vec::from_iter(fields.iter().map(|_| self.temporary())));
+            let found = quote!((match #base { __b => match *__c::Mem::as_ptr(__b) {
+                #path { #(#members: ref #names,)* .. } => __c::Some((#(__c::Mem::payload(__b, #names),)*)),
+                _ => __c::None,
+            }}));
+            let otherwise =
+                (!steps.refutable).then(|| quote!(else { return __c::unmatched(__cx) }));
+            steps.push(quote!(__c::Some((#(#names,)*))), quote!(#found #otherwise));
+            names.iter().map(ToTokens::to_token_stream).collect()
+        } else {
+            members.map(|member| project(&base, member)).collect()
+        };
+        for ((_, part), field) in fields.iter().zip(handles) {
             let tokens = if is_place { field } else { quote!(__c::Whole::part(&#whole, #field)) };
             self.open(part, Subject { tokens, is_place }, steps);
         }

@@ -6,8 +6,8 @@
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
 
-use super::{Rewriter, at, attempt, coercible};
-use crate::ast::{Expr, VariableKind};
+use super::{Rewriter, attempt, coercible};
+use crate::ast::{Expr, Indexing, VariableKind};
 use crate::site::Site;
 
 /// The handle of a field, given that of its struct or tuple.
@@ -45,9 +45,9 @@ impl Rewriter<'_> {
             },
             Expr::Deref(reference, _) => self.expr(reference),
             Expr::Field(base, member, _) => coercible(project(&self.base(base), member)),
-            Expr::Index(base, index, site) => {
-                let ((base, index), at) = (self.element(base, index, site), at(site));
-                attempt(quote!(__c::index(#base, #index, #at)))
+            Expr::Index(base, index, site, Indexing { is_mutable, .. }) => {
+                let ((base, index), at) = (self.element(base, index, site), self.at(site));
+                attempt(quote!(__c::select::<_, _, _, #is_mutable>(#base, #index, #at)))
             }
             _ => {
                 let value = self.expr(expr);
@@ -94,8 +94,8 @@ impl Rewriter<'_> {
 
     /// The value in a field, an element or a referent.
     pub(super) fn load(&mut self, expr: &Expr, site: &Site) -> TokenStream {
-        let at = at(site);
-        if let Expr::Index(base, index, _) = expr {
+        let at = self.at(site);
+        if let Expr::Index(base, index, ..) = expr {
             let (base, index) = self.element(base, index, site);
             return attempt(quote!(__c::read(#base, #index, #at)));
         }
@@ -112,7 +112,7 @@ impl Rewriter<'_> {
                 (name, _) => quote!((#name = #value)),
             };
         }
-        let (name, handle, at) = (self.temporary(), self.handle(place), at(site));
+        let (name, handle, at) = (self.temporary(), self.handle(place), self.at(site));
         quote!((match #value { #name => __c::store(#handle, #name, #at) }))
     }
 }

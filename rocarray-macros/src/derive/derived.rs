@@ -5,16 +5,17 @@
 //! source file, or from what `#[roc_device]` on the type has noted, and assumes none otherwise.
 
 use proc_macro2::TokenStream;
-use quote::{format_ident, quote};
+use quote::{ToTokens, format_ident, quote};
 use syn::punctuated::Punctuated;
 use syn::visit::Visit;
 use syn::{Attribute, DeriveInput, Meta, Path, Token};
 
 /// Each trait, the library's constant for it, and the attribute by which another crate's derive of
 /// that name would change it.
-const TRAITS: [(&str, &str, &str); 4] = [
+const TRAITS: [(&str, &str, &str); 5] = [
     ("PartialEq", "EQUAL", "partial_eq"),
     ("PartialOrd", "ORDER", "partial_ord"),
+    ("Ord", "TOTAL_ORDER", "ord"),
     ("Clone", "CLONE", "clone"),
     ("Default", "DEFAULT", "default"),
 ];
@@ -54,6 +55,29 @@ pub fn note(attributes: &mut Vec<Attribute>, name: &syn::Ident) -> syn::Result<(
 
 /// The library's `Impls` for the derived traits.
 pub fn impls(input: &DeriveInput) -> TokenStream {
+    let flags = derived(input).into_iter().map(|(predicate, flag)| {
+        quote!(if ::core::cfg!(#predicate) { __p::Impls::#flag } else { __p::Impls::NONE })
+    });
+    quote!(__p::Impls::NONE #(.with(#flags))*)
+}
+
+/// The `Impls` of the derived traits whose method has the name of an inherent one.
+pub fn hidden(input: &DeriveInput) -> TokenStream {
+    let flags = derived(input).into_iter().filter_map(|(predicate, flag)| {
+        let methods = [("CLONE", "clone"), ("ORDER", "partial_cmp"), ("TOTAL_ORDER", "cmp")];
+        let method = format_ident!("{}", methods.iter().find(|known| flag == known.0)?.1);
+        // A parameter need not be ordered, and then the type has no such method to ask about.
+        let is_hidden = match method == "clone" || input.generics.type_params().next().is_none() {
+            true => quote!(__p::is_inherent(&Self::#method)),
+            false => crate::input::file::File::read().defines_inherent(&method).to_token_stream(),
+        };
+        Some(quote!(#[cfg(#predicate)] let hidden = if #is_hidden { hidden.with(__p::Impls::#flag) } else { hidden };))
+    });
+    quote!({ let hidden = __p::Impls::NONE; #(#flags)* hidden })
+}
+
+/// The library's constant for each standard trait that is derived, with the `cfg` predicate for it.
+fn derived(input: &DeriveInput) -> Vec<(TokenStream, syn::Ident)> {
     let in_file = crate::input::file::attributes_around_derive().into_iter().flatten();
     let in_file = in_file.filter_map(|tokens| syn::parse2(tokens).ok());
     let mut paths: Vec<_> = in_file.flat_map(|meta| conditional_derives(&meta)).collect();
@@ -64,11 +88,9 @@ pub fn impls(input: &DeriveInput) -> TokenStream {
         let (name, flag, option) = TRAITS.iter().find(|(name, ..)| last == name)?;
         let (is_standard, flag) =
             (first == name || first == "core" || first == "std", format_ident!("{flag}"));
-        (is_standard && !has_option(input, option)).then(
-            || quote!(if ::core::cfg!(#predicate) { __p::Impls::#flag } else { __p::Impls::NONE }),
-        )
+        (is_standard && !has_option(input, option)).then(|| (predicate.clone(), flag))
     });
-    quote!(__p::Impls::NONE #(.with(#flags))*)
+    flags.collect()
 }
 
 /// Whether an attribute of this name has arguments. The standard derives take none.

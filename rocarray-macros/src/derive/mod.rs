@@ -1,12 +1,14 @@
 //! `#[derive(DeviceStruct)]`.
 
+mod borrowing;
 pub mod derived;
+mod enumeration;
 
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Data, DataEnum, DeriveInput, Fields, Generics, Member, parse_quote};
+use syn::{Data, DeriveInput, Fields, Generics, parse_quote};
 
 use crate::root::{allow_lints, private};
 use crate::twin::RECURSION_CHECK;
@@ -18,89 +20,153 @@ struct Methods {
     leaves: TokenStream,
 }
 
-/// Implements the device traits for a struct, or for an enum without fields.
+/// Implements the device traits for a struct or an enum.
 pub fn device_struct(input: &DeriveInput) -> syn::Result<TokenStream> {
     check(input)?;
     let (generics, private) = (crate::signature::twin_generics(&input.generics), private());
-    let (methods, element) = match &input.data {
-        Data::Struct(data) => {
-            let [element, constructor] =
-                [element, constructor].map(|items| items(input, &generics, &data.fields));
-            (record(input, &data.fields), Some(quote!(#element #constructor)))
+    let (name, (params, arguments, bounds)) = (&input.ident, generics.split_for_impl());
+    let table = crate::entry::slots::table(&quote!(#name #arguments));
+    let (methods, constructors, fields): (_, _, Vec<_>) = match &input.data {
+        Data::Struct(syn::DataStruct { fields, .. }) => {
+            (record(input, fields), constructor(input, &generics, fields), fields.iter().collect())
         }
-        Data::Enum(data) => (enumeration(input, data)?, None),
+        Data::Enum(data) => (
+            enumeration::methods(input, data)?,
+            enumeration::constructors(input, &generics, data),
+            data.variants.iter().flat_map(|variant| &variant.fields).collect(),
+        ),
         Data::Union(data) => {
             let message = "device code has no unions; use a struct, with `to_bits` and `from_bits`";
             return Err(syn::Error::new(data.union_token.span, message));
         }
     };
-    let (Methods { described, value, leaves }, name) = (methods, &input.ident);
-    let (params, arguments, bounds) = generics.split_for_impl();
-    Ok(quote!(const _: () = {
-        use #private as __p;
+    let (beside, traits) = match &input.data {
+        Data::Struct(syn::DataStruct { fields, .. })
+            if input.generics.lifetimes().next().is_some() =>
+        {
+            let twin = borrowing::twin(input, &generics, fields, &table);
+            let parameter = borrowing::parameter(input, &generics, fields);
+            (Some(quote!(#twin #parameter)), None)
+        }
+        _ => (None, Some(plain_data(input, &generics, &fields, &methods, &table))),
+    };
+    let (described, allow) = (methods.described, allow_lints());
+    Ok(quote! {
+        #beside
+        #allow
+        const _: () = {
+            use #private as __p;
+
+            #[automatically_derived]
+            unsafe impl #params __p::Described for #name #arguments #bounds { #described }
+            #[automatically_derived]
+            impl #params __p::Referent for #name #arguments #bounds {}
+            #[automatically_derived]
+            impl #params __p::Concrete for #name #arguments #bounds {}
+
+            // The CPU copies values bit by bit. rustc quotes this name if the type has a destructor.
+            trait DeviceTypesCannotImplementDrop {}
+            #[allow(drop_bounds)]
+            impl<__T: ::core::ops::Drop> DeviceTypesCannotImplementDrop for __T {}
+            impl #params DeviceTypesCannotImplementDrop for #name #arguments #bounds {}
+
+            #traits
+            #constructors
+        };
+    })
+}
+
+/// The traits of a type without references. It is a value or an element if it is `Copy` and its fields
+/// are; the binders keep a false bound from being an error.
+fn plain_data(
+    input: &DeriveInput,
+    generics: &Generics,
+    fields: &[&syn::Field],
+    Methods { value, leaves, .. }: &Methods,
+    table: &TokenStream,
+) -> TokenStream {
+    let (name, (params, arguments, bounds)) = (&input.ident, generics.split_for_impl());
+    let (types, derived): (Vec<_>, _) =
+        (fields.iter().map(|field| &field.ty).collect(), derived::impls(input));
+    let bounds_with = |bound: TokenStream| {
+        let mut clause = generics.clone().make_where_clause().clone();
+        clause.predicates.push(parse_quote!(for<'any> #name #arguments: ::core::marker::Copy));
+        clause.predicates.extend(
+            types.iter().map(|ty| -> syn::WherePredicate { parse_quote!(for<'any> #ty: #bound) }),
+        );
+        clause
+    };
+    let [as_value, as_element] = [quote!(__p::DeviceValue), quote!(__p::Element)].map(bounds_with);
+    quote! {
         #[automatically_derived]
-        unsafe impl #params __p::Described for #name #arguments #bounds { #described }
+        impl #params __p::OnCpu for #name #arguments #bounds {
+            type __Cpu = Self;
+        }
         #[automatically_derived]
-        unsafe impl #params __p::DeviceValue for #name #arguments #bounds { #value }
+        impl #params __p::FromCpu for #name #arguments #bounds {
+            type __Native = Self;
+        }
         #[automatically_derived]
         unsafe impl #params __p::Leaves for #name #arguments #bounds {
-            #[inline(always)]
-            fn __id() -> ::core::option::Option<::core::any::TypeId> {
-                ::core::option::Option::Some(::core::any::TypeId::of::<Self>())
-            }
+            const __OPERATORS: __p::Operators = #table;
+            const __IMPLS: __p::Impls = #derived #(.and(<#types as __p::Leaves>::__IMPLS))*;
             #leaves
         }
         #[automatically_derived]
-        impl #params __p::Referent for #name #arguments #bounds {}
+        unsafe impl #params __p::DeviceValue for #name #arguments #as_value { #value }
         #[automatically_derived]
-        impl #params __p::Concrete for #name #arguments #bounds {}
-        #element
-    };))
+        unsafe impl #params __p::Element for #name #arguments #as_element {}
+    }
 }
 
 fn check(input: &DeriveInput) -> syn::Result<()> {
-    if let Some(lifetime) = input.generics.lifetimes().next() {
-        let message = "a device struct cannot borrow; pass each slice as a parameter of its own";
-        return Err(syn::Error::new_spanned(lifetime, message));
-    }
+    let is_tag = matches!(&input.data, Data::Enum(data) if data.variants.iter().all(|v| v.fields.is_empty()));
     for attribute in input.attrs.iter().filter(|attribute| attribute.path().is_ident("repr")) {
-        let mut tokens = attribute.meta.require_list()?.tokens.clone().into_iter();
-        if let Some(packed) = tokens.find(|token| token.to_string() == "packed") {
-            let message = "devices need aligned fields; remove `packed`";
-            return Err(syn::Error::new(packed.span(), message));
+        for token in attribute.meta.require_list()?.tokens.clone() {
+            let message = match &*token.to_string() {
+                "packed" => "devices need aligned fields; remove `packed`",
+                "align" if is_tag => {
+                    "devices move an enum without fields as one number; remove `align`"
+                }
+                "u128" | "i128" => "a device enum's discriminants have at most 64 bits",
+                _ => continue,
+            };
+            return Err(syn::Error::new(token.span(), message));
         }
     }
     Ok(())
 }
 
+fn member_names(fields: &Fields) -> Vec<String> {
+    fields.members().map(|member| crate::describe::member_name(&member)).collect()
+}
+
 fn record(input: &DeriveInput, fields: &Fields) -> Methods {
     let name = input.ident.unraw().to_string();
     let members: Vec<_> = fields.members().collect();
-    let names = members.iter().map(|member| match member {
-        Member::Named(name) => name.unraw().to_string(),
-        Member::Unnamed(position) => position.index.to_string(),
-    });
+    let (names, parts) = (member_names(fields), fields.iter().map(|field| &field.ty));
     let types = fields.iter().map(|field| {
         let ty = &field.ty;
         quote_spanned!(ty.span()=> <#ty as __p::Described>::ty())
     });
-    let (operators, derived) = (crate::entry::operator::table(), derived::impls(input));
-    let parts = fields.iter().map(|field| &field.ty);
+    let hidden = derived::hidden(input);
     Methods {
         described: quote! {
             fn ty() -> __p::Type {
                 __p::Type::Struct(::std::sync::Arc::new(__p::StructType {
-                    id: ::core::any::TypeId::of::<Self>(),
+                    id: __p::typeid::of::<Self>(),
                     name: #name,
                     fields: ::std::vec![#(__p::Field {
-                        name: #names, offset: ::core::mem::offset_of!(Self, #members), ty: #types,
+                        name: #names, offset: ::core::mem::offset_of!(Self, #members),
+                        size: ::core::mem::size_of::<#parts>(), ty: #types,
                     }),*],
                     size: ::core::mem::size_of::<Self>(),
                     align: ::core::mem::align_of::<Self>(),
-                    operators: <Self as __p::Leaves>::__OPERATORS,
-                    hides_clone: __p::is_inherent(&Self::clone),
+                    operators: <__p::cpu::Cpu<Self> as __p::Leaves>::__OPERATORS,
+                    hidden: #hidden,
                 }))
             }
+
             fn constant(&self) -> __p::Constant {
                 __p::Constant::Parts(::std::vec![#(__p::Described::constant(&self.#members)),*])
             }
@@ -117,8 +183,6 @@ fn record(input: &DeriveInput, fields: &Fields) -> Methods {
             }
         },
         leaves: quote! {
-            const __OPERATORS: __p::Operators = #operators;
-            const __IMPLS: __p::Impls = #derived #(.and(<#parts as __p::Leaves>::__IMPLS))*;
             #[inline]
             unsafe fn __load(__from: *const Self) -> Self {
                 Self { #(#members: unsafe { __p::Leaves::__load(&raw const (*__from).#members) }),* }
@@ -131,20 +195,6 @@ fn record(input: &DeriveInput, fields: &Fields) -> Methods {
     }
 }
 
-/// A struct is an element if its fields are. The binder keeps a false bound from being an error.
-fn element(input: &DeriveInput, generics: &Generics, fields: &Fields) -> TokenStream {
-    let mut generics = generics.clone();
-    for ty in fields.iter().map(|field| &field.ty) {
-        let predicate = parse_quote!(for<'__roc> #ty: __p::Element);
-        generics.make_where_clause().predicates.push(predicate);
-    }
-    let (name, (params, arguments, bounds)) = (&input.ident, generics.split_for_impl());
-    quote! {
-        #[automatically_derived]
-        unsafe impl #params __p::Element for #name #arguments #bounds {}
-    }
-}
-
 /// A tuple struct's constructor is called as a free function is, so it needs the same twins.
 fn constructor(input: &DeriveInput, generics: &Generics, fields: &Fields) -> TokenStream {
     if !matches!(fields, Fields::Unnamed(_)) {
@@ -153,14 +203,15 @@ fn constructor(input: &DeriveInput, generics: &Generics, fields: &Fields) -> Tok
     let (name, (params, arguments, bounds)) = (&input.ident, generics.split_for_impl());
     let (ty, types) =
         (quote!(#name #arguments), fields.iter().map(|field| &field.ty).collect::<Vec<_>>());
-    let (run, allow) = (crate::cpu::constructor_twin(name, &ty, &types), allow_lints());
+    let (run, allow) = (crate::cpu::constructor_twin(name, generics, &types), allow_lints());
     let check = quote::format_ident!("{RECURSION_CHECK}");
     quote! {
         #allow pub struct __RocTwins<T>(::core::marker::PhantomData<T>);
         #allow impl #params __RocTwins<#ty> #bounds {
-            pub fn __roc_describe<__A>(self, _: __A, _: #ty) -> __p::Constructor {
-                __p::Constructor
+            pub fn __roc_describe<__A>(self, _: __A, _: #ty) -> impl __p::Describer {
+                || __p::Function::BuiltIn(__p::BuiltIn::Constructor(""))
             }
+
             #[inline(always)] pub #run
         }
         #allow #[doc(hidden)] impl #params #ty #bounds {
@@ -171,47 +222,4 @@ fn constructor(input: &DeriveInput, generics: &Generics, fields: &Fields) -> Tok
             }
         }
     }
-}
-
-fn enumeration(input: &DeriveInput, data: &DataEnum) -> syn::Result<Methods> {
-    if let Some(variant) = data.variants.iter().find(|v| !matches!(v.fields, Fields::Unit)) {
-        let message = "device enums have no fields; use a struct of a tag and the values";
-        return Err(syn::Error::new_spanned(&variant.fields, message));
-    }
-    let variants: Vec<_> = data.variants.iter().map(|variant| &variant.ident).collect();
-    let Some((first, others)) = variants.split_first() else {
-        return Err(syn::Error::new(input.ident.span(), "a device enum needs a variant"));
-    };
-    let (name, derived) = (input.ident.unraw().to_string(), derived::impls(input));
-    let names = variants.iter().map(|variant| variant.unraw().to_string());
-    Ok(Methods {
-        described: quote! {
-            fn ty() -> __p::Type {
-                __p::Type::Enum(::std::sync::Arc::new(__p::EnumType {
-                    id: ::core::any::TypeId::of::<Self>(),
-                    name: #name,
-                    variants: ::std::vec![#((#names, Self::#variants as i64)),*],
-                    hides_clone: __p::is_inherent(&Self::clone),
-                }))
-            }
-            fn constant(&self) -> __p::Constant {
-                __p::Constant::Bits(*self as i64 as u64)
-            }
-        },
-        value: quote! {
-            const PLACEHOLDER: Self = Self::#first;
-            #[inline]
-            fn pack(&self, __packer: &mut __p::Packer) {
-                __packer.leaf(*self as i64 as u64, 8);
-            }
-            #[inline]
-            fn unpack(__unpacker: &mut __p::Unpacker<'_>) -> Self {
-                match __unpacker.leaf(8) as i64 {
-                    #(__tag if __tag == Self::#others as i64 => Self::#others,)*
-                    _ => Self::#first,
-                }
-            }
-        },
-        leaves: quote!(const __IMPLS: __p::Impls = #derived;),
-    })
 }

@@ -53,7 +53,7 @@ impl Describer<'_> {
                     quote!(let #probed = (#value) && { #probes true }),
                 )
             }
-            Expr::Binary(BinOp::And(_), left, right, _) => {
+            Expr::Binary(BinOp::And(_), left, right, ..) => {
                 let (trees, sides) = unzip([self.condition(left), self.condition(right)]);
                 Piece::new(quote!(__p::Expr::And(#(&#trees),*)), quote!(#(#sides)&&*))
             }

@@ -1,21 +1,21 @@
 //! Operators, places and literals.
 
 use proc_macro2::TokenStream;
-use quote::{quote, quote_spanned};
+use quote::{format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{BinOp, Member, RangeLimits, UnOp};
 
-use super::pattern::member_name;
+use super::pattern::{last_name, member_name};
 use super::{Describer, Piece, optional, optional_node, unzip};
-use crate::ast::Expr;
+use crate::ast::{Expr, Hint, Indexing};
 use crate::site::Site;
 
 /// The tree's name for an operator, or for the one that it assigns with.
-fn operator(op: BinOp) -> Option<TokenStream> {
+pub fn operator(op: BinOp) -> Option<&'static str> {
     macro_rules! table {
         ($($name:ident $($assign:ident)?),*) => {
             match op {
-                $(BinOp::$name(_) $(| BinOp::$assign(_))? => Some(quote!(__p::BinOp::$name)),)*
+                $(BinOp::$name(_) $(| BinOp::$assign(_))? => Some(stringify!($name)),)*
                 _ => None,
             }
         };
@@ -42,7 +42,11 @@ impl Describer<'_> {
     // Each arm is one call, which keeps this frame small: it recurs as deeply as the code nests.
     pub(super) fn expr(&mut self, expr: &Expr) -> Piece {
         match expr {
-            Expr::Binary(op, left, right, site) => self.binary(*op, left, right, site),
+            Expr::Binary(op, left, right, site, hint) => {
+                self.binary(*op, [left, right], site, hint.is_open())
+            }
+            Expr::Compare(op, left, right, site, _) => self.binary(*op, [left, right], site, false),
+            Expr::Index(base, index, site, indexing) => self.index([base, index], site, *indexing),
             Expr::Block(block) => self.block(block),
             Expr::If(test, then, otherwise, span) => {
                 self.branch(test, then, otherwise.as_deref(), *span)
@@ -56,7 +60,9 @@ impl Describer<'_> {
             Expr::Method(call) => self.method(call),
             Expr::Panic(message) => self.message(message, true),
             Expr::Print(message) => self.message(message, false),
-            Expr::Compound(op, place, value, site) => self.compound(*op, place, value, site),
+            Expr::Compound(op, place, value, site, hint) => {
+                self.compound(*op, [place, value], site, *hint)
+            }
             Expr::Array(..) | Expr::Repeat(..) | Expr::Struct(..) | Expr::Construct(..) => {
                 self.aggregate(expr)
             }
@@ -74,13 +80,20 @@ impl Describer<'_> {
                 let name = self.variables[*variable].at(*span);
                 (quote!(Local(#variable)), quote!(#name))
             }
-            Expr::Unary(op, operand, site) => {
+            Expr::Unary(op, operand, site, hint) => {
                 let Piece { tree, probed } = self.expr(operand);
-                let tree = match op {
-                    UnOp::Not(_) => quote!(Not(&#tree)),
-                    _ => quote!(Negate(&#tree, #site)),
+                let (node, kind) = if let UnOp::Not(_) = op {
+                    (quote!(Not), "Not")
+                } else {
+                    (quote!(Negate), "Neg")
                 };
-                (tree, quote!((#op #probed)))
+                let (mut sides, span) = ([probed], site.span);
+                let slot = optional(hint.is_open().then(|| self.overload(kind, &mut sides, span)));
+                (quote!(#node(&#tree, #site, #slot)), quote!((#op #(#sides)*)))
+            }
+            Expr::Try(value, site) => {
+                let Piece { tree, probed } = self.expr(value);
+                (quote!(Try(&#tree, #site)), quote_spanned!(site.span=> (#probed?)))
             }
             Expr::Deref(reference, site) => {
                 let Piece { tree, probed } = self.expr(reference);
@@ -103,12 +116,6 @@ impl Describer<'_> {
             Expr::Field(base, member, _) => {
                 let (Piece { tree, probed }, name) = (self.expr(base), member_name(member));
                 (quote!(Field(&#tree, #name)), quote!((#probed.#member)))
-            }
-            Expr::Index(base, index, site) => {
-                let (base, index) = (self.expr(base), self.expr(index));
-                let [trees, sides] = [[base.tree, index.tree], [base.probed, index.probed]];
-                let [base, index] = sides;
-                (quote!(Index(#(&#trees,)* #site)), quote_spanned!(site.span=> #base[#index]))
             }
             Expr::Range(start, limits, end) => {
                 let bounds = [start, end].map(|bound| self.optional(bound.as_deref()));
@@ -169,7 +176,8 @@ impl Describer<'_> {
                     quote!(#probe.see([#probed; #len])),
                 )
             }
-            Expr::Struct(path, fields, rest) => {
+            Expr::Struct(path, fields, rest, _) => {
+                let name = last_name(path);
                 let (trees, values) = self.exprs(fields.iter().map(|(_, value)| value));
                 let members: Vec<&Member> = fields.iter().map(|(member, _)| member).collect();
                 let (rest, (slot, probe)) =
@@ -178,11 +186,12 @@ impl Describer<'_> {
                 let tree = record(names, trees, optional_node(rest.as_ref()));
                 let rest = rest.map(|Piece { probed, .. }| quote!(..#probed));
                 Piece::new(
-                    quote!(__p::Expr::Struct { ty: #slot, #tree }),
+                    quote!(__p::Expr::Struct { ty: #slot, name: #name, #tree }),
                     quote!(#probe.see(#path { #(#members: #values,)* #rest })),
                 )
             }
             Expr::Construct(path, args) => {
+                let name = last_name(&path.path);
                 let ((trees, args), (slot, probe)) =
                     (self.exprs(args), self.type_slot(path.span()));
                 let names = (0..args.len()).map(|position| position.to_string()).collect();
@@ -190,7 +199,7 @@ impl Describer<'_> {
                 // Only a constructor can be a pattern too.
                 let check = quote!(if let #path(..) = #probe.value() {});
                 Piece::new(
-                    quote!(__p::Expr::Struct { ty: #slot, #tree }),
+                    quote!(__p::Expr::Struct { ty: #slot, name: #name, #tree }),
                     quote!((#probe.see(#path(#(#args),*)), #check).0),
                 )
             }
@@ -198,10 +207,36 @@ impl Describer<'_> {
         }
     }
 
-    fn binary(&mut self, token: BinOp, left: &Expr, right: &Expr, site: &Site) -> Piece {
-        let (trees, sides) = self.exprs([left, right]);
+    /// Probes the operands of the operator whose trait is `kind`, and gives the slot of its overload.
+    fn overload(
+        &mut self,
+        kind: &str,
+        sides: &mut [TokenStream],
+        span: proc_macro2::Span,
+    ) -> usize {
+        let (assigns, kind) = (kind.ends_with("Assign"), format_ident!("{kind}"));
+        let mut probes = [quote!(__p::Probe::<()>::NEW), quote!(__p::Probe::<()>::NEW)];
+        for (position, side) in sides.iter_mut().enumerate() {
+            let probe = self.probe(span);
+            *side = if assigns && position == 0 {
+                quote!((*#probe.see_place(&#side)))
+            } else {
+                quote!(#probe.see(#side))
+            };
+            probes[position] = quote!(#probe);
+        }
+        let operands = quote!(__p::Operands::<{ __p::Kind::#kind as usize }, #assigns, _, _>::of);
+        self.slot("overload", quote_spanned!(span=> #operands(#(#probes),*).__roc_overload()), span)
+    }
+
+    fn binary(&mut self, token: BinOp, sides: [&Expr; 2], site: &Site, is_open: bool) -> Piece {
+        let (trees, mut sides) = self.exprs(sides);
         let tree = match operator(token) {
-            Some(op) => quote!(__p::Expr::Binary(#op, #(&#trees,)* #site)),
+            Some(op) => {
+                let slot = optional(is_open.then(|| self.overload(op, &mut sides, site.span)));
+                let op = format_ident!("{op}");
+                quote!(__p::Expr::Binary(__p::BinOp::#op, #(&#trees,)* #site, #slot))
+            }
             None if matches!(token, BinOp::And(_)) => quote!(__p::Expr::And(#(&#trees),*)),
             None => quote!(__p::Expr::Or(#(&#trees),*)),
         };
@@ -209,19 +244,48 @@ impl Describer<'_> {
         Piece::new(tree, quote!((#left #token #right)))
     }
 
-    fn compound(&mut self, token: BinOp, place: &Expr, value: &Expr, site: &Site) -> Piece {
-        let Piece { tree: place_tree, probed: left } = self.expr(place);
-        let Piece { tree: value_tree, probed: right } = self.expr(value);
-        let (op, mut probed) = (operator(token), quote!((#left #token #right)));
+    fn compound(
+        &mut self,
+        token: BinOp,
+        [place, value]: [&Expr; 2],
+        site: &Site,
+        hint: Hint,
+    ) -> Piece {
+        let ((trees, mut sides), op) =
+            (self.exprs([place, value]), operator(token).unwrap_or_default());
+        let overload = optional(
+            hint.is_open().then(|| self.overload(&format!("{op}Assign"), &mut sides, site.span)),
+        );
+        let (left, right, op) = (&sides[0], &sides[1], format_ident!("{op}"));
+        let mut probed = quote!((#left #token #right));
         let order = optional(place.has_order(value).then(|| {
             let ((slot, probe), seen) = (self.type_slot(site.span), self.probe(site.span));
             let update = quote!(*#seen.see_place(&#left) #token #right);
             probed = quote!(({ #update; #probe.see((&__p::Order::of(#seen)).primitive()); }));
             slot
         }));
+        let (place, value) = (&trees[0], &trees[1]);
         let tree = quote!(__p::Expr::Compound {
-            op: #op, place: &#place_tree, value: &#value_tree, order: #order, site: #site
+            op: __p::BinOp::#op, place: &#place, value: &#value, order: #order, site: #site, overload: #overload
         });
         Piece::new(tree, probed)
+    }
+
+    fn index(
+        &mut self,
+        sides: [&Expr; 2],
+        site: &Site,
+        Indexing { is_open, is_mutable }: Indexing,
+    ) -> Piece {
+        let ((trees, sides), span) = (self.exprs(sides), site.span);
+        let (mut base, mut index) = (sides[0].clone(), sides[1].clone());
+        let slot = optional(is_open.then(|| {
+            let (whole, at, this) = (self.probe(span), self.probe(span), self.name(span));
+            base = quote_spanned!(span=> (*match &#base { #this => { #whole.see((*#this).__roc_subject()); #this } }));
+            index = quote!(#at.see(#index));
+            self.slot("overload", quote_spanned!(span=> __p::indexing::<_, _, _, #is_mutable>(#whole, #at)), span)
+        }));
+        let tree = quote!(__p::Expr::Index(#(&#trees,)* #site, #slot, #is_mutable));
+        Piece::new(tree, quote_spanned!(span=> #base[#index]))
     }
 }

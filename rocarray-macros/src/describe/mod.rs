@@ -14,9 +14,11 @@ use syn::{Generics, Ident, Signature, Type};
 
 use crate::ast::{Function, Variable};
 use crate::root::{hidden, private};
-use crate::signature::{input_types, is_closure, nameable, output_type};
+use crate::signature::{input_types, is_closure, nameable, output_type, returns_iterator};
 use crate::site::Site;
+pub use expr::operator;
 use lookup::Lookups;
+pub use pattern::member_name;
 
 /// One piece of a body in both forms.
 struct Piece {
@@ -105,7 +107,10 @@ pub fn describe(signature: &Signature, function: &Function, setting: Setting) ->
         matches!(&*receiver.ty, Type::Reference(reference) if reference.mutability.is_some())
     });
     let (result, result_probe) = this.type_slot(signature.output.span());
-    let (result_type, Piece { tree, probed }) = (output_type(signature), this.expr(&function.body));
+    let result_type =
+        if returns_iterator(signature) { syn::parse_quote!(_) } else { output_type(signature) };
+    let (Piece { tree, probed }, library) =
+        (this.expr(&function.body), optional(function.library.as_ref()));
 
     let Describer { declarations, reports, lookups, .. } = this;
     let (name, site) = (signature.ident.unraw().to_string(), Site::of(&signature.ident));
@@ -117,7 +122,8 @@ pub fn describe(signature: &Signature, function: &Function, setting: Setting) ->
         #lookups
         static __ROC_BODY: __p::Body = __p::Body {
             name: #name, site: #site, params: &[#(#params),*], param_types: &[#(#param_types),*],
-            changes_receiver: #changes_receiver, result: #result, size: #size, expr: #tree,
+            changes_receiver: #changes_receiver,
+            library: #library, result: #result, size: #size, expr: #tree,
         };
         #declarations
         // rustc infers the types in this code, but neither borrow-checks nor compiles it.

@@ -16,6 +16,10 @@ pub fn member_name(member: &Member) -> String {
     }
 }
 
+pub fn last_name(path: &syn::Path) -> String {
+    path.segments.last().map(|last| last.ident.unraw().to_string()).unwrap_or_default()
+}
+
 /// A literal as the tree holds it. rustc reports one that is out of range itself.
 fn literal(literal: &Lit) -> TokenStream {
     let integer: i128 = match literal {
@@ -113,17 +117,17 @@ impl Describer<'_> {
                 let probed = match shape {
                     Shape::Tuple => quote!((#(#parts,)*)),
                     Shape::Slice => quote!([#(#parts),*]),
-                    Shape::Named(path) => quote!(#path(#(#parts),*)),
                 };
                 (quote!(Sequence(&[#(#trees),*], #after)), probed)
             }
-            Pattern::Struct(path, fields) => {
+            Pattern::Struct(path, fields, _) => {
+                let (name, site) = (last_name(path), Site::of(path));
                 let (trees, parts) =
                     self.subpatterns(fields.iter().map(|(_, inner)| inner), probes);
                 let members = fields.iter().map(|(member, _)| member);
                 let names = members.clone().map(member_name);
                 (
-                    quote!(Struct(&[#((#names, #trees)),*])),
+                    quote!(Struct(#name, &[#((#names, #trees)),*], #site)),
                     quote!(#path { #(#members: #parts,)* .. }),
                 )
             }

@@ -35,12 +35,84 @@ fn is_capitalised(name: &Ident) -> bool {
         .starts_with(char::is_uppercase)
 }
 
+fn is_standard_variant(name: &Ident) -> bool {
+    name == "Some" || name == "Ok" || name == "Err"
+}
+
+/// The methods of `core` whose last argument is a function of one value, and of two.
+const TAKE_FUNCTIONS: [&str; 2] = [
+    "all and_then any filter filter_map find find_map flat_map for_each inspect is_none_or is_some_and \
+     map map_err map_or map_or_else map_while max_by_key min_by_key partition_point position skip_while \
+     sort_by_key sort_unstable_by_key take_while",
+    "fold max_by min_by reduce sort_by sort_unstable_by",
+];
+
 impl Desugarer<'_> {
+    /// Whether a path seems to name a variant, and not a struct.
+    pub(super) fn is_variant(&self, path: &syn::Path) -> bool {
+        let mut segments = path.segments.iter().rev();
+        let name = &segments.next().expect("a path has a segment").ident;
+        let is_standard = is_standard_variant(name) && self.file.declares_module(name).is_none();
+        is_standard
+            || segments
+                .next()
+                .map_or_else(|| self.file.declares_variant(name), |owner| self.is_type(owner))
+    }
+
+    /// Whether a path in a pattern seems to name a variant, and not a constant.
+    pub(super) fn is_unit_variant(&self, path: &syn::Path) -> bool {
+        let name = &path.segments.last().expect("a path has a segment").ident;
+        let is_camel_case = is_capitalised(name) && name.to_string().contains(char::is_lowercase);
+        path.segments.len() > 1
+            && is_camel_case
+            && self.is_variant(path)
+            && !self.file.has("const", name)
+            && !self.file.has("as", name)
+    }
+
+    /// Devices know a variant by its name, so it cannot have another.
+    pub(super) fn check_spelling(&self, path: &syn::Path) -> syn::Result<()> {
+        match path.get_ident().filter(|name| self.is_variant(path) && self.file.has("as", name)) {
+            Some(name) => {
+                refuse(name, "an import may have renamed this variant; write `Enum::Variant`")
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// A closure in place of a function that a method of `core` takes, as in `fold(0.0, f32::max)`.
+    fn as_closure(&self, method: &Ident, arg: &syn::Expr) -> Option<syn::Expr> {
+        let syn::Expr::Path(function) = bare(arg) else { return None };
+        let name = &function.path.segments.last()?.ident;
+        let arity = TAKE_FUNCTIONS
+            .iter()
+            .position(|names| names.split_whitespace().any(|known| method == known))?;
+        let is_variable =
+            function.path.get_ident().is_some_and(|name| self.scope.has_variable(name));
+        let is_function = !is_capitalised(name) || is_standard_variant(name);
+        if is_variable || !is_function {
+            return None;
+        }
+        let params = ["first", "second"].map(|param| crate::root::hidden(param, name.span()));
+        let params = &params[..=arity];
+        Some(syn::parse_quote_spanned!(name.span()=> |#(#params),*| #function(#(#params),*)))
+    }
+
     fn is_inherent(&self) -> bool {
         self.surroundings.is_some_and(|outer| outer.is_inherent)
     }
 
     pub(super) fn call(&mut self, call: &syn::ExprCall) -> syn::Result<Expr> {
+        // The library has this as a method only.
+        if let (syn::Expr::Path(path), [a, b]) = (&*call.func, &Vec::from_iter(&call.args)[..])
+            && let [owner, name] = &Vec::from_iter(&path.path.segments)[..]
+            && is_primitive(&owner.ident)
+            && name.ident == "total_cmp"
+            && self.file.declares_module(&owner.ident).is_none()
+        {
+            return self
+                .method_call(&syn::parse_quote_spanned!(name.ident.span()=> (#a).#name(#b)));
+        }
         let callee = self.expr(&call.func)?;
         let (args, site) = (self.exprs(&call.args)?, Site::of(call));
         let Expr::Constant(syn::Expr::Path(path)) = callee else {
@@ -56,8 +128,16 @@ impl Desugarer<'_> {
         };
         let has_generics = !last.arguments.is_none() && owner.is_none();
         let is_own = |owner: &PathSegment| self.file.declares_module(&owner.ident).is_some();
-        let is_some = name == "Some" && !(self.file.defines(name) && owner.is_some_and(is_own));
-        if is_some || name == "Self" || (has_generics && is_struct()) {
+        let is_some =
+            is_standard_variant(name) && !(self.file.defines(name) && owner.is_some_and(is_own));
+        let is_imported =
+            owner.is_none() && self.is_variant(&path.path) && !self.file.defines(name);
+        if is_some || is_imported || name == "Self" || (has_generics && is_struct()) {
+            if let Some(ty) = self.borrowing(&path.path, &[])? {
+                let fields =
+                    args.into_iter().enumerate().map(|(position, arg)| (position.into(), arg));
+                return Ok(Expr::Struct(path.path, fields.collect(), None, Some(ty)));
+            }
             return Ok(Expr::Construct(path, args));
         }
         let on_self = owner.is_some_and(|owner| owner.ident == "Self") && self.is_inherent();
@@ -85,7 +165,7 @@ impl Desugarer<'_> {
             return Some(super::macros::NO_HEAP);
         }
         (is_primitive(owner) && name == "try_from" && !self.file.defines(name))
-            .then_some("device code has no `Result`; check the range, and convert with `as`")
+            .then_some("device code has no `try_from`; check the range, and convert with `as`")
     }
 
     /// Whether a path's next to last segment seems to be a type or a trait, and not a module. No
@@ -108,7 +188,7 @@ impl Desugarer<'_> {
         if let Some(owner) = owner.filter(|owner| built_in.is_of_trait(owner)) {
             return match self.file.declares_module(owner) {
                 None => Callee::BuiltIn(built_in),
-                Some(_) if name == "default" => Callee::OrBuiltIn(built_in, quote!(DeviceValue)),
+                Some(_) if name == "default" => Callee::OrBuiltIn(built_in, quote!(Leaves)),
                 Some(_) => Callee::Associated,
             };
         }
@@ -128,10 +208,9 @@ impl Desugarer<'_> {
         match ty.filter(|ty| is_primitive(ty) && !is_generic) {
             Some(ty) if built_in.is_inherent(ty) => Callee::BuiltIn(built_in),
             // A device trait's twin and the built-in's would be ambiguous on a number.
-            Some(_) if name != "default" && self.file.defines(name) => Callee::Associated,
-            _ if is_generic || name == "default" => {
-                Callee::OrBuiltIn(built_in, quote!(DeviceValue))
-            }
+            _ if name == "default" || name == "from" => Callee::OrBuiltIn(built_in, quote!(Leaves)),
+            Some(_) if self.file.defines(name) => Callee::Associated,
+            _ if is_generic => Callee::OrBuiltIn(built_in, quote!(DeviceValue)),
             _ => Callee::OrBuiltIn(built_in, quote!(Library)),
         }
     }
@@ -142,14 +221,15 @@ impl Desugarer<'_> {
     fn free(&mut self, path: &ExprPath, name: &Ident) -> TokenStream {
         let (mut bare, span) = (path.path.clone(), name.span());
         bare.segments.iter_mut().for_each(|segment| segment.arguments = PathArguments::None);
-        let built_in = crate::built_in::free_function(name);
+        let owner = bare.segments.iter().nth_back(1).map(|owner| owner.ident.to_string());
+        let built_in = crate::built_in::free_function(owner.as_deref(), name);
         let may_be_struct = is_capitalised(name) || self.file.declares_module(name) == Some(false);
         // rustc refuses to import a name from a macro's output that hides another. So only a name
         // that may have no type is imported, for the sake of `std`'s functions and of the error.
         let has_type = match built_in {
             Some(_) => {
-                let owner = bare.segments.iter().nth_back(1).map(|owner| &owner.ident);
-                let is_std = owner.is_some_and(|owner| owner == "cmp" || owner == "mem");
+                let is_std =
+                    owner.is_some_and(|owner| ["array", "cmp", "iter", "mem"].contains(&&*owner));
                 !is_std && self.file.defines(name) && self.file.may_mark(name)
             }
             None => {
@@ -180,7 +260,11 @@ impl Desugarer<'_> {
     }
 
     pub(super) fn method_call(&mut self, call: &syn::ExprMethodCall) -> syn::Result<Expr> {
-        let (receiver, name) = (self.expr(&call.receiver)?, call.method.clone());
+        let (mut receiver, name) = (self.expr(&call.receiver)?, call.method.clone());
+        // Only a user's `IndexMut` depends on this guess, and lowering checks it.
+        if self.file.always_mutates(&name).unwrap_or_else(|| crate::built_in::mutates(&name)) {
+            receiver.make_mutable();
+        }
         let on_self =
             matches!(&*call.receiver, syn::Expr::Path(path) if path.path.is_ident("self"));
         if on_self && name == *self.name && self.is_inherent() {
@@ -189,7 +273,9 @@ impl Desugarer<'_> {
         if name == "into_iter" && call.args.is_empty() {
             return Ok(Expr::Iterate(Box::new(receiver), name.span()));
         }
-        let args = call.args.iter().map(|arg| match bare(arg) {
+        let function = call.args.last().and_then(|last| self.as_closure(&name, last));
+        let plain = call.args.iter().take(call.args.len() - usize::from(function.is_some()));
+        let args = plain.chain(&function).map(|arg| match bare(arg) {
             syn::Expr::Lit(syn::ExprLit { lit: Lit::Str(text), .. }) => {
                 Ok(Expr::Text(text.clone()))
             }

@@ -24,7 +24,7 @@ impl Desugarer<'_> {
         let mut built = Block { items: Vec::new(), statements: Vec::new(), tail: None, is_unsafe };
         for statement in &block.stmts {
             if let Stmt::Item(item) = statement {
-                check_item(item)?;
+                self.recover(check_item(item), ());
                 self.scope.declare_item(item);
                 built.items.push(item.clone());
             }
@@ -34,11 +34,17 @@ impl Desugarer<'_> {
             let (value, is_ended) = match statement {
                 Stmt::Item(_) => continue,
                 Stmt::Local(local) => {
-                    built.statements.push(self.local(local)?);
+                    let statement = self.local(local);
+                    built
+                        .statements
+                        .push(self.recover(statement, Statement::Expr(Expr::Tuple(Vec::new()))));
                     continue;
                 }
                 Stmt::Expr(expr, semicolon) => (self.expr(expr)?, semicolon.is_some()),
-                Stmt::Macro(call) => (self.macro_call(&call.mac)?, call.semi_token.is_some()),
+                Stmt::Macro(call) => {
+                    let value = self.macro_call(&call.mac);
+                    (self.recover(value, Expr::Tuple(Vec::new())), call.semi_token.is_some())
+                }
             };
             if is_ended || position + 1 < block.stmts.len() {
                 built.statements.push(Statement::Expr(value));
@@ -60,7 +66,7 @@ impl Desugarer<'_> {
 
     fn local(&mut self, local: &syn::Local) -> syn::Result<Statement> {
         let init = local.init.as_ref();
-        let value = init.map(|init| self.expr(&init.expr)).transpose()?;
+        let mut value = init.map(|init| self.expr(&init.expr)).transpose()?;
         let diverge = init.and_then(|init| init.diverge.as_ref());
         let otherwise = diverge.map(|(_, block)| self.expr(block)).transpose()?;
         let context = match &value {
@@ -68,7 +74,10 @@ impl Desugarer<'_> {
             _ if otherwise.is_some() => Context::Refutable,
             _ => Context::Irrefutable,
         };
-        Ok(Statement::Let { pattern: self.pattern(&local.pat, context)?, value, otherwise })
+        let pattern = self.pattern(&local.pat, context)?;
+        self.suggest(&pattern, value.as_ref().map(|value| self.hint(value)).unwrap_or_default());
+        value.iter_mut().filter(|_| pattern.borrows_mutably()).for_each(Expr::make_mutable);
+        Ok(Statement::Let { pattern, value, otherwise })
     }
 
     fn is_closure(&self, expr: &Expr) -> bool {
@@ -84,12 +93,22 @@ impl Desugarer<'_> {
     fn condition(&mut self, expr: &syn::Expr) -> syn::Result<Expr> {
         match expr {
             syn::Expr::Let(binding) => {
-                let value = self.node(&binding.expr)?;
-                Ok(Expr::Let(Box::new(self.pattern(&binding.pat, Context::Refutable)?), value))
+                let mut value = self.node(&binding.expr)?;
+                let pattern = self.pattern(&binding.pat, Context::Refutable)?;
+                if pattern.borrows_mutably() {
+                    value.make_mutable();
+                }
+                Ok(Expr::Let(Box::new(pattern), value))
             }
             syn::Expr::Binary(both) if matches!(both.op, BinOp::And(_)) => {
                 let (left, right) = (self.condition(&both.left)?, self.condition(&both.right)?);
-                Ok(Expr::Binary(both.op, Box::new(left), Box::new(right), Site::of(both)))
+                Ok(Expr::Binary(
+                    both.op,
+                    Box::new(left),
+                    Box::new(right),
+                    Site::of(both),
+                    super::hint::NUMBER,
+                ))
             }
             _ => self.expr(expr),
         }
@@ -104,7 +123,7 @@ impl Desugarer<'_> {
     }
 
     pub(super) fn match_arms(&mut self, expr: &syn::ExprMatch) -> syn::Result<Expr> {
-        let value = self.node(&expr.expr)?;
+        let mut value = self.node(&expr.expr)?;
         let arms = expr.arms.iter().map(|arm| {
             self.scoped(|this| {
                 let pattern = this.pattern(&arm.pat, Context::Refutable)?;
@@ -112,7 +131,11 @@ impl Desugarer<'_> {
                 Ok(Arm { pattern, guard, body: this.expr(&arm.body)? })
             })
         });
-        Ok(Expr::Match(value, arms.collect::<syn::Result<_>>()?, expr.match_token.span))
+        let arms: Vec<Arm> = arms.collect::<syn::Result<_>>()?;
+        if arms.iter().any(|arm| arm.pattern.borrows_mutably()) {
+            value.make_mutable();
+        }
+        Ok(Expr::Match(value, arms, expr.match_token.span))
     }
 
     /// Ends the innermost loop or labelled block. Gives its label, and `body` as one iteration.
@@ -156,6 +179,7 @@ impl Desugarer<'_> {
         let (source, unroll) = (self.expr(&expr.expr)?, crate::input::unroll_hint(&expr.attrs)?);
         let mark = self.scope.enter(expr.label.as_ref(), true);
         let pattern = self.pattern(&expr.pat, Context::Irrefutable)?;
+        self.suggest(&pattern, self.item_hint(&source));
         let body = self.block(&expr.body, false)?;
         let (label, body) = self.leave(mark, body, &expr.for_token);
         Ok(Expr::For(Box::new(For { label, pattern, source, body, unroll })))
@@ -190,7 +214,9 @@ impl Desugarer<'_> {
         let (params, body) = self.scoped(|this| {
             let params =
                 closure.inputs.iter().map(|param| this.pattern(param, Context::Irrefutable));
-            Ok((params.collect::<syn::Result<_>>()?, this.expr(&closure.body)?))
+            let params: Vec<_> = params.collect::<syn::Result<_>>()?;
+            params.iter().for_each(|param| this.suggest(param, Default::default()));
+            Ok((params, this.expr(&closure.body)?))
         })?;
         self.scope.targets = outer_targets;
         let (_, captures) = self.closures.pop().expect("it was pushed above");

@@ -3,8 +3,9 @@
 use syn::spanned::Spanned;
 use syn::{BinOp, Lit, UnOp};
 
+use super::hint::NUMBER;
 use super::{Desugarer, NO_TEXT, refuse, types};
-use crate::ast::{Arm, Expr, Pattern, Shape, Statement};
+use crate::ast::{Arm, Expr, Indexing, Pattern, Shape, Statement};
 use crate::site::Site;
 
 /// Whether this is a literal as far as a cast's type hint reaches.
@@ -59,7 +60,7 @@ impl Desugarer<'_> {
         if let Some(parameter) = self.captured(expr)? {
             return Ok(parameter);
         }
-        match bare(expr) {
+        let built = match bare(expr) {
             expr if is_literal(expr) => Ok(Expr::Literal(expr.clone())),
             syn::Expr::Path(path) => Ok(self.path(path)),
             syn::Expr::Binary(binary) => self.binary(binary),
@@ -75,7 +76,8 @@ impl Desugarer<'_> {
             syn::Expr::MethodCall(call) => self.method_call(call),
             syn::Expr::Macro(call) => self.macro_call(&call.mac),
             expr => self.simple(expr),
-        }
+        };
+        Ok(self.recover(built, Expr::Tuple(Vec::new())))
     }
 
     fn simple(&mut self, expr: &syn::Expr) -> syn::Result<Expr> {
@@ -92,21 +94,35 @@ impl Desugarer<'_> {
             }
             syn::Expr::Unary(unary) => match unary.op {
                 UnOp::Deref(_) => Expr::Deref(self.node(&unary.expr)?, Site::of(unary)),
-                op => Expr::Unary(op, self.node(&unary.expr)?, Site::of(unary)),
+                op => {
+                    let operand = self.node(&unary.expr)?;
+                    let hint = self.combined(&[&operand]);
+                    Expr::Unary(op, operand, Site::of(unary), hint)
+                }
             },
             syn::Expr::Assign(assign) => {
                 let value = self.expr(&assign.right)?;
                 self.assign(&assign.left, value)?
             }
             syn::Expr::Reference(borrow) => {
-                let (target, span) = (self.node(&borrow.expr)?, borrow.and_token.span);
+                let (mut target, span) = (self.node(&borrow.expr)?, borrow.and_token.span);
+                if borrow.mutability.is_some() {
+                    target.make_mutable();
+                }
                 Expr::Borrow(target, borrow.mutability.is_some(), span)
             }
             syn::Expr::Field(field) => {
                 Expr::Field(self.node(&field.base)?, field.member.clone(), Site::of(field))
             }
             syn::Expr::Index(index) => {
-                Expr::Index(self.node(&index.expr)?, self.node(&index.index)?, Site::of(index))
+                let (base, at) = (self.node(&index.expr)?, self.node(&index.index)?);
+                let is_plain =
+                    matches!(*at, Expr::Range(..) | Expr::Array(..)) || self.hint(&at).is_number();
+                let indexing = Indexing {
+                    is_open: self.hint(&base).depth == 0 || !is_plain,
+                    is_mutable: false,
+                };
+                Expr::Index(base, at, Site::of(index), indexing)
             }
             syn::Expr::Range(range) => {
                 let start = self.optional(range.start.as_deref())?;
@@ -122,11 +138,12 @@ impl Desugarer<'_> {
             }
             syn::Expr::Struct(record) if record.qself.is_none() => {
                 let values = self.exprs(record.fields.iter().map(|field| &field.expr))?;
+                let borrowing = self.borrowing(&record.path, &values)?;
                 let fields = record.fields.iter().map(|field| field.member.clone()).zip(values);
                 let rest = self.optional(record.rest.as_deref())?;
-                Expr::Struct(record.path.clone(), fields.collect(), rest)
+                Expr::Struct(record.path.clone(), fields.collect(), rest, borrowing)
             }
-            syn::Expr::Try(attempt) => self.or_return(attempt)?,
+            syn::Expr::Try(attempt) => Expr::Try(self.node(&attempt.expr)?, Site::of(attempt)),
             syn::Expr::Break(jump) => {
                 let value = self.optional(jump.expr.as_deref())?;
                 Expr::Break(self.jump_target(expr, jump.label.as_ref(), false)?, value)
@@ -147,9 +164,54 @@ impl Desugarer<'_> {
     }
 
     fn binary(&mut self, binary: &syn::ExprBinary) -> syn::Result<Expr> {
-        let (left, right) = (self.node(&binary.left)?, self.node(&binary.right)?);
-        let node = if assigns(binary.op) { Expr::Compound } else { Expr::Binary };
-        Ok(node(binary.op, left, right, Site::of(binary)))
+        let (mut left, right) = (self.node(&binary.left)?, self.node(&binary.right)?);
+        let (op, site, hint) = (binary.op, Site::of(binary), self.combined(&[&left, &right]));
+        Ok(match op {
+            BinOp::And(_) | BinOp::Or(_) => Expr::Binary(op, left, right, site, NUMBER),
+            BinOp::Eq(_)
+            | BinOp::Ne(_)
+            | BinOp::Lt(_)
+            | BinOp::Le(_)
+            | BinOp::Gt(_)
+            | BinOp::Ge(_) => {
+                let has_number = self.hint(&left).is_number() || self.hint(&right).is_number();
+                Expr::Compare(op, left, right, site, has_number)
+            }
+            _ if assigns(op) => {
+                left.make_mutable();
+                Expr::Compound(op, left, right, site, hint)
+            }
+            _ => Expr::Binary(op, left, right, site, hint),
+        })
+    }
+
+    /// The type that a literal of a struct builds, if that seems to hold references.
+    pub(super) fn borrowing(
+        &self,
+        path: &syn::Path,
+        fields: &[Expr],
+    ) -> syn::Result<Option<Box<syn::Type>>> {
+        let (mut path, own) =
+            (path.clone(), self.surroundings.and_then(|outer| outer.self_type.as_ref()));
+        if path.is_ident("Self") {
+            let borrows = own.is_some_and(|own| crate::cpu::twin_type(own).is_some());
+            return Ok(borrows.then(|| syn::parse_quote!(#path)));
+        }
+        self.check_spelling(&path)?;
+        let is_variant = self.is_variant(&path);
+        let last = path.segments.last_mut().expect("a path has a segment");
+        let is_elsewhere = self.file.declares_module(&last.ident).is_none() && !is_variant;
+        let seems_to = is_elsewhere && fields.iter().any(|field| self.hint(field).borrows);
+        let Some(params) =
+            self.file.borrows(&last.ident).filter(|_| !is_variant).or(seems_to.then_some(0))
+        else {
+            return Ok(None);
+        };
+        if last.arguments.is_none() {
+            let blanks = vec![quote::quote!(_); params];
+            last.arguments = syn::PathArguments::AngleBracketed(syn::parse_quote!(<#(#blanks),*>));
+        }
+        Ok(Some(syn::parse_quote!(#path)))
     }
 
     /// A variable, or else a constant.
@@ -186,7 +248,9 @@ impl Desugarer<'_> {
                 "device code assigns to places and tuples of them; destructure with `let`";
             return refuse(place, message);
         }
-        self.node(place)
+        let mut place = self.node(place)?;
+        place.make_mutable();
+        Ok(place)
     }
 
     fn assignee(&mut self, place: &syn::Expr, steps: &mut Vec<Statement>) -> syn::Result<Pattern> {
@@ -204,20 +268,5 @@ impl Desugarer<'_> {
         };
         let parts = parts.iter().map(|part| self.assignee(part, steps));
         Ok(Pattern::Sequence(shape, parts.collect::<syn::Result<_>>()?, None))
-    }
-
-    /// `value?`, for an `Option`.
-    fn or_return(&mut self, attempt: &syn::ExprTry) -> syn::Result<Expr> {
-        let (value, site) = (self.node(&attempt.expr)?, Site::of(attempt));
-        let span = attempt.question_token.span;
-        let (payload, variable) = self.temporary(&site);
-        let some = Shape::Named(syn::parse_quote_spanned!(span=> ::core::option::Option::Some));
-        let none = Expr::Constant(syn::parse_quote_spanned!(span=> ::core::option::Option::None));
-        let arms = [
-            (Pattern::Sequence(some, vec![payload], None), Expr::Local(variable, span)),
-            (Pattern::Any, Expr::Return(Some(Box::new(none)))),
-        ];
-        let arms = arms.map(|(pattern, body)| Arm { pattern, guard: None, body });
-        Ok(Expr::Match(value, arms.into(), span))
     }
 }

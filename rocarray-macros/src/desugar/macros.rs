@@ -154,7 +154,8 @@ impl Desugarer<'_> {
         let [left, right] = values().map(Box::new);
         let spans = [site.span; 2];
         let op = if equal { BinOp::Eq(Token![==](spans)) } else { BinOp::Ne(Token![!=](spans)) };
-        let body = unless(Box::new(Expr::Binary(op, left, right, site.clone())), panic, site);
+        let body =
+            unless(Box::new(Expr::Compare(op, left, right, site.clone(), false)), panic, site);
         let pattern = Pattern::Sequence(Shape::Tuple, vec![left_pattern, right_pattern], None);
         let arm = Arm { pattern, guard: None, body };
         Ok(Expr::Match(Box::new(Expr::Tuple(sides)), vec![arm], site.span))
@@ -173,6 +174,7 @@ impl Desugarer<'_> {
 }
 
 fn unless(holds: Box<Expr>, then: Expr, site: &Site) -> Expr {
-    let fails = Expr::Unary(UnOp::Not(Token![!](site.span)), holds, site.clone());
+    let fails =
+        Expr::Unary(UnOp::Not(Token![!](site.span)), holds, site.clone(), super::hint::NUMBER);
     Expr::If(Box::new(fails), Box::new(then), None, site.span)
 }

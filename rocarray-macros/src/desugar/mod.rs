@@ -9,6 +9,7 @@ pub mod captures;
 mod control;
 mod expr;
 mod format;
+mod hint;
 mod macros;
 mod pattern;
 mod scope;
@@ -18,7 +19,7 @@ use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
 use syn::{Block, FnArg, Generics, Ident, Signature, Type};
 
-use crate::ast::{Function, Pattern, Variable, VariableKind};
+use crate::ast::{Expr, Function, Hint, Pattern, Variable, VariableKind};
 use crate::input::file::File;
 use crate::signature::{is_closure, value_params};
 use crate::site::Site;
@@ -58,6 +59,8 @@ struct Desugarer<'a> {
     captures: Option<Captures>,
     recursion_checks: TokenStream,
     size: usize,
+    /// What has been refused so far.
+    errors: Option<syn::Error>,
 }
 
 /// Desugars a function whose signature has been checked.
@@ -102,11 +105,16 @@ fn desugar(
         captures,
         recursion_checks: TokenStream::new(),
         size: 0,
+        errors: None,
     };
-    let (params, body) = this.scoped(|this| {
+    let built = this.scoped(|this| {
         let params = signature.inputs.iter().map(|input| this.parameter(input));
         Ok((params.collect::<syn::Result<_>>()?, this.block(body, false)?))
-    })?;
+    });
+    let (params, body) = this.recover(built, (Vec::new(), Expr::Tuple(Vec::new())));
+    if let Some(errors) = this.errors {
+        return Err(errors);
+    }
     let Desugarer { scope, variables, recursion_checks, size, captures, .. } = this;
 
     let function = Function {
@@ -116,17 +124,42 @@ fn desugar(
         name_checks: scope.into_checks(),
         recursion_checks,
         size,
+        library: None,
     };
     Ok((function, captures))
 }
 
+/// A function of this signature that never returns.
+pub fn stand_in(signature: &Signature) -> syn::Result<Function> {
+    let body = match crate::signature::returns_iterator(signature) {
+        true => syn::parse_quote!({ ::core::iter::from_fn(|| None) }),
+        false => syn::parse_quote!({ loop {} }),
+    };
+    function(signature, &body, None)
+}
+
 impl Desugarer<'_> {
+    /// Keeps a refusal for the end, so that all of a function's come at once.
+    fn recover<T>(&mut self, result: syn::Result<T>, stand_in: T) -> T {
+        result.unwrap_or_else(|error| {
+            match &mut self.errors {
+                Some(errors) => errors.combine(error),
+                None => self.errors = Some(error),
+            }
+            stand_in
+        })
+    }
+
     fn parameter(&mut self, input: &FnArg) -> syn::Result<Pattern> {
         match input {
             FnArg::Typed(typed) if is_closure(&typed.ty, self.generics) => {
                 self.pattern(&typed.pat, Context::Closure)
             }
-            FnArg::Typed(typed) => self.pattern(&typed.pat, Context::Irrefutable),
+            FnArg::Typed(typed) => {
+                let pattern = self.pattern(&typed.pat, Context::Irrefutable)?;
+                self.suggest(&pattern, self.type_hint(&typed.ty));
+                Ok(pattern)
+            }
             FnArg::Receiver(receiver) => {
                 let is_mutable = receiver.mutability.is_some() && receiver.reference.is_none();
                 let kind = if is_mutable { VariableKind::Mutable } else { VariableKind::Fixed };
@@ -142,7 +175,7 @@ impl Desugarer<'_> {
     fn variable(&mut self, kind: VariableKind, span: Span) -> usize {
         let number = self.variables.len();
         let name = crate::root::hidden(&format!("__roc_v{number}"), span);
-        self.variables.push(Variable { name, kind });
+        self.variables.push(Variable { name, kind, hint: Hint::default() });
         number
     }
 

@@ -70,6 +70,10 @@ impl Desugarer<'_> {
                 Pattern::Typed(Box::new(inner(self, &typed.pat)?), typed.ty.clone())
             }
             Pat::Ident(name) => self.name(name, context, bindings)?,
+            // As a value, the variant of a generic enum would have no type.
+            Pat::Path(path) if path.qself.is_none() && self.is_unit_variant(&path.path) => {
+                Pattern::Struct(path.path.clone(), Vec::new(), true)
+            }
             Pat::Path(path) => Pattern::Constant(path.clone(), Site::of(path)),
             Pat::Lit(literal) => match literal.lit {
                 Lit::Int(_) | Lit::Float(_) | Lit::Bool(_) | Lit::Byte(_) => {
@@ -84,7 +88,18 @@ impl Desugarer<'_> {
                 Pattern::Deref(target, reference.mutability.is_some(), Site::of(reference))
             }
             Pat::TupleStruct(parts) if parts.qself.is_none() => {
-                self.sequence(Shape::Named(parts.path.clone()), &parts.elems, context, bindings)?
+                let is_rest = |part: &&Pat| matches!(part, Pat::Rest(_));
+                if parts.elems.iter().rev().skip(1).any(|part| is_rest(&part)) {
+                    let message =
+                        "in device code `..` ends a struct's pattern; write `_` for each field";
+                    return refuse(&parts.elems, message);
+                }
+                let fields = parts.elems.iter().filter(|part| !is_rest(part)).enumerate();
+                let fields =
+                    fields.map(|(position, part)| Ok((position.into(), inner(self, part)?)));
+                let fields = fields.collect::<syn::Result<_>>()?;
+                self.check_spelling(&parts.path)?;
+                Pattern::Struct(parts.path.clone(), fields, self.is_variant(&parts.path))
             }
             Pat::Tuple(parts) => self.sequence(Shape::Tuple, &parts.elems, context, bindings)?,
             Pat::Slice(parts) => self.sequence(Shape::Slice, &parts.elems, context, bindings)?,
@@ -92,7 +107,9 @@ impl Desugarer<'_> {
                 let fields = record.fields.iter();
                 let fields =
                     fields.map(|field| Ok((field.member.clone(), inner(self, &field.pat)?)));
-                Pattern::Struct(record.path.clone(), fields.collect::<syn::Result<_>>()?)
+                let fields = fields.collect::<syn::Result<_>>()?;
+                self.check_spelling(&record.path)?;
+                Pattern::Struct(record.path.clone(), fields, self.is_variant(&record.path))
             }
             _ => {
                 let message =
@@ -179,10 +196,6 @@ impl Desugarer<'_> {
         for part in parts {
             if matches!(part, Pat::Rest(_)) {
                 after = Some(Vec::new());
-            } else if after.is_some() && matches!(shape, Shape::Named(_)) {
-                let message =
-                    "in device code `..` ends a struct's pattern; write `_` for each field";
-                return refuse(parts, message);
             } else {
                 let part = self.subpattern(part, context, bindings)?;
                 after.as_mut().unwrap_or(&mut before).push(part);

@@ -4,7 +4,7 @@ use syn::visit::{self, Visit};
 use syn::{Signature, Type};
 
 use super::{NO_TEXT, refuse};
-use crate::signature::closure_bound;
+use crate::signature::{closure_bound, returns_iterator};
 
 /// Checks everything about a function but its body.
 pub fn check_signature(signature: &Signature) -> syn::Result<()> {
@@ -16,11 +16,19 @@ pub fn check_signature(signature: &Signature) -> syn::Result<()> {
     }
     if let syn::ReturnType::Type(_, ty) = &signature.output
         && matches!(**ty, Type::ImplTrait(_) | Type::Never(_))
+        && !returns_iterator(signature)
     {
-        return refuse(ty, "a device function returns a value of a named type; write that type");
+        return refuse(
+            ty,
+            "a device function returns a named type or `impl Iterator`; write that type",
+        );
     }
     let mut checker = Checker(Ok(()));
-    checker.visit_signature(signature);
+    checker.visit_generics(&signature.generics);
+    signature.inputs.iter().for_each(|input| checker.visit_fn_arg(input));
+    if !returns_iterator(signature) {
+        checker.visit_return_type(&signature.output);
+    }
     checker.0
 }
 
@@ -51,7 +59,7 @@ fn objection(ty: &Type) -> Option<&'static str> {
             "device code has no raw pointers; use a slice, with `get_unchecked` at need"
         }
         Type::ImplTrait(bounds) if closure_bound(&bounds.bounds).is_none() => {
-            "only closures can be `impl Trait` in device code; name a generic parameter"
+            "only closures can be `impl Trait` here; name a generic parameter"
         }
         Type::Path(path) if path.path.is_ident("i128") || path.path.is_ident("u128") => {
             "device code has no 128-bit integers; use a pair of `u64`"

@@ -2,14 +2,16 @@
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
+use syn::visit_mut::VisitMut;
 use syn::{Ident, ImplItem, Item, ItemEnum, ItemFn, ItemImpl, ItemStruct};
 
 use super::method::{Method, describer};
-use super::{operator, traits};
+use super::{standard, traits};
 use crate::describe::{Setting, describe};
 use crate::desugar::{self, Surroundings, check_signature};
+use crate::lifetimes::Namer;
 use crate::root::{allow_lints, private};
-use crate::signature::{twin_generics, value_params};
+use crate::signature::{WithSelf, for_twins, twin_generics, value_params};
 use crate::twin::RECURSION_CHECK;
 
 pub fn expand(arguments: TokenStream, mut item: Item) -> TokenStream {
@@ -20,15 +22,27 @@ pub fn expand(arguments: TokenStream, mut item: Item) -> TokenStream {
         let error = error.map(syn::Error::into_compile_error);
         return quote!(#item #error);
     }
-    let with = |twins: TokenStream| quote!(#item #twins);
+    let mut original = item.clone();
+    match (&mut original, &mut item) {
+        (Item::Fn(original), Item::Fn(twin)) => twin.sig = for_twins(&mut original.sig),
+        (Item::Impl(original), Item::Impl(twin)) if twin.trait_.is_none() => {
+            for pair in original.items.iter_mut().zip(&mut twin.items) {
+                if let (ImplItem::Fn(original), ImplItem::Fn(twin)) = pair {
+                    twin.sig = for_twins(&mut original.sig);
+                }
+            }
+        }
+        _ => {}
+    }
+    let with = |twins: TokenStream| quote!(#original #twins);
     let items = match &item {
         _ if !arguments.is_empty() => {
             let message = "options go on the kernel, and cover the functions that it calls";
             Err(syn::Error::new_spanned(arguments, message))
         }
         Item::Fn(function) => function_twins(function).map(with),
-        Item::Impl(block) => match operator::row(block) {
-            Some(row) => operator::twins(block, row).map(with),
+        Item::Impl(block) => match standard::twins(block) {
+            Some(twins) => twins.map(with),
             None if block.trait_.is_some() => traits::implementation(block),
             None => impl_twins(block).map(with),
         },
@@ -50,7 +64,11 @@ fn function_twins(ItemFn { vis, sig, block, .. }: &ItemFn) -> syn::Result<TokenS
         return Err(syn::Error::new_spanned(receiver, message));
     }
     check_signature(sig)?;
-    let function = desugar::function(sig, block, None)?;
+    // A body that is refused keeps its twins, so that its callers add no errors.
+    let (function, errors) = match desugar::function(sig, block, None) {
+        Ok(function) => (function, None),
+        Err(errors) => (desugar::stand_in(sig)?, Some(errors.into_compile_error())),
+    };
     let description = describe(sig, &function, Setting::Function);
     let describer =
         describer(&format_ident!("__roc_describe"), quote!(self,), sig, Some(description));
@@ -72,21 +90,30 @@ fn function_twins(ItemFn { vis, sig, block, .. }: &ItemFn) -> syn::Result<TokenS
         }
 
         const _: () = #name::#check;
+        #errors
     })
 }
 
 fn impl_twins(block: &ItemImpl) -> syn::Result<TokenStream> {
-    let (ty, mut items) = (&*block.self_ty, TokenStream::new());
+    let (mut generics, mut ty) = (twin_generics(&block.generics), *block.self_ty.clone());
+    Namer::new(&mut generics).visit_type_mut(&mut ty);
     let type_params = value_params(&block.generics);
     let surroundings =
         &Surroundings { type_params, self_type: Some(ty.clone()), is_inherent: true };
+    let (mut items, mut on_cpu) = (TokenStream::new(), TokenStream::new());
     for item in &block.items {
         if let ImplItem::Fn(function) = item {
             let method = Method::new(function, surroundings);
-            items.extend([method.twins()?, method.callers()]);
+            let [own, of_copy] = method.callers(&generics);
+            items.extend([method.twins().unwrap_or_else(syn::Error::into_compile_error), own]);
+            on_cpu.extend(of_copy);
         }
     }
-    let generics = twin_generics(&block.generics);
-    let (generics, _, bounds) = generics.split_for_impl();
-    Ok(quote!(impl #generics #ty #bounds { #items }))
+    let (twin, (params, _, bounds)) = (crate::cpu::twin_type(&ty), generics.split_for_impl());
+    let Some(twin) = twin else {
+        return Ok(quote!(impl #params #ty #bounds { #items #on_cpu }));
+    };
+    let mut of_twin: ItemImpl = syn::parse2(quote!(impl #params #twin #bounds { #on_cpu }))?;
+    WithSelf(&ty).visit_item_impl_mut(&mut of_twin);
+    Ok(quote!(impl #params #ty #bounds { #items } #of_twin))
 }

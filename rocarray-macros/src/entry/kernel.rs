@@ -16,6 +16,7 @@ use crate::root::{allow_lints, private};
 use crate::signature::{ParamKind, closure_params, is_named, param_kind, twin_generics};
 
 pub fn expand(arguments: TokenStream, mut kernel: ItemFn) -> TokenStream {
+    kernel.sig = crate::signature::for_twins(&mut kernel.sig);
     let (signature, statements) = match launcher(&mut kernel.sig) {
         Ok(launcher) => launcher,
         Err(error) => return error.into_compile_error(),
@@ -123,6 +124,7 @@ fn parameter(
     };
     let (label, launch, ty) = (name.unraw().to_string(), launch_name(), &param.ty);
     let (kind, private) = (param_kind(ty, generics), private());
+    let argument = kind.argument(ty);
     let (element, rank, mutable) = match kind {
         ParamKind::Slice { element, mutable } => (element, None, mutable),
         ParamKind::View { element, rank, mutable } => (element, Some(rank), mutable),
@@ -136,6 +138,12 @@ fn parameter(
             signature.inputs.push(syn::parse_quote!(#name: #ty));
             return Ok(quote_spanned!(ty.span()=> #launch.__function(#name);));
         }
+        ParamKind::Named => {
+            signature.inputs.push(syn::parse_quote!(#name: #argument));
+            return Ok(
+                quote_spanned!(ty.span()=> <#ty as #private::Parameter>::pack(#name, #label, &mut #launch);),
+            );
+        }
         ParamKind::Value => {
             if let Type::Reference(_) = **ty {
                 let message =
@@ -148,11 +156,7 @@ fn parameter(
     };
     let bound = quote_spanned!(element.span()=> #element: #private::Element);
     signature.generics.make_where_clause().predicates.push(syn::parse2(bound)?);
-    signature.inputs.push(if mutable {
-        syn::parse_quote!(#name: &'launch mut dyn #private::AsArrayMut<#element>)
-    } else {
-        syn::parse_quote!(#name: &'launch dyn #private::AsArray<#element>)
-    });
+    signature.inputs.push(syn::parse_quote!(#name: #argument));
     let is_view = rank.is_some();
     let rank = match rank {
         Some(rank) => quote!(::core::option::Option::Some(#rank)),

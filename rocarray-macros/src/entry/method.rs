@@ -9,7 +9,7 @@ use crate::describe::{Setting, describe};
 use crate::desugar::{self, Surroundings, check_signature};
 use crate::root::{allow_lints, private};
 use crate::signature::{
-    generic_arguments, input_types, is_named, nameable, output_type, twin_generics,
+    generic_arguments, input_types, is_named, nameable, result_parameter, twin_generics,
 };
 use crate::twin::Twin;
 
@@ -23,7 +23,7 @@ pub fn describer(
 ) -> TokenStream {
     let (private, generics) = (private(), twin_generics(&signature.generics));
     let (inputs, result, bounds) =
-        (input_types(signature), output_type(signature), &generics.where_clause);
+        (input_types(signature), result_parameter(signature), &generics.where_clause);
     let body = description.map_or(quote!(;), |description| quote!({ #description }));
     quote! {
         fn #name #generics(#receiver _: (#(#inputs,)*), _: #result) -> impl #private::Describer
@@ -53,25 +53,42 @@ impl<'a> Method<'a> {
     pub fn twins(&self) -> syn::Result<TokenStream> {
         let (sig, name) = (self.sig, &self.sig.ident);
         check_signature(sig)?;
+        if self.is_in_trait() && crate::signature::returns_iterator(sig) {
+            let message =
+                "a device trait's method returns a named type; move this into an inherent `impl`";
+            return Err(syn::Error::new_spanned(&sig.output, message));
+        }
         if name == "into_iter" && sig.receiver().is_some() {
             let message = "device code keeps `into_iter` for built-in types; rename this";
             return Err(syn::Error::new_spanned(name, message));
         }
         let function = self.body.map(|body| desugar::function(sig, body, Some(self.surroundings)));
-        let function = function.transpose()?;
+        // A body that is refused keeps its twins, so that its callers add no errors.
+        let (function, errors) = match function.transpose() {
+            Ok(function) => (function, None),
+            Err(errors) => (Some(desugar::stand_in(sig)?), Some(errors.into_compile_error())),
+        };
         let description = function.as_ref().map(|one| describe(sig, one, Setting::Function));
         let twins = [
             describer(&Twin::Describe.of(name), quote!(), sig, description),
-            crate::cpu::method_twin(sig, function.as_ref()),
+            crate::cpu::method_twin(sig, function.as_ref(), &self.surroundings.type_params),
         ];
         let twins = twins.iter().map(|twin| self.item(twin, self.body.is_some()));
-        Ok(twins.chain(self.hiding_test().map(|test| self.item(&test, true))).collect())
+        Ok(twins
+            .chain(self.hiding_test().map(|test| self.item(&test, true)))
+            .chain(errors)
+            .collect())
     }
 
-    /// The functions through which calls reach the twins. A trait provides them for its `impl`s.
-    pub fn callers(&self) -> TokenStream {
-        let callers = crate::cpu::method_callers(self.sig).into_iter().chain(self.finder());
-        callers.map(|caller| self.item(&caller, true)).collect()
+    /// The functions through which calls reach the twins: those of the type, and that of the CPU's copy of
+    /// it. A trait provides them for its `impl`s. `generics` are those around the function.
+    pub fn callers(&self, generics: &syn::Generics) -> [TokenStream; 2] {
+        let [by_path, by_method] =
+            crate::cpu::method_callers(self.sig, &self.surroundings.type_params, generics);
+        let items = |callers: [Option<TokenStream>; 2]| {
+            callers.iter().flatten().map(|one| self.item(one, true)).collect()
+        };
+        [items([by_path, self.finder()]), items([by_method, None])]
     }
 
     fn is_in_trait(&self) -> bool {
@@ -120,7 +137,7 @@ impl<'a> Method<'a> {
         let (name, twin) = (Twin::DescribeMethod.of(&sig.ident), Twin::Describe.of(&sig.ident));
         let (generics, (names, _)) =
             (twin_generics(&sig.generics), operand_names(sig.inputs.len() - 1));
-        let (inputs, result) = (input_types(sig).skip(1), output_type(sig));
+        let (inputs, result) = (input_types(sig).skip(1), result_parameter(sig));
         let (arguments, bounds) = (generic_arguments(&generics), &generics.where_clause);
         let mut describer = quote!(Self::#twin::<#(#arguments),*>(__types, __result));
         if self.is_generic_trait_method() {

@@ -3,7 +3,9 @@
 pub mod device;
 pub mod element;
 pub mod kernel;
+pub mod library;
 mod method;
-pub mod operator;
 mod options;
+pub mod slots;
+mod standard;
 mod traits;

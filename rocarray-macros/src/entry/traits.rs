@@ -37,7 +37,7 @@ pub fn declaration(original: &ItemTrait) -> syn::Result<TokenStream> {
         let TraitItem::Fn(function) = item else { continue };
         let (vis, body) = (&syn::Visibility::Inherited, function.default.as_ref());
         let method = Method { vis, sig: &function.sig, body, surroundings };
-        twins.extend([method.twins()?, method.callers()]);
+        twins.extend([method.twins()?].into_iter().chain(method.callers(&original.generics)));
         add_marker(&mut function.sig);
     }
     extended.items.push(TraitItem::Verbatim(twins));

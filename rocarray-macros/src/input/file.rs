@@ -1,24 +1,121 @@
 //! What the source file shows around a macro's invocation, which rustc does not pass to the macro.
 
+use std::cell::RefCell;
+use std::rc::Rc;
+
 use proc_macro2::{Delimiter, Span, TokenStream, TokenTree};
 use syn::Ident;
 use syn::ext::IdentExt;
 
 /// The file that holds `span`. Documentation tests and code from other macros may have none.
+fn is_word(c: char) -> bool {
+    c.is_alphanumeric() || c == '_'
+}
+
 fn text(span: Span) -> Option<String> {
     std::fs::read_to_string(span.unwrap().local_file()?).ok()
 }
 
 /// The file of the macro that is being expanded.
-pub struct File(Option<String>);
+pub struct File(Option<Rc<str>>);
+
+thread_local! {
+    /// The file of the current expansion, once it has been read.
+    static READ: RefCell<Option<Option<Rc<str>>>> = const { RefCell::new(None) };
+}
 
 impl File {
     pub fn read() -> Self {
-        Self::of(Span::call_site())
+        READ.with_borrow_mut(|read| {
+            Self(read.get_or_insert_with(|| text(Span::call_site()).map(Rc::from)).clone())
+        })
+    }
+
+    /// Starts another expansion.
+    pub fn forget() {
+        READ.take();
+    }
+
+    /// The text after each `keyword name`.
+    fn after(&self, keyword: &str, name: &Ident) -> Vec<&str> {
+        let (text, head) =
+            (self.0.as_deref().unwrap_or_default(), format!("{keyword} {}", name.unraw()));
+        let found =
+            text.match_indices(&head).filter(|&(start, _)| !text[..start].ends_with(is_word));
+        found
+            .map(|(start, _)| &text[start + head.len()..])
+            .filter(|rest| !rest.starts_with(is_word))
+            .collect()
+    }
+
+    /// Whether the file seems to have `keyword name`, as in `const N` or `as Other`.
+    pub fn has(&self, keyword: &str, name: &Ident) -> bool {
+        !self.after(keyword, name).is_empty()
+    }
+
+    pub fn declares_trait(&self, name: &Ident) -> bool {
+        self.has("trait", name)
+    }
+
+    /// Whether the file declares a struct or an enum of this name, and none with a lifetime.
+    pub fn declares_plain(&self, name: &Ident) -> bool {
+        (self.has("struct", name) || self.has("enum", name))
+            && !self.has("type", name)
+            && self.borrows(name).is_none()
+    }
+
+    /// If the file declares a struct or an alias of this name with a lifetime, its other parameters' number.
+    pub fn borrows(&self, name: &Ident) -> Option<usize> {
+        let mut declarations =
+            ["struct", "type"].into_iter().flat_map(|keyword| self.after(keyword, name));
+        let rest = declarations.find(|rest| {
+            rest.strip_prefix('<').is_some_and(|inner| inner.trim_start().starts_with('\''))
+        })?;
+        let lists = rest.match_indices('>').take(8).map(|(end, _)| syn::parse_str(&rest[..=end]));
+        let generics: syn::Generics = lists.flatten().next()?;
+        Some(generics.params.len() - generics.lifetimes().count())
+    }
+
+    /// Whether the file seems to declare a variant of this name, and no type.
+    pub fn declares_variant(&self, name: &Ident) -> bool {
+        let (text, word) = (self.0.as_deref().unwrap_or_default(), name.unraw().to_string());
+        let has_it = |declaration: &str| {
+            let mut depth = 0;
+            let end = declaration.find(|c| {
+                depth += i32::from(c == '{') - i32::from(c == '}');
+                c == '}' && depth == 0
+            });
+            declaration[..end.unwrap_or(0)]
+                .split(|c| !is_word(c))
+                .skip(1)
+                .any(|other| other == word)
+        };
+        let mut enums =
+            text.match_indices("enum ").map(|(start, keyword)| &text[start + keyword.len()..]);
+        self.declares_module(name).is_none() && enums.any(has_it)
+    }
+
+    /// Whether the file defines a method of this name, and only ones that take `&mut self`.
+    pub fn always_mutates(&self, name: &Ident) -> Option<bool> {
+        let takes_mut = |rest: &&str| {
+            let receiver = rest.split_once('(').and_then(|(_, list)| list.split_once("self"));
+            receiver.is_some_and(|(before, _)| {
+                before.trim().starts_with('&') && before.ends_with("mut ")
+            })
+        };
+        let definitions = self.after("fn", name);
+        (!definitions.is_empty()).then(|| definitions.iter().all(takes_mut))
+    }
+
+    /// Whether the file has more functions called `cmp` or `partial_cmp` than `impl`s that demand them.
+    pub fn defines_inherent(&self, method: &Ident) -> bool {
+        let owner = if method == "cmp" { " Ord for" } else { " PartialOrd for" };
+        self.after("fn", method).len()
+            > self.0.as_deref().unwrap_or_default().matches(owner).count()
     }
 
     pub fn of(span: Span) -> Self {
-        Self(text(span))
+        Self(text(span).map(Rc::from))
     }
 
     /// Whether the crate may be known as `rocarray` here. This is only a hint.
@@ -63,7 +160,6 @@ impl File {
     pub fn declares_module(&self, name: &Ident) -> Option<bool> {
         let (text, name) = (self.0.as_deref()?, name.unraw().to_string());
         let keywords = text.match_indices(&name).filter_map(|(start, _)| {
-            let is_word = |c: char| c.is_alphanumeric() || c == '_';
             let keyword = text[..start].strip_suffix(' ')?.rsplit(|c| !is_word(c)).next();
             keyword.filter(|_| !text[start + name.len()..].starts_with(is_word))
         });

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use crate::base::element::{Scalar, Type};
+use crate::ir::layout::{Layout, Niche, Tag};
 use crate::ir::{BOOL, layout};
 
 #[derive(Default)]
@@ -25,6 +26,7 @@ pub(super) fn member_name(ty: &Type, index: usize) -> String {
     match ty {
         Type::Complex(_) => ["re", "im"][index].into(),
         Type::Array(..) => format!("v[{index}]"),
+        _ if layout::is_encoded(ty) => format!("m{index}.v"),
         _ => format!("m{index}"),
     }
 }
@@ -41,10 +43,67 @@ impl Types {
             Type::Scalar(Scalar::Bool) => "u8".into(),
             Type::Scalar(scalar) => scalar.name().into(),
             Type::Complex(scalar) => format!("roc::Complex<{}>", scalar.name()),
-            Type::Enum(_) => "i64".into(),
             Type::Pointer(target) => self.stored(target) + "*",
-            _ => self.names.get(ty).cloned().unwrap_or_else(|| self.define(ty)),
+            _ => self.names.get(ty).cloned().unwrap_or_else(|| {
+                let name =
+                    if layout::is_encoded(ty) { self.define_union(ty) } else { self.define(ty) };
+                self.names.insert(ty.clone(), name.clone());
+                name
+            }),
         }
+    }
+
+    /// An enum is a union with a member for each field. Its `variant` decodes the tag, and its `make`
+    /// takes the variant's number and the fields of every variant.
+    fn define_union(&mut self, ty: &Type) -> String {
+        let (Layout { size, align, offsets, tag, .. }, variants) = (Layout::of(ty), ty.variants());
+        let member = |index, offset, ty: &str| {
+            let padding = if offset > 0 { format!(" u8 before[{offset}];") } else { String::new() };
+            format!("  struct {{{padding} {ty} v; }} m{index};\n")
+        };
+        let number = if tag == Tag::Direct(2) { "u16" } else { "u8" };
+        let (mut members, mut params) = (member(0, offsets[0], number), String::new());
+        let (parts, mut cases) = (ty.parts(), String::new());
+        for (variant, fields) in variants.iter().enumerate() {
+            let mut stores = String::new();
+            for index in fields.clone() {
+                params += &format!(", {} a{index}", self.value(&parts[index]));
+                if layout::size(&parts[index]) > 0 {
+                    members += &member(index, offsets[index], &self.stored(&parts[index]));
+                    stores += &format!(" x.m{index}.v = a{index};");
+                }
+            }
+            if !stores.is_empty() {
+                cases += &format!("    if (variant == {variant}) {{{stores} }}\n");
+            }
+        }
+        let count = variants.len();
+        let (decode, encode) = match tag {
+            Tag::Absent => ("0".into(), String::new()),
+            Tag::Direct(_) => (format!("m0.v < {count} ? m0.v : 0"), "x.m0.v = variant;".into()),
+            Tag::Niche { variant, niche: Niche { first, .. } } => {
+                let other = format!("u32(m0.v - {first})");
+                (
+                    format!(
+                        "{other} < {} ? {other} + (int({other}) >= {variant}) : {variant}",
+                        count - 1
+                    ),
+                    format!(
+                        "if (variant != {variant}) x.m0.v = {first} + variant - (variant > {variant});"
+                    ),
+                )
+            }
+        };
+        let (name, word) = (format!("T{}", self.names.len()), align.min(8));
+        self.definitions += &format!(
+            "union alignas({align}) {name} {{\n  u{} words[{}];\n{members}  \
+             ROC_FN u32 variant() const {{ return {decode}; }}\n  \
+             static ROC_FN {name} make(u32 variant{params}) {{\n    {name} x{{}};\n{cases}    \
+             {encode}\n    return x;\n  }}\n}};\n",
+            8 * word,
+            size.max(word) / word,
+        );
+        name
     }
 
     fn define(&mut self, ty: &Type) -> String {
@@ -68,7 +127,6 @@ impl Types {
                 "static_assert(sizeof({name}) == {size}{offsets}, \"the layout differs from Rust's\");\n"
             );
         }
-        self.names.insert(ty.clone(), name.clone());
         name
     }
 
@@ -86,8 +144,8 @@ impl Types {
             Type::Scalar(scalar) if scalar.is_float() => {
                 format!("roc::bit_cast<{name}>(roc::Bits<{name}>({bits:#x}ull))")
             }
-            Type::Scalar(_) | Type::Enum(_) if bits < 1 << 31 => format!("{name}({bits})"),
-            Type::Scalar(_) | Type::Enum(_) => format!("{name}({bits:#x}ull)"),
+            Type::Scalar(_) if bits < 1 << 31 => format!("{name}({bits})"),
+            Type::Scalar(_) => format!("{name}({bits:#x}ull)"),
             Type::Pointer(_) => format!("(({name})0)"),
             _ => format!("{name}{{}}"),
         }

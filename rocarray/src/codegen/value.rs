@@ -90,6 +90,12 @@ impl Emitter<'_> {
             Op::Build(parts) if matches!(ty, Type::Array(..)) => {
                 format!("{name}{{{{{}}}}}", self.list(parts))
             }
+            Op::Build(parts) if layout::is_encoded(ty) => {
+                format!("{name}::make({})", self.list(parts))
+            }
+            Op::Part(whole, 0) if layout::is_encoded(program.ty(*whole)) => {
+                format!("{}.variant()", self.name(*whole))
+            }
             Op::Build(parts) => {
                 let parts: Vec<_> =
                     members(ty).into_iter().map(|(index, ..)| parts[index]).collect();

@@ -7,13 +7,14 @@ use super::check::Region;
 use super::elements::{Callable, ElementCall};
 use super::mem::{Mem, ReadOnly, Writable};
 use super::schedule::Worker;
-use crate::base::element::{DeviceValue, Element, Leaves, Referent, Unpacker};
+use crate::base::element::{DeviceValue, Element, FromCpu, Leaves, OnCpu, Referent, Unpacker};
 use crate::language::intrinsics::{View, ViewMut};
 
 /// The arguments that are yet to be read.
 ///
 /// Each function is unsafe: the next argument must be of its kind and type. Arrays must stay alive
-/// for the launch, be written by nothing else, and be writable if they are read as `mut`.
+/// for the launch, be written by nothing else, and be writable if they are read as `mut`. No result may
+/// outlive the launch.
 pub struct Arguments<'a> {
     worker: &'a Worker<'a>,
     unpacker: Unpacker<'a>,
@@ -46,13 +47,13 @@ impl<'a> Arguments<'a> {
     }
 
     #[inline]
-    pub unsafe fn slice<T: Element>(&mut self) -> &'a Mem<[T], ReadOnly> {
+    pub unsafe fn slice<'b, T: Element>(&mut self) -> &'b Mem<[T], ReadOnly> {
         // SAFETY: the caller's promise.
         unsafe { self.elements() }
     }
 
     #[inline]
-    unsafe fn elements<T: Element, A>(&mut self) -> &'a Mem<[T], A> {
+    unsafe fn elements<'b, T: Element, A>(&mut self) -> &'b Mem<[T], A> {
         let [address, len] = <[usize; 2]>::unpack(&mut self.unpacker);
         // An empty array may have any address, and a reference needs an aligned one.
         let empty = len == 0 || size_of::<T>() == 0;
@@ -62,7 +63,10 @@ impl<'a> Arguments<'a> {
     }
 
     #[inline]
-    pub unsafe fn slice_mut<T: Element>(&mut self, name: &'static str) -> &'a Mem<[T], Writable> {
+    pub unsafe fn slice_mut<'b, T: Element>(
+        &mut self,
+        name: &'static str,
+    ) -> &'b Mem<[T], Writable> {
         // SAFETY: the caller's promise.
         let slice = unsafe { self.elements() };
         if let Some(checker) = &self.worker.checker {
@@ -72,7 +76,7 @@ impl<'a> Arguments<'a> {
     }
 
     #[inline]
-    pub unsafe fn view<T: Element, const N: usize>(&mut self) -> View<'a, T, N> {
+    pub unsafe fn view<'b, T: Element, const N: usize>(&mut self) -> View<'b, T, N> {
         let (address, shape, strides) = DeviceValue::unpack(&mut self.unpacker);
         let sized = size_of::<T>() > 0;
         let first = if sized { ptr::with_exposed_provenance(address) } else { ptr::dangling() };
@@ -80,10 +84,10 @@ impl<'a> Arguments<'a> {
     }
 
     #[inline]
-    pub unsafe fn view_mut<T: Element, const N: usize>(
+    pub unsafe fn view_mut<'b, T: Element, const N: usize>(
         &mut self,
         name: &'static str,
-    ) -> ViewMut<'a, T, N> {
+    ) -> ViewMut<'b, T, N> {
         // SAFETY: the caller's promise.
         let view = unsafe { self.view::<T, N>() };
         if let Some(checker) = self.worker.checker.as_ref().filter(|_| !view.is_empty()) {
@@ -97,16 +101,23 @@ impl<'a> Arguments<'a> {
     }
 }
 
-/// The same view, for another work-item.
-#[inline]
-pub fn duplicate<'a, T: Element, const N: usize>(view: &ViewMut<'a, T, N>) -> ViewMut<'a, T, N> {
-    ViewMut(view.0, PhantomData)
-}
-
 // SAFETY: a view is no element, and has no destructor.
 unsafe impl<T, const N: usize> Leaves for View<'_, T, N> {}
 // SAFETY: as above.
 unsafe impl<T, const N: usize> Leaves for ViewMut<'_, T, N> {}
 
-impl<T, const N: usize> Referent for View<'_, T, N> {}
-impl<T, const N: usize> Referent for ViewMut<'_, T, N> {}
+macro_rules! views {
+    ($($view:ident),*) => {$(
+        impl<T, const N: usize> Referent for $view<'_, T, N> {}
+
+        impl<T, const N: usize> OnCpu for $view<'_, T, N> {
+            type __Cpu = Self;
+        }
+
+        impl<T, const N: usize> FromCpu for $view<'_, T, N> {
+            type __Native = Self;
+        }
+    )*};
+}
+
+views!(View, ViewMut);

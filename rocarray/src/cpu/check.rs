@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 
 use super::clock::{Clock, Id, Moment};
 use crate::base::element::{Element, Type};
+use crate::ir::layout::size;
 use crate::runtime::Site;
 
 /// What an access does.
@@ -95,16 +96,6 @@ impl Region {
     }
 }
 
-fn size(element: &Type) -> usize {
-    match element {
-        Type::Scalar(scalar) => scalar.size(),
-        Type::Complex(scalar) => 2 * scalar.size(),
-        Type::Array(inner, len) => len * size(inner),
-        Type::Struct(record) => record.size,
-        _ => 0,
-    }
-}
-
 /// The size of the leaf at `offset`, or `None` for padding. `step` sees each index and field on the
 /// way there.
 fn leaf(element: &Type, offset: usize, step: &mut dyn FnMut(&dyn Fn() -> String)) -> Option<usize> {
@@ -123,7 +114,9 @@ fn leaf(element: &Type, offset: usize, step: &mut dyn FnMut(&dyn Fn() -> String)
             step(&|| format!(".{}", field.name));
             leaf(&field.ty, offset - field.offset, step)
         }
-        other => Some(size(other)),
+        Type::Scalar(scalar) => Some(scalar.size()),
+        // Where rustc puts the leaves of a tuple or an enum is unknown, so each byte counts as one.
+        _ => Some(1),
     }
 }
 

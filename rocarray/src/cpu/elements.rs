@@ -174,6 +174,7 @@ unsafe fn run_block<Args: Elements, C: DeviceValue, Out: Element, F>(
         barriers: false,
         compares_barriers: false,
         waves: false,
+        writes_payloads: false,
         overflow_checks: false,
         sink,
     };

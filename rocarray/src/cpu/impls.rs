@@ -1,46 +1,53 @@
-//! Refuses, at compile time, a user's own `impl` of a trait that devices implement themselves.
+//! Refuses, at compile time, an `impl` of a standard trait that devices neither know nor can run.
 //!
-//! Each function returns its argument. rustc evaluates its assertion for every type that a kernel
-//! is compiled with, so generic code is covered too.
+//! rustc evaluates each assertion for every type that a kernel is compiled with, so generic code is
+//! covered too.
 
 use crate::base::element::{Impls, Leaves};
 
 macro_rules! checks {
-    ($($(#[$doc:meta])* $name:ident: $needed:ident, $message:expr;)*) => {$(
-        $(#[$doc])*
-        #[inline(always)]
-        pub fn $name<T: Leaves>(value: T) -> T {
-            const { assert!(T::__IMPLS.has(Impls::$needed), $message) };
-            value
+    ($($assert:ident $(, $name:ident)?: $needed:expr, $trait:literal;)*) => {$(
+        /// `is_marked` says that the user's `impl` runs.
+        pub(super) const fn $assert<T: Leaves>(is_marked: bool) {
+            assert!(
+                is_marked || T::__IMPLS.has($needed),
+                concat!(
+                    "device code needs `#[derive(", $trait, ")]` on this type and on each type inside it, or ",
+                    "`#[roc_device]` on the `impl ", $trait, "` of the outermost. If it is derived, write ",
+                    "`#[roc_device]` above the type's derives"
+                )
+            );
         }
+
+        $(
+            #[doc = concat!("Returns a value for which Rust's own `", $trait, "` will run.")]
+            #[inline(always)]
+            pub fn $name<T: Leaves>(value: T) -> T {
+                const { $assert::<T>(false) };
+                value
+            }
+        )?
     )*};
 }
 
-macro_rules! not_derived {
-    ($trait:literal, $advice:literal) => {
-        concat!(
-            "device code needs `#[derive(",
-            $trait,
-            ")]` on this type, and on each type inside it. ",
-            "If the `impl` is your own, ",
-            $advice,
-            ". If it is derived, write `#[roc_device]` above ",
-            "the type's derives"
-        )
-    };
+checks! {
+    assert_equated, equated: Impls::EQUAL, "PartialEq";
+    assert_ordered, ordered: Impls::ORDER, "PartialOrd";
+    assert_totally_ordered: Impls::TOTAL_ORDER.with(Impls::ORDER), "Ord";
+    assert_cloned, cloned: Impls::CLONE, "Clone";
+    assert_defaulted: Impls::DEFAULT, "Default";
 }
 
-checks! {
-    /// An operand of `==` or `!=`.
-    equated: EQUAL, not_derived!("PartialEq", "compare in a `#[roc_device]` method");
-    /// An operand of `<` or its kin.
-    ordered: ORDER, not_derived!("PartialOrd", "compare in a `#[roc_device]` method");
-    /// A value that Rust would clone.
-    cloned: CLONE, not_derived!("Clone", "copy the value in place of `clone`, `cloned` or `fill`");
-    /// The result of `default()`.
-    defaulted: DEFAULT, not_derived!("Default", "use a constant or a `#[roc_device]` function");
-    /// The operand or the result of a method of numbers.
-    of_library: ALL, "device code has `min`, `max`, `clamp` and the functions of num-traits, such \
-        as `zero`, for numbers only. For a type of your own, define the function in a \
-        `#[roc_device] impl`, or in a `#[roc_device]` trait of your own";
+/// Returns the operand or the result of a method of numbers.
+#[inline(always)]
+pub fn of_library<T: Leaves>(value: T) -> T {
+    const {
+        assert!(
+            T::__IMPLS.has(Impls::ALL),
+            "device code has `min`, `max`, `clamp`, `sum`, `product` and the functions of num-traits, such as \
+             `zero`, for numbers only. For a type of your own, use `fold`, or define the function in a \
+             `#[roc_device] impl` or in a `#[roc_device]` trait of your own"
+        );
+    };
+    value
 }

@@ -4,8 +4,10 @@ use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToIncl
 
 use super::context::{Cx, Item, Outcome, Stop};
 use super::mem::{Mem, ReadOnly, Writable, load};
-use crate::base::element::Leaves;
+use super::operators::Overload;
+use crate::base::element::{FromCpu, Kind, Leaves, Native, OnCpu};
 use crate::language::intrinsics::{View, ViewMut};
+use crate::language::overload::Own;
 use crate::language::reason;
 
 /// Why an index is out of bounds.
@@ -135,17 +137,94 @@ pub fn index<'a, B: At<'a, I>, I>(
     }
 }
 
-/// The value `base[at]`.
+/// A handle that `I` can index. `Whose` says whether by the user's `impl`.
+#[diagnostic::on_unimplemented(message = "device code cannot index this")]
+pub trait Select<'a, Whose, I, const MUTABLE: bool> {
+    /// The type of the place that this finds.
+    type Part: ?Sized;
+    /// Whether that place may be written.
+    type Access;
+
+    /// The place.
+    fn select(self, index: I, cx: impl Cx) -> Outcome<&'a Mem<Self::Part, Self::Access>>;
+}
+
+impl<'a, B: At<'a, I>, I, const MUTABLE: bool> Select<'a, (), I, MUTABLE> for B {
+    type Part = B::Part;
+    type Access = B::Access;
+
+    #[inline(always)]
+    fn select(self, at: I, cx: impl Cx) -> Outcome<&'a Mem<B::Part, B::Access>> {
+        index(self, at, cx)
+    }
+}
+
+/// A handle, taken apart.
+pub trait Handle<'a> {
+    /// The type of its place.
+    type Part: ?Sized + 'a;
+    /// Whether that may be written.
+    type Access: 'a;
+
+    /// The handle itself.
+    fn handle(self) -> &'a Mem<Self::Part, Self::Access>;
+}
+
+impl<'a, T: ?Sized, A> Handle<'a> for &'a Mem<T, A> {
+    type Part = T;
+    type Access = A;
+
+    #[inline(always)]
+    fn handle(self) -> Self {
+        self
+    }
+}
+
+macro_rules! overloads {
+    ($($kind:ident, $mutable:literal, [$($keyword:tt)?], [$($generic:ident)?] $access:ty, $convert:path;)*) => {$(
+        impl<'a, T, I, P $(, $generic)?> Select<'a, Own, I, $mutable> for &'a Mem<T, $access>
+        where
+            T: FromCpu<__Native: OnCpu<__Cpu = T> + 'a>,
+            I: FromCpu<__Native: OnCpu<__Cpu = I>>,
+            Native<T>: Overload<{ Kind::$kind as usize }, &'a $($keyword)? Native<T>, Native<I>, __Result: OnCpu<__Cpu = P>>,
+            P: Handle<'a>,
+        {
+            type Part = P::Part;
+            type Access = P::Access;
+
+            #[inline(always)]
+            fn select(self, index: I, cx: impl Cx) -> Outcome<&'a Mem<P::Part, P::Access>> {
+                Native::<T>::__roc_run($convert(self), index, cx).map(P::handle)
+            }
+        }
+    )*};
+}
+
+overloads! {
+    Index, false, [], [A] A, Mem::read_only;
+    IndexMut, true, [mut], [] Writable, Mem::writable;
+}
+
+/// The place `base[index]`, which is written or borrowed mutably if `MUTABLE`.
+#[inline(always)]
+pub fn select<'a, Whose, B: Select<'a, Whose, I, MUTABLE>, I, const MUTABLE: bool>(
+    base: B,
+    index: I,
+    cx: impl Cx,
+) -> Outcome<&'a Mem<B::Part, B::Access>> {
+    base.select(index, cx)
+}
+
+/// The value `base[index]`.
 #[inline]
-pub fn read<'a, B, I, T>(base: B, at: I, cx: impl Cx) -> Outcome<T>
+pub fn read<'a, Whose, B, I, T>(base: B, index: I, cx: impl Cx) -> Outcome<T>
 where
-    B: At<'a, I, Part = T>,
+    B: Select<'a, Whose, I, false, Part = T, Access: 'a>,
     T: Leaves + 'a,
-    B::Access: 'a,
 {
-    match base.find(at) {
+    match base.select(index, cx) {
         Ok(place) => Ok(load(place, cx)),
-        Err(miss) => Err(miss.report(cx.item())),
+        Err(stop) => Err(stop),
     }
 }
 

@@ -9,7 +9,9 @@ use std::ptr;
 
 use super::check::Action;
 use super::context::{Cx, Outcome};
-use crate::base::element::{self, Described, DeviceValue, Impls, Leaves, Referent, Type};
+use crate::base::element::{
+    self, Cpu, Described, DeviceValue, FromCpu, Impls, Leaves, Native, OnCpu, Referent, Type,
+};
 
 /// The access of a handle that stands for `&T`.
 pub struct ReadOnly;
@@ -39,6 +41,13 @@ impl<T: ?Sized> Mem<T, ReadOnly> {
 }
 
 impl<T: ?Sized> Mem<T, Writable> {
+    /// The handle of a value that is borrowed exclusively.
+    #[inline(always)]
+    pub fn from_mut(place: &mut T) -> &Self {
+        // SAFETY: the borrow keeps the value valid, and every other access away.
+        unsafe { Self::from_ptr(ptr::from_mut(place)) }
+    }
+
     /// `&mut`, which only a writable handle allows.
     #[inline(always)]
     pub fn writable(this: &Self) -> &Self {
@@ -77,6 +86,20 @@ impl<T: ?Sized, A> Mem<T, A> {
         unsafe { Mem::from_ptr(part) }
     }
 
+    /// # Safety
+    /// `field` is a field of the variant that `this` holds, and the original body proves that the variant
+    /// stays while the result lives.
+    #[inline(always)]
+    pub unsafe fn payload<'a, P>(this: &'a Self, field: &P) -> &'a Mem<P, A> {
+        // SAFETY: the address is inside the value, and the pointer has the rights of the whole.
+        unsafe {
+            Self::project(
+                this,
+                Self::as_ptr(this).cast::<P>().with_addr(ptr::from_ref(field).addr()),
+            )
+        }
+    }
+
     #[inline]
     pub(super) fn addresses(this: &Self) -> Range<usize> {
         let start = Self::as_ptr(this).addr();
@@ -97,6 +120,12 @@ impl<T> Mem<T, Writable> {
     #[inline(always)]
     pub fn new(value: T) -> Self {
         Self(PhantomData, UnsafeCell::new(value))
+    }
+
+    /// The value in a cell.
+    #[inline(always)]
+    pub(super) fn into_inner(this: Self) -> T {
+        this.1.into_inner()
     }
 
     /// # Safety
@@ -259,7 +288,7 @@ pub trait Constant {
     fn __roc_constant(self) -> Self::Value;
 }
 
-impl<T: DeviceValue> Constant for T {
+impl<T: Leaves + Referent> Constant for T {
     type Value = T;
 
     #[inline(always)]
@@ -285,6 +314,29 @@ impl<'a, T: DeviceValue, const N: usize> Constant for &'a [T; N] {
         Mem::from_ref(self)
     }
 }
+
+macro_rules! references {
+    ($([$($mutable:tt)?] $access:ty),*) => {$(
+        impl<'a, T: OnCpu<__Cpu: 'a>> OnCpu for &'a $($mutable)? T {
+            type __Cpu = &'a Mem<Cpu<T>, $access>;
+        }
+
+        // Its elements stay as they are, so that rustc can infer them.
+        impl<'a, T> OnCpu for &'a $($mutable)? [T] {
+            type __Cpu = &'a Mem<[T], $access>;
+        }
+
+        impl<'a, T: FromCpu<__Native: 'a>> FromCpu for &'a Mem<T, $access> {
+            type __Native = &'a $($mutable)? Native<T>;
+        }
+
+        impl<'a, T> FromCpu for &'a Mem<[T], $access> {
+            type __Native = &'a $($mutable)? [T];
+        }
+    )*};
+}
+
+references!([] ReadOnly, [mut] Writable);
 
 // These three give handles the coercions of references: from `&mut` to `&`, from an array to a
 // slice after that, and through another reference.
@@ -320,6 +372,13 @@ impl<T: ?Sized, A, B> Deref for Mem<&Mem<T, B>, A> {
 unsafe impl<T: Leaves, A> Leaves for &Mem<T, A> {
     const __IMPLS: Impls = T::__IMPLS;
     const __INTEGER: Option<element::Scalar> = T::__INTEGER;
+    const __OPERATORS: element::Operators = T::__OPERATORS;
+
+    #[inline(always)]
+    unsafe fn __follow(at: *const Self) -> (*const u8, std::any::TypeId) {
+        // SAFETY: the caller's promise, and a handle leads to a valid value.
+        unsafe { T::__follow(Mem::as_ptr(*at)) }
+    }
 
     #[inline]
     fn __integer(value: &Self) -> i128 {
@@ -370,6 +429,13 @@ impl<T: Leaves + PartialEq, A, B> PartialEq<Mem<[T], B>> for Mem<[T], A> {
     #[inline]
     fn eq(&self, other: &Mem<[T], B>) -> bool {
         self.cells() == other.cells()
+    }
+}
+
+impl<T: Leaves + PartialEq, A, B, const N: usize> PartialEq<Mem<[T; N], B>> for Mem<[T], A> {
+    #[inline]
+    fn eq(&self, other: &Mem<[T; N], B>) -> bool {
+        self.cells() == Mem::<[T], B>::cells(other)
     }
 }
 

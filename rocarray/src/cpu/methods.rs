@@ -9,20 +9,18 @@ use std::cell::OnceCell;
 use std::ops::{Deref, DerefMut, RangeBounds};
 use std::slice;
 
-use num_traits::{AsPrimitive, Float, One, PrimInt, Signed, ToPrimitive, Zero};
-
 use super::context::{Cx, Depth, Outcome};
-use super::impls::{cloned, equated, of_library};
+use super::impls::{cloned, of_library};
 use super::index::{At, index};
 use super::mem::{Access, Mem, ReadOnly, Writable, load, peek, store, swap, touch};
 use super::support as __c;
-use crate::base::element::{DeviceValue, Element, Leaves, Referent};
+use crate::base::element::{Described, Element, Leaves, Referent};
 use crate::language::intrinsics::{View, ViewMut};
 use crate::language::methods::{Among, Bounded};
-use crate::language::{from_std, reason};
+use crate::language::{Operand, from_std, reason};
 
 /// A copy of a receiver, made before the arguments are evaluated.
-pub struct Value<T>(pub(super) T);
+pub struct Value<T>(pub(crate) T);
 
 impl<T> Deref for Value<T> {
     type Target = T;
@@ -67,6 +65,14 @@ impl<T: Leaves, A> Deref for Sequence<Whole<'_, T, A>> {
     }
 }
 
+impl<T: Leaves, A> DerefMut for Sequence<Whole<'_, T, A>> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut T {
+        let _: &T = self;
+        self.0.1.get_mut().expect("the line before fills it")
+    }
+}
+
 impl<T, A> Mem<[T], A> {
     #[inline(always)]
     pub fn __roc_subject(&self, _: impl Cx) -> Sequence<()> {
@@ -85,15 +91,6 @@ impl<T, A, const N: usize> Mem<[T; N], A> {
 pub struct Ignored;
 
 rocarray_macros::number_twins!(cpu);
-
-pub trait ThroughClone: Leaves {
-    #[inline]
-    fn __roc_call_clone(&self, this: &Mem<Self, impl Access>, cx: impl Cx) -> Outcome<Self> {
-        Ok(cloned(load(this, cx)))
-    }
-}
-
-impl<T: Leaves + Referent + Clone> ThroughClone for T {}
 
 type Slice<'a, T, A> = &'a Mem<[T], A>;
 type Part<'a, T, A, I> =
@@ -182,24 +179,6 @@ impl<W> Sequence<W> {
     }
 
     #[inline]
-    pub fn __roc_call_first<'a, T, A>(
-        &self,
-        this: Slice<'a, T, A>,
-        _: impl Cx,
-    ) -> Outcome<Option<&'a Mem<T, ReadOnly>>> {
-        Ok(Mem::read_only(this).cells().first())
-    }
-
-    #[inline]
-    pub fn __roc_call_last<'a, T, A>(
-        &self,
-        this: Slice<'a, T, A>,
-        _: impl Cx,
-    ) -> Outcome<Option<&'a Mem<T, ReadOnly>>> {
-        Ok(Mem::read_only(this).cells().last())
-    }
-
-    #[inline]
     pub fn __roc_call_swap<T: Leaves>(
         &self,
         this: Slice<'_, T, Writable>,
@@ -222,31 +201,46 @@ impl<W> Sequence<W> {
     }
 
     #[inline]
-    pub fn __roc_call_contains<T: Leaves + PartialEq, A>(
-        &self,
-        this: Slice<'_, T, A>,
-        value: &Mem<T, ReadOnly>,
-        cx: impl Cx,
-    ) -> Outcome<bool> {
-        let value = equated(load(value, cx));
-        Ok(this.cells().iter().any(|cell| load(cell, cx) == value))
-    }
-
-    #[inline]
     pub fn __roc_call_map<T: Leaves, A, U, const N: usize>(
         &self,
         this: &Mem<[T; N], A>,
         apply: impl Fn(T, Depth) -> Outcome<U>,
         cx: impl Cx,
     ) -> Outcome<[U; N]> {
-        let mut outcome = Ok(());
-        let results = load(this, cx).map(|value| {
-            cx.repeat();
-            let result = outcome.is_ok().then(|| apply(value, cx.depth()))?;
-            result.map_err(|stop| outcome = Err(stop)).ok()
-        });
-        outcome.map(|()| results.map(|result| result.expect("no element failed")))
+        map(load(this, cx), apply, cx)
     }
+}
+
+#[inline]
+fn map<T, U, const N: usize>(
+    values: [T; N],
+    apply: impl Fn(T, Depth) -> Outcome<U>,
+    cx: impl Cx,
+) -> Outcome<[U; N]> {
+    let mut outcome = Ok(());
+    let results = values.map(|value| {
+        cx.repeat();
+        let result = outcome.is_ok().then(|| apply(value, cx.depth()))?;
+        result.map_err(|stop| outcome = Err(stop)).ok()
+    });
+    outcome.map(|()| results.map(|result| result.expect("no element failed")))
+}
+
+impl from_std::from_fn {
+    #[inline]
+    pub fn __roc_cpu<T, const N: usize, F: Fn(usize, Depth) -> Outcome<T>>(
+        self,
+        element: F,
+        cx: impl Cx,
+    ) -> Outcome<[T; N]> {
+        map(std::array::from_fn(|index| index), element, cx)
+    }
+}
+
+fn unwrap<T, E: Described>(result: Result<T, E>, text: Option<&str>, cx: impl Cx) -> Outcome<T> {
+    result.map_err(|error| {
+        cx.item().fault(false, &|| reason::unwrap_error(text, &Operand::new(&error)))
+    })
 }
 
 macro_rules! by_value {
@@ -279,26 +273,14 @@ by_value! {
         __roc_call_expect[](text: &'static str) -> T = |option, cx| {
             option.ok_or_else(|| cx.item().fault_with(text))
         };
-        __roc_call_unwrap_or[](default: T) -> T = |option, _| Ok(option.unwrap_or(default));
-        __roc_call_or[](other: Option<T>) -> Option<T> = |option, _| Ok(option.or(other));
-        __roc_call_unwrap_or_else[](default: impl Fn(Depth) -> Outcome<T>) -> T = |option, cx| {
-            option.map_or_else(|| default(cx.depth()), Ok)
-        };
-        __roc_call_map[U](apply: impl Fn(T, Depth) -> Outcome<U>) -> Option<U> = |option, cx| {
-            option.map(|value| apply(value, cx.depth())).transpose()
-        };
-        __roc_call_map_or[U](default: U, apply: impl Fn(T, Depth) -> Outcome<U>) -> U = |option, cx| {
-            option.map_or(Ok(default), |value| apply(value, cx.depth()))
-        };
-        __roc_call_and_then[U](apply: impl Fn(T, Depth) -> Outcome<Option<U>>) -> Option<U> = |option, cx| {
-            option.map_or(Ok(None), |value| apply(value, cx.depth()))
-        };
     }
-    ['a, T: Leaves, A] Option<&'a Mem<T, A>> {
-        __roc_call_copied[]() -> Option<T> = |option, cx| Ok(option.map(|place| load(place, cx)));
-        __roc_call_cloned[]() -> Option<T> = |option, cx| {
-            Ok(option.map(|place| cloned(load(place, cx))))
-        };
+    [T, E] Result<T, E> {
+        __roc_call_is_ok[]() -> bool = |result, _| Ok(result.is_ok());
+        __roc_call_is_err[]() -> bool = |result, _| Ok(result.is_err());
+    }
+    [T, E: Described] Result<T, E> {
+        __roc_call_unwrap[]() -> T = |result, cx| unwrap(result, None, cx);
+        __roc_call_expect[](text: &'static str) -> T = |result, cx| unwrap(result, Some(text), cx);
     }
 }
 

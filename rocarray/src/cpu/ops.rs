@@ -9,8 +9,8 @@ use num_complex::Complex;
 
 use super::context::{Cx, Outcome};
 use super::mem::{Mem, touch};
-use crate::base::element::operators::{Kind, Operators};
-use crate::base::element::{Leaves, Scalar};
+use super::operators::try_run;
+use crate::base::element::{Kind, Leaves, Operators, Scalar};
 use crate::language::reason;
 
 /// What an operator gives for two integers, the left one of the given type.
@@ -82,12 +82,31 @@ const fn integers<A: Leaves, B: Leaves>() -> Option<Scalar> {
     if B::__INTEGER.is_some() { A::__INTEGER } else { None }
 }
 
+/// One step of an integer's `sum` or `product`.
+#[inline]
+pub(super) fn accumulate<T: Leaves>(
+    total: T,
+    number: T,
+    multiplies: bool,
+    cx: impl Cx,
+) -> Outcome<T> {
+    let (a, b) = (T::__integer(&total), T::__integer(&number));
+    match multiplies {
+        true => narrow(Exact::Value(a.wrapping_mul(b), reason::MULTIPLY_OVERFLOW), cx),
+        false => narrow(Exact::Value(a.wrapping_add(b), reason::ADD_OVERFLOW), cx),
+    }
+}
+
+/// Runs an operator on numbers, or the user's `impl` from the tables of its operands.
+#[derive(Clone, Copy)]
+pub struct Usual;
+
 /// Returns `$result` of the outcome of the user's operator for these operands, if there is one.
 macro_rules! prefer_users {
-    ($kind:expr, $a:ident: $left:ty, $b:tt: $right:ty, $cx:ident => |$value:pat_param| $result:expr) => {
-        if const { Operators::may_apply::<$left, $right>($kind) }
+    ($kind:ident, $left:ty, $right:ty, $a:expr, $b:expr, $cx:ident => |$value:pat_param| $result:expr) => {
+        if const { Operators::have(&[<$left>::__OPERATORS, <$right>::__OPERATORS], Kind::$kind) }
             && let Some(outcome) =
-                Operators::run::<{ $kind as usize }, _, _, _, _>(&mut $a, &$b, $cx)
+                try_run::<{ Kind::$kind as usize }, $left, $right, _, _, _>(&$a, &$b, $cx)
         {
             return outcome.map(|$value| $result);
         }
@@ -96,71 +115,91 @@ macro_rules! prefer_users {
 
 macro_rules! operators {
     ($(
-        $op:ident $name:ident, $assign_op:ident $assign:ident $(or $kind:path, $assign_kind:path)?
-            => |$ty:pat_param, $a:ident, $b:ident| $exact:expr;
-    )*) => {$(
-        #[inline]
-        pub fn $name<A, B>(a: A, b: B, cx: impl Cx) -> Outcome<A::Output>
-        where
-            A: Leaves + ops::$op<B, Output: Leaves>,
-            B: Leaves,
-        {
-            if cx.is_checked() {
-                touch(&a, cx);
-                touch(&b, cx);
+        $op:ident $name:ident, $assign_op:ident $assign:ident $(=> |$ty:pat_param, $a:ident, $b:ident| $exact:expr)?;
+    )*) => {
+        #[allow(clippy::should_implement_trait, reason = "these take a work-item")]
+        impl Usual {$(
+            #[inline]
+            pub fn $name<A, B>(self, a: A, b: B, cx: impl Cx) -> Outcome<A::Output>
+            where
+                A: Leaves + ops::$op<B, Output: Leaves>,
+                B: Leaves,
+            {
+                if cx.is_checked() {
+                    touch(&a, cx);
+                    touch(&b, cx);
+                }
+                $(if let Some($ty) = const { integers::<A, B>() } {
+                    let ($a, $b) = (A::__integer(&a), B::__integer(&b));
+                    return narrow($exact, cx);
+                })?
+                prefer_users!($op, A, B, a, b, cx => |result| result);
+                Ok(ops::$op::$name(a, b))
             }
-            if const { integers::<A, B>().is_none() } {
-                $(
-                    let mut a = a;
-                    prefer_users!($kind, a: A, b: B, cx => |result| result);
-                )?
-                return Ok(ops::$op::$name(a, b));
-            }
-            let Some($ty) = (const { integers::<A, B>() }) else { unreachable!() };
-            let ($a, $b) = (A::__integer(&a), B::__integer(&b));
-            narrow($exact, cx)
-        }
 
-        #[inline]
-        pub fn $assign<A, B>(mut a: A, b: B, cx: impl Cx) -> Outcome<A>
-        where
-            A: Leaves + ops::$assign_op<B>,
-            B: Leaves,
-        {
-            touch(&b, cx);
-            if const { integers::<A, B>().is_none() } {
-                $(prefer_users!($assign_kind, a: A, b: B, cx => |()| a);)?
+            #[inline]
+            pub fn $assign<A, B>(self, mut a: A, b: B, cx: impl Cx) -> Outcome<A>
+            where
+                A: Leaves + ops::$assign_op<B>,
+                B: Leaves,
+            {
+                touch(&b, cx);
+                $(if let Some($ty) = const { integers::<A, B>() } {
+                    let ($a, $b) = (A::__integer(&a), B::__integer(&b));
+                    return narrow($exact, cx);
+                })?
+                prefer_users!($assign_op, A, B, Mem::from_mut(&mut a), b, cx => |()| a);
                 ops::$assign_op::$assign(&mut a, b);
-                return Ok(a);
+                Ok(a)
             }
-            let Some($ty) = (const { integers::<A, B>() }) else { unreachable!() };
-            let ($a, $b) = (A::__integer(&a), B::__integer(&b));
-            narrow($exact, cx)
-        }
-    )*};
+        )*}
+    };
 }
 
 operators! {
-    Add add, AddAssign add_assign or Kind::Add, Kind::AddAssign
-        => |_, a, b| Exact::Value(a.wrapping_add(b), reason::ADD_OVERFLOW);
-    Sub sub, SubAssign sub_assign or Kind::Sub, Kind::SubAssign
-        => |_, a, b| Exact::Value(a.wrapping_sub(b), reason::SUBTRACT_OVERFLOW);
-    Mul mul, MulAssign mul_assign or Kind::Mul, Kind::MulAssign
-        => |_, a, b| Exact::Value(a.wrapping_mul(b), reason::MULTIPLY_OVERFLOW);
-    Div div, DivAssign div_assign or Kind::Div, Kind::DivAssign => |ty, a, b| divide(ty, a, b, false);
-    Rem rem, RemAssign rem_assign or Kind::Rem, Kind::RemAssign => |ty, a, b| divide(ty, a, b, true);
+    Add add, AddAssign add_assign => |_, a, b| Exact::Value(a.wrapping_add(b), reason::ADD_OVERFLOW);
+    Sub sub, SubAssign sub_assign => |_, a, b| Exact::Value(a.wrapping_sub(b), reason::SUBTRACT_OVERFLOW);
+    Mul mul, MulAssign mul_assign => |_, a, b| Exact::Value(a.wrapping_mul(b), reason::MULTIPLY_OVERFLOW);
+    Div div, DivAssign div_assign => |ty, a, b| divide(ty, a, b, false);
+    Rem rem, RemAssign rem_assign => |ty, a, b| divide(ty, a, b, true);
     Shl shl, ShlAssign shl_assign => |ty, a, b| shift(ty, a, b, true);
     Shr shr, ShrAssign shr_assign => |ty, a, b| shift(ty, a, b, false);
+    BitAnd bitand, BitAndAssign bitand_assign;
+    BitOr bitor, BitOrAssign bitor_assign;
+    BitXor bitxor, BitXorAssign bitxor_assign;
 }
 
-#[inline]
-pub fn neg<A: Leaves + ops::Neg<Output: Leaves>>(mut a: A, cx: impl Cx) -> Outcome<A::Output> {
-    touch(&a, cx);
-    if const { A::__INTEGER.is_none() } {
-        prefer_users!(Kind::Neg, a: A, (): (), cx => |result| result);
-        return Ok(-a);
+#[allow(clippy::should_implement_trait, reason = "these take a work-item")]
+impl Usual {
+    /// The operands of the native operator in a dead branch.
+    pub fn stand_ins<A, B>(self, a: A, b: B) -> (A, B) {
+        (a, b)
     }
-    narrow(Exact::Value(-A::__integer(&a), reason::NEGATE_OVERFLOW), cx)
+
+    #[inline]
+    pub fn neg<A: Leaves + ops::Neg<Output: Leaves>>(
+        self,
+        a: A,
+        cx: impl Cx,
+    ) -> Outcome<A::Output> {
+        touch(&a, cx);
+        if const { A::__INTEGER.is_some() } {
+            return narrow(Exact::Value(-A::__integer(&a), reason::NEGATE_OVERFLOW), cx);
+        }
+        prefer_users!(Neg, A, (), a, (), cx => |result| result);
+        Ok(-a)
+    }
+
+    #[inline]
+    pub fn not<A: Leaves + ops::Not<Output: Leaves>>(
+        self,
+        a: A,
+        cx: impl Cx,
+    ) -> Outcome<A::Output> {
+        touch(&a, cx);
+        prefer_users!(Not, A, (), a, (), cx => |result| result);
+        Ok(!a)
+    }
 }
 
 /// Whether a compound assignment evaluates its place first: `K` is `()` if so, and `bool` if not.

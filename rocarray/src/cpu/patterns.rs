@@ -68,13 +68,9 @@ impl<'a, T, A> Open for &'a Mem<Option<T>, A> {
 
     #[inline]
     fn open(self) -> Self::Parts {
-        let whole = Mem::as_ptr(self);
-        // SAFETY: an `Option` is private to its work-item, so a brief borrow is fine. The unmodified
-        // body proves that it keeps its payload while the result lives.
-        unsafe {
-            let payload = ptr::from_ref((*whole).as_ref()?);
-            Some(Mem::project(self, whole.with_addr(payload.addr()).cast()))
-        }
+        // SAFETY: no other thread writes an `Option`, so a brief borrow is fine. The unmodified body
+        // proves that it keeps its payload while the result lives.
+        unsafe { Some(Mem::payload(self, (*Mem::as_ptr(self)).as_ref()?)) }
     }
 }
 
@@ -128,6 +124,46 @@ impl<'a, S, F: 'a, A: 'a, B> Whole<'a, F, A> for &Mem<S, B> {
     fn part(&self, field: &'a Mem<F, A>) -> Self::Part {
         field
     }
+}
+
+/// The type of what a pattern is matched against. Method lookup takes one that is still unknown for a
+/// value, as Rust does. None of this runs.
+pub struct Matched<T>(PhantomData<T>);
+
+impl<T> Matched<T> {
+    /// Takes the type.
+    pub fn of(_: T) -> Self {
+        Self(PhantomData)
+    }
+}
+
+impl<T: Referent> Matched<T> {
+    /// A value of that type.
+    pub fn value(self) -> T {
+        crate::language::probe::never()
+    }
+}
+
+/// A [`Matched`] handle, or what such handles lead to.
+pub trait Peeled: Sized {
+    /// The type at their end.
+    type Target;
+
+    /// A value of that type.
+    fn value(self) -> Self::Target {
+        crate::language::probe::never()
+    }
+}
+
+impl<T: Referent> Peeled for Matched<T> {
+    type Target = T;
+}
+
+impl<T, A> Peeled for Matched<&Mem<T, A>>
+where
+    Matched<T>: Peeled,
+{
+    type Target = <Matched<T> as Peeled>::Target;
 }
 
 /// Learns whether a bare name in a pattern is a constant. Matching a constant gives `T` its type, but

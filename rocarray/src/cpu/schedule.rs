@@ -39,6 +39,8 @@ pub struct CpuLaunch<'a> {
     pub(crate) compares_barriers: bool,
     /// Whether the kernel has operations across a wave.
     pub(crate) waves: bool,
+    /// Whether it may write an array of `Option`s or of enums with fields. Threads cannot race on those.
+    pub(crate) writes_payloads: bool,
     pub(crate) overflow_checks: bool,
     pub(crate) sink: &'a FaultSink,
 }
@@ -130,7 +132,8 @@ pub unsafe fn run(launch: &CpuLaunch<'_>, by_x: bool, fast: RowEntry, general: R
     } else {
         ((count / (cores * CHUNKS_PER_THREAD)).min(CHUNK_ITEMS / group_size).max(1), cores)
     };
-    let is_serial = volume(items) <= SERIAL_ITEMS;
+    let is_disjoint = by_x && items[1..] == [1, 1];
+    let is_serial = volume(items) <= SERIAL_ITEMS || (launch.writes_payloads && !is_disjoint);
     let threads = if is_serial { 1 } else { cores.min(count.div_ceil(chunk)) };
     let refuse = |reason: String| {
         launch.sink.fault(None, [0; 3], false, &|| reason.clone());

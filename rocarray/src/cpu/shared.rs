@@ -7,7 +7,7 @@ use std::ptr::{self, NonNull};
 use super::check::Region;
 use super::context::{Item, Outcome};
 use super::mem::{Mem, Writable};
-use crate::base::element::{DeviceValue, Element};
+use crate::base::element::{DeviceValue, Element, Type};
 use crate::runtime::Site;
 
 /// The memory of one call of `shared` or `shared_slice` in the source.
@@ -85,6 +85,10 @@ unsafe fn find_or_allocate<T: DeviceValue>(
             let first =
                 NonNull::new(unsafe { alloc::alloc_zeroed(layout) }).ok_or_else(too_large)?;
             memory.0.push(Value { site, position, ty, first, layout });
+            if T::ty().mentions(&Type::is_tagged) {
+                // SAFETY: the memory has room for these, and nothing refers to it yet.
+                (0..len).for_each(|at| unsafe { first.cast().add(at).write(T::PLACEHOLDER) });
+            }
             prepare(first.cast());
             first.cast()
         }

@@ -374,6 +374,8 @@ pub(crate) struct Program {
     pub compares_barriers: bool,
     /// Whether the kernel has wave operations that only some lanes may reach.
     pub waves: bool,
+    /// Whether it may write an array of `Option`s or of enums with fields.
+    pub writes_payloads: bool,
     /// Whether it needs the prelude's functions for arrays.
     pub has_array_operations: bool,
     /// The last argument of each is the address of its result. Their reports are numbered after the

@@ -167,6 +167,7 @@ fn type_name(ty: &Type) -> String {
         }
         Type::Struct(record) => record.name.into(),
         Type::Enum(variants) => variants.name.into(),
+        Type::Range(item, _) => format!("Range<{}>", type_name(item)),
         Type::Option(payload) => format!("Option<{}>", type_name(payload)),
         Type::Pointer(target) => format!("*{}", type_name(target)),
         Type::Slice(element) => format!("&[{}]", type_name(element)),

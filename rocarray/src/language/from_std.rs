@@ -5,12 +5,13 @@
 
 use std::marker::PhantomData;
 
+pub use super::library::functions::*;
 use super::probe::{Describer, never};
 use super::tree::{BuiltIn, Function};
 use crate::base::operation::Operation;
 
 macro_rules! functions {
-    ($($name:ident($($input:ty),*) -> $result:ty => $built_in:expr;)*) => {$(
+    ($($name:ident $([$($generics:tt)*])? ($($input:ty),*) -> $result:ty => $built_in:expr;)*) => {$(
         pub struct $name;
 
         impl $name {
@@ -21,7 +22,7 @@ macro_rules! functions {
                 Self
             }
 
-            pub fn __roc_describe<T>(self, _: ($($input,)*), _: $result) -> impl Describer {
+            pub fn __roc_describe<T, $($($generics)*)?>(self, _: ($($input,)*), _: $result) -> impl Describer {
                 || Function::BuiltIn($built_in)
             }
         }
@@ -32,6 +33,8 @@ functions! {
     min(T, T) -> T => BuiltIn::Numeric(Operation::Min);
     max(T, T) -> T => BuiltIn::Numeric(Operation::Max);
     swap(&mut T, &mut T) -> () => BuiltIn::Swap;
+    from_fn[const N: usize, F](F) -> [T; N] => BuiltIn::ArrayFromFn;
+    iter_from_fn[F](F) -> T => BuiltIn::IterFromFn;
     size_of() -> usize => BuiltIn::Layout("size_of", std::mem::size_of::<T>());
     align_of() -> usize => BuiltIn::Layout("align_of", std::mem::align_of::<T>());
 }

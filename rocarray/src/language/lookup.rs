@@ -70,6 +70,7 @@ pub trait Unnamed {
 
 impl<T: ?Sized> Unnamed for Subject<T> {}
 
+impl Concrete for () {}
 impl<T> Concrete for Option<T> {}
 impl<T, const N: usize> Concrete for [T; N] {}
 impl<T: crate::base::element::Library> Concrete for T {}
@@ -91,8 +92,7 @@ pub type NotFound = Found<OnHost, ByValue, Certain>;
 #[diagnostic::on_unimplemented(
     message = "device code cannot call this method of `{Self}`",
     label = "neither built in nor marked `#[roc_device]`",
-    note = "for a method of your own, put `#[roc_device]` on its `impl`, and on its trait if it has one",
-    note = "in place of an iterator's method, write a `for` loop"
+    note = "for a method of your own, put `#[roc_device]` on its `impl`, and on its trait if it has one"
 )]
 pub trait HasDeviceMethod {}
 
@@ -105,27 +105,35 @@ pub struct ByMut;
 /// A method of slices with such a `self`. An array reaches it only after all of its own.
 pub struct OfSlice<M>(M);
 
+/// A method with such a `self`, whose trait references implement by passing the call on. So it makes no
+/// difference at which of them rustc finds it.
+pub struct Forwarded<M>(M);
+
 /// Chooses between two types by how a method takes `self`.
 pub trait Mode {
     /// `Yes` for [`ByRef`].
     type IfRef<Yes, No>;
     /// `Yes` for [`ByMut`].
     type IfMut<Yes, No>;
+    /// `Yes` for [`Forwarded`].
+    type IfForwarded<Yes, No>;
 }
 
 macro_rules! modes {
-    ($($mode:ident: $if_ref:ident, $if_mut:ident;)*) => {$(
+    ($($mode:ty: $if_ref:ident, $if_mut:ident, $if_forwarded:ident;)*) => {$(
         impl Mode for $mode {
             type IfRef<Yes, No> = $if_ref;
             type IfMut<Yes, No> = $if_mut;
+            type IfForwarded<Yes, No> = $if_forwarded;
         }
     )*};
 }
 
 modes! {
-    ByValue: No, No;
-    ByRef: Yes, No;
-    ByMut: No, Yes;
+    ByValue: No, No, No;
+    ByRef: Yes, No, No;
+    ByMut: No, Yes, No;
+    Forwarded<()>: Yes, Yes, Yes;
 }
 
 /// Where a method of `T` comes in the list of types that rustc tries, after any references.
@@ -161,6 +169,9 @@ positions! {
     [] ByValue, T: ByValue, T; Skip, Skip, Skip, Skip;
     [] ByRef, T: ByRef, &'a T; T, Skip, Skip, Skip;
     [] ByMut, T: ByMut, &'a mut T; T, &'a T, Skip, Skip;
+    [] Forwarded<ByValue>, T: Forwarded<()>, T; Skip, Skip, Skip, Skip;
+    [] Forwarded<ByRef>, T: Forwarded<()>, &'a T; T, Skip, Skip, Skip;
+    [] Forwarded<ByMut>, T: Forwarded<()>, &'a mut T; T, &'a T, Skip, Skip;
     [] OfSlice<ByRef>, [T]: ByRef, (); Skip, Skip, Skip, Skip;
     [] OfSlice<ByMut>, [T]: ByMut, (); Skip, Skip, Skip, &'a [T];
     [const N: usize] OfSlice<ByRef>, [T; N]: ByValue, (); [T; N], &'a [T; N], &'a mut [T; N], Skip;
@@ -200,7 +211,7 @@ macro_rules! references {
     )*};
     (@outer $outer:ty, $inner:ty, $choice:ident) => {
         impl<'a, T: ?Sized, M: Mode> References<T, M> for $outer {
-            type Outer<Skip> = Self;
+            type Outer<Skip> = M::IfForwarded<Skip, Self>;
             type Inner<Skip> = M::$choice<Skip, $inner>;
             type Then<Later, Skip> = M::$choice<Skip, Later>;
         }

@@ -1,18 +1,16 @@
 //! The describing twins of the built-in methods. They have the form of a user's.
 #![allow(missing_docs, reason = "each item is the twin of the method or trait that it names")]
 
-use std::iter::{Cloned, Copied, Enumerate, Rev, Skip, StepBy, Take, Zip};
 use std::ops::{Range, RangeFrom, RangeInclusive, RangeTo, RangeToInclusive};
-use std::{array, slice};
 
 use half::{bf16, f16};
 use num_complex::Complex;
 use num_traits::{AsPrimitive, Float, One, PrimInt, Signed, ToPrimitive, Zero};
 
 use super::intrinsics::{View, ViewMut};
-use super::lookup::{ByMut, ByRef, ByValue, Certain, Found, Imported, OfSlice, Subject};
-use super::probe::{Describer, Numeric, Returned, never};
-use super::tree::{Adapter, BuiltIn, Function, OptionMethod, SliceMethod, ViewMethod};
+use super::lookup::{ByMut, ByRef, ByValue, Certain, Forwarded, Found, Imported, OfSlice, Subject};
+use super::probe::{Describer, Numeric, never};
+use super::tree::{BuiltIn, Function, SliceMethod, ViewMethod};
 use crate::base::element::{Described, DeviceValue, Leaves, Referent};
 
 /// A number or `bool` in one of a set of the table's classes, which has a bit for each.
@@ -33,37 +31,14 @@ macro_rules! twins {
     )*};
 }
 
-/// An iterator that device code can loop over.
-pub trait Counted {}
-
 /// A range with a bound.
 pub trait Bounded {}
 
-macro_rules! marked {
-    ($($marker:ident: $([$($generics:tt)*] $ty:ty),*;)*) => {$($(
-        impl<$($generics)*> $marker for $ty {}
-    )*)*};
-}
-
-marked! {
-    Bounded: [T] Range<T>, [T] RangeInclusive<T>, [T] RangeFrom<T>, [T] RangeTo<T>, [T] RangeToInclusive<T>;
-    Counted: [T] Range<T>, [T] RangeInclusive<T>, [T] RangeFrom<T>;
-}
-
-macro_rules! iterators {
-    ($([$($generics:tt)*] $ty:ty),*) => {
-        marked! {
-            Counted: $([$($generics)*] $ty),*;
-            Returned: $([$($generics)*] $ty),*;
-        }
-    };
-}
-
-iterators! {
-    [T] slice::Iter<'_, T>, [T] slice::IterMut<'_, T>, [T, const N: usize] array::IntoIter<T, N>,
-    [I] Enumerate<I>, [I, J] Zip<I, J>, [I] Rev<I>, [I] StepBy<I>, [I] Take<I>, [I] Skip<I>,
-    [I] Copied<I>, [I] Cloned<I>
-}
+impl<T> Bounded for Range<T> {}
+impl<T> Bounded for RangeInclusive<T> {}
+impl<T> Bounded for RangeFrom<T> {}
+impl<T> Bounded for RangeTo<T> {}
+impl<T> Bounded for RangeToInclusive<T> {}
 
 macro_rules! slices_and_views {
     ($([$($slice:tt)*] $elements:ty),*; $([$($view:tt)*] $strided:ty),*) => {twins! {
@@ -74,13 +49,10 @@ macro_rules! slices_and_views {
             __roc_find_get_mut: OfSlice<ByMut> => SliceMethod::GetMut,
             __roc_find_get_unchecked: OfSlice<ByRef> => SliceMethod::GetUnchecked,
             __roc_find_get_unchecked_mut: OfSlice<ByMut> => SliceMethod::GetUncheckedMut,
-            __roc_find_first: OfSlice<ByRef> => SliceMethod::First,
-            __roc_find_last: OfSlice<ByRef> => SliceMethod::Last,
             __roc_find_swap: OfSlice<ByMut> => SliceMethod::Swap,
             __roc_find_fill: OfSlice<ByMut> => SliceMethod::Fill,
             __roc_find_split_at: OfSlice<ByRef> => SliceMethod::SplitAt,
             __roc_find_split_at_mut: OfSlice<ByMut> => SliceMethod::SplitAtMut,
-            __roc_find_contains: OfSlice<ByRef> => SliceMethod::Contains,
             __roc_find_iter: OfSlice<ByRef> => SliceMethod::Iter,
             __roc_find_iter_mut: OfSlice<ByMut> => SliceMethod::IterMut,
         })*
@@ -104,34 +76,16 @@ twins! {
         __roc_find_map: ByValue => SliceMethod::Map,
     }
     [T] Option<T> {
-        __roc_find_is_some: ByRef => OptionMethod::IsSome,
-        __roc_find_is_none: ByRef => OptionMethod::IsNone,
-        __roc_find_unwrap: ByValue => OptionMethod::Unwrap,
-        __roc_find_expect: ByValue => OptionMethod::Unwrap,
-        __roc_find_unwrap_or: ByValue => OptionMethod::UnwrapOr,
-        __roc_find_unwrap_or_else: ByValue => OptionMethod::UnwrapOrElse,
-        __roc_find_or: ByValue => OptionMethod::Or,
-        __roc_find_map: ByValue => OptionMethod::Map,
-        __roc_find_map_or: ByValue => OptionMethod::MapOr,
-        __roc_find_and_then: ByValue => OptionMethod::AndThen,
+        __roc_find_is_none: ByRef => BuiltIn::Is(0),
+        __roc_find_is_some: ByRef => BuiltIn::Is(1),
+        __roc_find_unwrap: ByValue => BuiltIn::Unwrap,
+        __roc_find_expect: ByValue => BuiltIn::Unwrap,
     }
-    [T] Option<&T> {
-        __roc_find_copied: ByValue => OptionMethod::Copied,
-        __roc_find_cloned: ByValue => OptionMethod::Copied,
-    }
-    [T] Option<&mut T> {
-        __roc_find_copied: ByValue => OptionMethod::Copied,
-        __roc_find_cloned: ByValue => OptionMethod::Copied,
-    }
-    [I: Counted] I {
-        __roc_find_enumerate: ByValue => Adapter::Enumerate,
-        __roc_find_zip: ByValue => Adapter::Zip,
-        __roc_find_rev: ByValue => Adapter::Rev,
-        __roc_find_step_by: ByValue => Adapter::StepBy,
-        __roc_find_take: ByValue => Adapter::Take,
-        __roc_find_skip: ByValue => Adapter::Skip,
-        __roc_find_copied: ByValue => Adapter::Copied,
-        __roc_find_cloned: ByValue => Adapter::Copied,
+    [T, E] Result<T, E> {
+        __roc_find_is_ok: ByRef => BuiltIn::Is(0),
+        __roc_find_is_err: ByRef => BuiltIn::Is(1),
+        __roc_find_unwrap: ByValue => BuiltIn::Unwrap,
+        __roc_find_expect: ByValue => BuiltIn::Unwrap,
     }
     [B: Bounded] B {
         __roc_find_contains: ByRef => BuiltIn::RangeContains,
@@ -155,3 +109,33 @@ pub trait ThroughClone {
 }
 
 impl<T: Described + Referent + Clone> ThroughClone for T {}
+
+/// Describes `cmp` if `IS_TOTAL`, and else `partial_cmp`.
+#[derive(Clone, Copy)]
+pub struct Comparing<const IS_TOTAL: bool>;
+
+impl<const IS_TOTAL: bool> Describer for Comparing<IS_TOTAL> {
+    fn describe(self) -> Function {
+        Function::BuiltIn(BuiltIn::Order(IS_TOTAL))
+    }
+}
+
+pub trait ThroughOrder {
+    fn __roc_find_cmp<A, R>(
+        &self,
+        _: A,
+        _: R,
+    ) -> Found<Comparing<true>, Forwarded<ByRef>, Certain> {
+        never()
+    }
+
+    fn __roc_find_partial_cmp<A, R>(
+        &self,
+        _: A,
+        _: R,
+    ) -> Found<Comparing<false>, Forwarded<ByRef>, Certain> {
+        never()
+    }
+}
+
+impl<T: Described + Referent + PartialOrd> ThroughOrder for T {}

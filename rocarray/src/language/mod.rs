@@ -5,10 +5,13 @@
 
 pub mod from_std;
 pub(crate) mod intrinsics;
+pub(crate) mod iterators;
+mod library;
 pub(crate) mod lookup;
 pub(crate) mod lower;
 pub(crate) mod methods;
 mod operand;
+pub(crate) mod overload;
 pub(crate) mod probe;
 pub(crate) mod reason;
 pub(crate) mod tree;

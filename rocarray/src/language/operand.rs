@@ -5,7 +5,7 @@ use std::fmt;
 use half::{bf16, f16};
 use num_complex::Complex;
 
-use crate::base::element::{Constant, Described, Scalar, Type};
+use crate::base::element::{Constant, Described, Scalar, Type, Variant};
 
 /// An argument of `panic!`, `assert_eq!` or `println!`.
 pub struct Operand {
@@ -22,11 +22,13 @@ impl Operand {
     /// Rebuilds a value from its leaves, in the order in which they are packed.
     pub(crate) fn from_leaves(ty: &Type, leaves: &mut dyn Iterator<Item = u64>) -> Self {
         let value = match ty {
-            Type::Scalar(_) | Type::Enum(_) => Constant::Bits(leaves.next().unwrap_or(0)),
-            Type::Option(inner) => {
-                let present = leaves.next().is_some_and(|tag| tag != 0);
-                let payload = Self::from_leaves(inner, leaves).value;
-                Constant::Parts(present.then_some(payload).into_iter().collect())
+            Type::Scalar(_) => Constant::Bits(leaves.next().unwrap_or(0)),
+            Type::Option(_) | Type::Enum(_) => {
+                let parts = ty.parts().into_iter().map(|part| Self::from_leaves(&part, leaves));
+                let (parts, mut variants): (Vec<_>, _) = (parts.collect(), ty.variants());
+                let variant = (parts[0].bits() as usize).min(variants.len() - 1);
+                let fields = parts[variants.swap_remove(variant)].iter();
+                Constant::Variant(variant, fields.map(|field| field.value.clone()).collect())
             }
             _ => Constant::Parts(
                 ty.parts().iter().map(|part| Self::from_leaves(part, leaves).value).collect(),
@@ -36,12 +38,15 @@ impl Operand {
     }
 
     fn parts(&self) -> Vec<Self> {
-        let Constant::Parts(values) = &self.value else { return Vec::new() };
-        let types = match &self.ty {
-            Type::Option(inner) | Type::Pointer(inner) | Type::Slice(inner) => {
-                vec![Type::clone(inner); values.len()]
+        let (types, values) = match (&self.ty, &self.value) {
+            (_, Constant::Bits(_)) => return Vec::new(),
+            (Type::Pointer(inner) | Type::Slice(inner), Constant::Parts(values)) => {
+                (vec![Type::clone(inner); values.len()], values)
             }
-            other => other.parts(),
+            (ty, Constant::Parts(values)) => (ty.parts(), values),
+            (ty, Constant::Variant(variant, values)) => {
+                (ty.parts().split_off(ty.variants()[*variant].start), values)
+            }
         };
         types.into_iter().zip(values).map(|(ty, value)| Self { ty, value: value.clone() }).collect()
     }
@@ -50,6 +55,7 @@ impl Operand {
         match self.value {
             Constant::Bits(bits) => bits,
             Constant::Parts(_) => 0,
+            Constant::Variant(variant, _) => variant as u64,
         }
     }
 
@@ -67,8 +73,17 @@ impl Operand {
         };
         match &self.ty {
             Type::Enum(ty) => {
-                let variant = ty.variants.iter().find(|variant| variant.1 as u64 == self.bits());
-                f.write_str(variant.map_or(ty.name, |variant| variant.0))
+                let Variant { name, fields, .. } = &ty.variants[self.bits() as usize];
+                match fields.first() {
+                    None | Some(("0", _)) => tuple(f, name),
+                    Some(_) => record(f, name, fields.iter().map(|field| field.0).collect()),
+                }
+            }
+            Type::Range(_, bounds) => {
+                let mut ends = parts.iter().map(|end| end as &dyn fmt::Debug);
+                ends.by_ref().take(bounds.start.into()).try_for_each(|start| start.fmt(f))?;
+                f.write_str(if bounds.inclusive { "..=" } else { ".." })?;
+                ends.take(bounds.end.into()).try_for_each(|end| end.fmt(f))
             }
             Type::Tuple(_) if parts.is_empty() => f.pad("()"),
             Type::Tuple(_) => tuple(f, ""),

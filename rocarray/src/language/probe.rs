@@ -102,6 +102,11 @@ impl Slots {
         self.0.push(Slot::Type(T::seen()));
     }
 
+    /// What an operator or an index resolves to.
+    pub fn overload(&mut self, found: Option<fn() -> Function>) {
+        self.0.push(Slot::Overload(found));
+    }
+
     /// A literal or a constant.
     pub fn constant<T: Described>(&mut self, value: &T) {
         self.0.push(Slot::Constant(T::ty(), value.constant()));
@@ -142,9 +147,9 @@ impl Slots {
     }
 
     /// A method call.
-    pub fn method<R: Returned, D: Describer, N: Naming>(&mut self, _: Probe<(R, D, N)>) {
+    pub fn method<R: Seen, D: Describer, N: Naming>(&mut self, _: Probe<(R, D, N)>) {
         let is_doubtful = N::IS_CONCRETE && conjure::<D>().may_be_hidden();
-        let (result, describe) = (R::returned(), describe::<D>);
+        let (result, describe) = (R::seen(), describe::<D>);
         self.0.push(Slot::Call(Call {
             result,
             describe,
@@ -229,16 +234,6 @@ impl Describer for OnHost {
     }
 }
 
-/// A tuple struct's constructor.
-#[derive(Clone, Copy)]
-pub struct Constructor;
-
-impl Describer for Constructor {
-    fn describe(self) -> Function {
-        Function::BuiltIn(BuiltIn::Constructor)
-    }
-}
-
 /// What an associated function of the number `T` gives, from which `T` can be inferred.
 pub trait Yields<T> {}
 
@@ -292,8 +287,7 @@ impl<T> Returns for fn() -> T {
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be used in device code",
     label = "not a device type",
-    note = "use numbers, `bool`, tuples, arrays, slices, `Option`, or a type marked `#[derive(DeviceStruct)]`",
-    note = "device code cannot allocate, and takes a closure such as `|x| f(x)` in place of a function"
+    note = "a struct or an enum of your own needs `#[derive(DeviceStruct)]`"
 )]
 pub trait Seen {
     /// The type as data.
@@ -310,19 +304,5 @@ impl<T: Described> Seen for T {
 impl Seen for <fn() -> ! as Returns>::Output {
     fn seen() -> Type {
         <()>::ty()
-    }
-}
-
-/// What a method can give: a value, or an iterator, which exists only while it is lowered.
-pub trait Returned {
-    /// The type as data, and `()` for an iterator.
-    fn returned() -> Type {
-        <()>::ty()
-    }
-}
-
-impl<T: Described> Returned for T {
-    fn returned() -> Type {
-        T::ty()
     }
 }

@@ -16,6 +16,11 @@ pub const LOGARITHM: &str = "argument of integer logarithm must be positive";
 pub const SQUARE_ROOT: &str = "argument of integer square root cannot be negative";
 pub const SPLIT: &str = "mid > len";
 
+/// `unwrap` of an `Err`, or `expect` with this text.
+pub fn unwrap_error(text: Option<&str>, error: &crate::language::Operand) -> String {
+    format!("{}: {error:?}", text.unwrap_or("called `Result::unwrap()` on an `Err` value"))
+}
+
 pub fn index(len: u64, index: u64) -> String {
     format!("index out of bounds: the len is {len} but the index is {index}")
 }

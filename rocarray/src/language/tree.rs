@@ -29,8 +29,19 @@ pub enum BuiltIn {
     Numeric(Operation),
     Slice(SliceMethod),
     View(ViewMethod),
-    Option(OptionMethod),
     Adapter(Adapter),
+    /// `sum` or `product`.
+    Total(BinOp),
+    /// Whether an `Option` or a `Result` is the variant of this number.
+    Is(usize),
+    /// `unwrap` or `expect`.
+    Unwrap,
+    /// `cmp` if true, and else `partial_cmp`.
+    Order(bool),
+    /// `array::from_fn`.
+    ArrayFromFn,
+    /// `iter::from_fn`.
+    IterFromFn,
     RangeContains,
     Clone,
     /// `mem::swap`.
@@ -39,8 +50,8 @@ pub enum BuiltIn {
     Layout(&'static str, usize),
     /// One without arguments, which the host runs.
     OnHost,
-    /// A tuple struct's constructor.
-    Constructor,
+    /// The constructor of the tuple struct or variant of this name.
+    Constructor(&'static str),
 }
 
 macro_rules! methods {
@@ -58,12 +69,13 @@ macro_rules! methods {
 
 methods! {
     Slice SliceMethod {
-        Len, IsEmpty, Get, GetMut, GetUnchecked, GetUncheckedMut, First, Last, Swap, Fill, SplitAt,
-        SplitAtMut, AsSlice, AsMutSlice, Contains, Map, Iter, IterMut
+        Len, IsEmpty, Get, GetMut, GetUnchecked, GetUncheckedMut, Swap, Fill, SplitAt,
+        SplitAtMut, AsSlice, AsMutSlice, Map, Iter, IterMut
     }
     View ViewMethod { Shape, Len, IsEmpty }
-    Option OptionMethod { IsSome, IsNone, Unwrap, UnwrapOr, UnwrapOrElse, Or, Map, MapOr, AndThen, Copied }
-    Adapter Adapter { Enumerate, Zip, Rev, StepBy, Take, Skip, Copied }
+    Adapter Adapter {
+        ByRef, Chain, Enumerate, Filter, Flatten, Map, Project, Rev, Skip, StepBy, Take, TakeWhile, Zip
+    }
 }
 
 /// What rustc inferred about one node.
@@ -72,12 +84,16 @@ pub enum Slot {
     Type(Type),
     Constant(Type, Constant),
     Call(Call),
+    /// The user's `impl` that an operator or an index resolves to, if its types say so.
+    Overload(Option<fn() -> Function>),
 }
 
 impl Slot {
     pub(crate) fn ty(&self) -> &Type {
-        let (Self::Type(ty) | Self::Constant(ty, _) | Self::Call(Call { result: ty, .. })) = self;
-        ty
+        match self {
+            Self::Type(ty) | Self::Constant(ty, _) | Self::Call(Call { result: ty, .. }) => ty,
+            Self::Overload(_) => unreachable!("no node takes its type from an overload"),
+        }
     }
 }
 
@@ -110,6 +126,9 @@ pub struct Body {
     pub param_types: &'static [Option<usize>],
     /// Whether the first parameter is `&mut self`.
     pub changes_receiver: bool,
+    /// For a function of [`library`](super::library), the module of `core` that has the original. Its
+    /// faults are reported where it is called.
+    pub library: Option<&'static str>,
     /// The slot of the return type.
     pub result: usize,
     /// How many expressions it has.
@@ -125,12 +144,13 @@ type Nodes = &'static [Expr];
 pub enum Expr {
     Constant(usize),
     Local(usize),
-    Negate(Node, Site),
-    Not(Node),
+    /// Here and below, an `Option<usize>` after a site is the slot of an overload.
+    Negate(Node, Site, Option<usize>),
+    Not(Node, Site, Option<usize>),
     Deref(Node),
     /// `&mut` if true.
     Borrow(Node, bool),
-    Binary(BinOp, Node, Node, Site),
+    Binary(BinOp, Node, Node, Site, Option<usize>),
     And(Node, Node),
     Or(Node, Node),
     Assign(Node, Node),
@@ -141,10 +161,12 @@ pub enum Expr {
         value: Node,
         order: Option<usize>,
         site: Site,
+        overload: Option<usize>,
     },
     Cast(Node, usize),
     Field(Node, &'static str),
-    Index(Node, Node, Site),
+    /// It ends with whether an overload is `IndexMut`.
+    Index(Node, Node, Site, Option<usize>, bool),
     Range {
         start: Option<Node>,
         end: Option<Node>,
@@ -153,9 +175,10 @@ pub enum Expr {
     Tuple(Nodes),
     Array(Nodes, usize),
     Repeat(Node, usize),
-    /// A struct, or `Some` with its field `0`.
+    /// A struct, or the variant of this name.
     Struct {
         ty: usize,
+        name: &'static str,
         fields: &'static [(&'static str, Expr)],
         rest: Option<Node>,
     },
@@ -182,6 +205,8 @@ pub enum Expr {
         slot: usize,
         site: Site,
     },
+    /// `?`
+    Try(Node, Site),
     /// `into_iter`.
     Iterate(Node),
     /// The string argument of `expect`.
@@ -236,9 +261,10 @@ pub enum Pattern {
         end: Option<Literal>,
         inclusive: bool,
     },
-    /// A tuple, tuple struct, `Some` or array: the patterns before and after any `..`.
+    /// A tuple, array or slice: the patterns before and after any `..`.
     Sequence(&'static [Pattern], Option<&'static [Pattern]>),
-    Struct(&'static [(&'static str, Pattern)]),
+    /// A struct, or the variant of this name.
+    Struct(&'static str, &'static [(&'static str, Pattern)], Site),
     Deref(&'static Pattern),
 }
 

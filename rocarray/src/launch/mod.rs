@@ -6,6 +6,7 @@ pub(crate) mod computed;
 pub(crate) mod definition;
 pub(crate) mod element_fn;
 mod grid;
+pub(crate) mod parameter;
 mod variants;
 
 use std::panic::Location;
@@ -433,7 +434,7 @@ impl<'a> Launch<'a> {
         let (args, cpu) = (self.packer.as_words()[HEADER_WORDS..].to_vec(), self.cpu);
         let functions: Vec<_> = self.functions.iter().map(|own| (own.call, own.words)).collect();
         let (geometry, shared_len) = (work.geometry, self.shared_len.unwrap_or(0));
-        let (&Program { barriers, compares_barriers, waves, stack, .. }, longest) =
+        let (&Program { barriers, compares_barriers, waves, writes_payloads, stack, .. }, longest) =
             (&instance.program, self.longest);
         let Options { overflow_checks, __built_in: built_in, .. } = self.definition.options;
         runtime::run_owned_on_cpu(
@@ -453,6 +454,7 @@ impl<'a> Launch<'a> {
                         barriers,
                         compares_barriers,
                         waves,
+                        writes_payloads,
                         wave_size,
                         overflow_checks,
                         sink,

@@ -3,21 +3,26 @@
 
 mod atomics;
 mod barriers;
+mod borrowing;
 mod collectives;
 mod comparisons;
+mod enums;
 mod faults;
 mod functions;
 mod groups;
 mod growth;
 mod integers;
+mod iterators;
 mod language;
 mod large;
 mod launch;
+mod library;
 mod limits;
 mod macros;
 mod meaning;
 mod names;
 mod reals;
+mod standard_traits;
 mod types;
 mod waves;
 

@@ -100,6 +100,6 @@ pub(crate) unsafe fn divide<T: Number, const REMAINDER: bool>(
 fn bits_of(value: &impl Described) -> u64 {
     match value.constant() {
         Constant::Bits(bits) => bits,
-        Constant::Parts(_) => 0,
+        _ => 0,
     }
 }

@@ -2,7 +2,7 @@
 
 /// A set of standard traits. A type has one here if its `impl`, and that of each type inside it, is
 /// the library's or a derived one. Devices know what those do, and cannot run any other.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Impls(u8);
 
 #[allow(missing_docs, reason = "each constant stands for the trait of that name")]
@@ -12,7 +12,8 @@ impl Impls {
     pub const ORDER: Self = Self(2);
     pub const CLONE: Self = Self(4);
     pub const DEFAULT: Self = Self(8);
-    /// Every trait, such as `Ord` or `Float`. Only a type with no user's type inside it has this.
+    pub const TOTAL_ORDER: Self = Self(16);
+    /// Every trait, such as `Float`. Only a type with no user's type inside it has this.
     pub const ALL: Self = Self(u8::MAX);
 
     /// The traits in either set.

@@ -1,9 +1,8 @@
 //! How the CPU back end moves values that other threads may be writing: one leaf at a time.
 
 use std::any::TypeId;
-use std::iter::{Cloned, Copied, Enumerate, Map, Rev, Skip, StepBy, Take, Zip};
 use std::mem::{MaybeUninit, transmute_copy};
-use std::ops::{Range, RangeFrom, RangeInclusive, RangeTo, RangeToInclusive};
+use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering::Relaxed};
 
 use half::{bf16, f16};
@@ -15,13 +14,12 @@ use super::{Impls, Operators, Scalar};
 ///
 /// # Safety
 /// The type has no destructor. An [`Element`](super::Element) loads and stores each leaf with one
-/// atomic access; only types that never lie in an array or in shared memory keep the defaults.
-/// `__INTEGER` is `Some` only for a built-in integer, or a reference to one, and `__id` is the
-/// type's own.
+/// atomic access. The defaults are for types that never lie in an array, and for those with a payload,
+/// which threads never race on. `__INTEGER` is `Some` only for a built-in integer, or a reference to one.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be used in device code",
     label = "not a device type",
-    note = "use numbers, `bool`, tuples, arrays, `Option`, or a type marked `#[derive(DeviceStruct)]`"
+    note = "a struct or an enum of your own needs `#[derive(DeviceStruct)]`"
 )]
 pub unsafe trait Leaves: Sized {
     /// The integer that this is, or refers to.
@@ -32,15 +30,18 @@ pub unsafe trait Leaves: Sized {
     #[doc(hidden)]
     const __IMPLS: Impls = Impls::ALL;
 
-    /// The operators that a user has defined for this.
+    /// The standard traits that a user has implemented for this, or for what it refers to.
     #[doc(hidden)]
     const __OPERATORS: Operators = Operators::NONE;
 
-    /// The type's id, if it can be an operand or the result of such an operator.
+    /// The address and the type of the value at the end of any references.
+    ///
+    /// # Safety
+    /// `at` points to a valid value.
     #[doc(hidden)]
-    #[inline]
-    fn __id() -> Option<TypeId> {
-        None
+    #[inline(always)]
+    unsafe fn __follow(at: *const Self) -> (*const u8, TypeId) {
+        (at.cast(), typeid::of::<Self>())
     }
 
     /// The number, if `__INTEGER` is `Some`.
@@ -69,7 +70,7 @@ pub unsafe trait Leaves: Sized {
     #[doc(hidden)]
     #[inline]
     unsafe fn __load(from: *const Self) -> Self {
-        // SAFETY: a type that keeps this default is private to one work-item.
+        // SAFETY: no other thread writes a type that keeps this default.
         unsafe { from.read() }
     }
 
@@ -78,7 +79,7 @@ pub unsafe trait Leaves: Sized {
     #[doc(hidden)]
     #[inline]
     unsafe fn __store(to: *mut Self, value: Self) {
-        // SAFETY: a type that keeps this default is private to one work-item.
+        // SAFETY: no other thread writes a type that keeps this default.
         unsafe { to.write(value) }
     }
 }
@@ -104,10 +105,6 @@ macro_rules! scalars {
                     Some(number as Self)
                 }
             )?
-            #[inline(always)]
-            fn __id() -> Option<TypeId> {
-                Some(TypeId::of::<Self>())
-            }
             #[inline]
             unsafe fn __load(from: *const Self) -> Self {
                 const { assert!(align_of::<$t>() == align_of::<$atomic>()) };
@@ -145,12 +142,7 @@ scalars! {
 }
 
 // SAFETY: each part moves as its own type does.
-unsafe impl<T: Leaves + 'static> Leaves for Complex<T> {
-    #[inline(always)]
-    fn __id() -> Option<TypeId> {
-        Some(TypeId::of::<Self>())
-    }
-
+unsafe impl<T: Leaves> Leaves for Complex<T> {
     #[inline]
     unsafe fn __load(from: *const Self) -> Self {
         // SAFETY: the caller's promise covers both fields.
@@ -193,67 +185,125 @@ unsafe impl<T: Leaves, const N: usize> Leaves for [T; N] {
     }
 }
 
-// SAFETY: it has no bytes.
-unsafe impl Leaves for () {
-    #[inline(always)]
-    fn __id() -> Option<TypeId> {
-        Some(TypeId::of::<Self>())
-    }
-}
-
-impl Referent for () {}
 impl<T> Referent for Complex<T> {}
 impl<T> Library for Complex<T> {}
 impl<T, const N: usize> Referent for [T; N] {}
 impl<T> Referent for [T] {}
 
-macro_rules! private_types {
+macro_rules! unraced_types {
     ($([$($param:ident)*] $t:ty,)*) => {$(
-        // SAFETY: this is no element, and its parts have no destructors.
+        // SAFETY: this has a payload, has no bytes or is no element. Its parts have no destructors.
         unsafe impl<$($param: Leaves),*> Leaves for $t {
             const __IMPLS: Impls = Impls::ALL$(.and($param::__IMPLS))*;
         }
+
         impl<$($param),*> Referent for $t {}
     )*};
 }
 
-private_types! {
+unraced_types! {
+    [] (),
+    [] RangeFull,
     [A] Option<A>,
+    [A B] Result<A, B>,
     [A] Range<A>,
     [A] RangeInclusive<A>,
     [A] RangeFrom<A>,
     [A] RangeTo<A>,
     [A] RangeToInclusive<A>,
-    [A] (A,),
-    [A B] (A, B),
-    [A B C] (A, B, C),
-    [A B C D] (A, B, C, D),
-    [A B C D E] (A, B, C, D, E),
-    [A B C D E F] (A, B, C, D, E, F),
-    [A B C D E F G] (A, B, C, D, E, F, G),
-    [A B C D E F G H] (A, B, C, D, E, F, G, H),
 }
 
-macro_rules! iterators {
-    ($([$($generics:tt)*] $t:ty,)*) => {$(
-        // SAFETY: this is no element. The CPU's copy makes one only from handles and values of
-        // device code, so dropping it does nothing.
-        unsafe impl<$($generics)*> Leaves for $t {}
-        impl<$($generics)*> Referent for $t {}
+macro_rules! tuples {
+    ($(($($t:ident $i:tt),*))*) => {$(
+        // SAFETY: each part moves as its own type does.
+        unsafe impl<$($t: Leaves),*> Leaves for ($($t,)*) {
+            const __IMPLS: Impls = Impls::ALL$(.and($t::__IMPLS))*;
+
+            #[inline]
+            unsafe fn __load(from: *const Self) -> Self {
+                // SAFETY: the caller's promise covers every part.
+                unsafe { ($($t::__load(&raw const (*from).$i),)*) }
+            }
+
+            #[inline]
+            unsafe fn __store(to: *mut Self, value: Self) {
+                // SAFETY: the caller's promise covers every part.
+                unsafe { $($t::__store(&raw mut (*to).$i, value.$i);)* }
+            }
+        }
+
+        impl<$($t),*> Referent for ($($t,)*) {}
     )*};
 }
 
-iterators! {
-    [T] std::slice::Iter<'_, T>,
-    [T] std::slice::IterMut<'_, T>,
-    [T, const N: usize] std::array::IntoIter<T, N>,
-    [I] Enumerate<I>,
-    [I, J] Zip<I, J>,
-    [I] Rev<I>,
-    [I] StepBy<I>,
-    [I] Take<I>,
-    [I] Skip<I>,
-    [I] Copied<I>,
-    [I] Cloned<I>,
-    [I, F] Map<I, F>,
+tuples! {
+    (A 0)
+    (A 0, B 1)
+    (A 0, B 1, C 2)
+    (A 0, B 1, C 2, D 3)
+    (A 0, B 1, C 2, D 3, E 4)
+    (A 0, B 1, C 2, D 3, E 4, F 5)
+    (A 0, B 1, C 2, D 3, E 4, F 5, G 6)
+    (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7)
 }
+
+/// Calls `$move` with the number of the size of `$t`, if there is one.
+macro_rules! by_size {
+    ($t:ty, $move:ident, $otherwise:expr) => {
+        match (size_of::<$t>(), align_of::<$t>()) {
+            (1, 1) => $move!(u8),
+            (2, 2) => $move!(u16),
+            (4, 4) => $move!(u32),
+            (8, 8) => $move!(u64),
+            _ => $otherwise,
+        }
+    };
+}
+
+/// [`Leaves::__load`] for an enum without fields, which is a single leaf.
+///
+/// # Safety
+/// That of `__load`, and `T` is such an enum with no `align`.
+#[inline]
+pub unsafe fn load_tag<T>(from: *const T) -> T {
+    macro_rules! load {
+        ($bits:ty) => {
+            transmute_copy(&<$bits>::__load(from.cast()))
+        };
+    }
+    // SAFETY: the enum is a number of its own size, or has no bytes. The bits are those of one whole
+    // store.
+    unsafe { by_size!(T, load, from.read()) }
+}
+
+/// [`Leaves::__store`] for an enum without fields.
+///
+/// # Safety
+/// That of `__store`, and `T` is such an enum with no `align`.
+#[inline]
+pub unsafe fn store_tag<T>(to: *mut T, value: T) {
+    macro_rules! store {
+        ($bits:ty) => {
+            <$bits>::__store(to.cast(), transmute_copy(&value))
+        };
+    }
+    // SAFETY: the enum is a number of its own size, or has no bytes.
+    unsafe { by_size!(T, store, to.write(value)) }
+}
+
+// SAFETY: it is an enum without fields.
+unsafe impl Leaves for std::cmp::Ordering {
+    #[inline]
+    unsafe fn __load(from: *const Self) -> Self {
+        // SAFETY: the caller's promise.
+        unsafe { load_tag(from) }
+    }
+
+    #[inline]
+    unsafe fn __store(to: *mut Self, value: Self) {
+        // SAFETY: the caller's promise.
+        unsafe { store_tag(to, value) }
+    }
+}
+
+impl Referent for std::cmp::Ordering {}

@@ -2,8 +2,10 @@
 
 mod impls;
 mod leaves;
+mod on_cpu;
 pub(crate) mod operators;
 mod pack;
+mod standard;
 mod types;
 
 use half::{bf16, f16};
@@ -11,10 +13,11 @@ use num_complex::Complex;
 use std::sync::Arc;
 
 pub use impls::Impls;
-pub use leaves::{Leaves, Library, Referent};
-pub use operators::{Operator, Operators};
+pub use leaves::{Leaves, Library, Referent, load_tag, store_tag};
+pub use on_cpu::{Cpu, FromCpu, Native, OnCpu};
+pub use operators::{EmptySlots, Kind, Operator, Operators};
 pub use pack::{Packer, Unpacker};
-pub use types::{Constant, EnumType, Field, Scalar, StructType, Type};
+pub use types::{Bounds, Constant, EnumType, Field, Scalar, StructType, Type, Variant};
 
 const _: () = assert!(size_of::<usize>() == 8, "rocarray needs a 64-bit target");
 
@@ -25,8 +28,7 @@ const _: () = assert!(size_of::<usize>() == 8, "rocarray needs a 64-bit target")
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be used in device code",
     label = "not a device type",
-    note = "use numbers, `bool`, tuples, arrays, slices, `Option`, or a type marked `#[derive(DeviceStruct)]`",
-    note = "device code cannot allocate, and takes a closure such as `|x| f(x)` in place of a function"
+    note = "a struct or an enum of your own needs `#[derive(DeviceStruct)]`"
 )]
 pub unsafe trait Described {
     /// The type as data.
@@ -35,10 +37,10 @@ pub unsafe trait Described {
     fn constant(&self) -> Constant;
 }
 
-/// A value that a kernel can take as an argument, keep in a variable or return from a device
-/// function: every [`Element`], and tuples, arrays, `Option`s and fieldless enums of such values.
+/// A value that a kernel can take as an argument, and that a type parameter of device code can stand
+/// for: every [`Element`].
 ///
-/// Implement it with `#[derive(DeviceStruct)]`.
+/// Implement it with `#[derive(Clone, Copy, DeviceStruct)]`.
 ///
 /// ```
 /// fn accepts<T: rocarray::DeviceValue>(_: T) {}
@@ -50,10 +52,18 @@ pub unsafe trait Described {
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be used in device code",
     label = "not a device type",
-    note = "use numbers, `bool`, tuples, arrays, `Option`, or a type marked `#[derive(DeviceStruct)]`"
+    note = "a struct or an enum of your own needs `#[derive(Clone, Copy, DeviceStruct)]`"
 )]
 pub unsafe trait DeviceValue:
-    Described + Leaves + Referent + Copy + Send + Sync + 'static
+    Described
+    + Leaves
+    + Referent
+    + OnCpu<__Cpu = Self>
+    + FromCpu<__Native = Self>
+    + Copy
+    + Send
+    + Sync
+    + 'static
 {
     /// `Some` for a number or `bool`, so that generic code can branch at compile time.
     #[doc(hidden)]
@@ -73,7 +83,8 @@ pub unsafe trait DeviceValue:
 }
 
 /// A type that arrays and shared memory hold: the integers up to 64 bits, the floats, [`struct@f16`],
-/// [`bf16`], `bool`, [`Complex`], fixed arrays of elements and `#[derive(DeviceStruct)]` structs.
+/// [`bf16`], `bool`, [`Complex`], and fixed arrays, tuples, `Option`s, `Result`s and
+/// `#[derive(Clone, Copy, DeviceStruct)]` types of elements.
 ///
 /// ```
 /// fn bytes<T: rocarray::Element>(len: usize) -> usize {
@@ -83,12 +94,12 @@ pub unsafe trait DeviceValue:
 /// ```
 ///
 /// # Safety
-/// Only the derive may implement this trait. Every leaf of the type is a scalar, so all zeros is a
-/// value, and so is any mixture of whole leaves from other values.
+/// Only the derive may implement this trait. Outside any `Option` or enum in it, every leaf of the
+/// type is a scalar: it may be zero, or come from any other value.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be stored in device memory",
     label = "not an element type",
-    note = "use numbers, `bool`, fixed arrays of them, or a struct marked `#[derive(DeviceStruct)]`"
+    note = "a struct or an enum of your own needs `#[derive(Clone, Copy, DeviceStruct)]`, and no references"
 )]
 pub unsafe trait Element: DeviceValue {}
 
@@ -198,31 +209,9 @@ unsafe impl<T: DeviceValue, const N: usize> DeviceValue for [T; N] {
 // SAFETY: its leaves are those of its elements.
 unsafe impl<T: Element, const N: usize> Element for [T; N] {}
 
-// SAFETY: the description names no layout: an `Option` never lives in device memory.
-unsafe impl<T: Described> Described for Option<T> {
-    fn ty() -> Type {
-        Type::Option(Arc::new(T::ty()))
-    }
-    fn constant(&self) -> Constant {
-        Constant::Parts(self.iter().map(T::constant).collect())
-    }
-}
-// SAFETY: an `Option` of plain data is plain data.
-unsafe impl<T: DeviceValue> DeviceValue for Option<T> {
-    const PLACEHOLDER: Self = None;
-    #[inline]
-    fn pack(&self, packer: &mut Packer) {
-        (self.is_some(), self.unwrap_or(T::PLACEHOLDER)).pack(packer);
-    }
-    #[inline]
-    fn unpack(unpacker: &mut Unpacker<'_>) -> Self {
-        bool::unpack(unpacker).then_some(T::unpack(unpacker))
-    }
-}
-
 macro_rules! tuples {
     ($(($($t:ident $i:tt),*))*) => {$(
-        // SAFETY: the description names no layout: a tuple never lives in device memory.
+        // SAFETY: a tuple is its parts.
         unsafe impl<$($t: Described),*> Described for ($($t,)*) {
             fn ty() -> Type {
                 Type::Tuple(Arc::new([$($t::ty()),*]))
@@ -244,6 +233,9 @@ macro_rules! tuples {
                 ($($t::unpack(unpacker),)*)
             }
         }
+
+        // SAFETY: its leaves are those of its parts.
+        unsafe impl<$($t: Element),*> Element for ($($t,)*) {}
     )*};
 }
 

@@ -1,5 +1,6 @@
 //! How values travel in a kernel's arguments: leaf by leaf in the order of declaration, each at the
-//! next multiple of its size. An `Option` is a `bool` and a payload, and an enum is an `i64`.
+//! next multiple of its size. The leaves are those of [`Type::parts`](super::Type::parts), so an
+//! enum has placeholders for the fields of its other variants.
 
 use smallvec::SmallVec;
 

@@ -1,9 +1,10 @@
 //! Rust types and values as data, for the code that writes device source.
 
 use std::any::TypeId;
+use std::ops::Range;
 use std::sync::Arc;
 
-use super::Operators;
+use super::{Impls, Operators};
 
 /// A built-in number or `bool`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -96,7 +97,7 @@ pub enum Type {
     Tuple(Arc<[Type]>),
     /// A `#[derive(DeviceStruct)]` struct.
     Struct(Arc<StructType>),
-    /// A `#[derive(DeviceStruct)]` enum.
+    /// A `#[derive(DeviceStruct)]` enum, a `Result` or an `Ordering`.
     Enum(Arc<EnumType>),
     /// `Option<T>`.
     Option(Arc<Type>),
@@ -106,6 +107,16 @@ pub enum Type {
     Slice(Arc<Type>),
     /// `View<T, N>` or `ViewMut<T, N>`.
     View(Arc<Type>, usize),
+    /// A range of `T`.
+    Range(Arc<Type>, Bounds),
+}
+
+/// Which ends a range has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Bounds {
+    pub(crate) start: bool,
+    pub(crate) end: bool,
+    pub(crate) inclusive: bool,
 }
 
 /// A struct, with the layout that rustc gave it.
@@ -121,10 +132,10 @@ pub struct StructType {
     pub size: usize,
     /// The alignment in bytes.
     pub align: usize,
-    /// The operators that device code can apply to it.
+    /// The standard traits that it implements in device code.
     pub operators: Operators,
-    /// Whether it has an inherent `clone`, which a method call finds before `Clone`'s.
-    pub hides_clone: bool,
+    /// The derived traits whose method is hidden by an inherent one of its name.
+    pub hidden: Impls,
 }
 
 /// One field of a [`StructType`].
@@ -134,30 +145,58 @@ pub struct Field {
     pub name: &'static str,
     /// The offset in bytes.
     pub offset: usize,
+    /// The size in bytes.
+    pub size: usize,
     /// The type.
     pub ty: Type,
 }
 
-/// An enum without fields. The device holds its discriminant as an `i64`.
+/// An enum, with the size that rustc gave it.
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct EnumType {
     /// Tells enums of one name apart.
     pub id: TypeId,
     /// The name, for messages.
     pub name: &'static str,
-    /// Each variant's name and discriminant.
-    pub variants: Vec<(&'static str, i64)>,
-    /// Whether it has an inherent `clone`, which a method call finds before `Clone`'s.
-    pub hides_clone: bool,
+    /// The variants, in the order of their declaration, which numbers them.
+    pub variants: Vec<Variant>,
+    /// The size in bytes.
+    pub size: usize,
+    /// The alignment in bytes.
+    pub align: usize,
+    /// The standard traits that it implements in device code.
+    pub operators: Operators,
+    /// The derived traits whose method is hidden by an inherent one of its name.
+    pub hidden: Impls,
+}
+
+/// One variant of an [`EnumType`].
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct Variant {
+    /// The name.
+    pub name: &'static str,
+    /// What a cast gives, and what orders the variants.
+    pub discriminant: i64,
+    /// The name or position of each field, and its type.
+    pub fields: Vec<(&'static str, Type)>,
 }
 
 /// A value known before the kernel is compiled.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Constant {
-    /// The bits of a scalar, zero-extended, or an enum's discriminant.
+    /// The bits of a scalar, zero-extended.
     Bits(u64),
-    /// The fields or elements in order: none for `None`, one for `Some` and for a reference.
+    /// The fields or elements in order, or what a reference refers to.
     Parts(Vec<Constant>),
+    /// The number of a variant of an enum or an `Option`, and its fields.
+    Variant(usize, Vec<Constant>),
+}
+
+impl Constant {
+    /// A [`Constant::Variant`], with the number as it is packed.
+    pub fn variant(number: u32, fields: Vec<Self>) -> Self {
+        Self::Variant(number as usize, fields)
+    }
 }
 
 impl Type {
@@ -180,12 +219,67 @@ impl Type {
         }
     }
 
-    /// The types of the fields or elements, as the device holds them. An `Option` is a flag and a
-    /// payload, a slice is a pointer and a length, and a view is a pointer, a shape and strides.
+    /// Whether the type, or any type that it holds or refers to, is as `wanted`.
+    pub(crate) fn mentions(&self, wanted: &dyn Fn(&Self) -> bool) -> bool {
+        match self {
+            _ if wanted(self) => true,
+            Self::Array(inner, _) | Self::Pointer(inner) => inner.mentions(wanted),
+            Self::View(..) => self.part(0).mentions(wanted),
+            _ => self.parts().iter().any(|part| part.mentions(wanted)),
+        }
+    }
+
+    /// Whether this is an `Option` or an enum.
+    pub(crate) fn is_tagged(&self) -> bool {
+        matches!(self, Self::Option(_) | Self::Enum(_))
+    }
+
+    /// Whether this is an `Option`, or an enum with fields.
+    pub(crate) fn has_payload(&self) -> bool {
+        self.variants().iter().any(|fields| !fields.is_empty())
+    }
+
+    /// For each variant of an `Option` or an enum, which of [`Self::parts`] are its fields.
+    pub(crate) fn variants(&self) -> Vec<Range<usize>> {
+        let mut end = 1;
+        let next = |count: usize| {
+            end += count;
+            end - count..end
+        };
+        match self {
+            Self::Option(_) => [0, 1].map(next).into(),
+            Self::Enum(ty) => ty.variants.iter().map(|one| one.fields.len()).map(next).collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// The standard traits that the type, or what it refers to, implements in device code.
+    pub(crate) fn operators(&self) -> Operators {
+        match self {
+            Self::Struct(ty) => ty.operators,
+            Self::Enum(ty) => ty.operators,
+            Self::Pointer(target) => target.operators(),
+            _ => Operators::NONE,
+        }
+    }
+
+    /// The types of the fields or elements. An `Option` is a flag and a payload, and an enum is the
+    /// variant's number and the fields of every variant. A slice is a pointer and a length, and a
+    /// view is a pointer, a shape and strides. A range is its ends, and for `a..=b` whether it is
+    /// exhausted.
     pub(crate) fn parts(&self) -> Vec<Type> {
         let axes = |scalar, rank| Self::Array(Arc::new(Self::Scalar(scalar)), rank);
         match self {
-            Self::Scalar(_) | Self::Enum(_) | Self::Pointer(_) => Vec::new(),
+            Self::Scalar(_) | Self::Pointer(_) => Vec::new(),
+            Self::Enum(ty) => {
+                let fields = ty.variants.iter().flat_map(|variant| &variant.fields);
+                [Self::Scalar(Scalar::U32)].into_iter().chain(fields.map(|f| f.1.clone())).collect()
+            }
+            &Self::Range(ref item, Bounds { start, end, inclusive }) => {
+                let mut parts = vec![Self::clone(item); usize::from(start) + usize::from(end)];
+                parts.extend((start && inclusive).then_some(Self::Scalar(Scalar::Bool)));
+                parts
+            }
             Self::Complex(scalar) => vec![Self::Scalar(*scalar); 2],
             Self::Array(element, len) => vec![Self::clone(element); *len],
             Self::Tuple(parts) => parts.to_vec(),

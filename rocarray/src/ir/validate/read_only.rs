@@ -15,7 +15,7 @@ use crate::ir::{Atomic, Op, Program, Space, Stmt, Temp, layout};
 /// The nodes of a value: for each pointer in it, one, followed by those of its target.
 fn node_count(ty: &Type) -> usize {
     match ty {
-        Type::Scalar(_) | Type::Complex(_) | Type::Enum(_) => 0,
+        Type::Scalar(_) | Type::Complex(_) => 0,
         Type::Pointer(target) => 1 + node_count(target),
         Type::Array(element, _) => node_count(element),
         _ => ty.parts().iter().map(node_count).sum(),

@@ -9,7 +9,7 @@ fn is_integer(ty: &Type) -> bool {
 
 /// Whether the device holds the type as one number.
 fn is_number(ty: &Type) -> bool {
-    matches!(ty, Type::Scalar(_) | Type::Enum(_))
+    ty.scalar().is_some()
 }
 
 fn pointee(ty: &Type) -> Option<&Type> {
@@ -73,9 +73,11 @@ impl Program {
             Op::Offset(base, index) => {
                 pointee(result).is_some() && ty(base) == result && is_integer(ty(index))
             }
-            Op::PartAddress(base, index) => pointee(ty(base))
-                .zip(pointee(result))
-                .is_some_and(|(whole, part)| has_part(whole, index, part)),
+            Op::PartAddress(base, index) => {
+                pointee(ty(base)).zip(pointee(result)).is_some_and(|(whole, part)| {
+                    has_part(whole, index, part) && (index > 0 || !layout::is_encoded(whole))
+                })
+            }
             Op::Load(address) => pointee(ty(address)) == Some(result),
             Op::LoadWide(address) => {
                 pointee(ty(address)).is_some_and(|target| element(result) == Some(target))

@@ -6,6 +6,7 @@ use super::value::Value;
 use super::{Flow, Lowering};
 use crate::base::element::{Scalar, Type};
 use crate::ir::{BinOp, Block, Builder, Op, Space, Temp};
+use crate::runtime::Site;
 
 impl Deref for Lowering {
     type Target = Builder;
@@ -41,6 +42,11 @@ impl Lowering {
         zero(ty: &Type);
         with(op: BinOp, a: Temp, value: i128);
         cast(value: Temp, to: Scalar);
+    }
+
+    /// Says where the code that follows comes from.
+    pub(super) fn at(&mut self, site: &'static Site) {
+        self.builder.at(self.frame.caller.unwrap_or(site));
     }
 
     pub(super) fn store(&mut self, address: Temp, value: &Value) -> Flow<()> {

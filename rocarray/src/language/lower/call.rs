@@ -3,15 +3,17 @@
 use std::rc::Rc;
 
 use super::value::{Closure, Place, Value};
-use super::{Flow, Frame, Lowering, refuse};
-use crate::base::element::Type;
+use super::{Flow, Frame, Lowering, refuse, variant};
+use crate::base::element::{Kind, Type};
 use crate::base::fault::Site;
-use crate::language::tree::{self, Body, BuiltIn, Call, Expr, Function, Pattern, Slot};
+use crate::language::tree::{self, Adapter, Body, BuiltIn, Call, Expr, Function, Pattern, Slot};
 
 const HIDDEN_FUNCTION: &str = "this name leads to a function without `#[roc_device]`, which hides a \
     device function or a built-in one; mark that function, or call the other by its full path";
 const HIDDEN_METHOD: &str = "device code cannot tell this generic method of a trait from an inherent \
     one of its name; call it as `Trait::method(receiver, ..)`";
+const WRONG_INDEX: &str = "another method of this name takes `&mut self`, so device code cannot tell \
+    `Index` from `IndexMut` here; write `(&x[i]).method()`";
 
 impl Lowering {
     /// What `describe` gives. It runs once, however often its function is called.
@@ -48,9 +50,25 @@ impl Lowering {
             (Function::BuiltIn(BuiltIn::Numeric(operation)), ..) => {
                 self.numeric(operation, args, &result)
             }
-            (Function::BuiltIn(BuiltIn::Constructor), ..) => Ok(Value::Parts(result, args.into())),
+            (Function::BuiltIn(BuiltIn::Constructor(name)), ..) if result.is_tagged() => {
+                self.variant(&result, variant::find(&result, name)?.0, args)
+            }
+            (Function::BuiltIn(BuiltIn::Constructor(_)), ..) => {
+                let fields = args.into_iter().zip(result.parts());
+                let fields = fields.map(|(field, ty)| self.coerce(Place::Value(field), &ty));
+                Ok(Value::Parts(result, fields.collect::<Flow<_>>()?))
+            }
+            (Function::BuiltIn(BuiltIn::ArrayFromFn), _, [function]) => {
+                self.array_from_fn(result, function)
+            }
+            (Function::BuiltIn(BuiltIn::IterFromFn), _, [function]) => {
+                Ok(self.generated(function.clone()))
+            }
             (Function::BuiltIn(BuiltIn::OnHost), Some(evaluate), _) => {
-                self.constant(&result, &evaluate())
+                match self.implementation(Kind::Default, &[&result], |_| true) {
+                    Some(function) => self.run(function, Vec::new()),
+                    None => self.constant(&result, &evaluate()),
+                }
             }
             (Function::BuiltIn(BuiltIn::Layout(_, bytes)), ..) => Ok(self.usize(bytes).into()),
             (Function::BuiltIn(BuiltIn::Swap), _, [a, b]) => {
@@ -69,7 +87,18 @@ impl Lowering {
         site: &'static Site,
     ) -> Flow {
         let (call, function) = self.callee(slot, site)?;
+        self.used_index_mut = false;
         let place = self.place(receiver)?;
+        let changes_receiver = match function {
+            Function::Rust(body, _) => body.changes_receiver,
+            Function::BuiltIn(BuiltIn::Slice(method)) => method.may_write(),
+            Function::BuiltIn(BuiltIn::Adapter(Adapter::ByRef)) => true,
+            _ => false,
+        };
+        if self.used_index_mut && !changes_receiver {
+            self.at(site);
+            return refuse(WRONG_INDEX);
+        }
         let (body, slots) = match function {
             Function::Rust(body, slots) => (body, slots),
             Function::BuiltIn(method) => {
@@ -77,16 +106,29 @@ impl Lowering {
             }
             Function::Intrinsic(_) => return refuse("this function is not a method"),
         };
-        let mut place = self.peel(place)?;
         // The CPU passes a copy of the receiver, even to a method that borrows it.
-        self.footprint.evaluate(&self.place_type(&place));
-        if body.changes_receiver {
-            place = self.mutable(place)?;
-        }
-        let mut all = vec![self.coerce(place, &receiver_type(body, &slots))?];
+        let this = if body.library == Some("iter") {
+            self.at(site);
+            Value::Iterator(self.iterator_receiver(place, changes_receiver)?)
+        } else {
+            let place = self.peel(place)?;
+            self.footprint.evaluate(&self.place_type(&place));
+            let place = if changes_receiver { self.mutable(place)? } else { place };
+            self.coerce(place, &receiver_type(body, &slots))?
+        };
+        let mut all = vec![this];
         all.extend(self.exprs(args)?);
         self.at(site);
         self.inline(body, slots, all)
+    }
+
+    /// Inlines the method of a user's `impl` of a standard trait.
+    pub(super) fn run(&mut self, function: Function, args: Vec<Value>) -> Flow {
+        let Function::Rust(body, slots) = function else { return refuse("this is not a method") };
+        let site = self.site;
+        let value = self.inline(body, slots, args)?;
+        self.at(site);
+        Ok(value)
     }
 
     pub(super) fn inline(
@@ -97,13 +139,14 @@ impl Lowering {
     ) -> Flow {
         let outer = std::mem::take(&mut self.footprint);
         self.footprint.declare(&slots);
-        let value = self.enter(Frame::new(slots), body.params, args, &body.expr, body.result);
+        let frame = Frame { caller: body.library.map(|_| self.site), ..Frame::new(slots) };
+        let value = self.enter(frame, body.params, args, &body.expr, body.result);
         self.footprint.returned_to(outer);
         value
     }
 
     pub(super) fn closure(&mut self, code: &'static tree::Closure) -> Flow {
-        let mut frame = Frame::new(self.frame.slots.clone());
+        let mut frame = Frame { caller: self.frame.caller, ..Frame::new(self.frame.slots.clone()) };
         let captured =
             code.captures.iter().filter_map(|n| Some((*n, self.frame.locals.get(n)?.clone())));
         frame.locals.extend(captured);
@@ -173,6 +216,6 @@ impl Lowering {
 }
 
 /// The type of a method's `self`.
-pub(super) fn receiver_type(body: &Body, slots: &[Slot]) -> Type {
+fn receiver_type(body: &Body, slots: &[Slot]) -> Type {
     slots[body.param_types[0].expect("`self` is no closure")].ty().clone()
 }

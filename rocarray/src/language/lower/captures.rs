@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::value::{Value, mentions};
+use super::value::Value;
 use super::{Flow, Lowering, Packing, refuse};
 use crate::base::element::Type;
 use crate::language::tree::{Body, Slot};
@@ -23,7 +23,7 @@ impl Lowering {
                 Type::Pointer(target) => (&**target, true),
                 ty => (ty, false),
             };
-            if mentions(ty, |ty| matches!(ty, Type::Pointer(_))) {
+            if ty.mentions(&|ty| matches!(ty, Type::Pointer(_))) {
                 return refuse("a `roc_fn!` cannot capture a value that holds a reference");
             }
             let value = self.argument(ty, packing);

@@ -1,7 +1,7 @@
 //! Branches and loops, all as regions that a `break` leaves.
 
-use super::value::{Place, Value, mentions};
-use super::{Flow, Lowering, Stop};
+use super::value::{NOT_DATA, Place, Value, has_pointer};
+use super::{Flow, Lowering, Stop, refuse};
 use crate::base::element::Type;
 use crate::ir::{BOOL, Label, Op, Space, Stmt, Temp};
 use crate::language::tree::{self, Arm, Expr, Pattern};
@@ -10,7 +10,9 @@ use crate::language::tree::{self, Arm, Expr, Pattern};
 #[derive(Default)]
 pub(super) struct Join {
     /// The type that each exit's value is coerced to; none if the region has no value.
-    ty: Option<Type>,
+    pub ty: Option<Type>,
+    /// Whether the first exit decides that type.
+    is_inferred: bool,
     /// A variable for each leaf of the value, and where the pointers stored in it point.
     variables: Vec<(Temp, Option<Space>)>,
 }
@@ -47,10 +49,37 @@ impl Lowering {
         self.region(None, |this, label| build(this, label).map(|()| Value::unit())).map(drop)
     }
 
+    /// Lowers a region whose type is that of its first exit.
+    pub(super) fn joined(&mut self, build: impl FnOnce(&mut Self, Label) -> Flow) -> Flow {
+        let label = self.label();
+        self.joins.push(Join { is_inferred: true, ..Join::default() });
+        let (block, result) =
+            self.detached(|this| build(this, label).and_then(|value| this.leave(label, value)));
+        self.end_region(label, block);
+        match (result, std::mem::take(&mut self.joins[label.0])) {
+            (Err(Stop::Diverged), Join { ty: Some(ty), variables, .. }) => {
+                Ok(self.collect(&ty, &mut variables.into_iter()))
+            }
+            (result, _) => result,
+        }
+    }
+
+    /// Runs `build` where `test` holds.
+    pub(super) fn when(
+        &mut self,
+        test: Temp,
+        build: impl FnOnce(&mut Self) -> Flow<()>,
+    ) -> Flow<()> {
+        self.attempt(|this, skip| this.require(test, skip).and_then(|()| build(this)))
+    }
+
     fn deliver(&mut self, label: Label, value: Value) -> Flow<()> {
+        if self.joins[label.0].is_inferred && self.joins[label.0].ty.is_none() {
+            self.joins[label.0].ty = Some(self.type_of(&value));
+        }
         let Some(ty) = self.joins[label.0].ty.clone() else { return Ok(()) };
         let value = self.coerce(Place::Value(value), &ty)?;
-        self.scatter(label, &value, &mut 0)
+        if value.is_data() { self.scatter(label, &value, &mut 0) } else { refuse(NOT_DATA) }
     }
 
     /// Stores each leaf in its own variable, so that the prover can follow it.
@@ -148,7 +177,9 @@ impl Lowering {
                 this.condition(a, !wanted, decided)?;
                 this.condition(b, wanted, otherwise)
             }),
-            (Expr::Not(inner), _) => self.condition(inner, !wanted, otherwise),
+            (Expr::Not(inner, ..), _) if !self.is_overloaded(expr) => {
+                self.condition(inner, !wanted, otherwise)
+            }
             (Expr::Let(pattern, value), _) => {
                 let place = self.place(value)?;
                 self.pattern(pattern, place, Some(otherwise))
@@ -193,19 +224,33 @@ impl Lowering {
         let place = self.place(value)?;
         let any = |wanted| arms.iter().any(|arm| arm.pattern.has(wanted));
         let place = match self.place_type(&place) {
-            Type::Scalar(_) | Type::Enum(_)
-                if !any(|p| matches!(p, Pattern::Bind { by_ref: true, .. })) =>
+            ty if (ty.scalar().is_some() || (ty.is_tagged() && !ty.has_payload()))
+                && !any(|p| matches!(p, Pattern::Bind { by_ref: true, .. })) =>
             {
                 Place::Value(self.read(&place))
             }
             _ => place,
         };
         // Each arm reads memory anew, so another work-item could make them all miss.
-        let in_memory = !matches!(place, Place::Value(_))
-            || mentions(&self.place_type(&place), |ty| matches!(ty, Type::Pointer(_)));
-        let can_miss = in_memory && arms.iter().any(|arm| self.compares_number(&arm.pattern));
+        let whole = self.place_type(&place);
+        let in_memory = !matches!(place, Place::Value(_)) || has_pointer(&whole);
+        let mut target = &whole;
+        while let Type::Pointer(inner) = target {
+            target = inner;
+        }
+        let may_race = |ty: &Type| matches!(ty, Type::Pointer(_)) && ty.mentions(&Type::is_tagged);
+        let compares =
+            target.mentions(&may_race) || arms.iter().any(|arm| self.compares_number(&arm.pattern));
+        let can_miss = in_memory && compares;
+        // If only tags can change, the last arm needs no test: any bytes serve as its fields.
+        let last = arms.iter().rposition(|arm| arm.guard.is_none());
+        let certain =
+            last.filter(|_| !compares && !has_pointer(target) && target.mentions(&Type::is_tagged));
         self.region(ty.clone(), |this, done| {
-            for Arm { pattern, guard, body } in arms {
+            for (position, Arm { pattern, guard, body }) in arms.iter().enumerate() {
+                if certain == Some(position) {
+                    return this.pattern(pattern, place, None).and_then(|()| this.expr(body));
+                }
                 this.attempt(|this, skip| {
                     this.guarded(pattern, &place, guard.as_ref(), skip)?;
                     let value = this.expr(body)?;
@@ -273,5 +318,5 @@ impl Lowering {
 }
 
 fn is_leaf(ty: &Type) -> bool {
-    matches!(ty, Type::Scalar(_) | Type::Enum(_) | Type::Pointer(_) | Type::Array(_, 9..))
+    matches!(ty, Type::Scalar(_) | Type::Pointer(_) | Type::Array(_, 9..))
 }

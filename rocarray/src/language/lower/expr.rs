@@ -3,10 +3,10 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::value::{Place, Range, Value};
-use super::{Flow, Lowering, Stop, refuse};
-use crate::base::element::{Constant, Type};
-use crate::ir::{Stmt, Temp};
+use super::value::{Place, Value, has_pointer};
+use super::{Flow, Lowering, refuse, variant};
+use crate::base::element::{Bounds, Constant, Described, Type};
+use crate::ir::Temp;
 use crate::language::tree::{Expr, Slot};
 
 /// A longer `[x; N]` is filled by a loop.
@@ -27,16 +27,18 @@ impl Lowering {
                 self.locate(expr).and_then(|place| self.copy(&place))
             }
             Expr::Borrow(target, mutable) => self.reference(target, *mutable),
-            Expr::Negate(operand, site) => self.operand(operand).and_then(|x| self.negate(x, site)),
-            Expr::Not(operand) => self.operand(operand).and_then(|x| self.complement(x)),
-            Expr::Binary(op, left, right, site) => self.binary_expr(*op, left, right, site),
+            Expr::Negate(operand, site, overload) => self.unary(true, operand, site, *overload),
+            Expr::Not(operand, site, overload) => self.unary(false, operand, site, *overload),
+            Expr::Binary(op, left, right, site, overload) => {
+                self.binary_expr(*op, [left, right], site, *overload)
+            }
             Expr::And(..) | Expr::Or(..) | Expr::Let(..) => self.logic(expr),
             Expr::Assign(place, value) => {
                 let (value, place) = (self.expr(value)?, self.place(place)?);
                 self.write(&place, value).map(|()| Value::unit())
             }
-            Expr::Compound { op, place, value, order, site } => {
-                self.compound(*op, place, value, *order, site)
+            Expr::Compound { op, place, value, order, site, overload } => {
+                self.compound(*op, [place, value], *order, site, *overload)
             }
             Expr::Cast(operand, slot) => self.cast_expr(operand, &self.slot_type(*slot)),
             Expr::Range { start, end, inclusive } => self.range(*start, *end, *inclusive),
@@ -47,7 +49,9 @@ impl Lowering {
             Expr::Repeat(value, slot) => {
                 self.expr(value).and_then(|value| self.repeat(self.slot_type(*slot), value))
             }
-            Expr::Struct { ty, fields, rest } => self.record(self.slot_type(*ty), fields, *rest),
+            Expr::Struct { ty, name, fields, rest } => {
+                self.record(self.slot_type(*ty), name, fields, *rest)
+            }
             Expr::Block(statements, tail) => {
                 statements.iter().try_for_each(|statement| self.statement(statement))?;
                 tail.map_or(Ok(Value::unit()), |tail| self.expr(tail))
@@ -57,11 +61,7 @@ impl Lowering {
                 self.branch(test, then, *otherwise, typed(self, ty))
             }
             Expr::Match(value, arms, ty) => self.arms(value, arms, typed(self, ty)),
-            Expr::Loop(body) => {
-                let body = self.loop_body(|this| this.expr(body).map(drop))?;
-                self.block.push(Stmt::Loop(body));
-                Err(Stop::Diverged)
-            }
+            Expr::Loop(body) => self.forever(|this| this.expr(body).map(drop)),
             Expr::For(pattern, source, body, unroll) => {
                 self.for_loop(pattern, source, body, *unroll)
             }
@@ -76,7 +76,13 @@ impl Lowering {
             }
             Expr::Call(slot, args, site) => self.call_expr(*slot, args, site),
             Expr::Method { receiver, args, slot, site } => self.method(receiver, args, *slot, site),
-            Expr::Iterate(source) => self.expr(source).and_then(|source| self.iterate(source)),
+            Expr::Try(value, site) => self.or_return(value, site),
+            Expr::Iterate(source) => {
+                self.expr(source).and_then(|source| match self.type_of(&source) {
+                    Type::Range(..) | Type::Struct(_) | Type::Enum(_) => Ok(source),
+                    _ => self.iterate(source).map(Value::Iterator),
+                })
+            }
             Expr::Text(text) => Ok(Value::Text(text)),
             Expr::Panic(message) => self.panic(message),
             Expr::Print(message) => self.print(message),
@@ -111,6 +117,9 @@ impl Lowering {
     fn cast_expr(&mut self, operand: &'static Expr, ty: &Type) -> Flow {
         let value = self.expr(operand)?;
         match ty.scalar() {
+            Some(scalar) if self.type_of(&value).is_tagged() => {
+                self.discriminant(&value).map(|number| self.cast(number, scalar).into())
+            }
             Some(scalar) => self.whole(&value).map(|value| self.cast(value, scalar).into()),
             None => self.coerce(Place::Value(value), ty),
         }
@@ -122,9 +131,32 @@ impl Lowering {
         end: Option<&'static Expr>,
         inclusive: bool,
     ) -> Flow {
-        let mut bound =
-            |bound: Option<&'static Expr>| bound.map(|bound| self.operand(bound)).transpose();
-        Ok(Value::Range(Range { start: bound(start)?, end: bound(end)?, inclusive, step: None }))
+        let bounds = Bounds { start: start.is_some(), end: end.is_some(), inclusive };
+        let mut parts =
+            start.into_iter().chain(end).map(|bound| self.expr(bound)).collect::<Flow<Vec<_>>>()?;
+        let item = parts.first().map_or_else(usize::ty, |bound| self.type_of(bound));
+        parts.extend((bounds.start && inclusive).then(|| self.truth(false).into()));
+        Ok(Value::Parts(Type::Range(Arc::new(item), bounds), parts.into()))
+    }
+
+    /// `array::from_fn`.
+    pub(super) fn array_from_fn(&mut self, ty: Type, function: &Value) -> Flow {
+        let Type::Array(_, len) = ty else { return refuse("this is not an array") };
+        if len <= MAX_LISTED {
+            let parts = (0..len).map(|index| {
+                let index = self.usize(index);
+                self.apply(function.clone(), vec![index.into()])
+            });
+            return parts.collect::<Flow<_>>().and_then(|parts| self.array(ty, parts));
+        }
+        let array = Place::Memory(self.variable(&ty));
+        let (bounds, first) = ([self.usize(0), self.usize(len)], self.first(&array)?);
+        self.count(bounds, None, |this, index| {
+            let (value, element) =
+                (this.apply(function.clone(), vec![index.into()])?, this.offset(first, index));
+            this.write(&Place::Memory(element), value)
+        })?;
+        Ok(self.read(&array))
     }
 
     /// An array of constants becomes a table, which needs no private memory.
@@ -153,6 +185,12 @@ impl Lowering {
                 .map(|part| self.as_constant(part))
                 .collect::<Option<_>>()
                 .map(Constant::Parts),
+            Value::Parts(ty, parts) if ty.is_tagged() && !has_pointer(ty) => {
+                let Constant::Bits(number) = self.as_constant(&parts[0])? else { return None };
+                let fields = parts[ty.variants().swap_remove(number as usize)].iter();
+                let fields = fields.map(|field| self.as_constant(field)).collect::<Option<_>>()?;
+                Some(Constant::Variant(number as usize, fields))
+            }
             _ => None,
         }
     }
@@ -176,18 +214,22 @@ impl Lowering {
     fn record(
         &mut self,
         ty: Type,
+        name: &str,
         fields: &'static [(&'static str, Expr)],
         rest: Option<&'static Expr>,
     ) -> Flow {
-        if let (Type::Option(payload), [(_, value)]) = (&ty, fields) {
-            let value = self.expr(value)?;
-            let (present, payload) = (self.truth(true), self.coerce(Place::Value(value), payload)?);
-            return Ok(self.option(present, payload));
+        if ty.is_tagged() {
+            let (number, names) = variant::find(&ty, name)?;
+            let given = fields.iter().map(|(name, value)| Ok((name, self.expr(value)?)));
+            let mut given = given.collect::<Flow<Vec<_>>>()?;
+            given.sort_by_key(|(name, _)| names.iter().position(|known| known == *name));
+            return self.variant(&ty, number, given.into_iter().map(|field| field.1).collect());
         }
-        let mut given = vec![None; ty.parts().len()];
+        let types = ty.parts();
+        let mut given = vec![None; types.len()];
         for (name, value) in fields {
             let (index, value) = (self.field_index(&ty, name)?, self.expr(value)?);
-            given[index] = Some(value);
+            given[index] = Some(self.coerce(Place::Value(value), &types[index])?);
         }
         let rest = rest.map_or(Ok(Value::unit()), |rest| self.expr(rest))?;
         let parts = given

@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use super::method::unknown;
 use super::value::Value;
-use super::{Flow, Lowering};
-use crate::base::element::{Scalar, Type};
+use super::{Flow, Lowering, refuse};
+use crate::base::element::{Kind, Scalar, Type};
 use crate::base::operation::Operation;
 use crate::ir::{BinOp, Op, Temp};
 use crate::language::Operand;
@@ -22,6 +22,13 @@ impl Lowering {
         use Operation as O;
         if let (O::ThenSome, [test, value]) = (operation, &args[..]) {
             return self.whole(test).map(|test| self.option(test, value.clone()));
+        }
+        let is_built_in =
+            |ty: &Type| matches!(ty, Type::Scalar(_) | Type::Complex(_) | Type::Option(_));
+        if let (O::From | O::Into, [value]) = (operation, &args[..])
+            && !(self.type_of(value).scalar().is_some() && is_built_in(result))
+        {
+            return self.conversion(value.clone(), result);
         }
         let mut operands = Vec::new();
         for arg in args {
@@ -40,6 +47,17 @@ impl Lowering {
             }
             (O::ToBits | O::FromBits, Type::Scalar(_), []) => {
                 Ok(self.define(result.clone(), Op::Reinterpret(x)).into())
+            }
+            (O::ToLeBytes | O::ToNeBytes | O::FromLeBytes | O::FromNeBytes, _, []) => {
+                Ok(self.define(result.clone(), Op::Reinterpret(x)).into())
+            }
+            (O::ToBeBytes, _, []) => {
+                let bytes = self.define(result.clone(), Op::Reinterpret(x));
+                self.reversed(bytes)
+            }
+            (O::FromBeBytes, _, []) => {
+                let bytes = self.reversed(x).and_then(|bytes| self.whole(&bytes))?;
+                Ok(self.define(result.clone(), Op::Reinterpret(bytes)).into())
             }
             (O::IsZero | O::IsOne, Type::Scalar(_) | Type::Complex(_), []) => {
                 let number = self.usize((operation == O::IsOne).into());
@@ -65,7 +83,35 @@ impl Lowering {
         }
     }
 
-    fn convert(&mut self, x: Temp, to: &Type) -> Flow {
+    fn reversed(&mut self, array: Temp) -> Flow {
+        let parts = self.parts(&array.into())?.into_iter().rev().collect();
+        Ok(Value::Parts(self.program.ty(array).clone(), parts))
+    }
+
+    /// `From` and `Into`, as the user or `core` implements them.
+    pub(super) fn conversion(&mut self, value: Value, to: &Type) -> Flow {
+        let from = self.type_of(&value);
+        let converts = |[source, _, target]: &[Type; 3]| (source, target) == (&from, to);
+        if let Some(function) = self.implementation(Kind::From, &[&from, to], converts) {
+            return self.run(function, vec![value]);
+        }
+        match (&from, to) {
+            _ if from == *to => Ok(value),
+            (Type::Scalar(_), Type::Scalar(_) | Type::Complex(_)) => {
+                self.whole(&value).and_then(|x| self.convert(x, to))
+            }
+            (Type::Array(..), Type::Tuple(_)) | (Type::Tuple(_), Type::Array(..)) => {
+                Ok(Value::Parts(to.clone(), self.parts(&value)?.into()))
+            }
+            (_, Type::Option(payload)) if **payload == from => self.variant(to, 1, vec![value]),
+            _ => refuse(
+                "device code lacks this conversion; put `#[roc_device]` on its `impl From`, and declare \
+                 any bounds of that `impl` on the type too",
+            ),
+        }
+    }
+
+    pub(super) fn convert(&mut self, x: Temp, to: &Type) -> Flow {
         match (self.program.ty(x), to) {
             (from, _) if from == to => Ok(x.into()),
             (Type::Scalar(_), Type::Scalar(to)) => Ok(self.cast(x, *to).into()),

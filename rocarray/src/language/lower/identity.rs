@@ -5,7 +5,7 @@
 //! cannot compare the two at compile time, but it prints the path of each, and those must agree. If a
 //! release of Rust printed them otherwise, calls would be refused and none would go wrong.
 
-use crate::language::tree::{BuiltIn, Function, Names};
+use crate::language::tree::{Body, BuiltIn, Function, Names};
 
 /// The crates whose functions the built-ins are.
 const CRATES: [&str; 5] = ["core", "std", "half", "num_complex", "num_traits"];
@@ -28,6 +28,8 @@ fn plain(path: &str) -> String {
 /// Whether a function is a library's own: for a trait's item, whether the trait is.
 fn is_of_library(path: &str) -> bool {
     let owner = path.rsplit_once(" as ").filter(|_| path.starts_with('<')).map_or(path, |(_, t)| t);
+    let in_impl = path.split_once("::<impl ").filter(|(_, rest)| rest.contains(" for "));
+    let owner = in_impl.map_or(owner, |(_, name)| name);
     owner.split("::").next().is_some_and(|name| CRATES.contains(&name))
 }
 
@@ -41,10 +43,17 @@ impl Names {
         }
         let (function, twin) = (plain(self.function), plain(self.twin));
         let (owner, name) = function.rsplit_once("::").unwrap_or_default();
+        let is_in_core =
+            |module, wanted| name == wanted && function.starts_with(&format!("core::{module}::"));
         match found {
-            Function::BuiltIn(BuiltIn::Constructor) => {
-                function.trim_end_matches("::{{constructor}}") == plain(self.result)
+            Function::BuiltIn(BuiltIn::Constructor(variant)) => {
+                let (path, ty) =
+                    (function.trim_end_matches("::{{constructor}}"), plain(self.result));
+                path == ty || path == format!("{ty}::{variant}")
             }
+            Function::BuiltIn(BuiltIn::ArrayFromFn) => is_in_core("array", "from_fn"),
+            Function::BuiltIn(BuiltIn::IterFromFn) => is_in_core("iter", "from_fn"),
+            Function::Rust(Body { library: Some(module), name, .. }, _) => is_in_core(module, name),
             Function::BuiltIn(built_in) => {
                 let wanted = match *built_in {
                     BuiltIn::Numeric(operation) => operation.name(),

@@ -194,7 +194,7 @@ impl Lowering {
         let (len, start, width) =
             (self.len(&base)?, self.whole(start)?, self.usize(ty.parts().len()));
         let end = self.call("saturating_add", &[start, width]);
-        let range = Range { start: Some(start), end: Some(end), inclusive: false, step: None };
+        let range = Range { start: Some(start), end: Some(end), inclusive: false };
         let part = self.subslice(&base, len, range, true)?.place;
         let address = self.first(&part)?;
         Ok(match values {
@@ -234,7 +234,7 @@ impl Lowering {
     /// Moves each scalar on its own, so that a `bool` from a lane that has failed is still one.
     fn shuffle(&mut self, kind: Shuffle, value: &Value, reach: Temp) -> Flow {
         let ty = self.type_of(value);
-        if !matches!(ty, Type::Scalar(_) | Type::Enum(_)) {
+        if !matches!(ty, Type::Scalar(_)) {
             let parts = self.parts(value)?.into_iter().map(|part| self.shuffle(kind, &part, reach));
             return Ok(Value::Parts(ty, parts.collect::<Flow<_>>()?));
         }

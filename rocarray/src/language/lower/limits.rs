@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::{Flow, Lowering, refuse};
-use crate::language::tree::{Body, Function, Slot};
+use crate::language::tree::{Body, Call, Function, Slot};
 
 /// The most expressions in a kernel, once every call is inlined.
 const MAX_SIZE: usize = 2_000_000;
@@ -62,12 +62,15 @@ impl Lowering {
         depth: usize,
     ) -> usize {
         slots.iter().fold(body.size, |total, slot| {
-            let Slot::Call(call) = slot else { return total };
-            let key = call.describe as usize;
+            let (&Slot::Call(Call { describe, .. }) | &Slot::Overload(Some(describe))) = slot
+            else {
+                return total;
+            };
+            let key = describe as usize;
             // A recursive call finds the 0, and lowering refuses it by its depth.
             if depth < MAX_DEPTH
                 && !known.contains_key(&key)
-                && let Function::Rust(body, slots) = self.function(call.describe)
+                && let Function::Rust(body, slots) = self.function(describe)
             {
                 known.insert(key, 0);
                 let size = self.inlined_size(body, &slots, known, depth + 1);

@@ -1,17 +1,28 @@
-//! The methods of slices, arrays, views and `Option`.
+//! The methods that [`library`](crate::language::library) is written with, and those of views.
 
 use super::value::{Place, Range, Value};
 use super::{Flow, Lowering, refuse};
-use crate::base::element::Type;
-use crate::ir::{BOOL, BinOp};
+use crate::base::element::{Impls, Kind, Type};
+use crate::ir::BinOp;
 use crate::language::reason;
-use crate::language::tree::{BuiltIn, Expr, OptionMethod, SliceMethod, ViewMethod};
+use crate::language::tree::{Adapter, BuiltIn, Expr, SliceMethod, ViewMethod};
 use crate::runtime::Site;
 
-const OWN_CLONE: &str = "this type has a `clone` of its own; put `#[roc_device]` on that `impl`";
+const HIDDEN: &str =
+    "this type has an inherent method of this name; put `#[roc_device]` on that `impl`";
+
+/// Refuses the method of a derived trait if rustc calls an inherent one of its name.
+fn unless_hidden(ty: &Type, derived: Impls) -> Flow<()> {
+    let hidden = match ty {
+        Type::Struct(ty) => ty.hidden,
+        Type::Enum(ty) => ty.hidden,
+        _ => Impls::NONE,
+    };
+    if hidden.has(derived) { refuse(HIDDEN) } else { Ok(()) }
+}
 
 impl SliceMethod {
-    fn may_write(self) -> bool {
+    pub(super) fn may_write(self) -> bool {
         use SliceMethod::*;
         matches!(self, GetMut | GetUncheckedMut | Swap | Fill | SplitAtMut | AsMutSlice | IterMut)
     }
@@ -30,6 +41,20 @@ impl Lowering {
         result: &Type,
         site: &'static Site,
     ) -> Flow {
+        self.at(site);
+        if let BuiltIn::Adapter(_) | BuiltIn::Total(_) = method {
+            let items = self
+                .iterator_receiver(receiver, matches!(method, BuiltIn::Adapter(Adapter::ByRef)))?;
+            let other = self.exprs(args)?.pop().unwrap_or_else(Value::unit);
+            self.at(site);
+            return match method {
+                BuiltIn::Total(op) => self.total(op, &items, result),
+                BuiltIn::Adapter(adapter) => {
+                    self.adapter(adapter, items, other).map(Value::Iterator)
+                }
+                _ => unknown("this method"),
+            };
+        }
         let place = self.peel(receiver)?;
         // A receiver that is taken by value is read before the arguments are evaluated.
         let place = match method {
@@ -47,21 +72,51 @@ impl Lowering {
                 args.insert(0, number);
                 self.numeric(operation, args, result)
             }
-            (BuiltIn::Option(method), option) => self.option_method(method, &option, &args, result),
             (BuiltIn::View(method), view) => self.view_method(method, &view),
-            (BuiltIn::Adapter(adapter), source) => {
-                self.adapter(adapter, source, args.pop().unwrap_or_else(Value::unit))
+            (BuiltIn::Is(number), value) => {
+                self.leaf_part(&value, 0).map(|tag| self.is_variant(tag, number).into())
             }
-            (BuiltIn::RangeContains, Value::Range(range)) => {
-                self.range_contains(range, args.remove(0))
+            (BuiltIn::Unwrap, value) => self
+                .unwrap(&value, if let [Value::Text(text)] = args[..] { Some(text) } else { None }),
+            (BuiltIn::RangeContains, range) => self.range_contains(&range, args.remove(0)),
+            (BuiltIn::Order(is_total), value) => {
+                unless_hidden(
+                    &self.type_of(&value),
+                    if is_total { Impls::TOTAL_ORDER } else { Impls::ORDER },
+                )?;
+                self.order(is_total, value, args.remove(0))
             }
-            (BuiltIn::Clone, value) => match result {
-                Type::Struct(ty) if ty.hides_clone => refuse(OWN_CLONE),
-                Type::Enum(ty) if ty.hides_clone => refuse(OWN_CLONE),
-                _ => Ok(value),
-            },
+            (BuiltIn::Clone, Value::Iterator(items)) if !items.can_clone() => refuse(
+                "device code clones only the iterators that have no closure or `mut`; make another",
+            ),
+            (BuiltIn::Clone, value) => {
+                match self.implementation(Kind::Clone, &[result], |_| true) {
+                    Some(function) => self.run(function, vec![value]),
+                    None => unless_hidden(result, Impls::CLONE).map(|()| value),
+                }
+            }
             _ => refuse("this method is not available in device code"),
         }
+    }
+
+    fn range_contains(&mut self, range: &Value, value: Value) -> Flow {
+        let (value, Range { start, end, inclusive }) = (self.follow(value)?, self.bounds(range)?);
+        if self.type_of(&value).scalar().is_none() {
+            return refuse("device code has ranges of numbers only; compare with `<` and `<=`");
+        }
+        let (value, mut inside) = (self.whole(&value)?, self.truth(true));
+        if start.is_some() && inclusive {
+            inside = self.leaf_part(range, 2).map(|exhausted| self.not(exhausted))?;
+        }
+        for (op, bound) in
+            [(BinOp::Ge, start), (if inclusive { BinOp::Le } else { BinOp::Lt }, end)]
+        {
+            if let Some(bound) = bound {
+                let test = self.binary(op, value, bound);
+                inside = self.binary(BinOp::BitAnd, inside, test);
+            }
+        }
+        Ok(inside.into())
     }
 
     pub(super) fn fill(&mut self, base: &Place, value: Value) -> Flow {
@@ -81,20 +136,13 @@ impl Lowering {
     ) -> Flow {
         use SliceMethod::*;
         let len = self.len(base)?;
-        let get = |this: &mut Self, index: &Value| {
-            this.index(base, index, false)
-                .map(|found| this.option(found.inside, this.borrow(found.place)))
-        };
         match (method, args) {
             (Len, []) => Ok(len.into()),
             (IsEmpty, []) => Ok(self.with(BinOp::Eq, len, 0).into()),
             (AsSlice | AsMutSlice, []) => self.as_slice(base),
-            (Get | GetMut, [index]) => get(self, index),
-            (First | Last, []) => {
-                let index =
-                    if method == First { self.usize(0) } else { self.with(BinOp::Sub, len, 1) };
-                get(self, &index.into())
-            }
+            (Get | GetMut, [index]) => self
+                .index(base, index, false)
+                .map(|found| self.option(found.inside, self.borrow(found.place))),
             (GetUnchecked | GetUncheckedMut, [index]) => {
                 self.index(base, index, false).map(|found| self.borrow(found.place))
             }
@@ -108,23 +156,11 @@ impl Lowering {
                 let beyond = self.binary(BinOp::Gt, middle, len);
                 self.fail_if(beyond, reason::SPLIT);
                 let halves = [(None, Some(middle)), (Some(middle), None)].map(|(start, end)| {
-                    let range = Range { start, end, inclusive: false, step: None };
+                    let range = Range { start, end, inclusive: false };
                     self.subslice(base, len, range, false).map(|half| self.borrow(half.place))
                 });
                 Ok(self.tuple(halves.into_iter().collect::<Flow<_>>()?))
             }
-            (Contains, [wanted]) => self.region(Some(BOOL), |this, done| {
-                let (bounds, first) = ([this.usize(0), len], this.first(base)?);
-                this.count(bounds, None, |this, position| {
-                    this.attempt(|this, next| {
-                        let element = this.offset(first, position);
-                        let equal = this.compare(BinOp::Eq, element.into(), wanted.clone())?;
-                        this.require(equal, next)?;
-                        this.leave(done, equal.into())
-                    })
-                })?;
-                Ok(this.truth(false).into())
-            }),
             (Map, [function]) => {
                 let array = self.read(base);
                 let parts = self
@@ -133,7 +169,7 @@ impl Lowering {
                     .map(|part| self.apply(function.clone(), vec![part]));
                 parts.collect::<Flow<_>>().and_then(|parts| self.array(result.clone(), parts))
             }
-            (Iter | IterMut, []) => self.elements(base).map(Value::Sequence),
+            (Iter | IterMut, []) => self.elements(base).map(Value::Iterator),
             _ => refuse("this method takes other arguments"),
         }
     }
@@ -149,47 +185,5 @@ impl Lowering {
             ViewMethod::Len => Ok(len.into()),
             ViewMethod::IsEmpty => Ok(self.with(BinOp::Eq, len, 0).into()),
         }
-    }
-
-    fn option_method(
-        &mut self,
-        method: OptionMethod,
-        option: &Value,
-        args: &[Value],
-        result: &Type,
-    ) -> Flow {
-        use OptionMethod::*;
-        let (present, payload) = (self.leaf_part(option, 0)?, self.part(option, 1)?);
-        match (method, args) {
-            (IsSome, []) => return Ok(present.into()),
-            (IsNone, []) => return Ok(self.not(present).into()),
-            (Unwrap, _) => {
-                let text = if let [Value::Text(text)] = args { text } else { reason::UNWRAP_NONE };
-                self.check(present, &[], move |_| text.into());
-                return Ok(payload);
-            }
-            _ => {}
-        }
-        let some = |this: &mut Self, skip| {
-            this.require(present, skip)?;
-            let mapped = match (method, args) {
-                (UnwrapOr | UnwrapOrElse, _) => return Ok(payload),
-                (Or, _) => payload,
-                (Copied, _) => {
-                    this.dereference(&Place::Value(payload)).map(|place| this.read(&place))?
-                }
-                (Map, [function]) => this.apply(function.clone(), vec![payload])?,
-                (AndThen | MapOr, [.., function]) => {
-                    return this.apply(function.clone(), vec![payload]);
-                }
-                _ => return refuse("this method takes other arguments"),
-            };
-            Ok(this.option(present, mapped))
-        };
-        self.either(Some(result.clone()), some, |this| match (method, args) {
-            (UnwrapOr | Or | MapOr, [fallback, ..]) => Ok(fallback.clone()),
-            (UnwrapOrElse, [function]) => this.apply(function.clone(), Vec::new()),
-            _ => Ok(this.zero(result).into()),
-        })
     }
 }

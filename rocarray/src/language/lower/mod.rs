@@ -6,6 +6,7 @@
 mod build;
 mod call;
 mod captures;
+mod compare;
 mod control;
 mod expr;
 mod float;
@@ -21,6 +22,7 @@ mod pattern;
 mod place;
 mod report;
 mod value;
+mod variant;
 
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -59,6 +61,8 @@ struct Frame {
     slots: Rc<[Slot]>,
     locals: HashMap<usize, Place>,
     labels: HashMap<usize, Label>,
+    /// In a function of the library, where the user's code called it.
+    caller: Option<&'static Site>,
 }
 
 struct Lowering {
@@ -72,6 +76,12 @@ struct Lowering {
     /// That of the innermost call.
     footprint: Footprint,
     overflow_checks: bool,
+    /// Whether the place that was located last went through an `IndexMut`.
+    used_index_mut: bool,
+    /// The first pattern that borrows a variant's field in memory that may be an array's, and the same
+    /// for shared memory.
+    lent_payload: Option<&'static Site>,
+    lent_shared_payload: Option<&'static Site>,
 }
 
 /// What describes a `roc_fn!`, and how many elements it takes.
@@ -154,8 +164,15 @@ fn lower_here(
         progress: Progress::default(),
         footprint: Footprint::default(),
         overflow_checks,
+        used_index_mut: false,
+        lent_payload: None,
+        lent_shared_payload: None,
     };
     let built = lowering.check_size(body, &slots).and_then(|()| build(&mut lowering, body, slots));
+    let built = match built {
+        Err(Stop::Refused(_)) => built,
+        _ => lowering.check_payloads(),
+    };
     if let Err(Stop::Refused(reason)) = built {
         let Site { file, line, column, text } = lowering.site;
         return Err(Error::invalid(format!(
@@ -193,7 +210,7 @@ fn lower_here(
 
 impl Frame {
     fn new(slots: Rc<[Slot]>) -> Self {
-        Self { slots, locals: HashMap::new(), labels: HashMap::new() }
+        Self { slots, locals: HashMap::new(), labels: HashMap::new(), caller: None }
     }
 }
 
@@ -219,9 +236,11 @@ impl Lowering {
     fn argument(&mut self, ty: &Type, packing: &mut Packing<'_>) -> Value {
         let (size, space) = match ty {
             Type::Scalar(scalar) => (scalar.size(), Space::Unknown),
-            Type::Enum(_) => (8, Space::Unknown),
             Type::Pointer(_) if packing.writable.next() == Some(&false) => (8, Space::ReadOnly),
-            Type::Pointer(_) => (8, Space::Global),
+            Type::Pointer(element) => {
+                self.program.writes_payloads |= element.mentions(&Type::has_payload);
+                (8, Space::Global)
+            }
             _ => {
                 let parts = ty.parts().iter().map(|part| self.argument(part, packing)).collect();
                 if let (Type::View(_, 1..), Some(last)) = (ty, self.program.arguments.last_mut()) {

@@ -1,20 +1,16 @@
 //! Rust's operators.
 
-use super::call::receiver_type;
 use super::value::{Place, Value};
 use super::{Flow, Lowering, Stop, refuse};
-use crate::base::element::operators::{Kind, Operators};
-use crate::base::element::{Described, Scalar, Type};
+use crate::base::element::{Described, Kind, Scalar, Type};
 use crate::ir::{BOOL, BinOp, Op, Temp};
 use crate::language::reason;
-use crate::language::tree::{Expr, Function};
+use crate::language::tree::{Expr, Function, Slot};
 use crate::runtime::Site;
 
-const NO_OPERATORS: &str = "device code lacks this operator; for your own struct, mark its `impl` of \
-    `+ - * / %`, their assigning forms or negation `#[roc_device]`, and declare any bounds of that \
-    `impl` on the struct too";
+const NO_OPERATORS: &str = "device code lacks this operator; for your own type, put `#[roc_device]` on \
+    its `impl`. For generic code to find it, declare any bounds of that `impl` on the type too";
 
-/// The rows of a struct's table for an operator and for its assigning form.
 fn kinds(op: BinOp) -> Option<(Kind, Kind)> {
     Some(match op {
         BinOp::Add => (Kind::Add, Kind::AddAssign),
@@ -22,42 +18,78 @@ fn kinds(op: BinOp) -> Option<(Kind, Kind)> {
         BinOp::Mul => (Kind::Mul, Kind::MulAssign),
         BinOp::Div => (Kind::Div, Kind::DivAssign),
         BinOp::Rem => (Kind::Rem, Kind::RemAssign),
+        BinOp::BitAnd => (Kind::BitAnd, Kind::BitAndAssign),
+        BinOp::BitOr => (Kind::BitOr, Kind::BitOrAssign),
+        BinOp::BitXor => (Kind::BitXor, Kind::BitXorAssign),
+        BinOp::Shl => (Kind::Shl, Kind::ShlAssign),
+        BinOp::Shr => (Kind::Shr, Kind::ShrAssign),
         _ => return None,
     })
 }
 
 /// The function of a struct's own operator.
-fn user_operator(kind: Kind, operands: [Type; 2]) -> Option<Function> {
-    (Operators::find(kind, &operands)?.describe)().downcast().ok().map(|function| *function)
-}
-
 impl Lowering {
+    /// The user's `impl` of a trait in the tables of some types, if exactly one has such parameters and
+    /// such a result. `usize` and `u64` look the same here.
+    pub(super) fn implementation(
+        &self,
+        kind: Kind,
+        owners: &[&Type],
+        fits: impl Fn(&[Type; 3]) -> bool,
+    ) -> Option<Function> {
+        let entries = owners.iter().flat_map(|ty| ty.operators().of_kind(kind as usize));
+        let mut entries = entries.filter(|entry| fits(&(entry.types)()));
+        let found = entries.next()?;
+        let is_unique = entries.all(|other| (other.ids)() == (found.ids)());
+        (found.describe)().downcast().ok().filter(|_| is_unique).map(|function| *function)
+    }
+
+    /// The user's `impl` that rustc chose for a node.
+    pub(super) fn overload(&mut self, slot: Option<usize>) -> Option<Function> {
+        let Slot::Overload(describe) = self.frame.slots[slot?] else { return None };
+        describe.map(|describe| self.function(describe))
+    }
+
+    /// Whether a `!` may have an operand that is no `bool`.
+    pub(super) fn is_overloaded(&self, expr: &Expr) -> bool {
+        matches!(expr, Expr::Not(_, _, Some(_)))
+    }
+
+    fn own_operator(
+        &mut self,
+        kind: Kind,
+        slot: Option<usize>,
+        [left, right]: [Type; 2],
+    ) -> Option<Function> {
+        let takes = |[a, b, _]: &[Type; 3]| (a, b) == (&left, &right);
+        self.overload(slot).or_else(|| self.implementation(kind, &[&left, &right], takes))
+    }
+
     pub(super) fn binary_expr(
         &mut self,
         op: BinOp,
-        left: &'static Expr,
-        right: &'static Expr,
+        [left, right]: [&'static Expr; 2],
         site: &'static Site,
+        overload: Option<usize>,
     ) -> Flow {
         let (left, right) = (self.expr(left)?, self.expr(right)?);
         self.at(site);
-        if op.negated().is_some() {
+        let Some((kind, _)) = kinds(op) else {
             return self.compare(op, left, right).map(Value::Temp);
-        }
-        let operands = [&left, &right].map(|side| self.type_of(side));
-        match kinds(op).and_then(|(kind, _)| user_operator(kind, operands)) {
-            Some(Function::Rust(body, slots)) => self.inline(body, slots, vec![left, right]),
-            _ => self.arithmetic(op, left, right),
+        };
+        match self.own_operator(kind, overload, [&left, &right].map(|side| self.type_of(side))) {
+            Some(function) => self.run(function, vec![left, right]),
+            None => self.arithmetic(op, left, right),
         }
     }
 
     pub(super) fn compound(
         &mut self,
         op: BinOp,
-        place: &'static Expr,
-        value: &'static Expr,
+        [place, value]: [&'static Expr; 2],
         order: Option<usize>,
         site: &'static Site,
+        overload: Option<usize>,
     ) -> Flow {
         let (locating, place) = self.detached(|this| this.place(place));
         let (computing, value) = self.detached(|this| this.expr(value));
@@ -82,19 +114,19 @@ impl Lowering {
             }
         };
         self.at(site);
-        let operands = [self.place_type(&place), self.type_of(&value)];
-        if let Some(Function::Rust(body, slots)) =
-            kinds(op).and_then(|(_, kind)| user_operator(kind, operands))
+        let operands = [self.place_type(&place).pointer(), self.type_of(&value)];
+        if let Some(function) =
+            kinds(op).and_then(|(_, kind)| self.own_operator(kind, overload, operands))
         {
-            let this = self.coerce(place, &receiver_type(body, &slots))?;
-            return self.inline(body, slots, vec![this, value]);
+            let place = self.mutable(place)?;
+            return self.run(function, vec![self.borrow(place), value]);
         }
         let old = self.read(&place);
         let new = self.arithmetic(op, old, value)?;
         self.write(&place, new).map(|()| Value::unit())
     }
 
-    fn arithmetic(&mut self, op: BinOp, left: Value, right: Value) -> Flow {
+    pub(super) fn arithmetic(&mut self, op: BinOp, left: Value, right: Value) -> Flow {
         let (left, right) = (self.follow(left)?, self.follow(right)?);
         let (a, b) = (self.whole(&left)?, self.whole(&right)?);
         let result = match (self.type_of(&left), self.type_of(&right)) {
@@ -174,8 +206,30 @@ impl Lowering {
         );
     }
 
-    pub(super) fn negate(&mut self, x: Temp, site: &'static Site) -> Flow {
+    /// `-` if `negates`, and else `!`.
+    pub(super) fn unary(
+        &mut self,
+        negates: bool,
+        operand: &'static Expr,
+        site: &'static Site,
+        overload: Option<usize>,
+    ) -> Flow {
+        let (operand, kind) = (self.expr(operand)?, if negates { Kind::Neg } else { Kind::Not });
         self.at(site);
+        if let Some(function) =
+            self.own_operator(kind, overload, [self.type_of(&operand), <()>::ty()])
+        {
+            return self.run(function, vec![operand]);
+        }
+        let x = self.follow(operand).and_then(|x| self.whole(&x))?;
+        match self.program.discrete(x) {
+            _ if negates => self.negate(x),
+            Some(_) => Ok(self.not(x).into()),
+            None => refuse(NO_OPERATORS),
+        }
+    }
+
+    fn negate(&mut self, x: Temp) -> Flow {
         match self.program.ty(x).clone() {
             Type::Scalar(scalar) if scalar.is_integer() => {
                 if self.overflow_checks {
@@ -186,65 +240,8 @@ impl Lowering {
                 Ok(self.binary(BinOp::Sub, zero, x).into())
             }
             ty @ (Type::Scalar(_) | Type::Complex(_)) => Ok(self.define(ty, Op::Negate(x)).into()),
-            ty => match user_operator(Kind::Neg, [ty, <()>::ty()]) {
-                Some(Function::Rust(body, slots)) => self.inline(body, slots, vec![x.into()]),
-                _ => refuse(NO_OPERATORS),
-            },
+            _ => refuse(NO_OPERATORS),
         }
-    }
-
-    pub(super) fn complement(&mut self, x: Temp) -> Flow {
-        if self.program.discrete(x).is_some() {
-            Ok(self.not(x).into())
-        } else {
-            refuse(NO_OPERATORS)
-        }
-    }
-
-    /// Compares as a pattern does, or as `#[derive(PartialEq, PartialOrd)]` would. The CPU's copy does
-    /// not compile for a type with any other `impl`.
-    pub(super) fn compare(&mut self, op: BinOp, left: Value, right: Value) -> Flow<Temp> {
-        let (left, right) = (self.follow(left)?, self.follow(right)?);
-        let ty = self.type_of(&left);
-        if matches!(ty, Type::Slice(_)) || ty != self.type_of(&right) {
-            return refuse(
-                "device code compares two values of one type, and no slices; write a `for` loop",
-            );
-        }
-        if let Type::Scalar(_) | Type::Enum(_) = ty {
-            let (a, b) = (self.whole(&left)?, self.whole(&right)?);
-            return Ok(self.binary(op, a, b));
-        }
-        if op == BinOp::Ne {
-            return self.compare(BinOp::Eq, left, right).map(|equal| self.not(equal));
-        }
-        let pairs: Vec<_> = self.parts(&left)?.into_iter().zip(self.parts(&right)?).collect();
-        let is_option = matches!(ty, Type::Option(_));
-        let decide = |this: &mut Self, done| {
-            for (position, (a, b)) in pairs.into_iter().enumerate() {
-                this.attempt(|this, same| {
-                    let differ = this.compare(BinOp::Ne, a.clone(), b.clone())?;
-                    this.require(differ, same)?;
-                    let result = if op == BinOp::Eq {
-                        this.truth(false)
-                    } else {
-                        this.compare(op, a.clone(), b)?
-                    };
-                    this.leave(done, result.into())
-                })?;
-                if is_option && position == 0 {
-                    this.attempt(|this, present| {
-                        let absent = this.whole(&a).map(|flag| this.not(flag))?;
-                        this.require(absent, present)?;
-                        let result = this.truth(!matches!(op, BinOp::Lt | BinOp::Gt));
-                        this.leave(done, result.into())
-                    })?;
-                }
-            }
-            Ok(this.truth(!matches!(op, BinOp::Lt | BinOp::Gt)).into())
-        };
-        let result = self.region(Some(BOOL), decide)?;
-        self.whole(&result)
     }
 
     pub(super) fn swap(&mut self, a: &Place, b: &Place) -> Flow {

@@ -1,7 +1,7 @@
 //! Matches places against patterns.
 
-use super::value::{Place, Value, mentions};
-use super::{Flow, Lowering, refuse};
+use super::value::{Place, Value, has_pointer};
+use super::{Flow, Lowering, refuse, variant};
 use crate::base::element::{Constant, Scalar, Type};
 use crate::ir::{BinOp, Label, Op, Temp};
 use crate::language::tree::{Expr, Literal, Pattern, Slot};
@@ -19,7 +19,7 @@ impl Pattern {
                     .chain(after.iter().copied().flatten())
                     .for_each(|inner| inner.walk(visit));
             }
-            Self::Struct(fields) => fields.iter().for_each(|(_, inner)| inner.walk(visit)),
+            Self::Struct(_, fields, _) => fields.iter().for_each(|(_, inner)| inner.walk(visit)),
             Self::Deref(inner) => inner.walk(visit),
             _ => {}
         }
@@ -40,6 +40,14 @@ impl Pattern {
             }
         });
         all
+    }
+}
+
+fn holds_long_array(ty: &Type) -> bool {
+    match ty {
+        Type::Array(element, len) => *len > 4 || holds_long_array(element),
+        Type::View(..) => false,
+        _ => ty.parts().iter().any(holds_long_array),
     }
 }
 
@@ -101,12 +109,21 @@ impl Lowering {
                         require(self, test)
                     })
             }
-            Pattern::Sequence(parts, _) if matches!(self.place_type(&place), Type::Option(_)) => {
-                self.is_present(&place).and_then(|present| require(self, present))?;
-                let payload = self.field(&place, 1)?;
-                parts.first().map_or(Ok(()), |inner| self.pattern(inner, payload, otherwise))
+            Pattern::Struct(name, fields, site) if self.place_type(&place).is_tagged() => {
+                self.at(site);
+                let ty = self.place_type(&place);
+                let (number, names) = variant::find(&ty, name)?;
+                let first = self.require_variant(&place, number, otherwise)?.start;
+                if self.binds_reference(pattern, &ty) {
+                    self.lend_payload(&place);
+                }
+                fields.iter().try_for_each(|(name, inner)| {
+                    let position = names.iter().position(|known| known == name).unwrap_or_default();
+                    let field = self.field(&place, first + position)?;
+                    self.pattern(inner, field, otherwise)
+                })
             }
-            Pattern::Struct(fields) => fields.iter().try_for_each(|(name, inner)| {
+            Pattern::Struct(_, fields, _) => fields.iter().try_for_each(|(name, inner)| {
                 let field =
                     self.field(&place, self.field_index(&self.place_type(&place), name)?)?;
                 self.pattern(inner, field, otherwise)
@@ -129,32 +146,33 @@ impl Lowering {
         Some((ty, value))
     }
 
-    /// Whether a pattern compares anything but the tag of an `Option`, which no array holds.
+    /// Whether a pattern borrows from a value that holds no reference itself.
+    fn binds_reference(&self, pattern: &'static Pattern, whole: &Type) -> bool {
+        let is_reference = |&(_, slot): &(usize, usize)| has_pointer(&self.slot_type(slot));
+        !has_pointer(whole) && pattern.variables().iter().any(is_reference)
+    }
+
+    /// Whether a pattern compares anything but tags.
     pub(super) fn compares_number(&self, pattern: &'static Pattern) -> bool {
         let mut found = false;
         pattern.walk(&mut |inner| {
             found |= match self.constant_in(inner) {
-                Some((ty, _)) => !matches!(ty, Type::Option(_)),
+                Some((_, value)) => {
+                    !matches!(value, Constant::Variant(_, fields) if fields.is_empty())
+                }
                 None => matches!(inner, Pattern::Equal(_) | Pattern::Range { .. }),
             };
         });
         found
     }
 
-    fn is_present(&mut self, option: &Place) -> Flow<Temp> {
-        let flag = self.field(option, 0)?;
-        let flag = self.read(&flag);
-        self.whole(&flag)
-    }
-
     fn equals(&mut self, place: &Place, literal: &Literal) -> Flow<Temp> {
         // A `None` in a pattern does not have the payload's type.
         if let Literal::Constant(slot) = *literal
-            && let Slot::Constant(Type::Option(_), Constant::Parts(payload)) =
-                &self.frame.slots[slot]
-            && payload.is_empty()
+            && let Slot::Constant(_, Constant::Variant(number, ref fields)) = self.frame.slots[slot]
+            && fields.is_empty()
         {
-            return self.is_present(place).map(|present| self.not(present));
+            return self.tag(place).map(|tag| self.is_variant(tag, number));
         }
         let value = self.read(place);
         self.against(BinOp::Eq, &value, literal)
@@ -260,8 +278,8 @@ impl Lowering {
             None => self.read(&place),
         };
         // An array gets its address here and not at each use, which could be in a loop.
-        let indexable = !matches!(value, Value::Table(..))
-            && mentions(&self.type_of(&value), |ty| matches!(ty, Type::Array(_, 5..)));
+        let indexable =
+            !matches!(value, Value::Table(..)) && holds_long_array(&self.type_of(&value));
         let place = if mutable || indexable {
             self.mutable(Place::Value(value))?
         } else {

@@ -39,12 +39,24 @@ impl Lowering {
                 let index = self.field_index(&self.place_type(&base), name)?;
                 self.field(&base, index)
             }
-            Expr::Index(base, index, site) => {
-                let (base, index) = (self.peeled(base)?, self.expr(index)?);
+            Expr::Index(base, index, site, overload, mutable) => {
+                let (base, used_index_mut) = (self.peeled(base)?, self.used_index_mut);
+                let index = self.expr(index)?;
                 self.at(site);
+                if let Some(function) = self.overload(*overload) {
+                    let base = if *mutable { self.mutable(base)? } else { base };
+                    let element = self.run(function, vec![self.borrow(base), index])?;
+                    self.used_index_mut = *mutable;
+                    return self.dereference(&Place::Value(element));
+                }
+                self.used_index_mut = used_index_mut;
                 Ok(self.index(&base, &index, true)?.place)
             }
-            _ => self.expr(expr).map(Place::Value),
+            _ => {
+                let value = self.expr(expr)?;
+                self.used_index_mut = false;
+                Ok(Place::Value(value))
+            }
         }
     }
 
@@ -106,6 +118,9 @@ impl Lowering {
     /// The place itself if it has an address, else a copy that can change, as a temporary can.
     pub(super) fn mutable(&mut self, place: Place) -> Flow<Place> {
         match &place {
+            Place::Value(Value::Iterator(items)) => {
+                Ok(Place::Value(Value::Iterator(self.started(items)?)))
+            }
             Place::Value(value) if value.is_data() => {
                 let variable = self.variable(&self.type_of(value));
                 self.store(variable, value)?;
@@ -130,6 +145,7 @@ impl Lowering {
         let index = match ty {
             Type::Struct(record) => record.fields.iter().position(|field| field.name == name),
             Type::Complex(_) => ["re", "im"].iter().position(|part| *part == name),
+            Type::Range(_, bounds) => Some(usize::from(name == "end" && bounds.start)),
             Type::Tuple(parts) => name.parse().ok().filter(|index| *index < parts.len()),
             _ => None,
         };
@@ -183,8 +199,17 @@ impl Lowering {
             return self.view_element(base, index);
         }
         let len = self.len(base)?;
-        if let Value::Range(range) = index {
-            return self.subslice(base, len, *range, checked);
+        if let Type::Range(..) = self.type_of(index) {
+            let mut range = self.bounds(index)?;
+            if let Range { start: Some(start), end: Some(end), inclusive: true } = range {
+                // An exhausted range selects nothing, after its end.
+                let exhausted = self.leaf_part(index, 2)?;
+                if self.program.constant(exhausted) != Some(0) {
+                    let after = self.with(BinOp::Add, end, 1);
+                    range.start = Some(self.select(exhausted, after, start));
+                }
+            }
+            return self.subslice(base, len, range, checked);
         }
         let index = self.whole(index)?;
         let inside = self.binary(BinOp::Lt, index, len);
@@ -210,7 +235,7 @@ impl Lowering {
         range: Range,
         checked: bool,
     ) -> Flow<Selection> {
-        let Range { start, end, inclusive, .. } = range;
+        let Range { start, end, inclusive } = range;
         let (start, last) = (start.unwrap_or(self.usize(0)), end.unwrap_or(len));
         let fits = self.binary(if inclusive { BinOp::Lt } else { BinOp::Le }, last, len);
         let end = self.with(BinOp::Add, last, inclusive.into());
@@ -249,6 +274,11 @@ impl Lowering {
         let elements = matches!(place, Place::Elements(_));
         match target {
             _ if ty == *target => Ok(self.read(&place)),
+            // An iterator stands for whatever type it was made of.
+            _ if matches!(place, Place::Value(Value::Iterator(_))) => Ok(match target {
+                Type::Pointer(_) => self.borrow(place),
+                _ => self.read(&place),
+            }),
             Type::Pointer(inner) if **inner == ty && elements => {
                 Ok(Value::Reference(Rc::new(self.read(&place))))
             }

@@ -78,6 +78,15 @@ impl Lowering {
     fn operands(&mut self, message: &'static Message) -> Flow<(Vec<Temp>, ir::Text)> {
         let values = self.exprs(message.operands)?;
         self.at(&message.site);
+        self.recorded(values, message.format)
+    }
+
+    /// The numbers that the device records of some values, and what makes text of them.
+    pub(super) fn recorded(
+        &mut self,
+        values: Vec<Value>,
+        format: impl Fn(&[Operand]) -> String + Send + Sync + 'static,
+    ) -> Flow<(Vec<Temp>, ir::Text)> {
         let (mut leaves, mut types) = (Vec::new(), Vec::<Type>::new());
         for value in values {
             let value = self.follow(value)?;
@@ -94,9 +103,7 @@ impl Lowering {
             leaves,
             Arc::new(move |leaves: &[u64]| {
                 let leaves = &mut leaves.iter().copied();
-                (message.format)(
-                    &types.iter().map(|ty| Operand::from_leaves(ty, leaves)).collect::<Vec<_>>(),
-                )
+                format(&types.iter().map(|ty| Operand::from_leaves(ty, leaves)).collect::<Vec<_>>())
             }),
         ))
     }

@@ -3,9 +3,9 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::iterate::Sequence;
+use super::iterate::Iter;
 use super::{Flow, Frame, Lowering, refuse};
-use crate::base::element::{Constant, Described, Type};
+use crate::base::element::{Bounds, Constant, Described, Type};
 use crate::ir::{Op, Temp, layout};
 use crate::language::tree::{self, Body, Slot};
 
@@ -24,8 +24,7 @@ pub(super) enum Value {
     Closure(Rc<Closure>),
     /// The argument of a kernel's function parameter, with the values that it has captured.
     Function(&'static Body, Rc<[Slot]>, Vec<Value>),
-    Range(Range),
-    Sequence(Sequence),
+    Iterator(Iter),
     Text(&'static str),
 }
 
@@ -36,13 +35,12 @@ pub(super) struct Closure {
     pub frame: Frame,
 }
 
+/// The ends of a range of numbers.
 #[derive(Clone, Copy)]
 pub(super) struct Range {
     pub start: Option<Temp>,
     pub end: Option<Temp>,
     pub inclusive: bool,
-    /// A `usize`, after `step_by`.
-    pub step: Option<Temp>,
 }
 
 #[derive(Clone)]
@@ -61,7 +59,8 @@ impl Value {
     /// Whether a device can hold this, as it cannot a closure or an iterator.
     pub fn is_data(&self) -> bool {
         match self {
-            Self::Temp(_) | Self::Parts(..) | Self::Table(..) => true,
+            Self::Temp(_) | Self::Table(..) => true,
+            Self::Parts(_, parts) => parts.iter().all(Self::is_data),
             Self::Reference(target) => target.is_data(),
             _ => false,
         }
@@ -74,14 +73,11 @@ impl From<Temp> for Value {
     }
 }
 
-/// Whether any part of a type, or the type itself, is as `wanted`.
-pub(super) fn mentions(ty: &Type, wanted: fn(&Type) -> bool) -> bool {
-    match ty {
-        _ if wanted(ty) => true,
-        Type::Array(element, _) => mentions(element, wanted),
-        Type::View(..) => mentions(&ty.parts()[0], wanted),
-        _ => ty.parts().iter().any(|part| mentions(part, wanted)),
-    }
+pub(super) const NOT_DATA: &str = "a closure or an iterator cannot be stored, reassigned, or chosen by \
+    `if` or `match`; choose what it is made from instead";
+
+pub(super) fn has_pointer(ty: &Type) -> bool {
+    ty.mentions(&|ty| matches!(ty, Type::Pointer(_)))
 }
 
 impl Lowering {
@@ -99,6 +95,13 @@ impl Lowering {
         let parts = match constant {
             Constant::Bits(bits) => return Ok(self.define(ty.clone(), Op::Constant(*bits)).into()),
             Constant::Parts(parts) => parts,
+            Constant::Variant(number, fields) => {
+                let types = ty.parts().split_off(ty.variants()[*number].start);
+                let fields = types.iter().zip(fields).map(|(ty, field)| self.constant(ty, field));
+                return fields
+                    .collect::<Flow<_>>()
+                    .and_then(|fields| self.variant(ty, *number, fields));
+            }
         };
         Ok(match (ty, &parts[..]) {
             (Type::Pointer(target), [value]) => {
@@ -108,12 +111,7 @@ impl Lowering {
                 let array = self.constant(&Type::Array(element.clone(), parts.len()), constant)?;
                 self.as_slice(&Place::Value(array))?
             }
-            (Type::Option(payload), []) => self.none(payload),
-            (Type::Option(payload), [value]) => {
-                let (present, payload) = (self.truth(true), self.constant(payload, value)?);
-                self.option(present, payload)
-            }
-            (Type::Array(..), _) if !mentions(ty, |ty| matches!(ty, Type::Pointer(_))) => {
+            (Type::Array(..), _) if !has_pointer(ty) => {
                 Value::Table(ty.clone(), Arc::new(constant.clone()))
             }
             _ => {
@@ -138,9 +136,13 @@ impl Lowering {
         )
     }
 
-    pub(super) fn none(&mut self, payload: &Type) -> Value {
-        let (present, payload) = (self.truth(false), self.zero(payload));
-        self.option(present, payload.into())
+    pub(super) fn bounds(&mut self, range: &Value) -> Flow<Range> {
+        let Type::Range(_, Bounds { start, end, inclusive }) = self.type_of(range) else {
+            return refuse("this is not a range");
+        };
+        let mut bound =
+            |exists: bool, index| exists.then(|| self.leaf_part(range, index)).transpose();
+        Ok(Range { start: bound(start, 0)?, end: bound(end, start.into())?, inclusive })
     }
 
     pub(super) fn slice(&self, pointer: Temp, len: Temp) -> Value {
@@ -153,7 +155,7 @@ impl Lowering {
             Value::Parts(_, parts) => Ok(parts[index].clone()),
             Value::Table(ty, table) => match &**table {
                 Constant::Parts(parts) => self.constant(&ty.part(index), &parts[index]),
-                Constant::Bits(_) => refuse("a number has no parts"),
+                _ => refuse("a table is an array"),
             },
             _ => {
                 let whole = self.whole(value)?;
@@ -178,7 +180,7 @@ impl Lowering {
     pub(super) fn whole(&mut self, value: &Value) -> Flow<Temp> {
         Ok(match value {
             Value::Temp(temp) => *temp,
-            Value::Parts(ty, _) if layout::size(ty) == 0 => self.zero(ty),
+            Value::Parts(ty, _) if layout::size(ty) == 0 && value.is_data() => self.zero(ty),
             Value::Parts(ty, parts) => {
                 let parts = parts.iter().map(|part| self.whole(part)).collect::<Flow<_>>()?;
                 self.define(ty.clone(), Op::Build(parts))
@@ -192,11 +194,7 @@ impl Lowering {
                 self.load(address)
             }
             Value::Reference(target) => self.spill(target)?,
-            _ => {
-                return refuse(
-                    "a closure, range or iterator cannot be stored or chosen at run time",
-                );
-            }
+            _ => return refuse(NOT_DATA),
         })
     }
 
@@ -214,8 +212,8 @@ impl Lowering {
     /// The scalars of a value, in the order in which they are packed. References are followed.
     pub(super) fn leaves(&mut self, value: &Value, leaves: &mut Vec<Temp>) -> Flow<()> {
         match self.type_of(value) {
-            Type::Scalar(_) | Type::Enum(_) => leaves.push(self.whole(value)?),
-            _ if mentions(&self.type_of(value), |ty| matches!(ty, Type::Pointer(_))) => {
+            Type::Scalar(_) => leaves.push(self.whole(value)?),
+            ty if has_pointer(&ty) => {
                 return refuse("device code cannot format a slice, or a reference inside a value");
             }
             _ => self.parts(value)?.iter().try_for_each(|part| self.leaves(part, leaves))?,

@@ -1,0 +1,84 @@
+//! The methods of `bool`, floats, ranges and `Ordering` that the table of operations cannot have.
+
+use std::cmp::Ordering;
+use std::ops::Range;
+
+use super::core_functions;
+
+#[core_functions(bool)]
+impl bool {
+    fn then<T>(self, value: impl FnOnce() -> T) -> Option<T> {
+        if self { Some(value()) } else { None }
+    }
+}
+
+macro_rules! floats {
+    ($($float:ident: $signed:ident $unsigned:ident),*) => {$(
+        #[core_functions(num)]
+        impl $float {
+            fn total_cmp(&self, other: &$float) -> Ordering {
+                // With all but the sign flipped where that is set, the bits count up as signed integers.
+                let key = |x: $float| {
+                    let bits = x.to_bits() as $signed;
+                    bits ^ ((bits >> ($signed::BITS - 1)) as $unsigned >> 1) as $signed
+                };
+                key(*self).cmp(&key(*other))
+            }
+        }
+    )*};
+}
+
+floats!(f32: i32 u32, f64: i64 u64);
+
+#[core_functions(ops)]
+impl<T: PartialOrd> Range<T> {
+    fn is_empty(&self) -> bool {
+        !(self.start < self.end)
+    }
+}
+
+#[core_functions(ops)]
+impl Range<usize> {
+    fn len(&self) -> usize {
+        self.end.saturating_sub(self.start)
+    }
+}
+
+#[core_functions(cmp)]
+impl Ordering {
+    fn is_eq(self) -> bool {
+        self == Ordering::Equal
+    }
+
+    fn is_ne(self) -> bool {
+        self != Ordering::Equal
+    }
+
+    fn is_lt(self) -> bool {
+        self == Ordering::Less
+    }
+
+    fn is_gt(self) -> bool {
+        self == Ordering::Greater
+    }
+
+    fn is_le(self) -> bool {
+        self != Ordering::Greater
+    }
+
+    fn is_ge(self) -> bool {
+        self != Ordering::Less
+    }
+
+    fn reverse(self) -> Ordering {
+        Ordering::Equal.cmp(&self)
+    }
+
+    fn then(self, other: Ordering) -> Ordering {
+        if self.is_eq() { other } else { self }
+    }
+
+    fn then_with(self, other: impl FnOnce() -> Ordering) -> Ordering {
+        if self.is_eq() { other() } else { self }
+    }
+}
