@@ -11,7 +11,7 @@ pub use crate::base::element::{
     Described as __AnyValue, EmptySlots, FromCpu, Kind, OnCpu, load_tag, store_tag,
 };
 pub use crate::base::element::{DeviceValue, Element, Leaves, Library, Referent};
-pub use crate::base::element::{Operator, Operators, Packer, Scalar, Unpacker};
+pub use crate::base::element::{Operator, Operators, Packer, Placement, Scalar, Unpacker};
 pub use crate::base::fault::Site;
 pub use crate::base::operation::Operation;
 pub use crate::cpu::{Entry, Overload, support as cpu};

@@ -42,6 +42,38 @@ fn descriptions(data: &DataEnum) -> Vec<TokenStream> {
     data.variants.iter().map(describe).collect()
 }
 
+/// The body of `Element`. The fields of all variants are numbered together, after the tag.
+fn conversion(data: &DataEnum) -> TokenStream {
+    let (mut encodes, mut decodes, mut next) = (Vec::new(), Vec::new(), 1usize);
+    for (number, variant) in (0u32..).zip(&data.variants) {
+        let ((value, variables), first) = (with_variables(variant), next);
+        next += variables.len();
+        let parts: Vec<_> = (first..next).collect();
+        encodes
+            .push(quote!(#value => { #(__placement.put(#parts, #variables, __bytes);)* #number }));
+        let pattern = if number == 0 { quote!(_) } else { quote!(#number) };
+        let (name, members) = (&variant.ident, variant.fields.members());
+        decodes.push(
+            quote!(#pattern => Self::#name { #(#members: __placement.get(#parts, __bytes)),* }),
+        );
+    }
+    decodes.rotate_left(1);
+    quote! {
+        const __IS_CONVERTED: bool = true;
+
+        #[inline]
+        fn __encode(&self, __placement: &__p::Placement, __bytes: &mut [::core::primitive::u8]) {
+            let __variant = match self { #(#encodes)* };
+            __placement.put_variant(__variant, __bytes);
+        }
+
+        #[inline]
+        fn __decode(__placement: &__p::Placement, __bytes: &[::core::primitive::u8]) -> Self {
+            match __placement.variant(__bytes) { #(#decodes,)* }
+        }
+    }
+}
+
 pub fn methods(input: &DeriveInput, data: &DataEnum) -> syn::Result<Methods> {
     if let Some(lifetime) = input.generics.lifetimes().next() {
         let message = "a device enum cannot borrow; hold an index, or use a struct or an `Option`";
@@ -73,6 +105,7 @@ pub fn methods(input: &DeriveInput, data: &DataEnum) -> syn::Result<Methods> {
         .map(|variant| filled(variant, &quote!(__p::DeviceValue::unpack(__unpacker))));
     let is_tag = data.variants.iter().all(|variant| variant.fields.is_empty());
     Ok(Methods {
+        element: conversion(data),
         described: quote! {
             fn ty() -> __p::Type {
                 __p::Type::Enum(::std::sync::Arc::new(__p::EnumType {

@@ -18,6 +18,7 @@ struct Methods {
     described: TokenStream,
     value: TokenStream,
     leaves: TokenStream,
+    element: TokenStream,
 }
 
 /// Implements the device traits for a struct or an enum.
@@ -82,7 +83,7 @@ fn plain_data(
     input: &DeriveInput,
     generics: &Generics,
     fields: &[&syn::Field],
-    Methods { value, leaves, .. }: &Methods,
+    Methods { value, leaves, element, .. }: &Methods,
     table: &TokenStream,
 ) -> TokenStream {
     let (name, (params, arguments, bounds)) = (&input.ident, generics.split_for_impl());
@@ -115,7 +116,7 @@ fn plain_data(
         #[automatically_derived]
         unsafe impl #params __p::DeviceValue for #name #arguments #as_value { #value }
         #[automatically_derived]
-        unsafe impl #params __p::Element for #name #arguments #as_element {}
+        unsafe impl #params __p::Element for #name #arguments #as_element { #element }
     }
 }
 
@@ -150,7 +151,22 @@ fn record(input: &DeriveInput, fields: &Fields) -> Methods {
         quote_spanned!(ty.span()=> <#ty as __p::Described>::ty())
     });
     let hidden = derived::hidden(input);
+    let (indices, own): (Vec<_>, Vec<_>) = fields.iter().map(|field| &field.ty).enumerate().unzip();
     Methods {
+        element: quote! {
+            const __IS_CONVERTED: bool = false #(|| <#own as __p::Element>::__IS_CONVERTED)*;
+            #[inline]
+            fn __encode(&self, __placement: &__p::Placement, __bytes: &mut [::core::primitive::u8]) {
+                #(__placement.put(#indices, &self.#members, __bytes);)*
+            }
+            #[inline]
+            fn __decode(__placement: &__p::Placement, __bytes: &[::core::primitive::u8]) -> Self {
+                Self { #(#members: __placement.get(#indices, __bytes)),* }
+            }
+            fn __is_verbatim(__placement: &__p::Placement) -> bool {
+                true #(&& __placement.is_verbatim::<#own>(#indices, ::core::mem::offset_of!(Self, #members)))*
+            }
+        },
         described: quote! {
             fn ty() -> __p::Type {
                 __p::Type::Struct(::std::sync::Arc::new(__p::StructType {

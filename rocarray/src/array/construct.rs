@@ -1,6 +1,6 @@
 //! The constructors that compute their elements.
 
-use super::bytes::{Words, words_of};
+use super::bytes::{words_for, words_of};
 use super::dims::{Dims, IntoDims, check_axis, checked_bytes};
 use super::expr::lazy::{Expr, Operand};
 use super::expr::methods::ArrayOps;
@@ -10,12 +10,13 @@ use super::numeric::{Numeric, cast};
 use super::owned::RocArray;
 use super::view::{ArrayView, ArrayViewMut, Detached};
 use crate::fusion::Ty;
+use crate::ir::placement::Conversion;
 use crate::launch::arrays::AsArray;
 use crate::runtime::{Buffer, Operation, held};
 use crate::{Device, Element, Error, Result};
 
 impl<T: Element> RocArray<T> {
-    /// An array of zeros, or of `false`.
+    /// An array of zeros, or of `false`. An `Option` is `None`, and an enum is its first variant.
     ///
     /// ```
     /// let m = rocarray::RocArray::<f32>::zeros([2, 2])?;
@@ -24,13 +25,29 @@ impl<T: Element> RocArray<T> {
     /// ```
     #[track_caller]
     pub fn zeros(shape: impl IntoDims) -> Result<Self> {
-        let (device, shape, ty) = (Device::current()?, shape.into_dims(), Ty::of::<T>());
+        let (device, shape) = (Device::current()?, shape.into_dims());
         if held::is_holding(&device) {
-            checked_bytes::<T>(&shape)?;
-            return Expr::new(node::scalar(ty, Words::from_elem(0, ty.size().div_ceil(8)), &shape))
-                .eval_on(&device);
+            return Self::placeholders_on(&device, &shape);
         }
         Self::zeros_on(&device, &shape)
+    }
+
+    pub(crate) fn zeros_on(device: &Device, shape: &[usize]) -> Result<Self> {
+        if Conversion::of::<T>().is_some_and(|own| own.is_tagged) {
+            let words = words_of(&T::PLACEHOLDER);
+            if device.is_cpu() || words_for(device, &words, size_of::<T>()).iter().any(|&x| x != 0)
+            {
+                return Self::placeholders_on(device, shape);
+            }
+        }
+        let bytes = Self::bytes_on(device, shape)?;
+        Ok(Self::from_parts(Buffer::zeroed(device, bytes)?, Dims::from_slice(shape)))
+    }
+
+    #[track_caller]
+    fn placeholders_on(device: &Device, shape: &[usize]) -> Result<Self> {
+        checked_bytes::<T>(shape)?;
+        Expr::new(arrange::zero::<T>(shape)).eval_on(device)
     }
 
     /// An array with `value` everywhere.
@@ -188,7 +205,7 @@ fn joined<'a, T: Element>(axis: usize, parts: &[&ArrayView<'a, T>], shape: &Dims
     if let [only] = *parts {
         return only.into_expr();
     }
-    let (mut whole, mut start) = (arrange::zero(Ty::of::<T>()), 0);
+    let (mut whole, mut start) = (arrange::zero::<T>(&[]), 0);
     for &part in parts {
         whole = arrange::overlay(
             &Operand::<T>::into_expr(part).built,

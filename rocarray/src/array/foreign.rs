@@ -1,7 +1,7 @@
 //! Raw pointers and streams, for other GPU libraries.
 
 use super::bytes::bool_offsets;
-use super::dims::{IntoDims, checked_bytes};
+use super::dims::IntoDims;
 use super::host::check_bools;
 use super::owned::RocArray;
 use crate::launch::arrays::{AsArray, AsArrayMut};
@@ -52,7 +52,8 @@ impl<'a> ForeignCall<'a> {
     }
 
     /// As [`read`](Self::read), for an array that the call may also write. A `bool` must be left as
-    /// 0 or 1.
+    /// 0 or 1. A tuple, an `Option` or an enum must be left a valid value on the CPU. On a GPU its layout
+    /// is unspecified, and any bytes mean some value.
     pub fn write<T: Element>(&mut self, array: &'a mut impl AsArrayMut<T>) -> *mut T {
         let view = (*array).raw();
         self.writes.push(view.buffer);
@@ -115,6 +116,7 @@ impl<T: Element> RocArray<T> {
     /// # Safety
     /// `start` must lead to initialised, row-major elements in the memory of `device`, valid until
     /// `owner` is dropped. Other work on them must have ended, and later goes through [`ForeignCall`].
+    /// On the CPU, each tuple, `Option` and enum must be a valid value.
     pub unsafe fn from_raw_parts(
         device: &Device,
         start: *mut T,
@@ -122,7 +124,7 @@ impl<T: Element> RocArray<T> {
         owner: impl Send + Sync + 'static,
     ) -> Result<Self> {
         let (shape, address) = (shape.into_dims(), start.expose_provenance() as u64);
-        let bytes = checked_bytes::<T>(&shape)?;
+        let bytes = Self::bytes_on(device, &shape)?;
         let len = shape.iter().product();
         if address == 0 || !address.is_multiple_of(256) {
             return Err(Error::invalid(format!(
@@ -131,7 +133,7 @@ impl<T: Element> RocArray<T> {
         }
         // SAFETY: the caller vouches for the memory.
         let buffer = unsafe { Buffer::foreign(device, address, bytes, Box::new(owner)) };
-        if !bool_offsets(&T::ty()).is_empty() {
+        if !bool_offsets::<T>().is_empty() {
             let mut copy = host_vec::<T>(len)?;
             // SAFETY: the copy has room for the elements, and is only ever read as bytes.
             unsafe {

@@ -1,6 +1,7 @@
 //! Arrays that the host reads and writes in place.
 
 use super::bytes::{bool_offsets, check_same_len};
+use super::convert::check_shared_layout;
 use super::dims::{IntoDims, checked_bytes};
 use super::owned::RocArray;
 use crate::launch::arrays::{AsArray, AsArrayMut, RawView};
@@ -13,7 +14,7 @@ use std::{fmt, ptr, slice};
 /// kernels on other streams, and return at once.
 ///
 /// There is no guard to wait on or to forget: the array knows its copies, and waits for them before
-/// it shows or frees its memory.
+/// it shows or frees its memory. Nothing is converted, so its elements hold no tuple, `Option` or enum.
 ///
 /// ```
 /// # use rocarray::prelude::*;
@@ -34,6 +35,7 @@ pub struct PinnedArray<T> {
 impl<T: Element> PinnedArray<T> {
     /// `len` zeros, pinned for the current device and the others of its vendor.
     pub fn zeros(len: usize) -> Result<Self> {
+        check_shared_layout::<T>("a pinned array")?;
         let bytes = checked_bytes::<T>(&[len])?;
         Ok(Self { buffer: Buffer::pinned(&Device::current()?, bytes)?, len, element: PhantomData })
     }
@@ -55,6 +57,7 @@ impl<T: Element> PinnedArray<T> {
     /// # Ok::<(), rocarray::Error>(())
     /// ```
     pub fn register(data: &mut Vec<T>) -> Result<Self> {
+        check_shared_layout::<T>("a pinned array")?;
         let len = data.len();
         Ok(Self {
             buffer: Buffer::registered(&Device::current()?, data)?,
@@ -200,7 +203,7 @@ fn settled<T: Element>(
 /// # Safety
 /// `start` must be readable for `len` elements.
 pub(super) unsafe fn check_bools<T: Element>(start: *const T, len: usize) -> Result<()> {
-    for offset in bool_offsets(&T::ty()) {
+    for offset in bool_offsets::<T>() {
         // SAFETY: each byte lies in one of the elements.
         let bytes =
             (0..len).map(|index| unsafe { start.add(index).cast::<u8>().add(offset).read() });
@@ -221,7 +224,8 @@ impl<T> fmt::Debug for PinnedArray<T> {
 
 impl<T: Element> RocArray<T> {
     /// An array of zeros in unified memory. It works as any other, and the host can also use it in
-    /// place: the driver moves its pages to whoever touches them. It is outside the pool.
+    /// place: the driver moves its pages to whoever touches them. It is outside the pool. Its elements
+    /// hold no tuple, `Option` or enum.
     ///
     /// ```
     /// let mut x = rocarray::RocArray::<i32>::unified(3)?;
@@ -231,6 +235,7 @@ impl<T: Element> RocArray<T> {
     /// # Ok::<(), rocarray::Error>(())
     /// ```
     pub fn unified(shape: impl IntoDims) -> Result<Self> {
+        check_shared_layout::<T>("a unified array")?;
         let shape = shape.into_dims();
         let bytes = checked_bytes::<T>(&shape)?;
         Ok(Self::from_parts(Buffer::unified(&Device::current()?, bytes)?, shape))

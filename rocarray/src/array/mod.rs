@@ -7,6 +7,8 @@ mod dims;
 mod rounding;
 pub(crate) mod slice;
 
+mod convert;
+
 mod bytes;
 mod layout;
 mod numeric;
@@ -28,6 +30,10 @@ mod spacing;
 
 mod foreign;
 
+#[cfg(feature = "source")]
+pub(crate) use convert::check_shared_layout;
+#[cfg(feature = "mpi")]
+pub(crate) use convert::{decode, encode};
 pub use dims::IntoDims;
 #[cfg(feature = "fft")]
 pub(crate) use dims::check_axes;

@@ -1,11 +1,14 @@
 //! The array that owns its memory.
 
 use super::bytes::upload;
+use super::convert::fill_with_placeholders;
 use super::dims::{Dims, IntoDims, checked_bytes};
 use super::layout::Layout;
-use crate::runtime::{Buffer, held};
+use crate::ir::placement::Conversion;
+use crate::runtime::{Buffer, capture, held};
 use crate::{Device, Element, Result};
 use std::marker::PhantomData;
+use std::ptr;
 
 /// An N-dimensional, row-major array in the memory of one device.
 ///
@@ -51,14 +54,23 @@ impl<T: Element> RocArray<T> {
         Ok(self)
     }
 
-    pub(crate) fn zeros_on(device: &Device, shape: &[usize]) -> Result<Self> {
-        let bytes = checked_bytes::<T>(shape)?;
-        Ok(Self::from_parts(Buffer::zeroed(device, bytes)?, Dims::from_slice(shape)))
+    /// The bytes of a new array on `device`, if it can exist.
+    #[inline]
+    pub(super) fn bytes_on(device: &Device, shape: &[usize]) -> Result<usize> {
+        if T::__IS_CONVERTED && !device.is_cpu() {
+            Conversion::for_gpu::<T>()?;
+        }
+        checked_bytes::<T>(shape)
+    }
+
+    /// The first element of an array on the CPU.
+    pub(crate) fn start(&self) -> *mut T {
+        ptr::with_exposed_provenance_mut(self.buffer.address() as usize)
     }
 
     pub(crate) fn from_slice_on(device: &Device, data: &[T]) -> Result<Self> {
         // SAFETY: the upload writes every element.
-        let array = unsafe { Self::uninit_on(device, &[data.len()]) }?;
+        let array = unsafe { Self::result_with(Buffer::new, device, &[data.len()]) }?;
         // SAFETY: the array is new, so nothing else refers to it.
         unsafe { upload(&array.buffer, 0, data) }?;
         Ok(array)
@@ -69,8 +81,12 @@ impl<T: Element> RocArray<T> {
     /// # Safety
     /// Every element must be written before any is read, even if a kernel faults.
     pub(crate) unsafe fn uninit_on(device: &Device, shape: &[usize]) -> Result<Self> {
-        let bytes = checked_bytes::<T>(shape)?;
-        Ok(Self::from_parts(Buffer::new(device, bytes)?, Dims::from_slice(shape)))
+        let array = Self::from_parts(
+            Buffer::new(device, Self::bytes_on(device, shape)?)?,
+            Dims::from_slice(shape),
+        );
+        // A kernel that is refused its stack writes nothing.
+        Ok(array.with_valid_tags())
     }
 
     /// As [`uninit_on`](Self::uninit_on), for an array that held work may write. It then has no memory
@@ -81,7 +97,34 @@ impl<T: Element> RocArray<T> {
     #[inline]
     pub(crate) unsafe fn result_on(device: &Device, shape: &[usize]) -> Result<Self> {
         let new = if held::is_holding(device) { Buffer::late } else { Buffer::new };
-        Ok(Self::from_parts(new(device, checked_bytes::<T>(shape)?)?, Dims::from_slice(shape)))
+        // SAFETY: the caller's promise.
+        unsafe { Self::result_with(new, device, shape) }
+    }
+
+    /// An array in a `new` buffer, for a copy or a pass. Those write every element or return an error.
+    ///
+    /// # Safety
+    /// As for [`uninit_on`](Self::uninit_on).
+    #[inline]
+    pub(super) unsafe fn result_with(
+        new: fn(&Device, usize) -> Result<Buffer>,
+        device: &Device,
+        shape: &[usize],
+    ) -> Result<Self> {
+        let buffer = new(device, Self::bytes_on(device, shape)?)?;
+        let array = Self::from_parts(buffer, Dims::from_slice(shape));
+        // Work that a graph records may never run.
+        Ok(if T::__IS_CONVERTED && capture::is_active() { array.with_valid_tags() } else { array })
+    }
+
+    /// Fills a new array on the CPU with placeholders, if it has tags, for which not even zeros are valid.
+    #[inline]
+    fn with_valid_tags(self) -> Self {
+        if Conversion::of::<T>().is_some_and(|own| own.is_tagged) && self.buffer.device().is_cpu() {
+            // SAFETY: the array is new, and no work is ever under way on the CPU's free memory.
+            unsafe { fill_with_placeholders(self.start(), self.layout.len()) };
+        }
+        self
     }
 
     /// `buffer` must hold the elements of `shape`, in row-major order.

@@ -1,13 +1,15 @@
 //! Copies between the host and a device, and between devices.
 
-use super::bytes::{bool_offsets, check_same_len, download, upload};
+use super::bytes::{bool_offsets, check_same_len, conversion_on, download, make_valid, upload};
+use super::convert::encode;
 use super::dims::Dims;
 use super::expr::lazy::Operand;
 use super::layout::Layout;
 use super::owned::RocArray;
 use super::view::{ArrayView, ArrayViewMut};
 use crate::fusion::Write;
-use crate::runtime::{Reporting, held, host_vec};
+use crate::ir::placement::Conversion;
+use crate::runtime::{Buffer, Reporting, capture, held, host_vec};
 use crate::{Device, Element, Result};
 use std::mem::MaybeUninit;
 
@@ -38,11 +40,15 @@ pub(crate) fn to_vec<T: Element>(view: &ArrayView<'_, T>, reporting: Reporting) 
 #[track_caller]
 pub(super) fn copy_to_slice<T: Element>(view: &ArrayView<'_, T>, host: &mut [T]) -> Result<()> {
     check_same_len("copy_to_slice", view.shape(), host.len())?;
-    if !view.is_contiguous() || !bool_offsets(&T::ty()).is_empty() {
+    let takes_any_bytes = match Conversion::of::<T>() {
+        Some(conversion) => conversion.is_verbatim,
+        None => bool_offsets::<T>().is_empty(),
+    };
+    if !view.is_contiguous() || !takes_any_bytes {
         host.copy_from_slice(&to_vec(view, Reporting::All)?);
         return Ok(());
     }
-    // SAFETY: `T` has no `bool`, so any bytes that the download writes leave `host` valid. The
+    // SAFETY: `T` has no `bool` or tag, so any bytes that the download writes leave `host` valid. The
     // view is contiguous and as long as `host`, and it borrows its elements.
     unsafe {
         let host = std::slice::from_raw_parts_mut(host.as_mut_ptr().cast(), host.len());
@@ -75,11 +81,31 @@ pub(super) fn to_device<T: Element>(
         let packed = view.into_expr().eval()?;
         return if device == view.device() { Ok(packed) } else { packed.to_device(device) };
     }
+    // A graph refuses the copy between devices, below.
+    if view.device().is_cpu()
+        && !capture::is_active()
+        && let Some(conversion) = conversion_on::<T>(device)?
+    {
+        let encoded = to_device(view, view.device())?;
+        // SAFETY: the new array is ours alone, and only its bytes are copied once they are a GPU's.
+        unsafe { encode(&conversion, encoded.start(), encoded.start().cast(), encoded.len()) };
+        return copy_bytes(&encoded.view(), device);
+    }
+    let copy = copy_bytes(view, device)?;
+    if device.is_cpu() && !view.device().is_cpu() {
+        // SAFETY: a copy to the CPU has ended when it returns, and the new array is ours alone.
+        unsafe { make_valid(view.device(), copy.start(), copy.len()) }?;
+    }
+    Ok(copy)
+}
+
+/// A new array with the bytes of a contiguous view. The caller converts them, if the devices need it.
+fn copy_bytes<T: Element>(view: &ArrayView<'_, T>, device: &Device) -> Result<RocArray<T>> {
     let size = size_of::<T>();
     // SAFETY: the copy writes every element of the new array, from a contiguous view of the same
     // length that borrows its elements.
     unsafe {
-        let copy = RocArray::uninit_on(device, view.shape())?;
+        let copy = RocArray::result_with(Buffer::new, device, view.shape())?;
         copy.buffer.copy_from(0, view.buffer, view.layout.offset * size, view.len() * size)?;
         Ok(copy)
     }

@@ -1,7 +1,7 @@
 //! The functions that a program invokes.
 
 use super::Emitter;
-use crate::ir::{Known, Op, Program};
+use crate::ir::{Known, Op, Program, layout};
 
 /// Defines `function_K` for the `K`th of the program's functions.
 pub(super) fn functions(program: &Program) -> String {
@@ -14,7 +14,8 @@ pub(super) fn functions(program: &Program) -> String {
 }
 
 /// Defines `R NAME(roc::Header, u64 item, A, B, ..)` and the types `NAME_arg0` and so on. The
-/// function reports a failure itself, numbering its sites from `first_report`, and then gives zeros.
+/// function reports a failure itself, numbering its sites from `first_report`, and then gives zeros,
+/// with the first variant for each `Option` and enum.
 fn element_function(name: &str, program: &Program, first_report: usize) -> String {
     let indexing = program.indexing();
     let known =
@@ -27,11 +28,16 @@ fn element_function(name: &str, program: &Program, first_report: usize) -> Strin
 
     let (last, temps) =
         (program.arguments.len() - 1, || program.arguments.iter().map(|argument| argument.temp));
-    let (mut aliases, mut params, mut args) = (String::new(), String::new(), String::new());
+    let [mut aliases, mut params, mut args, mut tags] = [const { String::new() }; 4];
     for (leaf, temp) in temps().enumerate() {
         let (ty, stored) = (program.target(temp), emitter.types.stored(program.target(temp)));
         let value = emitter.types.value(ty);
         if leaf == last {
+            let mut bytes = vec![0; layout::size(ty)];
+            layout::write_placeholder(ty, &mut bytes);
+            for (at, byte) in bytes.into_iter().enumerate().filter(|&(_, byte)| byte != 0) {
+                tags += &format!(" ((u8*)&result)[{at}] = {byte};");
+            }
             aliases +=
                 &format!("typedef {value} {name}_result;\ntypedef {stored} {name}_stored;\n");
         } else {
@@ -46,7 +52,7 @@ fn element_function(name: &str, program: &Program, first_report: usize) -> Strin
         emitter.finish(&format!("ROC_FN void run({params}, {name}_stored* a{last})"), "item");
     format!(
         "namespace {name}_parts {{\n{text}}}\nusing {name}_parts::{name}_result;\n{usings}\
-         ROC_FN {name}_result {name}({params}) {{\n    {name}_parts::{name}_stored result{{}};\n    \
+         ROC_FN {name}_result {name}({params}) {{\n    {name}_parts::{name}_stored result{{}};{tags}\n    \
          {name}_parts::run(header, item{args}, &result);\n    return result;\n}}\n",
         usings = (0..last)
             .map(|leaf| format!("using {name}_parts::{name}_arg{leaf};\n"))

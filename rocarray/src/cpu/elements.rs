@@ -136,8 +136,8 @@ pub unsafe fn element_entry<Args: Elements, C: DeviceValue, Out: Element, F>(
     let mut run = || unsafe { run_block::<Args, C, Out, F>(inputs, out, len, first_item, sink) };
     if let Err(reason) = need.run(&mut run) {
         sink.fault(None, [first_item, 0, 0], false, &|| reason.clone());
-        // SAFETY: `out` is valid for these values, and all zeros is an element.
-        unsafe { out.cast::<Out>().write_bytes(0, len) };
+        // SAFETY: `out` is valid for these values.
+        (0..len).for_each(|at| unsafe { out.cast::<Out>().add(at).write(Out::PLACEHOLDER) });
     }
 }
 

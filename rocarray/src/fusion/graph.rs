@@ -8,6 +8,7 @@ use std::any::TypeId;
 
 use crate::base::element::Scalar;
 use crate::base::operation::Operation;
+use crate::ir::placement::{Conversion, misfit};
 use crate::language::reason;
 use crate::launch::element_fn::FunctionId;
 use crate::{Complex, Element};
@@ -243,10 +244,12 @@ impl Reduction {
 pub(crate) enum Ty {
     Scalar(Scalar),
     Complex(Scalar),
-    /// An array or a struct. Only a user's function looks inside one.
+    /// Any other element. Only a user's function looks inside one.
     Raw {
         size: usize,
         align: u32,
+        /// Whether a GPU's layout of it has this size.
+        fits_gpu: bool,
     },
     /// This many words that a user's function has captured. Only a [`Kind::Scalar`] has this type.
     Captured(usize),
@@ -259,7 +262,11 @@ impl Ty {
             Some(scalar) => Self::Scalar(scalar),
             None if TypeId::of::<T>() == TypeId::of::<Complex<f32>>() => Self::Complex(Scalar::F32),
             None if TypeId::of::<T>() == TypeId::of::<Complex<f64>>() => Self::Complex(Scalar::F64),
-            None => Self::Raw { size: size_of::<T>(), align: align_of::<T>() as u32 },
+            None => Self::Raw {
+                size: size_of::<T>(),
+                align: align_of::<T>() as u32,
+                fits_gpu: Conversion::of::<T>().is_none_or(|own| own.fits),
+            },
         }
     }
 
@@ -285,8 +292,11 @@ impl Ty {
     }
 
     /// Fails unless arrays, and the blocks that hold intermediate values, suit this type.
-    pub(super) fn check_alignment(self) -> crate::Result<()> {
+    pub(super) fn check_room(self, is_cpu: bool) -> crate::Result<()> {
         match self {
+            Self::Raw { size, fits_gpu: false, .. } if !is_cpu => {
+                Err(misfit("a value of this expression", size))
+            }
             Self::Raw { align, .. } => crate::runtime::check_alignment(align as usize),
             _ => Ok(()),
         }

@@ -49,6 +49,11 @@ impl<'a> Statement<'a> {
         Self { device, graph, sizes, bindings: Bindings::default(), later_buffers: BTreeMap::new() }
     }
 
+    #[inline]
+    pub fn device(&self) -> &'a Device {
+        self.device
+    }
+
     /// In the order of their numbers.
     pub fn buffers(&self) -> &[&'a Buffer] {
         &self.bindings.buffers

@@ -244,6 +244,20 @@ impl Tag {
     }
 }
 
+/// Writes the bytes of a type's placeholder over zeros: the first variant, with zeros for numbers.
+pub(crate) fn write_placeholder(ty: &Type, bytes: &mut [u8]) {
+    if !ty.mentions(&Type::is_tagged) || matches!(ty, Type::Pointer(_)) {
+        return;
+    }
+    if let Some((offset, size, number)) = Layout::of(ty).tag.of_variant(0) {
+        bytes[offset..][..size].copy_from_slice(&number.to_le_bytes()[..size]);
+    }
+    let (types, offsets) = (ty.parts(), offsets(ty));
+    for part in ty.variants().into_iter().next().unwrap_or(0..types.len()) {
+        write_placeholder(&types[part], &mut bytes[offsets[part]..]);
+    }
+}
+
 /// Writes a value's bytes over zeros.
 pub(crate) fn write(ty: &Type, value: &Constant, bytes: &mut [u8]) {
     let (values, parts) = match value {

@@ -20,6 +20,7 @@ mod map;
 mod nesting;
 mod operation;
 mod outline;
+pub(crate) mod placement;
 mod print;
 mod prove;
 mod range;

@@ -47,6 +47,7 @@ const LAYERS: &[&str] = &[
     "array::dims",
     "array::rounding",
     "array::slice",
+    "array::convert",
     "array::bytes",
     "array::layout",
     "array::numeric",

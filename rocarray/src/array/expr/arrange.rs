@@ -1,11 +1,11 @@
 //! The nodes that select, move or mask the elements of another.
 
 use super::node::{Built, Content, array, here, parent, scalar};
-use crate::Result;
-use crate::array::bytes::Words;
+use crate::array::bytes::{Words, words_of};
 use crate::array::dims::{Dims, Strides, check_axis, check_matrix, checked_len};
 use crate::array::layout::Layout;
 use crate::fusion::{Kind, Ty};
+use crate::{Element, Result};
 
 /// The elements that `change` selects from a layout of the operand's shape. It must be linear in
 /// that layout's offset and strides.
@@ -84,16 +84,27 @@ pub(crate) fn overlay<'a>(
     parent("pad", operand.clone()?.ty, shape, content, &[operand, rest])
 }
 
-/// The elements on diagonals `low..=high` of the last two axes, and zeros elsewhere.
+/// The elements on diagonals `low..=high` of the last two axes, and `zero` elsewhere.
 #[track_caller]
-pub(crate) fn band<'a>(name: &str, operand: &Built<'a>, low: isize, high: isize) -> Built<'a> {
+pub(crate) fn band<'a>(
+    name: &str,
+    operand: &Built<'a>,
+    low: isize,
+    high: isize,
+    zero: &Built<'a>,
+) -> Built<'a> {
     let node = operand.clone()?;
     let [rows, columns] = here(check_matrix(name, &node.shape))?.map(|len| len as isize);
     let (low, high) = (low.clamp(-rows, columns), high.clamp(-rows, columns));
     let content = Content::of(Kind::Band, &[low, high.saturating_sub(low).saturating_add(1)]);
-    parent(name, node.ty, node.shape.clone(), content, &[operand, &zero(node.ty)])
+    parent(name, node.ty, node.shape.clone(), content, &[operand, zero])
 }
 
-pub(crate) fn zero<'a>(ty: Ty) -> Built<'a> {
-    scalar(ty, Words::from_elem(0, ty.size().div_ceil(8)), &[])
+/// Zeros, with the first variant for each `Option` and enum.
+pub(crate) fn zero<'a, T: Element>(shape: &[usize]) -> Built<'a> {
+    let words = match T::__IS_CONVERTED {
+        true => words_of(&T::PLACEHOLDER),
+        false => Words::from_elem(0, size_of::<T>().div_ceil(8)),
+    };
+    scalar(Ty::of::<T>(), words, shape)
 }

@@ -19,6 +19,7 @@ use crate::fusion::MOST_OPERANDS;
 use crate::{Complex, Element, RocFn};
 use rocarray_macros::operations;
 use smallvec::SmallVec;
+use std::mem::MaybeUninit;
 
 /// Defines a method of float arrays from the table's columns `math_method` and `cpu`.
 macro_rules! math_methods {
@@ -128,7 +129,13 @@ pub trait ArrayOps<'a, T: Element>: Operand<'a, T> + Sized {
     /// ```
     #[track_caller]
     fn triu(self, offset: isize) -> Expr<'a, T> {
-        Expr::new(arrange::band("triu", &self.into_expr().built, offset, isize::MAX))
+        Expr::new(arrange::band(
+            "triu",
+            &self.into_expr().built,
+            offset,
+            isize::MAX,
+            &arrange::zero::<T>(&[]),
+        ))
     }
 
     /// The elements on and below a [`diagonal`](Self::diagonal), and zeros above it.
@@ -141,7 +148,13 @@ pub trait ArrayOps<'a, T: Element>: Operand<'a, T> + Sized {
     /// ```
     #[track_caller]
     fn tril(self, offset: isize) -> Expr<'a, T> {
-        Expr::new(arrange::band("tril", &self.into_expr().built, isize::MIN, offset))
+        Expr::new(arrange::band(
+            "tril",
+            &self.into_expr().built,
+            isize::MIN,
+            offset,
+            &arrange::zero::<T>(&[]),
+        ))
     }
 
     /// Each run of `len` neighbours on `axis`, along a new last axis. `axis` then counts the runs.
@@ -296,7 +309,15 @@ pub fn select<'a, T: Element>(
     then: impl Operand<'a, T>,
     otherwise: impl Operand<'a, T>,
 ) -> Expr<'a, T> {
-    let op = forms::select::<T>();
+    let op = if T::__IS_CONVERTED {
+        // Beyond the ends of a padded operand, a function's results are zeros, which may be no `T`.
+        elementwise!(Operation::Select, |first: bool,
+                                         x: MaybeUninit<T>,
+                                         y: MaybeUninit<T>|
+         -> MaybeUninit<T> { if first { x } else { y } })
+    } else {
+        forms::select::<T>()
+    };
     let (then, otherwise) = (then.into_expr(), otherwise.into_expr());
     Expr::apply(op, &[&condition.into_expr().built, &then.built, &otherwise.built])
 }

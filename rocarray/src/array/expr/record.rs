@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::panic::Location;
 
 use super::node::{Content, Node, here};
+use crate::array::bytes::words_for;
 use crate::array::layout::{Layout, broadcasts_to, without_spare_axes};
 use crate::fusion::{Id, Kind, MOST_OPERANDS, Statement, Ty, Write};
 use crate::launch::arrays::RawView;
@@ -128,7 +129,11 @@ fn record<'n>(statement: &mut Statement<'n>, serial: u64, node: &'n Node<'_>) ->
         Content::Array { buffer, offset, strides } => {
             statement.array(node.ty, buffer, *offset, &node.shape, strides)
         }
-        Content::Scalar(words) => statement.scalar(node.ty, words, &node.shape),
+        Content::Scalar(words) => statement.scalar(
+            node.ty,
+            words_for(statement.device(), words, node.ty.size()),
+            &node.shape,
+        ),
         Content::Computed { kind, parameters, form } => {
             let (mut operands, mut count) = ([0; MOST_OPERANDS], 0);
             for operand in node.operands() {

@@ -5,11 +5,13 @@ mod leaves;
 mod on_cpu;
 pub(crate) mod operators;
 mod pack;
+mod placement;
 mod standard;
 mod types;
 
 use half::{bf16, f16};
 use num_complex::Complex;
+use std::mem::offset_of;
 use std::sync::Arc;
 
 pub use impls::Impls;
@@ -17,6 +19,8 @@ pub use leaves::{Leaves, Library, Referent, load_tag, store_tag};
 pub use on_cpu::{Cpu, FromCpu, Native, OnCpu};
 pub use operators::{EmptySlots, Kind, Operator, Operators};
 pub use pack::{Packer, Unpacker};
+pub use placement::Placement;
+pub(crate) use placement::TagCode;
 pub use types::{Bounds, Constant, EnumType, Field, Scalar, StructType, Type, Variant};
 
 const _: () = assert!(size_of::<usize>() == 8, "rocarray needs a 64-bit target");
@@ -101,7 +105,25 @@ pub unsafe trait DeviceValue:
     label = "not an element type",
     note = "a struct or an enum of your own needs `#[derive(Clone, Copy, DeviceStruct)]`, and no references"
 )]
-pub unsafe trait Element: DeviceValue {}
+pub unsafe trait Element: DeviceValue {
+    /// Whether it is or holds a tuple, an `Option` or an enum, which a GPU lays out in its own way.
+    #[doc(hidden)]
+    const __IS_CONVERTED: bool;
+
+    /// Writes the value over zeros, as a GPU holds it.
+    #[doc(hidden)]
+    fn __encode(&self, placement: &Placement, bytes: &mut [u8]);
+
+    /// The value that a kernel would read from these bytes.
+    #[doc(hidden)]
+    fn __decode(placement: &Placement, bytes: &[u8]) -> Self;
+
+    /// Whether Rust's layout is this one, and any bytes are valid in it.
+    #[doc(hidden)]
+    fn __is_verbatim(_: &Placement) -> bool {
+        false
+    }
+}
 
 macro_rules! scalars {
     ($($t:ty => $scalar:ident, |$x:ident| $bits:expr, $value:expr;)*) => {$(
@@ -133,7 +155,24 @@ macro_rules! scalars {
             }
         }
         // SAFETY: a scalar is its own single leaf.
-        unsafe impl Element for $t {}
+        unsafe impl Element for $t {
+            const __IS_CONVERTED: bool = false;
+            #[inline]
+            fn __encode(&self, _: &Placement, bytes: &mut [u8]) {
+                let ($x, size) = (*self, size_of::<Self>());
+                bytes[..size].copy_from_slice(&u64::from($bits).to_le_bytes()[..size]);
+            }
+            #[inline]
+            fn __decode(_: &Placement, bytes: &[u8]) -> Self {
+                let (mut word, size) = ([0; 8], size_of::<Self>());
+                word[..size].copy_from_slice(&bytes[..size]);
+                let $x = u64::from_le_bytes(word);
+                $value
+            }
+            fn __is_verbatim(_: &Placement) -> bool {
+                Scalar::$scalar != Scalar::Bool
+            }
+        }
     )*};
 }
 
@@ -179,7 +218,20 @@ macro_rules! complex {
             }
         }
         // SAFETY: both leaves are scalars.
-        unsafe impl Element for Complex<$t> {}
+        unsafe impl Element for Complex<$t> {
+            const __IS_CONVERTED: bool = false;
+            #[inline]
+            fn __encode(&self, placement: &Placement, bytes: &mut [u8]) {
+                (self.re, self.im).__encode(placement, bytes);
+            }
+            #[inline]
+            fn __decode(placement: &Placement, bytes: &[u8]) -> Self {
+                Self::new(placement.get(0, bytes), placement.get(1, bytes))
+            }
+            fn __is_verbatim(_: &Placement) -> bool {
+                true
+            }
+        }
     )*};
 }
 
@@ -207,7 +259,24 @@ unsafe impl<T: DeviceValue, const N: usize> DeviceValue for [T; N] {
     }
 }
 // SAFETY: its leaves are those of its elements.
-unsafe impl<T: Element, const N: usize> Element for [T; N] {}
+unsafe impl<T: Element, const N: usize> Element for [T; N] {
+    const __IS_CONVERTED: bool = T::__IS_CONVERTED;
+    #[inline]
+    fn __encode(&self, placement: &Placement, bytes: &mut [u8]) {
+        let one = &placement.parts[0];
+        for (index, element) in self.iter().enumerate() {
+            element.__encode(one, &mut bytes[index * one.size..]);
+        }
+    }
+    #[inline]
+    fn __decode(placement: &Placement, bytes: &[u8]) -> Self {
+        let one = &placement.parts[0];
+        std::array::from_fn(|index| T::__decode(one, &bytes[index * one.size..]))
+    }
+    fn __is_verbatim(placement: &Placement) -> bool {
+        placement.parts[0].size == size_of::<T>() && placement.is_verbatim::<T>(0, 0)
+    }
+}
 
 macro_rules! tuples {
     ($(($($t:ident $i:tt),*))*) => {$(
@@ -235,7 +304,21 @@ macro_rules! tuples {
         }
 
         // SAFETY: its leaves are those of its parts.
-        unsafe impl<$($t: Element),*> Element for ($($t,)*) {}
+        #[allow(unused_variables, clippy::unused_unit, reason = "the empty tuple is one of the cases")]
+        unsafe impl<$($t: Element),*> Element for ($($t,)*) {
+            const __IS_CONVERTED: bool = !<[usize]>::is_empty(&[$($i),*]);
+            #[inline]
+            fn __encode(&self, placement: &Placement, bytes: &mut [u8]) {
+                $(placement.put($i, &self.$i, bytes);)*
+            }
+            #[inline]
+            fn __decode(placement: &Placement, bytes: &[u8]) -> Self {
+                ($(placement.get::<$t>($i, bytes),)*)
+            }
+            fn __is_verbatim(placement: &Placement) -> bool {
+                true $(&& placement.is_verbatim::<$t>($i, offset_of!(Self, $i)))*
+            }
+        }
     )*};
 }
 

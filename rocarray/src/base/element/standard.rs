@@ -5,7 +5,7 @@ use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToIncl
 use std::sync::Arc;
 
 use super::{Bounds, Constant, Described, DeviceValue, Element, EnumType, Impls, Operators};
-use super::{Packer, Type, Unpacker, Variant};
+use super::{Packer, Placement, Type, Unpacker, Variant};
 
 fn enumeration<T>(name: &'static str, variants: Vec<Variant>) -> Type {
     Type::Enum(Arc::new(EnumType {
@@ -46,7 +46,22 @@ unsafe impl<T: DeviceValue> DeviceValue for Option<T> {
 }
 
 // SAFETY: its payload is an element.
-unsafe impl<T: Element> Element for Option<T> {}
+unsafe impl<T: Element> Element for Option<T> {
+    const __IS_CONVERTED: bool = true;
+
+    #[inline]
+    fn __encode(&self, placement: &Placement, bytes: &mut [u8]) {
+        placement.put_variant(self.is_some().into(), bytes);
+        if let Some(value) = self {
+            placement.put(1, value, bytes);
+        }
+    }
+
+    #[inline]
+    fn __decode(placement: &Placement, bytes: &[u8]) -> Self {
+        (placement.variant(bytes) == 1).then(|| placement.get(1, bytes))
+    }
+}
 
 // SAFETY: this lists the variants and their fields.
 unsafe impl<T: Described, E: Described> Described for Result<T, E> {
@@ -82,7 +97,26 @@ unsafe impl<T: DeviceValue, E: DeviceValue> DeviceValue for Result<T, E> {
 }
 
 // SAFETY: its payloads are elements.
-unsafe impl<T: Element, E: Element> Element for Result<T, E> {}
+unsafe impl<T: Element, E: Element> Element for Result<T, E> {
+    const __IS_CONVERTED: bool = true;
+
+    #[inline]
+    fn __encode(&self, placement: &Placement, bytes: &mut [u8]) {
+        placement.put_variant(self.is_err().into(), bytes);
+        match self {
+            Ok(value) => placement.put(1, value, bytes),
+            Err(error) => placement.put(2, error, bytes),
+        }
+    }
+
+    #[inline]
+    fn __decode(placement: &Placement, bytes: &[u8]) -> Self {
+        match placement.variant(bytes) {
+            0 => Ok(placement.get(1, bytes)),
+            _ => Err(placement.get(2, bytes)),
+        }
+    }
+}
 
 // SAFETY: this lists the variants.
 unsafe impl Described for Ordering {
@@ -113,7 +147,19 @@ unsafe impl DeviceValue for Ordering {
 }
 
 // SAFETY: it has no fields.
-unsafe impl Element for Ordering {}
+unsafe impl Element for Ordering {
+    const __IS_CONVERTED: bool = true;
+
+    #[inline]
+    fn __encode(&self, placement: &Placement, bytes: &mut [u8]) {
+        placement.put_variant((*self as i32 + 1) as u32, bytes);
+    }
+
+    #[inline]
+    fn __decode(placement: &Placement, bytes: &[u8]) -> Self {
+        placement.variant(bytes).cmp(&1)
+    }
+}
 
 macro_rules! ranges {
     ($($range:ident: $start:literal $end:literal $inclusive:literal, |$r:ident| $parts:expr;)*) => {$(

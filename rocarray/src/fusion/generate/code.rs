@@ -44,7 +44,7 @@ pub(super) fn type_of(ty: Ty) -> Type {
     match ty {
         Ty::Scalar(scalar) => Type::Scalar(scalar),
         Ty::Complex(part) => Type::Complex(part),
-        Ty::Raw { size, align } => {
+        Ty::Raw { size, align, .. } => {
             let word = (align as usize).min(8);
             array_of(Type::Scalar(unsigned(word)), size / word)
         }

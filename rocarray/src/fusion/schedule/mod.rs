@@ -37,7 +37,7 @@ use draft::Draft;
 const MOST_ARRAYS: usize = 1024;
 
 pub(super) fn schedule(graph: &Graph, sizes: &[i64], machine: &Machine) -> Result<(Plan, Guards)> {
-    graph.nodes.iter().try_for_each(|node| node.ty.check_alignment())?;
+    graph.nodes.iter().try_for_each(|node| node.ty.check_room(machine.is_cpu))?;
     let contracted = (!machine.is_cpu && !graph.is_contracted).then(|| graph.contracted());
     let (graph, tape) = (contracted.as_ref().unwrap_or(graph), Tape::new(sizes));
     let context = Context { graph, tape: &tape, machine, temporaries: Default::default() };

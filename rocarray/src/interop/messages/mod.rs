@@ -7,6 +7,7 @@ mod window;
 
 use std::fmt;
 use std::mem::ManuallyDrop;
+use std::sync::Arc;
 
 use mpi::Rank;
 use mpi::environment::is_finalized;
@@ -14,6 +15,8 @@ use mpi::topology::SimpleCommunicator;
 use mpi::traits::Communicator;
 
 use super::number::Number;
+use crate::array::{decode, encode};
+use crate::ir::placement::Conversion;
 use crate::runtime::{Operation, capture};
 use crate::{
     ArrayView, ArrayViewMut, AsArray, AsArrayMut, Device, Element, Error, Result, RocArray,
@@ -203,16 +206,32 @@ impl ArrayCommunicator {
     }
 }
 
-/// A contiguous array in place of a view that is not.
+/// A contiguous array in place of a view that is not, or that needs a [`conversion`]. In that case its
+/// bytes are no values of `T`, and only MPI reads them.
 type Packed<T> = Result<Option<RocArray<T>>>;
 
 fn pack<T: Element>(array: &dyn AsArray<T>) -> Packed<T> {
-    (!array.raw().is_contiguous()).then(|| ArrayView::of(array).to_owned()).transpose()
+    let Some(conversion) = conversion(array)? else {
+        return (!array.raw().is_contiguous()).then(|| ArrayView::of(array).to_owned()).transpose();
+    };
+    let copy = ArrayView::of(array).to_owned()?;
+    // SAFETY: the copy is on the CPU, where it is complete, and it is ours alone.
+    unsafe { encode(&conversion, copy.start(), copy.start().cast(), copy.len()) };
+    Ok(Some(copy))
+}
+
+/// Messages have a GPU's layout, which is the same in every program and valid whatever arrives.
+fn conversion<T: Element>(array: &dyn AsArray<T>) -> Result<Option<Arc<Conversion>>> {
+    if !T::__IS_CONVERTED || !array.raw().buffer.device().is_cpu() {
+        return Ok(None);
+    }
+    capture::need_results("use MPI")?;
+    Ok(Conversion::for_gpu::<T>()?.filter(|conversion| !conversion.is_verbatim))
 }
 
 fn room<T: Element>(array: &dyn AsArray<T>) -> Packed<T> {
     let view = array.raw();
-    (!view.is_contiguous())
+    (conversion(array)?.is_some() || !view.is_contiguous())
         .then(|| RocArray::zeros_on(view.buffer.device(), view.shape))
         .transpose()
 }
@@ -224,7 +243,12 @@ fn span<'a, T: Element>(array: &'a dyn AsArray<T>, packed: &'a Packed<T>) -> Res
 
 #[track_caller]
 fn unpack<T: Element>(packed: Packed<T>, array: &mut dyn AsArrayMut<T>) -> Result<()> {
-    packed?.map_or(Ok(()), |packed| ArrayViewMut::of(array).assign(&packed))
+    let Some(packed) = packed? else { return Ok(()) };
+    if let Some(conversion) = conversion(&packed)? {
+        // SAFETY: the array is on the CPU and ours alone, and a message has filled it.
+        unsafe { decode(&conversion, packed.start(), packed.len()) };
+    }
+    ArrayViewMut::of(array).assign(&packed)
 }
 
 impl Drop for ArrayCommunicator {

@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::base::element::Type;
+use crate::ir::layout;
 use crate::launch::arrays::RawView;
 use crate::runtime::{Buffer, Reporting, call_foreign};
 use crate::{AsArray, Backend, Element, Result};
@@ -44,6 +45,12 @@ fn kind(ty: &Type) -> u64 {
         Type::Struct(ty) => (ty.fields.iter()).fold(ty.size as u64, |rest, field| {
             hash(&[rest, field.offset as u64, kind(&field.ty)])
         }),
+        Type::Enum(_) | Type::Option(_) => {
+            let parts = ty.parts();
+            ty.variants().into_iter().fold(layout::size(ty) as u64, |rest, fields| {
+                parts[fields].iter().fold(hash(&[rest]), |rest, part| hash(&[rest, kind(part)]))
+            })
+        }
         _ => ty.parts().iter().fold(0, |rest, part| hash(&[rest, kind(part)])),
     }
 }

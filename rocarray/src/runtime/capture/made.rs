@@ -6,7 +6,7 @@ use super::{is_active, is_under_way, note_overwrite, suspend, with_recording};
 use crate::Result;
 use crate::runtime::buffer::Kept;
 use crate::runtime::pool::UNPOOLED;
-use crate::runtime::{Buffer, Device, temporaries};
+use crate::runtime::{Buffer, Device, memory, temporaries};
 
 /// Notes a late buffer that the capture has made. It has no value, whoever reads it meanwhile.
 #[cold]
@@ -42,6 +42,11 @@ pub(in crate::runtime) fn note_new(buffer: &Buffer) -> Result<()> {
 pub(in crate::runtime) fn reuse(device: &Device, bytes: usize) -> Result<Option<Buffer>> {
     let Some(last) = finished_with(device, bytes) else { return Ok(None) };
     let buffer = temporaries::successor(&last, bytes)?;
+    if device.is_cpu() {
+        // The last array may have been given placeholders, which are no values of another type.
+        // SAFETY: the block is the host's memory, and only this capture has it.
+        unsafe { memory::zero_on_host(buffer.address(), bytes) };
+    }
     note_result(&buffer).map(|()| Some(buffer))
 }
 

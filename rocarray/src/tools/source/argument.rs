@@ -3,9 +3,10 @@
 use smallvec::SmallVec;
 
 use super::Faults;
+use crate::array::check_shared_layout;
 use crate::base::element::{Constant, Type};
 use crate::launch::arrays::RawView;
-use crate::{ArrayView, ArrayViewMut, AsArray, Element, RocArray};
+use crate::{ArrayView, ArrayViewMut, AsArray, Element, Error, RocArray};
 
 /// An argument of a source kernel.
 ///
@@ -31,9 +32,15 @@ pub trait IntoArgument<'a> {
 pub struct Argument<'a>(pub(super) Passed<'a>);
 
 pub(super) enum Passed<'a> {
-    Array { view: RawView<'a>, element_size: usize, writable: bool },
+    Array {
+        view: RawView<'a>,
+        element_size: usize,
+        writable: bool,
+    },
     Value(SmallVec<[u8; 16]>),
     Faults,
+    /// A value that C++ has no type for.
+    Refused(Error),
 }
 
 impl<'a> IntoArgument<'a> for Faults {
@@ -44,6 +51,9 @@ impl<'a> IntoArgument<'a> for Faults {
 
 impl<'a, T: Element> IntoArgument<'a> for T {
     fn into_argument(self) -> Argument<'a> {
+        if let Err(error) = check_shared_layout::<T>("a C++ parameter") {
+            return Argument(Passed::Refused(error));
+        }
         let mut bytes = SmallVec::from_elem(0, size_of::<T>());
         lay_out(&T::ty(), &self.constant(), &mut bytes);
         Argument(Passed::Value(bytes))

@@ -126,6 +126,7 @@ impl Passed<'_> {
             Self::Array { .. } => ("an array's pointer", 8, Some(ArgumentKind::Value)),
             // A number may stand for a pointer: null, or foreign memory.
             Self::Value(bytes) => ("a value", bytes.len(), None),
+            Self::Refused(error) => return Err(format!("is refused: {error}")),
             Self::Faults => ("`Faults`", 8 * HEADER_WORDS, None),
         };
         if size != parameter.size {
@@ -152,6 +153,7 @@ impl<'a> Packed<'a> {
                 bytemuck::cast_slice_mut(&mut self.words[start..])[..bytes.len()]
                     .copy_from_slice(bytes);
             }
+            Passed::Refused(_) => unreachable!("the check refuses it"),
             Passed::Faults => {
                 // All such parameters read the one header that the runtime fills.
                 let at = *self.header_at.get_or_insert(start);

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::instance::{Functions, Loan, has_constructors};
 use super::{Call, Program};
+use crate::array::check_shared_layout;
 use crate::inspect::{CodeFile, KernelResources};
 use crate::runtime::{Buffer, Work};
 use crate::{CodeObject, Device, Element, Error, Result, RocArray, Target};
@@ -150,6 +151,7 @@ impl Module {
     /// # Errors
     /// If there is no such variable, or it is too small.
     pub fn set_global<T: Element>(&self, name: &str, values: &[T]) -> Result<()> {
+        check_shared_layout::<T>("a C++ variable")?;
         let (buffer, bytes) = (self.variable(name)?, size_of_val(values));
         if bytes > buffer.len() {
             let room = buffer.len();
@@ -168,6 +170,7 @@ impl Module {
     /// If there is no such variable, if it is not a whole number of `T`s, or on those launches'
     /// faults.
     pub fn global<T: Element>(&self, name: &str) -> Result<Vec<T>> {
+        check_shared_layout::<T>("a C++ variable")?;
         let (buffer, size) = (self.variable(name)?, size_of::<T>());
         let bytes = buffer.len();
         if bytes.checked_rem(size) != Some(0) {
