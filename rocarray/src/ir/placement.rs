@@ -93,3 +93,49 @@ fn placement(ty: &Type, offset: usize) -> Placement {
     };
     Placement { offset, size, tag, parts }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::cmp::Ordering;
+
+    use super::Conversion;
+    use crate::{DeviceStruct, Element};
+
+    #[derive(Clone, Copy, DeviceStruct)]
+    enum Tight {
+        Small(u8),
+        Full(u16, u8, bool),
+        Empty,
+    }
+
+    #[derive(Clone, Copy, DeviceStruct)]
+    #[repr(i32)]
+    enum Sparse {
+        Low = -5,
+        High = 1 << 20,
+    }
+
+    fn conversion<T: Element>() -> (bool, bool) {
+        Conversion::of::<T>().map(|own| (own.fits, own.is_verbatim)).unwrap()
+    }
+
+    #[test]
+    fn layouts_have_the_size_that_rustc_gives() {
+        macro_rules! fit {
+            ($($t:ty),*) => {$(assert_eq!(conversion::<$t>(), (true, false), stringify!($t));)*};
+        }
+        fit!(Option<bool>, Option<Option<u32>>, Option<()>, Option<Ordering>, Option<[bool; 0]>);
+        fit!(Tight, Option<Option<Tight>>, Result<Tight, u8>, Sparse, Option<Sparse>);
+        fit!(Result<u64, u8>, Result<(), ()>, Result<bool, ()>, Result<(u32, bool), u16>);
+        fit!((u8, u32, bool), Option<(u8, u64, bool)>, [(Option<u16>, u8); 3], Option<(u8, u32)>);
+        assert!(conversion::<(u8, u32, u8)>().0 && conversion::<(u8, [u64; 0], u16)>().0);
+    }
+
+    #[test]
+    fn a_tuple_of_like_numbers_is_copied_as_it_is() {
+        assert_eq!(
+            [conversion::<(f32, u32)>(), conversion::<[(f64, f64); 2]>()],
+            [(true, true); 2]
+        );
+    }
+}

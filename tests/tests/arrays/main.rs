@@ -3,6 +3,7 @@
 mod captures;
 mod construct;
 mod contract;
+mod converted;
 mod elementwise;
 mod errors;
 mod extremes;

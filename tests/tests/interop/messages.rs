@@ -76,6 +76,22 @@ fn stamp(value: i32, x: &mut [i32]) {
 }
 
 #[test]
+fn tagged_elements_pass_between_different_devices() {
+    on_three_ranks(|ranks, me| {
+        let device = if me == 1 { Device::cpu() } else { Device::current()? };
+        let of = |rank: i32| [(None, 1u8, Some(rank)), (Some(rank == 1), 2, None)];
+        let (next, previous) = ((me + 1) % 3, (me + 2) % 3);
+        let mut own = RocArray::from(of(me)).to_device(&device)?;
+        let mut got = own.clone();
+        ranks.exchange(&own, Some(next), &mut got, Some(previous))?;
+        assert_eq!((got.to_vec()?, own.to_vec()?), (of(previous).into(), of(me).into()));
+        ranks.broadcast(&mut own, 1)?;
+        assert_eq!(own.to_vec()?, of(1));
+        Ok(())
+    });
+}
+
+#[test]
 fn arrays_and_views_pass_between_ranks() {
     on_three_ranks(|ranks, me| {
         let (next, previous) = ((me + 1) % 3, (me + 2) % 3);
