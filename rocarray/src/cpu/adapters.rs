@@ -56,6 +56,7 @@ impl<B: Leaves, I: Items, F: Fn(I::Item, Depth) -> Outcome<B>, const PURE: bool>
     for Map<I, F, PURE>
 {
     type Item = B;
+    const IS_COUNTED: bool = I::IS_COUNTED;
 
     both_ends!(|this, cx, take| {
         let item = item!(take(&mut this.0, cx.enter(0)));
@@ -187,9 +188,14 @@ pub struct Zip<I, J>(I, J);
 
 impl<I: Items, J: Items> Items for Zip<I, J> {
     type Item = (I::Item, J::Item);
+    const IS_COUNTED: bool = I::IS_COUNTED && J::IS_COUNTED;
 
     #[inline]
     fn next(&mut self, cx: impl Cx) -> Outcome<Option<Self::Item>> {
+        // As in lowering, the left side then makes no item that has no partner.
+        if Self::IS_COUNTED && self.1.left() == 0 && self.0.left() > 0 {
+            return self.1.next(cx.enter(1)).map(|_| None);
+        }
         Ok(Some((item!(self.0.next(cx.enter(0))), item!(self.1.next(cx.enter(1))))))
     }
 
@@ -211,6 +217,7 @@ pub struct Enumerate<I>(I, usize);
 
 impl<I: Items> Items for Enumerate<I> {
     type Item = (usize, I::Item);
+    const IS_COUNTED: bool = I::IS_COUNTED;
 
     #[inline]
     fn next(&mut self, cx: impl Cx) -> Outcome<Option<Self::Item>> {
@@ -241,6 +248,7 @@ pub struct Rev<I>(I);
 
 impl<I: Items> Items for Rev<I> {
     type Item = I::Item;
+    const IS_COUNTED: bool = I::IS_COUNTED;
 
     #[inline]
     fn next(&mut self, cx: impl Cx) -> Outcome<Option<I::Item>> {
@@ -268,6 +276,7 @@ pub struct Take<I>(I, usize);
 
 impl<I: Items> Items for Take<I> {
     type Item = I::Item;
+    const IS_COUNTED: bool = I::IS_COUNTED;
 
     #[inline]
     fn next(&mut self, cx: impl Cx) -> Outcome<Option<I::Item>> {
@@ -298,6 +307,7 @@ pub struct Spaced<I> {
 
 impl<I: Items> Items for Spaced<I> {
     type Item = I::Item;
+    const IS_COUNTED: bool = I::IS_COUNTED;
 
     #[inline]
     fn next(&mut self, cx: impl Cx) -> Outcome<Option<I::Item>> {

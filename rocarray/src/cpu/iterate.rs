@@ -13,6 +13,9 @@ pub trait Items: Leaves + Referent {
     /// What it yields.
     type Item: Leaves;
 
+    /// Whether lowering knows its length, which [`left`](Self::left) then gives.
+    const IS_COUNTED: bool = false;
+
     /// The next item.
     fn next(&mut self, cx: impl Cx) -> Outcome<Option<Self::Item>>;
 
@@ -112,6 +115,7 @@ macro_rules! native {
             Self: DoubleEndedIterator<Item = $item>,
         {
             type Item = $item;
+            const IS_COUNTED: bool = true;
 
             #[inline(always)]
             fn next(&mut self, _: impl Cx) -> Outcome<Option<$item>> {
@@ -166,6 +170,12 @@ where
     Self: Iterator,
 {
     type Item = T;
+    const IS_COUNTED: bool = true;
+
+    #[inline]
+    fn left(&self) -> usize {
+        usize::MAX
+    }
 
     #[inline]
     fn next(&mut self, _: impl Cx) -> Outcome<Option<T>> {

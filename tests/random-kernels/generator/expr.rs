@@ -14,6 +14,7 @@ impl Generator {
             (0..=1, _) => self.compound(ty, depth),
             (2, _) => self.with_effect(ty, depth),
             (_, Ty::Bool) => self.condition(depth),
+            (3, Ty::Int { .. }) if self.one_in(2) => self.collected(ty, depth),
             (3..=4, _) => self.cast(ty, depth),
             (_, Ty::Float(_)) => self.float(ty, depth),
             (5..=7, _) => {

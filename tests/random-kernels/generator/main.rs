@@ -3,6 +3,7 @@
 
 mod expr;
 mod index;
+mod items;
 mod stmt;
 mod types;
 mod wave;

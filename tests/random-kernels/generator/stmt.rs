@@ -152,12 +152,16 @@ impl Generator {
     fn repetition(&mut self, nesting: u32) -> String {
         let (label, ty, count) = (self.name("'l"), self.integer_type(), self.expr(U8, 1));
         let count = format!("(({count} % 5) as {ty})");
-        let head = match (self.below(6), self.arrays.last().cloned()) {
+        let head = match (self.below(7), self.arrays.last().cloned()) {
             (0, _) => {
                 let (test, fuel) = (self.expr(Ty::Bool, 2), self.declare(I64, false));
                 format!(
                     "let mut {fuel} = 4i64;\n{label}: while {{ {fuel} -= 1; {fuel} > 0 }} && {test}"
                 )
+            }
+            (2..=3, _) => {
+                let items = self.chain(ty).text;
+                format!("{label}: for {} in {items}", self.declare(ty, false))
             }
             (1, Some((array, element))) => {
                 let (position, value) = (self.declare(USIZE, false), self.declare(element, false));

@@ -47,6 +47,29 @@ pub enum Case {
 #[derive(Clone, Copy, DeviceStruct)]
 struct Pair<A, B>(A, B);
 
+#[derive(Clone, Copy, DeviceStruct)]
+enum Choice<A, B> {
+    Neither,
+    First(A),
+    Both { first: A, second: B },
+}
+
+#[roc_device]
+impl<A: Copy, B: Copy> Choice<A, B> {
+    /// It passes through an array, so that it is laid out in memory.
+    fn pick(selector: u8, first: A, second: B) -> Self {
+        let mut all = [Self::Neither; 3];
+        all[selector as usize % 2] = Self::First(first);
+        all[selector as usize % 3] = Self::Both { first, second };
+        all[selector as usize / 3 % 3]
+    }
+
+    fn first(&self) -> Result<A, u8> {
+        let found = if let Self::First(first) | Self::Both { first, .. } = self { Ok(first) } else { Err(6u8) };
+        Ok(*found?)
+    }
+}
+
 #[roc_device]
 fn record(value: u64, digest: &mut u64) {
     *digest = (digest.rotate_left(23) ^ value).wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(1);

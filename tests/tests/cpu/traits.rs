@@ -128,12 +128,12 @@ fn operators_are_device_code() -> rocarray::Result<()> {
 }
 
 #[test]
-fn an_unmarked_operator_is_refused() -> rocarray::Result<()> {
+fn generic_code_refuses_an_unmarked_operator() -> rocarray::Result<()> {
     #[roc_kernel]
-    fn subtract(v: &mut [Vector]) {
+    fn subtract<T: std::ops::Sub<Output = T>>(v: &mut [T]) {
         v[0] = v[0] - v[1];
     }
-    let error = subtract(&mut RocArray::zeros(2)?).launch(1).unwrap_err().to_string();
+    let error = subtract(&mut RocArray::<Vector>::zeros(2)?).launch(1).unwrap_err().to_string();
     assert!(error.contains("`#[roc_device]`") && error.contains("v[0] - v[1]"), "{error}");
     Ok(())
 }

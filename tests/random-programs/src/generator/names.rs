@@ -5,7 +5,8 @@ use std::collections::HashSet;
 use fastrand::Rng;
 
 const VALUES: &str = "new max min abs exp len fill get clone zero default from_bits swap select \
-                      erf global_id half barrier shared rsqrt wave_sum atomic_add lane_id";
+                      erf global_id half barrier shared rsqrt wave_sum atomic_add lane_id \
+                      take replace from_fn zip";
 const TYPES: &str = "Complex Float View ViewMut Some None Option Dim3 Real Element Grid half";
 const VARIANTS: &str = "None None None Some Some Ok Err Zero Max Complex Default";
 /// No number has a method of these names that takes one `u32`, or else it has one that also returns
@@ -13,7 +14,7 @@ const VARIANTS: &str = "None None None Some Some Ok Err Zero Max Complex Default
 const NUMBER_METHODS: &str = "new abs exp len get zero sqrt select erf conj unwrap_or rotate_left \
                               wrapping_add abs_diff saturating_sub";
 const TRAIT_METHODS: &str = "new max min abs exp len fill get zero from_bits swap select erf sqrt \
-                             global_id unwrap map iter shape";
+                             global_id unwrap map iter shape sum reverse then";
 
 /// What a name is for, which decides the words that it can be.
 #[derive(Clone, Copy)]

@@ -3,16 +3,16 @@
 //!
 //! Most are in the folder `pieces`: a line `=== title`, the items, a line `---`, and the body, in
 //! the notation of `template.rs`. A program that has none of `hazards.txt` should not be refused.
-//! Besides unmarked code, that file has what rocarray need not run even when it is marked: written
-//! impls of the traits that can be derived, a user's macros inside device code, and calls for which
-//! two methods compete.
+//! Besides unmarked code, that file has what rocarray need not run even when it is marked: a user's macros
+//! with standard names, and calls for which two methods compete.
 
 use super::Generator;
 
-const ORDINARY: [&str; 3] = [
+const ORDINARY: [&str; 4] = [
     include_str!("../../pieces/functions.txt"),
     include_str!("../../pieces/types.txt"),
     include_str!("../../pieces/traits.txt"),
+    include_str!("../../pieces/standard.txt"),
 ];
 const HAZARDS: [&str; 1] = [include_str!("../../pieces/hazards.txt")];
 

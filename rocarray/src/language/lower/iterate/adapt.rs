@@ -214,10 +214,10 @@ impl Lowering {
             let pair = vec![items[0](this, position)?, items[1](this, position)?];
             Ok(this.tuple(pair))
         });
-        // The left side makes an item before the right one turns out to have none.
+        // Rust may or may not make one more item on the left before the right turns out to have none.
         let end: Action<()> = Rc::new(move |this| {
             let is_longer = this.binary(BinOp::Lt, count, left.count);
-            this.when(is_longer, |this| (left.item)(this, count).and_then(|_| right.finish(this)))?;
+            this.when(is_longer, |this| right.finish(this))?;
             let ran_out = this.not(is_longer);
             this.when(ran_out, |this| left.finish(this))
         });
