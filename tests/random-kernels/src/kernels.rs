@@ -104,7 +104,7 @@ fn blend<T: Copy + Add<Output = T> + Mul<Output = T> + SubAssign>(mut a: T, b: T
 mod plain {
     pub(super) use rocarray::prelude::{bf16, f16};
 
-    pub(super) use super::{INPUTS, Pair, apply, blend, exchange, float_bits, record};
+    pub(super) use super::{Choice, INPUTS, Pair, apply, blend, exchange, float_bits, record};
     pub(super) use crate::lanes::*;
 }
 
