@@ -207,9 +207,10 @@ impl Associated {
         span: proc_macro2::Span,
     ) -> TokenStream {
         let Self::Operation(row) = self else {
+            let cx = quote!(__cx);
             return match self {
                 Self::Constant { is_default: true } => {
-                    quote::quote_spanned!(span=> __c::default(#function, __cx))
+                    quote::quote_spanned!(span=> __c::default(#function, #cx))
                 }
                 _ => quote::quote_spanned!(span=> __c::Outcome::Ok(__c::of_library(#function()))),
             };

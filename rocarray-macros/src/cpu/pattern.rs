@@ -44,6 +44,13 @@ impl Steps {
     }
 }
 
+/// Whether a path seems to be `Option::Some`.
+fn is_some(path: &syn::Path) -> bool {
+    let mut names = path.segments.iter().rev().map(|segment| &segment.ident);
+    names.next().is_some_and(|name| name == "Some")
+        && names.next().is_none_or(|owner| owner == "Option")
+}
+
 impl Rewriter<'_> {
     /// What to match `patterns` against: the place itself if one of them borrows with `ref`.
     pub(super) fn subject<'p>(
@@ -193,10 +200,7 @@ impl Rewriter<'_> {
                 );
             }
             // This needs less of the subject's type than the general way.
-            Pattern::Struct(path, fields, true)
-                if fields.len() == 1
-                    && path.segments.last().is_some_and(|last| last.ident == "Some") =>
-            {
+            Pattern::Struct(path, fields, _) if fields.len() == 1 && is_some(path) => {
                 let path = self.mapper().path(path);
                 self.sequence(
                     |slots| quote!(#path(#slots)),

@@ -72,7 +72,9 @@ impl Desugarer<'_> {
 
     /// Devices know a variant by its name, so it cannot have another.
     pub(super) fn check_spelling(&self, path: &syn::Path) -> syn::Result<()> {
-        match path.get_ident().filter(|name| self.is_variant(path) && self.file.has("as", name)) {
+        let is_variant =
+            |original: &syn::Path| original.is_ident("None") || self.is_variant(original);
+        match path.get_ident().filter(|name| self.file.renamed_to(name).iter().any(is_variant)) {
             Some(name) => {
                 refuse(name, "an import may have renamed this variant; write `Enum::Variant`")
             }
@@ -89,7 +91,8 @@ impl Desugarer<'_> {
             .position(|names| names.split_whitespace().any(|known| method == known))?;
         let is_variable =
             function.path.get_ident().is_some_and(|name| self.scope.has_variable(name));
-        let is_function = !is_capitalised(name) || is_standard_variant(name);
+        let is_function =
+            !is_capitalised(name) || is_standard_variant(name) || self.file.defines(name);
         if is_variable || !is_function {
             return None;
         }
@@ -128,8 +131,8 @@ impl Desugarer<'_> {
         };
         let has_generics = !last.arguments.is_none() && owner.is_none();
         let is_own = |owner: &PathSegment| self.file.declares_module(&owner.ident).is_some();
-        let is_some =
-            is_standard_variant(name) && !(self.file.defines(name) && owner.is_some_and(is_own));
+        let is_function = self.file.defines(name) && (name != "Some" || owner.is_some_and(is_own));
+        let is_some = is_standard_variant(name) && !is_function;
         let is_imported =
             owner.is_none() && self.is_variant(&path.path) && !self.file.defines(name);
         if is_some || is_imported || name == "Self" || (has_generics && is_struct()) {

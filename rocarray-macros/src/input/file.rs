@@ -53,6 +53,17 @@ impl File {
         !self.after(keyword, name).is_empty()
     }
 
+    /// The end of the path in each `path as name`.
+    pub fn renamed_to(&self, name: &Ident) -> Vec<syn::Path> {
+        let (text, length) =
+            (self.0.as_deref().unwrap_or_default(), format!("as {}", name.unraw()).len());
+        let original = |rest: &&str| {
+            let before = text[..text.len() - rest.len() - length].trim_end();
+            syn::parse_str(before.rsplit(|c| !is_word(c) && c != ':').next()?).ok()
+        };
+        self.after("as", name).iter().filter_map(original).collect()
+    }
+
     pub fn declares_trait(&self, name: &Ident) -> bool {
         self.has("trait", name)
     }

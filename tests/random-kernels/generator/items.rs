@@ -15,14 +15,20 @@ pub struct Chain {
 
 impl Generator {
     /// A closure that shares no mutable variable with its neighbours. Each parameter has a pattern around its name.
-    fn closure(&mut self, params: &[(&str, Ty)], result: impl FnOnce(&mut Self) -> String) -> String {
+    fn closure(
+        &mut self,
+        params: &[(&str, Ty)],
+        result: impl FnOnce(&mut Self) -> String,
+    ) -> String {
         let id = Variable { place: "i".to_owned(), ty: USIZE, mutable: false };
         let variables = mem::replace(&mut self.variables, vec![id]);
         let (arrays, loops) = (mem::take(&mut self.arrays), mem::take(&mut self.loops));
         let was_inside = mem::replace(&mut self.in_closure, true);
-        let params = params.iter().map(|&(pattern, ty)| pattern.replace("{}", &self.declare(ty, true)));
+        let params =
+            params.iter().map(|&(pattern, ty)| pattern.replace("{}", &self.declare(ty, true)));
         let text = format!("|{}| {}", params.collect::<Vec<_>>().join(", "), result(self));
-        (self.variables, self.arrays, self.loops, self.in_closure) = (variables, arrays, loops, was_inside);
+        (self.variables, self.arrays, self.loops, self.in_closure) =
+            (variables, arrays, loops, was_inside);
         text
     }
 
@@ -45,7 +51,9 @@ impl Generator {
             1 => format!("(0..{} % 6).map(|n| n as {ty})", self.expr(U8, 1)),
             2 => {
                 let (cut, size) = (self.word("windows chunks chunks_exact"), self.below(3) + 1);
-                format!("{inputs}.{cut}({size}).map(|part| (part[0] ^ part[part.len() - 1] >> 1) as {ty})")
+                format!(
+                    "{inputs}.{cut}({size}).map(|part| (part[0] ^ part[part.len() - 1] >> 1) as {ty})"
+                )
             }
             _ => format!("{inputs}.iter().map(|&n| n as {ty})"),
         };
@@ -59,13 +67,21 @@ impl Generator {
             let (adapter, ends, exact) = match self.below(13) {
                 0 => (format!("map({})", self.function(ty, ty)), ends, exact),
                 1 => (format!("filter({})", self.test(ty)), ends, false),
-                2 => (format!("{}({})", self.word("take_while skip_while"), self.test(ty)), false, false),
-                3 => (format!("{}({})", self.word("take skip"), self.length()), ends && exact, exact),
+                2 => (
+                    format!("{}({})", self.word("take_while skip_while"), self.test(ty)),
+                    false,
+                    false,
+                ),
+                3 => {
+                    (format!("{}({})", self.word("take skip"), self.length()), ends && exact, exact)
+                }
                 4 => (format!("step_by({} + 1)", self.length()), ends && exact, exact),
                 5 => (format!("chain({})", self.source(ty).text), ends, false),
                 6 => (format!("enumerate().map(|(at, n)| n ^ at as {ty})"), ends && exact, exact),
                 // Where both sides have lengths, Rust leaves open which closures run.
-                7 if !exact => (format!("zip({}).map(|(a, b)| a - b)", self.source(ty).text), false, false),
+                7 if !exact => {
+                    (format!("zip({}).map(|(a, b)| a - b)", self.source(ty).text), false, false)
+                }
                 8 => {
                     let option = self.closure(&[("mut {}", ty)], |this| {
                         let value = this.expr(ty, 0);
@@ -73,13 +89,25 @@ impl Generator {
                     });
                     (format!("filter_map({option})"), ends, false)
                 }
-                9 => (format!("scan(1 as {ty}, |sum, n| {{ *sum += n; (*sum != 3).then_some(*sum) }})"), false, false),
+                9 => (
+                    format!(
+                        "scan(1 as {ty}, |sum, n| {{ *sum += n; (*sum != 3).then_some(*sum) }})"
+                    ),
+                    false,
+                    false,
+                ),
                 // Wave operations cannot stand in a loop over this.
-                10 if !self.has_waves => ("flat_map(|n| (0..n & 3).map(move |k| n + k))".into(), ends, false),
+                10 if !self.has_waves => {
+                    ("flat_map(|n| (0..n & 3).map(move |k| n + k))".into(), ends, false)
+                }
                 _ if ends => ("rev()".into(), ends, exact),
                 _ => continue,
             };
-            chain = Chain { text: format!("{}.{adapter}", chain.text), is_double_ended: ends, is_exact: exact };
+            chain = Chain {
+                text: format!("{}.{adapter}", chain.text),
+                is_double_ended: ends,
+                is_exact: exact,
+            };
         }
         chain
     }
@@ -90,23 +118,42 @@ impl Generator {
             0 => self.matched(ty, depth),
             1 => {
                 let parts = [0; 4].map(|_| self.expr(ty, depth.min(1))).join(", ");
-                let change = self.word("sort_unstable() reverse() rotate_left(i%5) copy_within(1..3,i%3)");
+                let change =
+                    self.word("sort_unstable() reverse() rotate_left(i%5) copy_within(1..3,i%3)");
                 format!("({{ let mut row = [{parts}]; row.{change}; row[i % 4] }})")
             }
             _ => {
                 let chain = self.chain(ty).text;
-                let two = |this: &mut Self| this.closure(&[("mut {}", ty), ("mut {}", ty)], |this| this.expr(ty, 1));
+                let two = |this: &mut Self| {
+                    this.closure(&[("mut {}", ty), ("mut {}", ty)], |this| this.expr(ty, 1))
+                };
                 match self.below(9) {
                     0 => format!("{chain}.{}::<{ty}>()", self.word("sum product")),
                     1 => format!("{chain}.fold({}, {})", self.constant(ty), two(self)),
                     2 => format!("{chain}.reduce({}).unwrap_or(7)", two(self)),
-                    3 => format!("{chain}.{}.unwrap_or(5)", self.word("min() max() last() next() nth(1)")),
-                    4 => format!("({chain}.{}({}) as {ty})", self.word("any all"), self.function(ty, Ty::Bool)),
+                    3 => format!(
+                        "{chain}.{}.unwrap_or(5)",
+                        self.word("min() max() last() next() nth(1)")
+                    ),
+                    4 => format!(
+                        "({chain}.{}({}) as {ty})",
+                        self.word("any all"),
+                        self.function(ty, Ty::Bool)
+                    ),
                     5 => format!("{chain}.find({}).unwrap_or_default()", self.test(ty)),
-                    6 => format!("({chain}.position({}).map_or(9, |at| at) as {ty})", self.function(ty, Ty::Bool)),
-                    7 => format!("{chain}.{}(|n| n & 3).unwrap_or(1)", self.word("min_by_key max_by_key")),
+                    6 => format!(
+                        "({chain}.position({}).map_or(9, |at| at) as {ty})",
+                        self.function(ty, Ty::Bool)
+                    ),
+                    7 => format!(
+                        "{chain}.{}(|n| n & 3).unwrap_or(1)",
+                        self.word("min_by_key max_by_key")
+                    ),
                     _ if chain.contains("flat_map") => format!("({chain}.count() as {ty})"),
-                    _ => format!("({{ let mut items = {chain}; let first = items.{}; items.fold(first.unwrap_or(2), |a, b| a * 3 + b) }})", self.word("next() nth(1)")),
+                    _ => format!(
+                        "({{ let mut items = {chain}; let first = items.{}; items.fold(first.unwrap_or(2), |a, b| a * 3 + b) }})",
+                        self.word("next() nth(1)")
+                    ),
                 }
             }
         }

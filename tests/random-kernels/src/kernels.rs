@@ -65,7 +65,11 @@ impl<A: Copy, B: Copy> Choice<A, B> {
     }
 
     fn first(&self) -> Result<A, u8> {
-        let found = if let Self::First(first) | Self::Both { first, .. } = self { Ok(first) } else { Err(6u8) };
+        let found = if let Self::First(first) | Self::Both { first, .. } = self {
+            Ok(first)
+        } else {
+            Err(6u8)
+        };
         Ok(*found?)
     }
 }
