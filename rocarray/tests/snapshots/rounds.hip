@@ -26,47 +26,47 @@ ROC_KERNEL(4) rounds_kernel(Arguments a) {
     u64 t3 = (u64)(local0);
     u64 t4 = (u64)(local1);
     u64 t5 = (u64)(local2);
-    struct alignas(u32) alignas(16) S12 { u32 value; };
-    ROC_SHARED S12 s12;
-    u32* t12 = &roc::shared_address(&s12)->value;
-    u32 v13;
-    u32 v17;
-    T0 t15;
-    T0 t16;
+    struct alignas(u32) alignas(16) S19 { u32 value; };
+    ROC_SHARED S19 s19;
+    u32* t19 = &roc::shared_address(&s19)->value;
+    u32 v20;
+    u32 v24;
+    T0 t22;
+    T0 t23;
     bool t6;
     u32* t7;
     u32 t8;
-    u32 t9;
-    u32 t18;
-    u32 t20;
-    u32 t21;
-    u32 t23;
+    u32 t16;
     u32 t25;
     u32 t27;
     u32 t28;
-    u32 t29;
     u32 t30;
-    u32 t31;
     u32 t32;
-    u32 t33;
-    bool t34;
+    u32 t34;
     u32 t35;
-    bool t36;
-    bool t37;
-    bool t38;
-    T0 t10;
+    u32 t36;
+    u32 t37;
+    u32 t38;
     u32 t39;
-    u32 t41;
+    u32 t40;
+    bool t41;
     u32 t42;
-    u32 t43;
-    u32 t44;
-    u32 t45;
-    bool t46;
-    u32 t47;
-    bool t48;
-    bool t49;
-    bool t50;
-    T0 t11;
+    bool t43;
+    bool t44;
+    bool t45;
+    T0 t17;
+    u32 t46;
+    u32 t48;
+    u32 t49;
+    u32 t50;
+    u32 t51;
+    u32 t52;
+    bool t53;
+    u32 t54;
+    bool t55;
+    bool t56;
+    bool t57;
+    T0 t18;
     u32 site;
     u64 operand[1] = {};
 #undef ROC_REPORT
@@ -74,54 +74,54 @@ ROC_KERNEL(4) rounds_kernel(Arguments a) {
 #undef ROC_FAIL
 #define ROC_FAIL goto fault
 
-    v13 = u32(0);
-    roc::atomic_store(t12, u32(0));
+    v20 = u32(0);
+    roc::atomic_store(t19, u32(0));
     roc::barrier();
     t6 = bool(i32(t3) < i32(t1));
     t7 = t0 + t3;
     t8 = roc::read(t7);
-    v17 = u32(0);
-    for (u32 k9 = u32(u32(0)); k9 < u32(t8); ++k9) {
-        t9 = u32(k9);
-        t18 = v17;
-        t20 = roc::wrapping_add(t18, u32(1));
-        v17 = t20;
-        t21 = v13;
-        t23 = roc::wrapping_add(t21, u32(11));
-        t25 = roc::wrapping_mul(t23, u32(0x9e3779b1ull));
-        t27 = roc::wrapping_shr(t25, u32(15));
-        t28 = t25 ^ t27;
-        t29 = t28 ^ t20;
-        t30 = roc::wrapping_mul(t29, u32(0x9e3779b1ull));
-        t31 = roc::wrapping_shr(t30, u32(15));
-        t32 = t30 ^ t31;
-            t33 = roc::atomic_load(t12);
-            t34 = t33 == t32;
-            if (t34) { goto end2; }
-            t35 = roc::atomic_compare_exchange(t12, t21, t32);
-            t36 = t35 == t21;
-            t37 = t35 == t32;
-            t38 = t36 | t37;
-            if (ROC_UNLIKELY(!t38)) { site = 1; ROC_FAIL; }
+    v24 = u32(0);
+    for (u32 k16 = u32(u32(0)); k16 < u32(t8); ++k16) {
+        t16 = u32(k16);
+        t25 = v24;
+        t27 = roc::wrapping_add(t25, u32(1));
+        v24 = t27;
+        t28 = v20;
+        t30 = roc::wrapping_add(t28, u32(18));
+        t32 = roc::wrapping_mul(t30, u32(0x9e3779b1ull));
+        t34 = roc::wrapping_shr(t32, u32(15));
+        t35 = t32 ^ t34;
+        t36 = t35 ^ t27;
+        t37 = roc::wrapping_mul(t36, u32(0x9e3779b1ull));
+        t38 = roc::wrapping_shr(t37, u32(15));
+        t39 = t37 ^ t38;
+            t40 = roc::atomic_load(t19);
+            t41 = t40 == t39;
+            if (t41) { goto end2; }
+            t42 = roc::atomic_compare_exchange(t19, t28, t39);
+            t43 = t42 == t28;
+            t44 = t42 == t39;
+            t45 = t43 | t44;
+            if (ROC_UNLIKELY(!t45)) { site = 1; ROC_FAIL; }
         end2:;
-        v13 = t32;
+        v20 = t39;
         roc::barrier();
     }
-    t39 = v13;
-    t41 = roc::wrapping_add(t39, u32(12));
-    t42 = roc::wrapping_mul(t41, u32(0x9e3779b1ull));
-    t43 = roc::wrapping_shr(t42, u32(15));
-    t44 = t42 ^ t43;
-        t45 = roc::atomic_load(t12);
-        t46 = t45 == t44;
-        if (t46) { goto end3; }
-        t47 = roc::atomic_compare_exchange(t12, t39, t44);
-        t48 = t47 == t39;
-        t49 = t47 == t44;
-        t50 = t48 | t49;
-        if (ROC_UNLIKELY(!t50)) { site = 2; ROC_FAIL; }
+    t46 = v20;
+    t48 = roc::wrapping_add(t46, u32(19));
+    t49 = roc::wrapping_mul(t48, u32(0x9e3779b1ull));
+    t50 = roc::wrapping_shr(t49, u32(15));
+    t51 = t49 ^ t50;
+        t52 = roc::atomic_load(t19);
+        t53 = t52 == t51;
+        if (t53) { goto end3; }
+        t54 = roc::atomic_compare_exchange(t19, t46, t51);
+        t55 = t54 == t46;
+        t56 = t54 == t51;
+        t57 = t55 | t56;
+        if (ROC_UNLIKELY(!t57)) { site = 2; ROC_FAIL; }
     end3:;
-    v13 = t44;
+    v20 = t51;
     roc::barrier();
     return;
 fault:

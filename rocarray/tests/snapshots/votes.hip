@@ -35,22 +35,22 @@ ROC_KERNEL(64) votes_kernel(Arguments a) {
     bool t6;
     u64* t7;
     u64 t8;
-    u32 t11;
-    u32 t16;
-    bool t17;
-    bool t18;
-    u64 t19;
-    bool t21;
-    bool t22;
-    u64 t25;
-    u64 t27;
-    u64 t28;
-    bool t30;
+    u32 t18;
+    u32 t23;
+    bool t24;
+    bool t25;
+    u64 t26;
+    bool t28;
+    bool t29;
     u64 t31;
     u64 t33;
     u64 t34;
-    u64 t35;
-    u64 t36;
+    bool t36;
+    u64 t37;
+    u64 t39;
+    u64 t40;
+    u64 t41;
+    u64 t42;
     roc::Mask entered1;
     roc::Mask entered2;
     roc::Mask entered3;
@@ -60,39 +60,39 @@ ROC_KERNEL(64) votes_kernel(Arguments a) {
     t8 = u64(roc::opaque(roc::to_operand(u64(*t7))));
     v9 = t8;
     entered1 = mask;
-        for (i32 k11 = i32(u32(0)); k11 < i32(t0); ++k11) {
-            t11 = u32(k11);
+        for (i32 k18 = i32(u32(0)); k18 < i32(t0); ++k18) {
+            t18 = u32(k18);
             entered2 = mask;
-                t16 = u32(ROC_DIVIDE(u32, remainder, t11, %, u32(2)));
-                t17 = bool(i32(t16) == i32(u32(0)));
-                t18 = !t17;
-                mask = roc::ballot(mask, !t18);
-                if (t18) { goto end2; }
+                t23 = u32(ROC_DIVIDE(u32, remainder, t18, %, u32(2)));
+                t24 = bool(i32(t23) == i32(u32(0)));
+                t25 = !t24;
+                mask = roc::ballot(mask, !t25);
+                if (t25) { goto end2; }
                 entered3 = mask;
-                    t19 = v9;
-                    t21 = t19 == u64(7);
-                    t22 = !t21;
-                    if (t22) { goto end3; }
+                    t26 = v9;
+                    t28 = t26 == u64(7);
+                    t29 = !t28;
+                    if (t29) { goto end3; }
                     leaving = 2; goto end3;
                 end3:;
                 mask = roc::ballot(entered3, leaving == 0);
                 if (leaving == 2) { leaving = 0; leaving = 2; goto end2; }
-                t25 = roc::wave_shuffle_xor(mask, t19, u64(1));
-                t27 = roc::wrapping_add(t19, t25);
-                v9 = t27;
+                t31 = roc::wave_shuffle_xor(mask, t26, u64(1));
+                t33 = roc::wrapping_add(t26, t31);
+                v9 = t33;
             end2:;
             mask = roc::ballot(entered2, leaving == 0);
             if (leaving == 2) { leaving = 0; goto end1; }
-            t28 = v9;
-            t30 = t28 > u64(9);
-            t31 = roc::ballot(mask, t30);
-            t33 = t28 ^ t31;
-            v9 = t33;
+            t34 = v9;
+            t36 = t34 > u64(9);
+            t37 = roc::ballot(mask, t36);
+            t39 = t34 ^ t37;
+            v9 = t39;
         }
     end1:;
     mask = entered1;
-    t34 = v9;
-    t35 = mask;
-    t36 = roc::wrapping_add(t34, t35);
-    *t7 = t36;
+    t40 = v9;
+    t41 = mask;
+    t42 = roc::wrapping_add(t40, t41);
+    *t7 = t42;
 }
