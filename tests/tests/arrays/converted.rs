@@ -86,7 +86,7 @@ fn mixed(n: usize) -> Mixed {
     Mixed {
         flag: [None, Some(false), Some(true)][n % 3],
         twice: [None, Some(None), Some(Some(0)), Some(Some(n as u32))][n % 4],
-        level: (n % 5 > 0).then_some(level(n)),
+        level: (n % 5 < 4).then_some(level(n)),
         tight: [tight(n), tight(n / 3)],
         padded: (n as u8, n as u32 * 77, !n as u8),
         result: if n % 7 < 3 { Ok(n as f64) } else { Err((level(n), n % 2 == 1)) },
@@ -230,7 +230,7 @@ fn new_arrays_hold_the_first_variant() -> Result<()> {
 
 #[test]
 fn expressions_and_algorithms_move_them() -> Result<()> {
-    let value = |n: usize| (n % 4 > 0).then_some(tight(n));
+    let value = |n: usize| (!n.is_multiple_of(4)).then_some(tight(n));
     let mut x = RocArray::from(list(6, value));
     let (m, mask) = (x.view().reshape([2, 3])?, RocArray::from(list(6, |n| n % 2 == 1)));
     assert_eq!(m.t().to_vec()?, [0, 3, 1, 4, 2, 5].map(value));
