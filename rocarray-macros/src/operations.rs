@@ -493,6 +493,7 @@ table! {
     ToF64 to_f64: method by_value, inherent [Half], traits [ToPrimitive], guard [] { operands(1) }
     As as_: method by_value, inherent [], traits [AsPrimitive], guard [] { operands(1) }
     Into into: method by_value, inherent [], traits [Into], guard [] { operands(1) }
+    TryInto try_into: method by_value, inherent [], traits [TryInto], guard [] { operands(1) }
     IsZero is_zero: method by_ref, inherent [], traits [Zero], guard [] { operands(1) }
     IsOne is_one: method by_ref, inherent [], traits [One], guard [] { operands(1) }
     ThenSome then_some: method by_value, inherent [Bool], traits [], guard [] { operands(2) }
@@ -543,6 +544,7 @@ table! {
         operands(1),
     }
     From from: associated by_value, inherent [], traits [From NumCast], guard [] { operands(1) }
+    TryFrom try_from: associated by_value, inherent [], traits [TryFrom], guard [] { operands(1) }
     FromBits from_bits: associated by_value, inherent [Float Half], traits [], guard [] {
         operands(1),
     }

@@ -15,8 +15,8 @@ pub use twins::expand;
 /// The classes of the table of operations, and the types in each.
 const CLASSES: [(&str, &[&str]); 6] = [
     ("Bool", &["bool"]),
-    ("Signed", &["i8", "i16", "i32", "i64", "isize"]),
-    ("Unsigned", &["u8", "u16", "u32", "u64", "usize"]),
+    ("Signed", &["i8", "i16", "i32", "i64", "i128", "isize"]),
+    ("Unsigned", &["u8", "u16", "u32", "u64", "u128", "usize"]),
     ("Float", &["f32", "f64"]),
     ("Half", &["f16", "bf16"]),
     ("Complex", &[]),
@@ -64,7 +64,7 @@ pub fn mutates(name: &Ident) -> bool {
 /// Whether numbers have a method of this name that gives a number.
 pub fn keeps_type(name: &Ident) -> bool {
     let name = name.to_string();
-    let is_other = ["checked", "overflowing", "to_", "into", "as_", "then", "sin_cos"]
+    let is_other = ["checked", "overflowing", "to_", "into", "try_", "as_", "then", "sin_cos"]
         .iter()
         .any(|start| name.starts_with(start));
     operations::find(&name).is_some() && !is_other
@@ -89,7 +89,7 @@ impl Row {
 
     /// The traits of num-traits that provide it. Those of `std` are always in scope.
     pub fn imported_traits(&self) -> Vec<Ident> {
-        let is_imported = |name: &&&str| !["Ord", "Into"].contains(name);
+        let is_imported = |name: &&&str| !["Ord", "Into", "TryInto"].contains(name);
         // A type with both `Float` and `Signed` would find the name ambiguous.
         let traits = self.traits.iter().filter(is_imported).take(1);
         traits.map(|name| format_ident!("{name}")).collect()

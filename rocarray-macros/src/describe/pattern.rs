@@ -24,7 +24,8 @@ pub fn last_name(path: &syn::Path) -> String {
 fn literal(literal: &Lit) -> TokenStream {
     let integer: i128 = match literal {
         Lit::Int(integer) if !integer.suffix().starts_with('f') => {
-            integer.base10_parse().unwrap_or_default()
+            let large = || integer.base10_parse().map(u128::cast_signed).unwrap_or_default();
+            integer.base10_parse().unwrap_or_else(|_| large())
         }
         Lit::Bool(truth) => truth.value.into(),
         Lit::Byte(byte) => byte.value().into(),

@@ -164,11 +164,7 @@ impl Desugarer<'_> {
     fn advice(&self, owner: &Ident, name: &Ident, arity: usize) -> Option<&'static str> {
         let is_heap =
             owner == "Vec" || owner == "String" || (owner == "Box" && name == "new" && arity == 1);
-        if is_heap && self.file.declares_module(owner).is_none() {
-            return Some(super::macros::NO_HEAP);
-        }
-        (is_primitive(owner) && name == "try_from" && !self.file.defines(name))
-            .then_some("device code has no `try_from`; check the range, and convert with `as`")
+        (is_heap && self.file.declares_module(owner).is_none()).then_some(super::macros::NO_HEAP)
     }
 
     /// Whether a path's next to last segment seems to be a type or a trait, and not a module. No

@@ -61,9 +61,6 @@ fn objection(ty: &Type) -> Option<&'static str> {
         Type::ImplTrait(bounds) if closure_bound(&bounds.bounds).is_none() => {
             "only closures can be `impl Trait` here; name a generic parameter"
         }
-        Type::Path(path) if path.path.is_ident("i128") || path.path.is_ident("u128") => {
-            "device code has no 128-bit integers; use a pair of `u64`"
-        }
         Type::Path(path) if path.path.is_ident("str") || path.path.is_ident("char") => NO_TEXT,
         _ => return None,
     })

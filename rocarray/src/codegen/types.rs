@@ -43,6 +43,9 @@ impl Types {
             Type::Scalar(Scalar::Bool) => "u8".into(),
             Type::Scalar(scalar) => scalar.name().into(),
             Type::Complex(scalar) => format!("roc::Complex<{}>", scalar.name()),
+            _ if ty.is_wide() => {
+                format!("roc::wide::Int<{}>", ty.width().is_some_and(|width| width.is_signed))
+            }
             Type::Pointer(target) => self.stored(target) + "*",
             _ => self.names.get(ty).cloned().unwrap_or_else(|| {
                 let name =

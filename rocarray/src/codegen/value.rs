@@ -83,6 +83,9 @@ impl Emitter<'_> {
             Op::Select(test, a, b) => {
                 format!("{} ? {} : {}", self.name(*test), self.name(*a), self.name(*b))
             }
+            Op::Call(function, all) if all.first().is_some_and(|&x| program.ty(x).is_wide()) => {
+                format!("roc::wide::{function}({})", self.list(all))
+            }
             Op::Call(function, operands) => format!("roc::{function}({})", self.list(operands)),
             Op::Element(Operation::Cast, x) => format!("op::cast<{name}>({})", self.list(x)),
             Op::Element(operation, all) => format!("op::{}({})", operation.name(), self.list(all)),

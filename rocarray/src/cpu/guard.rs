@@ -3,8 +3,7 @@
 use std::cmp::Ordering;
 
 use super::context::{Cx, Outcome};
-use super::ops::least;
-use crate::base::element::{DeviceValue, Leaves, Scalar};
+use crate::base::element::{DeviceValue, Leaves, Scalar, Width};
 pub use crate::base::operation::Guard;
 use crate::language::Operand;
 use crate::language::reason;
@@ -52,34 +51,45 @@ impl<A: DeviceValue + PartialOrd> Operands for (A, A) {
 
 impl Guard {
     #[inline(always)]
-    fn judge(self, ty: Scalar, a: i128, b: Option<i128>) -> Verdict {
-        let low = if ty.is_signed() { least(ty) } else { 0 };
-        let range = low..low + (1 << (8 * ty.size()));
-        let within = |value, why| {
-            if range.contains(&value) { Verdict::Safe } else { Verdict::Overflow(value, why) }
+    fn judge(self, ty: Width, a: i128, b: Option<i128>) -> Verdict {
+        let (low, is_negative) = (ty.least(), ty.is_signed && a < 0);
+        // The exact result, if it is not negative and a `u128` holds it, and its low bits.
+        let within = |exact: Option<u128>, bits: u128, why| match exact {
+            Some(exact) if exact <= ty.greatest() => Verdict::Safe,
+            _ => Verdict::Overflow(bits as i128, why),
         };
         match (self, b) {
-            (Self::Abs, _) => within(a.abs(), reason::NEGATE_OVERFLOW),
-            (Self::NextPowerOfTwo, _) => {
-                within((a as u128).next_power_of_two() as i128, reason::ADD_OVERFLOW)
+            (Self::Abs, _) if is_negative && a == low => {
+                Verdict::Overflow(a, reason::NEGATE_OVERFLOW)
             }
-            (Self::SquareRoot, _) if a < 0 => Verdict::Fault(reason::SQUARE_ROOT),
-            (Self::Logarithm, _) if a <= 0 => Verdict::Fault(reason::LOGARITHM),
+            (Self::NextPowerOfTwo, _) => {
+                within((a as u128).checked_next_power_of_two(), 0, reason::ADD_OVERFLOW)
+            }
+            (Self::SquareRoot, _) if is_negative => Verdict::Fault(reason::SQUARE_ROOT),
+            (Self::Logarithm, _) if is_negative || a == 0 => Verdict::Fault(reason::LOGARITHM),
             (Self::Quotient | Self::TotalQuotient, Some(0)) => {
                 Verdict::Fault(reason::DIVIDE_BY_ZERO)
             }
             (Self::Remainder | Self::TotalRemainder | Self::NextMultiple, Some(0)) => {
                 Verdict::Fault(reason::REMAINDER_BY_ZERO)
             }
-            (Self::Quotient, Some(-1)) if a == low => Verdict::Fault(reason::DIVIDE_OVERFLOW),
-            (Self::Remainder, Some(-1)) if a == low => Verdict::Fault(reason::REMAINDER_OVERFLOW),
-            (Self::NextMultiple, Some(b)) if !range.contains(&(a + b)) => {
-                within((a + b - 1) / b * b, reason::ADD_OVERFLOW)
+            (Self::Quotient, Some(-1)) if is_negative && a == low => {
+                Verdict::Fault(reason::DIVIDE_OVERFLOW)
             }
-            (Self::Pow, Some(b)) => match a.checked_pow(b as u32) {
-                Some(power) => within(power, reason::MULTIPLY_OVERFLOW),
-                None => Verdict::Overflow(a.wrapping_pow(b as u32), reason::MULTIPLY_OVERFLOW),
-            },
+            (Self::Remainder, Some(-1)) if is_negative && a == low => {
+                Verdict::Fault(reason::REMAINDER_OVERFLOW)
+            }
+            (Self::NextMultiple, Some(b)) if b as u128 > ty.greatest() - a as u128 => {
+                let (count, b) = ((a as u128).div_ceil(b as u128), b as u128);
+                within(count.checked_mul(b), count.wrapping_mul(b), reason::ADD_OVERFLOW)
+            }
+            (Self::Pow, Some(b)) => {
+                let magnitude = if is_negative { a.unsigned_abs() } else { a as u128 };
+                // A negative power may be larger by one.
+                let exact = magnitude.checked_pow(b as u32);
+                let exact = exact.map(|power| power - u128::from(is_negative && b % 2 == 1));
+                within(exact, a.wrapping_pow(b as u32) as u128, reason::MULTIPLY_OVERFLOW)
+            }
             _ => Verdict::Safe,
         }
     }

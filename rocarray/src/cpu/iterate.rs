@@ -179,13 +179,13 @@ where
 
     #[inline]
     fn next(&mut self, _: impl Cx) -> Outcome<Option<T>> {
-        let next = T::__wrap(T::__integer(&self.start) + 1);
+        let next = T::__wrap(T::__integer(&self.start).wrapping_add(1));
         Ok(next.map(|next| std::mem::replace(&mut self.start, next)))
     }
 
     #[inline]
     fn pass<const BACK: bool>(&mut self, count: usize, _: impl Cx) -> Outcome<bool> {
-        let next = T::__wrap(T::__integer(&self.start) + count as i128);
+        let next = T::__wrap(T::__integer(&self.start).wrapping_add(count as i128));
         Ok(next.map(|next| self.start = next).is_some())
     }
 }

@@ -371,7 +371,7 @@ impl<T: ?Sized, A, B> Deref for Mem<&Mem<T, B>, A> {
 // SAFETY: a reference is no element, and `__INTEGER` is that of its referent.
 unsafe impl<T: Leaves, A> Leaves for &Mem<T, A> {
     const __IMPLS: Impls = T::__IMPLS;
-    const __INTEGER: Option<element::Scalar> = T::__INTEGER;
+    const __INTEGER: Option<element::Width> = T::__INTEGER;
     const __OPERATORS: element::Operators = T::__OPERATORS;
 
     #[inline(always)]

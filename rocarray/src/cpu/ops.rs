@@ -10,7 +10,7 @@ use num_complex::Complex;
 use super::context::{Cx, Outcome};
 use super::mem::{Mem, touch};
 use super::operators::try_run;
-use crate::base::element::{Kind, Leaves, Operators, Scalar};
+use crate::base::element::{Kind, Leaves, Operators, Width};
 use crate::language::reason;
 
 /// What an operator gives for two integers, the left one of the given type.
@@ -22,22 +22,40 @@ enum Exact {
     Fault(&'static str),
 }
 
-/// The smallest value of a signed integer type.
-#[inline(always)]
-pub(super) fn least(ty: Scalar) -> i128 {
-    -1 << (8 * ty.size() - 1)
+/// Defines an operator whose exact result an `i128` holds, unless the operands have 128 bits too.
+macro_rules! exact {
+    ($($name:ident $overflowing:ident $reason:ident,)*) => {$(
+        #[inline(always)]
+        fn $name(ty: Width, a: i128, b: i128) -> Exact {
+            if !ty.is_wide() {
+                return Exact::Value(a.$overflowing(b).0, reason::$reason);
+            }
+            let ((bits, signed), (_, unsigned)) = (a.$overflowing(b), (a as u128).$overflowing(b as u128));
+            Exact::Bits(bits, if ty.is_signed { signed } else { unsigned }.then_some(reason::$reason))
+        }
+    )*};
+}
+
+exact! {
+    sum overflowing_add ADD_OVERFLOW,
+    difference overflowing_sub SUBTRACT_OVERFLOW,
+    product overflowing_mul MULTIPLY_OVERFLOW,
 }
 
 #[inline(always)]
-fn divide(ty: Scalar, a: i128, b: i128, remainder: bool) -> Exact {
+fn divide(ty: Width, a: i128, b: i128, remainder: bool) -> Exact {
     let (zero, overflow) = if remainder {
         (reason::REMAINDER_BY_ZERO, reason::REMAINDER_OVERFLOW)
     } else {
         (reason::DIVIDE_BY_ZERO, reason::DIVIDE_OVERFLOW)
     };
-    let value = match (ty.is_signed(), remainder) {
+    let value = match (ty.is_signed, remainder) {
         _ if b == 0 => return Exact::Fault(zero),
-        (true, _) if b == -1 && a == least(ty) => return Exact::Fault(overflow),
+        (true, _) if b == -1 && a == ty.least() => return Exact::Fault(overflow),
+        (true, false) if ty.is_wide() => a / b,
+        (true, true) if ty.is_wide() => a % b,
+        (false, false) if ty.is_wide() => (a as u128 / b as u128) as i128,
+        (false, true) if ty.is_wide() => (a as u128 % b as u128) as i128,
         (true, false) => (a as i64).wrapping_div(b as i64).into(),
         (true, true) => (a as i64).wrapping_rem(b as i64).into(),
         (false, false) => (a as u64 / b as u64).into(),
@@ -47,9 +65,14 @@ fn divide(ty: Scalar, a: i128, b: i128, remainder: bool) -> Exact {
 }
 
 #[inline(always)]
-fn shift(ty: Scalar, a: i128, b: i128, left: bool) -> Exact {
-    let count = b as u32 & (8 * ty.size() as u32 - 1);
-    let (value, overflow) = match (left, ty.is_signed()) {
+fn shift(ty: Width, a: i128, b: i128, left: bool) -> Exact {
+    let count = b as u32 & (ty.bits - 1);
+    let (value, overflow) = match (left, ty.is_signed) {
+        (true, _) if ty.is_wide() => (a << count, reason::SHIFT_LEFT_OVERFLOW),
+        (false, true) if ty.is_wide() => (a >> count, reason::SHIFT_RIGHT_OVERFLOW),
+        (false, false) if ty.is_wide() => {
+            ((a as u128 >> count) as i128, reason::SHIFT_RIGHT_OVERFLOW)
+        }
         (true, _) => (((a as u64) << count).into(), reason::SHIFT_LEFT_OVERFLOW),
         (false, true) => ((a as i64 >> count).into(), reason::SHIFT_RIGHT_OVERFLOW),
         (false, false) => ((a as u64 >> count).into(), reason::SHIFT_RIGHT_OVERFLOW),
@@ -78,7 +101,7 @@ fn narrow<R: Leaves>(exact: Exact, cx: impl Cx) -> Outcome<R> {
 }
 
 /// The type of `A`, if both it and `B` are integers.
-const fn integers<A: Leaves, B: Leaves>() -> Option<Scalar> {
+const fn integers<A: Leaves, B: Leaves>() -> Option<Width> {
     if B::__INTEGER.is_some() { A::__INTEGER } else { None }
 }
 
@@ -91,10 +114,8 @@ pub(super) fn accumulate<T: Leaves>(
     cx: impl Cx,
 ) -> Outcome<T> {
     let (a, b) = (T::__integer(&total), T::__integer(&number));
-    match multiplies {
-        true => narrow(Exact::Value(a.wrapping_mul(b), reason::MULTIPLY_OVERFLOW), cx),
-        false => narrow(Exact::Value(a.wrapping_add(b), reason::ADD_OVERFLOW), cx),
-    }
+    let Some(ty) = T::__INTEGER else { unreachable!("only integers come here") };
+    narrow(if multiplies { product(ty, a, b) } else { sum(ty, a, b) }, cx)
 }
 
 /// Runs an operator on numbers, or the user's `impl` from the tables of its operands.
@@ -157,9 +178,9 @@ macro_rules! operators {
 }
 
 operators! {
-    Add add, AddAssign add_assign => |_, a, b| Exact::Value(a.wrapping_add(b), reason::ADD_OVERFLOW);
-    Sub sub, SubAssign sub_assign => |_, a, b| Exact::Value(a.wrapping_sub(b), reason::SUBTRACT_OVERFLOW);
-    Mul mul, MulAssign mul_assign => |_, a, b| Exact::Value(a.wrapping_mul(b), reason::MULTIPLY_OVERFLOW);
+    Add add, AddAssign add_assign => |ty, a, b| sum(ty, a, b);
+    Sub sub, SubAssign sub_assign => |ty, a, b| difference(ty, a, b);
+    Mul mul, MulAssign mul_assign => |ty, a, b| product(ty, a, b);
     Div div, DivAssign div_assign => |ty, a, b| divide(ty, a, b, false);
     Rem rem, RemAssign rem_assign => |ty, a, b| divide(ty, a, b, true);
     Shl shl, ShlAssign shl_assign => |ty, a, b| shift(ty, a, b, true);
@@ -183,8 +204,10 @@ impl Usual {
         cx: impl Cx,
     ) -> Outcome<A::Output> {
         touch(&a, cx);
-        if const { A::__INTEGER.is_some() } {
-            return narrow(Exact::Value(-A::__integer(&a), reason::NEGATE_OVERFLOW), cx);
+        if let Some(ty) = A::__INTEGER {
+            let a = A::__integer(&a);
+            let overflow = (a == ty.least()).then_some(reason::NEGATE_OVERFLOW);
+            return narrow(Exact::Bits(a.wrapping_neg(), overflow), cx);
         }
         prefer_users!(Neg, A, (), a, (), cx => |result| result);
         Ok(-a)
@@ -271,18 +294,18 @@ macro_rules! with_handles {
 with_handles! {
     [Add add AddAssign add_assign, Sub sub SubAssign sub_assign, Mul mul MulAssign mul_assign,
         Div div DivAssign div_assign, Rem rem RemAssign rem_assign]:
-    i8, i16, i32, i64, isize, u8, u16, u32, u64, usize, f16, bf16, f32, f64, Complex<f32>, Complex<f64>
+    i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize, f16, bf16, f32, f64, Complex<f32>, Complex<f64>
 }
 
 with_handles! {
     [BitAnd bitand BitAndAssign bitand_assign, BitOr bitor BitOrAssign bitor_assign,
         BitXor bitxor BitXorAssign bitxor_assign]:
-    bool, i8, i16, i32, i64, isize, u8, u16, u32, u64, usize
+    bool, i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize
 }
 
 with_handles! {
     [Shl shl ShlAssign shl_assign, Shr shr ShrAssign shr_assign]:
-    i8, i16, i32, i64, isize, u8, u16, u32, u64, usize
+    i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize
 }
 
 macro_rules! unary_on_handles {

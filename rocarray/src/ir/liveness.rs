@@ -111,7 +111,7 @@ impl Program {
     }
 
     /// Whether this is where data from writable memory may first become an integer: in a load, in
-    /// taking a part of an aggregate, or in converting a float.
+    /// taking a part of an aggregate, in counting the bits of a `u128`, or in converting a float.
     fn may_race(&self, temp: Temp, plain: &[bool]) -> bool {
         self.discrete(temp).is_some_and(|scalar| scalar.is_integer())
             && match self.op(temp) {
@@ -120,6 +120,7 @@ impl Program {
                         && !matches!(self.space(*address), Space::ReadOnly | Space::Table)
                 }
                 Op::Part(..) => true,
+                Op::Call(_, operands) => operands.iter().any(|&operand| self.ty(operand).is_wide()),
                 Op::Cast(from) | Op::Reinterpret(from) => {
                     self.ty(*from).scalar().is_some_and(|scalar| scalar.is_float())
                 }

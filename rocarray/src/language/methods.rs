@@ -11,6 +11,8 @@ use super::intrinsics::{View, ViewMut};
 use super::lookup::{ByMut, ByRef, ByValue, Certain, Forwarded, Found, Imported, OfSlice, Subject};
 use super::probe::{Describer, Numeric, never};
 use super::tree::{BuiltIn, Function, SliceMethod, ViewMethod};
+// Every number has some `TryInto`, and lowering checks which.
+use crate::base::element::Library as TryInto;
 use crate::base::element::{Described, DeviceValue, Leaves, Referent};
 
 /// A number or `bool` in one of a set of the table's classes, which has a bit for each.

@@ -5,7 +5,7 @@ use std::fmt;
 use half::{bf16, f16};
 use num_complex::Complex;
 
-use crate::base::element::{Constant, Described, Scalar, Type, Variant};
+use crate::base::element::{Constant, Described, RANGE_ERRORS, Scalar, Type, Variant};
 
 /// An argument of `panic!`, `assert_eq!` or `println!`.
 pub struct Operand {
@@ -106,6 +106,13 @@ macro_rules! formats {
                 match (&self.ty, &self.parts()[..]) {
                     (Type::Pointer(_), [target]) => return fmt::$format::fmt(target, f),
                     (Type::Scalar(Scalar::Bool), _) => return fmt::Display::fmt(&(bits != 0), f),
+                    (ty, [low, high]) if ty.is_wide() => {
+                        let bits = u128::from(high.bits()) << 64 | u128::from(low.bits());
+                        return match ty.width() {
+                            Some(width) if width.is_signed => fmt::$format::fmt(&(bits as i128), f),
+                            _ => fmt::$format::fmt(&bits, f),
+                        };
+                    }
                     _ => {}
                 }
                 formats!(@each self, bits, f, $format, I8 => bits as i8, I16 => bits as i16,
@@ -126,6 +133,11 @@ macro_rules! formats {
             Bf16 => bf16::from_bits($bits as u16), F32 => f32::from_bits($bits as u32),
             F64 => f64::from_bits($bits));
     };
+    (@error $this:ident, $bits:ident, $f:ident, $format:ident) => {
+        if $this.ty == std::num::TryFromIntError::ty() {
+            return fmt::$format::fmt(&RANGE_ERRORS[$bits as usize].0, $f);
+        }
+    };
     (@complex $this:ident, $bits:ident, $f:ident, $format:ident) => {
         if let (Type::Complex(scalar), [re, im]) = (&$this.ty, &$this.parts()[..]) {
             let parts = [re.bits(), im.bits()];
@@ -142,7 +154,7 @@ macro_rules! formats {
 
 formats! {
     Debug: floats;
-    Display: floats complex;
+    Display: floats complex error;
     LowerExp: floats complex;
     UpperExp: floats complex;
     LowerHex: ;

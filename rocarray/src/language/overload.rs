@@ -33,7 +33,7 @@ macro_rules! numbers {
     ($($t:ty)*) => {$(impl Number for $t {})*};
 }
 
-numbers!(() bool i8 i16 i32 i64 isize u8 u16 u32 u64 usize f16 bf16 f32 f64);
+numbers!(() bool i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize f16 bf16 f32 f64);
 
 impl<T> Number for Complex<T> {}
 impl<T: Number> Number for &T {}

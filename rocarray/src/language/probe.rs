@@ -239,6 +239,7 @@ pub trait Yields<T> {}
 
 impl<T> Yields<T> for T {}
 impl<T> Yields<T> for Option<T> {}
+impl<T, E> Yields<T> for Result<T, E> {}
 
 /// Tells a primitive place from one of a generic type, which rustc assigns to in another order:
 /// `(&Order::of(probe)).primitive()` is a `bool` for the first and `()` for the second.
@@ -269,7 +270,7 @@ macro_rules! primitives {
     ($($t:ty)*) => {$(impl PrimitiveOrder for Order<$t> {})*};
 }
 
-primitives!(bool i8 i16 i32 i64 isize u8 u16 u32 u64 usize f32 f64);
+primitives!(bool i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize f32 f64);
 
 impl<T> GenericOrder for &Order<T> {}
 

@@ -25,6 +25,7 @@ mod reals;
 mod standard_traits;
 mod types;
 mod waves;
+mod wide;
 
 use rocarray::{Fault, Result, synchronize};
 

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering::Rel
 use half::{bf16, f16};
 use num_complex::Complex;
 
-use super::{Impls, Operators, Scalar};
+use super::{Impls, Operators, Scalar, Width};
 
 /// A value in the CPU's copy of a kernel.
 ///
@@ -24,7 +24,7 @@ use super::{Impls, Operators, Scalar};
 pub unsafe trait Leaves: Sized {
     /// The integer that this is, or refers to.
     #[doc(hidden)]
-    const __INTEGER: Option<Scalar> = None;
+    const __INTEGER: Option<Width> = None;
 
     /// The standard traits that a device can stand in for.
     #[doc(hidden)]
@@ -44,7 +44,7 @@ pub unsafe trait Leaves: Sized {
         (at.cast(), typeid::of::<Self>())
     }
 
-    /// The number, if `__INTEGER` is `Some`.
+    /// The number, if `__INTEGER` is `Some`. A `u128` gives its bits.
     #[doc(hidden)]
     #[inline]
     fn __integer(_: &Self) -> i128 {
@@ -95,7 +95,8 @@ macro_rules! scalars {
         // SAFETY: the one leaf moves with one atomic access of its size.
         unsafe impl Leaves for $t {
             $(
-                const __INTEGER: Option<Scalar> = Some(Scalar::$integer);
+                const __INTEGER: Option<Width> =
+                    Some(Width { bits: Self::BITS, is_signed: Scalar::$integer.is_signed() });
                 #[inline(always)]
                 fn __integer(value: &Self) -> i128 {
                     *value as i128
@@ -204,6 +205,8 @@ macro_rules! unraced_types {
 unraced_types! {
     [] (),
     [] RangeFull,
+    [] std::convert::Infallible,
+    [] std::num::TryFromIntError,
     [A] Option<A>,
     [A B] Result<A, B>,
     [A] Range<A>,

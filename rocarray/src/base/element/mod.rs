@@ -1,6 +1,7 @@
 //! The types that arrays hold and that kernels compute with.
 
 mod impls;
+mod integers;
 mod leaves;
 mod on_cpu;
 pub(crate) mod operators;
@@ -15,6 +16,8 @@ use std::mem::offset_of;
 use std::sync::Arc;
 
 pub use impls::Impls;
+pub(crate) use integers::RANGE_ERRORS;
+pub use integers::Width;
 pub use leaves::{Leaves, Library, Referent, load_tag, store_tag};
 pub use on_cpu::{Cpu, FromCpu, Native, OnCpu};
 pub use operators::{EmptySlots, Kind, Operator, Operators};
@@ -86,7 +89,7 @@ pub unsafe trait DeviceValue:
     fn unpack(unpacker: &mut Unpacker<'_>) -> Self;
 }
 
-/// A type that arrays and shared memory hold: the integers up to 64 bits, the floats, [`struct@f16`],
+/// A type that arrays and shared memory hold: the integers, the floats, [`struct@f16`],
 /// [`bf16`], `bool`, [`Complex`], and fixed arrays, tuples, `Option`s, `Result`s and
 /// `#[derive(Clone, Copy, DeviceStruct)]` types of elements.
 ///

@@ -48,7 +48,7 @@ macro_rules! numbers {
     )*};
 }
 
-numbers!(bool i8 i16 i32 i64 isize u8 u16 u32 u64 usize f16 bf16 f32 f64);
+numbers!(bool i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize f16 bf16 f32 f64);
 
 impl<T> OnCpu for Complex<T> {
     type __Cpu = Self;
@@ -70,6 +70,8 @@ unchanged! {
     (),
     Ordering,
     RangeFull,
+    std::convert::Infallible,
+    std::num::TryFromIntError,
     Range<T> where T,
     RangeInclusive<T> where T,
     RangeFrom<T> where T,

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::{Bounds, Constant, Described, DeviceValue, Element, EnumType, Impls, Operators};
 use super::{Packer, Placement, Type, Unpacker, Variant};
 
-fn enumeration<T>(name: &'static str, variants: Vec<Variant>) -> Type {
+pub(super) fn enumeration<T>(name: &'static str, variants: Vec<Variant>) -> Type {
     Type::Enum(Arc::new(EnumType {
         id: typeid::of::<T>(),
         name,

@@ -34,6 +34,7 @@ pub(crate) fn source(body: &str) -> String {
         include_str!("cast.h"),
         include_str!("division.h"),
         include_str!("integer.h"),
+        if body.contains("roc::wide::") { include_str!("wide.h") } else { "" },
         &math::real_functions("roc", Operation::float),
         include_str!("float.h"),
         include_str!("complex.h"),

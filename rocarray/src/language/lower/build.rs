@@ -4,8 +4,8 @@ use std::ops::{Deref, DerefMut};
 
 use super::value::Value;
 use super::{Flow, Lowering};
-use crate::base::element::{Scalar, Type};
-use crate::ir::{BinOp, Block, Builder, Op, Space, Temp};
+use crate::base::element::Type;
+use crate::ir::{Block, Builder, Op, Space, Temp};
 use crate::runtime::Site;
 
 impl Deref for Lowering {
@@ -37,11 +37,8 @@ impl Lowering {
         temp(ty: Type, op: Op, space: Space);
         define(ty: Type, op: Op);
         variable(ty: &Type);
-        integer(like: Temp, value: i128);
         usize(value: usize);
         zero(ty: &Type);
-        with(op: BinOp, a: Temp, value: i128);
-        cast(value: Temp, to: Scalar);
     }
 
     /// Says where the code that follows comes from.

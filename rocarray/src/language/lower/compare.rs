@@ -34,7 +34,7 @@ impl Lowering {
                 "device code compares two values of one type, and does not order slices",
             );
         }
-        if let Type::Scalar(_) = ty {
+        if ty.scalar().is_some() || ty.is_wide() {
             let (a, b) = (self.whole(&left)?, self.whole(&right)?);
             return Ok(self.binary(op, a, b));
         }

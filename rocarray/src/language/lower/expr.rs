@@ -116,13 +116,12 @@ impl Lowering {
 
     fn cast_expr(&mut self, operand: &'static Expr, ty: &Type) -> Flow {
         let value = self.expr(operand)?;
-        match ty.scalar() {
-            Some(scalar) if self.type_of(&value).is_tagged() => {
-                self.discriminant(&value).map(|number| self.cast(number, scalar).into())
-            }
-            Some(scalar) => self.whole(&value).map(|value| self.cast(value, scalar).into()),
-            None => self.coerce(Place::Value(value), ty),
+        if ty.scalar().is_none() && !ty.is_wide() {
+            return self.coerce(Place::Value(value), ty);
         }
+        let is_tagged = self.type_of(&value).is_tagged();
+        let number = if is_tagged { self.discriminant(&value)? } else { self.whole(&value)? };
+        Ok(self.cast_to(number, ty).into())
     }
 
     fn range(

@@ -5,11 +5,15 @@ use std::rc::Rc;
 use super::method::unknown;
 use super::value::Value;
 use super::{Flow, Lowering, refuse};
-use crate::base::element::{Kind, Scalar, Type};
+use crate::base::element::{Kind, RANGE_ERRORS, Scalar, Type, Width};
 use crate::base::operation::Operation;
-use crate::ir::{BinOp, Op, Temp};
+use crate::ir::{BOOL, BinOp, Op, Temp};
 use crate::language::Operand;
 use crate::language::reason;
+
+fn is_number(ty: &Type) -> bool {
+    ty.scalar().is_some() || ty.is_wide()
+}
 
 impl Lowering {
     /// A method or associated function of a number; the receiver is the first argument.
@@ -24,9 +28,9 @@ impl Lowering {
             return self.whole(test).map(|test| self.option(test, value.clone()));
         }
         let is_built_in =
-            |ty: &Type| matches!(ty, Type::Scalar(_) | Type::Complex(_) | Type::Option(_));
+            |ty: &Type| is_number(ty) || matches!(ty, Type::Complex(_) | Type::Option(_));
         if let (O::From | O::Into, [value]) = (operation, &args[..])
-            && !(self.type_of(value).scalar().is_some() && is_built_in(result))
+            && !(is_number(&self.type_of(value)) && is_built_in(result))
         {
             return self.conversion(value.clone(), result);
         }
@@ -45,6 +49,7 @@ impl Lowering {
             (O::From | O::Into | O::As | O::FromF32 | O::FromF64 | O::ToF32 | O::ToF64, _, []) => {
                 self.convert(x, result)
             }
+            (O::TryFrom | O::TryInto, _, []) => self.try_convert(x, result),
             (O::ToBits | O::FromBits, Type::Scalar(_), []) => {
                 Ok(self.define(result.clone(), Op::Reinterpret(x)).into())
             }
@@ -59,13 +64,13 @@ impl Lowering {
                 let bytes = self.reversed(x).and_then(|bytes| self.whole(&bytes))?;
                 Ok(self.define(result.clone(), Op::Reinterpret(bytes)).into())
             }
-            (O::IsZero | O::IsOne, Type::Scalar(_) | Type::Complex(_), []) => {
+            (O::IsZero | O::IsOne, _, []) if is_number(&ty) || matches!(ty, Type::Complex(_)) => {
                 let number = self.usize((operation == O::IsOne).into());
                 let number = self.convert(number, &ty)?;
                 self.compare(BinOp::Eq, x.into(), number).map(Value::Temp)
             }
-            (O::Clamp, Type::Scalar(_), &[low, high]) => Ok(self.clamp(x, low, high).into()),
-            (_, Type::Scalar(scalar), rest) if !scalar.is_float() => {
+            (O::Clamp, _, &[low, high]) if is_number(&ty) => Ok(self.clamp(x, low, high).into()),
+            (_, _, rest) if ty.width().is_some() || ty == BOOL => {
                 self.integer_method(operation, x, rest, result)
             }
             (O::SinCos, Type::Scalar(_), []) => {
@@ -97,7 +102,7 @@ impl Lowering {
         }
         match (&from, to) {
             _ if from == *to => Ok(value),
-            (Type::Scalar(_), Type::Scalar(_) | Type::Complex(_)) => {
+            _ if is_number(&from) && (is_number(to) || matches!(to, Type::Complex(_))) => {
                 self.whole(&value).and_then(|x| self.convert(x, to))
             }
             (Type::Array(..), Type::Tuple(_)) | (Type::Tuple(_), Type::Array(..)) => {
@@ -114,14 +119,14 @@ impl Lowering {
     pub(super) fn convert(&mut self, x: Temp, to: &Type) -> Flow {
         match (self.program.ty(x), to) {
             (from, _) if from == to => Ok(x.into()),
-            (Type::Scalar(_), Type::Scalar(to)) => Ok(self.cast(x, *to).into()),
-            (Type::Scalar(_), Type::Complex(part)) => {
+            (from, _) if is_number(from) && is_number(to) => Ok(self.cast_to(x, to).into()),
+            (from, Type::Complex(part)) if is_number(from) => {
                 let parts = [self.cast(x, *part), self.zero(&Type::Scalar(*part))];
                 Ok(Value::Parts(to.clone(), parts.map(Value::Temp).into()))
             }
-            (Type::Scalar(_), Type::Option(payload)) => {
+            (from, Type::Option(payload)) if is_number(from) => {
                 let converted = self.convert(x, payload)?;
-                let fits = match payload.scalar().filter(|to| to.is_integer()) {
+                let fits = match payload.width() {
                     Some(to) => self.fits(x, to),
                     None => self.truth(true),
                 };
@@ -131,18 +136,37 @@ impl Lowering {
         }
     }
 
-    /// Whether num-traits converts `x` to the integer type `to`.
-    fn fits(&mut self, x: Temp, to: Scalar) -> Temp {
-        let from = self.scalar(x);
-        let (x, low, high, op) = if from.is_float() {
+    /// `TryFrom` and `TryInto`, which give `result`.
+    fn try_convert(&mut self, x: Temp, result: &Type) -> Flow {
+        let (to, error) = (result.part(1), result.part(2));
+        let (Some(_), Some(width)) = (self.program.ty(x).width(), to.width()) else {
+            return refuse("device code has `try_from` and `try_into` between integers only");
+        };
+        let number = self.cast_to(x, &to);
+        if !error.is_tagged() {
+            return self.variant(result, 0, vec![number.into()]);
+        }
+        let fits = self.fits(x, width);
+        let is_low = match RANGE_ERRORS.len() {
+            1 => self.truth(false),
+            _ => self.with(BinOp::Lt, x, 0),
+        };
+        let [tag, cause] = [self.not(fits), is_low].map(|test| self.cast(test, Scalar::U32));
+        let error = Value::Parts(error, Rc::new([cause.into()]));
+        Ok(Value::Parts(result.clone(), Rc::new([tag.into(), number.into(), error])))
+    }
+
+    /// Whether an integer type holds `x`, without any fraction.
+    fn fits(&mut self, x: Temp, to: Width) -> Temp {
+        let from = self.width(x);
+        let (x, low, high, op) = if self.scalar(x).is_float() {
             let x = self.cast(x, Scalar::F64);
-            let [low, end] = [to.least(), to.greatest() + 1].map(|bound| {
-                self.define(Type::Scalar(Scalar::F64), Op::Constant((bound as f64).to_bits()))
-            });
+            let [low, end] = [to.least() as f64, to.greatest() as f64 + 1.0]
+                .map(|bound| self.define(Type::Scalar(Scalar::F64), Op::Constant(bound.to_bits())));
             (self.call(Operation::Trunc.name(), &[x]), low, end, BinOp::Lt)
         } else {
             let low = self.integer(x, to.least().max(from.least()));
-            (x, low, self.integer(x, to.greatest().min(from.greatest())), BinOp::Le)
+            (x, low, self.integer(x, to.greatest().min(from.greatest()) as i128), BinOp::Le)
         };
         let (above, below) = (self.binary(BinOp::Ge, x, low), self.binary(op, x, high));
         self.binary(BinOp::BitAnd, above, below)
@@ -151,9 +175,14 @@ impl Lowering {
     fn clamp(&mut self, x: Temp, low: Temp, high: Temp) -> Temp {
         let (ordered, ty) = (self.binary(BinOp::Le, low, high), self.program.ty(x).clone());
         let float = self.scalar(x).is_float();
-        self.check(ordered, &[low, high], move |bounds| {
-            let [low, high] =
-                [0, 1].map(|i| Operand::from_leaves(&ty, &mut bounds[i..].iter().copied()));
+        let leaves = if ty.is_wide() {
+            [self.words(low), self.words(high)].concat()
+        } else {
+            vec![low, high]
+        };
+        self.check(ordered, &leaves, move |leaves| {
+            let leaves = &mut leaves.iter().copied();
+            let [low, high] = [(); 2].map(|()| Operand::from_leaves(&ty, leaves));
             reason::clamp(&low, &high, float)
         });
         if !float {

@@ -26,9 +26,7 @@ impl Lowering {
         }
         let value = match operation {
             Operation::Pow => self.call(Operation::WrappingPow.name(), &[x, y]),
-            Operation::CastSigned | Operation::CastUnsigned => {
-                self.define(result.clone(), Op::Cast(x))
-            }
+            Operation::CastSigned | Operation::CastUnsigned => self.cast_to(x, result),
             Operation::IsMultipleOf => {
                 let zero = self.with(BinOp::Eq, y, 0);
                 let divisor = self.unless(zero, y);
@@ -118,9 +116,9 @@ impl Lowering {
                     }
                     _ => self.truth(false),
                 };
-                let scalar = self.scalar(x);
+                let width = self.width(x);
                 let [least, greatest] =
-                    [scalar.least(), scalar.greatest()].map(|end| self.integer(x, end));
+                    [width.least(), width.greatest() as i128].map(|end| self.integer(x, end));
                 let limit = self.select(downwards, least, greatest);
                 self.select(overflows, limit, wrapped).into()
             }
@@ -130,7 +128,7 @@ impl Lowering {
     /// The wrapped result of a method, and whether its `checked_` form gives `None`.
     fn overflowing(&mut self, arithmetic: Arithmetic, x: Temp, y: Temp) -> (Temp, Temp) {
         use Arithmetic as A;
-        let scalar = self.scalar(x);
+        let ty = self.program.ty(x).clone();
         match arithmetic {
             A::Add => (self.binary(BinOp::Add, x, y), self.predicate("add_overflows", &[x, y])),
             A::Sub => (self.binary(BinOp::Sub, x, y), self.predicate("sub_overflows", &[x, y])),
@@ -143,14 +141,14 @@ impl Lowering {
             A::Shr => (self.binary(BinOp::Shr, x, y), self.shift_overflows(x, y)),
             A::Abs => {
                 let magnitude = self.call(Operation::WrappingAbs.name(), &[x]);
-                (magnitude, self.with(BinOp::Eq, x, scalar.least()))
+                (magnitude, self.with(BinOp::Eq, x, self.width(x).least()))
             }
             A::Neg => {
                 let zero = self.integer(x, 0);
                 self.overflowing(A::Sub, zero, x)
             }
             A::AddSigned => {
-                let (addend, negative) = (self.cast(y, scalar), self.with(BinOp::Lt, y, 0));
+                let (addend, negative) = (self.cast_to(y, &ty), self.with(BinOp::Lt, y, 0));
                 let (sum, carries) = self.overflowing(A::Add, x, addend);
                 (sum, self.binary(BinOp::Ne, carries, negative))
             }

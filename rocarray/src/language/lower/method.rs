@@ -101,7 +101,8 @@ impl Lowering {
 
     fn range_contains(&mut self, range: &Value, value: Value) -> Flow {
         let (value, Range { start, end, inclusive }) = (self.follow(value)?, self.bounds(range)?);
-        if self.type_of(&value).scalar().is_none() {
+        let ty = self.type_of(&value);
+        if ty.scalar().is_none() && !ty.is_wide() {
             return refuse("device code has ranges of numbers only; compare with `<` and `<=`");
         }
         let (value, mut inside) = (self.whole(&value)?, self.truth(true));

@@ -23,6 +23,7 @@ mod place;
 mod report;
 mod value;
 mod variant;
+mod wide;
 
 use std::collections::HashMap;
 use std::rc::Rc;

@@ -94,8 +94,9 @@ impl Lowering {
         let (locating, place) = self.detached(|this| this.place(place));
         let (computing, value) = self.detached(|this| this.expr(value));
         // rustc evaluates the right side first only if it knows both sides to be primitive.
-        let primitive =
-            |ty: Type| ty.scalar().is_some_and(|ty| !matches!(ty, Scalar::F16 | Scalar::Bf16));
+        let primitive = |ty: Type| {
+            ty.is_wide() || ty.scalar().is_some_and(|ty| !matches!(ty, Scalar::F16 | Scalar::Bf16))
+        };
         let value_first = order.is_none_or(|slot| self.slot_type(slot) == BOOL)
             && place.as_ref().map_or(true, |place| primitive(self.place_type(place)))
             && value.as_ref().map_or(true, |value| primitive(self.type_of(value)));
@@ -130,7 +131,7 @@ impl Lowering {
         let (left, right) = (self.follow(left)?, self.follow(right)?);
         let (a, b) = (self.whole(&left)?, self.whole(&right)?);
         let result = match (self.type_of(&left), self.type_of(&right)) {
-            (Type::Scalar(scalar), Type::Scalar(_)) if scalar.is_integer() => {
+            (left, right) if left.width().and(right.width()).is_some() => {
                 self.integer_operator(op, a, b)
             }
             (Type::Scalar(_), Type::Scalar(_)) => self.binary(op, a, b),
@@ -171,19 +172,19 @@ impl Lowering {
     }
 
     pub(super) fn shift_overflows(&mut self, value: Temp, count: Temp) -> Temp {
-        let count = self.cast(count, Scalar::U64);
-        self.with(BinOp::Ge, count, 8 * self.scalar(value).size() as i128)
+        let count = self.cast_to(count, &if self.is_wide(count) { u128::ty() } else { u64::ty() });
+        self.with(BinOp::Ge, count, self.width(value).bits.into())
     }
 
     /// Whether `a / b` is `MIN / -1`.
     pub(super) fn division_overflows(&mut self, a: Temp, b: Temp) -> Temp {
-        let scalar = self.scalar(a);
+        let width = self.width(a);
         let minus_one = self.integer(b, -1);
-        if !scalar.is_signed() || (self.program.constant(b).is_some() && b != minus_one) {
+        if !width.is_signed || (self.program.constant(b).is_some() && b != minus_one) {
             return self.truth(false);
         }
         let (least, negates) =
-            (self.with(BinOp::Eq, a, scalar.least()), self.binary(BinOp::Eq, b, minus_one));
+            (self.with(BinOp::Eq, a, width.least()), self.binary(BinOp::Eq, b, minus_one));
         self.binary(BinOp::BitAnd, least, negates)
     }
 
@@ -225,15 +226,16 @@ impl Lowering {
         match self.program.discrete(x) {
             _ if negates => self.negate(x),
             Some(_) => Ok(self.not(x).into()),
+            None if self.is_wide(x) => Ok(self.with(BinOp::BitXor, x, -1).into()),
             None => refuse(NO_OPERATORS),
         }
     }
 
     fn negate(&mut self, x: Temp) -> Flow {
         match self.program.ty(x).clone() {
-            Type::Scalar(scalar) if scalar.is_integer() => {
+            ty if ty.width().is_some() => {
                 if self.overflow_checks {
-                    let overflows = self.with(BinOp::Eq, x, scalar.least());
+                    let overflows = self.with(BinOp::Eq, x, self.width(x).least());
                     self.fail_if(overflows, reason::NEGATE_OVERFLOW);
                 }
                 let zero = self.integer(x, 0);

@@ -299,7 +299,9 @@ impl Lowering {
             (Literal::Float(_, bits), Some(Scalar::F64)) => {
                 self.define(ty, Op::Constant(*bits)).into()
             }
-            (Literal::Integer(integer), Some(scalar)) if !scalar.is_float() => {
+            (Literal::Integer(integer), scalar)
+                if ty.is_wide() || scalar.is_some_and(|scalar| !scalar.is_float()) =>
+            {
                 let like = self.whole(value)?;
                 self.integer(like, *integer).into()
             }

@@ -161,7 +161,12 @@ impl Lowering {
                 }
                 _ => items.clone(),
             },
-            (Place::Memory(_), Type::Range(..)) if is_lent => self.range_in_place(place),
+            // Its length may not fit a counter.
+            (_, Type::Range(item, _)) if item.is_wide() && !is_lent => {
+                let copy = Place::Value(self.read(&place));
+                self.mutable(copy).map(Self::range_in_place)?
+            }
+            (Place::Memory(_), Type::Range(..)) if is_lent => Self::range_in_place(place),
             (_, Type::Range(..)) => {
                 let range = self.read(&place);
                 self.numbers(&range)?
@@ -197,6 +202,9 @@ impl Lowering {
         let Range { start: Some(start), end, inclusive } = self.bounds(range)? else {
             return refuse("this range has no start");
         };
+        if self.is_wide(start) {
+            return refuse("put this range of 128-bit integers in a `mut` variable");
+        }
         let scalar = self.scalar(start);
         let Some(end) = end else {
             // As in a release build of Rust, an open range wraps and never ends.
@@ -230,13 +238,21 @@ impl Lowering {
     }
 
     /// Takes its items out of the range in a variable.
-    fn range_in_place(&mut self, place: Place) -> Iter {
+    fn range_in_place(place: Place) -> Iter {
+        let (forwards, backwards) =
+            (Self::range_end(place.clone(), false), Self::range_end(place, true));
+        forwards.with_reverse(move |_| Ok(backwards.clone()))
+    }
+
+    /// The same from its start, or from its end if `is_back`.
+    fn range_end(place: Place, is_back: bool) -> Iter {
         Iter::new(Form::Stepped(Rc::new(move |this, none| {
             let range = this.read(&place);
             let Range { start: Some(start), end, inclusive } = this.bounds(&range)? else {
                 return refuse("this range has no start");
             };
-            let mut next = this.with(BinOp::Add, start, 1);
+            let old = end.filter(|_| is_back).unwrap_or(start);
+            let mut next = this.with(if is_back { BinOp::Sub } else { BinOp::Add }, old, 1);
             if let Some(end) = end {
                 this.has_next(&range, [start, end], inclusive)
                     .and_then(|any| this.require(any, none))?;
@@ -244,11 +260,11 @@ impl Lowering {
                     let (is_last, flag) =
                         (this.binary(BinOp::Eq, start, end), this.field(&place, 2)?);
                     this.write(&flag, is_last.into())?;
-                    next = this.select(is_last, start, next);
+                    next = this.select(is_last, old, next);
                 }
             }
-            this.field(&place, 0).and_then(|field| this.write(&field, next.into()))?;
-            Ok(start.into())
+            this.field(&place, is_back.into()).and_then(|field| this.write(&field, next.into()))?;
+            Ok(if is_back && !inclusive { next } else { old }.into())
         })))
     }
 
