@@ -60,6 +60,8 @@ mod session;
 pub mod sparse;
 mod toolchain;
 mod tools;
+#[cfg(feature = "vectors")]
+pub mod vectors;
 
 pub use algorithms::Algorithms;
 pub use array::slice::{SliceIndex, SliceItem, SliceRange};

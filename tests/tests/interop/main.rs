@@ -11,6 +11,8 @@ mod nd;
 #[cfg(feature = "interop")]
 mod npy;
 mod random;
+#[cfg(feature = "interop")]
+mod vectors;
 
 /// Says which tests this build leaves out, or fails if `ROCARRAY_REQUIRE` demands them.
 #[test]

@@ -79,6 +79,7 @@ const LAYERS: &[&str] = &[
     "fft",
     "sparse",
     "interop",
+    "vectors",
     "tools",
 ];
 
