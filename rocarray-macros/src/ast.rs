@@ -234,6 +234,8 @@ pub enum Pattern {
     Either(Vec<Pattern>),
     /// `&mut` if true.
     Deref(Box<Pattern>, bool, Site),
+    /// `rest @ ..`, as the first of the patterns after the `..`.
+    Rest(Box<Pattern>),
     Sequence(Shape, Vec<Pattern>, Option<Vec<Pattern>>),
     /// A struct or a variant, and whether it seems to be a variant.
     Struct(syn::Path, Vec<(Member, Pattern)>, bool),
@@ -252,7 +254,7 @@ impl Pattern {
         match self {
             Self::Bind { inner, .. } => inner.as_deref().into_iter().collect(),
             Self::Either(cases) => cases.iter().collect(),
-            Self::Deref(inner, ..) | Self::Typed(inner, _) => vec![inner],
+            Self::Deref(inner, ..) | Self::Typed(inner, _) | Self::Rest(inner) => vec![inner],
             Self::Sequence(_, before, after) => {
                 before.iter().chain(after.iter().flatten()).collect()
             }

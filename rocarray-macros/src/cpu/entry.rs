@@ -144,8 +144,8 @@ pub fn library_twin(
         (Header::new(signature, &params), types::generics(&block.generics, &[]));
     let own = Mapper(&block.generics, &[]).ty(&block.self_ty);
     let mut subject = quote!(#module::Value<#own>);
-    if let Type::Slice(_) = own {
-        // One subject serves every slice.
+    if let Type::Slice(_) | Type::Array(_) = own {
+        // One subject serves every slice and array.
         header.generics.params.extend(std::mem::replace(&mut outer.params, parse_quote!(Whole)));
         let bounds = outer.where_clause.take().into_iter().flat_map(|clause| clause.predicates);
         header.generics.make_where_clause().predicates.extend(bounds);
@@ -167,7 +167,8 @@ pub fn library_twin(
             quote!({ #module::touch(&__place, __cx); self.0 }),
         ),
     };
-    let receiver = if let Type::Slice(_) = own { quote!(&self) } else { quote!(self) };
+    let receiver =
+        if let Type::Slice(_) | Type::Array(_) = own { quote!(&self) } else { quote!(self) };
     let body = rewrite(signature, function).0;
     let around = [quote!(#receiver, #handle,), ignored_native(signature)];
     let twin = header.function(

@@ -186,6 +186,13 @@ impl Rewriter<'_> {
                     steps,
                 );
             }
+            Pattern::Rest(inner) => {
+                self.open(
+                    inner,
+                    Subject { tokens: quote!(__c::Rest::whole(#tokens)), ..subject },
+                    steps,
+                );
+            }
             Pattern::Either(cases) => self.either(cases, subject, steps),
             Pattern::Sequence(shape, before, after) => {
                 let enclose = |slots| match shape {
@@ -230,7 +237,13 @@ impl Rewriter<'_> {
         let parts: Vec<_> = parts.into_iter().flatten().flatten().collect();
         let names: Vec<_> = parts.iter().map(|_| self.temporary()).collect();
         let ((first, last), tokens) = (names.split_at(before), &subject.tokens);
-        steps.push(enclose(quote!(#(#first,)* #rest #(#last,)*)), quote!(__c::open(#tokens)));
+        let slots = match (parts.get(before), last) {
+            (Some(Pattern::Rest(_)), [middle, last @ ..]) => {
+                quote!(#(#first,)* #middle @ .., #(#last,)*)
+            }
+            _ => quote!(#(#first,)* #rest #(#last,)*),
+        };
+        steps.push(enclose(slots), quote!(__c::open(#tokens)));
         for (part, name) in parts.into_iter().zip(&names) {
             self.open(part, subject.named(name), steps);
         }

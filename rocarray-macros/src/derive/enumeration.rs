@@ -104,6 +104,19 @@ pub fn methods(input: &DeriveInput, data: &DataEnum) -> syn::Result<Methods> {
         .iter()
         .map(|variant| filled(variant, &quote!(__p::DeviceValue::unpack(__unpacker))));
     let is_tag = data.variants.iter().all(|variant| variant.fields.is_empty());
+    let leaves = is_tag.then(|| {
+        quote! {
+            #[inline]
+            unsafe fn __load(__from: *const Self) -> Self {
+                unsafe { __p::load_tag(__from) }
+            }
+
+            #[inline]
+            unsafe fn __store(__to: *mut Self, __value: Self) {
+                unsafe { __p::store_tag(__to, __value) }
+            }
+        }
+    });
     Ok(Methods {
         element: conversion(data),
         described: quote! {
@@ -145,21 +158,7 @@ pub fn methods(input: &DeriveInput, data: &DataEnum) -> syn::Result<Methods> {
                 __found
             }
         },
-        leaves: is_tag
-            .then(|| {
-                quote! {
-                    #[inline]
-                    unsafe fn __load(__from: *const Self) -> Self {
-                        unsafe { __p::load_tag(__from) }
-                    }
-
-                    #[inline]
-                    unsafe fn __store(__to: *mut Self, __value: Self) {
-                        unsafe { __p::store_tag(__to, __value) }
-                    }
-                }
-            })
-            .unwrap_or_default(),
+        leaves: quote!(#leaves),
     })
 }
 

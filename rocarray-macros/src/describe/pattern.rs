@@ -99,6 +99,10 @@ impl Describer<'_> {
                     quote!((#range)),
                 )
             }
+            Pattern::Rest(inner) => {
+                let Piece { tree, probed } = self.subpattern(inner, probes);
+                (quote!(Rest(&#tree)), quote!(#probed @ ..))
+            }
             Pattern::Either(cases) => {
                 let (trees, cases) = self.subpatterns(cases, probes);
                 (quote!(Either(&[#(#trees),*])), quote!((#(#cases)|*)))
@@ -112,7 +116,8 @@ impl Describer<'_> {
                 let (trees, mut parts) = self.subpatterns(before, probes);
                 let after = optional(after.as_ref().map(|after| {
                     let (trees, later) = self.subpatterns(after, probes);
-                    parts.extend([quote!(..)].into_iter().chain(later));
+                    let is_named = matches!(after[..], [Pattern::Rest(_), ..]);
+                    parts.extend((!is_named).then(|| quote!(..)).into_iter().chain(later));
                     quote!(&[#(#trees),*])
                 }));
                 let probed = match shape {

@@ -42,7 +42,7 @@ fn is_standard_variant(name: &Ident) -> bool {
 /// The methods of `core` whose last argument is a function of one value, and of two.
 const TAKE_FUNCTIONS: [&str; 2] = [
     "all and_then any filter filter_map find find_map flat_map for_each inspect is_none_or is_some_and \
-     map map_err map_or map_or_else map_while max_by_key min_by_key partition_point position skip_while \
+     map map_err map_or map_or_else map_while max_by_key min_by_key partition_point position rfind rposition skip_while \
      sort_by_key sort_unstable_by_key take_while",
     "fold max_by min_by reduce sort_by sort_unstable_by",
 ];
@@ -135,7 +135,8 @@ impl Desugarer<'_> {
         let is_some = is_standard_variant(name) && !is_function;
         let is_imported =
             owner.is_none() && self.is_variant(&path.path) && !self.file.defines(name);
-        if is_some || is_imported || name == "Self" || (has_generics && is_struct()) {
+        let is_reverse = name == "Reverse" && !self.file.defines(name);
+        if is_some || is_imported || is_reverse || name == "Self" || (has_generics && is_struct()) {
             if let Some(ty) = self.borrowing(&path.path, &[])? {
                 let fields =
                     args.into_iter().enumerate().map(|(position, arg)| (position.into(), arg));

@@ -6,7 +6,7 @@ use syn::{BinOp, Item, Lifetime, ReturnType, Stmt};
 use super::pattern::Context;
 use super::scope::Mark;
 use super::{Desugarer, refuse, types};
-use crate::ast::{Arm, Block, Closure, Expr, For, Label, Statement, VariableKind};
+use crate::ast::{Arm, Block, Closure, Expr, For, Label, Pattern, Shape, Statement, VariableKind};
 use crate::site::Site;
 
 /// Each copy of a body gets its own copy of a block's items, so none may define a type or an `impl`.
@@ -75,6 +75,18 @@ impl Desugarer<'_> {
             _ => Context::Irrefutable,
         };
         let pattern = self.pattern(&local.pat, context)?;
+        // The CPU's copy learns nothing from a pattern's shape, and `into` has nothing else to go by.
+        let pattern = match (&pattern, &value) {
+            (Pattern::Sequence(shape, parts, None), Some(Expr::Method(call))) if call.name == "into" => {
+                let (count, blanks) = (parts.len(), vec![quote::quote!(_); parts.len()]);
+                let ty = match shape {
+                    Shape::Tuple => syn::parse_quote!((#(#blanks,)*)),
+                    Shape::Slice => syn::parse_quote!([_; #count]),
+                };
+                Pattern::Typed(Box::new(pattern), ty)
+            }
+            _ => pattern,
+        };
         self.suggest(&pattern, value.as_ref().map(|value| self.hint(value)).unwrap_or_default());
         value.iter_mut().filter(|_| pattern.borrows_mutably()).for_each(Expr::make_mutable);
         Ok(Statement::Let { pattern, value, otherwise })

@@ -155,9 +155,7 @@ impl Desugarer<'_> {
             variable
         });
         let inner = match &name.subpat {
-            Some((_, inner)) if matches!(**inner, Pat::Rest(_)) => {
-                return refuse(name, "device code cannot bind the rest of a slice; take `&x[1..]`");
-            }
+            Some((_, inner)) if matches!(**inner, Pat::Rest(_)) => None,
             Some((_, inner)) => Some(Box::new(self.subpattern(inner, context, bindings)?)),
             None => None,
         };
@@ -196,6 +194,10 @@ impl Desugarer<'_> {
         for part in parts {
             if matches!(part, Pat::Rest(_)) {
                 after = Some(Vec::new());
+            } else if matches!(part, Pat::Ident(PatIdent { subpat: Some((_, inner)), .. }) if matches!(**inner, Pat::Rest(_)))
+            {
+                after =
+                    Some(vec![Pattern::Rest(Box::new(self.subpattern(part, context, bindings)?))]);
             } else {
                 let part = self.subpattern(part, context, bindings)?;
                 after.as_mut().unwrap_or(&mut before).push(part);

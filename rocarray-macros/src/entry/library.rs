@@ -16,7 +16,8 @@ use crate::describe::{Setting, describe};
 use crate::desugar::{self, Surroundings};
 use crate::root::{allow_lints, private};
 use crate::signature::{
-    ANY_VALUE, has_bound, input_types, result_parameter, twin_generics, value_params, with_self,
+    ANY_VALUE, ITERATORS, has_bound, input_types, result_parameter, twin_generics, value_params,
+    with_self,
 };
 use crate::twin::{RECURSION_CHECK, Twin};
 
@@ -38,7 +39,9 @@ pub fn expand(module: &Ident, item: Item) -> syn::Result<TokenStream> {
 fn loosen(generics: &mut Generics) {
     let (private, any) = (private(), format_ident!("{ANY_VALUE}"));
     for name in value_params(generics) {
-        if !has_bound(generics, &name, &["DeviceValue", "Iterator", "IntoIterator"]) {
+        if !has_bound(generics, &name, &["DeviceValue", "IntoIterator"])
+            && !has_bound(generics, &name, &ITERATORS)
+        {
             generics.make_where_clause().predicates.push(parse_quote!(#name: #private::#any));
         }
     }

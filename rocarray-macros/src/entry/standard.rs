@@ -50,7 +50,7 @@ const REFUSED: [(&str, &str); 5] = [
 /// The methods of an iterator that device code has. An inherent one would take its place unseen.
 const ITERATOR_METHODS: &str = "all any by_ref chain cloned copied count enumerate filter filter_map \
     find find_map flat_map flatten fold for_each inspect last map map_while max max_by max_by_key min \
-    min_by min_by_key next nth position product reduce scan skip skip_while step_by sum take take_while \
+    min_by min_by_key next next_back nth position product reduce rfind rposition scan skip skip_while step_by sum take take_while \
     zip";
 
 struct Standard {

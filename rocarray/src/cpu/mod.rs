@@ -60,7 +60,7 @@ pub mod support {
     pub use super::mem::{Access, Mem, ReadOnly, Writable, copy, load, store, touch};
     pub use super::methods::{Ignored, Sequence, Value};
     pub use super::ops::{Order, Usual};
-    pub use super::patterns::{Matched, Name, Whole, open, unmatched};
+    pub use super::patterns::{Matched, Name, Rest, Whole, open, unmatched};
     pub use super::schedule::{ALWAYS_TRACED, CpuLaunch, run};
     pub use super::standard::{FromResidual, Try, convert, default, own_equality, own_order};
     pub use crate::base::element::{Cpu, Leaves};

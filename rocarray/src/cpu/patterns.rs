@@ -99,6 +99,37 @@ tuples! {
     (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7)
 }
 
+/// What `rest @ ..` matches among [`Open::Parts`].
+#[diagnostic::on_unimplemented(
+    message = "device code cannot borrow the rest of an array",
+    note = "match the array's value, or a slice of it such as `&x[..]`"
+)]
+pub trait Rest {
+    /// What the variable holds.
+    type Whole;
+
+    /// That value.
+    fn whole(self) -> Self::Whole;
+}
+
+impl<T, const N: usize> Rest for [T; N] {
+    type Whole = Self;
+
+    #[inline(always)]
+    fn whole(self) -> Self {
+        self
+    }
+}
+
+impl<'a, T, A> Rest for &'a [Mem<T, A>] {
+    type Whole = &'a Mem<[T], A>;
+
+    #[inline(always)]
+    fn whole(self) -> Self::Whole {
+        Mem::from_cells(self)
+    }
+}
+
 /// A struct, or a reference to one, under a struct pattern.
 pub trait Whole<'a, F, A> {
     /// What the pattern binds for a field: its value, or for a reference its handle.

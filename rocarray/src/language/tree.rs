@@ -263,6 +263,8 @@ pub enum Pattern {
     },
     /// A tuple, array or slice: the patterns before and after any `..`.
     Sequence(&'static [Pattern], Option<&'static [Pattern]>),
+    /// `rest @ ..`, as the first of the patterns after the `..`.
+    Rest(&'static Pattern),
     /// A struct, or the variant of this name.
     Struct(&'static str, &'static [(&'static str, Pattern)], Site),
     Deref(&'static Pattern),

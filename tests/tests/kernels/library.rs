@@ -72,9 +72,12 @@ fn numbers_are_bytes_and_floats_are_totally_ordered() {
     #[roc_device]
     fn bytes([a, b]: [u64; 2]) -> [u64; 6] {
         let (x, y) = (f64::from_bits(a), f64::from_bits(b));
+        let all = b.to_le_bytes();
+        let short: Result<[u8; 3], _> = all[..a as usize % 5].try_into();
+        let words = u32::from_be_bytes(all[2..6].try_into().unwrap()) as u64 + short.is_ok() as u64;
         let [low, .., high] = (a as u32).to_be_bytes();
         [
-            u64::from_le_bytes(a.to_be_bytes()),
+            u64::from_le_bytes(a.to_be_bytes()) ^ words,
             i16::from_be_bytes([high, low]) as u64,
             f32::from_ne_bytes((b as i32 >> 2).to_le_bytes()).to_ne_bytes()[1] as u64,
             x.to_le_bytes()[b as usize % 8] as u64,
@@ -85,6 +88,39 @@ fn numbers_are_bytes_and_floats_are_totally_ordered() {
     let values =
         [0.0, -0.0, 1.5, -2.0e300, f64::INFINITY, f64::NAN, -f64::NAN, 0.1234].map(f64::to_bits);
     agrees!(bytes, [u64; 2] => [u64; 6], crate::pairs(&values));
+}
+
+#[test]
+fn ends_of_slices_and_classes_of_bytes() {
+    #[roc_device]
+    fn ends(mut all: [i32; 8]) -> [i32; 7] {
+        let len = all[0] as usize;
+        if let [first, middle @ .., last] = &mut all[..len] {
+            middle.sort_by_key(|&v| std::cmp::Reverse(v));
+            *first += *last + middle.len() as i32;
+        }
+        *all.each_mut()[7] += 1;
+        let ([_, tail @ ..], x, byte) = (all, &all[..len], (all[1] * 7 + 70 + all[2]) as u8);
+        let classes = [
+            byte.is_ascii_alphanumeric(),
+            byte.is_ascii_hexdigit(),
+            byte.is_ascii_whitespace(),
+            byte.is_ascii(),
+        ];
+        [
+            tail.iter().fold(all[0], |hash, v| hash * 5 + v),
+            x.iter().rposition(|v| *v > 0).map_or(-1, |at| at as i32),
+            x.iter().rfind(|v| **v < 0).copied().unwrap_or(1),
+            x.iter().map(|v| v * 2).next_back().unwrap_or(1),
+            all.each_ref().map(|v| v + 1)[len % 8],
+            classes.iter().fold(0, |bits, &class| bits * 2 + class as i32),
+            byte.to_ascii_lowercase() as i32 * 256 + byte.to_ascii_uppercase() as i32,
+        ]
+    }
+    agrees!(ends, [i32; 8] => [i32; 7], (0..20).flat_map(|_| samples()).enumerate().map(|(n, mut all): (_, [i32; 8])| {
+        all[2] = n as i32;
+        all
+    }));
 }
 
 #[test]

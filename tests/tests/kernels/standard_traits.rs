@@ -277,7 +277,11 @@ mod tasks {
         }
     }
 
-    impl Into<[f32; 2]> for Task {
+    impl Into<(i32, bool)> for Axis {
+ fn into(self) -> (i32, bool) { (3, self == Axis::X) }
+ }
+
+ impl Into<[f32; 2]> for Task {
         fn into(self) -> [f32; 2] {
             [self.cost, self.id as f32]
         }
@@ -298,6 +302,7 @@ fn comparisons_and_conversions_run_the_users_code() {
         let best = tasks.iter().max().unwrap().id;
         tasks.sort();
         let floats: [f32; 2] = b.into();
+        let (number, is_x) = Axis::X.into();
         let (x, y) = <(i32, i32)>::from([m, n]);
         [
             (a == b) as i32 + 2 * (a != b) as i32 + 4 * (&a < &b) as i32 + 8 * (a >= b) as i32,
@@ -308,7 +313,7 @@ fn comparisons_and_conversions_run_the_users_code() {
             i32::from(a.clone()) + std::mem::take(&mut tasks[0]).id + tasks[0].id,
             (floats[0] + floats[1]) as i32,
             id(m) + id(b) + id((0.0, 3)),
-            x - y,
+            x - y + number + is_x as i32,
         ]
     }
     agrees!(uses, [i32; 2] => [i32; 9], pairs(&[0, 1, 2, 4, 6]));

@@ -1,6 +1,7 @@
 //! `u128` and `i128`, which a device holds as a struct of two words, and the errors of `TryFrom`.
 
 use std::any::TypeId;
+use std::array::TryFromSliceError;
 use std::convert::Infallible;
 use std::num::TryFromIntError;
 use std::sync::{Arc, LazyLock};
@@ -167,6 +168,21 @@ unsafe impl Described for TryFromIntError {
     fn constant(&self) -> Constant {
         let number = RANGE_ERRORS.iter().position(|(error, _)| error == self);
         Constant::Variant(number.unwrap_or(0), Vec::new())
+    }
+}
+
+/// The error for a slice that is not as long as the array that is wanted.
+// SAFETY: it has no bytes, or this does not compile, and it has no invariant.
+pub(crate) const WRONG_LENGTH: TryFromSliceError = unsafe { std::mem::transmute(()) };
+
+// SAFETY: its one part has no bytes.
+unsafe impl Described for TryFromSliceError {
+    fn ty() -> Type {
+        record::<Self>("TryFromSliceError", vec![Field { name: "0", offset: 0, size: 0, ty: <()>::ty() }])
+    }
+
+    fn constant(&self) -> Constant {
+        Constant::Parts(vec![().constant()])
     }
 }
 

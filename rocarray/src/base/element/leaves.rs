@@ -207,6 +207,8 @@ unraced_types! {
     [] RangeFull,
     [] std::convert::Infallible,
     [] std::num::TryFromIntError,
+    [] std::array::TryFromSliceError,
+    [A] std::cmp::Reverse<A>,
     [A] Option<A>,
     [A B] Result<A, B>,
     [A] Range<A>,

@@ -1,7 +1,7 @@
 //! The types that arrays hold and that kernels compute with.
 
 mod impls;
-mod integers;
+pub(crate) mod integers;
 mod leaves;
 mod on_cpu;
 pub(crate) mod operators;

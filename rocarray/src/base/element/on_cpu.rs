@@ -2,7 +2,7 @@
 //!
 //! They differ only where there is a reference, which that copy replaces with a handle.
 
-use std::cmp::Ordering;
+use std::cmp::{Ordering, Reverse};
 use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
 
 use half::{bf16, f16};
@@ -72,6 +72,7 @@ unchanged! {
     RangeFull,
     std::convert::Infallible,
     std::num::TryFromIntError,
+    std::array::TryFromSliceError,
     Range<T> where T,
     RangeInclusive<T> where T,
     RangeFrom<T> where T,
@@ -100,7 +101,7 @@ macro_rules! containers {
     )*};
 }
 
-containers!(Option<T> Result<T, E>);
+containers!(Option<T> Result<T, E> Reverse<T>);
 containers! {
     (A) (A B) (A B C) (A B C D) (A B C D E) (A B C D E F) (A B C D E F G) (A B C D E F G H)
 }

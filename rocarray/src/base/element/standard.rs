@@ -1,11 +1,11 @@
 //! The enums and ranges of `core` as types of device code.
 
-use std::cmp::Ordering;
+use std::cmp::{Ordering, Reverse};
 use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
 use std::sync::Arc;
 
 use super::{Bounds, Constant, Described, DeviceValue, Element, EnumType, Impls, Operators};
-use super::{Packer, Placement, Type, Unpacker, Variant};
+use super::{Field, Packer, Placement, StructType, Type, Unpacker, Variant};
 
 pub(super) fn enumeration<T>(name: &'static str, variants: Vec<Variant>) -> Type {
     Type::Enum(Arc::new(EnumType {
@@ -158,6 +158,25 @@ unsafe impl Element for Ordering {
     #[inline]
     fn __decode(placement: &Placement, bytes: &[u8]) -> Self {
         placement.variant(bytes).cmp(&1)
+    }
+}
+
+// SAFETY: it is a transparent struct.
+unsafe impl<T: Described> Described for Reverse<T> {
+    fn ty() -> Type {
+        Type::Struct(Arc::new(StructType {
+            id: typeid::of::<Self>(),
+            name: StructType::REVERSE,
+            fields: vec![Field { name: "0", offset: 0, size: size_of::<T>(), ty: T::ty() }],
+            size: size_of::<Self>(),
+            align: align_of::<Self>(),
+            operators: Operators::NONE,
+            hidden: Impls::NONE,
+        }))
+    }
+
+    fn constant(&self) -> Constant {
+        Constant::Parts(vec![self.0.constant()])
     }
 }
 

@@ -138,6 +138,11 @@ pub struct StructType {
     pub hidden: Impls,
 }
 
+impl StructType {
+    /// The name of `core`'s `Reverse`, which no user's struct can have.
+    pub(crate) const REVERSE: &str = "cmp::Reverse";
+}
+
 /// One field of a [`StructType`].
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Field {

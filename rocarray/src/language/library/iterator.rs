@@ -145,6 +145,24 @@ impl<I: Iterator> I {
     }
 }
 
+#[core_functions(iter)]
+impl<I: DoubleEndedIterator> I {
+    fn next_back(&mut self) -> Option<I::Item> {
+        self.by_ref().rev().next()
+    }
+
+    fn rfind(&mut self, test: impl FnMut(&I::Item) -> bool) -> Option<I::Item> {
+        self.by_ref().rev().find(test)
+    }
+}
+
+#[core_functions(iter)]
+impl<I: DoubleEndedIterator + ExactSizeIterator> I {
+    fn rposition(&mut self, test: impl FnMut(I::Item) -> bool) -> Option<usize> {
+        self.by_ref().enumerate().rev().find_map(|(position, item)| test(item).then_some(position))
+    }
+}
+
 // Numbers have `min` and `max` too, so calls reach these through a trait.
 #[core_functions(iter)]
 impl<T: PartialOrd, I: Iterator<Item = T>> I {

@@ -177,6 +177,10 @@ impl<T, E> Result<T, E> {
         if let Err(error) = self { Some(error) } else { None }
     }
 
+    fn unwrap_err(self) -> E {
+        self.err().expect("called `Result::unwrap_err()` on an `Ok` value")
+    }
+
     fn is_ok_and(self, test: impl FnOnce(T) -> bool) -> bool {
         self.ok().is_some_and(test)
     }

@@ -7,6 +7,7 @@ use std::cmp::Ordering;
 
 use super::{Helpers, SliceHelpers, core_functions};
 use crate::base::element::DeviceValue;
+use crate::base::element::integers::WRONG_LENGTH;
 
 /// A longer slice is sorted as a heap.
 const INSERTION_LIMIT: usize = 20;
@@ -71,6 +72,13 @@ impl<T> [T] {
         for (to, from) in self.iter_mut().zip(source) {
             *to = *from;
         }
+    }
+
+    fn try_into<const N: usize>(&self) -> Result<[T; N], std::array::TryFromSliceError> {
+        if self.len() != N {
+            return Err(WRONG_LENGTH);
+        }
+        Ok(std::array::from_fn(|at| unsafe { *self.get_unchecked(at) }))
     }
 
     fn swap_with_slice(&mut self, other: &mut [T]) {
@@ -227,6 +235,17 @@ impl<T> [T] {
                 node = child;
             }
         }
+    }
+}
+
+#[core_functions(array)]
+impl<T, const N: usize> [T; N] {
+    fn each_ref(&self) -> [&T; N] {
+        std::array::from_fn(|at| &self[at])
+    }
+
+    fn each_mut(&mut self) -> [&mut T; N] {
+        std::array::from_fn(|at| &mut self[at])
     }
 }
 

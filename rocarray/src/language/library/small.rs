@@ -1,4 +1,4 @@
-//! The methods of `bool`, floats, ranges and `Ordering` that the table of operations cannot have.
+//! The methods of `bool`, bytes, floats, ranges and `Ordering` that the table of operations cannot have.
 
 use std::cmp::Ordering;
 use std::ops::Range;
@@ -9,6 +9,49 @@ use super::core_functions;
 impl bool {
     fn then<T>(self, value: impl FnOnce() -> T) -> Option<T> {
         if self { Some(value()) } else { None }
+    }
+}
+
+#[core_functions(num)]
+impl u8 {
+    fn is_ascii(&self) -> bool {
+        *self < 0x80
+    }
+
+    fn is_ascii_digit(&self) -> bool {
+        matches!(*self, b'0'..=b'9')
+    }
+
+    fn is_ascii_hexdigit(&self) -> bool {
+        matches!(*self, b'0'..=b'9' | b'a'..=b'f' | b'A'..=b'F')
+    }
+
+    fn is_ascii_lowercase(&self) -> bool {
+        matches!(*self, b'a'..=b'z')
+    }
+
+    fn is_ascii_uppercase(&self) -> bool {
+        matches!(*self, b'A'..=b'Z')
+    }
+
+    fn is_ascii_alphabetic(&self) -> bool {
+        (*self | 0x20).is_ascii_lowercase()
+    }
+
+    fn is_ascii_alphanumeric(&self) -> bool {
+        self.is_ascii_alphabetic() || self.is_ascii_digit()
+    }
+
+    fn is_ascii_whitespace(&self) -> bool {
+        matches!(*self, b'\t' | b'\n' | b'\x0C' | b'\r' | b' ')
+    }
+
+    fn to_ascii_lowercase(&self) -> u8 {
+        *self | (self.is_ascii_uppercase() as u8) << 5
+    }
+
+    fn to_ascii_uppercase(&self) -> u8 {
+        *self ^ (self.is_ascii_lowercase() as u8) << 5
     }
 }
 

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use super::value::{Place, Value};
 use super::{Flow, Lowering, refuse};
-use crate::base::element::{Described, Kind, Type};
+use crate::base::element::{Described, Kind, StructType, Type};
 use crate::ir::{BOOL, BinOp, Label, Temp};
 
 /// Whether a comparison holds for equal operands.
@@ -61,6 +61,8 @@ impl Lowering {
         right: &Value,
     ) -> Flow<Temp> {
         let ty = self.type_of(left);
+        let is_reversed = matches!(&ty, Type::Struct(record) if record.name == StructType::REVERSE);
+        let (left, right) = if is_reversed { (right, left) } else { (left, right) };
         let result = self.region(Some(BOOL), |this, done| {
             let fields = |this: &mut Self, indices: std::ops::Range<usize>| {
                 indices.into_iter().try_for_each(|index| {

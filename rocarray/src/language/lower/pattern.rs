@@ -1,6 +1,6 @@
 //! Matches places against patterns.
 
-use super::value::{Place, Value, has_pointer};
+use super::value::{Place, Range, Value, has_pointer};
 use super::{Flow, Lowering, refuse, variant};
 use crate::base::element::{Constant, Scalar, Type};
 use crate::ir::{BinOp, Label, Op, Temp};
@@ -20,7 +20,7 @@ impl Pattern {
                     .for_each(|inner| inner.walk(visit));
             }
             Self::Struct(_, fields, _) => fields.iter().for_each(|(_, inner)| inner.walk(visit)),
-            Self::Deref(inner) => inner.walk(visit),
+            Self::Deref(inner) | Self::Rest(inner) => inner.walk(visit),
             _ => {}
         }
     }
@@ -185,7 +185,10 @@ impl Lowering {
         place: &Place,
         otherwise: Option<Label>,
     ) -> Flow<()> {
-        let tail = after.unwrap_or_default();
+        let (rest, tail) = match after.unwrap_or_default() {
+            [Pattern::Rest(rest), tail @ ..] => (Some(*rest), tail),
+            tail => (None, tail),
+        };
         let is_slice = matches!(place, Place::Elements(_));
         let len = if is_slice {
             self.len(place)?
@@ -210,7 +213,27 @@ impl Lowering {
             };
             self.pattern(inner, part, otherwise)?;
         }
-        Ok(())
+        let Some(rest) = rest else { return Ok(()) };
+        let part = if let Type::Array(element, len) = self.place_type(place) {
+            // The CPU's copy compiles only if this takes the elements by value.
+            let (array, middle) = (self.read(place), before.len()..len - tail.len());
+            let ty = Type::Array(element, middle.len());
+            Place::Value(Value::Parts(
+                ty,
+                middle.map(|at| self.part(&array, at)).collect::<Flow<_>>()?,
+            ))
+        } else {
+            let (start, end) =
+                (self.usize(before.len()), self.with(BinOp::Sub, len, tail.len() as i128));
+            self.subslice(
+                place,
+                len,
+                Range { start: Some(start), end: Some(end), inclusive: false },
+                false,
+            )?
+            .place
+        };
+        self.pattern(rest, part, otherwise)
     }
 
     /// Matches an arm. As in Rust, its guard runs for each alternative that matches.

@@ -17,6 +17,8 @@ use crate::ir::{BinOp, Label, Temp};
 /// Makes the item at a position.
 type Item = Rc<dyn Fn(&mut Lowering, Temp) -> Flow>;
 type Action<T> = Rc<dyn Fn(&mut Lowering) -> Flow<T>>;
+/// Makes an item of an item, or leaves by the label to do what its stage's `otherwise` says.
+type Step = Rc<dyn Fn(&mut Lowering, Value, Label) -> Flow>;
 /// Gives the next item, or leaves by the label if there is none.
 type Next = Rc<dyn Fn(&mut Lowering, Label) -> Flow>;
 
@@ -62,8 +64,7 @@ struct Counter {
 /// Makes at most one item of each item.
 #[derive(Clone)]
 struct Stage {
-    /// It leaves by the label to do what `otherwise` says.
-    step: Rc<dyn Fn(&mut Lowering, Value, Label) -> Flow>,
+    step: Step,
     otherwise: Otherwise,
     /// A variable with the most items that are left.
     budget: Option<Temp>,
