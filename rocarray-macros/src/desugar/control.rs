@@ -77,7 +77,9 @@ impl Desugarer<'_> {
         let pattern = self.pattern(&local.pat, context)?;
         // The CPU's copy learns nothing from a pattern's shape, and `into` has nothing else to go by.
         let pattern = match (&pattern, &value) {
-            (Pattern::Sequence(shape, parts, None), Some(Expr::Method(call))) if call.name == "into" => {
+            (Pattern::Sequence(shape, parts, None), Some(Expr::Method(call)))
+                if call.name == "into" =>
+            {
                 let (count, blanks) = (parts.len(), vec![quote::quote!(_); parts.len()]);
                 let ty = match shape {
                     Shape::Tuple => syn::parse_quote!((#(#blanks,)*)),

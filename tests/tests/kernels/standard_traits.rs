@@ -278,10 +278,12 @@ mod tasks {
     }
 
     impl Into<(i32, bool)> for Axis {
- fn into(self) -> (i32, bool) { (3, self == Axis::X) }
- }
+        fn into(self) -> (i32, bool) {
+            (3, self == Axis::X)
+        }
+    }
 
- impl Into<[f32; 2]> for Task {
+    impl Into<[f32; 2]> for Task {
         fn into(self) -> [f32; 2] {
             [self.cost, self.id as f32]
         }

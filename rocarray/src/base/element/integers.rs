@@ -178,7 +178,10 @@ pub(crate) const WRONG_LENGTH: TryFromSliceError = unsafe { std::mem::transmute(
 // SAFETY: its one part has no bytes.
 unsafe impl Described for TryFromSliceError {
     fn ty() -> Type {
-        record::<Self>("TryFromSliceError", vec![Field { name: "0", offset: 0, size: 0, ty: <()>::ty() }])
+        record::<Self>(
+            "TryFromSliceError",
+            vec![Field { name: "0", offset: 0, size: 0, ty: <()>::ty() }],
+        )
     }
 
     fn constant(&self) -> Constant {
