@@ -269,11 +269,16 @@ pub fn result_parameter(signature: &Signature) -> Type {
     }
 }
 
+/// Gives each `impl Trait` parameter but a closure a named type.
+pub fn name_parameters(signature: &mut Signature) {
+    crate::lifetimes::name_impls(signature, |ty| closure_bound(&ty.bounds).is_none());
+}
+
 /// Lets a function's callers know that its `impl Iterator` is one of device code, and gives the signature
 /// for its twins, in which only closures are `impl Trait` parameters.
 pub fn for_twins(signature: &mut Signature) -> Signature {
     let mut twin = signature.clone();
-    crate::lifetimes::name_impls(&mut twin, |ty| closure_bound(&ty.bounds).is_none());
+    name_parameters(&mut twin);
     if let (true, ReturnType::Type(_, ty)) = (returns_iterator(signature), &mut signature.output)
         && let Type::ImplTrait(ty) = &mut **ty
     {

@@ -43,8 +43,7 @@ pub fn is_in_prelude(name: &Ident) -> bool {
 
 /// The library's type with the twins of `std`'s free function of this name.
 pub fn free_function(module: Option<&str>, name: &Ident) -> Option<TokenStream> {
-    const KNOWN: &str =
-        "align_of from_fn max min once repeat repeat_n replace size_of successors swap take zip";
+    const KNOWN: &str = "align_of from_fn max min once repeat repeat_n repeat_with replace size_of successors swap take zip";
     if module == Some("iter") && name == "from_fn" {
         return Some(quote!(from_std::iter_from_fn));
     }
@@ -59,6 +58,11 @@ pub fn mutates(name: &Ident) -> bool {
     name.ends_with("_mut")
         || name.starts_with("sort")
         || KNOWN.split_whitespace().any(|known| name == known)
+}
+
+/// How many operands the function of numbers with this name takes.
+pub fn arity(name: &Ident) -> Option<usize> {
+    operations::find(&name.to_string()).map(Row::arity)
 }
 
 /// Whether numbers have a method of this name that gives a number.
@@ -101,6 +105,10 @@ impl Row {
         if self.converts() {
             return quote!(__c::convert(#first, |#first| #native, __cx));
         }
+        if let (true, [second]) = (self.is_extreme(), rest) {
+            let is_max = self.name == "max";
+            return quote!(__c::extreme(#is_max, #first, #second, |#first, #second| #native, __cx));
+        }
         match self.guard.map(|guard| format_ident!("{guard}")) {
             Some(guard) => quote!(__c::guarded(
                 __c::Guard::#guard, #first, (#(#rest,)*), |#first, (#(#rest,)*)| #native, __cx
@@ -112,7 +120,18 @@ impl Row {
     /// The bounds that [`Self::run`] needs on the types of the later operands, and on the result.
     fn bounds(&self, rest: &[Ident], result: &TokenStream) -> Option<TokenStream> {
         let operands = self.guard.map(|_| quote!((#(#rest,)*): __c::Operands,));
-        (self.guard.is_some() || self.converts()).then(|| quote!(#operands #result: __c::Leaves,))
+        let operands =
+            if self.is_extreme() { Some(quote!(#(#rest: __c::Leaves,)*)) } else { operands };
+        (self.guard.is_some() || self.is_open()).then(|| quote!(#operands #result: __c::Leaves,))
+    }
+
+    fn is_extreme(&self) -> bool {
+        matches!(self.name, "min" | "max")
+    }
+
+    /// Whether it takes the user's types too.
+    fn is_open(&self) -> bool {
+        self.converts() || self.is_extreme()
     }
 
     /// Whether users can implement it for their own types.
@@ -220,7 +239,7 @@ impl Associated {
             Some("by_ref") => (quote!(__c::load(#first, __cx)), Some(quote!(&))),
             _ => (quote!(#first), None),
         };
-        let value = if row.converts() {
+        let value = if row.is_open() {
             value
         } else {
             quote::quote_spanned!(span=> __c::of_library(#value))

@@ -114,7 +114,12 @@ fn describing(row: &Row, owner: Option<&str>) -> TokenStream {
     let is_imported = owner.is_some_and(|owner| row.imported_traits().iter().any(|t| t == owner));
     let origin = if is_imported { quote!(Imported) } else { quote!(Certain) };
     let result = owner.and_then(target).is_none().then(|| quote!(R));
-    let (receiver, describer) = (receiver(owner), row.describer());
+    let (receiver, is_max) = (receiver(owner), row.name == "max");
+    let describer = if owner == Some("Ord") && row.is_extreme() {
+        quote!(Extreme<#is_max>)
+    } else {
+        row.describer()
+    };
     quote!(fn #name<A, #result>(#receiver, _: A, _: R) -> Found<#describer, #position, #origin> {
         never()
     })
@@ -126,7 +131,7 @@ fn running(row: &Row, owner: Option<&str>) -> TokenStream {
     let (first, rest, types) = (&operands[0], &operands[1..], &types[1..]);
     let (this, value) = match owner {
         None => (quote!(T), quote!(self.0)),
-        Some(_) if row.converts() => (quote!(Self), quote!(peek(Mem::from_ref(self), __cx))),
+        Some(_) if row.is_open() => (quote!(Self), quote!(peek(Mem::from_ref(self), __cx))),
         Some(_) => (quote!(Self), quote!(of_library(peek(Mem::from_ref(self), __cx)))),
     };
     let result = owner.and_then(target).is_none().then(|| quote!(R));

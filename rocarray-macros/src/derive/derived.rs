@@ -63,17 +63,34 @@ pub fn impls(input: &DeriveInput) -> TokenStream {
 
 /// The `Impls` of the derived traits whose method has the name of an inherent one.
 pub fn hidden(input: &DeriveInput) -> TokenStream {
-    let flags = derived(input).into_iter().filter_map(|(predicate, flag)| {
-        let methods = [("CLONE", "clone"), ("ORDER", "partial_cmp"), ("TOTAL_ORDER", "cmp")];
-        let method = format_ident!("{}", methods.iter().find(|known| flag == known.0)?.1);
-        // A parameter need not be ordered, and then the type has no such method to ask about.
-        let is_hidden = match method == "clone" || input.generics.type_params().next().is_none() {
-            true => quote!(__p::is_inherent(&Self::#method)),
-            false => crate::input::file::File::read().defines_inherent(&method).to_token_stream(),
-        };
-        Some(quote!(#[cfg(#predicate)] let hidden = if #is_hidden { hidden.with(__p::Impls::#flag) } else { hidden };))
-    });
-    quote!({ let hidden = __p::Impls::NONE; #(#flags)* hidden })
+    let hidden_if = |test: TokenStream, flag: &str| {
+        let flag = format_ident!("{flag}");
+        quote!(let hidden = if #test { hidden.with(__p::Impls::#flag) } else { hidden };)
+    };
+    // Each derive's methods, and the flag for each.
+    let methods = [
+        ("CLONE", "clone", "CLONE"),
+        ("ORDER", "partial_cmp", "ORDER"),
+        ("TOTAL_ORDER", "cmp", "TOTAL_ORDER"),
+        ("TOTAL_ORDER", "min", "EXTREMES"),
+        ("TOTAL_ORDER", "max", "EXTREMES"),
+    ];
+    let mut tests = hidden_if(quote!(Self::__roc_hides_extremes()), "EXTREMES");
+    for (predicate, derive) in derived(input) {
+        for (_, method, flag) in methods.iter().filter(|known| derive == known.0) {
+            let method = format_ident!("{method}");
+            // A parameter need not be ordered, and then the type has no such method to ask about.
+            let test = match method == "clone" || input.generics.type_params().next().is_none() {
+                true => quote!(__p::is_inherent(&Self::#method)),
+                false => {
+                    crate::input::file::File::read().defines_inherent(&method).to_token_stream()
+                }
+            };
+            let test = hidden_if(test, flag);
+            tests.extend(quote!(#[cfg(#predicate)] #test));
+        }
+    }
+    quote!({ use __p::EmptySlots as _; let hidden = __p::Impls::NONE; #tests hidden })
 }
 
 /// The library's constant for each standard trait that is derived, with the `cfg` predicate for it.

@@ -19,7 +19,7 @@ const NO_RECURSION: &str =
     "device code cannot recurse; write a loop, with a fixed array for a stack if it needs one";
 
 /// Whether this is how a number's type or `bool` is usually spelled.
-fn is_primitive(name: &Ident) -> bool {
+pub(super) fn is_primitive(name: &Ident) -> bool {
     crate::built_in::class_of(&name.to_string()).is_some()
 }
 
@@ -28,24 +28,16 @@ fn last_name(ty: &Type) -> Option<&Ident> {
     path.path.segments.last().map(|last| &last.ident)
 }
 
-fn is_capitalised(name: &Ident) -> bool {
+pub(super) fn is_capitalised(name: &Ident) -> bool {
     name.to_string()
         .trim_start_matches("r#")
         .trim_start_matches('_')
         .starts_with(char::is_uppercase)
 }
 
-fn is_standard_variant(name: &Ident) -> bool {
+pub(super) fn is_standard_variant(name: &Ident) -> bool {
     name == "Some" || name == "Ok" || name == "Err"
 }
-
-/// The methods of `core` whose last argument is a function of one value, and of two.
-const TAKE_FUNCTIONS: [&str; 2] = [
-    "all and_then any filter filter_map find find_map flat_map for_each inspect is_none_or is_some_and \
-     map map_err map_or map_or_else map_while max_by_key min_by_key partition_point position rfind rposition skip_while \
-     sort_by_key sort_unstable_by_key take_while",
-    "fold max_by min_by reduce sort_by sort_unstable_by",
-];
 
 impl Desugarer<'_> {
     /// Whether a path seems to name a variant, and not a struct.
@@ -82,42 +74,26 @@ impl Desugarer<'_> {
         }
     }
 
-    /// A closure in place of a function that a method of `core` takes, as in `fold(0.0, f32::max)`.
-    fn as_closure(&self, method: &Ident, arg: &syn::Expr) -> Option<syn::Expr> {
-        let syn::Expr::Path(function) = bare(arg) else { return None };
-        let name = &function.path.segments.last()?.ident;
-        let arity = TAKE_FUNCTIONS
-            .iter()
-            .position(|names| names.split_whitespace().any(|known| method == known))?;
-        let is_variable =
-            function.path.get_ident().is_some_and(|name| self.scope.has_variable(name));
-        let is_function =
-            !is_capitalised(name) || is_standard_variant(name) || self.file.defines(name);
-        if is_variable || !is_function {
-            return None;
-        }
-        let params = ["first", "second"].map(|param| crate::root::hidden(param, name.span()));
-        let params = &params[..=arity];
-        Some(syn::parse_quote_spanned!(name.span()=> |#(#params),*| #function(#(#params),*)))
-    }
-
     fn is_inherent(&self) -> bool {
         self.surroundings.is_some_and(|outer| outer.is_inherent)
     }
 
     pub(super) fn call(&mut self, call: &syn::ExprCall) -> syn::Result<Expr> {
-        // The library has this as a method only.
-        if let (syn::Expr::Path(path), [a, b]) = (&*call.func, &Vec::from_iter(&call.args)[..])
+        // The library has these as methods only.
+        if let (syn::Expr::Path(path), [this, rest @ ..]) =
+            (&*call.func, &Vec::from_iter(&call.args)[..])
             && let [owner, name] = &Vec::from_iter(&path.path.segments)[..]
             && is_primitive(&owner.ident)
-            && name.ident == "total_cmp"
+            && (name.ident == "total_cmp" || name.ident.to_string().contains("_ascii"))
             && self.file.declares_module(&owner.ident).is_none()
         {
-            return self
-                .method_call(&syn::parse_quote_spanned!(name.ident.span()=> (#a).#name(#b)));
+            return self.method_call(
+                &syn::parse_quote_spanned!(name.ident.span()=> (#this).#name(#(#rest),*)),
+            );
         }
         let callee = self.expr(&call.func)?;
-        let (args, site) = (self.exprs(&call.args)?, Site::of(call));
+        let args = self.with_closures(call.args.iter(), None);
+        let (args, site) = (self.exprs(args.iter().map(AsRef::as_ref))?, Site::of(call));
         let Expr::Constant(syn::Expr::Path(path)) = callee else {
             return Ok(Expr::Apply(Box::new(callee), args));
         };
@@ -230,7 +206,10 @@ impl Desugarer<'_> {
             Some(_) => {
                 let is_std =
                     owner.is_some_and(|owner| ["array", "cmp", "iter", "mem"].contains(&&*owner));
-                !is_std && self.file.defines(name) && self.file.may_mark(name)
+                !is_std
+                    && !self.file.imports_from_std(name)
+                    && self.file.defines(name)
+                    && self.file.may_mark(name)
             }
             None => {
                 self.file.may_mark(name)
@@ -273,9 +252,8 @@ impl Desugarer<'_> {
         if name == "into_iter" && call.args.is_empty() {
             return Ok(Expr::Iterate(Box::new(receiver), name.span()));
         }
-        let function = call.args.last().and_then(|last| self.as_closure(&name, last));
-        let plain = call.args.iter().take(call.args.len() - usize::from(function.is_some()));
-        let args = plain.chain(&function).map(|arg| match bare(arg) {
+        let args = self.with_closures(call.args.iter(), Some(&name));
+        let args = args.iter().map(|arg| match bare(arg) {
             syn::Expr::Lit(syn::ExprLit { lit: Lit::Str(text), .. }) => {
                 Ok(Expr::Text(text.clone()))
             }

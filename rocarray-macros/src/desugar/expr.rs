@@ -82,6 +82,9 @@ impl Desugarer<'_> {
 
     fn simple(&mut self, expr: &syn::Expr) -> syn::Result<Expr> {
         Ok(match expr {
+            syn::Expr::Lit(syn::ExprLit { lit: Lit::ByteStr(_), .. }) => {
+                Expr::Constant(expr.clone())
+            }
             syn::Expr::Lit(_) => return refuse(expr, NO_TEXT),
             syn::Expr::Const(_) => Expr::Constant(expr.clone()),
             syn::Expr::Cast(cast) => {

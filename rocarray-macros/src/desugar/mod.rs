@@ -14,6 +14,7 @@ mod macros;
 mod pattern;
 mod scope;
 mod types;
+mod values;
 
 use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;

@@ -32,6 +32,11 @@ pub fn empty() -> TokenStream {
         #[allow(non_upper_case_globals, missing_docs)]
         pub trait EmptySlots {
             #(const #names: Option<Operator> = None;)*
+
+            /// An `impl Ord` answers whether the type has a `min` or a `max` of its own.
+            fn __roc_hides_extremes() -> bool {
+                false
+            }
         }
 
         impl<T> EmptySlots for T {}

@@ -50,7 +50,7 @@ const REFUSED: [(&str, &str); 5] = [
 /// The methods of an iterator that device code has. An inherent one would take its place unseen.
 const ITERATOR_METHODS: &str = "all any by_ref chain cloned copied count enumerate filter filter_map \
     find find_map flat_map flatten fold for_each inspect last map map_while max max_by max_by_key min \
-    min_by min_by_key next next_back nth position product reduce rfind rposition scan skip skip_while step_by sum take take_while \
+    min_by min_by_key next next_back nth position product reduce rfind rposition scan skip skip_while step_by sum take take_while try_fold try_for_each \
     zip";
 
 struct Standard {
@@ -212,6 +212,14 @@ fn expand(block: &ItemImpl, standard: &Standard) -> syn::Result<TokenStream> {
     };
     let iterator =
         associated.filter(|_| standard.name == "Iterator").map(|item| iterator(block, item, &kind));
+    let extremes = (standard.name == "Ord").then(|| {
+        quote!(#allow impl #params #named #bounds {
+            #[doc(hidden)]
+            pub fn __roc_hides_extremes() -> bool {
+                #private::is_inherent(&Self::min) || #private::is_inherent(&Self::max)
+            }
+        })
+    });
     let (cpu, [first, second]) = (quote!(#private::cpu), [0, 1].map(crate::cpu::parameter));
     Ok(quote! {
         #allow
@@ -238,6 +246,7 @@ fn expand(block: &ItemImpl, standard: &Standard) -> syn::Result<TokenStream> {
         }
         #entry
         #iterator
+        #extremes
     })
 }
 

@@ -7,7 +7,7 @@ use syn::{ImplItem, ItemImpl, ItemTrait, Signature, TraitItem, parse_quote};
 use super::method::{Method, takes_marker};
 use crate::desugar::Surroundings;
 use crate::root::private;
-use crate::signature::{twin_generics, value_params};
+use crate::signature::{name_parameters, twin_generics, value_params};
 
 /// An item that the trait demands, so that an `impl` cannot leave a provided method's twins in
 /// place while it replaces the method. rustc quotes the name if either side lacks the attribute.
@@ -35,6 +35,7 @@ pub fn declaration(original: &ItemTrait) -> syn::Result<TokenStream> {
     let mut twins = quote!(#[doc(hidden)] const #mark: (););
     for item in &mut extended.items {
         let TraitItem::Fn(function) = item else { continue };
+        name_parameters(&mut function.sig);
         let (vis, body) = (&syn::Visibility::Inherited, function.default.as_ref());
         let method = Method { vis, sig: &function.sig, body, surroundings };
         twins.extend([method.twins()?].into_iter().chain(method.callers(&original.generics)));
@@ -53,6 +54,7 @@ pub fn implementation(original: &ItemImpl) -> syn::Result<TokenStream> {
     let mut twins = quote!(const #mark: () = (););
     for item in &mut extended.items {
         let ImplItem::Fn(function) = item else { continue };
+        name_parameters(&mut function.sig);
         twins.extend(Method::new(function, surroundings).twins()?);
         add_marker(&mut function.sig);
     }

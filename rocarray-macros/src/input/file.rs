@@ -64,6 +64,32 @@ impl File {
         self.after("as", name).iter().filter_map(original).collect()
     }
 
+    /// How many parameters the file's functions of this name have, if they agree.
+    pub fn arity(&self, name: &Ident) -> Option<usize> {
+        let count = |rest: &&str| {
+            let ends =
+                rest.match_indices(')').take(16).map(|(end, _)| format!("fn f{}", &rest[..=end]));
+            ends.filter_map(|text| syn::parse_str::<syn::Signature>(&text).ok())
+                .map(|sig| sig.inputs.len())
+                .next()
+        };
+        let counts: Option<Vec<_>> = self.after("fn", name).iter().map(count).collect();
+        counts.and_then(|counts| {
+            counts.first().copied().filter(|first| counts.iter().all(|count| count == first))
+        })
+    }
+
+    /// Whether a `use` of `std` or `core` seems to name this.
+    pub fn imports_from_std(&self, name: &Ident) -> bool {
+        let text = self.0.as_deref().unwrap_or_default();
+        let imports =
+            ["use std::", "use core::"].into_iter().flat_map(|head| text.split(head).skip(1));
+        imports
+            .filter_map(|rest| rest.split(';').next())
+            .flat_map(|tree| tree.split(|c| !is_word(c)))
+            .any(|word| name == word)
+    }
+
     pub fn declares_trait(&self, name: &Ident) -> bool {
         self.has("trait", name)
     }
@@ -118,9 +144,13 @@ impl File {
         (!definitions.is_empty()).then(|| definitions.iter().all(takes_mut))
     }
 
-    /// Whether the file has more functions called `cmp` or `partial_cmp` than `impl`s that demand them.
+    /// Whether the file has more methods of this name than `impl`s of comparisons that demand them.
     pub fn defines_inherent(&self, method: &Ident) -> bool {
-        let owner = if method == "cmp" { " Ord for" } else { " PartialOrd for" };
+        let owner = match &*method.to_string() {
+            "cmp" => " Ord for",
+            "partial_cmp" => " PartialOrd for",
+            _ => return self.defines(method),
+        };
         self.after("fn", method).len()
             > self.0.as_deref().unwrap_or_default().matches(owner).count()
     }

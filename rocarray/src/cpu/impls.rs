@@ -44,7 +44,7 @@ pub fn of_library<T: Leaves>(value: T) -> T {
     const {
         assert!(
             T::__IMPLS.has(Impls::ALL),
-            "device code has `min`, `max`, `clamp`, `sum`, `product` and the functions of num-traits, such as \
+            "device code has `clamp`, `sum`, `product` and the functions of num-traits, such as \
              `zero`, for numbers only. For a type of your own, use `fold`, or define the function in a \
              `#[roc_device] impl` or in a `#[roc_device]` trait of your own"
         );

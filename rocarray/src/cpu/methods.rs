@@ -323,8 +323,8 @@ macro_rules! free_functions {
 }
 
 free_functions! {
-    min[Leaves + Ord](a: T, b: T) -> T = |_| Ok(of_library(a).min(b));
-    max[Leaves + Ord](a: T, b: T) -> T = |_| Ok(of_library(a).max(b));
+    min[Leaves + PartialOrd](a: T, b: T) -> T = |cx| __c::extreme(false, a, b, |a, b| if b < a { b } else { a }, cx);
+    max[Leaves + PartialOrd](a: T, b: T) -> T = |cx| __c::extreme(true, a, b, |a, b| if b < a { a } else { b }, cx);
     swap[Leaves](a: &Mem<T, Writable>, b: &Mem<T, Writable>) -> () = |cx| swap(a, b, cx);
     size_of[Sized]() -> usize = |_| Ok(size_of::<T>());
     align_of[Sized]() -> usize = |_| Ok(align_of::<T>());

@@ -62,6 +62,8 @@ pub mod support {
     pub use super::ops::{Order, Usual};
     pub use super::patterns::{Matched, Name, Rest, Whole, open, unmatched};
     pub use super::schedule::{ALWAYS_TRACED, CpuLaunch, run};
-    pub use super::standard::{FromResidual, Try, convert, default, own_equality, own_order};
+    pub use super::standard::{
+        FromResidual, Try, convert, default, extreme, own_equality, own_order,
+    };
     pub use crate::base::element::{Cpu, Leaves};
 }

@@ -3,6 +3,7 @@
 #![allow(missing_docs, reason = "each method is the standard one of its name")]
 
 use std::cmp::Ordering;
+use std::mem::transmute_copy;
 
 use super::context::{Cx, Outcome};
 use super::impls::{
@@ -73,6 +74,26 @@ fn own_partial_cmp<L: Leaves, R: Leaves>(
 ) -> Option<Outcome<Option<Ordering>>> {
     const { assert_ordered::<L>(Operators::have(&[L::__OPERATORS], Kind::PartialOrd)) };
     compare::<{ Kind::PartialOrd as usize }, _, _, _>(left, right, cx)
+}
+
+/// `max` if `is_max`, and else `min`, with the user's order if there is one.
+#[inline(always)]
+pub fn extreme<A: Leaves, B: Leaves, R>(
+    is_max: bool,
+    a: A,
+    b: B,
+    native: impl FnOnce(A, B) -> R,
+    cx: impl Cx,
+) -> Outcome<R> {
+    const { assert_totally_ordered::<A>(Operators::have(&[A::__OPERATORS], Kind::Ord)) };
+    let is_same = [typeid::of::<A>(), typeid::of::<B>()] == [typeid::of::<R>(); 2];
+    Ok(match own_order(BinOp::Lt, &b, &a, cx)?.filter(|_| is_same) {
+        // SAFETY: the three types are one, which has no destructor.
+        Some(is_less) => unsafe {
+            if is_less == is_max { transmute_copy(&a) } else { transmute_copy(&b) }
+        },
+        None => native(a, b),
+    })
 }
 
 /// `from` or `into`. Lowering has refused any conversion that is neither the user's nor a plain one.

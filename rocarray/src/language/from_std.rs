@@ -8,7 +8,6 @@ use std::marker::PhantomData;
 pub use super::library::functions::*;
 use super::probe::{Describer, never};
 use super::tree::{BuiltIn, Function};
-use crate::base::operation::Operation;
 
 macro_rules! functions {
     ($($name:ident $([$($generics:tt)*])? ($($input:ty),*) -> $result:ty => $built_in:expr;)*) => {$(
@@ -30,8 +29,8 @@ macro_rules! functions {
 }
 
 functions! {
-    min(T, T) -> T => BuiltIn::Numeric(Operation::Min);
-    max(T, T) -> T => BuiltIn::Numeric(Operation::Max);
+    min(T, T) -> T => BuiltIn::Extreme(false);
+    max(T, T) -> T => BuiltIn::Extreme(true);
     swap(&mut T, &mut T) -> () => BuiltIn::Swap;
     from_fn[const N: usize, F](F) -> [T; N] => BuiltIn::ArrayFromFn;
     iter_from_fn[F](F) -> T => BuiltIn::IterFromFn;

@@ -69,6 +69,7 @@ iterators! {
     [T] iter::Once<T>,
     [T] iter::Repeat<T>,
     [T] iter::RepeatN<T>,
+    [F] iter::RepeatWith<F>,
     [I] iter::Rev<I>,
     [I, S, F] iter::Scan<I, S, F>,
     [I] iter::Skip<I>,

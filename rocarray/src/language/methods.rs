@@ -112,6 +112,16 @@ pub trait ThroughClone {
 
 impl<T: Described + Referent + Clone> ThroughClone for T {}
 
+/// Describes `Ord::max` if `IS_MAX`, and else `Ord::min`.
+#[derive(Clone, Copy)]
+pub struct Extreme<const IS_MAX: bool>;
+
+impl<const IS_MAX: bool> Describer for Extreme<IS_MAX> {
+    fn describe(self) -> Function {
+        Function::BuiltIn(BuiltIn::Extreme(IS_MAX))
+    }
+}
+
 /// Describes `cmp` if `IS_TOTAL`, and else `partial_cmp`.
 #[derive(Clone, Copy)]
 pub struct Comparing<const IS_TOTAL: bool>;

@@ -38,6 +38,8 @@ pub enum BuiltIn {
     Unwrap,
     /// `cmp` if true, and else `partial_cmp`.
     Order(bool),
+    /// `Ord`'s `max` if true, and else its `min`.
+    Extreme(bool),
     /// `array::from_fn`.
     ArrayFromFn,
     /// `iter::from_fn`.

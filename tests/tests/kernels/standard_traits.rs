@@ -291,6 +291,54 @@ mod tasks {
 }
 
 #[test]
+fn derived_orders_have_extremes_and_functions_are_values() {
+    use std::cmp::min;
+
+    #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, DeviceStruct)]
+    struct Hit(i32, u8);
+
+    #[roc_device]
+    trait Payoff {
+        fn pay(&self, path: impl Iterator<Item = i32>) -> i32;
+    }
+
+    #[roc_device]
+    impl Payoff for Hit {
+        fn pay(&self, path: impl Iterator<Item = i32>) -> i32 {
+            path.sum::<i32>() - self.0
+        }
+    }
+
+    #[roc_device]
+    fn twice(n: i32) -> i32 {
+        n.wrapping_mul(2)
+    }
+
+    #[roc_device]
+    fn both(first: impl Fn(i32, i32) -> Option<i32>, second: impl Fn(i32) -> i32, n: i32) -> i32 {
+        first(n, i32::MAX - 2).map_or(-1, second)
+    }
+
+    #[roc_device]
+    fn uses([m, n]: [i32; 2]) -> [i32; 6] {
+        let (a, b, bases) = (Hit(m / 2, 1), Hit(n / 2, 0), b"ACgt");
+        let mut next = m;
+        let steps = std::iter::repeat_with(|| std::mem::replace(&mut next, n));
+        let checked = [m, n].into_iter().try_for_each(|v| if v == 4 { Err(v) } else { Ok(()) });
+        [
+            a.max(b).1 as i32 + 2 * min(a, b).0,
+            a.pay(steps.take(3)),
+            both(i32::checked_add, twice, m),
+            (1..=m).try_fold(n << 26, i32::checked_mul).unwrap_or(-1) + checked.err().unwrap_or(0),
+            bases.iter().filter(|base| u8::is_ascii_lowercase(base)).count() as i32,
+            bases.strip_prefix(b"AC").unwrap()[m as usize % 2]
+                .eq_ignore_ascii_case(&b"GT"[n as usize % 2]) as i32,
+        ]
+    }
+    agrees!(uses, [i32; 2] => [i32; 6], pairs(&[0, 1, 2, 4, 6]));
+}
+
+#[test]
 fn comparisons_and_conversions_run_the_users_code() {
     #[roc_device]
     fn id(task: impl Into<Task>) -> i32 {
@@ -308,7 +356,7 @@ fn comparisons_and_conversions_run_the_users_code() {
         let (x, y) = <(i32, i32)>::from([m, n]);
         [
             (a == b) as i32 + 2 * (a != b) as i32 + 4 * (&a < &b) as i32 + 8 * (a >= b) as i32,
-            a.cmp(&b) as i32,
+            a.cmp(&b) as i32 + 10 * a.max(b).id + 100 * std::cmp::min(a, b).id,
             best,
             tasks.iter().fold(0, |all, task| all * 7 + task.id),
             tasks[1..].contains(&a) as i32,

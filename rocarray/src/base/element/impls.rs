@@ -13,6 +13,8 @@ impl Impls {
     pub const CLONE: Self = Self(4);
     pub const DEFAULT: Self = Self(8);
     pub const TOTAL_ORDER: Self = Self(16);
+    /// `min` and `max` of `Ord`.
+    pub const EXTREMES: Self = Self(32);
     /// Every trait, such as `Float`. Only a type with no user's type inside it has this.
     pub const ALL: Self = Self(u8::MAX);
 

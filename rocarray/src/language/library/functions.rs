@@ -35,6 +35,12 @@ fn repeat_n<T: DeviceValue>(value: T, count: usize) -> impl Iterator<Item = T> {
     (0..count).map(move |_| value.clone())
 }
 
+/// `iter::repeat_with`.
+#[core_functions(iter)]
+fn repeat_with<T>(value: impl FnMut() -> T) -> impl Iterator<Item = T> {
+    (0usize..).map(move |_| value())
+}
+
 /// `iter::successors`.
 #[core_functions(iter)]
 fn successors<T>(

@@ -4,6 +4,46 @@ use std::cmp::Ordering;
 
 use super::{Helpers, core_functions};
 use crate::base::element::DeviceValue;
+use crate::roc_device;
+
+/// An `Option` or a `Result`. It stands for `Try`, which stable Rust cannot name.
+#[roc_device]
+pub trait Fallible {
+    /// What it holds if all went well.
+    type Value: DeviceValue;
+
+    /// That value, if all went well.
+    fn success(this: Self) -> Option<Self::Value>;
+
+    /// Says that all went well.
+    fn succeed(value: Self::Value) -> Self;
+}
+
+#[roc_device]
+impl<T> Fallible for Option<T> {
+    type Value = T;
+
+    fn success(this: Self) -> Option<T> {
+        this
+    }
+
+    fn succeed(value: T) -> Self {
+        Some(value)
+    }
+}
+
+#[roc_device]
+impl<T, E> Fallible for Result<T, E> {
+    type Value = T;
+
+    fn success(this: Self) -> Option<T> {
+        this.ok()
+    }
+
+    fn succeed(value: T) -> Self {
+        Ok(value)
+    }
+}
 
 #[core_functions(iter)]
 impl<I: Iterator> I {
@@ -91,6 +131,32 @@ impl<I: Iterator> I {
     fn max_by_key<K: PartialOrd>(self, key: impl FnMut(&I::Item) -> K) -> Option<I::Item> {
         let keyed = self.map(|item| (key(&item), item));
         keyed.reduce(|best, item| if item.0 < best.0 { best } else { item }).map(|best| best.1)
+    }
+
+    fn try_fold<B: DeviceValue, R: DeviceValue + Fallible<Value = B>>(
+        &mut self,
+        mut total: B,
+        step: impl FnMut(B, I::Item) -> R,
+    ) -> R {
+        for item in self {
+            let result = step(total, item);
+            let Some(value) = Fallible::success(result) else { return result };
+            total = value;
+        }
+        R::succeed(total)
+    }
+
+    fn try_for_each<R: DeviceValue + Fallible<Value = ()>>(
+        &mut self,
+        step: impl FnMut(I::Item) -> R,
+    ) -> R {
+        for item in self {
+            let result = step(item);
+            if Fallible::success(result).is_none() {
+                return result;
+            }
+        }
+        R::succeed(())
     }
 
     fn next(&mut self) -> Option<I::Item> {

@@ -259,6 +259,10 @@ impl<T: PartialEq> [T] {
         self.len() >= start.len() && self.iter().zip(start).all(|(a, b)| *a == *b)
     }
 
+    fn strip_prefix(&self, start: &[T]) -> Option<&[T]> {
+        if self.starts_with(start) { self.get(start.len()..) } else { None }
+    }
+
     fn ends_with(&self, end: &[T]) -> bool {
         self.len() >= end.len() && self[self.len() - end.len()..].starts_with(end)
     }

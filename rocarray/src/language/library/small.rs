@@ -46,6 +46,10 @@ impl u8 {
         matches!(*self, b'\t' | b'\n' | b'\x0C' | b'\r' | b' ')
     }
 
+    fn eq_ignore_ascii_case(&self, other: &u8) -> bool {
+        self.to_ascii_lowercase() == other.to_ascii_lowercase()
+    }
+
     fn to_ascii_lowercase(&self) -> u8 {
         *self | (self.is_ascii_uppercase() as u8) << 5
     }

@@ -58,6 +58,9 @@ impl Lowering {
                 let fields = fields.map(|(field, ty)| self.coerce(Place::Value(field), &ty));
                 Ok(Value::Parts(result, fields.collect::<Flow<_>>()?))
             }
+            (Function::BuiltIn(BuiltIn::Extreme(is_max)), _, [a, b]) => {
+                self.extreme(is_max, [a.clone(), b.clone()], &result)
+            }
             (Function::BuiltIn(BuiltIn::ArrayFromFn), _, [function]) => {
                 self.array_from_fn(result, function)
             }

@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use super::value::{Place, Value};
 use super::{Flow, Lowering, refuse};
 use crate::base::element::{Described, Kind, StructType, Type};
+use crate::base::operation::Operation;
 use crate::ir::{BOOL, BinOp, Label, Temp};
 
 /// Whether a comparison holds for equal operands.
@@ -117,6 +118,24 @@ impl Lowering {
             Ok(this.truth(true).into())
         })?;
         self.whole(&result)
+    }
+
+    /// `Ord`'s `max` or `min`. Of equal values, `max` gives the second and `min` the first.
+    pub(super) fn extreme(&mut self, is_max: bool, [a, b]: [Value; 2], result: &Type) -> Flow {
+        if result.scalar().is_some() {
+            return self.numeric(
+                if is_max { Operation::Max } else { Operation::Min },
+                vec![a, b],
+                result,
+            );
+        }
+        let is_less = self.compare(BinOp::Lt, b.clone(), a.clone())?;
+        let (then, otherwise) = if is_max { (a, b) } else { (b, a) };
+        self.either(
+            Some(result.clone()),
+            |this, skip| this.require(is_less, skip).map(|()| then),
+            |_| Ok(otherwise),
+        )
     }
 
     /// `cmp` if `is_total`, and else `partial_cmp`.

@@ -79,10 +79,12 @@ impl Lowering {
             }
             (_, Type::Scalar(_), _) if operation.float().is_some() => direct(self),
             (_, Type::Complex(_), _) if operation.complex().is_some() => direct(self),
+            // Another trait than `Ord` may have these for a type of the user's.
+            (O::Min | O::Max, Type::Struct(_) | Type::Enum(_), [_]) if !is_number(&ty) => refuse(
+                "for a type of your own, write `a.max(b)` or `std::cmp::max(a, b)`, and so for `min`",
+            ),
             (O::Min | O::Max, _, &[y]) => {
-                let op = if operation == O::Min { BinOp::Le } else { BinOp::Gt };
-                let first = self.compare(op, x.into(), y.into())?;
-                Ok(self.select(first, x, y).into())
+                self.extreme(operation == O::Max, [x.into(), y.into()], result)
             }
             _ => unknown(name),
         }

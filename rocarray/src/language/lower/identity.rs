@@ -58,6 +58,7 @@ impl Names {
                 let wanted = match *built_in {
                     BuiltIn::Numeric(operation) => operation.name(),
                     BuiltIn::Swap => "swap",
+                    BuiltIn::Extreme(is_max) => ["min", "max"][usize::from(is_max)],
                     BuiltIn::Layout(wanted, _) => wanted,
                     // The host runs the very function that was called.
                     _ => name,

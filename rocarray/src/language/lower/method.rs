@@ -78,6 +78,10 @@ impl Lowering {
             }
             (BuiltIn::Unwrap, value) => self
                 .unwrap(&value, if let [Value::Text(text)] = args[..] { Some(text) } else { None }),
+            (BuiltIn::Extreme(is_max), value) => {
+                unless_hidden(result, Impls::EXTREMES)?;
+                self.extreme(is_max, [value, args.remove(0)], result)
+            }
             (BuiltIn::RangeContains, range) => self.range_contains(&range, args.remove(0)),
             (BuiltIn::Order(is_total), value) => {
                 unless_hidden(
