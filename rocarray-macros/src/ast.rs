@@ -20,6 +20,7 @@ pub struct Function {
     pub size: usize,
     /// For one of `rocarray`'s own, the module of `core` that has the original.
     pub library: Option<String>,
+    pub gates: crate::gate::Gates,
 }
 
 pub struct Variable {
@@ -196,6 +197,8 @@ pub enum Callee {
     Free(TokenStream),
     /// They stand beside it, in its `impl` or trait.
     Associated,
+    /// The same, where the file shows no `#[roc_device]` or derive that would make the twins.
+    Unmarked,
     /// As `Associated`, but the name is also a built-in's, which serves the types that meet a bound.
     OrBuiltIn(crate::built_in::Associated, TokenStream),
     /// It is a built-in.

@@ -111,3 +111,12 @@ pub fn capture_precisely(signature: &mut Signature, outer: &Generics) {
     let mut captures = Captures(lifetimes.chain(others.map(|name| quote::quote!(#name))).collect());
     captures.visit_return_type_mut(&mut signature.output);
 }
+
+/// Replaces every lifetime.
+pub struct Only(pub Lifetime);
+
+impl VisitMut for Only {
+    fn visit_lifetime_mut(&mut self, lifetime: &mut Lifetime) {
+        lifetime.clone_from(&self.0);
+    }
+}

@@ -52,7 +52,8 @@ pub fn allow_lints() -> TokenStream {
             unused, unreachable_code, non_snake_case, non_camel_case_types, non_upper_case_globals,
             deprecated, irrefutable_let_patterns, unreachable_patterns, non_shorthand_field_patterns, elided_lifetimes_in_paths, overflowing_literals, arithmetic_overflow,
             unconditional_panic, unconditional_recursion, missing_docs, private_interfaces,
-            private_bounds, clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction
+            private_bounds, never_type_fallback_flowing_into_unsafe,
+            clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction
         )]
     }
 }

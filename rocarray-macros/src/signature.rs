@@ -181,7 +181,7 @@ pub fn has_bound(generics: &Generics, name: &Ident, names: &[&str]) -> bool {
     bounds_of(name, generics).into_iter().any(|bound| is_among(bound, names))
 }
 
-fn bounds_of<'a>(name: &Ident, generics: &'a Generics) -> Vec<&'a TypeParamBound> {
+pub fn bounds_of<'a>(name: &Ident, generics: &'a Generics) -> Vec<&'a TypeParamBound> {
     let inline = generics.type_params().filter(|param| param.ident == *name);
     let predicates = generics.where_clause.iter().flat_map(|clause| &clause.predicates);
     let in_where_clause = predicates.filter_map(|predicate| match predicate {

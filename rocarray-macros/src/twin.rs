@@ -28,14 +28,15 @@ pub enum Twin {
 
 impl Twin {
     pub fn of(self, function: &Ident) -> Ident {
-        let role = match self {
-            Self::Describe => "device",
-            Self::DescribeMethod => "find",
-            Self::MayBeHidden => "hidden",
-            Self::Run => "cpu",
-            Self::RunOrBuiltIn => "path",
-            Self::RunMethod => "call",
+        // rustc quotes the names of a path's twins if they are missing.
+        let (before, after) = match self {
+            Self::Describe => ("", "_marked_roc_device"),
+            Self::Run => ("", "_marked_roc_device_for_cpu"),
+            Self::RunOrBuiltIn => ("", "_marked_roc_device_or_built_in"),
+            Self::DescribeMethod => ("__roc_find_", ""),
+            Self::MayBeHidden => ("__roc_hidden_", ""),
+            Self::RunMethod => ("__roc_call_", ""),
         };
-        format_ident!("__roc_{role}_{}", function.unraw(), span = function.span())
+        format_ident!("{before}{}{after}", function.unraw(), span = function.span())
     }
 }

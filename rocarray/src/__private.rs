@@ -15,10 +15,9 @@ pub use crate::base::element::{Operator, Operators, Packer, Placement, Scalar, U
 pub use crate::base::fault::Site;
 pub use crate::base::operation::Operation;
 pub use crate::cpu::{Entry, Overload, support as cpu};
-pub use crate::language::from_std::{self, Unmarked};
 pub use crate::language::iterators::{DeviceIterable, DeviceIterator};
 pub use crate::language::overload::{Describes, Operands, indexing};
-pub use crate::language::{Operand, lookup::*, probe::*, tree::*};
+pub use crate::language::{Operand, from_std, gate::*, lookup::*, missing, probe::*, tree::*};
 pub use crate::launch::arrays::{AsArray, AsArrayMut};
 pub use crate::launch::captures::capture;
 pub use crate::launch::definition::{Definition, Options, launch_bound};

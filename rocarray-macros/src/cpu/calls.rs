@@ -33,18 +33,25 @@ impl Rewriter<'_> {
         };
         attempt(match callee {
             Callee::Free(twins) => {
+                let twins = self.gated(twins);
                 quote_spanned!(span=> #twins.__roc_cpu #generics(#(#args,)* #context))
             }
             Callee::Associated => {
-                let twin = beside(Twin::Run);
-                quote!(#twin(#(#args,)* #context))
+                let twin = self.gated(beside(Twin::Run));
+                quote!((#twin)(#(#args,)* #context))
+            }
+            Callee::Unmarked => {
+                let fallback = crate::missing::running_twin(&Twin::Run.of(&last.ident), args.len());
+                let twin = self.gated(beside(Twin::Run));
+                quote!(({ #fallback (#twin)(#(#args,)* #context) }))
             }
             Callee::OrBuiltIn(built_in, bound) => {
                 let name = Twin::RunOrBuiltIn.of(&last.ident);
                 let (fallback, twin) =
                     (built_in.running_twin(&name, args.len(), bound), beside(Twin::RunOrBuiltIn));
                 let native = quote!(|#(#operands),*| #path(#(#operands),*));
-                let call = quote_spanned!(span=> #twin(#(#args,)* #native, #context));
+                let twin = self.gated(twin);
+                let call = quote_spanned!(span=> (#twin)(#(#args,)* #native, #context));
                 quote!(({ #fallback #call }))
             }
             Callee::BuiltIn(built_in) => {
@@ -72,6 +79,7 @@ impl Rewriter<'_> {
         let (this, twin) = (self.temporary(), Twin::RunMethod.of(name));
         let subject = quote!(#this.__roc_subject(__cx));
         let call = quote_spanned!(name.span()=> #subject.#twin #generics(#this, #(#args,)* #native #context));
+        let base = self.gated(base);
         attempt(quote!((match #base { #this => #call })))
     }
 

@@ -29,7 +29,9 @@ impl Rewriter<'_> {
                     self.ownership.define(variable, value);
                 }
                 let steps = self.steps(pattern, subject, false);
-                self.statements(steps)
+                let (statements, gate) =
+                    (self.statements(steps), self.gate_variable(pattern, value));
+                quote!(#statements #gate)
             }
             Statement::Let { pattern, value: Some(value), otherwise: Some(otherwise) } => {
                 let ((pattern, ty), subject) = (pattern.split(), self.subject(value, [pattern]));
@@ -48,6 +50,21 @@ impl Rewriter<'_> {
                 self.statements(steps)
             }
         }
+    }
+
+    /// Mixes the gate into a variable whose value may owe nothing to the parameters or to a call.
+    fn gate_variable(&self, pattern: &Pattern, value: &Expr) -> Option<TokenStream> {
+        let Pattern::Bind { variable, by_ref: None, .. } = *pattern.split().0 else { return None };
+        let (name, kind) = (&self.variables[variable].name, self.variables[variable].kind);
+        let is_open = match value {
+            Expr::Literal(_) | Expr::Struct(..) | Expr::Construct(..) => true,
+            // These may be large, and only a `mut` variable is a handle.
+            Expr::Constant(_) | Expr::Array(..) | Expr::Repeat(..) | Expr::Tuple(_) => {
+                kind == VariableKind::Mutable
+            }
+            _ => false,
+        };
+        (is_open && self.is_gated).then(|| quote!(; let #name = (#name, __cx).0;))
     }
 
     /// A `let` without a value. The unmodified body proves that a write comes before any read.
@@ -130,13 +147,17 @@ impl Rewriter<'_> {
         &mut self,
         For { label, pattern, source, body, .. }: &For,
     ) -> TokenStream {
-        let (source, iterate) =
-            (self.expr(source), quote::quote_spanned!(label.span=> __c::iterate));
+        let (source, mut zero) = (self.expr(source), proc_macro2::Literal::u8_unsuffixed(0));
+        zero.set_span(label.span);
+        // rustc reports a source that is no iterator at the argument, so that needs a span of the user's.
+        let gate = self.is_gated.then(|| quote!(__cx));
+        let iterate = quote::quote_spanned!(label.span=> __c::iterate((#source, #gate).#zero));
         let (label, enter, name) = (label.lifetime(), self.enter_loop(), self.temporary());
         let (item, position) = (self.temporary(), self.position());
-        let next = attempt(quote!(__c::Items::next(&mut #name, __cx.enter(#position))));
+        let items = quote::quote_spanned!(zero.span()=> (&mut #name,).#zero);
+        let next = attempt(quote!(__c::Items::next(#items, __cx.enter(#position))));
         let (bindings, body) = (self.bind(pattern, quote!(#item)), self.expr(body));
-        quote!((match #iterate(#source) {
+        quote!((match #iterate {
             mut #name => {
                 #enter
                 #label: loop {

@@ -252,6 +252,7 @@ pub fn kernel_entry(
 ) -> TokenStream {
     let (header, module, allow) = (Header::new(signature, &[]), module(), allow_lints());
     let (kernel, (body, ownership)) = (parse_quote!(__roc_kernel), rewrite(signature, function));
+    let gate = function.gates.cpu.iter();
     let function = header.function(&kernel, Default::default(), 0, &body);
     let (disjoint, indexed) = (ownership.is_disjoint(), ownership.indexed_by_id().map(parameter));
     let inputs = signature.inputs.iter().zip(input_types(signature)).zip(&header.names);
@@ -299,7 +300,7 @@ pub fn kernel_entry(
         // The kernel's variables must not become part of a frame on the thread's own stack.
         #allow #[inline(never)]
         unsafe fn __roc_row #generics(__row: &#module::Row<'_>) #bounds {
-            let mut __arguments = __row.arguments();
+            let mut __arguments = (__row.arguments(), #(#gate)*).0;
             #(let #names = unsafe { #reads };)*
             let (mut __x, __end) = (__row.start(), __row.end());
             // This lets the compiler drop the checks of those slices from the loop.

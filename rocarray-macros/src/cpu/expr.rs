@@ -83,8 +83,8 @@ impl Rewriter<'_> {
         let [left, right] =
             sides.map(|side| if by_handle { self.handle(side) } else { self.expr(side) });
         let (check, own) = match op {
-            BinOp::Eq(_) | BinOp::Ne(_) => (quote!(equated), quote!(own_equality)),
-            _ => (quote!(ordered), quote!(own_order)),
+            BinOp::Eq(_) | BinOp::Ne(_) => (quote!(equated), "own_equality"),
+            _ => (quote!(ordered), "own_order"),
         };
         if has_number || by_handle {
             let left = quote_spanned!(site.span=> __c::#check(#left));
@@ -93,6 +93,7 @@ impl Rewriter<'_> {
         let (name, at) =
             (format_ident!("{}", crate::describe::operator(op).unwrap_or_default()), self.at(site));
         let arguments = quote!(__p::BinOp::#name, &__l, &__r, #at);
+        let own = proc_macro2::Ident::new(own, site.span);
         let own = attempt(quote_spanned!(site.span=> __c::#own(#arguments)));
         quote!((match (#left, #right) { (__l, __r) => match #own {
             __c::Some(__v) => __v,
@@ -238,7 +239,10 @@ impl Rewriter<'_> {
                 self.mapper().visit_expr_path_mut(&mut path);
                 quote!((#path))
             }
-            _ => quote!((#value).__roc_constant()),
+            _ => {
+                let value = self.gated(value);
+                quote!((#value).__roc_constant())
+            }
         }
     }
 

@@ -37,6 +37,8 @@ struct Rewriter<'a> {
     /// Whether closures may outlive the call, inside an iterator.
     returns_closures: bool,
     is_library: bool,
+    /// Whether `__cx` carries a [gate](crate::gate).
+    is_gated: bool,
 }
 
 /// The body of a twin whose parameters are called [`parameter`]`(0)` and so on, and `__cx`; and how
@@ -50,8 +52,13 @@ fn rewrite(signature: &Signature, function: &Function) -> (TokenStream, Ownershi
         ownership: Ownership::new(signature, function),
         returns_closures: crate::signature::returns_iterator(signature),
         is_library: function.library.is_some(),
+        is_gated: function.gates.cpu.is_some(),
     };
     let mut bindings = TokenStream::new();
+    if let Some(gate) = &function.gates.cpu {
+        let names: Vec<_> = (0..function.params.len()).map(parameter).collect();
+        bindings.extend(quote!(let __cx = (__cx, #gate).0; #(let #names = (#names, __cx).0;)*));
+    }
     for (position, pattern) in function.params.iter().enumerate() {
         bindings.extend(rewriter.bind(pattern, parameter(position).into_token_stream()));
     }
@@ -89,6 +96,11 @@ impl Rewriter<'_> {
     /// The work-item at this place in the source. In the library it stays at the user's call.
     fn at(&self, site: &Site) -> TokenStream {
         if self.is_library { quote!(__cx) } else { quote!(__cx.at(&#site)) }
+    }
+
+    /// The same value, with the gate mixed into its type.
+    fn gated(&self, value: impl ToTokens) -> TokenStream {
+        if self.is_gated { quote!((#value, __cx).0) } else { quote!(#value) }
     }
 
     fn temporary(&mut self) -> Ident {

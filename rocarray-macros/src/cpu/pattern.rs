@@ -140,15 +140,15 @@ impl Rewriter<'_> {
         if let Pattern::Struct(path, _, true) = first {
             subject = self.hold(subject, steps);
             let (path, tokens) = (self.mapper().path(path), &subject.tokens);
-            steps.push(
-                quote!(()),
-                quote!((if false { if let #path { .. } = __c::Matched::of(#tokens).value() {} })),
-            );
+            let matched = self.gated(quote!(__c::Matched::of(#tokens)));
+            steps
+                .push(quote!(()), quote!((if false { if let #path { .. } = #matched.value() {} })));
         }
         let tokens = &subject.tokens;
         if let Some((native, site)) = self.comparison(pattern) {
             let at = self.at(&site);
-            return steps.push(quote!((#native)), quote!(__c::load(#tokens.__roc_base(), #at)));
+            let value = self.gated(quote!(__c::load(#tokens.__roc_base(), #at)));
+            return steps.push(quote!((#native)), value);
         }
         match pattern {
             Pattern::Typed(inner, ty) => {

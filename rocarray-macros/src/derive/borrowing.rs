@@ -8,6 +8,7 @@ use quote::{format_ident, quote};
 use syn::visit_mut::VisitMut;
 use syn::{DeriveInput, Field, Fields, GenericParam, Generics, Lifetime, Type, parse_quote};
 
+use crate::lifetimes::Only;
 use crate::root::{allow_lints, private};
 use crate::signature::{ParamKind, generic_arguments, mentions, param_kind};
 
@@ -65,15 +66,6 @@ pub fn twin(
                 const __OPERATORS: __p::Operators = #table;
             }
         };
-    }
-}
-
-/// Replaces every lifetime.
-struct Only(Lifetime);
-
-impl VisitMut for Only {
-    fn visit_lifetime_mut(&mut self, lifetime: &mut Lifetime) {
-        lifetime.clone_from(&self.0);
     }
 }
 

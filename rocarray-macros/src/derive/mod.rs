@@ -145,7 +145,8 @@ fn member_names(fields: &Fields) -> Vec<String> {
 fn record(input: &DeriveInput, fields: &Fields) -> Methods {
     let name = input.ident.unraw().to_string();
     let members: Vec<_> = fields.members().collect();
-    let (names, parts) = (member_names(fields), fields.iter().map(|field| &field.ty));
+    let (names, parts) =
+        (member_names(fields), fields.iter().map(|field| &field.ty).collect::<Vec<_>>());
     let types = fields.iter().map(|field| {
         let ty = &field.ty;
         quote_spanned!(ty.span()=> <#ty as __p::Described>::ty())
@@ -184,7 +185,7 @@ fn record(input: &DeriveInput, fields: &Fields) -> Methods {
             }
 
             fn constant(&self) -> __p::Constant {
-                __p::Constant::Parts(::std::vec![#(__p::Described::constant(&self.#members)),*])
+                __p::Constant::Parts(::std::vec![#(<#parts as __p::Described>::constant(&self.#members)),*])
             }
         },
         value: quote! {
@@ -201,11 +202,11 @@ fn record(input: &DeriveInput, fields: &Fields) -> Methods {
         leaves: quote! {
             #[inline]
             unsafe fn __load(__from: *const Self) -> Self {
-                Self { #(#members: unsafe { __p::Leaves::__load(&raw const (*__from).#members) }),* }
+                Self { #(#members: unsafe { <#parts as __p::Leaves>::__load(&raw const (*__from).#members) }),* }
             }
             #[inline]
             unsafe fn __store(__to: *mut Self, __value: Self) {
-                #(unsafe { __p::Leaves::__store(&raw mut (*__to).#members, __value.#members) };)*
+                #(unsafe { <#parts as __p::Leaves>::__store(&raw mut (*__to).#members, __value.#members) };)*
             }
         },
     }
@@ -224,7 +225,7 @@ fn constructor(input: &DeriveInput, generics: &Generics, fields: &Fields) -> Tok
     quote! {
         #allow pub struct __RocTwins<T>(::core::marker::PhantomData<T>);
         #allow impl #params __RocTwins<#ty> #bounds {
-            pub fn __roc_describe<__A>(self, _: __A, _: #ty) -> impl __p::Describer {
+            pub fn roc_device_description<__A>(self, _: __A, _: #ty) -> impl __p::Describer {
                 || __p::Function::BuiltIn(__p::BuiltIn::Constructor(""))
             }
 
@@ -233,7 +234,7 @@ fn constructor(input: &DeriveInput, generics: &Generics, fields: &Fields) -> Tok
         #allow #[doc(hidden)] impl #params #ty #bounds {
             pub const #check: () = ();
             #[inline(always)]
-            pub fn __roc_twins() -> __RocTwins<Self> {
+            pub fn marked_roc_device() -> __RocTwins<Self> {
                 __RocTwins(::core::marker::PhantomData)
             }
         }

@@ -57,18 +57,32 @@ impl Describer<'_> {
             Callee::BuiltIn(Associated::Constant { .. })
                 | Callee::OrBuiltIn(Associated::Constant { .. }, _)
         );
-        let (slot, probe) =
-            self.probed_slot(if is_constant { "constant_call" } else { "call" }, span);
+        let is_variant = last.ident.to_string().starts_with(char::is_uppercase);
+        let (slot, probe) = match callee {
+            Callee::Unmarked if !is_variant => {
+                let probe = self.probe(span);
+                (self.slot("call", &probe, span), probe)
+            }
+            _ => self.probed_slot(if is_constant { "constant_call" } else { "call" }, span),
+        };
         let [function, result, twin] = [(); 3].map(|()| self.name(span));
         let types = quote!((#(#echoes,)*), #result);
 
         let (mut associated, name) = (path.clone(), Twin::Describe.of(&last.ident));
         associated.path.segments.last_mut().expect("as above").ident = name.clone();
         let (items, found, describer) = match callee {
-            Callee::Free(twins) => {
-                (None, twins.clone(), quote_spanned!(span=> #twin.__roc_describe #generics(#types)))
-            }
+            Callee::Free(twins) => (
+                None,
+                twins.clone(),
+                quote_spanned!(span=> #twin.roc_device_description #generics(#types)),
+            ),
             Callee::Associated => (None, quote!(#associated), quote!(#twin(#types))),
+            Callee::Unmarked => {
+                // The call's result already shows that an enum lacks its derive.
+                let result = if is_variant { quote!(OnHost) } else { quote!(missing::Associated) };
+                let fallback = crate::missing::describing_twin(&name, &result);
+                (Some(fallback), quote!(#associated), quote!(#twin(#types)))
+            }
             Callee::OrBuiltIn(built_in, bound) => {
                 let fallback = built_in.describing_twin(&name, args.len(), bound);
                 (Some(fallback), quote!(#associated), quote!(#twin(#types)))
@@ -80,9 +94,11 @@ impl Describer<'_> {
         };
         // Had the function been moved into a variable, rustc would no longer infer a closure's
         // parameters and lifetimes from the function's bounds.
-        let probed = quote!((match #path { ref #function => match (*#function)(#(#probed),*) { #result => {
+        let [binding, path] = self.gated(quote!(ref #function), path);
+        let [twin_binding, found] = self.gated(&twin, found);
+        let probed = quote!((match #path { #binding => match (*#function)(#(#probed),*) { #result => {
             #items
-            match #found { #twin => #probe.see_call(#result, *#function, #twin, #describer) }
+            match #found { #twin_binding => #probe.see_call(#result, *#function, #twin, #describer) }
         }}}));
         Piece::new(quote!(__p::Expr::Call(#slot, &[#(#trees),*], #site)), probed)
     }
@@ -93,15 +109,17 @@ impl Describer<'_> {
         let Piece { tree: receiver_tree, probed: receiver } = self.expr(receiver);
         let Arguments { trees, probed, echoes } = self.arguments(args, span);
         let (slot, probe) = self.probed_slot("method", span);
-        let [this, result, subject, found, naming] = [(); 5].map(|()| self.name(span));
+        let [this, result, subject, found, naming, seen] = [(); 6].map(|()| self.name(span));
         let checks = self.lookups.checks(call, &echoes, [&this, &result, &subject, &found]);
-        let probed = quote_spanned!(span=> (match &#receiver { #this => {
+        let [binding, receiver] = self.gated(&this, quote_spanned!(span=> &#receiver));
+        let probed = quote_spanned!(span=> (match #receiver { #binding => {
             let #result = (*#this).#name #generics(#(#probed),*);
-            let #subject = (*#this).__roc_subject();
+            let #subject = (*#this).as_roc_device_receiver();
             let #naming = #subject.__roc_naming();
-            let #found = #subject.#twin #generics((#(#echoes,)*), #result);
+            let #found = #subject.#twin #generics((#(#echoes,)*), #result).in_device_code();
+            let #seen = #found.see(#probe, #result, #naming);
             #checks
-            #probe.see_method(#result, #found, #naming)
+            #seen
         }}));
         let tree = quote!(__p::Expr::Method {
             receiver: &#receiver_tree, args: &[#(#trees),*], slot: #slot, site: #site

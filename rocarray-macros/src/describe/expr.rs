@@ -226,7 +226,11 @@ impl Describer<'_> {
             probes[position] = quote!(#probe);
         }
         let operands = quote!(__p::Operands::<{ __p::Kind::#kind as usize }, #assigns, _, _>::of);
-        self.slot("overload", quote_spanned!(span=> #operands(#(#probes),*).__roc_overload()), span)
+        self.slot(
+            "overload",
+            quote_spanned!(span=> #operands(#(#probes),*).device_operator()),
+            span,
+        )
     }
 
     fn binary(&mut self, token: BinOp, sides: [&Expr; 2], site: &Site, is_open: bool) -> Piece {
@@ -281,7 +285,7 @@ impl Describer<'_> {
         let (mut base, mut index) = (sides[0].clone(), sides[1].clone());
         let slot = optional(is_open.then(|| {
             let (whole, at, this) = (self.probe(span), self.probe(span), self.name(span));
-            base = quote_spanned!(span=> (*match &#base { #this => { #whole.see((*#this).__roc_subject()); #this } }));
+            base = quote_spanned!(span=> (*match &#base { #this => { #whole.see((*#this).as_roc_device_receiver()); #this } }));
             index = quote!(#at.see(#index));
             self.slot("overload", quote_spanned!(span=> __p::indexing::<_, _, _, #is_mutable>(#whole, #at)), span)
         }));

@@ -21,6 +21,8 @@ use crate::twin::Twin;
 #[derive(Default)]
 pub struct Lookups {
     names: Vec<Ident>,
+    /// For each name, the most generic arguments that a call spells out.
+    generics: Vec<usize>,
     /// Each name with each number of arguments that it is called with.
     forms: Vec<(Ident, usize)>,
 }
@@ -40,33 +42,37 @@ impl Lookups {
             self.forms.push(form);
             self.forms.len() - 1
         });
-        if !self.names.contains(name) {
+        let position = self.names.iter().position(|known| known == name).unwrap_or_else(|| {
             self.names.push(name.clone());
-        }
+            self.generics.push(0);
+            self.names.len() - 1
+        });
+        let spelled = generics.as_ref().map_or(0, |list| list.args.len());
+        self.generics[position] = self.generics[position].max(spelled);
         let [marked, imported] =
             ["Marked", "Imported"].map(|kind| format_ident!("Skip{kind}{number}"));
         let span = name.span();
         // A method that takes generic arguments has no marker.
         let marker = generics.is_none().then(|| {
-            quote_spanned!(span=> #result = __lookup.marked::<__roc_guards::#marked>()
+            quote_spanned!(span=> #result = __lookup.marked::<roc_device_guards::#marked>()
                 .#name::<__p::Marker>(#(#echoes),*);)
         });
         let traits = built_in::method(name, echoes.len()).map(|row| row.imported_traits());
         let import = traits.filter(|traits| !traits.is_empty()).map(|traits| {
             quote_spanned!(span=> {
                 #(use __p::num_traits::#traits as _;)*
-                #result = __lookup.imported::<__roc_guards::#imported>().#name(#(#echoes),*);
+                #result = __lookup.imported::<roc_device_guards::#imported>().#name(#(#echoes),*);
             })
         });
         quote_spanned! {span=>
             let __lookup = __p::Lookup::new(#this, &#subject, &#found);
-            let __earlier = __lookup.earlier::<__roc_guards::Skip>();
+            let __earlier = __lookup.earlier::<roc_device_guards::Skip>();
             {
-                use __roc_guards::RenameTheOtherMethodOrCallThisOneByItsPath as _;
+                use roc_device_guards::RenameTheOtherMethodOrCallThisOneByItsPath as _;
                 __p::unhidden((__earlier.0.#name(), __earlier.1.#name()));
             }
             {
-                use __roc_guards::RenameTheOtherMethodOrMarkItRocDevice as _;
+                use roc_device_guards::RenameTheOtherMethodOrMarkItRocDevice as _;
                 __p::unhidden((__earlier.2.#name(), __earlier.3.#name()));
                 __p::unhidden((__earlier.4.#name(), __earlier.5.#name()));
             }
@@ -91,9 +97,9 @@ impl Lookups {
                 impl #imported { pub fn #name(self, #(#params),*) -> ! { loop {} } }
             }
         });
-        let unknown = unknown_methods(names);
+        let unknown = unknown_methods(names, &self.generics);
         (!names.is_empty()).then(|| quote! {
-            mod __roc_guards {
+            mod roc_device_guards {
                 pub trait RenameTheOtherMethodOrCallThisOneByItsPath: ::core::marker::Sized { #guards }
                 impl<T: ?::core::marker::Sized> RenameTheOtherMethodOrCallThisOneByItsPath for &mut &T {}
                 impl<T: ?::core::marker::Sized> RenameTheOtherMethodOrCallThisOneByItsPath for &mut &mut T {}
@@ -109,18 +115,20 @@ impl Lookups {
 }
 
 /// A trait that method lookup tries last. Where a method has no twin, its error says what to do.
-fn unknown_methods(names: &[Ident]) -> TokenStream {
+fn unknown_methods(names: &[Ident], generics: &[usize]) -> TokenStream {
     // The twins of `Signed`'s methods answer in the same place.
-    let is_last = |name: &&Ident| {
+    let is_last = |(name, _): &(&Ident, &usize)| {
         let row = crate::operations::find(&name.to_string());
         row.is_none_or(|row| !row.traits.contains(&"Signed"))
     };
-    let twins = names.iter().filter(is_last).map(|name| Twin::DescribeMethod.of(name));
+    let twins = names.iter().zip(generics).filter(is_last).map(|(name, &count)| {
+        let (twin, stand_in) = (Twin::DescribeMethod.of(name), crate::missing::method(name));
+        let ((_, generics), any) =
+            (built_in::operand_names(count), quote!(impl ::core::marker::Sized));
+        quote!(fn #twin<#(#generics),*>(&mut self, _: #any, _: #any) -> #stand_in { __p::never() })
+    });
     quote! {
-        trait __RocUnknown {
-            #(fn #twins<A, R>(&mut self, _: A, _: R) -> __p::NotFound
-            where Self: __p::HasDeviceMethod { __p::never() })*
-        }
+        trait __RocUnknown { #(#twins)* }
         impl<__T: __p::Referent + ?::core::marker::Sized> __RocUnknown for __T {}
     }
 }

@@ -70,6 +70,10 @@ struct Describer<'a> {
     reports: Vec<TokenStream>,
     probes: usize,
     lookups: Lookups,
+    /// The variable that holds the [gate](crate::gate).
+    gate: Option<Ident>,
+    /// Where a type is refused. With one place for all, rustc refuses each type once.
+    name: Span,
 }
 
 /// A closure without captures that returns the function's `Function`.
@@ -81,7 +85,14 @@ pub fn describe(signature: &Signature, function: &Function, setting: Setting) ->
         reports: Vec::new(),
         probes: 0,
         lookups: Lookups::default(),
+        gate: None,
+        name: signature.ident.span(),
     };
+    if let Some(gate) = &function.gates.describing {
+        let name = hidden("__roc_gate", Span::call_site());
+        this.declarations.extend(quote!(let #name = #gate;));
+        this.gate = Some(name);
+    }
     let (mut params, mut param_types, mut bindings) = (Vec::new(), Vec::new(), Vec::new());
     let in_scope = Generics::default();
     let replaced = if setting == Setting::Kernel { &signature.generics } else { &in_scope };
@@ -150,10 +161,30 @@ impl Describer<'_> {
         Ident::new(&format!("__roc_{}", self.probes), span)
     }
 
+    /// A pattern and a value, paired with the gate if there is one.
+    fn gated(&self, pattern: impl ToTokens, value: impl ToTokens) -> [TokenStream; 2] {
+        match &self.gate {
+            Some(gate) => [quote!((#pattern, _)), quote!((#value, #gate))],
+            None => [quote!(#pattern), quote!(#value)],
+        }
+    }
+
+    fn declare(&mut self, name: &Ident, value: impl ToTokens) {
+        let value = self.gate.as_ref().map_or(quote!(#value), |gate| quote!((#value, #gate).0));
+        self.declarations.extend(quote!(let #name = #value;));
+    }
+
+    /// A variable, placed where types are refused.
+    fn at_name(&self, variable: &Ident) -> Ident {
+        let mut variable = variable.clone();
+        variable.set_span(variable.span().located_at(self.name));
+        variable
+    }
+
     /// A probe that belongs to no slot.
     fn probe(&mut self, span: Span) -> Ident {
         let name = self.name(span);
-        self.declarations.extend(quote!(let #name = __p::Probe::NEW;));
+        self.declare(&name, quote!(__p::Probe::NEW));
         name
     }
 
@@ -167,7 +198,7 @@ impl Describer<'_> {
     /// A slot, and the probe that must see what it reports.
     fn probed_slot(&mut self, report: &str, span: Span) -> (usize, Ident) {
         let probe = self.probe(span);
-        (self.slot(report, &probe, span), probe)
+        (self.slot(report, self.at_name(&probe), self.name), probe)
     }
 
     fn type_slot(&mut self, span: Span) -> (usize, Ident) {
@@ -183,9 +214,10 @@ impl Describer<'_> {
                 self.declarations.extend(quote!(let #name;));
                 constants.extend(quote!(#name = #value;));
             }
-            None => self.declarations.extend(quote!(let #name = #value;)),
+            None => self.declare(&name, value),
         }
-        (self.slot("constant", quote_spanned!(span=> &#name), span), name)
+        let placed = self.at_name(&name);
+        (self.slot("constant", quote_spanned!(self.name=> &#placed), self.name), name)
     }
 
     /// Runs `build`, and evaluates the constants that it meets with `items` in scope.

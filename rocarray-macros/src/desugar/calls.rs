@@ -92,6 +92,12 @@ impl Desugarer<'_> {
             );
         }
         let callee = self.expr(&call.func)?;
+        if let Expr::Constant(syn::Expr::Path(path)) = &callee
+            && let [.., owner, last] = &Vec::from_iter(&path.path.segments)[..]
+            && let Some(advice) = self.advice(&owner.ident, &last.ident, call.args.len())
+        {
+            return refuse(path, advice);
+        }
         let args = self.with_closures(call.args.iter(), None);
         let (args, site) = (self.exprs(args.iter().map(AsRef::as_ref))?, Site::of(call));
         let Expr::Constant(syn::Expr::Path(path)) = callee else {
@@ -125,14 +131,26 @@ impl Desugarer<'_> {
         if name == self.name && (on_self || is_bare) {
             return refuse(path, NO_RECURSION);
         }
-        if let Some(advice) = owner.and_then(|owner| self.advice(&owner.ident, name, args.len())) {
-            return refuse(path, advice);
-        }
         let callee = if path.qself.is_some() || owner.is_some_and(|owner| self.is_type(owner)) {
             self.associated(&path, name, owner.map(|owner| &owner.ident), args.len())
         } else {
             Callee::Free(self.free(&path, name))
         };
+        let is_device_type = |owner: &PathSegment| {
+            let name = owner.ident.to_string();
+            ["Option", "Ordering", "Range", "Result"].iter().any(|known| name.starts_with(known))
+                || is_primitive(&owner.ident)
+        };
+        if matches!(callee, Callee::Associated)
+            && path.qself.is_none()
+            && owner.is_some_and(|owner| !is_device_type(owner))
+            && !self.type_params.contains(&path.path.segments[0].ident)
+            && crate::missing::is_of_std(&path.path)
+        {
+            let message = "device code does not have this function of the standard library; call it on \
+                the host and pass its result";
+            return refuse(path, message);
+        }
         Ok(Expr::Call(Box::new(Call { path, callee, args, site })))
     }
 
@@ -160,6 +178,14 @@ impl Desugarer<'_> {
         owner: Option<&Ident>,
         arity: usize,
     ) -> Callee {
+        let is_plain = path.qself.is_none() && path.path.segments.len() == 2;
+        let own = self.surroundings.and_then(|outer| last_name(outer.self_type.as_ref()?));
+        if let Some(owner) = owner.and_then(|owner| if owner == "Self" { own } else { Some(owner) })
+            && is_plain
+            && self.file.leaves_unmarked(owner, name)
+        {
+            return Callee::Unmarked;
+        }
         let Some(built_in) = Associated::find(name, arity) else { return Callee::Associated };
         if let Some(owner) = owner.filter(|owner| built_in.is_of_trait(owner)) {
             return match self.file.declares_module(owner) {
@@ -224,13 +250,13 @@ impl Desugarer<'_> {
                 return quote!(#bare::#item);
             }
             // If the import brings no type, the name falls to the outer alias.
-            let fallback = built_in.clone().unwrap_or_else(|| quote!(Unmarked<()>));
+            let fallback = built_in.clone().unwrap_or_else(|| crate::missing::function(&bare));
             quote_spanned!(span=> ({
                 type #callee = __p::#fallback;
                 { use #bare as #callee; #callee::#item }
             }))
         };
-        let (check, holder) = (item(RECURSION_CHECK), item("__roc_twins"));
+        let (check, holder) = (item(RECURSION_CHECK), item("marked_roc_device"));
         // A tuple struct cannot recurse, and a generic one has no constants without its arguments.
         if !may_be_struct || self.file.defines(name) {
             self.recursion_checks.extend(quote!(#check;));

@@ -190,7 +190,8 @@ impl Desugarer<'_> {
     }
 
     pub(super) fn for_loop(&mut self, expr: &syn::ExprForLoop) -> syn::Result<Expr> {
-        let (source, unroll) = (self.expr(&expr.expr)?, crate::input::unroll_hint(&expr.attrs)?);
+        let source = self.expr(&expr.expr)?;
+        let unroll = self.recover(crate::input::unroll_hint(&expr.attrs), None);
         let mark = self.scope.enter(expr.label.as_ref(), true);
         let pattern = self.pattern(&expr.pat, Context::Irrefutable)?;
         self.suggest(&pattern, self.item_hint(&source));
@@ -220,7 +221,10 @@ impl Desugarer<'_> {
 
     pub(super) fn closure(&mut self, closure: &syn::ExprClosure) -> syn::Result<Expr> {
         let output = match &closure.output {
-            ReturnType::Type(_, ty) => Some(types::check_type(ty).map(|()| *ty.clone())?),
+            ReturnType::Type(_, ty) => {
+                self.recover(types::check_type(ty), ());
+                Some(*ty.clone())
+            }
             ReturnType::Default => None,
         };
         let outer_targets = std::mem::take(&mut self.scope.targets);

@@ -88,7 +88,7 @@ impl Desugarer<'_> {
             syn::Expr::Lit(_) => return refuse(expr, NO_TEXT),
             syn::Expr::Const(_) => Expr::Constant(expr.clone()),
             syn::Expr::Cast(cast) => {
-                types::check_type(&cast.ty)?;
+                self.recover(types::check_type(&cast.ty), ());
                 // The cast decides a literal's type, so the two must stay together.
                 if is_literal(&cast.expr) && !matches!(*cast.ty, syn::Type::Infer(_)) {
                     return Ok(Expr::Literal(expr.clone()));

@@ -35,6 +35,13 @@ fn refuse<T>(node: impl ToTokens, message: &str) -> syn::Result<T> {
     Err(syn::Error::new_spanned(node, message))
 }
 
+/// The second result, or the errors of both.
+pub fn both<T>(first: syn::Result<()>, second: syn::Result<T>) -> syn::Result<T> {
+    let Err(mut errors) = first else { return second };
+    errors.extend(second.err());
+    Err(errors)
+}
+
 /// What encloses a function.
 #[derive(Clone, Default)]
 pub struct Surroundings {
@@ -126,6 +133,7 @@ fn desugar(
         recursion_checks,
         size,
         library: None,
+        gates: Default::default(),
     };
     Ok((function, captures))
 }

@@ -61,12 +61,22 @@ impl Desugarer<'_> {
         context: Context,
         bindings: &mut Bindings,
     ) -> syn::Result<Pattern> {
+        let built = self.one_pattern(pattern, context, bindings);
+        Ok(self.recover(built, Pattern::Any))
+    }
+
+    fn one_pattern(
+        &mut self,
+        pattern: &Pat,
+        context: Context,
+        bindings: &mut Bindings,
+    ) -> syn::Result<Pattern> {
         let mut inner = |this: &mut Self, inner| this.subpattern(inner, context, bindings);
         Ok(match pattern {
             Pat::Wild(_) => Pattern::Any,
             Pat::Paren(paren) => inner(self, &paren.pat)?,
             Pat::Type(typed) => {
-                types::check_type(&typed.ty)?;
+                self.recover(types::check_type(&typed.ty), ());
                 Pattern::Typed(Box::new(inner(self, &typed.pat)?), typed.ty.clone())
             }
             Pat::Ident(name) => self.name(name, context, bindings)?,

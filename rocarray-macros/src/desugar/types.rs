@@ -3,31 +3,29 @@
 use syn::visit::{self, Visit};
 use syn::{Signature, Type};
 
-use super::{NO_TEXT, refuse};
+use super::{NO_TEXT, both, refuse};
 use crate::signature::{closure_bound, returns_iterator};
 
 /// Checks everything about a function but its body.
 pub fn check_signature(signature: &Signature) -> syn::Result<()> {
+    let mut checker = Checker(Ok(()));
     if let Some(keyword) = signature.asyncness {
-        return refuse(keyword, "device code cannot be `async`; launches are asynchronous already");
+        checker.refuse(keyword, "device code cannot be `async`; launches are asynchronous already");
     }
     if let Some(abi) = &signature.abi {
-        return refuse(abi, "device code cannot be `extern`; remove the ABI");
+        checker.refuse(abi, "device code cannot be `extern`; remove the ABI");
     }
-    if let syn::ReturnType::Type(_, ty) = &signature.output
-        && matches!(**ty, Type::ImplTrait(_) | Type::Never(_))
-        && !returns_iterator(signature)
-    {
-        return refuse(
-            ty,
-            "a device function returns a named type or `impl Iterator`; write that type",
-        );
-    }
-    let mut checker = Checker(Ok(()));
     checker.visit_generics(&signature.generics);
     signature.inputs.iter().for_each(|input| checker.visit_fn_arg(input));
-    if !returns_iterator(signature) {
-        checker.visit_return_type(&signature.output);
+    match &signature.output {
+        _ if returns_iterator(signature) => {}
+        syn::ReturnType::Type(_, ty) if matches!(**ty, Type::ImplTrait(_) | Type::Never(_)) => {
+            checker.refuse(
+                ty,
+                "a device function returns a named type or `impl Iterator`; write that type",
+            );
+        }
+        output => checker.visit_return_type(output),
     }
     checker.0
 }
@@ -40,11 +38,17 @@ pub fn check_type(ty: &Type) -> syn::Result<()> {
 
 struct Checker(syn::Result<()>);
 
+impl Checker {
+    fn refuse(&mut self, node: impl quote::ToTokens, message: &str) {
+        self.0 = both(std::mem::replace(&mut self.0, Ok(())), refuse(node, message));
+    }
+}
+
 impl Visit<'_> for Checker {
     fn visit_type(&mut self, ty: &Type) {
         match objection(ty) {
-            Some(message) if self.0.is_ok() => self.0 = refuse(ty, message),
-            _ => visit::visit_type(self, ty),
+            Some(message) => self.refuse(ty, message),
+            None => visit::visit_type(self, ty),
         }
     }
 }

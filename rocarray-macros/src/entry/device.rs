@@ -8,7 +8,8 @@ use syn::{Ident, ImplItem, Item, ItemEnum, ItemFn, ItemImpl, ItemStruct};
 use super::method::{Method, describer};
 use super::{standard, traits};
 use crate::describe::{Setting, describe};
-use crate::desugar::{self, Surroundings, check_signature};
+use crate::desugar::{self, Surroundings, both, check_signature};
+use crate::gate::{Gatekeeper, Gates, plain_name};
 use crate::lifetimes::Namer;
 use crate::root::{allow_lints, private};
 use crate::signature::{WithSelf, for_twins, twin_generics, value_params};
@@ -55,7 +56,7 @@ pub fn expand(arguments: TokenStream, mut item: Item) -> TokenStream {
     let items = items.unwrap_or_else(|error| with(error.into_compile_error()));
     // A `shared()` value is a reference, which authors bind with `let mut` all the same.
     let shares = quote!(#item).to_string().contains("shared").then(|| quote!(#[allow(unused_mut)]));
-    quote!(#[allow(dead_code)] #shares #items)
+    quote!(#[allow(dead_code, clippy::implied_bounds_in_impls)] #shares #items)
 }
 
 fn function_twins(ItemFn { vis, sig, block, .. }: &ItemFn) -> syn::Result<TokenStream> {
@@ -63,18 +64,39 @@ fn function_twins(ItemFn { vis, sig, block, .. }: &ItemFn) -> syn::Result<TokenS
         let message = "put `#[roc_device]` on the whole `impl` block";
         return Err(syn::Error::new_spanned(receiver, message));
     }
-    check_signature(sig)?;
+    let (name, allow, private) = (&sig.ident, allow_lints(), private());
+    let check = Ident::new(RECURSION_CHECK, name.span());
+    if let Err(first) = check_signature(sig) {
+        let errors = both(Err(first.clone()), desugar::function(sig, block, None)).err();
+        let errors = errors.map(syn::Error::into_compile_error);
+        // rustc says nothing about the use of a value whose type is an error, so callers add none.
+        let refusal = first.into_iter().next().map(syn::Error::into_compile_error);
+        return Ok(quote! {
+            #errors
+            #allow #vis struct #name {}
+            #allow impl #name {
+                #vis const #check: () = ();
+                #vis fn marked_roc_device() -> [(); { #refusal }] { loop {} }
+            }
+        });
+    }
     // A body that is refused keeps its twins, so that its callers add no errors.
-    let (function, errors) = match desugar::function(sig, block, None) {
+    let (mut function, errors) = match desugar::function(sig, block, None) {
         Ok(function) => (function, None),
         Err(errors) => (desugar::stand_in(sig)?, Some(errors.into_compile_error())),
     };
+    let (keeper, plain) =
+        (Gatekeeper { signature: sig, has_generic_owner: false }, plain_name(name));
+    let copy = keeper.plain_copy(&plain, block, false);
+    function.gates = Gates {
+        describing: keeper.describing(quote!(#name::#plain)),
+        cpu: keeper.cpu(quote!(#name::roc_device_description), quote!(#name {},)),
+    };
     let description = describe(sig, &function, Setting::Function);
     let describer =
-        describer(&format_ident!("__roc_describe"), quote!(self,), sig, Some(description));
+        describer(&format_ident!("roc_device_description"), quote!(self,), sig, Some(description));
     let cpu = crate::cpu::function_twin(sig, &function);
-    let (name, allow, private) = (&sig.ident, allow_lints(), private());
-    let (check, callees) = (Ident::new(RECURSION_CHECK, name.span()), &function.recursion_checks);
+    let callees = &function.recursion_checks;
     // rustc reports a cycle at this declaration, so it stands where the function's name does.
     let declaration = quote::quote_spanned!(name.span()=> const #check: ());
     Ok(quote! {
@@ -84,7 +106,8 @@ fn function_twins(ItemFn { vis, sig, block, .. }: &ItemFn) -> syn::Result<TokenS
         #allow #[doc(hidden)]
         impl #name {
             #vis #declaration = { use #private as __p; #callees };
-            #[inline] #vis fn __roc_twins() -> Self { Self {} }
+            #[inline] #vis fn marked_roc_device() -> Self { Self {} }
+            #copy
             #vis #describer
             #[inline] #vis #cpu
         }
@@ -103,7 +126,7 @@ fn impl_twins(block: &ItemImpl) -> syn::Result<TokenStream> {
     let (mut items, mut on_cpu) = (TokenStream::new(), TokenStream::new());
     for item in &block.items {
         if let ImplItem::Fn(function) = item {
-            let method = Method::new(function, surroundings);
+            let method = Method::new(function, block, surroundings);
             let [own, of_copy] = method.callers(&generics);
             items.extend([method.twins().unwrap_or_else(syn::Error::into_compile_error), own]);
             on_cpu.extend(of_copy);

@@ -11,19 +11,20 @@ use syn::{
 
 use super::options;
 use crate::describe::{Setting, describe};
-use crate::desugar::{self, check_signature};
+use crate::desugar::{self, both, check_signature};
+use crate::gate::{Gatekeeper, Gates, plain_name};
 use crate::root::{allow_lints, private};
-use crate::signature::{ParamKind, closure_params, is_named, param_kind, twin_generics};
+use crate::signature::{
+    ParamKind, closure_params, generic_arguments, is_named, mentions, param_kind, twin_generics,
+};
 
 pub fn expand(arguments: TokenStream, mut kernel: ItemFn) -> TokenStream {
     kernel.sig = crate::signature::for_twins(&mut kernel.sig);
-    let (signature, statements) = match launcher(&mut kernel.sig) {
-        Ok(launcher) => launcher,
-        Err(error) => return error.into_compile_error(),
-    };
-    // The function stands even if its body is refused, so that its callers add no errors.
-    let body = body(arguments, &kernel, &statements);
-    let body = body.unwrap_or_else(syn::Error::into_compile_error);
+    // The function stands even if it is refused, so that its callers add no errors.
+    let mut refusals = check_signature(&kernel.sig);
+    let (signature, statements) = launcher(&mut kernel.sig, &mut refusals);
+    let body = body(arguments, &kernel, &statements, refusals)
+        .unwrap_or_else(syn::Error::into_compile_error);
     let ItemFn { attrs, vis, .. } = kernel;
     quote!(#(#attrs)* #[allow(clippy::multiple_bound_locations)] #vis #signature { #body })
 }
@@ -36,47 +37,67 @@ fn body(
     arguments: TokenStream,
     kernel: &ItemFn,
     packing: &TokenStream,
+    refusals: syn::Result<()>,
 ) -> syn::Result<TokenStream> {
     let ItemFn { sig, block, .. } = kernel;
-    let (options, gpu_only) = options::parse(arguments)?;
-    let function = desugar::function(sig, block, None)?;
-    let describe = describe(sig, &function, Setting::Kernel);
+    let options = both(refusals, options::parse(arguments));
+    let refusals = options.as_ref().map(drop).map_err(syn::Error::clone);
+    let mut function = both(refusals, desugar::function(sig, block, None))?;
+    let (options, gpu_only) = options?;
+    let (keeper, plain) =
+        (Gatekeeper { signature: sig, has_generic_owner: false }, plain_name(&sig.ident));
+    let (copy, generics) =
+        (keeper.plain_copy(&plain, block, true), without_closures(&sig.generics));
+    let (named, bounds) = (generic_arguments(&generics), &generics.where_clause);
+    let describer = quote!(roc_device_description::<#(#named),*>());
+    function.gates = Gates {
+        describing: keeper.describing(quote!(#plain)),
+        cpu: Some(keeper.of_call(describer.clone())),
+    };
+    let description = describe(sig, &function, Setting::Kernel);
     let cpu = if gpu_only {
         quote!(|_| ::core::unreachable!("the library has other code for the CPU"))
     } else {
-        crate::cpu::kernel_entry(sig, &without_closures(&sig.generics), &function)
+        crate::cpu::kernel_entry(sig, &generics, &function)
     };
     let original = Signature { ident: format_ident!("__roc_original"), ..sig.clone() };
     let (private, allow, launch) = (private(), allow_lints(), launch_name());
     let (name, entries) =
         (sig.ident.unraw().to_string(), Ident::new("entries", Span::mixed_site()));
+    let (whole, gate) = (Ident::new("whole", Span::mixed_site()), &function.gates.describing);
     Ok(quote! {
         // The body as written, for the borrow checker and the lints.
         #[allow(dead_code, unused_mut)]
         #original #block
+        #copy
+        #allow
+        fn roc_device_description #generics() -> impl #private::Describer #bounds {
+            #private::Checked::new(#description)
+        }
 
         #allow
         static __ROC_KERNEL: #private::Definition = #private::Definition::new(#name, #options);
         #allow
-        let #entries: (fn() -> #private::Function, #private::Entry) = (#describe, #cpu);
+        let #entries: (fn() -> #private::Function, #private::Entry) = (|| #private::Describer::describe(#describer), #cpu);
         // SAFETY: all three come from this kernel, and `packing` follows its parameters.
         #allow
         unsafe {
-            let mut #launch = #private::begin_launch(&__ROC_KERNEL, #entries.0, #entries.1);
+            let mut #whole = #private::begin_launch(&__ROC_KERNEL, #entries.0, #entries.1);
+            let #launch = (&mut #whole, #gate).0;
             #packing
-            #launch
+            #whole
         }
     })
 }
 
 /// The signature that callers see, and the statements that hand its arguments to the launch.
-fn launcher(kernel: &mut Signature) -> syn::Result<(Signature, TokenStream)> {
-    check_signature(kernel)?;
+fn launcher(kernel: &mut Signature, refusals: &mut syn::Result<()>) -> (Signature, TokenStream) {
+    let mut refuse = |error| *refusals = both(refusals.clone(), Err(error));
     if let ReturnType::Type(_, ty) = &kernel.output {
         let message = "a kernel returns nothing; write its result to a `&mut [T]` parameter";
-        return Err(syn::Error::new_spanned(ty, message));
+        refuse(syn::Error::new_spanned(ty, message));
     }
-    let mut signature = Signature { constness: None, ..kernel.clone() };
+    let mut signature = Signature { constness: None, asyncness: None, abi: None, ..kernel.clone() };
     let (generics, private) = (kernel.generics.clone(), private());
     signature.generics = without_closures(&generics);
     let known = signature.generics.make_where_clause().predicates.len();
@@ -87,14 +108,21 @@ fn launcher(kernel: &mut Signature) -> syn::Result<(Signature, TokenStream)> {
     for (position, param) in kernel.inputs.iter_mut().enumerate() {
         let FnArg::Typed(param) = param else {
             let message = "a kernel is a free function; pass the value as a parameter";
-            return Err(syn::Error::new_spanned(param, message));
+            refuse(syn::Error::new_spanned(param, message));
+            continue;
         };
-        packing.extend(parameter(position, param, &generics, &mut signature)?);
+        match parameter(position, param, &generics, &mut signature) {
+            Ok(statements) => packing.extend(statements),
+            Err(error) => {
+                refuse(error);
+                signature.inputs.push(syn::parse_quote!(_: impl ::core::marker::Sized));
+            }
+        }
     }
     kernel.generics = twin_generics(&generics);
     let added = signature.generics.make_where_clause().predicates.iter().skip(known).cloned();
     kernel.generics.make_where_clause().predicates.extend(added);
-    Ok((signature, packing))
+    (signature, packing)
 }
 
 /// The generics of a kernel's twins, without those of its function parameters.
@@ -141,7 +169,7 @@ fn parameter(
         ParamKind::Named => {
             signature.inputs.push(syn::parse_quote!(#name: #argument));
             return Ok(
-                quote_spanned!(ty.span()=> <#ty as #private::Parameter>::pack(#name, #label, &mut #launch);),
+                quote_spanned!(ty.span()=> <#ty as #private::Parameter>::pack(#name, #label, #launch);),
             );
         }
         ParamKind::Value => {
@@ -154,8 +182,10 @@ fn parameter(
             return Ok(quote_spanned!(ty.span()=> #launch.__value::<#ty>(&#name);));
         }
     };
-    let bound = quote_spanned!(element.span()=> #element: #private::Element);
-    signature.generics.make_where_clause().predicates.push(syn::parse2(bound)?);
+    if generic_arguments(generics).into_iter().any(|name| mentions(element, name)) {
+        let bound = quote_spanned!(element.span()=> #element: #private::Element);
+        signature.generics.make_where_clause().predicates.push(syn::parse2(bound)?);
+    }
     signature.inputs.push(syn::parse_quote!(#name: #argument));
     let is_view = rank.is_some();
     let rank = match rank {

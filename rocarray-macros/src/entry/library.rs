@@ -63,7 +63,7 @@ fn free(module: &Ident, ItemFn { attrs, mut sig, block, .. }: ItemFn) -> syn::Re
     let function = desugared(module, &sig, &block, &Generics::default())?;
     let description = describe(&sig, &function, Setting::Function);
     let describer =
-        describer(&format_ident!("__roc_describe"), quote!(self,), &sig, Some(description));
+        describer(&format_ident!("roc_device_description"), quote!(self,), &sig, Some(description));
     let (name, check) = (&sig.ident, format_ident!("{RECURSION_CHECK}"));
     let (cpu, allow) = (crate::cpu::function_twin(&sig, &function), allow_lints());
     Ok(quote! {
@@ -75,7 +75,7 @@ fn free(module: &Ident, ItemFn { attrs, mut sig, block, .. }: ItemFn) -> syn::Re
         impl #name {
             pub const #check: () = ();
             #[inline]
-            pub fn __roc_twins() -> Self { Self }
+            pub fn marked_roc_device() -> Self { Self }
             pub #describer
             #[inline]
             pub #cpu

@@ -2,14 +2,16 @@
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::{Block, Ident, ImplItemFn, Signature, Type, Visibility};
+use syn::visit_mut::VisitMut;
+use syn::{Block, Ident, ImplItemFn, ItemImpl, Signature, Type, Visibility};
 
 use crate::built_in::operand_names;
 use crate::describe::{Setting, describe};
-use crate::desugar::{self, Surroundings, check_signature};
+use crate::desugar::{self, Surroundings, both, check_signature};
+use crate::gate::{Gatekeeper, Gates, plain_name};
 use crate::root::{allow_lints, private};
 use crate::signature::{
-    generic_arguments, input_types, is_named, nameable, result_parameter, twin_generics,
+    generic_arguments, input_types, is_closure, is_named, nameable, result_parameter, twin_generics,
 };
 use crate::twin::Twin;
 
@@ -24,7 +26,8 @@ pub fn describer(
     let (private, generics) = (private(), twin_generics(&signature.generics));
     let (inputs, result, bounds) =
         (input_types(signature), result_parameter(signature), &generics.where_clause);
-    let body = description.map_or(quote!(;), |description| quote!({ #description }));
+    let body = description
+        .map_or(quote!(;), |description| quote!({ #private::Checked::new(#description) }));
     quote! {
         fn #name #generics(#receiver _: (#(#inputs,)*), _: #result) -> impl #private::Describer
         #bounds #body
@@ -42,17 +45,32 @@ pub struct Method<'a> {
     pub sig: &'a Signature,
     pub body: Option<&'a Block>,
     pub surroundings: &'a Surroundings,
+    /// The `impl` around it.
+    pub block: Option<&'a ItemImpl>,
 }
 
 impl<'a> Method<'a> {
-    pub fn new(function: &'a ImplItemFn, surroundings: &'a Surroundings) -> Self {
-        Self { vis: &function.vis, sig: &function.sig, body: Some(&function.block), surroundings }
+    pub fn new(
+        function: &'a ImplItemFn,
+        block: &'a ItemImpl,
+        surroundings: &'a Surroundings,
+    ) -> Self {
+        Self {
+            vis: &function.vis,
+            sig: &function.sig,
+            body: Some(&function.block),
+            surroundings,
+            block: Some(block),
+        }
     }
 
     /// Its description and the CPU's copy, or their declarations.
     pub fn twins(&self) -> syn::Result<TokenStream> {
         let (sig, name) = (self.sig, &self.sig.ident);
-        check_signature(sig)?;
+        let function = self.body.map(|body| desugar::function(sig, body, Some(self.surroundings)));
+        if let Err(errors) = check_signature(sig) {
+            return both(Err(errors), function.transpose()).map(|_| quote!());
+        }
         if self.is_in_trait() && crate::signature::returns_iterator(sig) {
             let message =
                 "a device trait's method returns a named type; move this into an inherent `impl`";
@@ -62,12 +80,12 @@ impl<'a> Method<'a> {
             let message = "device code keeps `into_iter` for built-in types; rename this";
             return Err(syn::Error::new_spanned(name, message));
         }
-        let function = self.body.map(|body| desugar::function(sig, body, Some(self.surroundings)));
         // A body that is refused keeps its twins, so that its callers add no errors.
-        let (function, errors) = match function.transpose() {
+        let (mut function, errors) = match function.transpose() {
             Ok(function) => (function, None),
             Err(errors) => (Some(desugar::stand_in(sig)?), Some(errors.into_compile_error())),
         };
+        let copy = function.as_mut().and_then(|function| self.gate(&mut function.gates));
         let description = function.as_ref().map(|one| describe(sig, one, Setting::Function));
         let twins = [
             describer(&Twin::Describe.of(name), quote!(), sig, description),
@@ -76,8 +94,33 @@ impl<'a> Method<'a> {
         let twins = twins.iter().map(|twin| self.item(twin, self.body.is_some()));
         Ok(twins
             .chain(self.hiding_test().map(|test| self.item(&test, true)))
+            .chain(copy)
             .chain(errors)
             .collect())
+    }
+
+    /// Sets the gates of a function in an `impl`, and gives its plain copy. A trait's `impl` has no room
+    /// for that.
+    fn gate(&self, gates: &mut Gates) -> Option<TokenStream> {
+        let (block, body, twin) = (self.block?, self.body?, Twin::Describe.of(&self.sig.ident));
+        if let Some((_, path, _)) = &block.trait_ {
+            let keeper = Gatekeeper { signature: self.sig, has_generic_owner: true };
+            gates.cpu = keeper.cpu(quote!(<Self as #path>::#twin), quote!());
+            return None;
+        }
+        let (outer, mut own) = (&block.generics, Type::clone(&block.self_ty));
+        // An array's length cannot name a lifetime.
+        crate::lifetimes::Only(syn::parse_quote!('_)).visit_type_mut(&mut own);
+        let has_closure = input_types(self.sig).any(|ty| is_closure(ty, &self.sig.generics));
+        let has_generic_owner = !generic_arguments(outer).is_empty() || has_closure;
+        let keeper = Gatekeeper { signature: self.sig, has_generic_owner };
+        let plain = plain_name(&self.sig.ident);
+        let own = if has_generic_owner { quote!(Self) } else { quote!(<#own>) };
+        *gates = Gates {
+            describing: keeper.describing(quote!(#own::#plain)),
+            cpu: keeper.cpu(quote!(#own::#twin), quote!()),
+        };
+        Some(keeper.plain_copy(&plain, body, false))
     }
 
     /// The functions through which calls reach the twins: those of the type, and that of the CPU's copy of

@@ -12,6 +12,7 @@ use syn::{Ident, ImplItem, ImplItemFn, ItemImpl, Type, parse_quote};
 use super::slots;
 use crate::describe::{Setting, describe};
 use crate::desugar::{self, Surroundings, check_signature};
+use crate::gate::Gatekeeper;
 use crate::input::file::File;
 use crate::lifetimes::{self, Namer};
 use crate::root::{allow_lints, private};
@@ -176,9 +177,8 @@ fn expand(block: &ItemImpl, standard: &Standard) -> syn::Result<TokenStream> {
     let type_params = value_params(&block.generics);
     let surroundings =
         Surroundings { type_params, self_type: Some(own.clone()), is_inherent: false };
-    let function = desugar::function(sig, &method.block, Some(&surroundings))?;
+    let mut function = desugar::function(sig, &method.block, Some(&surroundings))?;
     let description = describe(sig, &function, Setting::Function);
-    let body = crate::cpu::overload_body(sig, &function);
 
     let (private, allow) = (private(), allow_lints());
     let is_into = standard.name == "Into";
@@ -196,6 +196,10 @@ fn expand(block: &ItemImpl, standard: &Standard) -> syn::Result<TokenStream> {
     if let Type::Reference(syn::TypeReference { lifetime: Some(borrow), .. }) = &left {
         lifetimes::name_all(&mut result, borrow);
     }
+    let describer = quote!(<Self as #private::Describes<#kind, #left, #right, #key>>::describer());
+    function.gates.cpu =
+        Some(Gatekeeper { signature: sig, has_generic_owner: true }.of_call(describer));
+    let body = crate::cpu::overload_body(sig, &function);
     let (params, _, bounds) = generics.split_for_impl();
     let [name, module, method] =
         [&standard.name, standard.module, &standard.method].map(|name| format_ident!("{name}"));
@@ -224,12 +228,12 @@ fn expand(block: &ItemImpl, standard: &Standard) -> syn::Result<TokenStream> {
     Ok(quote! {
         #allow
         impl #params #private::Describes<#kind, #left, #right, #key> for #named #bounds {
-            fn __roc_describe() -> #private::Function {
+            fn describer() -> impl #private::Describer {
                 // This does not compile if the trait only has the name of a standard one.
                 let same = #private::Probe::of(&<Self as #written>::#method);
                 same.see_place(&#original);
                 #called
-                (#description)()
+                #private::Checked::new(#description)
             }
         }
 

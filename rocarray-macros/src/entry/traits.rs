@@ -37,7 +37,7 @@ pub fn declaration(original: &ItemTrait) -> syn::Result<TokenStream> {
         let TraitItem::Fn(function) = item else { continue };
         name_parameters(&mut function.sig);
         let (vis, body) = (&syn::Visibility::Inherited, function.default.as_ref());
-        let method = Method { vis, sig: &function.sig, body, surroundings };
+        let method = Method { vis, sig: &function.sig, body, surroundings, block: None };
         twins.extend([method.twins()?].into_iter().chain(method.callers(&original.generics)));
         add_marker(&mut function.sig);
     }
@@ -55,7 +55,7 @@ pub fn implementation(original: &ItemImpl) -> syn::Result<TokenStream> {
     for item in &mut extended.items {
         let ImplItem::Fn(function) = item else { continue };
         name_parameters(&mut function.sig);
-        twins.extend(Method::new(function, surroundings).twins()?);
+        twins.extend(Method::new(function, original, surroundings).twins()?);
         add_marker(&mut function.sig);
     }
     extended.items.push(ImplItem::Verbatim(twins));

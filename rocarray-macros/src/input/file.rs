@@ -196,6 +196,44 @@ impl File {
         self.definitions(name).next().is_some()
     }
 
+    /// Whether the file seems to give the type `owner` an inherent function or a variant of this name,
+    /// without the attribute or the derive that makes its twins. This is only a hint.
+    pub fn leaves_unmarked(&self, owner: &Ident, name: &Ident) -> bool {
+        let (text, word) = (self.0.as_deref().unwrap_or_default(), owner.to_string());
+        let is_inherent = |before: &str| {
+            let starts = before.rmatch_indices("impl").map(|(start, _)| start);
+            let mut starts = starts.filter(|&start| before[..start].ends_with('\n'));
+            starts.next().is_some_and(|start| {
+                let header = before[start..].split('{').next().unwrap_or_default();
+                let is_inside = !before[start..].contains("\n}");
+                let is_own = header.split(|c| !is_word(c)).any(|other| other == word);
+                is_inside && is_own && !header.contains(" for ") && !is_marked(&before[..start])
+            })
+        };
+        let is_underived = |rest: &&str| {
+            let lines = text[..text.len() - rest.len()].lines().rev();
+            !lines
+                .take_while(|line| !line.ends_with(['}', ';']))
+                .any(|line| line.contains("DeviceStruct"))
+        };
+        match name.to_string().starts_with(char::is_uppercase) {
+            true => self.after("enum", owner).iter().any(is_underived),
+            false => self.definitions(name).any(is_inherent),
+        }
+    }
+
+    /// Whether the file seems to import this name from `std` or `core`, and from nowhere else.
+    pub fn imports_only_from_std(&self, name: &Ident) -> bool {
+        let (text, word) = (self.0.as_deref().unwrap_or_default(), name.to_string());
+        let imports =
+            text.match_indices("use ").filter_map(|(start, _)| text[start..].split(';').next());
+        let mut imports = imports
+            .filter(|import| import.split(|c| !is_word(c)).any(|other| other == word))
+            .peekable();
+        imports.peek().is_some()
+            && imports.all(|one| one.starts_with("use std::") || one.starts_with("use core::"))
+    }
+
     /// Whether the file seems to declare this name as a module, or else as a type or a trait. This
     /// is only a hint, and there is none if it does both or neither.
     pub fn declares_module(&self, name: &Ident) -> Option<bool> {

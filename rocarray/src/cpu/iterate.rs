@@ -53,7 +53,8 @@ pub trait Items: Leaves + Referent {
 
 /// `IntoIterator`.
 #[diagnostic::on_unimplemented(
-    message = "device code cannot iterate over this",
+    message = "device code cannot iterate over `{Self}`",
+    label = "not an iterator of device code",
     note = "it takes ranges, arrays, slices, `Option`s and their adapters",
     note = "for an iterator of your own, put `#[roc_device]` on its `impl Iterator`"
 )]
@@ -86,6 +87,7 @@ impl<I: Items> Iterable for I {
 
 macro_rules! iterables {
     ($([$($generics:tt)*] $ty:ty => $items:ty, $item:ty = |$source:ident| $body:expr;)*) => {$(
+        #[diagnostic::do_not_recommend]
         impl<$($generics)*> Iterable for $ty {
             type Item = $item;
             type IntoIter = $items;
@@ -154,6 +156,7 @@ unsafe impl<T: Leaves, const N: usize> Leaves for array::IntoIter<T, N> {}
 // SAFETY: as above.
 unsafe impl<T: Leaves> Leaves for option::IntoIter<T> {}
 // SAFETY: as above.
+#[diagnostic::do_not_recommend]
 unsafe impl<T, A> Leaves for slice::Iter<'_, Mem<T, A>> {}
 
 impl<'a, T: OnCpu<__Cpu: 'a>> OnCpu for slice::Iter<'a, T> {

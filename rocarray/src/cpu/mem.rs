@@ -326,10 +326,12 @@ macro_rules! references {
             type __Cpu = &'a Mem<[T], $access>;
         }
 
+        #[diagnostic::do_not_recommend]
         impl<'a, T: FromCpu<__Native: 'a>> FromCpu for &'a Mem<T, $access> {
             type __Native = &'a $($mutable)? Native<T>;
         }
 
+        #[diagnostic::do_not_recommend]
         impl<'a, T> FromCpu for &'a Mem<[T], $access> {
             type __Native = &'a $($mutable)? [T];
         }
@@ -369,6 +371,7 @@ impl<T: ?Sized, A, B> Deref for Mem<&Mem<T, B>, A> {
 }
 
 // SAFETY: a reference is no element, and `__INTEGER` is that of its referent.
+#[diagnostic::do_not_recommend]
 unsafe impl<T: Leaves, A> Leaves for &Mem<T, A> {
     const __IMPLS: Impls = T::__IMPLS;
     const __INTEGER: Option<element::Width> = T::__INTEGER;
@@ -392,11 +395,13 @@ unsafe impl<T: Leaves, A> Leaves for &Mem<T, A> {
 }
 
 // SAFETY: a reference is no element.
+#[diagnostic::do_not_recommend]
 unsafe impl<T: Leaves, A> Leaves for &Mem<[T], A> {
     const __IMPLS: Impls = T::__IMPLS;
 }
 
 // SAFETY: a cell has the layout and the value of its content.
+#[diagnostic::do_not_recommend]
 unsafe impl<T: Described + Leaves, A> Described for Mem<T, A> {
     fn ty() -> Type {
         T::ty()
@@ -408,6 +413,7 @@ unsafe impl<T: Described + Leaves, A> Described for Mem<T, A> {
 }
 
 // SAFETY: this stands for `&[T]`.
+#[diagnostic::do_not_recommend]
 unsafe impl<T: Described + Leaves, A> Described for &Mem<[T], A> {
     fn ty() -> Type {
         <&[T]>::ty()

@@ -36,7 +36,7 @@ impl Operator {
             kind: KIND,
             types: || [L::ty(), R::ty(), S::__Result::ty()],
             ids: ids::<Cpu<L>, Cpu<R>, Cpu<S::__Result>, Cpu<S>>,
-            describe: || Box::new(S::__roc_describe()),
+            describe: || Box::new(S::roc_device_description()),
             run: [run::<KIND, S, L, R, Key, false>, run::<KIND, S, L, R, Key, true>],
         })
     }

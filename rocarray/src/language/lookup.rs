@@ -8,7 +8,7 @@
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 
-use super::probe::{OnHost, never};
+use super::probe::{Probe, never};
 use crate::base::element::Referent;
 
 /// Stands for a method's receiver, once references are peeled off.
@@ -31,7 +31,7 @@ impl<T: ?Sized> DerefMut for Subject<T> {
 /// Gives the subject of a receiver. Method lookup follows the references.
 pub trait Receiver {
     /// The subject.
-    fn __roc_subject(&self) -> Subject<Self> {
+    fn as_roc_device_receiver(&self) -> Subject<Self> {
         never()
     }
 }
@@ -83,18 +83,17 @@ impl<D, P, O> Found<D, P, O> {
     pub fn new(_: D) -> Self {
         Self(PhantomData)
     }
+
+    /// Passes itself on. What stands in for a [missing](super::missing) twin does not.
+    pub fn in_device_code(self) -> Self {
+        self
+    }
+
+    /// Sees the method's result, and whether the receiver's type is generic.
+    pub fn see<R, N>(self, _: Probe<(R, D, N)>, result: R, _: N) -> R {
+        result
+    }
 }
-
-/// What stands in for a twin that is missing.
-pub type NotFound = Found<OnHost, ByValue, Certain>;
-
-/// Nothing implements this: it exists for its message.
-#[diagnostic::on_unimplemented(
-    message = "device code cannot call this method of `{Self}`",
-    label = "neither built in nor marked `#[roc_device]`",
-    note = "for a method of your own, put `#[roc_device]` on its `impl`, and on its trait if it has one"
-)]
-pub trait HasDeviceMethod {}
 
 /// A method with `self`.
 pub struct ByValue;
@@ -306,6 +305,7 @@ where
 )]
 pub trait Unhidden {}
 
+#[diagnostic::do_not_recommend]
 impl Unhidden for (PhantomData<fn() -> !>, PhantomData<fn() -> !>) {}
 
 /// Compiles if method lookup chose the guard trait both times.

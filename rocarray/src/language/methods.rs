@@ -98,6 +98,7 @@ twins! {
 #[derive(Clone, Copy)]
 pub struct Cloning;
 
+#[diagnostic::do_not_recommend]
 impl Describer for Cloning {
     fn describe(self) -> Function {
         Function::BuiltIn(BuiltIn::Clone)
@@ -126,6 +127,7 @@ impl<const IS_MAX: bool> Describer for Extreme<IS_MAX> {
 #[derive(Clone, Copy)]
 pub struct Comparing<const IS_TOTAL: bool>;
 
+#[diagnostic::do_not_recommend]
 impl<const IS_TOTAL: bool> Describer for Comparing<IS_TOTAL> {
     fn describe(self) -> Function {
         Function::BuiltIn(BuiltIn::Order(IS_TOTAL))

@@ -4,12 +4,14 @@
 //! into one [`Program`](crate::ir::Program).
 
 pub mod from_std;
+pub(crate) mod gate;
 pub(crate) mod intrinsics;
 pub(crate) mod iterators;
 mod library;
 pub(crate) mod lookup;
 pub(crate) mod lower;
 pub(crate) mod methods;
+pub mod missing;
 mod operand;
 pub(crate) mod overload;
 pub(crate) mod probe;

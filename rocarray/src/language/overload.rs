@@ -12,7 +12,7 @@ use num_complex::Complex;
 
 use super::intrinsics::{View, ViewMut};
 use super::lookup::{Concrete, Subject};
-use super::probe::Probe;
+use super::probe::{Describer, Probe};
 use super::tree::Function;
 use crate::base::element::Kind;
 
@@ -23,7 +23,12 @@ pub type Overloading = Option<fn() -> Function>;
 /// method's parameters, or `()`. `Key` tells apart the `impl`s that differ only in their result.
 pub trait Describes<const KIND: usize, L, R, Key = ()> {
     /// The method, for a GPU.
-    fn __roc_describe() -> Function;
+    fn describer() -> impl Describer;
+
+    /// What that describes.
+    fn roc_device_description() -> Function {
+        Self::describer().describe()
+    }
 }
 
 /// An operand that needs no overload: a number, a reference to one, or the `()` of a unary operator.
@@ -51,7 +56,7 @@ impl<const KIND: usize, const ASSIGNS: bool, L, R> Operands<KIND, ASSIGNS, L, R>
 
 impl<const KIND: usize, const ASSIGNS: bool, L: Number, R: Number> Operands<KIND, ASSIGNS, L, R> {
     /// Numbers have none.
-    pub fn __roc_overload(self) -> Overloading {
+    pub fn device_operator(self) -> Overloading {
         None
     }
 }
@@ -59,20 +64,20 @@ impl<const KIND: usize, const ASSIGNS: bool, L: Number, R: Number> Operands<KIND
 /// Operands with an overload.
 pub trait Overloaded {
     /// That overload.
-    fn __roc_overload(self) -> Overloading;
+    fn device_operator(self) -> Overloading;
 }
 
 impl<const KIND: usize, L: Describes<KIND, L, R>, R> Overloaded for Operands<KIND, false, L, R> {
-    fn __roc_overload(self) -> Overloading {
-        Some(L::__roc_describe)
+    fn device_operator(self) -> Overloading {
+        Some(L::roc_device_description)
     }
 }
 
 impl<'a, const KIND: usize, L: Describes<KIND, &'a mut L, R> + 'a, R> Overloaded
     for Operands<KIND, true, L, R>
 {
-    fn __roc_overload(self) -> Overloading {
-        Some(L::__roc_describe)
+    fn device_operator(self) -> Overloading {
+        Some(L::roc_device_description)
     }
 }
 
@@ -87,7 +92,7 @@ pub trait HasDeviceOperator<R> {}
 /// Operands of known types without an overload.
 pub trait Lacking<L, R> {
     /// Calling this is an error.
-    fn __roc_overload(&self) -> Overloading
+    fn device_operator(&self) -> Overloading
     where
         L: HasDeviceOperator<R>,
     {
@@ -103,7 +108,7 @@ impl<const KIND: usize, const ASSIGNS: bool, L: Concrete, R: Concrete> Lacking<L
 /// Any other operands.
 pub trait Generic {
     /// Lowering searches their tables.
-    fn __roc_overload(&mut self) -> Overloading {
+    fn device_operator(&mut self) -> Overloading {
         None
     }
 }
@@ -142,14 +147,14 @@ impl<T, const N: usize, const MUTABLE: bool> Indexed<'_, (), [usize; N], MUTABLE
 impl<'a, T: Describes<{ Kind::Index as usize }, &'a T, I> + 'a, I> Indexed<'a, Own, I, false>
     for T
 {
-    const FOUND: Overloading = Some(T::__roc_describe);
+    const FOUND: Overloading = Some(T::roc_device_description);
 }
 
 #[diagnostic::do_not_recommend]
 impl<'a, T: Describes<{ Kind::IndexMut as usize }, &'a mut T, I> + 'a, I> Indexed<'a, Own, I, true>
     for T
 {
-    const FOUND: Overloading = Some(T::__roc_describe);
+    const FOUND: Overloading = Some(T::roc_device_description);
 }
 
 /// The overload of an indexing expression.

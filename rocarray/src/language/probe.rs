@@ -8,7 +8,7 @@
 use std::any::type_name;
 use std::marker::PhantomData;
 
-use super::lookup::{Found, Naming};
+use super::lookup::Naming;
 use super::tree::{Body, BuiltIn, Call, Function, Names, Slot};
 use crate::base::element::{Constant, Described, Type};
 use crate::base::operation::Operation;
@@ -62,13 +62,6 @@ impl<R, F, W, D> Probe<(R, F, W, D)> {
     }
 }
 
-impl<R, D, N> Probe<(R, D, N)> {
-    /// Sees a method's result, what its twin gave, and whether the receiver's type is generic.
-    pub fn see_method<P, O>(self, result: R, _: Found<D, P, O>, _: N) -> R {
-        result
-    }
-}
-
 impl Probe<Option<()>> {
     /// Gives a `None` whose payload is still unknown a type. Others get [`Settled::settle`].
     pub fn settle(self) {}
@@ -98,7 +91,7 @@ pub struct Slots(Vec<Slot>);
 
 impl Slots {
     /// The type of an expression or a variable.
-    pub fn ty<T: Seen>(&mut self, _: Probe<T>) {
+    pub fn ty<T: DeviceType>(&mut self, _: Probe<T>) {
         self.0.push(Slot::Type(T::seen()));
     }
 
@@ -120,7 +113,7 @@ impl Slots {
         });
     }
 
-    fn path_call<R: Seen, F, W, D: Describer>(&mut self, evaluate: Option<fn() -> Constant>) {
+    fn path_call<R: DeviceType, F, W, D: Describer>(&mut self, evaluate: Option<fn() -> Constant>) {
         let names =
             Names { function: type_name::<F>(), twin: type_name::<W>(), result: type_name::<R>() };
         let (result, names) = (R::seen(), Some(names));
@@ -134,7 +127,7 @@ impl Slots {
     }
 
     /// A call through a path.
-    pub fn call<R: Seen, F, W, D: Describer>(&mut self, _: Probe<(R, F, W, D)>) {
+    pub fn call<R: DeviceType, F, W, D: Describer>(&mut self, _: Probe<(R, F, W, D)>) {
         self.path_call::<R, F, W, D>(None);
     }
 
@@ -147,7 +140,7 @@ impl Slots {
     }
 
     /// A method call.
-    pub fn method<R: Seen, D: Describer, N: Naming>(&mut self, _: Probe<(R, D, N)>) {
+    pub fn method<R: DeviceType, D: Describer, N: Naming>(&mut self, _: Probe<(R, D, N)>) {
         let is_doubtful = N::IS_CONCRETE && conjure::<D>().may_be_hidden();
         let (result, describe) = (R::seen(), describe::<D>);
         self.0.push(Slot::Call(Call {
@@ -184,6 +177,11 @@ pub fn never() -> ! {
 pub struct GiveThisAnotherName<const NUMBER: usize>;
 
 /// A value without bytes that stands for one instantiation of a function.
+#[diagnostic::on_unimplemented(
+    message = "device code can only call device functions",
+    label = "this function is not marked `#[roc_device]`",
+    note = "put `#[roc_device]` on its `impl`"
+)]
 pub trait Describer: Copy {
     /// That instantiation.
     fn describe(self) -> Function;
@@ -194,6 +192,7 @@ pub trait Describer: Copy {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<F: Fn() -> Function + Copy> Describer for F {
     fn describe(self) -> Function {
         self()
@@ -204,6 +203,7 @@ impl<F: Fn() -> Function + Copy> Describer for F {
 #[derive(Clone, Copy)]
 pub struct GenericMethod<D, H>(pub D, pub H);
 
+#[diagnostic::do_not_recommend]
 impl<D: Describer, H: Fn() -> bool + Copy> Describer for GenericMethod<D, H> {
     fn describe(self) -> Function {
         self.0.describe()
@@ -218,6 +218,7 @@ impl<D: Describer, H: Fn() -> bool + Copy> Describer for GenericMethod<D, H> {
 #[derive(Clone, Copy)]
 pub struct Numeric<const ROW: usize>;
 
+#[diagnostic::do_not_recommend]
 impl<const ROW: usize> Describer for Numeric<ROW> {
     fn describe(self) -> Function {
         Function::BuiltIn(BuiltIn::Numeric(Operation::ALL[ROW]))
@@ -228,6 +229,7 @@ impl<const ROW: usize> Describer for Numeric<ROW> {
 #[derive(Clone, Copy)]
 pub struct OnHost;
 
+#[diagnostic::do_not_recommend]
 impl Describer for OnHost {
     fn describe(self) -> Function {
         Function::BuiltIn(BuiltIn::OnHost)
@@ -288,21 +290,23 @@ impl<T> Returns for fn() -> T {
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be used in device code",
     label = "not a device type",
-    note = "a struct or an enum of your own needs `#[derive(DeviceStruct)]`"
+    note = "a struct or an enum of your own needs `#[derive(DeviceStruct)]`",
+    note = "devices have no heap, and so no `Vec`, `String` or `Box`; use a slice or a fixed array"
 )]
-pub trait Seen {
+pub trait DeviceType {
     /// The type as data.
     fn seen() -> Type;
 }
 
 #[diagnostic::do_not_recommend]
-impl<T: Described> Seen for T {
+impl<T: Described> DeviceType for T {
     fn seen() -> Type {
         T::ty()
     }
 }
 
-impl Seen for <fn() -> ! as Returns>::Output {
+#[diagnostic::do_not_recommend]
+impl DeviceType for <fn() -> ! as Returns>::Output {
     fn seen() -> Type {
         <()>::ty()
     }

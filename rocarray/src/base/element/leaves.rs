@@ -85,6 +85,11 @@ pub unsafe trait Leaves: Sized {
 }
 
 /// Where following references ends: any type of device code that is not itself a reference.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be used in device code",
+    label = "not a device type",
+    note = "a struct or an enum of your own needs `#[derive(DeviceStruct)]`"
+)]
 pub trait Referent {}
 
 /// A number, `bool` or `Complex`, whose functions come from `std` and the number crates.

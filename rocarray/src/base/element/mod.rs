@@ -35,7 +35,8 @@ const _: () = assert!(size_of::<usize>() == 8, "rocarray needs a 64-bit target")
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be used in device code",
     label = "not a device type",
-    note = "a struct or an enum of your own needs `#[derive(DeviceStruct)]`"
+    note = "a struct or an enum of your own needs `#[derive(DeviceStruct)]`",
+    note = "devices have no heap, and so no `Vec`, `String` or `Box`; use a slice or a fixed array"
 )]
 pub unsafe trait Described {
     /// The type as data.
@@ -59,7 +60,8 @@ pub unsafe trait Described {
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be used in device code",
     label = "not a device type",
-    note = "a struct or an enum of your own needs `#[derive(Clone, Copy, DeviceStruct)]`"
+    note = "a struct or an enum of your own needs `#[derive(Clone, Copy, DeviceStruct)]`",
+    note = "devices have no heap, and so no `Vec`, `String` or `Box`; use a slice or a fixed array"
 )]
 pub unsafe trait DeviceValue:
     Described

@@ -21,7 +21,7 @@ macro_rules! intrinsics {
         impl $name {
             #[doc(hidden)]
             #[inline]
-            pub fn __roc_twins() -> Self {
+            pub fn marked_roc_device() -> Self {
                 Self {}
             }
 
@@ -29,7 +29,7 @@ macro_rules! intrinsics {
             pub const DEVICE_CODE_CANNOT_RECURSE_SO_WRITE_A_LOOP: () = ();
 
             #[doc(hidden)]
-            pub fn __roc_describe<$($generics)*>(
+            pub fn roc_device_description<$($generics)*>(
                 self,
                 _: ($($ty,)*),
                 _: $result,

@@ -65,7 +65,7 @@ impl Names {
                 };
                 name == wanted && is_of_library(&function)
             }
-            _ => function == twin || twin == format!("{owner}::__roc_device_{name}"),
+            _ => function == twin || twin == format!("{owner}::{name}_marked_roc_device"),
         }
     }
 }

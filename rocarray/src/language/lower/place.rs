@@ -298,7 +298,9 @@ impl Lowering {
                 let parts = parts.map(|(part, ty)| self.coerce(Place::Value(part), &ty));
                 Ok(Value::Parts(target.clone(), parts.collect::<Flow<_>>()?))
             }
-            _ => refuse("device code cannot make this conversion; write it out"),
+            _ => refuse(
+                "device code cannot make this conversion; put `#[roc_device]` on its `impl` if that is your own, or write it out",
+            ),
         }
     }
 }

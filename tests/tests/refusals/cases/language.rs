@@ -30,9 +30,17 @@ fn text(out: &mut [usize]) {
     out[0] = "text".len();
 }
 
+// All of a function's refusals come at once, and its callers add none.
+#[roc_device]
+fn several(first: *const f32, pick: fn(f32) -> f32) -> f32 {
+    let letter: char = 'a';
+    eprintln!("{letter}");
+    pick(first as usize as f32)
+}
+
 #[roc_kernel]
-fn adapters(x: &[f32], out: &mut [f32]) {
-    out[0] = x.iter().sum();
+fn calls_a_refused_function(out: &mut [f32]) {
+    out[0] = dynamic(&|x| x) + factorial(3) as f32;
 }
 
 #[roc_kernel]
@@ -41,7 +49,7 @@ fn returns(x: &[f32]) -> f32 {
 }
 
 #[roc_kernel]
-fn borrows(scale: &f32) {}
+fn borrows(scale: &f32, offset: &mut f32) {}
 
 #[roc_kernel(fastmath)]
 fn misspelt() {}
