@@ -70,10 +70,10 @@ impl Gatekeeper<'_> {
         if !is_generic {
             return quote!({ const __ROC_GATE: usize = #private::gate(|| #call); [(); __ROC_GATE] });
         }
-        let verdict = quote_spanned!(ident.span()=> (&&verdict).verdict());
-        let gate = quote_spanned!(ident.span()=> match Verdict::of(|| #call) { verdict => Compiles::gate(#verdict).0 });
+        let verdict = quote_spanned!(ident.span()=> (&&__p::Verdict::of(|| #call)).verdict());
+        let gate = quote_spanned!(ident.span()=> __p::Compiles::gate(#verdict).0);
         quote!(if true { () } else {
-            use #private::{Compiles, Failing as _, Passing as _, Verdict};
+            use #private::{self as __p, Failing as _, Passing as _};
             #private::never();
             #gate
         })
