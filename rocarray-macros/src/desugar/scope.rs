@@ -127,9 +127,13 @@ impl Scope {
         matches!(self.meanings(name).last(), Some(Meaning::Variable { may_be_constant: false, .. }))
     }
 
+    /// Whether a pattern in scope has this spelling. If so, it names no function.
+    pub fn binds(&self, name: &Ident) -> bool {
+        matches!(self.meanings(name).last(), Some(Meaning::Variable { .. }))
+    }
+
     pub fn declare(&mut self, name: &Ident, number: usize, may_be_constant: bool) {
-        let is_shadowed = matches!(self.meanings(name).last(), Some(Meaning::Variable { .. }));
-        if may_be_constant && !is_shadowed {
+        if may_be_constant && !self.binds(name) {
             // `let` cannot shadow a constant, but a function can, and `let` can shadow that.
             self.open();
             self.check(quote!(fn #name() {}));

@@ -29,7 +29,7 @@ impl Desugarer<'_> {
         let by_method = TAKE_FUNCTIONS.iter().position(takes).map(|position| position + 1);
         let is_constant = self.file.has("const", name) || self.file.has("static", name);
         match owner {
-            None if self.scope.has_variable(name) => None,
+            None if self.scope.binds(name) => None,
             // In a `roc_fn!` it may be a captured variable.
             None if self.captures.is_some() && by_method.is_none() => None,
             _ if is_constant => None,
