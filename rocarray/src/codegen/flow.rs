@@ -16,10 +16,17 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ptr;
 
 use super::Emitter;
-use crate::ir::{Divergence, Label, Op, Program, Space, Stmt, Temp, contains, layout, with_stack};
+use super::loops::{Counting, frees_registers, is_search};
+use crate::ir::{Divergence, Label, Op, Program, Stmt, Temp, Width, layout, walk, with_stack};
 
-/// Loops over private arrays are unrolled up to this length, which keeps the arrays in registers.
-const MAX_UNROLL: u64 = 32;
+/// The second copy of a loop, which runs when its end shows that some of its checks cannot fail.
+#[derive(Default)]
+pub(super) struct Twin {
+    /// The reports of those checks.
+    checks: Vec<usize>,
+    /// The labels of its regions, which need names of their own.
+    labels: Vec<Label>,
+}
 
 /// What a statement holds that bears on the mask.
 #[derive(Clone, Copy, Default)]
@@ -126,12 +133,14 @@ impl Emitter<'_> {
         let last_barrier =
             block.iter().rposition(|statement| self.scopes.contents(statement).barriers);
         let outer = self.scopes.meets_later;
+        self.loops += usize::from(repeats);
         for (position, statement) in block.iter().enumerate() {
             let follows = |last: Option<usize>| last.is_some_and(|last| repeats || position < last);
             self.scopes.meets_later = outer || follows(last_wave.max(last_barrier));
             self.statement(statement, follows(last_wave));
         }
         self.scopes.meets_later = outer;
+        self.loops -= usize::from(repeats);
     }
 
     /// `tracked` says that a wave operation may follow, so the mask must be correct afterwards.
@@ -148,14 +157,18 @@ impl Emitter<'_> {
             Stmt::Store { address, value } => self.store(address, value),
             Stmt::StoreWide { address, value } => self.store_wide(address, value),
             Stmt::Check { report, .. } if self.facts.proved[report] => return,
+            Stmt::Check { report, .. } if self.twin.checks.contains(&report) => return,
             Stmt::Check { holds, report, ref operands } => {
+                let is_apart = self.loops > 0 && self.own_exits > 0;
+                self.own_exits -= usize::from(is_apart);
                 self.fault_operands = self.fault_operands.max(operands.len().max(1));
                 let operands = operands.iter().enumerate();
                 let operands: String = operands
-                    .map(|(i, &x)| format!(" operand[{i}] = roc::to_operand({});", self.name(x)))
+                    .map(|(i, &x)| format!(" operand[{i}] = {};", self.operand(x, is_apart)))
                     .collect();
                 let (holds, site) = (self.name(holds), self.first_report + report);
-                format!("if (ROC_UNLIKELY(!{holds})) {{ site = {site};{operands} ROC_FAIL; }}")
+                let fail = if is_apart { "ROC_FAIL_IN_LOOP" } else { "ROC_FAIL" };
+                format!("if (ROC_UNLIKELY(!{holds})) {{ site = {site};{operands} {fail}; }}")
             }
             Stmt::Print { report, ref operands } => {
                 let mut operands: Vec<_> = operands
@@ -187,7 +200,7 @@ impl Emitter<'_> {
                     self.scopes.last_exits.insert(label.0);
                 }
                 let write = |this: &mut Self| this.indented(|this| this.block(body, false));
-                return self.scope(label.0.to_string(), statement, tracked, write);
+                return self.scope(self.label_name(label), statement, tracked, write);
             }
             Stmt::Count { counter, start, end, step, ref body, unroll } => {
                 let write = |this: &mut Self| this.count(counter, [start, end], step, body, unroll);
@@ -206,8 +219,12 @@ impl Emitter<'_> {
                 scope.escapes.insert(label.0);
                 format!("leaving = {}; goto end{};", label.0 + 1, scope.name)
             }
-            None => format!("goto end{};", label.0),
+            None => format!("goto end{};", self.label_name(label)),
         }
+    }
+
+    fn label_name(&self, label: Label) -> String {
+        format!("{}{}", label.0, if self.twin.labels.contains(&label) { "_twin" } else { "" })
     }
 
     /// Writes a region or counted loop, and then corrects the mask if it is `tracked`.
@@ -252,13 +269,18 @@ impl Emitter<'_> {
         unroll: Option<u32>,
     ) {
         let program = self.program;
-        let (value, narrow) = (self.types.value(program.ty(counter)), self.facts.narrow[counter.0]);
-        let (ty, i) = (if narrow { "i32" } else { &value }, format!("k{}", counter.0));
+        let (value, width) = (self.types.value(program.ty(counter)), self.facts.widths[counter.0]);
+        let ty = match width {
+            Width::Narrow => "i32",
+            Width::Unsigned => "u32",
+            Width::Full => &value,
+        };
+        let i = format!("k{}", counter.0);
         let (first, limit) =
             (format!("{ty}({})", self.name(start)), format!("{ty}({})", self.name(end)));
         let advance = match step.map(|step| self.name(step)) {
             None => format!("++{i}"),
-            Some(step) if narrow => format!("{i} += i32({step})"),
+            Some(step) if width != Width::Full => format!("{i} += {ty}({step})"),
             Some(step) => format!(
                 "{i} = u64({limit}) - u64({i}) > {step} ? {ty}(u64({i}) + {step}) : {limit}"
             ),
@@ -269,21 +291,43 @@ impl Emitter<'_> {
         {
             test = format!("mask = roc::ballot(mask, {test}), {test}");
         }
-        let indexes_private = |statement: &Stmt| matches!(*statement, Stmt::Define(t) if matches!((program.op(t), program.space(t)), (Op::Offset(..), Space::Private(_))));
-        let trips = program
-            .constant(end)
-            .zip(program.constant(start))
-            .map(|(end, start)| end.wrapping_sub(start));
-        let in_registers =
-            trips.is_some_and(|trips| trips <= MAX_UNROLL) && contains(body, &indexes_private);
-        match unroll.or(in_registers.then_some(0)) {
-            Some(0) => self.line("_Pragma(\"unroll\")".into()),
-            Some(count) => self.line(format!("_Pragma(\"unroll {count}\")")),
-            None => {}
+        let head = format!("for ({ty} {i} = {first}; {test}; {advance}) {{");
+        let write = |this: &mut Self, unroll| {
+            match unroll {
+                Some(0) => this.line("_Pragma(\"unroll\")".into()),
+                Some(count) => this.line(format!("_Pragma(\"unroll {count}\")")),
+                None => {}
+            }
+            this.nested(&head, |this| {
+                this.line(format!("{} = {value}({i});", this.identifier(counter)));
+                this.block(body, true);
+            });
+        };
+        let unroll = unroll.or(frees_registers(program, [start, end], body).then_some(0));
+        if program.constant(end).is_some() || program.waves {
+            return write(self, unroll);
         }
-        self.nested(&format!("for ({ty} {i} = {first}; {test}; {advance}) {{"), |this| {
-            this.line(format!("{} = {value}({i});", this.identifier(counter)));
-            this.block(body, true);
+        let Counting { bounds, subslices } = Counting::of(program, self.facts, counter, body);
+        for start in subslices {
+            self.line(format!("ROC_KEEP_SUM({});", self.identifier(start)));
+        }
+        if bounds.is_empty() {
+            if unroll.is_none() && is_search(program, self.facts, body) {
+                self.line("ROC_UNROLL_SEARCH".into());
+            }
+            return write(self, unroll);
+        }
+        let fits =
+            bounds.iter().map(|&(_, bound)| format!("{} <= {}", self.name(end), self.name(bound)));
+        let fits = fits.collect::<Vec<_>>().join(" && ");
+        self.nested(&format!("if (ROC_UNLIKELY(!({fits}))) {{"), |this| write(this, Some(1)));
+        self.twin.checks.extend(bounds.iter().map(|&(report, _)| report));
+        walk(body, &mut |statement| {
+            if let Stmt::Region(label, _) = statement {
+                self.twin.labels.push(*label);
+            }
         });
+        self.nested("else {", |this| write(this, unroll));
+        self.twin = Twin::default();
     }
 }

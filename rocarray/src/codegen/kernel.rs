@@ -8,6 +8,9 @@ use crate::ir::{
 use crate::runtime::HEADER_WORDS;
 use crate::toolchain::compile::Source;
 
+/// Each check that reports in place adds about 40 instructions to a kernel.
+const MAX_OWN_EXITS: usize = 12;
+
 /// The part of a launch that any code for it depends on.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Shape {
@@ -71,6 +74,7 @@ pub(crate) fn kernel(
     let Plan { shape, facts, coarsening, .. } = plan;
     let mut emitter = Emitter {
         line_tables,
+        own_exits: if program.waves || program.barriers { 0 } else { MAX_OWN_EXITS },
         lanes_have_operands: lanes_have_operands(program, facts),
         ..Emitter::new(program, indexing, facts, shape.natural)
     };

@@ -7,6 +7,7 @@ mod element;
 mod flow;
 mod kernel;
 mod lockstep;
+mod loops;
 pub(crate) mod prelude;
 mod shared;
 #[cfg(test)]
@@ -19,7 +20,7 @@ pub(crate) use shared::SharedLayout;
 
 use crate::ir::{Divergence, Facts, Id, Indexing, MAX_INDENT, Op, Program, Temp, layout, walk};
 use crate::runtime::Site;
-use flow::Scopes;
+use flow::{Scopes, Twin};
 use types::Types;
 
 /// Comes once in a translation unit, before any function that this module writes.
@@ -33,6 +34,8 @@ struct Emitter<'a> {
     divergence: Option<Divergence>,
     /// The result of [`value::widely_aligned`].
     widely_aligned: Vec<bool>,
+    /// The result of [`value::short_variables`].
+    short_variables: Vec<bool>,
     /// Whether to map the code to Rust's lines with `#line`, in place of comments.
     line_tables: bool,
     /// The number of the program's first report, in a unit that holds several programs.
@@ -46,6 +49,11 @@ struct Emitter<'a> {
     indent: usize,
     site: Option<&'static Site>,
     scopes: Scopes,
+    twin: Twin,
+    /// How many loops enclose the statement that is being written.
+    loops: usize,
+    /// How many more checks in loops may report a fault in place on every device.
+    own_exits: usize,
     /// Which of a thread's work-items is being written, while several run in lockstep.
     lane: Option<usize>,
     /// The most operands that a check records; 0 if nothing can fail.
@@ -70,6 +78,7 @@ impl<'a> Emitter<'a> {
             indexing,
             facts,
             widely_aligned: value::widely_aligned(program, natural),
+            short_variables: value::short_variables(program, indexing, facts),
             line_tables: false,
             first_report: 0,
             types: Types::default(),
@@ -79,6 +88,9 @@ impl<'a> Emitter<'a> {
             indent: 1,
             site: None,
             scopes: Scopes::of(program, divergence.as_ref()),
+            twin: Twin::default(),
+            loops: 0,
+            own_exits: 0,
             divergence,
             lane: None,
             fault_operands: 0,
@@ -133,7 +145,9 @@ impl<'a> Emitter<'a> {
         let value = if self.lane.is_some() { "{}" } else { "" };
         for temp in temps {
             let is_variable = *program.op(temp) == Op::Variable;
-            let ty = if is_variable {
+            let ty = if self.short_variables[temp.0] {
+                "u32".into()
+            } else if is_variable {
                 self.types.stored(program.target(temp))
             } else {
                 self.types.value(program.ty(temp))

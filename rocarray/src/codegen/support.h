@@ -7,7 +7,21 @@
 // the loop guards. This instruction only counts for a profiler. AMD's compiler has an option instead.
 #define ROC_MAY_NOT_END asm volatile("pmevent 0;");
 #define ROC_FAIL_WITH_OPERANDS goto fault
+// On the way to a common exit, the site and operands would be set before the test, in every iteration.
+// The empty statement keeps what these reports have in common from being computed there too.
+#define ROC_FAIL_IN_LOOP \
+    roc::Header own = header; \
+    asm volatile("" : "+l"(own.slot)); \
+    { const roc::Header& header = own; ROC_REPORT; } \
+    return
+// Keeps the start of a subslice in registers. NVRTC would add its offset to each index anew.
+#define ROC_KEEP_SUM(pointer) asm("" : "+l"(pointer))
+// NVRTC goes by the size of the whole body, though most iterations may run only its start.
+#define ROC_UNROLL_SEARCH _Pragma("unroll 4")
 #else
+#define ROC_UNROLL_SEARCH
+#define ROC_FAIL_IN_LOOP ROC_FAIL
+#define ROC_KEEP_SUM(pointer)
 #define ROC_MAY_NOT_END
 // Reports in place. With one common exit, a wave would hold a failed lane's operands in vector
 // registers until it got there. A kernel without such operands is better off with the common exit.
@@ -28,6 +42,14 @@ template <class T> ROC_FN bool pow_overflows(T base, u32 exponent) {
         if (exponent != 0 && mul_overflows(base, base)) return true;
     }
     return false;
+}
+
+// Gives a number its high word only here. NVRTC would write that where the number is made.
+ROC_FN u64 widen_here(u32 low) {
+#ifdef __CUDACC_RTC__
+    asm volatile("" : "+r"(low));
+#endif
+    return low;
 }
 
 template <int N, class T> ROC_FN bool is_vector(const T* base, u64 index) {

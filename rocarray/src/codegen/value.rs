@@ -1,10 +1,15 @@
 //! The C++ expression for each op.
 
+use std::collections::HashMap;
+
 use super::Emitter;
 use super::types::{member_name, members};
 use crate::base::element::Type;
 use crate::base::operation::Operation;
-use crate::ir::{Atomic, BOOL, BinOp, Op, Program, Space, Temp, layout};
+use crate::ir::{
+    Atomic, BOOL, BinOp, Facts, Indexing, Op, Program, Space, Stmt, Temp, USIZE, Width, layout,
+    walk,
+};
 
 /// A larger value is copied as the compiler sees fit.
 const MAX_VECTOR_BYTES: usize = 64;
@@ -31,6 +36,40 @@ pub(super) fn widely_aligned(program: &Program, natural: bool) -> Vec<bool> {
     aligned
 }
 
+/// Whether an integer is known to lie in `0..2^32`.
+fn is_short(program: &Program, facts: &Facts, temp: Temp) -> bool {
+    match *program.op(temp) {
+        Op::Constant(bits) => bits >> 32 == 0,
+        Op::Cast(from) => {
+            program.discrete(from).is_some_and(|ty| !ty.is_signed() && ty.size() <= 4)
+        }
+        _ => facts.widths[temp.0] != Width::Full,
+    }
+}
+
+/// For each temporary, whether it is a plain variable of a 64-bit integer that only gets values in
+/// `0..2^32`, and so needs one register.
+pub(super) fn short_variables(program: &Program, indexing: &Indexing, facts: &Facts) -> Vec<bool> {
+    let is_long =
+        |temp| program.target(temp).scalar().is_some_and(|ty| ty.is_integer() && ty.size() == 8);
+    let mut short: Vec<_> =
+        program.all().map(|temp| indexing.plain[temp.0] && is_long(temp)).collect();
+    let (mut copies, mut long) = (HashMap::<Temp, Vec<Temp>>::new(), Vec::new());
+    walk(&program.body, &mut |statement| match *statement {
+        Stmt::Store { address, value } if short[address.0] => match *program.op(value) {
+            _ if is_short(program, facts, value) => {}
+            Op::Load(from) if short[from.0] => copies.entry(from).or_default().push(address),
+            _ => long.push(address),
+        },
+        _ => {}
+    });
+    while let Some(variable) = long.pop() {
+        short[variable.0] = false;
+        long.extend(copies.remove(&variable).unwrap_or_default());
+    }
+    short
+}
+
 impl Emitter<'_> {
     /// The identifier of a temporary or variable, in the current lane if there are several.
     pub(super) fn identifier(&self, temp: Temp) -> String {
@@ -48,6 +87,14 @@ impl Emitter<'_> {
             Op::Variable => format!("(&{})", self.identifier(temp)),
             _ => self.identifier(temp),
         }
+    }
+
+    /// The word that a failed check records for a value.
+    pub(super) fn operand(&mut self, temp: Temp, is_in_loop: bool) -> String {
+        let (program, name) = (self.program, self.name(temp));
+        let widens =
+            is_in_loop && *program.ty(temp) == USIZE && is_short(program, self.facts, temp);
+        format!("roc::{}({name})", if widens { "widen_here" } else { "to_operand" })
     }
 
     pub(super) fn list(&mut self, temps: &[Temp]) -> String {
@@ -156,12 +203,14 @@ impl Emitter<'_> {
         let (a, b, symbol) = (self.name(left), self.name(right), op.symbol());
         let name = self.types.value(self.program.ty(temp));
         let integer = self.program.discrete(left).filter(|scalar| scalar.is_integer());
-        let narrow = self.facts.narrow[temp.0] && integer.is_some_and(|scalar| scalar.size() >= 4);
+        let (width, size) = (self.facts.widths[temp.0], integer.map_or(0, |scalar| scalar.size()));
+        let signed = width == Width::Narrow && size >= 4;
+        let narrow = signed || (width == Width::Unsigned && size == 8);
         let wrapping = |function| format!("roc::wrapping_{function}({a}, {b})");
         match op {
             // Signed arithmetic promises the compiler that nothing wraps. In lockstep that may be
             // false, since a work-item that is switched off still computes.
-            Add | Sub | Mul | Eq | Ne | Lt | Le | Gt | Ge if narrow && self.lane.is_none() => {
+            Add | Sub | Mul | Eq | Ne | Lt | Le | Gt | Ge if signed && self.lane.is_none() => {
                 format!("{name}(i32({a}) {symbol} i32({b}))")
             }
             Shl | Shr if narrow => format!("{name}(u32({a}) {symbol} u32({b}) % 32)"),

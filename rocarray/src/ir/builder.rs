@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::range::Range;
 use super::{
     BOOL, BinOp, Block, Definition, Label, Op, Program, Space, Stmt, Temp, USIZE, nesting,
 };
@@ -187,7 +188,15 @@ impl Builder {
 
     pub fn cast(&mut self, value: Temp, to: Scalar) -> Temp {
         let ty = Type::Scalar(to);
-        if *self.program.ty(value) == ty { value } else { self.define(ty, Op::Cast(value)) }
+        let number = self.program.discrete(value).zip(self.program.constant(value));
+        let op = match (to, number.map(|(from, bits)| Range::of_bits(from, bits).low)) {
+            _ if *self.program.ty(value) == ty => return value,
+            // NVRTC can leave these conversions in a loop.
+            (Scalar::F32, Some(number)) => Op::Constant((number as f32).to_bits().into()),
+            (Scalar::F64, Some(number)) => Op::Constant((number as f64).to_bits()),
+            _ => Op::Cast(value),
+        };
+        self.define(ty, op)
     }
 
     /// A prelude function whose result has the type of its first operand.

@@ -5,7 +5,9 @@ use std::collections::HashMap;
 
 use smallvec::SmallVec;
 
+use super::range::Range;
 use super::{Op, Program, Space, Stmt, Temp, edit_blocks, walk};
+use crate::base::element::Type;
 
 /// The part of a program that computes indices, bounds and conditions.
 pub(crate) struct Indexing {
@@ -22,6 +24,8 @@ pub(crate) struct Indexing {
     pub racy: Vec<bool>,
     /// For each temporary, whether a [`Stmt::Progress`] names it.
     pub updates: Vec<bool>,
+    /// The ranges of those of `temps` that are read from a constant table.
+    pub(super) tabled: HashMap<Temp, Range>,
 }
 
 impl Program {
@@ -107,19 +111,49 @@ impl Program {
             operands.for_each(|operand| users[operand].push(user));
         }
         let racy = self.all().map(|temp| marked[temp.0] && self.may_race(temp, &plain)).collect();
-        Indexing { temps, position, users, plain, racy, updates }
+        Indexing { tabled: self.tabled(&temps), temps, position, users, plain, racy, updates }
+    }
+
+    /// The address from which a temporary was loaded, alone or as a part of something.
+    fn origin(&self, mut temp: Temp) -> Option<Temp> {
+        while let Op::Part(whole, _) = *self.op(temp) {
+            temp = whole;
+        }
+        if let Op::Load(address) = *self.op(temp) { Some(address) } else { None }
+    }
+
+    /// For each of `temps` that is read from a table, the range of the table's numbers of its type.
+    fn tabled(&self, temps: &[Temp]) -> HashMap<Temp, Range> {
+        let (mut tables, mut ranges) = (HashMap::new(), HashMap::new());
+        for temp in self.in_order().into_iter().filter(|&temp| self.space(temp) == Space::Table) {
+            let table = match *self.op(temp) {
+                // The bytes of one variant can be read as those of another.
+                Op::Table(_) => (!self.target(temp).mentions(&Type::is_tagged)).then_some(temp),
+                Op::Offset(base, _) | Op::PartAddress(base, _) => tables.get(&base).copied(),
+                _ => None,
+            };
+            tables.extend(table.map(|table| (temp, table)));
+        }
+        let range = |&temp: &Temp| {
+            let (table, scalar) = (*tables.get(&self.origin(temp)?)?, self.discrete(temp)?);
+            let Op::Table(constant) = self.op(table) else { return None };
+            let known = ranges.entry((table, scalar));
+            Some((
+                temp,
+                (*known.or_insert_with(|| Range::of_all(scalar, self.target(table), constant)))?,
+            ))
+        };
+        temps.iter().filter_map(range).collect()
     }
 
     /// Whether this is where data from writable memory may first become an integer: in a load, in
     /// taking a part of an aggregate, in counting the bits of a `u128`, or in converting a float.
     fn may_race(&self, temp: Temp, plain: &[bool]) -> bool {
+        let is_fixed = |address| matches!(self.space(address), Space::ReadOnly | Space::Table);
         self.discrete(temp).is_some_and(|scalar| scalar.is_integer())
             && match self.op(temp) {
-                Op::Load(address) => {
-                    !plain[address.0]
-                        && !matches!(self.space(*address), Space::ReadOnly | Space::Table)
-                }
-                Op::Part(..) => true,
+                Op::Load(address) => !plain[address.0] && !is_fixed(*address),
+                Op::Part(..) => self.origin(temp).is_none_or(|from| !is_fixed(from)),
                 Op::Call(_, operands) => operands.iter().any(|&operand| self.ty(operand).is_wide()),
                 Op::Cast(from) | Op::Reinterpret(from) => {
                     self.ty(*from).scalar().is_some_and(|scalar| scalar.is_float())

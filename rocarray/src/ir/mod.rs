@@ -12,6 +12,7 @@
 //! small stack.
 
 mod barriers;
+mod branches;
 mod builder;
 mod coverage;
 pub(crate) mod layout;
@@ -26,6 +27,7 @@ mod prove;
 mod range;
 mod simplify;
 mod slope;
+mod split;
 mod substitute;
 #[cfg(test)]
 mod testing;
@@ -43,7 +45,7 @@ pub(crate) use nesting::{contains, edit_blocks, walk, with_stack};
 pub use operation::BinOp;
 pub(crate) use operation::{Atomic, Barrier, Fence, Shuffle};
 pub(crate) use print::MAX_INDENT;
-pub(crate) use prove::{Facts, Known};
+pub(crate) use prove::{Facts, Known, Width};
 pub(crate) use slope::Coarsening;
 pub(crate) use uniform::Divergence;
 
@@ -235,7 +237,7 @@ pub(crate) struct Definition {
 
 pub(crate) type Block = Vec<Stmt>;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum Stmt {
     Define(Temp),
     Store {
@@ -428,6 +430,22 @@ impl Program {
         let mut temps: Vec<_> = self.all().filter(|&temp| self.op(temp).is_given()).collect();
         walk(&self.body, &mut |statement| temps.extend(statement.defined()));
         temps
+    }
+
+    /// A new temporary, for a pass that edits a finished program.
+    fn add(&mut self, ty: Type, op: Op) -> Temp {
+        let temp = Temp(self.temps.len());
+        let space = if op == Op::Variable { Space::Private(temp) } else { Space::Unknown };
+        self.temps.push(Definition { ty, op, space });
+        temp
+    }
+
+    /// The same, with its definition at the end of `block` if it needs one.
+    fn append(&mut self, ty: Type, op: Op, block: &mut Block) -> Temp {
+        let needs_statement = !op.is_given();
+        let temp = self.add(ty, op);
+        block.extend(needs_statement.then_some(Stmt::Define(temp)));
+        temp
     }
 
     /// The temporaries that a statement reads, which for a definition are its op's operands.

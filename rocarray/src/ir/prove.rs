@@ -1,7 +1,9 @@
 //! Decides checks on the host, for all work-items at once, by interval arithmetic.
 //!
-//! A check that holds for every value that its operands can take needs no code on the device. One
-//! pass suffices: a variable that a loop assigns is taken to hold anything at the loop's head.
+//! A check that holds for every value that its operands can take needs no code on the device. In
+//! the first pass, a variable that a loop assigns is taken to hold anything at the loop's head. That pass
+//! finds what it can hold before the loop and at the end of the body. If that says more, as of the depth
+//! of a stack that each push checks, a second pass starts each loop from it.
 //!
 //! A branch or a check narrows the ranges of its condition's operands, and then of what was computed
 //! from them. That could touch the whole program each time, so it draws on a budget that grows with
@@ -9,7 +11,7 @@
 //! a check in place.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BinaryHeap, HashMap};
 
 use smallvec::{SmallVec, smallvec};
 
@@ -34,14 +36,33 @@ pub(crate) struct Known<'a> {
     pub wave_size: u64,
 }
 
+/// The arithmetic that can compute a temporary, by where it and its operands lie.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Width {
+    Full,
+    /// In `0..2^32`.
+    Unsigned,
+    /// In `0..2^31`.
+    Narrow,
+}
+
+impl Width {
+    fn of(range: Option<Range>) -> Self {
+        match range {
+            Some(range) if range.within(Range::NARROW) => Self::Narrow,
+            Some(range) if range.within(Range::UNSIGNED) => Self::Unsigned,
+            _ => Self::Full,
+        }
+    }
+}
+
 /// What holds for every work-item of a launch.
 #[derive(Clone, PartialEq, Eq)]
 pub(crate) struct Facts {
     /// For each report, whether its check cannot fail.
     pub proved: Vec<bool>,
-    /// For each temporary, whether it and its operands lie in `0..2^31`, so that 32-bit arithmetic
-    /// can compute it.
-    pub narrow: Vec<bool>,
+    /// For each operator's result and each counter, whether 32-bit arithmetic can compute it.
+    pub widths: Vec<Width>,
     /// For each temporary of a [`Stmt::Progress`], whether it is always above its first operand, or
     /// always below it. Its loop then ends.
     pub advances: Vec<bool>,
@@ -52,7 +73,11 @@ impl Facts {
     pub fn none(program: &Program) -> Self {
         let no = |count| vec![false; count];
         let temps = program.temps.len();
-        Self { proved: no(program.reports.len()), narrow: no(temps), advances: no(temps) }
+        Self {
+            proved: no(program.reports.len()),
+            widths: vec![Width::Full; temps],
+            advances: no(temps),
+        }
     }
 
     /// Whether a launch with these facts can use the code that was compiled for `other`: everything
@@ -60,9 +85,21 @@ impl Facts {
     pub fn suit(&self, other: &Self) -> bool {
         let implies = |ours: &[bool], theirs: &[bool]| ours.iter().zip(theirs).all(|(a, b)| a >= b);
         self.proved == other.proved
-            && implies(&self.narrow, &other.narrow)
+            && self.widths.iter().zip(&other.widths).all(|(ours, theirs)| ours >= theirs)
             && implies(&self.advances, &other.advances)
     }
+}
+
+/// What a variable can hold at the head of a loop, by the address of the loop's statement.
+type Invariants = HashMap<(*const Stmt, Temp), Range>;
+
+/// The temporary whose value a plain variable has, since it was loaded or stored in the open scope that is
+/// `scopes[depth]`.
+#[derive(Clone, Copy)]
+struct Held {
+    temp: Temp,
+    depth: usize,
+    scope: *const Stmt,
 }
 
 struct Prover<'a> {
@@ -80,11 +117,30 @@ struct Prover<'a> {
     defined: usize,
     /// The steps of narrowing that are left.
     budget: usize,
+    /// The regions and loops around this point, after a null for the whole body.
+    scopes: Vec<*const Stmt>,
+    /// By variable.
+    held: Vec<Option<Held>>,
+    /// By temporary, the variable that it was last loaded from or stored to.
+    homes: Vec<Option<Temp>>,
+    /// From the pass before.
+    assumed: Invariants,
+    found: Invariants,
     facts: Facts,
 }
 
 impl Program {
     pub fn prove(&self, indexing: &Indexing, known: Known<'_>) -> Facts {
+        let (facts, found) = self.prove_once(indexing, known, Invariants::new());
+        if found.is_empty() { facts } else { self.prove_once(indexing, known, found).0 }
+    }
+
+    fn prove_once(
+        &self,
+        indexing: &Indexing,
+        known: Known<'_>,
+        assumed: Invariants,
+    ) -> (Facts, Invariants) {
         let mut prover = Prover {
             program: self,
             indexing,
@@ -94,18 +150,27 @@ impl Program {
             exits: vec![None; self.labels],
             defined: 0,
             budget: BASE_BUDGET,
+            scopes: vec![std::ptr::null()],
+            held: vec![None; self.temps.len()],
+            homes: vec![None; self.temps.len()],
+            assumed,
+            found: Invariants::new(),
             facts: Facts {
                 proved: vec![true; self.reports.len()],
-                narrow: vec![false; self.temps.len()],
+                widths: vec![Width::Full; self.temps.len()],
                 advances: vec![false; self.temps.len()],
             },
         };
         prover.initial = indexing.temps.iter().map(|&temp| prover.given(temp)).collect();
-        for (&temp, range) in indexing.temps.iter().zip(&prover.initial) {
-            prover.facts.narrow[temp.0] = !self.op(temp).is_given() || range.within(Range::NARROW);
+        for (&temp, &range) in indexing.temps.iter().zip(&prover.initial) {
+            // Anything holds of a temporary that no work-item gets to.
+            prover.facts.advances[temp.0] = indexing.updates[temp.0];
+            let is_given = self.op(temp).is_given();
+            prover.facts.widths[temp.0] =
+                if is_given { Width::of(Some(range)) } else { Width::Narrow };
         }
         with_stack(self.depth, || prover.block(&self.body));
-        prover.facts
+        (prover.facts, prover.found)
     }
 }
 
@@ -195,23 +260,51 @@ impl Prover<'_> {
         })
     }
 
-    fn is_narrow(&self, temp: Temp) -> bool {
-        self.get(temp).is_some_and(|range| range.within(Range::NARROW))
+    fn width(&self, temp: Temp) -> Width {
+        Width::of(self.get(temp))
+    }
+
+    fn limit_width(&mut self, temp: Temp, width: Width) {
+        self.facts.widths[temp.0] = self.facts.widths[temp.0].min(width);
+    }
+
+    /// Notes that a plain variable has the value of `temp` here.
+    fn hold(&mut self, variable: Temp, temp: Temp) {
+        let depth = self.scopes.len() - 1;
+        self.held[variable.0] = Some(Held { temp, depth, scope: self.scopes[depth] });
+        self.homes[temp.0] = Some(variable);
+    }
+
+    /// Gives a temporary a smaller range, and with it the variable that still has its value.
+    fn narrow(&mut self, temp: Temp, range: Range) {
+        self.set(temp, Some(range));
+        if let Some(variable) = self.homes[temp.0]
+            && let Some(held) = self.held[variable.0]
+            && held.temp == temp
+            && self.scopes.get(held.depth) == Some(&held.scope)
+        {
+            self.set(variable, Some(range));
+        }
     }
 
     fn define(&mut self, temp: Temp) {
         let range = match *self.program.op(temp) {
-            Op::Load(variable) if self.indexing.plain[variable.0] => self.get(variable),
+            Op::Load(variable) if self.indexing.plain[variable.0] => {
+                self.hold(variable, temp);
+                self.get(variable)
+            }
+            Op::Load(_) | Op::Part(..) => self.indexing.tabled.get(&temp).copied(),
             _ => self.evaluate(temp),
         };
-        let operands_fit = match *self.program.op(temp) {
-            Op::Binary(BinOp::Shl | BinOp::Shr, a, b) => {
-                self.is_narrow(a) && self.get(b).is_some_and(|count| count.within(Range::below(32)))
+        let is_short = |count: Range| count.within(Range::below(32));
+        let of_operands = match *self.program.op(temp) {
+            Op::Binary(BinOp::Shl | BinOp::Shr, _, b) if !self.get(b).is_some_and(is_short) => {
+                Width::Full
             }
-            Op::Binary(_, a, b) => self.is_narrow(a) && self.is_narrow(b),
-            _ => false,
+            Op::Binary(_, a, b) => self.width(a).min(self.width(b)),
+            _ => Width::Full,
         };
-        self.facts.narrow[temp.0] &= operands_fit && range.is_some_and(|r| r.within(Range::NARROW));
+        self.limit_width(temp, of_operands.min(Width::of(range)));
         self.facts.advances[temp.0] =
             self.indexing.updates[temp.0] && self.advances(temp, range) == Some(true);
         self.set(temp, range);
@@ -271,7 +364,7 @@ impl Prover<'_> {
                 return;
             };
             if range != before {
-                self.set(temp, Some(range));
+                self.narrow(temp, range);
                 narrowed.push(temp);
                 if self.budget > 0 {
                     self.budget -= 1;
@@ -297,7 +390,7 @@ impl Prover<'_> {
             if let Some(range) = again.and_then(|again| again.intersect(before))
                 && range != before
             {
-                self.set(temp, Some(range));
+                self.narrow(temp, range);
                 self.queue_users(temp, &mut queue);
             }
         }
@@ -342,6 +435,7 @@ impl Prover<'_> {
             }
             Stmt::Store { address, value } if self.indexing.plain[address.0] => {
                 self.set(address, self.get(value));
+                self.hold(address, value);
             }
             Stmt::Check { holds, report, .. } => {
                 self.facts.proved[report] &= self.get(holds) == Some(Range::exactly(1));
@@ -358,43 +452,66 @@ impl Prover<'_> {
                 (self.state, self.budget) = (staying, self.budget + reserve);
                 self.assume(test, false);
             }
-            Stmt::Region(label, ref body) => {
-                self.block(body);
+            Stmt::Region(label, _) => {
+                self.scope(statement);
                 self.leave(label);
                 self.state = self.exits[label.0].take().map(Join::finish);
             }
-            Stmt::Loop(ref body) => {
-                self.forget_assigned(body);
-                self.block(body);
+            Stmt::Loop(_) => {
+                let carried = self.enter_loop(statement);
+                self.run_loop(statement, carried);
                 self.state = None;
             }
-            Stmt::Count { counter, start, end, step, ref body, .. } => {
-                self.forget_assigned(body);
+            Stmt::Count { counter, start, end, step, .. } => {
+                let carried = self.enter_loop(statement);
                 let after = self.state.clone();
                 self.enter_count(counter, start, end, step);
-                self.block(body);
+                self.run_loop(statement, carried);
                 self.state = after;
             }
             _ => {}
         }
     }
 
-    /// Lets each variable that a loop stores to hold anything.
-    fn forget_assigned(&mut self, body: &[Stmt]) {
-        walk(body, &mut |statement| {
-            if let Stmt::Store { address, .. } = statement {
-                self.set(*address, None);
+    fn scope(&mut self, statement: &Stmt) {
+        self.scopes.push(statement);
+        self.block(statement.body());
+        self.scopes.pop();
+    }
+
+    /// Lets each variable that a loop stores to hold what it can in any iteration. Returns those that say
+    /// something before the loop, with their ranges there.
+    fn enter_loop(&mut self, statement: &Stmt) -> Vec<(Temp, Range)> {
+        let mut stored = Vec::new();
+        walk(statement.body(), &mut |inner| {
+            if let Stmt::Store { address, .. } = *inner {
+                stored.extend(self.get(address).map(|before| (address, before)));
             }
         });
+        for &(variable, _) in &stored {
+            self.set(variable, self.assumed.get(&(statement as *const _, variable)).copied());
+            self.held[variable.0] = None;
+        }
+        stored.retain(|&(variable, before)| before != Range::full(self.scalar(variable)));
+        stored
+    }
+
+    fn run_loop(&mut self, statement: &Stmt, carried: Vec<(Temp, Range)>) {
+        self.scope(statement);
+        for (variable, before) in carried {
+            let range = self.get(variable).map_or(before, |after| after.union(before));
+            if range != Range::full(self.scalar(variable)) {
+                self.found.insert((statement, variable), range);
+            }
+        }
     }
 
     fn enter_count(&mut self, counter: Temp, start: Temp, end: Temp, step: Option<Temp>) {
         let range = |temp| self.get(temp).unwrap_or(Range::full(self.scalar(temp)));
         let (first, last) = (range(start), range(end).high - 1);
         let step = step.map_or(Range::exactly(1), range);
-        let fits =
-            self.is_narrow(start) && self.is_narrow(end) && last + step.high <= Range::NARROW.high;
-        self.facts.narrow[counter.0] &= fits;
+        let beyond = Width::of(Some(Range::exactly((last + step.high).max(0))));
+        self.limit_width(counter, self.width(start).min(self.width(end)).min(beyond));
         // With one start and one step, the last value is known exactly.
         let short = first.single().zip(step.single()).filter(|&(_, step)| step > 0);
         let high = last - short.map_or(0, |(first, step)| (last - first).rem_euclid(step));

@@ -1,7 +1,7 @@
 //! Intervals of integers, and what Rust's operators make of them.
 
 use super::BinOp;
-use crate::base::element::Scalar;
+use crate::base::element::{Constant, Scalar, Type};
 
 /// Every value from `low` to `high`. There is at least one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,6 +14,7 @@ impl Range {
     pub const EITHER: Self = Self { low: 0, high: 1 };
     /// The values on which signed and unsigned 32-bit arithmetic agree with 64-bit arithmetic.
     pub const NARROW: Self = Self { low: 0, high: i32::MAX as i128 };
+    pub const UNSIGNED: Self = Self { low: 0, high: u32::MAX as i128 };
 
     pub fn exactly(value: i128) -> Self {
         Self { low: value, high: value }
@@ -30,6 +31,20 @@ impl Range {
     pub fn of_bits(ty: Scalar, bits: u64) -> Self {
         let (value, full) = (i128::from(bits), Self::full(ty));
         Self::exactly(if value > full.high { value + 2 * full.low } else { value })
+    }
+
+    /// The range of the numbers of type `wanted` in a constant, if it has any.
+    pub fn of_all(wanted: Scalar, ty: &Type, constant: &Constant) -> Option<Self> {
+        match constant {
+            Constant::Bits(bits) => {
+                (ty.scalar() == Some(wanted)).then(|| Self::of_bits(wanted, *bits))
+            }
+            Constant::Parts(parts) => {
+                let of_part = |(index, part)| Self::of_all(wanted, &ty.part(index), part);
+                parts.iter().enumerate().filter_map(of_part).reduce(Self::union)
+            }
+            Constant::Variant(..) => Some(Self::full(wanted)),
+        }
     }
 
     pub fn single(self) -> Option<i128> {

@@ -2,12 +2,15 @@
 //!
 //! The C++ compiler does this too, but the prover needs it first. In `if i + 1 < n { x[i + 1] }`,
 //! what the branch says about the first sum bears on the index only if both are one temporary.
+//!
+//! Integer arithmetic on constants is folded. A branch that constants decide is removed, and with it the code that nothing reaches.
 
 use std::collections::{HashMap, HashSet};
 
 use super::map::{Join, Map};
+use super::range::Range;
 use super::{Block, Label, Op, Program, Stmt, Temp, walk, with_stack};
-use crate::base::element::Type;
+use crate::base::element::{Scalar, Type};
 
 /// What holds at every break to one open region.
 #[derive(Clone, Default)]
@@ -33,6 +36,10 @@ struct Numbering<'a> {
     contents: Map<Temp>,
     /// By label.
     exits: Vec<Exit>,
+    /// The first temporary of each constant.
+    constants: HashMap<(u64, Type), Temp>,
+    /// Whether any path leads to this point.
+    is_reached: bool,
 }
 
 impl Program {
@@ -44,7 +51,7 @@ impl Program {
         self.simplify_once();
     }
 
-    fn simplify_once(&mut self) {
+    pub(super) fn simplify_once(&mut self) {
         let (plain, depth) = (self.plain_variables(), self.depth);
         let mut body = std::mem::take(&mut self.body);
         let mut numbering = Numbering {
@@ -55,11 +62,45 @@ impl Program {
             values: HashMap::new(),
             contents: Map::new(self.temps.len()),
             exits: vec![Exit::default(); self.labels],
+            constants: HashMap::new(),
+            is_reached: true,
             program: self,
         };
+        for temp in numbering.program.all() {
+            if let Some(bits) = numbering.program.constant(temp) {
+                numbering.make_constant(temp, bits);
+            }
+        }
         with_stack(depth, || numbering.block(&mut body));
         self.body = body;
         self.drop_unused();
+    }
+
+    /// The bits of an integer or a `bool`, if `known` has those of the operands that it depends on.
+    pub(super) fn fold(&self, temp: Temp, known: impl Fn(Temp) -> Option<u64>) -> Option<u64> {
+        let ty = self.discrete(temp)?;
+        let number = |operand| Some(Range::of_bits(self.discrete(operand)?, known(operand)?).low);
+        let result = match *self.op(temp) {
+            Op::Not(a) if ty == Scalar::Bool => 1 - number(a)?,
+            Op::Cast(a) if ty != Scalar::Bool => number(a)?,
+            Op::Select(test, a, b) => number(if number(test)? == 1 { a } else { b })?,
+            Op::Binary(op, a, b) => {
+                let (left, right) = (Range::exactly(number(a)?), Range::exactly(number(b)?));
+                Range::apply(op, left, right, self.discrete(a)?)?.single()?
+            }
+            Op::Call(name, ref operands) if operands.len() == 2 => {
+                let (a, b) = (number(operands[0])?, number(operands[1])?);
+                match name {
+                    "min" => a.min(b),
+                    "max" => a.max(b),
+                    "saturating_add" => (a + b).min(ty.greatest()).max(ty.least()),
+                    "saturating_sub" => (a - b).min(ty.greatest()).max(ty.least()),
+                    _ => return None,
+                }
+            }
+            _ => return None,
+        };
+        Some(result as u64 & (u64::MAX >> (64 - 8 * ty.size())))
     }
 
     /// Marks the variables whose address serves only to load and store them whole.
@@ -79,7 +120,13 @@ impl Program {
 
 impl Numbering<'_> {
     fn block(&mut self, block: &mut Block) {
-        block.retain_mut(|statement| self.statement(statement));
+        block.retain_mut(|statement| self.is_reached && self.statement(statement));
+    }
+
+    fn make_constant(&mut self, temp: Temp, bits: u64) {
+        self.program.temps[temp.0].op = Op::Constant(bits);
+        let key = (bits, self.program.ty(temp).clone());
+        self.names[temp.0] = *self.constants.entry(key).or_insert(temp);
     }
 
     /// Whether the statement is still needed.
@@ -92,19 +139,26 @@ impl Numbering<'_> {
             Stmt::Store { address, value } if self.plain[address.0] => {
                 self.contents.set(address.0, Some(*value));
             }
-            Stmt::Break { label, .. } => self.leave(*label),
+            Stmt::Check { holds, .. } => self.is_reached = self.program.constant(*holds) != Some(0),
+            Stmt::Break { label, when } => {
+                match when.and_then(|test| self.program.constant(test)) {
+                    Some(0) => return false,
+                    Some(_) => *when = None,
+                    None => {}
+                }
+                self.leave(*label);
+                self.is_reached = when.is_some();
+            }
             Stmt::Region(label, body) => {
                 self.block(body);
-                let jumps =
-                    matches!(body.last(), Some(Stmt::Break { when: None, .. } | Stmt::Loop(_)));
-                if !jumps {
+                if self.is_reached {
                     self.leave(*label);
                 }
                 if let Exit { first, contents: Some(join) } =
                     std::mem::take(&mut self.exits[label.0])
                 {
                     self.forget_since(first);
-                    self.contents = join.finish();
+                    (self.contents, self.is_reached) = (join.finish(), true);
                 }
             }
             Stmt::Loop(body) | Stmt::Count { body, .. } => {
@@ -115,11 +169,11 @@ impl Numbering<'_> {
                 });
                 let (start, contents) = (self.clock, self.contents.clone());
                 self.block(body);
-                if is_endless {
+                if is_endless && self.is_reached {
                     body.extend(self.updates(body).into_iter().map(Stmt::Progress));
                 }
                 self.forget_since(start);
-                self.contents = contents;
+                (self.contents, self.is_reached) = (contents, !is_endless);
             }
             _ => {}
         }
@@ -128,6 +182,10 @@ impl Numbering<'_> {
 
     fn define(&mut self, temp: Temp) -> bool {
         self.program.temps[temp.0].op.rename(|operand| *operand = self.names[operand.0]);
+        if let Some(bits) = self.program.fold(temp, |operand| self.program.constant(operand)) {
+            self.make_constant(temp, bits);
+            return false;
+        }
         match *self.program.op(temp) {
             Op::Offset(base, _) | Op::PartAddress(base, _) => {
                 self.program.temps[temp.0].space = self.program.space(base);

@@ -46,7 +46,6 @@ ROC_KERNEL(256) classify_kernel(Arguments a) {
     bool t30;
     bool t32;
     bool t33;
-    bool t38;
     bool t39;
     bool t40;
     bool t41;
@@ -96,9 +95,8 @@ ROC_KERNEL(256) classify_kernel(Arguments a) {
             t32 = bool(i32(t20) <= i32(i32(9)));
             t33 = !t32;
             if (t33) { goto end8; }
-            t38 = i32(100) == i32(0x80000000ull);
             t39 = t20 == i32(0xffffffffull);
-            t40 = t38 & t39;
+            t40 = false & t39;
             t41 = !t40;
             t42 = i32(ROC_DIVIDE(i32, quotient, i32(100), /, t20));
             v27 = t42;

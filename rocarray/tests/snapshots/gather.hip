@@ -48,7 +48,6 @@ ROC_KERNEL(256) gather_kernel(Arguments a) {
     i64 t19;
     i64 t20;
     bool t21;
-    i64 t22;
     i64 t23;
     i64 t24;
     f32* t26;
@@ -73,8 +72,7 @@ ROC_KERNEL(256) gather_kernel(Arguments a) {
     t20 = roc::wrapping_mul(t19, t3);
     t21 = u64(1) < t2;
     if (ROC_UNLIKELY(!t21)) { site = 2; operand[0] = roc::to_operand(t2); ROC_FAIL; }
-    t22 = roc::cast<i64>(u64(1));
-    t23 = roc::wrapping_mul(t22, t4);
+    t23 = roc::wrapping_mul(i64(1), t4);
     t24 = roc::wrapping_add(t20, t23);
     t26 = t0 + t24;
     t27 = roc::read(t26);

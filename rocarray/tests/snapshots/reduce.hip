@@ -42,7 +42,7 @@ ROC_KERNEL(64) reduce_kernel(Arguments a) {
     T0* t4 = &roc::shared_address(&s4)->value;
     u64 t11;
     u32 v19;
-    u64 v33;
+    u32 v33;
     bool t14;
     bool t15;
     u32* t17;
@@ -113,7 +113,7 @@ ROC_KERNEL(64) reduce_kernel(Arguments a) {
                         t51 = roc::wrapping_add(t50, t49);
                         *t25 = t51;
                     end6:;
-                    t53 = u64(ROC_DIVIDE(u64, quotient, t34, /, u64(2)));
+                    t53 = u64(ROC_DIVIDE(u32, quotient, t34, /, u64(2)));
                     v33 = t53;
                     goto end4;
                 end5:;

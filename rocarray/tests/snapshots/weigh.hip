@@ -77,9 +77,9 @@ ROC_KERNEL(256) weigh_kernel(Arguments a) {
         t23 = &(&v22)->v[0];
         t24 = t23 + t19;
         t25 = *t24;
-        t26 = u32(roc::opaque(roc::to_operand(u32(t9.m1))));
+        t26 = t9.m1;
         t27 = roc::cast<u64>(t26);
-        t31 = u64(ROC_DIVIDE(u64, remainder, t27, %, u64(4)));
+        t31 = u64(ROC_DIVIDE(u32, remainder, t27, %, u64(4)));
         t32 = bool(i32(t31) < i32(u64(4)));
         t34 = &t33->v[0];
         t35 = t34 + t31;

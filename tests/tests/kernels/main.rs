@@ -21,6 +21,7 @@ mod limits;
 mod macros;
 mod meaning;
 mod names;
+mod optimised;
 mod reals;
 mod standard_traits;
 mod types;

@@ -114,13 +114,27 @@ impl<I: Iterator> I {
         self.fold(None, |_, item| Some(item))
     }
 
+    // One assignment for the first item and for a better one compiles to fewer moves than `reduce`.
+    fn roc_best(self, replaces: impl FnMut(&I::Item, &I::Item) -> bool) -> Option<I::Item> {
+        let mut best = None;
+        for item in self {
+            if let Some(so_far) = &best
+                && !replaces(so_far, &item)
+            {
+                continue;
+            }
+            best = Some(item);
+        }
+        best
+    }
+
     // Of equal items, `min` gives the first and `max` the last.
     fn min_by(self, compare: impl FnMut(&I::Item, &I::Item) -> Ordering) -> Option<I::Item> {
-        self.reduce(|best, item| if compare(&best, &item).is_gt() { item } else { best })
+        self.roc_best(|best, item| compare(best, item).is_gt())
     }
 
     fn max_by(self, compare: impl FnMut(&I::Item, &I::Item) -> Ordering) -> Option<I::Item> {
-        self.reduce(|best, item| if compare(&best, &item).is_gt() { best } else { item })
+        self.roc_best(|best, item| compare(best, item).is_le())
     }
 
     fn min_by_key<K: PartialOrd>(self, key: impl FnMut(&I::Item) -> K) -> Option<I::Item> {

@@ -24,6 +24,13 @@ trait Helpers {
     {
         never()
     }
+
+    fn roc_best(self, _: impl FnMut(&Self::Item, &Self::Item) -> bool) -> Option<Self::Item>
+    where
+        Self: Iterator + Sized,
+    {
+        never()
+    }
 }
 
 impl<I: Iterator> Helpers for I {}

@@ -60,22 +60,20 @@ impl u8 {
 }
 
 macro_rules! floats {
-    ($($float:ident: $signed:ident $unsigned:ident),*) => {$(
+    ($($float:ident: $signed:ident),*) => {$(
         #[core_functions(num)]
         impl $float {
             fn total_cmp(&self, other: &$float) -> Ordering {
-                // With all but the sign flipped where that is set, the bits count up as signed integers.
-                let key = |x: $float| {
-                    let bits = x.to_bits() as $signed;
-                    bits ^ ((bits >> ($signed::BITS - 1)) as $unsigned >> 1) as $signed
-                };
-                key(*self).cmp(&key(*other))
+                // The bits count up as signed integers, except among negative numbers.
+                let (a, b) = (self.to_bits() as $signed, other.to_bits() as $signed);
+                let flip = (a & b) >> ($signed::BITS - 1);
+                (a ^ flip).cmp(&(b ^ flip))
             }
         }
     )*};
 }
 
-floats!(f32: i32 u32, f64: i64 u64);
+floats!(f32: i32, f64: i64);
 
 #[core_functions(ops)]
 impl<T: PartialOrd> Range<T> {

@@ -131,6 +131,9 @@ impl Lowering {
         let ty = self.program.ty(x).clone();
         match arithmetic {
             A::Add => (self.binary(BinOp::Add, x, y), self.predicate("add_overflows", &[x, y])),
+            A::Sub if !self.width(x).is_signed => {
+                (self.binary(BinOp::Sub, x, y), self.binary(BinOp::Lt, x, y))
+            }
             A::Sub => (self.binary(BinOp::Sub, x, y), self.predicate("sub_overflows", &[x, y])),
             A::Mul => (self.binary(BinOp::Mul, x, y), self.predicate("mul_overflows", &[x, y])),
             A::Pow => {
@@ -148,8 +151,11 @@ impl Lowering {
                 self.overflowing(A::Sub, zero, x)
             }
             A::AddSigned => {
-                let (addend, negative) = (self.cast_to(y, &ty), self.with(BinOp::Lt, y, 0));
-                let (sum, carries) = self.overflowing(A::Add, x, addend);
+                // The prover can follow a sum of signed numbers, which does not wrap at zero.
+                let signed = self.cast_to(x, &self.program.ty(y).clone());
+                let sum = self.binary(BinOp::Add, signed, y);
+                let (sum, negative) = (self.cast_to(sum, &ty), self.with(BinOp::Lt, y, 0));
+                let carries = self.binary(BinOp::Lt, sum, x);
                 (sum, self.binary(BinOp::Ne, carries, negative))
             }
             A::Div | A::Rem | A::DivEuclid | A::RemEuclid => {

@@ -206,6 +206,13 @@ fn lower_here(
         )));
     }
     program.stack = lowering.footprint.need(largest);
+    program.split_variables();
+    program.thread_jumps();
+    // A reference that was in an `Option` may have been the last copy of an address.
+    program.split_variables();
+    program.peel_loops();
+    program.merge_loads();
+    program.validate().map_err(invalid)?;
     Ok(program)
 }
 

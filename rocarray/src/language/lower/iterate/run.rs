@@ -219,7 +219,11 @@ impl Lowering {
         build: impl FnOnce(&mut Self) -> Flow<()>,
     ) -> Flow<T> {
         let body = self.loop_body(build)?;
-        self.block.push(Stmt::Loop(body));
+        match body.last() {
+            // It never repeats, as in `next`.
+            Some(Stmt::Break { when: None, .. }) => self.block.extend(body),
+            _ => self.block.push(Stmt::Loop(body)),
+        }
         Err(Stop::Diverged)
     }
 }
