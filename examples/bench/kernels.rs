@@ -115,6 +115,15 @@ fn count_bytes(bench: &mut Bench) -> Result {
     Ok(())
 }
 
+#[roc_kernel]
+fn group_reduction(numbers: &[u32], total: &mut [u32]) {
+    let share = (global_id().x..numbers.len()).step_by(global_size().x).map(|i| numbers[i]);
+    let sum = group_sum(share.sum::<u32>());
+    if local_id().x == 0 {
+        atomic_add(&mut total[0], sum);
+    }
+}
+
 fn wave_reduction(bench: &mut Bench) -> Result {
     let (n, group) = (bench.size(1 << 28, 5000), reduction::GROUP);
     let host = reduction::numbers(n);
@@ -134,6 +143,15 @@ fn wave_reduction(bench: &mut Bench) -> Result {
         let [ours, theirs] = bench
             .device_times(10, [&mut || Ok(reduction::run(&numbers, &mut a, groups)?), &mut cpp])?;
         bench.ratio(&format!("wave reduction, {name}"), ours, "C++", theirs, GOAL);
+
+        let (mut c, grid) = (RocArray::zeros(1)?, Grid::groups(groups).of(group));
+        group_reduction(&numbers, &mut c).launch(grid)?;
+        verify(reduction::is_right(&host, c.item()?), "the groups' sum")?;
+        let [ours, theirs] = bench.device_times(
+            10,
+            [&mut || Ok(group_reduction(&numbers, &mut c).launch(grid)?), &mut cpp],
+        )?;
+        bench.ratio(&format!("group_sum, {name}"), ours, "C++", theirs, GOAL);
     }
     Ok(())
 }

@@ -3,6 +3,7 @@
 //! Each workload checks its results, and times rocarray beside its baseline in the same run.
 
 mod algorithms;
+mod applications;
 mod arrays;
 #[cfg(feature = "ndarray")]
 mod arrays_cpu;
@@ -10,6 +11,7 @@ mod cold;
 mod cpu;
 mod expressions;
 mod harness;
+mod iterators;
 mod kernels;
 mod long_blocks;
 mod lowering;
@@ -33,6 +35,8 @@ use harness::{Bench, Options, Workload};
 const WORKLOADS: &[&[Workload]] = &[
     streaming::WORKLOADS, // checked kernels that memory bounds
     kernels::WORKLOADS,   // the example kernels
+    applications::WORKLOADS,
+    iterators::WORKLOADS,
     random::WORKLOADS,
     runtime::WORKLOADS,    // memory, launches and graphs
     cpu::WORKLOADS,        // the CPU back end
@@ -56,10 +60,11 @@ const WORKLOADS: &[&[Workload]] = &[
 
 const USAGE: &str = "usage: bench [NAME..] [--json] [--quick] [--no-fuse] [--list]
   NAME       run only this workload, or one of these groups:
-               operations  the 18 everyday array operations
-               programs    the 12 whole programs
-               models      the 6 workloads of inference and training
-               blocks      the programs, the models, and the 3 operations of several statements
+               operations    the 18 everyday array operations
+               programs      the 12 whole programs
+               models        the 6 workloads of inference and training
+               blocks        the programs, the models, and the 3 operations of several statements
+               applications  the 5 example applications
   --json     print one JSON document
   --quick    use small sizes: this checks the results, and its times mean nothing
   --no-fuse  run the blocks without `fuse`
@@ -71,6 +76,7 @@ fn named(name: &str) -> Vec<&'static Workload> {
         "operations" => operations::WORKLOADS.iter().collect(),
         "programs" => programs::WORKLOADS.iter().collect(),
         "models" => models::WORKLOADS.iter().collect(),
+        "applications" => applications::WORKLOADS.iter().collect(),
         "blocks" => {
             ["programs", "models"].into_iter().chain(operations::BLOCKS).flat_map(named).collect()
         }

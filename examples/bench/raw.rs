@@ -73,9 +73,13 @@ impl Raw {
 
     /// Compiles `text`, and loads its `extern "C" __global__` function `name`.
     pub fn kernel(self, text: &str, name: &str) -> Result<Cpp> {
+        self.load(&Program::new("baseline.hip", text), name)
+    }
+
+    /// The same for a program with options.
+    pub fn load(self, program: &Program, name: &str) -> Result<Cpp> {
         let device = Device::current()?;
-        let code = Program::new("baseline.hip", text)
-            .compile(device.target().ok_or("C++ needs a GPU")?)?;
+        let code = program.compile(device.target().ok_or("C++ needs a GPU")?)?;
         let (image, name) = (code.bytes().to_vec().leak().as_ptr().cast(), CString::new(name)?);
         let (mut module, mut function, name) = (null_mut(), null_mut(), name.as_ptr());
         call!(self, hipModuleLoadData(&mut module, image), cuModuleLoadData(&mut module, image))?;
