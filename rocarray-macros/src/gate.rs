@@ -53,9 +53,12 @@ impl Gatekeeper<'_> {
             let is_passed = input_types(self.signature).any(|ty| mentions(ty, name));
             is_passed && bounds_of(name, generics).len() == 1 && !mentions(&result, name)
         };
-        let named = generic_arguments(generics).into_iter();
-        let named =
-            named.map(|name| if closures.contains(name) { quote!(_) } else { quote!(#name) });
+        // Without braces, a type of a constant's name would take its place.
+        let named = generic_arguments(generics).into_iter().map(|name| match () {
+            () if closures.contains(name) => quote!(_),
+            () if generics.const_params().any(|param| param.ident == *name) => quote!({ #name }),
+            () => quote!(#name),
+        });
         let arguments = input_types(self.signature).map(argument).collect::<Option<_>>()?;
         closures.iter().all(is_plain).then(|| (quote!(::<#(#named),*>), arguments))
     }
