@@ -84,8 +84,7 @@ pub use launch::element_fn::RocFn;
 pub use launch::{Grid, Groups, Launch};
 pub use linalg::ArrayLike;
 pub use num_complex::Complex;
-/// A struct whose fields are all [`Element`]s is one too. Any other is a [`DeviceValue`]: a kernel
-/// can take it as an argument, but no array can hold it.
+/// A `Copy` type whose fields are all [`Element`]s is one too, and so a [`DeviceValue`].
 ///
 /// ```
 /// # use rocarray::prelude::*;
@@ -96,6 +95,26 @@ pub use num_complex::Complex;
 /// }
 /// fn accepts<T: Element>(_: T) {}
 /// accepts(Particle { position: [0.0; 3], mass: 1.0 });
+/// ```
+///
+/// A struct with a lifetime can hold slices and views. The host then passes a kernel its `NameArgs`, which
+/// has an array for each:
+///
+/// ```
+/// # use rocarray::prelude::*;
+/// #[derive(DeviceStruct)]
+/// struct Table<'a> {
+///     values: &'a [f32],
+///     scale: f32,
+/// }
+/// #[roc_kernel]
+/// fn total(table: Table, out: &mut [f32]) {
+///     out[0] = table.values.iter().map(|value| value * table.scale).sum();
+/// }
+/// let (values, mut out) = (RocArray::from(&[1.0f32, 2.0]), RocArray::zeros(1)?);
+/// total(TableArgs { values: &values, scale: 2.0 }, &mut out).launch(1)?;
+/// assert_eq!(out.to_vec()?, [6.0]);
+/// # Ok::<(), rocarray::Error>(())
 /// ```
 pub use rocarray_macros::DeviceStruct;
 /// Device functions are inlined into each kernel that calls them, from any module or crate. They
