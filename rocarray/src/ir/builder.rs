@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::range::Range;
 use super::{
-    BOOL, BinOp, Block, Definition, Label, Op, Program, Space, Stmt, Temp, USIZE, nesting,
+    Argument, BOOL, BinOp, Block, Definition, Label, Op, Program, Space, Stmt, Temp, USIZE, nesting,
 };
 use crate::base::element::{Scalar, Type};
 use crate::runtime::Site;
@@ -45,6 +45,14 @@ impl Builder {
     pub fn temp(&mut self, ty: Type, op: Op, space: Space) -> Temp {
         self.program.temps.push(Definition { ty, op, space });
         Temp(self.program.temps.len() - 1)
+    }
+
+    /// Adds the next leaf of the arguments. In a kernel it is the `size` bytes at `offset`.
+    pub fn leaf(&mut self, ty: Type, space: Space, offset: usize, size: usize) -> Temp {
+        let temp = self.temp(ty, Op::Argument(self.program.arguments.len()), space);
+        let argument = Argument { temp, offset, size, inner_stride: false, is_captured: false };
+        self.program.arguments.push(argument);
+        temp
     }
 
     /// Evaluates `op` here. Equal ops that need no statement share one temporary.

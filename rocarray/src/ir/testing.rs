@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Argument, Builder, Id, Label, Message, Op, Space, Stmt, Temp, USIZE};
+use super::{Builder, Id, Label, Message, Op, Space, Stmt, Temp, USIZE};
 use crate::base::element::Type;
 use crate::runtime::Site;
 
@@ -16,17 +16,7 @@ impl Builder {
     }
 
     pub fn test_argument(&mut self, ty: Type, space: Space) -> Temp {
-        let leaf = self.program.arguments.len();
-        let temp = self.temp(ty, Op::Argument(leaf), space);
-        let offset = 8 * leaf;
-        self.program.arguments.push(Argument {
-            temp,
-            offset,
-            size: 8,
-            inner_stride: false,
-            is_captured: false,
-        });
-        temp
+        self.leaf(ty, space, 8 * self.program.arguments.len(), 8)
     }
 
     pub fn test_id(&mut self, id: Id) -> Temp {

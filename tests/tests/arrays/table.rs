@@ -36,7 +36,8 @@ fn every_row_has_a_form_for_each_back_end() {
     let conversions = [New, From, Into, As, FromF32, FromF64, ToF32, ToF64, ToBits, FromBits];
     let others =
         [IsZero, IsOne, ThenSome, Clamp, SinCos, Pow, CastSigned, CastUnsigned, IsMultipleOf];
-    let written_out = [&conversions[..], &others].concat();
+    let bytes = [ToLeBytes, FromLeBytes, ToBeBytes, FromBeBytes, ToNeBytes, FromNeBytes];
+    let written_out = [&conversions[..], &[TryFrom, TryInto], &bytes, &others].concat();
     macro_rules! rows {
         ($($variant:ident $name:ident $value:tt)*) => { [$(Operation::$variant),*].as_slice() };
     }

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::code::{Generator, type_of};
 use super::point::Point;
-use crate::base::element::{Scalar, Type};
+use crate::base::element::Scalar;
 use crate::fusion::graph::Ty;
-use crate::ir::{Argument, BinOp, Builder, Message, Op, Program, Space, Stmt, Temp, USIZE};
+use crate::ir::{BinOp, Builder, Message, Op, Program, Space, Stmt, Temp, USIZE};
 
 impl Generator<'_> {
     /// The value `id`, which is a gather from the buffer at this word. A bad index loads the first
@@ -53,17 +53,7 @@ impl Generator<'_> {
 
 /// A function that fails for an index outside a length, at the line that ran the gather.
 pub(super) fn index_check(mut ir: Builder, index: Ty) -> Program {
-    let mut parameter = |ty: Type| {
-        let temp = ir.temp(ty, Op::Argument(ir.program.arguments.len()), Space::Unknown);
-        ir.program.arguments.push(Argument {
-            temp,
-            offset: 0,
-            size: 0,
-            inner_stride: false,
-            is_captured: false,
-        });
-        temp
-    };
+    let mut parameter = |ty| ir.leaf(ty, Space::Unknown, 0, 0);
     let [position, len, result] = [USIZE, USIZE, USIZE.pointer()].map(&mut parameter);
     let text = Arc::new(move |words: &[u64]| {
         let signed = matches!(index, Ty::Scalar(scalar) if scalar.is_signed());

@@ -7,11 +7,11 @@ use super::gather::index_check;
 use super::point::{Coordinate, Point};
 use super::reducers::Batch;
 use crate::Result;
-use crate::base::element::{Scalar, Type};
+use crate::base::element::Scalar;
 use crate::base::operation::Operation;
 use crate::fusion::graph::{Reduction, Ty, division_report};
 use crate::fusion::pass::{Access, Def};
-use crate::ir::{Argument, BinOp, Builder, Message, Op, Program, Space, Stmt, Temp};
+use crate::ir::{BinOp, Builder, Message, Op, Program, Space, Stmt, Temp};
 
 impl Generator<'_> {
     /// Gives the program a function for each thing that can fail. Such a function reports its
@@ -227,17 +227,7 @@ impl Generator<'_> {
 /// An integer division that fails where Rust's does, at the line that ran the expression.
 fn division(mut ir: Builder, is_remainder: bool, ty: Ty) -> Program {
     let integer = type_of(ty);
-    let mut parameter = |ty: Type| {
-        let temp = ir.temp(ty, Op::Argument(ir.program.arguments.len()), Space::Unknown);
-        ir.program.arguments.push(Argument {
-            temp,
-            offset: 0,
-            size: 0,
-            inner_stride: false,
-            is_captured: false,
-        });
-        temp
-    };
+    let mut parameter = |ty| ir.leaf(ty, Space::Unknown, 0, 0);
     let [x, y, result] = [integer.clone(), integer.clone(), integer.pointer()].map(&mut parameter);
     let (scalar, mut holds) = (ir.scalar(x), ir.with(BinOp::Ne, y, 0));
     if scalar.is_signed() {

@@ -29,7 +29,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use crate::base::element::Type;
-use crate::ir::{self, Argument, Builder, Label, Op, Program, Space, Stmt, Temp};
+use crate::ir::{self, Builder, Label, Program, Space, Stmt, Temp};
 use crate::language::tree::{Body, Function, Slot};
 use crate::runtime::{HEADER_WORDS, Site};
 use crate::{Error, Result};
@@ -229,18 +229,6 @@ struct Packing<'a> {
 }
 
 impl Lowering {
-    fn leaf(&mut self, ty: Type, space: Space, offset: usize, size: usize) -> Temp {
-        let temp = self.temp(ty, Op::Argument(self.program.arguments.len()), space);
-        self.program.arguments.push(Argument {
-            temp,
-            offset,
-            size,
-            inner_stride: false,
-            is_captured: false,
-        });
-        temp
-    }
-
     fn argument(&mut self, ty: &Type, packing: &mut Packing<'_>) -> Value {
         let (size, space) = match ty {
             Type::Scalar(scalar) => (scalar.size(), Space::Unknown),
