@@ -5,7 +5,8 @@ use std::fs;
 
 use rocarray::Result;
 use rocarray::prelude::*;
-use rocarray_tests::{Child, TempDir, require};
+use rocarray::random::Rng;
+use rocarray_tests::{Child, TempDir, has, require};
 
 use crate::check_saxpy;
 use crate::first_run::{compare, numbers};
@@ -222,5 +223,17 @@ fn gamma_is_accurate_until_it_underflows() -> Result<()> {
         let ulps = found.to_bits().abs_diff(gamma(y).to_bits());
         assert!(found == gamma(y) || ulps <= 16, "gamma({y}f64) is {ulps} ULP off");
     }
+    Ok(())
+}
+
+/// Each draw is a loop that lanes leave at different times, with a branch on the size of the range.
+/// A compiler may use the first loop's comparison for the second, though it lacks most lanes.
+#[test]
+fn a_loop_does_not_branch_on_the_last_lanes_of_an_earlier_one() -> Result<()> {
+    if !has("gpu") {
+        return Ok(());
+    }
+    let draw = || Rng::new(8).integers(0..3u64 << 62, 1024)?.to_vec();
+    assert_eq!(draw()?, Device::cpu().scope(draw)?);
     Ok(())
 }

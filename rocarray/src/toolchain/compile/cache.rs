@@ -21,7 +21,7 @@ use crate::toolchain::wire::hash;
 use crate::{Error, Result};
 
 /// The format's name and version.
-const MAGIC: &[u8; 16] = b"rocarray cache 1";
+const MAGIC: &[u8; 16] = b"rocarray cache 2";
 const DEFAULT_LIMIT: u64 = 1 << 30;
 /// How stale an entry's time of last use may get. It spares most hits a write.
 const USE_RESOLUTION: Duration = Duration::from_secs(3600);

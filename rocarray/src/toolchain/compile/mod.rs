@@ -13,6 +13,7 @@ mod old_llvm;
 mod portable;
 mod ptx;
 mod rtc;
+mod stale_masks;
 mod support;
 mod temporary;
 #[cfg(feature = "source")]

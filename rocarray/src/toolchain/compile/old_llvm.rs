@@ -11,7 +11,7 @@
 
 use super::job::Output;
 use super::{Job, Origin};
-use crate::toolchain::binary::{amd_isa, elf};
+use crate::toolchain::binary::{Decoded, amd_isa};
 
 /// The option that turns `hide_bits` of the prelude on.
 const HIDE_FACTORS: &str = "-DROC_HIDE_FACTORS";
@@ -26,20 +26,13 @@ pub(super) fn safer_job(job: &Job, output: &Output) -> Option<Job> {
         && job.target.is_amd()
         && !job.options.iter().any(|option| option == HIDE_FACTORS)
         && clang_version(&output.code).is_none_or(|version| version < SOUND_CLANG);
-    (is_exposed && may_hold_the_instruction(job, &output.code)).then(|| {
+    let is_suspect =
+        |lines: &[Decoded]| lines.iter().any(|line| line.text.starts_with(SUSPECT_INSTRUCTION));
+    (is_exposed && amd_isa::any_kernel(&output.code, &job.target, is_suspect)).then(|| {
         let mut safer = job.clone();
         safer.options.push(HIDE_FACTORS.into());
         safer
     })
-}
-
-/// Code that cannot be disassembled counts as holding it.
-fn may_hold_the_instruction(job: &Job, code: &[u8]) -> bool {
-    let is_free = |symbol: &str| {
-        amd_isa::decode(code, &job.target, symbol)
-            .is_ok_and(|lines| !lines.iter().any(|line| line.text.starts_with(SUSPECT_INSTRUCTION)))
-    };
-    !elf::summarize(code).is_ok_and(|all| all.kernels.iter().all(|kernel| is_free(&kernel.name)))
 }
 
 /// The Clang that signed a code object. The device library adds the signature of the Clang that built
