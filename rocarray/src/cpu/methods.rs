@@ -50,7 +50,7 @@ impl<T: Leaves, A> Receiver<T> for Mem<T, A> {
     }
 }
 
-/// The subject of a slice, or with a [`Whole`] that of an array.
+/// The subject of a slice, or with a `Whole` that of an array.
 pub struct Sequence<W>(W);
 
 /// An array, which is copied only if one of the user's methods takes it.

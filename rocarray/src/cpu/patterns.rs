@@ -99,7 +99,7 @@ tuples! {
     (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7)
 }
 
-/// What `rest @ ..` matches among [`Open::Parts`].
+/// What `rest @ ..` matches among `Open::Parts`.
 #[diagnostic::on_unimplemented(
     message = "device code cannot borrow the rest of an array",
     note = "match the array's value, or a slice of it such as `&x[..]`"

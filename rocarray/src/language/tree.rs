@@ -128,7 +128,7 @@ pub struct Body {
     pub param_types: &'static [Option<usize>],
     /// Whether the first parameter is `&mut self`.
     pub changes_receiver: bool,
-    /// For a function of [`library`](super::library), the module of `core` that has the original. Its
+    /// For a function of `language::library`, the module of `core` that has the original. Its
     /// faults are reported where it is called.
     pub library: Option<&'static str>,
     /// The slot of the return type.
