@@ -207,3 +207,27 @@ fn the_root_instruction_is_corrected() -> Result<()> {
     assert!(listing.contains("v_fma"), "{listing}");
     Ok(())
 }
+
+#[roc_device]
+fn rising_product(n: i16) -> i16 {
+    (0..n & 3).map(|k| n + k).product()
+}
+
+#[roc_kernel]
+fn rising_products(x: &[i16], out: &mut [i16]) {
+    let i = global_id().x;
+    out[i] = rising_product(x[i]);
+}
+
+/// The vectoriser makes the pair `(n, n + 1)` by subtracting `(0, -1)`.
+#[test]
+fn a_pair_of_16_bit_constants_keeps_its_zero() -> Result<()> {
+    if !has("gpu") {
+        return Ok(());
+    }
+    let x: Vec<i16> = (-28..28).collect();
+    let mut out = RocArray::zeros(x.len())?;
+    rising_products(&RocArray::from_slice(&x)?, &mut out).launch(x.len())?;
+    assert_eq!(out.to_vec()?, x.into_iter().map(rising_product).collect::<Vec<_>>());
+    Ok(())
+}

@@ -120,7 +120,7 @@ pub(crate) fn decode(bytes: &[u8], target: &Target, symbol: &str) -> Result<Vec<
 pub(crate) fn any_kernel(
     bytes: &[u8],
     target: &Target,
-    is_suspect: fn(&[Decoded]) -> bool,
+    is_suspect: impl Fn(&[Decoded]) -> bool,
 ) -> bool {
     let is_sound =
         |symbol: &str| decode(bytes, target, symbol).is_ok_and(|lines| !is_suspect(&lines));
