@@ -6,7 +6,7 @@
 //!
 //! An instruction or a modifier that is not known is an error, and so is an access outside mapped
 //! memory, a group's shared memory or a lane's scratch. Not modelled: caches, wait counters,
-//! hazards, rounding and denormal modes, and matrix instructions.
+//! hazards, and rounding and denormal modes.
 
 #![cfg(all(target_os = "linux", target_arch = "x86_64"))]
 

@@ -76,6 +76,14 @@ impl Operand {
         matches!(self.place, Place::Vector(_))
     }
 
+    /// The operand that many registers further on. A constant stands for all of them.
+    pub fn advanced(self, registers: usize) -> Self {
+        match self.place {
+            Place::Vector(first) => Self { place: Place::Vector(first + registers), ..self },
+            _ => self,
+        }
+    }
+
     fn parse(text: &str, target: Target) -> Option<Self> {
         let inside =
             |open, close| Self::parse(text.strip_prefix(open)?.strip_suffix(close)?, target);

@@ -29,7 +29,7 @@ pub fn vector(instruction: &mut Instruction) -> Result<Action> {
         return mixed(instruction);
     } else if let Some(operation) = name.strip_prefix("v_s_") {
         return on_scalar_unit(instruction, format!("v_{operation}"));
-    } else if name.starts_with("v_permlane") {
+    } else if ["v_permlane", "v_mfma", "v_wmma"].iter().any(|prefix| name.starts_with(prefix)) {
         return TABLE.build(instruction);
     }
 
@@ -92,7 +92,7 @@ fn select_fields(instruction: &mut Instruction, first_source: usize) -> Result {
 fn add_implicit_sources(instruction: &mut Instruction) {
     let count = instruction.operands.len();
     let source = match instruction.name.split('_').nth(1).unwrap_or_default() {
-        "fmac" | "mac" if count == 3 => instruction.operands[0],
+        "fmac" | "mac" | "dot2c" | "dot2acc" | "dot4c" if count == 3 => instruction.operands[0],
         "cndmask" if count == 3 => Place::Scalar(VCC).into(),
         "div" if instruction.name.contains("fmas") => Place::Scalar(VCC).into(),
         "mbcnt" => Place::Vector(LANE_IDS).into(),

@@ -172,6 +172,16 @@ fn products(t: &mut Table) {
         (sum as i64, sum < 0)
     });
     t.vector("v_dot4_u32_u8", |a: u32, b: u32, c: u32| fold_fields(a, b, c, 8, u32::wrapping_mul));
+    t.vector("v_dot4_i32_i8 v_dot4c_i32_i8", |a: u32, b: u32, c: u32| {
+        fold_fields(a, b, c, 8, |a, b| (i32::from(a as i8) * i32::from(b as i8)) as u32)
+    });
+    t.special("v_dot4_i32_iu8", |instruction| {
+        instruction.name = match instruction.take_list("neg_lo").as_deref() {
+            Some([1, 1, 0]) => "v_dot4_i32_i8".into(),
+            _ => return Err("only signed factors are known".into()),
+        };
+        super::TABLE.build(instruction)
+    });
     t.vector("v_dot2_u32_u16", |a: u32, b: u32, c: u32| {
         fold_fields(a, b, c, 16, u32::wrapping_mul)
     });

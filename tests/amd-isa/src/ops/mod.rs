@@ -12,6 +12,7 @@ mod division;
 mod encodings;
 mod float;
 mod integer;
+mod matrix;
 mod memory;
 mod scalar;
 mod table;
@@ -35,6 +36,7 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
     division::define(&mut table);
     float::define(&mut table);
     integer::define(&mut table);
+    matrix::define(&mut table);
     scalar::define(&mut table);
     table
 });

@@ -2,6 +2,7 @@
 
 mod guides;
 mod ieee;
+mod matrix;
 
 use std::rc::Rc;
 use std::sync::Arc;
