@@ -53,6 +53,7 @@ mod ir;
 mod language;
 mod launch;
 pub mod linalg;
+pub mod nn;
 pub mod prelude;
 pub mod random;
 mod runtime;

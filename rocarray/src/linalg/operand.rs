@@ -82,13 +82,16 @@ pub(crate) enum Evaluated<'a, T> {
 impl<'a, T: Element> Evaluated<'a, T> {
     /// An expression without arrays is evaluated on `beside`, or else on the current device.
     #[track_caller]
-    pub fn new(operand: &'a impl ArrayLike<T>, beside: Option<&Device>) -> Result<Self> {
+    pub fn new(operand: &'a (impl ArrayLike<T> + ?Sized), beside: Option<&Device>) -> Result<Self> {
         Self::of(operand.source(), beside)
     }
 
     /// Two operands of one call.
     #[track_caller]
-    pub fn pair(a: &'a impl ArrayLike<T>, b: &'a impl ArrayLike<T>) -> Result<(Self, Self)> {
+    pub fn pair(
+        a: &'a (impl ArrayLike<T> + ?Sized),
+        b: &'a (impl ArrayLike<T> + ?Sized),
+    ) -> Result<(Self, Self)> {
         let (a, b) = (a.source(), b.source());
         let device = a.device()?.or(b.device()?).cloned();
         Ok((Self::of(a, device.as_ref())?, Self::of(b, device.as_ref())?))

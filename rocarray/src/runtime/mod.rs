@@ -48,7 +48,7 @@ pub use crate::base::device::{Backend, Device, Limits};
 pub use crate::base::fault::Site;
 pub(crate) use crate::base::fault::{Geometry, KernelInfo, Report, fnv};
 pub(crate) use crate::base::text::{Bytes, warn};
-pub(crate) use buffer::Buffer;
+pub(crate) use buffer::{Buffer, Overwrite};
 pub(crate) use caller::on_behalf_of;
 pub use completion::Completion;
 pub use cpu::FaultSink;

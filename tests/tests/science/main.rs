@@ -1,7 +1,8 @@
-//! Matrix products, solvers, Fourier transforms and sparse matrices, on the current device.
+//! Matrix products, convolutions, solvers, Fourier transforms and sparse matrices, on the current device.
 //!
 //! Solvers and transforms need `--features science`. Without it, the CPU multiplies with kernels.
 
+mod convolution;
 mod expressions;
 #[cfg(feature = "science")]
 mod fft;

@@ -76,6 +76,7 @@ const LAYERS: &[&str] = &[
     "algorithms",
     "random",
     "linalg",
+    "nn",
     "fft",
     "sparse",
     "interop",

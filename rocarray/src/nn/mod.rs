@@ -1,0 +1,26 @@
+//! Layers of neural networks, and filters of signals and images.
+//!
+//! [`conv`], [`max_pool`] and [`avg_pool`] have PyTorch's meaning and order of axes. [`convolve`] and
+//! [`correlate`] filter an array that has no batch or channels. Each gives a builder for the options,
+//! whose `eval` or `eval_into` does the work.
+//!
+//! ```
+//! # use rocarray::{nn, prelude::*};
+//! let images = RocArray::<f32>::ones([2, 3, 8, 8])?;
+//! let weights = RocArray::<f32>::ones([4, 3, 3, 3])?;
+//! let features = nn::conv(&images, &weights).padding(1).eval()?;
+//! let pooled = nn::max_pool(&features, [2, 2]).eval()?;
+//! assert_eq!(pooled.shape(), [2, 4, 4, 4]);
+//! assert_eq!(pooled.get([0, 0, 0, 0])?, 27.0);
+//! # Ok::<(), rocarray::Error>(())
+//! ```
+
+mod conv;
+mod direct;
+mod element;
+mod pool;
+mod windows;
+
+pub use conv::{Conv, conv, convolve, correlate};
+pub use element::NnElement;
+pub use pool::{Pooling, avg_pool, max_pool};
