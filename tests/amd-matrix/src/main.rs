@@ -1,7 +1,8 @@
 //! Compiles recorded kernels with the real hipRTC for many targets, and checks their machine code.
 //!
-//! `matrix FOLDER TARGET...` takes the folder that the emulated card filled as `AMD_CARD_RECORD`. It
-//! prints the library kernels' registers and occupancy as a table, and fails on any broken rule.
+//! `matrix FOLDER [--all] TARGET...` takes the folder that the emulated card filled as
+//! `AMD_CARD_RECORD`. It prints the library kernels' registers and occupancy as a table, and fails on
+//! any broken rule. Without `--all`, most kernels get only one of the targets.
 
 mod recipe;
 mod rules;
@@ -35,12 +36,14 @@ struct Findings {
 
 fn main() -> Result<ExitCode> {
     let arguments: Vec<_> = env::args().skip(1).collect();
-    let [folder, names @ ..] = &arguments[..] else { return Err(usage()) };
+    let [folder, choice @ ..] = &arguments[..] else { return Err(usage()) };
+    let all = choice.first().is_some_and(|first| first == "--all");
+    let names = &choice[usize::from(all)..];
     let targets = names.iter().map(|name| Target::new(name)).collect::<Result<Vec<_>, _>>()?;
     if targets.is_empty() {
         return Err(usage());
     } else if folder == WORKER {
-        return worker::serve(&targets).map(|()| ExitCode::SUCCESS);
+        return worker::serve(&targets, all).map(|()| ExitCode::SUCCESS);
     }
 
     // Compilations that differed only in their target count once.
@@ -51,7 +54,7 @@ fn main() -> Result<ExitCode> {
         recipes.filter(|(recipe, _)| recipe.is_generated()).map(|(_, path)| path).collect();
     let (count, queue, findings) = (recipes.len(), Mutex::new(recipes), Mutex::default());
     thread::scope(|scope| {
-        let start = |_| scope.spawn(|| direct_worker(names, &queue, &findings));
+        let start = |_| scope.spawn(|| direct_worker(choice, &queue, &findings));
         let workers: Vec<_> = (0..thread::available_parallelism()?.get()).map(start).collect();
         workers.into_iter().try_for_each(|worker| worker.join().expect("no panic"))
     })?;
@@ -72,18 +75,18 @@ fn main() -> Result<ExitCode> {
 }
 
 fn usage() -> Box<dyn std::error::Error + Send + Sync> {
-    "usage: matrix FOLDER TARGET...".into()
+    "usage: matrix FOLDER [--all] TARGET...".into()
 }
 
 /// Feeds one worker until the queue is empty.
 fn direct_worker(
-    targets: &[String],
+    arguments: &[String],
     queue: &Mutex<Vec<PathBuf>>,
     findings: &Mutex<Findings>,
 ) -> Result<()> {
     let mut command = Command::new(env::current_exe()?);
     let mut child =
-        command.arg(WORKER).args(targets).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+        command.arg(WORKER).args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
     let mut answers = BufReader::new(child.stdout.take().expect("piped")).lines();
     let next = || queue.lock().unwrap().pop();
     while let Some(path) = next() {

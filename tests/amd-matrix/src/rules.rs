@@ -39,7 +39,7 @@ pub fn broken(
     kernel: &KernelResources,
     instructions: &[String],
     packed: Option<usize>,
-    library: bool,
+    bans_scratch: bool,
 ) -> Vec<String> {
     let KernelResources { arguments, hidden_arguments, scratch_bytes, .. } = kernel;
     let mut broken = Vec::new();
@@ -55,8 +55,8 @@ pub fn broken(
     if instructions.iter().any(|text| text.starts_with("s_trap")) {
         broken.push("it can trap".into());
     }
-    if library && *scratch_bytes > 0 {
-        broken.push(format!("a library kernel uses {scratch_bytes} bytes of scratch"));
+    if bans_scratch && *scratch_bytes > 0 {
+        broken.push(format!("it uses {scratch_bytes} bytes of scratch"));
     }
     broken
 }
@@ -94,7 +94,7 @@ mod tests {
                 "the host packs 24 bytes, but it takes []",
                 "it takes hidden_hostcall_buffer",
                 "it can trap",
-                "a library kernel uses 4 bytes of scratch"
+                "it uses 4 bytes of scratch"
             ]
         );
         let mut silent = KernelResources::default();

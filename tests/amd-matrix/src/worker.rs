@@ -14,11 +14,11 @@ struct Worker {
     toolchain: Toolchain,
 }
 
-pub fn serve(targets: &[Target]) -> Result<()> {
+pub fn serve(targets: &[Target], all: bool) -> Result<()> {
     let worker = Worker { toolchain: Toolchain::open()? };
     for path in io::stdin().lines() {
         let recipe = Recipe::read(path?.as_ref())?;
-        for target in targets.iter().filter(|target| target.wave_size() == recipe.wave_size) {
+        for target in recipe.targets(targets, all) {
             if let Err(error) = worker.check(&recipe, target) {
                 println!("broken\t{target}: {}", error.to_string().replace('\n', " | "));
             }
@@ -56,9 +56,10 @@ impl Worker {
             false => Vec::new(),
         };
         let library = rules::is_library(&recipe.source);
+        let bans_scratch = library || recipe.has_tiles();
         for kernel in &kernels {
             let KernelResources { name, vector_registers, max_group_size, .. } = kernel;
-            let mut broken = rules::broken(kernel, &instructions, packed, library);
+            let mut broken = rules::broken(kernel, &instructions, packed, bans_scratch);
             if let Some(silent) = silent.iter().find(|silent| silent.name == *name) {
                 println!("reports\t{}", vector_registers.saturating_sub(silent.vector_registers));
                 broken.extend(rules::broken_by_reports(kernel, silent));
