@@ -497,6 +497,15 @@ table! {
     IsZero is_zero: method by_ref, inherent [], traits [Zero], guard [] { operands(1) }
     IsOne is_one: method by_ref, inherent [], traits [One], guard [] { operands(1) }
     ThenSome then_some: method by_value, inherent [Bool], traits [], guard [] { operands(2) }
+    ToLeBytes to_le_bytes: method by_value, inherent [Signed Unsigned Float Half], traits [], guard [] {
+        operands(1),
+    }
+    ToBeBytes to_be_bytes: method by_value, inherent [Signed Unsigned Float Half], traits [], guard [] {
+        operands(1),
+    }
+    ToNeBytes to_ne_bytes: method by_value, inherent [Signed Unsigned Float Half], traits [], guard [] {
+        operands(1),
+    }
 
     // Complex numbers.
     Conj conj: method by_ref, inherent [Complex], traits [], guard [] {
@@ -525,19 +534,10 @@ table! {
 
     // Associated functions.
     New new: associated by_value, inherent [Complex], traits [], guard [] { operands(2) }
-    ToLeBytes to_le_bytes: method by_value, inherent [Signed Unsigned Float Half], traits [], guard [] {
-        operands(1),
-    }
     FromLeBytes from_le_bytes: associated by_value, inherent [Signed Unsigned Float Half], traits [], guard [] {
         operands(1),
     }
-    ToBeBytes to_be_bytes: method by_value, inherent [Signed Unsigned Float Half], traits [], guard [] {
-        operands(1),
-    }
     FromBeBytes from_be_bytes: associated by_value, inherent [Signed Unsigned Float Half], traits [], guard [] {
-        operands(1),
-    }
-    ToNeBytes to_ne_bytes: method by_value, inherent [Signed Unsigned Float Half], traits [], guard [] {
         operands(1),
     }
     FromNeBytes from_ne_bytes: associated by_value, inherent [Signed Unsigned Float Half], traits [], guard [] {

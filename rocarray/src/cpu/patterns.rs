@@ -5,7 +5,7 @@ use std::ptr;
 
 use super::context::{Cx, Outcome};
 use super::mem::{Mem, load};
-use crate::base::element::{Leaves, Referent};
+use crate::base::element::{Leaves, Referent, for_tuples};
 
 /// Something that a tuple, array or `Option` pattern can match.
 pub trait Open {
@@ -88,16 +88,7 @@ macro_rules! tuples {
     )*};
 }
 
-tuples! {
-    (A 0)
-    (A 0, B 1)
-    (A 0, B 1, C 2)
-    (A 0, B 1, C 2, D 3)
-    (A 0, B 1, C 2, D 3, E 4)
-    (A 0, B 1, C 2, D 3, E 4, F 5)
-    (A 0, B 1, C 2, D 3, E 4, F 5, G 6)
-    (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7)
-}
+for_tuples!(tuples);
 
 /// What `rest @ ..` matches among `Open::Parts`.
 #[diagnostic::on_unimplemented(

@@ -6,6 +6,7 @@ use std::convert::Infallible;
 use std::num::TryFromIntError;
 use std::sync::{Arc, LazyLock};
 
+use super::leaves::integer_items;
 use super::standard::enumeration;
 use super::{Constant, Described, DeviceValue, Element, Field, Impls, Leaves, Library, Operators};
 use super::{Packer, Placement, Referent, StructType, Type, Unpacker, Variant};
@@ -115,17 +116,7 @@ macro_rules! wide {
 
         // SAFETY: each word moves as a `u64` does.
         unsafe impl Leaves for $t {
-            const __INTEGER: Option<Width> = Some(Width { bits: 128, is_signed: $t::MIN != 0 });
-
-            #[inline(always)]
-            fn __integer(value: &Self) -> i128 {
-                *value as i128
-            }
-
-            #[inline(always)]
-            fn __wrap(number: i128) -> Option<Self> {
-                Some(number as Self)
-            }
+            integer_items!();
 
             #[inline]
             unsafe fn __load(from: *const Self) -> Self {

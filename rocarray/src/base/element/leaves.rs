@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering::Rel
 use half::{bf16, f16};
 use num_complex::Complex;
 
-use super::{Impls, Operators, Scalar, Width};
+use super::{Impls, Operators, Width, for_tuples};
 
 /// A value in the CPU's copy of a kernel.
 ///
@@ -95,22 +95,30 @@ pub trait Referent {}
 /// A number, `bool` or `Complex`, whose functions come from `std` and the number crates.
 pub trait Library {}
 
+/// The items of [`Leaves`] that make a type an integer.
+macro_rules! integer_items {
+    () => {
+        const __INTEGER: Option<Width> =
+            Some(Width { bits: Self::BITS, is_signed: Self::MIN != 0 });
+
+        #[inline(always)]
+        fn __integer(value: &Self) -> i128 {
+            *value as i128
+        }
+
+        #[inline(always)]
+        fn __wrap(number: i128) -> Option<Self> {
+            Some(number as Self)
+        }
+    };
+}
+pub(super) use integer_items;
+
 macro_rules! scalars {
-    ($($t:ty: $atomic:ident $bits:ident $($integer:ident)?,)*) => {$(
+    ($($t:ty: $atomic:ident $bits:ident $($more:ident)?,)*) => {$(
         // SAFETY: the one leaf moves with one atomic access of its size.
         unsafe impl Leaves for $t {
-            $(
-                const __INTEGER: Option<Width> =
-                    Some(Width { bits: Self::BITS, is_signed: Scalar::$integer.is_signed() });
-                #[inline(always)]
-                fn __integer(value: &Self) -> i128 {
-                    *value as i128
-                }
-                #[inline(always)]
-                fn __wrap(number: i128) -> Option<Self> {
-                    Some(number as Self)
-                }
-            )?
+            $($more!();)?
             #[inline]
             unsafe fn __load(from: *const Self) -> Self {
                 const { assert!(align_of::<$t>() == align_of::<$atomic>()) };
@@ -131,16 +139,16 @@ macro_rules! scalars {
 
 scalars! {
     bool: AtomicU8 u8,
-    i8: AtomicU8 u8 I8,
-    i16: AtomicU16 u16 I16,
-    i32: AtomicU32 u32 I32,
-    i64: AtomicU64 u64 I64,
-    isize: AtomicU64 u64 I64,
-    u8: AtomicU8 u8 U8,
-    u16: AtomicU16 u16 U16,
-    u32: AtomicU32 u32 U32,
-    u64: AtomicU64 u64 U64,
-    usize: AtomicU64 u64 U64,
+    i8: AtomicU8 u8 integer_items,
+    i16: AtomicU16 u16 integer_items,
+    i32: AtomicU32 u32 integer_items,
+    i64: AtomicU64 u64 integer_items,
+    isize: AtomicU64 u64 integer_items,
+    u8: AtomicU8 u8 integer_items,
+    u16: AtomicU16 u16 integer_items,
+    u32: AtomicU32 u32 integer_items,
+    u64: AtomicU64 u64 integer_items,
+    usize: AtomicU64 u64 integer_items,
     f16: AtomicU16 u16,
     bf16: AtomicU16 u16,
     f32: AtomicU32 u32,
@@ -246,16 +254,7 @@ macro_rules! tuples {
     )*};
 }
 
-tuples! {
-    (A 0)
-    (A 0, B 1)
-    (A 0, B 1, C 2)
-    (A 0, B 1, C 2, D 3)
-    (A 0, B 1, C 2, D 3, E 4)
-    (A 0, B 1, C 2, D 3, E 4, F 5)
-    (A 0, B 1, C 2, D 3, E 4, F 5, G 6)
-    (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7)
-}
+for_tuples!(tuples);
 
 /// Calls `$move` with the number of the size of `$t`, if there is one.
 macro_rules! by_size {

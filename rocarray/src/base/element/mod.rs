@@ -283,6 +283,24 @@ unsafe impl<T: Element, const N: usize> Element for [T; N] {
     }
 }
 
+/// Calls `$apply` with the type parameters and field numbers of each tuple that device code has, but
+/// for the empty one.
+macro_rules! for_tuples {
+    ($apply:ident) => {
+        $apply! {
+            (A 0)
+            (A 0, B 1)
+            (A 0, B 1, C 2)
+            (A 0, B 1, C 2, D 3)
+            (A 0, B 1, C 2, D 3, E 4)
+            (A 0, B 1, C 2, D 3, E 4, F 5)
+            (A 0, B 1, C 2, D 3, E 4, F 5, G 6)
+            (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7)
+        }
+    };
+}
+pub(crate) use for_tuples;
+
 macro_rules! tuples {
     ($(($($t:ident $i:tt),*))*) => {$(
         // SAFETY: a tuple is its parts.
@@ -327,17 +345,8 @@ macro_rules! tuples {
     )*};
 }
 
-tuples! {
-    ()
-    (A 0)
-    (A 0, B 1)
-    (A 0, B 1, C 2)
-    (A 0, B 1, C 2, D 3)
-    (A 0, B 1, C 2, D 3, E 4)
-    (A 0, B 1, C 2, D 3, E 4, F 5)
-    (A 0, B 1, C 2, D 3, E 4, F 5, G 6)
-    (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7)
-}
+tuples!(());
+for_tuples!(tuples);
 
 macro_rules! references {
     ($($thin:ty, $slice:ty;)*) => {$(

@@ -28,7 +28,7 @@ template <class T> ROC_FN T with_sign_restored(T rounded, T x) {
 }
 
 // Hides which bits of a 64-bit integer are known, in a kernel that is compiled a second time because
-// its products may be wrong. compile/old_llvm.rs describes the fault and defines the macro.
+// its products may be wrong. compile/llvm_faults.rs describes the fault and sets the macro.
 template <class T> ROC_FN T hide_bits(T x) {
 #ifdef ROC_HIDE_FACTORS
     if constexpr (sizeof(T) == 8) {

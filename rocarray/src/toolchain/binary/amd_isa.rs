@@ -116,17 +116,6 @@ pub(crate) fn decode(bytes: &[u8], target: &Target, symbol: &str) -> Result<Vec<
     listed.map(|()| decoded)
 }
 
-/// Whether a kernel of the code object may be suspect. One that cannot be disassembled counts as that.
-pub(crate) fn any_kernel(
-    bytes: &[u8],
-    target: &Target,
-    is_suspect: impl Fn(&[Decoded]) -> bool,
-) -> bool {
-    let is_sound =
-        |symbol: &str| decode(bytes, target, symbol).is_ok_and(|lines| !is_suspect(&lines));
-    !elf::summarize(bytes).is_ok_and(|all| all.kernels.iter().all(|kernel| is_sound(&kernel.name)))
-}
-
 /// A reader of a code object's line tables.
 struct Symbolizer {
     comgr: &'static Comgr,

@@ -7,8 +7,8 @@ use super::child::{self, Task};
 use super::includes::{self, Gathered};
 use super::temporary::Workspace;
 use super::{
-    CodeObject, CompileError, CompileErrorKind, Target, cache, old_llvm, portable, ptx, rtc,
-    stale_masks, support,
+    CodeObject, CompileError, CompileErrorKind, Target, cache, llvm_faults, portable, ptx, rtc,
+    support,
 };
 use crate::toolchain::binary::elf;
 use crate::toolchain::libraries::{nvrtc, rocm};
@@ -155,7 +155,7 @@ impl Job {
             _ => error,
         })?;
         self.check_wave_size(&output.code)?;
-        match old_llvm::safer_job(self, &output).or_else(|| stale_masks::safer_job(self, &output)) {
+        match llvm_faults::safer_job(self, &output) {
             Some(safer) => safer.compile(apart),
             None => Ok(output),
         }

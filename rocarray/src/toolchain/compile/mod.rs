@@ -9,7 +9,7 @@ mod error;
 #[cfg(feature = "source")]
 mod includes;
 mod job;
-mod old_llvm;
+mod llvm_faults;
 mod portable;
 mod ptx;
 mod rtc;

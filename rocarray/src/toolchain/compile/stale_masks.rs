@@ -11,27 +11,13 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use super::job::Output;
-use super::{Job, Origin};
-use crate::toolchain::binary::{Decoded, amd_isa};
+use crate::toolchain::binary::Decoded;
 
-const NO_MACHINE_CSE: &str = "-disable-machine-cse";
 /// The number of the scalar register `vcc_lo`.
 const VCC: u32 = 106;
 
-/// The job to run in place of `job`, if its `output` may branch on a stale mask.
-pub(super) fn safer_job(job: &Job, output: &Output) -> Option<Job> {
-    let is_exposed = job.origin == Origin::Generated
-        && job.target.is_amd()
-        && !job.options.iter().any(|option| option == NO_MACHINE_CSE);
-    (is_exposed && amd_isa::any_kernel(&output.code, &job.target, has_stale_mask)).then(|| {
-        let mut safer = job.clone();
-        safer.options.extend(["-mllvm".into(), NO_MACHINE_CSE.into()]);
-        safer
-    })
-}
-
-fn has_stale_mask(lines: &[Decoded]) -> bool {
+/// Whether a kernel may branch on a stale mask.
+pub(super) fn has_stale_mask(lines: &[Decoded]) -> bool {
     let code: Vec<_> = (0..lines.len()).map(|at| Instruction::new(lines, at)).collect();
     // A jump too far for a branch has its target in a register, and hides the shape of the loops.
     let has_far_jump = code.iter().any(|instruction| instruction.opcode == "s_setpc_b64");
