@@ -20,6 +20,8 @@ pub struct Function {
     pub size: usize,
     /// For one of `rocarray`'s own, the module of `core` that has the original.
     pub library: Option<String>,
+    /// Whether its faults are reported where it is called.
+    pub tracks_caller: bool,
     pub gates: crate::gate::Gates,
 }
 

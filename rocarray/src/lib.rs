@@ -59,6 +59,7 @@ pub mod random;
 mod runtime;
 mod session;
 pub mod sparse;
+pub mod tiles;
 mod toolchain;
 mod tools;
 #[cfg(feature = "vectors")]

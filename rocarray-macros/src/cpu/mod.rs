@@ -36,7 +36,7 @@ struct Rewriter<'a> {
     ownership: Ownership,
     /// Whether closures may outlive the call, inside an iterator.
     returns_closures: bool,
-    is_library: bool,
+    tracks_caller: bool,
     /// Whether `__cx` carries a [gate](crate::gate).
     is_gated: bool,
 }
@@ -51,7 +51,7 @@ fn rewrite(signature: &Signature, function: &Function) -> (TokenStream, Ownershi
         positions: 0,
         ownership: Ownership::new(signature, function),
         returns_closures: crate::signature::returns_iterator(signature),
-        is_library: function.library.is_some(),
+        tracks_caller: function.tracks_caller,
         is_gated: function.gates.cpu.is_some(),
     };
     let mut bindings = TokenStream::new();
@@ -93,9 +93,9 @@ fn coercible(call: TokenStream) -> TokenStream {
 }
 
 impl Rewriter<'_> {
-    /// The work-item at this place in the source. In the library it stays at the user's call.
+    /// The work-item at this place in the source. Under `#[track_caller]` it stays at the call.
     fn at(&self, site: &Site) -> TokenStream {
-        if self.is_library { quote!(__cx) } else { quote!(__cx.at(&#site)) }
+        if self.tracks_caller { quote!(__cx) } else { quote!(__cx.at(&#site)) }
     }
 
     /// The same value, with the gate mixed into its type.

@@ -126,7 +126,7 @@ pub fn describe(signature: &Signature, function: &Function, setting: Setting) ->
     let Describer { declarations, reports, lookups, .. } = this;
     let (name, site) = (signature.ident.unraw().to_string(), Site::of(&signature.ident));
     let (private, slots, lookups) = (private(), slots_name(), lookups.items());
-    let Function { name_checks, size, .. } = function;
+    let Function { name_checks, size, tracks_caller, .. } = function;
     quote!(|| -> #private::Function {
         use #private as __p;
         use __p::in_scope::*;
@@ -134,7 +134,7 @@ pub fn describe(signature: &Signature, function: &Function, setting: Setting) ->
         static __ROC_BODY: __p::Body = __p::Body {
             name: #name, site: #site, params: &[#(#params),*], param_types: &[#(#param_types),*],
             changes_receiver: #changes_receiver,
-            library: #library, result: #result, size: #size, expr: #tree,
+            library: #library, tracks_caller: #tracks_caller, result: #result, size: #size, expr: #tree,
         };
         #declarations
         // rustc infers the types in this code, but neither borrow-checks nor compiles it.

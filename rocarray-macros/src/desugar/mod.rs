@@ -133,6 +133,7 @@ fn desugar(
         recursion_checks,
         size,
         library: None,
+        tracks_caller: false,
         gates: Default::default(),
     };
     Ok((function, captures))

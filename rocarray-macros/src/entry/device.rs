@@ -5,7 +5,7 @@ use quote::{format_ident, quote};
 use syn::visit_mut::VisitMut;
 use syn::{Ident, ImplItem, Item, ItemEnum, ItemFn, ItemImpl, ItemStruct};
 
-use super::method::{Method, describer};
+use super::method::{Method, describer, tracks_caller};
 use super::{standard, traits};
 use crate::describe::{Setting, describe};
 use crate::desugar::{self, Surroundings, both, check_signature};
@@ -59,7 +59,7 @@ pub fn expand(arguments: TokenStream, mut item: Item) -> TokenStream {
     quote!(#[allow(dead_code, clippy::implied_bounds_in_impls)] #shares #items)
 }
 
-fn function_twins(ItemFn { vis, sig, block, .. }: &ItemFn) -> syn::Result<TokenStream> {
+fn function_twins(ItemFn { attrs, vis, sig, block }: &ItemFn) -> syn::Result<TokenStream> {
     if let Some(receiver) = sig.receiver() {
         let message = "put `#[roc_device]` on the whole `impl` block";
         return Err(syn::Error::new_spanned(receiver, message));
@@ -85,6 +85,7 @@ fn function_twins(ItemFn { vis, sig, block, .. }: &ItemFn) -> syn::Result<TokenS
         Ok(function) => (function, None),
         Err(errors) => (desugar::stand_in(sig)?, Some(errors.into_compile_error())),
     };
+    function.tracks_caller = tracks_caller(attrs);
     let (keeper, plain) =
         (Gatekeeper { signature: sig, has_generic_owner: false }, plain_name(name));
     let copy = keeper.plain_copy(&plain, block, false);

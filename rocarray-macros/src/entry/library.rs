@@ -55,7 +55,7 @@ fn desugared(
 ) -> syn::Result<Function> {
     let surroundings = Surroundings { type_params: value_params(outer), ..Surroundings::default() };
     let function = desugar::function(sig, body, Some(&surroundings))?;
-    Ok(Function { library: Some(module.to_string()), ..function })
+    Ok(Function { library: Some(module.to_string()), tracks_caller: true, ..function })
 }
 
 fn free(module: &Ident, ItemFn { attrs, mut sig, block, .. }: ItemFn) -> syn::Result<TokenStream> {

@@ -40,7 +40,12 @@ pub fn takes_marker(signature: &Signature) -> bool {
     signature.receiver().is_some() && generic_arguments(&signature.generics).is_empty()
 }
 
+pub fn tracks_caller(attrs: &[syn::Attribute]) -> bool {
+    attrs.iter().any(|attribute| attribute.path().is_ident("track_caller"))
+}
+
 pub struct Method<'a> {
+    pub attrs: &'a [syn::Attribute],
     pub vis: &'a Visibility,
     pub sig: &'a Signature,
     pub body: Option<&'a Block>,
@@ -56,6 +61,7 @@ impl<'a> Method<'a> {
         surroundings: &'a Surroundings,
     ) -> Self {
         Self {
+            attrs: &function.attrs,
             vis: &function.vis,
             sig: &function.sig,
             body: Some(&function.block),
@@ -85,6 +91,7 @@ impl<'a> Method<'a> {
             Ok(function) => (function, None),
             Err(errors) => (Some(desugar::stand_in(sig)?), Some(errors.into_compile_error())),
         };
+        function.iter_mut().for_each(|function| function.tracks_caller = tracks_caller(self.attrs));
         let copy = function.as_mut().and_then(|function| self.gate(&mut function.gates));
         let description = function.as_ref().map(|one| describe(sig, one, Setting::Function));
         let twins = [

@@ -37,7 +37,14 @@ pub fn declaration(original: &ItemTrait) -> syn::Result<TokenStream> {
         let TraitItem::Fn(function) = item else { continue };
         name_parameters(&mut function.sig);
         let (vis, body) = (&syn::Visibility::Inherited, function.default.as_ref());
-        let method = Method { vis, sig: &function.sig, body, surroundings, block: None };
+        let method = Method {
+            attrs: &function.attrs,
+            vis,
+            sig: &function.sig,
+            body,
+            surroundings,
+            block: None,
+        };
         twins.extend([method.twins()?].into_iter().chain(method.callers(&original.generics)));
         add_marker(&mut function.sig);
     }

@@ -17,7 +17,9 @@ use std::ptr;
 
 use super::Emitter;
 use super::loops::{Counting, frees_registers, is_search};
-use crate::ir::{Divergence, Label, Op, Program, Stmt, Temp, Width, layout, walk, with_stack};
+use crate::ir::{
+    Barrier, Divergence, Label, Op, Program, Stmt, Temp, Turnout, Width, layout, walk, with_stack,
+};
 
 /// The second copy of a loop, which runs when its end shows that some of its checks cannot fail.
 #[derive(Default)]
@@ -147,6 +149,20 @@ impl Emitter<'_> {
     fn statement(&mut self, statement: &Stmt, tracked: bool) {
         let text = match *statement {
             Stmt::Line(site) => return self.site(site),
+            Stmt::Define(temp)
+                if matches!(self.program.op(temp), Op::Barrier(Barrier::RollCall, _)) =>
+            {
+                let (name, is_whole) =
+                    (self.identifier(temp), "roc::barrier_count(true) == ROC_GROUP_SIZE");
+                match self.turnouts[temp.0] {
+                    Turnout::Whole => format!("{name} = true;"),
+                    // The fault of the one that is missing is the only one.
+                    Turnout::Survivors => {
+                        format!("{name} = true; if (ROC_UNLIKELY(!({is_whole}))) return;")
+                    }
+                    Turnout::Unknown => format!("{name} = {is_whole};"),
+                }
+            }
             Stmt::Define(temp)
                 if layout::size(self.program.ty(temp)) == 0
                     && self.program.op(temp).has_effect() =>

@@ -113,7 +113,10 @@ pub(crate) fn kernel(
     let math = if settings.fast_math { "#define ROC_FAST_MATH\n" } else { "" };
     let barriers = if program.compares_barriers { "#define ROC_SPLIT_BARRIERS\n" } else { "" };
     let arrays = if program.has_array_operations { prelude::arrays() } else { String::new() };
-    let body = [&arrays, SUPPORT, "\n", &super::element::functions(program), &text].concat();
+    let tiles =
+        if program.has_tiles { prelude::tiles::source(program, bound) } else { String::new() };
+    let body =
+        [&arrays, SUPPORT, "\n", &tiles, &super::element::functions(program), &text].concat();
     Source {
         text: [memory, math, barriers, &prelude::source(&body)].concat(),
         entry,

@@ -18,7 +18,9 @@ mod value;
 pub(crate) use kernel::{Plan, Settings, Shape, kernel};
 pub(crate) use shared::SharedLayout;
 
-use crate::ir::{Divergence, Facts, Id, Indexing, MAX_INDENT, Op, Program, Temp, layout, walk};
+use crate::ir::{
+    Divergence, Facts, Id, Indexing, MAX_INDENT, Op, Program, Temp, Turnout, layout, walk,
+};
 use crate::runtime::Site;
 use flow::{Scopes, Twin};
 use types::Types;
@@ -36,6 +38,8 @@ struct Emitter<'a> {
     widely_aligned: Vec<bool>,
     /// The result of [`value::short_variables`].
     short_variables: Vec<bool>,
+    /// For a program with tiles, the result of [`Program::turnouts`].
+    turnouts: Vec<Turnout>,
     /// Whether to map the code to Rust's lines with `#line`, in place of comments.
     line_tables: bool,
     /// The number of the program's first report, in a unit that holds several programs.
@@ -79,6 +83,7 @@ impl<'a> Emitter<'a> {
             facts,
             widely_aligned: value::widely_aligned(program, natural),
             short_variables: value::short_variables(program, indexing, facts),
+            turnouts: if program.has_tiles { program.turnouts(&facts.proved) } else { Vec::new() },
             line_tables: false,
             first_report: 0,
             types: Types::default(),

@@ -116,6 +116,17 @@ impl Emitter<'_> {
             Op::Barrier(kind, vote) => {
                 format!("roc::{}({})", kind.name(), self.list(vote.as_slice()))
             }
+            Op::Tile(kind, sizes, operands) => {
+                let sizes = if sizes.is_empty() { String::new() } else { format!("{sizes:?}") };
+                let (sizes, operands) =
+                    (sizes.replace('[', "<").replace(']', ">"), self.list(operands));
+                let call = format!("roc::tile::{}{sizes}({operands})", kind.name());
+                if matches!(ty, Type::Array(..)) {
+                    format!("roc::bit_cast<{name}>({call})")
+                } else {
+                    call
+                }
+            }
             Op::Prefetch(address) => format!("roc::prefetch({})", self.name(*address)),
             Op::Fence(scope) => format!("roc::{}()", scope.name()),
             Op::Atomic(kind, operands) => self.atomic(*kind, operands),

@@ -10,7 +10,7 @@ use crate::base::element::Described;
 use crate::language::Operand;
 use crate::runtime::Site;
 
-/// The work-item has reported a fault, and ends.
+/// The work-item ends, since it has reported a fault, or cannot go on without one that has.
 pub struct Stop;
 
 /// What everything that can fault returns.
@@ -96,6 +96,7 @@ impl Item<'_> {
         if let Some(checker) = &self.row.worker.checker {
             checker.borrow_mut().fall_silent();
         }
+        self.row.lane.inspect(|lane| lane.note_failure());
         self.row.worker.fault(self.site, self.global(), out_of_bounds, reason);
         Stop
     }

@@ -9,10 +9,11 @@ use corosensei::{Coroutine, CoroutineResult, Yielder};
 
 use super::check::position;
 use super::context::Row;
+use super::context::{Item, Outcome, Stop};
 use super::schedule::unflatten;
 use super::stacks::Stacks;
 use crate::base::element::DeviceValue;
-use crate::ir::{DIFFERENT_BARRIERS, StackNeed};
+use crate::ir::{DIFFERENT_BARRIERS, PARTIAL_GROUP, StackNeed};
 use crate::runtime::Site;
 
 /// Why a work-item is not running.
@@ -39,6 +40,8 @@ enum Wait {
 
 /// The reply to a work-item that waits at another barrier than its group. No count is as large.
 const STRAY: u64 = u64::MAX;
+/// The reply to a roll call in a group of which a work-item has failed.
+const HAS_FAILED: u64 = STRAY - 1;
 
 /// What a work-item shares with the scheduler.
 #[derive(Default)]
@@ -49,6 +52,9 @@ pub struct Lane {
     reply: Cell<u64>,
     /// Whether it waits at a barrier that is meant for only those work-items that have not returned.
     excuses_returns: Cell<bool>,
+    /// Whether it waits at a roll call, which orders no memory.
+    calls_roll: Cell<bool>,
+    has_failed: Cell<bool>,
     /// The number and the iteration of each loop and call around the latest call. Lanes with equal
     /// paths are at the same operation, and the least path is the earliest in program order.
     path: RefCell<Vec<(u32, u64)>>,
@@ -97,6 +103,23 @@ impl Lane {
         let outcome = self.barrier(false, site);
         self.excuses_returns.set(false);
         outcome.map(drop)
+    }
+
+    /// Goes on only if the whole group gets here. If one is missing because it has failed, its fault is
+    /// the only one.
+    pub fn roll_call(&self, item: Item<'_>) -> Outcome<()> {
+        self.calls_roll.set(true);
+        let outcome = self.barrier(true, item.site);
+        self.calls_roll.set(false);
+        match outcome.map_err(|reason| item.fault_with(reason))? {
+            HAS_FAILED => Err(Stop),
+            here if here as usize == item.row.worker.size.iter().product::<usize>() => Ok(()),
+            _ => Err(item.fault_with(PARTIAL_GROUP)),
+        }
+    }
+
+    pub fn note_failure(&self) {
+        self.has_failed.set(true);
     }
 
     pub fn ballot(&self, vote: bool) -> u64 {
@@ -150,6 +173,7 @@ impl Fibers {
         let worker = group.worker;
         let start = |(rank, (lane, stack)): (usize, (&Lane, DefaultStack))| {
             lane.wait.set(Wait::Ready);
+            lane.has_failed.set(false);
             lane.path.borrow_mut().clear();
             let body = move |yielder: &Yielder<(), ()>, ()| {
                 lane.yielder.set(Some(yielder.into()));
@@ -245,12 +269,15 @@ fn release_barrier(lanes: &[Lane], group: &Row<'_>) -> bool {
             waiting = true;
         }
     }
-    if let Some(checker) = &group.worker.checker {
+    let has_failed = lanes.iter().any(|lane| lane.has_failed.get());
+    let is_whole_roll_call =
+        lanes.iter().all(|lane| lane.calls_roll.get() && lane.path == lanes[0].path);
+    if let Some(checker) = group.worker.checker.as_ref().filter(|_| !is_whole_roll_call) {
         checker.borrow_mut().clock.barrier();
         check_barrier(lanes, group);
     }
     for lane in lanes.iter().filter(|lane| matches!(lane.wait.get(), Wait::Barrier { .. })) {
-        lane.reply.set(votes);
+        lane.reply.set(if has_failed && lane.calls_roll.get() { HAS_FAILED } else { votes });
         lane.wait.set(Wait::Ready);
     }
     waiting

@@ -30,6 +30,8 @@ macro_rules! twins {
     )*};
 }
 
+pub(super) use twins;
+
 #[inline(always)]
 fn dim([x, y, z]: [usize; 3]) -> Dim3 {
     Dim3 { x, y, z }
@@ -37,7 +39,7 @@ fn dim([x, y, z]: [usize; 3]) -> Dim3 {
 
 /// The launch gives a work-item a fiber whenever its kernel can wait.
 #[inline]
-fn lane(item: Item<'_>) -> Outcome<&Lane> {
+pub(super) fn lane(item: Item<'_>) -> Outcome<&Lane> {
     item.row.lane.ok_or_else(|| item.fault_with("this launch has no groups to wait for"))
 }
 

@@ -25,6 +25,7 @@ mod shared;
 mod stacks;
 mod standard;
 mod switch;
+mod tiles;
 
 pub use elements::{ElementCall, ElementCx, ElementEntry, Elements, element_call, element_entry};
 pub(super) use elements::{conjure, reserve_stack};

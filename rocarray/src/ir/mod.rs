@@ -31,19 +31,21 @@ mod split;
 mod substitute;
 #[cfg(test)]
 mod testing;
+mod tiles;
 mod uniform;
 mod validate;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use smallvec::{SmallVec, smallvec};
 
-pub(crate) use barriers::DIFFERENT_BARRIERS;
+pub(crate) use barriers::{DIFFERENT_BARRIERS, PARTIAL_GROUP, Turnout};
 pub(crate) use builder::Builder;
 pub(crate) use liveness::Indexing;
 pub(crate) use nesting::{contains, edit_blocks, walk, with_stack};
 pub use operation::BinOp;
-pub(crate) use operation::{Atomic, Barrier, Fence, Shuffle};
+pub(crate) use operation::{Atomic, Barrier, Fence, Shuffle, TileOp};
 pub(crate) use print::MAX_INDENT;
 pub(crate) use prove::{Facts, Known, Width};
 pub(crate) use slope::Coarsening;
@@ -140,6 +142,8 @@ pub(crate) enum Op {
     Ballot(Temp),
     /// The operands are the value, and the lane or distance.
     Shuffle(Shuffle, Temp, Temp),
+    /// The numbers are the template arguments of its C++ function.
+    Tile(TileOp, Vec<usize>, Vec<Temp>),
 }
 
 macro_rules! operands {
@@ -165,6 +169,7 @@ macro_rules! operands {
             | Op::Element(_, all)
             | Op::Invoke(_, all)
             | Op::Build(all)
+            | Op::Tile(_, _, all)
             | Op::Atomic(_, all) => IntoIterator::into_iter(all).for_each($visit),
             _ => {}
         }
@@ -194,7 +199,7 @@ impl Op {
     /// Whether the op must run even if nothing uses its result.
     pub fn has_effect(&self) -> bool {
         matches!(self, Op::Atomic(..) | Op::Barrier(..) | Op::Fence(_) | Op::Prefetch(_))
-            || matches!(self, Op::Invoke(..))
+            || matches!(self, Op::Invoke(..) | Op::Tile(..))
     }
 
     /// Whether the result depends on which lanes of the wave run the op together.
@@ -377,6 +382,9 @@ pub(crate) struct Program {
     pub compares_barriers: bool,
     /// Whether the kernel has wave operations that only some lanes may reach.
     pub waves: bool,
+    pub has_tiles: bool,
+    /// Each number of rows that a tile in registers has, and where the first such tile is used.
+    pub tile_rows: BTreeMap<usize, Site>,
     /// Whether it may write an array of `Option`s or of enums with fields.
     pub writes_payloads: bool,
     /// Whether it needs the prelude's functions for arrays.

@@ -40,6 +40,12 @@ impl BinOp {
     }
 }
 
+impl Barrier {
+    pub fn orders_memory(self) -> bool {
+        self != Self::RollCall
+    }
+}
+
 /// Defines an enum whose variants each stand for one function of the C++ prelude.
 macro_rules! functions {
     ($($(#[$doc:meta])* $kind:ident { $($variant:ident = $name:literal,)* })*) => {$(
@@ -76,12 +82,28 @@ functions! {
         Store = "atomic_store",
     }
 
-    /// A barrier of the group. All but `Plain` take a vote, and give every work-item the result.
+    /// A barrier of the group. All but `Plain` take a vote, and give every work-item the result. That of
+    /// a `RollCall` is whether the whole group has come.
     Barrier {
         Plain = "barrier",
         Count = "barrier_count",
         Any = "barrier_any",
         All = "barrier_all",
+        RollCall = "barrier_count",
+    }
+
+    /// The work on tiles that each back end does in its own way; see `codegen/prelude/tiles`. Those that
+    /// write do so through their first operand.
+    TileOp {
+        ReadBlock = "read_block",
+        WriteCell = "write_cell",
+        CopyIn = "copy_in",
+        CopyOut = "copy_out",
+        EndBatch = "end_batch",
+        AwaitBatches = "await_batches",
+        AwaitCopies = "await_copies",
+        StartProduct = "start_product",
+        FinishProduct = "finish_product",
     }
 
     /// A memory fence, by who must see the work-item's accesses in order.

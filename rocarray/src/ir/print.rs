@@ -152,6 +152,9 @@ impl Program {
             Op::ActiveMask => "active_mask",
             Op::Ballot(_) => "ballot",
             Op::Shuffle(kind, ..) => kind.name(),
+            Op::Tile(kind, ref sizes, ref all) => {
+                return format!("{}{sizes:?}({})", kind.name(), self.list(all));
+            }
         };
         format!("{function}({})", self.list(&op.operands()))
     }

@@ -128,9 +128,10 @@ pub struct Body {
     pub param_types: &'static [Option<usize>],
     /// Whether the first parameter is `&mut self`.
     pub changes_receiver: bool,
-    /// For a function of `language::library`, the module of `core` that has the original. Its
-    /// faults are reported where it is called.
+    /// For a function of `language::library`, the module of `core` that has the original.
     pub library: Option<&'static str>,
+    /// Whether its faults are reported where it is called.
+    pub tracks_caller: bool,
     /// The slot of the return type.
     pub result: usize,
     /// How many expressions it has.

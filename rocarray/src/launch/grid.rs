@@ -1,7 +1,8 @@
 //! How many work-items a launch has, and how they form groups.
 
+use crate::ir::Program;
 use crate::language::intrinsics::Dim3;
-use crate::runtime::Geometry;
+use crate::runtime::{Geometry, Site};
 use crate::{Device, Error, Result};
 
 /// The work-items of a launch: a plain count, or groups of a given size.
@@ -146,4 +147,24 @@ pub(super) fn group_size(threads: [u64; 3], bound: u32) -> [u32; 3] {
 pub(super) fn spread(items: [u64; 3], bound: u32, device: &Device) -> u32 {
     let each = items.iter().product::<u64>() / (2 * device.limits().compute_units.max(1) as u64);
     each.max(ROW).min(bound.into()) as u32
+}
+
+/// Checks that groups of this size can hold the program's tiles, at either wave size.
+#[inline(never)]
+pub(super) fn check_tiles(program: &Program, size: [u32; 3]) -> std::result::Result<(), String> {
+    let items = size.iter().fold(1, |items, &side| (side as usize).saturating_mul(items));
+    let suits = |rows: usize, items: usize| {
+        items.is_multiple_of(64) && rows.is_multiple_of(items / 2) && rows / 2 <= items
+    };
+    let Some((&rows, Site { file, line, column, .. })) =
+        program.tile_rows.iter().find(|(rows, _)| items == 0 || !suits(**rows, items))
+    else {
+        return Ok(());
+    };
+    let sizes: Vec<_> =
+        (1..=1024).filter(|&items| suits(rows, items)).map(|n| n.to_string()).collect();
+    Err(format!(
+        "the tile of {rows} rows at {file}:{line}:{column} needs groups of {} work-items, and not {items}",
+        sizes.join(" or ")
+    ))
 }

@@ -228,6 +228,18 @@ impl<'a> Launch<'a> {
     /// ```
     #[track_caller]
     pub fn suggested_group_size(&self) -> Result<usize> {
+        let instance = self.definition.instance(
+            self.describe,
+            &self.writable,
+            &self.functions,
+            self.computed,
+        )?;
+        if instance.program.has_tiles {
+            let most = self.definition.options.max_group_size.unwrap_or(1024);
+            let suits = |&size: &u32| grid::check_tiles(&instance.program, [size, 1, 1]).is_ok();
+            let size = (1..=most.min(256)).rev().chain(257..=most).find(suits).unwrap_or(most);
+            return self.request(Grid::groups(1).of(size as usize)).map(|_| size as usize);
+        }
         let request = self.request(Grid::groups(1).of(1))?;
         let device = self.device(&self.work(request.geometry, Location::caller()), &request)?;
         let most = self.definition.options.max_group_size;
@@ -316,6 +328,9 @@ impl<'a> Launch<'a> {
         let (definition, geometry) = (self.definition, grid.geometry(self.definition.name)?);
         let instance =
             definition.instance(self.describe, &self.writable, &self.functions, self.computed)?;
+        if let (Geometry::Groups { size, .. }, true) = (geometry, instance.program.has_tiles) {
+            grid::check_tiles(&instance.program, size).map_err(|reason| self.refusal(reason))?;
+        }
         let fine_grained =
             instance.has_atomics && self.writes.iter().any(|buffer| buffer.may_be_fine_grained());
         match (geometry, instance.program.needs_groups, definition.options.max_group_size) {

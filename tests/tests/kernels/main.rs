@@ -24,6 +24,7 @@ mod names;
 mod optimised;
 mod reals;
 mod standard_traits;
+mod tiles;
 mod types;
 mod waves;
 mod wide;

@@ -26,6 +26,7 @@ const LAYERS: &[&str] = &[
     "cpu",
     "launch",
     "__private",
+    "tiles",
     "fusion::graph",
     "fusion::hash",
     "fusion::overlap",

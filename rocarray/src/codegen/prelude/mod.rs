@@ -5,6 +5,7 @@
 //! templates, they cost a compile little unless the kernel uses them.
 
 mod math;
+pub(super) mod tiles;
 
 use crate::base::operation::Operation;
 use crate::runtime::FAULT_HEADER;

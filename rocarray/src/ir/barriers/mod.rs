@@ -27,6 +27,8 @@ mod uniformity;
 
 use std::sync::Arc;
 
+pub(crate) use uniformity::Turnout;
+
 use super::{
     Atomic, Barrier, BinOp, Block, Builder, Message, Op, Program, Space, Stmt, Temp, contains,
     with_stack,
@@ -36,6 +38,10 @@ use crate::runtime::Site;
 
 /// The reason of the fault, on every device.
 pub(crate) const DIFFERENT_BARRIERS: &str = "work-items of one group wait at different barriers, or at one in different calls or iterations";
+
+/// The same for a group that does not come whole to a [`Barrier::RollCall`].
+pub(crate) const PARTIAL_GROUP: &str =
+    "a tile needs its whole group, but some work-items have returned or are elsewhere";
 
 const WORD: Type = Type::Scalar(Scalar::U32);
 /// For a program that has no line before a barrier, which the lowering never makes.

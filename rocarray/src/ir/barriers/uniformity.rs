@@ -32,6 +32,17 @@ struct Search<'a> {
     new_values: Vec<Temp>,
     /// The positions that have turned out to be in a span, and have not been looked at since.
     new_positions: Vec<usize>,
+    /// The positions of the branches and checks that only some of the group may take or pass.
+    partings: Vec<usize>,
+}
+
+/// Who may be missing at a statement.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Turnout {
+    Whole,
+    /// Only work-items that have failed.
+    Survivors,
+    Unknown,
 }
 
 impl Program {
@@ -44,18 +55,7 @@ impl Program {
         };
         let len = outline.entries.len();
         let barriers: Vec<_> = (0..len).filter(|&at| barrier_at(at).is_some()).collect();
-        let mut search = Search {
-            program: self,
-            outline: &outline,
-            plain: self.plain_variables(),
-            meets_barrier: reaching(&outline, barriers.clone()),
-            varies: vec![false; self.temps.len()],
-            outside: (0..=len).collect(),
-            spans: Vec::new(),
-            new_values: Vec::new(),
-            new_positions: Vec::new(),
-        };
-        search.run();
+        let search = Search::of(self, &outline, barriers.clone());
 
         let mut pending: Vec<_> =
             barriers.iter().copied().filter(|&at| search.in_span(at)).collect();
@@ -76,6 +76,38 @@ impl Program {
         }
         doubtful
     }
+
+    /// The turnout at each barrier, by its temporary. `proved` marks the checks that cannot fail.
+    pub fn turnouts(&self, proved: &[bool]) -> Vec<Turnout> {
+        let outline = Outline::of(self);
+        let statement = |position: usize| outline.entries[position].statement;
+        let is_barrier = |&at: &usize| {
+            statement(at).defined().is_some_and(|temp| matches!(self.op(temp), Op::Barrier(..)))
+        };
+        let search =
+            Search::of(self, &outline, (0..outline.entries.len()).filter(is_barrier).collect());
+        let mut turnouts = vec![Turnout::Whole; self.temps.len()];
+        for turnout in [Turnout::Survivors, Turnout::Unknown] {
+            let (mut pending, mut seen) = (Vec::new(), vec![false; outline.entries.len()]);
+            pending.extend(search.partings.iter().filter(|&&at| match *statement(at) {
+                Stmt::Check { report, .. } => turnout == Turnout::Survivors && !proved[report],
+                // A fork with no barrier in its spans is over before the next barrier.
+                _ => {
+                    turnout == Turnout::Unknown && (self.compares_barriers || search.is_way_out(at))
+                }
+            }));
+            while let Some(position) = pending.pop() {
+                if !std::mem::replace(&mut seen[position], true) {
+                    statement(position)
+                        .defined()
+                        .into_iter()
+                        .for_each(|temp| turnouts[temp.0] = turnout);
+                    pending.extend(outline.successors(position));
+                }
+            }
+        }
+        turnouts
+    }
 }
 
 /// Marks the positions from which a path leads to one of `targets`. The kernel's end is the last.
@@ -94,7 +126,36 @@ fn reaching(outline: &Outline<'_>, mut targets: Vec<usize>) -> Vec<bool> {
     reaches
 }
 
-impl Search<'_> {
+impl<'a> Search<'a> {
+    /// A finished search. `barriers` are their positions.
+    fn of(program: &'a Program, outline: &'a Outline<'a>, barriers: Vec<usize>) -> Self {
+        let mut search = Self {
+            program,
+            outline,
+            plain: program.plain_variables(),
+            meets_barrier: reaching(outline, barriers),
+            varies: vec![false; program.temps.len()],
+            outside: (0..=outline.entries.len()).collect(),
+            spans: Vec::new(),
+            new_values: Vec::new(),
+            new_positions: Vec::new(),
+            partings: Vec::new(),
+        };
+        search.run();
+        search
+    }
+
+    /// Whether one way from a branch meets no barrier.
+    fn is_way_out(&self, position: usize) -> bool {
+        let entry = &self.outline.entries[position];
+        let region = match *entry.statement {
+            Stmt::Break { label, .. } => self.outline.region(label),
+            _ => None,
+        };
+        !self.meets_barrier[entry.next]
+            || region.is_some_and(|region| !self.meets_barrier[self.outline.entries[region].next])
+    }
+
     fn run(&mut self) {
         let (program, readers) = (self.program, self.outline.readers());
         for temp in program.in_order() {
@@ -137,6 +198,11 @@ impl Search<'_> {
     /// Draws the consequences of a statement that is `in_span`, or else has an input that varies.
     fn diverge(&mut self, position: usize, in_span: bool) {
         let (outline, entry) = (self.outline, &self.outline.entries[position]);
+        let may_part = match *entry.statement {
+            Stmt::Check { holds, .. } => in_span || self.varies[holds.0],
+            ref other => matches!(other, Stmt::Break { .. } | Stmt::Count { .. }),
+        };
+        self.partings.extend(may_part.then_some(position));
         match *entry.statement {
             _ if !self.meets_barrier[position] => {}
             Stmt::Define(temp) if in_span || !matches!(self.program.op(temp), Op::Barrier(..)) => {

@@ -10,7 +10,7 @@
 
 use crate::base::element::Type;
 use crate::ir::outline::Outline;
-use crate::ir::{Atomic, Op, Program, Space, Stmt, Temp, layout};
+use crate::ir::{Atomic, Op, Program, Space, Stmt, Temp, TileOp, layout};
 
 /// The nodes of a value: for each pointer in it, one, followed by those of its target.
 fn node_count(ty: &Type) -> usize {
@@ -126,6 +126,9 @@ impl Program {
             Stmt::Store { address, .. } | Stmt::StoreWide { address, .. } => Some(address),
             Stmt::Define(temp) => match self.op(temp) {
                 Op::Atomic(kind, operands) if *kind != Atomic::Load => Some(operands[0]),
+                Op::Tile(kind, _, operands) if *kind != TileOp::ReadBlock => {
+                    operands.first().copied()
+                }
                 _ => None,
             },
             _ => None,

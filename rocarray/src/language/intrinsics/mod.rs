@@ -26,6 +26,7 @@ macro_rules! intrinsics {
             }
 
             #[doc(hidden)]
+            #[allow(dead_code, reason = "methods do not refer to it")]
             pub const DEVICE_CODE_CANNOT_RECURSE_SO_WRITE_A_LOOP: () = ();
 
             #[doc(hidden)]
@@ -46,6 +47,7 @@ mod group;
 mod group_collective;
 mod ids;
 mod special;
+mod tiles;
 mod view;
 mod wave;
 mod wide;
@@ -56,6 +58,7 @@ pub use group::*;
 pub use group_collective::*;
 pub use ids::*;
 pub use special::*;
+pub use tiles::*;
 pub use view::{View, ViewMut};
 pub use wave::*;
 pub use wide::*;

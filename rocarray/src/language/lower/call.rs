@@ -142,7 +142,7 @@ impl Lowering {
     ) -> Flow {
         let outer = std::mem::take(&mut self.footprint);
         self.footprint.declare(&slots);
-        let frame = Frame { caller: body.library.map(|_| self.site), ..Frame::new(slots) };
+        let frame = Frame { caller: body.tracks_caller.then_some(self.site), ..Frame::new(slots) };
         let value = self.enter(frame, body.params, args, &body.expr, body.result);
         self.footprint.returned_to(outer);
         value

@@ -1,11 +1,14 @@
 //! The functions of `rocarray::device` that the back ends implement themselves.
 
 use super::method::unknown;
+use super::tiles::TileKind;
 use super::value::{Place, Range, Value};
 use super::{Flow, Lowering};
 use crate::base::element::{Scalar, Type};
 use crate::base::operation::Operation;
-use crate::ir::{Atomic, BOOL, Barrier, BinOp, Fence, Id, Op, Shuffle, Space, Stmt, Temp, USIZE};
+use crate::ir::{
+    Atomic, BOOL, Barrier, BinOp, Fence, Id, Op, Shuffle, Space, Stmt, Temp, TileOp, USIZE,
+};
 
 /// What an [`Intrinsic`] lowers to.
 #[derive(Clone, Copy)]
@@ -26,6 +29,7 @@ enum Kind {
     Any,
     All,
     Shuffle(Shuffle),
+    Tile(TileKind),
 }
 
 impl Kind {
@@ -33,7 +37,7 @@ impl Kind {
         match self {
             Self::Id(id) => !matches!(id, Id::Global | Id::GlobalSize),
             Self::Wide | Self::Prefetch | Self::Math | Self::Fence(_) | Self::Atomic(_) => false,
-            Self::Shared | Self::Lane | Self::WaveSize | Self::Barrier(_) => true,
+            Self::Shared | Self::Lane | Self::WaveSize | Self::Barrier(_) | Self::Tile(_) => true,
             Self::ActiveMask | Self::Ballot | Self::Any | Self::All | Self::Shuffle(_) => true,
         }
     }
@@ -115,6 +119,18 @@ table! {
     wave_shuffle_up => Kind::Shuffle(Shuffle::Up),
     wave_shuffle_down => Kind::Shuffle(Shuffle::Down),
     wave_shuffle_xor => Kind::Shuffle(Shuffle::Xor),
+    tile_block => Kind::Tile(TileKind::Block),
+    roll_call => Kind::Tile(TileKind::RollCall),
+    has_cores => Kind::Tile(TileKind::HasCores),
+    multiply_add => Kind::Tile(TileKind::MultiplyAdd),
+    read_block => Kind::Tile(TileKind::Op(TileOp::ReadBlock)),
+    write_cell => Kind::Tile(TileKind::Op(TileOp::WriteCell)),
+    copy_in => Kind::Tile(TileKind::Op(TileOp::CopyIn)),
+    copy_out => Kind::Tile(TileKind::Op(TileOp::CopyOut)),
+    end_batch => Kind::Tile(TileKind::Op(TileOp::EndBatch)),
+    await_batches => Kind::Tile(TileKind::Op(TileOp::AwaitBatches)),
+    start_product => Kind::Tile(TileKind::Op(TileOp::StartProduct)),
+    finish_product => Kind::Tile(TileKind::Op(TileOp::FinishProduct)),
 }
 
 impl Lowering {
@@ -134,6 +150,7 @@ impl Lowering {
                 return Ok(Value::Parts(result.clone(), axes.into()));
             }
             (Kind::Shared, []) => return Ok(self.shared_memory(result)),
+            (Kind::Tile(kind), _) => return self.tile_intrinsic(kind, &args, result),
             (Kind::Lane, []) => Op::Lane,
             (Kind::WaveSize, []) => Op::WaveSize,
             (Kind::Wide, [slice, start, values @ ..]) => {

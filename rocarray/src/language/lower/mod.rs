@@ -21,6 +21,7 @@ mod operator;
 mod pattern;
 mod place;
 mod report;
+mod tiles;
 mod value;
 mod variant;
 mod wide;
@@ -62,7 +63,7 @@ struct Frame {
     slots: Rc<[Slot]>,
     locals: HashMap<usize, Place>,
     labels: HashMap<usize, Label>,
-    /// In a function of the library, where the user's code called it.
+    /// In a function that tracks its caller, where the user's code called it.
     caller: Option<&'static Site>,
 }
 
@@ -212,6 +213,9 @@ fn lower_here(
     program.split_variables();
     program.peel_loops();
     program.merge_loads();
+    if program.has_tiles {
+        program.overlap_tile_work();
+    }
     program.validate().map_err(invalid)?;
     Ok(program)
 }

@@ -100,7 +100,13 @@ fn with_nvrtc(job: &Job) -> Result<Output> {
         },
     };
     let name = ptx.map_or(job.target.to_string(), |number| format!("compute_{number}"));
-    let architecture = format!("--gpu-architecture={name}");
+    // Hopper's `wgmma` exists only in code that runs on no later chip.
+    let is_generated = job.origin == Origin::Generated;
+    let has_wgmma = is_generated
+        && name == "sm_90"
+        && nvrtc_version(table) >= (12, 0)
+        && job.text.contains("struct Wgmma");
+    let architecture = format!("--gpu-architecture={name}{}", if has_wgmma { "a" } else { "" });
     let mut options = vec![architecture.as_str()];
     let has_standard = job.options.iter().any(|o| o.trim_start_matches('-').starts_with("std="));
     options.extend((!has_standard).then_some("--std=c++17"));
@@ -109,7 +115,6 @@ fn with_nvrtc(job: &Job) -> Result<Output> {
     options.extend((nvrtc_version(table) >= (12, 9)).then_some("--no-cache"));
     // This skips the declarations of textures and of the runtime's API, which generated code does not
     // use. It saves a tenth of a small kernel's time.
-    let is_generated = job.origin == Origin::Generated;
     options.extend((is_generated && nvrtc_version(table) >= (12, 4)).then_some("--minimal"));
     compiler.run(job, &options)
 }
