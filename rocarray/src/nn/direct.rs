@@ -3,8 +3,9 @@
 
 use num_traits::AsPrimitive;
 
-use super::element::{Accumulator, NnElement};
+use super::element::{Accumulator, NnElement, widen};
 use super::windows::{Axis, is_channels_last, lengths};
+use crate::array::Layout;
 use crate::device::global_id;
 use crate::{ArrayView, ArrayViewMut, DeviceStruct, Result, View, ViewMut, roc_device, roc_kernel};
 
@@ -15,59 +16,58 @@ const RUN: usize = 4;
 /// How many output channels a work-item computes, unless each group has only one.
 pub(super) const CHANNELS: usize = 4;
 
-/// How the windows are dealt to the work-items.
+/// How the windows are dealt to the work-items. The lengths are those of the digits of a work-item's
+/// id, lowest first, and the batch comes last. They are separate numbers so that a launch can prove
+/// every index.
 #[derive(Clone, Copy, DeviceStruct)]
 struct Walk {
     axes: [Axis; 3],
-    /// Whether neighbouring work-items take neighbouring channels, and not positions.
-    by_channels: bool,
+    /// The blocks of channels if they are closer in memory than the positions, and else 1.
+    near_blocks: usize,
+    lines: usize,
+    /// The distance between the positions of a run.
+    apart: usize,
+    planes: usize,
+    far_blocks: usize,
 }
 
 /// A work-item's share of the result.
 #[derive(Clone, Copy, DeviceStruct)]
 struct Share {
     sample: usize,
-    /// Its channel, or its block of channels.
     block: usize,
     plane: usize,
     line: usize,
-    /// Its positions along the last axis. Some may be past the end.
-    run: [usize; RUN],
+    /// The first position of its run. The later ones may be past the end.
+    first: usize,
 }
 
 impl Walk {
-    /// The walk, the order of axes that its views must have, and its work-items for each block of channels.
-    fn new<T: NnElement>(
-        axes: [Axis; 3],
-        x: &ArrayView<'_, T>,
-        out: &ArrayViewMut<'_, T>,
-    ) -> (Self, [usize; 5], usize) {
-        let ([samples, _, depth, height, width], [planes, rows, columns]) =
-            (lengths(&out.layout), axes);
-        let by_channels = is_channels_last(&x.layout);
+    /// The walk for so many `blocks` of channels, the order of axes that its views must have, and its work-items.
+    fn new(axes: [Axis; 3], blocks: usize, x: &Layout, out: &Layout) -> (Self, [usize; 5], usize) {
+        let ([samples, _, planes, height, width], [deep, down, across]) = (lengths(out), axes);
         // Runs down the columns leave whole rows to neighbouring work-items.
-        if height >= RUN {
-            let items = samples * depth * width * height.div_ceil(RUN);
-            return (Self { axes: [planes, columns, rows], by_channels }, [0, 1, 2, 4, 3], items);
-        }
-        let items = samples * depth * height * width.div_ceil(RUN);
-        (Self { axes, by_channels }, [0, 1, 2, 3, 4], items)
+        let (axes, order, lines, len) = match height {
+            RUN.. => ([deep, across, down], [0, 1, 2, 4, 3], width, height),
+            _ => (axes, [0, 1, 2, 3, 4], height, width),
+        };
+        let (near_blocks, far_blocks) = if is_channels_last(x) { (blocks, 1) } else { (1, blocks) };
+        let apart = len.div_ceil(RUN);
+        let items = samples * blocks * planes * lines * apart;
+        (Self { axes, near_blocks, lines, apart, planes, far_blocks }, order, items)
     }
 }
 
 #[roc_device]
 impl Walk {
-    /// The calling work-item's share of a result that has this shape, with blocks for channels.
-    fn share(self, shape: [usize; 5]) -> Share {
-        let [samples, blocks, planes, lines, len] = shape;
-        let (apart, id) = (len.div_ceil(RUN), global_id().x);
-        let (inner, outer) = if self.by_channels { (blocks, 1) } else { (1, blocks) };
-        let (near, id) = (id % inner, id / inner);
-        let (line, id) = (id % lines, id / lines);
-        let (first, id) = (id % apart, id / apart);
-        let (plane, id) = (id % planes, id / planes);
-        let (block, sample) = ((near + id % outer).min(blocks - 1), (id / outer).min(samples - 1));
-        Share { sample, block, plane, line, run: std::array::from_fn(|i| first + i * apart) }
+    fn share(self) -> Share {
+        let id = global_id().x;
+        let (near, id) = (id % self.near_blocks, id / self.near_blocks);
+        let (line, id) = (id % self.lines, id / self.lines);
+        let (first, id) = (id % self.apart, id / self.apart);
+        let (plane, id) = (id % self.planes, id / self.planes);
+        let (far, sample) = (id % self.far_blocks, id / self.far_blocks);
+        Share { sample, block: near + far, plane, line, first }
     }
 
     /// Calls `visit` with each tap, and the element at that tap in each window of `share`.
@@ -77,43 +77,43 @@ impl Walk {
         share: Share,
         channel: usize,
         padding: T,
-        mut visit: impl FnMut([usize; 3], [T; RUN]),
+        mut visit: impl FnMut(usize, usize, usize, [T; RUN]),
     ) {
         let ([_, _, planes, lines, len], [a, b, c]) = (x.shape(), self.axes);
-        // An index before the start wraps around, and so is past the end.
-        let input = |axis: Axis, output: usize, tap: usize| {
-            (output * axis.stride + tap * axis.dilation).wrapping_sub(axis.before)
-        };
         for i in 0..a.taps {
-            let plane = input(a, share.plane, i);
+            let plane = a.input(share.plane, i);
             for j in 0..b.taps {
-                let line = input(b, share.line, j);
+                let line = b.input(share.line, j);
                 for k in 0..c.taps {
-                    let element = |output: usize| {
-                        let at = input(c, output, k);
-                        if plane < planes && line < lines && at < len {
-                            x[[share.sample, channel, plane, line, at]]
+                    let element = |n: usize| {
+                        let at = c.input(share.first + n * self.apart, k);
+                        if is_within(plane, planes) && is_within(line, lines) && is_within(at, len) {
+                            x[[share.sample, channel, plane as usize, line as usize, at as usize]]
                         } else {
                             padding
                         }
                     };
-                    visit([i, j, k], share.run.map(element));
+                    visit(i, j, k, [element(0), element(1), element(2), element(3)]);
                 }
+            }
+        }
+    }
+
+    fn store<T: NnElement>(self, out: &mut ViewMut<T, 5>, share: Share, channel: usize, values: [T; RUN]) {
+        let [_, _, _, _, len] = out.shape();
+        #[unroll]
+        for (n, value) in values.into_iter().enumerate() {
+            let at = share.first + n * self.apart;
+            if at < len {
+                out[[share.sample, channel, share.plane, share.line, at]] = value;
             }
         }
     }
 }
 
 #[roc_device]
-impl Share {
-    fn store<T: NnElement>(self, out: &mut ViewMut<T, 5>, channel: usize, values: [T; RUN]) {
-        let [_, _, _, _, len] = out.shape();
-        for (at, value) in self.run.into_iter().zip(values) {
-            if at < len {
-                out[[self.sample, channel, self.plane, self.line, at]] = value;
-            }
-        }
-    }
+fn is_within(index: isize, len: usize) -> bool {
+    index >= 0 && index < len as isize
 }
 
 /// A convolution of views with five axes. `bias` is empty if there is none.
@@ -124,61 +124,50 @@ pub(super) fn convolve<T: NnElement>(
     [x, weights, bias]: [&ArrayView<'_, T>; 3],
     out: &mut ArrayViewMut<'_, T>,
 ) -> Result<()> {
-    let (walk, order, items) = Walk::new(axes, x, out);
-    let (x, weights, outputs) =
-        (&x.permute(order)?, &weights.permute(order)?, out.shape()[1] / groups);
-    let out = &mut out.permute_mut(order)?;
+    let outputs = out.shape()[1] / groups;
+    let blocks = groups * outputs.div_ceil(CHANNELS);
+    let (walk, order, items) = Walk::new(axes, blocks, &x.layout, &out.layout);
+    let (x, weights, out) = (&x.permute(order)?, &weights.permute(order)?, &mut out.permute_mut(order)?);
     if outputs == 1 {
-        direct_conv::<T, T::Accumulator, 1>(walk, groups, x, weights, bias, out)
-            .launch(items * groups)
+        direct_conv::<T, T::Accumulator, 1>(walk, 1, x, weights, bias, out).launch(items)
     } else {
-        let items = items * groups * outputs.div_ceil(CHANNELS);
-        direct_conv::<T, T::Accumulator, CHANNELS>(walk, groups, x, weights, bias, out)
-            .launch(items)
+        direct_conv::<T, T::Accumulator, CHANNELS>(walk, outputs, x, weights, bias, out).launch(items)
     }
 }
 
-/// Each work-item sums `N` channels of one group.
+/// Each work-item sums `N` of one group's `outputs`.
 #[roc_kernel(contract)]
 fn direct_conv<T: NnElement + AsPrimitive<S>, S: Accumulator<T>, const N: usize>(
     walk: Walk,
-    groups: usize,
+    outputs: usize,
     x: View<T, 5>,
     weights: View<T, 5>,
     bias: View<T, 1>,
     out: ViewMut<T, 5>,
 ) {
-    let ([samples, channels, planes, lines, len], [_, inputs, _, _, _]) =
-        (out.shape(), weights.shape());
-    let outputs = if N == 1 { 1 } else { channels / groups };
-    let blocks = outputs.div_ceil(N);
-    let share = walk.share([samples, groups * blocks, planes, lines, len]);
+    let (share, [_, inputs, _, _, _], [biases]) = (walk.share(), weights.shape(), bias.shape());
+    let blocks = if N == 1 { 1 } else { outputs.div_ceil(N) };
     let (group, first) = (share.block / blocks, share.block % blocks * N);
     // A block that overhangs its group repeats the last channel.
-    let own: [usize; N] =
-        std::array::from_fn(|n| (group * outputs + (first + n).min(outputs - 1)).min(channels - 1));
+    let own = |n: usize| group * outputs + (first + n).min(outputs - 1);
     let mut sums = [[S::zero(); RUN]; N];
     for input in 0..inputs {
-        walk.windows(x, share, group * inputs + input, T::zero(), |[i, j, k], values| {
-            for (sums, channel) in sums.iter_mut().zip(own) {
-                let weight = widen::<T, S>(weights[[channel, input, i, j, k]]);
+        walk.windows(x, share, group * inputs + input, T::zero(), |i, j, k, values| {
+            for (n, sums) in sums.iter_mut().enumerate() {
+                let weight = widen::<T, S>(weights[[own(n), input, i, j, k]]);
                 for (sum, value) in sums.iter_mut().zip(values) {
                     *sum = *sum + weight * widen::<T, S>(value);
                 }
             }
         });
     }
-    for n in 0..N {
+    for (n, sums) in sums.into_iter().enumerate() {
         if first + n < outputs {
-            let bias = if own[n] < bias.len() { widen::<T, S>(bias[[own[n]]]) } else { S::zero() };
-            share.store(&mut out, own[n], sums[n].map(|sum| (sum + bias).as_()));
+            let channel = own(n);
+            let bias = if channel < biases { widen::<T, S>(bias[[channel]]) } else { S::zero() };
+            walk.store(&mut out, share, channel, sums.map(|sum| (sum + bias).as_()));
         }
     }
-}
-
-#[roc_device]
-fn widen<T: NnElement + AsPrimitive<S>, S: Accumulator<T>>(value: T) -> S {
-    <T as AsPrimitive<S>>::as_(value)
 }
 
 /// The maximum or the mean of each window, for views with five axes.
@@ -188,9 +177,8 @@ pub(super) fn pool<T: NnElement, const IS_MAX: bool>(
     x: &ArrayView<'_, T>,
     out: &mut ArrayViewMut<'_, T>,
 ) -> Result<()> {
-    let (walk, order, items) = Walk::new(axes, x, out);
-    let (items, taps) =
-        (items * out.shape()[1], axes.iter().map(|axis| axis.taps as f64).product());
+    let (walk, order, items) = Walk::new(axes, out.shape()[1], &x.layout, &out.layout);
+    let taps = axes.iter().map(|axis| axis.taps as f64).product();
     let taps = <T::Accumulator as num_traits::NumCast>::from::<f64>(taps).expect("floats convert");
     let (x, out) = (&x.permute(order)?, &mut out.permute_mut(order)?);
     pooling::<T, T::Accumulator, IS_MAX>(walk, taps, x, out).launch(items)
@@ -203,10 +191,10 @@ fn pooling<T: NnElement + AsPrimitive<S>, S: Accumulator<T>, const IS_MAX: bool>
     x: View<T, 5>,
     out: ViewMut<T, 5>,
 ) {
-    let share = walk.share(out.shape());
+    let share = walk.share();
     let neutral = if IS_MAX { S::neg_infinity() } else { S::zero() };
     let mut results = [neutral; RUN];
-    walk.windows(x, share, share.block, neutral.as_(), |_, values| {
+    walk.windows(x, share, share.block, neutral.as_(), |_, _, _, values| {
         for (result, value) in results.iter_mut().zip(values) {
             let value = widen::<T, S>(value);
             if !IS_MAX {
@@ -217,5 +205,5 @@ fn pooling<T: NnElement + AsPrimitive<S>, S: Accumulator<T>, const IS_MAX: bool>
         }
     });
     let finish = |result: S| (if IS_MAX { result } else { result / taps }).as_();
-    share.store(&mut out, share.block, results.map(finish));
+    walk.store(&mut out, share, share.block, results.map(finish));
 }

@@ -2,7 +2,7 @@
 
 use num_traits::AsPrimitive;
 
-use crate::{Element, Float, bf16, f16};
+use crate::{Element, Float, bf16, f16, roc_device};
 
 /// `f16`, `bf16`, `f32` or `f64`: what the functions of [`nn`](super) take. The 16-bit types are
 /// summed in `f32`, and rounded once.
@@ -34,3 +34,8 @@ macro_rules! elements {
 }
 
 elements!(f16: f32, bf16: f32, f32: f32, f64: f64);
+
+#[roc_device]
+pub(super) fn widen<T: NnElement + AsPrimitive<S>, S: Accumulator<T>>(value: T) -> S {
+    <T as AsPrimitive<S>>::as_(value)
+}

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::NnElement;
 use crate::array::Layout;
 use crate::runtime::{Buffer, Overwrite};
-use crate::{ArrayView, ArrayViewMut, DeviceStruct, Element, Error, Result, RocArray};
+use crate::{ArrayView, ArrayViewMut, DeviceStruct, Element, Error, Result, RocArray, roc_device};
 
 pub(super) type Dims = SmallVec<[usize; 4]>;
 
@@ -32,13 +32,23 @@ impl Default for Options {
     }
 }
 
-/// The windows along one spatial axis. Tap `t` of output `i` is input `i * stride + t * dilation - before`.
+/// The windows along one spatial axis.
 #[derive(Clone, Copy, DeviceStruct)]
 pub(super) struct Axis {
     pub taps: usize,
     pub stride: usize,
     pub dilation: usize,
+    /// The padding before the first element.
     pub before: usize,
+}
+
+#[roc_device]
+impl Axis {
+    /// The input's index for one tap of an output. In the padding it is negative, or past the end.
+    pub fn input(self, output: usize, tap: usize) -> isize {
+        let padded = output.wrapping_mul(self.stride).wrapping_add(tap * self.dilation);
+        (padded as isize).wrapping_sub(self.before as isize)
+    }
 }
 
 /// The windows along three spatial axes. The first ones have length 1 if the operands have fewer.
