@@ -62,7 +62,7 @@ const USAGE: &str = "usage: bench [NAME..] [--json] [--quick] [--no-fuse] [--lis
   NAME       run only this workload, or one of these groups:
                operations    the 18 everyday array operations
                programs      the 12 whole programs
-               models        the 6 workloads of inference and training
+               models        the workloads of inference and training
                blocks        the programs, the models, and the 3 operations of several statements
                applications  the 5 example applications
   --json     print one JSON document

@@ -2,8 +2,9 @@
 
 use std::fmt;
 
+use super::gather::Gather;
 use super::windows::{Options, Padding, Windows};
-use super::{NnElement, direct};
+use super::{NnElement, direct, tiled};
 use crate::array::Layout;
 use crate::linalg::Evaluated;
 use crate::{ArrayLike, ArrayView, ArrayViewMut, AsArrayMut, Error, IntoDims, Result, RocArray};
@@ -236,7 +237,16 @@ impl<'a, T: NnElement> Conv<'a, T> {
         let bias = bias.as_ref().map_or_else(none, Evaluated::view);
         let read = [x.buffer, weights.buffer, bias.buffer];
         let Some((overwrite, mut out)) = windows.begin(&read, out)? else { return Ok(()) };
-        overwrite.end(direct::convolve(windows.axes, self.groups, [&x, &weights, &bias], &mut out))
+        let (axes, groups) = (windows.axes, self.groups);
+        let fills_tiles = std::env::var("CV_V").is_ok() && out.shape()[1] / groups > direct::CHANNELS;
+        let gather = || Gather::new(axes, weights.shape()[1], &x.layout, &out.layout);
+        overwrite.end(match fills_tiles.then(gather).flatten() {
+            Some((gather, span)) => {
+                let x = ArrayView::new(x.buffer, span);
+                tiled::Product { gather, groups, x, weights, bias }.write(&mut out)
+            }
+            None => direct::convolve(axes, groups, [&x, &weights, &bias], &mut out),
+        })
     }
 }
 

@@ -165,7 +165,7 @@ fn direct_conv<T: NnElement + AsPrimitive<S>, S: Accumulator<T>, const N: usize>
         if first + n < outputs {
             let channel = own(n);
             let bias = if channel < biases { widen::<T, S>(bias[[channel]]) } else { S::zero() };
-            walk.store(&mut out, share, channel, sums.map(|sum| (sum + bias).as_()));
+            walk.store(&mut out, share, channel, sums.map(|sum| <S as AsPrimitive<T>>::as_(sum + bias)));
         }
     }
 }
@@ -194,7 +194,7 @@ fn pooling<T: NnElement + AsPrimitive<S>, S: Accumulator<T>, const IS_MAX: bool>
     let share = walk.share();
     let neutral = if IS_MAX { S::neg_infinity() } else { S::zero() };
     let mut results = [neutral; RUN];
-    walk.windows(x, share, share.block, neutral.as_(), |_, _, _, values| {
+    walk.windows(x, share, share.block, <S as AsPrimitive<T>>::as_(neutral), |_, _, _, values| {
         for (result, value) in results.iter_mut().zip(values) {
             let value = widen::<T, S>(value);
             if !IS_MAX {
@@ -204,6 +204,6 @@ fn pooling<T: NnElement + AsPrimitive<S>, S: Accumulator<T>, const IS_MAX: bool>
             }
         }
     });
-    let finish = |result: S| (if IS_MAX { result } else { result / taps }).as_();
+    let finish = |result: S| <S as AsPrimitive<T>>::as_(if IS_MAX { result } else { result / taps });
     walk.store(&mut out, share, share.block, results.map(finish));
 }

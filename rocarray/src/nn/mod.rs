@@ -18,7 +18,9 @@
 mod conv;
 mod direct;
 mod element;
+mod gather;
 mod pool;
+mod tiled;
 mod windows;
 
 pub use conv::{Conv, conv, convolve, correlate};
