@@ -17,6 +17,7 @@ mod long_blocks;
 mod lowering;
 mod models;
 mod operations;
+mod products;
 mod programs;
 mod random;
 mod raw;
@@ -54,6 +55,7 @@ const WORKLOADS: &[&[Workload]] = &[
     toolchain::WORKLOADS,   // the autotuner
     lowering::WORKLOADS,    // from Rust to C++
     science::WORKLOADS,     // the vendors' math libraries
+    products::WORKLOADS,    // products in tiles
     #[cfg(feature = "ndarray")]
     arrays_cpu::WORKLOADS,
 ];

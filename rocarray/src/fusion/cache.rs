@@ -9,7 +9,7 @@ use std::sync::{Arc, LazyLock, OnceLock, Weak};
 
 use parking_lot::Mutex;
 
-use super::generate::{self, Reader};
+use super::generate::{self, Embedded};
 use super::graph::Graph;
 use super::hash::{Digest, Words};
 use super::plan::{Plan, Task};
@@ -36,7 +36,7 @@ pub(super) struct Compiled {
     /// For each step that is a launch, in order.
     recipes: Vec<(Key, Arc<Recipe>)>,
     kernels: OnceLock<Vec<Arc<Kernel>>>,
-    reader: OnceLock<Arc<Reader>>,
+    embedded: OnceLock<Arc<Embedded>>,
 }
 
 /// A plan with its numbers for some sizes, which they start with.
@@ -113,8 +113,8 @@ fn plan_anew(
         _ => None,
     });
     let (machine, recipes) = ((device.index(), is_one_group), recipes.collect());
-    let (graph, (kernels, reader)) = (Arc::new(graph.clone()), Default::default());
-    let compiled = Arc::new(Compiled { machine, graph, plan, guards, recipes, kernels, reader });
+    let (graph, (kernels, embedded)) = (Arc::new(graph.clone()), Default::default());
+    let compiled = Arc::new(Compiled { machine, graph, plan, guards, recipes, kernels, embedded });
     let evicted = PLANS.lock().insert(compiled.clone());
     // Releasing its kernels takes locks of the runtime.
     drop(evicted);
@@ -162,7 +162,7 @@ pub(super) type Key = (usize, u128);
 struct Shared<T>(Mutex<BTreeMap<Key, Weak<T>>>);
 
 static KERNELS: Shared<Kernel> = Shared(Mutex::new(BTreeMap::new()));
-static READERS: Shared<Reader> = Shared(Mutex::new(BTreeMap::new()));
+static EMBEDDED: Shared<Embedded> = Shared(Mutex::new(BTreeMap::new()));
 
 pub(super) fn key(device: &Device, recipe: &Recipe) -> Key {
     let mut hasher = Digest::default();
@@ -237,12 +237,12 @@ impl Compiled {
         launches.iter().map(|launch| kernels[&launch.0].1.wait().clone()).collect()
     }
 
-    pub fn reader(&self, device: &Device, recipe: &Arc<Recipe>) -> &Arc<Reader> {
-        self.reader.get_or_init(|| {
+    pub fn embedded(&self, device: &Device, recipe: &Arc<Recipe>) -> &Arc<Embedded> {
+        self.embedded.get_or_init(|| {
             let key = key(device, recipe);
-            READERS
+            EMBEDDED
                 .get(key)
-                .unwrap_or_else(|| READERS.insert(key, Arc::new(Reader::new(recipe.clone()))))
+                .unwrap_or_else(|| EMBEDDED.insert(key, Arc::new(Embedded::new(recipe.clone()))))
         })
     }
 }

@@ -28,6 +28,9 @@ pub(super) struct Graph {
     /// Whether it has its fused multiply-adds already. A GPU's graph otherwise gets them when it is
     /// planned.
     pub is_contracted: bool,
+    /// Whether buffer 0 has no memory. Its elements are the results of another kernel, which runs the
+    /// graph on each where it would have stored it.
+    pub is_epilogue: bool,
 }
 
 impl Graph {
@@ -73,7 +76,8 @@ impl Graph {
             target: moved[target as usize],
             value: moved[value as usize],
         };
-        Self { nodes, updates: self.updates.iter().map(update).collect(), is_contracted: true }
+        let updates = self.updates.iter().map(update).collect();
+        Self { nodes, updates, is_contracted: true, is_epilogue: self.is_epilogue }
     }
 }
 

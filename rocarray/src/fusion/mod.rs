@@ -35,7 +35,7 @@ mod testing;
 
 pub(crate) use bindings::{BlockFn, Form, Loops};
 pub use block::fuse;
-pub(crate) use block::{Write, hold_call};
+pub(crate) use block::{Producer, Write, hold_call};
 pub(crate) use cpu::in_parallel;
 pub(crate) use graph::{Id, Kind, MOST_OPERANDS, Reduction, Ty, division_report};
 pub(crate) use statement::Statement;

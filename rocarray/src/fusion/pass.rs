@@ -123,6 +123,8 @@ pub(super) enum Access {
     /// The same, but they are cut out of the aligned vectors around them. In a stencil those also hold
     /// what the other views need, up to `before` and `after` elements away in memory.
     Window { axis: usize, is_reversed: bool, before: usize, after: usize },
+    /// Not at all: the kernel that runs an epilogue has them in its registers.
+    Supplied,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]

@@ -26,7 +26,7 @@ pub(super) enum Memory {
     /// A buffer of the bindings.
     Given(usize),
     Temporary(usize),
-    /// None: a kernel takes the values as it computes them.
+    /// None: a kernel takes the values as it computes them, or supplies them.
     Reader,
 }
 
@@ -80,7 +80,7 @@ impl Plan {
     pub fn bytes(&self, numbers: &[i64], given: &[usize]) -> [usize; 2] {
         let mut moved = [0usize; 2];
         for step in &self.steps {
-            let Task::Launch { recipe, .. } = &step.task else { continue };
+            let (Task::Launch { recipe, .. } | Task::Formula(recipe)) = &step.task else { continue };
             let number = |term: Term| match term {
                 Term::Known(value) => value,
                 Term::Argument(word) => match step.arguments[word] {
@@ -98,7 +98,8 @@ impl Plan {
             let (pass, variables) = (&recipe.pass, recipe.pass.variable_axes());
             // By side and buffer, what is left to move: views of one buffer may overlap.
             let mut left = [given.to_vec(), given.to_vec()];
-            for (own, array) in pass.arrays.iter().enumerate() {
+            let arrays = pass.arrays.iter().enumerate();
+            for (own, array) in arrays.filter(|own| own.1.access != Access::Supplied) {
                 let (axes, side) = (array.at.axes(&variables), usize::from(pass.is_stored(own)));
                 let lens = pass.lens.iter().enumerate().filter(|(axis, _)| axes >> axis & 1 != 0);
                 let mut bytes = lens.fold(array.ty.size(), |bytes, (_, &len)| {
@@ -238,6 +239,7 @@ impl Shown<'_> {
             };
             let access = match array.access {
                 Access::Single | Access::Whole => "",
+                Access::Supplied => ", supplied",
                 Access::Vector { .. } => ", vectors",
                 Access::Window { .. } => ", windows",
             };

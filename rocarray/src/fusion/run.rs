@@ -7,10 +7,11 @@ use smallvec::SmallVec;
 
 use super::bindings::Bindings;
 use super::plan::{Argument, Memory, Step, Task, Temporary};
+use super::recipe::Recipe;
 use super::size::Slot;
 use super::statement::Statement;
 use super::{cache, cpu};
-use crate::launch::computed::Computed;
+use crate::launch::computed::{Computed, Epilogue};
 use crate::runtime::{Buffer, Geometry, HEADER_WORDS, Kernel, Operation, Work, capture};
 use crate::{Device, Result};
 
@@ -92,23 +93,64 @@ impl<'a> Statement<'a> {
     pub unsafe fn computed(&self) -> Result<Option<Computed<'a>>> {
         let instance =
             cache::plan(self.device, &self.graph, &self.sizes, false, Location::caller())?;
+        Ok(Inner::of(&instance, self.device).map(|inner| Computed {
+            formula: instance.compiled.embedded(self.device, inner.recipe).clone(),
+            words: inner.words(&self.bindings),
+            reads: self.bindings.buffers.clone(),
+            len: inner.positions(),
+        }))
+    }
+}
+
+/// A plan whose only step runs inside another kernel.
+pub(super) struct Inner<'i> {
+    instance: &'i cache::Instance,
+    step: &'i Step,
+    recipe: &'i Arc<Recipe>,
+}
+
+impl<'i> Inner<'i> {
+    pub fn of(instance: &'i cache::Instance, device: &Device) -> Option<Self> {
         let [step @ Step { task: Task::Formula(recipe), .. }] = &instance.compiled.plan.steps[..]
         else {
-            return Ok(None);
-        };
-        let values = Values {
-            numbers: &instance.numbers,
-            bindings: &self.bindings,
-            temporaries: &[],
-            is_backwards: false,
+            return None;
         };
         // The rest of the room for arguments is the kernel's.
-        Ok((8 * recipe.words <= self.device.limits().argument_bytes / 2).then(|| Computed {
-            formula: instance.compiled.reader(self.device, recipe).clone(),
-            words: step.arguments.iter().map(|argument| values.word(argument)).collect(),
-            reads: self.bindings.buffers.clone(),
-            len: instance.numbers[step.positions as usize] as usize,
-        }))
+        let fits = 8 * recipe.words <= device.limits().argument_bytes / 2;
+        fits.then_some(Self { instance, step, recipe })
+    }
+
+    pub fn positions(&self) -> usize {
+        self.instance.numbers[self.step.positions as usize] as usize
+    }
+
+    fn values<'v, 'a>(&'v self, bindings: &'v Bindings<'a>) -> Values<'v, 'a> {
+        Values { numbers: &self.instance.numbers, bindings, temporaries: &[], is_backwards: false }
+    }
+
+    fn words(&self, bindings: &Bindings<'_>) -> SmallVec<[u64; 16]> {
+        let values = self.values(bindings);
+        self.step.arguments.iter().map(|argument| values.word(argument)).collect()
+    }
+
+    /// The step of a graph that [is an epilogue](super::graph::Graph::is_epilogue).
+    ///
+    /// # Safety
+    /// As for [`plan`], except that buffer 0 need have no memory.
+    pub unsafe fn epilogue<'b>(
+        &'b self,
+        device: &Device,
+        bindings: &'b Bindings<'_>,
+    ) -> Epilogue<'b> {
+        let values = self.values(bindings);
+        let buffers = |own: &[Memory]| own.iter().filter_map(|&one| values.buffer(one)).collect();
+        Epilogue {
+            consumer: &**self.instance.compiled.embedded(device, self.recipe),
+            words: self.words(bindings),
+            reads: buffers(&self.step.reads),
+            writes: buffers(&self.step.writes),
+            len: self.positions(),
+        }
     }
 }
 

@@ -14,6 +14,7 @@
 mod barriers;
 mod branches;
 mod builder;
+mod consume;
 mod coverage;
 pub(crate) mod layout;
 mod liveness;
@@ -42,6 +43,7 @@ use smallvec::{SmallVec, smallvec};
 
 pub(crate) use barriers::{DIFFERENT_BARRIERS, PARTIAL_GROUP, Turnout};
 pub(crate) use builder::Builder;
+pub(crate) use consume::Run;
 pub(crate) use liveness::Indexing;
 pub(crate) use nesting::{contains, edit_blocks, walk, with_stack};
 pub use operation::BinOp;

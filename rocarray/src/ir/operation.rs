@@ -99,6 +99,8 @@ functions! {
         WriteCell = "write_cell",
         CopyIn = "copy_in",
         CopyOut = "copy_out",
+        PlaceRun = "place_run",
+        TakeRun = "take_run",
         EndBatch = "end_batch",
         AwaitBatches = "await_batches",
         AwaitCopies = "await_copies",

@@ -16,7 +16,7 @@ use crate::runtime::Site;
 pub(crate) type Read<'a> = &'a dyn Fn(&mut Builder, &[Temp], Temp, usize) -> Vec<Temp>;
 
 /// The generated code has no checks, so no report names this.
-static SITE: Site = Site { file: file!(), line: line!(), column: 1, text: "" };
+pub(super) static SITE: Site = Site { file: file!(), line: line!(), column: 1, text: "" };
 
 struct Substitution<'a> {
     ir: Builder,
@@ -35,11 +35,12 @@ impl Program {
     /// `None` if the kernel does anything with a pointer into the slice but move it, prefetch through
     /// it, or load whole elements.
     pub fn substitute(mut self, array: usize, words: usize, read: Read<'_>) -> Option<Self> {
-        let is_pointer = |&leaf: &usize| self.space(self.arguments[leaf].temp) != Space::Unknown;
-        let leaf = (0..self.arguments.len()).filter(is_pointer).nth(array)?;
-        let is_position = self.pointers_into(self.arguments[leaf].temp)?;
+        let leaf = self.array_leaf(array)?;
+        let is_read = |op: &Op| matches!(op, Op::Load(_) | Op::LoadWide(_) | Op::Prefetch(_));
+        let is_position = self.pointers_into(self.arguments[leaf].temp, is_read)?;
         for temp in self.all().filter(|temp| is_position[temp.0]) {
             let op = match *self.op(temp) {
+                Op::Offset(_, index) if *self.ty(index) != USIZE => return None,
                 Op::Offset(base, index) => Op::Binary(BinOp::Add, base, index),
                 _ => Op::Constant(0),
             };
@@ -59,18 +60,23 @@ impl Program {
         Some(program)
     }
 
-    /// Marks `start` and the pointers that are moved from it, unless one of them escapes.
-    fn pointers_into(&self, start: Temp) -> Option<Vec<bool>> {
+    /// The argument that is the address of array parameter number `array`.
+    pub(super) fn array_leaf(&self, array: usize) -> Option<usize> {
+        let is_pointer = |&leaf: &usize| self.space(self.arguments[leaf].temp) != Space::Unknown;
+        (0..self.arguments.len()).filter(is_pointer).nth(array)
+    }
+
+    /// Marks `start` and the pointers that are moved from it, unless one of them escapes to an op that is
+    /// not `allowed`.
+    pub(super) fn pointers_into(&self, start: Temp, allowed: fn(&Op) -> bool) -> Option<Vec<bool>> {
         let (mut marked, mut escapes) = (vec![false; self.temps.len()], false);
         marked[start.0] = true;
         walk(&self.body, &mut |statement| match statement
             .defined()
             .map(|temp| (temp, self.op(temp)))
         {
-            Some((temp, &Op::Offset(base, index))) if *self.ty(index) == USIZE => {
-                marked[temp.0] = marked[base.0]
-            }
-            Some((_, Op::Load(_) | Op::LoadWide(_) | Op::Prefetch(_))) => {}
+            Some((temp, &Op::Offset(base, _))) => marked[temp.0] = marked[base.0],
+            Some((_, op)) if allowed(op) => {}
             _ => escapes |= self.inputs(statement).iter().any(|input| marked[input.0]),
         });
         (!escapes).then_some(marked)
@@ -95,7 +101,7 @@ impl Program {
     }
 
     /// Puts `count` words in the place of an argument of one word, and gives them.
-    fn replace_leaf(&mut self, leaf: usize, count: usize) -> Vec<Temp> {
+    pub(super) fn replace_leaf(&mut self, leaf: usize, count: usize) -> Vec<Temp> {
         let (first, start) = (self.temps.len(), self.arguments[leaf].offset);
         for later in &mut self.arguments[leaf + 1..] {
             later.offset = later.offset - 8 + 8 * count;

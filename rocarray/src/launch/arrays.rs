@@ -1,6 +1,6 @@
 //! How a launch sees the arrays and views that it is given.
 
-use super::computed::ComputedSlice;
+use super::computed::{ComputedSlice, ConsumedView};
 use crate::Element;
 use crate::runtime::Buffer;
 
@@ -72,6 +72,13 @@ pub trait AsArray<T: Element>: sealed::Sealed {
     #[doc(hidden)]
     #[inline]
     fn __computed(&self) -> Option<ComputedSlice<'_>> {
+        None
+    }
+
+    /// The same for an argument whose elements go to an epilogue.
+    #[doc(hidden)]
+    #[inline]
+    fn __consumed(&self) -> Option<ConsumedView<'_>> {
         None
     }
 }

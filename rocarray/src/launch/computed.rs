@@ -1,15 +1,17 @@
-//! Arguments whose elements a kernel computes as it reads them.
+//! Arguments whose elements a kernel computes as it reads them, or passes on in place of storing them.
 //!
 //! A library kernel keeps its ordinary `&[T]` parameter. Given a [`ComputedSlice`] for it, the launch runs
 //! a copy of the kernel in which a [`Formula`] has [replaced](crate::ir::Program::substitute) each
-//! load, so an expression needs no array of its own.
+//! load, so an expression needs no array of its own. Likewise, an [`Epilogue`] for a `ViewMut` replaces
+//! each store.
 
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
 pub(crate) use super::definition::Instances;
-use crate::ir::{BinOp, Builder, Op, Program, Temp};
+use crate::Result;
+use crate::ir::{BinOp, Builder, Op, Program, Run, Temp};
 use crate::runtime::Buffer;
 
 /// Device code for the elements of an expression, by their positions in row-major order.
@@ -27,6 +29,56 @@ pub(crate) trait Formula: Send + Sync {
 
     /// The kernels that read this formula, which are released with it.
     fn variants(&self) -> &Instances;
+}
+
+/// Device code that takes a kernel's results, by their positions in row-major order.
+pub(crate) trait Consumer: Send + Sync {
+    /// Appends the code for some runs of results. `words` are `u64`s. The code cannot fail.
+    fn write(&self, ir: &mut Builder, words: &[Temp], runs: &[Run]) -> Result<()>;
+
+    /// The kernels that have this code, which are released with it.
+    fn variants(&self) -> &Instances;
+}
+
+/// The work that a kernel does on the elements of an array, which then needs no memory.
+///
+/// Launches trust it: for any position below `len`, `consumer` with these `words` must write only inside
+/// the buffers of `writes`, and read only inside those and `reads`. No position may write what another uses.
+pub(crate) struct Epilogue<'a> {
+    pub consumer: &'a dyn Consumer,
+    pub words: SmallVec<[u64; 16]>,
+    pub reads: Vec<&'a Buffer>,
+    pub writes: Vec<&'a Buffer>,
+    pub len: usize,
+}
+
+/// A view of an [`Epilogue`]'s array, as the argument of a `ViewMut` parameter with that array's elements.
+/// The kernel must only store tiles in it, at columns that are multiples of 16.
+#[derive(Clone, Copy)]
+pub struct ConsumedView<'a> {
+    pub(crate) epilogue: &'a Epilogue<'a>,
+    pub(crate) offset: usize,
+    pub(crate) shape: &'a [usize],
+    pub(crate) strides: &'a [isize],
+}
+
+impl ConsumedView<'_> {
+    /// The elements of this size in 16 bytes if its rows consist of such aligned vectors, and else 1.
+    pub(super) fn width(&self, element_bytes: usize) -> usize {
+        let (width, mut axes) = (16 / element_bytes, self.shape.iter().zip(self.strides));
+        let has_vectors = axes.next_back().is_some_and(|(len, &step)| step == 1 && len % width == 0)
+            && axes.all(|(&len, stride)| len == 1 || stride % width as isize == 0);
+        if has_vectors && self.offset.is_multiple_of(width) { width } else { 1 }
+    }
+
+    /// Whether all of its elements are the epilogue's.
+    pub(super) fn is_inside(&self) -> bool {
+        let mut axes = self.shape.iter().zip(self.strides);
+        let last = axes.try_fold(self.offset, |last, (&len, &stride)| {
+            last.checked_add(len.checked_sub(1)?.checked_mul(stride.try_into().ok()?)?)
+        });
+        last.is_some_and(|last| last < self.epilogue.len)
+    }
 }
 
 /// The elements of an expression on a GPU, in row-major order.
@@ -72,11 +124,41 @@ pub(super) struct Parameter {
     /// Its place among the kernel's arrays.
     pub array: usize,
     pub by_parts: bool,
+    /// How many neighbours a consumer gets at a time.
+    pub width: usize,
+}
+
+/// What takes the place of a parameter's memory.
+#[derive(Clone, Copy)]
+pub(super) enum Code<'a> {
+    Loads(&'a dyn Formula),
+    /// With the number of its words.
+    Stores(&'a dyn Consumer, usize),
+}
+
+impl<'a> Code<'a> {
+    pub fn variants(self) -> &'a Instances {
+        match self {
+            Self::Loads(formula) => formula.variants(),
+            Self::Stores(consumer, _) => consumer.variants(),
+        }
+    }
 }
 
 impl Parameter {
-    /// The kernel with `formula` in the place of this parameter, if it only reads whole elements.
-    pub fn substitute(self, program: Program, formula: &dyn Formula) -> Option<Program> {
+    /// The kernel with `code` in the place of this parameter, if it only reads whole elements of it, or
+    /// only writes them.
+    pub fn substitute(self, program: Program, code: Code<'_>) -> Result<Option<Program>> {
+        match code {
+            Code::Loads(formula) => Ok(self.substitute_loads(program, formula)),
+            Code::Stores(consumer, words) => {
+                let write = |ir: &mut _, words: &_, runs: &_| consumer.write(ir, words, runs);
+                program.substitute_stores(self.array, [words, self.width], &write)
+            }
+        }
+    }
+
+    fn substitute_loads(self, program: Program, formula: &dyn Formula) -> Option<Program> {
         program.substitute(self.array, formula.words(), &|ir, words, position, count| {
             if !self.by_parts {
                 return formula.read(ir, words, position, count);

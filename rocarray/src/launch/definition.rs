@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 use std::{fmt, ptr};
 
-use super::computed::{Formula, Parameter};
+use super::computed::{Code, Parameter};
 use super::element_fn::ElementFn;
 use super::variants::Variants;
 use crate::codegen::SharedLayout;
@@ -93,12 +93,12 @@ impl Definition {
         describe: fn() -> Function,
         writable: &[bool],
         functions: &[ElementFn],
-        computed: Option<(&'a dyn Formula, Parameter)>,
+        computed: Option<(Code<'a>, Parameter)>,
     ) -> Result<&'a Instance> {
         let (instances, reader) = match computed {
             None => (&self.instances, None),
-            Some((formula, parameter)) => {
-                (formula.variants(), Some((ptr::from_ref(self).addr(), parameter)))
+            Some((code, parameter)) => {
+                (code.variants(), Some((ptr::from_ref(self).addr(), parameter)))
             }
         };
         let (key, mut link) = (describe as usize, &instances.0);
@@ -127,7 +127,7 @@ impl Definition {
         describe: fn() -> Function,
         writable: &[bool],
         functions: &[ElementFn],
-        computed: Option<(&dyn Formula, Parameter)>,
+        computed: Option<(Code<'_>, Parameter)>,
     ) -> Result<Instance> {
         let invalid = |why: &dyn fmt::Display| {
             Error::invalid(format!("`{}` cannot run as device code\n  {why}", self.name))
@@ -138,10 +138,10 @@ impl Definition {
         let functions = functions.collect::<Result<Vec<_>>>()?;
         let mut program =
             lower::kernel(describe, writable, &functions, self.options.overflow_checks)?;
-        if let Some((formula, parameter)) = computed {
+        if let Some((code, parameter)) = computed {
             let escapes =
                 || invalid(&"internal error: it keeps a pointer into a computed argument");
-            program = parameter.substitute(program, formula).ok_or_else(escapes)?;
+            program = parameter.substitute(program, code)?.ok_or_else(escapes)?;
         }
         if self.options.__gpu_only && !self.options.__built_in {
             program.forget_operands();

@@ -24,7 +24,7 @@ use crate::runtime::{self, Buffer, Geometry, HEADER_WORDS, Refill, Site, Work};
 use crate::toolchain::compile::{self, Source};
 use crate::{CodeObject, Device, DeviceValue, Element, Error, Result, Stream, Target};
 use arrays::{AsArray, RawView};
-use computed::{ComputedSlice, Formula, Parameter};
+use computed::{Code, ComputedSlice, ConsumedView, Parameter};
 use definition::{Definition, Instance, Options};
 use element_fn::{ElementFn, RocFn};
 pub use grid::{Grid, Groups};
@@ -54,7 +54,7 @@ pub struct Launch<'a> {
     writes: SmallVec<[&'a Buffer; 8]>,
     writable: SmallVec<[bool; 16]>,
     functions: Vec<ElementFn>,
-    computed: Option<(&'a dyn Formula, Parameter)>,
+    computed: Option<(Code<'a>, Parameter)>,
     longest: u64,
     /// Whether every array starts at a multiple of 16.
     aligned: bool,
@@ -129,16 +129,38 @@ impl<'a> Launch<'a> {
         writable: bool,
     ) {
         match array.__computed() {
-            None => self.add_array(name, array.raw(), size_of::<T>(), rank, writable),
+            None => match writable.then(|| array.__consumed()).flatten() {
+                None => self.add_array(name, array.raw(), size_of::<T>(), rank, writable),
+                Some(view) => self.add_consumed(name, view, size_of::<T>(), rank),
+            },
             Some(slice) => self.add_computed(name, slice, rank.is_none() && !writable),
         }
     }
 
     #[inline(never)]
+    fn add_consumed(&mut self, name: &str, view: ConsumedView<'a>, size: usize, rank: Option<usize>) {
+        let ConsumedView { epilogue, offset, shape, strides } = view;
+        let parameter = Parameter { array: self.writable.len(), by_parts: false, width: view.width(size) };
+        let code = Code::Stores(epilogue.consumer, epilogue.words.len());
+        let fits = rank == Some(shape.len()) && view.is_inside();
+        if self.computed.replace((code, parameter)).is_some() || !fits {
+            self.misfit = Some(format!("`{name}` cannot have this epilogue"));
+        }
+        epilogue.words.iter().for_each(|&word| self.packer.wide_leaves([word]));
+        self.packer.wide_leaves([offset as u64]);
+        shape.iter().for_each(|&len| self.packer.wide_leaves([len as u64]));
+        strides.iter().for_each(|&stride| self.packer.wide_leaves([stride as u64]));
+        self.longest = self.longest.max(epilogue.len as u64);
+        self.writable.push(true);
+        self.reads.extend_from_slice(&epilogue.reads);
+        self.writes.extend_from_slice(&epilogue.writes);
+    }
+
+    #[inline(never)]
     fn add_computed(&mut self, name: &str, slice: ComputedSlice<'a>, is_read_only_slice: bool) {
         let ComputedSlice { formula, words, reads, len, by_parts } = slice;
-        let parameter = Parameter { array: self.writable.len(), by_parts };
-        if self.computed.replace((formula, parameter)).is_some() || !is_read_only_slice {
+        let parameter = Parameter { array: self.writable.len(), by_parts, width: 1 };
+        if self.computed.replace((Code::Loads(formula), parameter)).is_some() || !is_read_only_slice {
             self.misfit =
                 Some(format!("only one read-only slice can be computed, and not `{name}`"));
         }

@@ -100,9 +100,30 @@ fn without_repeats(layout: &Layout, axes: usize) -> Layout {
     distinct
 }
 
+/// The operands and the layouts of a product with one batch axis. Kernels write along rows, so a
+/// column-major result is found as `cᵀ = bᵀ aᵀ`.
+pub(super) fn by_rows<B>([a, b]: [B; 2], stacks: [&Layout; 3]) -> ([B; 2], [Layout; 3]) {
+    let mut stacks = stacks.map(Layout::clone);
+    if !(stacks[2].shape[1] > 1 && stacks[2].strides[1] == 1 && stacks[2].strides[2] > 1) {
+        return ([a, b], stacks);
+    }
+    for stack in &mut stacks {
+        stack.shape.swap(1, 2);
+        stack.strides.swap(1, 2);
+    }
+    stacks.swap(0, 1);
+    ([b, a], stacks)
+}
+
+/// The [`parts`] of the three layouts of a product.
+pub(super) fn all_parts(layouts: [&Layout; 3], rank: usize) -> impl Iterator<Item = [Layout; 3]> {
+    let [a, b, c] = layouts.map(|layout| parts(layout, rank));
+    a.zip(b).zip(c).map(|((a, b), c)| [a, b, c])
+}
+
 /// The parts of `layout` that have its last `rank` axes, in row-major order. If it has fewer axes,
 /// the one part gains some of length 1.
-pub(super) fn parts(layout: &Layout, rank: usize) -> impl Iterator<Item = Layout> {
+fn parts(layout: &Layout, rank: usize) -> impl Iterator<Item = Layout> {
     let outer = layout.shape.len().saturating_sub(rank);
     let extra = rank + outer - layout.shape.len();
     (0..layout.shape[..outer].iter().product()).map(move |index| Layout {

@@ -24,7 +24,7 @@ pub trait MatmulElement: Number + Pod + Debug + sealed::Sealed {
     const KIND: Kind;
     /// The type that sums accumulate in.
     #[doc(hidden)]
-    type Wide: Field + From<Self> + sealed::Narrow<Self>;
+    type Wide: Field + sealed::Accumulator<Self> + sealed::Narrow<Self>;
 }
 
 /// `f32`, `f64`, or a [`Complex`] of either: what solvers and sparse matrices take.
@@ -64,6 +64,11 @@ impl RealField for f64 {}
 
 pub(super) mod sealed {
     pub trait Sealed {}
+
+    /// A type that products of `T` are summed in.
+    pub trait Accumulator<T>: crate::Number + num_traits::Num + From<T> {}
+
+    impl<T, W: crate::Number + num_traits::Num + From<T>> Accumulator<T> for W {}
 
     /// Rounds a sum to the type of the elements.
     #[crate::roc_device]
@@ -126,6 +131,19 @@ macro_rules! matmul_element {
     };
 }
 
+macro_rules! integers {
+    ($($t:ty),*) => {$(
+        #[crate::roc_device]
+        impl sealed::Narrow<$t> for $t {
+            #[inline]
+            fn narrow(sum: Self) -> $t {
+                sum
+            }
+        }
+    )*};
+}
+
+integers!(i32, i64);
 matmul_element!(f16, Kind::F16, f32, |sum| f16::from_f32(sum));
 matmul_element!(bf16, Kind::Bf16, f32, |sum| bf16::from_f32(sum));
 

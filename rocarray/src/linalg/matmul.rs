@@ -1,23 +1,20 @@
-//! `matmul`: NumPy's shape rules, and the way from strided views to a library's matrices.
+//! `matmul`: the way from strided views to a library's matrices, or to a kernel.
 
 use std::ffi::c_int;
 use std::panic::Location;
 use std::ptr::with_exposed_provenance_mut;
 use std::sync::Once;
 
-use smallvec::SmallVec;
-
 use super::blas::{Blas, Matrices, Product};
+use super::shapes::Shapes;
 use super::skinny::Skinny;
-use super::{ArrayLike, Evaluated, MatmulElement, batch, portable, small};
+use super::{ArrayLike, Evaluated, MatmulElement, batch, portable, small, tiled};
 use crate::array::{Alone, Detached, Layout};
 use crate::fusion::hold_call;
 use crate::runtime::{Buffer, Operation, held, warn};
 use crate::session::Session;
 use crate::{ArrayView, ArrayViewMut, AsArray, AsArrayMut, Backend, Element, Error};
 use crate::{Expr, Float, Numeric, Reductions, Result, RocArray};
-
-type Dims = SmallVec<[usize; 4]>;
 
 macro_rules! method {
     ($($t:ty: $docs:expr;)*) => {$(
@@ -79,8 +76,8 @@ pub fn matmul_into<T: MatmulElement>(
     overwrite.end(multiply(a, b, out, &shapes, Route::Fastest))
 }
 
-/// [`RocArray::matmul`] by rocarray's own kernels. It is slower than BLAS, needs no library, and
-/// takes any strides.
+/// [`RocArray::matmul`] by rocarray's own kernels, on matrix cores where the GPU has them. It is
+/// somewhat slower than BLAS, needs no library, and takes any strides.
 ///
 /// ```
 /// # use rocarray::{linalg, prelude::*};
@@ -101,53 +98,6 @@ pub fn matmul_portable<T: MatmulElement>(
 enum Route {
     Fastest,
     Portable,
-}
-
-/// A product of `m`×`k` and `k`×`n` matrices for each index of `batch`.
-#[derive(Clone)]
-struct Shapes {
-    batch: Dims,
-    m: usize,
-    n: usize,
-    k: usize,
-    result: Dims,
-}
-
-impl Shapes {
-    fn of(a: &[usize], b: &[usize]) -> Result<Self> {
-        let fail =
-            |why: &str| Error::shape(format!("cannot `matmul` shapes {a:?} and {b:?}: {why}"));
-        let ((a_batch, m, k), (b_batch, inner, n)) = match (a, b) {
-            ([], _) | (_, []) => return Err(fail("each needs at least one axis")),
-            _ => (
-                if let [batch @ .., m, k] = a {
-                    (batch, Some(*m), *k)
-                } else {
-                    (&a[..0], None, a[0])
-                },
-                if let [batch @ .., k, n] = b {
-                    (batch, *k, Some(*n))
-                } else {
-                    (&b[..0], b[0], None)
-                },
-            ),
-        };
-        if k != inner {
-            return Err(fail(&format!("the inner lengths {k} and {inner} differ")));
-        }
-        let (long, short) =
-            if a_batch.len() < b_batch.len() { (b_batch, a_batch) } else { (a_batch, b_batch) };
-        let mut batch = Dims::from_slice(long);
-        for (len, &other) in batch.iter_mut().rev().zip(short.iter().rev()) {
-            if *len == 1 {
-                *len = other;
-            } else if other != 1 && other != *len {
-                return Err(fail("their leading axes do not broadcast"));
-            }
-        }
-        let result = batch.iter().copied().chain(m).chain(n).collect();
-        Ok(Self { batch, m: m.unwrap_or(1), n: n.unwrap_or(1), k, result })
-    }
 }
 
 pub(crate) fn check_result(product: &[usize], out: &[usize]) -> Result<()> {
@@ -186,6 +136,8 @@ fn hold<T: MatmulElement>(
 ) -> Result<bool> {
     /// A product of up to so many terms in all takes less time than a launch.
     const FEW_TERMS: usize = 1 << 14;
+    /// A pass over a smaller result takes too little time to be worth compiling a product for.
+    const FEW_BYTES: usize = 4 << 20;
     let device = a.device();
     let is_beside = b.device() == device && out.device() == device;
     if !held::is_holding(device) || !is_beside || a.is_empty() || out.is_empty() {
@@ -216,7 +168,14 @@ fn hold<T: MatmulElement>(
         return held.map(|()| true);
     }
     let buffers = [out.buffer, a.buffer, b.buffer];
-    hold_call(&buffers, out.len() * size_of::<T>(), alone(&buffers), Location::caller())
+    let (bytes, sides) = (out.len() * size_of::<T>(), [shapes.m, shapes.k, shapes.n]);
+    let has_rival = route == Route::Fastest && Blas::of(device).is_ok();
+    let may_fuse = (!has_rival || bytes >= FEW_BYTES) && !small::suits::<T>(sides, out.len());
+    let producer = match may_fuse && out.is_contiguous() {
+        true => tiled::producer::<T, T, false>(device, shapes.stacks(a, b)?, has_rival),
+        false => None,
+    };
+    hold_call(&buffers, bytes, alone(&buffers), producer, Location::caller())
 }
 
 /// The product of two views into a third, as a sum that can join the statements around it.
@@ -237,6 +196,16 @@ fn as_statement<T: Float + Numeric<Sum = T>>(
     unsafe { terms.sum_axis(axis).write_or(views[2].1.over(views[2].0), alone) }
 }
 
+/// Checks that a product's buffers are on one device, and finishes it if its result is empty.
+pub(super) fn has_work(operands: [&Buffer; 2], out: &Buffer, is_empty: bool) -> Result<bool> {
+    operands[0].device().check_same(operands[1].device(), "`matmul`")?;
+    operands[0].device().check_same(out.device(), "`matmul`")?;
+    if is_empty {
+        operands.into_iter().for_each(|operand| out.inherit_emptiness(operand));
+    }
+    Ok(!is_empty)
+}
+
 /// Gives all three the whole batch's axes and a form that the back end can read, and multiplies them.
 #[track_caller]
 fn multiply<T: MatmulElement>(
@@ -246,13 +215,10 @@ fn multiply<T: MatmulElement>(
     shapes: &Shapes,
     route: Route,
 ) -> Result<()> {
-    let device = a.device().clone();
-    device.check_same(b.device(), "`matmul`")?;
-    device.check_same(out.device(), "`matmul`")?;
-    if out.is_empty() {
-        [a.buffer, b.buffer].into_iter().for_each(|operand| out.buffer.inherit_emptiness(operand));
+    if !has_work([a.buffer, b.buffer], out.buffer, out.is_empty())? {
         return Ok(());
     }
+    let device = a.device().clone();
     let Shapes { m, n, k, .. } = *shapes;
     // BLAS does not take empty matrices.
     let route = if k == 0 { Route::Portable } else { route };
@@ -263,9 +229,7 @@ fn multiply<T: MatmulElement>(
     if may_be_skinny && let Some(skinny) = Skinny::of::<T>(arrays, [m, k, n]) {
         return skinny.run::<T>();
     }
-    let whole = |sides: [usize; 2]| shapes.batch.iter().copied().chain(sides).collect::<Dims>();
-    let b = if b.shape().len() == 1 { b.insert_axis(1)? } else { b };
-    let (a, b) = (a.broadcast(&whole([m, k])[..])?, b.broadcast(&whole([k, n])[..])?);
+    let [a, b] = shapes.broadcast(&a, &b)?;
     // BLAS cannot read a matrix whose rows or columns are broadcast. The kernels can, so they serve
     // where the copy would outweigh the operands and the result.
     let swells = |stack: &Layout| {
@@ -281,7 +245,7 @@ fn multiply<T: MatmulElement>(
     let usable = |stack: &Layout| blas.is_none() || layout(stack).is_some();
     let (mut a_copy, mut b_copy) = (None, None);
     let (a, b) = (readable(a, &usable, &mut a_copy)?, readable(b, &usable, &mut b_copy)?);
-    let mut out = out.reshape(&whole([m, n])[..])?;
+    let mut out = out.reshape(&shapes.whole([m, n])[..])?;
     let mut c_copy = match usable(&out.layout) {
         true => None,
         // SAFETY: the product writes every element, and the array is dropped unread after an error.
@@ -306,7 +270,7 @@ fn multiply<T: MatmulElement>(
         {
             super::solve::host::multiply(&a, &b, &mut c)?;
         }
-        _ => portable::multiply(&a, &b, &mut c, is_small)?,
+        _ => portable::multiply::<T, T::Wide, T, false>(&a, &b, &mut c, is_small)?,
     }
     match c_copy {
         Some(c) => out.assign(&c),

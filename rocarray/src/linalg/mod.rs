@@ -1,7 +1,7 @@
 //! Dense linear algebra: rocBLAS and rocSOLVER on AMD, cuBLAS and cuSOLVER on NVIDIA, faer on the CPU.
 //!
-//! [`RocArray::matmul`](crate::RocArray::matmul) is always there. The solvers and factorisations
-//! need the cargo feature `linalg`.
+//! [`RocArray::matmul`](crate::RocArray::matmul) and the other products are always there. The
+//! solvers and factorisations need the cargo feature `linalg`.
 //!
 //! ```
 //! # use rocarray::prelude::*;
@@ -16,10 +16,13 @@ mod field;
 mod matmul;
 mod operand;
 mod portable;
+mod shapes;
 mod skinny;
 mod small;
 #[cfg(feature = "linalg")]
 mod solve;
+mod tiled;
+mod wide;
 
 pub(crate) use blas::cuda_type;
 pub(crate) use field::Kind;
@@ -30,3 +33,4 @@ pub use operand::ArrayLike;
 pub(crate) use operand::Evaluated;
 #[cfg(feature = "linalg")]
 pub use solve::*;
+pub use wide::{Factor, gemm, matmul_tf32, matmul_wide};

@@ -1,40 +1,42 @@
 //! Matrix products that need no library. Every view has batch axes, then rows and columns.
 
-use super::field::sealed::Narrow;
-use super::{Field, MatmulElement, batch, small};
+use num_traits::Num;
+
+use super::field::sealed::{Accumulator, Narrow};
+use super::tiled::{self, Output};
+use super::{batch, small};
 use crate::device::{barrier, global_id, group_id, lane_id, local_id, shared, wave_size, wave_sum};
 use crate::{
     ArrayView, ArrayViewMut, Element, Grid, Result, View, ViewMut, roc_device, roc_kernel,
 };
 
-/// The side of a group of [`tiled`], and the depth of its tiles.
+/// The side of a group of [`complex_tiles`], and the depth of its tiles.
 const SIDE: usize = 16;
 
 /// The rank of the views of [`blocked_many`].
 const MANY: usize = 8;
 
-/// `c = a b`, where `c` is not empty and the longest batch axis is the last. `is_small` tells
-/// whether [`small`] suited the product before its batch was rearranged.
+/// `c = a b`, where `c` is not empty and the longest batch axis is the last. `W` is the type of the
+/// sums. `is_small` tells whether [`small`] suited the product before its batch was rearranged.
 #[track_caller]
-pub(super) fn multiply<T: MatmulElement>(
+pub(super) fn multiply<T: Element, W: Accumulator<T> + Narrow<O>, O: Element, const TF32: bool>(
     a: &ArrayView<'_, T>,
     b: &ArrayView<'_, T>,
-    c: &mut ArrayViewMut<'_, T>,
+    c: &mut ArrayViewMut<'_, O>,
     is_small: bool,
 ) -> Result<()> {
     let rank = if batch::is_worth_calls([&a.layout, &b.layout, &c.layout]) { 3 } else { MANY };
-    let operands = batch::parts(&a.layout, rank).zip(batch::parts(&b.layout, rank));
-    for ((left, right), result) in operands.zip(batch::parts(&c.layout, rank)) {
+    for [left, right, result] in batch::all_parts([&a.layout, &b.layout, &c.layout], rank) {
         let (a, b) = (ArrayView::new(a.buffer, left), ArrayView::new(b.buffer, right));
-        let c = &mut ArrayViewMut::<T>::new(c.buffer, result);
+        let c = &mut ArrayViewMut::<O>::new(c.buffer, result);
         if rank == MANY {
             let [m, n] = [c.shape()[MANY - 2], c.shape()[MANY - 1]];
             let blocks = c.len() / (m * n) * m.div_ceil(4) * n.div_ceil(4);
-            blocked_many::<T, T::Wide>(&a, &b, c).launch(blocks)?;
+            blocked_many::<T, W, O>(&a, &b, c).launch(blocks)?;
         } else if is_small {
-            small::multiply(&a, &b, c)?;
+            small::multiply::<T, W, O>(&a, &b, c)?;
         } else {
-            multiply_stacks(&a, &b, c)?;
+            multiply_stacks::<T, W, O, TF32>(&a, &b, c)?;
         }
     }
     Ok(())
@@ -42,34 +44,40 @@ pub(super) fn multiply<T: MatmulElement>(
 
 /// Picks a kernel for one batch axis, by the shapes.
 #[track_caller]
-fn multiply_stacks<T: MatmulElement>(
+fn multiply_stacks<T, W, O, const TF32: bool>(
     a: &ArrayView<'_, T>,
     b: &ArrayView<'_, T>,
-    c: &mut ArrayViewMut<'_, T>,
-) -> Result<()> {
+    c: &mut ArrayViewMut<'_, O>,
+) -> Result<()>
+where
+    T: Element,
+    W: Accumulator<T> + Narrow<O>,
+    O: Element,
+{
     let ([count, m, n], k) = ([0, 1, 2].map(|axis| c.shape()[axis]), a.shape()[2]);
-    let device = a.device();
-    if device.is_cpu() {
-        return blocked::<T, T::Wide>(a, b, c).launch([n.div_ceil(4), m.div_ceil(4), count]);
+    let (device, outputs) = (a.device(), c.len());
+    if tiled::suits(device, [m, k, n]) {
+        if const { T::SCALAR.is_some() } {
+            let stacks = [(a.buffer, &a.layout), (b.buffer, &b.layout)];
+            return tiled::multiply::<T, O, TF32>(stacks, (Output::Stored(c.buffer), &c.layout));
+        } else {
+            let tiles = count * m.div_ceil(4 * SIDE) * n.div_ceil(4 * SIDE);
+            return complex_tiles::<T, W, O>(a, b, c).launch(Grid::groups(tiles).of([SIDE, SIDE]));
+        }
     }
-    if m.min(n) >= SIDE {
-        let tiles = count * m.div_ceil(4 * SIDE) * n.div_ceil(4 * SIDE);
-        return tiled::<T, T::Wide>(a, b, c).launch(Grid::groups(tiles).of([SIDE, SIDE]));
-    }
-    let outputs = c.len();
-    if k >= 128 && outputs <= 1 << 20 {
+    if !device.is_cpu() && k >= 128 && outputs <= 1 << 20 {
         let items = outputs * device.limits().wave_size;
-        return by_waves::<T, T::Wide>(a, b, c).launch(Grid::covering(items).of(256));
+        return by_waves::<T, W, O>(a, b, c).launch(Grid::covering(items).of(256));
     }
-    blocked::<T, T::Wide>(a, b, c).launch([n.div_ceil(4), m.div_ceil(4), count])
+    blocked::<T, W, O>(a, b, c).launch([n.div_ceil(4), m.div_ceil(4), count])
 }
 
 /// Each work-item sums a block of 4×4 by itself.
 #[roc_kernel(contract)]
-fn blocked<T: Element, W: Field + From<T> + Narrow<T>>(
+fn blocked<T: Element, W: Accumulator<T> + Narrow<O>, O: Element>(
     a: View<T, 3>,
     b: View<T, 3>,
-    c: ViewMut<T, 3>,
+    c: ViewMut<O, 3>,
 ) {
     let ([_, m, k], [_, _, n], id) = (a.shape(), b.shape(), global_id());
     let sums = block_sums(
@@ -89,10 +97,10 @@ fn blocked<T: Element, W: Field + From<T> + Narrow<T>>(
 
 /// As [`blocked`], for six batch axes.
 #[roc_kernel(contract)]
-fn blocked_many<T: Element, W: Field + From<T> + Narrow<T>>(
+fn blocked_many<T: Element, W: Accumulator<T> + Narrow<O>, O: Element>(
     a: View<T, 8>,
     b: View<T, 8>,
-    c: ViewMut<T, 8>,
+    c: ViewMut<O, 8>,
 ) {
     // Taken by pattern, the lengths bound the indices, and a launch can prove every check.
     let ([l0, l1, l2, l3, l4, l5, m, n], [_, _, _, _, _, _, _, k]) = (c.shape(), a.shape());
@@ -121,7 +129,7 @@ fn blocked_many<T: Element, W: Field + From<T> + Narrow<T>>(
 /// edge repeats the last row or column.
 #[roc_device]
 #[allow(clippy::needless_range_loop, reason = "the index serves two arrays")]
-fn block_sums<W: Field>(
+fn block_sums<W: Element + Num>(
     sides: [usize; 3],
     block: [usize; 2],
     a: impl Fn(usize, usize) -> W,
@@ -143,10 +151,10 @@ fn block_sums<W: Field>(
 
 /// Each wave sums one element, which suits few elements of many terms.
 #[roc_kernel(contract)]
-fn by_waves<T: Element, W: Field + From<T> + Narrow<T>>(
+fn by_waves<T: Element, W: Accumulator<T> + Narrow<O>, O: Element>(
     a: View<T, 3>,
     b: View<T, 3>,
-    c: ViewMut<T, 3>,
+    c: ViewMut<O, 3>,
 ) {
     let ([count, m, k], [_, _, n]) = (a.shape(), b.shape());
     let element = global_id().x / wave_size();
@@ -165,12 +173,12 @@ fn by_waves<T: Element, W: Field + From<T> + Narrow<T>>(
 }
 
 /// Each group sums a tile of 64×64 through shared memory, and each work-item 4×4 of that: four
-/// neighbouring rows, and every sixteenth column.
+/// neighbouring rows, and every sixteenth column. [`tiled`] has the real types.
 #[roc_kernel(contract)]
-fn tiled<T: Element, W: Field + From<T> + Narrow<T>>(
+fn complex_tiles<T: Element, W: Accumulator<T> + Narrow<O>, O: Element>(
     a: View<T, 3>,
     b: View<T, 3>,
-    c: ViewMut<T, 3>,
+    c: ViewMut<O, 3>,
 ) {
     let ([_, m, k], [_, _, n]) = (a.shape(), b.shape());
     let (down, across) = (m.div_ceil(4 * SIDE), n.div_ceil(4 * SIDE));

@@ -4,8 +4,8 @@
 //! sums a few elements straight from the operands, and the level 1 cache serves its neighbours.
 //! Sizes are arguments. Only the block of a work-item and the width of its accesses are compiled in.
 
-use super::field::sealed::Narrow;
-use super::{Field, MatmulElement};
+use super::batch;
+use super::field::sealed::{Accumulator, Narrow};
 use crate::array::Layout;
 use crate::device::global_id;
 use crate::runtime::Buffer;
@@ -16,7 +16,7 @@ const FEWEST: usize = 1 << 12;
 
 /// Whether [`multiply`] is the quickest way to `results` elements of products of `m`×`k` and `k`×`n`
 /// matrices.
-pub(super) fn suits<T: MatmulElement>([m, k, n]: [usize; 3], results: usize) -> bool {
+pub(super) fn suits<T>([m, k, n]: [usize; 3], results: usize) -> bool {
     // BLAS has a fixed cost for each matrix, but its tiles then load each element less often.
     let (side, most_terms) = if size_of::<T>() > 8 { (8, 1 << 10) } else { (16, 1 << 13) };
     let is_thin = k <= side && m.min(n) <= side;
@@ -27,26 +27,17 @@ pub(super) fn suits<T: MatmulElement>([m, k, n]: [usize; 3], results: usize) -> 
 
 /// `c = a b`, for stacks with one batch axis.
 #[track_caller]
-pub(super) fn multiply<T: MatmulElement>(
+pub(super) fn multiply<T: Element, W: Accumulator<T> + Narrow<O>, O: Element>(
     a: &ArrayView<'_, T>,
     b: &ArrayView<'_, T>,
-    c: &mut ArrayViewMut<'_, T>,
+    c: &mut ArrayViewMut<'_, O>,
 ) -> Result<()> {
-    let (buffers, mut stacks) =
-        ([a.buffer, b.buffer, c.buffer], [&a.layout, &b.layout, &c.layout].map(Layout::clone));
-    let [mut a, mut b, c] = buffers;
-    // Neighbouring work-items write along a row, so a column-major result is found as `cᵀ = bᵀ aᵀ`.
-    if stacks[2].shape[1] > 1 && stacks[2].strides[1] == 1 && stacks[2].strides[2] > 1 {
-        for stack in &mut stacks {
-            stack.shape.swap(1, 2);
-            stack.strides.swap(1, 2);
-        }
-        stacks.swap(0, 1);
-        (a, b) = (b, a);
-    }
+    let ([a, b], stacks) = batch::by_rows([a.buffer, b.buffer], [&a.layout, &b.layout, &c.layout]);
+    let c = c.buffer;
     let [count, m, n] = [0, 1, 2].map(|axis| stacks[2].shape[axis]);
     let in_vectors = |which: usize, buffer: &Buffer, width: usize| {
-        let is_aligned = buffer.address().is_multiple_of((width * size_of::<T>()) as u64);
+        let size = if which == 2 { size_of::<O>() } else { size_of::<T>() };
+        let is_aligned = buffer.address().is_multiple_of((width * size) as u64);
         vectors(&stacks[which], width).filter(|_| is_aligned || width == 1)
     };
     // Launches the first line whose conditions hold and whose vectors the operands have. Its numbers
@@ -62,7 +53,7 @@ pub(super) fn multiply<T: MatmulElement>(
                 let (a, b) = (ArrayView::new(a, left), ArrayView::new(b, right));
                 let blocks = count * m.div_ceil($rows) * (n / $width).div_ceil($columns);
                 let c = &mut ArrayViewMut::new(c, result);
-                return small_products::<T, T::Wide, $depth, $width, $rows, $columns>(&a, &b, c)
+                return small_products::<T, W, O, $depth, $width, $rows, $columns>(&a, &b, c)
                     .launch(blocks);
             }
         )*};
@@ -105,7 +96,8 @@ fn vectors(stack: &Layout, width: usize) -> Option<Layout> {
 #[allow(clippy::needless_range_loop, reason = "a constant range is what gets unrolled")]
 fn small_products<
     T: Element,
-    W: Field + From<T> + Narrow<T>,
+    W: Accumulator<T> + Narrow<O>,
+    O: Element,
     const DEPTH: usize,
     const WIDTH: usize,
     const ROWS: usize,
@@ -113,7 +105,7 @@ fn small_products<
 >(
     a: View<[T; DEPTH], 3>,
     b: View<[T; WIDTH], 3>,
-    c: ViewMut<[T; WIDTH], 3>,
+    c: ViewMut<[O; WIDTH], 3>,
 ) {
     let ([count, m, n], [_, _, k], id) = (c.shape(), a.shape(), global_id().x);
     let (down, across) = (m.div_ceil(ROWS), n.div_ceil(COLUMNS));

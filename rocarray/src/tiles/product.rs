@@ -88,7 +88,7 @@ impl<S: Entry, const M: usize, const N: usize> Tile<S, M, N> {
     }
 
     #[track_caller]
-    fn add_shared<T: Entry, const K: usize, const A: bool, const B: bool>(
+    pub(crate) fn add_shared<T: Entry, const K: usize, const A: bool, const B: bool>(
         &mut self,
         left: &SharedTile<T, M, K, A>,
         right: &SharedTile<T, K, N, B>,

@@ -5,4 +5,5 @@ mod generated;
 mod joins;
 mod loops;
 mod memory;
+mod products;
 mod support;

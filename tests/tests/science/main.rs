@@ -21,3 +21,4 @@ mod singular;
 mod solve;
 mod sparse;
 mod support;
+mod tiled;

@@ -16,6 +16,7 @@ pub(in crate::codegen) fn source(program: &Program, group_size: u32) -> String {
         include_str!("tiles/layout.h"),
         &if by_warp_groups { warp_group_instructions() } else { String::new() },
         include_str!("tiles/copies.h"),
+        include_str!("tiles/runs.h"),
         include_str!("tiles/cores.h"),
         include_str!("tiles/products.h"),
     ]

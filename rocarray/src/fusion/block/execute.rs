@@ -8,8 +8,9 @@ use smallvec::SmallVec;
 use super::jobs::{Job, Jobs, Task};
 use super::lines::{Line, Member};
 use super::memory::Memory;
+use super::merge::Merged;
 use crate::fusion::bindings::Bindings;
-use crate::fusion::run::{self, Heading};
+use crate::fusion::run::{self, Heading, Inner};
 use crate::runtime::held::{Lineage, Sources};
 use crate::runtime::{Buffer, on_behalf_of};
 use crate::{Error, Result};
@@ -118,7 +119,7 @@ impl<'e, 'p> Executor<'e, 'p> {
             Task::Loop(_, kernel) | Task::Series(_, kernel) => {
                 self.jobs.loaded(*kernel).map(drop)?
             }
-            Task::Call | Task::Zero | Task::Copy => {}
+            Task::Call | Task::Product(..) | Task::Zero | Task::Copy => {}
         }
         self.touches
             .iter()
@@ -137,6 +138,7 @@ impl<'e, 'p> Executor<'e, 'p> {
         // A job that can fail has one result, which all that it reads goes into.
         let lineage =
             (members.len() > 1 && !author.can_fail()).then(|| Lineage::begin(inputs)).flatten();
+        let author = if let Task::Product(..) = task { self.line(&members[0]) } else { author };
         let result = match &author.origin {
             Some(origin) => origin.scope(|| self.launch(author, task, spares)),
             None => self.launch(author, task, spares),
@@ -160,13 +162,18 @@ impl<'e, 'p> Executor<'e, 'p> {
         heading: &mut Heading,
     ) -> Result<()> {
         let memory = &self.memory;
-        if matches!(task, Task::Call | Task::Zero | Task::Copy)
+        if matches!(task, Task::Call | Task::Product(..) | Task::Zero | Task::Copy)
             && memory.buffer(line.target()).len() > memory.device.limits().l2_bytes / 8
         {
             heading.turn(false);
         }
         let buffers = |slots: &[u32]| {
             slots.iter().map(|&slot| memory.buffer(slot)).collect::<SmallVec<[_; 8]>>()
+        };
+        let bindings = |merged: &Merged<'_>| Bindings {
+            buffers: buffers(&merged.slots),
+            scalars: SmallVec::from_slice(&merged.scalars),
+            ..Bindings::default()
         };
         let bytes = |id| {
             let view = line.view(id);
@@ -192,14 +199,20 @@ impl<'e, 'p> Executor<'e, 'p> {
                 )
             },
             Task::Graph(merged, instance) => {
-                let (buffers, scalars) =
-                    (buffers(&merged.slots), SmallVec::from_slice(&merged.scalars));
-                let bindings = Bindings { buffers, scalars, ..Bindings::default() };
+                let bindings = bindings(merged);
                 // SAFETY: each statement was sound, and merging only replaces a read by the values that
                 // it would have found. A slot's memory is as long as the buffer that it stands for.
                 unsafe {
                     run::plan(instance, memory.device, &bindings, Some(heading), line.location)
                 }
+            }
+            Task::Product(merged, instance) => {
+                let producer = line.producer.as_ref().expect("it has a producer");
+                let inner = Inner::of(instance, memory.device).expect("it is one step");
+                let bindings = bindings(merged);
+                // SAFETY: as above.
+                let epilogue = unsafe { inner.epilogue(memory.device, &bindings) };
+                on_behalf_of(line.location, || (producer.launch)(&buffers(line.slots), &epilogue))
             }
             Task::Loop(found, kernel) => {
                 found.launch(&self.jobs.loaded(*kernel)?.0, memory, spares, heading)

@@ -52,6 +52,7 @@ fn describe(jobs: &Jobs<'_>, refused: &[(Range<usize>, Reason)], slots: &Slots) 
                 "a kernel".into()
             }
             Task::Call => "a call".into(),
+            Task::Product(..) => "a product and the work after it".into(),
             Task::Zero => "a fill".into(),
             Task::Copy => "a copy".into(),
             Task::Graph(_, instance) => counted(instance.compiled.plan.steps.len(), "launch"),
@@ -101,6 +102,12 @@ fn bytes(jobs: &Jobs<'_>, job: &Job<'_>, slots: &Slots) -> [usize; 2] {
         Task::Graph(merged, instance) => {
             let given: Vec<_> = merged.slots.iter().map(|&slot| slots.buffer(slot).len()).collect();
             return instance.compiled.plan.bytes(&instance.numbers, &given);
+        }
+        Task::Product(merged, instance) => {
+            let given: Vec<_> = merged.slots.iter().map(|&slot| slots.buffer(slot).len()).collect();
+            let [read, written] = instance.compiled.plan.bytes(&instance.numbers, &given);
+            let operands = jobs.lines_of(&job.members).take(1).flat_map(|own| own.0.inputs());
+            return [read + operands.map(|&slot| slots.buffer(slot).len()).sum::<usize>(), written];
         }
         _ => {}
     }

@@ -2,7 +2,7 @@
 
 use super::execute::Executor;
 use super::jobs::Jobs;
-use super::lines::{self, Line};
+use super::lines::{self, BEYOND, Line};
 use super::memory::Memory;
 use super::program::Program;
 use super::{explain, loops, postpone};
@@ -17,11 +17,20 @@ const LEFT: usize = 32;
 fn cut(lines: &[Line<'_>], looped: usize) -> usize {
     let (first, stands_alone) =
         (lines.len().saturating_sub(2 * LEFT), |line: &Line<'_>| line.form.is_none());
-    let alone = lines[first..].iter().rposition(stands_alone).map(|place| first + place + 1);
+    // A product stays with the statements that it may run.
+    let end = |number: usize| number + usize::from(lines[number].producer.is_none() || number == 0);
+    let alone = lines[first..].iter().rposition(stands_alone).map(|place| end(first + place));
     alone
         .or((looped >= first).then_some(looped))
         .unwrap_or(lines.len().saturating_sub(LEFT))
         .max(looped)
+}
+
+/// Where a part that must have line number `last` ends. A product takes along the statements that it may
+/// run.
+fn after(lines: &[Line<'_>], last: usize) -> usize {
+    let is_joined = lines[last].producer.is_some() && lines[last].last_use != BEYOND;
+    last + 1 + lines[last + 1..].iter().take_while(|line| is_joined && line.form.is_some()).count()
 }
 
 impl Backlog for Program {
@@ -43,7 +52,7 @@ impl Backlog for Program {
             Extent::ForMemory => lines
                 .iter()
                 .rposition(|line| line.slots.iter().any(is_orphan))
-                .map_or(0, |last| last + 1),
+                .map_or(0, |last| after(&lines, last)),
             _ => lines.len(),
         };
         let found = loops::find(&lines[..end], slots, device.limits(), goes_on);

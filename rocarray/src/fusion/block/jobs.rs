@@ -4,12 +4,12 @@ use std::ops::Range;
 use std::rc::Rc;
 use std::sync::{Arc, OnceLock};
 
-use super::cost;
 use super::groups::{self, Reason, Users};
 use super::lines::{Line, Member};
 use super::loops::Loop;
 use super::merge::Merged;
 use super::series::{self, Planner, Refusal, Series};
+use super::{cost, epilogue};
 use crate::fusion::cache::{self, Compiled, Instance, Key};
 use crate::fusion::graph::Kind;
 use crate::fusion::recipe::Recipe;
@@ -30,6 +30,8 @@ pub(super) enum Task<'p> {
     Zero,
     Copy,
     Graph(Merged<'p>, Rc<Instance>),
+    /// The first member is a product, and the graph of the others is its epilogue.
+    Product(Merged<'p>, Rc<Instance>),
     /// With the number of its kernel.
     Loop(Box<Loop<'p>>, usize),
     Series(Series, usize),
@@ -92,7 +94,7 @@ impl<'p> Jobs<'p> {
                 *life = if life.end == 0 { number } else { life.start }..number + 1;
             }
         }
-        jobs.plan(units, &|slot| {
+        jobs.plan(units, slots, &|slot| {
             (!outlives[slot as usize] && !slots.buffer(slot).has_memory())
                 .then(|| slots.buffer(slot).len())
         });
@@ -149,6 +151,7 @@ impl<'p> Jobs<'p> {
     fn plan(
         &mut self,
         units: Vec<(Range<usize>, Unit<'p>)>,
+        slots: &Slots,
         unborn: &dyn Fn(u32) -> Option<usize>,
     ) {
         let is_small = |(members, unit): &(Range<usize>, Unit<'_>)| {
@@ -168,6 +171,7 @@ impl<'p> Jobs<'p> {
             }
             match unit {
                 _ if number < taken => {}
+                Unit::Group(reason) if self.add_epilogue(&members, reason, slots) => {}
                 Unit::Group(reason) => self.add_group(members, reason),
                 Unit::Loop(found) => {
                     let kernel = self.loop_kernel(&found.recipe);
@@ -217,6 +221,24 @@ impl<'p> Jobs<'p> {
             Ok(instance) => Task::Graph(merged, instance),
             Err(error) => Task::Failed(error),
         }
+    }
+
+    /// Makes a group a part of the last job, if that is a product which should run it.
+    fn add_epilogue(&mut self, members: &Range<usize>, reason: Reason, slots: &Slots) -> bool {
+        let Some(job @ Job { task: Task::Call, .. }) = self.all.last_mut() else { return false };
+        let (first, number) = (job.members.start, self.members[job.members.start].line);
+        let line = &self.lines[number as usize];
+        let Some(producer) = line.producer.as_deref() else { return false };
+        let product = (number, producer, slots.buffer(line.target()).len());
+        match epilogue::plan(self.device, self.lines, product, &self.members[members.clone()]) {
+            Ok((merged, instance)) => {
+                let task = Task::Product(merged, instance);
+                *job = Job { members: first..members.end, task, reason };
+                self.members[first].is_stored = false;
+            }
+            Err(why) => job.reason = why,
+        }
+        job.members.end == members.end
     }
 
     fn add_group(&mut self, members: Range<usize>, reason: Reason) {

@@ -32,6 +32,15 @@ impl<'p> Merged<'p> {
                 slots: line.slots.into(),
             };
         }
+        Self::several(lines, members, None)
+    }
+
+    /// The statements as an [epilogue](Graph::is_epilogue) of the kernel that would write `slot`.
+    pub fn epilogue(lines: &[Line<'p>], members: &[Member], slot: u32) -> Self {
+        Self::several(lines, members, Some(slot))
+    }
+
+    fn several(lines: &[Line<'p>], members: &[Member], supplied: Option<u32>) -> Self {
         let own = || members.iter().map(|member| &lines[member.line as usize]);
         let nodes = own().map(|line| line.form().graph.nodes.len() + 2).sum();
         let mut merger = Merger {
@@ -39,6 +48,7 @@ impl<'p> Merged<'p> {
                 nodes: Vec::with_capacity(nodes),
                 updates: Vec::new(),
                 is_contracted: true,
+                is_epilogue: supplied.is_some(),
             },
             sizes: Vec::with_capacity(2 * own().map(|line| line.sizes.len()).sum::<usize>()),
             scalars: Vec::with_capacity(16),
@@ -47,6 +57,7 @@ impl<'p> Merged<'p> {
             firsts: Vec::with_capacity(nodes),
             results: SmallVec::new(),
         };
+        merger.slots.extend(supplied);
         own().zip(members).for_each(|(line, member)| merger.add(line, member.is_stored));
         let Merger { graph, sizes, scalars, slots, .. } = merger;
         Self {
@@ -92,7 +103,8 @@ impl<'l, 'p> Merger<'l, 'p> {
                         moved.push(value);
                         continue;
                     }
-                    *buffer = self.buffer(slot);
+                    let is_supplied = self.graph.is_epilogue && slot == self.slots[0];
+                    *buffer = if is_supplied { 0 } else { self.buffer(slot) };
                 }
                 Kind::Gather { buffer, .. } => *buffer = self.buffer(line.slots[*buffer as usize]),
                 Kind::Scalar(word) => {
@@ -113,8 +125,10 @@ impl<'l, 'p> Merger<'l, 'p> {
         self.results.push((line, value));
     }
 
+    /// The number of a slot's memory. An epilogue may write the slot whose values it is supplied with.
     fn buffer(&mut self, slot: u32) -> u32 {
-        self.slots.iter().position(|&known| known == slot).unwrap_or_else(|| {
+        let mut known = usize::from(self.graph.is_epilogue)..self.slots.len();
+        known.find(|&number| self.slots[number] == slot).unwrap_or_else(|| {
             self.slots.push(slot);
             self.slots.len() - 1
         }) as u32

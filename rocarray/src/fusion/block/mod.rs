@@ -7,6 +7,7 @@
 //! | [`loops`] | Repeated statements that one kernel runs for several steps |
 //! | [`groups`] | The other statements in groups, each of which [`merge`] makes one graph of |
 //! | [`series`] | Runs of small groups that one launch executes |
+//! | [`epilogue`] | Groups that run inside the product before them |
 //! | [`jobs`] | All of those in order, with their kernels. [`execute`] queues them |
 
 mod cost;
@@ -24,6 +25,8 @@ mod merge;
 mod postpone;
 mod series;
 
+mod epilogue;
+
 mod jobs;
 
 mod execute;
@@ -38,7 +41,7 @@ use crate::runtime::held::{self, Call, Extent, Holder};
 use crate::runtime::{Buffer, capture};
 use crate::{Graph, Result};
 use program::Program;
-pub(crate) use program::Write;
+pub(crate) use program::{Producer, Write};
 
 thread_local! {
     static HOLDER: Holder<Program> = Holder::new(Program::default());
@@ -116,7 +119,7 @@ impl Statement<'_> {
         let buffers = &self.bindings.buffers;
         let hold = |holder: &Holder<Program>| {
             holder.hold(self.device, buffers, |program, slot| {
-                program.add(Some(self), buffers, slot, write, alone, location)
+                program.add(Some(self), buffers, slot, write, (alone, None), location)
             })
         };
         HOLDER.try_with(hold).unwrap_or(Ok(false))
@@ -129,12 +132,14 @@ pub(crate) fn hold_call(
     buffers: &[&Buffer],
     bytes: usize,
     call: Call,
+    producer: Option<Producer>,
     location: &'static Location<'static>,
 ) -> Result<bool> {
     let write = if bytes == buffers[0].len() { Write::Replace } else { Write::Update };
+    let producer = producer.filter(|_| write == Write::Replace).map(Box::new);
     let hold = |holder: &Holder<Program>| {
         holder.hold(buffers[0].device(), buffers, |program, slot| {
-            program.add(None, buffers, slot, write, Some(call), location)
+            program.add(None, buffers, slot, write, (Some(call), producer), location)
         })
     };
     HOLDER.try_with(hold).unwrap_or(Ok(false))

@@ -6,9 +6,11 @@ use std::panic::Location;
 
 use super::form::Forms;
 use super::view::View;
-use crate::fusion::graph::Kind;
+use crate::Result;
+use crate::fusion::graph::{Kind, Ty};
 use crate::fusion::run::Heading;
 use crate::fusion::statement::Statement;
+use crate::launch::computed::Epilogue;
 use crate::runtime::Buffer;
 use crate::runtime::held::{Call, Launch, Origin, Slots, Use};
 
@@ -47,6 +49,21 @@ pub(super) struct Held {
     pub origin: Option<Box<Origin>>,
     /// What does its work if it is joined with no other statement.
     pub alone: Option<Call>,
+    /// Present for a call that can run the statements after it on its results.
+    pub producer: Option<Box<Producer>>,
+}
+
+/// Launches the kernels of a [`Producer`], given the call's buffers. It must not touch the first.
+pub(crate) type Produce = Box<dyn Fn(&[&Buffer], &Epilogue<'_>) -> Result<()> + Send>;
+
+/// Another way to make a call that fills its buffer: by kernels that hand each element to an epilogue,
+/// exactly once, and store none.
+pub(crate) struct Producer {
+    pub ty: Ty,
+    /// How much longer they take than the call, as the bytes that memory could move in that time.
+    /// `None` if the call runs the same kernels.
+    pub surcharge: Option<f64>,
+    pub launch: Produce,
 }
 
 #[derive(Default)]
@@ -83,7 +100,7 @@ impl Program {
         buffers: &[&Buffer],
         slot: &mut dyn FnMut(usize) -> u32,
         write: Write,
-        alone: Option<Call>,
+        (alone, producer): (Option<Call>, Option<Box<Producer>>),
         location: &'static Location<'static>,
     ) -> bool {
         let slots = append(&mut self.slots, (0..buffers.len()).map(slot));
@@ -100,6 +117,7 @@ impl Program {
             replaces,
             origin: None,
             alone,
+            producer,
         };
         if let Some(Statement { graph, sizes, bindings, .. }) = statement {
             let number = self.forms.number(graph, location);
@@ -134,6 +152,7 @@ impl Program {
             replaces: false,
             origin: launch.can_fail.then(|| Box::new(Origin::here())),
             alone: Some(launch.call),
+            producer: None,
         })
     }
 

@@ -9,10 +9,10 @@ use crate::ir::{BinOp, Op, Space, Temp, USIZE};
 impl Generator<'_> {
     /// The address of an array's element at a point, moved by so many elements.
     pub fn address(&mut self, array: usize, point: &Point, moved: i64) -> Temp {
-        let Array { ty, ref at, ref shift, .. } = self.pass.arrays[array];
+        let Array { ty, ref at, ref shift, is_read_only, .. } = self.pass.arrays[array];
         let mut base = self.word(at.offset);
         if self.ty(base) == USIZE {
-            base = self.pointer(base, ty, Space::ReadOnly);
+            base = self.pointer(base, ty, if is_read_only { Space::ReadOnly } else { Space::Global });
         }
         let (offset, constant) = self.terms(at, point, shift);
         let (address, constant) = (self.offset(base, offset), self.int(constant + moved));

@@ -32,7 +32,7 @@ use crate::runtime::{HEADER_WORDS, KernelInfo, Site};
 use crate::toolchain::compile::Source;
 use crate::{Error, Result};
 use code::Generator;
-pub(super) use formula::Reader;
+pub(super) use formula::Embedded;
 
 static SITE: Site = Site { file: "", line: 0, column: 0, text: "" };
 

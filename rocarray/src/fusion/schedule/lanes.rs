@@ -113,13 +113,15 @@ pub(super) fn step(draft: &mut Draft<'_>) -> Step {
 /// many registers or too long to compile.
 pub(super) fn formula(draft: &mut Draft<'_>) -> Option<Step> {
     let is_light = draft.footprint(draft.loads()) <= 32 && draft.pass.values.len() <= 32;
-    if !is_light || draft.pass.can_fail() {
-        return None;
-    }
+    (is_light && !draft.pass.can_fail()).then(|| inside_kernel(draft))
+}
+
+/// The step whose code another kernel runs, at positions of its own choice.
+pub(super) fn inside_kernel(draft: &mut Draft<'_>) -> Step {
     let last = draft.pass.kept() - 1;
     let streams = draft.streams(last);
     let mut width = draft.width(&streams, last, VECTOR);
-    // The reader asks only for whole vectors, so a single line may have any length.
+    // The kernel asks only for whole vectors, so a single line may have any length.
     let widest = if draft.is_small { 1 } else { draft.widest(&streams) };
     if last == 0 && streams.iter().all(|&array| draft.vector(array, last, widest).is_some()) {
         width = widest;
@@ -128,7 +130,7 @@ pub(super) fn formula(draft: &mut Draft<'_>) -> Option<Step> {
     let widths = draft.settle_accesses();
     let mut writer = Writer::new(draft);
     let schedule = Schedule::Map(Deal::new(draft, width).write(&mut writer));
-    Some(writer.formula(schedule, widths))
+    writer.formula(schedule, widths)
 }
 
 fn deal<'t>(draft: &mut Draft<'t>) -> Deal<'t> {

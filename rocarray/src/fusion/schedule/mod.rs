@@ -17,6 +17,7 @@ mod steps;
 mod tidy;
 mod vectors;
 
+mod epilogue;
 mod lanes;
 mod lines;
 mod teams;
@@ -68,6 +69,9 @@ fn steps_of(mut draft: Draft<'_>) -> Vec<Step> {
     if draft.has_team {
         let copies = teams::take_transposes(&mut draft).into_iter().flat_map(steps_of);
         return copies.chain(teams::steps(draft)).collect();
+    }
+    if let Some(step) = epilogue::step(&mut draft) {
+        return vec![step];
     }
     stencil::find(&mut draft);
     let is_read = draft.places[draft.output()].memory == Memory::Reader;

@@ -1,0 +1,166 @@
+//! Large products of real numbers on a GPU, in [tiles](crate::tiles).
+//!
+//! The functions take buffers and layouts with one batch axis. They are generic over all that `matmul`
+//! takes, but only the real types, which tiles multiply, reach a kernel.
+
+mod kernel;
+mod operands;
+mod shapes;
+
+use super::batch;
+use super::field::sealed::Narrow;
+use crate::array::Layout;
+use crate::base::element::Scalar;
+use crate::fusion::{Producer, Ty};
+use crate::launch::computed::Epilogue;
+use crate::runtime::{Buffer, Operation};
+use crate::tiles::{Entry, SumOf};
+use crate::{ArrayViewMut, Device, Element, ArrayOps, Grid, Numeric, Reductions, Result};
+use crate::{RocArray, bf16, f16};
+use kernel::{Plan, tiled_product};
+use operands::{Operand, Results};
+pub(super) use operands::Output;
+use shapes::{Choice, SMALLEST, with_shapes};
+
+/// A matrix with a shorter side would leave most of a tile empty.
+const SHORTEST: usize = 16;
+
+/// Whether tiles suit products of `m`×`k` and `k`×`n` matrices.
+pub(super) fn suits(device: &Device, [m, k, n]: [usize; 3]) -> bool {
+    !device.is_cpu() && m.min(n) >= SHORTEST && k > 0
+}
+
+/// The batch's length, `m`, `k` and `n`, of the last three axes.
+fn sides([a, _, c]: &[Layout; 3]) -> [usize; 4] {
+    let from_end = |stack: &Layout, axis: usize| stack.shape[stack.shape.len() - axis];
+    [from_end(c, 3), from_end(c, 2), from_end(a, 1), from_end(c, 1)]
+}
+
+/// `c = a b`, for a product that tiles [suit](suits). The elements of `c` are `T`s or their sums.
+#[track_caller]
+pub(super) fn multiply<T: Element, O: Element, const TF32: bool>(
+    [a, b]: [(&Buffer, &Layout); 2],
+    c: (Output<'_>, &Layout),
+) -> Result<()> {
+    let (operands, stacks) = batch::by_rows([a.0, b.0], [a.1, b.1, c.1]);
+    // The constant conditions keep each type from building the others' kernels.
+    macro_rules! first_of {
+        ($($scalar:ident: $t:ty => $sum:ty, $o:ty;)*) => {
+            $(if const { matches!(T::SCALAR, Some(Scalar::$scalar)) && size_of::<O>() == size_of::<$o>() } {
+                run::<$t, $sum, $o, TF32>(operands, stacks, c.0)
+            } else)* {
+                unreachable!("tiles do not multiply these types")
+            }
+        };
+    }
+    first_of! {
+        F16: f16 => f32, f16;
+        F16: f16 => f32, f32;
+        Bf16: bf16 => f32, bf16;
+        Bf16: bf16 => f32, f32;
+        F32: f32 => f32, f32;
+        F64: f64 => f64, f64;
+        I8: i8 => i32, i32;
+        I32: i32 => i32, i32;
+        I64: i64 => i64, i64;
+    }
+}
+
+/// The way for a block to run its own work inside a product with these
+/// [stacks](super::shapes::Shapes::stacks). `has_rival` says whether BLAS would make the product otherwise.
+pub(super) fn producer<T: Element, O: Element, const TF32: bool>(
+    device: &Device,
+    stacks: [Layout; 3],
+    has_rival: bool,
+) -> Option<Producer> {
+    let sides @ [count, m, k, n] = sides(&stacks);
+    if const { T::SCALAR.is_none() } || !suits(device, [m, k, n]) || !batch::is_worth_calls(stacks.each_ref()) {
+        return None;
+    }
+    let choice = Some(Choice::of(size_of::<T>(), sides, device.limits())).filter(|own| own.parts == 1)?;
+    let surcharge = has_rival.then(|| {
+        let (bytes_per_term, speed) = rates::<T>(device);
+        let calls = (stacks[2].len() / (count * m * n)) as f64;
+        let terms = calls * choice.terms / speed - stacks[2].len() as f64 * (k + RIVAL_OVERHEAD / size_of::<T>().pow(3)) as f64;
+        let copies = stacks[..2].iter().filter(|stack| !operands::is_aligned::<T>(stack));
+        let copied: usize = copies.map(|stack| batch::distinct(stack).len() * size_of::<T>()).sum();
+        terms.max(0.0) * bytes_per_term + 2.0 * copied as f64
+    });
+    let launch = Box::new(move |buffers: &[&Buffer], epilogue: &Epilogue<'_>| {
+        batch::all_parts(stacks.each_ref(), 3).try_for_each(|[a, b, c]| {
+            multiply::<T, O, TF32>([(buffers[1], &a), (buffers[2], &b)], (Output::Consumed(epilogue), &c))
+        })
+    });
+    Some(Producer { ty: Ty::of::<O>(), surcharge, launch })
+}
+
+const RIVAL_OVERHEAD: usize = 1024;
+
+/// The bytes that memory moves while BLAS sums one term, and the speed of the best tiles relative to BLAS.
+/// Only `sm_90` has been measured. Any other card is taken to have slow arithmetic, and a much better BLAS.
+fn rates<T>(device: &Device) -> (f64, f64) {
+    let is_measured = device.target().is_some_and(|own| own.architecture().starts_with("sm_90"));
+    match (size_of::<T>(), is_measured) {
+        (2, true) => (0.008, 0.8),
+        (_, true) => (0.11, 0.85),
+        (2, false) => (0.02, 0.4),
+        (4, false) => (0.15, 0.4),
+        (_, false) => (2.0, 0.4),
+    }
+}
+
+#[track_caller]
+fn run<T: Entry, W: SumOf<T> + Numeric + Narrow<O> + Narrow<W>, O: Entry + Numeric, const TF32: bool>(
+    buffers: [&Buffer; 2],
+    stacks: [Layout; 3],
+    output: Output<'_>,
+) -> Result<()> {
+    let (device, sides @ [count, m, k, n]) = (buffers[0].device(), sides(&stacks));
+    let (choice, [a, b, c]) = (Choice::of(size_of::<T>(), sides, device.limits()), stacks);
+    let _whole = Operation::begin();
+    let terms = (count * m * n).saturating_mul(k);
+    let (a, b) = (Operand::<T>::new(buffers[0], a, n, terms)?, Operand::new(buffers[1], b, m, terms)?);
+    let (Output::Stored(buffer), 2..) = (output, choice.parts) else {
+        return launch::<T, W, O, TF32, false>(&a, &b, Results::new(output, c), &choice);
+    };
+    // SAFETY: the kernel writes every element, and the array is dropped unread after an error.
+    let sums = unsafe { RocArray::<W>::uninit_on(device, &[choice.parts, count, m, n]) }?;
+    let all = sums.view().reshape([choice.parts * count, m, n])?;
+    launch::<T, W, W, TF32, true>(&a, &b, Results::new(Output::Stored(all.buffer), all.layout), &choice)?;
+    ArrayViewMut::<O>::new(buffer, c).assign(sums.sum_axis(0).cast::<O>())
+}
+
+/// `IN_PARTS` keeps the kernels that only parts need to one shape.
+#[track_caller]
+fn launch<T: Entry, W: SumOf<T> + Narrow<O>, O: Entry, const TF32: bool, const IN_PARTS: bool>(
+    a: &Operand<'_, T>,
+    b: &Operand<'_, T>,
+    mut c: Results<'_, O>,
+    choice: &Choice,
+) -> Result<()> {
+    let (left, right, shape) = (a.view(), b.view(), choice.shape);
+    let (count, device) = (left.shape()[0], left.device());
+    let (down, across) =
+        (left.shape()[1].div_ceil(shape.sides[0]), right.shape()[2].div_ceil(shape.sides[1]));
+    // A launch refuses more groups than 32 bits can count.
+    let grid = Grid::groups(choice.parts * count * down * across).of(shape.group);
+    let [count, down, across, band] =
+        [count, down, across, choice.band(device.limits()).min(down)].map(|own| own as u32);
+    let plan = Plan { count, down, across, band, depth: choice.depth };
+    macro_rules! orders {
+        ($m:tt, $n:tt, $k:tt, $stages:tt: $($a:tt $b:tt),*) => {
+            match (a.is_by_columns(), b.is_by_columns()) {
+                $(($a, $b) => tiled_product::<T, W, O, TF32, $m, $n, $k, $stages, $a, $b>(&left, &right, &mut c, plan),)*
+            }
+        };
+    }
+    macro_rules! first_of {
+        ($($size:literal: [$m:tt, $n:tt, $k:tt, $stages:tt] $group:literal, $speed:literal, $overhead:literal;)*) => {$(
+            if const { size_of::<T>() == $size && (!IN_PARTS || $m == SMALLEST) } && shape.sides == [$m, $n, $k, $stages] {
+                return orders!($m, $n, $k, $stages: false false, false true, true false, true true).launch(grid);
+            }
+        )*};
+    }
+    with_shapes!(first_of);
+    unreachable!("the choice is one of the shapes")
+}

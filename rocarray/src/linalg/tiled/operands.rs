@@ -1,0 +1,111 @@
+//! The arguments of the kernels: operands in the form that loads fastest, and results that may be consumed.
+
+use std::marker::PhantomData;
+
+use crate::array::Layout;
+use crate::launch::arrays::{RawView, sealed::Sealed};
+use crate::launch::computed::{ConsumedView, Epilogue};
+use crate::linalg::batch;
+use crate::runtime::Buffer;
+use crate::{ArrayView, AsArray, AsArrayMut, Element, Result, RocArray, s};
+
+/// The bytes that a work-item loads at once from an aligned line.
+const VECTOR: usize = 16;
+/// The lines of a copy start on cache lines.
+const PITCH: usize = 128;
+/// A copy pays if each element takes part in this many sums, and the product has this many terms.
+const FEWEST_USES: usize = 256;
+const FEWEST_TERMS: usize = 1 << 26;
+
+/// Whether the neighbours in a column of `stack` lie nearer than those in a row.
+fn is_by_columns(stack: &Layout) -> bool {
+    let &[.., down, across] = &stack.strides[..] else { return false };
+    across != 1 && down != 0 && (across == 0 || down.unsigned_abs() < across.unsigned_abs())
+}
+
+/// Whether the lines of `stack` are contiguous and start on vectors, if its buffer does.
+pub(super) fn is_aligned<T>(stack: &Layout) -> bool {
+    let (along, width) = (stack.shape.len() - 1 - usize::from(is_by_columns(stack)), VECTOR / size_of::<T>());
+    let is_whole = |axis: usize| stack.shape[axis] == 1 || stack.strides[axis] % width as isize == 0;
+    stack.strides[along] == 1
+        && stack.offset.is_multiple_of(width)
+        && (0..stack.shape.len()).all(|axis| axis == along || is_whole(axis))
+}
+
+/// A stack of matrices, or a copy of it with aligned lines.
+pub(super) struct Operand<'a, T> {
+    buffer: &'a Buffer,
+    copy: Option<RocArray<T>>,
+    layout: Layout,
+}
+
+impl<'a, T: Element> Operand<'a, T> {
+    /// Each element takes part in `uses` sums, of a product with so many `terms`.
+    #[track_caller]
+    pub fn new(buffer: &'a Buffer, layout: Layout, uses: usize, terms: usize) -> Result<Self> {
+        let is_fast = is_aligned::<T>(&layout) && buffer.address().is_multiple_of(VECTOR as u64);
+        // A copy of repeated rows or columns could take far more memory than the operand.
+        let repeats = layout.strides[1..].contains(&0);
+        if is_fast || repeats || uses < FEWEST_USES || terms < FEWEST_TERMS {
+            return Ok(Self { buffer, copy: None, layout });
+        }
+        let order = if is_by_columns(&layout) { [0, 2, 1] } else { [0, 1, 2] };
+        let lines = ArrayView::<T>::new(buffer, batch::distinct_matrices(&layout)).permute(order)?;
+        let [count, down, len] = [0, 1, 2].map(|axis| lines.shape()[axis]);
+        let padded = [count, down, len.next_multiple_of(PITCH / size_of::<T>())];
+        // SAFETY: only the elements that are assigned here are ever read.
+        let mut copy = unsafe { RocArray::<T>::uninit_on(buffer.device(), &padded) }?;
+        copy.assign_at(s![.., .., ..len], &lines)?;
+        let own = copy.slice(s![.., .., ..len])?.permute(order)?.broadcast(&layout.shape[..])?.layout;
+        Ok(Self { buffer, copy: Some(copy), layout: own })
+    }
+
+    pub fn is_by_columns(&self) -> bool {
+        is_by_columns(&self.layout)
+    }
+
+    pub fn view(&self) -> ArrayView<'_, T> {
+        let buffer = self.copy.as_ref().map_or(self.buffer, |copy| &copy.buffer);
+        ArrayView::new(buffer, self.layout.clone())
+    }
+}
+
+/// Where the elements of a result go.
+#[derive(Clone, Copy)]
+pub(in crate::linalg) enum Output<'a> {
+    /// To a buffer that the caller holds.
+    Stored(&'a Buffer),
+    Consumed(&'a Epilogue<'a>),
+}
+
+/// A view of an output, as a kernel's argument.
+pub(super) struct Results<'a, O> {
+    output: Output<'a>,
+    layout: Layout,
+    element: PhantomData<O>,
+}
+
+impl<'a, O> Results<'a, O> {
+    /// `layout` must select distinct elements of type `O`.
+    pub fn new(output: Output<'a>, layout: Layout) -> Self {
+        Self { output, layout, element: PhantomData }
+    }
+}
+
+impl<O> Sealed for Results<'_, O> {}
+
+impl<O: Element> AsArrayMut<O> for Results<'_, O> {}
+
+impl<O: Element> AsArray<O> for Results<'_, O> {
+    fn raw(&self) -> RawView<'_> {
+        let Output::Stored(buffer) = self.output else { unreachable!("it has no memory") };
+        self.layout.over(buffer)
+    }
+
+    fn __consumed(&self) -> Option<ConsumedView<'_>> {
+        let (Output::Consumed(epilogue), Layout { offset, shape, strides }) = (self.output, &self.layout) else {
+            return None;
+        };
+        Some(ConsumedView { epilogue, offset: *offset, shape, strides })
+    }
+}
