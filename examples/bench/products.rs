@@ -7,12 +7,18 @@ use rocarray::{Float, Numeric, fuse};
 
 use crate::harness::{Bench, Goal, Result, Workload, verify};
 
-const fn workload(name: &'static str, about: &'static str, run: fn(&mut Bench) -> Result) -> Workload {
+const fn workload(
+    name: &'static str,
+    about: &'static str,
+    run: fn(&mut Bench) -> Result,
+) -> Workload {
     Workload { name, about, needs_gpu: true, run }
 }
 
 pub const WORKLOADS: &[Workload] = &[
-    workload("tiles_f16", "`matmul_portable` beside BLAS, near 4096³", |bench| tiles::<f16>(bench, 0.75)),
+    workload("tiles_f16", "`matmul_portable` beside BLAS, near 4096³", |bench| {
+        tiles::<f16>(bench, 0.75)
+    }),
     workload("tiles_f32", "the same in f32", |bench| tiles::<f32>(bench, 0.85)),
     workload("tiles_f64", "the same in f64", |bench| tiles::<f64>(bench, 0.85)),
     workload("epilogues", "layers in f16, in `fuse` and outside it", epilogues),
@@ -87,9 +93,17 @@ fn epilogues(bench: &mut Bench) -> Result {
             }
         };
         verify_alike(&fuse(layer)?, &layer()?)?;
-        let [fused, apart] = bench
-            .device_times(5, [&mut || Ok(fuse(layer).map(drop)?), &mut || Ok(layer().map(drop)?)])?;
-        bench.ratio(&format!("{name}, {m}×{k}×{n}"), fused, "without fuse", apart, Goal::AtMost(1.0));
+        let [fused, apart] = bench.device_times(
+            5,
+            [&mut || Ok(fuse(layer).map(drop)?), &mut || Ok(layer().map(drop)?)],
+        )?;
+        bench.ratio(
+            &format!("{name}, {m}×{k}×{n}"),
+            fused,
+            "without fuse",
+            apart,
+            Goal::AtMost(1.0),
+        );
     }
     Ok(())
 }

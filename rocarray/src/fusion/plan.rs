@@ -80,7 +80,9 @@ impl Plan {
     pub fn bytes(&self, numbers: &[i64], given: &[usize]) -> [usize; 2] {
         let mut moved = [0usize; 2];
         for step in &self.steps {
-            let (Task::Launch { recipe, .. } | Task::Formula(recipe)) = &step.task else { continue };
+            let (Task::Launch { recipe, .. } | Task::Formula(recipe)) = &step.task else {
+                continue;
+            };
             let number = |term: Term| match term {
                 Term::Known(value) => value,
                 Term::Argument(word) => match step.arguments[word] {

@@ -6,9 +6,9 @@
 use std::mem::take;
 use std::sync::Arc;
 
+use super::edit_blocks;
 use super::substitute::SITE;
 use super::{BinOp, Builder, Definition, Id, Op, Program, Space, Stmt, Temp, TileOp, USIZE};
-use super::edit_blocks;
 use crate::Result;
 use crate::base::element::{Scalar, Type};
 
@@ -123,7 +123,8 @@ impl Consumption<'_> {
             let moved = ir.binary(BinOp::Add, moves[0], moves[1]);
             let moved = ir.select(is_live, moved, start);
             let all = ir.define(Type::Array(Arc::new(element.clone()), width), op(TileOp::TakeRun));
-            let elements = (0..width).map(|at| ir.define(element.clone(), Op::Part(all, at))).collect();
+            let elements =
+                (0..width).map(|at| ir.define(element.clone(), Op::Part(all, at))).collect();
             Run { position: ir.binary(BinOp::Add, corner, moved), is_live, elements }
         };
         let runs: Vec<_> = (0..batch / width).map(run).collect();

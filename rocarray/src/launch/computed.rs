@@ -66,8 +66,9 @@ impl ConsumedView<'_> {
     /// The elements of this size in 16 bytes if its rows consist of such aligned vectors, and else 1.
     pub(super) fn width(&self, element_bytes: usize) -> usize {
         let (width, mut axes) = (16 / element_bytes, self.shape.iter().zip(self.strides));
-        let has_vectors = axes.next_back().is_some_and(|(len, &step)| step == 1 && len % width == 0)
-            && axes.all(|(&len, stride)| len == 1 || stride % width as isize == 0);
+        let has_vectors =
+            axes.next_back().is_some_and(|(len, &step)| step == 1 && len % width == 0)
+                && axes.all(|(&len, stride)| len == 1 || stride % width as isize == 0);
         if has_vectors && self.offset.is_multiple_of(width) { width } else { 1 }
     }
 

@@ -138,9 +138,16 @@ impl<'a> Launch<'a> {
     }
 
     #[inline(never)]
-    fn add_consumed(&mut self, name: &str, view: ConsumedView<'a>, size: usize, rank: Option<usize>) {
+    fn add_consumed(
+        &mut self,
+        name: &str,
+        view: ConsumedView<'a>,
+        size: usize,
+        rank: Option<usize>,
+    ) {
         let ConsumedView { epilogue, offset, shape, strides } = view;
-        let parameter = Parameter { array: self.writable.len(), by_parts: false, width: view.width(size) };
+        let parameter =
+            Parameter { array: self.writable.len(), by_parts: false, width: view.width(size) };
         let code = Code::Stores(epilogue.consumer, epilogue.words.len());
         let fits = rank == Some(shape.len()) && view.is_inside();
         if self.computed.replace((code, parameter)).is_some() || !fits {
@@ -160,7 +167,8 @@ impl<'a> Launch<'a> {
     fn add_computed(&mut self, name: &str, slice: ComputedSlice<'a>, is_read_only_slice: bool) {
         let ComputedSlice { formula, words, reads, len, by_parts } = slice;
         let parameter = Parameter { array: self.writable.len(), by_parts, width: 1 };
-        if self.computed.replace((Code::Loads(formula), parameter)).is_some() || !is_read_only_slice {
+        if self.computed.replace((Code::Loads(formula), parameter)).is_some() || !is_read_only_slice
+        {
             self.misfit =
                 Some(format!("only one read-only slice can be computed, and not `{name}`"));
         }

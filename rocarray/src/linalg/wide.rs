@@ -11,7 +11,7 @@ use super::{ArrayLike, Evaluated, portable, small, tiled};
 use crate::array::Layout;
 use crate::fusion::hold_call;
 use crate::runtime::{Buffer, Operation, held, on_behalf_of};
-use crate::{ArrayView, ArrayViewMut, AsArrayMut, Complex, Element, ArrayOps, Error};
+use crate::{ArrayOps, ArrayView, ArrayViewMut, AsArrayMut, Complex, Element, Error};
 use crate::{Number, Numeric, Result, RocArray, bf16, f16};
 
 /// What [`matmul_wide`] and [`gemm`] multiply.
@@ -36,8 +36,10 @@ pub trait Factor: Number + sealed::Sealed {
     type Accumulator: Number + Num;
 
     #[doc(hidden)]
-    fn __sums(a: ArrayView<'_, Self>, b: ArrayView<'_, Self>)
-    -> Result<RocArray<Self::Accumulator>>;
+    fn __sums(
+        a: ArrayView<'_, Self>,
+        b: ArrayView<'_, Self>,
+    ) -> Result<RocArray<Self::Accumulator>>;
 }
 
 mod sealed {
@@ -96,7 +98,11 @@ pub fn matmul_tf32(a: &impl ArrayLike<f32>, b: &impl ArrayLike<f32>) -> Result<R
     let (a, b) = (a.view(), b.view());
     let Shapes { m, n, k, .. } = Shapes::of(a.shape(), b.shape())?;
     let has_tf32 = a.device().target().is_some_and(|own| !own.is_amd() && own.generation() >= 8);
-    if has_tf32 && tiled::suits(a.device(), [m, k, n]) { by_kernels::<_, _, true>(a, b) } else { a.matmul(&b) }
+    if has_tf32 && tiled::suits(a.device(), [m, k, n]) {
+        by_kernels::<_, _, true>(a, b)
+    } else {
+        a.matmul(&b)
+    }
 }
 
 /// `c = alpha a b + beta c`, where `c` has the product's shape.

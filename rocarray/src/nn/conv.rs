@@ -238,7 +238,8 @@ impl<'a, T: NnElement> Conv<'a, T> {
         let read = [x.buffer, weights.buffer, bias.buffer];
         let Some((overwrite, mut out)) = windows.begin(&read, out)? else { return Ok(()) };
         let (axes, groups) = (windows.axes, self.groups);
-        let fills_tiles = std::env::var("CV_V").is_ok() && out.shape()[1] / groups > direct::CHANNELS;
+        let fills_tiles =
+            std::env::var("CV_V").is_ok() && out.shape()[1] / groups > direct::CHANNELS;
         let gather = || Gather::new(axes, weights.shape()[1], &x.layout, &out.layout);
         overwrite.end(match fills_tiles.then(gather).flatten() {
             Some((gather, span)) => {

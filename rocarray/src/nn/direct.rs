@@ -3,7 +3,7 @@
 
 use num_traits::AsPrimitive;
 
-use super::element::{Accumulator, NnElement, widen};
+use super::element::{Accumulator, NnElement, narrow, widen};
 use super::windows::{Axis, is_channels_last, lengths};
 use crate::array::Layout;
 use crate::device::global_id;
@@ -87,7 +87,8 @@ impl Walk {
                 for k in 0..c.taps {
                     let element = |n: usize| {
                         let at = c.input(share.first + n * self.apart, k);
-                        if is_within(plane, planes) && is_within(line, lines) && is_within(at, len) {
+                        if is_within(plane, planes) && is_within(line, lines) && is_within(at, len)
+                        {
                             x[[share.sample, channel, plane as usize, line as usize, at as usize]]
                         } else {
                             padding
@@ -99,7 +100,13 @@ impl Walk {
         }
     }
 
-    fn store<T: NnElement>(self, out: &mut ViewMut<T, 5>, share: Share, channel: usize, values: [T; RUN]) {
+    fn store<T: NnElement>(
+        self,
+        out: &mut ViewMut<T, 5>,
+        share: Share,
+        channel: usize,
+        values: [T; RUN],
+    ) {
         let [_, _, _, _, len] = out.shape();
         #[unroll]
         for (n, value) in values.into_iter().enumerate() {
@@ -127,11 +134,13 @@ pub(super) fn convolve<T: NnElement>(
     let outputs = out.shape()[1] / groups;
     let blocks = groups * outputs.div_ceil(CHANNELS);
     let (walk, order, items) = Walk::new(axes, blocks, &x.layout, &out.layout);
-    let (x, weights, out) = (&x.permute(order)?, &weights.permute(order)?, &mut out.permute_mut(order)?);
+    let (x, weights, out) =
+        (&x.permute(order)?, &weights.permute(order)?, &mut out.permute_mut(order)?);
     if outputs == 1 {
         direct_conv::<T, T::Accumulator, 1>(walk, 1, x, weights, bias, out).launch(items)
     } else {
-        direct_conv::<T, T::Accumulator, CHANNELS>(walk, outputs, x, weights, bias, out).launch(items)
+        direct_conv::<T, T::Accumulator, CHANNELS>(walk, outputs, x, weights, bias, out)
+            .launch(items)
     }
 }
 
@@ -165,7 +174,7 @@ fn direct_conv<T: NnElement + AsPrimitive<S>, S: Accumulator<T>, const N: usize>
         if first + n < outputs {
             let channel = own(n);
             let bias = if channel < biases { widen::<T, S>(bias[[channel]]) } else { S::zero() };
-            walk.store(&mut out, share, channel, sums.map(|sum| <S as AsPrimitive<T>>::as_(sum + bias)));
+            walk.store(&mut out, share, channel, sums.map(|sum| narrow::<T, S>(sum + bias)));
         }
     }
 }
@@ -178,8 +187,7 @@ pub(super) fn pool<T: NnElement, const IS_MAX: bool>(
     out: &mut ArrayViewMut<'_, T>,
 ) -> Result<()> {
     let (walk, order, items) = Walk::new(axes, out.shape()[1], &x.layout, &out.layout);
-    let taps = axes.iter().map(|axis| axis.taps as f64).product();
-    let taps = <T::Accumulator as num_traits::NumCast>::from::<f64>(taps).expect("floats convert");
+    let taps = T::Accumulator::nearest(axes.iter().map(|axis| axis.taps as f64).product());
     let (x, out) = (&x.permute(order)?, &mut out.permute_mut(order)?);
     pooling::<T, T::Accumulator, IS_MAX>(walk, taps, x, out).launch(items)
 }
@@ -194,7 +202,7 @@ fn pooling<T: NnElement + AsPrimitive<S>, S: Accumulator<T>, const IS_MAX: bool>
     let share = walk.share();
     let neutral = if IS_MAX { S::neg_infinity() } else { S::zero() };
     let mut results = [neutral; RUN];
-    walk.windows(x, share, share.block, <S as AsPrimitive<T>>::as_(neutral), |_, _, _, values| {
+    walk.windows(x, share, share.block, narrow::<T, S>(neutral), |_, _, _, values| {
         for (result, value) in results.iter_mut().zip(values) {
             let value = widen::<T, S>(value);
             if !IS_MAX {
@@ -204,6 +212,6 @@ fn pooling<T: NnElement + AsPrimitive<S>, S: Accumulator<T>, const IS_MAX: bool>
             }
         }
     });
-    let finish = |result: S| <S as AsPrimitive<T>>::as_(if IS_MAX { result } else { result / taps });
+    let finish = |result: S| narrow::<T, S>(if IS_MAX { result } else { result / taps });
     walk.store(&mut out, share, share.block, results.map(finish));
 }

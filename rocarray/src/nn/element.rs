@@ -16,14 +16,22 @@ use crate::{DeviceStruct, Float, bf16, f16, roc_device};
 /// assert_eq!(halved(&RocArray::<bf16>::zeros([4, 6])?)?.shape(), [2, 3]);
 /// # Ok::<(), rocarray::Error>(())
 /// ```
-pub trait NnElement: Float + Entry + Packed + num_traits::Zero + AsPrimitive<Self::Accumulator> {
+pub trait NnElement:
+    Float + Entry + Packed + num_traits::Zero + AsPrimitive<Self::Accumulator>
+{
     /// The type that sums accumulate in.
     #[doc(hidden)]
     type Accumulator: Accumulator<Self>;
 }
 
 /// `f32` or `f64`, as the sum of elements of type `T`.
-pub trait Accumulator<T: Copy + 'static>: SumOf<T> + Float + num_traits::Float + AsPrimitive<T> + AsPrimitive<Self> {}
+pub trait Accumulator<T: Copy + 'static>:
+    SumOf<T> + Float + num_traits::Float + AsPrimitive<T> + AsPrimitive<Self>
+{
+    fn nearest(value: f64) -> Self {
+        num_traits::cast(value).expect("floats convert")
+    }
+}
 
 /// Neighbouring elements that one instruction reads. As words they stay packed in registers until they are used.
 #[derive(Clone, Copy, DeviceStruct)]
@@ -62,4 +70,9 @@ elements! {
 #[roc_device]
 pub(super) fn widen<T: NnElement + AsPrimitive<S>, S: Accumulator<T>>(value: T) -> S {
     <T as AsPrimitive<S>>::as_(value)
+}
+
+#[roc_device]
+pub(super) fn narrow<T: NnElement, S: Accumulator<T>>(value: S) -> T {
+    <S as AsPrimitive<T>>::as_(value)
 }

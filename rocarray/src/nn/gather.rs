@@ -115,9 +115,12 @@ impl Side {
         let start = rest % outputs * self.stride;
         *place = place.moved(start.wrapping_sub(self.before).wrapping_mul(self.step), 0);
         if self.unit != 0 {
-            let taps_before = |index: u32| index.saturating_sub(start).div_ceil(self.dilation.max(1)).min(self.taps);
+            let taps_before = |index: u32| {
+                index.saturating_sub(start).div_ceil(self.dilation.max(1)).min(self.taps)
+            };
             let (low, high) = (taps_before(self.before), taps_before(self.before + self.len));
-            place.fields += self.unit * (self.guard - low + 2 * self.guard * (self.guard + high - 1));
+            place.fields +=
+                self.unit * (self.guard - low + 2 * self.guard * (self.guard + high - 1));
         }
         rest / outputs
     }

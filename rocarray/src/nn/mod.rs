@@ -1,6 +1,6 @@
 //! Layers of neural networks, and filters of signals and images.
 //!
-//! [`conv`], [`max_pool`] and [`avg_pool`] have PyTorch's meaning and order of axes. [`convolve`] and
+//! [`conv`](fn@conv), [`max_pool`], [`avg_pool`] and [`attention`](fn@attention) have PyTorch's meaning and order of axes. [`convolve`] and
 //! [`correlate`] filter an array that has no batch or channels. Each gives a builder for the options,
 //! whose `eval` or `eval_into` does the work.
 //!
@@ -15,14 +15,18 @@
 //! # Ok::<(), rocarray::Error>(())
 //! ```
 
+mod attend;
+mod attention;
 mod conv;
 mod direct;
 mod element;
 mod gather;
 mod pool;
+mod result;
 mod tiled;
 mod windows;
 
+pub use attention::{Attention, attention};
 pub use conv::{Conv, conv, convolve, correlate};
 pub use element::NnElement;
 pub use pool::{Pooling, avg_pool, max_pool};

@@ -8,7 +8,10 @@ use super::windows::lengths;
 use crate::array::Layout;
 use crate::device::{barrier, global_id, group_id, local_id, shared};
 use crate::tiles::{Entry, PerColumn, SharedTile, Tile, pipeline};
-use crate::{ArrayOps, ArrayView, ArrayViewMut, DeviceStruct, Element, Grid, Reductions, Result, RocArray, View, ViewMut};
+use crate::{
+    ArrayOps, ArrayView, ArrayViewMut, DeviceStruct, Element, Grid, Reductions, Result, RocArray,
+    View, ViewMut,
+};
 use crate::{roc_device, roc_kernel};
 
 /// The operands of the product.
@@ -26,8 +29,11 @@ pub(super) struct Product<'a, T> {
 /// A result as `[groups, blocks, rows, outputs]`, with as few blocks as its strides allow: one, or one for each sample.
 fn as_matrices(out: &Layout, groups: usize) -> Option<Layout> {
     let [samples, channels, depth, height, width] = lengths(out);
-    let (outputs, positions, last) = (channels / groups, depth * height * width, out.permute(&[0, 2, 3, 4, 1]).ok()?);
-    let split = |blocks: usize| last.reshape([blocks, samples / blocks * positions, groups, outputs].into(), 1);
+    let (outputs, positions, last) =
+        (channels / groups, depth * height * width, out.permute(&[0, 2, 3, 4, 1]).ok()?);
+    let split = |blocks: usize| {
+        last.reshape([blocks, samples / blocks * positions, groups, outputs].into(), 1)
+    };
     split(1).or_else(|_| split(samples)).ok()?.permute(&[2, 0, 1, 3]).ok()
 }
 
@@ -36,7 +42,10 @@ impl<T: NnElement> Product<'_, T> {
     #[track_caller]
     pub fn write(&self, out: &mut ArrayViewMut<'_, T>) -> Result<()> {
         let env = |name: &str| std::env::var(name).ok().map(|x| x.parse::<usize>().unwrap());
-        let runs = self.gather.has_runs(16 / size_of::<T>() as u32) && self.x.buffer.phase().wrapping_add((self.x.layout.offset * size_of::<T>()) as u64) % 16 == 0;
+        let runs = self.gather.has_runs(16 / size_of::<T>() as u32)
+            && self.x.buffer.phase().wrapping_add((self.x.layout.offset * size_of::<T>()) as u64)
+                % 16
+                == 0;
         let (variant, parts) = (env("CV_V").unwrap(), env("CV_G").unwrap_or(1));
         macro_rules! go { ($r:literal; $($v:literal: $m:literal $n:literal $k:literal $g:literal $b:literal;)*) => {
             match (variant, runs) { $(($v, true) => self.run::<$m, $n, $k, $r, $g, $b>(parts, out), ($v, false) => self.run::<$m, $n, $k, 1, $g, $b>(parts, out),)* _ => panic!() }
@@ -52,37 +61,59 @@ impl<T: NnElement> Product<'_, T> {
 
     /// Writes `out` by tiles of one shape, with each sum split into up to so many `parts`.
     #[track_caller]
-    fn run<const M: usize, const N: usize, const K: usize, const RUN: usize, const G: usize, const B: usize>(
+    fn run<
+        const M: usize,
+        const N: usize,
+        const K: usize,
+        const RUN: usize,
+        const G: usize,
+        const B: usize,
+    >(
         &self,
         parts: usize,
         out: &mut ArrayViewMut<'_, T>,
     ) -> Result<()> {
         unsafe { std::env::set_var("CV_B", B.to_string()) }; //X
         let Self { gather, groups, ref x, ref weights, ref bias } = *self;
-        let (device, outputs, rows) = (x.device(), weights.shape()[0] / groups, gather.rows as usize);
+        let (device, outputs, rows) =
+            (x.device(), weights.shape()[0] / groups, gather.rows as usize);
         let steps = (gather.columns as usize).div_ceil(K).div_ceil(parts);
         let parts = (gather.columns as usize).div_ceil(steps * K);
         let terms = parts * steps * K;
         // SAFETY: `pack` writes every element of both, and any bits are valid for their types.
         let (mut columns, mut packed) = unsafe {
-            (RocArray::uninit_on(device, &[terms])?, RocArray::uninit_on(device, &[groups, outputs, terms])?)
+            (
+                RocArray::uninit_on(device, &[terms])?,
+                RocArray::uninit_on(device, &[groups, outputs, terms])?,
+            )
         };
-        pack(gather, K, RUN, weights, &mut columns, &mut packed).launch([terms, groups * outputs])?;
+        pack(gather, K, RUN, weights, &mut columns, &mut packed)
+            .launch([terms, groups * outputs])?;
         // A tile stays within a block, which wastes too much if the blocks are short.
-        let is_full = |own: &Layout| own.shape[1] == 1 || own.shape[2].next_multiple_of(M) * 6 <= own.shape[2] * 7;
+        let is_full = |own: &Layout| {
+            own.shape[1] == 1 || own.shape[2].next_multiple_of(M) * 6 <= own.shape[2] * 7
+        };
         let in_place = as_matrices(&out.layout, groups).filter(|own| parts == 1 && is_full(own));
-        let (blocks, block_len) = in_place.as_ref().map_or((1, rows), |own| (own.shape[1], own.shape[2]));
+        let (blocks, block_len) =
+            in_place.as_ref().map_or((1, rows), |own| (own.shape[1], own.shape[2]));
         let [across, down] = [outputs.div_ceil(N), block_len.div_ceil(M)];
         let grid = Grid::groups([groups * blocks * down * across, parts]).of(G);
         // A launch refuses more groups than 32 bits can count.
         let [across, down, blocks, steps] = [across, down, blocks, steps].map(|count| count as u32);
         let plan = Plan { gather, across, down, blocks, steps };
-        let words = Layout::new(x.layout.offset / RUN, &[if RUN > 1 { x.len() / RUN } else { 0 }], &[1]);
-        let words = &ArrayView::<Words>::new(x.buffer, if RUN > 1 { words } else { Layout::new(0, &[0], &[1]) });
-        let columns = &ArrayView::<[Place; K]>::new(&columns.buffer, Layout::new(0, &[terms / K], &[1]));
+        let words =
+            Layout::new(x.layout.offset / RUN, &[if RUN > 1 { x.len() / RUN } else { 0 }], &[1]);
+        let words = &ArrayView::<Words>::new(
+            x.buffer,
+            if RUN > 1 { words } else { Layout::new(0, &[0], &[1]) },
+        );
+        let columns =
+            &ArrayView::<[Place; K]>::new(&columns.buffer, Layout::new(0, &[terms / K], &[1]));
         if let Some(layout) = in_place {
             let out = &mut ArrayViewMut::<T>::new(out.buffer, layout);
-            let launch = tiled_conv::<T, T::Accumulator, T, M, N, K, RUN, G, B>(plan, x, words, columns, &packed, bias, out);
+            let launch = tiled_conv::<T, T::Accumulator, T, M, N, K, RUN, G, B>(
+                plan, x, words, columns, &packed, bias, out,
+            );
             if let Ok(path) = std::env::var("CV_SASS") {
                 let target = crate::Target::new("sm_90")?;
                 std::fs::write(format!("{path}.cu"), launch.source(grid, &target)?).unwrap();
@@ -92,9 +123,14 @@ impl<T: NnElement> Product<'_, T> {
             return launch.launch(grid);
         }
         // SAFETY: the kernel writes every element, and the array is dropped unread after an error.
-        let mut sums = unsafe { RocArray::<T::Accumulator>::uninit_on(device, &[parts, rows, groups, outputs]) }?;
+        let mut sums = unsafe {
+            RocArray::<T::Accumulator>::uninit_on(device, &[parts, rows, groups, outputs])
+        }?;
         let all = &mut sums.permute_mut([2, 0, 1, 3])?;
-        tiled_conv::<T, T::Accumulator, T::Accumulator, M, N, K, RUN, G, B>(plan, x, words, columns, &packed, bias, all).launch(grid)?;
+        tiled_conv::<T, T::Accumulator, T::Accumulator, M, N, K, RUN, G, B>(
+            plan, x, words, columns, &packed, bias, all,
+        )
+        .launch(grid)?;
         let out = &mut out.permute_mut([0, 2, 3, 4, 1])?;
         let sums = sums.reshape([&[parts], out.shape()].concat())?;
         out.assign(sums.sum_axis(0).cast::<T>())
@@ -110,14 +146,23 @@ fn dealt(term: usize, depth: usize, run: usize) -> usize {
 
 /// Writes the place of each column, and the weights in the order of the tiles, with zeros after the last.
 #[roc_kernel]
-fn pack<T: NnElement>(gather: Gather, depth: usize, run: usize, weights: View<T, 5>, columns: &mut [Place], packed: &mut [T]) {
+fn pack<T: NnElement>(
+    gather: Gather,
+    depth: usize,
+    run: usize,
+    weights: View<T, 5>,
+    columns: &mut [Place],
+    packed: &mut [T],
+) {
     let (column, channel) = (global_id().x, global_id().y);
     let (mut place, mut weight) = (Place::nowhere(), T::zero());
     if column < gather.columns as usize {
         let (own, [input, i, j, k]) = gather.column(column as u32);
-        (place, weight) = (own, weights[[channel, input as usize, i as usize, j as usize, k as usize]]);
+        (place, weight) =
+            (own, weights[[channel, input as usize, i as usize, j as usize, k as usize]]);
     }
-    packed[channel * columns.len() + column / depth * depth + dealt(column % depth, depth, run)] = weight;
+    packed[channel * columns.len() + column / depth * depth + dealt(column % depth, depth, run)] =
+        weight;
     if channel == 0 {
         columns[column] = place;
     }
@@ -190,11 +235,18 @@ fn tiled_conv<
         steps as usize,
         |step, stage| {
             let step = step as u32;
-            stage.1.load_transposed(weights, [group as usize, left, (part * steps + step) as usize * K]);
+            stage.1.load_transposed(
+                weights,
+                [group as usize, left, (part * steps + step) as usize * K],
+            );
             #[unroll]
             for n in 0..M * K / G {
                 let (i, j) = run(n / RUN);
-                let term = if RUN == 1 { singles[n / K][n % K] } else { T::part_of(runs[n / RUN % K], n % RUN) };
+                let term = if RUN == 1 {
+                    singles[n / K][n % K]
+                } else {
+                    T::part_of(runs[n / RUN % K], n % RUN)
+                };
                 stage.0.set(i, j / RUN + dealt(n % RUN, K, RUN), term);
             }
             read((step + 1).min(steps - 1), &mut singles, &mut runs);

@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use super::NnElement;
+use super::result::begin;
 use crate::array::Layout;
 use crate::runtime::{Buffer, Overwrite};
 use crate::{ArrayView, ArrayViewMut, DeviceStruct, Element, Error, Result, RocArray, roc_device};
@@ -153,23 +154,8 @@ impl Windows {
         operands: &[&Buffer],
         out: ArrayViewMut<'a, T>,
     ) -> Result<Option<(Overwrite<'a>, ArrayViewMut<'a, T>)>> {
-        let (name, device) = (self.name, operands[0].device());
-        if let Some(other) = operands.iter().chain([&out.buffer]).find(|x| x.device() != device) {
-            device.check_same(other.device(), format_args!("`{name}`"))?;
-        }
-        if out.shape() != &self.shape[..] {
-            return Err(Error::shape(format!(
-                "`{name}`: the result has shape {:?} but `out` has {:?}",
-                self.shape,
-                out.shape()
-            )));
-        }
-        let overwrite = out.buffer.overwrite(out.len() * size_of::<T>());
-        if out.is_empty() {
-            operands.iter().for_each(|operand| out.buffer.inherit_emptiness(operand));
-            return overwrite.end(Ok(())).map(|()| None);
-        }
-        Ok(Some((overwrite, ArrayViewMut::new(out.buffer, self.five_axes(&out.layout)))))
+        let overwrite = begin(self.name, &self.shape, operands, &out)?;
+        Ok(overwrite.map(|own| (own, ArrayViewMut::new(out.buffer, self.five_axes(&out.layout)))))
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! Solvers and transforms need `--features science`. Without it, the CPU multiplies with kernels.
 
+mod attention;
 mod convolution;
 mod expressions;
 #[cfg(feature = "science")]

@@ -101,7 +101,8 @@ fn gemm_scales_and_adds_and_does_not_read_what_it_multiplies_by_zero() {
 #[test]
 fn only_tf32_rounds_the_factors() {
     let fine = 1.0 + 1.0 / 4096.0;
-    let (a, b) = (RocArray::full([32, 32], fine).unwrap(), RocArray::<f32>::ones([32, 32]).unwrap());
+    let (a, b) =
+        (RocArray::full([32, 32], fine).unwrap(), RocArray::<f32>::ones([32, 32]).unwrap());
     assert_eq!(matmul_portable(&a, &b).unwrap().to_vec().unwrap(), [32.0 * fine; 1024]);
     let rounded = matmul_tf32(&a, &b).unwrap().to_vec().unwrap();
     assert!(rounded == [32.0; 1024] || rounded == [32.0 * fine; 1024], "{rounded:?}");

@@ -26,11 +26,13 @@ pub(super) fn plan<'p>(
     let (slot, is_member) =
         (product.target(), |number: u32| members.iter().any(|member| member.line == number));
     let is_user = |&number: &u32| lines[number as usize].inputs().contains(&slot);
-    if product.last_use == BEYOND || !(first + 1..=product.last_use).filter(is_user).all(is_member) {
+    if product.last_use == BEYOND || !(first + 1..=product.last_use).filter(is_user).all(is_member)
+    {
         return Err("its result is needed later");
     }
     for (member, own) in members.iter().map(|member| (member, line(member))) {
-        let Some(form) = own.form.filter(|form| form.reductions.is_empty() && !own.can_fail()) else {
+        let Some(form) = own.form.filter(|form| form.reductions.is_empty() && !own.can_fail())
+        else {
             return Err("only element-wise work that cannot fail runs inside a product");
         };
         let is_foreign = |&(id, buffer): &(_, usize)| {

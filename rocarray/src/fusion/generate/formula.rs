@@ -69,11 +69,11 @@ impl Consumer for Embedded {
         let mut g = Generator::new(ir, &self.recipe, words.to_vec());
         g.define_functions()?;
         let (pass, mut cells) = (g.pass, Vec::new());
-        let is_supplied = |value: &Value| {
-            matches!(value.def, Def::Load(array) if pass.arrays[array].access == Access::Supplied)
-        };
+        let is_supplied = |value: &Value| matches!(value.def, Def::Load(array) if pass.arrays[array].access == Access::Supplied);
         for Run { position, is_live, elements } in runs {
-            for (cell, &own) in self.cells(&mut g, *position, elements.len()).into_iter().zip(elements) {
+            for (cell, &own) in
+                self.cells(&mut g, *position, elements.len()).into_iter().zip(elements)
+            {
                 let values = pass.values.iter().map(|value| is_supplied(value).then_some(own));
                 cells.push(Point { is_live: *is_live, values: values.collect(), ..cell });
             }

@@ -12,7 +12,8 @@ impl Generator<'_> {
         let Array { ty, ref at, ref shift, is_read_only, .. } = self.pass.arrays[array];
         let mut base = self.word(at.offset);
         if self.ty(base) == USIZE {
-            base = self.pointer(base, ty, if is_read_only { Space::ReadOnly } else { Space::Global });
+            base =
+                self.pointer(base, ty, if is_read_only { Space::ReadOnly } else { Space::Global });
         }
         let (offset, constant) = self.terms(at, point, shift);
         let (address, constant) = (self.offset(base, offset), self.int(constant + moved));

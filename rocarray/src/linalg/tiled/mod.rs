@@ -15,11 +15,11 @@ use crate::fusion::{Producer, Ty};
 use crate::launch::computed::Epilogue;
 use crate::runtime::{Buffer, Operation};
 use crate::tiles::{Entry, SumOf};
-use crate::{ArrayViewMut, Device, Element, ArrayOps, Grid, Numeric, Reductions, Result};
+use crate::{ArrayOps, ArrayViewMut, Device, Element, Grid, Numeric, Reductions, Result};
 use crate::{RocArray, bf16, f16};
 use kernel::{Plan, tiled_product};
-use operands::{Operand, Results};
 pub(super) use operands::Output;
+use operands::{Operand, Results};
 use shapes::{Choice, SMALLEST, with_shapes};
 
 /// A matrix with a shorter side would leave most of a tile empty.
@@ -74,21 +74,29 @@ pub(super) fn producer<T: Element, O: Element, const TF32: bool>(
     has_rival: bool,
 ) -> Option<Producer> {
     let sides @ [count, m, k, n] = sides(&stacks);
-    if const { T::SCALAR.is_none() } || !suits(device, [m, k, n]) || !batch::is_worth_calls(stacks.each_ref()) {
+    if const { T::SCALAR.is_none() }
+        || !suits(device, [m, k, n])
+        || !batch::is_worth_calls(stacks.each_ref())
+    {
         return None;
     }
-    let choice = Some(Choice::of(size_of::<T>(), sides, device.limits())).filter(|own| own.parts == 1)?;
+    let choice =
+        Some(Choice::of(size_of::<T>(), sides, device.limits())).filter(|own| own.parts == 1)?;
     let surcharge = has_rival.then(|| {
         let (bytes_per_term, speed) = rates::<T>(device);
         let calls = (stacks[2].len() / (count * m * n)) as f64;
-        let terms = calls * choice.terms / speed - stacks[2].len() as f64 * (k + RIVAL_OVERHEAD / size_of::<T>().pow(3)) as f64;
+        let terms = calls * choice.terms / speed
+            - stacks[2].len() as f64 * (k + RIVAL_OVERHEAD / size_of::<T>().pow(3)) as f64;
         let copies = stacks[..2].iter().filter(|stack| !operands::is_aligned::<T>(stack));
         let copied: usize = copies.map(|stack| batch::distinct(stack).len() * size_of::<T>()).sum();
         terms.max(0.0) * bytes_per_term + 2.0 * copied as f64
     });
     let launch = Box::new(move |buffers: &[&Buffer], epilogue: &Epilogue<'_>| {
         batch::all_parts(stacks.each_ref(), 3).try_for_each(|[a, b, c]| {
-            multiply::<T, O, TF32>([(buffers[1], &a), (buffers[2], &b)], (Output::Consumed(epilogue), &c))
+            multiply::<T, O, TF32>(
+                [(buffers[1], &a), (buffers[2], &b)],
+                (Output::Consumed(epilogue), &c),
+            )
         })
     });
     Some(Producer { ty: Ty::of::<O>(), surcharge, launch })
@@ -110,7 +118,12 @@ fn rates<T>(device: &Device) -> (f64, f64) {
 }
 
 #[track_caller]
-fn run<T: Entry, W: SumOf<T> + Numeric + Narrow<O> + Narrow<W>, O: Entry + Numeric, const TF32: bool>(
+fn run<
+    T: Entry,
+    W: SumOf<T> + Numeric + Narrow<O> + Narrow<W>,
+    O: Entry + Numeric,
+    const TF32: bool,
+>(
     buffers: [&Buffer; 2],
     stacks: [Layout; 3],
     output: Output<'_>,
@@ -119,14 +132,20 @@ fn run<T: Entry, W: SumOf<T> + Numeric + Narrow<O> + Narrow<W>, O: Entry + Numer
     let (choice, [a, b, c]) = (Choice::of(size_of::<T>(), sides, device.limits()), stacks);
     let _whole = Operation::begin();
     let terms = (count * m * n).saturating_mul(k);
-    let (a, b) = (Operand::<T>::new(buffers[0], a, n, terms)?, Operand::new(buffers[1], b, m, terms)?);
+    let (a, b) =
+        (Operand::<T>::new(buffers[0], a, n, terms)?, Operand::new(buffers[1], b, m, terms)?);
     let (Output::Stored(buffer), 2..) = (output, choice.parts) else {
         return launch::<T, W, O, TF32, false>(&a, &b, Results::new(output, c), &choice);
     };
     // SAFETY: the kernel writes every element, and the array is dropped unread after an error.
     let sums = unsafe { RocArray::<W>::uninit_on(device, &[choice.parts, count, m, n]) }?;
     let all = sums.view().reshape([choice.parts * count, m, n])?;
-    launch::<T, W, W, TF32, true>(&a, &b, Results::new(Output::Stored(all.buffer), all.layout), &choice)?;
+    launch::<T, W, W, TF32, true>(
+        &a,
+        &b,
+        Results::new(Output::Stored(all.buffer), all.layout),
+        &choice,
+    )?;
     ArrayViewMut::<O>::new(buffer, c).assign(sums.sum_axis(0).cast::<O>())
 }
 

@@ -25,8 +25,10 @@ fn is_by_columns(stack: &Layout) -> bool {
 
 /// Whether the lines of `stack` are contiguous and start on vectors, if its buffer does.
 pub(super) fn is_aligned<T>(stack: &Layout) -> bool {
-    let (along, width) = (stack.shape.len() - 1 - usize::from(is_by_columns(stack)), VECTOR / size_of::<T>());
-    let is_whole = |axis: usize| stack.shape[axis] == 1 || stack.strides[axis] % width as isize == 0;
+    let (along, width) =
+        (stack.shape.len() - 1 - usize::from(is_by_columns(stack)), VECTOR / size_of::<T>());
+    let is_whole =
+        |axis: usize| stack.shape[axis] == 1 || stack.strides[axis] % width as isize == 0;
     stack.strides[along] == 1
         && stack.offset.is_multiple_of(width)
         && (0..stack.shape.len()).all(|axis| axis == along || is_whole(axis))
@@ -50,13 +52,15 @@ impl<'a, T: Element> Operand<'a, T> {
             return Ok(Self { buffer, copy: None, layout });
         }
         let order = if is_by_columns(&layout) { [0, 2, 1] } else { [0, 1, 2] };
-        let lines = ArrayView::<T>::new(buffer, batch::distinct_matrices(&layout)).permute(order)?;
+        let lines =
+            ArrayView::<T>::new(buffer, batch::distinct_matrices(&layout)).permute(order)?;
         let [count, down, len] = [0, 1, 2].map(|axis| lines.shape()[axis]);
         let padded = [count, down, len.next_multiple_of(PITCH / size_of::<T>())];
         // SAFETY: only the elements that are assigned here are ever read.
         let mut copy = unsafe { RocArray::<T>::uninit_on(buffer.device(), &padded) }?;
         copy.assign_at(s![.., .., ..len], &lines)?;
-        let own = copy.slice(s![.., .., ..len])?.permute(order)?.broadcast(&layout.shape[..])?.layout;
+        let own =
+            copy.slice(s![.., .., ..len])?.permute(order)?.broadcast(&layout.shape[..])?.layout;
         Ok(Self { buffer, copy: Some(copy), layout: own })
     }
 
@@ -103,7 +107,9 @@ impl<O: Element> AsArray<O> for Results<'_, O> {
     }
 
     fn __consumed(&self) -> Option<ConsumedView<'_>> {
-        let (Output::Consumed(epilogue), Layout { offset, shape, strides }) = (self.output, &self.layout) else {
+        let (Output::Consumed(epilogue), Layout { offset, shape, strides }) =
+            (self.output, &self.layout)
+        else {
             return None;
         };
         Some(ConsumedView { epilogue, offset: *offset, shape, strides })

@@ -77,7 +77,8 @@ impl Choice {
         let fits = |shape: &&Shape| {
             let [rows, columns, step, stages] = shape.sides;
             let bytes = (rows + columns) * step * stages * element_bytes;
-            shape.element_bytes == element_bytes && (bytes <= limits.shared_bytes || rows == SMALLEST)
+            shape.element_bytes == element_bytes
+                && (bytes <= limits.shared_bytes || rows == SMALLEST)
         };
         let all = SHAPES.iter().filter(fits).map(choice);
         all.min_by(|a, b| a.terms.total_cmp(&b.terms)).expect("each size has a shape that fits")
