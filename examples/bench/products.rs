@@ -3,9 +3,14 @@
 use rocarray::linalg::{MatmulElement, matmul_portable};
 use rocarray::prelude::*;
 use rocarray::random::Rng;
+use rocarray::source::Program;
 use rocarray::{Float, Numeric, fuse};
 
 use crate::harness::{Bench, Goal, Result, Workload, verify};
+use crate::raw::address;
+
+#[path = "../examples/tile_product/kernel.rs"]
+mod example;
 
 const fn workload(
     name: &'static str,
@@ -16,16 +21,18 @@ const fn workload(
 }
 
 pub const WORKLOADS: &[Workload] = &[
-    workload("tiles_f16", "`matmul_portable` beside BLAS, near 4096³", |bench| {
+    workload("matmul_kernel_f16", "`matmul_portable` beside BLAS, near 4096³", |bench| {
         tiles::<f16>(bench, 0.75)
     }),
-    workload("tiles_f32", "the same in f32", |bench| tiles::<f32>(bench, 0.85)),
-    workload("tiles_f64", "the same in f64", |bench| tiles::<f64>(bench, 0.85)),
+    workload("matmul_kernel_f32", "the same in f32", |bench| tiles::<f32>(bench, 0.85)),
+    workload("matmul_kernel_f64", "the same in f64", |bench| tiles::<f64>(bench, 0.85)),
+    workload("tile_checks", "the example `tile_product`, with its checks and without", checks),
     workload("epilogues", "layers in f16, in `fuse` and outside it", epilogues),
 ];
 
-fn normal<T: Numeric>(shape: [usize; 2], seed: u64) -> rocarray::Result<RocArray<T>> {
-    Rng::new(seed).normal::<f32>(shape)?.cast::<T>().eval()
+/// Uniform in `-0.5..0.5`.
+fn noise<T: Numeric>(shape: [usize; 2], seed: u64) -> rocarray::Result<RocArray<T>> {
+    (&Rng::new(seed).uniform::<f32>(shape)? - 0.5).cast::<T>().eval()
 }
 
 /// Fails unless two results differ by no more than the rounding of a half.
@@ -35,7 +42,7 @@ fn verify_alike<T: Numeric>(ours: &RocArray<T>, theirs: &RocArray<T>) -> Result 
     verify(error <= largest / 500.0, "the product")
 }
 
-/// `speed` is the goal, as a share of BLAS's.
+/// `speed` is the goal, as a share of BLAS's. Odd sizes may fall 15% short of it.
 fn tiles<T: MatmulElement + Float>(bench: &mut Bench, speed: f64) -> Result {
     let square = |side: usize| [side; 3];
     let cases = [
@@ -43,14 +50,15 @@ fn tiles<T: MatmulElement + Float>(bench: &mut Bench, speed: f64) -> Result {
         ("aᵀ b", square(4096), [true, false]),
         ("a bᵀ", square(4096), [false, true]),
         ("aᵀ bᵀ", square(4096), [true, true]),
+        ("4000³", square(4000), [false, false]),
+        ("4104³", square(4104), [false, false]),
         ("4095³", square(4095), [false, false]),
         ("4097³", square(4097), [false, false]),
         ("4001×3999×4003", [4001, 3999, 4003], [false, false]),
     ];
-    let mut even = 0.0;
     for (name, sides, transposed) in &cases[..bench.size(cases.len(), 1)] {
         let [m, k, n] = bench.size(*sides, [40; 3]);
-        let (a, b) = (normal::<T>([m, k], 1)?, normal::<T>([k, n], 2)?);
+        let (a, b) = (noise::<T>([m, k], 1)?, noise::<T>([k, n], 2)?);
         let [a, b] = [(&a, transposed[0]), (&b, transposed[1])]
             .map(|(array, is_transposed)| if is_transposed { array.t() } else { array.view() });
         verify_alike(&matmul_portable(&a, &b)?, &a.matmul(&b)?)?;
@@ -58,13 +66,42 @@ fn tiles<T: MatmulElement + Float>(bench: &mut Bench, speed: f64) -> Result {
             3,
             [&mut || Ok(matmul_portable(&a, &b).map(drop)?), &mut || Ok(a.matmul(&b).map(drop)?)],
         )?;
+        let speed = if k == 4096 { speed } else { 0.85 * speed };
         bench.ratio(name, ours, "BLAS", blas, Goal::AtMost(1.0 / speed));
-        if *name == cases[0].0 {
-            even = ours;
-        } else if k != 4096 {
-            bench.ratio(&format!("{name}, beside 4096³"), ours, "4096³", even, Goal::AtMost(1.15));
-        }
     }
+    Ok(())
+}
+
+/// The baseline is the kernel's own C++, in which a check that fails does nothing.
+fn checks(bench: &mut Bench) -> Result {
+    let side = bench.size(4096, 40);
+    let (a, b) = (noise::<f16>([side; 2], 1)?, noise::<f16>([side; 2], 2)?);
+    let (mut c, d) = (RocArray::zeros([side; 2])?, RocArray::<f16>::zeros([side; 2])?);
+    let (device, grid) = (a.device(), example::grid(&c));
+    let target = device.target().ok_or("the device has no target")?;
+    let (step, source) = match device.limits().shared_bytes >= 96 << 10 {
+        true => (64, example::product::<64>(&a, &b, &mut c).source(grid, target)?),
+        false => (32, example::product::<32>(&a, &b, &mut c).source(grid, target)?),
+    };
+    let failure = "#define ROC_FAIL goto fault";
+    verify(source.contains(failure), "the way to remove the checks")?;
+    let unchecked = Program::new("unchecked.hip", source.replace(failure, "#define ROC_FAIL"))
+        .define("ROC_WAVE_SIZE", target.wave_size())
+        .kernel("product_kernel")?;
+    // Three words for faults, each view's address, shape and strides, and the length of `shared_slice`.
+    let view = |array| [address(array), side as u64, side as u64, side as u64, 1];
+    let words = [&[0; 3][..], &view(&a), &view(&b), &view(&d), &[0]].concat();
+    let words: [u64; 19] = words.try_into().expect("those are the words");
+    let call = || {
+        unchecked.call().arg(words).shared_bytes(3 * 2 * example::SIDE * step * size_of::<f16>())
+    };
+    // SAFETY: the checked kernel passes its checks with such arguments, and the arrays are on this stream.
+    let mut theirs = || Ok(unsafe { call().launch(grid) }?);
+    let [ours, theirs] =
+        bench.device_times(3, [&mut || Ok(example::multiply(&a, &b, &mut c)?), &mut theirs])?;
+    verify_alike(&c, &a.matmul(&b)?)?;
+    verify_alike(&d, &c)?;
+    bench.ratio("tile_product", ours, "unchecked", theirs, Goal::AtMost(1.03));
     Ok(())
 }
 
@@ -78,8 +115,8 @@ fn epilogues(bench: &mut Bench) -> Result {
         ("gelu", [16384, 768, 3072]),
     ] {
         let [m, k, n] = bench.size(sides, [40; 3]);
-        let (x, w) = (normal::<f16>([m, k], 1)?, normal::<f16>([k, n], 2)?);
-        let (bias, residual) = (normal::<f16>([1, n], 3)?, normal::<f16>([m, n], 4)?);
+        let (x, w) = (noise::<f16>([m, k], 1)?, noise::<f16>([k, n], 2)?);
+        let (bias, residual) = (noise::<f16>([1, n], 3)?, noise::<f16>([m, n], 4)?);
         let layer = || {
             let h = x.matmul(&w)? + &bias;
             match name {

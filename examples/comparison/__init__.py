@@ -1,3 +1,3 @@
 """The parts of peers.py."""
 
-from . import convolution  # It adds to `models.MODELS`.
+from . import layers  # It adds to `models.MODELS`.

@@ -11,6 +11,7 @@ GOALS.update(cg=2.0, small_matmuls=1.5, scatter_add_few=10.0, cumsum_fused=1.5)
 GOALS.update(mandelbrot1=15.0, fdtd_2d=3.0, hdiff=1.1, nbody=1.1, mlp=1.1)
 GOALS.update(jacobi_2d=2.0, cavity_flow=2.0, durbin=2.0, azimint_hist=2.0)
 GOALS.update(gpt2_decode_graph=None, mlp_train_step_graph=None)
+GOALS.update(attention_f16=0.667)
 # The same for the geometric mean over the twelve programs.
 PROGRAMS_GOAL = 2.0
 NOISE = 1.02

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use rocarray::prelude::*;
-use rocarray::{Result, linalg};
+use rocarray::{Result, nn};
 
 use super::inputs::{Array, noise};
 
@@ -27,7 +27,6 @@ pub struct Gpt2 {
     blocks: Vec<Block>,
     ln: Affine,
     heads: usize,
-    positions: RocArray<u32>,
 }
 
 /// Keys and values of each layer, `[batch, head, position, channel]`.
@@ -42,11 +41,6 @@ fn layer_norm(x: &Array, p: &Affine) -> Result<Array> {
     let centred = x - x.mean_axis(last).insert_axis(last);
     let variance = (&centred * &centred).mean_axis(last).insert_axis(last);
     (&centred / (variance + 1e-5).sqrt() * &p.w + &p.b).eval()
-}
-
-pub fn softmax<'a>(x: Expr<'a, f32>, last: usize) -> Expr<'a, f32> {
-    let e = (&x - x.max_axis(last).insert_axis(last)).exp();
-    &e / e.sum_axis(last).insert_axis(last)
 }
 
 #[roc_device]
@@ -83,7 +77,6 @@ impl Gpt2 {
             blocks: (0..layers).map(block).collect::<Result<_>>()?,
             ln: norm()?,
             heads,
-            positions: RocArray::arange(0, 1024, 1)?,
         })
     }
 
@@ -110,10 +103,6 @@ impl Gpt2 {
         let (start, end, c) = (cache.len, cache.len + t, d / h);
         let mut x = self.wte.gather_axis(0, tokens)?;
         x += &self.wpe.slice(s![start..end])?;
-        let (rows, columns) = (
-            self.positions.slice(s![start..end])?.insert_axis(1)?,
-            self.positions.slice(s![..end])?,
-        );
         for (block, (keys, values)) in self.blocks.iter().zip(&mut cache.kv) {
             let qkv = layer_norm(&x, &block.ln1)?.matmul(&block.qkv.w)?.reshape([b, t, 3, h, c])?;
             let bias = block.qkv.b.view().reshape([3, h, 1, c])?;
@@ -123,19 +112,11 @@ impl Gpt2 {
             let q = part(0)?.eval()?;
             keys.slice_mut(s![.., .., start..end])?.assign(part(1)?)?;
             values.slice_mut(s![.., .., start..end])?.assign(part(2)?)?;
-            let mut p = q.matmul(&keys.slice(s![.., .., ..end])?.permute([0, 1, 3, 2])?)?;
-            p.update(|p| {
-                softmax(
-                    select(columns.le(&rows), p * (c as f32).sqrt().recip(), f32::NEG_INFINITY),
-                    3,
-                )
-            })?;
+            let (keys, values) = (keys.slice(s![.., .., ..end])?, values.slice(s![.., .., ..end])?);
             let mut y = Array::zeros([b, t, h, c])?;
-            linalg::matmul_into(
-                &p,
-                &values.slice(s![.., .., ..end])?,
-                &mut y.permute_mut([0, 2, 1, 3])?,
-            )?;
+            nn::attention(&q, &keys, &values)
+                .causal()
+                .eval_into(&mut y.permute_mut([0, 2, 1, 3])?)?;
             x += &y.reshape([b, t, d])?.matmul(&block.out.w)? + &block.out.b;
             let mut up = layer_norm(&x, &block.ln2)?.matmul(&block.up.w)?;
             up.update(|u| (u + &block.up.b).map(roc_fn!(|x: f32| gelu(x))))?;

@@ -2,9 +2,9 @@
 //! `examples/peers.py` times the same in PyTorch, and holds the goals. The name `models` runs them
 //! all.
 
-mod convolution;
 mod gpt2;
 mod inputs;
+mod layers;
 mod training;
 
 use std::time::Instant;
@@ -13,9 +13,9 @@ use rocarray::prelude::*;
 use rocarray::{Result, linalg};
 
 use crate::harness::{self, Bench, Goal, Options, Workload, fuse_if, median, verify_close};
-use convolution::{avg_pool2d, conv2d, conv2d_bias, max_pool2d};
 use gpt2::{Gpt2, greedy};
 use inputs::{Array, noise};
+use layers::{attention, avg_pool2d, conv2d, conv2d_bias, max_pool2d};
 use training::Mlp;
 
 /// Each row has the checksum that PyTorch gives at the full size.
@@ -32,9 +32,10 @@ macro_rules! workloads {
 
 workloads! {
     "conv2d" conv2d Block 0.31499365 "a 3 x 3 convolution of 32 images of 56^2, with 64 channels in and out"
-    "conv2d_bias" conv2d_bias Block 0.0 "a 20 x 20 convolution of 8 images of 256^2, from 3 channels to 16, which come last"
-    "max_pool2d" max_pool2d Block 0.0 "the maxima of 3 x 3 windows at stride 2, for 32 x 64 images of 56^2"
-    "avg_pool2d" avg_pool2d Block 0.0 "the means of 2 x 2 blocks of the same"
+    "conv2d_bias" conv2d_bias Block 0.5212026 "a 20 x 20 convolution of 8 images of 256^2, from 3 channels to 16, which come last"
+    "attention_f16" attention Block 0.02074965 "causal attention for 8 x 16 heads of 2048 positions and 64 channels"
+    "max_pool2d" max_pool2d Block 0.7941163 "the maxima of 3 x 3 windows at stride 2, for 32 x 64 images of 56^2"
+    "avg_pool2d" avg_pool2d Block 0.2332791 "the means of 2 x 2 blocks of the same"
     "gpt2_prefill" prefill Block 0.4472814 "GPT-2 small on 8 prompts of 512 tokens"
     "gpt2_decode" decode Block 0.4454005 "each of 64 tokens that GPT-2 small generates"
     "gpt2_decode_graph" decode Graph 0.4454005 "the same from a graph"

@@ -3,7 +3,6 @@
 use rocarray::Result;
 use rocarray::prelude::*;
 
-use super::gpt2::softmax;
 use super::inputs::{Array, noise};
 
 /// `rate` and `fix` hold the corrections for the bias of the moments `m` and `v`.
@@ -79,4 +78,9 @@ impl Mlp {
         }
         Ok(loss)
     }
+}
+
+fn softmax<'a>(x: Expr<'a, f32>, last: usize) -> Expr<'a, f32> {
+    let e = (&x - x.max_axis(last).insert_axis(last)).exp();
+    &e / e.sum_axis(last).insert_axis(last)
 }

@@ -15,6 +15,7 @@ type Table<T, const R: usize, const C: usize, A = ReadOnly> = Mem<[[T; C]; R], A
 twins! {
     // So the CPU tries NVIDIA's layout with waves of 32, and CDNA's with waves of 64.
     tile_block[](_rows: usize) -> usize = |cx| cx.item().row.worker.launch.wave_size / 4;
+    afresh[](value: u32) -> u32 = |_| value;
     roll_call[]() -> () = |cx| lane(cx.item())?.roll_call(cx.item())?;
 
     read_block[T: Element, const R: usize, const C: usize, const DOWN: usize, const ACROSS: usize](
@@ -38,10 +39,19 @@ twins! {
     copy_out[T: Element, const N: usize, const RANK: usize](
         _own: &Table<T, 2, N>, _rows: usize, _rank: usize, _view: &Mem<ViewMut<'_, T, RANK>, Writable>, _at: [usize; RANK]
     ) -> bool = |_| false;
+    has_chunks[]() -> bool = |_| false;
+    is_aligned[T: Element](_from: &Mem<[T], ReadOnly>) -> bool = |_| false;
+    begin_chunk[T: Element, const R: usize, const C: usize](
+        _cells: &Table<T, R, C, Writable>, _by_columns: bool, _row: usize, _column: usize, _from: &Mem<[T], ReadOnly>,
+        _number: usize, _is_wanted: bool, _is_aligned: bool
+    ) -> [u32; 4] = |_| [0; 4];
+    end_chunk[T: Element, const R: usize, const C: usize](
+        _cells: &Table<T, R, C, Writable>, _by_columns: bool, _row: usize, _column: usize, _held: [u32; 4]
+    ) -> () = |_| ();
     end_batch[]() -> () = |_| ();
     await_batches[](_pending: usize) -> () = |_| ();
 
-    has_cores[T: Element](_term: T, _is_tf32: bool) -> bool = |_| false;
+    has_cores[S: Element, T: Element](_sum: S, _term: T, _is_tf32: bool) -> bool = |_| false;
     start_product[S: Element, T: Element, const L: usize, const K: usize, const N: usize](
         _own: &Table<S, 2, N, Writable>, _rows: usize, _rank: usize, _left: &Table<T, L, K>, _right: &Table<T, K, N>,
         _form: [bool; 4]

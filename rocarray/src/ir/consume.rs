@@ -12,8 +12,10 @@ use super::{BinOp, Builder, Definition, Id, Op, Program, Space, Stmt, Temp, Tile
 use crate::Result;
 use crate::base::element::{Scalar, Type};
 
-/// The most elements that the code gets at once. Its loads for all of them are under way together.
+/// The most elements that the code gets at once, and the most runs. Its loads for all of them are under way
+/// together.
 const BATCH: usize = 32;
+const RUNS: usize = 8;
 
 /// Consecutive elements that a kernel would have stored.
 pub(crate) struct Run {
@@ -102,7 +104,8 @@ impl Consumption<'_> {
             unreachable!("a tile's store has these operands")
         };
         // A work-item has a multiple of half a row.
-        let (ir, width, batch) = (&mut self.ir, self.width, BATCH.min(n / 2));
+        let (ir, width, batch) =
+            (&mut self.ir, self.width, BATCH.min(n / 2).min(RUNS * self.width));
         let (start, mut end) = (ir.usize(0), ir.usize(m * n / batch));
         for axis in 0..3 {
             let items = ir.define(USIZE, Op::Id(Id::GroupSize, axis));

@@ -51,7 +51,8 @@ impl Program {
     }
 
     /// Whether a statement can run while a product adds to `sums`. After a barrier, others may overwrite
-    /// the operands.
+    /// the operands. A gather has checks that single work-items can fail, and if those overlap a product,
+    /// NVIDIA's assembler makes each of its instructions wait for the one before.
     fn may_overlap(&self, statement: &Stmt, sums: Temp) -> bool {
         let Space::Private(variable) = self.space(sums) else { return false };
         let may_reach = |temp: Temp| match self.space(temp) {
@@ -71,6 +72,7 @@ impl Program {
         !contains(std::slice::from_ref(statement), &|inner| {
             matches!(inner, Stmt::Break { label, .. } if label.0 < first_label)
                 || matches!(self.op_of(inner), Some(Op::Barrier(kind, _)) if kind.orders_memory())
+                || matches!(self.op_of(inner), Some(Op::Tile(TileOp::BeginChunk, ..)))
                 || self.inputs(inner).into_iter().any(may_reach)
         })
     }

@@ -144,6 +144,15 @@ macro_rules! integers {
 }
 
 integers!(i32, i64);
+
+#[crate::roc_device]
+impl sealed::Narrow<f32> for f64 {
+    #[inline]
+    fn narrow(sum: Self) -> f32 {
+        sum as f32
+    }
+}
+
 matmul_element!(f16, Kind::F16, f32, |sum| f16::from_f32(sum));
 matmul_element!(bf16, Kind::Bf16, f32, |sum| bf16::from_f32(sum));
 

@@ -2,11 +2,10 @@
 
 use std::fmt;
 
-use super::gather::Gather;
-use super::windows::{Options, Padding, Windows};
+use super::windows::{Axis, Options, Padding, Windows};
 use super::{NnElement, direct, tiled};
 use crate::array::Layout;
-use crate::linalg::Evaluated;
+use crate::linalg::{Evaluated, matmul_into};
 use crate::{ArrayLike, ArrayView, ArrayViewMut, AsArrayMut, Error, IntoDims, Result, RocArray};
 
 /// A convolutional layer, as PyTorch's `conv1d` to `conv3d`. Like those, it does not reverse the weights.
@@ -64,7 +63,7 @@ pub fn convolve<'a, T: NnElement>(
 /// A convolution and its options, from [`conv`], [`correlate`] or [`convolve`]. The stride, the padding
 /// and the dilation each take one number for all spatial axes, or one for each.
 ///
-/// To keep channels last, pass permuted views of the operands and of the result. None is copied first.
+/// To keep channels last, pass permuted views of the operands and of the result.
 ///
 /// ```
 /// # use rocarray::{nn, prelude::*};
@@ -238,17 +237,35 @@ impl<'a, T: NnElement> Conv<'a, T> {
         let read = [x.buffer, weights.buffer, bias.buffer];
         let Some((overwrite, mut out)) = windows.begin(&read, out)? else { return Ok(()) };
         let (axes, groups) = (windows.axes, self.groups);
-        let fills_tiles =
-            std::env::var("CV_V").is_ok() && out.shape()[1] / groups > direct::CHANNELS;
-        let gather = || Gather::new(axes, weights.shape()[1], &x.layout, &out.layout);
-        overwrite.end(match fills_tiles.then(gather).flatten() {
-            Some((gather, span)) => {
-                let x = ArrayView::new(x.buffer, span);
-                tiled::Product { gather, groups, x, weights, bias }.write(&mut out)
-            }
-            None => direct::convolve(axes, groups, [&x, &weights, &bias], &mut out),
+        let layouts = [&weights.layout, &x.layout, &out.layout];
+        if let Some([a, b, c]) =
+            as_product(axes, layouts).filter(|_| groups == 1 && bias.is_empty())
+        {
+            let (a, b) = (ArrayView::<T>::new(weights.buffer, a), ArrayView::new(x.buffer, b));
+            return overwrite.end(matmul_into(&a, &b, &mut ArrayViewMut::new(out.buffer, c)));
+        }
+        let operands = [&x, &weights, &bias];
+        let suits_tiles =
+            !x.device().is_cpu() && !x.is_empty() && out.shape()[1] / groups > direct::CHANNELS;
+        let by_tiles =
+            if suits_tiles { tiled::convolve(axes, groups, operands, &mut out) } else { Ok(false) };
+        overwrite.end(match by_tiles {
+            Ok(false) => direct::convolve(axes, groups, operands, &mut out),
+            done => done.map(drop),
         })
     }
+}
+
+/// The weights, the input and the result as matrices, if each window is one position and they have such views.
+fn as_product(axes: [Axis; 3], [weights, x, out]: [&Layout; 3]) -> Option<[Layout; 3]> {
+    if axes.iter().any(|axis| axis.taps > 1 || axis.before > 0) || x.shape[2..] != out.shape[2..] {
+        return None;
+    }
+    let stack = |own: &Layout| {
+        own.reshape([own.shape[0], own.shape[1], own.shape[2..].iter().product()][..].into(), 1)
+            .ok()
+    };
+    Some([weights.reshape(weights.shape[..2].into(), 1).ok()?, stack(x)?, stack(out)?])
 }
 
 impl<T: NnElement> fmt::Debug for Conv<'_, T> {

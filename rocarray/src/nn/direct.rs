@@ -1,17 +1,20 @@
 //! Kernels in which each work-item walks its own windows: pooling, and the convolutions that would
 //! leave tiles mostly empty. They also serve the CPU.
 
-use num_traits::AsPrimitive;
-
-use super::element::{Accumulator, NnElement, narrow, widen};
+use super::element::{NnElement, Sum, nearest};
 use super::windows::{Axis, is_channels_last, lengths};
 use crate::array::Layout;
 use crate::device::global_id;
 use crate::{ArrayView, ArrayViewMut, DeviceStruct, Result, View, ViewMut, roc_device, roc_kernel};
 
-/// How many positions a work-item computes. They lie evenly spread along the last axis, and share the
-/// weights and the tests for padding on the other axes.
-const RUN: usize = 4;
+/// How many positions along the last axis a work-item computes, if they lie evenly spread. They share the
+/// weights, and the tests for padding on the other axes.
+const SPREAD: usize = 4;
+
+/// The same if they are neighbours whose windows overlap. They then share their reads too, for up to `TAPS`
+/// taps at a time.
+const SLIDING: usize = 8;
+const TAPS: usize = 5;
 
 /// How many output channels a work-item computes, unless each group has only one.
 pub(super) const CHANNELS: usize = 4;
@@ -25,8 +28,8 @@ struct Walk {
     /// The blocks of channels if they are closer in memory than the positions, and else 1.
     near_blocks: usize,
     lines: usize,
-    /// The distance between the positions of a run.
-    apart: usize,
+    /// The runs of positions in a line.
+    runs: usize,
     planes: usize,
     far_blocks: usize,
 }
@@ -38,23 +41,33 @@ struct Share {
     block: usize,
     plane: usize,
     line: usize,
-    /// The first position of its run. The later ones may be past the end.
-    first: usize,
+    run: usize,
 }
 
-impl Walk {
-    /// The walk for so many `blocks` of channels, the order of axes that its views must have, and its work-items.
-    fn new(axes: [Axis; 3], blocks: usize, x: &Layout, out: &Layout) -> (Self, [usize; 5], usize) {
+/// A [`Walk`], and what its launch needs.
+struct Route {
+    walk: Walk,
+    /// The order of axes that the views must have.
+    order: [usize; 5],
+    items: usize,
+    is_sliding: bool,
+}
+
+impl Route {
+    /// For so many `blocks` of channels.
+    fn new(axes: [Axis; 3], blocks: usize, x: &Layout, out: &Layout) -> Self {
         let ([samples, _, planes, height, width], [deep, down, across]) = (lengths(out), axes);
         // Runs down the columns leave whole rows to neighbouring work-items.
         let (axes, order, lines, len) = match height {
-            RUN.. => ([deep, across, down], [0, 1, 2, 4, 3], width, height),
+            SPREAD.. => ([deep, across, down], [0, 1, 2, 4, 3], width, height),
             _ => (axes, [0, 1, 2, 3, 4], height, width),
         };
         let (near_blocks, far_blocks) = if is_channels_last(x) { (blocks, 1) } else { (1, blocks) };
-        let apart = len.div_ceil(RUN);
-        let items = samples * blocks * planes * lines * apart;
-        (Self { axes, near_blocks, lines, apart, planes, far_blocks }, order, items)
+        let Axis { taps, stride, dilation, .. } = axes[2];
+        let is_sliding = taps > 1 && [stride, dilation] == [1, 1] && near_blocks * lines >= SLIDING;
+        let runs = len.div_ceil(if is_sliding { SLIDING } else { SPREAD });
+        let walk = Walk { axes, near_blocks, lines, runs, planes, far_blocks };
+        Self { walk, order, items: samples * blocks * planes * lines * runs, is_sliding }
     }
 }
 
@@ -64,14 +77,19 @@ impl Walk {
         let id = global_id().x;
         let (near, id) = (id % self.near_blocks, id / self.near_blocks);
         let (line, id) = (id % self.lines, id / self.lines);
-        let (first, id) = (id % self.apart, id / self.apart);
+        let (run, id) = (id % self.runs, id / self.runs);
         let (plane, id) = (id % self.planes, id / self.planes);
         let (far, sample) = (id % self.far_blocks, id / self.far_blocks);
-        Share { sample, block: near + far, plane, line, first }
+        Share { sample, block: near + far, plane, line, run }
+    }
+
+    /// Position `n` of a run of `RUN`. The later ones may be past the end.
+    fn position<const RUN: usize>(self, share: Share, n: usize) -> usize {
+        if RUN == SLIDING { share.run * RUN + n } else { share.run + n * self.runs }
     }
 
     /// Calls `visit` with each tap, and the element at that tap in each window of `share`.
-    fn windows<T: NnElement>(
+    fn windows<T: NnElement, const RUN: usize>(
         self,
         x: View<T, 5>,
         share: Share,
@@ -82,25 +100,47 @@ impl Walk {
         let ([_, _, planes, lines, len], [a, b, c]) = (x.shape(), self.axes);
         for i in 0..a.taps {
             let plane = a.input(share.plane, i);
+            #[unroll(1)]
             for j in 0..b.taps {
                 let line = b.input(share.line, j);
-                for k in 0..c.taps {
-                    let element = |n: usize| {
-                        let at = c.input(share.first + n * self.apart, k);
-                        if is_within(plane, planes) && is_within(line, lines) && is_within(at, len)
-                        {
-                            x[[share.sample, channel, plane as usize, line as usize, at as usize]]
-                        } else {
-                            padding
+                // A launch can prove the indices only if all three tests stand right here.
+                let element = |at: isize| {
+                    if is_within(plane, planes) && is_within(line, lines) && is_within(at, len) {
+                        x[[share.sample, channel, plane as usize, line as usize, at as usize]]
+                    } else {
+                        padding
+                    }
+                };
+                if RUN == SPREAD {
+                    for k in 0..c.taps {
+                        visit(
+                            i,
+                            j,
+                            k,
+                            std::array::from_fn(|n| {
+                                element(c.input(self.position::<RUN>(share, n), k))
+                            }),
+                        );
+                    }
+                    continue;
+                }
+                #[unroll(1)]
+                for first in (0..c.taps).step_by(TAPS) {
+                    let start = c.input(self.position::<RUN>(share, 0), first);
+                    let strip: [T; SLIDING + TAPS - 1] =
+                        std::array::from_fn(|n| element(start + n as isize));
+                    #[unroll]
+                    for tap in 0..TAPS {
+                        if first + tap < c.taps {
+                            visit(i, j, first + tap, std::array::from_fn(|n| strip[tap + n]));
                         }
-                    };
-                    visit(i, j, k, [element(0), element(1), element(2), element(3)]);
+                    }
                 }
             }
         }
     }
 
-    fn store<T: NnElement>(
+    fn store<T: NnElement, const RUN: usize>(
         self,
         out: &mut ViewMut<T, 5>,
         share: Share,
@@ -110,7 +150,7 @@ impl Walk {
         let [_, _, _, _, len] = out.shape();
         #[unroll]
         for (n, value) in values.into_iter().enumerate() {
-            let at = share.first + n * self.apart;
+            let at = self.position::<RUN>(share, n);
             if at < len {
                 out[[share.sample, channel, share.plane, share.line, at]] = value;
             }
@@ -133,20 +173,25 @@ pub(super) fn convolve<T: NnElement>(
 ) -> Result<()> {
     let outputs = out.shape()[1] / groups;
     let blocks = groups * outputs.div_ceil(CHANNELS);
-    let (walk, order, items) = Walk::new(axes, blocks, &x.layout, &out.layout);
+    let Route { walk, order, items, is_sliding } = Route::new(axes, blocks, &x.layout, &out.layout);
     let (x, weights, out) =
         (&x.permute(order)?, &weights.permute(order)?, &mut out.permute_mut(order)?);
-    if outputs == 1 {
-        direct_conv::<T, T::Accumulator, 1>(walk, 1, x, weights, bias, out).launch(items)
-    } else {
-        direct_conv::<T, T::Accumulator, CHANNELS>(walk, outputs, x, weights, bias, out)
-            .launch(items)
-    }
+    let launch = match (outputs, is_sliding) {
+        (1, false) => direct_conv::<T, T::Accumulator, 1, SPREAD>(walk, 1, x, weights, bias, out),
+        (1, true) => direct_conv::<T, T::Accumulator, 1, SLIDING>(walk, 1, x, weights, bias, out),
+        (_, false) => {
+            direct_conv::<T, T::Accumulator, CHANNELS, SPREAD>(walk, outputs, x, weights, bias, out)
+        }
+        (_, true) => direct_conv::<T, T::Accumulator, CHANNELS, SLIDING>(
+            walk, outputs, x, weights, bias, out,
+        ),
+    };
+    launch.launch(items)
 }
 
 /// Each work-item sums `N` of one group's `outputs`.
 #[roc_kernel(contract)]
-fn direct_conv<T: NnElement + AsPrimitive<S>, S: Accumulator<T>, const N: usize>(
+fn direct_conv<T: NnElement, S: Sum<T>, const N: usize, const RUN: usize>(
     walk: Walk,
     outputs: usize,
     x: View<T, 5>,
@@ -161,11 +206,11 @@ fn direct_conv<T: NnElement + AsPrimitive<S>, S: Accumulator<T>, const N: usize>
     let own = |n: usize| group * outputs + (first + n).min(outputs - 1);
     let mut sums = [[S::zero(); RUN]; N];
     for input in 0..inputs {
-        walk.windows(x, share, group * inputs + input, T::zero(), |i, j, k, values| {
+        walk.windows::<T, RUN>(x, share, group * inputs + input, T::zero(), |i, j, k, values| {
             for (n, sums) in sums.iter_mut().enumerate() {
-                let weight = widen::<T, S>(weights[[own(n), input, i, j, k]]);
+                let weight = S::widen(weights[[own(n), input, i, j, k]]);
                 for (sum, value) in sums.iter_mut().zip(values) {
-                    *sum = *sum + weight * widen::<T, S>(value);
+                    *sum = *sum + weight * S::widen(value);
                 }
             }
         });
@@ -173,8 +218,8 @@ fn direct_conv<T: NnElement + AsPrimitive<S>, S: Accumulator<T>, const N: usize>
     for (n, sums) in sums.into_iter().enumerate() {
         if first + n < outputs {
             let channel = own(n);
-            let bias = if channel < biases { widen::<T, S>(bias[[channel]]) } else { S::zero() };
-            walk.store(&mut out, share, channel, sums.map(|sum| narrow::<T, S>(sum + bias)));
+            let bias = if channel < biases { S::widen(bias[[channel]]) } else { S::zero() };
+            walk.store(&mut out, share, channel, sums.map(|sum| S::narrow(sum + bias)));
         }
     }
 }
@@ -186,14 +231,18 @@ pub(super) fn pool<T: NnElement, const IS_MAX: bool>(
     x: &ArrayView<'_, T>,
     out: &mut ArrayViewMut<'_, T>,
 ) -> Result<()> {
-    let (walk, order, items) = Walk::new(axes, out.shape()[1], &x.layout, &out.layout);
-    let taps = T::Accumulator::nearest(axes.iter().map(|axis| axis.taps as f64).product());
+    let Route { walk, order, items, is_sliding } =
+        Route::new(axes, out.shape()[1], &x.layout, &out.layout);
+    let taps = nearest::<T::Accumulator>(axes.iter().map(|axis| axis.taps as f64).product());
     let (x, out) = (&x.permute(order)?, &mut out.permute_mut(order)?);
-    pooling::<T, T::Accumulator, IS_MAX>(walk, taps, x, out).launch(items)
+    match is_sliding {
+        false => pooling::<T, T::Accumulator, IS_MAX, SPREAD>(walk, taps, x, out).launch(items),
+        true => pooling::<T, T::Accumulator, IS_MAX, SLIDING>(walk, taps, x, out).launch(items),
+    }
 }
 
 #[roc_kernel]
-fn pooling<T: NnElement + AsPrimitive<S>, S: Accumulator<T>, const IS_MAX: bool>(
+fn pooling<T: NnElement, S: Sum<T>, const IS_MAX: bool, const RUN: usize>(
     walk: Walk,
     taps: S,
     x: View<T, 5>,
@@ -202,9 +251,9 @@ fn pooling<T: NnElement + AsPrimitive<S>, S: Accumulator<T>, const IS_MAX: bool>
     let share = walk.share();
     let neutral = if IS_MAX { S::neg_infinity() } else { S::zero() };
     let mut results = [neutral; RUN];
-    walk.windows(x, share, share.block, narrow::<T, S>(neutral), |_, _, _, values| {
+    walk.windows::<T, RUN>(x, share, share.block, S::narrow(neutral), |_, _, _, values| {
         for (result, value) in results.iter_mut().zip(values) {
-            let value = widen::<T, S>(value);
+            let value = S::widen(value);
             if !IS_MAX {
                 *result = *result + value;
             } else if value > *result || value.is_nan() {
@@ -212,6 +261,6 @@ fn pooling<T: NnElement + AsPrimitive<S>, S: Accumulator<T>, const IS_MAX: bool>
             }
         }
     });
-    let finish = |result: S| narrow::<T, S>(if IS_MAX { result } else { result / taps });
+    let finish = |result: S| S::narrow(if IS_MAX { result } else { result / taps });
     walk.store(&mut out, share, share.block, results.map(finish));
 }

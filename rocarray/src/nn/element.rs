@@ -2,8 +2,9 @@
 
 use num_traits::AsPrimitive;
 
+use crate::linalg::MatmulElement;
 use crate::tiles::{Entry, SumOf};
-use crate::{DeviceStruct, Float, bf16, f16, roc_device};
+use crate::{Float, bf16, f16, roc_device};
 
 /// `f16`, `bf16`, `f32` or `f64`: what the functions of [`nn`](super) take. The 16-bit types are
 /// summed in `f32`, and rounded once.
@@ -16,63 +17,70 @@ use crate::{DeviceStruct, Float, bf16, f16, roc_device};
 /// assert_eq!(halved(&RocArray::<bf16>::zeros([4, 6])?)?.shape(), [2, 3]);
 /// # Ok::<(), rocarray::Error>(())
 /// ```
-pub trait NnElement:
-    Float + Entry + Packed + num_traits::Zero + AsPrimitive<Self::Accumulator>
-{
+pub trait NnElement: Float + Entry + MatmulElement + num_traits::Zero {
     /// The type that sums accumulate in.
     #[doc(hidden)]
-    type Accumulator: Accumulator<Self>;
+    type Accumulator: Sum<Self>;
+    /// The same for products of tiles, on a device that multiplies `f32`s faster into `f64`.
+    #[doc(hidden)]
+    type Widest: Sum<Self> + From<Self::Accumulator>;
 }
 
 /// `f32` or `f64`, as the sum of elements of type `T`.
-pub trait Accumulator<T: Copy + 'static>:
-    SumOf<T> + Float + num_traits::Float + AsPrimitive<T> + AsPrimitive<Self>
+pub trait Sum<T: NnElement>:
+    SumOf<T> + Float + num_traits::Float + Convert<T> + AsPrimitive<T> + AsPrimitive<T::Accumulator>
 {
-    fn nearest(value: f64) -> Self {
-        num_traits::cast(value).expect("floats convert")
-    }
 }
 
-/// Neighbouring elements that one instruction reads. As words they stay packed in registers until they are used.
-#[derive(Clone, Copy, DeviceStruct)]
-#[repr(C, align(16))]
-pub struct Words(pub(super) [u32; 4]);
-
-/// A number that can be taken out of [`Words`].
+/// Conversions between a sum and its terms.
 #[roc_device]
-pub trait Packed {
-    fn part_of(words: Words, index: usize) -> Self;
+pub trait Convert<T> {
+    fn widen(term: T) -> Self;
+    fn narrow(sum: Self) -> T;
 }
 
 macro_rules! elements {
-    ($($t:ty: $sum:ty, |$words:ident, $i:ident| $bits:expr;)*) => {$(
+    ($($t:ty: $sum:ty, $wide:ty;)*) => {$(
         impl NnElement for $t {
             type Accumulator = $sum;
-        }
-        impl Accumulator<$t> for $sum {}
-        #[roc_device]
-        impl Packed for $t {
-            fn part_of(words: Words, $i: usize) -> Self {
-                let $words = words.0;
-                <$t>::from_bits($bits)
-            }
+            type Widest = $wide;
         }
     )*};
 }
 
 elements! {
-    f16: f32, |words, i| (words[i / 2] >> (i % 2 * 16)) as u16;
-    bf16: f32, |words, i| (words[i / 2] >> (i % 2 * 16)) as u16;
-    f32: f32, |words, i| words[i];
-    f64: f64, |words, i| words[2 * i] as u64 | (words[2 * i + 1] as u64) << 32;
+    f16: f32, f32;
+    bf16: f32, f32;
+    f32: f32, f64;
+    f64: f64, f64;
 }
 
-#[roc_device]
-pub(super) fn widen<T: NnElement + AsPrimitive<S>, S: Accumulator<T>>(value: T) -> S {
-    <T as AsPrimitive<S>>::as_(value)
+macro_rules! sums {
+    ($($sum:ty: $t:ty;)*) => {$(
+        impl Sum<$t> for $sum {}
+        #[roc_device]
+        impl Convert<$t> for $sum {
+            #[inline]
+            fn widen(term: $t) -> Self {
+                <$t as AsPrimitive<$sum>>::as_(term)
+            }
+            #[inline]
+            fn narrow(sum: Self) -> $t {
+                <$sum as AsPrimitive<$t>>::as_(sum)
+            }
+        }
+    )*};
 }
 
-#[roc_device]
-pub(super) fn narrow<T: NnElement, S: Accumulator<T>>(value: S) -> T {
-    <S as AsPrimitive<T>>::as_(value)
+sums! {
+    f32: f16;
+    f32: bf16;
+    f32: f32;
+    f64: f32;
+    f64: f64;
+}
+
+/// The value of a type of sums that is nearest to `value`.
+pub(super) fn nearest<S: num_traits::Float>(value: f64) -> S {
+    num_traits::cast(value).expect("floats convert")
 }

@@ -1,12 +1,13 @@
 //! The input of a convolution as a matrix that is never stored: a row for each position of the result,
-//! and a column for each term of its sums.
+//! and a column for each chunk of the terms of its sums. A chunk is some neighbouring channels, and
+//! offsets count chunks.
 //!
-//! An element's place is the sum of its row's [`Place`] and its column's. That holds for the test for
+//! A chunk's place is the sum of its row's [`Place`] and its column's. That holds for the test for
 //! padding too. Each padded axis has two fields in a word. One holds the tap minus the row's first tap
 //! inside the input, and the other the row's last such tap minus the tap. Both are biased by a *guard*
 //! bit, which therefore stays set unless the difference is negative.
 
-use super::windows::{Axis, is_channels_last, lengths};
+use super::windows::{Axis, lengths};
 use crate::array::Layout;
 use crate::{DeviceStruct, roc_device};
 
@@ -42,23 +43,28 @@ struct Side {
 #[derive(Clone, Copy, DeviceStruct)]
 pub(super) struct Gather {
     sides: [Side; 3],
-    /// The offset of the input's first element, and its strides before the spatial ones.
+    /// The offset of the input's first chunk, and the stride of its samples.
     first: u32,
     sample_step: u32,
-    channel_step: u32,
-    /// The channels in a group.
+    /// The chunks in a group of channels.
     inputs: u32,
-    /// Whether the columns run through the channels first, and not through the taps.
-    by_channels: bool,
     guards: u32,
     pub rows: u32,
-    pub columns: u32,
+    columns: u32,
 }
 
 impl Gather {
-    /// For an input and a result with five axes, with the layout of the memory that the input spans.
-    /// It gives nothing if the input is empty, or if a place needs more than 32 bits.
-    pub fn new(axes: [Axis; 3], inputs: usize, x: &Layout, out: &Layout) -> Option<(Self, Layout)> {
+    /// For an input and a result with five axes, with the layout of the memory that the input spans. The
+    /// input has elements, in chunks of `chunk`. It gives nothing if a place needs more than 32 bits.
+    pub fn new(
+        axes: [Axis; 3],
+        groups: usize,
+        chunk: usize,
+        x: &Layout,
+        out: &Layout,
+    ) -> Option<(Self, Layout)> {
+        let (inputs, step) =
+            (x.shape[1] / groups / chunk, |axis: usize| (x.strides[axis] / chunk as isize) as u32);
         let small = |value: usize| u32::try_from(value).ok().filter(|&value| value < 1 << 31);
         let (mut first, mut span) = (0, 1);
         for (len, stride) in x.shape.iter().zip(&x.strides) {
@@ -79,31 +85,23 @@ impl Gather {
             small(len + before)?;
             let [len, outputs, taps, stride, dilation, before] =
                 [len, out.shape[2 + i], taps, stride, dilation, before].map(|value| value as u32);
-            let step = x.strides[2 + i] as u32;
+            let step = step(2 + i);
             Some(Side { len, outputs, taps, stride, dilation, before, step, guard, unit })
         };
         let sides = [side(0)?, side(1)?, side(2)?];
         let [samples, _, depth, height, width] = lengths(out);
         let gather = Self {
             sides,
-            first: first as u32,
-            sample_step: x.strides[0] as u32,
-            channel_step: x.strides[1] as u32,
+            first: (first / chunk) as u32,
+            sample_step: step(0),
             inputs: small(inputs)?,
-            by_channels: is_channels_last(x),
             guards,
             rows: small(samples * depth * height * width)?,
             columns: small(inputs * axes.iter().map(|axis| axis.taps).product::<usize>())?,
         };
-        u32::try_from(span).is_ok().then(|| (gather, Layout::new(x.offset - first, &[span], &[1])))
-    }
-
-    /// Whether each run of `len` columns, from a multiple of that, is `len` neighbours in memory that
-    /// begin at such a multiple in the span.
-    pub fn has_runs(&self, len: u32) -> bool {
-        let steps = self.sides.map(|side| side.step);
-        let mut all = [self.inputs, self.first, self.sample_step].into_iter().chain(steps);
-        self.by_channels && self.channel_step == 1 && all.all(|value| value % len == 0)
+        u32::try_from(span / chunk)
+            .is_ok()
+            .then(|| (gather, Layout::new(x.offset - first, &[span], &[1])))
     }
 }
 
@@ -133,11 +131,6 @@ impl Side {
 
 #[roc_device]
 impl Place {
-    /// The place of a column past the last term.
-    pub fn nowhere() -> Self {
-        Self { offset: 0, fields: IS_TERM }
-    }
-
     fn moved(self, offset: u32, fields: u32) -> Self {
         Self { offset: self.offset.wrapping_add(offset), fields: self.fields.wrapping_add(fields) }
     }
@@ -151,29 +144,26 @@ impl Gather {
         let rest = c.add_position(row.min(self.rows - 1), &mut place);
         let rest = b.add_position(rest, &mut place);
         let sample = a.add_position(rest, &mut place);
-        let channels = group.wrapping_mul(self.inputs).wrapping_mul(self.channel_step);
+        let channels = group * self.inputs;
         place.moved(sample.wrapping_mul(self.sample_step).wrapping_add(channels), 0)
     }
 
-    /// The place of a column, and its index in the weights of one output channel.
-    pub fn column(self, column: u32) -> (Place, [u32; 4]) {
-        let [a, b, c] = self.sides;
-        let taps = a.taps * b.taps * c.taps;
-        let (input, tap) = match self.by_channels {
-            true => (column % self.inputs, column / self.inputs),
-            false => (column / taps, column % taps),
-        };
-        let (i, j, k) = (tap / c.taps / b.taps, tap / c.taps % b.taps, tap % c.taps);
-        let mut place = Place { offset: input.wrapping_mul(self.channel_step), fields: 0 };
-        a.add_tap(i, &mut place);
-        b.add_tap(j, &mut place);
-        c.add_tap(k, &mut place);
-        (place, [input, i, j, k])
+    /// The place of a column. The columns run through the channels first, and then through the taps.
+    pub fn column(self, column: u32) -> Place {
+        if column >= self.columns {
+            return Place { offset: 0, fields: IS_TERM };
+        }
+        let ([a, b, c], tap) = (self.sides, column / self.inputs);
+        let mut place = Place { offset: column % self.inputs, fields: 0 };
+        a.add_tap(tap / c.taps / b.taps, &mut place);
+        b.add_tap(tap / c.taps % b.taps, &mut place);
+        c.add_tap(tap % c.taps, &mut place);
+        place
     }
 
-    /// An element's offset in the span, and whether it is in the input and not in the padding.
-    pub fn find(self, row: Place, column: Place) -> (u32, bool) {
+    /// A chunk's number in the span, unless it is in the padding.
+    pub fn find(self, row: Place, column: Place) -> Option<usize> {
         let place = row.moved(column.offset, column.fields);
-        (place.offset, !place.fields & self.guards == 0)
+        if !place.fields & self.guards == 0 { Some(place.offset as usize) } else { None }
     }
 }

@@ -15,7 +15,6 @@
 //! # Ok::<(), rocarray::Error>(())
 //! ```
 
-mod attend;
 mod attention;
 mod conv;
 mod direct;

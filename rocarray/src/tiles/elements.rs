@@ -46,7 +46,7 @@ entries! {
 /// | Terms | Sum |
 /// |---|---|
 /// | `f16`, `bf16`, `f32` | `f32` |
-/// | `f64` | `f64` |
+/// | `f32`, `f64` | `f64` |
 /// | `i8`, `i32` | `i32` |
 /// | `i64` | `i64` |
 ///
@@ -59,7 +59,7 @@ entries! {
 /// ```
 #[diagnostic::on_unimplemented(
     message = "a tile of `{Self}` cannot sum products of `{T}`",
-    note = "`f32` sums `f16`, `bf16` and `f32`; `i32` sums `i8` and `i32`; `f64` and `i64` sum their own type"
+    note = "`f32` sums `f16`, `bf16` and `f32`; `f64` sums `f32` and `f64`; `i32` sums `i8` and `i32`; `i64` sums `i64`"
 )]
 pub trait SumOf<T>: Entry + MultiplyAdd<T> {}
 
@@ -77,7 +77,7 @@ macro_rules! sums {
 
 sums! {
     f32: f16, bf16, f32 => f32::mul_add;
-    f64: f64 => f64::mul_add;
+    f64: f32, f64 => f64::mul_add;
     i32: i8, i32 => |a: i32, b, sum| a.wrapping_mul(b).wrapping_add(sum);
     i64: i64 => |a: i64, b, sum| a.wrapping_mul(b).wrapping_add(sum);
 }

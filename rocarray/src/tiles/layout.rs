@@ -11,7 +11,7 @@
 //! | AMD, waves of 32 | 16 | 2, 16 apart | 8 |
 
 use crate::device::{group_size, local_id, wave_size};
-use crate::language::intrinsics::tile_block;
+use crate::language::intrinsics::{afresh, tile_block};
 use crate::{DeviceStruct, roc_device};
 
 /// The most rows of a tile in which one work-item has elements.
@@ -72,6 +72,8 @@ pub(super) struct Layout<const M: usize> {
     pub waves: usize,
     /// In how many rows a work-item has elements.
     pub rows: usize,
+    /// The work-item's position in its group. Only this is no constant.
+    rank: usize,
 }
 
 #[roc_device]
@@ -89,26 +91,34 @@ impl<const M: usize> Layout<M> {
             column_step,
             waves,
             rows: M / waves / block,
+            rank: rank(),
         }
+    }
+
+    /// For code with a position for each element. AMD's compiler would otherwise keep them all in registers
+    /// through a loop around it.
+    #[track_caller]
+    pub fn afresh() -> Self {
+        Self { rank: afresh(rank() as u32) as usize % group_len(), ..Self::new() }
     }
 
     /// The work-item's row in a block.
     #[track_caller]
     pub fn line(self) -> usize {
-        rank() / self.column_step.max(1) % self.block
+        self.rank / self.column_step.max(1) % self.block
     }
 
     /// Which run of that row it has.
     #[track_caller]
     pub fn part(self) -> usize {
-        rank() / self.row_step.max(1) % self.sharers
+        self.rank / self.row_step.max(1) % self.sharers
     }
 
     /// The work-item's `n`th row. The remainder changes nothing, but shows the prover the bound.
     #[track_caller]
     pub fn row(self, n: usize) -> usize {
         let (stripe, below) = (n * self.block / 16, n * self.block % 16);
-        (16 * (stripe * self.waves + rank() / wave_size()) + below + self.line()) % M
+        (16 * (stripe * self.waves + self.rank / wave_size()) + below + self.line()) % M
     }
 
     /// Its `n`th column among `len`.

@@ -24,6 +24,7 @@
 //! # Ok::<(), rocarray::Error>(())
 //! ```
 
+mod choice;
 mod elements;
 mod layout;
 mod lines;
@@ -32,6 +33,7 @@ mod shared;
 mod stages;
 mod tile;
 
+pub(crate) use choice::{Choice, Shape, widens};
 pub use elements::{Entry, SumOf};
 pub use lines::{PerColumn, PerRow};
 pub use shared::SharedTile;

@@ -53,7 +53,7 @@ impl<S: Entry, const M: usize, const N: usize> Tile<S, M, N> {
     {
         let () = SharedTile::<T, K, N, B>::HAS_VALID_SIDES;
         roll_call();
-        if has_cores(T::__ZERO, false) {
+        if has_cores(S::__ZERO, T::__ZERO, false) {
             start_product(
                 &mut self.own,
                 M,
@@ -63,26 +63,7 @@ impl<S: Entry, const M: usize, const N: usize> Tile<S, M, N> {
                 [true, false, B, false],
             );
         } else {
-            let layout = Layout::<M>::new();
-            let (run, first_sharer) =
-                (layout.run.max(1), lane_id() - layout.part() * layout.row_step);
-            let term = |r: usize, k: usize| {
-                let slot = r * K / layout.sharers + k / layout.block * run + k % run;
-                wave_shuffle(
-                    left.slot(slot),
-                    first_sharer + k % layout.block / run * layout.row_step,
-                )
-            };
-            #[unroll]
-            for step in 0..K / TERMS {
-                let k = TERMS * step;
-                self.add_terms(
-                    |r| [term(r, k), term(r, k + 1), term(r, k + 2), term(r, k + 3)],
-                    right,
-                    k,
-                    &|term| term,
-                );
-            }
+            self.add_own_terms(*left, right);
         }
         finish_product(&mut self.own, M, &right.cells);
     }
@@ -99,7 +80,7 @@ impl<S: Entry, const M: usize, const N: usize> Tile<S, M, N> {
     {
         let () = SharedTile::<T, K, N, B>::HAS_VALID_SIDES;
         roll_call();
-        if has_cores(T::__ZERO, is_tf32) {
+        if has_cores(S::__ZERO, T::__ZERO, is_tf32) {
             start_product(
                 &mut self.own,
                 M,
@@ -109,19 +90,60 @@ impl<S: Entry, const M: usize, const N: usize> Tile<S, M, N> {
                 [false, A, B, is_tf32],
             );
         } else {
-            let layout = Layout::<M>::new();
-            #[unroll(4)]
-            for step in 0..K / TERMS {
-                let k = TERMS * step;
-                self.add_terms(
-                    |r| read_block::<T, M, K, 1, TERMS>(&left.cells, A, layout.row(r), k)[0],
-                    right,
-                    k,
-                    &round,
-                );
+            let layout = Layout::<M>::afresh();
+            // NVIDIA gains from two steps in a turn, and AMD's compiler would run out of registers.
+            let steps = if layout.block == 8 { 2 } else { 1 };
+            #[unroll(1)]
+            for turn in 0..K / TERMS / steps {
+                #[unroll]
+                for step in 0..steps {
+                    let k = TERMS * (steps * turn + step);
+                    let terms =
+                        |r| read_block::<T, M, K, 1, TERMS>(&left.cells, A, layout.row(r), k)[0];
+                    self.add_terms(terms, right, k, &round);
+                }
             }
         }
         finish_product(&mut self.own, M, &right.cells);
+    }
+
+    /// The fall-back for a left tile in registers. A register cannot be picked by a loop's counter, so each
+    /// turn takes the first of each row, and then moves the others up.
+    #[track_caller]
+    fn add_own_terms<T: Entry, const K: usize, const B: bool>(
+        &mut self,
+        mut left: Tile<T, M, K>,
+        right: &SharedTile<T, K, N, B>,
+    ) where
+        S: SumOf<T>,
+    {
+        let layout = Layout::<M>::afresh();
+        let (run, first_sharer) = (layout.run.max(1), lane_id() - layout.part() * layout.row_step);
+        // The terms of a row that a turn takes from each lane, and all that a lane has.
+        let (taken, own) = (run.min(TERMS), K / layout.sharers);
+        #[unroll(1)]
+        for step in 0..K / TERMS {
+            // The lanes of a row take turns, with one run each.
+            let k = TERMS * step;
+            let term = |r: usize, n: usize| {
+                let sharer = (k + n) % layout.block / run;
+                wave_shuffle(
+                    left.slot(r * own + n % taken),
+                    first_sharer + sharer * layout.row_step,
+                )
+            };
+            self.add_terms(
+                |r| [term(r, 0), term(r, 1), term(r, 2), term(r, 3)],
+                right,
+                k,
+                &|term| term,
+            );
+            let has_given = k % layout.block / run <= layout.part()
+                && layout.part() <= (k + TERMS - 1) % layout.block / run;
+            left = Tile::<T, M, K>::from_slots(|slot, _, c| {
+                if has_given && c + taken < own { left.slot(slot + taken) } else { left.slot(slot) }
+            });
+        }
     }
 
     /// Adds the terms from `k` on. `left` gives those of each of the work-item's rows.
@@ -136,7 +158,7 @@ impl<S: Entry, const M: usize, const N: usize> Tile<S, M, N> {
     ) where
         S: SumOf<T>,
     {
-        let layout = Layout::<M>::new();
+        let layout = Layout::<M>::afresh();
         let (rows, columns) = (layout.rows.min(MOST_ROWS), N / layout.sharers);
         let mut lefts = [[T::__ZERO; TERMS]; MOST_ROWS];
         #[unroll]

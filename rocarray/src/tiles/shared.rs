@@ -2,8 +2,13 @@
 
 use super::Entry;
 use super::layout::{Rank, group_len, inside, rank};
-use crate::language::intrinsics::{copy_in, read_block, write_cell};
+use crate::language::intrinsics::{
+    begin_chunk, copy_in, end_chunk, has_chunks, is_aligned, read_block, write_cell,
+};
 use crate::{DeviceStruct, View, roc_device};
+
+/// How many reads a work-item has under way at once.
+const BATCH: usize = 8;
 
 /// A matrix of `R`×`C` elements in shared memory, in a layout that has no bank conflicts. It comes from
 /// [`shared()`](fn@crate::device::shared), alone or in an array, a tuple or a struct.
@@ -43,6 +48,9 @@ pub struct SharedTile<T: Entry, const R: usize, const C: usize, const BY_COLUMNS
 impl<T: Entry, const R: usize, const C: usize, const BY_COLUMNS: bool>
     SharedTile<T, R, C, BY_COLUMNS>
 {
+    /// The elements in a chunk of [`gather`](Self::gather), which has 16 bytes.
+    pub const CHUNK: usize = 16 / size_of::<T>();
+
     pub(super) const HAS_VALID_SIDES: () = assert!(
         R > 0 && R.is_multiple_of(16) && C > 0 && C.is_multiple_of(16),
         "the sides of a `SharedTile` are multiples of 16"
@@ -83,37 +91,125 @@ impl<T: Entry, const R: usize, const C: usize, const BY_COLUMNS: bool>
         }
     }
 
+    /// Starts to copy [chunks](Self::CHUNK) from anywhere in a slice. The next barrier waits for the copy.
+    ///
+    /// A chunk is a piece of a row, or with `BY_COLUMNS` of a column. `chunk(i, j)` gives the number in `from`
+    /// of the one that starts in row `i` and column `j`, or `None` for zeros. It may be called more than once.
+    /// It is a fault if `from` has no whole chunk of that number.
+    ///
+    /// ```
+    /// # use rocarray::{prelude::*, tiles::SharedTile};
+    /// #[roc_kernel]
+    /// fn embed(tokens: &[usize], table: &[f32], out: &mut [f32]) {
+    ///     let rows = shared::<SharedTile<f32, 16, 16>>();
+    ///     // A row of the table has four chunks of four elements.
+    ///     rows.gather(table, |i, j| if i < tokens.len() { Some(4 * tokens[i] + j / 4) } else { None });
+    ///     barrier();
+    ///     out[local_id().x] = rows.get(local_id().x, 5);
+    /// }
+    /// let mut out = RocArray::zeros(3)?;
+    /// embed(&RocArray::from(&[2, 0]), &RocArray::arange(0.0, 48.0, 1.0)?, &mut out).launch(Grid::groups(1).of(3))?;
+    /// assert_eq!(out.to_vec()?, [37.0, 5.0, 0.0]);
+    /// # Ok::<(), rocarray::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn gather(&mut self, from: &[T], chunk: impl Fn(usize, usize) -> Option<usize>) {
+        let (len, count) = (Self::CHUNK, from.len() / Self::CHUNK);
+        let source = |i: usize, j: usize| chunk(i, j).map_or((false, 0), |number| (true, number));
+        let is_beyond = |(is_wanted, number): (bool, usize)| is_wanted & (number >= count);
+        let check = |source: (bool, usize)| {
+            assert!(
+                !is_beyond(source),
+                "chunk {} is out of range for {count} chunks of 16 bytes",
+                source.1
+            );
+        };
+        if !has_chunks() {
+            return self.fill(|i, j| {
+                let within = if BY_COLUMNS { i } else { j } % len;
+                let (is_wanted, number) =
+                    if BY_COLUMNS { source(i - within, j) } else { source(i, j - within) };
+                check((is_wanted, number));
+                if is_wanted { from[number * len + within] } else { T::__ZERO }
+            });
+        }
+        #[unroll]
+        for batch in 0..Self::batches(len) {
+            // One check comes first, so that the reads of a batch are under way together.
+            let (mut sources, mut held, mut any_beyond) =
+                ([(false, 0); BATCH], [[0; 4]; BATCH], false);
+            Self::each_in(batch, len, |n, i, j| {
+                sources[n] = source(i, j);
+                any_beyond |= is_beyond(sources[n]);
+            });
+            if any_beyond {
+                Self::each_in(batch, len, |n, _, _| check(sources[n]));
+            }
+            let mut begin = |is_aligned: bool| {
+                Self::each_in(batch, len, |n, i, j| {
+                    let (is_wanted, number) = sources[n];
+                    held[n] = begin_chunk(
+                        &mut self.cells,
+                        BY_COLUMNS,
+                        i,
+                        j,
+                        from,
+                        number,
+                        is_wanted,
+                        is_aligned,
+                    );
+                });
+            };
+            if is_aligned(from) {
+                begin(true)
+            } else {
+                begin(false)
+            }
+            Self::each_in(batch, len, |n, i, j| {
+                end_chunk(&mut self.cells, BY_COLUMNS, i, j, held[n])
+            });
+        }
+    }
+
     /// Sets each element to `element(i, j)`. Neighbouring work-items get neighbours in the contiguous direction.
     #[track_caller]
     pub fn fill(&mut self, mut element: impl FnMut(usize, usize) -> T) {
+        // The reads of a batch are under way together.
+        #[unroll(4)]
+        for batch in 0..Self::batches(1) {
+            let mut values = [T::__ZERO; BATCH];
+            Self::each_in(batch, 1, |n, i, j| values[n] = element(i, j));
+            Self::each_in(batch, 1, |n, i, j| {
+                write_cell(&mut self.cells, BY_COLUMNS, i, j, values[n])
+            });
+        }
+    }
+
+    /// How many batches a work-item needs for its share of the tile's pieces of `width` neighbours.
+    #[track_caller]
+    fn batches(width: usize) -> usize {
         let () = Self::HAS_VALID_SIDES;
-        let (len, lines) = if BY_COLUMNS { (R, C) } else { (C, R) };
-        let (items, turns) = (group_len(), (R * C).div_ceil(group_len()));
-        let position = |turn: usize| {
+        (R * C / width.max(1)).div_ceil(BATCH * group_len())
+    }
+
+    /// Visits the work-item's pieces in a batch: the number of each, and its first row and column.
+    #[track_caller]
+    fn each_in(batch: usize, width: usize, mut visit: impl FnMut(usize, usize, usize)) {
+        let (len, lines) = if BY_COLUMNS { (R / width, C) } else { (C / width, R) };
+        let items = group_len();
+        #[unroll]
+        for n in 0..BATCH {
+            let turn = BATCH * batch + n;
             // If the group covers whole lines, the compiler should see that a work-item keeps its place in them.
             let (line, at) = if items % len == 0 {
                 (rank() / len + turn * (items / len), rank() % len)
             } else {
                 ((rank() + turn * items) / len, (rank() + turn * items) % len)
             };
-            let is_inside = turn < turns && (R * C % items == 0 || line < lines);
-            if BY_COLUMNS { (is_inside, at, line % lines) } else { (is_inside, line % lines, at) }
-        };
-        // The reads of a batch are under way together.
-        #[unroll(4)]
-        for batch in 0..turns.div_ceil(8) {
-            let mut values = [T::__ZERO; 8];
-            #[unroll]
-            for (n, value) in values.iter_mut().enumerate() {
-                if let (true, i, j) = position(8 * batch + n) {
-                    *value = element(i, j);
-                }
-            }
-            #[unroll]
-            for (n, value) in values.iter().enumerate() {
-                if let (true, i, j) = position(8 * batch + n) {
-                    write_cell(&mut self.cells, BY_COLUMNS, i, j, *value);
-                }
+            if turn < (len * lines).div_ceil(items) && (len * lines % items == 0 || line < lines) {
+                let (line, at) = (line % lines, at * width);
+                let (i, j) = if BY_COLUMNS { (at, line) } else { (line, at) };
+                visit(n, i, j);
             }
         }
     }

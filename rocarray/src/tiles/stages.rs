@@ -46,30 +46,35 @@ pub fn pipeline<S: Element, const STAGES: usize>(
     mut fetch: impl FnMut(usize, &mut S),
     mut work: impl FnMut(usize, &S),
 ) {
-    let mut fetch_batch = |step: usize, stages: &mut [S; STAGES]| {
+    // A count in 32 bits is cheaper than the remainder of `step`.
+    let after = |stage: u32, turns: usize| (stage + turns as u32) % STAGES as u32;
+    let mut fetch_batch = |step: usize, stage: &mut S| {
         if step < steps {
-            fetch(step, &mut stages[step % STAGES]);
+            fetch(step, stage);
         }
         end_batch();
     };
     #[unroll(1)]
     for step in 0..STAGES - 1 {
-        fetch_batch(step, stages);
+        fetch_batch(step, &mut stages[step % STAGES]);
     }
+    let mut present = 0;
     #[unroll(1)]
     for step in 0..steps {
         // The barrier also frees the stage of the step before.
         await_batches(Stages::<STAGES>::PENDING);
         barrier();
+        let free = after(present, STAGES - 1) as usize;
         // A product may run in the background while the fetch is issued. With two stages that would be too
         // late, since the next step needs this fetch.
         if STAGES == 2 {
-            fetch_batch(step + 1, stages);
+            fetch_batch(step + 1, &mut stages[free]);
         }
-        work(step, &stages[step % STAGES]);
+        work(step, &stages[after(present, 0) as usize]);
         if STAGES > 2 {
-            fetch_batch(step + STAGES - 1, stages);
+            fetch_batch(step + STAGES - 1, &mut stages[free]);
         }
+        present = after(present, 1);
     }
     barrier();
 }

@@ -74,7 +74,7 @@ impl<T: Element, const M: usize, const N: usize> Tile<T, M, N> {
     /// A tile of `element(i, j)`.
     #[track_caller]
     pub fn from_fn(mut element: impl FnMut(usize, usize) -> T) -> Self {
-        let layout = Layout::<M>::new();
+        let layout = Layout::<M>::afresh();
         Self::from_slots(|_, r, c| element(layout.row(r), layout.column(c, N)))
     }
 
@@ -90,7 +90,7 @@ impl<T: Element, const M: usize, const N: usize> Tile<T, M, N> {
         &self,
         mut f: impl FnMut(T, usize, usize) -> U,
     ) -> Tile<U, M, N> {
-        let layout = Layout::<M>::new();
+        let layout = Layout::<M>::afresh();
         Tile::<U, M, N>::from_slots(|slot, r, c| {
             f(self.slot(slot), layout.row(r), layout.column(c, N))
         })
@@ -109,7 +109,7 @@ impl<T: Element, const M: usize, const N: usize> Tile<T, M, N> {
     /// Calls `f(x, i, j)` for each element, in the one work-item that holds it.
     #[track_caller]
     pub fn for_each(&self, mut f: impl FnMut(T, usize, usize)) {
-        let layout = Layout::<M>::new();
+        let layout = Layout::<M>::afresh();
         Self::each_slot(|slot, r, c| f(self.slot(slot), layout.row(r), layout.column(c, N)));
     }
 }

@@ -61,6 +61,17 @@ pub fn broken(
     broken
 }
 
+/// The rule for a kernel with tiles, in place of the ban on scratch and of the rules for reports.
+///
+/// Such a kernel has all the registers that its shared memory leaves it, so their number says little. LLVM may
+/// also reserve some scratch for scalars that it then keeps elsewhere, so only accesses count.
+pub fn broken_by_tiles(instructions: &[String]) -> Option<String> {
+    let is_access = |text: &&String| {
+        ["scratch_", "buffer_load", "buffer_store"].iter().any(|name| text.starts_with(name))
+    };
+    instructions.iter().find(is_access).map(|text| format!("it spills, as in `{text}`"))
+}
+
 /// The rules that the fault path breaks, against the kernel [`without_reports`].
 pub fn broken_by_reports(kernel: &KernelResources, silent: &KernelResources) -> Vec<String> {
     let scratch = kernel.scratch_bytes.saturating_sub(silent.scratch_bytes);
@@ -97,6 +108,8 @@ mod tests {
                 "it uses 4 bytes of scratch"
             ]
         );
+        assert!(broken_by_tiles(&["buffer_gl0_inv".into()]).is_none());
+        assert!(broken_by_tiles(&["scratch_store_b32 off, v1, off".into()]).is_some());
         let mut silent = KernelResources::default();
         (silent.vector_registers, kernel.vector_registers) = (1, 9);
         assert_eq!(broken_by_reports(&kernel, &silent).len(), 1);

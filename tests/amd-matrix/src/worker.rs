@@ -51,15 +51,16 @@ impl Worker {
             1 => Some(rules::packed_bytes(&recipe.source)?),
             _ => None,
         };
-        let silent = match rules::may_report(&instructions) {
+        let silent = match rules::may_report(&instructions) && !recipe.has_tiles() {
             true => self.compile(recipe, &rules::without_reports(&recipe.source)?, target)?.1,
             false => Vec::new(),
         };
         let library = rules::is_library(&recipe.source);
-        let bans_scratch = library || recipe.has_tiles();
+        let bans_scratch = library && !recipe.has_tiles();
         for kernel in &kernels {
             let KernelResources { name, vector_registers, max_group_size, .. } = kernel;
             let mut broken = rules::broken(kernel, &instructions, packed, bans_scratch);
+            broken.extend(rules::broken_by_tiles(&instructions).filter(|_| recipe.has_tiles()));
             if let Some(silent) = silent.iter().find(|silent| silent.name == *name) {
                 println!("reports\t{}", vector_registers.saturating_sub(silent.vector_registers));
                 broken.extend(rules::broken_by_reports(kernel, silent));

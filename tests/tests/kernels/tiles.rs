@@ -188,6 +188,7 @@ fn products_of_i8_are_exact() {
 #[test]
 fn products_of_f32_are_exact() {
     multiplies::<f32, f32, 96, 16, 16, false, true, 3>(64);
+    multiplies::<f32, f64, 32, 16, 32, false, false, 2>(64);
 }
 
 #[test]
@@ -207,6 +208,46 @@ fn products_of_wide_tiles_are_exact() {
     multiplies::<f16, f32, 64, 192, 48, false, false, 3>(128);
     multiplies::<bf16, f32, 96, 64, 64, false, false, 3>(192);
     multiplies::<i32, i32, 128, 32, 16, true, false, 2>(64);
+}
+
+#[roc_kernel]
+fn gathered<const BY_COLUMNS: bool>(chunks: &[usize], from: &[i16], out: ViewMut<i16, 2>) {
+    let tile = shared::<SharedTile<i16, 48, 112, BY_COLUMNS>>();
+    tile.gather(
+        from,
+        |i, j| if (i + j) % 3 == 0 { None } else { Some(chunks[(i + j) % chunks.len()]) },
+    );
+    barrier();
+    for at in (local_id().x..48 * 112).step_by(group_size().x) {
+        out[[at / 112, at % 112]] = tile.get(at / 112, at % 112);
+    }
+}
+
+#[test]
+fn a_gather_reads_whole_chunks_of_any_slice() -> rocarray::Result<()> {
+    let (chunks, all) = ([4, 0, 2, 3, 1], RocArray::<i16>::arange(0, 47, 1)?);
+    let (numbers, mut out) = (RocArray::from(&chunks), RocArray::zeros([48, 112])?);
+    for (first, by_columns) in [(0, false), (3, false), (0, true)] {
+        let (from, grid) = (all.slice(s![first..])?, Grid::groups(1).of(64));
+        match by_columns {
+            true => gathered::<true>(&numbers, &from, &mut out).launch(grid)?,
+            false => gathered::<false>(&numbers, &from, &mut out).launch(grid)?,
+        }
+        let expected = (0..48 * 112).map(|at| {
+            let within = if by_columns { at / 112 } else { at % 112 } % 8;
+            let key = at / 112 + at % 112 - within;
+            if key % 3 == 0 { 0 } else { (first + 8 * chunks[key % 5] + within) as i16 }
+        });
+        assert_eq!(out.to_vec()?, Vec::from_iter(expected));
+    }
+    let beyond =
+        gathered::<false>(&RocArray::from(&[1, 5]), &all, &mut out).launch(Grid::groups(1).of(64));
+    let text = fault(beyond).to_string();
+    assert!(
+        text.contains("chunk 5 is out of range for 5 chunks") && text.contains("tile.gather("),
+        "{text}"
+    );
+    Ok(())
 }
 
 #[test]

@@ -83,9 +83,19 @@ fn every_type_matches_the_definition() -> Result<()> {
 
 #[test]
 fn the_last_query_sees_every_key() -> Result<()> {
-    for (queries, keys) in [(1, 200), (66, 131), (150, 5), (3, 0)] {
+    for (queries, keys) in [(1, 200), (2, 1100), (66, 131), (150, 5), (3, 0)] {
         Case { queries, keys, ..CASE }.check::<f16>(4e-3)?;
         Case { queries, keys, is_causal: false, ..CASE }.check::<f16>(4e-3)?;
+    }
+    Ok(())
+}
+
+#[test]
+fn single_queries_match_the_definition() -> Result<()> {
+    for (queries, keys, channels) in
+        [(1, 1, [128, 3]), (2, 1, [5, 128]), (2, 45, [70, 70]), (2, 600, [8, 8])]
+    {
+        Case { stacks: [[2, 2], [1, 1]], queries, keys, channels, ..CASE }.check::<f32>(1e-5)?;
     }
     Ok(())
 }

@@ -10,6 +10,7 @@ mod inspect;
 mod launches;
 mod layers;
 mod machine_code;
+mod matrix_cores;
 mod programs;
 mod reloading;
 mod temporary;

@@ -126,7 +126,9 @@ impl Program {
             Stmt::Store { address, .. } | Stmt::StoreWide { address, .. } => Some(address),
             Stmt::Define(temp) => match self.op(temp) {
                 Op::Atomic(kind, operands) if *kind != Atomic::Load => Some(operands[0]),
-                Op::Tile(kind, _, operands) if *kind != TileOp::ReadBlock => {
+                Op::Tile(kind, _, operands)
+                    if !matches!(kind, TileOp::ReadBlock | TileOp::Afresh) =>
+                {
                     operands.first().copied()
                 }
                 _ => None,

@@ -20,6 +20,11 @@ intrinsics! {
         outside_kernel()
     }
 
+    /// `value`, in a way that keeps AMD's compiler from moving what follows from it out of a loop.
+    fn afresh[](value: u32) -> u32 {
+        outside_kernel()
+    }
+
     /// Fails unless the whole group gets here together. Unlike a barrier, it orders no memory.
     fn roll_call[]() -> () {
         outside_kernel()
@@ -46,6 +51,32 @@ intrinsics! {
         outside_kernel()
     }
 
+    /// Whether the device has `begin_chunk` and `end_chunk`, as a GPU does.
+    fn has_chunks[]() -> bool {
+        outside_kernel()
+    }
+
+    /// Whether `from` starts at a multiple of 16 bytes.
+    fn is_aligned[T: Element](from: &[T]) -> bool {
+        outside_kernel()
+    }
+
+    /// Starts to copy the 16 bytes with this `number` in `from` if that `is_wanted`, and else zeros. They
+    /// go to a position that is a multiple of 16 bytes in its line. It checks nothing.
+    fn begin_chunk[T: Element, const R: usize, const C: usize](
+        cells: &mut [[T; C]; R], by_columns: bool, row: usize, column: usize, from: &[T], number: usize,
+        is_wanted: bool, is_aligned: bool
+    ) -> [u32; 4] {
+        outside_kernel()
+    }
+
+    /// Must follow `begin_chunk`, with its result.
+    fn end_chunk[T: Element, const R: usize, const C: usize](
+        cells: &mut [[T; C]; R], by_columns: bool, row: usize, column: usize, held: [u32; 4]
+    ) -> () {
+        outside_kernel()
+    }
+
     /// Checks the corner `at`, and stores this work-item's elements of a tile of so many `rows` there.
     fn copy_out[T: Element, const N: usize, const RANK: usize](
         own: &[[T; N]; 2], rows: usize, rank: usize, view: &mut ViewMut<'_, T, RANK>, at: [usize; RANK]
@@ -63,8 +94,8 @@ intrinsics! {
         outside_kernel()
     }
 
-    /// Whether the device has matrix instructions for the type of `term`.
-    fn has_cores[T: Element](term: T, is_tf32: bool) -> bool {
+    /// Whether the device has matrix instructions for the types of `sum` and `term`.
+    fn has_cores[S: Element, T: Element](sum: S, term: T, is_tf32: bool) -> bool {
         outside_kernel()
     }
 

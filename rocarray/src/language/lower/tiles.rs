@@ -11,6 +11,8 @@ use crate::ir::{BOOL, Barrier, BinOp, Op, PARTIAL_GROUP, Space, Temp, TileOp};
 pub(super) enum TileKind {
     Block,
     RollCall,
+    HasChunks,
+    IsAligned,
     HasCores,
     MultiplyAdd,
     Op(TileOp),
@@ -38,6 +40,8 @@ impl Lowering {
                 self.check(is_whole, &[], |_| PARTIAL_GROUP.into());
                 return Ok(Value::unit());
             }
+            (TileKind::HasChunks, []) => return Ok(self.truth(true).into()),
+            (TileKind::IsAligned, [from]) => Op::Call("tile::is_aligned", vec![self.start(from)?]),
             (TileKind::HasCores, _) => Op::Call("tile::has_cores", self.wholes(args)?),
             (TileKind::MultiplyAdd, _) => Op::Call("tile::multiply_add", self.wholes(args)?),
             (TileKind::Op(op), _) => {
@@ -59,13 +63,25 @@ impl Lowering {
         result: &Type,
     ) -> Flow<(Vec<usize>, Vec<Temp>)> {
         Ok(match (op, args) {
-            (TileOp::ReadBlock | TileOp::WriteCell, [cells, by_columns, rest @ ..]) => {
+            (
+                TileOp::ReadBlock | TileOp::WriteCell | TileOp::EndChunk,
+                [cells, by_columns, rest @ ..],
+            ) => {
                 let Table { first, sides } = self.cells(cells)?;
                 let mut sizes = vec![sides[0], sides[1], self.known(by_columns)?];
                 if *result != <()>::ty() {
                     sizes.extend(sides_of(result));
                 }
                 (sizes, [vec![first], self.wholes(rest)?].concat())
+            }
+            (TileOp::Afresh, _) => (Vec::new(), self.wholes(args)?),
+            (TileOp::BeginChunk, [cells, by_columns, row, column, from, rest @ ..]) => {
+                let Table { first, sides } = self.cells(cells)?;
+                let places = vec![first, self.whole(row)?, self.whole(column)?, self.start(from)?];
+                (
+                    vec![sides[0], sides[1], self.known(by_columns)?],
+                    [places, self.wholes(rest)?].concat(),
+                )
             }
             (TileOp::CopyIn, [cells, by_columns, transposed, rank, view, at]) => {
                 let Table { first, sides } = self.cells(cells)?;
@@ -113,6 +129,12 @@ impl Lowering {
             self.program.tile_rows.entry(rows).or_insert(site);
         }
         Ok(rows)
+    }
+
+    /// The address of a slice's first element.
+    fn start(&mut self, slice: &Value) -> Flow<Temp> {
+        let place = self.peel(Place::Value(slice.clone()))?;
+        self.first(&place)
     }
 
     fn table(&mut self, reference: &Value) -> Flow<Table> {

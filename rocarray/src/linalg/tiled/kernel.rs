@@ -15,6 +15,10 @@ pub(super) struct Plan {
     /// Groups run down a band of this many tiles before they move on to the next column. Those that run at
     /// the same time then read few rows and columns, which the cache keeps.
     pub band: u32,
+    /// Some AMD cards deal groups in turn to chiplets, which have a cache each. So each chiplet's groups take a
+    /// `share` of neighbouring tiles.
+    pub chiplets: u32,
+    pub share: u32,
     /// The terms of each sum that a group takes. The sums of each such part are further matrices of `c`.
     pub depth: usize,
 }
@@ -31,7 +35,9 @@ struct Work {
 
 #[roc_device]
 fn work(plan: Plan, tile: [usize; 2], k: usize) -> Work {
-    let (Plan { count, down, across, band, depth }, group) = (plan, group_id().x as u32);
+    let (Plan { count, down, across, band, chiplets, share, depth }, id) =
+        (plan, group_id().x as u32);
+    let group = if id / chiplets < share { id % chiplets * share + id / chiplets } else { id };
     let (slab, number) = (group / (down * across), group % (down * across));
     let (top, within) = (number / (band * across) * band, number % (band * across));
     let height = band.min(down - top);

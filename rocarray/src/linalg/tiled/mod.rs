@@ -14,13 +14,13 @@ use crate::base::element::Scalar;
 use crate::fusion::{Producer, Ty};
 use crate::launch::computed::Epilogue;
 use crate::runtime::{Buffer, Operation};
-use crate::tiles::{Entry, SumOf};
-use crate::{ArrayOps, ArrayViewMut, Device, Element, Grid, Numeric, Reductions, Result};
-use crate::{RocArray, bf16, f16};
+use crate::tiles::{Choice, Entry, SumOf, widens};
+use crate::{ArrayOps, ArrayViewMut, Backend, Device, Element, Grid, Numeric, Reductions, Result};
+use crate::{RocArray, bf16, f16, s};
 use kernel::{Plan, tiled_product};
 pub(super) use operands::Output;
-use operands::{Operand, Results};
-use shapes::{Choice, SMALLEST, with_shapes};
+use operands::{Operand, Results, needs_padding, padded};
+use shapes::{band, chiplets, choose, with_shapes};
 
 /// A matrix with a shorter side would leave most of a tile empty.
 const SHORTEST: usize = 16;
@@ -28,6 +28,10 @@ const SHORTEST: usize = 16;
 /// Whether tiles suit products of `m`×`k` and `k`×`n` matrices.
 pub(super) fn suits(device: &Device, [m, k, n]: [usize; 3]) -> bool {
     !device.is_cpu() && m.min(n) >= SHORTEST && k > 0
+}
+
+fn is_widened<T: Element, const TF32: bool>(device: &Device) -> bool {
+    T::SCALAR == Some(Scalar::F32) && !TF32 && widens(device)
 }
 
 /// The batch's length, `m`, `k` and `n`, of the last three axes.
@@ -44,6 +48,11 @@ pub(super) fn multiply<T: Element, O: Element, const TF32: bool>(
 ) -> Result<()> {
     let (operands, stacks) = batch::by_rows([a.0, b.0], [a.1, b.1, c.1]);
     // The constant conditions keep each type from building the others' kernels.
+    if const { matches!(T::SCALAR, Some(Scalar::F32)) && !TF32 }
+        && is_widened::<T, TF32>(a.0.device())
+    {
+        return run::<f32, f64, f32, false>(operands, stacks, c.0);
+    }
     macro_rules! first_of {
         ($($scalar:ident: $t:ty => $sum:ty, $o:ty;)*) => {
             $(if const { matches!(T::SCALAR, Some(Scalar::$scalar)) && size_of::<O>() == size_of::<$o>() } {
@@ -80,8 +89,14 @@ pub(super) fn producer<T: Element, O: Element, const TF32: bool>(
     {
         return None;
     }
-    let choice =
-        Some(Choice::of(size_of::<T>(), sides, device.limits())).filter(|own| own.parts == 1)?;
+    let choice = match size_of::<T>() {
+        4 if is_widened::<T, TF32>(device) => choose::<T, f64>(sides, device.limits()),
+        8 => choose::<T, f64>(sides, device.limits()),
+        _ => choose::<T, f32>(sides, device.limits()),
+    };
+    if choice.parts > 1 {
+        return None;
+    }
     let surcharge = has_rival.then(|| {
         let (bytes_per_term, speed) = rates::<T>(device);
         let calls = (stacks[2].len() / (count * m * n)) as f64;
@@ -102,15 +117,16 @@ pub(super) fn producer<T: Element, O: Element, const TF32: bool>(
     Some(Producer { ty: Ty::of::<O>(), surcharge, launch })
 }
 
+/// What BLAS spends on each result beside its sum, in terms of one byte. Wider terms take longer.
 const RIVAL_OVERHEAD: usize = 1024;
 
 /// The bytes that memory moves while BLAS sums one term, and the speed of the best tiles relative to BLAS.
-/// Only `sm_90` has been measured. Any other card is taken to have slow arithmetic, and a much better BLAS.
+/// Only the H100 and H200 have been measured. Any other card is taken to have slow arithmetic, and a much better BLAS.
 fn rates<T>(device: &Device) -> (f64, f64) {
-    let is_measured = device.target().is_some_and(|own| own.architecture().starts_with("sm_90"));
-    match (size_of::<T>(), is_measured) {
+    match (size_of::<T>(), widens(device)) {
         (2, true) => (0.008, 0.8),
-        (_, true) => (0.11, 0.85),
+        (4, true) => (0.12, 1.1),
+        (_, true) => (0.1, 0.88),
         (2, false) => (0.02, 0.4),
         (4, false) => (0.15, 0.4),
         (_, false) => (2.0, 0.4),
@@ -129,14 +145,23 @@ fn run<
     output: Output<'_>,
 ) -> Result<()> {
     let (device, sides @ [count, m, k, n]) = (buffers[0].device(), sides(&stacks));
-    let (choice, [a, b, c]) = (Choice::of(size_of::<T>(), sides, device.limits()), stacks);
+    let (choice, [a, b, c]) = (choose::<T, W>(sides, device.limits()), stacks);
     let _whole = Operation::begin();
     let terms = (count * m * n).saturating_mul(k);
     let (a, b) =
         (Operand::<T>::new(buffers[0], a, n, terms)?, Operand::new(buffers[1], b, m, terms)?);
-    let (Output::Stored(buffer), 2..) = (output, choice.parts) else {
-        return launch::<T, W, O, TF32, false>(&a, &b, Results::new(output, c), &choice);
+    let buffer = match output {
+        Output::Stored(buffer) if choice.parts > 1 || needs_padding::<O>(&c, terms) => buffer,
+        _ => return launch::<T, W, O, TF32, false>(&a, &b, Results::new(output, c), &choice),
     };
+    if choice.parts == 1 {
+        // SAFETY: the kernel writes the elements that are read, and the array is dropped unread after an error.
+        let rows = unsafe { padded::<O>(device, &[count, m, n]) }?;
+        let own = rows.slice(s![.., .., ..n])?;
+        let results = Results::new(Output::Stored(own.buffer), own.layout.clone());
+        launch::<T, W, O, TF32, false>(&a, &b, results, &choice)?;
+        return ArrayViewMut::<O>::new(buffer, c).assign(&own);
+    }
     // SAFETY: the kernel writes every element, and the array is dropped unread after an error.
     let sums = unsafe { RocArray::<W>::uninit_on(device, &[choice.parts, count, m, n]) }?;
     let all = sums.view().reshape([choice.parts * count, m, n])?;
@@ -149,7 +174,7 @@ fn run<
     ArrayViewMut::<O>::new(buffer, c).assign(sums.sum_axis(0).cast::<O>())
 }
 
-/// `IN_PARTS` keeps the kernels that only parts need to one shape.
+/// `IN_PARTS` keeps the kernels that only parts need to the shapes that split.
 #[track_caller]
 fn launch<T: Entry, W: SumOf<T> + Narrow<O>, O: Entry, const TF32: bool, const IN_PARTS: bool>(
     a: &Operand<'_, T>,
@@ -161,11 +186,17 @@ fn launch<T: Entry, W: SumOf<T> + Narrow<O>, O: Entry, const TF32: bool, const I
     let (count, device) = (left.shape()[0], left.device());
     let (down, across) =
         (left.shape()[1].div_ceil(shape.sides[0]), right.shape()[2].div_ceil(shape.sides[1]));
+    // AMD's copies pass through registers, so a work-item has room for fewer sums.
+    let group =
+        if device.backend() == Backend::Hip { (2 * shape.sides[0]).min(256) } else { shape.group };
     // A launch refuses more groups than 32 bits can count.
-    let grid = Grid::groups(choice.parts * count * down * across).of(shape.group);
+    let (groups, chiplets) = (choice.parts * count * down * across, chiplets(device));
+    let grid = Grid::groups(groups).of(group);
     let [count, down, across, band] =
-        [count, down, across, choice.band(device.limits()).min(down)].map(|own| own as u32);
-    let plan = Plan { count, down, across, band, depth: choice.depth };
+        [count, down, across, band(shape, device.limits().compute_units / chiplets).min(down)]
+            .map(|own| own as u32);
+    let (chiplets, share) = (chiplets as u32, (groups / chiplets) as u32);
+    let plan = Plan { count, down, across, band, chiplets, share, depth: choice.depth };
     macro_rules! orders {
         ($m:tt, $n:tt, $k:tt, $stages:tt: $($a:tt $b:tt),*) => {
             match (a.is_by_columns(), b.is_by_columns()) {
@@ -174,8 +205,10 @@ fn launch<T: Entry, W: SumOf<T> + Narrow<O>, O: Entry, const TF32: bool, const I
         };
     }
     macro_rules! first_of {
-        ($($size:literal: [$m:tt, $n:tt, $k:tt, $stages:tt] $group:literal, $speed:literal, $overhead:literal;)*) => {$(
-            if const { size_of::<T>() == $size && (!IN_PARTS || $m == SMALLEST) } && shape.sides == [$m, $n, $k, $stages] {
+        ($($term:literal $sum:literal: [$m:tt, $n:tt, $k:tt, $stages:tt] $group:literal, $speed:literal, $overhead:literal, $splits:literal;)*) => {$(
+            if const { size_of::<T>() == $term && size_of::<W>() == $sum && ($splits || !IN_PARTS) }
+                && shape.sides == [$m, $n, $k, $stages]
+            {
                 return orders!($m, $n, $k, $stages: false false, false true, true false, true true).launch(grid);
             }
         )*};

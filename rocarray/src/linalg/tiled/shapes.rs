@@ -1,92 +1,54 @@
-//! The tiles that the kernels come in, and which of them suits a product.
+//! The tiles that the kernel comes in.
 
-use crate::Limits;
+use crate::tiles::{Choice, Shape};
+use crate::{Device, Limits, Target};
 
-/// Calls a macro with a row for each shape: the size of its elements; its `M`, `N`, `K` and `STAGES`; and the
-/// other fields of its [`Shape`]. The last shape of each size fits every GPU, and only it may
-/// [split the sums](Choice::parts). Each shape adds to the build time of a program that multiplies.
+/// Calls a macro with a row for each shape: the bytes of a term and of a sum, and the fields of its [`Shape`].
+/// Each shape adds to the build time of a program that multiplies.
 macro_rules! with_shapes {
     ($then:ident) => {
         $then! {
-            1: [128, 128, 64, 3] 128, 1.0, 256;
-            1: [64, 64, 64, 3] 128, 0.6, 256;
-            2: [128, 256, 64, 4] 256, 1.0, 320;
-            2: [128, 128, 32, 4] 128, 0.8, 128;
-            2: [64, 64, 64, 3] 128, 0.5, 128;
-            4: [256, 64, 16, 3] 128, 1.0, 32;
-            4: [64, 64, 16, 3] 128, 0.7, 32;
-            8: [256, 64, 16, 3] 256, 1.0, 48;
-            8: [64, 64, 16, 3] 128, 0.7, 32;
+            1 4: [128, 128, 64, 3] 128, 1.0, 256, false;
+            1 4: [64, 64, 64, 3] 128, 0.6, 256, true;
+            2 4: [128, 256, 64, 3] 256, 1.0, 400, false;
+            2 4: [128, 128, 64, 3] 128, 0.92, 160, false;
+            2 4: [128, 128, 32, 3] 128, 0.72, 128, false;
+            2 4: [64, 64, 64, 3] 128, 0.54, 128, true;
+            4 4: [256, 64, 32, 2] 128, 1.0, 32, false;
+            4 4: [128, 64, 32, 2] 128, 0.92, 32, true;
+            4 8: [128, 64, 32, 2] 128, 1.0, 32, false;
+            4 8: [64, 64, 32, 3] 128, 0.96, 32, true;
+            8 8: [64, 64, 32, 2] 128, 1.0, 32, false;
+            8 8: [64, 64, 16, 3] 128, 0.94, 32, true;
         }
     };
 }
 pub(super) use with_shapes;
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) struct Shape {
-    pub element_bytes: usize,
-    /// `M`, `N`, `K` and `STAGES`.
-    pub sides: [usize; 4],
-    pub group: usize,
-    /// Relative to the first shape of its size, when every compute unit is busy.
-    speed: f64,
-    /// Filling the pipeline and storing the sums take as long as this many terms of each.
-    overhead: usize,
+/// The quickest way to a batch of products of `T`s that are summed as `W`s.
+pub(super) fn choose<T, W>(sides: [usize; 4], limits: &Limits) -> Choice {
+    macro_rules! table {
+        ($($term:literal $sum:literal: $sides:tt $group:literal, $speed:literal, $overhead:literal, $splits:literal;)*) => {
+            [$(([$term, $sum], Shape { sides: $sides, group: $group, speed: $speed, overhead: $overhead, splits: $splits })),*]
+        };
+    }
+    let own =
+        with_shapes!(table).into_iter().filter(|row| row.0 == [size_of::<T>(), size_of::<W>()]);
+    Choice::of::<T>(own.map(|row| row.1), sides, limits)
 }
 
-macro_rules! table {
-    ($($size:literal: $sides:tt $group:literal, $speed:literal, $overhead:literal;)*) => {
-        &[$(Shape { element_bytes: $size, sides: $sides, group: $group, speed: $speed, overhead: $overhead }),*]
+/// See [`Plan::band`](super::kernel::Plan::band). The groups on the `units` that share a cache cover about a square.
+pub(super) fn band(shape: Shape, units: usize) -> usize {
+    let [rows, columns, ..] = shape.sides;
+    (units * 256 / shape.group * columns / rows).isqrt().max(1)
+}
+
+/// See [`Plan::chiplets`](super::kernel::Plan::chiplets).
+pub(super) fn chiplets(device: &Device) -> usize {
+    let units = match device.target().map(Target::architecture) {
+        Some("gfx942") => 38,
+        Some("gfx950") => 32,
+        _ => return 1,
     };
-}
-
-const SHAPES: &[Shape] = with_shapes!(table);
-
-/// The rows of the shape that may split the sums.
-pub(super) const SMALLEST: usize = 64;
-
-/// How to run one product.
-#[derive(Clone, Copy)]
-pub(super) struct Choice {
-    pub shape: Shape,
-    /// A result with too few tiles to fill the device has its sums cut into parts, which a second launch adds.
-    pub parts: usize,
-    /// The terms in each part.
-    pub depth: usize,
-    /// Its time, as the terms that the first shape would sum in it at full speed.
-    pub terms: f64,
-}
-
-impl Choice {
-    /// The quickest way to `count` products of `m`×`k` and `k`×`n` matrices, none of which is empty.
-    pub fn of(element_bytes: usize, [count, m, k, n]: [usize; 4], limits: &Limits) -> Self {
-        let units = limits.compute_units;
-        let choice = |&shape: &Shape| {
-            let [rows, columns, step, _] = shape.sides;
-            let tiles = count * m.div_ceil(rows) * n.div_ceil(columns);
-            // A part must be long enough to pay for its share of the second launch.
-            let parts = if rows == SMALLEST { (3 * units / tiles).min(k / (32 * step)) } else { 1 };
-            let depth = k.div_ceil(parts.max(1)).next_multiple_of(step);
-            let parts = k.div_ceil(depth);
-            // A compute unit needs eight waves to hide their waits.
-            let turns = (parts * tiles).div_ceil(units) as f64;
-            let turns = turns.max((turns + 256.0 / shape.group as f64) / 2.0);
-            let each = (rows * columns) as f64 * (depth + shape.overhead) as f64 / shape.speed;
-            Self { shape, parts, depth, terms: units as f64 * turns * each }
-        };
-        let fits = |shape: &&Shape| {
-            let [rows, columns, step, stages] = shape.sides;
-            let bytes = (rows + columns) * step * stages * element_bytes;
-            shape.element_bytes == element_bytes
-                && (bytes <= limits.shared_bytes || rows == SMALLEST)
-        };
-        let all = SHAPES.iter().filter(fits).map(choice);
-        all.min_by(|a, b| a.terms.total_cmp(&b.terms)).expect("each size has a shape that fits")
-    }
-
-    /// See [`Plan::band`](super::kernel::Plan::band). The groups that run together cover about a square.
-    pub fn band(&self, limits: &Limits) -> usize {
-        let [rows, columns, ..] = self.shape.sides;
-        (limits.compute_units * 256 / self.shape.group * columns / rows).isqrt().max(1)
-    }
+    device.limits().compute_units.div_ceil(units)
 }

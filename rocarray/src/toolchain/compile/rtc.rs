@@ -100,12 +100,10 @@ fn with_nvrtc(job: &Job) -> Result<Output> {
         },
     };
     let name = ptx.map_or(job.target.to_string(), |number| format!("compute_{number}"));
-    // Hopper's `wgmma` exists only in code that runs on no later chip.
     let is_generated = job.origin == Origin::Generated;
-    let has_wgmma = is_generated
-        && name == "sm_90"
-        && nvrtc_version(table) >= (12, 0)
-        && job.text.contains("struct Wgmma");
+    // Hopper's `wgmma` exists only in code that runs on no later chip.
+    let has_wgmma =
+        name == "sm_90" && nvrtc_version(table) >= (12, 0) && job.text.contains("struct Wgmma");
     let architecture = format!("--gpu-architecture={name}{}", if has_wgmma { "a" } else { "" });
     let mut options = vec![architecture.as_str()];
     let has_standard = job.options.iter().any(|o| o.trim_start_matches('-').starts_with("std="));

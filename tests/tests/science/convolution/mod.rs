@@ -44,6 +44,19 @@ fn many_output_channels_match_the_definition() -> Result<()> {
 }
 
 #[test]
+fn windows_of_one_position_mix_the_channels() -> Result<()> {
+    let x = RocArray::<f32>::arange(0.0, 12.0, 1.0)?.reshape([2, 2, 3])?;
+    let weights = array(&[1.0, 10.0], &[1, 2, 1]);
+    assert_eq!(nn::conv(&x, &weights).eval()?.to_vec()?, [30.0, 41.0, 52.0, 96.0, 107.0, 118.0]);
+    assert_eq!(nn::conv(&x, &weights).stride(2).eval()?.to_vec()?, [30.0, 52.0, 96.0, 118.0]);
+    assert_eq!(
+        nn::conv(&x, &weights).stride(2).padding(1).eval()?.to_vec()?,
+        [0.0, 41.0, 0.0, 0.0, 107.0, 0.0]
+    );
+    Ok(())
+}
+
+#[test]
 fn pooling_matches_the_definition() -> Result<()> {
     let rare = [f64::NAN, f64::INFINITY, f64::NEG_INFINITY];
     case(3, [1, 1], LINE, Scattered).check_pools::<f32, 1>(&rare)?;

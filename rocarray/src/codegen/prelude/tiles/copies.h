@@ -11,10 +11,10 @@ constexpr bool copies_in_background = true;
 
 ROC_FN u32 shared_offset(const void* address) { return u32(__cvta_generic_to_shared(address)); }
 
-// Reads `valid` bytes, and fills up with zeros.
-template <u32 Bytes> ROC_FN void start_copy(void* to, const void* from, u32 valid) {
+// Reads `valid` bytes, and fills up with zeros. What is `Reused` stays in the level 1 cache.
+template <u32 Bytes, bool Reused = false> ROC_FN void start_copy(void* to, const void* from, u32 valid) {
     u64 source = __cvta_generic_to_global(from);
-    if constexpr (Bytes == 16)
+    if constexpr (Bytes == 16 && !Reused)
         asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" : : "r"(shared_offset(to)), "l"(source), "r"(valid) : "memory");
     else
         asm volatile("cp.async.ca.shared.global [%0], [%1], %3, %2;" : : "r"(shared_offset(to)), "l"(source), "r"(valid), "n"(Bytes) : "memory");
@@ -32,7 +32,7 @@ template <u32 Pending> ROC_FN void await_batches() {
 }
 #else
 constexpr bool copies_in_background = false;
-template <u32 Bytes> ROC_FN void start_copy(void*, const void*, u32) {}
+template <u32 Bytes, bool Reused = false> ROC_FN void start_copy(void*, const void*, u32) {}
 ROC_FN void end_batch() {}
 template <u32 Pending> ROC_FN void await_batches() {}
 #endif
@@ -42,34 +42,30 @@ ROC_FN void await_copies() {
     await_batches<0>();
 }
 
-// What is computed from `word` after this is not moved before it.
-ROC_FN void stay_here(u32& word) {
-#ifdef __CUDACC_RTC__
-    asm volatile("" : "+r"(word));
-#else
-    hw::pin(word);
-#endif
-    ROC_ASSUME(word < group);
-}
-
 template <class T> ROC_FN bool has_aligned_lines(const T* corner, i64 line_stride, i64 step) {
     return step == 1 && ((u32(u64(corner)) | u32(line_stride) * u32(sizeof(T))) & 15) == 0;
 }
 
-template <u32 Lines, u32 Len, class T>
+// In chunks of 16 bytes. `Whole` says that the view has all of the tile.
+template <u32 Lines, u32 Len, bool Whole, class T>
 ROC_FN void copy_chunks(T* to, u32 rank, const T* from, u32 lines, u32 len, i64 line_stride) {
+    typedef Cells<T, Lines, Len> Stored;
     constexpr u32 size = 16 / sizeof(T), across = Len / size, turns = (Lines * across + group - 1) / group;
-    // If the group covers whole lines, a work-item keeps its position in them.
-    constexpr bool even = group % across == 0;
-    const T* own = from + (i64(rank / across) * line_stride + rank % across * size);
+    // If the group covers whole lines, a work-item keeps its position in them. It may keep its swizzle too.
+    constexpr u32 apart = group / across;
+    constexpr bool even = group % across == 0, in_step = even && apart % 8 == 0;
+    rank = Whole && nvidia ? rank : stay_here(rank);
+    line_stride = afresh(line_stride);
+    const T* source = from + (i64(rank / across) * line_stride + rank % across * size);
+    T* own = Stored::find(to, rank / across % Lines, rank % across * size);
     Vector<T, size> values[turns];
     ROC_EACH(pass, copies_in_background ? 1 : 2) ROC_EACH(turn, turns) {
-        u32 line = even ? rank / across + turn * (group / across) : (rank + turn * group) / across;
+        u32 line = even ? rank / across + turn * apart : (rank + turn * group) / across;
         u32 at = (even ? rank : rank + turn * group) % across * size;
         if (Lines * across % group != 0 && line >= Lines) continue;
-        const T* source = even ? own + turn * (group / across) * line_stride : from + (line * line_stride + at);
-        u32 valid = line < lines && at < len ? least(len - at, size) : 0;
-        T* cell = Cells<T, Lines, Len>::find(to, line, at);
+        if (turn > 0) source = even ? source + apart * line_stride : from + (line * line_stride + at);
+        u32 valid = Whole ? size : line < lines && at < len ? least(len - at, size) : 0;
+        T* cell = in_step ? own + turn * apart * Stored::width / sizeof(T) : Stored::find(to, line, at);
         if constexpr (copies_in_background) start_copy<16>(cell, source, valid * sizeof(T));
         else if (pass == 1) store_vector(cell, values[turn]);
         else if (valid != 0) values[turn] = load_vector<size>(source);
@@ -84,7 +80,9 @@ ROC_FN void copy_elements(T* to, u32 rank, const T* from, u32 lines, u32 len, i6
     constexpr u32 batch = least(turns & (0 - turns), 16);
     constexpr bool even = group % fast == 0, waits = !copies_in_background || sizeof(T) < 4;
     // Otherwise this path's addresses would be computed ahead of the loop around it, and hold registers.
-    stay_here(rank);
+    rank = stay_here(rank);
+    line_stride = afresh(line_stride);
+    step = afresh(step);
 #pragma unroll 1
     for (u32 first = 0; first < turns; first += batch) {
         T values[batch];
@@ -110,13 +108,43 @@ ROC_FN bool copy_in(T* to, u32 rank, const T* from, u64 rows, u64 columns, i64 r
     u32 lines = clipped(flip ? columns : rows, Lines), len = clipped(flip ? rows : columns, Len);
     i64 line_stride = flip ? column_stride : row_stride, step = flip ? row_stride : column_stride;
     bool whole_chunks = copies_in_background || len * sizeof(T) % 16 == 0;
-    if (!ROC_UNLIKELY(!has_aligned_lines(from, line_stride, step) || !whole_chunks))
-        copy_chunks<Lines, Len>(to, rank, from, lines, len, line_stride);
+    bool is_aligned = has_aligned_lines(from, line_stride, step);
+    if (!ROC_UNLIKELY(!is_aligned || lines < Lines || len < Len))
+        copy_chunks<Lines, Len, true>(to, rank, from, lines, len, line_stride);
+    else if (is_aligned && whole_chunks)
+        copy_chunks<Lines, Len, false>(to, rank, from, lines, len, line_stride);
     else if (line_stride == 1)
         copy_elements<Lines, Len, true>(to, rank, from, lines, len, 1, step);
     else
         copy_elements<Lines, Len, false>(to, rank, from, lines, len, line_stride, step);
     return true;
+}
+
+ROC_FN bool is_aligned(const void* from) { return !ROC_UNLIKELY(u64(from) % 16 != 0); }
+
+// The two halves of a copy of chunk `number` of `from`, or of zeros. What the first gives goes to the second.
+template <u32 R, u32 C, bool ByColumns, class T>
+ROC_FN Plain<u32, 4> begin_chunk(T* first, u32 row, u32 column, const T* from, u64 number, bool is_wanted, bool is_aligned) {
+    typedef Plain<T, 16 / sizeof(T)> Chunk;
+    const Chunk* source = (const Chunk*)from + number;
+    Chunk values = {};
+    if constexpr (copies_in_background) {
+        T* cell = find_cell<R, C, ByColumns>(first, row, column);
+        if (is_aligned) {
+            start_copy<16, true>(cell, source, is_wanted ? 16 : 0);
+        } else {
+#pragma unroll 1
+            for (u32 i = 0; i < 16 / sizeof(T); ++i) cell[i] = is_wanted ? source->v[i] : T{};
+        }
+    } else if (is_wanted) {
+        values = is_aligned ? bit_cast<Chunk>(load_vector<16 / sizeof(T)>(source->v)) : *source;
+    }
+    return bit_cast<Plain<u32, 4>>(values);
+}
+
+template <u32 R, u32 C, bool ByColumns, class T, class Words> ROC_FN void end_chunk(T* first, u32 row, u32 column, Words words) {
+    if constexpr (!copies_in_background)
+        store_vector(find_cell<R, C, ByColumns>(first, row, column), bit_cast<Vector<T, 16 / sizeof(T)>>(words));
 }
 
 // Stores 16 bytes for each lane where its own runs have only 4. The four sharers of a row first trade

@@ -9,6 +9,8 @@ namespace tile {
 
 // Stands for an `f32` that is rounded to 10 bits of mantissa before it is multiplied.
 struct Tf32;
+// Stands for an `f32` that is multiplied as an `f64`.
+struct Widened;
 
 template <class T> struct Core { static constexpr bool exists = false; };
 
@@ -145,6 +147,16 @@ template <> struct Core<i8> : Terms<i8, 8> {
 
 #endif
 #endif
+
+template <class Wide, bool Exists = Wide::exists> struct Widening : Wide {};
+template <class Wide> struct Widening<Wide, true> : Wide {
+    static ROC_FN auto prepare(Plain<f32, Wide::depth> terms, u32 rank) {
+        Plain<f64, Wide::depth> wide;
+        ROC_EACH(i, Wide::depth) wide.v[i] = terms.v[i];
+        return Wide::prepare(wide, rank);
+    }
+};
+template <> struct Core<Widened> : Widening<Core<f64>> {};
 
 }  // namespace tile
 }  // namespace roc

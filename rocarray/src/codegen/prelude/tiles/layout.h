@@ -22,6 +22,26 @@ ROC_FN constexpr u32 least(u32 a, u32 b) { return a < b ? a : b; }
 // The part of `whole` that remains when only `left` do.
 ROC_FN u32 clipped(u64 left, u32 whole) { return left < whole ? u32(left) : whole; }
 
+// What is computed from the result is not moved before this call, and so not out of a loop.
+ROC_FN u32 stay_here(u32 rank) {
+#ifdef __CUDACC_RTC__
+    asm volatile("" : "+r"(rank));
+#else
+    hw::pin(rank);
+#endif
+    ROC_ASSUME(rank < group);
+    return rank;
+}
+
+// The same on AMD alone. Its compiler would keep all such values in registers, and spill them. NVIDIA's
+// computes them again if it must.
+template <class T> ROC_FN T afresh(T value) {
+#ifndef __CUDACC_RTC__
+    asm volatile("" : "+v"(value));
+#endif
+    return value;
+}
+
 // A work-item's row in a block, and which of that row's runs it has. `rank` is its place in the group.
 ROC_FN u32 own_line(u32 rank) { return nvidia ? rank % 32 / 4 : rank % 16; }
 ROC_FN u32 own_part(u32 rank) { return nvidia ? rank % 4 : rank % ROC_WAVE_SIZE / 16; }
@@ -45,7 +65,11 @@ template <class T, u32 Lines, u32 Len> struct Cells {
         return at * u32(sizeof(T)) / width * panel + line * width + at * u32(sizeof(T)) % width;
     }
     static ROC_FN T* find(T* first, u32 line, u32 at) {
+        ROC_ASSUME(line < Lines);
+        ROC_ASSUME(at < Len);
         u32 byte = at * sizeof(T), swizzle = line / (128 / width) % (width / 16) * 16;
+        // NVIDIA's lanes read `f64`s in blocks of 4 × 4, from neighbouring lines or from every other one.
+        if (nvidia && sizeof(T) == 8) swizzle = (line ^ line / 4 % 2) % 4 * 32;
         return (T*)((u8*)first + (byte / width * panel + line * width + (byte % width ^ swizzle)));
     }
     // Reads `Count` neighbours in a line. `at` is a multiple of that.
@@ -76,8 +100,12 @@ ROC_FN Plain<T, Down * Across> read_block(T* first, u32 row, u32 column) {
     return out;
 }
 
+template <u32 R, u32 C, bool ByColumns, class T> ROC_FN T* find_cell(T* first, u32 row, u32 column) {
+    return ByColumns ? Cells<T, C, R>::find(first, column, row) : Cells<T, R, C>::find(first, row, column);
+}
+
 template <u32 R, u32 C, bool ByColumns, class T> ROC_FN void write_cell(T* first, u32 row, u32 column, T value) {
-    *(ByColumns ? Cells<T, C, R>::find(first, column, row) : Cells<T, R, C>::find(first, row, column)) = value;
+    *find_cell<R, C, ByColumns>(first, row, column) = value;
 }
 
 }  // namespace tile

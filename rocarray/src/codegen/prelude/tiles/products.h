@@ -3,15 +3,24 @@
 namespace roc {
 namespace tile {
 
-template <class T, bool IsTf32> using CoreOf = Core<Choose<IsTf32, Tf32, T>>;
+template <class Sum, class T, bool IsTf32>
+using CoreOf = Core<Choose<IsTf32, Tf32, Choose<sizeof(T) == 4 && sizeof(Sum) == 8, Widened, T>>>;
 
-template <class T> ROC_FN constexpr bool has_cores(T, bool is_tf32) {
-    return is_tf32 ? Core<Tf32>::exists : Core<T>::exists;
+template <class Sum, class T> ROC_FN constexpr bool has_cores(Sum, T, bool is_tf32) {
+    return is_tf32 ? Core<Tf32>::exists : CoreOf<Sum, T, false>::exists;
 }
 
 template <class Sum, class T> ROC_FN Sum multiply_add(Sum sum, T a, T b) {
     if constexpr (is_float<Sum>) return hw::fma(cast<Sum>(a), cast<Sum>(b), sum);
-    else return wrapping_add(sum, wrapping_mul(Sum(a), Sum(b)));
+    else return wrapping_add(sum, afresh(wrapping_mul(Sum(a), Sum(b))));
+}
+
+// AMD's compiler could put off the arithmetic for these sums until they are used, and keep every term until
+// then. On CDNA they may be in registers of their own, from which this would move them.
+template <u32 Count, class Sum> ROC_FN void settle(const Sum* sums) {
+#if !defined(__CUDACC_RTC__) && !defined(ROC_MFMA)
+    ROC_EACH(i, Count) asm volatile("" : : "v"(sums[i]) : "memory");
+#endif
 }
 
 // The fragment of one step for `line`, of a shared tile with `Lines` rows or columns of `K` terms.
@@ -46,9 +55,11 @@ ROC_FN Plain<T, Depth> fragment(T* first, u32 rank, u32 line, u32 step) {
 template <u32 M, u32 N, u32 K, bool InRegisters, bool LeftByColumns, bool RightByColumns, class Unit, class Sum, class T>
 ROC_FN void multiply_by_waves(Sum* own, u32 rank, T* left, T* right) {
     constexpr u32 rows = M / waves / block, columns = N / sharers, terms = K / sharers, depth = Unit::depth;
-    // Terms from shared memory may come in longer runs, for wider reads. `ldmatrix` has its own order.
-    constexpr bool is_free = !InRegisters && terms % depth == 0 && depth > run && !(nvidia && sizeof(T) == 2);
-    constexpr u32 term_run = is_free ? depth : run;
+    // Terms from shared memory may come in any order. `ldmatrix` has its own, NVIDIA's `f64`s lie best one
+    // by one, and the others gain from the widest reads.
+    constexpr bool is_free = !InRegisters && terms % depth == 0 && !(nvidia && sizeof(T) == 2);
+    constexpr u32 term_run = !is_free ? run : nvidia && sizeof(T) == 8 ? 1 : depth > run ? depth : run;
+    if constexpr (!nvidia) rank = stay_here(rank);
     ROC_EACH(step, (terms + depth - 1) / depth) {
         decltype(Unit::prepare({}, 0)) lefts[rows];
         ROC_EACH(r, rows) {
@@ -66,6 +77,7 @@ ROC_FN void multiply_by_waves(Sum* own, u32 rank, T* left, T* right) {
             ROC_EACH(stripe, rows / stripe_rows) {
                 Sum* top = own + stripe * stripe_rows * columns + b * run;
                 Unit::add(top, top + (stripe_rows - 1) * columns, lefts + stripe * stripe_rows, rights);
+                if (b % 2 == 1) settle<run>(top);
             }
         }
     }
@@ -133,8 +145,8 @@ ROC_FN void start_product(Sum* own, u32 rank, T* left, T* right) {
         multiply_by_warp_groups<M, N, K, InRegisters, LeftByColumns, RightByColumns>(own, rank, left, right);
     else
 #endif
-    if constexpr (CoreOf<T, IsTf32>::exists)
-        multiply_by_waves<M, N, K, InRegisters, LeftByColumns, RightByColumns, CoreOf<T, IsTf32>>(own, rank, left, right);
+    if constexpr (CoreOf<Sum, T, IsTf32>::exists)
+        multiply_by_waves<M, N, K, InRegisters, LeftByColumns, RightByColumns, CoreOf<Sum, T, IsTf32>>(own, rank, left, right);
 }
 
 // Nothing may touch the sums between the start of a product and this.
@@ -144,6 +156,8 @@ template <u32 M, u32 N, class Sum, class T> ROC_FN void finish_product(Sum* own,
         asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");
         pin_sums<M * N / group>(own);
     }
+#else
+    settle<M * N / group>(own);
 #endif
 }
 

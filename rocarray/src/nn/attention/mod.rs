@@ -1,13 +1,19 @@
-//! Scaled dot-product attention: the options, and the rules for shapes.
+//! Scaled dot-product attention: the options, the rules for shapes, and the choice of a kernel.
 
+mod plain;
+mod single;
+mod tiled;
+mod weights;
+
+use std::f64::consts::LOG2_E;
 use std::fmt;
 
-use super::NnElement;
-use super::attend::{self, Problem};
+use super::element::{NnElement, nearest};
 use super::result::begin;
 use crate::array::Layout;
 use crate::linalg::Evaluated;
 use crate::{ArrayLike, ArrayView, ArrayViewMut, AsArrayMut, Error, Result, RocArray};
+use weights::{Plan, Problem};
 
 /// `softmax(scale · q kᵀ) v`, as PyTorch's `scaled_dot_product_attention`. The scores are never stored.
 ///
@@ -112,7 +118,23 @@ impl<'a, T: NnElement> Attention<'a, T> {
             ArrayView::<T>::new(own.buffer, layout)
         });
         let scale = self.scale.unwrap_or((q.shape()[3].max(1) as f64).sqrt().recip());
-        overwrite.end(attend::write(&Problem { q, k, v, scale, is_causal: self.is_causal }, out))
+        let plan = Plan {
+            factor: nearest(scale * LOG2_E),
+            sharers: q.shape()[1] / k.shape()[1],
+            hidden: if self.is_causal { q.shape()[2] - 1 } else { 0 },
+        };
+        let (suits_gpu, problem) =
+            (!q.device().is_cpu() && !k.is_empty(), &Problem { q, k, v, plan });
+        let written = match suits_gpu {
+            true if single::suits(problem) => Some(single::write(problem, out)),
+            // The tiles take the highest score before they scale it.
+            true if (1e-30..1e30).contains(&scale) => tiled::write(problem, out),
+            _ => None,
+        };
+        overwrite.end(match written {
+            Some(result) => result,
+            None => plain::write(problem, out),
+        })
     }
 }
 

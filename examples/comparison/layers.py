@@ -1,4 +1,4 @@
-"""The workloads of bench/models/convolution.rs, in the form of those in models.py."""
+"""The workloads of bench/models/layers.rs, in the form of those in models.py."""
 
 from .models import MODELS, noise
 
@@ -39,6 +39,14 @@ def conv2d_bias(peer, size):
         return y.permute(0, 2, 3, 1)
 
     return lambda: layer(x, weights, bias), 10, 1
+
+
+@model
+def attention_f16(peer, size):
+    F, shape = functional(peer), size((8, 16, 2048, 64), (1, 2, 20, 8))
+    q, k, v = (noise(peer, shape, seed, 2.0).half() for seed in (1, 2, 3))
+    layer = peer.kernel(lambda q, k, v: F.scaled_dot_product_attention(q, k, v, is_causal=True))
+    return lambda: layer(q, k, v), 20, 1
 
 
 @model

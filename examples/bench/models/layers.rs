@@ -1,5 +1,6 @@
-//! Single layers of convolutional networks.
+//! Single layers of neural networks.
 
+use rocarray::prelude::*;
 use rocarray::{Result, nn};
 
 use super::inputs::{Array, noise};
@@ -27,6 +28,13 @@ pub fn conv2d_bias(timer: Timer) -> Result<Timing> {
     let layer = || nn::conv(&x, &weights).bias(&bias).eval_into(&mut y.permute_mut([0, 3, 1, 2])?);
     let timing = timer.time(10, layer, |()| Ok(0.0))?;
     Ok(Timing { checksum: magnitude(&y)?, ..timing })
+}
+
+pub fn attention(timer: Timer) -> Result<Timing> {
+    let shape = timer.size([8, 16, 2048, 64], [1, 2, 20, 8]);
+    let operand = |seed| noise(&shape, seed, 2.0)?.cast::<f16>().eval();
+    let (q, k, v) = (operand(1)?, operand(2)?, operand(3)?);
+    timer.time(20, || nn::attention(&q, &k, &v).causal().eval(), |y| y.cast::<f32>().abs().mean())
 }
 
 pub fn max_pool2d(timer: Timer) -> Result<Timing> {
