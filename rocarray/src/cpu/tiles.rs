@@ -1,6 +1,8 @@
 //! The CPU's twins of the intrinsics under `rocarray::tiles`. It has no matrix cores, and keeps a shared
 //! tile as plain rows.
 
+#![allow(clippy::too_many_arguments, reason = "each twin has the parameters of its intrinsic")]
+
 use std::array;
 
 use super::context::{Cx, Outcome};

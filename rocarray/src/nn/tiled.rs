@@ -39,8 +39,8 @@ impl<'a, T: NnElement> Chunked<'a, T> {
         let (own, device) = (channels / groups, source.device());
         let padded = own.next_multiple_of(chunk::<T>());
         let shape = [count, depth, height, width, groups, padded];
-        // SAFETY: the assignment below writes every element, and the array is dropped unread after an error.
         let mut copy = if own == padded {
+            // SAFETY: the assignment below writes every element, and the array is dropped unread after an error.
             unsafe { RocArray::uninit_on(device, &shape) }
         } else {
             RocArray::zeros_on(device, &shape)

@@ -201,7 +201,7 @@ impl<T: Entry, const R: usize, const C: usize, const BY_COLUMNS: bool>
         for n in 0..BATCH {
             let turn = BATCH * batch + n;
             // If the group covers whole lines, the compiler should see that a work-item keeps its place in them.
-            let (line, at) = if items % len == 0 {
+            let (line, at) = if items.is_multiple_of(len) {
                 (rank() / len + turn * (items / len), rank() % len)
             } else {
                 ((rank() + turn * items) / len, (rank() + turn * items) % len)

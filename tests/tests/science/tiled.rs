@@ -2,7 +2,7 @@
 
 use rocarray::linalg::{Factor, gemm, matmul_portable, matmul_tf32, matmul_wide};
 use rocarray::prelude::*;
-use rocarray_tests::{Random, require};
+use rocarray_tests::{Child, Random, require};
 
 use crate::support::*;
 
@@ -42,6 +42,19 @@ fn operands_may_have_either_order_and_any_strides() {
 fn long_sums_of_few_results_are_cut_into_parts() {
     let seed = &mut Random(2);
     check(random::<f32>(seed, &[2, 17, 1100]).view(), random(seed, &[2, 1100, 19]).view());
+}
+
+/// On gfx942, so many compute units make eight chiplets, which 12 tiles do not fill evenly.
+#[test]
+fn each_tile_has_one_group_on_a_card_of_chiplets() {
+    require!("emulator");
+    let body = || {
+        let seed = &mut Random(7);
+        check(random::<f16>(seed, &[1, 200, 16]).view(), random(seed, &[1, 16, 150]).view());
+    };
+    if let Some(child) = Child::of(body) {
+        child.env("AMD_CARD_COMPUTE_UNITS", "304").passes();
+    }
 }
 
 /// Multiplies random bits, and compares with sums that wrap.

@@ -63,6 +63,7 @@ intrinsics! {
 
     /// Starts to copy the 16 bytes with this `number` in `from` if that `is_wanted`, and else zeros. They
     /// go to a position that is a multiple of 16 bytes in its line. It checks nothing.
+    #[allow(clippy::too_many_arguments, reason = "the C++ takes them one by one")]
     fn begin_chunk[T: Element, const R: usize, const C: usize](
         cells: &mut [[T; C]; R], by_columns: bool, row: usize, column: usize, from: &[T], number: usize,
         is_wanted: bool, is_aligned: bool

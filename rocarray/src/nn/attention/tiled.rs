@@ -132,8 +132,8 @@ fn tiled_attention<
             let raised = highest.zip(&scores.reduce_rows(|a, b| a.max(b)), |a, b| a.max(b));
             let origins = raised.map(|score| origin::<T, S>(score));
             let weight = |score: S, origin: S| ((score - origin) * plan.factor).exp2();
-            let shrink = highest.zip(&origins, |score, origin| weight(score, origin));
-            let weights = scores.zip_rows(&origins, |score, origin| weight(score, origin));
+            let shrink = highest.zip(&origins, weight);
+            let weights = scores.zip_rows(&origins, weight);
             let added = weights.reduce_rows(|a, b| a + b);
             (highest, totals) =
                 (raised, totals.zip(&shrink, |a, b| a * b).zip(&added, |a, b| a + b));
