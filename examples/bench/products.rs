@@ -97,11 +97,15 @@ fn checks(bench: &mut Bench) -> Result {
     };
     // SAFETY: the checked kernel passes its checks with such arguments, and the arrays are on this stream.
     let mut theirs = || Ok(unsafe { call().launch(grid) }?);
-    let [ours, theirs] =
-        bench.device_times(3, [&mut || Ok(example::multiply(&a, &b, &mut c)?), &mut theirs])?;
+    let mut blas = || Ok(a.matmul(&b).map(drop)?);
+    let [ours, theirs, blas] = bench.device_times(
+        3,
+        [&mut || Ok(example::multiply(&a, &b, &mut c)?), &mut theirs, &mut blas],
+    )?;
     verify_alike(&c, &a.matmul(&b)?)?;
     verify_alike(&d, &c)?;
-    bench.ratio("tile_product", ours, "unchecked", theirs, Goal::AtMost(1.03));
+    bench.ratio("its checks", ours, "unchecked", theirs, Goal::AtMost(1.03));
+    bench.ratio("tile_product", ours, "BLAS", blas, Goal::AtMost(1.0 / 0.75));
     Ok(())
 }
 

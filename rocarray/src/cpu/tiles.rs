@@ -19,6 +19,12 @@ twins! {
     tile_block[](_rows: usize) -> usize = |cx| cx.item().row.worker.launch.wave_size / 4;
     afresh[](value: u32) -> u32 = |_| value;
     roll_call[]() -> () = |cx| lane(cx.item())?.roll_call(cx.item())?;
+    agree[const RANK: usize](at: [usize; RANK]) -> () = |cx| {
+        let row = cx.item().row;
+        if row.worker.checker.is_some() && row.lane.is_some_and(|lane| lane.shuffle(at, 0) != at) {
+            return Err(cx.item().fault_with("the work-items of a group give a tile different corners"));
+        }
+    };
 
     read_block[T: Element, const R: usize, const C: usize, const DOWN: usize, const ACROSS: usize](
         cells: &Table<T, R, C>, _by_columns: bool, row: usize, column: usize

@@ -92,6 +92,12 @@ impl<'a> Outline<'a> {
 
     /// The positions that can run right after this one. A failing work-item goes to none.
     pub fn successors(&self, position: usize) -> impl Iterator<Item = usize> + use<> {
+        let len = self.entries.len();
+        self.ways(position).filter(move |&successor| successor < len)
+    }
+
+    /// The same with the kernel's end, which is the position after the last.
+    pub fn ways(&self, position: usize) -> impl Iterator<Item = usize> + use<> {
         let Entry { statement, end, next, .. } = self.entries[position];
         let first = (position + 1 < end).then_some(position + 1);
         let successors = match *statement {
@@ -104,7 +110,6 @@ impl<'a> Outline<'a> {
             Stmt::Check { holds, .. } if self.program.constant(holds) == Some(0) => [None; 2],
             _ => [Some(next), None],
         };
-        let len = self.entries.len();
-        successors.into_iter().flatten().filter(move |&successor| successor < len)
+        successors.into_iter().flatten()
     }
 }

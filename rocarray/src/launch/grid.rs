@@ -161,8 +161,15 @@ pub(super) fn check_tiles(program: &Program, size: [u32; 3]) -> std::result::Res
     else {
         return Ok(());
     };
-    let sizes: Vec<_> =
-        (1..=1024).filter(|&items| suits(rows, items)).map(|n| n.to_string()).collect();
+    let suits_all = |&items: &usize| program.tile_rows.keys().all(|&rows| suits(rows, items));
+    let sizes: Vec<_> = (1..=1024).filter(suits_all).map(|n| n.to_string()).collect();
+    if sizes.is_empty() {
+        let all = Vec::from_iter(program.tile_rows.keys());
+        return Err(format!(
+            "no size of group suits tiles of {all:?} rows, as at {file}:{line}:{column}: the size is a \
+             multiple of 64, and each tile has 0.5, 1, 1.5 or 2 times as many rows"
+        ));
+    }
     Err(format!(
         "the tile of {rows} rows at {file}:{line}:{column} needs groups of {} work-items, and not {items}",
         sizes.join(" or ")

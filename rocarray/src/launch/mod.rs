@@ -364,6 +364,9 @@ impl<'a> Launch<'a> {
         let fine_grained =
             instance.has_atomics && self.writes.iter().any(|buffer| buffer.may_be_fine_grained());
         match (geometry, instance.program.needs_groups, definition.options.max_group_size) {
+            (Geometry::Items(_), ..) if instance.program.has_tiles => {
+                Err(self.refusal("it uses tiles, which need whole groups; launch it with `Grid::groups(count).of(size)`"))
+            }
             (Geometry::Items(_), Some((name, Site { file, line, column, .. })), _) => Err(self.refusal(format_args!(
                 "it calls `{name}` at {file}:{line}:{column}, so it needs whole groups of a size that you \
                  choose; launch it with `Grid::covering(items).of(size)`"

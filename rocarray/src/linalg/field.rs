@@ -19,6 +19,10 @@ use crate::{Complex, Float, Number, bf16, f16};
 /// assert_eq!(gram(&RocArray::<f16>::zeros([3, 2])?)?.shape(), [2, 2]);
 /// # Ok::<(), rocarray::Error>(())
 /// ```
+#[diagnostic::on_unimplemented(
+    message = "`matmul` does not multiply `{Self}`",
+    note = "it takes floats and complex numbers; `linalg::matmul_wide` takes `i8`, `i32` and `i64`"
+)]
 pub trait MatmulElement: Number + Pod + Debug + sealed::Sealed {
     #[doc(hidden)]
     const KIND: Kind;

@@ -123,10 +123,11 @@ impl<'a, T: NnElement> Conv<'a, T> {
 
     /// Pads so that each spatial axis keeps its length, divided by the stride and rounded up.
     ///
-    /// Where that takes an odd number of zeros, [`conv`] puts the last at the end, as PyTorch does.
-    /// [`correlate`] and [`convolve`] put it at the start, as SciPy's mode `same` does.
+    /// [`conv`] adds as few zeros as that takes, and an odd one at the end, as `SAME` does in JAX and PyTorch's
+    /// `same` at stride 1. [`correlate`] and [`convolve`] give every stride-th element of SciPy's mode `same`.
     pub fn same_padding(mut self) -> Self {
-        self.options.padding = Padding::Same { more_before: self.kind != Kind::Conv };
+        self.options.padding =
+            if self.kind == Kind::Conv { Padding::Same } else { Padding::Centred };
         self
     }
 

@@ -22,8 +22,10 @@ pub(super) struct Options {
 pub(super) enum Padding {
     /// So much at both ends.
     Each(Dims),
-    /// One less than the window spans, in all. If that is odd, one end gets more.
-    Same { more_before: bool },
+    /// What the last window needs for the length to be kept, divided by the stride. An odd one goes to the end.
+    Same,
+    /// One less than the window spans, in all. An odd one goes to the start.
+    Centred,
 }
 
 impl Default for Options {
@@ -95,7 +97,12 @@ impl Windows {
                     let padding = each("padding", padding, 0)?[i] as u128;
                     (padding, 2 * padding)
                 }
-                Padding::Same { more_before } => ((reach + u128::from(*more_before)) / 2, reach),
+                Padding::Same => {
+                    let unused = input[axis].saturating_sub(1) % stride[i];
+                    let total = reach.saturating_sub(unused as u128);
+                    (total / 2, total)
+                }
+                Padding::Centred => (reach.div_ceil(2), reach),
             };
             let padded = input[axis] as u128 + total;
             let len = match options.padding {
@@ -104,7 +111,7 @@ impl Windows {
                         "`{name}`: the length of axis {axis} of shape {input:?} overflows with its padding"
                     )));
                 }
-                Padding::Same { .. } => input[axis].div_ceil(stride[i]),
+                Padding::Same | Padding::Centred => input[axis].div_ceil(stride[i]),
                 _ if reach < padded => (padded - reach - 1) as usize / stride[i] + 1,
                 _ => {
                     return Err(Error::shape(format!(

@@ -8,6 +8,11 @@ use crate::{Device, Limits};
 const LAUNCH: f64 = 9e6;
 const LATENCY: f64 = 1e6;
 
+/// How many terms of this size are summed while memory moves a byte.
+fn terms_per_byte(term_bytes: usize) -> f64 {
+    if term_bytes <= 2 { 100.0 } else { 10.0 }
+}
+
 /// Whether `f32`s are best multiplied into sums of `f64`. These cards' matrix cores do that faster than their
 /// other cores sum in `f32`. Some cards of their architecture have slow `f64`, so this goes by the name.
 pub(crate) fn widens(device: &Device) -> bool {
@@ -51,14 +56,18 @@ impl Choice {
         Self::best(&Vec::from_iter(shapes), size_of::<T>(), sides, limits)
     }
 
+    /// Its [`terms`](Self::terms), and those that would be summed in the time of a launch.
+    pub fn with_launch<T>(&self) -> f64 {
+        self.terms + LAUNCH * terms_per_byte(size_of::<T>())
+    }
+
     fn best(
         shapes: &[Shape],
         term_bytes: usize,
         [count, m, k, n]: [usize; 4],
         limits: &Limits,
     ) -> Self {
-        let (units, terms_per_byte) =
-            (limits.compute_units, if term_bytes <= 2 { 100.0 } else { 10.0 });
+        let (units, terms_per_byte) = (limits.compute_units, terms_per_byte(term_bytes));
         let choices = |&shape: &Shape| {
             let [rows, columns, step, stages] = shape.sides;
             let tiles = count * m.div_ceil(rows) * n.div_ceil(columns);

@@ -108,6 +108,7 @@ macro_rules! lines {
             /// Calls `f(x, index)` for each value, in one of the work-items that hold it.
             #[track_caller]
             pub fn for_each(&self, mut f: impl FnMut(T, usize)) {
+                roll_call();
                 let $layout = Layout::<$rows>::new();
                 if $leads {
                     #[unroll]

@@ -3,7 +3,7 @@
 use super::Entry;
 use super::layout::{Rank, group_len, inside, rank};
 use crate::language::intrinsics::{
-    begin_chunk, copy_in, end_chunk, has_chunks, is_aligned, read_block, write_cell,
+    agree, begin_chunk, copy_in, end_chunk, has_chunks, is_aligned, read_block, write_cell,
 };
 use crate::{DeviceStruct, View, roc_device};
 
@@ -82,6 +82,7 @@ impl<T: Entry, const R: usize, const C: usize, const BY_COLUMNS: bool>
         transposed: bool,
     ) {
         let ((), ()) = (Self::HAS_VALID_SIDES, Rank::<RANK>::HAS_MATRICES);
+        agree(at);
         if !copy_in(&mut self.cells, BY_COLUMNS, transposed, rank(), view, at) {
             let _corner = view[at];
             self.fill(|i, j| {

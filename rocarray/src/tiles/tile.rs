@@ -2,7 +2,7 @@
 
 use super::Entry;
 use super::layout::{Layout, Rank, group_len, inside, rank};
-use crate::language::intrinsics::{copy_out, roll_call};
+use crate::language::intrinsics::{agree, copy_out, roll_call};
 use crate::{DeviceStruct, Element, View, ViewMut, roc_device};
 
 /// A matrix of `M`×`N` elements, spread over the registers of a group.
@@ -109,6 +109,7 @@ impl<T: Element, const M: usize, const N: usize> Tile<T, M, N> {
     /// Calls `f(x, i, j)` for each element, in the one work-item that holds it.
     #[track_caller]
     pub fn for_each(&self, mut f: impl FnMut(T, usize, usize)) {
+        roll_call();
         let layout = Layout::<M>::afresh();
         Self::each_slot(|slot, r, c| f(self.slot(slot), layout.row(r), layout.column(c, N)));
     }
@@ -121,6 +122,7 @@ impl<T: Entry, const M: usize, const N: usize> Tile<T, M, N> {
     #[track_caller]
     pub fn load<const RANK: usize>(view: View<T, RANK>, at: [usize; RANK]) -> Self {
         let () = Rank::<RANK>::HAS_MATRICES;
+        agree(at);
         let _corner = view[at];
         Self::from_fn(|i, j| inside(view.shape(), at, i, j).map_or(T::__ZERO, |index| view[index]))
     }
@@ -131,6 +133,7 @@ impl<T: Entry, const M: usize, const N: usize> Tile<T, M, N> {
     pub fn store<const RANK: usize>(&self, view: &mut ViewMut<T, RANK>, at: [usize; RANK]) {
         let () = Rank::<RANK>::HAS_MATRICES;
         roll_call();
+        agree(at);
         if !copy_out(&self.own, M, rank(), view, at) {
             let _corner = &view[at];
             self.for_each(|x, i, j| {

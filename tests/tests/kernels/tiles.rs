@@ -347,6 +347,31 @@ fn a_work_item_that_fails_before_a_product_hangs_nothing() {
     trouble([0, 0], 128, 128, 128).and_then(|()| rocarray::synchronize()).unwrap();
 }
 
+#[roc_kernel]
+fn slipped(limit: usize, shift: usize, out: ViewMut<f32, 2>) {
+    assert!(local_id().x != limit, "item {limit} gives up");
+    barrier();
+    Tile::<f32, 64, 16>::splat(0.0).store(&mut out, [local_id().x % 2 * shift, 0]);
+}
+
+#[test]
+fn a_failed_assertion_is_reported_and_not_the_gap_that_it_leaves() {
+    for limit in [0, 70] {
+        let launch = slipped(limit, 0, &mut RocArray::zeros([8, 8]).unwrap())
+            .launch(Grid::groups(1).of(128));
+        let text = fault(launch).to_string();
+        assert!(text.contains("gives up"), "{text}");
+    }
+}
+
+#[test]
+fn the_checking_mode_finds_corners_that_differ() {
+    let mut out = Device::cpu().scope(|| RocArray::zeros([8, 8])).unwrap();
+    let launch = || slipped(999, 1, &mut out).launch(Grid::groups(1).of(128));
+    let text = Device::cpu().scope(|| fault(rocarray::with_cpu_checks(launch)).to_string());
+    assert!(text.contains("different corners") && text.contains(".store("), "{text}");
+}
+
 #[test]
 fn a_product_without_its_whole_group_is_a_fault() {
     for leaves in [127, 64, 1] {
@@ -363,6 +388,17 @@ fn a_group_that_cannot_hold_a_tile_is_refused() {
         text.contains("tile of 64 rows") && text.contains("64 or 128 work-items, and not 96"),
         "{text}"
     );
+
+    #[roc_kernel]
+    fn uneven(out: ViewMut<f32, 2>) {
+        Tile::<f32, 32, 16>::splat(0.0).store(&mut out, [0, 0]);
+        Tile::<f32, 256, 16>::splat(0.0).store(&mut out, [0, 0]);
+    }
+    let mut out = RocArray::zeros([1, 1]).unwrap();
+    let text = uneven(&mut out).launch(Grid::groups(1).of(64)).unwrap_err().to_string();
+    assert!(text.contains("no size of group suits tiles of [32, 256] rows"), "{text}");
+    let text = uneven(&mut out).launch(64).unwrap_err().to_string();
+    assert!(text.contains("it uses tiles, which need whole groups"), "{text}");
 }
 
 #[test]

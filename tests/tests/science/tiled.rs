@@ -125,7 +125,9 @@ fn only_tf32_rounds_the_factors() {
 fn large<T: Sample>() {
     require!("hardware");
     let seed = &mut Random(6);
-    for [count, m, k, n] in [[1, 4096, 1024, 4096], [1, 4001, 999, 4003], [3, 1200, 72, 1100]] {
+    for [count, m, k, n] in
+        [[1, 4096, 1024, 4096], [1, 4001, 999, 4003], [3, 1200, 72, 1100], [1, 4104, 4104, 4097]]
+    {
         let (a, b) = (random::<T>(seed, &[count, m, k]), random::<T>(seed, &[1, k, n]));
         let (a_columns, b_columns) = (by_columns(&a), by_columns(&b));
         let expected = a.matmul(&b).unwrap();

@@ -86,15 +86,21 @@ impl Program {
         };
         let search =
             Search::of(self, &outline, (0..outline.entries.len()).filter(is_barrier).collect());
+        let len = outline.entries.len();
+        let mut can_return = reaching(
+            &outline,
+            (0..len).filter(|&at| outline.ways(at).any(|next| next == len)).collect(),
+        );
+        can_return[len] = true;
         let mut turnouts = vec![Turnout::Whole; self.temps.len()];
         for turnout in [Turnout::Survivors, Turnout::Unknown] {
             let (mut pending, mut seen) = (Vec::new(), vec![false; outline.entries.len()]);
             pending.extend(search.partings.iter().filter(|&&at| match *statement(at) {
                 Stmt::Check { report, .. } => turnout == Turnout::Survivors && !proved[report],
+                // The way out of an `assert!` leads only to a fault.
+                _ if turnout == Turnout::Survivors => search.ways_out(at).next().is_some(),
                 // A fork with no barrier in its spans is over before the next barrier.
-                _ => {
-                    turnout == Turnout::Unknown && (self.compares_barriers || search.is_way_out(at))
-                }
+                _ => self.compares_barriers || search.ways_out(at).any(|way| can_return[way]),
             }));
             while let Some(position) = pending.pop() {
                 if !std::mem::replace(&mut seen[position], true) {
@@ -145,15 +151,15 @@ impl<'a> Search<'a> {
         search
     }
 
-    /// Whether one way from a branch meets no barrier.
-    fn is_way_out(&self, position: usize) -> bool {
+    /// The starts of the ways from a branch that meet no barrier.
+    fn ways_out(&self, position: usize) -> impl Iterator<Item = usize> {
         let entry = &self.outline.entries[position];
         let region = match *entry.statement {
             Stmt::Break { label, .. } => self.outline.region(label),
             _ => None,
         };
-        !self.meets_barrier[entry.next]
-            || region.is_some_and(|region| !self.meets_barrier[self.outline.entries[region].next])
+        let taken = region.map(|region| self.outline.entries[region].next);
+        [entry.next].into_iter().chain(taken).filter(|&way| !self.meets_barrier[way])
     }
 
     fn run(&mut self) {

@@ -30,6 +30,11 @@ intrinsics! {
         outside_kernel()
     }
 
+    /// In the CPU's checking mode, fails if the work-items of a wave have different corners.
+    fn agree[const RANK: usize](at: [usize; RANK]) -> () {
+        outside_kernel()
+    }
+
     /// Reads elements from a corner that is a multiple of the result's sides.
     fn read_block[T: Element, const R: usize, const C: usize, const DOWN: usize, const ACROSS: usize](
         cells: &[[T; C]; R], by_columns: bool, row: usize, column: usize

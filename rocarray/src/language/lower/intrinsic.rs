@@ -120,6 +120,7 @@ table! {
     wave_shuffle_down => Kind::Shuffle(Shuffle::Down),
     wave_shuffle_xor => Kind::Shuffle(Shuffle::Xor),
     tile_block => Kind::Tile(TileKind::Block),
+    agree => Kind::Tile(TileKind::Agree),
     roll_call => Kind::Tile(TileKind::RollCall),
     has_cores => Kind::Tile(TileKind::HasCores),
     multiply_add => Kind::Tile(TileKind::MultiplyAdd),

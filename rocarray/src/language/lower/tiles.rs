@@ -11,6 +11,7 @@ use crate::ir::{BOOL, Barrier, BinOp, Op, PARTIAL_GROUP, Space, Temp, TileOp};
 pub(super) enum TileKind {
     Block,
     RollCall,
+    Agree,
     HasChunks,
     IsAligned,
     HasCores,
@@ -40,6 +41,7 @@ impl Lowering {
                 self.check(is_whole, &[], |_| PARTIAL_GROUP.into());
                 return Ok(Value::unit());
             }
+            (TileKind::Agree, _) => return Ok(Value::unit()),
             (TileKind::HasChunks, []) => return Ok(self.truth(true).into()),
             (TileKind::IsAligned, [from]) => Op::Call("tile::is_aligned", vec![self.start(from)?]),
             (TileKind::HasCores, _) => Op::Call("tile::has_cores", self.wholes(args)?),

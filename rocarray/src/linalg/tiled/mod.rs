@@ -4,23 +4,21 @@
 //! takes, but only the real types, which tiles multiply, reach a kernel.
 
 mod kernel;
+mod launches;
 mod operands;
 mod shapes;
 
 use super::batch;
-use super::field::sealed::Narrow;
 use crate::array::Layout;
 use crate::base::element::Scalar;
 use crate::fusion::{Producer, Ty};
 use crate::launch::computed::Epilogue;
-use crate::runtime::{Buffer, Operation};
-use crate::tiles::{Choice, Entry, SumOf, widens};
-use crate::{ArrayOps, ArrayViewMut, Backend, Device, Element, Grid, Numeric, Reductions, Result};
-use crate::{RocArray, bf16, f16, s};
-use kernel::{Plan, tiled_product};
+use crate::runtime::Buffer;
+use crate::tiles::widens;
+use crate::{Device, Element, Result, bf16, f16};
+use launches::run;
 pub(super) use operands::Output;
-use operands::{Operand, Results, needs_padding, padded};
-use shapes::{band, chiplets, choose, with_shapes};
+use shapes::choose;
 
 /// A matrix with a shorter side would leave most of a tile empty.
 const SHORTEST: usize = 16;
@@ -131,88 +129,4 @@ fn rates<T>(device: &Device) -> (f64, f64) {
         (4, false) => (0.15, 0.4),
         (_, false) => (2.0, 0.4),
     }
-}
-
-#[track_caller]
-fn run<
-    T: Entry,
-    W: SumOf<T> + Numeric + Narrow<O> + Narrow<W>,
-    O: Entry + Numeric,
-    const TF32: bool,
->(
-    buffers: [&Buffer; 2],
-    stacks: [Layout; 3],
-    output: Output<'_>,
-) -> Result<()> {
-    let (device, sides @ [count, m, k, n]) = (buffers[0].device(), sides(&stacks));
-    let (choice, [a, b, c]) = (choose::<T, W>(sides, device.limits()), stacks);
-    let _whole = Operation::begin();
-    let terms = (count * m * n).saturating_mul(k);
-    let (a, b) =
-        (Operand::<T>::new(buffers[0], a, n, terms)?, Operand::new(buffers[1], b, m, terms)?);
-    let buffer = match output {
-        Output::Stored(buffer) if choice.parts > 1 || needs_padding::<O>(&c, terms) => buffer,
-        _ => return launch::<T, W, O, TF32, false>(&a, &b, Results::new(output, c), &choice),
-    };
-    if choice.parts == 1 {
-        // SAFETY: the kernel writes the elements that are read, and the array is dropped unread after an error.
-        let rows = unsafe { padded::<O>(device, &[count, m, n]) }?;
-        let own = rows.slice(s![.., .., ..n])?;
-        let results = Results::new(Output::Stored(own.buffer), own.layout.clone());
-        launch::<T, W, O, TF32, false>(&a, &b, results, &choice)?;
-        return ArrayViewMut::<O>::new(buffer, c).assign(&own);
-    }
-    // SAFETY: the kernel writes every element, and the array is dropped unread after an error.
-    let sums = unsafe { RocArray::<W>::uninit_on(device, &[choice.parts, count, m, n]) }?;
-    let all = sums.view().reshape([choice.parts * count, m, n])?;
-    launch::<T, W, W, TF32, true>(
-        &a,
-        &b,
-        Results::new(Output::Stored(all.buffer), all.layout),
-        &choice,
-    )?;
-    ArrayViewMut::<O>::new(buffer, c).assign(sums.sum_axis(0).cast::<O>())
-}
-
-/// `IN_PARTS` keeps the kernels that only parts need to the shapes that split.
-#[track_caller]
-fn launch<T: Entry, W: SumOf<T> + Narrow<O>, O: Entry, const TF32: bool, const IN_PARTS: bool>(
-    a: &Operand<'_, T>,
-    b: &Operand<'_, T>,
-    mut c: Results<'_, O>,
-    choice: &Choice,
-) -> Result<()> {
-    let (left, right, shape) = (a.view(), b.view(), choice.shape);
-    let (count, device) = (left.shape()[0], left.device());
-    let (down, across) =
-        (left.shape()[1].div_ceil(shape.sides[0]), right.shape()[2].div_ceil(shape.sides[1]));
-    // AMD's copies pass through registers, so a work-item has room for fewer sums.
-    let group =
-        if device.backend() == Backend::Hip { (2 * shape.sides[0]).min(256) } else { shape.group };
-    // A launch refuses more groups than 32 bits can count.
-    let (groups, chiplets) = (choice.parts * count * down * across, chiplets(device));
-    let grid = Grid::groups(groups).of(group);
-    let [count, down, across, band] =
-        [count, down, across, band(shape, device.limits().compute_units / chiplets).min(down)]
-            .map(|own| own as u32);
-    let (chiplets, share) = (chiplets as u32, (groups / chiplets) as u32);
-    let plan = Plan { count, down, across, band, chiplets, share, depth: choice.depth };
-    macro_rules! orders {
-        ($m:tt, $n:tt, $k:tt, $stages:tt: $($a:tt $b:tt),*) => {
-            match (a.is_by_columns(), b.is_by_columns()) {
-                $(($a, $b) => tiled_product::<T, W, O, TF32, $m, $n, $k, $stages, $a, $b>(&left, &right, &mut c, plan),)*
-            }
-        };
-    }
-    macro_rules! first_of {
-        ($($term:literal $sum:literal: [$m:tt, $n:tt, $k:tt, $stages:tt] $group:literal, $speed:literal, $overhead:literal, $splits:literal;)*) => {$(
-            if const { size_of::<T>() == $term && size_of::<W>() == $sum && ($splits || !IN_PARTS) }
-                && shape.sides == [$m, $n, $k, $stages]
-            {
-                return orders!($m, $n, $k, $stages: false false, false true, true false, true true).launch(grid);
-            }
-        )*};
-    }
-    with_shapes!(first_of);
-    unreachable!("the choice is one of the shapes")
 }

@@ -21,7 +21,7 @@ const FEWEST_USES: usize = 256;
 const FEWEST_TERMS: usize = 1 << 26;
 
 /// Whether the neighbours in a column of `stack` lie nearer than those in a row.
-fn is_by_columns(stack: &Layout) -> bool {
+pub(super) fn is_by_columns(stack: &Layout) -> bool {
     let &[.., down, across] = &stack.strides[..] else { return false };
     across != 1 && down != 0 && (across == 0 || down.unsigned_abs() < across.unsigned_abs())
 }
@@ -89,10 +89,6 @@ impl<'a, T: Element> Operand<'a, T> {
         let own =
             copy.slice(s![.., .., ..len])?.permute(order)?.broadcast(&layout.shape[..])?.layout;
         Ok(Self { buffer, copy: Some(copy), layout: own })
-    }
-
-    pub fn is_by_columns(&self) -> bool {
-        is_by_columns(&self.layout)
     }
 
     pub fn view(&self) -> ArrayView<'_, T> {

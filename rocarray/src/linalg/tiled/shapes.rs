@@ -37,6 +37,25 @@ pub(super) fn choose<T, W>(sides: [usize; 4], limits: &Limits) -> Choice {
     Choice::of::<T>(own.map(|row| row.1), sides, limits)
 }
 
+/// The rows and columns of a result that its main launch should make. A few more than fill whole tiles could
+/// cost the device another turn of tiles, and are then quicker as thin products of their own.
+pub(super) fn body<T, W>([count, m, k, n]: [usize; 4], limits: &Limits) -> [usize; 2] {
+    /// A side of every tile divides this.
+    const WHOLE: usize = 256;
+    const THIN: usize = 64;
+    let [down, across] =
+        [m, n].map(|len| if len > WHOLE && len % WHOLE <= THIN { len - len % WHOLE } else { len });
+    if [down, across] == [m, n] {
+        return [m, n];
+    }
+    let time = |m: usize, n: usize| match m * n {
+        0 => 0.0,
+        _ => choose::<T, W>([count, m, k, n], limits).with_launch::<T>(),
+    };
+    let in_pieces = time(down, across) + time(down, n - across) + time(m - down, n);
+    if in_pieces < time(m, n) { [down, across] } else { [m, n] }
+}
+
 /// See [`Plan::band`](super::kernel::Plan::band). The groups on the `units` that share a cache cover about a square.
 pub(super) fn band(shape: Shape, units: usize) -> usize {
     let [rows, columns, ..] = shape.sides;

@@ -18,7 +18,10 @@ const FEWEST_KEYS: usize = 256;
 pub(super) fn suits<T: NnElement>(Problem { q, v, .. }: &Problem<'_, T>) -> bool {
     // The matrix cores are so quick at 16 bits that they win with many keys.
     let is_quicker = size_of::<T>() > 2 || v.shape()[2] <= 2 * FEWEST_KEYS;
-    q.shape()[2] <= 2 && q.shape()[3].max(v.shape()[3]) <= CHANNELS && is_quicker
+    q.shape()[0].max(q.shape()[1]) <= q.device().limits().grid_dims[1]
+        && q.shape()[2] <= 2
+        && q.shape()[3].max(v.shape()[3]) <= CHANNELS
+        && is_quicker
 }
 
 #[track_caller]
@@ -32,7 +35,7 @@ pub(super) fn write<T: NnElement>(
     // This kernel's levels are already scaled.
     in_parts(nearest(1.0), parts, out, |out, levels| {
         single_attention::<T, T::Accumulator>(*plan, keys.div_ceil(parts), q, k, v, out, levels)
-            .launch(Grid::groups([groups, parts]).of(GROUP))
+            .launch(Grid::groups([parts * queries, heads, batch]).of(GROUP))
     })
 }
 
@@ -49,10 +52,11 @@ fn single_attention<T: NnElement, S: Sum<T>>(
     levels: &mut [[S; 2]],
 ) {
     let ([batch, heads, queries, _], [_, _, keys, channels]) = (q.shape(), v.shape());
-    let (number, part, own) = (group_id().x, group_id().y, local_id().x);
-    let (sample, head, query) =
-        (number / queries / heads, number / queries % heads, number % queries);
-    let (source, wave, waves) = (head / plan.sharers, own / wave_size(), GROUP / wave_size());
+    let (number, head, sample, own) =
+        (group_id().x as u32, group_id().y, group_id().z, local_id().x);
+    let (part, query) = ((number / queries as u32) as usize, (number % queries as u32) as usize);
+    let (source, wave, waves) =
+        ((head as u32 / plan.sharers as u32) as usize, own / wave_size(), GROUP / wave_size());
     let read = |from: View<T, 4>, head: usize, row: usize| -> [S; OWN] {
         let [_, _, rows, columns] = from.shape();
         std::array::from_fn(|n| {
@@ -66,7 +70,9 @@ fn single_attention<T: NnElement, S: Sum<T>>(
     };
     let (terms, end) = (read(q, head, query), plan.visible(query, keys).min((part + 1) * len));
     let (mut sums, mut highest, mut total) = ([S::zero(); OWN], S::neg_infinity(), S::zero());
-    for first in (part * len + wave * KEYS..end).step_by(waves * KEYS) {
+    // All waves take the same turns, so the code need not track which lanes are together.
+    for turn in 0..end.saturating_sub(part * len).div_ceil(waves * KEYS) {
+        let first = part * len + (turn * waves + wave) * KEYS;
         let own_keys: [_; KEYS] = std::array::from_fn(|n| read(k, source, first + n));
         let values: [_; KEYS] = std::array::from_fn(|n| read(v, source, first + n));
         let dot =
@@ -103,7 +109,7 @@ fn single_attention<T: NnElement, S: Sum<T>>(
         }
         out[[part * batch + sample, head, query, own]] = S::narrow(sum * normaliser::<T, S>(total));
         if own == 0 && !levels.is_empty() {
-            levels[part * batch * heads * queries + number] = [highest, total];
+            levels[((part * batch + sample) * heads + head) * queries + query] = [highest, total];
         }
     }
 }

@@ -75,6 +75,8 @@ fn plain_filters_are_centred_as_in_scipy_and_layers_as_in_pytorch() -> Result<()
     let (x, weights) = (x.reshape([1, 3])?, filter.reshape([1, 1, 2])?);
     let y = nn::conv(&x, &weights).same_padding().eval()?;
     assert_eq!((y.shape(), y.to_vec()?), (&[1, 3][..], vec![21.0, 32.0, 3.0]));
+    let (x, ones) = (array(&[1.0, 2.0, 3.0, 4.0], &[1, 4]), array(&[1.0; 3], &[1, 1, 3]));
+    assert_eq!(nn::conv(&x, &ones).stride(2).same_padding().eval()?.to_vec()?, [6.0, 7.0]);
     let image = array(&[1.0, 2.0, 3.0, 4.0], &[2, 2]);
     assert_eq!(nn::convolve(&image, &image).eval()?.to_vec()?, [20.0]);
     Ok(())
