@@ -79,9 +79,10 @@ fn checks(bench: &mut Bench) -> Result {
     let (mut c, d) = (RocArray::zeros([side; 2])?, RocArray::<f16>::zeros([side; 2])?);
     let (device, grid) = (a.device(), example::grid(&c));
     let target = device.target().ok_or("the device has no target")?;
-    let (step, source) = match device.limits().shared_bytes >= 96 << 10 {
-        true => (64, example::product::<64>(&a, &b, &mut c).source(grid, target)?),
-        false => (32, example::product::<32>(&a, &b, &mut c).source(grid, target)?),
+    // Only the larger tiles are too much to declare, so that the launch must ask for them.
+    let (shared_bytes, source) = match device.limits().shared_bytes >= 96 << 10 {
+        true => (96 << 10, example::product::<64>(&a, &b, &mut c).source(grid, target)?),
+        false => (0, example::product::<32>(&a, &b, &mut c).source(grid, target)?),
     };
     let failure = "#define ROC_FAIL goto fault";
     verify(source.contains(failure), "the way to remove the checks")?;
@@ -92,9 +93,7 @@ fn checks(bench: &mut Bench) -> Result {
     let view = |array| [address(array), side as u64, side as u64, side as u64, 1];
     let words = [&[0; 3][..], &view(&a), &view(&b), &view(&d), &[0]].concat();
     let words: [u64; 19] = words.try_into().expect("those are the words");
-    let call = || {
-        unchecked.call().arg(words).shared_bytes(3 * 2 * example::SIDE * step * size_of::<f16>())
-    };
+    let call = || unchecked.call().arg(words).shared_bytes(shared_bytes);
     // SAFETY: the checked kernel passes its checks with such arguments, and the arrays are on this stream.
     let mut theirs = || Ok(unsafe { call().launch(grid) }?);
     let mut blas = || Ok(a.matmul(&b).map(drop)?);

@@ -103,6 +103,7 @@ impl Gpt2 {
         let (start, end, c) = (cache.len, cache.len + t, d / h);
         let mut x = self.wte.gather_axis(0, tokens)?;
         x += &self.wpe.slice(s![start..end])?;
+        let mut y = Array::zeros([b, t, h, c])?;
         for (block, (keys, values)) in self.blocks.iter().zip(&mut cache.kv) {
             let qkv = layer_norm(&x, &block.ln1)?.matmul(&block.qkv.w)?.reshape([b, t, 3, h, c])?;
             let bias = block.qkv.b.view().reshape([3, h, 1, c])?;
@@ -113,11 +114,10 @@ impl Gpt2 {
             keys.slice_mut(s![.., .., start..end])?.assign(part(1)?)?;
             values.slice_mut(s![.., .., start..end])?.assign(part(2)?)?;
             let (keys, values) = (keys.slice(s![.., .., ..end])?, values.slice(s![.., .., ..end])?);
-            let mut y = Array::zeros([b, t, h, c])?;
             nn::attention(&q, &keys, &values)
                 .causal()
                 .eval_into(&mut y.permute_mut([0, 2, 1, 3])?)?;
-            x += &y.reshape([b, t, d])?.matmul(&block.out.w)? + &block.out.b;
+            x += &y.view().reshape([b, t, d])?.matmul(&block.out.w)? + &block.out.b;
             let mut up = layer_norm(&x, &block.ln2)?.matmul(&block.up.w)?;
             up.update(|u| (u + &block.up.b).map(roc_fn!(|x: f32| gelu(x))))?;
             x += &up.matmul(&block.down.w)? + &block.down.b;

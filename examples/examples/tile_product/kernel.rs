@@ -1,5 +1,6 @@
 //! The product of `f16` matrices of any sizes, summed in `f32` on the matrix cores.
 
+use rocarray::Result;
 use rocarray::prelude::*;
 use rocarray::tiles::{SharedTile, Tile, pipeline};
 
@@ -25,14 +26,12 @@ pub fn product<const K: usize>(a: View<f16, 2>, b: View<f16, 2>, c: ViewMut<f16,
 
 /// One group for each tile of `c`. Those at the edges may overhang it.
 pub fn grid(c: &RocArray<f16>) -> Grid {
-    Grid::groups([c.shape()[1].div_ceil(SIDE), c.shape()[0].div_ceil(SIDE)]).of(128)
+    // On AMD a work-item has registers for only 64 sums.
+    let size = if c.device().backend() == rocarray::Backend::Hip { 256 } else { 128 };
+    Grid::groups([c.shape()[1].div_ceil(SIDE), c.shape()[0].div_ceil(SIDE)]).of(size)
 }
 
-pub fn multiply(
-    a: &RocArray<f16>,
-    b: &RocArray<f16>,
-    c: &mut RocArray<f16>,
-) -> rocarray::Result<()> {
+pub fn multiply(a: &RocArray<f16>, b: &RocArray<f16>, c: &mut RocArray<f16>) -> Result<()> {
     let grid = grid(c);
     // Steps of 64 take 96 KiB of shared memory, which most AMD cards lack.
     match c.device().limits().shared_bytes >= 96 << 10 {
