@@ -1,8 +1,8 @@
 //! Layers of neural networks, and filters of signals and images.
 //!
-//! [`conv`](fn@conv), [`max_pool`], [`avg_pool`] and [`attention`](fn@attention) have PyTorch's meaning and order of axes. [`convolve`] and
-//! [`correlate`] filter an array that has no batch or channels. Each gives a builder for the options,
-//! whose `eval` or `eval_into` does the work.
+//! [`conv`](fn@conv), [`max_pool`], [`avg_pool`] and [`attention`](fn@attention) have PyTorch's order of axes.
+//! [`convolve`] and [`correlate`] filter an array that has no batch or channels. Each gives a builder for the
+//! options, whose `eval` or `eval_into` does the work.
 //!
 //! ```
 //! # use rocarray::{nn, prelude::*};

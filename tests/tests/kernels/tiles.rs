@@ -347,6 +347,30 @@ fn a_work_item_that_fails_before_a_product_hangs_nothing() {
     trouble([0, 0], 128, 128, 128).and_then(|()| rocarray::synchronize()).unwrap();
 }
 
+/// With three stages, a product can be under way while the fetch fails.
+#[test]
+fn a_fetch_that_fails_beside_a_product_hangs_nothing() {
+    #[roc_kernel]
+    fn overrun(x: &[f16], out: ViewMut<f32, 2>) {
+        let mut sums = Tile::<f32, 128, 16>::splat(0.0);
+        pipeline(
+            shared::<[(SharedTile<f16, 128, 16>, SharedTile<f16, 16, 16>); 3]>(),
+            6,
+            |step, (left, right)| {
+                left.fill(|_, _| f16::ONE);
+                right.fill(|i, j| x[256 * step + 16 * i + j]);
+            },
+            |_, (left, right)| sums.add_product(left, right),
+        );
+        sums.store(&mut out, [0, 0]);
+    }
+    for (len, group) in [(1019, 128), (800, 128), (1500, 256)] {
+        let (x, mut out) = (RocArray::zeros(len).unwrap(), RocArray::zeros([8, 8]).unwrap());
+        let text = fault(overrun(&x, &mut out).launch(Grid::groups(1).of(group))).to_string();
+        assert!(text.contains("x[256 * step + 16 * i + j]"), "{text}");
+    }
+}
+
 #[roc_kernel]
 fn slipped(limit: usize, shift: usize, out: ViewMut<f32, 2>) {
     assert!(local_id().x != limit, "item {limit} gives up");
