@@ -11,7 +11,9 @@ template <class Sum, class T> ROC_FN constexpr bool has_cores(Sum, T, bool is_tf
 }
 
 template <class Sum, class T> ROC_FN Sum multiply_add(Sum sum, T a, T b) {
-    if constexpr (is_float<Sum>) return hw::fma(cast<Sum>(a), cast<Sum>(b), sum);
+    // On AMD, wide terms would otherwise all be read first, and integers would be summed in 64 bits.
+    if constexpr (is_float<Sum> && sizeof(Sum) == 8) return afresh(hw::fma(cast<Sum>(a), cast<Sum>(b), sum));
+    else if constexpr (is_float<Sum>) return hw::fma(cast<Sum>(a), cast<Sum>(b), sum);
     else return wrapping_add(sum, afresh(wrapping_mul(Sum(a), Sum(b))));
 }
 
