@@ -8,8 +8,7 @@ use corosensei::stack::DefaultStack;
 use corosensei::{Coroutine, CoroutineResult, Yielder};
 
 use super::check::position;
-use super::context::Row;
-use super::context::{Item, Outcome, Stop};
+use super::context::{Item, Outcome, Row, Stop};
 use super::schedule::unflatten;
 use super::stacks::Stacks;
 use crate::base::element::DeviceValue;
@@ -262,17 +261,17 @@ fn release_barrier(lanes: &[Lane], group: &Row<'_>) -> bool {
     {
         return true;
     }
-    let (mut votes, mut waiting) = (0, false);
+    let (mut votes, mut waiting, mut has_failed) = (0, false, false);
     for lane in lanes {
+        has_failed |= lane.has_failed.get();
         if let Wait::Barrier { vote, .. } = lane.wait.get() {
             votes += u64::from(vote);
             waiting = true;
         }
     }
-    let has_failed = lanes.iter().any(|lane| lane.has_failed.get());
     let is_whole_roll_call =
-        lanes.iter().all(|lane| lane.calls_roll.get() && lane.path == lanes[0].path);
-    if let Some(checker) = group.worker.checker.as_ref().filter(|_| !is_whole_roll_call) {
+        || lanes.iter().all(|lane| lane.calls_roll.get() && lane.path == lanes[0].path);
+    if let Some(checker) = group.worker.checker.as_ref().filter(|_| !is_whole_roll_call()) {
         checker.borrow_mut().clock.barrier();
         check_barrier(lanes, group);
     }

@@ -165,10 +165,14 @@ fn by_kernels<T: Element, W: Accumulator<T> + Narrow<W>, const TF32: bool>(
     let (stacks, sides) = (shapes.stacks(&a, &b)?, [shapes.m, shapes.k, shapes.n]);
     let is_small = !device.is_cpu() && small::suits::<T>(sides, out.len());
     if held::is_holding(device) && !a.is_empty() {
-        let producer = tiled::producer::<T, W, TF32>(device, stacks.clone(), false);
+        let producer = if is_small {
+            None
+        } else {
+            tiled::producer::<T, W, TF32>(device, stacks.clone(), false)
+        };
         let (own, bytes) = (stacks.clone(), out.len() * size_of::<W>());
         let call = Box::new(move |buffers: &[&Buffer]| run::<T, W, TF32>(buffers, &own, is_small));
-        if hold_call(&buffers, bytes, call, producer.filter(|_| !is_small), Location::caller())? {
+        if hold_call(&buffers, bytes, call, producer, Location::caller())? {
             return Ok(out);
         }
     }

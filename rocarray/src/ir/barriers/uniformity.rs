@@ -49,12 +49,7 @@ impl Program {
     /// Marks the temporaries that are doubtful barriers.
     pub(super) fn doubtful_barriers(&self) -> Vec<bool> {
         let outline = Outline::of(self);
-        let barrier_at = |position: usize| {
-            let defined = outline.entries[position].statement.defined();
-            defined.filter(|&temp| matches!(self.op(temp), Op::Barrier(..)))
-        };
-        let len = outline.entries.len();
-        let barriers: Vec<_> = (0..len).filter(|&at| barrier_at(at).is_some()).collect();
+        let (len, barriers) = (outline.entries.len(), self.barrier_positions(&outline));
         let search = Search::of(self, &outline, barriers.clone());
 
         let mut pending: Vec<_> =
@@ -68,7 +63,7 @@ impl Program {
         }
         let (mut doubtful, mut seen) = (vec![false; self.temps.len()], vec![false; len]);
         while let Some(position) = pending.pop() {
-            match barrier_at(position) {
+            match self.barrier_of(outline.entries[position].statement) {
                 _ if std::mem::replace(&mut seen[position], true) => {}
                 Some(barrier) => doubtful[barrier.0] = true,
                 None => pending.extend(outline.successors(position)),
@@ -77,15 +72,21 @@ impl Program {
         doubtful
     }
 
+    /// The temporary that `statement` defines, if it is a barrier.
+    fn barrier_of(&self, statement: &Stmt) -> Option<Temp> {
+        statement.defined().filter(|&temp| matches!(self.op(temp), Op::Barrier(..)))
+    }
+
+    fn barrier_positions(&self, outline: &Outline<'_>) -> Vec<usize> {
+        let is_barrier = |&at: &usize| self.barrier_of(outline.entries[at].statement).is_some();
+        (0..outline.entries.len()).filter(is_barrier).collect()
+    }
+
     /// The turnout at each barrier, by its temporary. `proved` marks the checks that cannot fail.
     pub fn turnouts(&self, proved: &[bool]) -> Vec<Turnout> {
         let outline = Outline::of(self);
         let statement = |position: usize| outline.entries[position].statement;
-        let is_barrier = |&at: &usize| {
-            statement(at).defined().is_some_and(|temp| matches!(self.op(temp), Op::Barrier(..)))
-        };
-        let search =
-            Search::of(self, &outline, (0..outline.entries.len()).filter(is_barrier).collect());
+        let search = Search::of(self, &outline, self.barrier_positions(&outline));
         let len = outline.entries.len();
         let mut can_return = reaching(
             &outline,
@@ -94,7 +95,7 @@ impl Program {
         can_return[len] = true;
         let mut turnouts = vec![Turnout::Whole; self.temps.len()];
         for turnout in [Turnout::Survivors, Turnout::Unknown] {
-            let (mut pending, mut seen) = (Vec::new(), vec![false; outline.entries.len()]);
+            let (mut pending, mut seen) = (Vec::new(), vec![false; len]);
             pending.extend(search.partings.iter().filter(|&&at| match *statement(at) {
                 Stmt::Check { report, .. } => turnout == Turnout::Survivors && !proved[report],
                 // The way out of an `assert!` leads only to a fault.
