@@ -19,6 +19,8 @@ mod nd;
 mod npy;
 #[cfg(any(feature = "dlpack", feature = "mpi", feature = "npy"))]
 mod number;
+#[cfg(feature = "npy")]
+pub(crate) mod replace;
 
 #[cfg(feature = "ndarray")]
 pub use ndarray;

@@ -1,20 +1,20 @@
 //! NumPy's `.npy` files. The elements pass through the host in pieces.
 
 mod header;
-mod replace;
 
 use std::fs::File;
 use std::io::{Read, Write};
 use std::path::Path;
 
 use super::number::Number;
+use super::replace::Replacement;
 use crate::array::checked_len;
 use crate::base::element::Scalar;
 use crate::launch::arrays::RawView;
 use crate::runtime::{Buffer, Operation, Reporting};
 use crate::{ArrayView, ArrayViewMut, AsArray, Element, Error, Result, RocArray};
 use header::Contents;
-use replace::Replacement;
+
 
 /// A multiple of every element's size.
 const PIECE: usize = 16 << 20;

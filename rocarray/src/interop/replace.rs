@@ -9,7 +9,7 @@ use tempfile::TempPath;
 use crate::base::files::partial_file;
 
 /// A file that takes the place of its target when it is finished, and is removed if it never is.
-pub(super) struct Replacement {
+pub(crate) struct Replacement {
     pub file: File,
     /// Its own path and its target's, unless the target is a pipe or a device, written in place.
     paths: Option<(TempPath, PathBuf)>,
