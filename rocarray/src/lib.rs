@@ -69,6 +69,7 @@ pub use algorithms::Algorithms;
 pub use array::slice::{SliceIndex, SliceItem, SliceRange};
 pub use array::{ArrayOps, ComplexOps, Expr, Old, Operand, Reductions, select};
 pub use array::{ArrayView, ArrayViewMut, IntoDims, RocArray};
+pub use array::{Axes, INFER, LAST, Reduced, keepdims};
 pub use array::{Bitwise, Float, Integer, Number, Numeric, Ordered};
 pub use array::{ForeignCall, PinnedArray};
 pub use base::compile_error::{CompileError, CompileErrorKind, Resource};

@@ -274,7 +274,7 @@ pub(super) struct Lanes {
 
 impl Lanes {
     pub fn along(operation: &str, axis: usize, shape: &[usize]) -> Result<Self> {
-        check_axis(operation, axis, shape)?;
+        let axis = check_axis(operation, axis, shape)?;
         let (outer, inner) = (shape[..axis].iter().product(), shape[axis + 1..].iter().product());
         Ok(Self { outer, len: shape[axis], inner })
     }

@@ -1,7 +1,8 @@
 //! The constructors that compute their elements.
 
+use super::axes::{check_axis, position};
 use super::bytes::{words_for, words_of};
-use super::dims::{Dims, IntoDims, check_axis, checked_bytes};
+use super::dims::{Dims, IntoDims, checked_bytes};
 use super::expr::lazy::{Expr, Operand};
 use super::expr::methods::ArrayOps;
 use super::expr::{arrange, node};
@@ -125,6 +126,7 @@ impl<T: Element> RocArray<T> {
     #[track_caller]
     fn join(axis: usize, parts: &[ArrayView<'_, T>]) -> Result<Self> {
         let mut shape = Dims::from_slice(parts[0].shape());
+        let axis = position(axis, shape.len());
         shape[axis] = parts.iter().map(|part| part.shape()[axis]).fold(0, usize::saturating_add);
         let device = parts[0].device();
         if held::is_holding(device)
@@ -228,7 +230,7 @@ fn check_parts<T: Element>(
     let first =
         parts.first().ok_or_else(|| Error::shape(format!("`{name}` needs at least one array")))?;
     let a = first.shape();
-    free.map_or(Ok(()), |axis| check_axis(name, axis, a))?;
+    let free = free.map(|axis| check_axis(name, axis, a)).transpose()?;
     for part in parts {
         let b = part.shape();
         if a.len() != b.len() || (0..a.len()).any(|axis| a[axis] != b[axis] && Some(axis) != free) {

@@ -41,6 +41,10 @@ mod sealed {
 /// assert_eq!(line.reshape(grid.shape())?.shape(), [2, 3]);
 /// # Ok::<(), rocarray::Error>(())
 /// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a shape, an index or a list of axes",
+    note = "write a `usize`, or an array of them such as `[2, 3]`; in place of NumPy's -1, write `INFER` for a length and `LAST` for an axis"
+)]
 pub trait IntoDims: sealed::Sealed {
     #[doc(hidden)]
     fn into_dims(self) -> Dims;
@@ -68,6 +72,36 @@ dims! {
     [] &Vec<usize>, |dims| dims;
 }
 
+/// The length that `reshape` works out from the others, as NumPy's `-1`.
+///
+/// ```
+/// # use rocarray::prelude::*;
+/// assert_eq!(RocArray::<u8>::zeros(12)?.reshape([INFER, 4])?.shape(), [3, 4]);
+/// # Ok::<(), rocarray::Error>(())
+/// ```
+// rustc suggests this value in place of a `-1` that should be a `usize`.
+pub const INFER: usize = usize::MAX;
+
+/// `shape`, with the length for its [`INFER`] that gives it as many elements as `from`.
+pub(super) fn inferred(mut shape: Dims, from: &[usize]) -> Result<Dims> {
+    let Some(axis) = shape.iter().position(|&len| len == INFER) else { return Ok(shape) };
+    let others = || shape.iter().filter(|&&len| len != INFER);
+    let (len, known) =
+        (from.iter().product::<usize>(), others().fold(1, |n, len| len.saturating_mul(n)));
+    let why = if others().count() + 1 < shape.len() {
+        "only one length can be inferred".to_owned()
+    } else if known == 0 {
+        "no length can be inferred beside a 0".to_owned()
+    } else if len % known != 0 {
+        format!("{known} does not divide {len}")
+    } else {
+        shape[axis] = len / known;
+        return Ok(shape);
+    };
+    let shape = format!("{shape:?}").replace(&INFER.to_string(), "INFER");
+    Err(Error::shape(format!("cannot reshape {from:?} to {shape}: {why}")))
+}
+
 /// The number of elements in `shape`, if their bytes and every stride fit in an `isize`.
 pub(crate) fn checked_len(shape: &[usize], element_size: usize) -> Result<usize> {
     // Lengths of zero are left out, since the other axes of an empty array still have strides.
@@ -85,16 +119,6 @@ pub(super) fn checked_bytes<T>(shape: &[usize]) -> Result<usize> {
     Ok(checked_len(shape, size_of::<T>())? * size_of::<T>())
 }
 
-/// Fails unless `shape` has an axis numbered `axis`.
-#[inline]
-pub(crate) fn check_axis(operation: &str, axis: usize, shape: &[usize]) -> Result<()> {
-    #[cold]
-    fn missing(operation: &str, axis: usize, shape: &[usize]) -> Error {
-        Error::shape(format!("`{operation}`: axis {axis} is out of range for shape {shape:?}"))
-    }
-    if axis < shape.len() { Ok(()) } else { Err(missing(operation, axis, shape)) }
-}
-
 /// The lengths of the last two axes, if `shape` has as many.
 pub(super) fn check_matrix(operation: &str, shape: &[usize]) -> Result<[usize; 2]> {
     let reason = || format!("`{operation}` needs two axes or more, but the shape is {shape:?}");
@@ -107,17 +131,4 @@ pub(crate) fn check_single(shape: &[usize]) -> Result<()> {
         return Ok(());
     }
     Err(Error::shape(format!("`item` needs exactly one element, but the shape is {shape:?}")))
-}
-
-/// Fails unless `axes` are different axes of `shape`.
-pub(crate) fn check_axes(operation: &str, axes: &[usize], shape: &[usize]) -> Result<()> {
-    for (position, &axis) in axes.iter().enumerate() {
-        check_axis(operation, axis, shape)?;
-        if axes[..position].contains(&axis) {
-            return Err(Error::shape(format!(
-                "`{operation}`: axis {axis} is repeated in {axes:?}"
-            )));
-        }
-    }
-    Ok(())
 }

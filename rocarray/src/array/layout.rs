@@ -9,7 +9,8 @@
 //! [`Layout::row_major`] establishes them, and every other method selects from, or renames, the
 //! elements of the layout that it is given.
 
-use super::dims::{Dims, Strides, check_axes, check_axis, check_matrix, checked_len, fill_list};
+use super::axes::{Spelled, check_axes, check_axis, position};
+use super::dims::{Dims, Strides, check_matrix, checked_len, fill_list, inferred};
 use super::slice::{Selection, SliceItem};
 use crate::launch::arrays::RawView;
 use crate::runtime::Buffer;
@@ -140,7 +141,7 @@ impl Layout {
             Error::shape(format!("cannot split axis {axis} of shape {shape:?} at {index}"))
         }
         let shape = &self.shape;
-        check_axis("split_at", axis, shape)?;
+        let axis = check_axis("split_at", axis, shape)?;
         let rest = shape[axis].checked_sub(index).ok_or_else(|| beyond(axis, index, shape))?;
         let (mut before, mut after) = (self.clone(), self.clone());
         before.narrow(axis, 0, index, 1);
@@ -149,7 +150,7 @@ impl Layout {
     }
 
     pub fn reverse(&self, axis: usize) -> Result<Self> {
-        check_axis("reverse", axis, &self.shape)?;
+        let axis = check_axis("reverse", axis, &self.shape)?;
         let (mut reversed, len) = (self.clone(), self.shape[axis]);
         reversed.narrow(axis, len.saturating_sub(1), len, -1);
         Ok(reversed)
@@ -164,7 +165,7 @@ impl Layout {
 
     pub fn permute(&self, axes: &[usize]) -> Result<Self> {
         let shape = &self.shape;
-        check_axes("permute", axes, shape)?;
+        let axes = check_axes("permute", axes, shape)?;
         if axes.len() != shape.len() {
             let reason = format!("`permute`: {axes:?} does not name every axis of shape {shape:?}");
             return Err(Error::shape(reason));
@@ -177,9 +178,10 @@ impl Layout {
     }
 
     pub fn insert_axis(&self, axis: usize) -> Result<Self> {
-        let shape = &self.shape;
+        let (shape, given) = (&self.shape, Spelled(axis));
+        let axis = position(axis, shape.len() + 1);
         if axis > shape.len() {
-            return Err(Error::shape(format!("cannot insert axis {axis} into shape {shape:?}")));
+            return Err(Error::shape(format!("cannot insert axis {given:?} into shape {shape:?}")));
         }
         let mut wider = self.clone();
         wider.shape.insert(axis, 1);
@@ -205,7 +207,7 @@ impl Layout {
     /// Each run of `len` neighbours on `axis`, along a new last axis.
     pub fn windows(&self, axis: usize, len: usize, element_size: usize) -> Result<Self> {
         let (shape, mut windows) = (&self.shape, self.clone());
-        check_axis("windows", axis, shape)?;
+        let axis = check_axis("windows", axis, shape)?;
         if !(1..=shape[axis]).contains(&len) {
             let reason =
                 format!("`windows`: axis {axis} of shape {shape:?} has none of length {len}");
@@ -238,6 +240,7 @@ impl Layout {
 
     pub fn reshape(&self, shape: Dims, element_size: usize) -> Result<Self> {
         let (from, old_len) = (&self.shape, self.len());
+        let shape = inferred(shape, from)?;
         let fail = |why: &str| Error::shape(format!("cannot reshape {from:?} to {shape:?}: {why}"));
         let len = checked_len(&shape, element_size)?;
         if len != old_len {

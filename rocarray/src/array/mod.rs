@@ -7,6 +7,7 @@ mod dims;
 mod rounding;
 pub(crate) mod slice;
 
+mod axes;
 mod convert;
 
 mod bytes;
@@ -30,16 +31,17 @@ mod spacing;
 
 mod foreign;
 
+#[cfg_attr(not(feature = "fft"), allow(unused_imports))]
+pub(crate) use axes::check_axes;
+pub(crate) use axes::check_axis;
+pub use axes::{Axes, LAST, Reduced, keepdims};
 #[cfg(feature = "source")]
 pub(crate) use convert::check_shared_layout;
 #[cfg(feature = "mpi")]
 pub(crate) use convert::{decode, encode};
-pub use dims::IntoDims;
-#[cfg(feature = "fft")]
-pub(crate) use dims::check_axes;
-pub(crate) use dims::check_axis;
 #[cfg(any(feature = "dlpack", feature = "npy"))]
 pub(crate) use dims::checked_len;
+pub use dims::{INFER, IntoDims};
 pub use expr::lazy::{Expr, Old, Operand};
 pub use expr::methods::{ArrayOps, ComplexOps, select};
 pub(crate) use expr::record::{Alone, hold_gather};

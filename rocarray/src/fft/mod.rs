@@ -92,7 +92,7 @@ where
     let x = Evaluated::new(x, None)?;
     let (x, axes) = (x.view(), axes.into_dims());
     let _whole = Operation::from_operands(&[x.buffer]);
-    check_axes("rfft", &axes, x.shape())?;
+    let axes = check_axes("rfft", &axes, x.shape())?;
     if let Some((last, others)) = split_real_axis(x.device(), &axes) {
         return complex("rfft", &rfft(&x, last)?.view(), others, Direction::Forward);
     }
@@ -137,7 +137,7 @@ where
     let x = Evaluated::new(x, None)?;
     let (x, axes) = (x.view(), axes.into_dims());
     let _whole = Operation::from_operands(&[x.buffer]);
-    check_axes("irfft", &axes, x.shape())?;
+    let axes = check_axes("irfft", &axes, x.shape())?;
     let (last, half) = (axes[axes.len() - 1], len / 2 + 1);
     if len == 0 || x.shape()[last] != half {
         let needs =
@@ -180,14 +180,14 @@ where
 fn complex<R: RealField>(
     operation: &str,
     x: &ArrayView<'_, Complex<R>>,
-    mut axes: Dims,
+    axes: Dims,
     direction: Direction,
 ) -> Result<RocArray<Complex<R>>>
 where
     Complex<R>: Element,
 {
     let _whole = Operation::from_operands(&[x.buffer]);
-    check_axes(operation, &axes, x.shape())?;
+    let mut axes = check_axes(operation, &axes, x.shape())?;
     axes.retain(|axis| x.shape()[*axis] != 1);
     axes.sort_unstable();
     if axes.is_empty() {
@@ -232,7 +232,7 @@ fn is_only_read<T: Element>(x: &ArrayView<'_, T>) -> bool {
     x.is_contiguous() && x.device().backend() == Backend::Cuda
 }
 
-fn check_axes(operation: &str, axes: &[usize], shape: &[usize]) -> Result<()> {
+fn check_axes(operation: &str, axes: &[usize], shape: &[usize]) -> Result<Dims> {
     if !(1..=3).contains(&axes.len()) {
         return Err(Error::shape(format!("`{operation}` takes one to three axes, not {axes:?}")));
     }

@@ -48,6 +48,7 @@ const LAYERS: &[&str] = &[
     "array::dims",
     "array::rounding",
     "array::slice",
+    "array::axes",
     "array::convert",
     "array::bytes",
     "array::layout",

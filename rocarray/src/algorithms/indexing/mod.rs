@@ -104,6 +104,7 @@ pub(super) fn gather_axis<T: Element, I: Integer>(
     axis: usize,
     indices: &Expr<'_, I>,
 ) -> Result<RocArray<T>> {
+    let axis = crate::array::check_axis(operation, axis, x.shape()?)?;
     let (from, lanes) = (x.shape()?, Lanes::along(operation, axis, x.shape()?)?);
     let shape = [&from[..axis], indices.shape()?, &from[axis + 1..]].concat();
     let x = Input::new(x)?;
@@ -145,6 +146,7 @@ pub(super) fn gather_along<T: Element, I: Integer>(
     indices: &Expr<'_, I>,
 ) -> Result<RocArray<T>> {
     let (from, shape) = (x.shape()?, indices.shape()?);
+    let axis = crate::array::check_axis("gather_along", axis, from)?;
     let lanes = Lanes::along("gather_along", axis, from)?;
     if from.len() != shape.len() || (0..from.len()).any(|k| k != axis && from[k] != shape[k]) {
         return Err(Error::shape(format!(

@@ -1,8 +1,9 @@
 //! The nodes that select, move or mask the elements of another.
 
 use super::node::{Built, Content, array, here, parent, scalar};
+use crate::array::axes::check_axis;
 use crate::array::bytes::{Words, words_of};
-use crate::array::dims::{Dims, Strides, check_axis, check_matrix, checked_len};
+use crate::array::dims::{Dims, Strides, check_matrix, checked_len};
 use crate::array::layout::Layout;
 use crate::fusion::{Kind, Ty};
 use crate::{Element, Result};
@@ -33,7 +34,7 @@ pub(crate) fn view<'a>(
 #[track_caller]
 pub(crate) fn reshape<'a>(operand: &Built<'a>, shape: Dims) -> Built<'a> {
     let node = operand.clone()?;
-    here(Layout::row_major(node.shape.clone()).reshape(shape.clone(), 1))?;
+    let shape = here(Layout::row_major(node.shape.clone()).reshape(shape, 1))?.shape;
     let as_view = matches!(node.content, Content::Array { .. })
         .then(|| view(operand, &|own| own.reshape(shape.clone(), 1)));
     match as_view {
@@ -45,7 +46,7 @@ pub(crate) fn reshape<'a>(operand: &Built<'a>, shape: Dims) -> Built<'a> {
 #[track_caller]
 pub(crate) fn roll<'a>(operand: &Built<'a>, axis: usize, shift: isize) -> Built<'a> {
     let node = operand.clone()?;
-    here(check_axis("roll", axis, &node.shape))?;
+    let axis = here(check_axis("roll", axis, &node.shape))?;
     let len = node.shape[axis].max(1) as isize;
     let content = Content::of(Kind::Roll(axis as u32), &[(len - shift.rem_euclid(len)) % len]);
     parent("roll", node.ty, node.shape.clone(), content, &[operand])
@@ -60,7 +61,7 @@ pub(crate) fn pad<'a>(
     value: Words,
 ) -> Built<'a> {
     let node = operand.clone()?;
-    here(check_axis("pad", axis, &node.shape))?;
+    let axis = here(check_axis("pad", axis, &node.shape))?;
     let mut shape = node.shape.clone();
     shape[axis] = shape[axis].saturating_add(before).saturating_add(after);
     here(checked_len(&shape, 1))?;

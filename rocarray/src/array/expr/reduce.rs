@@ -3,8 +3,9 @@
 use super::lazy::{Expr, Operand};
 use super::methods::ArrayOps;
 use super::node::{self, Along};
+use crate::array::axes::{Axes, Reduced, position};
 use crate::array::bytes::words_of;
-use crate::array::dims::IntoDims;
+use crate::array::dims::Dims;
 use crate::array::loops::moments::{Mean, Norm, Variance};
 use crate::array::loops::op::Op;
 use crate::array::loops::product::FloatProduct;
@@ -42,13 +43,13 @@ macro_rules! reductions {
 
         #[doc = concat!("[`", stringify!($name), "`](Self::", stringify!($name), ") along one or more axes, which the lazy result lacks.")]
         #[track_caller]
-        fn $axis(self, axes: impl IntoDims) -> Expr<'a, $partial>
+        fn $axis(self, axes: impl Axes) -> Expr<'a, $partial>
         where
             T: $bound,
         {
-            let $along = &Along { name: stringify!($axis), axes: Some(axes.into_dims()) };
-            let $x = self.into_expr();
-            $result.convert()
+            let Reduced { axes, keeps } = axes.into_axes();
+            let ($x, $along) = (self.into_expr(), &Along { name: stringify!($axis), axes: Some(axes) });
+            $result.convert().with_axes_back($along, keeps)
         }
     )*};
 }
@@ -60,6 +61,7 @@ macro_rules! reductions {
 /// | `x.sum()` | Every element | A host value, after a wait |
 /// | `x.sum_all()` | Every element | An [`Expr`] of rank 0, which broadcasts |
 /// | `x.sum_axis(1)`, `x.sum_axis([0, 2])` | Those axes | An [`Expr`] without them |
+/// | `x.sum_axis(keepdims(LAST))` | The same | An [`Expr`] in which they have length 1 |
 ///
 /// The result has the same bits on every run on one device, and rounding error grows as in pairwise
 /// summation.
@@ -160,14 +162,10 @@ pub trait Reductions<'a, T: Element>: ArrayOps<'a, T> {
 
     /// [`reduce`](Self::reduce) along one or more axes, which the lazy result lacks.
     #[track_caller]
-    fn reduce_axis(
-        self,
-        axes: impl IntoDims,
-        identity: T,
-        operator: RocFn<(T, T), T>,
-    ) -> Expr<'a, T> {
-        let along = Along { name: "reduce_axis", axes: Some(axes.into_dims()) };
-        by_user(self.into_expr(), &along, identity, operator)
+    fn reduce_axis(self, axes: impl Axes, identity: T, operator: RocFn<(T, T), T>) -> Expr<'a, T> {
+        let Reduced { axes, keeps } = axes.into_axes();
+        let along = &Along { name: "reduce_axis", axes: Some(axes) };
+        by_user(self.into_expr(), along, identity, operator).with_axes_back(along, keeps)
     }
 
     /// The sum of the products of two operands of the same shape, of any rank. Nothing is
@@ -193,6 +191,22 @@ pub trait Reductions<'a, T: Element>: ArrayOps<'a, T> {
 }
 
 impl<'a, T: Element, A: ArrayOps<'a, T>> Reductions<'a, T> for A {}
+
+impl<T: Element> Expr<'_, T> {
+    /// If the reduction `along` that gave this `keeps` its axes, puts them back with length 1.
+    #[track_caller]
+    fn with_axes_back(mut self, along: &Along, keeps: bool) -> Self {
+        if let (true, Some(axes), Ok(shape)) = (keeps, &along.axes, self.shape()) {
+            let mut axes: Dims =
+                axes.iter().map(|&axis| position(axis, shape.len() + axes.len())).collect();
+            axes.sort_unstable();
+            for axis in axes {
+                self = self.insert_axis(axis);
+            }
+        }
+        self
+    }
+}
 
 /// Whether a sum of `T`s or of their squares can leave the range of the float that it accumulates
 /// in. Those of integers and `f16` cannot, and a plain sum lets them use wider vectors.

@@ -10,8 +10,9 @@ use std::rc::Rc;
 
 use smallvec::SmallVec;
 
+use crate::array::axes::{check_axes, position};
 use crate::array::bytes::Words;
-use crate::array::dims::{Dims, Strides, check_axes, checked_len, fill, fill_list};
+use crate::array::dims::{Dims, Strides, checked_len, fill, fill_list};
 use crate::array::loops::op::Op;
 use crate::base::element::{Packer, Scalar};
 use crate::fusion::{Form, Id, Kind, MOST_OPERANDS, Reduction, Ty};
@@ -312,17 +313,20 @@ pub(crate) struct Along {
 
 impl Along {
     fn check(&self, shape: &[usize]) -> Result<()> {
-        self.axes.as_ref().map_or(Ok(()), |axes| check_axes(self.name, axes, shape))
+        self.axes.as_ref().map_or(Ok(()), |axes| check_axes(self.name, axes, shape).map(drop))
     }
 
-    fn removes(&self, axis: usize) -> bool {
-        self.axes.as_ref().is_none_or(|axes| axes.contains(&axis))
+    fn removes(&self, axis: usize, shape: &[usize]) -> bool {
+        self.axes
+            .as_ref()
+            .is_none_or(|axes| axes.iter().any(|&own| position(own, shape.len()) == axis))
     }
 
     /// The number of elements behind each result, or 0 if the reduction is a mistake.
     pub fn count(&self, operand: &Built<'_>) -> usize {
         let Ok(node) = operand else { return 0 };
-        let removed = node.shape.iter().enumerate().filter(|&(axis, _)| self.removes(axis));
+        let removed =
+            node.shape.iter().enumerate().filter(|&(axis, _)| self.removes(axis, &node.shape));
         self.check(&node.shape).map_or(0, |()| removed.map(|(_, len)| len).product())
     }
 }
@@ -341,7 +345,7 @@ pub(crate) fn reduce<'a>(
     here(along.check(from))?;
     let (mut shape, mut parameters) = (Dims::new(), SmallVec::new());
     for (axis, &len) in from.iter().enumerate() {
-        if along.removes(axis) { parameters.push(axis as isize) } else { shape.push(len) }
+        if along.removes(axis, from) { parameters.push(axis as isize) } else { shape.push(len) }
     }
     let Some(&empty) = parameters.iter().find(|&&axis| from[axis as usize] == 0) else {
         let content = Content::Computed { kind: op.kind, parameters, form: Some(op.form) };
