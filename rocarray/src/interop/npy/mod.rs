@@ -15,7 +15,6 @@ use crate::runtime::{Buffer, Operation, Reporting};
 use crate::{ArrayView, ArrayViewMut, AsArray, Element, Error, Result, RocArray};
 use header::Contents;
 
-
 /// A multiple of every element's size.
 const PIECE: usize = 16 << 20;
 const FORMAT: &str = "an .npy file";
