@@ -22,6 +22,7 @@ mod small;
 #[cfg(feature = "linalg")]
 mod solve;
 mod tiled;
+mod triangle;
 mod wide;
 
 pub(crate) use blas::cuda_type;
@@ -33,4 +34,5 @@ pub use operand::ArrayLike;
 pub(crate) use operand::Evaluated;
 #[cfg(feature = "linalg")]
 pub use solve::*;
+pub use triangle::Triangle;
 pub use wide::{Factor, gemm, matmul_tf32, matmul_wide};

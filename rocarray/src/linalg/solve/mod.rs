@@ -18,7 +18,7 @@ mod systems;
 mod triangles;
 
 pub use factors::{Eigh, Qr, Svd, eigh, eigvalsh, qr, singular_values, svd};
-pub use systems::{Cholesky, Lu, Triangle, cholesky, inverse, lu, solve, solve_triangular};
+pub use systems::{Cholesky, Lu, cholesky, inverse, lu, solve, solve_triangular};
 
 use super::Field;
 use crate::array::{Layout, cast};

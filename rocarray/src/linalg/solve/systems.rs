@@ -9,7 +9,7 @@ use super::triangles::{Form, Triangles};
 use super::{
     column_major, copy_of, lapack, load, load_hermitian, matrix_shape, square_side, transposed,
 };
-use crate::linalg::{ArrayLike, Evaluated, Field};
+use crate::linalg::{ArrayLike, Evaluated, Field, Triangle};
 use crate::runtime::{Operation, capture};
 use crate::{ArrayView, Error, Result, RocArray};
 
@@ -55,15 +55,6 @@ pub fn inverse<T: Field>(a: &impl ArrayLike<T>) -> Result<RocArray<T>> {
     let lu = Solver::by_lu("inverse", &a)?;
     let zero = RocArray::zeros_on(a.device(), &[])?;
     lu.solve("inverse", &copy_of(Part::UnitLower, &zero.broadcast(a.shape())?)?.view())
-}
-
-/// One triangle of a matrix, with its diagonal. [`solve_triangular`] has an example.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Triangle {
-    /// On and below the diagonal.
-    Lower,
-    /// On and above the diagonal.
-    Upper,
 }
 
 /// As [`solve`], for one triangle of `a`. The other triangle is not read.
