@@ -4,6 +4,8 @@
 //! was skipped, or fails if `ROCARRAY_REQUIRE` lists the need. A test that needs a process of its
 //! own, for its environment, its output or the pool's figures, uses [`Child`] or [`alone`].
 
+mod manual;
+
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::Write;
