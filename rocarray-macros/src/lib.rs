@@ -20,6 +20,7 @@ mod operations;
 mod root;
 mod signature;
 mod site;
+mod slice;
 mod twin;
 
 use proc_macro::TokenStream;
@@ -95,6 +96,13 @@ pub fn roc_fn(closure: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn resume_macros(round: TokenStream) -> TokenStream {
     syn::parse(round).and_then(macros::resume).unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+/// Rewrites an item of `s![]`. It is for `rocarray`'s own use.
+#[doc(hidden)]
+#[proc_macro]
+pub fn slice_position(input: TokenStream) -> TokenStream {
+    slice::expand(input.into()).unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
 /// Passes the table of operations to a `macro_rules!` macro. It is for `rocarray`'s own use.

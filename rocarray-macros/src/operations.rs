@@ -16,6 +16,7 @@
 //! | `cpu(single, double)` | The Rust functions that compute it in `f32` and in `f64` |
 //! | `function(docs)` | Makes a function of one float in `rocarray::device`, from `cpu` |
 //! | `math_method("docs", names)` | Makes a method of float arrays, from `cpu`. The names are those of its further operands |
+//! | `floating_method("docs")` | The same for a function of one operand that complex arrays have too. Its complex form has its name in `rocarray`'s `array/complex_functions.rs` |
 //! | `element([generics] (operands) -> Type { body })` | The CPU form for arrays of an operation that `cpu` cannot describe |
 //! | `block([generics] function)` | The same, for one that needs a loop of its own |
 //! | `array_method("docs")` | Makes a method of arrays, from `element` |
@@ -208,8 +209,7 @@ table! {
     }
     Abs abs: method by_value, inherent [Signed Float], traits [Float Signed], guard [Abs] {
         operands(1), integer(Header), float(Header),
-        element([T: Number + Ordered] (x: T) -> T { math::abs(x) }),
-        array_method("The magnitude of each element. The least signed integer stays as it is."),
+        element([T: Number + Measurable] (x: T) -> T { math::abs(x) }),
     }
     AbsDiff abs_diff: method by_value, inherent [Signed Unsigned], traits [], guard [] {
         operands(2), integer(Header),
@@ -222,7 +222,9 @@ table! {
         math_method("[`f32::signum`] of each element."),
     }
     Pow pow: method by_value, inherent [Signed Unsigned], traits [PrimInt], guard [Pow] {
-        operands(2),
+        operands(2), array_cpp(Header),
+        element([T: Integer] (x: T, exponent: u32) -> T { math::pow(x, exponent) }),
+        array_method("Each integer to a power. It wraps on overflow."),
     }
     Isqrt isqrt: method by_value, inherent [Signed Unsigned], traits [], guard [SquareRoot] {
         operands(1), integer(Header),
@@ -319,7 +321,7 @@ table! {
     }
     RoundTiesEven round_ties_even: method by_value, inherent [Float], traits [], guard [] {
         operands(1), float(Library("rint")), cpu(f32::round_ties_even, f64::round_ties_even),
-        math_method("[`f32::round_ties_even`] of each element."),
+        floating_method("[`f32::round_ties_even`] of each element."),
     }
     Trunc trunc: method by_value, inherent [Float], traits [Float], guard [] {
         operands(1), float(Library("trunc")), cpu(f32::trunc, f64::trunc),
@@ -331,15 +333,14 @@ table! {
     }
     Sqrt sqrt: method by_value, inherent [Float Complex], traits [Float], guard [] {
         operands(1), float(Library("sqrt")), complex(Header), cpu(f32::sqrt, f64::sqrt),
-        math_method("[`f32::sqrt`] of each element."),
+        floating_method("[`f32::sqrt`] of each element."),
     }
     Cbrt cbrt: method by_value, inherent [Float Complex], traits [Float], guard [] {
         operands(1), float(Library("cbrt")), cpu(f32::cbrt, f64::cbrt),
         math_method("[`f32::cbrt`] of each element."),
     }
     Recip recip: method by_value, inherent [Float], traits [Float], guard [] {
-        operands(1), float(Formula("1 / x")), cpu(f32::recip, f64::recip),
-        math_method("[`f32::recip`] of each element."),
+        operands(1), float(Formula("1 / x")),
     }
     MulAdd mul_add: method by_value, inherent [Float], traits [Float], guard [] {
         operands(3), float(Header), array_cpp(Header),
@@ -348,43 +349,42 @@ table! {
     }
     Powi powi: method by_value, inherent [Float Complex], traits [Float], guard [] {
         operands(2), by_ref_on(Complex), float(Header), complex(Header), array_cpp(Header),
-        element([T: Float] (x: T, exponent: i32) -> T { math::powi(x, exponent) }),
-        array_method("Each element to an integer power."),
+        element([T: Floating] (x: T, exponent: i32) -> T { math::powi(x, exponent) }),
     }
     Powf powf: method by_value, inherent [Float Complex], traits [Float], guard [] {
-        operands(2), float(Library("pow")), complex(Header), array_cpp(Header), cpu(f32::powf, f64::powf),
-        math_method("[`f32::powf`] of each element.", exponent),
+        operands(2), float(Library("pow")), complex(Header), array_cpp(Header),
+        element([T: Floating] (x: T, y: T) -> T { math::through!(T, f32::powf, f64::powf, x, y) }),
     }
     Exp exp: method by_value, inherent [Float Complex], traits [Float], guard [] {
         operands(1), float(Library("exp")), complex(Header), cpu(math::exp, f64::exp),
-        math_method("[`f32::exp`] of each element."),
+        floating_method("[`f32::exp`] of each element."),
     }
     Exp2 exp2: method by_value, inherent [Float Complex], traits [Float], guard [] {
         operands(1), float(Library("exp2")), cpu(f32::exp2, f64::exp2),
-        math_method("[`f32::exp2`] of each element."),
+        floating_method("[`f32::exp2`] of each element."),
     }
     ExpM1 exp_m1: method by_value, inherent [Float], traits [Float], guard [] {
         operands(1), float(Library("expm1")), cpu(f32::exp_m1, f64::exp_m1),
-        math_method("[`f32::exp_m1`] of each element."),
+        floating_method("[`f32::exp_m1`] of each element."),
     }
     Ln ln: method by_value, inherent [Float Complex], traits [Float], guard [] {
         operands(1), float(Library("log")), complex(Formula("ln(norm(z)), arg(z)")),
-        cpu(f32::ln, f64::ln), math_method("[`f32::ln`] of each element."),
+        cpu(f32::ln, f64::ln), floating_method("[`f32::ln`] of each element."),
     }
     Ln1p ln_1p: method by_value, inherent [Float], traits [Float], guard [] {
         operands(1), float(Library("log1p")), cpu(f32::ln_1p, f64::ln_1p),
-        math_method("[`f32::ln_1p`] of each element."),
+        floating_method("[`f32::ln_1p`] of each element."),
     }
     Log log: method by_value, inherent [Float Complex], traits [Float], guard [] {
         operands(2), float(Header),
     }
     Log2 log2: method by_value, inherent [Float Complex], traits [Float], guard [] {
         operands(1), float(Library("log2")), cpu(f32::log2, f64::log2),
-        math_method("[`f32::log2`] of each element."),
+        floating_method("[`f32::log2`] of each element."),
     }
     Log10 log10: method by_value, inherent [Float Complex], traits [Float], guard [] {
         operands(1), float(Library("log10")), cpu(f32::log10, f64::log10),
-        math_method("[`f32::log10`] of each element."),
+        floating_method("[`f32::log10`] of each element."),
     }
     Hypot hypot: method by_value, inherent [Float], traits [Float], guard [] {
         operands(2), float(Library("hypot")), cpu(f32::hypot, f64::hypot),
@@ -393,29 +393,29 @@ table! {
     Sin sin: method by_value, inherent [Float Complex], traits [Float], guard [] {
         operands(1), float(Library("sin")),
         complex(Formula("roc::sin(z.re) * roc::cosh(z.im), roc::cos(z.re) * roc::sinh(z.im)")),
-        cpu(f32::sin, f64::sin), math_method("[`f32::sin`] of each element."),
+        cpu(f32::sin, f64::sin), floating_method("[`f32::sin`] of each element."),
     }
     Cos cos: method by_value, inherent [Float Complex], traits [Float], guard [] {
         operands(1), float(Library("cos")),
         complex(Formula("roc::cos(z.re) * roc::cosh(z.im), -roc::sin(z.re) * roc::sinh(z.im)")),
-        cpu(f32::cos, f64::cos), math_method("[`f32::cos`] of each element."),
+        cpu(f32::cos, f64::cos), floating_method("[`f32::cos`] of each element."),
     }
     Tan tan: method by_value, inherent [Float Complex], traits [Float], guard [] {
         operands(1), float(Library("tan")), cpu(f32::tan, f64::tan),
-        math_method("[`f32::tan`] of each element."),
+        floating_method("[`f32::tan`] of each element."),
     }
     SinCos sin_cos: method by_value, inherent [Float], traits [Float], guard [] { operands(1) }
     Asin asin: method by_value, inherent [Float Complex], traits [Float], guard [] {
         operands(1), float(Library("asin")), cpu(f32::asin, f64::asin),
-        math_method("[`f32::asin`] of each element."),
+        floating_method("[`f32::asin`] of each element."),
     }
     Acos acos: method by_value, inherent [Float Complex], traits [Float], guard [] {
         operands(1), float(Library("acos")), cpu(f32::acos, f64::acos),
-        math_method("[`f32::acos`] of each element."),
+        floating_method("[`f32::acos`] of each element."),
     }
     Atan atan: method by_value, inherent [Float Complex], traits [Float], guard [] {
         operands(1), float(Library("atan")), cpu(f32::atan, f64::atan),
-        math_method("[`f32::atan`] of each element."),
+        floating_method("[`f32::atan`] of each element."),
     }
     Atan2 atan2: method by_value, inherent [Float], traits [Float], guard [] {
         operands(2), float(Library("atan2")), cpu(f32::atan2, f64::atan2),
@@ -424,55 +424,57 @@ table! {
     Sinh sinh: method by_value, inherent [Float Complex], traits [Float], guard [] {
         operands(1), float(Library("sinh")),
         complex(Formula("roc::sinh(z.re) * roc::cos(z.im), roc::cosh(z.re) * roc::sin(z.im)")),
-        cpu(f32::sinh, f64::sinh), math_method("[`f32::sinh`] of each element."),
+        cpu(f32::sinh, f64::sinh), floating_method("[`f32::sinh`] of each element."),
     }
     Cosh cosh: method by_value, inherent [Float Complex], traits [Float], guard [] {
         operands(1), float(Library("cosh")),
         complex(Formula("roc::cosh(z.re) * roc::cos(z.im), roc::sinh(z.re) * roc::sin(z.im)")),
-        cpu(f32::cosh, f64::cosh), math_method("[`f32::cosh`] of each element."),
+        cpu(f32::cosh, f64::cosh), floating_method("[`f32::cosh`] of each element."),
     }
     Tanh tanh: method by_value, inherent [Float Complex], traits [Float], guard [] {
         operands(1), float(Library("tanh")), cpu(f32::tanh, f64::tanh),
-        math_method("[`f32::tanh`] of each element."),
+        floating_method("[`f32::tanh`] of each element."),
     }
     Asinh asinh: method by_value, inherent [Float Complex], traits [Float], guard [] {
         operands(1),
         float(Formula("hw::copysign(hw::log1p(hw::fabs(x) + hw::fabs(x) \
             / (hw::hypot(W(1), 1 / x) + 1 / hw::fabs(x))), x)")),
         array_cpp(Library("asinh")), cpu(libm::asinhf, libm::asinh),
-        math_method("The inverse hyperbolic sine of each element."),
+        floating_method("The inverse hyperbolic sine of each element."),
     }
     Acosh acosh: method by_value, inherent [Float Complex], traits [Float], guard [] {
         operands(1), float(Formula("hw::log(x + hw::sqrt(x - 1) * hw::sqrt(x + 1))")),
         array_cpp(Library("acosh")),
         cpu(|x| libm::acoshf(math::at_least_one(x)), |x| libm::acosh(math::at_least_one(x))),
-        math_method("The inverse hyperbolic cosine of each element, which is NaN below 1."),
+        floating_method("The inverse hyperbolic cosine of each element, which is NaN below 1."),
     }
     Atanh atanh: method by_value, inherent [Float Complex], traits [Float], guard [] {
         operands(1), float(Formula("W(0.5) * hw::log1p(2 * x / (1 - x))")),
         array_cpp(Library("atanh")), cpu(libm::atanhf, libm::atanh),
-        math_method("The inverse hyperbolic tangent of each element."),
+        floating_method("The inverse hyperbolic tangent of each element."),
     }
     ToDegrees to_degrees: method by_value, inherent [Float], traits [Float], guard [] {
         operands(1), float(Formula("x * W(57.295779513082320876798)")),
+        cpu(f32::to_degrees, f64::to_degrees), math_method("[`f32::to_degrees`] of each element."),
     }
     ToRadians to_radians: method by_value, inherent [Float], traits [Float], guard [] {
         operands(1), float(Formula("x * (W(3.14159265358979323846) / 180)")),
+        cpu(f32::to_radians, f64::to_radians), math_method("[`f32::to_radians`] of each element."),
     }
     IsNan is_nan: method by_value, inherent [Float Half Complex], traits [Float], guard [] {
         operands(1), float(Header), complex(Header),
-        element([T: Float] (x: T) -> bool { numeric::cast::<T, f64>(x).is_nan() }),
-        array_method("[`f32::is_nan`] of each element."),
+        element([T: Floating] (x: T) -> bool { math::has_part(x, f64::is_nan) }),
+        array_method("Whether each element, or a part of it, is NaN."),
     }
     IsInfinite is_infinite: method by_value, inherent [Float Half Complex], traits [Float], guard [] {
         operands(1), float(Header),
-        element([T: Float] (x: T) -> bool { numeric::cast::<T, f64>(x).is_infinite() }),
-        array_method("[`f32::is_infinite`] of each element."),
+        array_cpp(Header), element([T: Floating] (x: T) -> bool { math::has_part(x, f64::is_infinite) }),
+        array_method("Whether each element, or a part of it, is infinite."),
     }
     IsFinite is_finite: method by_value, inherent [Float Half Complex], traits [Float], guard [] {
         operands(1), float(Header), complex(Header),
-        element([T: Float] (x: T) -> bool { numeric::cast::<T, f64>(x).is_finite() }),
-        array_method("[`f32::is_finite`] of each element."),
+        element([T: Floating] (x: T) -> bool { !math::has_part(x, |x| !x.is_finite()) }),
+        array_method("Whether each element is finite, in both parts if it is complex."),
     }
     IsNormal is_normal: method by_value, inherent [Float Half Complex], traits [Float], guard [] {
         operands(1), float(Header),
@@ -485,6 +487,8 @@ table! {
     }
     IsSignNegative is_sign_negative: method by_value, inherent [Float Half], traits [Float], guard [] {
         operands(1), float(Header),
+        element([T: Float] (x: T) -> bool { math::is_sign_negative(x) }),
+        array_method("The sign bit of each element, which -0.0 has too."),
     }
 
     // Conversions and other methods that the lowering writes out.
@@ -510,7 +514,7 @@ table! {
     // Complex numbers.
     Conj conj: method by_ref, inherent [Complex], traits [], guard [] {
         operands(1), complex(Header),
-        element([P: Float] (z: Complex<P>) -> Complex<P> { Complex::new(z.re, P::negated(z.im)) }),
+        element([T: Measurable] (z: T) -> T { T::__conj(z) }),
     }
     Norm norm: method by_value, inherent [Complex], traits [], guard [] {
         operands(1), complex(Header),
@@ -571,6 +575,7 @@ table! {
     }
     Erfc erfc: free by_value, inherent [], traits [], guard [] {
         operands(1), float(Library("erfc")), cpu(libm::erfcf, libm::erfc),
+        math_method("`1 - erf(x)` of each element, accurate for large `x`."),
         function(
             /// `1 - erf(x)`, accurate for large `x`.
             ///
@@ -581,6 +586,7 @@ table! {
     }
     Gamma gamma: free by_value, inherent [], traits [], guard [] {
         operands(1), float(Library("tgamma")), cpu(libm::tgammaf, libm::tgamma),
+        math_method("The gamma function of each element."),
         function(
             /// The gamma function.
             ///
@@ -591,6 +597,7 @@ table! {
     }
     LnGamma ln_gamma: free by_value, inherent [], traits [], guard [] {
         operands(1), float(Library("lgamma")), cpu(libm::lgammaf, libm::lgamma),
+        math_method("The natural logarithm of the magnitude of each element's gamma function."),
         function(
             /// The natural logarithm of the gamma function's magnitude.
             ///
@@ -602,6 +609,7 @@ table! {
     Rsqrt rsqrt: free by_value, inherent [], traits [], guard [] {
         operands(1), float(Library("rsqrt")),
         cpu(|x: f32| x.sqrt().recip(), |x: f64| x.sqrt().recip()),
+        math_method("`1 / sqrt(x)` of each element. A GPU computes it faster than that, and less exactly."),
         function(
             /// `1 / sqrt(x)`. A GPU computes it much faster than that expression, and less exactly.
             ///
@@ -691,7 +699,16 @@ table! {
         element([T: Numeric, U: Numeric] (x: T) -> U { numeric::cast(x) }),
     }
     Im im: array by_value, inherent [], traits [], guard [] {
-        operands(1), array_cpp(Header), element([P: Float] (z: Complex<P>) -> P { z.im }),
+        operands(1), array_cpp(Header), element([T: Measurable] (z: T) -> T::Magnitude { T::__im(z) }),
+    }
+    OfParts of_parts: array by_value, inherent [], traits [], guard [] {
+        operands(2), array_cpp(Header),
+        element([P: Numeric, T: Numeric] (re: P, im: P) -> T { T::of_parts(re, im) }),
+    }
+    NextAfter next_after: array by_value, inherent [], traits [], guard [] {
+        operands(2), array_cpp(Header),
+        element([T: Float] (x: T, towards: T) -> T { math::next_after(x, towards) }),
+        array_method("The neighbour of each element on the side of `towards`, or that if they are equal."),
     }
     // A product that is rounded before any sum uses it.
     UnfusedMul unfused_mul: array by_value, inherent [], traits [], guard [] {

@@ -1,7 +1,9 @@
 //! What the macros expand to. Not part of the API: any release may change it.
 
 pub use Option::{None, Some};
-pub use rocarray_macros::{operations, resume_macros, roc_device, roc_fn, roc_kernel};
+pub use rocarray_macros::{
+    operations, resume_macros, roc_device, roc_fn, roc_kernel, slice_position,
+};
 pub use {num_traits, typeid};
 
 pub use crate::base::element::{

@@ -19,6 +19,7 @@ const COLUMNS: &[&str] = &[
     "cpu",
     "function",
     "math_method",
+    "floating_method",
     "element",
     "block",
     "array_method",

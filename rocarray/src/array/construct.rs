@@ -1,8 +1,8 @@
 //! The constructors that compute their elements.
 
-use super::axes::{check_axis, position};
-use super::bytes::{words_for, words_of};
+use super::bytes::{Words, words_for, words_of};
 use super::dims::{Dims, IntoDims, checked_bytes};
+use super::expr::join::{check_fit, end_to_end, joined_shape};
 use super::expr::lazy::{Expr, Operand};
 use super::expr::methods::ArrayOps;
 use super::expr::{arrange, node};
@@ -14,7 +14,7 @@ use crate::fusion::Ty;
 use crate::ir::placement::Conversion;
 use crate::launch::arrays::AsArray;
 use crate::runtime::{Buffer, Operation, held};
-use crate::{Device, Element, Error, Result};
+use crate::{Device, Element, Result};
 
 impl<T: Element> RocArray<T> {
     /// An array of zeros, or of `false`. An `Option` is `None`, and an enum is its first variant.
@@ -76,6 +76,45 @@ impl<T: Element> RocArray<T> {
         Self::full(shape, cast(1u8))
     }
 
+    /// Zeros with the shape, the element type and the device of an array, a view or an expression.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// let x = RocArray::from(&[4, 5]);
+    /// assert_eq!(RocArray::zeros_like(&x)?.to_vec()?, [0, 0]);
+    /// assert_eq!(RocArray::ones_like(x.cast::<f32>())?.to_vec()?, [1.0, 1.0]);
+    /// assert_eq!(RocArray::full_like(&x, 7)?.to_vec()?, [7, 7]);
+    /// # Ok::<(), rocarray::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn zeros_like<'a>(model: impl Operand<'a, T>) -> Result<Self> {
+        Self::like(&model.into_expr(), arrange::zero_words::<T>())
+    }
+
+    /// The same as [`zeros_like`](Self::zeros_like), with ones.
+    #[track_caller]
+    pub fn ones_like<'a>(model: impl Operand<'a, T>) -> Result<Self>
+    where
+        T: Numeric,
+    {
+        Self::full_like(model, cast(1u8))
+    }
+
+    /// The same as [`zeros_like`](Self::zeros_like), with `value` everywhere.
+    #[track_caller]
+    pub fn full_like<'a>(model: impl Operand<'a, T>, value: T) -> Result<Self> {
+        Self::like(&model.into_expr(), words_of(&value))
+    }
+
+    #[track_caller]
+    fn like(model: &Expr<'_, T>, value: Words) -> Result<Self> {
+        let filled = Expr::new(node::scalar(Ty::of::<T>(), value, model.shape()?));
+        match model.device()? {
+            Some(device) => filled.eval_on(device),
+            None => filled.eval(),
+        }
+    }
+
     /// The identity matrix of `n` rows.
     ///
     /// ```
@@ -90,7 +129,8 @@ impl<T: Element> RocArray<T> {
         Expr::<i64>::new(node::counter(&[n, n], &[1, -1])).eq(0).cast().eval()
     }
 
-    /// Joins arrays or views end to end along `axis`. Their other axes must agree.
+    /// Joins arrays or views end to end along `axis`. Their other axes must agree. To mix arrays and
+    /// views, write `&[x.view(), y.t()]`, or use [`Expr::concatenate`], which takes expressions too.
     ///
     /// ```
     /// # use rocarray::prelude::*;
@@ -101,8 +141,7 @@ impl<T: Element> RocArray<T> {
     #[track_caller]
     pub fn concatenate(axis: usize, parts: &[impl AsArray<T>]) -> Result<Self> {
         let parts: Vec<_> = parts.iter().map(ArrayView::of).collect();
-        check_parts("concatenate", &parts, Some(axis))?;
-        Self::join(axis, &parts)
+        Self::join("concatenate", axis, &parts)
     }
 
     /// Joins arrays or views of one shape along a new axis at position `axis`.
@@ -116,25 +155,27 @@ impl<T: Element> RocArray<T> {
     #[track_caller]
     pub fn stack(axis: usize, parts: &[impl AsArray<T>]) -> Result<Self> {
         let parts: Vec<_> = parts.iter().map(ArrayView::of).collect();
-        check_parts("stack", &parts, None)?;
+        check_fit("stack", parts.iter().map(ArrayView::shape), None)?;
         Self::join(
+            "stack",
             axis,
             &parts.iter().map(|part| part.insert_axis(axis)).collect::<Result<Vec<_>>>()?,
         )
     }
 
     #[track_caller]
-    fn join(axis: usize, parts: &[ArrayView<'_, T>]) -> Result<Self> {
-        let mut shape = Dims::from_slice(parts[0].shape());
-        let axis = position(axis, shape.len());
-        shape[axis] = parts.iter().map(|part| part.shape()[axis]).fold(0, usize::saturating_add);
+    fn join(name: &str, axis: usize, parts: &[ArrayView<'_, T>]) -> Result<Self> {
+        let (axis, shape) = joined_shape(name, axis, parts.iter().map(ArrayView::shape))?;
         let device = parts[0].device();
+        parts
+            .iter()
+            .try_for_each(|part| device.check_same(part.device(), format_args!("`{name}`")))?;
         if held::is_holding(device)
             && (2..=MOST_JOINED).contains(&parts.len())
             && parts.iter().all(|part| !part.is_empty())
         {
             checked_bytes::<T>(&shape)?;
-            let whole = joined(axis, &Vec::from_iter(parts), &shape);
+            let whole = joined(axis, &Vec::from_iter(parts));
             return whole
                 .eval_or(device, Some(&|buffers| write_parts_later(axis, parts, &shape, buffers)));
         }
@@ -163,7 +204,7 @@ fn write_parts<T: Element>(
         (together, rest) = rest.split_at(written_together(axis, rest));
         let (mut layout, len) = (whole.clone(), together.iter().map(|p| p.shape()[axis]).sum());
         layout.narrow(axis, start, len, 1);
-        let joined = joined(axis, together, &layout.shape);
+        let joined = joined(axis, together);
         ArrayViewMut::new(buffer, layout).assign(joined)?;
         start += len;
     }
@@ -201,44 +242,8 @@ fn written_together<T: Element>(axis: usize, parts: &[&ArrayView<'_, T>]) -> usi
     count
 }
 
-/// The parts end to end along `axis`, which makes up `shape`.
 #[track_caller]
-fn joined<'a, T: Element>(axis: usize, parts: &[&ArrayView<'a, T>], shape: &Dims) -> Expr<'a, T> {
-    if let [only] = *parts {
-        return only.into_expr();
-    }
-    let (mut whole, mut start) = (arrange::zero::<T>(&[]), 0);
-    for &part in parts {
-        whole = arrange::overlay(
-            &Operand::<T>::into_expr(part).built,
-            axis,
-            start,
-            shape.clone(),
-            &whole,
-        );
-        start += part.shape()[axis];
-    }
-    Expr::new(whole)
-}
-
-/// Fails unless there are parts, on one device, whose shapes agree on every axis but `free`.
-fn check_parts<T: Element>(
-    name: &str,
-    parts: &[ArrayView<'_, T>],
-    free: Option<usize>,
-) -> Result<()> {
-    let first =
-        parts.first().ok_or_else(|| Error::shape(format!("`{name}` needs at least one array")))?;
-    let a = first.shape();
-    let free = free.map(|axis| check_axis(name, axis, a)).transpose()?;
-    for part in parts {
-        let b = part.shape();
-        if a.len() != b.len() || (0..a.len()).any(|axis| a[axis] != b[axis] && Some(axis) != free) {
-            return Err(Error::shape(format!(
-                "`{name}`: shapes {a:?} and {b:?} do not fit together"
-            )));
-        }
-        first.device().check_same(part.device(), format_args!("`{name}`"))?;
-    }
-    Ok(())
+fn joined<'a, T: Element>(axis: usize, parts: &[&ArrayView<'a, T>]) -> Expr<'a, T> {
+    let parts = Vec::from_iter(parts.iter().map(|&part| Operand::<T>::into_expr(part)));
+    Expr::new(end_to_end("concatenate", axis, &parts))
 }

@@ -119,6 +119,32 @@ pub(super) fn checked_bytes<T>(shape: &[usize]) -> Result<usize> {
     Ok(checked_len(shape, size_of::<T>())? * size_of::<T>())
 }
 
+/// The shape that `a` and `b` both broadcast to.
+pub(super) fn broadcast(name: &str, a: &[usize], b: &[usize]) -> Result<Dims> {
+    let (long, short) = if a.len() >= b.len() { (a, b) } else { (b, a) };
+    let mut shape = Dims::from_slice(long);
+    for (len, &other) in shape.iter_mut().rev().zip(short.iter().rev()) {
+        if *len == 1 {
+            *len = other;
+        } else if other != 1 && other != *len {
+            return Err(Error::shape(format!("`{name}`: shapes {a:?} and {b:?} do not broadcast")));
+        }
+    }
+    checked_len(&shape, 1)?;
+    Ok(shape)
+}
+
+/// The shape that all of `shapes` broadcast to, by NumPy's rules.
+///
+/// ```
+/// assert_eq!(rocarray::broadcast_shapes(&[&[4, 1], &[3]])?, [4, 3]);
+/// # Ok::<(), rocarray::Error>(())
+/// ```
+pub fn broadcast_shapes(shapes: &[&[usize]]) -> Result<Vec<usize>> {
+    let widen = |all: Dims, own: &&[usize]| broadcast("broadcast_shapes", &all, own);
+    Ok(shapes.iter().try_fold(Dims::new(), widen)?.into_vec())
+}
+
 /// The lengths of the last two axes, if `shape` has as many.
 pub(super) fn check_matrix(operation: &str, shape: &[usize]) -> Result<[usize; 2]> {
     let reason = || format!("`{operation}` needs two axes or more, but the shape is {shape:?}");

@@ -189,6 +189,43 @@ impl Layout {
         Ok(wider)
     }
 
+    /// Applies `item` to one axis.
+    pub fn slice_axis(&self, operation: &str, axis: usize, item: SliceItem) -> Result<Self> {
+        let mut items = vec![SliceItem::from(..); check_axis(operation, axis, &self.shape)?];
+        items.push(item);
+        self.slice(&items)
+    }
+
+    /// The later or the earlier of each pair of neighbours on `axis`.
+    pub fn neighbours(&self, axis: usize, is_later: bool) -> Result<Self> {
+        let (axis, mut pairs) = (check_axis("diff", axis, &self.shape)?, self.clone());
+        pairs.narrow(axis, is_later.into(), self.shape[axis].saturating_sub(1), 1);
+        Ok(pairs)
+    }
+
+    pub fn squeeze(&self, axes: &[usize]) -> Result<Self> {
+        let (shape, mut rest) = (&self.shape, self.clone());
+        let mut axes = check_axes("squeeze", axes, shape)?;
+        axes.sort_unstable();
+        for &axis in axes.iter().rev() {
+            if rest.shape.remove(axis) != 1 {
+                let reason =
+                    format!("`squeeze`: axis {axis} of shape {shape:?} does not have length 1");
+                return Err(Error::shape(reason));
+            }
+            rest.strides.remove(axis);
+        }
+        Ok(rest)
+    }
+
+    pub fn move_axis(&self, from: usize, to: usize) -> Result<Self> {
+        let [from, to] = [from, to].map(|axis| check_axis("move_axis", axis, &self.shape));
+        let mut axes: Dims = (0..self.shape.len()).collect();
+        let moved = axes.remove(from?);
+        axes.insert(to?, moved);
+        self.permute(&axes)
+    }
+
     /// The last two axes become one, of the elements `[i, i + offset]`.
     pub fn diagonal(&self, offset: isize) -> Result<Self> {
         let ([rows, columns], y) =

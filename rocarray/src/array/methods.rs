@@ -1,5 +1,6 @@
 //! The methods that arrays and views have in common.
 
+use super::axes::check_axis;
 use super::dims::IntoDims;
 use super::owned::RocArray;
 use super::slice::SliceItem;
@@ -112,6 +113,26 @@ macro_rules! reading {
             #[doc = example!($docs "assert_eq!(m.insert_axis(1)?.shape(), [2, 1, 3]);")]
             pub fn insert_axis(&self, axis: usize) -> Result<ArrayView<$life, T>> {
                 Ok(ArrayView::new(self.memory(), self.layout.insert_axis(axis)?))
+            }
+
+            /// A view without `axes`, which must have length 1.
+            #[doc = example!($docs "assert_eq!(m.slice(s![..1])?.squeeze(0)?.shape(), [3]);")]
+            pub fn squeeze(&self, axes: impl IntoDims) -> Result<ArrayView<$life, T>> {
+                Ok(ArrayView::new(self.memory(), self.layout.squeeze(&axes.into_dims())?))
+            }
+
+            /// A view in which axis `from` has position `to`, and the others keep their order.
+            #[doc = example!($docs "assert_eq!(m.move_axis(0, LAST)?.shape(), [3, 2]);")]
+            pub fn move_axis(&self, from: usize, to: usize) -> Result<ArrayView<$life, T>> {
+                Ok(ArrayView::new(self.memory(), self.layout.move_axis(from, to)?))
+            }
+
+            /// A view for each position on `axis`, without that axis.
+            #[doc = example!($docs "assert_eq!(m.unstack(LAST)?[2].to_vec()?, [3, 6]);")]
+            pub fn unstack(&self, axis: usize) -> Result<Vec<ArrayView<$life, T>>> {
+                let whole = self.layout.move_axis(check_axis("unstack", axis, self.shape())?, 0)?;
+                let part = |index: usize| Ok(ArrayView::new(self.memory(), whole.slice(&[index.into()])?));
+                (0..whole.shape[0]).map(part).collect()
             }
 
             /// A view that repeats the elements to fill `shape`, by NumPy's rules.

@@ -11,6 +11,7 @@ mod axes;
 mod convert;
 
 mod bytes;
+mod complex_functions;
 mod layout;
 mod numeric;
 
@@ -41,7 +42,8 @@ pub(crate) use convert::check_shared_layout;
 pub(crate) use convert::{decode, encode};
 #[cfg(any(feature = "dlpack", feature = "npy"))]
 pub(crate) use dims::checked_len;
-pub use dims::{INFER, IntoDims};
+pub use dims::{INFER, IntoDims, broadcast_shapes};
+pub use expr::join::Operands;
 pub use expr::lazy::{Expr, Old, Operand};
 pub use expr::methods::{ArrayOps, ComplexOps, select};
 pub(crate) use expr::record::{Alone, hold_gather};
@@ -49,8 +51,8 @@ pub use expr::reduce::Reductions;
 pub use foreign::ForeignCall;
 pub use host::PinnedArray;
 pub(crate) use layout::Layout;
-pub(crate) use numeric::cast;
-pub use numeric::{Bitwise, Float, Integer, Number, Numeric, Ordered};
+pub use numeric::{Bitwise, Float, Floating, Integer, Measurable, Number, Numeric, Ordered};
+pub(crate) use numeric::{cast, sealed::Part};
 pub use owned::RocArray;
 #[cfg(feature = "dlpack")]
 pub(crate) use transfer::to_vec;

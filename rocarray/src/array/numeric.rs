@@ -87,7 +87,95 @@ pub trait Integer: Number + Bitwise {}
 /// assert_eq!(roots(&RocArray::from(&[9.0f32]))?, [3.0]);
 /// # Ok::<(), rocarray::Error>(())
 /// ```
-pub trait Float: Number + Numeric<Sum = Self> + Ordered<Mean = Self> {}
+pub trait Float:
+    Number
+    + Numeric<Sum = Self>
+    + Ordered<Mean = Self>
+    + Floating<Part = Self>
+    + Measurable<TotalAverage = <Self as Ordered>::TotalMean>
+{
+}
+
+/// A [`Float`] or a [`Complex`]: what has `exp`, `sqrt` and the other elementary functions.
+///
+/// ```
+/// # use rocarray::{prelude::*, Floating};
+/// fn gain<T: Floating>(x: &RocArray<T>) -> rocarray::Result<Vec<T::Part>> {
+///     x.exp().abs().to_vec()
+/// }
+/// assert_eq!(gain(&RocArray::from(&[0.0f32]))?, gain(&RocArray::from(&[Complex::new(0.0f32, 0.0)]))?);
+/// # Ok::<(), rocarray::Error>(())
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is neither a float nor a complex number",
+    note = "convert the elements first, as in `x.cast::<f64>()`"
+)]
+pub trait Floating:
+    Number + Numeric<Sum = Self> + Measurable<Magnitude = <Self as Floating>::Part, Average = Self>
+{
+    /// The type of its real part, which is the type itself for a float.
+    type Part: Float;
+}
+
+/// An [`Ordered`] type or a [`Complex`]: what has a magnitude and a mean.
+///
+/// ```
+/// # use rocarray::{prelude::*, Measurable};
+/// fn parts<T: Measurable>(x: &RocArray<T>) -> rocarray::Result<[T::Magnitude; 2]> {
+///     Ok([x.re().item()?, x.im().item()?])
+/// }
+/// assert_eq!(parts(&RocArray::from(&[7u8]))?, [7, 0]);
+/// # Ok::<(), rocarray::Error>(())
+/// ```
+// Its types come from one impl for all real types, so rustc knows `abs` to keep the type of a
+// literal before it knows which that is.
+pub trait Measurable: Numeric {
+    /// A part or a magnitude: the type itself, unless it is complex.
+    type Magnitude: Ordered;
+    /// A mean along an axis: [`Ordered::Mean`], or the complex type itself.
+    type Average: Number;
+    /// A mean of a whole array: [`Ordered::TotalMean`], or the complex type itself.
+    type TotalAverage: Number;
+    #[doc(hidden)]
+    fn __im(z: Self) -> Self::Magnitude;
+    #[doc(hidden)]
+    fn __conj(z: Self) -> Self;
+}
+
+impl<T: Ordered> Measurable for T {
+    type Magnitude = T;
+    type Average = T::Mean;
+    type TotalAverage = T::TotalMean;
+    #[inline(always)]
+    fn __im(_: T) -> T {
+        T::of_u64(0)
+    }
+    #[inline(always)]
+    fn __conj(x: T) -> T {
+        x
+    }
+}
+
+impl<P: Float> Measurable for Complex<P>
+where
+    Self: Number,
+{
+    type Magnitude = P;
+    type Average = Self;
+    type TotalAverage = Self;
+    #[inline(always)]
+    fn __im(z: Self) -> P {
+        z.im
+    }
+    #[inline(always)]
+    fn __conj(z: Self) -> Self {
+        Self::new(z.re, P::negated(z.im))
+    }
+}
+
+pub(crate) const fn is_complex<T: Numeric>() -> bool {
+    T::SCALAR.is_none()
+}
 
 /// What the CPU back end computes with. The names stay clear of those in `std` and `num-traits`.
 pub(crate) mod sealed {
@@ -115,6 +203,9 @@ pub(crate) mod sealed {
         fn remainder(x: Self, y: Self) -> Option<Self>;
     }
 
+    /// `f32` or `f64`: a part of a complex element.
+    pub trait Part: super::Float + num_traits::Float + num_traits::FloatConst {}
+
     pub trait Logic:
         Sized
         + BitAnd<Output = Self>
@@ -124,7 +215,7 @@ pub(crate) mod sealed {
     {
     }
 }
-use sealed::{Arithmetic, Convert, Logic};
+use sealed::{Arithmetic, Convert, Logic, Part};
 
 /// Rust's `as`, extended to every [`Numeric`] type. It rounds once.
 #[inline(always)]
@@ -160,9 +251,9 @@ macro_rules! families {
 }
 
 macro_rules! arithmetic {
-    ($t:ty, |$x:ident, $y:ident| $($name:ident = $body:expr),*; $neg:expr; $div:expr, $rem:expr) => {
-        impl Number for $t {}
-        impl Arithmetic for $t {
+    ([$($generics:tt)*] $t:ty, |$x:ident, $y:ident| $($name:ident = $body:expr),*; $neg:expr; $div:expr, $rem:expr) => {
+        impl<$($generics)*> Number for $t where Self: Element {}
+        impl<$($generics)*> Arithmetic for $t {
             $(#[inline(always)]
             fn $name($x: Self, $y: Self) -> Self {
                 $body
@@ -181,8 +272,8 @@ macro_rules! arithmetic {
             }
         }
     };
-    ($t:ty) => {
-        arithmetic!($t, |x, y| plus = x + y, minus = x - y, times = x * y; -x; Some(x / y), Some(x % y));
+    ([$($generics:tt)*] $t:ty) => {
+        arithmetic!([$($generics)*] $t, |x, y| plus = x + y, minus = x - y, times = x * y; -x; Some(x / y), Some(x % y));
     };
 }
 
@@ -199,7 +290,7 @@ macro_rules! integers {
                 U::$of_wide(x as $wide)
             }
         }
-        arithmetic!($t, |x, y|
+        arithmetic!([] $t, |x, y|
             plus = x.wrapping_add(y), minus = x.wrapping_sub(y), times = x.wrapping_mul(y);
             x.wrapping_neg();
             x.checked_div(y), x.checked_rem(y));
@@ -228,8 +319,11 @@ impl Convert for bool {
 macro_rules! floats {
     ($($t:ty: $wide:ty, $of_wide:ident, { $($conversions:tt)* })*) => {$(
         families!($t: $t, $wide; $t, $wide, $wide);
-        arithmetic!($t);
+        arithmetic!([] $t);
         impl Float for $t {}
+        impl Floating for $t {
+            type Part = $t;
+        }
         impl Convert for $t {
             conversions!($($conversions)*);
             #[inline(always)]
@@ -254,22 +348,35 @@ floats! {
     f64: f64, of_f64, { |x| x as Self }
 }
 
-macro_rules! complex {
-    ($($part:ty),*) => {$(
-        families!(Complex<$part>: Self, Self);
-        arithmetic!(Complex<$part>);
-        impl Convert for Complex<$part> {
-            conversions!(|x| Self::new(x as $part, 0.0));
-            #[inline(always)]
-            fn of_parts<P: Convert>(re: P, im: P) -> Self {
-                Self::new(P::convert(re), P::convert(im))
-            }
-            #[inline(always)]
-            fn convert<U: Convert>(z: Self) -> U {
-                U::of_parts(z.re, z.im)
-            }
-        }
-    )*};
+impl Part for f32 {}
+impl Part for f64 {}
+
+// These are generic, so that code that is generic over the part has them too.
+impl<P: Part> Numeric for Complex<P>
+where
+    Self: Element,
+{
+    type Sum = Self;
+    type Total = Self;
 }
 
-complex!(f32, f64);
+arithmetic!([P: Part] Complex<P>);
+
+impl<P: Part> Floating for Complex<P>
+where
+    Self: Element,
+{
+    type Part = P;
+}
+
+impl<P: Part> Convert for Complex<P> {
+    conversions!(|x| Self::new(cast(x), P::zero()));
+    #[inline(always)]
+    fn of_parts<Q: Convert>(re: Q, im: Q) -> Self {
+        Self::new(Q::convert(re), Q::convert(im))
+    }
+    #[inline(always)]
+    fn convert<U: Convert>(z: Self) -> U {
+        U::of_parts(z.re, z.im)
+    }
+}

@@ -10,7 +10,8 @@ use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToIncl
 /// | `a..b`, `a..=b`, `a..`, `..b`, `..` | A range |
 /// | `a..b;k` | Every `k`th position of the range, from its far end if `k` is negative |
 ///
-/// A negative position counts from the end of the axis. One outside the axis is an error.
+/// A negative position counts from the end of the axis. One outside the axis is an error. A minus sign
+/// can stand before any integer and beside any, as in `n..-1` and `..-(k + 1)` with `usize`s.
 ///
 /// ```
 /// # use rocarray::prelude::*;
@@ -22,8 +23,8 @@ use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToIncl
 /// ```
 #[macro_export]
 macro_rules! s {
-    (@item $at:expr) => { $crate::SliceItem::from($at) };
-    (@item $range:expr, $step:expr) => { $crate::SliceItem::stepped($range, $step) };
+    (@item $at:expr) => { $crate::SliceItem::from($crate::__private::slice_position!($crate, $at)) };
+    (@item $range:expr, $step:expr) => { $crate::SliceItem::stepped($crate::__private::slice_position!($crate, $range), $step) };
     ($($at:expr $(; $step:expr)?),* $(,)?) => {{
         #[allow(clippy::reversed_empty_ranges)]
         let items = [$($crate::s!(@item $at $(, $step)?)),*];
@@ -77,13 +78,20 @@ mod sealed {
     pub trait Index: Copy {
         fn widen(self) -> i128;
     }
+    /// An end of a range that has a minus sign at either end.
+    #[derive(Clone, Copy)]
+    pub struct Position(pub(super) i128);
     pub trait Range {
         fn ends(self) -> (i128, End);
     }
 }
-use sealed::End;
+use sealed::{End, Position};
 
 /// An integer type that [`s!`](crate::s) accepts: `usize`, `isize`, `u32`, `i32`, `u64` or `i64`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a position in a slice",
+    note = "`s![]` takes integers and ranges of them; for an array of positions, call `gather`"
+)]
 pub trait SliceIndex: sealed::Index {}
 
 /// A range of [`SliceIndex`] values, or `..`.
@@ -108,6 +116,31 @@ macro_rules! indices {
 }
 
 indices!(usize, isize, u32, i32, u64, i64);
+
+/// `-k` of a reference is a number too.
+impl<I: sealed::Index> sealed::Index for &I {
+    #[inline]
+    fn widen(self) -> i128 {
+        I::widen(*self)
+    }
+}
+
+impl SliceIndex for Position {}
+
+impl sealed::Index for Position {
+    #[inline]
+    fn widen(self) -> i128 {
+        self.0
+    }
+}
+
+#[doc(hidden)]
+impl From<Position> for SliceItem {
+    #[inline]
+    fn from(index: Position) -> Self {
+        Self(Item::One(index.0))
+    }
+}
 
 macro_rules! ranges {
     ($($range:ident $(<$index:ident>)?, |$r:pat_param| $ends:expr;)*) => {$(
@@ -143,6 +176,18 @@ impl SliceItem {
     pub fn stepped(range: impl SliceRange, step: impl SliceIndex) -> Self {
         let (start, end) = range.ends();
         Self(Item::Range { start, end, step: step.widen() })
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    pub fn __position(index: impl sealed::Index) -> Position {
+        Position(index.widen())
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    pub fn __from_end(distance: impl sealed::Index) -> Position {
+        Position(-distance.widen())
     }
 
     /// Applies the item to an axis, whose length must fit an `isize`.

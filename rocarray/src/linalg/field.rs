@@ -7,7 +7,7 @@ use bytemuck::Pod;
 use hip_sys::math::Precision;
 use num_traits::{FromPrimitive, Num, Signed};
 
-use crate::{Complex, Float, Number, bf16, f16};
+use crate::{Complex, Float, Floating, Number, bf16, f16};
 
 /// `f16`, `bf16` or a [`Field`]: what [`matmul`](crate::RocArray::matmul) takes.
 ///
@@ -41,7 +41,7 @@ pub trait MatmulElement: Number + Pod + Debug + sealed::Sealed {
 /// assert_eq!(unit::<Complex<f64>>()?.nnz(), 1);
 /// # Ok::<(), rocarray::Error>(())
 /// ```
-pub trait Field: MatmulElement + Num {
+pub trait Field: MatmulElement + Num + Floating {
     /// The type of a magnitude, a singular value or a Hermitian matrix's eigenvalue.
     type Real: RealField;
     /// This type again, under faer's bounds.

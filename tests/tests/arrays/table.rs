@@ -118,5 +118,6 @@ fn arrays_compute_each_math_function_as_the_host_does() -> Result<()> {
         )*};
     }
     operations!(each, math_method, kind, operands);
+    operations!(each, floating_method, kind, operands);
     Ok(())
 }

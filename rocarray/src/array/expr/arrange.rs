@@ -71,6 +71,31 @@ pub(crate) fn pad<'a>(
     }
 }
 
+#[track_caller]
+pub(crate) fn repeat<'a>(operand: &Built<'a>, axis: usize, count: usize) -> Built<'a> {
+    let mut shape = operand.clone()?.shape.clone();
+    let axis = here(check_axis("repeat", axis, &shape))?;
+    let mut spread = shape.clone();
+    spread.insert(axis + 1, count);
+    let copies = view(operand, &|own| own.insert_axis(axis + 1)?.broadcast(spread.clone(), 1));
+    shape[axis] = shape[axis].saturating_mul(count);
+    reshape(&copies, shape)
+}
+
+#[track_caller]
+pub(crate) fn tile<'a>(operand: &Built<'a>, counts: &[usize]) -> Built<'a> {
+    let shape = &operand.clone()?.shape;
+    let rank = shape.len().max(counts.len());
+    let padded = |list: &[usize], axis: usize| {
+        (axis + list.len()).checked_sub(rank).map_or(1, |own| list[own])
+    };
+    let pairs = (0..rank).map(|axis| [padded(counts, axis), padded(shape, axis)]);
+    let (apart, spread): (Dims, Dims) =
+        (pairs.clone().flat_map(|[_, len]| [1, len]).collect(), pairs.clone().flatten().collect());
+    let copies = view(&reshape(operand, apart), &|own| own.broadcast(spread.clone(), 1));
+    reshape(&copies, pairs.map(|[count, len]| count.saturating_mul(len)).collect())
+}
+
 /// `operand` from position `start` of `axis` on, and elsewhere `rest`, which broadcasts to `shape`.
 /// `operand` must have elements, and fit there.
 #[track_caller]
@@ -103,9 +128,12 @@ pub(crate) fn band<'a>(
 
 /// Zeros, with the first variant for each `Option` and enum.
 pub(crate) fn zero<'a, T: Element>(shape: &[usize]) -> Built<'a> {
-    let words = match T::__IS_CONVERTED {
+    scalar(Ty::of::<T>(), zero_words::<T>(), shape)
+}
+
+pub(crate) fn zero_words<T: Element>() -> Words {
+    match T::__IS_CONVERTED {
         true => words_of(&T::PLACEHOLDER),
         false => Words::from_elem(0, size_of::<T>().div_ceil(8)),
-    };
-    scalar(Ty::of::<T>(), words, shape)
+    }
 }

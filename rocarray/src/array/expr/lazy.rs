@@ -277,7 +277,8 @@ impl<'a, T> Old<'a, T> {
 /// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot stand in an expression of `{T}`",
-    note = "take a reference to an array, as in `&x`; convert another element type with `.cast::<{T}>()`"
+    note = "take a reference to an array, as in `&x`; convert another element type with `.cast::<{T}>()`",
+    note = "to mix real and complex elements, write `z.scale(&x)`, `z.unscale(&x)` or `&z + x.to_complex()`"
 )]
 pub trait Operand<'a, T: Element> {
     /// The operand as an expression.

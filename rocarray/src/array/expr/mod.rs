@@ -7,8 +7,11 @@ pub(super) mod record;
 
 pub(super) mod lazy;
 
+mod complex;
+mod views;
+
+pub(super) mod join;
 pub(super) mod methods;
 mod operators;
-mod views;
 
 pub(super) mod reduce;

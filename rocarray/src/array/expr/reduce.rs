@@ -10,10 +10,31 @@ use crate::array::loops::moments::{Mean, Norm, Variance};
 use crate::array::loops::op::Op;
 use crate::array::loops::product::FloatProduct;
 use crate::array::loops::reducers::{Arg, Extreme, Fold, Product, Sum, reduction};
-use crate::array::numeric::{Number, Numeric, Ordered, cast};
+use crate::array::numeric::{Floating, Measurable, Number, Numeric, Ordered, cast, is_complex};
 use crate::base::element::Scalar;
 use crate::fusion::Ty;
 use crate::{Element, Result, RocFn};
+
+/// A variance or a norm along an axis.
+type Spread<T> = <<T as Measurable>::Magnitude as Ordered>::Mean;
+/// The same of a whole array.
+type TotalSpread<T> = <<T as Measurable>::Magnitude as Ordered>::TotalMean;
+
+/// A reduction of real `T`s, or the join of those of the two parts of complex ones. Closures would
+/// hide the user's line from errors.
+macro_rules! by_parts {
+    ($x:ident, |$part:ident| $reduce:expr, |$re:ident, $im:ident| $join:expr) => {
+        if const { is_complex::<T>() } {
+            let [$part, other] = $x.parts();
+            let ($re, $part) = ($reduce, other);
+            let $im = $reduce;
+            $join
+        } else {
+            let $part = $x.convert::<T::Magnitude>();
+            $reduce.convert()
+        }
+    };
+}
 
 /// Writes the three forms of each reduction. `$result` is cast to the type of the form.
 macro_rules! reductions {
@@ -106,26 +127,28 @@ pub trait Reductions<'a, T: Element>: ArrayOps<'a, T> {
         |x, along| fold::<Arg<T::Compared, true>>(x.convert(), along, None);
 
         /// The mean. Having no elements is an error.
-        mean mean_all mean_axis: Ordered -> T::TotalMean, T::Mean,
-        |x, along| if sums_need_scaling::<T>() {
-            fold::<Mean<T::TotalMean>>(x.convert(), along, None)
-        } else {
-            let count = cast::<usize, T::TotalMean>(along.count(&x.built));
-            fold::<Sum<T::TotalMean>>(x.convert(), along, None) / count
-        };
+        mean mean_all mean_axis: Measurable -> T::TotalAverage, T::Average,
+        |x, along| by_parts!(x, |part| mean(part, along), |re, im| Expr::<T::TotalAverage>::of_parts(re, im));
 
         /// The mean squared distance from the mean: it divides by n. Having no elements is an error.
-        variance variance_all variance_axis: Ordered -> T::TotalMean, T::Mean,
-        |x, along| fold::<Variance<T::TotalMean>>(x.convert(), along, None);
+        variance variance_all variance_axis: Measurable -> TotalSpread<T>, Spread<T>,
+        |x, along| variance(x, along);
 
-        /// The root of the sum of squares. It overflows or underflows only if the result does.
-        norm norm_all norm_axis: Ordered -> T::TotalMean, T::Mean,
-        |x, along| if sums_need_scaling::<T>() {
-            fold::<Norm<T::TotalMean>>(x.convert(), along, Some(cast(0u8)))
-        } else {
-            let x = x.convert::<T::TotalMean>();
-            sum(&x * &x, along).sqrt()
-        };
+        /// The root of [`variance`](Self::variance).
+        std std_all std_axis: Measurable -> TotalSpread<T>, Spread<T>,
+        |x, along| variance(x, along).sqrt();
+
+        /// [`variance`](Self::variance) over n - 1, as NumPy's `ddof=1`. It is NaN for one element.
+        sample_variance sample_variance_all sample_variance_axis: Measurable -> TotalSpread<T>, Spread<T>,
+        |x, along| sample_variance(x, along);
+
+        /// The root of [`sample_variance`](Self::sample_variance).
+        sample_std sample_std_all sample_std_axis: Measurable -> TotalSpread<T>, Spread<T>,
+        |x, along| sample_variance(x, along).sqrt();
+
+        /// The root of the sum of squared magnitudes. It overflows or underflows only if the result does.
+        norm norm_all norm_axis: Measurable -> TotalSpread<T>, Spread<T>,
+        |x, along| by_parts!(x, |part| norm(part, along), |re, im| re.hypot(im));
 
         /// Whether any element is true, or not zero.
         any any_all any_axis: Numeric -> bool, bool,
@@ -188,6 +211,33 @@ pub trait Reductions<'a, T: Element>: ArrayOps<'a, T> {
         let x = Expr::<T>::new(node::same_shape("dot", &x.built, &y.built));
         sum(x.convert::<T::Total>() * y.convert::<T::Total>(), &Along { name: "dot", axes: None })
     }
+
+    /// Whether the two have one shape and equal elements, as NumPy's `array_equal`. It waits.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// let x = RocArray::from(&[1.0f32, 2.0]);
+    /// assert!(x.all_equal(x.abs())? && !x.all_equal(1.0)?);
+    /// assert!(x.all_close(x.sqrt().powi(2), 1e-6, 0.0)?);
+    /// # Ok::<(), rocarray::Error>(())
+    /// ```
+    #[track_caller]
+    fn all_equal(self, other: impl Operand<'a, T>) -> Result<bool>
+    where
+        T: Numeric,
+    {
+        let (x, y) = (self.into_expr(), other.into_expr());
+        Ok(x.shape()? == y.shape()? && x.eq(y).all()?)
+    }
+
+    /// Whether [`is_close`](ArrayOps::is_close) holds everywhere, as NumPy's `allclose`. It waits.
+    #[track_caller]
+    fn all_close(self, other: impl Operand<'a, T>, relative: f64, absolute: f64) -> Result<bool>
+    where
+        T: Floating,
+    {
+        self.is_close(other, relative, absolute).all()
+    }
 }
 
 impl<'a, T: Element, A: ArrayOps<'a, T>> Reductions<'a, T> for A {}
@@ -206,6 +256,36 @@ impl<T: Element> Expr<'_, T> {
         }
         self
     }
+}
+
+#[track_caller]
+fn mean<'a, T: Ordered>(x: Expr<'a, T>, along: &Along) -> Expr<'a, T::TotalMean> {
+    if sums_need_scaling::<T>() {
+        return fold::<Mean<T::TotalMean>>(x.convert(), along, None);
+    }
+    let count = cast::<usize, T::TotalMean>(along.count(&x.built));
+    fold::<Sum<T::TotalMean>>(x.convert(), along, None) / count
+}
+
+#[track_caller]
+fn norm<'a, T: Ordered>(x: Expr<'a, T>, along: &Along) -> Expr<'a, T::TotalMean> {
+    let x = x.convert::<T::TotalMean>();
+    match sums_need_scaling::<T>() {
+        true => fold::<Norm<T::TotalMean>>(x, along, Some(cast(0u8))),
+        false => sum(&x * &x, along).sqrt(),
+    }
+}
+
+#[track_caller]
+fn variance<'a, T: Measurable>(x: Expr<'a, T>, along: &Along) -> Expr<'a, TotalSpread<T>> {
+    by_parts!(x, |part| fold::<Variance<TotalSpread<T>>>(part.convert(), along, None), |re, im| re
+        + im)
+}
+
+#[track_caller]
+fn sample_variance<'a, T: Measurable>(x: Expr<'a, T>, along: &Along) -> Expr<'a, TotalSpread<T>> {
+    let count = along.count(&x.built) as f64;
+    variance(x, along) * cast::<f64, TotalSpread<T>>(count / (count - 1.0))
 }
 
 /// Whether a sum of `T`s or of their squares can leave the range of the float that it accumulates

@@ -72,4 +72,19 @@ impl<T: Element> Expr<'_, T> {
     pub fn insert_axis(&self, axis: usize) -> Self {
         Self::new(arrange::view(&self.built, &|layout| layout.insert_axis(axis)))
     }
+
+    /// The same values without `axes`, which must have length 1.
+    #[doc = example!("assert_eq!(e.slice(s![..1]).squeeze(0).shape()?, [3]);")]
+    #[track_caller]
+    pub fn squeeze(&self, axes: impl IntoDims) -> Self {
+        let axes = axes.into_dims();
+        Self::new(arrange::view(&self.built, &|layout| layout.squeeze(&axes)))
+    }
+
+    /// The same values, in which axis `from` has position `to`, and the others keep their order.
+    #[doc = example!("assert_eq!(e.move_axis(0, LAST).shape()?, [3, 2]);")]
+    #[track_caller]
+    pub fn move_axis(&self, from: usize, to: usize) -> Self {
+        Self::new(arrange::view(&self.built, &|layout| layout.move_axis(from, to)))
+    }
 }

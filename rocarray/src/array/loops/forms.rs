@@ -4,11 +4,13 @@
 use super::blocks::{divide, elementwise};
 use super::op::Op;
 use super::{complex, math};
-use crate::array::numeric::{self, Bitwise, Float, Integer, Number, Numeric, Ordered};
+use crate::Element;
+use crate::array::numeric::{
+    self, Bitwise, Float, Floating, Integer, Measurable, Number, Numeric, Ordered,
+};
 use crate::base::element::Scalar;
 use crate::base::operation::Operation;
 use crate::fusion::{BlockFn, Ty};
-use crate::{Complex, Element};
 use rocarray_macros::operations;
 
 macro_rules! from_elements {

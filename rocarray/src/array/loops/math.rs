@@ -1,6 +1,8 @@
 //! Functions on elements, written so that a loop over them vectorises.
 
-use crate::array::numeric::{Float, Integer, Number, Ordered, cast};
+use crate::array::numeric::{Float, Floating, Integer, Measurable, Number, Ordered, cast};
+use crate::base::element::{Constant, Scalar};
+use crate::{bf16, f16};
 
 /// Computes a function of `$t` floats with `$double` if they are `f64`s, and else with `$single`.
 macro_rules! through {
@@ -30,15 +32,55 @@ pub(crate) fn maximum<T: Ordered>(x: T, y: T) -> T {
     if (x > y) | is_nan(x) { x } else { y }
 }
 
+/// For a real `x`.
 #[inline(always)]
-pub(crate) fn abs<T: Number + Ordered>(x: T) -> T {
+pub(crate) fn abs<T: Number + Measurable>(x: T) -> T {
     if T::SCALAR.is_some_and(|scalar| scalar.is_float()) {
         through!(T, f32::abs, f64::abs, x)
-    } else if x < cast(0u8) {
+    } else if cast::<T, T::Magnitude>(x) < cast(0u8) {
         T::negated(x)
     } else {
         x
     }
+}
+
+/// Whether `test` holds for the real or the imaginary part. It must not hold for 0.
+#[inline(always)]
+pub(crate) fn has_part<T: Floating>(x: T, test: impl Fn(f64) -> bool) -> bool {
+    test(cast(x)) | test(cast(T::__im(x)))
+}
+
+#[inline(always)]
+fn bits<T: Float>(x: T) -> u64 {
+    if let Constant::Bits(bits) = x.constant() { bits } else { 0 }
+}
+
+#[inline(always)]
+pub(crate) fn is_sign_negative<T: Float>(x: T) -> bool {
+    bits(x) >> (8 * size_of::<T>() - 1) != 0
+}
+
+#[inline(always)]
+pub(crate) fn next_after<T: Float>(x: T, towards: T) -> T {
+    if is_nan(x) | is_nan(towards) | (x == towards) {
+        return if is_nan(x) { x } else { towards };
+    }
+    let next = match (x == cast(0u8), (x < towards) != is_sign_negative(x)) {
+        (true, _) => u64::from(is_sign_negative(towards)) << (8 * size_of::<T>() - 1) | 1,
+        (false, true) => bits(x) + 1,
+        (false, false) => bits(x) - 1,
+    };
+    match T::SCALAR {
+        Some(Scalar::F16) => cast(f16::from_bits(next as u16)),
+        Some(Scalar::Bf16) => cast(bf16::from_bits(next as u16)),
+        Some(Scalar::F32) => cast(f32::from_bits(next as u32)),
+        _ => cast(f64::from_bits(next)),
+    }
+}
+
+#[inline(always)]
+pub(crate) fn pow<T: Integer>(x: T, exponent: u32) -> T {
+    cast(cast::<T, u64>(x).wrapping_pow(exponent))
 }
 
 /// A shift count, masked to the width of `T`.
@@ -70,7 +112,7 @@ pub(crate) fn at_least_one<T: Float>(x: T) -> T {
 /// product can overflow though its reciprocal does not underflow. `f64` has the digits and the range
 /// to hide both from a narrower type.
 #[inline(always)]
-pub(crate) fn powi<T: Float>(x: T, n: i32) -> T {
+pub(crate) fn powi<T: Floating>(x: T, n: i32) -> T {
     let x = cast::<T, f64>(x);
     if size_of::<T>() < 8 {
         return cast(x.powi(n));

@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 
 use crate::array::axes::{check_axes, position};
 use crate::array::bytes::Words;
-use crate::array::dims::{Dims, Strides, checked_len, fill, fill_list};
+use crate::array::dims::{Dims, Strides, broadcast, checked_len, fill, fill_list};
 use crate::array::loops::op::Op;
 use crate::base::element::{Packer, Scalar};
 use crate::fusion::{Form, Id, Kind, MOST_OPERANDS, Reduction, Ty};
@@ -263,21 +263,6 @@ pub(crate) fn counter<'a>(shape: &[usize], strides: &[isize]) -> Built<'a> {
 #[inline(always)]
 fn is_same(a: &[usize], b: &[usize]) -> bool {
     a.len() == b.len() && (0..a.len()).all(|axis| a[axis] == b[axis])
-}
-
-/// The shape that `a` and `b` both broadcast to.
-fn broadcast(name: &str, a: &[usize], b: &[usize]) -> Result<Dims> {
-    let (long, short) = if a.len() >= b.len() { (a, b) } else { (b, a) };
-    let mut shape = Dims::from_slice(long);
-    for (len, &other) in shape.iter_mut().rev().zip(short.iter().rev()) {
-        if *len == 1 {
-            *len = other;
-        } else if other != 1 && other != *len {
-            return Err(Error::shape(format!("`{name}`: shapes {a:?} and {b:?} do not broadcast")));
-        }
-    }
-    checked_len(&shape, 1)?;
-    Ok(shape)
 }
 
 #[inline(always)]

@@ -36,6 +36,24 @@ template <class T> ROC_FN T minimum(T x, T y) { return (x < y) | (x != x) ? x : 
 template <class T> ROC_FN T maximum(T x, T y) { return (x > y) | (x != x) ? x : y; }
 template <class T> ROC_FN T select(bool first, T x, T y) { return first ? x : y; }
 template <class T> ROC_FN T im(Complex<T> z) { return z.im; }
+template <class T> ROC_FN Complex<T> of_parts(T re, T im) { return {re, im}; }
+template <class T> ROC_FN bool is_infinite(Complex<T> z) { return roc::is_infinite(z.re) | roc::is_infinite(z.im); }
+using roc::is_infinite;
+
+template <class T> ROC_FN T pow(T base, u32 exponent) {
+    T result = 1;
+    for (; exponent != 0; exponent /= 2, base = wrapping_mul(base, base))
+        if (exponent % 2 != 0) result = wrapping_mul(result, base);
+    return result;
+}
+
+template <class T> ROC_FN T next_after(T x, T towards) {
+    if (is_nan(x)) return x;
+    if (!(x < towards) & !(x > towards)) return towards;
+    Bits<T> bits = bit_cast<Bits<T>>(x);
+    if (magnitude_bits(x) == 0) return roc::copysign(bit_cast<T>(Bits<T>(1)), towards);
+    return bit_cast<T>(Bits<T>((x < towards) != is_sign_negative(x) ? bits + 1 : bits - 1));
+}
 
 template <class To, class From> ROC_FN To cast(From x) {
     if constexpr (is_complex<To>) {

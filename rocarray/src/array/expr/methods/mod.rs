@@ -1,15 +1,25 @@
 //! The methods that build an expression from any operand.
 
+mod complex;
+mod composed;
+
+pub use complex::ComplexOps;
+
 use super::arrange;
+use super::complex::complex_function;
 use super::lazy::{Expr, Old, Operand};
 use super::node::{captured, here};
 use crate::array::bytes::words_of;
+use crate::array::complex_functions as functions;
+use crate::array::dims::IntoDims;
 use crate::array::layout::Layout;
 use crate::array::loops::blocks::elementwise;
 use crate::array::loops::forms;
 use crate::array::loops::math::{self, through};
 use crate::array::loops::op::Op;
-use crate::array::numeric::{Float, Number, Numeric, Ordered};
+use crate::array::numeric::{
+    Float, Floating, Integer, Measurable, Number, Numeric, Ordered, cast, is_complex,
+};
 use crate::array::owned::RocArray;
 use crate::array::rounding::odd_mul_add;
 use crate::array::slice::SliceItem;
@@ -36,6 +46,29 @@ macro_rules! math_methods {
                 through!(T, $single, $double, x $(, $other)*)
             });
             Expr::apply(op, &[&self.into_expr().built $(, &$other.into_expr().built)*])
+        }
+    )*};
+}
+
+/// Defines a method of float and complex arrays from the table's columns `floating_method` and `cpu`.
+macro_rules! floating_methods {
+    ($($variant:ident $name:ident ($doc:literal) ($single:expr, $double:expr))*) => {$(
+        #[doc = $doc]
+        /// It takes complex numbers too.
+        #[track_caller]
+        fn $name(self) -> Expr<'a, T>
+        where
+            T: Floating,
+        {
+            let operands = &[&self.into_expr().built];
+            if const { is_complex::<T>() } {
+                return complex_function!(T, stringify!($name), operands, |z: Complex<P>| -> Complex<P> {
+                    let [re, im] = functions::$name(z.re, z.im);
+                    Complex::new(re, im)
+                });
+            }
+            let op = elementwise!(Operation::$variant, |x: T| -> T { through!(T, $single, $double, x) });
+            Expr::apply(op, operands)
         }
     )*};
 }
@@ -103,6 +136,65 @@ pub trait ArrayOps<'a, T: Element>: Operand<'a, T> + Sized {
     #[track_caller]
     fn at(self, items: impl AsRef<[SliceItem]>) -> Expr<'a, T> {
         self.into_expr().slice(items)
+    }
+
+    /// The same for one axis, as NumPy's `x[..., 1:]` is for the last.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// let m = RocArray::from(&[1, 2, 3, 4, 5, 6]).reshape([2, 3])?;
+    /// assert_eq!(m.at_axis(LAST, 1..).to_vec()?, [2, 3, 5, 6]);
+    /// # Ok::<(), rocarray::Error>(())
+    /// ```
+    #[track_caller]
+    fn at_axis(self, axis: usize, item: impl Into<SliceItem>) -> Expr<'a, T> {
+        let item = item.into();
+        Expr::new(arrange::view(&self.into_expr().built, &|layout| {
+            layout.slice_axis("at_axis", axis, item)
+        }))
+    }
+
+    /// Each element less the one before it along `axis`, which gets shorter by one.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// assert_eq!(RocArray::from(&[1, 4, 9]).diff(0).to_vec()?, [3, 5]);
+    /// # Ok::<(), rocarray::Error>(())
+    /// ```
+    #[track_caller]
+    fn diff(self, axis: usize) -> Expr<'a, T>
+    where
+        T: Number,
+    {
+        let x = self.into_expr();
+        let neighbours = |is_later| move |layout: &Layout| layout.neighbours(axis, is_later);
+        Expr::<T>::new(arrange::view(&x.built, &neighbours(true)))
+            - Expr::<T>::new(arrange::view(&x.built, &neighbours(false)))
+    }
+
+    /// Each element `count` times in a row along `axis`.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// assert_eq!(RocArray::from(&[1, 2]).repeat(0, 2).to_vec()?, [1, 1, 2, 2]);
+    /// # Ok::<(), rocarray::Error>(())
+    /// ```
+    #[track_caller]
+    fn repeat(self, axis: usize, count: usize) -> Expr<'a, T> {
+        Expr::new(arrange::repeat(&self.into_expr().built, axis, count))
+    }
+
+    /// The whole of it so many times along each axis. As in NumPy, the shorter of the shape and
+    /// `counts` gets ones in front.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// assert_eq!(RocArray::from(&[1, 2]).tile(2).to_vec()?, [1, 2, 1, 2]);
+    /// # Ok::<(), rocarray::Error>(())
+    /// ```
+    #[track_caller]
+    fn tile(self, counts: impl IntoDims) -> Expr<'a, T> {
+        Expr::new(arrange::tile(&self.into_expr().built, &counts.into_dims()))
     }
 
     /// A diagonal of the last two axes, which become one. A positive `offset` is above the main
@@ -244,6 +336,185 @@ pub trait ArrayOps<'a, T: Element>: Operand<'a, T> + Sized {
     }
 
     operations!(math_methods, math_method, cpu);
+    operations!(floating_methods, floating_method, cpu);
+
+    /// The magnitude of each element, which is real. The least signed integer stays as it is.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// assert_eq!(RocArray::from(&[Complex::new(3.0f32, -4.0)]).abs().to_vec()?, [5.0]);
+    /// # Ok::<(), rocarray::Error>(())
+    /// ```
+    #[track_caller]
+    fn abs(self) -> Expr<'a, T::Magnitude>
+    where
+        T: Number + Measurable,
+    {
+        match const { is_complex::<T>() } {
+            true => composed::modulus(self.into_expr()),
+            false => Expr::apply(forms::abs::<T>(), &[&self.into_expr().built]),
+        }
+    }
+
+    /// -1, 0 or 1 for each element, as in NumPy. NaN stays NaN, and a complex `z` gives `z / |z|`.
+    /// [`signum`](Self::signum) is Rust's, which gives a zero the sign 1 or -1.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// assert_eq!(RocArray::from(&[-7, 0, 3]).sign().to_vec()?, [-1, 0, 1]);
+    /// # Ok::<(), rocarray::Error>(())
+    /// ```
+    #[track_caller]
+    fn sign(self) -> Expr<'a, T>
+    where
+        T: Number + Measurable,
+    {
+        composed::sign(self.into_expr())
+    }
+
+    /// One over each element.
+    #[track_caller]
+    fn recip(self) -> Expr<'a, T>
+    where
+        T: Floating,
+    {
+        Operand::<T>::into_expr(cast::<u8, T>(1)) / self
+    }
+
+    /// Each element to an integer power.
+    #[track_caller]
+    fn powi(self, exponent: impl Operand<'a, i32>) -> Expr<'a, T>
+    where
+        T: Floating,
+    {
+        let operands = &[&self.into_expr().built, &exponent.into_expr().built];
+        if const { is_complex::<T>() } {
+            return complex_function!(T, "powi", operands, |z: Complex<P>, n: i32| -> Complex<P> {
+                let [re, im] = functions::powi(z.re, z.im, n);
+                Complex::new(re, im)
+            });
+        }
+        Expr::apply(forms::powi::<T>(), operands)
+    }
+
+    /// Each element to a real power. For a complex one, see [`powc`](ComplexOps::powc).
+    #[track_caller]
+    fn powf(self, exponent: impl Operand<'a, T::Magnitude>) -> Expr<'a, T>
+    where
+        T: Floating,
+    {
+        power(self.into_expr(), exponent.into_expr().convert())
+    }
+
+    /// The quotient rounded down, as NumPy's `//`. `/` on integers rounds towards zero, and fails
+    /// where this does.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// let x = RocArray::from(&[-7, 7]);
+    /// assert_eq!((x.div_floor(2).to_vec()?, x.rem_floor(2).to_vec()?), (vec![-4, 3], vec![1, 1]));
+    /// # Ok::<(), rocarray::Error>(())
+    /// ```
+    #[track_caller]
+    fn div_floor(self, divisor: impl Operand<'a, T>) -> Expr<'a, T>
+    where
+        T: Number + Ordered,
+    {
+        composed::div_floor(self.into_expr(), divisor.into_expr())
+    }
+
+    /// What [`div_floor`](Self::div_floor) leaves, as NumPy's `%`. It has the divisor's sign.
+    #[track_caller]
+    fn rem_floor(self, divisor: impl Operand<'a, T>) -> Expr<'a, T>
+    where
+        T: Number + Ordered,
+    {
+        composed::rem_floor(self.into_expr(), divisor.into_expr())
+    }
+
+    /// `ln(exp(self) + exp(other))`, with no overflow on the way.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// assert_eq!(RocArray::from(&[1000.0f32]).ln_add_exp(0.0).to_vec()?, [1000.0]);
+    /// # Ok::<(), rocarray::Error>(())
+    /// ```
+    #[track_caller]
+    fn ln_add_exp(self, other: impl Operand<'a, T>) -> Expr<'a, T>
+    where
+        T: Float,
+    {
+        composed::ln_add_exp(self.into_expr(), other.into_expr())
+    }
+
+    /// Whether `|self - other| <= absolute + relative * |other|`, as NumPy's `isclose`. An infinity
+    /// is close only to itself, and NaN to nothing.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// let x = RocArray::from(&[1.0, 1.1, f64::NAN]);
+    /// assert_eq!(x.is_close(1.01, 0.05, 0.0).to_vec()?, [true, false, false]);
+    /// # Ok::<(), rocarray::Error>(())
+    /// ```
+    #[allow(clippy::wrong_self_convention, reason = "`Self` is a reference")]
+    #[track_caller]
+    fn is_close(self, other: impl Operand<'a, T>, relative: f64, absolute: f64) -> Expr<'a, bool>
+    where
+        T: Floating,
+    {
+        composed::is_close(self.into_expr(), other.into_expr(), relative, absolute)
+    }
+
+    /// The real part of each element.
+    #[track_caller]
+    fn re(self) -> Expr<'a, T::Magnitude>
+    where
+        T: Measurable,
+    {
+        self.cast()
+    }
+
+    /// The imaginary part of each element, which is 0 for a real one.
+    #[track_caller]
+    fn im(self) -> Expr<'a, T::Magnitude>
+    where
+        T: Measurable,
+    {
+        if const { is_complex::<T>() } {
+            return Expr::apply(forms::im::<T>(), &[&self.into_expr().built]);
+        }
+        select(true, cast::<u8, T::Magnitude>(0), self.re())
+    }
+
+    /// The conjugate of each element. A real one stays as it is.
+    #[track_caller]
+    fn conj(self) -> Expr<'a, T>
+    where
+        T: Measurable,
+    {
+        match const { is_complex::<T>() } {
+            true => Expr::apply(forms::conj::<T>(), &[&self.into_expr().built]),
+            false => self.into_expr(),
+        }
+    }
+
+    /// Each element as a complex number, so that it can stand beside those.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// let k = RocArray::from(&[2.0f32]);
+    /// assert_eq!((k.to_complex() * Complex::I).to_vec()?, [Complex::new(0.0, 2.0)]);
+    /// # Ok::<(), rocarray::Error>(())
+    /// ```
+    #[allow(clippy::wrong_self_convention, reason = "`Self` is a reference")]
+    #[track_caller]
+    fn to_complex(self) -> Expr<'a, Complex<T>>
+    where
+        T: Float,
+        Complex<T>: Number,
+    {
+        self.cast()
+    }
 }
 
 impl<'a, T: Element> ArrayOps<'a, T> for &'a RocArray<T> {}
@@ -252,47 +523,19 @@ impl<'a, T: Element> ArrayOps<'a, T> for &ArrayView<'a, T> {}
 impl<'a, T: Element> ArrayOps<'a, T> for &Old<'a, T> {}
 impl<'a, T: Element> ArrayOps<'a, T> for &Expr<'a, T> {}
 
-/// The element-wise methods of complex arrays, views and expressions.
-///
-/// ```
-/// # use rocarray::{prelude::*, Complex};
-/// let z = RocArray::from(&[Complex::new(3.0f32, 4.0)]);
-/// assert_eq!((z.re() + z.conj().im()).to_vec()?, [-1.0]);
-/// assert_eq!(z.norm_sqr().to_vec()?, [25.0]);
-/// # Ok::<(), rocarray::Error>(())
-/// ```
-pub trait ComplexOps<'a, P: Float>: ArrayOps<'a, Complex<P>>
-where
-    Complex<P>: Number,
-{
-    /// The real part of each element.
-    #[track_caller]
-    fn re(self) -> Expr<'a, P> {
-        self.cast()
+#[track_caller]
+fn power<'a, T: Floating>(base: Expr<'a, T>, exponent: Expr<'a, T>) -> Expr<'a, T> {
+    let operands = &[&base.built, &exponent.built];
+    if const { is_complex::<T>() } {
+        return complex_function!(T, "powf", operands, |z: Complex<P>,
+                                                       w: Complex<P>|
+         -> Complex<P> {
+            let [re, im] = functions::power(z.re, z.im, w.re, w.im);
+            Complex::new(re, im)
+        });
     }
-
-    /// The imaginary part of each element.
-    #[track_caller]
-    fn im(self) -> Expr<'a, P> {
-        Expr::apply(forms::im::<P>(), &[&self.into_expr().built])
-    }
-
-    /// The conjugate of each element.
-    #[track_caller]
-    fn conj(self) -> Expr<'a, Complex<P>> {
-        Expr::apply(forms::conj::<P>(), &[&self.into_expr().built])
-    }
-
-    /// The squared magnitude of each element.
-    #[track_caller]
-    fn norm_sqr(self) -> Expr<'a, P> {
-        let z = self.into_expr();
-        let (re, im) = (z.re(), z.im());
-        &re * &re + &im * &im
-    }
+    Expr::apply(forms::powf::<T>(), operands)
 }
-
-impl<'a, P: Float, A: ArrayOps<'a, Complex<P>>> ComplexOps<'a, P> for A where Complex<P>: Number {}
 
 /// `then` where `condition` holds, and `otherwise` elsewhere. Both are computed everywhere, as the
 /// arguments of any function are, so this does not guard an integer division.
