@@ -28,6 +28,7 @@ mod assign;
 mod construct;
 mod format;
 mod host;
+mod reinterpret;
 mod spacing;
 
 mod foreign;
@@ -40,7 +41,7 @@ pub use axes::{Axes, LAST, Reduced, keepdims};
 pub(crate) use convert::check_shared_layout;
 #[cfg(feature = "mpi")]
 pub(crate) use convert::{decode, encode};
-#[cfg(any(feature = "dlpack", feature = "npy"))]
+#[cfg(any(feature = "dlpack", feature = "npy", feature = "safetensors"))]
 pub(crate) use dims::checked_len;
 pub use dims::{INFER, IntoDims, broadcast_shapes};
 pub use expr::join::Operands;

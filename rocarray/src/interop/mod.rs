@@ -4,6 +4,7 @@
 //! |---|---|
 //! | `ndarray` | `RocArray::from_ndarray`, and `to_ndarray` on arrays and views |
 //! | `npy` | `RocArray::load_npy`, and `save_npy` on arrays and views |
+//! | `npz`, `safetensors` | `Archive` and `ArchiveWriter`, for files of several named arrays |
 //! | `dlpack` | `RocArray::into_dlpack` and `ForeignArray` |
 //! | `mpi` | `ArrayCommunicator` |
 //!
@@ -11,17 +12,19 @@
 
 #[cfg(feature = "dlpack")]
 mod dlpack;
+#[cfg(any(feature = "npy", feature = "safetensors"))]
+mod files;
 #[cfg(feature = "mpi")]
 mod messages;
 #[cfg(feature = "ndarray")]
 mod nd;
-#[cfg(feature = "npy")]
-mod npy;
-#[cfg(any(feature = "dlpack", feature = "mpi", feature = "npy"))]
+#[cfg(any(feature = "dlpack", feature = "mpi", feature = "npy", feature = "safetensors"))]
 mod number;
-#[cfg(feature = "npy")]
+#[cfg(any(feature = "npy", feature = "safetensors"))]
 pub(crate) mod replace;
 
+#[cfg(any(feature = "npz", feature = "safetensors"))]
+pub use files::archive::{Archive, ArchiveWriter, ArrayInfo};
 #[cfg(feature = "ndarray")]
 pub use ndarray;
 #[cfg(feature = "dlpack")]

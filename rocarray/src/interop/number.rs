@@ -2,8 +2,7 @@
 
 use std::fmt;
 
-use crate::base::element::{Scalar, Type};
-use crate::{Element, Error, Result};
+use crate::base::element::Scalar;
 
 /// A `bool`, or a real or complex number.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -14,11 +13,13 @@ pub(super) struct Number {
 
 impl Number {
     /// `T`, unless it is a struct or an array, which `library` then has no name for.
-    pub fn of<T: Element>(library: &str) -> Result<Self> {
+    #[cfg(any(feature = "dlpack", feature = "mpi"))]
+    pub fn of<T: crate::Element>(library: &str) -> crate::Result<Self> {
+        use crate::base::element::Type;
         match T::ty() {
             Type::Scalar(part) => Ok(Self { part, complex: false }),
             Type::Complex(part) => Ok(Self { part, complex: true }),
-            _ => Err(Error::invalid(format!(
+            _ => Err(crate::Error::invalid(format!(
                 "{library} takes arrays of numbers and `bool`, not of `{}`",
                 std::any::type_name::<T>()
             ))),
@@ -26,7 +27,7 @@ impl Number {
     }
 
     /// Every such type.
-    #[cfg(any(feature = "dlpack", feature = "npy"))]
+    #[cfg(any(feature = "dlpack", feature = "npy", feature = "safetensors"))]
     pub fn all() -> impl Iterator<Item = Self> {
         use Scalar::*;
         let real = [Bool, I8, I16, I32, I64, U8, U16, U32, U64, F16, Bf16, F32, F64];
@@ -34,15 +35,20 @@ impl Number {
         real.map(|part| Self { part, complex: false }).into_iter().chain(complex)
     }
 
-    #[cfg(any(feature = "dlpack", feature = "npy"))]
+    #[cfg(any(feature = "dlpack", feature = "npy", feature = "safetensors"))]
     pub fn size(self) -> usize {
         self.part.size() << u8::from(self.complex)
+    }
+
+    /// The type's name in Rust.
+    pub fn name(self) -> String {
+        let part = self.part.name();
+        if self.complex { format!("Complex<{part}>") } else { part.into() }
     }
 }
 
 impl fmt::Display for Number {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let name = self.part.name();
-        if self.complex { write!(f, "`Complex<{name}>`") } else { write!(f, "`{name}`") }
+        write!(f, "`{}`", self.name())
     }
 }

@@ -30,7 +30,7 @@ use sealed::Law;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Rng {
     /// The Philox seed of the next call.
-    next: u64,
+    pub(super) next: u64,
 }
 
 impl Rng {

@@ -7,6 +7,7 @@
 mod arrays;
 mod kernels;
 mod poisson;
+mod state;
 mod stream;
 
 pub use arrays::{Rng, SampleFloat, SampleInteger};

@@ -14,6 +14,7 @@ mod model;
 mod model_views;
 mod random_trees;
 mod reductions;
+mod reinterpret;
 mod schedules;
 mod stencils;
 mod table;

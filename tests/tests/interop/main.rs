@@ -3,6 +3,8 @@
 //! All but the first need this crate's features `interop` or `mpi`.
 
 #[cfg(feature = "interop")]
+mod archives;
+#[cfg(feature = "interop")]
 mod dlpack;
 #[cfg(feature = "mpi")]
 mod messages;
@@ -11,6 +13,8 @@ mod nd;
 #[cfg(feature = "interop")]
 mod npy;
 mod random;
+#[cfg(feature = "interop")]
+mod records;
 #[cfg(feature = "interop")]
 mod vectors;
 

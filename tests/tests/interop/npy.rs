@@ -14,12 +14,12 @@ fn raw(version: u8, header: &str, data: &[u8]) -> Vec<u8> {
     [b"\x93NUMPY", &[version, 0][..], len, header.as_bytes(), b"\n", data].concat()
 }
 
-fn file(descr: &str, fortran: &str, shape: &str, data: &[u8]) -> Vec<u8> {
+pub fn file(descr: &str, fortran: &str, shape: &str, data: &[u8]) -> Vec<u8> {
     let header = format!("{{'descr': {descr}, 'fortran_order': {fortran}, 'shape': {shape}, }}");
     raw(1, &format!("{header:117}"), data)
 }
 
-fn place() -> (TempDir, PathBuf) {
+pub fn place() -> (TempDir, PathBuf) {
     let folder = TempDir::new();
     let path = folder.path().join("an array's file.npy");
     (folder, path)
@@ -32,7 +32,7 @@ fn load<T: Element>(bytes: &[u8]) -> Result<RocArray<T>> {
 }
 
 #[track_caller]
-fn refusal<T: Element>(bytes: &[u8]) -> String {
+pub fn refusal<T: Element>(bytes: &[u8]) -> String {
     match load::<T>(bytes).map(drop) {
         Err(Error::File { name, reason, .. }) if name.ends_with("file.npy") => reason,
         other => panic!("{other:?}"),
@@ -121,11 +121,11 @@ fn a_lying_header_is_an_error_that_says_how() {
     let typed = |descr: &str| file(descr, "False", "(2,)", &[0; 8]);
     let cases = [
         (vec![], "it is empty"),
-        (b"PK\x03\x04....".to_vec(), "it is an .npz archive; unzip it first"),
+        (b"PK\x03\x04....".to_vec(), "it is an .npz archive; open it with `Archive::open_npz`"),
         (b"1.0,2.0\n".to_vec(), "it is not an .npy file"),
         (raw(4, "{}", &[]), "its format, version 4.0, is unknown"),
         (b"\x93NUMPY\x02\0\xff\xff\xff\xff".to_vec(), "its header claims 4294967295 bytes"),
-        (raw(1, &"(".repeat(9000), &[]), "its header describes records or nested values"),
+        (raw(1, &"(".repeat(9000), &[]), "its header is nested too deeply"),
         (raw(1, "{'descr': '<f4'}", &[]), "missing key: fortran_order"),
         (shaped("(1,)"), "shape [1] of `f32` takes 4 bytes, but more follow the header"),
         (shaped("(1000000000000,)"), "takes 4000000000000 bytes, but 8 follow"),
@@ -136,8 +136,8 @@ fn a_lying_header_is_an_error_that_says_how() {
         (shaped("(-2,)"), "illegal value for key shape"),
         (shaped("(99999999999999999999999,)"), "illegal value for key shape"),
         (typed("'>i4'"), "it holds `i32`, not `f32`"),
-        (typed("'|O'"), "it holds NumPy's type \"|O\""),
-        (typed("[('x', '<f4')]"), "its header describes records"),
+        (typed("'|O'"), "it holds `|O`, which no array can hold"),
+        (typed("[('x', '<f4')]"), "it holds `{ x: f32 }`, not `f32`"),
     ];
     for (bytes, expected) in cases {
         let reason = refusal::<f32>(&bytes);
@@ -205,8 +205,8 @@ fn a_failed_save_leaves_the_old_file_and_nothing_else() -> Result<()> {
     assert_eq!(saved.unwrap().unwrap_err().faults().len(), 1);
     let error = RocArray::from(&[bf16::ONE]).save_npy(&path).unwrap_err();
     assert!(error.to_string().ends_with("NumPy has no `bf16`; cast to `f32` first"), "{error}");
-    let error = RocArray::from(&[[1u8; 3]]).save_npy(&path).unwrap_err();
-    assert!(error.to_string().ends_with("numbers and `bool`, not of `[u8; 3]`"), "{error}");
+    let error = RocArray::from(&[(1u8, 2u8)]).save_npy(&path).unwrap_err();
+    assert!(error.to_string().contains("NumPy has no `(..)`"), "{error}");
     for nowhere in [folder.path(), &folder.path().join("absent/x.npy")] {
         assert!(matches!(x.save_npy(nowhere), Err(Error::File { .. })));
         assert!(matches!(RocArray::<u8>::load_npy(nowhere), Err(Error::File { .. })));

@@ -74,6 +74,7 @@ const LAYERS: &[&str] = &[
     "array::construct",
     "array::format",
     "array::host",
+    "array::reinterpret",
     "array::spacing",
     "array::foreign",
     "array",
