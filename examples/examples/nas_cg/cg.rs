@@ -1,26 +1,27 @@
-//! The method of conjugate gradients. Its scalars stay on the device as arrays of rank 0.
+//! The method of conjugate gradients. It is generic over `f32` and `f64`, and its scalars stay on the
+//! device as arrays of rank 0.
 
 use rocarray::Result;
 use rocarray::prelude::*;
 use rocarray::sparse::CsrMatrix;
 
 /// Where [`solve`] stopped.
-pub struct Solution {
+pub struct Solution<T> {
     /// The last iterate.
-    pub x: RocArray<f64>,
+    pub x: RocArray<T>,
     /// How many steps were taken.
     pub steps: usize,
 }
 
 /// Solves `a x = b` for a symmetric, definite `a`. It starts from zero, and stops once the
 /// residual's norm is `tolerance` times that of `b`, or after `most_steps`.
-pub fn solve(
-    a: &CsrMatrix<f64>,
-    b: &RocArray<f64>,
-    tolerance: f64,
+pub fn solve<T: DeviceFloat>(
+    a: &CsrMatrix<T>,
+    b: &RocArray<T>,
+    tolerance: T,
     most_steps: usize,
-) -> Result<Solution> {
-    let mut x = (b * 0.0).eval()?;
+) -> Result<Solution<T>> {
+    let mut x = RocArray::zeros_like(b)?;
     let (mut residual, mut direction) = (b.clone(), b.clone());
     let mut rho = b.dot_all(b).eval()?;
     let (enough, mut steps) = (tolerance * tolerance * rho.item()?, 0);

@@ -9,6 +9,7 @@ mod errors;
 mod extremes;
 mod functions;
 mod fusion;
+mod generic;
 mod large;
 mod model;
 mod model_views;

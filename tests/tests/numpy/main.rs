@@ -43,5 +43,8 @@
 
 #[cfg(feature = "interop")]
 mod files;
+mod elementwise;
 mod harness;
 mod oracle;
+mod reductions;
+mod shapes;
