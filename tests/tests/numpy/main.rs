@@ -41,9 +41,9 @@
 //! - [`harness::Inputs`] makes seeded arrays. [`harness::specials`] has a type's extreme values, and
 //!   [`harness::scattered`] gives the same elements as a strided, reversed and transposed view.
 
+mod elementwise;
 #[cfg(feature = "interop")]
 mod files;
-mod elementwise;
 mod harness;
 mod oracle;
 mod reductions;

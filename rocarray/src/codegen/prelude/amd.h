@@ -128,6 +128,10 @@ ROC_FN f64 sqrt(f64 x) { return library::sqrt(x); }
 ROC_FN f64 tgamma(f64 x) { return library::tgamma(x); }
 ROC_FN f32 tgamma(f32 x) { return x < 0 ? f32(library::tgamma(f64(x))) : library::tgamma(x); }
 
+// The library gives +0 for -0 in both.
+template <class T> ROC_FN T expm1(T x) { return library::copysign(library::expm1(x), x); }
+template <class T> ROC_FN T log1p(T x) { return library::copysign(library::log1p(x), x); }
+
 ROC_FN f32 fma(f32 x, f32 y, f32 z) { return __builtin_fmaf(x, y, z); }
 ROC_FN f64 fma(f64 x, f64 y, f64 z) { return __builtin_fma(x, y, z); }
 
