@@ -135,23 +135,30 @@ pub enum Error {
     },
 
     /// A matrix has no inverse, or is so near one that has none that rounding hides the difference.
-    #[error("`{operation}`: the matrix is singular: pivot {pivot} is zero to working precision")]
+    #[error(
+        "`{operation}`: {} is singular: pivot {pivot} is zero to working precision", which(.matrix)
+    )]
     #[non_exhaustive]
     Singular {
         /// The operation.
         operation: &'static str,
         /// The first such pivot, counted from 0.
         pivot: usize,
+        /// Its index in a stack's leading axes; empty for a single matrix.
+        matrix: Vec<usize>,
     },
 
     /// A matrix has no Cholesky factor.
     #[error(
-        "`cholesky`: the matrix is not positive definite, from its leading {order}×{order} block on"
+        "`cholesky`: {} is not positive definite, from its leading {order}×{order} block on",
+        which(.matrix)
     )]
     #[non_exhaustive]
     NotPositiveDefinite {
         /// The size of the smallest leading block that is not.
         order: usize,
+        /// Its index in a stack's leading axes; empty for a single matrix.
+        matrix: Vec<usize>,
     },
 
     /// An argument or a setting makes no sense.
@@ -165,6 +172,10 @@ pub enum Error {
 
 fn on(device: &str) -> String {
     if device.is_empty() { String::new() } else { format!(" on {device}") }
+}
+
+fn which(matrix: &[usize]) -> String {
+    if matrix.is_empty() { "the matrix".into() } else { format!("matrix {matrix:?} of the stack") }
 }
 
 fn pool_limit(limit: Option<usize>) -> String {

@@ -41,7 +41,7 @@ pub trait MatmulElement: Number + Pod + Debug + sealed::Sealed {
 /// assert_eq!(unit::<Complex<f64>>()?.nnz(), 1);
 /// # Ok::<(), rocarray::Error>(())
 /// ```
-pub trait Field: MatmulElement + Num + Floating {
+pub trait Field: MatmulElement + Num + Floating + sealed::Parts<<Self as Field>::Real> {
     /// The type of a magnitude, a singular value or a Hermitian matrix's eigenvalue.
     type Real: RealField;
     /// This type again, under faer's bounds.
@@ -78,6 +78,14 @@ pub(super) mod sealed {
     #[crate::roc_device]
     pub trait Narrow<T> {
         fn narrow(sum: Self) -> T;
+    }
+
+    /// Lets one kernel serve real and complex numbers. A real type has no imaginary part to set.
+    #[crate::roc_device]
+    pub trait Parts<R> {
+        fn __parts(z: Self) -> [R; 2];
+        fn __from_parts(re: R, im: R) -> Self;
+        fn __nearest(x: f64) -> Self;
     }
 }
 
@@ -159,6 +167,43 @@ impl sealed::Narrow<f32> for f64 {
 
 matmul_element!(f16, Kind::F16, f32, |sum| f16::from_f32(sum));
 matmul_element!(bf16, Kind::Bf16, f32, |sum| bf16::from_f32(sum));
+
+macro_rules! parts {
+    ($($real:ty),*) => {$(
+        #[crate::roc_device]
+        impl sealed::Parts<$real> for $real {
+            #[inline]
+            fn __parts(z: Self) -> [$real; 2] {
+                [z, 0.0]
+            }
+            #[inline]
+            fn __from_parts(re: $real, _im: $real) -> Self {
+                re
+            }
+            #[inline]
+            fn __nearest(x: f64) -> Self {
+                x as $real
+            }
+        }
+        #[crate::roc_device]
+        impl sealed::Parts<$real> for Complex<$real> {
+            #[inline]
+            fn __parts(z: Self) -> [$real; 2] {
+                [z.re, z.im]
+            }
+            #[inline]
+            fn __from_parts(re: $real, im: $real) -> Self {
+                Complex::new(re, im)
+            }
+            #[inline]
+            fn __nearest(x: f64) -> Self {
+                Complex::new(x as $real, 0.0)
+            }
+        }
+    )*};
+}
+
+parts!(f32, f64);
 
 macro_rules! fields {
     ($($t:ty: $precision:ident, $real:ty;)*) => {$(

@@ -48,3 +48,5 @@ mod harness;
 mod oracle;
 mod reductions;
 mod shapes;
+#[cfg(feature = "science")]
+mod solvers;

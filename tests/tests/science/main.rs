@@ -21,5 +21,7 @@ mod singular;
 #[cfg(feature = "science")]
 mod solve;
 mod sparse;
+#[cfg(feature = "science")]
+mod stacks;
 mod support;
 mod tiled;

@@ -21,6 +21,11 @@ const OPERATIONS: &[(&str, Operation)] = &[
     ("svd", |a| Ok(linalg::svd(a)?.vh)),
     ("singular_values", |a| linalg::singular_values(a)),
     ("eigh", |a| Ok(linalg::eigh(a)?.vectors)),
+    ("a stack's solve", |a| linalg::solve(&a.insert_axis(0)?, a)),
+    ("a stack's svd", |a| Ok(linalg::svd(&a.insert_axis(0)?)?.u)),
+    ("det", |a| linalg::det(a)),
+    ("lstsq", |a| Ok(linalg::lstsq(a, a, None)?.x)),
+    ("eigvals", |a| linalg::eigvals(a)?.re().eval()),
     ("transforms", |a| fft::irfft(&fft::rfft(a, [0, 1])?, [0, 1], 2)),
 ];
 
@@ -78,6 +83,9 @@ fn an_empty_selection_passes_its_mark_through_every_library() -> Result<()> {
         ("svd", |a| Ok(linalg::svd(&rows(a)?)?.vh)),
         ("singular_values", |a| linalg::singular_values(&rows(a)?)),
         ("eigvalsh", |a| linalg::eigvalsh(a)),
+        ("det", |a| linalg::det(a)),
+        ("matrix_norm", |a| linalg::matrix_norm(a, linalg::MatrixNorm::Two)),
+        ("an empty stack", |a| Ok(linalg::qr(&a.view().reshape([0, 2, 2])?)?.q)),
         ("real transforms", |a| fft::irfft(&fft::rfft(&rows(a)?, 1)?, 1, 2)),
         ("fft", |a| fft::irfft(&fft::fft(&fft::rfft(&rows(a)?, 1)?, 1)?, 1, 2)),
     ];

@@ -15,8 +15,28 @@ pub fn effort() -> usize {
     std::env::var("SCIENCE_ONE_IN").map_or(usize::MAX, |text| text.parse().unwrap())
 }
 
+/// A stack of one matrix gives that matrix.
 pub fn host<T: Sample>(array: &RocArray<T>) -> Host {
-    Host::of(array.view())
+    Host::of(if array.shape().len() == 3 { array.squeeze(0).unwrap() } else { array.view() })
+}
+
+/// Whether a matrix stands alone, for a library to factor, or in a stack, for a kernel.
+#[derive(Clone, Copy, Debug)]
+pub enum Form {
+    Single,
+    Stacked,
+}
+
+impl Form {
+    /// The emulator is slow to compile the kernels, and the differential test runs them there.
+    pub fn all() -> &'static [Self] {
+        if rocarray_tests::on_emulator() { &[Self::Single] } else { &[Self::Single, Self::Stacked] }
+    }
+
+    pub fn upload<T: Sample>(self, a: &Host) -> RocArray<T> {
+        let leading: &[usize] = if let Self::Stacked = self { &[1] } else { &[] };
+        a.upload().reshape([leading, &a.shape].concat()).unwrap()
+    }
 }
 
 pub fn is_double<T: Sample>() -> bool {

@@ -37,14 +37,16 @@ fn quantum<T: Sample>(exponent: i32) -> f64 {
 fn for_matrices<T: Sample>(
     seed: &mut Random,
     shapes: &[[usize; 2]],
-    mut check: impl FnMut(&str, Host, &Scales),
+    mut check: impl FnMut(&str, Form, &Host, &Scales),
 ) {
     for &[m, n] in shapes {
         let one_in = if m * n > 2000 { 60 } else { 1 } * if on_emulator() { 12 } else { 2 };
         for (pattern, scaling) in PATTERNS.iter().flat_map(|p| SCALINGS.map(|s| (*p, s))) {
             if seed.below(one_in.min(effort())) == 0 {
                 let (a, scales) = (pattern.make::<T>(seed, m, n), scaling.make::<T>(seed, m, n));
-                check(&format!("{m}×{n} {pattern:?} {scaling:?}"), a, &scales);
+                for &form in Form::all() {
+                    check(&format!("{m}×{n} {pattern:?} {scaling:?} {form:?}"), form, &a, &scales);
+                }
             }
         }
     }
@@ -54,8 +56,8 @@ fn qr_and_svd<T: Sample + Field<Real: Sample>>() {
     let shapes = [[1, 1], [1, 5], [6, 1], [3, 3], [12, 12], [9, 14], [70, 5], [4, 90], [3000, 3]];
     let large = [[130, 130], [270, 40], [50, 64]];
     let shapes = [&shapes[..], if on_emulator() { &[] } else { &large }].concat();
-    for_matrices::<T>(&mut seeded(21), &shapes, |name, a, scales| {
-        let stored = scales.apply(&a).upload::<T>();
+    for_matrices::<T>(&mut seeded(21), &shapes, |name, form, a, scales| {
+        let stored = form.upload::<T>(&scales.apply(a));
         let a = host(&stored);
         let (n, unit) = (a.shape[1], a.exponent());
 
@@ -88,8 +90,8 @@ fn qr_and_svd<T: Sample + Field<Real: Sample>>() {
 fn eigenvectors<T: Sample + Field<Real: Sample>>() {
     let sides = [1, 2, 3, 13, 30, 130].map(|side| [side; 2]);
     let sides = &sides[..if on_emulator() { 4 } else { 6 }];
-    for_matrices::<T>(&mut seeded(22), sides, |name, a, scales| {
-        let stored = scales.apply(&a).upload::<T>();
+    for_matrices::<T>(&mut seeded(22), sides, |name, form, a, scales| {
+        let stored = form.upload::<T>(&scales.apply(a));
         let a = host(&stored).hermitian();
         let unit = a.exponent();
         let (eigen, a) = (linalg::eigh(&stored).expect(name), a.shifted(-unit));
@@ -119,12 +121,18 @@ fn a_matrix_of_ones_has_orthogonal_eigenvectors() {
 }
 
 /// Calls `check` on well conditioned matrices, each with a scaling.
-fn for_systems<T: Sample>(seed: &mut Random, mut check: impl FnMut(&str, Host, Scales, Host)) {
+fn for_systems<T: Sample>(
+    seed: &mut Random,
+    mut check: impl FnMut(&str, Form, Host, Scales, Host),
+) {
     for n in [1, 2, 3, 8, 24] {
-        for (form, scaling) in REGULAR.iter().flat_map(|form| SCALINGS.map(|s| (*form, s))) {
+        for (kind, scaling) in REGULAR.iter().flat_map(|kind| SCALINGS.map(|s| (*kind, s))) {
             if seed.below(if on_emulator() { 16 } else { 2 }.min(effort())) == 0 {
-                let (a, scales) = (form.make::<T>(seed, n), scaling.make::<T>(seed, n, n));
-                check(&format!("{n}×{n} {form:?} {scaling:?}"), a, scales, noise::<T>(seed, n, 2));
+                for &form in Form::all() {
+                    let (a, scales) = (kind.make::<T>(seed, n), scaling.make::<T>(seed, n, n));
+                    let name = format!("{n}×{n} {kind:?} {scaling:?} {form:?}");
+                    check(&name, form, a, scales, noise::<T>(seed, n, 2));
+                }
             }
         }
     }
@@ -149,8 +157,8 @@ fn assert_solves<T: Sample>(
 }
 
 fn lu_and_inverse<T: Sample + Field>() {
-    for_systems::<T>(&mut seeded(23), |name, a, mut scales, x| {
-        let (stored, n) = (scales.apply(&a).upload::<T>(), a.shape[0]);
+    for_systems::<T>(&mut seeded(23), |name, form, a, mut scales, x| {
+        let (stored, n) = (form.upload::<T>(&scales.apply(&a)), a.shape[0]);
         let whole = host(&stored);
         // Rows within 2¹⁰ of each other are pivoted as they are, as in LAPACK. Their residuals are
         // then small beside the greatest row, and not each beside its own.
@@ -190,13 +198,13 @@ fn lu_and_inverse<T: Sample + Field>() {
 }
 
 fn cholesky_and_triangles<T: Sample + Field>() {
-    for_systems::<T>(&mut seeded(24), |name, root, scales, x| {
+    for_systems::<T>(&mut seeded(24), |name, form, root, scales, x| {
         let (n, gram) = (root.shape[0], root.times(&root.adjoint()));
         let gram = gram.shifted(-gram.exponent());
         for triangle in [Triangle::Lower, Triangle::Upper] {
             let keeps = |i, j| i == j || (i > j) == (triangle == Triangle::Lower);
             let a = Host::matrix(n, n, |i, j| if keeps(i, j) { gram.at(i, j) } else { C::ZERO });
-            let stored = scales.apply(&a).upload::<T>();
+            let stored = form.upload::<T>(&scales.apply(&a));
             let (what, a) = (format!("{triangle:?} of {name}"), scales.undo(&host(&stored)));
             assert_solves(&what, (&a, &scales, &x), |b| {
                 linalg::solve_triangular(&stored, triangle, b)
@@ -206,7 +214,7 @@ fn cholesky_and_triangles<T: Sample + Field>() {
         let rows: Vec<_> =
             scales.rows.iter().zip(&scales.columns).map(|(r, c)| (r + c) / 2).collect();
         let scales = Scales { columns: rows.clone(), rows };
-        let stored = scales.apply(&gram).upload::<T>();
+        let stored = form.upload::<T>(&scales.apply(&gram));
         let (a, factor) =
             (scales.undo(&host(&stored).hermitian()), linalg::cholesky(&stored).expect(name));
         assert_solves(&format!("cholesky of {name}"), (&a, &scales, &x), |b| factor.solve(b));

@@ -60,14 +60,17 @@ fn singular_matrices_are_refused<T: Sample + Field>() {
         let scaling = [Scaling::None, Scaling::None, Scaling::Tiny, Scaling::Mild, Scaling::Both];
         let (kind, scaling) = (case % KINDS, scaling[seed.below(5)]);
         let a = singular::<T>(seed, n, kind);
-        let a = scaling.make::<T>(seed, n, n).apply(&a).upload::<T>();
-        let result = match seed.below(3) {
-            0 => linalg::solve(&a, &random::<T>(seed, &[n])).map(drop),
-            1 => linalg::inverse(&a).map(drop),
-            _ => linalg::lu(&a).map(drop),
-        };
-        let refused = matches!(result, Err(Error::Singular { pivot, .. }) if pivot < n);
-        assert!(refused, "case {case} of side {n}, {scaling:?}: {result:?}");
+        let (a, call) = (scaling.make::<T>(seed, n, n).apply(&a), seed.below(3));
+        for form in Form::all() {
+            let a = form.upload::<T>(&a);
+            let result = match call {
+                0 => linalg::solve(&a, &RocArray::ones(n).unwrap()).map(drop),
+                1 => linalg::inverse(&a).map(drop),
+                _ => linalg::lu(&a).map(drop),
+            };
+            let refused = matches!(result, Err(Error::Singular { pivot, .. }) if pivot < n);
+            assert!(refused, "case {case} of side {n}, {scaling:?} {form:?}: {result:?}");
+        }
     }
 }
 
@@ -80,11 +83,11 @@ fn semidefinite_matrices_have_no_cholesky_factor<T: Sample + Field>() {
         } else {
             noise::<T>(seed, n, n - 1)
         };
-        let result = linalg::cholesky(&root.times(&root.adjoint()).upload::<T>());
-        assert!(
-            matches!(result, Err(Error::NotPositiveDefinite { .. })),
-            "case {case}: {result:?}"
-        );
+        for form in Form::all() {
+            let result = linalg::cholesky(&form.upload::<T>(&root.times(&root.adjoint())));
+            let refused = matches!(result, Err(Error::NotPositiveDefinite { .. }));
+            assert!(refused, "case {case}, {form:?}: {result:?}");
+        }
     }
 }
 
@@ -101,12 +104,12 @@ fn ill_conditioned_matrices_solve<T: Sample + Field>() {
             |power| Host::matrix(n, n, |i, j| (f64::from(i == j) * value(i).powf(power)).into());
         let (general, root) = (mixed::<T>(seed, diagonal(1.0)), mixed::<T>(seed, diagonal(0.5)));
         let scaling = [Scaling::None, Scaling::Mild, Scaling::Both][case / 6 % 3];
-        let a = scaling.make::<T>(seed, n, n).apply(&general).upload::<T>();
-        assert!(linalg::lu(&a).is_ok(), "case {case}");
-        assert!(
-            linalg::cholesky(&root.times(&root.adjoint()).upload::<T>()).is_ok(),
-            "case {case}"
-        );
+        let a = scaling.make::<T>(seed, n, n).apply(&general);
+        for form in Form::all() {
+            assert!(linalg::lu(&form.upload::<T>(&a)).is_ok(), "case {case}, {form:?}");
+            let gram = form.upload::<T>(&root.times(&root.adjoint()));
+            assert!(linalg::cholesky(&gram).is_ok(), "case {case}, {form:?}");
+        }
     }
 }
 

@@ -2,14 +2,14 @@
 //!
 //! Each vector is fixed only up to a factor of magnitude 1, which differs between back ends.
 
-use super::checks::{ATTEMPTS, Moments, dither, is_orthonormal};
-use super::kernels::Part;
-use super::{copy_of, lapack, load, load_hermitian, matrix_shape, square_side, transposed};
-use crate::linalg::{ArrayLike, Evaluated, Field};
-use crate::runtime::Operation;
-use crate::{ArrayView, Error, Result, RocArray};
+use super::batched::{self, Effort};
+use super::decompose::{self, Factors};
+use super::stack::{Stack, put, transposed};
+use crate::linalg::{ArrayLike, Field};
+use crate::{ArrayOps, ArrayView, LAST, Result, RocArray, s};
 
-/// The factors that [`qr`] gives, which has an example. For an `m`×`n` matrix, `k` is the lesser.
+/// The factors that [`qr`] gives, which has an example. For an `m`×`n` matrix, `k` is the lesser,
+/// or `m` after [`qr_complete`].
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Qr<T: Field> {
@@ -33,24 +33,44 @@ pub struct Qr<T: Field> {
 /// If the matrix is not finite.
 #[track_caller]
 pub fn qr<T: Field>(a: &impl ArrayLike<T>) -> Result<Qr<T>> {
-    let a = Evaluated::new(a, None)?;
-    let a = a.view();
-    let _whole = Operation::from_operands(&[a.buffer]);
-    let ([m, n], device) = (matrix_shape("qr", a.shape())?, a.device());
-    if a.is_empty() {
-        let (q, r) = (RocArray::zeros_on(device, &[m, 0])?, RocArray::zeros_on(device, &[0, n])?);
-        return Ok(Qr { q, r });
+    qr_of(&Stack::of("qr", a)?)
+}
+
+/// As [`qr`], with a square `q`. This costs as much as factoring a matrix of that size.
+///
+/// ```
+/// # use rocarray::{linalg, prelude::*};
+/// let qr = linalg::qr_complete(&RocArray::from(&[3.0f64, 4.0]).reshape([2, 1])?)?;
+/// assert_eq!((qr.q.shape(), qr.r.shape()), (&[2, 2][..], &[2, 1][..]));
+/// # Ok::<(), rocarray::Error>(())
+/// ```
+#[track_caller]
+pub fn qr_complete<T: Field>(a: &impl ArrayLike<T>) -> Result<Qr<T>> {
+    complete_qr_of(&Stack::of("qr_complete", a)?)
+}
+
+#[track_caller]
+fn qr_of<T: Field>(a: &Stack<'_, T>) -> Result<Qr<T>> {
+    let ([m, n], operation) = (a.sides(), a.batch.operation);
+    let shapes = ([m, m.min(n)], 0, [m.min(n), n]);
+    let factors = factor(a, shapes, Effort::Direct, batched::qr, |a| decompose::qr(operation, a))?;
+    Ok(Qr { q: factors.left, r: factors.right })
+}
+
+#[track_caller]
+fn complete_qr_of<T: Field>(a: &Stack<'_, T>) -> Result<Qr<T>> {
+    let ([m, n], batch) = (a.sides(), &a.batch);
+    if m <= n {
+        return qr_of(a);
     }
-    let (mut factors, greatest) = load("qr", Part::All, &a)?;
-    // Scaling a column scales that column of `r`, and leaves `q` as it is.
-    let scales = greatest.for_each_column();
-    scales.divide(&mut factors)?;
-    let q = transposed(&lapack(device).qr(&mut factors)?)?;
-    scales.multiply(&mut factors)?;
-    Ok(Qr { q, r: copy_of(Part::Upper, &factors.t().split_at(0, m.min(n))?.0)? })
+    // Columns of zeros need no reflections, and give `q` its other columns.
+    let square = a.view().pad(2, 0, m - n, T::zero()).reshape(batch.with(&[m, m]));
+    let Qr { q, r } = qr_of(&Stack::of(batch.operation, &square)?)?;
+    Ok(Qr { q, r: r.split_at(LAST, n)?.0.to_owned()? })
 }
 
 /// The factors that [`svd`] gives, which has an example. For an `m`×`n` matrix, `k` is the lesser.
+/// After [`svd_full`], `u` and `vh` are square.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Svd<T: Field> {
@@ -77,16 +97,32 @@ pub struct Svd<T: Field> {
 /// If the matrix is not finite, or the iteration does not converge.
 #[track_caller]
 pub fn svd<T: Field>(a: &impl ArrayLike<T>) -> Result<Svd<T>> {
-    let a = Evaluated::new(a, None)?;
-    let a = a.view();
-    let _whole = Operation::from_operands(&[a.buffer]);
-    let [m, n] = matrix_shape("svd", a.shape())?;
-    let (long, k) = (m.max(n), m.min(n));
-    let mut left = RocArray::zeros_on(a.device(), &[k, long])?;
-    let mut right = RocArray::zeros_on(a.device(), &[k, k])?;
-    let s = decompose("svd", &a, Some([&mut left, &mut right]))?;
-    // Read as row-major, the factors of a wide matrix's transpose are its own, in the other order.
-    let (u, vh) = if m < n { (right, left) } else { (transposed(&left)?, transposed(&right)?) };
+    svd_of(&Stack::of("svd", a)?, true)
+}
+
+/// As [`svd`], with square `u` and `vh`. That is NumPy's default.
+///
+/// ```
+/// # use rocarray::{linalg, prelude::*};
+/// let svd = linalg::svd_full(&RocArray::from(&[3.0f64, 4.0]).reshape([1, 2])?)?;
+/// let null = svd.vh.slice(s![1])?.to_vec()?;
+/// assert!((3.0 * null[0] + 4.0 * null[1]).abs() < 1e-12);
+/// # Ok::<(), rocarray::Error>(())
+/// ```
+#[track_caller]
+pub fn svd_full<T: Field>(a: &impl ArrayLike<T>) -> Result<Svd<T>> {
+    let a = Stack::of("svd_full", a)?;
+    let ([m, n], Svd { mut u, s, mut vh }) = (a.sides(), svd_of(&a, true)?);
+    let completed = |columns: ArrayView<'_, T>| -> Result<_> {
+        let mut q = complete_qr_of(&Stack::of("svd_full", &columns)?)?.q;
+        q.split_at_mut(LAST, m.min(n))?.0.assign(&columns)?;
+        Ok(q)
+    };
+    if m > n {
+        u = completed(u.view())?;
+    } else if m < n {
+        vh = transposed(&completed(transposed(&vh.view())?)?.view())?.to_owned()?;
+    }
     Ok(Svd { u, s, vh })
 }
 
@@ -100,44 +136,19 @@ pub fn svd<T: Field>(a: &impl ArrayLike<T>) -> Result<Svd<T>> {
 /// ```
 #[track_caller]
 pub fn singular_values<T: Field>(a: &impl ArrayLike<T>) -> Result<RocArray<T::Real>> {
-    decompose("singular_values", &Evaluated::new(a, None)?.view(), None)
+    Ok(svd_of(&Stack::of("singular_values", a)?, false)?.s)
 }
 
-/// Decomposes `a`, or its transpose if it is wide: cuSOLVER takes no wide matrix.
+/// `u` and `vh` are empty unless it `has_vectors`.
 #[track_caller]
-fn decompose<T: Field>(
-    operation: &str,
-    a: &ArrayView<'_, T>,
-    mut vectors: super::SingularVectors<'_, T>,
-) -> Result<RocArray<T::Real>> {
-    let _whole = Operation::from_operands(&[a.buffer]);
-    let [m, n] = matrix_shape(operation, a.shape())?;
-    let mut values = RocArray::zeros_on(a.device(), &[m.min(n)])?;
-    if a.is_empty() {
-        return Ok(values);
-    }
-    for attempt in 0..ATTEMPTS {
-        let (copy, greatest) = load(operation, Part::All, a)?;
-        let mut tall = if m < n { transposed(&copy)? } else { copy };
-        let scale = greatest.for_the_whole();
-        scale.divide(&mut tall)?;
-        if attempt > 0 {
-            dither(&mut tall, attempt)?;
-            for x in vectors.iter_mut().flatten() {
-                **x = RocArray::zeros_on(a.device(), x.shape())?;
-            }
-        }
-        let both = vectors.as_mut().map(|[u, vh]| [&mut **u, &mut **vh]);
-        let mut sound = lapack(a.device()).svd(&mut tall, &mut values, both)?;
-        // For a few columns, the check would cost as much as the decomposition.
-        for x in vectors.iter().flatten().filter(|_| attempt > 0 || m.min(n) >= 32) {
-            sound = sound && is_orthonormal(x, attempt)?;
-        }
-        if sound {
-            return scale.multiply(&mut values).map(|()| values);
-        }
-    }
-    Err(diverged(operation))
+pub(super) fn svd_of<T: Field>(a: &Stack<'_, T>, has_vectors: bool) -> Result<Svd<T>> {
+    let ([m, n], operation) = (a.sides(), a.batch.operation);
+    let k = m.min(n);
+    let shapes = if has_vectors { ([m, k], k, [k, n]) } else { ([0; 2], k, [0; 2]) };
+    let alone = |a: &ArrayView<'_, T>| decompose::svd(operation, a, has_vectors);
+    let Factors { left, values, right } =
+        factor(a, shapes, Effort::Iterative, batched::svd, alone)?;
+    Ok(Svd { u: left, s: values, vh: right })
 }
 
 /// The decomposition that [`eigh`] gives, which has an example.
@@ -166,8 +177,7 @@ pub struct Eigh<T: Field> {
 /// more than cuSOLVER takes, which is between about 23,000 and 32,767; the error gives the figure.
 #[track_caller]
 pub fn eigh<T: Field>(a: &impl ArrayLike<T>) -> Result<Eigh<T>> {
-    let Eigh { values, vectors } = diagonalise("eigh", &Evaluated::new(a, None)?.view(), true)?;
-    Ok(Eigh { values, vectors: transposed(&vectors)? })
+    eigh_of(&Stack::of("eigh", a)?, true)
 }
 
 /// The `values` of [`eigh`]. Except on AMD, this saves the cost of the vectors.
@@ -180,37 +190,51 @@ pub fn eigh<T: Field>(a: &impl ArrayLike<T>) -> Result<Eigh<T>> {
 /// ```
 #[track_caller]
 pub fn eigvalsh<T: Field>(a: &impl ArrayLike<T>) -> Result<RocArray<T::Real>> {
-    Ok(diagonalise("eigvalsh", &Evaluated::new(a, None)?.view(), false)?.values)
+    Ok(eigh_of(&Stack::of("eigvalsh", a)?, false)?.values)
 }
 
-/// The vectors are column-major, and mean nothing unless they are `wanted`.
 #[track_caller]
-fn diagonalise<T: Field>(operation: &str, a: &ArrayView<'_, T>, wanted: bool) -> Result<Eigh<T>> {
-    let _whole = Operation::from_operands(&[a.buffer]);
-    let mut values = RocArray::zeros_on(a.device(), &[square_side(operation, a.shape())?])?;
-    if a.is_empty() {
-        return Ok(Eigh { values, vectors: a.to_owned()? });
-    }
-    for attempt in 0..ATTEMPTS {
-        let (mut vectors, greatest) = load_hermitian(operation, a)?;
-        let scale = greatest.for_the_whole();
-        scale.divide(&mut vectors)?;
-        if attempt > 0 {
-            dither(&mut vectors, attempt)?;
-        }
-        let moments = if wanted { None } else { Some(Moments::of(&vectors)?) };
-        let is_sound = |vectors: &RocArray<T>, values: &RocArray<T::Real>| match &moments {
-            Some(moments) => Ok(attempt > 0 || moments.agree_with::<T>(values)?),
-            None => is_orthonormal(vectors, attempt),
-        };
-        let converged = lapack(a.device()).eigh(&mut vectors, &mut values, wanted)?;
-        if converged && is_sound(&vectors, &values)? {
-            return Ok(Eigh { values: scale.multiply(&mut values).map(|()| values)?, vectors });
-        }
-    }
-    Err(diverged(operation))
+fn eigh_of<T: Field>(a: &Stack<'_, T>, has_vectors: bool) -> Result<Eigh<T>> {
+    let (side, operation) = (a.square_side()?, a.batch.operation);
+    let shapes = ([if has_vectors { side } else { 0 }; 2], side, [0; 2]);
+    let alone = |a: &ArrayView<'_, T>| decompose::eigh(operation, a, has_vectors);
+    let factors = factor(a, shapes, Effort::Iterative, batched::eigh, alone)?;
+    Ok(Eigh { values: factors.values, vectors: factors.left })
 }
 
-fn diverged(operation: &str) -> Error {
-    Error::invalid(format!("`{operation}` did not converge for this matrix"))
+/// Factors a stack with a kernel for all its matrices `together`, and with a library for those that
+/// must go `alone`. The shapes are those of each matrix's [`Factors`].
+#[track_caller]
+fn factor<T: Field>(
+    a: &Stack<'_, T>,
+    (left, values, right): ([usize; 2], usize, [usize; 2]),
+    effort: Effort,
+    together: impl FnOnce(&ArrayView<'_, T>, &mut Factors<T>, &mut RocArray<u32>) -> Result<()>,
+    alone: impl Fn(&ArrayView<'_, T>) -> Result<Factors<T>>,
+) -> Result<Factors<T>> {
+    let (batch, matrices) = (&a.batch, a.view());
+    if batch.axes.is_empty() && !matrices.is_empty() {
+        return alone(&matrices.slice(s![0])?);
+    }
+    let (left, values, right) =
+        (batch.zeros(&left)?, batch.zeros(&[values])?, batch.zeros(&right)?);
+    let mut all = Factors { left, values, right };
+    if !matrices.is_empty() {
+        let mut verdicts = a.verdicts(effort)?;
+        if let Some(verdicts) = &mut verdicts {
+            together(&matrices, &mut all, verdicts)?;
+        }
+        a.finish(verdicts.as_ref(), |index, matrix| {
+            let one = alone(matrix)?;
+            put(&mut all.left, index, &one.left)?;
+            put(&mut all.values, index, &one.values)?;
+            put(&mut all.right, index, &one.right)
+        })?;
+    }
+    let Factors { left, values, right } = all;
+    Ok(Factors {
+        left: batch.shaped(left)?,
+        values: batch.shaped(values)?,
+        right: batch.shaped(right)?,
+    })
 }

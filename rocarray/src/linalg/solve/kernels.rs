@@ -4,6 +4,7 @@
 //! of a real element, or the two of a complex one.
 
 use super::super::{Field, RealField};
+use super::scalar::{self, NOT_FINITE, ZERO, hash, shifted};
 use crate::device::{atomic_load, atomic_max, atomic_min, global_id};
 use crate::{Complex, DeviceStruct, Element, View, ViewMut, roc_device, roc_kernel};
 
@@ -60,23 +61,9 @@ pub(super) fn first_not_finite<T: Field>(values: &[T], first: &mut [u32]) {
     }
 }
 
-/// The exponent of zero, which is below any other.
-pub(super) const ZERO: i32 = -(1 << 28);
-/// The exponent of an infinity or a NaN.
-pub(super) const NOT_FINITE: i32 = 1024;
-
-/// The base-2 logarithm of an element's greater part, rounded down.
 #[roc_device]
 fn exponent<R: RealField>(a: View<R, 3>, i: usize, j: usize) -> i32 {
-    let (first, last): (f64, f64) = (a[[i, j, 0]].into(), a[[i, j, a.shape()[2] - 1]].into());
-    let bits = first.abs().to_bits().max(last.abs().to_bits());
-    if bits >> 52 != 0 {
-        (bits >> 52) as i32 - 1023
-    } else if bits != 0 {
-        -1011 - bits.leading_zeros() as i32
-    } else {
-        ZERO
-    }
+    scalar::exponent(element(a, i, j))
 }
 
 #[roc_device]
@@ -88,11 +75,7 @@ fn element<R: RealField>(a: View<R, 3>, i: usize, j: usize) -> Complex<f64> {
 #[roc_kernel]
 pub(super) fn dither<R: RealField>(steps: &[R], a: ViewMut<R, 3>) {
     let (i, j) = (global_id().x, global_id().y);
-    let mut hash = (j * a.shape()[0] + i) as u32;
-    for _ in 0..3 {
-        hash = (hash ^ (hash >> 15)).wrapping_mul(0x2c1b_3c6d);
-    }
-    a[[i, j, 0]] = a[[i, j, 0]] + steps[(hash >> 16) as usize % steps.len()];
+    a[[i, j, 0]] = a[[i, j, 0]] + steps[(hash(j * a.shape()[0] + i) >> 16) as usize % steps.len()];
 }
 
 #[roc_kernel]
@@ -120,44 +103,42 @@ pub(super) fn greatest_exponents<R: RealField>(a: View<R, 3>, less: &[i32], grea
 }
 
 /// Multiplies each element by 2 to the power of `sign` times the sum of its row's and its column's
-/// figure. A single figure serves every row, or every column. `powers` runs from 2⁻¹²⁶ to 2¹²⁶.
+/// figure. A single figure serves every row, or every column.
 #[roc_kernel]
-pub(super) fn shift<R: RealField>(
-    rows: &[i32],
-    columns: &[i32],
-    sign: i32,
-    powers: &[R],
-    a: ViewMut<R, 3>,
-) {
+pub(super) fn shift<R: RealField>(rows: &[i32], columns: &[i32], sign: i32, a: ViewMut<R, 3>) {
     let (i, j) = (global_id().x, global_id().y);
     let power = rows[i.min(rows.len() - 1)] + columns[j.min(columns.len() - 1)];
-    // No finite number but zero stays in range beyond this limit.
-    let mut rest = (sign * power).clamp(-2200, 2200);
-    while rest != 0 {
-        // Every type holds this power of two. The steps that could round come last.
-        let step = if rest % 126 == 0 { 126 * rest.signum() } else { rest % 126 };
-        let factor = powers[(step + 126) as usize];
-        for part in 0..a.shape()[2] {
-            a[[i, j, part]] = a[[i, j, part]] * factor;
-        }
-        rest -= step;
+    for part in 0..a.shape()[2] {
+        a[[i, j, part]] = shifted(a[[i, j, part]], sign * power);
     }
 }
 
-/// Finds the exponent to take from each column of `b`, beside the figures of its `rows`, that
-/// centres the column's exponents on zero. If they are too far apart, the greatest becomes `most`.
+/// Finds the [`centre`] of each column of `b`, beside the figures of its `rows`.
 #[roc_kernel]
 #[allow(clippy::needless_range_loop, reason = "the index serves two arrays")]
-pub(super) fn centres<R: RealField>(b: View<R, 3>, rows: &[i32], most: i32, out: &mut [i32]) {
-    let (j, mut least, mut greatest) = (global_id().x, -ZERO, ZERO);
+pub(super) fn centres<R: RealField>(b: View<R, 3>, rows: &[i32], out: &mut [i32]) {
+    let (j, mut ends) = (global_id().x, [-ZERO, ZERO]);
     for i in 0..rows.len() {
-        let found = exponent(b, i, j);
-        if found != ZERO && found != NOT_FINITE {
-            least = least.min(found - rows[i]);
-            greatest = greatest.max(found - rows[i]);
-        }
+        ends = widened(ends, exponent(b, i, j), rows[i]);
     }
-    out[j] = ((least + greatest) / 2).max(greatest - most);
+    out[j] = centre::<R>(ends);
+}
+
+/// The least and the greatest exponent so far, and `exponent - less` if that is of a number.
+#[roc_device]
+pub(super) fn widened(ends: [i32; 2], exponent: i32, less: i32) -> [i32; 2] {
+    if exponent == ZERO || exponent == NOT_FINITE {
+        return ends;
+    }
+    [ends[0].min(exponent - less), ends[1].max(exponent - less)]
+}
+
+/// The exponent to take from a right side that centres its `ends` on zero. If they are too far apart,
+/// the greatest ends a little short of overflow.
+#[roc_device]
+pub(super) fn centre<R: RealField>(ends: [i32; 2]) -> i32 {
+    let most = if size_of::<R>() == 8 { 1008 } else { 112 };
+    ((ends[0] + ends[1]) / 2).max(ends[1] - most)
 }
 
 /// The magnitudes around one pivot of a factorisation.

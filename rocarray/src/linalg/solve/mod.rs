@@ -1,28 +1,47 @@
 //! Solvers and factorisations.
 //!
+//! The public functions take [stacks](stack) of matrices. Small ones are factored together, by the
+//! kernels of [`batched`], and any other by a library.
+//!
 //! The libraries overwrite column-major matrices, so each operation works on a copy. Such a copy of
 //! an `m`×`n` matrix is a `RocArray` of shape `[n, m]`.
 
 mod amd;
+mod balance;
+mod batched;
 mod checks;
+mod decompose;
+mod determinant;
+mod eig;
 mod factors;
 mod gpu;
 pub(super) mod host;
 mod householder;
 mod kernels;
 mod matching;
+mod norm;
 mod nvidia;
+mod power;
+mod rank;
+mod scalar;
 mod scaling;
 mod singular;
+mod solver;
+mod solvers;
+mod stack;
 mod systems;
 mod triangles;
 
-pub use factors::{Eigh, Qr, Svd, eigh, eigvalsh, qr, singular_values, svd};
+pub use determinant::{Slogdet, det, slogdet};
+pub use eig::{Eig, eig, eigvals};
+pub use factors::{Eigh, Qr, Svd, eigh, eigvalsh, qr, qr_complete, singular_values, svd, svd_full};
+pub use norm::{MatrixNorm, matrix_norm};
+pub use power::{PowerElement, matrix_power};
+pub use rank::{Lstsq, lstsq, matrix_rank, pinv};
 pub use systems::{Cholesky, Lu, cholesky, inverse, lu, solve, solve_triangular};
 
 use super::Field;
 use crate::array::{Layout, cast};
-use crate::runtime::capture;
 use crate::{ArrayView, ArrayViewMut, Complex, Device, Element, Error, Result, RocArray};
 use kernels::Part;
 use scaling::Exponents;
@@ -92,31 +111,6 @@ fn lapack<T: Field>(device: &Device) -> &'static dyn Lapack<T> {
     if device.is_cpu() { &host::Faer } else { &gpu::Vendor }
 }
 
-/// The rows and columns of a matrix that the libraries' 32-bit integers can index.
-fn matrix_shape(operation: &str, shape: &[usize]) -> Result<[usize; 2]> {
-    let &[rows, columns] = shape else {
-        return Err(Error::shape(format!(
-            "`{operation}` needs a matrix, but the shape is {shape:?}"
-        )));
-    };
-    if i32::try_from(rows * columns).is_err() {
-        let most = i32::MAX;
-        return Err(Error::shape(format!(
-            "`{operation}` takes at most {most} elements, not {shape:?}"
-        )));
-    }
-    Ok([rows, columns])
-}
-
-fn square_side(operation: &str, shape: &[usize]) -> Result<usize> {
-    match matrix_shape(operation, shape)? {
-        [rows, columns] if rows == columns => Ok(rows),
-        _ => Err(Error::shape(format!(
-            "`{operation}` needs a square matrix, but the shape is {shape:?}"
-        ))),
-    }
-}
-
 /// A row-major copy of one part of a matrix, with zeros elsewhere.
 #[track_caller]
 fn copy_of<T: Field>(part: Part, matrix: &ArrayView<'_, T>) -> Result<RocArray<T>> {
@@ -139,7 +133,6 @@ fn load<T: Field>(
     part: Part,
     matrix: &ArrayView<'_, T>,
 ) -> Result<(RocArray<T>, Exponents)> {
-    capture::need_results(format_args!("call `{operation}`"))?;
     let copy = column_major(part, matrix)?;
     let greatest = Exponents::greatest(&copy)?;
     if greatest.are_finite() {
@@ -149,10 +142,17 @@ fn load<T: Field>(
     kernels::first_not_finite(&copy, &mut first).launch(copy.len())?;
     let at = first.item()? as usize;
     let index = [at % matrix.shape()[0], at / matrix.shape()[0]];
-    let value = copy.t().get(index)?;
-    Err(Error::invalid(format!(
+    Err(not_finite(operation, index, copy.t().get(index)?))
+}
+
+fn not_finite<T: Field>(operation: &str, index: [usize; 2], value: T) -> Error {
+    Error::invalid(format!(
         "`{operation}` needs a finite matrix, but element {index:?} is {value:?}"
-    )))
+    ))
+}
+
+fn diverged(operation: &str) -> Error {
+    Error::invalid(format!("`{operation}` did not converge for this matrix"))
 }
 
 /// As [`load`], for the lower triangle of a square matrix. The diagonal loses its imaginary parts,

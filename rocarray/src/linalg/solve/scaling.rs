@@ -3,14 +3,14 @@
 //! Not every library guards against overflow and underflow, and a choice of pivots is only good if
 //! the rows are of like size. The work is done on exponents, which cannot overflow themselves.
 
-use super::kernels::{self, NOT_FINITE, ZERO};
-use super::{matching, reals, reals_mut};
+use super::scalar::{NOT_FINITE, ZERO};
+use super::{kernels, matching, reals, reals_mut};
 use crate::array::cast;
 use crate::linalg::Field;
 use crate::{ArrayOps, Reductions, Result, RocArray, select};
 
 /// Exponents up to this magnitude are left as they are.
-const MODEST: i32 = 10;
+pub(super) const MODEST: i32 = 10;
 
 /// Up to this side, searching on the host for the best scaling costs little.
 const SMALL: usize = 512;
@@ -201,11 +201,9 @@ fn shift<T: Field>(
     sign: i32,
     a: &mut RocArray<T>,
 ) -> Result<()> {
-    let powers: Vec<_> = (-126..=126).map(|power| cast::<_, T::Real>(2f64.powi(power))).collect();
-    let powers = RocArray::from_slice_on(a.device(), &powers)?;
     let mut a = reals_mut(a);
     let items = [a.shape()[0], a.shape()[1]];
-    kernels::shift(rows, columns, sign, &powers, &mut a).launch(items)
+    kernels::shift(rows, columns, sign, &mut a).launch(items)
 }
 
 /// Overwrites the right sides `x` with the solutions, given a way to `solve` a system that needed no
@@ -252,9 +250,9 @@ impl Scaled {
         x: &mut RocArray<T>,
         solve: impl FnOnce(&mut RocArray<T>) -> Result<()>,
     ) -> Result<()> {
-        let (count, most) = (x.shape()[0], if T::KIND.is_double() { 1008 } else { 112 });
+        let count = x.shape()[0];
         let mut centres = RocArray::zeros_on(x.device(), &[count])?;
-        kernels::centres(&reals(x), &self.rows, most, &mut centres).launch(count)?;
+        kernels::centres(&reals(x), &self.rows, &mut centres).launch(count)?;
         shift(&self.rows, &centres, -1, x)?;
         solve(x)?;
         centres.update(|centre| -centre)?;

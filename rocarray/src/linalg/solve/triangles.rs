@@ -1,9 +1,9 @@
 //! A square matrix as triangular factors, which solve by substitution.
 
 use super::kernels::gather_rows;
-use super::{System, lapack, reals_mut};
+use super::{System, lapack};
 use crate::linalg::Field;
-use crate::{Result, RocArray, s};
+use crate::{ArrayOps, Result, RocArray};
 
 /// What a matrix of factors holds.
 #[derive(Clone, Copy, PartialEq)]
@@ -60,9 +60,7 @@ impl<T: Field> Triangles<T> {
             reorder(rows, x)?;
         }
         if let Some(q) = &self.unitary {
-            conjugate(x)?;
-            *x = x.matmul(&q.t())?;
-            conjugate(x)?;
+            *x = x.matmul(&q.t().conj())?;
         }
         match self.form {
             Form::Lu => self.substitute(&[System::UnitLower, System::Upper], x),
@@ -91,11 +89,6 @@ impl<T: Field> Triangles<T> {
         let lapack = lapack(self.packed.device());
         systems.iter().try_for_each(|&system| lapack.substitute(system, &self.packed, x))
     }
-}
-
-#[track_caller]
-fn conjugate<T: Field>(x: &mut RocArray<T>) -> Result<()> {
-    reals_mut(x).slice_mut(s![.., .., 1..])?.update(|imaginary| -imaginary)
 }
 
 /// Moves row `rows[i]` of column-major `x` to row `i`.
