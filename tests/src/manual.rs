@@ -37,6 +37,7 @@ pages! {
     #[cfg(feature = "science")]
     numerics "docs/numerics.md"
     performance "docs/performance.md"
+    products "docs/products.md"
     random "docs/random.md"
     runtime "docs/runtime.md"
     source_kernels "docs/source-kernels.md"

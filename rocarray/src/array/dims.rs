@@ -146,7 +146,7 @@ pub fn broadcast_shapes(shapes: &[&[usize]]) -> Result<Vec<usize>> {
 }
 
 /// The lengths of the last two axes, if `shape` has as many.
-pub(super) fn check_matrix(operation: &str, shape: &[usize]) -> Result<[usize; 2]> {
+pub(crate) fn check_matrix(operation: &str, shape: &[usize]) -> Result<[usize; 2]> {
     let reason = || format!("`{operation}` needs two axes or more, but the shape is {shape:?}");
     shape.last_chunk().copied().ok_or_else(|| Error::shape(reason()))
 }

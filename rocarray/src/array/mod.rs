@@ -33,20 +33,20 @@ mod spacing;
 
 mod foreign;
 
-#[cfg_attr(not(feature = "fft"), allow(unused_imports))]
-pub(crate) use axes::check_axes;
-pub(crate) use axes::check_axis;
 pub use axes::{Axes, LAST, Reduced, keepdims};
+pub(crate) use axes::{check_axes, check_axis};
 #[cfg(feature = "source")]
 pub(crate) use convert::check_shared_layout;
 #[cfg(feature = "mpi")]
 pub(crate) use convert::{decode, encode};
+pub(crate) use dims::check_matrix;
 #[cfg(any(feature = "dlpack", feature = "npy", feature = "safetensors"))]
 pub(crate) use dims::checked_len;
 pub use dims::{INFER, IntoDims, broadcast_shapes};
 pub use expr::join::Operands;
 pub use expr::lazy::{Expr, Old, Operand};
 pub use expr::methods::{ArrayOps, ComplexOps, select};
+pub(crate) use expr::node::here;
 pub(crate) use expr::record::{Alone, hold_gather};
 pub use expr::reduce::Reductions;
 pub use foreign::ForeignCall;

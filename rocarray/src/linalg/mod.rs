@@ -12,6 +12,8 @@
 
 mod batch;
 mod blas;
+mod covariance;
+mod einsum;
 mod field;
 mod matmul;
 mod operand;
@@ -23,9 +25,13 @@ mod small;
 mod solve;
 mod tiled;
 mod triangle;
+mod vector_norm;
+mod vectors;
 mod wide;
 
 pub(crate) use blas::cuda_type;
+pub use covariance::{corrcoef, cov};
+pub use einsum::{einsum, tensordot};
 pub(crate) use field::Kind;
 pub use field::{Field, MatmulElement, RealField};
 pub(crate) use matmul::check_result;
@@ -35,4 +41,6 @@ pub(crate) use operand::Evaluated;
 #[cfg(feature = "linalg")]
 pub use solve::*;
 pub use triangle::Triangle;
+pub use vector_norm::{vector_norm, vector_norm_axis};
+pub use vectors::{cross, matrix_transpose, outer, trace, vecdot};
 pub use wide::{Factor, gemm, matmul_tf32, matmul_wide};

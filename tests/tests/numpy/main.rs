@@ -46,6 +46,7 @@ mod elementwise;
 mod files;
 mod harness;
 mod oracle;
+mod products;
 mod reductions;
 mod shapes;
 #[cfg(feature = "science")]

@@ -49,6 +49,11 @@ impl<'a, T: Element> Expr<'a, T> {
         Self { built, element: PhantomData }
     }
 
+    /// An expression that reports `error` when it runs.
+    pub(crate) fn failed(error: Error) -> Self {
+        Self::new(Err(error.into()))
+    }
+
     /// `op` must take the operands' types and give a `T`.
     #[inline(always)]
     #[track_caller]
@@ -303,7 +308,7 @@ fn borrowed<'a, T: Element>(buffer: &'a Buffer, layout: &Layout) -> Built<'a> {
 
 impl<T: Element> Expr<'_, T> {
     /// An array is no [`Operand`], or `x.into_expr()` would move it.
-    pub(super) fn owning(RocArray { buffer, layout, .. }: RocArray<T>) -> Self {
+    pub(crate) fn owning(RocArray { buffer, layout, .. }: RocArray<T>) -> Self {
         let buffer = Held::Owned(Rc::new(buffer));
         Self::new(node::array(Ty::of::<T>(), buffer, layout.offset, &layout.shape, &layout.strides))
     }
