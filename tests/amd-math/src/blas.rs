@@ -8,7 +8,7 @@ use hip_sys::math::rocblas::*;
 
 use crate::handles::Handles;
 use crate::hip::{self, Stream};
-use crate::matrix::{INVALID_SIZE, Matrix, Type, Workspace};
+use crate::matrix::{INVALID_SIZE, Matrix, Type, Workspace, times};
 use crate::status::{INTERNAL_ERROR, Result, give, refusal, refuse_if, require};
 use crate::{C, Columns, lock};
 
@@ -150,7 +150,7 @@ export! { Rocblas;
         let stream = begin(handle, SPLIT_K_BYTES)?;
         let (a, b) = (a.load_batch(stream)?, b.load_batch(stream)?);
         c.accumulate(stream, [wide.read(alpha), wide.read(beta)], |at, i, j| {
-            (0..k as usize).map(|p| op_a.get(&a[at], i, p) * op_b.get(&b[at], p, j)).sum()
+            (0..k as usize).map(|p| times(op_a.get(&a[at], i, p), op_b.get(&b[at], p, j))).sum()
         })
     }
 }
@@ -180,7 +180,7 @@ export_families! { RocblasFamilies;
         let stream = begin(handle, 4 * y.columns)?;
         let (a, x) = (a.load(stream)?, x.load_flat(stream)?);
         y.accumulate(stream, [ty.read(alpha), ty.read(beta)], |_, _, i| {
-            x.iter().enumerate().map(|(p, x)| op.get(&a, i, p) * x).sum()
+            x.iter().enumerate().map(|(p, &x)| times(op.get(&a, i, p), x)).sum()
         })
     }
 
