@@ -66,6 +66,15 @@ fn of_magnitudes<R: Float>(x: Expr<'_, R>, order: f64, axes: Reduced) -> Result<
         f64::INFINITY if is_empty => x.sum_axis(axes),
         f64::INFINITY => x.max_axis(axes),
         f64::NEG_INFINITY => x.min_axis(axes),
+        // A few multiplications in `f64` hold these powers of any `f32`, and need no second pass.
+        3.0 | 4.0 | 5.0 | 6.0 if size_of::<R>() < 8 => {
+            let x = x.cast::<f64>();
+            let mut power = x.clone();
+            for _ in 1..order as u32 {
+                power = power * &x;
+            }
+            power.sum_axis(axes).powf(order.recip()).cast()
+        }
         // These powers cannot leave the range, and scaling could flush a term that still counts.
         -0.5..1.0 => x.powf(number(order)).sum_axis(axes).powf(number(order.recip())),
         _ if is_empty => x.sum_axis(axes).powf(number(order.recip())),
@@ -75,7 +84,8 @@ fn of_magnitudes<R: Float>(x: Expr<'_, R>, order: f64, axes: Reduced) -> Result<
             let peak =
                 if order > 0.0 { x.max_axis(kept.clone()) } else { x.min_axis(kept.clone()) };
             let scale = select(peak.gt(number(0.0)) & peak.is_finite(), &peak, number(1.0));
-            let sum = (&x / &scale).powf(number(order)).sum_axis(kept);
+            // This is quicker than `powf`, and less exact only for terms that are small beside that 1.
+            let sum = ((&x / &scale).log2() * number(order)).exp2().sum_axis(kept);
             let norm = sum.powf(number(order.recip())) * scale;
             if axes.keeps { norm } else { norm.squeeze(&axes.axes[..]) }
         }

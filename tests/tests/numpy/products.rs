@@ -201,7 +201,8 @@ fn products_of_vectors_at_the_edges() {
     np.fails(linalg::matrix_transpose(&b), "np.matrix_transpose(b)");
 }
 
-const ORDERS: [f64; 9] = [0.0, 1.0, 2.0, 3.0, 0.5, -1.0, -0.25, f64::INFINITY, f64::NEG_INFINITY];
+const ORDERS: [f64; 10] =
+    [0.0, 1.0, 2.0, 2.5, 6.0, 0.5, -1.0, -0.25, f64::INFINITY, f64::NEG_INFINITY];
 
 /// NumPy's powers overflow where ours must not, so it computes in `float64`.
 fn vector_norms<T: Sample + Floating<Part: Sample>>() {
@@ -229,12 +230,12 @@ fn vector_norms_along_any_axes() {
     np.ulps(ours, "np.linalg.vector_norm(z, axis=(0, 2), keepdims=True, ord=2.5)", 8);
     np.ulps(linalg::vector_norm(&x * 1e300, 7), "np.linalg.vector_norm(x, ord=7) * 1e300", 8);
     np.ulps(linalg::vector_norm(&h, 3), "np.linalg.vector_norm(wide(h), ord=3)", 1);
-    for order in &ORDERS[..8] {
+    for order in &ORDERS[..9] {
         bind!(np, order);
         let ours = linalg::vector_norm_axis(&none, *order, 1);
         np.exact(ours, "np.linalg.vector_norm(none, axis=1, ord=order)");
     }
-    np.fails(linalg::vector_norm(&none, ORDERS[8]), "np.linalg.vector_norm(none, ord=-np.inf)");
+    np.fails(linalg::vector_norm(&none, ORDERS[9]), "np.linalg.vector_norm(none, ord=-np.inf)");
     np.fails(linalg::vector_norm_axis(&x, 3, 1), "np.linalg.vector_norm(x, axis=1, ord=3)");
     assert!(linalg::vector_norm(&x, f64::NAN).eval().is_err());
 }
