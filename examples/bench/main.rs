@@ -8,6 +8,7 @@ mod arrays;
 #[cfg(feature = "ndarray")]
 mod arrays_cpu;
 mod cold;
+mod contractions;
 mod cpu;
 mod expressions;
 mod harness;
@@ -56,6 +57,7 @@ const WORKLOADS: &[&[Workload]] = &[
     lowering::WORKLOADS,    // from Rust to C++
     science::WORKLOADS,     // the vendors' math libraries
     products::WORKLOADS,    // products in tiles
+    contractions::WORKLOADS,
     #[cfg(feature = "ndarray")]
     arrays_cpu::WORKLOADS,
 ];

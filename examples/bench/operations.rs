@@ -19,6 +19,8 @@ macro_rules! workloads {
     };
 }
 
+pub(crate) use workloads;
+
 workloads! {
     argsort "the sorting order of 2^26 f32"
     sort_rows_256 "a sort of each row of a 2^18 x 256 matrix"
@@ -43,20 +45,20 @@ workloads! {
 /// The operations of several statements, which run in `fuse`.
 pub const BLOCKS: [&str; 3] = ["gather_fused", "min_max_sum", "linear_relu_f16"];
 
-const BINS: usize = 1000;
+pub const BINS: usize = 1000;
 
 /// What a workload starts from.
-struct Setup<'b> {
-    bench: &'b Bench,
-    rng: Rng,
+pub struct Setup<'b> {
+    pub bench: &'b Bench,
+    pub rng: Rng,
     /// The length of `x` and `y`, which are uniform in `0..1`.
-    n: usize,
-    x: RocArray<f32>,
-    y: RocArray<f32>,
+    pub n: usize,
+    pub x: RocArray<f32>,
+    pub y: RocArray<f32>,
 }
 
 /// Runs a workload, which checks its result and gives its seconds a call.
-fn run(bench: &mut Bench, name: &str, workload: fn(Setup) -> Result<f64>) -> Result {
+pub fn run(bench: &mut Bench, name: &str, workload: fn(Setup) -> Result<f64>) -> Result {
     if bench.skip_full_size_on_cpu() {
         return Ok(());
     }
@@ -69,7 +71,7 @@ fn run(bench: &mut Bench, name: &str, workload: fn(Setup) -> Result<f64>) -> Res
 
 impl Setup<'_> {
     /// Checks the result of one call, and gives the median seconds a call.
-    fn time<R>(
+    pub fn time<R>(
         &self,
         call: impl Fn() -> rocarray::Result<R>,
         check: impl FnOnce(R) -> Result,
@@ -88,27 +90,27 @@ impl Setup<'_> {
     }
 
     /// `n` positions below `bound`.
-    fn positions(&mut self, bound: usize) -> Result<RocArray<i64>> {
+    pub fn positions(&mut self, bound: usize) -> Result<RocArray<i64>> {
         Ok(self.rng.integers(0..bound as i64, self.n)?)
     }
 
-    fn rows(&self, len: usize) -> rocarray::Result<ArrayView<'_, f32>> {
+    pub fn rows(&self, len: usize) -> rocarray::Result<ArrayView<'_, f32>> {
         self.x.view().reshape([self.n / len, len])
     }
 }
 
 /// Checks 17 positions below `len`, from the first to the last.
-fn sample(len: usize, check: impl FnMut(usize) -> Result) -> Result {
+pub fn sample(len: usize, check: impl FnMut(usize) -> Result) -> Result {
     (0..=16).map(|k| k * (len - 1) / 16).try_for_each(check)
 }
 
-fn close(got: impl Into<f64>, expected: f64, error: f64) -> Result {
+pub fn close(got: impl Into<f64>, expected: f64, error: f64) -> Result {
     let got = got.into();
     verify((got - expected).abs() <= error, &format!("{got}, not {expected}"))
 }
 
 /// Checks a sample of the rows of `result` against a function of the same rows of `input`.
-fn check_rows(
+pub fn check_rows(
     input: &ArrayView<f32>,
     result: &RocArray<f32>,
     error: f64,
@@ -126,7 +128,7 @@ fn check_rows(
 }
 
 /// The sum of the weights in each bin, for `len` pairs of a bin and a weight.
-fn bin_sums(len: usize, pair: impl Fn(usize) -> (usize, f64) + Sync + Send) -> Vec<f64> {
+pub fn bin_sums(len: usize, pair: impl Fn(usize) -> (usize, f64) + Sync + Send) -> Vec<f64> {
     let zeros = || vec![0.0; BINS];
     let parts = (0..len).into_par_iter().map(pair).fold(zeros, |mut sums, (bin, weight)| {
         sums[bin] += weight;

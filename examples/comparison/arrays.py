@@ -2,6 +2,8 @@
 
 import collections
 
+from . import contractions
+
 LINE, SQUARE = (2**28,), (2**14, 2**14)
 
 
@@ -77,6 +79,7 @@ OPERATIONS = {
         lambda np, a, w, bias: np.maximum(a @ w + bias, 0),
     ),
 }
+OPERATIONS.update(contractions.OPERATIONS)
 WORKLOADS.update(OPERATIONS)
 
 # What a peer is not timed on, and why. The figures are from an H100.
