@@ -27,6 +27,14 @@ impl Embedded {
         lanes
     }
 
+    /// A kernel has no functions of its own, and each load or store defines the same ones in the
+    /// same order.
+    fn generator<'g>(&'g self, ir: &'g mut Builder, words: &[Temp]) -> Result<Generator<'g>> {
+        ir.program.functions.clear();
+        let mut g = Generator::new(ir, &self.recipe, words.to_vec());
+        g.define_functions().map(|()| g)
+    }
+
     /// The cells of `count` positions from `position` on, which is a multiple of `count`.
     fn cells(&self, g: &mut Generator<'_>, position: Temp, count: usize) -> Vec<Point> {
         let (lanes, first, last) = (self.lanes(), g.cast(position, g.index), g.pass.kept() - 1);
@@ -51,7 +59,7 @@ impl Formula for Embedded {
     }
 
     fn read(&self, ir: &mut Builder, words: &[Temp], position: Temp, count: usize) -> Vec<Temp> {
-        let mut g = Generator::new(ir, &self.recipe, words.to_vec());
+        let mut g = self.generator(ir, words).expect("a function is checked when it is applied");
         let (mut cells, outputs) = (self.cells(&mut g, position, count), g.outputs());
         g.compute(&outputs, &mut cells);
         cells.iter().map(|cell| cell.value(outputs[0])).collect()
@@ -64,10 +72,7 @@ impl Formula for Embedded {
 
 impl Consumer for Embedded {
     fn write(&self, ir: &mut Builder, words: &[Temp], runs: &[Run]) -> Result<()> {
-        // A kernel has no functions of its own, and each store defines the same ones in the same order.
-        ir.program.functions.clear();
-        let mut g = Generator::new(ir, &self.recipe, words.to_vec());
-        g.define_functions()?;
+        let mut g = self.generator(ir, words)?;
         let (pass, mut cells) = (g.pass, Vec::new());
         let is_supplied = |value: &Value| matches!(value.def, Def::Load(array) if pass.arrays[array].access == Access::Supplied);
         for Run { position, is_live, elements } in runs {

@@ -2,9 +2,11 @@
 
 use super::draft::{Draft, REGISTERS, VECTOR};
 use super::steps::{Groups, Writer};
+use crate::fusion::pass::{Def, Value};
 use crate::fusion::plan::Step;
 use crate::fusion::recipe::{GROUP, Lanes, SECTOR, Schedule, Steps};
 use crate::fusion::size::Size;
+use crate::launch::element_fn::Traits;
 
 /// The most vectors that a lane takes.
 const DEEPEST: usize = 8;
@@ -110,10 +112,21 @@ pub(super) fn step(draft: &mut Draft<'_>) -> Step {
 }
 
 /// The step for a kernel that computes the values as it reads them, unless that would take it too
-/// many registers or too long to compile.
+/// many registers or too long to compile, or they could report a fault.
 pub(super) fn formula(draft: &mut Draft<'_>) -> Option<Step> {
-    let is_light = draft.footprint(draft.loads()) <= 32 && draft.pass.values.len() <= 32;
-    (is_light && !draft.pass.can_fail()).then(|| inside_kernel(draft))
+    let values = &draft.pass.values;
+    let code = |value: &Value| match value.def {
+        Def::Call(function) => {
+            let Traits { can_report, has_loops, code, .. } = function.traits();
+            (value.when.is_none() && !can_report && !has_loops).then_some(code)
+        }
+        _ => None,
+    };
+    // Of what may fail, only short functions that cannot are allowed.
+    let code: usize =
+        values.iter().filter(|value| value.can_fail()).map(code).sum::<Option<_>>()?;
+    let is_light = draft.footprint(draft.loads()) <= 32 && values.len() <= 32 && code <= 64;
+    is_light.then(|| inside_kernel(draft))
 }
 
 /// The step whose code another kernel runs, at positions of its own choice.
