@@ -66,7 +66,7 @@ mod tools;
 #[cfg(feature = "vectors")]
 pub mod vectors;
 
-pub use algorithms::Algorithms;
+pub use algorithms::{Algorithms, Ranks, Unique};
 pub use array::slice::{SliceIndex, SliceItem, SliceRange};
 pub use array::{ArrayOps, ComplexOps, Expr, Old, Operand, Reductions, select};
 pub use array::{ArrayView, ArrayViewMut, IntoDims, RocArray};

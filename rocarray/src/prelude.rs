@@ -1,7 +1,7 @@
 //! What most programs need: `use rocarray::prelude::*;`.
 
 pub use crate::device::*;
-pub use crate::{Algorithms, roc_fn};
+pub use crate::{Algorithms, Ranks, roc_fn};
 pub use crate::{ArrayOps, ComplexOps, Expr, Operand, Reductions, select};
 pub use crate::{ArrayView, ArrayViewMut, RocArray, s};
 pub use crate::{Complex, DeviceFloat, DeviceStruct, DeviceValue, Element, bf16, f16};

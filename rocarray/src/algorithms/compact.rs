@@ -8,8 +8,9 @@ use super::cpu::{Memory, Tasks};
 use super::indexing::gathered;
 use super::input::{Flat, Input, Lanes};
 use super::scan::running_totals;
+use crate::array::check_axis;
 use crate::prelude::*;
-use crate::{Error, Expr, Result};
+use crate::{Error, Expr, Numeric, Result};
 
 /// The elements that one wave, or one task on the CPU, goes through.
 const SPAN: usize = 2048;
@@ -88,6 +89,14 @@ fn pack_elements<T: Element>(mask: &[u8], ends: &[u64], x: &[T], out: &mut [T]) 
 #[inline]
 fn pack_positions(mask: &[u8], ends: &[u64], out: &mut [usize]) {
     pack(mask, ends, out, |at: usize, offset: usize| at + offset);
+}
+
+/// Divides flat positions by the length of their last axis, and gives the remainders.
+#[roc_kernel(__built_in)]
+#[inline]
+fn split_off_axis(flat: &mut [usize], len: usize, along: &mut [usize]) {
+    let i = global_id().x;
+    (flat[i], along[i]) = (flat[i] / len, flat[i] % len);
 }
 
 /// A mask whose spans have been counted.
@@ -187,6 +196,29 @@ pub(super) fn positions(mask: Flat<'_, bool>) -> Result<RocArray<usize>> {
     Ok(out)
 }
 
+/// The flat positions of the elements that are not zero.
+#[track_caller]
+pub(super) fn nonzero<T: Numeric>(x: &Expr<'_, T>) -> Result<RocArray<usize>> {
+    positions(Flat::of(&Input::new(&x.cast::<bool>())?.dense()?))
+}
+
+/// For each axis, the positions along it of the elements that are not zero.
+#[track_caller]
+pub(super) fn nonzero_by_axis<T: Numeric>(x: &Expr<'_, T>) -> Result<Vec<RocArray<usize>>> {
+    let shape = x.shape()?;
+    check_axis("nonzero_by_axis", 0, shape)?;
+    let (mut rest, mut axes) = (nonzero(x)?, Vec::new());
+    let count = rest.len();
+    for &len in shape[1..].iter().rev() {
+        // SAFETY: there is a work-item for each element, and none can fail: if there are any, no
+        // length is zero.
+        let mut own = unsafe { RocArray::uninit_on(rest.device(), rest.shape()) }?;
+        split_off_axis(&mut rest, len, &mut own).launch(count)?;
+        axes.push(own);
+    }
+    Ok([rest].into_iter().chain(axes.into_iter().rev()).collect())
+}
+
 /// The elements of `x` where `mask`, which is as long, is true.
 #[track_caller]
 pub(super) fn elements<T: Element>(x: Flat<'_, T>, mask: Flat<'_, bool>) -> Result<RocArray<T>> {
@@ -217,7 +249,6 @@ pub(super) fn masked<T: Element>(x: &Expr<'_, T>, mask: &Expr<'_, bool>) -> Resu
     if rest.is_empty() && size_of::<T>() <= LARGEST {
         return elements(Flat::of(&x.dense()?), mask);
     }
-    let (kept, lanes) =
-        (positions(mask)?, Lanes { outer: 1, len: mask.len, inner: rest.iter().product() });
+    let (kept, lanes) = (positions(mask)?, Lanes::of_leading(leading.len(), shape));
     gathered(&x.view(), lanes, Flat::of(&kept), false, &[&[kept.len()], rest].concat())
 }

@@ -1,4 +1,4 @@
-//! Counts elements in bins of equal width.
+//! Counts elements in bins of equal width, or sums their weights there.
 
 use std::ops::RangeInclusive;
 
@@ -7,11 +7,11 @@ use parking_lot::Mutex;
 
 use super::cpu::{Memory, Tasks};
 use super::input::{Flat, Line, Source};
-use super::primitive::{Primitive, with_primitive};
+use super::primitive::{Primitive, by_scalar, with_primitive};
 use crate::array::cast;
 use crate::base::element::Scalar;
 use crate::prelude::*;
-use crate::{Error, Expr, Ordered, Result};
+use crate::{Atomic, Error, Expr, Number, Ordered, Result};
 
 /// The work-items of a group. Each group ends with an atomic for every bin, so they are large and few.
 const GROUP: usize = 1024;
@@ -215,4 +215,48 @@ pub(super) fn counts<T: Ordered>(
 ) -> Result<RocArray<u64>> {
     let (bins, x) = (Bins::new::<T>(bins, range)?, Source::new(x)?);
     with_primitive!(T as K, count::<K>(x.line().bits(), bins))
+}
+
+/// The bin of `element`, or one past the last if it has none.
+#[roc_device]
+fn bin_or_spare<K: Primitive>(element: K, bins: Bins) -> u32 {
+    bin_of(element, bins).unwrap_or(bins.count as usize) as u32
+}
+
+/// Adds each weight to the bin that `places` names, as an `S`.
+#[track_caller]
+fn summed<W: Ordered, S: Number + Atomic>(
+    places: &RocArray<u32>,
+    bins: usize,
+    weights: &Expr<'_, W>,
+) -> Result<RocArray<W::Sum>> {
+    let mut sums = RocArray::<S>::zeros_on(places.device(), &[bins + 1])?;
+    sums.scatter_add(places, weights.cast::<S>())?;
+    sums.at(s![..bins]).cast().eval()
+}
+
+#[track_caller]
+pub(super) fn weighted<T: Ordered, W: Ordered>(
+    x: &Expr<'_, T>,
+    count: usize,
+    range: RangeInclusive<f64>,
+    weights: &Expr<'_, W>,
+) -> Result<RocArray<W::Sum>> {
+    let (bins, shape, other) = (Bins::new::<T>(count, range)?, x.shape()?, weights.shape()?);
+    if shape != other {
+        return Err(Error::shape(format!(
+            "`histogram_weighted`: the shape is {shape:?} but that of the weights is {other:?}"
+        )));
+    }
+    let places = with_primitive!(T as K, places::<K>(&x.cast(), bins))?;
+    // A sum in `f32` would stop growing at 2^24 times its terms.
+    by_scalar!(W {
+        F16 | Bf16 | F32 | F64 => summed::<W, f64>(&places, count, weights),
+        _ => summed::<W, u64>(&places, count, weights),
+    })
+}
+
+#[track_caller]
+fn places<K: Primitive>(x: &Expr<'_, K>, bins: Bins) -> Result<RocArray<u32>> {
+    x.map(roc_fn!(|element: K| -> u32 { bin_or_spare(element, bins) })).eval()
 }

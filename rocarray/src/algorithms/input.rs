@@ -2,12 +2,11 @@
 
 use std::marker::PhantomData;
 
-use super::primitive::Primitive;
 use crate::array::check_axis;
 use crate::launch::arrays::{RawView, sealed::Sealed};
 use crate::launch::computed::{Computed, ComputedSlice};
 use crate::runtime::Buffer;
-use crate::{ArrayView, AsArray, Device, Element, Expr, IntoDims, Result, RocArray};
+use crate::{ArrayView, AsArray, Device, Element, Expr, IntoDims, Number, Result, RocArray};
 
 /// An operand in device memory: borrowed if it was there already.
 pub(super) enum Input<'a, T> {
@@ -109,7 +108,7 @@ impl<'a, T: Element> Flat<'a, T> {
     }
 
     /// The same bytes as numbers, of which each element must hold a whole count.
-    pub fn bits<P: Primitive>(self) -> Flat<'a, P> {
+    pub fn bits<P: Number>(self) -> Flat<'a, P> {
         let parts = size_of::<T>() / size_of::<P>();
         assert!(parts * size_of::<P>() == size_of::<T>() && align_of::<T>() >= align_of::<P>());
         let (offset, len) = (self.offset * parts, self.len * parts);
@@ -170,6 +169,20 @@ impl<'a, T: Element> Source<'a, T> {
         }
     }
 
+    /// The indices of the rows of `lanes`. They are computed only if each is read once.
+    #[track_caller]
+    pub fn indices(
+        device: &Device,
+        operation: &str,
+        operand: &'a Expr<'_, T>,
+        lanes: Lanes,
+    ) -> Result<Self> {
+        match lanes.inner {
+            1 => Self::beside(device, operation, operand),
+            _ => Input::beside(device, operation, operand)?.dense().map(Self::Stored),
+        }
+    }
+
     pub fn line(&self) -> Line<'_, T> {
         match self {
             Self::Stored(input) => Line::Stored(Flat::of(input)),
@@ -199,7 +212,7 @@ impl<'a, T: Element> Line<'a, T> {
     }
 
     /// The same bytes as numbers: one for each element, or two if it is complex.
-    pub fn bits<P: Primitive>(self) -> Line<'a, P> {
+    pub fn bits<P: Number>(self) -> Line<'a, P> {
         match self {
             Self::Stored(flat) => Line::Stored(flat.bits()),
             Self::Computed(own, device) if size_of::<T>() == size_of::<P>() => {
@@ -214,6 +227,15 @@ impl<'a, T: Element> Line<'a, T> {
             Self::Stored(flat) => flat.len,
             Self::Computed(slice, _) => slice.len,
         }
+    }
+
+    /// No elements, on the same device. Computed ones must come from an array.
+    pub fn empty<U>(self) -> Flat<'a, U> {
+        let buffer = match self {
+            Self::Stored(flat) => flat.buffer,
+            Self::Computed(slice, _) => slice.reads[0],
+        };
+        Flat { buffer, offset: 0, len: 0, element: PhantomData }
     }
 
     /// How many arrays the elements come from; at least 1.
@@ -253,7 +275,7 @@ impl<T: Element> AsArray<T> for Line<'_, T> {
 ///
 /// # Safety
 /// They must be valid values of `T`.
-pub(super) unsafe fn relabel<P: Primitive, T: Element>(
+pub(super) unsafe fn relabel<P: Number, T: Element>(
     array: RocArray<P>,
     shape: &[usize],
 ) -> Result<RocArray<T>> {
@@ -277,6 +299,12 @@ impl Lanes {
         let axis = check_axis(operation, axis, shape)?;
         let (outer, inner) = (shape[..axis].iter().product(), shape[axis + 1..].iter().product());
         Ok(Self { outer, len: shape[axis], inner })
+    }
+
+    /// One lane, along so many leading `axes` together.
+    pub fn of_leading(axes: usize, shape: &[usize]) -> Self {
+        let (leading, rest) = shape.split_at(axes);
+        Self { outer: 1, len: leading.iter().product(), inner: rest.iter().product() }
     }
 
     pub fn line(len: usize) -> Self {

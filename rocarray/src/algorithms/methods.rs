@@ -2,64 +2,11 @@
 
 use std::ops::RangeInclusive;
 
-use super::input::{Flat, Input};
+use super::readable::{Readable, reading};
 use super::scan::{self, MAX, MIN, PRODUCT, SUM};
-use super::{compact, histogram, indexing, search, sort, unique};
+use super::{Unique, compact, histogram, indexing, repeat, search, sort, unique};
 use crate::prelude::*;
-use crate::{Expr, Integer, Numeric, Operand, Ordered, Result};
-use sealed::reading;
-
-mod sealed {
-    use crate::runtime::Operation;
-    use crate::{Element, Expr, Operand};
-
-    pub trait Readable<T: Element> {
-        fn expr(&self) -> Expr<'_, T>;
-
-        fn readable(&self) -> Reading<'_, T> {
-            reading(self.expr())
-        }
-    }
-
-    /// Begins the operation or joins it. It lasts as long as any of its operands.
-    pub fn reading<'a, T: Element>(operand: impl Operand<'a, T>) -> Reading<'a, T> {
-        let expr = operand.into_expr();
-        Reading { _whole: expr.begin_operation(), expr }
-    }
-
-    pub struct Reading<'a, T> {
-        expr: Expr<'a, T>,
-        _whole: Operation,
-    }
-
-    impl<'a, T> std::ops::Deref for Reading<'a, T> {
-        type Target = Expr<'a, T>;
-
-        fn deref(&self) -> &Self::Target {
-            &self.expr
-        }
-    }
-}
-
-macro_rules! readable {
-    ($($t:ty, |$x:ident| $expr:expr;)*) => {$(
-        impl<T: Element> sealed::Readable<T> for $t {
-            fn expr(&self) -> Expr<'_, T> {
-                let $x = self;
-                $expr
-            }
-        }
-
-        impl<T: Element> Algorithms<T> for $t {}
-    )*};
-}
-
-readable! {
-    RocArray<T>, |array| Operand::into_expr(array);
-    ArrayView<'_, T>, |view| Operand::into_expr(view);
-    ArrayViewMut<'_, T>, |view| Operand::into_expr(view);
-    Expr<'_, T>, |expr| expr.clone();
-}
+use crate::{Integer, Number, Numeric, Ordered, Result, RocFn};
 
 /// Scans, sorting, gathering, selection and counting, for arrays, views and expressions.
 ///
@@ -72,7 +19,7 @@ readable! {
 /// assert_eq!(x.masked(x.gt(0))?.sorted()?.cumsum(0)?.to_vec()?, [2, 5]);
 /// # Ok::<(), rocarray::Error>(())
 /// ```
-pub trait Algorithms<T: Element>: sealed::Readable<T> {
+pub trait Algorithms<T: Element>: Readable<T> {
     /// The running sums along `axis`. Integers give `i64` or `u64`, which wrap. Rounding error grows
     /// as in pairwise summation, and `f16` and `bf16` accumulate in `f32`.
     ///
@@ -90,8 +37,8 @@ pub trait Algorithms<T: Element>: sealed::Readable<T> {
         scan::accumulate::<T, SUM>("cumsum", &self.readable(), axis)
     }
 
-    /// The running products along `axis`, with the types of [`cumsum`](Self::cumsum). A float result
-    /// overflows or underflows only if that product does.
+    /// The running products along `axis`, with the types of [`cumsum`](Self::cumsum). A real or complex
+    /// result overflows or underflows only if that product does.
     ///
     /// ```
     /// # use rocarray::prelude::*;
@@ -101,7 +48,7 @@ pub trait Algorithms<T: Element>: sealed::Readable<T> {
     #[track_caller]
     fn cumprod(&self, axis: usize) -> Result<RocArray<T::Sum>>
     where
-        T: Ordered,
+        T: Numeric,
     {
         scan::accumulate::<T, PRODUCT>("cumprod", &self.readable(), axis)
     }
@@ -134,6 +81,41 @@ pub trait Algorithms<T: Element>: sealed::Readable<T> {
         T: Ordered,
     {
         scan::extremes::<T, MAX>("cummax", &self.readable(), axis)
+    }
+
+    /// The running results of `operator` along `axis`, as NumPy's `ufunc.accumulate` gives. The
+    /// operator must be associative, and need not be commutative: it gets the results of two
+    /// neighbouring runs of elements, the earlier one first.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// let readings = RocArray::from(&[None, Some(3), None, None, Some(5)]);
+    /// let latest = roc_fn!(|old: Option<i32>, new: Option<i32>| new.or(old));
+    /// let filled = readings.accumulate(0, latest)?;
+    /// assert_eq!(filled.to_vec()?, [None, Some(3), Some(3), Some(3), Some(5)]);
+    /// # Ok::<(), rocarray::Error>(())
+    /// ```
+    #[track_caller]
+    fn accumulate(&self, axis: usize, operator: RocFn<(T, T), T>) -> Result<RocArray<T>> {
+        scan::by_operator("accumulate", &self.readable(), axis, operator)
+    }
+
+    /// Solves `y[i] = a[i] * y[i - 1] + b[i]` along `axis`, from `y[-1] = 0`, where `b` is this array.
+    /// The two broadcast together, so `a` can be a scalar. Integers wrap, and `f16` and `bf16`
+    /// accumulate in `f32`.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// let rewards = RocArray::from(&[8.0f32, 0.0, 1.0]);
+    /// assert_eq!(rewards.linear_recurrence(0, 0.5)?.to_vec()?, [8.0, 4.0, 3.0]);
+    /// # Ok::<(), rocarray::Error>(())
+    /// ```
+    #[track_caller]
+    fn linear_recurrence<'e>(&self, axis: usize, a: impl Operand<'e, T>) -> Result<RocArray<T>>
+    where
+        T: Number,
+    {
+        scan::linear_recurrence(&reading(a), &self.readable(), axis)
     }
 
     /// The elements in rising order along the last axis. The sort is stable, -0.0 equals 0.0, NaN
@@ -239,6 +221,45 @@ pub trait Algorithms<T: Element>: sealed::Readable<T> {
         indexing::gather_along(&self.readable(), axis, &reading(indices))
     }
 
+    /// The elements or rows that one array of indices for each of the leading axes names, as NumPy's
+    /// `x[i, j]` gives. The arrays broadcast together, and their shape takes the place of those axes.
+    /// An index that is negative or too large for its own axis is a fault.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// let m = RocArray::from(&[1, 2, 3, 4, 5, 6]).reshape([2, 3])?;
+    /// let (i, j) = (RocArray::from(&[1u32, 0]), RocArray::from(&[0u32, 2]));
+    /// assert_eq!(m.gather_nd([&i, &j])?.to_vec()?, [4, 3]);
+    /// assert_eq!(m.gather_nd([i.insert_axis(1)?, j.view()])?.to_vec()?, [4, 6, 1, 3]);
+    /// # Ok::<(), rocarray::Error>(())
+    /// ```
+    #[track_caller]
+    fn gather_nd<'e, I: Integer>(
+        &self,
+        indices: impl IntoIterator<Item = impl Operand<'e, I>>,
+    ) -> Result<RocArray<T>> {
+        let indices = Vec::from_iter(indices.into_iter().map(Operand::into_expr));
+        indexing::gather_nd(&self.readable(), &indices)
+    }
+
+    /// Repeats each position along `axis` as often as its element of `counts` says, as NumPy's
+    /// `repeat` does. A negative count is an error. This waits for the sum of the counts.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// let x = RocArray::from(&[10, 20, 30]);
+    /// assert_eq!(x.repeat_by(0, &RocArray::from(&[2u32, 0, 1]))?.to_vec()?, [10, 10, 30]);
+    /// # Ok::<(), rocarray::Error>(())
+    /// ```
+    #[track_caller]
+    fn repeat_by<'e, I: Integer>(
+        &self,
+        axis: usize,
+        counts: impl Operand<'e, I>,
+    ) -> Result<RocArray<T>> {
+        repeat::by_counts(&self.readable(), axis, &reading(counts))
+    }
+
     /// The elements where `mask` is true, in row-major order, as NumPy's `x[mask]` gives. A mask with
     /// the shape of only the leading axes selects whole rows. This waits for the count.
     ///
@@ -269,8 +290,26 @@ pub trait Algorithms<T: Element>: sealed::Readable<T> {
     where
         T: Numeric,
     {
-        let x = self.readable();
-        compact::positions(Flat::of(&Input::new(&x.clone().cast::<bool>())?.dense()?))
+        compact::nonzero(&self.readable())
+    }
+
+    /// As [`nonzero`](Self::nonzero), but gives the positions along each axis, as NumPy's `nonzero`
+    /// does.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// let m = RocArray::from(&[0, 7, 8, 0]).reshape([2, 2])?;
+    /// let places = m.nonzero_by_axis()?;
+    /// assert_eq!((places[0].to_vec()?, places[1].to_vec()?), (vec![0, 1], vec![1, 0]));
+    /// assert_eq!(m.gather_nd(&places)?.to_vec()?, [7, 8]);
+    /// # Ok::<(), rocarray::Error>(())
+    /// ```
+    #[track_caller]
+    fn nonzero_by_axis(&self) -> Result<Vec<RocArray<usize>>>
+    where
+        T: Numeric,
+    {
+        compact::nonzero_by_axis(&self.readable())
     }
 
     /// The distinct elements in rising order. All NaNs count as one, and so do -0.0 and 0.0: the
@@ -303,6 +342,56 @@ pub trait Algorithms<T: Element>: sealed::Readable<T> {
         T: Ordered,
     {
         unique::values_and_counts(&self.readable())
+    }
+
+    /// [`unique`](Self::unique), and each element's position in that, in this array's shape.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// let (values, inverse) = RocArray::from(&[30, 10, 30]).unique_inverse()?;
+    /// assert_eq!((values.to_vec()?, inverse.to_vec()?), (vec![10, 30], vec![1, 0, 1]));
+    /// # Ok::<(), rocarray::Error>(())
+    /// ```
+    #[track_caller]
+    fn unique_inverse(&self) -> Result<(RocArray<T>, RocArray<usize>)>
+    where
+        T: Ordered,
+    {
+        unique::values_and_inverse(&self.readable())
+    }
+
+    /// [`unique`](Self::unique), with the first positions, the inverse and the counts.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// let found = RocArray::from(&[30, 10, 30]).unique_all()?;
+    /// assert_eq!((found.values.to_vec()?, found.indices.to_vec()?), (vec![10, 30], vec![1, 0]));
+    /// assert_eq!((found.inverse.to_vec()?, found.counts.to_vec()?), (vec![1, 0, 1], vec![1, 2]));
+    /// # Ok::<(), rocarray::Error>(())
+    /// ```
+    #[track_caller]
+    fn unique_all(&self) -> Result<Unique<T>>
+    where
+        T: Ordered,
+    {
+        unique::all(&self.readable())
+    }
+
+    /// For each element, whether it equals one of `set`, which has any shape and order. NaN equals
+    /// nothing.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// let x = RocArray::from(&[1, 2, 3]);
+    /// assert_eq!(x.isin(&RocArray::from(&[3, 7, 1]))?.to_vec()?, [true, false, true]);
+    /// # Ok::<(), rocarray::Error>(())
+    /// ```
+    #[track_caller]
+    fn isin<'e>(&self, set: impl Operand<'e, T>) -> Result<RocArray<bool>>
+    where
+        T: Ordered,
+    {
+        search::members(&self.readable(), &reading(set))
     }
 
     /// For each of `values`, the first position in this one-dimensional array where it could be
@@ -356,5 +445,28 @@ pub trait Algorithms<T: Element>: sealed::Readable<T> {
         T: Ordered,
     {
         histogram::counts(&self.readable(), bins, range)
+    }
+
+    /// The sum of the `weights`, which have this array's shape, in each bin of
+    /// [`histogram`](Self::histogram). Floats are added as `f64` in no fixed order, so the last bits can
+    /// differ between runs.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// let (x, masses) = (RocArray::from(&[0.1, 0.9, 0.2]), RocArray::from(&[1.5f32, 4.0, 1.0]));
+    /// assert_eq!(x.histogram_weighted(2, 0.0..=1.0, &masses)?.to_vec()?, [2.5, 4.0]);
+    /// # Ok::<(), rocarray::Error>(())
+    /// ```
+    #[track_caller]
+    fn histogram_weighted<'e, W: Ordered>(
+        &self,
+        bins: usize,
+        range: RangeInclusive<f64>,
+        weights: impl Operand<'e, W>,
+    ) -> Result<RocArray<W::Sum>>
+    where
+        T: Ordered,
+    {
+        histogram::weighted(&self.readable(), bins, range, &reading(weights))
     }
 }

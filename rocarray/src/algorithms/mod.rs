@@ -16,12 +16,17 @@ mod indexing;
 mod input;
 mod methods;
 mod primitive;
+mod rank;
+mod readable;
+mod repeat;
 mod scan;
 mod search;
 mod sort;
 mod unique;
 
 pub use methods::Algorithms;
+pub use rank::Ranks;
+pub use unique::Unique;
 
 /// The work-items of a group, unless a module has its own number.
 const GROUP: usize = 256;

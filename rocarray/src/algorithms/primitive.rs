@@ -1,25 +1,21 @@
 //! From the public families of element types to the concrete types that kernels compute with.
 
-use std::ops::{Add, BitAnd, BitOr, BitXor, Not, Shl, Shr, Sub};
+use std::ops::{Add, Shl, Shr, Sub};
 
 use num_traits::AsPrimitive;
 
 use crate::base::element::Scalar;
-use crate::{Element, Number, bf16, f16, roc_device};
+use crate::{Element, Integer, Number, Ordered, bf16, f16, roc_device};
 
 /// An unsigned integer that holds the bits of a [`Primitive`].
 #[roc_device]
 pub(super) trait Bits:
-    Element
+    Integer
     + Ord
     + AsPrimitive<u32>
     + AsPrimitive<u64>
     + Add<Output = Self>
     + Sub<Output = Self>
-    + BitAnd<Output = Self>
-    + BitOr<Output = Self>
-    + BitXor<Output = Self>
-    + Not<Output = Self>
     + Shl<usize, Output = Self>
     + Shr<usize, Output = Self>
 {
@@ -50,7 +46,7 @@ bits!(u8: u32, u16: u32, u32: u32, u64: u64);
 
 /// An integer or a float.
 #[roc_device]
-pub(super) trait Primitive: Number + PartialOrd + AsPrimitive<f64> {
+pub(super) trait Primitive: Number + Ordered + AsPrimitive<f64> {
     type Bits: Bits;
     const IS_FLOAT: bool;
     /// The sign bit, or 0 if there is none.

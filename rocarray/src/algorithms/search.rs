@@ -1,13 +1,15 @@
 //! Binary search in a sorted array.
 
-use super::input::{Flat, Input};
+use super::input::{Flat, Input, Source};
 use super::primitive::{Primitive, ordinal, with_primitive};
+use super::sort;
 use crate::prelude::*;
 use crate::{Error, Expr, Ordered, Result};
 
-#[roc_kernel(__built_in)]
-fn searchsorted<K: Primitive>(sorted: &[K], values: &[K], right: bool, out: &mut [usize]) {
-    let wanted = ordinal(values[global_id().x]);
+/// How many elements of `sorted` are less than `value`, or if `right`, not greater.
+#[roc_device]
+fn place<K: Primitive>(sorted: &[K], value: K, right: bool) -> usize {
+    let wanted = ordinal(value);
     let (mut low, mut high) = (0usize, sorted.len());
     while low < high {
         let middle = (low + high) / 2;
@@ -15,10 +17,22 @@ fn searchsorted<K: Primitive>(sorted: &[K], values: &[K], right: bool, out: &mut
         let passes = (found < wanted) | (right & (found == wanted));
         (low, high) = if passes { (middle + 1, high) } else { (low, middle) };
     }
-    out[global_id().x] = low;
+    low
 }
 
-/// For each value, how many elements of `sorted` are less, or if `right`, not greater.
+#[roc_kernel(__built_in)]
+fn searchsorted<K: Primitive>(sorted: &[K], values: &[K], right: bool, out: &mut [usize]) {
+    out[global_id().x] = place(sorted, values[global_id().x], right);
+}
+
+#[roc_kernel(__built_in)]
+fn isin<K: Primitive>(sorted: &[K], values: &[K], out: &mut [bool]) {
+    let value = values[global_id().x];
+    let found = place(sorted, value, false);
+    out[global_id().x] = found < sorted.len() && sorted[found] == value;
+}
+
+/// The [`place`] of each value.
 #[track_caller]
 pub(super) fn places<T: Ordered>(
     operation: &str,
@@ -40,6 +54,22 @@ pub(super) fn places<T: Ordered>(
     with_primitive!(
         T as K,
         searchsorted::<K>(&sorted.bits(), &values.bits(), right, &mut out).launch(values.len)
+    )?;
+    Ok(out)
+}
+
+/// For each element of `x`, whether it equals one of `set`.
+#[track_caller]
+pub(super) fn members<T: Ordered>(x: &Expr<'_, T>, set: &Expr<'_, T>) -> Result<RocArray<bool>> {
+    let source = Source::new(x)?;
+    let values = source.line();
+    let set = Input::beside(values.device(), "isin", set)?.dense()?;
+    let sorted = sort::rows_of_keys(Flat::of(&set), &[Flat::of(&set).len])?;
+    // SAFETY: there is a work-item for each element, and none can fail.
+    let mut out = unsafe { RocArray::uninit_on(values.device(), x.shape()?) }?;
+    with_primitive!(
+        T as K,
+        isin::<K>(&Flat::of(&sorted).bits(), &values.bits(), &mut out).launch(values.len())
     )?;
     Ok(out)
 }

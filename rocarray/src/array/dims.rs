@@ -120,7 +120,7 @@ pub(super) fn checked_bytes<T>(shape: &[usize]) -> Result<usize> {
 }
 
 /// The shape that `a` and `b` both broadcast to.
-pub(super) fn broadcast(name: &str, a: &[usize], b: &[usize]) -> Result<Dims> {
+pub(crate) fn broadcast(name: &str, a: &[usize], b: &[usize]) -> Result<Dims> {
     let (long, short) = if a.len() >= b.len() { (a, b) } else { (b, a) };
     let mut shape = Dims::from_slice(long);
     for (len, &other) in shape.iter_mut().rev().zip(short.iter().rev()) {

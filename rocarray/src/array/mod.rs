@@ -39,7 +39,7 @@ pub(crate) use axes::{check_axes, check_axis};
 pub(crate) use convert::check_shared_layout;
 #[cfg(feature = "mpi")]
 pub(crate) use convert::{decode, encode};
-pub(crate) use dims::check_matrix;
+pub(crate) use dims::{broadcast, check_matrix};
 #[cfg(any(feature = "dlpack", feature = "npy", feature = "safetensors"))]
 pub(crate) use dims::checked_len;
 pub use dims::{INFER, IntoDims, broadcast_shapes};

@@ -5,10 +5,15 @@ use rocarray_tests::has;
 /// Checks the one fault that the next wait reports.
 #[track_caller]
 fn assert_fault(operation: &str, len: usize, index: i128, line: u32) {
+    let reason = format!("index out of bounds: the len is {len} but the index is {index}");
+    assert_reason(operation, &reason, line);
+}
+
+#[track_caller]
+fn assert_reason(operation: &str, reason: &str, line: u32) {
     let error = synchronize().unwrap_err();
     let [fault] = error.faults() else { panic!("not one fault: {error}") };
-    let reason = format!("index out of bounds: the len is {len} but the index is {index}");
-    assert_eq!((fault.kernel(), fault.reason()), (operation, &*reason));
+    assert_eq!((fault.kernel(), fault.reason()), (operation, reason));
     assert_eq!((fault.file(), fault.line()), (file!(), line), "{error}");
 }
 
@@ -28,6 +33,30 @@ fn a_bad_index_names_the_operation_the_value_and_the_line() -> Result<()> {
     let ((), line) = (x.slice_mut(s![..2])?.scatter_add(2u32, 9)?, line!());
     assert_fault("scatter_add", 2, 2, line);
     assert_eq!(x.to_vec()?, [1, 2, 3]);
+    Ok(())
+}
+
+#[test]
+fn each_of_several_indices_is_checked_against_its_own_axis() -> Result<()> {
+    let reason = |axis, len, index| {
+        format!("index out of bounds on axis {axis}: the len is {len} but the index is {index}")
+    };
+    // As flat positions, all of these would lie inside the matrix. The longer ones take other kernels.
+    for len in [2, 1 << 15] {
+        let mut m = RocArray::<i32>::zeros([4, 3])?;
+        let (i, mut j) = (RocArray::<i64>::ones(len)?, RocArray::<i64>::zeros(len)?);
+        j.set(1, 3)?;
+        let (_, line) = (m.gather_nd([&i, &j])?, line!());
+        assert_reason("gather", &reason(1, 3, 3), line);
+        let ((), line) = (m.scatter_nd([&i, &j], 7)?, line!());
+        assert_reason("scatter", &reason(1, 3, 3), line);
+        j.set(1, -1)?;
+        let ((), line) = (m.scatter_add_nd([&i, &j], 1)?, line!());
+        assert_reason("scatter_add", &reason(1, 3, -1), line);
+        assert_eq!((m.count()?, m.get([1, 0])?), (1, 6 + len as i32));
+        let (_, line) = (m.gather_nd([&j, &i])?, line!());
+        assert_reason("gather", &reason(0, 4, -1), line);
+    }
     Ok(())
 }
 
@@ -90,6 +119,29 @@ fn shape_errors_name_the_shapes() -> Result<()> {
         ),
         (m.searchsorted(&line).err(), "`searchsorted` searches one axis, but the shape is [2, 3]"),
         (m.scatter(&line, &line).err(), "`scatter`: cannot broadcast shape [4] to [4, 3]"),
+        (
+            m.gather_nd([&line, &line, &line]).err(),
+            "`gather_nd` takes an array of indices for each leading axis, but got 3 for shape [2, 3]",
+        ),
+        (m.gather_nd([&m, &line]).err(), "`gather_nd`: shapes [2, 3] and [4] do not broadcast"),
+        (
+            m.linear_recurrence(0, &line).err(),
+            "`linear_recurrence`: shapes [4] and [2, 3] do not broadcast",
+        ),
+        (m.top_k(0, 3).err(), "`top_k`: k is 3, but the axis has only 2 elements"),
+        (m.sorted_axis(2).err(), "`sorted_axis`: axis 2 is out of range for shape [2, 3]"),
+        (
+            m.at(s![.., ..0]).median_axis(LAST).err(),
+            "`median_axis` needs elements along [1], but the shape is [2, 0]",
+        ),
+        (
+            m.repeat_by(1, &line).err(),
+            "`repeat_by`: counts of shape [4] do not match axis 1 of shape [2, 3]",
+        ),
+        (
+            m.histogram_weighted(2, 0.0..=1.0, &line).err(),
+            "`histogram_weighted`: the shape is [2, 3] but that of the weights is [4]",
+        ),
     ];
     for (error, text) in cases {
         assert!(matches!(error, Some(Error::Shape { .. })), "{error:?} for {text}");
@@ -98,6 +150,20 @@ fn shape_errors_name_the_shapes() -> Result<()> {
     let huge = RocArray::<u8>::zeros([0, 1 << 62])?.cumsum(0).unwrap_err();
     assert!(huge.to_string().contains("overflows"), "{huge}");
     Ok(())
+}
+
+#[test]
+fn senseless_counts_and_quantiles_are_refused() {
+    let x = RocArray::from(&[1, 2]);
+    let cases = [
+        (x.repeat_by(0, &RocArray::from(&[3i8, -2])).err(), "`repeat_by`: a count is negative: -2"),
+        (x.repeat_by(0, 1u64 << 63).err(), "`repeat_by`: the sum of the counts overflows"),
+        (x.quantile(50.0).err(), "`quantile`: q must be from 0 to 1, not 50"),
+        (x.quantiles(&[0.5, f64::NAN]).err(), "`quantiles`: q must be from 0 to 1, not NaN"),
+    ];
+    for (error, text) in cases {
+        assert_eq!(error.unwrap().to_string(), text);
+    }
 }
 
 #[test]
@@ -130,6 +196,11 @@ fn operands_stay_on_one_device() -> Result<()> {
         x.masked(host.gt(0)).err(),
         x.searchsorted(&host).err(),
         x.sorted_by_key(&host).err(),
+        x.gather_nd([&host]).err(),
+        x.isin(&host).err(),
+        x.repeat_by(0, &host).err(),
+        x.linear_recurrence(0, &host).err(),
+        x.histogram_weighted(2, 0.0..=1.0, &host).err(),
     ];
     errors.iter().for_each(|error| {
         assert!(matches!(error, Some(Error::DeviceMismatch { .. })), "{error:?}")

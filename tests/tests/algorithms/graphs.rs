@@ -48,6 +48,28 @@ fn each_replay_of_a_sort_finds_the_range_of_its_own_keys() -> Result<()> {
 }
 
 #[test]
+fn ranks_recurrences_and_points_are_the_same_in_blocks_and_replays() -> Result<()> {
+    let steps = |x: &RocArray<f32>| -> Result<[RocArray<f32>; 3]> {
+        let m = (x * 0.5).reshape([2, 5000]).linear_recurrence(LAST, -0.5)?;
+        let (best, places) = m.top_k(LAST, 2)?;
+        let picked = m.gather_nd([0usize.into_expr(), places.at(s![1])])?;
+        Ok([m.quantiles_axis(1, &[0.3])?, best, picked])
+    };
+    let read = |results: &[RocArray<f32>; 3]| results.each_ref().map(|x| x.to_vec().unwrap());
+    let (mut x, mut replayed) = (RocArray::<f32>::zeros(10_000)?, None);
+    let graph = Graph::capture(|| steps(&x).map(|results| replayed = Some(results)))?;
+    for seed in 0..2 {
+        let mut random = Random(seed);
+        x.copy_from_slice(&Vec::from_iter((0..x.len()).map(|_| random.below(1000) as f32)))?;
+        graph.launch()?;
+        let expected = read(&steps(&x)?);
+        assert_eq!(read(replayed.as_ref().unwrap()), expected);
+        assert_eq!(read(&rocarray::fuse(|| steps(&x))?), expected);
+    }
+    Ok(())
+}
+
+#[test]
 fn a_length_that_depends_on_values_cannot_be_recorded() {
     let mask = RocArray::from(&[true, false]);
     let error = Graph::capture(|| mask.nonzero().map(drop)).err().unwrap().to_string();

@@ -5,6 +5,7 @@ mod graphs;
 mod histograms;
 mod indexing;
 mod large;
+mod operators;
 mod samples;
 mod scans;
 mod selection;

@@ -41,6 +41,7 @@
 //! - [`harness::Inputs`] makes seeded arrays. [`harness::specials`] has a type's extreme values, and
 //!   [`harness::scattered`] gives the same elements as a strided, reversed and transposed view.
 
+mod algorithms;
 mod elementwise;
 #[cfg(feature = "interop")]
 mod files;

@@ -7,8 +7,8 @@ use std::ops::Add;
 
 use num_traits::AsPrimitive;
 
+use super::position::Position;
 use super::values::{Steps, Values, place};
-use super::{Position, checked};
 use crate::algorithms::input::Line;
 use crate::algorithms::primitive::{Bits, Primitive, by_scalar};
 use crate::prelude::*;
@@ -135,7 +135,7 @@ fn sum_in_groups<T, K, I: Position, const BATCH: usize>(
             }
         }
         for i in 0..BATCH {
-            let position: usize = positions[i].as_();
+            let position = I::row(positions[i]);
             is_bad |= position >= len;
             if (position < len) & ((i * step) as u32 <= last) {
                 let next = position as u32 * pitch + own;
@@ -178,7 +178,7 @@ fn scatter_add<T: Element, I: Position>(
     if any_bad[0] != 0 {
         let ([len, columns], first) = (target.shape(), global_id().x * each);
         for row in first / columns..indices.len().min((first + each).div_ceil(columns)) {
-            checked(indices[row], len);
+            I::checked(indices[row], len);
         }
     }
 }

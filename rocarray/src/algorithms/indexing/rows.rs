@@ -3,9 +3,10 @@
 //! Rows are copied in *units*: the widest words that their length and alignment allow. A group
 //! takes a stretch of the result, so its accesses are as close together as the rows permit.
 
-use super::{Position, checked, split};
+use super::position::Position;
+use super::split;
 use crate::algorithms::GROUP;
-use crate::algorithms::input::Flat;
+use crate::algorithms::input::Line;
 use crate::array::Layout;
 use crate::prelude::*;
 use crate::{AsArray, Result};
@@ -82,7 +83,7 @@ impl Rows {
     pub unsafe fn copy<T: Element, I: Position>(
         self,
         x: &ArrayView<'_, T>,
-        indices: Flat<'_, I>,
+        indices: Line<'_, I>,
         out: &mut ArrayViewMut<'_, T>,
     ) -> Result<()> {
         let line = |offset, len| Layout { offset, ..Layout::row_major([len][..].into()) };
@@ -144,15 +145,15 @@ fn gather<U: Element, I: Position, const BATCH: usize>(
     // The last group overlaps the one before it, so that every unit exists.
     let first = (group_id().x * BATCH * GROUP).min(out.len() - BATCH * GROUP) + local_id().x;
     let (own, mut at) = (&mut out[first..first + (BATCH - 1) * GROUP + 1], cursor_at(first, rows));
-    let (mut found, mut starts) = ([I::PLACEHOLDER; BATCH], [0u32; BATCH]);
+    let (mut found, mut starts) = ([0usize; BATCH], [0u32; BATCH]);
     for i in 0..BATCH {
         // SAFETY: a cursor's place is below `rows.count`, which is the number of indices.
-        found[i] = unsafe { *indices.get_unchecked(at.place as usize) };
+        found[i] = I::row(unsafe { *indices.get_unchecked(at.place as usize) });
         (starts[i], at) = (at.lane + at.column, advanced(at, step, rows));
     }
     let (mut units, mut any_bad) = ([U::PLACEHOLDER; BATCH], false);
     for i in 0..BATCH {
-        let position: usize = found[i].as_();
+        let position = found[i];
         let row = if position < rows.len { position as u32 } else { 0 };
         // SAFETY: the source has the lane and the column of each unit of the result, and this row.
         units[i] = unsafe { *x.get_unchecked((starts[i] + row * rows.row_step) as usize) };
@@ -162,11 +163,10 @@ fn gather<U: Element, I: Position, const BATCH: usize>(
         own[i * GROUP] = units[i];
     }
     if any_bad {
-        let mut bad = found[0];
-        for i in 1..BATCH {
-            let position: usize = found[i].as_();
-            bad = if position < rows.len { bad } else { found[i] };
+        // The indices are read again, since keeping them whole would take many registers.
+        #[unroll(1)]
+        for i in 0..BATCH {
+            I::checked(indices[cursor_at(first + i * GROUP, rows).place as usize], rows.len);
         }
-        checked(bad, rows.len);
     }
 }

@@ -124,3 +124,23 @@ impl<T: Primitive + AsPrimitive<A>, A: Plain + AsPrimitive<T>> Stored<A> for T {
         total.as_()
     }
 }
+
+/// Lets a scan read and write a type as it is, as it does the totals of segments.
+macro_rules! stored_as_itself {
+    ([$($generics:tt)*] $t:ty) => {
+        #[crate::roc_device]
+        impl<$($generics)*> Stored<$t> for $t {
+            #[inline]
+            fn lift(value: Self) -> Self {
+                value
+            }
+
+            #[inline]
+            fn finish(total: Self) -> Self {
+                total
+            }
+        }
+    };
+}
+
+pub(super) use stored_as_itself;

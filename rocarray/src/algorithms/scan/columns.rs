@@ -16,7 +16,7 @@ const BLOCK: usize = 32;
 /// A segment of fewer steps is not worth the two launches that segments cost.
 const FEWEST_STEPS: usize = 8;
 /// Groups beyond this many take turns, which keeps a launch within every device's grid.
-const MOST_GROUPS: usize = 1 << 20;
+pub(super) const MOST_GROUPS: usize = 1 << 20;
 
 #[derive(Clone, Copy, DeviceStruct)]
 struct Plan {
@@ -32,14 +32,15 @@ struct Plan {
 }
 
 /// The columns in a strip: enough for whole memory transactions, and more if they are short.
-fn width(lanes: Lanes) -> usize {
-    let bands = lanes.len.div_ceil(RUN).min(GROUP).next_power_of_two();
-    lanes.inner.min(32).next_power_of_two().max(GROUP / bands)
+/// So many work-`items` share the strip, and each takes a `run` of rows.
+pub(super) fn width(lanes: Lanes, items: usize, run: usize) -> usize {
+    let bands = lanes.len.div_ceil(run).min(items).next_power_of_two();
+    lanes.inner.min(32).next_power_of_two().max(items / bands)
 }
 
 /// The rows in a segment. Lanes are cut only if they are too few to fill the device, or very long.
 pub(super) fn segment(lanes: Lanes, device: &Device) -> usize {
-    let (width, units) = (width(lanes), device.limits().compute_units);
+    let (width, units) = (width(lanes, GROUP, RUN), device.limits().compute_units);
     let (step, strips) = (GROUP / width * RUN, (lanes.outer * lanes.inner).div_ceil(width));
     let segments = if strips >= 2 * units { 1 } else { (16 * units).div_ceil(strips) };
     step * lanes.len.div_ceil(step * segments).clamp(FEWEST_STEPS, BLOCK * BLOCK)
@@ -60,7 +61,7 @@ where
     A: Accumulator<OP>,
     O: Stored<A>,
 {
-    let (Lanes { outer, len, inner }, width) = (lanes, width(lanes));
+    let (Lanes { outer, len, inner }, width) = (lanes, width(lanes, GROUP, RUN));
     let (columns, segments) = (outer * inner, len.div_ceil(rows));
     let strips = columns.div_ceil(width);
     let plan = Plan { len, inner, columns, width_bits: width.ilog2(), strips, rows, segments };

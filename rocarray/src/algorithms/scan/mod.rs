@@ -8,7 +8,9 @@
 mod accumulator;
 mod columns;
 mod cpu;
+mod operator;
 mod product;
+mod recurrence;
 mod rows;
 #[cfg(test)]
 mod tests;
@@ -16,17 +18,19 @@ mod tile;
 mod tree;
 
 use super::input::{Lanes, Line, Source, relabel};
-use super::primitive::{Primitive, by_scalar};
-use crate::{Element, Expr, Numeric, Ordered, Result, RocArray, bf16, f16};
+use super::primitive::by_scalar;
+use crate::{Complex, Element, Expr, Number, Numeric, Ordered, Result, RocArray, bf16, f16};
 use accumulator::{Accumulator, Stored};
+pub(super) use operator::by_operator;
 use product::Scaled;
+pub(super) use recurrence::linear_recurrence;
 
 pub(super) const SUM: u8 = 0;
 pub(super) const PRODUCT: u8 = 1;
 pub(super) const MIN: u8 = 2;
 pub(super) const MAX: u8 = 3;
 
-/// `cumsum` or `cumprod`. Only sums may be complex.
+/// `cumsum` or `cumprod`.
 #[track_caller]
 pub(super) fn accumulate<T: Numeric, const OP: u8>(
     operation: &str,
@@ -36,14 +40,24 @@ pub(super) fn accumulate<T: Numeric, const OP: u8>(
     let (shape, lanes) = (x.shape()?, Lanes::along(operation, axis, x.shape()?)?);
     let source = Source::new(x)?;
     let x = source.line();
-    // The parts of complex numbers add up apart, as two columns.
-    let parts = Lanes { inner: 2 * lanes.inner, ..lanes };
     macro_rules! floats {
         ($t:ty, $wide:ty, $width:literal) => {
             if const { OP == PRODUCT } {
                 scan_as::<T, _, $t, Scaled<$wide>, $t, PRODUCT, $width>(x, lanes, shape)
             } else {
                 scan_as::<T, _, $t, $wide, $t, OP, $width>(x, lanes, shape)
+            }
+        };
+    }
+    macro_rules! complex {
+        ($part:ty, $width:literal) => {
+            if const { OP == PRODUCT } {
+                type Z = Complex<$part>;
+                scan_as::<T, _, Z, Scaled<Z>, Z, PRODUCT, { $width / 2 }>(x, lanes, shape)
+            } else {
+                // The parts add up apart, as two columns.
+                let parts = Lanes { inner: 2 * lanes.inner, ..lanes };
+                scan_as::<T, _, $part, $part, $part, OP, $width>(x, parts, shape)
             }
         };
     }
@@ -61,11 +75,7 @@ pub(super) fn accumulate<T: Numeric, const OP: u8>(
             Bf16 => floats!(bf16, f32, 8),
             F32 => floats!(f32, f32, 4),
             F64 => floats!(f64, f64, 2),
-            _ => if const { size_of::<T>() == 8 } {
-                scan_as::<T, _, f32, f32, f32, OP, 4>(x, parts, shape)
-            } else {
-                scan_as::<T, _, f64, f64, f64, OP, 2>(x, parts, shape)
-            },
+            _ => if const { size_of::<T>() == 8 } { complex!(f32, 4) } else { complex!(f64, 2) },
         })
     }
 }
@@ -112,9 +122,9 @@ unsafe fn scan_as<T, R, I, A, O, const OP: u8, const WIDTH: usize>(
 where
     T: Element,
     R: Element,
-    I: Primitive + Stored<A>,
+    I: Number + Stored<A>,
     A: Accumulator<OP> + Stored<A>,
-    O: Primitive + Stored<A>,
+    O: Number + Stored<A>,
 {
     let scanned = scan::<I, A, O, OP, WIDTH>(x.bits(), lanes)?;
     // SAFETY: the caller's promise.

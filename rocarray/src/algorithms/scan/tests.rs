@@ -60,7 +60,7 @@ fn check<T, I, A, O, const OP: u8, const WIDTH: usize>(
 ) -> Result<()>
 where
     T: Element + std::ops::Add<Output = T>,
-    I: Primitive + Stored<A>,
+    I: Number + Stored<A>,
     A: Accumulator<OP> + Stored<A>,
     O: Stored<A> + PartialEq,
 {

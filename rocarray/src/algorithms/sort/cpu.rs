@@ -65,8 +65,8 @@ where
 {
     let (mover, len) = (Mover::new(rows, out), rows.len);
     let (reads, writes) =
-        (&[rows.keys.buffer, rows.values.buffer], &[&out.keys.buffer, &out.values.buffer]);
-    Tasks { name: "sort", count: rows.keys.len / len, size: 8 * len, reads, writes }.run(
+        (&[rows.keys.stored().buffer, rows.values.buffer], &[&out.keys.buffer, &out.values.buffer]);
+    Tasks { name: "sort", count: rows.keys.len() / len, size: 8 * len, reads, writes }.run(
         move |row| {
             // SAFETY: `run` holds the array.
             let keys = unsafe { &mover.keys.read()[row * len..][..len] };
@@ -143,7 +143,7 @@ where
         name: "distribute",
         count: ends.len() / DIGITS,
         size: pass.len.min(CHUNK),
-        reads: &[rows.keys.buffer, rows.values.buffer, &extremes.buffer, &ends.buffer],
+        reads: &[rows.keys.stored().buffer, rows.values.buffer, &extremes.buffer, &ends.buffer],
         writes: &[&out.keys.buffer, &out.values.buffer],
     };
     let (mover, extremes, ends) = (Mover::new(rows, out), Memory::of(extremes), Memory::of(ends));

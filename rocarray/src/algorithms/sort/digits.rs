@@ -11,8 +11,8 @@ use num_traits::AsPrimitive;
 use crate::algorithms::primitive::{Bits, Primitive, from_ordinal, ordinal};
 use crate::prelude::*;
 
-pub(super) const DIGIT_BITS: usize = 8;
-pub(super) const DIGITS: usize = 1 << DIGIT_BITS;
+pub const DIGIT_BITS: usize = 8;
+pub const DIGITS: usize = 1 << DIGIT_BITS;
 
 /// Whether passes may be skipped. Floats seldom lie close together, and keys of two bytes have no
 /// pair of passes to skip.

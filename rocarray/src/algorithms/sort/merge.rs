@@ -34,7 +34,7 @@ pub(super) fn suits<K: Primitive, V>(rows: &Rows<'_, K, V>) -> bool {
         8 => 2 * TILE,
         _ => TILE,
     };
-    rows.len <= longest || (runs <= MOST_RUNS && rows.keys.len <= units * FREE_SEARCHES / runs)
+    rows.len <= longest || (runs <= MOST_RUNS && rows.keys.len() <= units * FREE_SEARCHES / runs)
 }
 
 /// How rows are dealt to groups and work-items.
@@ -95,7 +95,7 @@ where
 {
     let tiling = Tiling::new(len);
     if tiling.runs == 1 {
-        let tiles = Grid::groups(keys.len.div_ceil(tiling.tile as usize)).of(GROUP);
+        let tiles = Grid::groups(keys.len().div_ceil(tiling.tile as usize)).of(GROUP);
         return sort_tiles::<K, V, W, PAIRS>(
             &keys,
             &values,
@@ -107,11 +107,11 @@ where
     }
     // SAFETY: the tiles cover every key.
     let mut runs = unsafe { Sorted::uninit(keys, true, PAIRS) }?;
-    let tiles = keys.len / len * tiling.runs;
+    let tiles = keys.len() / len * tiling.runs;
     sort_tiles::<K, V, W, PAIRS>(&keys, &values, tiling, &mut runs.keys, &mut runs.values)
         .launch(Grid::groups(tiles).of(GROUP))?;
     merge_runs(&runs.keys, &runs.values, tiling, &mut out.keys, &mut out.values)
-        .launch(Grid::groups(keys.len / len * len.div_ceil(GROUP)).of(GROUP))
+        .launch(Grid::groups(keys.len() / len * len.div_ceil(GROUP)).of(GROUP))
 }
 
 /// A place in a tile, limited so that it needs no bounds check.

@@ -12,11 +12,11 @@ mod radix;
 use num_traits::AsPrimitive;
 
 use super::indexing::gathered;
-use super::input::{Flat, Input, Lanes, relabel};
+use super::input::{Flat, Input, Lanes, Line, Source, relabel};
 use super::primitive::{Primitive, by_scalar, with_primitive};
 use super::scan::running_totals;
 use crate::{Element, Error, Expr, Ordered, Result, RocArray, roc_device};
-use digits::{DIGIT_BITS, DIGITS};
+pub(super) use digits::{DIGIT_BITS, DIGITS};
 
 /// An unsigned integer that travels with a key.
 trait Value: Primitive {}
@@ -27,7 +27,7 @@ impl Value for u64 {}
 /// What a step reads. If there are no values, each key's position in its row stands for its value.
 #[derive(Clone, Copy)]
 struct Rows<'a, K, V> {
-    keys: Flat<'a, K>,
+    keys: Line<'a, K>,
     values: Flat<'a, V>,
     len: usize,
 }
@@ -41,8 +41,8 @@ struct Sorted<K, V> {
 impl<K: Element, V: Element> Sorted<K, V> {
     /// # Safety
     /// A step must fill the arrays before they are read.
-    unsafe fn uninit(like: Flat<'_, K>, keys: bool, values: bool) -> Result<Self> {
-        let [keys, values] = [keys, values].map(|wanted| [if wanted { like.len } else { 0 }]);
+    unsafe fn uninit(like: Line<'_, K>, keys: bool, values: bool) -> Result<Self> {
+        let [keys, values] = [keys, values].map(|wanted| [if wanted { like.len() } else { 0 }]);
         let device = like.device();
         // SAFETY: the caller's promise.
         unsafe {
@@ -100,10 +100,10 @@ where
     usize: AsPrimitive<V>,
 {
     let (device, on_cpu) = (rows.keys.device(), rows.keys.device().is_cpu());
-    if rows.keys.len == 0 || if on_cpu { rows.len <= cpu::LONGEST } else { merge::suits(&rows) } {
+    if rows.keys.len() == 0 || if on_cpu { rows.len <= cpu::LONGEST } else { merge::suits(&rows) } {
         // SAFETY: both back ends fill them, and they are empty if there are no keys.
         let mut out = unsafe { Sorted::uninit(rows.keys, keep_keys, PAIRS) }?;
-        match rows.keys.len {
+        match rows.keys.len() {
             0 => {}
             _ if on_cpu => cpu::sort_short(rows, &mut out)?,
             _ => merge::sort::<K, V, W, PAIRS>(rows, &mut out)?,
@@ -118,7 +118,7 @@ where
     let empty = || unsafe { RocArray::uninit_on(device, &[0]) };
     let mut scratch = Scratch {
         // SAFETY: the first pass writes every count.
-        counts: unsafe { RocArray::uninit_on(device, &[rows.keys.len / len * chunks * DIGITS]) }?,
+        counts: unsafe { RocArray::uninit_on(device, &[rows.keys.len() / len * chunks * DIGITS]) }?,
         extremes: if digits::may_skip::<K>() { RocArray::zeros_on(device, &[2]) } else { empty() }?,
         none: empty()?,
     };
@@ -143,7 +143,7 @@ impl<'a, K: Element, V: Element> Rows<'a, K, V> {
     /// These rows, or what the last pass made of them.
     fn or(self, partly: &'a Option<Sorted<K, V>>) -> Self {
         let Some(Sorted { keys, values }) = partly else { return self };
-        Self { keys: Flat::of(keys), values: Flat::of(values), ..self }
+        Self { keys: Line::of(keys), values: Flat::of(values), ..self }
     }
 }
 
@@ -175,7 +175,7 @@ impl Scratch {
         // The first pass writes the extremes, and the others read them.
         let (known, found) = if pass.shift == 0 { (&*none, extremes) } else { (&*extremes, none) };
         if device.is_cpu() {
-            cpu::count(rows.keys, pass, known, found, counts)?;
+            cpu::count(*rows.keys.stored(), pass, known, found, counts)?;
             cpu::distribute(rows, pass, known, &running_totals(counts)?, out)
         } else {
             radix::count(rows.keys, pass, known, found, counts)?;
@@ -187,7 +187,7 @@ impl Scratch {
 /// Sorts with each key's position in its row as its value.
 #[track_caller]
 fn with_positions<K: Primitive>(
-    keys: Flat<'_, K>,
+    keys: Line<'_, K>,
     len: usize,
     keep_keys: bool,
 ) -> Result<Sorted<K, u64>> {
@@ -208,7 +208,7 @@ fn row_len(operation: &str, shape: &[usize]) -> Result<usize> {
 pub(super) fn rows_of_keys<T: Ordered>(keys: Flat<'_, T>, shape: &[usize]) -> Result<RocArray<T>> {
     let len = row_len("sorted", shape)?;
     with_primitive!(T as K, {
-        let rows = Rows { keys: keys.bits(), values: keys.empty(), len };
+        let rows = Rows { keys: Line::Stored(keys.bits()), values: keys.empty(), len };
         let sorted = sort::<K, u32, u32, false>(rows, true)?;
         // SAFETY: each result is one of the keys.
         unsafe { relabel(sorted.keys, shape) }
@@ -222,11 +222,33 @@ pub(super) fn sorted<T: Ordered>(keys: &Expr<'_, T>) -> Result<RocArray<T>> {
 
 #[track_caller]
 pub(super) fn argsort<T: Ordered>(keys: &Expr<'_, T>) -> Result<RocArray<usize>> {
-    let (len, keys) = (row_len("argsort", keys.shape()?)?, Input::new(keys)?.dense()?);
-    let order =
-        with_primitive!(T as K, with_positions::<K>(Flat::of(&keys).bits(), len, false)?.values);
+    let (shape, len) = (keys.shape()?, row_len("argsort", keys.shape()?)?);
+    order_of(Line::of(&Input::new(keys)?.dense()?), len, shape)
+}
+
+/// As [`argsort`], but a GPU's kernels compute the keys as they read them. They are slow to compile,
+/// so this is only for the library's own few expressions, each of which reads an array.
+#[track_caller]
+pub(super) fn argsort_computed<T: Ordered>(keys: &Expr<'_, T>) -> Result<RocArray<usize>> {
+    let (shape, len) = (keys.shape()?, row_len("argsort", keys.shape()?)?);
+    order_of(Source::new(keys)?.line(), len, shape)
+}
+
+#[track_caller]
+fn order_of<T: Ordered>(keys: Line<'_, T>, len: usize, shape: &[usize]) -> Result<RocArray<usize>> {
+    let order = with_primitive!(T as K, with_positions::<K>(keys.bits(), len, false)?.values);
     // SAFETY: any 64 bits are a `usize`.
-    unsafe { relabel(order, keys.shape()) }
+    unsafe { relabel(order, shape) }
+}
+
+/// All of `keys` in order as one line, and the position that each comes from.
+#[track_caller]
+pub(super) fn with_order<T: Ordered>(keys: Flat<'_, T>) -> Result<(RocArray<T>, RocArray<usize>)> {
+    with_primitive!(T as K, {
+        let sorted = with_positions::<K>(Line::Stored(keys.bits()), keys.len, true)?;
+        // SAFETY: each sorted key is one of the keys, and any 64 bits are a `usize`.
+        unsafe { Ok((relabel(sorted.keys, &[keys.len])?, relabel(sorted.values, &[keys.len])?)) }
+    })
 }
 
 #[track_caller]
@@ -260,7 +282,7 @@ fn carrying<K: Primitive, U: Element>(
         I32 | U32 | F32 => carrying_bits::<K, U, u32>(keys, &values.dense()?, len),
         I64 | U64 | F64 => carrying_bits::<K, U, u64>(keys, &values.dense()?, len),
         _ => {
-            let Sorted { keys, values: order } = with_positions(keys, len, true)?;
+            let Sorted { keys, values: order } = with_positions(Line::Stored(keys), len, true)?;
             let lanes = Lanes { outer: keys.len() / len.max(1), len, inner: 1 };
             Ok((keys, gathered(&values.view(), lanes, Flat::of(&order), true, values.shape())?))
         },
@@ -276,7 +298,8 @@ fn carrying_bits<K: Primitive, U: Element, V: Value + AsPrimitive<V>>(
 where
     usize: AsPrimitive<V>,
 {
-    let sorted = sort::<K, V, V, true>(Rows { keys, values: Flat::of(values).bits(), len }, true)?;
+    let rows = Rows { keys: Line::Stored(keys), values: Flat::of(values).bits(), len };
+    let sorted = sort::<K, V, V, true>(rows, true)?;
     // SAFETY: each result is one of the values.
     Ok((sorted.keys, unsafe { relabel(sorted.values, values.shape()) }?))
 }

@@ -13,7 +13,7 @@ use num_traits::AsPrimitive;
 use super::digits::{DIGIT_BITS, DIGITS, digit, digit_of_pass, may_skip, padding, widened};
 use super::{Chunk, Pass, Rows, Sorted, Value, chunk_of};
 use crate::Result;
-use crate::algorithms::input::Flat;
+use crate::algorithms::input::Line;
 use crate::algorithms::primitive::Primitive;
 use crate::algorithms::{GROUP, WAVES, ahead};
 use crate::prelude::*;
@@ -63,7 +63,7 @@ pub(super) fn chunk<K, V, const PAIRS: bool>(device: &Device) -> usize {
 
 #[track_caller]
 pub(super) fn count<K: Primitive>(
-    keys: Flat<'_, K>,
+    keys: Line<'_, K>,
     pass: Pass,
     known: &RocArray<u64>,
     found: &mut RocArray<u64>,

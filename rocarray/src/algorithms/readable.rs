@@ -1,0 +1,53 @@
+//! What the public methods are called on: arrays, views and expressions.
+
+use super::{Algorithms, Ranks};
+use crate::prelude::*;
+use crate::runtime::Operation;
+
+pub trait Readable<T: Element> {
+    fn expr(&self) -> Expr<'_, T>;
+
+    fn readable(&self) -> Reading<'_, T> {
+        reading(self.expr())
+    }
+}
+
+/// Begins the operation or joins it. It lasts as long as any of its operands.
+pub fn reading<'a, T: Element>(operand: impl Operand<'a, T>) -> Reading<'a, T> {
+    let expr = operand.into_expr();
+    Reading { _whole: expr.begin_operation(), expr }
+}
+
+pub struct Reading<'a, T> {
+    expr: Expr<'a, T>,
+    _whole: Operation,
+}
+
+impl<'a, T> std::ops::Deref for Reading<'a, T> {
+    type Target = Expr<'a, T>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.expr
+    }
+}
+
+macro_rules! readable {
+    ($($t:ty, |$x:ident| $expr:expr;)*) => {$(
+        impl<T: Element> Readable<T> for $t {
+            fn expr(&self) -> Expr<'_, T> {
+                let $x = self;
+                $expr
+            }
+        }
+
+        impl<T: Element> Algorithms<T> for $t {}
+        impl<T: Element> Ranks<T> for $t {}
+    )*};
+}
+
+readable! {
+    RocArray<T>, |array| Operand::into_expr(array);
+    ArrayView<'_, T>, |view| Operand::into_expr(view);
+    ArrayViewMut<'_, T>, |view| Operand::into_expr(view);
+    Expr<'_, T>, |expr| expr.clone();
+}
