@@ -25,6 +25,7 @@ mod raw;
 mod report;
 mod runtime;
 mod science;
+mod selection;
 mod service;
 mod streaming;
 mod sweep;
@@ -53,6 +54,7 @@ const WORKLOADS: &[&[Workload]] = &[
     expressions::WORKLOADS, // the cost of new expressions
     sweep::WORKLOADS,       // random expressions
     algorithms::WORKLOADS,  // scans, sorting and selection
+    selection::WORKLOADS,   // ranks, sets, recurrences and several indices
     toolchain::WORKLOADS,   // the autotuner
     lowering::WORKLOADS,    // from Rust to C++
     science::WORKLOADS,     // the vendors' math libraries
@@ -64,7 +66,7 @@ const WORKLOADS: &[&[Workload]] = &[
 
 const USAGE: &str = "usage: bench [NAME..] [--json] [--quick] [--no-fuse] [--list]
   NAME       run only this workload, or one of these groups:
-               operations    the 18 everyday array operations
+               operations    the everyday array operations
                programs      the 12 whole programs
                models        the workloads of inference and training
                blocks        the programs, the models, and the 3 operations of several statements
@@ -77,7 +79,7 @@ const USAGE: &str = "usage: bench [NAME..] [--json] [--quick] [--no-fuse] [--lis
 /// The workloads that a name on the command line stands for.
 fn named(name: &str) -> Vec<&'static Workload> {
     match name {
-        "operations" => operations::WORKLOADS.iter().collect(),
+        "operations" => operations::WORKLOADS.iter().chain(selection::WORKLOADS).collect(),
         "programs" => programs::WORKLOADS.iter().collect(),
         "models" => models::WORKLOADS.iter().collect(),
         "applications" => applications::WORKLOADS.iter().collect(),

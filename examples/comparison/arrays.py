@@ -1,8 +1,7 @@
 """Single expressions, everyday operations and calls of the vendors' libraries."""
 
-import collections
-
-from . import contractions
+from . import contractions, selection
+from .inputs import FEW, N, X, Halves, Positions
 
 LINE, SQUARE = (2**28,), (2**14, 2**14)
 
@@ -35,11 +34,6 @@ WORKLOADS = {
     "uniform": ([], lambda np: np.random.random(LINE, dtype="float32")),
     "small_add": ([(1024,)], lambda np, x: x + x),
 }
-
-N = 2**26
-Positions = collections.namedtuple("Positions", "bound")  # N random i64 below a bound
-Halves = collections.namedtuple("Halves", "shape")  # An f16 input
-X, FEW = (N,), Positions(1000)
 
 
 def layer_norm(np, x):
@@ -80,6 +74,7 @@ OPERATIONS = {
     ),
 }
 OPERATIONS.update(contractions.OPERATIONS)
+OPERATIONS.update(selection.OPERATIONS)
 WORKLOADS.update(OPERATIONS)
 
 # What a peer is not timed on, and why. The figures are from an H100.
@@ -94,6 +89,12 @@ LEFT_OUT = {
     ("torch.compile", "masked"): SHAPE_FROM_DATA,
     ("torch.compile", "argsort"): "it takes seconds",
     ("torch.compile", "histogram"): "it takes seconds",
+    **{
+        (peer, name): SHAPE_FROM_DATA
+        for peer in ("jax.jit", "torch.compile")
+        for name in selection.SHAPE_FROM_DATA
+    },
+    **selection.LEFT_OUT,
 }
 
 
@@ -154,5 +155,7 @@ TORCH_SPELLINGS = {
     "layer_norm": lambda np, x: np.nn.functional.layer_norm(x.reshape(-1, 1024), [1024]),
     "softmax_long": lambda np, x: np.softmax(x.reshape(512, -1), 1),
     "linear_relu_f16": lambda np, a, w, bias: np.relu(np.nn.functional.linear(a, w.T, bias)),
+    **selection.TORCH_SPELLINGS,
 }
 JAX_SPELLINGS = {"scatter_add_few": lambda np, few, x: np.zeros(1000, "float32").at[few].add(x)}
+JAX_SPELLINGS.update(selection.JAX_SPELLINGS)

@@ -9,7 +9,8 @@ import statistics
 import time
 
 from . import models, programs
-from .arrays import LIBRARY_WORKLOADS, OPERATIONS, WORKLOADS, Halves, Positions
+from .arrays import LIBRARY_WORKLOADS, OPERATIONS, WORKLOADS
+from .inputs import Halves, Masks, Phases, Positions
 
 
 def batch(peer, call, calls):
@@ -28,6 +29,10 @@ def median(peer, call, calls, batches):
 def make_input(peer, kind):
     if isinstance(kind, Positions):
         return peer.positions(kind.bound)
+    if isinstance(kind, Phases):
+        return peer.np.exp(1j * peer.random(kind.shape))
+    if isinstance(kind, Masks):
+        return peer.random(kind.shape) > 0.5
     return peer.halve(peer.random(kind.shape)) if isinstance(kind, Halves) else peer.random(kind)
 
 

@@ -1,0 +1,10 @@
+"""The kinds of input that operations take. A plain shape stands for uniform f32."""
+
+import collections
+
+N = 2**26
+Positions = collections.namedtuple("Positions", "bound")  # N random i64 below a bound
+Halves = collections.namedtuple("Halves", "shape")  # An f16 input
+Phases = collections.namedtuple("Phases", "shape")  # Complex f32 of magnitude 1
+Masks = collections.namedtuple("Masks", "shape")  # Half true
+X, FEW = (N,), Positions(1000)
