@@ -39,10 +39,10 @@ pub(crate) use axes::{check_axes, check_axis};
 pub(crate) use convert::check_shared_layout;
 #[cfg(feature = "mpi")]
 pub(crate) use convert::{decode, encode};
-pub(crate) use dims::{broadcast, check_matrix};
 #[cfg(any(feature = "dlpack", feature = "npy", feature = "safetensors"))]
 pub(crate) use dims::checked_len;
 pub use dims::{INFER, IntoDims, broadcast_shapes};
+pub(crate) use dims::{broadcast, check_matrix};
 pub use expr::join::Operands;
 pub use expr::lazy::{Expr, Old, Operand};
 pub use expr::methods::{ArrayOps, ComplexOps, select};

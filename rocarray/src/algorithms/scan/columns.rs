@@ -18,17 +18,26 @@ const FEWEST_STEPS: usize = 8;
 /// Groups beyond this many take turns, which keeps a launch within every device's grid.
 pub(super) const MOST_GROUPS: usize = 1 << 20;
 
+/// How lanes are cut into strips and segments.
 #[derive(Clone, Copy, DeviceStruct)]
-struct Plan {
-    len: usize,
-    inner: usize,
-    columns: usize,
+pub(super) struct Plan {
+    pub len: usize,
+    pub inner: usize,
+    pub columns: usize,
     /// The logarithm of a strip's width.
-    width_bits: u32,
-    strips: usize,
+    pub width_bits: u32,
+    pub strips: usize,
     /// The rows in a segment.
-    rows: usize,
-    segments: usize,
+    pub rows: usize,
+    pub segments: usize,
+}
+
+impl Plan {
+    pub fn new(Lanes { outer, len, inner }: Lanes, width: usize, rows: usize) -> Self {
+        let (columns, segments) = (outer * inner, len.div_ceil(rows));
+        let strips = columns.div_ceil(width);
+        Self { len, inner, columns, width_bits: width.ilog2(), strips, rows, segments }
+    }
 }
 
 /// The columns in a strip: enough for whole memory transactions, and more if they are short.
@@ -61,10 +70,7 @@ where
     A: Accumulator<OP>,
     O: Stored<A>,
 {
-    let (Lanes { outer, len, inner }, width) = (lanes, width(lanes, GROUP, RUN));
-    let (columns, segments) = (outer * inner, len.div_ceil(rows));
-    let strips = columns.div_ceil(width);
-    let plan = Plan { len, inner, columns, width_bits: width.ilog2(), strips, rows, segments };
+    let plan = Plan::new(lanes, width(lanes, GROUP, RUN), rows);
     let identity = A::IDENTITY;
     let call = match x {
         Line::Stored(_) => {
@@ -74,7 +80,7 @@ where
             scan_columns::<I, A, O, OP, true>(&x, carries, totals, out, plan, identity)
         }
     };
-    call.launch(Grid::groups((strips * segments).min(MOST_GROUPS)).of(GROUP))
+    call.launch(Grid::groups((plan.strips * plan.segments).min(MOST_GROUPS)).of(GROUP))
 }
 
 /// Combines the `total`s of the work-items in this one's column: those above it, and all.

@@ -4,12 +4,13 @@
 //! neither, and call the operator only on neighbouring runs of one lane, the earlier one first. A lane
 //! is cut into segments as the [module above](super) says.
 
-use super::columns::{self, MOST_GROUPS};
+use super::columns::{self, MOST_GROUPS, Plan};
 use crate::algorithms::GROUP;
 use crate::algorithms::input::{Flat, Input, Lanes};
 use crate::prelude::*;
 use crate::{Result, RocFn};
 
+/// The neighbouring rows that a GPU's work-item takes in each step, of small elements and of others.
 const LONG_RUN: usize = 8;
 const SHORT_RUN: usize = 4;
 /// A segment of fewer steps is not worth the two launches that segments cost.
@@ -17,22 +18,8 @@ const FEWEST_STEPS: usize = 8;
 /// The rows in a segment on the CPU. Their cache lines are still there for the next column.
 const CPU_ROWS: usize = 256;
 
-/// The neighbouring rows that a GPU's work-item takes in each step.
 const fn run<T>() -> usize {
     if size_of::<T>() <= 8 { LONG_RUN } else { SHORT_RUN }
-}
-
-#[derive(Clone, Copy, DeviceStruct)]
-struct Plan {
-    len: usize,
-    inner: usize,
-    /// The number of lanes.
-    columns: usize,
-    /// The logarithm of the columns that a wave takes side by side.
-    width_bits: u32,
-    /// The rows in a segment.
-    rows: usize,
-    segments: usize,
 }
 
 /// One segment of one column.
@@ -95,7 +82,7 @@ fn accumulate_in_waves<T: Element, const RUN: usize>(
 ) {
     let (width, bands) = (1usize << plan.width_bits, wave_size() >> plan.width_bits);
     let (band, place) = (lane_id() >> plan.width_bits, lane_id() & (width - 1));
-    let (strips, waves) = (plan.columns.div_ceil(width), global_size().x / wave_size());
+    let (strips, waves) = (plan.strips, global_size().x / wave_size());
     for task in (global_id().x / wave_size()..strips * plan.segments).step_by(waves) {
         let (number, column) = (task / strips, task % strips * width + place);
         let own = segment_of(plan, number, column.min(plan.columns - 1));
@@ -159,23 +146,21 @@ fn accumulate_in_waves<T: Element, const RUN: usize>(
     }
 }
 
-impl Plan {
-    /// On a GPU, lanes are cut only if they are too few to fill the device.
-    fn new(lanes: Lanes, run: usize, device: &Device) -> Self {
-        let (Lanes { outer, len, inner }, limits) = (lanes, device.limits());
-        let (wave, columns) = (limits.wave_size, outer * inner);
-        let width = columns::width(lanes, wave, run);
-        let resident = limits.compute_units * limits.items_per_unit / wave;
-        let (step, strips) = (wave / width * run, columns.div_ceil(width));
-        let rows = if device.is_cpu() {
-            CPU_ROWS
-        } else if 2 * strips >= resident {
-            len
-        } else {
-            step * len.div_ceil(step * (4 * resident).div_ceil(strips)).max(FEWEST_STEPS)
-        };
-        Self { len, inner, columns, width_bits: width.ilog2(), rows, segments: len.div_ceil(rows) }
-    }
+/// On a GPU, lanes are cut only if they are too few to fill the device.
+#[inline]
+fn plan(lanes: Lanes, run: usize, device: &Device) -> Plan {
+    let (limits, wave) = (device.limits(), device.limits().wave_size);
+    let width = columns::width(lanes, wave, run);
+    let resident = limits.compute_units * limits.items_per_unit / wave;
+    let (step, strips) = (wave / width * run, (lanes.outer * lanes.inner).div_ceil(width));
+    let rows = if device.is_cpu() {
+        CPU_ROWS
+    } else if 2 * strips >= resident {
+        lanes.len
+    } else {
+        step * lanes.len.div_ceil(step * (4 * resident).div_ceil(strips)).max(FEWEST_STEPS)
+    };
+    Plan::new(lanes, width, rows)
 }
 
 /// `x` is not empty.
@@ -185,7 +170,7 @@ fn in_segments<T: Element>(
     lanes: Lanes,
     operator: RocFn<(T, T), T>,
 ) -> Result<RocArray<T>> {
-    let plan = Plan::new(lanes, run::<T>(), x.device());
+    let plan = plan(lanes, run::<T>(), x.device());
     if plan.segments == 1 {
         return pass(x, operator, x.empty(), plan, false);
     }
@@ -212,7 +197,7 @@ fn pass<T: Element>(
     if device.is_cpu() {
         accumulate_in_order(&x, operator, &carries, plan, only_totals, &mut out).launch(totals)?;
     } else {
-        let waves = plan.segments * plan.columns.div_ceil(1 << plan.width_bits);
+        let waves = plan.segments * plan.strips;
         let groups = (waves * device.limits().wave_size).div_ceil(GROUP).min(MOST_GROUPS);
         let kernel = if const { run::<T>() == LONG_RUN } {
             accumulate_in_waves::<T, LONG_RUN>
