@@ -9,7 +9,9 @@ use smallvec::SmallVec;
 use super::{amd, host, nvidia};
 use crate::linalg::RealField;
 use crate::session::Session;
-use crate::{ArrayView, Backend, Complex, Device, Element, ForeignCall, Result, RocArray};
+use crate::{
+    ArrayView, ArrayViewMut, Backend, Complex, Device, Element, ForeignCall, Result, RocArray,
+};
 
 /// How many plans a device keeps.
 const KEPT: usize = 32;
@@ -82,7 +84,19 @@ pub(super) trait Plan: Send {
 
 type Planner = fn(&Session<'_>, &Transform) -> Result<Box<dyn Plan>>;
 
-/// Transforms `x`, which [`is_only_read`](super::is_only_read), into `out`.
+/// Whether the library can take `x` as the input of any transform but one to reals, and leave it as
+/// it is. rocFFT's header allows it to overwrite every input.
+pub(super) fn is_only_read<T: Element>(x: &ArrayView<'_, T>) -> bool {
+    x.is_contiguous() && x.device().backend() == Backend::Cuda
+}
+
+/// Whether the batch may be innermost. Given that layout and a length with a large prime factor,
+/// rocFFT before ROCm 10.2 faults (rocm-libraries pull 8571).
+pub(super) fn can_interleave(device: &Device) -> bool {
+    device.backend() != Backend::Hip
+}
+
+/// Transforms `x`, which [`is_only_read`], into `out`.
 #[track_caller]
 pub(super) fn keeping<R: RealField, I: Element, O: Element>(
     transform: &Transform,
@@ -106,10 +120,11 @@ pub(super) fn consuming<R: RealField, I: Element, O: Element>(
     execute(call, &device, transform, sides, host::plan::<R>)
 }
 
+/// Transforms `x`, whose elements must fill the memory from its first one on.
 #[track_caller]
 pub(super) fn in_place<R: RealField>(
     transform: &Transform,
-    x: &mut RocArray<Complex<R>>,
+    x: &mut ArrayViewMut<'_, Complex<R>>,
 ) -> Result<()>
 where
     Complex<R>: Element,

@@ -1,6 +1,6 @@
 use std::f64::consts::TAU;
 
-use rocarray::fft::{fft, ifft, irfft, rfft};
+use rocarray::fft::{Norm, fft, fft_in_place, fftfreq, fftshift, ifft, ifft_in_place, irfft, rfft};
 use rocarray::linalg::RealField;
 use rocarray::prelude::*;
 use rocarray_tests::{Random, require};
@@ -161,6 +161,33 @@ fn large_transforms_find_a_plane_wave() {
 }
 
 #[test]
+fn a_transform_in_place_makes_no_second_array() {
+    rocarray_tests::alone(|| {
+        let mut z = RocArray::from(vec![C::ONE; 1 << 14]).reshape([16, 32, 32]).unwrap();
+        let pool = z.device().pool();
+        let before = pool.stats().peak;
+        (0..3).for_each(|axis| fft_in_place(&mut z, axis).unwrap());
+        ifft_in_place(&mut z.slice_mut(s![.., 0, ..;-1]).unwrap(), 0).unwrap();
+        assert!(pool.stats().peak - before <= z.len() * size_of::<C>() / 4, "{:?}", pool.stats());
+        assert!((z.get([15, 0, 0]).unwrap() - 1024.0).norm() < 1e-9);
+    });
+}
+
+#[test]
+fn a_transform_in_place_keeps_its_turn_in_a_block() {
+    let mut z = RocArray::from(vec![C::ONE; 4]);
+    let shifted = rocarray::fuse(|| {
+        let before = (&z + &z).eval()?;
+        z.update(|z| z * C::from(3.0))?;
+        fft_in_place(&mut z, (0, Norm::Ortho))?;
+        (fftshift(&z, 0) + &before).eval()
+    });
+    let expected = Host { shape: vec![4], data: [2.0, 2.0, 8.0, 2.0].map(C::from).into() };
+    Host::of(shifted.unwrap().view()).assert_near(&expected, 1e-14);
+    assert!(message(Graph::capture(|| fft_in_place(&mut z, 0))).contains("`fft_in_place`"));
+}
+
+#[test]
 fn empty_arrays_succeed() {
     let z = RocArray::<C>::zeros([0, 3]).unwrap();
     assert_eq!(fft(&z, 1).unwrap().shape(), [0, 3]);
@@ -173,9 +200,10 @@ fn empty_arrays_succeed() {
 fn wrong_axes_and_lengths_are_named() {
     let z = RocArray::<C>::zeros([2, 3]).unwrap();
     assert_eq!(message(fft(&z, 2)), "`fft`: axis 2 is out of range for shape [2, 3]");
+    assert!(message(fftshift(&z, 2).eval()).starts_with("`fftshift`: axis 2 is out of range"));
+    assert!(message(fftfreq(0, 1.0).eval()).contains(file!()));
     assert_eq!(message(ifft(&z, [1, 1])), "`ifft`: axis 1 is repeated in [1, 1]");
-    assert_eq!(message(fft(&z, [])), "`fft` takes one to three axes, not []");
-    assert_eq!(message(fft(&z, [0, 1, 2, 3])), "`fft` takes one to three axes, not [0, 1, 2, 3]");
+    assert_eq!(message(irfft(&z, [], 4)), "`irfft` needs at least one axis");
     assert_eq!(
         message(irfft(&z, 1, 6)),
         "`irfft`: a length of 6 needs 4 frequencies, and axis 1 of shape [2, 3] has 3"
