@@ -57,6 +57,18 @@ impl Session<'_> {
         call.run(|stream| body(&Session { device, stream, mode: Mode::Eager }))?
     }
 
+    /// Runs `body` as a call that reads `reads`, which must not be empty, and writes `writes`.
+    #[track_caller]
+    pub fn run_on<R>(
+        name: &str,
+        reads: &[&Buffer],
+        writes: &[&Buffer],
+        body: impl FnOnce(&Session<'_>) -> Result<R>,
+    ) -> Result<R> {
+        let (device, mode) = (reads[0].device(), Mode::Eager);
+        call_foreign(name, None, reads, writes, |stream| body(&Session { device, stream, mode }))?
+    }
+
     /// Runs `body` as a call that reads `reads` and writes `out`. In a capture, records it instead,
     /// and each replay runs it.
     ///
@@ -72,8 +84,7 @@ impl Session<'_> {
     ) -> Result<()> {
         let device = out.device();
         if !capture::is_active() {
-            let run = |stream| body(&Session { device, stream, mode: Mode::Eager });
-            return call_foreign(name, None, reads, &[out], run)?;
+            return Self::run_on(name, reads, &[out], body);
         }
         let most = Cell::new(0);
         body(&Session { device, stream: prepare_foreign(device)?, mode: Mode::Sizing(&most) })?;

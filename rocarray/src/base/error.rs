@@ -148,6 +148,16 @@ pub enum Error {
         matrix: Vec<usize>,
     },
 
+    /// A sparse triangle or an incomplete factorisation needs a diagonal entry that is zero or not stored.
+    #[error("`{operation}`: the pivot of row {row} is zero or missing")]
+    #[non_exhaustive]
+    ZeroPivot {
+        /// The operation.
+        operation: &'static str,
+        /// The row, counted from 0.
+        row: usize,
+    },
+
     /// A matrix has no Cholesky factor.
     #[error(
         "`cholesky`: {} is not positive definite, from its leading {order}×{order} block on",

@@ -136,7 +136,6 @@ impl Operation {
     }
 
     /// Begins an operation that computes from `operands`.
-    #[cfg(any(feature = "linalg", feature = "fft"))]
     pub fn from_operands(operands: &[&Buffer]) -> Self {
         let operation = Self::begin();
         operands.iter().for_each(|operand| operation.note_operand(operand));

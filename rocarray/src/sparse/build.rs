@@ -6,7 +6,7 @@ use crate::runtime::capture;
 use crate::{Device, Error, Result, RocArray};
 
 /// The libraries' indices are signed and have 32 bits.
-const LIMIT: usize = i32::MAX as usize;
+pub(super) const LIMIT: usize = i32::MAX as usize;
 
 impl<T: Field> CsrMatrix<T> {
     /// A matrix on the current device, from `(row, column, value)`s in any order. Values at one
@@ -42,12 +42,7 @@ impl<T: Field> CsrMatrix<T> {
             }
             repeats
         });
-        if entries.len() > LIMIT {
-            let count = entries.len();
-            return Err(Error::shape(format!(
-                "a sparse matrix holds at most {LIMIT} entries, not {count}"
-            )));
-        }
+        check_entries(entries.len())?;
         let mut offsets = Vec::new();
         offsets.try_reserve_exact(shape[0] + 1).map_err(|_| no_room())?;
         for (position, &((row, _), _)) in entries.iter().enumerate() {
@@ -95,7 +90,14 @@ fn no_room() -> Error {
     Error::invalid("cannot allocate the host memory to build the sparse matrix")
 }
 
-fn check_shape(shape: [usize; 2]) -> Result<()> {
+pub(super) fn check_entries(count: usize) -> Result<()> {
+    if count <= LIMIT {
+        return Ok(());
+    }
+    Err(Error::shape(format!("a sparse matrix holds at most {LIMIT} entries, not {count}")))
+}
+
+pub(crate) fn check_shape(shape: [usize; 2]) -> Result<()> {
     if shape.iter().all(|&side| side < LIMIT) {
         return Ok(());
     }

@@ -1,20 +1,26 @@
-//! Sparse matrices: cuSPARSE on NVIDIA, rocSPARSE for vectors on AMD, and otherwise a kernel.
+//! Sparse matrices, with products, triangular solves and ILU(0): rocSPARSE on AMD, cuSPARSE on NVIDIA,
+//! and plain Rust on the CPU.
 
+mod algebra;
 mod build;
-mod vendor;
+mod dense;
+mod library;
+mod multiply;
+mod solve;
 
 use std::fmt;
 
-use crate::device::global_id;
-use crate::linalg::{ArrayLike, Evaluated, Field, check_result};
-use crate::runtime::capture;
-use crate::{ArrayViewMut, AsArrayMut, Device, Error, Result, RocArray};
-use crate::{Backend, View, ViewMut, roc_kernel};
+use crate::linalg::Field;
+use crate::runtime::{Buffer, Operation, capture};
+use crate::{ArrayViewMut, Device, Result, RocArray};
+#[cfg(feature = "mtx")]
+pub(crate) use build::check_shape;
+pub use solve::{Ilu0, Triangular};
 
 /// A matrix in compressed sparse row form, on one device.
 ///
-/// Its indices are checked once, when it is built, and cannot change. Each side, and the number of
-/// stored entries, is below 2³¹.
+/// Its indices are checked once, when it is built, and cannot change. Its values can. Each side, and
+/// the number of stored entries, is below 2³¹.
 ///
 /// ```
 /// # use rocarray::{prelude::*, sparse::CsrMatrix};
@@ -67,77 +73,54 @@ impl<T: Field> CsrMatrix<T> {
         &self.values
     }
 
-    /// Copies the matrix to `device`, which may be its own.
+    /// Each entry's value, to overwrite. An entry that becomes zero is still stored.
+    ///
+    /// ```
+    /// # use rocarray::sparse::CsrMatrix;
+    /// let mut a = CsrMatrix::from_triplets([2, 2], [(0, 1, 1.0), (1, 0, 2.0)])?;
+    /// a.values_mut().update(|values| values * 10.0)?;
+    /// assert_eq!(a.to_dense()?.to_vec()?, [0.0, 10.0, 20.0, 0.0]);
+    /// # Ok::<(), rocarray::Error>(())
+    /// ```
+    pub fn values_mut(&mut self) -> ArrayViewMut<'_, T> {
+        self.values.view_mut()
+    }
+
+    /// Copies the matrix to `device`, which may be its own. In a graph, each replay copies the values
+    /// again on their own device, but a copy to another device is made only once.
     #[track_caller]
     pub fn to_device(&self, device: &Device) -> Result<Self> {
-        // A matrix never changes, so a graph has nothing to replay, and its indices are valid at once.
-        capture::suspend(|| {
+        // The indices must be valid at once, not only after a graph's replay.
+        let mut copy = capture::suspend(|| -> Result<_> {
             let (offsets, columns) =
                 (self.offsets.to_device(device)?, self.columns.to_device(device)?);
             Ok(Self { shape: self.shape, offsets, columns, values: self.values.to_device(device)? })
-        })
-    }
-
-    /// The product with a dense vector or matrix.
-    #[track_caller]
-    pub fn matmul(&self, x: &impl ArrayLike<T>) -> Result<RocArray<T>> {
-        let x = Evaluated::new(x, Some(self.device()))?;
-        let x = x.view();
-        // SAFETY: the product writes every element, and the array is dropped unread after an error.
-        let mut y = unsafe { RocArray::uninit_on(self.device(), &self.product_shape(x.shape())?) }?;
-        self.matmul_into(&x, &mut y).map(|()| y)
-    }
-
-    /// [`matmul`](Self::matmul) into an array or a view that has the product's shape.
-    ///
-    /// ```
-    /// # use rocarray::{prelude::*, sparse::CsrMatrix};
-    /// let swap = CsrMatrix::from_triplets([2, 2], [(0, 1, 1.0), (1, 0, 1.0)])?;
-    /// let mut y = RocArray::zeros(2)?;
-    /// swap.matmul_into(&RocArray::from(&[3.0, 4.0]), &mut y)?;
-    /// assert_eq!(y.to_vec()?, [4.0, 3.0]);
-    /// # Ok::<(), rocarray::Error>(())
-    /// ```
-    #[track_caller]
-    pub fn matmul_into(&self, x: &impl ArrayLike<T>, out: &mut impl AsArrayMut<T>) -> Result<()> {
-        let x = Evaluated::new(x, Some(self.device()))?;
-        let (x, out, device) = (x.view(), ArrayViewMut::of(out), self.device());
-        check_result(&self.product_shape(x.shape())?, out.shape())?;
-        device.check_same(x.device(), "`matmul`")?;
-        device.check_same(out.device(), "`matmul`")?;
-        let ([rows, inner], count) = (self.shape, x.shape().get(1).copied().unwrap_or(1));
-        let (x, mut out) = (x.reshape([inner, count])?, out.reshape([rows, count])?);
-        // Given no entries, some releases of the libraries leave the result unwritten. They also
-        // index with 32 bits.
-        let suits = self.nnz() > 0 && count > 0 && i32::try_from(x.len().max(out.len())).is_ok();
-        let has_routine = match device.backend() {
-            // For several columns, rocSPARSE pads each row with zeros that it multiplies by row 0
-            // of `x`, in either layout. An infinity there would make every row NaN.
-            Backend::Hip => count == 1,
-            Backend::Cuda => true,
-            Backend::Cpu => false,
-        };
-        // The libraries would need a copy of a broadcast matrix, with all its repeats.
-        let repeats = count > 1 && inner > 1 && x.layout.strides.contains(&0);
-        let overwrite = out.buffer.overwrite(out.len() * size_of::<T>());
-        if !has_routine || !suits || repeats {
-            let product = csr_product(&self.offsets, &self.columns, &self.values, &x, &mut out);
-            return overwrite.end(product.launch(rows * count));
+        })?;
+        if capture::is_active() && device == self.device() {
+            copy.values.assign(&self.values)?;
         }
-        overwrite.end(vendor::multiply(self, x, out))
+        Ok(copy)
     }
 
-    fn product_shape(&self, x: &[usize]) -> Result<smallvec::SmallVec<[usize; 2]>> {
-        let [rows, inner] = self.shape;
-        match x {
-            [len, rest @ ..] if *len == inner && rest.len() <= 1 => {
-                Ok([&rows].into_iter().chain(rest).copied().collect())
-            }
-            _ => Err(Error::shape(format!(
-                "cannot `matmul` a sparse matrix of shape {:?} and shape {x:?}: it needs a vector or a matrix of {inner} rows",
-                self.shape
-            ))),
+    /// # Safety
+    /// The three arrays must be written, with valid indices, before the matrix is used.
+    unsafe fn uninit(device: &Device, shape: [usize; 2], entries: usize) -> Result<Self> {
+        // SAFETY: the caller writes every element.
+        unsafe {
+            let offsets = RocArray::uninit_on(device, &[shape[0] + 1])?;
+            let columns = RocArray::uninit_on(device, &[entries])?;
+            Ok(Self { shape, offsets, columns, values: RocArray::uninit_on(device, &[entries])? })
         }
+    }
+
+    fn buffers(&self) -> [&Buffer; 3] {
+        [&self.offsets.buffer, &self.columns.buffer, &self.values.buffer]
+    }
+
+    /// Begins an operation on the matrix that a graph cannot record.
+    fn begin(&self, operation: &str) -> Result<Operation> {
+        capture::need_results(format_args!("call `{operation}`"))?;
+        Ok(Operation::from_operands(&self.buffers()))
     }
 }
 
@@ -145,21 +128,4 @@ impl<T: Field> fmt::Debug for CsrMatrix<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "CsrMatrix({:?} with {} entries on {})", self.shape, self.nnz(), self.device())
     }
-}
-
-#[roc_kernel(contract)]
-fn csr_product<T: Field>(
-    offsets: &[u32],
-    columns: &[u32],
-    values: &[T],
-    x: View<T, 2>,
-    y: ViewMut<T, 2>,
-) {
-    let (element, [_, count]) = (global_id().x, y.shape());
-    let (row, column) = if count == 1 { (element, 0) } else { (element / count, element % count) };
-    let mut sum = T::zero();
-    for entry in offsets[row] as usize..offsets[row + 1] as usize {
-        sum = sum + values[entry] * x[[columns[entry] as usize, column]];
-    }
-    y[[row, column]] = sum;
 }

@@ -23,6 +23,9 @@
 //! | A real transform over several axes | May take a complex plan's twiddle table |
 //! | A batch of transforms that is interleaved | Faults, if a length has a large prime factor |
 //! | `csrmm` | Spreads an infinity in row 0 of the dense side to every row |
+//! | Any call on a sparse matrix with no entries | May leave the result unwritten |
+//! | `csrsv` with a zero or missing pivot | Divides by one, or by what shared memory held |
+//! | `csrilu0` with a missing pivot | Reads the entry before the row, which may be outside the arrays |
 //!
 //! # Installing
 //!
@@ -53,6 +56,7 @@ mod hip;
 mod matrix;
 mod solver;
 mod sparse;
+mod sparse_algebra;
 mod status;
 
 use std::sync::{Mutex, MutexGuard};

@@ -21,6 +21,7 @@ mod singular;
 #[cfg(feature = "science")]
 mod solve;
 mod sparse;
+mod sparse_solvers;
 #[cfg(feature = "science")]
 mod stacks;
 mod support;

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
 
 use rocarray::prelude::*;
+use rocarray::sparse::CsrMatrix;
 use rocarray::{Result, fft, linalg};
 
 type Operation = fn(&RocArray<f64>) -> Result<RocArray<f64>>;
@@ -27,6 +28,20 @@ const OPERATIONS: &[(&str, Operation)] = &[
     ("lstsq", |a| Ok(linalg::lstsq(a, a, None)?.x)),
     ("eigvals", |a| linalg::eigvals(a)?.re().eval()),
     ("transforms", |a| fft::irfft(&fft::rfft(a, [0, 1])?, [0, 1], 2)),
+    ("transforms in place", |a| {
+        let mut z = fft::ihfft(a, 0)?;
+        fft::ifft_in_place(&mut z, [0, 1])?;
+        fft::hfft(&z, 0, 2)
+    }),
+    ("a sparse product", |a| {
+        let a = CsrMatrix::from_dense(a)?;
+        a.transpose()?.matmul_sparse(&a)?.to_dense()
+    }),
+    ("ilu0", |a| {
+        let mut sparse = CsrMatrix::from_parts([2, 2], &[0, 2, 4], &[0, 1, 0, 1], &[0.0; 4])?;
+        sparse.values_mut().assign(a.view().reshape(4)?)?;
+        sparse.ilu0()?.solve(&RocArray::ones(2)?)
+    }),
 ];
 
 fn matrix() -> Result<RocArray<f64>> {

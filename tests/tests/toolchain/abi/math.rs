@@ -86,7 +86,7 @@ fn amd_headers_agree() {
         &include,
         "rocsparse/rocsparse.h",
         sparse,
-        apis!(rocsparse: Rocsparse, RocsparseFamilies),
+        apis!(rocsparse: Rocsparse, RocsparseFamilies, RocsparseAlgebra),
     );
 }
 
@@ -110,5 +110,11 @@ fn nvidia_headers_agree() {
         apis!(cusolver: Cusolver, CusolverFamilies),
     );
     assert_agrees("cuda-math", &include, "cufftXt.h", None, apis!(cufft: Cufft));
-    assert_agrees("cuda-math", &include, "cusparse.h", None, apis!(cusparse: Cusparse));
+    assert_agrees(
+        "cuda-math",
+        &include,
+        "cusparse.h",
+        complexes,
+        apis!(cusparse: Cusparse, CusparseProducts, CusparseIlu, CusparseIluFamilies),
+    );
 }
