@@ -5,6 +5,7 @@
 //! | `ndarray` | `RocArray::from_ndarray`, and `to_ndarray` on arrays and views |
 //! | `npy` | `RocArray::load_npy`, and `save_npy` on arrays and views |
 //! | `npz`, `safetensors` | `Archive` and `ArchiveWriter`, for files of several named arrays |
+//! | `mtx` | `CsrMatrix::load_mtx` and `save_mtx` |
 //! | `dlpack` | `RocArray::into_dlpack` and `ForeignArray` |
 //! | `mpi` | `ArrayCommunicator` |
 //!
@@ -16,11 +17,13 @@ mod dlpack;
 mod files;
 #[cfg(feature = "mpi")]
 mod messages;
+#[cfg(feature = "mtx")]
+mod mtx;
 #[cfg(feature = "ndarray")]
 mod nd;
 #[cfg(any(feature = "dlpack", feature = "mpi", feature = "npy", feature = "safetensors"))]
 mod number;
-#[cfg(any(feature = "npy", feature = "safetensors"))]
+#[cfg(any(feature = "mtx", feature = "npy", feature = "safetensors"))]
 pub(crate) mod replace;
 
 #[cfg(any(feature = "npz", feature = "safetensors"))]

@@ -9,6 +9,8 @@ mod dlpack;
 #[cfg(feature = "mpi")]
 mod messages;
 #[cfg(feature = "interop")]
+mod mtx;
+#[cfg(feature = "interop")]
 mod nd;
 #[cfg(feature = "interop")]
 mod npy;
