@@ -43,12 +43,17 @@
 
 mod algorithms;
 mod elementwise;
+#[cfg(feature = "science")]
+mod fft;
 #[cfg(feature = "interop")]
 mod files;
 mod harness;
+#[cfg(feature = "interop")]
+mod mtx;
 mod oracle;
 mod products;
 mod reductions;
 mod shapes;
 #[cfg(feature = "science")]
 mod solvers;
+mod sparse;
