@@ -11,6 +11,8 @@ mod cold;
 mod contractions;
 mod cpu;
 mod expressions;
+#[cfg(feature = "fft")]
+mod fourier;
 mod harness;
 mod iterators;
 mod kernels;
@@ -27,6 +29,7 @@ mod runtime;
 mod science;
 mod selection;
 mod service;
+mod sparse;
 mod streaming;
 mod sweep;
 mod toolchain;
@@ -60,6 +63,9 @@ const WORKLOADS: &[&[Workload]] = &[
     science::WORKLOADS,     // the vendors' math libraries
     products::WORKLOADS,    // products in tiles
     contractions::WORKLOADS,
+    sparse::WORKLOADS,
+    #[cfg(feature = "fft")]
+    fourier::WORKLOADS,
     #[cfg(feature = "ndarray")]
     arrays_cpu::WORKLOADS,
 ];

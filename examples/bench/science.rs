@@ -9,7 +9,7 @@ use rocarray::sparse::CsrMatrix;
 
 use crate::harness::{Bench, Goal, Result, Workload, verify};
 
-const fn workload(
+pub const fn workload(
     name: &'static str,
     about: &'static str,
     run: fn(&mut Bench) -> Result,
@@ -28,7 +28,7 @@ pub const WORKLOADS: &[Workload] = &[
 ];
 
 /// Microseconds a call on the host's clock: the median of 9 batches that end in a wait.
-fn microseconds<R>(
+pub fn microseconds<R>(
     bench: &Bench,
     calls: usize,
     work: impl Fn() -> rocarray::Result<R>,
@@ -93,17 +93,22 @@ fn transform(bench: &mut Bench, axes: &[usize]) -> Result {
     Ok(())
 }
 
-/// The five-point Laplacian with zeros beyond the edges, and a right side of ones, in `f64`.
-fn conjugate_gradients(bench: &mut Bench) -> Result {
-    const TOLERANCE: f64 = 1e-8;
-    let side: usize = bench.size(1024, 12);
+/// The five-point Laplacian of a square grid, with zeros beyond the edges.
+pub fn laplacian(side: usize) -> rocarray::Result<CsrMatrix<f64>> {
     let row = |at: usize| {
         let (i, j) = (at / side, at % side);
         let near = [(i.wrapping_sub(1), j), (i + 1, j), (i, j.wrapping_sub(1)), (i, j + 1)];
         let inside = near.into_iter().filter(|&(i, j)| i < side && j < side);
         inside.map(move |(i, j)| (at, i * side + j, -1.0)).chain([(at, at, 4.0)])
     };
-    let a = CsrMatrix::from_triplets([side * side; 2], (0..side * side).flat_map(row))?;
+    CsrMatrix::from_triplets([side * side; 2], (0..side * side).flat_map(row))
+}
+
+/// The right side is all ones.
+fn conjugate_gradients(bench: &mut Bench) -> Result {
+    const TOLERANCE: f64 = 1e-8;
+    let side: usize = bench.size(1024, 12);
+    let a = laplacian(side)?;
     let b = RocArray::<f64>::ones(side * side)?;
     let solve = || cg::solve(&a, &b, TOLERANCE, 10 * side);
     let solution = solve()?;

@@ -1,6 +1,6 @@
 """Single expressions, everyday operations and calls of the vendors' libraries."""
 
-from . import contractions, selection
+from . import contractions, fourier, selection, sparse
 from .inputs import FEW, N, X, Halves, Positions
 
 LINE, SQUARE = (2**28,), (2**14, 2**14)
@@ -115,13 +115,9 @@ def torch_fft(axes):
 
 
 def cupy_cg(cupy):
-    from cupyx.scipy import sparse
     from cupyx.scipy.sparse.linalg import cg
 
-    ones = cupy.ones(1024)
-    line = sparse.diags([-ones[1:], 2 * ones, -ones[1:]], [-1, 0, 1])
-    same = sparse.identity(1024)
-    a, b = sparse.kron(line, same, "csr") + sparse.kron(same, line, "csr"), cupy.ones(1024**2)
+    a, b = sparse.laplacian(cupy), cupy.ones(1024**2)
 
     def solve():
         x, unconverged = cg(a, b, rtol=1e-8)
@@ -131,13 +127,15 @@ def cupy_cg(cupy):
     return solve
 
 
-# Work that goes to a vendor's library. Name: its one peer, and what makes the call from its module.
+# Work that goes to a vendor's library. Name: for each peer, what makes the call from its module.
 LIBRARY_WORKLOADS = {
-    "matmul_f32": ("torch", torch_matmul("float32")),
-    "matmul_f16": ("torch", torch_matmul("float16")),
-    "fft": ("torch", torch_fft([1])),
-    "fft2": ("torch", torch_fft([0, 1])),
-    "cg": ("cupy", cupy_cg),
+    "matmul_f32": {"torch": torch_matmul("float32")},
+    "matmul_f16": {"torch": torch_matmul("float16")},
+    "fft": {"torch": torch_fft([1])},
+    "fft2": {"torch": torch_fft([0, 1])},
+    "cg": {"cupy": cupy_cg},
+    **fourier.LIBRARY_WORKLOADS,
+    **sparse.LIBRARY_WORKLOADS,
 }
 
 # Where PyTorch spells a workload differently, or has a faster way.

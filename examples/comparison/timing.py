@@ -39,7 +39,7 @@ def make_input(peer, kind):
 def prepare_array(peer, name, made):
     """`made` holds the inputs that the process has made, which its workloads share."""
     if name in LIBRARY_WORKLOADS:
-        function, inputs = LIBRARY_WORKLOADS[name][1](peer.np), []
+        function, inputs = LIBRARY_WORKLOADS[name][peer.name](peer.np), []
     else:
         # The type is in the key since `Positions(N)` and the shape `(N,)` are equal tuples.
         keys = [(place, type(kind), kind) for place, kind in enumerate(WORKLOADS[name][0])]

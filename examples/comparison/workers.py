@@ -25,6 +25,7 @@ def work(peer_name, names, quick, pipe):
     with left_out_on_error(peer_name, ", ".join(names)):
         wide = any(name in OPERATIONS or name in PROGRAMS for name in names)
         peer = PEERS[peer_name](wide, quick)
+        peer.name = peer_name
         for name in names:
             with left_out_on_error(peer_name, name):
                 ready[name] = prepare(peer, name, quick, made)
@@ -40,7 +41,7 @@ def work(peer_name, names, quick, pipe):
 
 def takes_part(peer_name, name):
     if name in LIBRARY_WORKLOADS:
-        return LIBRARY_WORKLOADS[name][0] == peer_name
+        return peer_name in LIBRARY_WORKLOADS[name]
     if name in MODELS:
         return issubclass(PEERS[peer_name], Torch)
     if reason := LEFT_OUT.get((peer_name, name)):
