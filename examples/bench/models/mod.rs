@@ -2,18 +2,20 @@
 //! `examples/peers.py` times the same in PyTorch, and holds the goals. The name `models` runs them
 //! all.
 
+#[path = "../../examples/distilgpt2/gpt2.rs"]
 mod gpt2;
 mod inputs;
 mod layers;
 mod training;
 
+use std::cell::Cell;
 use std::time::Instant;
 
 use rocarray::prelude::*;
 use rocarray::{Result, linalg};
 
 use crate::harness::{self, Bench, Goal, Options, Workload, fuse_if, median, verify_close};
-use gpt2::{Gpt2, greedy};
+use gpt2::{Gpt2, Sizes, greedy};
 use inputs::{Array, noise};
 use layers::{attention, avg_pool2d, conv2d, conv2d_bias, max_pool2d};
 use training::Mlp;
@@ -125,8 +127,26 @@ impl Timer {
         Ok(median(seconds.split_off(self.size(1, 0))))
     }
 
+    fn gpt2_sizes(self) -> Sizes {
+        let [layers, channels, heads, vocabulary] = self.size([12, 768, 12, 50257], [2, 8, 2, 50]);
+        Sizes { layers, channels, heads, vocabulary }
+    }
+
+    /// A model whose weights are noise.
     fn gpt2(self) -> Result<Gpt2> {
-        Gpt2::new(self.size([12, 768, 12, 50257], [2, 8, 2, 50]))
+        let seed = Cell::new(0);
+        Gpt2::new(self.gpt2_sizes(), |name, shape| {
+            seed.set(seed.get() + 1);
+            let mean = if name.contains("ln_") && name.ends_with("weight") { 1.0 } else { 0.0 };
+            (&noise(shape, seed.get(), 0.07)? + mean).eval()
+        })
+    }
+
+    /// `batch` sequences of `len` arbitrary tokens.
+    fn tokens(self, batch: usize, len: usize) -> Result<RocArray<usize>> {
+        let vocabulary = self.gpt2_sizes().vocabulary;
+        let ids: Vec<usize> = (0..batch * len).map(|i| (i * 7919 + 13) % vocabulary).collect();
+        RocArray::from_slice(&ids)?.reshape([batch, len])
     }
 }
 
@@ -136,7 +156,7 @@ fn magnitude(x: &Array) -> Result<f32> {
 
 fn prefill(timer: Timer) -> Result<Timing> {
     let (model, [batch, len]) = (timer.gpt2()?, timer.size([8, 512], [2, 4]));
-    let (tokens, mut cache) = (model.tokens(batch, len)?, model.cache(batch, len)?);
+    let (tokens, mut cache) = (timer.tokens(batch, len)?, model.cache(batch, len)?);
     let prefill = || {
         cache.len = 0;
         model.forward(&tokens, &mut cache)
@@ -147,7 +167,7 @@ fn prefill(timer: Timer) -> Result<Timing> {
 /// Starts from one token, and leaves each chosen token on the device. The time is for one token.
 fn decode(timer: Timer) -> Result<Timing> {
     let (model, len) = (timer.gpt2()?, timer.size(64, 3));
-    let (first, mut cache) = (model.tokens(1, 1)?, model.cache(1, len)?);
+    let (first, mut cache) = (timer.tokens(1, 1)?, model.cache(1, len)?);
     let decode = || {
         cache.len = 0;
         let mut logits = model.forward(&first, &mut cache)?;

@@ -1,11 +1,19 @@
-//! Inference by GPT-2. The weights have the names of its published checkpoints.
-
-use std::cell::Cell;
+//! Inference by GPT-2. The benchmark times this code too.
 
 use rocarray::prelude::*;
 use rocarray::{Result, nn};
 
-use super::inputs::{Array, noise};
+pub type Array = RocArray<f32>;
+
+/// The most tokens in a sequence.
+pub const POSITIONS: usize = 1024;
+
+pub struct Sizes {
+    pub layers: usize,
+    pub channels: usize,
+    pub heads: usize,
+    pub vocabulary: usize,
+}
 
 struct Affine {
     w: Array,
@@ -49,42 +57,33 @@ fn gelu(x: f32) -> f32 {
 }
 
 impl Gpt2 {
-    /// Array model of noise, with `d` channels.
-    pub fn new([layers, d, heads, vocabulary]: [usize; 4]) -> Result<Self> {
-        let seed = Cell::new(0);
-        let weights = |shape: &[usize], mean: f32| {
-            seed.set(seed.get() + 1);
-            (&noise(shape, seed.get(), 0.07)? + mean).eval()
+    /// `weights` gives the array of a shape that the published checkpoints have under a name.
+    pub fn new<E>(
+        Sizes { layers, channels: d, heads, vocabulary }: Sizes,
+        weights: impl Fn(&str, &[usize]) -> Result<Array, E>,
+    ) -> Result<Self, E> {
+        let affine = |name: &str, shape: &[usize]| {
+            let w = weights(&format!("{name}.weight"), shape)?;
+            Ok(Affine { w, b: weights(&format!("{name}.bias"), &shape[shape.len() - 1..])? })
         };
-        let norm =
-            || -> Result<_> { Ok(Affine { w: weights(&[d], 1.0)?, b: weights(&[d], 0.0)? }) };
-        let linear = |from, to| -> Result<_> {
-            Ok(Affine { w: weights(&[from, to], 0.0)?, b: weights(&[to], 0.0)? })
-        };
-        let block = |_| {
+        let block = |layer| {
+            let part = |name, shape: &[usize]| affine(&format!("h.{layer}.{name}"), shape);
             Ok(Block {
-                ln1: norm()?,
-                qkv: linear(d, 3 * d)?,
-                out: linear(d, d)?,
-                ln2: norm()?,
-                up: linear(d, 4 * d)?,
-                down: linear(4 * d, d)?,
+                ln1: part("ln_1", &[d])?,
+                qkv: part("attn.c_attn", &[d, 3 * d])?,
+                out: part("attn.c_proj", &[d, d])?,
+                ln2: part("ln_2", &[d])?,
+                up: part("mlp.c_fc", &[d, 4 * d])?,
+                down: part("mlp.c_proj", &[4 * d, d])?,
             })
         };
         Ok(Self {
-            wte: weights(&[vocabulary, d], 0.0)?,
-            wpe: weights(&[1024, d], 0.0)?,
-            blocks: (0..layers).map(block).collect::<Result<_>>()?,
-            ln: norm()?,
+            wte: weights("wte.weight", &[vocabulary, d])?,
+            wpe: weights("wpe.weight", &[POSITIONS, d])?,
+            blocks: (0..layers).map(block).collect::<Result<_, E>>()?,
+            ln: affine("ln_f", &[d])?,
             heads,
         })
-    }
-
-    /// `batch` sequences of `len` arbitrary tokens.
-    pub fn tokens(&self, batch: usize, len: usize) -> Result<RocArray<usize>> {
-        let vocabulary = self.wte.shape()[0];
-        let ids: Vec<usize> = (0..batch * len).map(|i| (i * 7919 + 13) % vocabulary).collect();
-        RocArray::from_slice(&ids)?.reshape([batch, len])
     }
 
     pub fn cache(&self, batch: usize, capacity: usize) -> Result<Cache> {
