@@ -34,6 +34,7 @@ workloads! {
     nchw_to_nhwc "a permuted copy of a 64 x 256 x 64 x 64 array"
     every_other "x[::2] + x[1::2], 2^26 f32"
     concatenate_last "two 2^24 x 4 matrices side by side"
+    from_bytes "an upload of 2^26 f32 from bytes that are not aligned"
     layer_norm "each row of a 2^16 x 1024 matrix, normalised"
     softmax_long "the softmax of each row of a 512 x 2^17 matrix"
     min_max_sum "three reductions of 2^26 f32"
@@ -263,6 +264,14 @@ fn concatenate_last(on: Setup) -> Result<f64> {
     on.time(
         || RocArray::concatenate(1, &[rows.view(), rows.view()]),
         |result| check_rows(&rows, &result, 0.0, |row| row.repeat(2)),
+    )
+}
+
+fn from_bytes(on: Setup) -> Result<f64> {
+    let bytes = [&[0], &on.x.view().reinterpret::<u8>()?.to_vec()?[..]].concat();
+    on.time(
+        || RocArray::<f32>::from_bytes(&bytes[1..]),
+        |got| verify(got.eq(&on.x).all()?, "the uploaded elements"),
     )
 }
 

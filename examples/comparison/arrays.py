@@ -1,7 +1,7 @@
 """Single expressions, everyday operations and calls of the vendors' libraries."""
 
 from . import contractions, fourier, selection, sparse
-from .inputs import FEW, N, X, Halves, Positions
+from .inputs import FEW, N, X, Halves, Positions, Unaligned
 
 LINE, SQUARE = (2**28,), (2**14, 2**14)
 
@@ -60,6 +60,7 @@ OPERATIONS = {
     "nchw_to_nhwc": ([X], lambda np, x: x.reshape(64, 256, 64, 64).transpose(0, 2, 3, 1).copy()),
     "every_other": ([X], lambda np, x: x[::2] + x[1::2]),
     "concatenate_last": ([X], lambda np, x: np.concatenate([x.reshape(-1, 4)] * 2, 1)),
+    "from_bytes": ([Unaligned(X)], lambda np, host: np.asarray(host)),
     "layer_norm": ([X], lambda np, x: layer_norm(np, x.reshape(-1, 1024))),
     "softmax_long": ([X], lambda np, x: softmax(np, x.reshape(512, -1))),
     "min_max_sum": ([X], lambda np, x: (x.min(), x.max(), x.sum())),
@@ -85,6 +86,7 @@ LEFT_OUT = {
     ("jax.jit", "argsort"): "it takes 28 times as long as the best peer",
     ("jax.jit", "histogram"): "it takes 55 times as long as the best peer",
     ("jax.jit", "nearest_centre"): "it compiles for 27 s, and takes 2.8 times as long as the best",
+    ("torch.compile", "from_bytes"): "there is nothing to compile",
     ("torch.compile", "unique"): SHAPE_FROM_DATA,
     ("torch.compile", "masked"): SHAPE_FROM_DATA,
     ("torch.compile", "argsort"): "it takes seconds",
@@ -150,6 +152,7 @@ TORCH_SPELLINGS = {
     "scatter_add_few": lambda np, few, x: np.zeros(1000, device="cuda").index_add_(0, few, x),
     "histogram": lambda np, x: np.histc(x, 1000, 0, 1),
     "nchw_to_nhwc": lambda np, x: x.reshape(64, 256, 64, 64).permute(0, 2, 3, 1).contiguous(),
+    "from_bytes": lambda np, host: np.from_numpy(host).cuda(),
     "layer_norm": lambda np, x: np.nn.functional.layer_norm(x.reshape(-1, 1024), [1024]),
     "softmax_long": lambda np, x: np.softmax(x.reshape(512, -1), 1),
     "linear_relu_f16": lambda np, a, w, bias: np.relu(np.nn.functional.linear(a, w.T, bias)),

@@ -7,4 +7,5 @@ Positions = collections.namedtuple("Positions", "bound")  # N random i64 below a
 Halves = collections.namedtuple("Halves", "shape")  # An f16 input
 Phases = collections.namedtuple("Phases", "shape")  # Complex f32 of magnitude 1
 Masks = collections.namedtuple("Masks", "shape")  # Half true
+Unaligned = collections.namedtuple("Unaligned", "shape")  # f32 on the host, at an odd address
 X, FEW = (N,), Positions(1000)

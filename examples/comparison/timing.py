@@ -10,7 +10,7 @@ import time
 
 from . import models, programs
 from .arrays import LIBRARY_WORKLOADS, OPERATIONS, WORKLOADS
-from .inputs import Halves, Masks, Phases, Positions
+from .inputs import Halves, Masks, Phases, Positions, Unaligned
 
 
 def batch(peer, call, calls):
@@ -27,6 +27,10 @@ def median(peer, call, calls, batches):
 
 
 def make_input(peer, kind):
+    if isinstance(kind, Unaligned):
+        import numpy
+
+        return numpy.ones(1 + 4 * kind.shape[0], "uint8")[1:].view("float32")
     if isinstance(kind, Positions):
         return peer.positions(kind.bound)
     if isinstance(kind, Phases):

@@ -26,6 +26,8 @@ pages! {
     faults "docs/faults.md"
     #[cfg(feature = "science")]
     fft "docs/fft.md"
+    #[cfg(feature = "interop")]
+    files "docs/files.md"
     fuse "docs/fuse.md"
     installation "docs/installation.md"
     #[cfg(all(feature = "interop", feature = "mpi"))]
