@@ -8,7 +8,7 @@ use rocarray::prelude::*;
 use rocarray::{Error, Result};
 use rocarray_tests::Random;
 
-use crate::npy::{file as npy, place};
+use crate::npy::{file as npy, overrun, place};
 
 type Open = fn(&Path) -> Result<Archive>;
 type Save = fn(&ArchiveWriter<'_>, &Path) -> Result<()>;
@@ -175,10 +175,6 @@ fn only_the_wanted_array_is_read() -> Result<()> {
 
 #[test]
 fn a_failed_save_leaves_the_old_file_and_nothing_else() -> Result<()> {
-    #[roc_kernel]
-    fn overrun(x: &mut [u8]) {
-        x[global_id().x] = 2;
-    }
     let ((folder, path), good) = (place(), RocArray::from(&[1u8]));
     let refusal = |save: Save, writer: &ArchiveWriter<'_>, expected: &str| {
         let reason = reason(save(writer, &path).unwrap_err());

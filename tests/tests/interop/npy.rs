@@ -25,6 +25,12 @@ pub fn place() -> (TempDir, PathBuf) {
     (folder, path)
 }
 
+/// Fails if it has more work-items than elements.
+#[roc_kernel]
+pub fn overrun(x: &mut [u8]) {
+    x[global_id().x] = 2;
+}
+
 fn load<T: Element>(bytes: &[u8]) -> Result<RocArray<T>> {
     let (_folder, path) = place();
     fs::write(&path, bytes).unwrap();
@@ -191,10 +197,6 @@ fn a_damaged_header_loads_every_byte_or_fails() -> Result<()> {
 
 #[test]
 fn a_failed_save_leaves_the_old_file_and_nothing_else() -> Result<()> {
-    #[roc_kernel]
-    fn overrun(x: &mut [u8]) {
-        x[global_id().x] = 2;
-    }
     let (folder, path) = place();
     let mut x = RocArray::from(&[1u8]);
     x.save_npy(&path)?;

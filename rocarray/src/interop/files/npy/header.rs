@@ -11,7 +11,7 @@ use crate::interop::files::stream::read_failure;
 /// NumPy's own limit.
 const MAX_BYTES: usize = 10_000;
 /// The parser backtracks, so it may visit a character twice as often for each bracket around it. This
-/// many visits allow records that are nested seven deep.
+/// many visits allow records that are nested about six deep.
 const MAX_VISITS: u64 = 1 << 22;
 const MAGIC: &[u8] = b"\x93NUMPY";
 
@@ -54,8 +54,9 @@ pub(in crate::interop::files) fn read(file: &mut dyn Read) -> Result<(Header, u6
     // The parser needs a final newline, which NumPy does not, and some writers leave it out.
     let text = tidied(text.trim_ascii())? + "\n";
     let whole = [MAGIC, &[3, 0], &(text.len() as u32).to_le_bytes(), text.as_bytes()].concat();
-    let Parsed { type_descriptor, layout, shape } =
-        Parsed::from_reader(&mut &whole[..]).map_err(|error| error.to_string())?;
+    // The other lines of a syntax error repeat the whole header.
+    let Parsed { type_descriptor, layout, shape } = Parsed::from_reader(&mut &whole[..])
+        .map_err(|error| error.to_string().lines().take(1).collect::<String>())?;
     let dtype = descr::parse(&type_descriptor)
         .ok_or_else(|| format!("its header has no valid type: {type_descriptor}"))?;
     Ok((Header { dtype, shape, is_column_major: layout.is_fortran() }, bytes.len() as u64))
