@@ -76,7 +76,7 @@ fn of_magnitudes<R: Float>(x: Expr<'_, R>, order: f64, axes: Reduced) -> Result<
             power.sum_axis(axes).powf(order.recip()).cast()
         }
         // These powers cannot leave the range, and scaling could flush a term that still counts.
-        -0.5..1.0 => x.powf(number(order)).sum_axis(axes).powf(number(order.recip())),
+        -0.5..0.5 => x.powf(number(order)).sum_axis(axes).powf(number(order.recip())),
         _ if is_empty => x.sum_axis(axes).powf(number(order.recip())),
         _ => {
             // The element with the largest power is scaled to 1.
