@@ -71,11 +71,11 @@ impl<I: Index> Position for Point<I> {
 /// `point` with one more axis.
 #[roc_device]
 fn extended<I: Index>(point: Point<I>, axis: u32, len: usize, index: I) -> Point<I> {
-    if point.row == NOWHERE {
-        return point;
-    }
-    let own: usize = index.as_();
-    Point { row: if own < len { point.row * len + own } else { NOWHERE }, len, index, axis }
+    let (own, was_bad): (usize, bool) = (index.as_(), point.row == NOWHERE);
+    // With a branch here, a GPU would load each index only after the one before had arrived.
+    let row = (point.row * len + own) | ((was_bad | (own >= len)) as usize * NOWHERE);
+    let described = if was_bad { point } else { Point { row, len, index, axis } };
+    Point { row, ..described }
 }
 
 /// The points that one array of `indices` for each leading axis of `shape` names. `P` is the concrete
