@@ -30,6 +30,7 @@ mod science;
 mod selection;
 mod service;
 mod sparse;
+mod standard;
 mod streaming;
 mod sweep;
 mod toolchain;
@@ -63,6 +64,7 @@ const WORKLOADS: &[&[Workload]] = &[
     science::WORKLOADS,     // the vendors' math libraries
     products::WORKLOADS,    // products in tiles
     contractions::WORKLOADS,
+    standard::WORKLOADS,
     sparse::WORKLOADS,
     #[cfg(feature = "fft")]
     fourier::WORKLOADS,

@@ -1,6 +1,6 @@
 """Single expressions, everyday operations and calls of the vendors' libraries."""
 
-from . import contractions, fourier, selection, sparse
+from . import contractions, fourier, selection, sparse, standard
 from .inputs import FEW, N, X, Halves, Positions, Unaligned
 
 LINE, SQUARE = (2**28,), (2**14, 2**14)
@@ -76,6 +76,7 @@ OPERATIONS = {
 }
 OPERATIONS.update(contractions.OPERATIONS)
 OPERATIONS.update(selection.OPERATIONS)
+OPERATIONS.update(standard.OPERATIONS)
 WORKLOADS.update(OPERATIONS)
 
 # What a peer is not timed on, and why. The figures are from an H100.
@@ -157,6 +158,7 @@ TORCH_SPELLINGS = {
     "softmax_long": lambda np, x: np.softmax(x.reshape(512, -1), 1),
     "linear_relu_f16": lambda np, a, w, bias: np.relu(np.nn.functional.linear(a, w.T, bias)),
     **selection.TORCH_SPELLINGS,
+    **standard.TORCH_SPELLINGS,
 }
 JAX_SPELLINGS = {"scatter_add_few": lambda np, few, x: np.zeros(1000, "float32").at[few].add(x)}
 JAX_SPELLINGS.update(selection.JAX_SPELLINGS)
