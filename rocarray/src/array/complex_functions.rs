@@ -43,15 +43,15 @@ mod parts {
 
     /// `ln |z|`.
     fn ln_of_modulus<P: Part>(x: P, y: P) -> P {
-        let (root, one) = (root_of_scale(x, y), P::one());
-        let modulus = (x * root * root).hypot(y * root * root);
-        if root != one {
-            modulus.ln() - (root * root).ln()
-        } else if modulus > P::FRAC_1_SQRT_2() && modulus < P::SQRT_2() {
+        let (square, one) = (x * x + y * y, P::one());
+        if square > half() && square < one + one {
             let (long, short) = (reach(x, y), x.abs().min(y.abs()));
             short.mul_add(short, (long - one) * (long + one)).ln_1p() * half::<P>()
+        } else if square.is_finite() && square * P::epsilon() > P::min_positive_value() {
+            square.ln() * half::<P>()
         } else {
-            modulus.ln()
+            let root = root_of_scale(x, y);
+            (x * root * root).hypot(y * root * root).ln() - (root * root).ln()
         }
     }
 
@@ -165,7 +165,7 @@ mod parts {
         if x.is_infinite() && tan.is_nan() {
             [one.copysign(x), P::zero().copysign(y)]
         } else if sinh * sinh * P::epsilon() > one {
-            [(secant / secant).copysign(x), tan / secant / sinh / sinh]
+            [if tan.is_nan() { tan } else { one.copysign(x) }, tan / secant / sinh / sinh]
         } else {
             let divisor = one + secant * sinh * sinh;
             let re = secant * (one + sinh * sinh).sqrt() * sinh / divisor;
@@ -268,7 +268,7 @@ mod parts {
         }
         let mut rest = n.unsigned_abs();
         while rest != 0 {
-            if rest % 2 != 0 {
+            if rest & 1 != 0 {
                 result = [result[0] * a - result[1] * b, result[0] * b + result[1] * a];
             }
             (a, b, rest) = ((a - b) * (a + b), (a + a) * b, rest / 2);

@@ -11,7 +11,7 @@ use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToIncl
 /// | `a..b;k` | Every `k`th position of the range, from its far end if `k` is negative |
 ///
 /// A negative position counts from the end of the axis. One outside the axis is an error. A minus sign
-/// can stand before any integer and beside any, as in `n..-1` and `..-(k + 1)` with `usize`s.
+/// can stand before any integer and beside any, as in `n..-1` and `..-k - 1` with `usize`s.
 ///
 /// ```
 /// # use rocarray::prelude::*;
@@ -180,14 +180,15 @@ impl SliceItem {
 
     #[doc(hidden)]
     #[inline]
-    pub fn __position(index: impl sealed::Index) -> Position {
-        Position(index.widen())
+    pub fn __widen(index: impl sealed::Index) -> i128 {
+        index.widen()
     }
 
+    /// What takes more than 64 bits is beyond every axis either way.
     #[doc(hidden)]
     #[inline]
-    pub fn __from_end(distance: impl sealed::Index) -> Position {
-        Position(-distance.widen())
+    pub fn __position(index: i128) -> Position {
+        Position(index.clamp(-i128::from(u64::MAX), u64::MAX.into()))
     }
 
     /// Applies the item to an axis, whose length must fit an `isize`.
