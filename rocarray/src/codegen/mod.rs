@@ -38,6 +38,8 @@ struct Emitter<'a> {
     widely_aligned: Vec<bool>,
     /// The result of [`value::short_variables`].
     short_variables: Vec<bool>,
+    /// The result of [`Program::read_temps`].
+    is_read: Vec<bool>,
     /// For a program with tiles, the result of [`Program::turnouts`].
     turnouts: Vec<Turnout>,
     /// Whether to map the code to Rust's lines with `#line`, in place of comments.
@@ -83,6 +85,7 @@ impl<'a> Emitter<'a> {
             facts,
             widely_aligned: value::widely_aligned(program, natural),
             short_variables: value::short_variables(program, indexing, facts),
+            is_read: program.read_temps(),
             turnouts: if program.has_tiles { program.turnouts(&facts.proved) } else { Vec::new() },
             line_tables: false,
             first_report: 0,

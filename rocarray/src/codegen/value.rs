@@ -129,7 +129,7 @@ impl Emitter<'_> {
             }
             Op::Prefetch(address) => format!("roc::prefetch({})", self.name(*address)),
             Op::Fence(scope) => format!("roc::{}()", scope.name()),
-            Op::Atomic(kind, operands) => self.atomic(*kind, operands),
+            Op::Atomic(kind, operands) => self.atomic(temp, *kind, operands),
             Op::Invoke(number, operands) => self.invoke(*number, operands, ty),
             _ if layout::size(ty) == 0 => format!("{name}{{}}"),
             Op::Binary(op, a, b) => self.binary(temp, *op, *a, *b),
@@ -241,12 +241,17 @@ impl Emitter<'_> {
         }
     }
 
-    fn atomic(&mut self, kind: Atomic, operands: &[Temp]) -> String {
+    fn atomic(&mut self, old: Temp, kind: Atomic, operands: &[Temp]) -> String {
         let function = kind.name();
         let (list, address) = (self.list(operands), self.name(operands[0]));
         let (alone, atomic) =
             (format!("roc::alone::{function}({list})"), format!("roc::{function}({list})"));
+        let adds_float = matches!(kind, Atomic::Add | Atomic::Sub)
+            && self.program.ty(old).scalar().is_some_and(|own| own.is_float());
         match self.program.space(operands[0]) {
+            Space::Global if adds_float && !self.is_read[old.0] => {
+                format!("roc::{function}<false>({list})")
+            }
             Space::Global | Space::Shared => atomic,
             Space::Unknown => format!("roc::is_private({address}) ? {alone} : {atomic}"),
             Space::Private(_) | Space::ReadOnly | Space::Table => alone,

@@ -62,6 +62,15 @@ impl Program {
         marked
     }
 
+    /// For each temporary, whether any statement reads it.
+    pub fn read_temps(&self) -> Vec<bool> {
+        let mut is_read = vec![false; self.temps.len()];
+        walk(&self.body, &mut |statement| {
+            self.inputs(statement).into_iter().for_each(|temp| is_read[temp.0] = true)
+        });
+        is_read
+    }
+
     /// Removes the definitions, and the stores to plain variables, on which no effect depends.
     pub(super) fn drop_unused(&mut self) {
         let (plain, mut roots) = (self.plain_variables(), Vec::new());

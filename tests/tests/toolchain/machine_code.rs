@@ -71,3 +71,24 @@ fn a_store_that_may_be_wide_stays_whole() {
     let listing = code.disassemble(&code.kernel("spread").unwrap().name).unwrap();
     assert_eq!(listing.instructions.iter().filter(|i| i.text.contains("STG.E.128")).count(), 8);
 }
+
+#[roc_kernel]
+fn tally(bins: &[usize], sums: &mut [f32], olds: &mut [f32]) {
+    let i = global_id().x;
+    atomic_add(&mut sums[bins[i]], 1.0);
+    olds[i] = atomic_add(&mut sums[bins[i] / 2], 2.0);
+}
+
+#[test]
+fn a_checked_addition_fetches_the_old_value_only_if_that_is_used() {
+    require!("nvrtc");
+    let bins = Device::cpu().scope(|| RocArray::zeros(8)).unwrap();
+    let [mut sums, mut olds] =
+        [8; 2].map(|len| Device::cpu().scope(|| RocArray::zeros(len)).unwrap());
+    let code = tally(&bins, &mut sums, &mut olds)
+        .compile(Grid::groups(1).of(8), &target("sm_90"))
+        .unwrap();
+    let listing = code.disassemble(&code.kernel("tally").unwrap().name).unwrap();
+    let count = |part| listing.instructions.iter().filter(|i| i.text.contains(part)).count();
+    assert_eq!((count("REDG.E.ADD.F32"), count("ATOMG.E.ADD.F32")), (1, 1));
+}

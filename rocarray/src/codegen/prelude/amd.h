@@ -262,6 +262,8 @@ ROC_FLOAT_ADD(f32)
 ROC_FLOAT_ADD(f64)
 #undef ROC_FLOAT_ADD
 
+template <class T> ROC_FN void accumulate(T* address, T value) { atomic_add(address, value); }
+
 // The shuffles take a lane or a distance below the wave size. Their one caller, in wave.h, pins the
 // word before and after. A wave runs in lockstep, so they need not be told which lanes take part.
 ROC_FN u32 shuffle(Mask, u32 word, u32 lane) { return __builtin_amdgcn_ds_bpermute(lane * 4, word); }

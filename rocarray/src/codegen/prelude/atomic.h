@@ -53,7 +53,8 @@ ROC_ON_BITS(atomic_or, |)
 ROC_ON_BITS(atomic_xor, ^)
 #undef ROC_ON_BITS
 
-template <class T> ROC_FN T atomic_add(T* address, Given<T> value) {
+// Without `GivesOld`, the address must be global, and the result means nothing.
+template <bool GivesOld = true, class T> ROC_FN T atomic_add(T* address, Given<T> value) {
     if constexpr (is_float<T>) {
         if (hw::has_only_pcie_atomics(address)) ROC_UPDATE(old + value)
     }
@@ -64,10 +65,11 @@ template <class T> ROC_FN T atomic_add(T* address, Given<T> value) {
     }
     typedef Choose<is_float<T>, T, Bits<T>> Operand;
     if constexpr (is_half<T> && !hw::adds_atomically<T>) ROC_UPDATE(old + value)
+    else if constexpr (!GivesOld && !is_half<T>) return hw::accumulate(address, value), value;
     else return T(hw::atomic_add((Operand*)address, Operand(value)));
 }
-template <class T> ROC_FN T atomic_sub(T* address, Given<T> value) {
-    if constexpr (is_float<T>) return atomic_add(address, -value);
+template <bool GivesOld = true, class T> ROC_FN T atomic_sub(T* address, Given<T> value) {
+    if constexpr (is_float<T>) return atomic_add<GivesOld>(address, -value);
     else return atomic_add(address, wrapping_neg(value));
 }
 

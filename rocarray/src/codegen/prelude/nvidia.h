@@ -148,6 +148,15 @@ ROC_ATOMIC(atomic_xor, atomicXor)
 ROC_ATOMIC(atomic_swap, atomicExch)
 #undef ROC_ATOMIC
 
+// An atomic addition to global memory that sends no old value back. The compiler chooses this by itself
+// only in a kernel without fences, and the report of a fault has one.
+ROC_FN void accumulate(f32* address, f32 value) {
+    asm volatile("red.global.add.f32 [%0], %1;" : : "l"(__cvta_generic_to_global(address)), "f"(value) : "memory");
+}
+ROC_FN void accumulate(f64* address, f64 value) {
+    asm volatile("red.global.add.f64 [%0], %1;" : : "l"(__cvta_generic_to_global(address)), "d"(value) : "memory");
+}
+
 template <class T> constexpr bool adds_atomically = __CUDA_ARCH__ >= (same<T, f16> ? 700 : 900);
 #define ROC_HALF_ADD(T) \
     ROC_FN T atomic_add(T* address, T value) { \
