@@ -20,6 +20,7 @@ use crate::{
 ///
 /// ```
 /// # use rocarray::prelude::*;
+/// use rocarray::DeviceFloat;
 /// use rocarray::random::{Philox, Rng};
 ///
 /// #[roc_kernel]

@@ -1,9 +1,9 @@
 //! The method of conjugate gradients. It is generic over `f32` and `f64`, and its scalars stay on the
 //! device as arrays of rank 0.
 
-use rocarray::Result;
 use rocarray::prelude::*;
 use rocarray::sparse::CsrMatrix;
+use rocarray::{DeviceFloat, Result};
 
 /// Where [`solve`] stopped.
 pub struct Solution<T> {

@@ -77,7 +77,7 @@ fn verifies() {
 
 #[test]
 fn the_solver_takes_either_precision() -> rocarray::Result<()> {
-    fn check<T: DeviceFloat>() -> rocarray::Result<()> {
+    fn check<T: rocarray::DeviceFloat>() -> rocarray::Result<()> {
         let entries = [(0, 0, 4.0), (0, 1, 1.0), (1, 0, 1.0), (1, 1, 3.0)];
         let a = CsrMatrix::from_triplets([2, 2], entries.map(|(i, j, v)| (i, j, T::of(v))))?;
         let solution = cg::solve(&a, &RocArray::from([6.0, 7.0].map(T::of)), T::of(1e-6), 9)?;

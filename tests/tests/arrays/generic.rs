@@ -2,7 +2,7 @@
 
 use rocarray::prelude::*;
 use rocarray::random::{Philox, Rng};
-use rocarray::{Float, Number, Ordered, Result};
+use rocarray::{DeviceFloat, Float, Number, Ordered, Result};
 
 #[roc_kernel]
 fn smooth<T: DeviceFloat>(weight: T, x: &[T], y: &mut [T], total: &mut [T]) {

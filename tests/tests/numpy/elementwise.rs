@@ -2,7 +2,9 @@
 
 use crate::harness::*;
 use rocarray::prelude::*;
-use rocarray::{Bitwise, Float, Floating, Integer, Measurable, Number, Ordered, Result};
+use rocarray::{
+    Bitwise, DeviceFloat, Float, Floating, Integer, Measurable, Number, Ordered, Result,
+};
 
 /// Every extreme value, then ordinary ones, then some near zero.
 fn points<T: Sample>() -> Result<RocArray<T>> {

@@ -21,7 +21,7 @@ macro_rules! complex_function {
             $crate::roc_fn!($($closure)*).erased
         }
         let function = if const { align_of::<$t>() == 4 } { function::<f32>() } else { function::<f64>() };
-        $crate::Expr::new($crate::array::expr::complex::call($name, function, $crate::fusion::Ty::of::<$t>(), $operands))
+        $crate::array::expr::lazy::Expr::new($crate::array::expr::complex::call($name, function, $crate::fusion::Ty::of::<$t>(), $operands))
     }};
 }
 pub(super) use complex_function;
