@@ -38,6 +38,7 @@ pages! {
     nn "docs/nn.md"
     #[cfg(feature = "science")]
     numerics "docs/numerics.md"
+    numpy "docs/numpy.md"
     performance "docs/performance.md"
     products "docs/products.md"
     random "docs/random.md"

@@ -47,6 +47,7 @@ mod elementwise;
 mod fft;
 #[cfg(feature = "interop")]
 mod files;
+mod guide;
 mod harness;
 #[cfg(feature = "interop")]
 mod mtx;
@@ -57,3 +58,4 @@ mod shapes;
 #[cfg(feature = "science")]
 mod solvers;
 mod sparse;
+mod spellings;
