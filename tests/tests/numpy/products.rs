@@ -127,6 +127,33 @@ fn einsum_at_random() {
     }
 }
 
+/// The products are too large to become statements, and the second writes through a permuted view.
+#[test]
+fn einsum_in_blocks_and_graphs() -> Result<()> {
+    let x = Inputs::new(11).whole::<f32>([2, 24, 2, 24]);
+    let np = numpy!(x);
+    let block = || {
+        let scores = einsum("bqhd,bkhd->bhqk", (&x, &x))?.maximum(0.0).eval()?;
+        (einsum("bhqk,bkhd->bqhd", (&scores, &x))? + 1.0).eval()
+    };
+    np.run("scores = np.maximum(np.einsum('bqhd,bkhd->bhqk', x, x), 0)");
+    np.run("mixed = np.einsum('bhqk,bkhd->bqhd', scores, x) + 1");
+    np.equal(rocarray::fuse(block), "mixed");
+    let mut replayed = RocArray::zeros_like(&x)?;
+    Graph::capture(|| replayed.assign(&block()?))?.launch()?;
+    np.equal(&replayed, "mixed");
+    Ok(())
+}
+
+#[test]
+fn einsum_passes_a_fault_on() -> Result<()> {
+    let spoilt = RocArray::<f32>::ones([2, 3])?.gather(&RocArray::from(&[0, 2]))?;
+    let product = einsum("ij,kj->ki", (&spoilt, &spoilt))?;
+    let read = std::thread::spawn(move || product.to_vec()).join().unwrap();
+    assert!(read.unwrap_err().to_string().contains("out of bounds") && synchronize().is_err());
+    Ok(())
+}
+
 #[test]
 fn einsum_of_hundreds_of_operands() {
     let x = [1i64, -1, 3];

@@ -7,7 +7,6 @@ use crate::harness::*;
 
 const HELPERS: &str = "
 from scipy import sparse
-from scipy.sparse.linalg import spsolve_triangular
 
 def parts(a):
     a = sparse.csr_array(a).sorted_indices()
@@ -100,8 +99,12 @@ fn solves<T: Sample + Field>() -> Result<()> {
         for (triangle, part) in [(Triangle::Lower, "tril"), (Triangle::Upper, "triu")] {
             np.set("lower", triangle == Triangle::Lower);
             np.run(&format!("t = sparse.{part}(a, format='csr').astype(wide(b).dtype)"));
-            np.near(a.triangular(triangle)?.solve(&b), "spsolve_triangular(t, wide(b), lower)", 16);
-            let code = "spsolve_triangular(t, wide(b), lower, unit_diagonal=True)";
+            np.near(
+                a.triangular(triangle)?.solve(&b),
+                "sparse.linalg.spsolve_triangular(t, wide(b), lower)",
+                16,
+            );
+            let code = "sparse.linalg.spsolve_triangular(t, wide(b), lower, unit_diagonal=True)";
             np.near(a.unit_triangular(triangle)?.solve(&b), code, 64);
         }
 

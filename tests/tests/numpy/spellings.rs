@@ -90,3 +90,16 @@ fn eigenvectors_up_to_their_order_and_phase() -> Result<()> {
     );
     Ok(())
 }
+
+#[cfg(feature = "interop")]
+#[test]
+fn npy_files() -> Result<()> {
+    let (x, folder) = (Inputs::new(5).extreme::<f64>([3, 20]), rocarray_tests::TempDir::new());
+    let path = folder.path().join("x.npy").display().to_string();
+    let np = numpy!(x, path);
+    np.run("np.save(path, x.T)");
+    np.exact(RocArray::<f64>::load_npy(&path), "x.T");
+    x.save_npy(&path)?;
+    np.exact(&x, "np.load(path)");
+    Ok(())
+}
