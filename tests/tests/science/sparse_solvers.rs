@@ -51,6 +51,18 @@ fn a_unit_triangle_needs_no_entries() -> Result<()> {
 }
 
 #[test]
+fn nan_spreads_only_from_what_is_read() -> Result<()> {
+    let nan = f64::from_bits(u64::MAX);
+    let a = sparse(&[[nan, nan, nan], [0.0, nan, nan], [0.0, 2.0, nan]]);
+    let lower = a.unit_triangular(Lower)?;
+    assert_eq!(lower.solve(&RocArray::from(&[1.0, 2.0, 5.0]))?.to_vec()?, [1.0, 2.0, 1.0]);
+    let x = lower.solve(&RocArray::from(&[1.0, nan, 5.0]))?.to_vec()?;
+    assert!(x[0] == 1.0 && x[1].is_nan() && x[2].is_nan(), "{x:?}");
+    assert!(a.ilu0()?.solve(&RocArray::ones(3)?)?.get(0)?.is_nan());
+    Ok(())
+}
+
+#[test]
 fn wrong_shapes_and_devices_are_named() -> Result<()> {
     let (wide, ilu, b) = (sparse(&[[1.0, 2.0]]), tridiagonal(2)?.ilu0()?, RocArray::zeros(2)?);
     assert_eq!(message(wide.ilu0()), "`ilu0` needs a square matrix, but the shape is [1, 2]");

@@ -166,8 +166,9 @@ impl Library for Nvidia {
                 })
             });
         let ((ilu, families), mut bytes) = (opened(&TABLES)?, 0);
+        // Sorting the rows into levels costs more than it saves in one factorisation.
         let (Csr { m, entries, offsets, columns, values, .. }, how) =
-            (a, CUSPARSE_SOLVE_POLICY_USE_LEVEL);
+            (a, CUSPARSE_SOLVE_POLICY_NO_LEVEL);
         // SAFETY: the caller vouches for the arrays, and the workspace outlasts the queued work.
         with_handle(session, |handle| unsafe {
             let general = owned!(session, ilu.cusparseCreateMatDescr(), cusparseDestroyMatDescr)?;
@@ -176,11 +177,7 @@ impl Library for Nvidia {
             call! { session, families.csrilu02_buffer_size[a.precision()](
                 handle, m, entries, general.raw, values, offsets, columns, info.raw, &mut bytes,
             ) }?;
-            let bytes = usize::try_from(bytes).map_err(|_| {
-                Error::shape(format!(
-                    "`ilu0`: cuSPARSE counts its workspace in 32 bits, which are too few for {m} rows and {entries} entries"
-                ))
-            })?;
+            let bytes = bytes as usize;
             // The analysis allocates outside the pool.
             session.make_room(bytes)?;
             session.with_workspace(bytes, &mut |work| {
