@@ -93,6 +93,18 @@ fn new_values_reach_products_and_graphs_but_no_earlier_solver() -> Result<()> {
 }
 
 #[test]
+fn a_graph_can_change_the_values() -> Result<()> {
+    let (mut a, mut dense) = (sparse(&[[0.0, 1.0]]), poisoned::<f64>(&[1, 2]));
+    let graph = Graph::capture(|| {
+        a.values_mut().update(|values| values * 3.0)?;
+        dense.assign(&a.to_device(a.device())?.to_dense()?)
+    })?;
+    (0..2).try_for_each(|_| graph.launch())?;
+    assert_eq!(dense.to_vec()?, [0.0, 9.0]);
+    Ok(())
+}
+
+#[test]
 fn every_call_sees_the_statements_of_its_block() -> Result<()> {
     let mut a = sparse(&[[1.0, 0.0], [0.5, 1.0]]);
     let x = rocarray::fuse(|| {
