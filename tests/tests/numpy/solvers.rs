@@ -18,25 +18,25 @@ def size(a): return np.abs(a).max((-2, -1), keepdims=True, initial=0)
 def is_orthonormal(q): return is_small(H(wide(q)) @ q - np.eye(q.shape[-1]), units=1 + q.shape[-2] / 50)
 "#;
 
-macro_rules! for_fields {
-    ($($check:ident),*) => {$(for_types!($check: f32, f64, c32, c64);)*};
-}
-
-/// Whether the test runs for `T`. The emulator is slow to compile, so there two types stand for all.
-fn is_chosen<T: Field>() -> bool {
-    !rocarray_tests::on_emulator() || size_of::<T>() != 8
-}
-
 /// Shapes of square matrices: alone, in stacks of every layout of work-items, and empty.
-fn squares() -> Vec<Vec<usize>> {
+fn squares<T>() -> Vec<Vec<usize>> {
     let mut shapes =
-        vec![vec![5, 5], vec![2, 3, 3, 3], vec![2, 35, 35], vec![0, 3, 3], vec![2, 0, 0]];
-    if !rocarray_tests::on_emulator() {
-        shapes.extend([vec![3, 1, 1], vec![70, 2, 2], vec![9, 16, 16], vec![2, 90, 90]]);
+        vec![vec![5, 5], vec![2, 3, 3, 3], vec![1, 64, 64], vec![0, 3, 3], vec![2, 0, 0]];
+    if rocarray_tests::on_emulator() {
+        // It is slow to compile kernels, so the narrowest and the widest type stand for all in stacks.
+        shapes.retain(|shape| size_of::<T>() != 8 || shape.len() == 2);
+    } else {
+        shapes.extend([
+            vec![3, 1, 1],
+            vec![70, 2, 2],
+            vec![9, 16, 16],
+            vec![2, 35, 35],
+            vec![2, 90, 90],
+        ]);
     }
     if !rocarray_tests::on_emulator() && !Device::current().unwrap().is_cpu() {
         // Small teams, and workspaces that spill from shared memory.
-        shapes.extend([vec![70_000, 7, 7], vec![8, 260, 260]]);
+        shapes.extend([vec![70_000, 3, 3], vec![8, 120, 120]]);
     }
     shapes
 }
@@ -44,7 +44,7 @@ fn squares() -> Vec<Vec<usize>> {
 fn systems<T: Sample + Field<Real: Sample>>() -> Result<()> {
     let (mut inputs, np) = (Inputs::new(1), numpy!());
     np.run(HELPERS);
-    for shape in squares().into_iter().filter(|_| is_chosen::<T>()) {
+    for shape in squares::<T>() {
         let (rank, n) = (shape.len(), shape[shape.len() - 1]);
         let (noise, v) = (inputs.ordinary::<T>(&shape[..]), inputs.ordinary::<T>(n));
         let b = inputs.ordinary::<T>([&shape[..rank - 1], &[3]].concat());
@@ -170,10 +170,10 @@ a",
 fn orthogonal_factors<T: Sample + Field<Real: Sample>>() -> Result<()> {
     let (mut inputs, np) = (Inputs::new(4), numpy!());
     np.run(HELPERS);
-    let mut shapes = squares();
+    let mut shapes = squares::<T>();
     shapes.retain(|shape| !rocarray_tests::on_emulator() || shape[1] < 30);
     shapes.extend([vec![6, 3], vec![2, 37, 4], vec![3, 2, 5], vec![2, 3, 0], vec![0, 2]]);
-    for shape in shapes.into_iter().filter(|_| is_chosen::<T>()) {
+    for shape in shapes {
         let a = inputs.ordinary::<T>(&shape[..]);
         let strided = scattered(&a);
         bind!(np, a);
@@ -214,7 +214,7 @@ fn orthogonal_factors<T: Sample + Field<Real: Sample>>() -> Result<()> {
 fn least_squares<T: Sample + Field<Real: Sample>>() -> Result<()> {
     let (mut inputs, np) = (Inputs::new(5), numpy!());
     np.run(HELPERS);
-    for [m, n] in [[9, 4], [4, 9]].into_iter().filter(|_| is_chosen::<T>()) {
+    for [m, n] in [[9, 4], [4, 9]] {
         let (noise, b) = (inputs.whole::<T>([4, m, n]), inputs.ordinary::<T>([m, 2]));
         bind!(np, noise, b);
         // Of full rank, of rank 2 and 1, and zeros.
@@ -258,12 +258,12 @@ fn norms_and_powers<T: Sample + Field<Real: Sample>>() -> Result<()> {
     bind!(np, noise);
     // The squares of the second matrix overflow in single precision.
     let a = np.array::<T>("a = (noise * [[[1]], [[1e30]]]).astype(noise.dtype)\na");
-    for (order, spelling) in orders.into_iter().zip(spellings).filter(|_| is_chosen::<T>()) {
+    for (order, spelling) in orders.into_iter().zip(spellings) {
         let norms = linalg::matrix_norm(&scattered(&a).view(), order);
         np.within(norms, &format!("la.matrix_norm(wide(a), ord={spelling})"), "30 * eps * want");
     }
     let a = np.array::<T>("a = (noise[..., :3] / 12 + np.eye(3)).astype(noise.dtype)\na");
-    for power in [0, 1, 2, 11, -1, -6].into_iter().filter(|_| is_chosen::<T>()) {
+    for power in [0, 1, 2, 11, -1, -6] {
         np.near(linalg::matrix_power(&a, power), &format!("la.matrix_power(wide(a), {power})"), 60);
     }
     Ok(())
@@ -311,4 +311,8 @@ a",
     Ok(())
 }
 
-for_fields!(systems, orthogonal_factors, least_squares, norms_and_powers, eigenvalues);
+for_types!(systems: f32, f64, c32, c64);
+for_types!(orthogonal_factors: f32, f64, c32, c64);
+for_types!(least_squares: f32, f64, c32, c64);
+for_types!(norms_and_powers: f32, f64, c32, c64);
+for_types!(eigenvalues: f32, f64, c32, c64);

@@ -11,6 +11,11 @@ use crate::linalg::Field;
 
 type C = Complex<f64>;
 
+/// `f64` or `Complex<f64>`.
+pub(super) trait Double: Field + ComplexField<Real = f64> {}
+
+impl<H: Field + ComplexField<Real = f64>> Double for H {}
+
 /// An order of the rows and columns that makes `a` upper triangular, but for one block on the diagonal,
 /// and the range of that block. The eigenvalues outside it then need no arithmetic.
 pub(super) fn isolate<H: Field>(a: MatRef<'_, H>) -> (Vec<usize>, Range<usize>) {
@@ -35,10 +40,7 @@ pub(super) fn isolate<H: Field>(a: MatRef<'_, H>) -> (Vec<usize>, Range<usize>) 
 
 /// Parlett and Reinsch's balancing. It multiplies each column of the `block` by a power of two and
 /// divides the same row, until the two have like norms. Gives the exponents.
-pub(super) fn balance<H>(a: &mut Mat<H>, block: Range<usize>) -> Vec<i32>
-where
-    H: Field + ComplexField<Real = f64>,
-{
+pub(super) fn balance<H: Double>(a: &mut Mat<H>, block: Range<usize>) -> Vec<i32> {
     let (mut exponents, mut is_settled) = (vec![0; a.nrows()], false);
     while !std::mem::replace(&mut is_settled, true) {
         for k in block.clone() {

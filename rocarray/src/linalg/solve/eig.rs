@@ -1,19 +1,18 @@
-//! Eigenvalues of general matrices, by faer on the host. rocSOLVER has no routine for them.
+//! Eigenvalues of general matrices, by faer on the host.
 //!
 //! As in NumPy, the work is done in double precision, on a balanced matrix. faer does not report an
 //! iteration that fails to converge, and does not guard its vectors against overflow or a repeated
-//! complex pair. So its results are checked, and it is given the matrix again with a little noise.
+//! complex pair. So the results are checked, and a matrix that fails is tried again with a little noise.
 
 use faer::Mat;
-use faer::traits::ComplexField;
 use rayon::prelude::*;
 
-use super::balance::{balance, isolate, restored};
+use super::balance::{Double, balance, isolate, restored};
 use super::checks::ATTEMPTS;
 use super::scalar::{is_finite, nearest, shifted, size, unit};
 use super::singular::probes;
 use super::stack::Stack;
-use super::{diverged, from_complex, not_finite, to_complex};
+use super::{diverged, from_complex, not_finite};
 use crate::array::cast;
 use crate::linalg::{ArrayLike, Field};
 use crate::runtime::parallel::apart;
@@ -80,19 +79,19 @@ fn eig_of<T: Field, Z: Field>(a: &Stack<'_, T>, has_vectors: bool) -> Result<Eig
         return Err(batch.blame(at / area, error));
     }
     let decompose = |matrix: &[T]| {
-        let matrix = to_complex(matrix);
+        let at = |i: usize, j: usize| cast::<T, C>(matrix[i * side + j]);
         if const { T::KIND.is_complex() } {
-            decompose(Mat::from_fn(side, side, |i, j| matrix[i * side + j]), has_vectors)
+            decompose(Mat::from_fn(side, side, at), has_vectors)
         } else {
-            decompose(Mat::from_fn(side, side, |i, j| matrix[i * side + j].re), has_vectors)
+            decompose(Mat::from_fn(side, side, |i, j| at(i, j).re), has_vectors)
         }
     };
     let found: Vec<_> = apart(|| elements.par_chunks(area).map(decompose).collect());
     let (mut values, mut vectors) = (Vec::new(), Vec::new());
     for (index, one) in found.into_iter().enumerate() {
         let one = one.ok_or_else(|| batch.blame(index, diverged(batch.operation)))?;
-        values.extend(one.0);
-        vectors.extend(one.1);
+        values.extend(one.values);
+        (0..side).for_each(|i| vectors.extend(one.vectors.iter().map(|vector| vector[i])));
     }
     let upload =
         |all: &[C], each: &[usize]| from_complex(&batch.device, 1, all)?.reshape(batch.with(each));
@@ -100,58 +99,66 @@ fn eig_of<T: Field, Z: Field>(a: &Stack<'_, T>, has_vectors: bool) -> Result<Eig
     Ok(Eig { values: upload(&values, &[side])?, vectors: upload(&vectors, &[shown; 2])? })
 }
 
-/// The values and the row-major vectors of `a`, if the iteration converges.
-fn decompose<H>(a: Mat<H>, has_vectors: bool) -> Option<(Vec<C>, Vec<C>)>
-where
-    H: Field + ComplexField<Real = f64>,
-{
+/// Eigenvalues, and a vector for each of them or for none.
+struct Pairs {
+    values: Vec<C>,
+    vectors: Vec<Vec<C>>,
+}
+
+/// Gives `None` if the iteration does not converge.
+fn decompose<H: Double>(a: Mat<H>, has_vectors: bool) -> Option<Pairs> {
     let (side, (order, coupled)) = (a.nrows(), isolate(a.as_ref()));
     let mut a = Mat::from_fn(side, side, |i, j| a[(order[i], order[j])]);
     let exponents = balance(&mut a, coupled.clone());
     let scale = unit(a.norm_max());
     a.col_iter_mut().flat_map(|column| column.iter_mut()).for_each(|z| *z = shifted(*z, -scale));
 
-    let (values, columns) = if coupled.is_empty() {
+    let Pairs { mut values, mut vectors } = if coupled.is_empty() {
         let a = Mat::from_fn(side, side, |i, j| cast(a[(i, j)]));
-        let columns = (0..if has_vectors { side } else { 0 }).map(|k| vector_of_triangle(&a, k));
-        ((0..side).map(|k| a[(k, k)]).collect(), columns.collect())
+        let vectors = (0..if has_vectors { side } else { 0 }).map(|k| vector_of_triangle(&a, k));
+        Pairs { values: (0..side).map(|k| a[(k, k)]).collect(), vectors: vectors.collect() }
     } else {
-        (0..ATTEMPTS).find_map(|attempt| iterate(&mut a, attempt, has_vectors))?
+        iterate(a, has_vectors)?
     };
-    let mut vectors = vec![C::ZERO; side * columns.len()];
-    for (j, column) in columns.into_iter().enumerate() {
-        order.iter().zip(restored(column, &exponents)).for_each(|(i, z)| vectors[i * side + j] = z);
+    values.iter_mut().for_each(|z| *z = shifted(*z, scale));
+    for vector in &mut vectors {
+        let ordered = restored(vector.clone(), &exponents);
+        order.iter().zip(ordered).for_each(|(&i, z)| vector[i] = z);
     }
-    Some((values.into_iter().map(|z| shifted(z, scale)).collect(), vectors))
+    Some(Pairs { values, vectors })
 }
 
-/// faer's values and vectors of `a`, whose greatest element is near 1, if they pass the checks.
-fn iterate<H>(a: &mut Mat<H>, attempt: usize, has_vectors: bool) -> Option<(Vec<C>, Vec<Vec<C>>)>
-where
-    H: Field + ComplexField<Real = f64>,
-{
-    let side = a.nrows();
-    if attempt > 0 {
-        let noise = probes(side * side * attempt);
+/// faer's results for `a`, whose greatest element is near 1, if they pass the checks.
+fn iterate<H: Double>(mut a: Mat<H>, has_vectors: bool) -> Option<Pairs> {
+    for attempt in 1..=ATTEMPTS {
+        let found = by_faer(&a, has_vectors).filter(|pairs| is_sound(&a, pairs));
+        if found.is_some() {
+            return found;
+        }
+        let noise = probes(a.nrows() * a.ncols() * attempt);
         let elements = a.col_iter_mut().flat_map(|column| column.iter_mut());
-        elements
-            .zip(noise.iter().rev())
-            .for_each(|(z, by)| *z = *z + nearest::<H>(by.re * f64::EPSILON));
+        for (z, by) in elements.zip(noise.iter().rev()) {
+            *z = *z + nearest::<H>(by.re * f64::EPSILON);
+        }
     }
-    let (values, columns): (Vec<C>, Vec<Vec<C>>) = if has_vectors {
-        let eigen = a.eigen().ok()?;
-        let columns = eigen.U().col_iter().map(|column| column.iter().copied().collect());
-        (eigen.S().column_vector().iter().copied().collect(), columns.collect())
-    } else {
-        (a.eigenvalues().ok()?, Vec::new())
-    };
-    // The squares of the values add up to the trace of the matrix's square.
-    let terms = (0..side).flat_map(|i| (0..side).map(move |j| (i, j)));
-    let trace: C = terms.map(|(i, j)| cast::<H, C>(a[(i, j)] * a[(j, i)])).sum();
-    let error = (values.iter().map(|z| z * z).sum::<C>() - trace).norm();
-    let is_sound = error <= f64::EPSILON.sqrt() * a.squared_norm_l2()
-        && columns.iter().flatten().all(|z| z.is_finite());
-    is_sound.then_some((values, columns))
+    None
+}
+
+fn by_faer<H: Double>(a: &Mat<H>, has_vectors: bool) -> Option<Pairs> {
+    if !has_vectors {
+        return Some(Pairs { values: a.eigenvalues().ok()?, vectors: Vec::new() });
+    }
+    let eigen = a.eigen().ok()?;
+    let vectors = eigen.U().col_iter().map(|column| column.iter().copied().collect()).collect();
+    Some(Pairs { values: eigen.S().column_vector().iter().copied().collect(), vectors })
+}
+
+/// Whether the vectors are finite, and the squares of the values add up to the trace of `a`'s square.
+fn is_sound<H: Double>(a: &Mat<H>, Pairs { values, vectors }: &Pairs) -> bool {
+    let terms = (0..a.nrows()).flat_map(|i| (0..a.ncols()).map(move |j| a[(i, j)] * a[(j, i)]));
+    let error = values.iter().map(|z| z * z).sum::<C>() - terms.map(cast::<H, C>).sum::<C>();
+    error.norm() <= f64::EPSILON.sqrt() * a.squared_norm_l2()
+        && vectors.iter().flatten().all(|z| z.is_finite())
 }
 
 /// Eigenvector `k` of an upper triangle whose greatest element is near 1, at any length.

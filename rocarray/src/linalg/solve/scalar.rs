@@ -86,6 +86,11 @@ pub(super) fn divide<T: Field>(x: T, y: T) -> T {
 pub(super) fn exponent<T: Field>(z: T) -> i32 {
     let [re, im] = T::__parts(z);
     let (re, im): (f64, f64) = (re.into(), im.into());
+    // The compilers drop a conversion there and back, so this needs no `f64`, which may be slow.
+    let field = (re as f32).abs().to_bits().max((im as f32).abs().to_bits()) >> 23;
+    if size_of::<T::Real>() == 4 && field != 0 && field != 255 {
+        return field as i32 - 127;
+    }
     let bits = re.abs().to_bits().max(im.abs().to_bits());
     if bits >> 52 != 0 {
         (bits >> 52) as i32 - 1023
@@ -106,20 +111,21 @@ pub(super) fn unit<T: Field>(z: T) -> i32 {
 /// `z` times 2 to the power of `exponent`.
 #[roc_device]
 pub(super) fn shifted<T: Field>(z: T, exponent: i32) -> T {
-    // Every type holds these powers of two.
-    const STEP: i32 = 126;
-    let power =
-        |exponent: i32| nearest::<T::Real>(f64::from_bits(((1023 + exponent) as u64) << 52));
-    if exponent.abs() <= STEP {
+    let is_single = size_of::<T::Real>() == 4;
+    let most = if is_single { 126 } else { 1022 };
+    let power = |exponent: i32| {
+        let field = exponent + most + 1;
+        let single = f32::from_bits((field as u32) << 23) as f64;
+        nearest::<T::Real>(if is_single { single } else { f64::from_bits((field as u64) << 52) })
+    };
+    if exponent.abs() <= most {
         return scaled(z, power(exponent));
     }
-    // No finite number but zero stays in range beyond this limit. The steps that could round come last.
-    let exponent = exponent.clamp(-2200, 2200);
-    let mut z = scaled(z, power(exponent % STEP));
-    for _ in 0..exponent.abs() / STEP {
-        z = scaled(z, power(STEP * exponent.signum()));
-    }
-    z
+    // Three steps span the type's range. Those that could round come last.
+    let last = most * exponent.signum();
+    let second = (exponent - last).clamp(-most, most);
+    let first = (exponent - last - second).clamp(-most, most);
+    scaled(scaled(scaled(z, power(first)), power(second)), power(last))
 }
 
 #[roc_device]

@@ -3,17 +3,16 @@
 //! Each matrix has three `lines` of integers: the exponents that its [`ROWS`] and [`COLUMNS`] were
 //! divided by, and the [`ORDER`] of its rows in the factors.
 
-use num_traits::{Float, One, Zero};
+use num_traits::{Float, Zero};
 
-use super::substitution::substitute;
-use super::team::{Team, Teams, entry, load};
+use super::regularity::{is_regular, may_be_singular};
+use super::team::{Team, Teams, load};
 use super::{LEFT, REFINED, Structure};
-use crate::device::{atomic_max, global_id, shared_slice, wave_shuffle_xor};
+use crate::device::{atomic_max, barrier_any, global_id, shared_slice, wave_shuffle_xor};
 use crate::linalg::Field;
 use crate::linalg::solve::determinant::times;
 use crate::linalg::solve::scalar::{
-    ZERO, abs, conj, divide, exponent, from_real, hash, is_finite, nearest, norm_sqr, phase, real,
-    shifted, size, unit,
+    ZERO, conj, divide, exponent, from_real, is_finite, nearest, real, shifted, size, unit,
 };
 use crate::linalg::solve::scaling::MODEST;
 use crate::{View, ViewMut, roc_device, roc_kernel};
@@ -25,7 +24,7 @@ pub(super) const ORDER: usize = 2;
 /// Leaves both triangular factors of each matrix in `packed`. A triangle is its own factor. If it
 /// `solves`, the matrix is first scaled, and its factors are then put to the test.
 ///
-/// A workspace has two more columns than the matrix.
+/// A workspace has [`PROBES`](crate::linalg::solve::singular::PROBES) more columns than the matrix.
 #[roc_kernel(contract)]
 #[allow(clippy::too_many_arguments, reason = "each is an array or a switch of the launch")]
 pub(super) fn factor<T: Field, const SPILLS: bool>(
@@ -44,7 +43,6 @@ pub(super) fn factor<T: Field, const SPILLS: bool>(
         return;
     }
     let mut is_sound = load(team, work, structure, a, team.index);
-    team.sync();
     let mut verdict = 0;
     if solves && structure == Structure::General {
         verdict = equilibrate(team, work, side, &mut lines);
@@ -60,14 +58,13 @@ pub(super) fn factor<T: Field, const SPILLS: bool>(
     }
     // The scaled columns were near 1. Elements that have swollen beyond this limit cost digits.
     let limit = if solves && !is_triangle { 32.0 * side as f64 } else { f64::INFINITY };
-    for i in team.rows(0, side) {
-        for j in team.columns(0, side) {
-            let z = work[team.at(i, j)];
-            is_sound &= is_finite(z) && size(z) <= nearest(limit) && (i != j || z != T::zero());
-            packed[[team.index, i, j]] = z;
-        }
+    for flat in team.share(0, side * side) {
+        let (i, j) = (flat / side, flat % side);
+        let z = work[team.at(i, j)];
+        is_sound &= is_finite(z) & (size(z) <= nearest(limit)) & (i != j || z != T::zero());
+        packed[[team.index, i, j]] = z;
     }
-    if solves && !is_triangle {
+    if solves && !is_triangle && barrier_any(may_be_singular(team, work, structure, side)) {
         is_sound &= is_regular(team, work, structure, a, &lines);
     }
     if !is_sound || verdict != 0 {
@@ -91,7 +88,6 @@ pub(super) fn determinants<T: Field, const SPILLS: bool>(
         return;
     }
     load(team, work, Structure::General, a, team.index);
-    team.sync();
     equilibrate(team, work, side, &mut lines);
     let is_odd = eliminate(team, work, Structure::General, side, &mut lines);
     if team.leads() {
@@ -125,7 +121,7 @@ pub(super) fn lower_factors<T: Field>(
 
 /// The exponent that element `[i, j]` was divided by.
 #[roc_device]
-fn scale_of(lines: &ViewMut<i16, 3>, index: usize, i: usize, j: usize) -> i32 {
+pub(super) fn scale_of(lines: &ViewMut<i16, 3>, index: usize, i: usize, j: usize) -> i32 {
     lines[[index, ROWS, i]] as i32 + lines[[index, COLUMNS, j]] as i32
 }
 
@@ -272,50 +268,4 @@ fn pivot_row<T: Field>(team: Team, work: &[T], side: usize, k: usize) -> usize {
         }
     }
     (row as usize).min(side - 1)
-}
-
-/// Whether the factors solve the right side that is hardest for them, in the work-item's share of the rows.
-///
-/// Solving with the adjoint turns a random vector into `y`, the direction that the matrix shrinks
-/// most. The right side `b` has the phases of `y`. For a singular matrix `yᴴ a` is zero, so whatever
-/// `x` is, some element of `b - a x` is 1 or more. A regular one leaves a residual near zero.
-#[roc_device]
-fn is_regular<T: Field>(
-    team: Team,
-    work: &mut [T],
-    structure: Structure,
-    a: View<T, 3>,
-    lines: &ViewMut<i16, 3>,
-) -> bool {
-    let side = a.shape()[1];
-    let (x, b) = (side, side + 1);
-    if team.column == 0 {
-        for i in team.rows(0, side) {
-            work[team.at(i, x)] = nearest(hash(i + 1) as i32 as f64 / i32::MAX as f64);
-        }
-        substitute(team, work, structure, true, side, x);
-        for i in team.rows(0, side) {
-            work[team.at(i, b)] = phase(work[team.at(i, x)]);
-            work[team.at(i, x)] = work[team.at(i, b)];
-        }
-        substitute(team, work, structure, false, side, x);
-    }
-    team.sync();
-    // A residual's own rounding, relative to the root of the sum of its terms' squares.
-    let rounding =
-        T::Real::epsilon() * (nearest::<T::Real>(4.0) + Float::sqrt(nearest(side as f64)));
-    let mut is_solved = true;
-    for i in team.share(0, side) {
-        let row = (lines[[team.index, ORDER, i]] as usize).min(side - 1);
-        let (mut residual, mut squares) = (work[team.at(i, b)], T::Real::zero());
-        for j in 0..side {
-            let given = entry(structure, a, [team.index, row, j]);
-            let term = shifted(given, -scale_of(lines, team.index, row, j)) * work[team.at(j, x)];
-            residual = residual - term;
-            squares = squares + norm_sqr(term);
-        }
-        let error = abs(residual) + rounding * Float::sqrt(squares);
-        is_solved &= error + error < T::Real::one();
-    }
-    is_solved
 }

@@ -9,16 +9,18 @@
 
 mod elimination;
 mod reflections;
+mod regularity;
 mod rotations;
 mod substitution;
 mod team;
 
 use super::decompose::Factors;
+use super::singular::PROBES;
 use super::stack::transposed;
 use crate::linalg::Field;
-use crate::{ArrayOps, ArrayView, Device, DeviceStruct, Result, RocArray, s};
+use crate::{ArrayOps, ArrayView, ArrayViewMut, Device, DeviceStruct, Result, RocArray, s};
 use substitution::Split;
-use team::Teams;
+use team::{Needs, Teams};
 
 /// The verdict on a matrix whose solutions need iterative refinement. That on most is 0.
 const REFINED: u32 = 1;
@@ -52,8 +54,8 @@ pub(super) fn suits(device: &Device, [count, m, n]: [usize; 3], effort: Effort) 
 
 /// Launches a kernel whose first parameters are its teams and the array that their workspaces spill into.
 macro_rules! launch {
-    ($device:expr, $teams:expr, $($kernel:ident)::+($($argument:expr),*)) => {{
-        let teams: Teams = $teams;
+    ($device:expr, $count:expr, $needs:expr, $($kernel:ident)::+($($argument:expr),*)) => {{
+        let teams = Teams::new::<T>($device, $count, $needs);
         let (shared, spilled) = teams.memory::<T>($device);
         let mut spill = RocArray::<T>::zeros_on($device, &[spilled])?;
         if spilled == 0 {
@@ -92,7 +94,8 @@ impl<T: Field> Packed<T> {
         let mut lines = RocArray::zeros_on(device, &[count, 3, side])?;
         launch!(
             device,
-            Teams::new::<T>(device, count, [side, side + 2], 0, side),
+            count,
+            Needs { sides: [side, side + PROBES], private: 0, breadth: [1, side], depth: 16 },
             elimination::factor(structure, solves, a, &mut factors, &mut lines, verdicts)
         )?;
         Ok(Self { structure, factors, lines })
@@ -108,15 +111,17 @@ impl<T: Field> Packed<T> {
     ) -> Result<RocArray<T>> {
         let Self { structure, factors, lines } = self;
         let (device, [count, side, width]) = (b.device(), sides(b));
-        // A team loads the factors once for this many right sides.
-        let span = side.max(16).min(width);
+        let span = width.min(32);
         let split = Split { parts: width.div_ceil(span), span };
         // SAFETY: the kernel writes every element, and the array is dropped unread after an error.
         let mut x = unsafe { RocArray::uninit_on(device, b.shape()) }?;
         let matrices = matrices.unwrap_or(factors);
+        // With few right sides, only the work-items down can share the work.
+        let depth = if span < 8 { 4 } else { 64 };
         launch!(
             device,
-            Teams::new::<T>(device, count * split.parts, [side; 2], 2, side),
+            count * split.parts,
+            Needs { sides: [side, 0], private: 2, breadth: [span; 2], depth },
             substitution::solutions(
                 *structure, split, factors, lines, verdicts, matrices, b, &mut x
             )
@@ -158,7 +163,8 @@ pub(super) fn determinants<T: Field>(a: &ArrayView<'_, T>) -> Result<(RocArray<T
     let mut exponents = RocArray::zeros_on(device, &[count])?;
     launch!(
         device,
-        Teams::new::<T>(device, count, [side; 2], 0, side),
+        count,
+        Needs { sides: [side; 2], private: 0, breadth: [1, side], depth: 16 },
         elimination::determinants(a, &mut lines, &mut mantissas, &mut exponents)
     )?;
     Ok((mantissas, exponents))
@@ -171,19 +177,39 @@ pub(super) fn qr<T: Field>(
     out: &mut Factors<T>,
     verdicts: &mut RocArray<u32>,
 ) -> Result<()> {
-    let teams = teams_for_qr(a);
-    launch!(a.device(), teams, reflections::qr(a, &mut out.left, &mut out.right, verdicts))
+    reflect(a, &mut out.left.view_mut(), &mut out.right, verdicts)
 }
 
-fn teams_for_qr<T: Field>(a: &ArrayView<'_, T>) -> Teams {
+#[track_caller]
+fn reflect<T: Field>(
+    a: &ArrayView<'_, T>,
+    q: &mut ArrayViewMut<'_, T>,
+    r: &mut RocArray<T>,
+    verdicts: &mut RocArray<u32>,
+) -> Result<()> {
     let [count, m, n] = sides(a);
-    Teams::new::<T>(a.device(), count, [m + 2, n], 1, n)
+    let needs = Needs { sides: [m + 2, n], private: 1, breadth: [1, n], depth: 16 };
+    launch!(a.device(), count, needs, reflections::qr(a, q, r, verdicts))
 }
 
-fn teams_for_jacobi<T: Field>(a: &ArrayView<'_, T>, has_vectors: bool) -> Teams {
+#[track_caller]
+fn rotate<T: Field>(
+    structure: Structure,
+    a: &ArrayView<'_, T>,
+    columns: &mut RocArray<T>,
+    values: &mut RocArray<T::Real>,
+    vectors: &mut ArrayViewMut<'_, T>,
+    verdicts: &mut RocArray<u32>,
+) -> Result<()> {
     let [count, m, n] = sides(a);
-    let rows = m + if has_vectors { n } else { 0 } + 1;
-    Teams::new::<T>(a.device(), count, [rows, n], 0, n.div_ceil(2))
+    let sides = [m + vectors.shape()[1] + 1, n];
+    let needs = Needs { sides, private: 0, breadth: [1, n.div_ceil(2)], depth: 32 };
+    launch!(
+        a.device(),
+        count,
+        needs,
+        rotations::jacobi(structure, a, columns, values, vectors, verdicts)
+    )
 }
 
 #[track_caller]
@@ -192,12 +218,7 @@ pub(super) fn eigh<T: Field>(
     Factors { left, values, right }: &mut Factors<T>,
     verdicts: &mut RocArray<u32>,
 ) -> Result<()> {
-    let teams = teams_for_jacobi(a, !left.is_empty());
-    launch!(
-        a.device(),
-        teams,
-        rotations::jacobi(Structure::Hermitian, a, right, values, left, verdicts)
-    )
+    rotate(Structure::Hermitian, a, right, values, &mut left.view_mut(), verdicts)
 }
 
 #[track_caller]
@@ -212,15 +233,10 @@ pub(super) fn svd<T: Field>(
     let (tall, mut u, mut v) =
         if m < n { (transposed(a)?, right, left) } else { (a.clone(), left, right) };
     let mut columns = RocArray::zeros_on(device, u.shape())?;
-    launch!(
-        device,
-        teams_for_jacobi(&tall, !u.is_empty()),
-        rotations::jacobi(Structure::General, &tall, &mut columns, values, &mut v, verdicts)
-    )?;
+    rotate(Structure::General, &tall, &mut columns, values, &mut v, verdicts)?;
     if u.is_empty() {
         return Ok(());
     }
     // QR gives the direction of each column, and an orthogonal one for each that is negligible.
-    let (teams, mut r) = (teams_for_qr(&tall), RocArray::zeros_on(device, &[count, 0, 0])?);
-    launch!(device, teams, reflections::qr(&columns, &mut u, &mut r, verdicts))
+    reflect(&columns.view(), &mut u, &mut RocArray::zeros_on(device, &[count, 0, 0])?, verdicts)
 }

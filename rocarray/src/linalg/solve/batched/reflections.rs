@@ -76,7 +76,8 @@ pub(super) fn qr<T: Field, const SPILLS: bool>(
         for i in team.rows(0, m) {
             work[team.at(i, own)] = if i == j { head } else { T::zero() };
         }
-        for k in (0..j + 1).rev() {
+        for step in 0..=j {
+            let k = j.saturating_sub(step);
             let beta = real(work[team.at(betas, k)]);
             reflect(team, work, [m, k, own], beta, true);
         }

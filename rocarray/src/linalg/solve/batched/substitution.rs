@@ -1,9 +1,9 @@
 //! Solutions from the factors of small matrices.
 
 use super::elimination::{COLUMNS, ORDER, ROWS};
-use super::team::{Team, Teams, load, total};
+use super::team::{Team, Teams, total};
 use super::{REFINED, Structure};
-use crate::device::shared_slice;
+use crate::device::{shared_slice, wave_shuffle_xor};
 use crate::linalg::Field;
 use crate::linalg::solve::kernels::{centre, widened};
 use crate::linalg::solve::scalar::{ZERO, conj, divide, exponent, is_finite, shifted};
@@ -19,7 +19,8 @@ pub(super) struct Split {
 
 /// Solves for the columns of `b`. `matrices` is read only where a verdict asks for refinement.
 ///
-/// A workspace has the factors, and two columns for each work-item across.
+/// A workspace has two columns for each work-item across. The row-major factors stay where they are:
+/// each right side reads them once, and copies would leave a compute unit room for few teams.
 #[roc_kernel(contract)]
 #[allow(clippy::too_many_arguments, reason = "each is an array or a switch of the launch")]
 pub(super) fn solutions<T: Field, const SPILLS: bool>(
@@ -27,7 +28,7 @@ pub(super) fn solutions<T: Field, const SPILLS: bool>(
     spill: &mut [T],
     structure: Structure,
     split: Split,
-    packed: View<T, 3>,
+    packed: &[T],
     lines: View<i16, 3>,
     verdicts: &[u32],
     matrices: View<T, 3>,
@@ -40,17 +41,20 @@ pub(super) fn solutions<T: Field, const SPILLS: bool>(
         return;
     }
     let (index, first) = (team.index / split.parts, team.index % split.parts * split.span);
-    load(team, work, Structure::General, packed, index);
-    team.sync();
-    let (x, step) = (side + team.column, side + team.across + team.column);
+    let (x, step) = (team.column, team.across + team.column);
     let rounds = if verdicts[index] == REFINED { 1 + REFINEMENTS } else { 1 };
     let scale = |line: usize, at: usize| lines[[index, line, at]] as i32;
+    let factors = |_: &[T], i: usize, j: usize| packed[(index * side + i) * side + j];
     let row_at = |i: usize| (lines[[index, ORDER, i]] as usize).min(side - 1);
     for c in team.columns(first, width.min(first + split.span)) {
         // Each right side gets a scale of its own, which keeps it in range meanwhile.
         let mut ends = [-ZERO, ZERO];
-        for i in 0..side {
+        for i in team.rows(0, side) {
             ends = widened(ends, exponent(b[[index, i, c]]), scale(ROWS, i));
+        }
+        for mask in team.masks() {
+            let others = wave_shuffle_xor(ends, mask);
+            ends = [ends[0].min(others[0]), ends[1].max(others[1])];
         }
         let own = centre::<T::Real>(ends);
         for round in 0..rounds {
@@ -69,7 +73,7 @@ pub(super) fn solutions<T: Field, const SPILLS: bool>(
                     work[team.at(i, step)] = work[team.at(i, step)] - sum;
                 }
             }
-            substitute(team, work, structure, false, side, step);
+            substitute(team, work, factors, structure, false, side, step);
             for i in team.rows(0, side) {
                 let change = work[team.at(i, step)];
                 if round == 0 {
@@ -86,11 +90,13 @@ pub(super) fn solutions<T: Field, const SPILLS: bool>(
 }
 
 /// Overwrites column `x` of the workspace with the solution for the product of the factors, or for
-/// its `adjoint`. Only the work-items of one column take part.
+/// its `adjoint`. `factors` gives their elements, and is lent the workspace. Only the work-items of one
+/// column take part.
 #[roc_device]
 pub(super) fn substitute<T: Field>(
     team: Team,
     work: &mut [T],
+    factors: impl Fn(&[T], usize, usize) -> T,
     structure: Structure,
     adjoint: bool,
     side: usize,
@@ -101,7 +107,7 @@ pub(super) fn substitute<T: Field>(
         let (forwards, is_lower) = (pass == 0, (pass == 0) != adjoint);
         let is_absent = structure == if is_lower { Structure::Upper } else { Structure::Lower };
         let factor = |work: &[T], i: usize, j: usize| {
-            if adjoint { conj(work[team.at(j, i)]) } else { work[team.at(i, j)] }
+            if adjoint { conj(factors(work, j, i)) } else { factors(work, i, j) }
         };
         for step in 0..if is_absent { 0 } else { side } {
             let k = if forwards { step } else { side - 1 - step };

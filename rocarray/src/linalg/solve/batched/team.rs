@@ -4,11 +4,14 @@
 //! work-item *owns* every `down`th row of every `across`th column. The `down` work-items of a column
 //! are neighbours in one wave, so they add by shuffles, and need no barrier while each keeps to its
 //! own rows. A group holds several small teams. On the CPU, a team and a group are one work-item.
+//!
+//! A group's three axes are `down`, `across` and its teams. A kernel is compiled for its group's size,
+//! so the loops here have constant steps.
 
-use num_traits::Float;
+use num_traits::{Float, Zero};
 
 use super::Structure;
-use crate::device::{barrier, global_id, local_id, wave_shuffle_xor};
+use crate::device::{barrier, group_id, group_size, local_id, wave_shuffle_xor};
 use crate::linalg::solve::scalar::{conj, is_finite, size};
 use crate::linalg::{Field, RealField};
 use crate::{Device, DeviceStruct, Grid, View, roc_device};
@@ -16,46 +19,49 @@ use crate::{Device, DeviceStruct, Grid, View, roc_device};
 /// The most work-items in a team.
 const LARGEST: usize = 256;
 
+/// What a kernel needs of its teams.
+pub(super) struct Needs {
+    /// The rows and columns of a workspace.
+    pub sides: [usize; 2],
+    /// The further columns that it has for each work-item across.
+    pub private: usize,
+    /// The fewest and the most columns to work on at once.
+    pub breadth: [usize; 2],
+    /// How many rows of a column are worth a work-item.
+    pub depth: usize,
+}
+
 /// The teams of a launch.
 #[derive(Clone, Copy, DeviceStruct)]
 pub(super) struct Teams {
     pub count: usize,
-    down: usize,
-    across: usize,
     /// The elements between the columns of a workspace, and between two workspaces.
     line: usize,
     stride: usize,
-    in_group: usize,
+    group: [usize; 3],
 }
 
 impl Teams {
-    /// Teams for `count` workspaces of `rows`×`columns`, which have `private` more columns for each
-    /// work-item across. At most `breadth` columns are worked on at once.
-    pub fn new<T>(
-        device: &Device,
-        count: usize,
-        [rows, columns]: [usize; 2],
-        private: usize,
-        breadth: usize,
-    ) -> Self {
+    pub fn new<T>(device: &Device, count: usize, needs: Needs) -> Self {
+        let Needs { sides: [rows, columns], private, breadth, depth } = needs;
         let (limits, most) = (device.limits(), if device.is_cpu() { 1 } else { LARGEST });
         // The order of each sum depends on `down`, so that depends only on the shape.
-        let down = (rows / 16).next_power_of_two().min(most).min(32);
+        let down = (rows / depth).next_power_of_two().min(most).min(32);
         // A team is as small as leaves a compute unit enough work-items to hide its latency.
         let to_fit = rows * columns * size_of::<T>() / 320;
         let to_fill = limits.compute_units * 512 / count;
-        let size = to_fit.max(to_fill).next_power_of_two().min(most);
-        let across = (size / down).clamp(1, breadth.next_power_of_two());
+        let size = to_fit.max(to_fill).max(down * breadth[0]).next_power_of_two().min(most);
+        let across = (size / down).clamp(1, breadth[1].next_power_of_two());
         // With odd multiples, neighbouring columns and teams fall in different banks.
         let odd_multiple = |len: usize, of: usize| (len.div_ceil(of) | 1) * of;
         let line = odd_multiple(rows, down);
         let stride = odd_multiple(line * (columns + private * across), (down * across).min(32));
         let in_group = (limits.wave_size.min(most) / (down * across)).max(1);
-        Self { count, down, across, line, stride, in_group }
+        Self { count, line, stride, group: [down, across, in_group] }
     }
 
     pub fn grid(&self) -> Grid {
-        Grid::groups(self.count.div_ceil(self.in_group)).of(self.in_group * self.down * self.across)
+        Grid::groups(self.count.div_ceil(self.group[2])).of(self.group)
     }
 
     /// The elements that a group needs in shared memory, and that the launch needs in an array. The
@@ -63,7 +69,7 @@ impl Teams {
     pub fn memory<T>(&self, device: &Device) -> (usize, usize) {
         // The compilers may take some bytes for a vote.
         let room = device.limits().shared_bytes.saturating_sub(1024) / size_of::<T>();
-        let in_group = self.in_group * self.stride;
+        let in_group = self.group[2] * self.stride;
         if in_group <= room { (in_group, 0) } else { (0, self.count * self.stride) }
     }
 }
@@ -85,11 +91,11 @@ pub(super) struct Team {
 #[roc_device]
 impl Team {
     pub fn new(teams: Teams, spills: bool) -> Self {
-        let (down, across, local) = (teams.down, teams.across, local_id().x);
-        let index = global_id().x / (down * across);
-        let place = if spills { index.min(teams.count - 1) } else { local / (down * across) };
-        let (row, column) = (local % down, local / down % across);
-        Self { index, down, across, row, column, start: place * teams.stride, line: teams.line }
+        let (group, local) = (group_size(), local_id());
+        let index = group_id().x * group.z + local.z;
+        let start = teams.stride * if spills { index.min(teams.count - 1) } else { local.z };
+        let (down, across, row, column) = (group.x, group.y, local.x, local.y);
+        Self { index, down, across, row, column, start, line: teams.line }
     }
 
     /// Where the workspace has element `[i, j]`.
@@ -107,9 +113,14 @@ impl Team {
         every(self.across, self.column, from, to)
     }
 
+    /// The work-item's number in its team.
+    pub fn rank(self) -> usize {
+        self.column * self.down + self.row
+    }
+
     /// The work-item's share, if the whole team splits `from..to`.
     pub fn share(self, from: usize, to: usize) -> impl Iterator<Item = usize> {
-        (from + self.column * self.down + self.row..to).step_by(self.down * self.across)
+        (from + self.rank()..to).step_by(self.down * self.across)
     }
 
     pub fn owns_row(self, i: usize) -> bool {
@@ -117,7 +128,7 @@ impl Team {
     }
 
     pub fn leads(self) -> bool {
-        self.row + self.column == 0
+        self.rank() == 0
     }
 
     pub fn sync(self) {
@@ -152,7 +163,7 @@ fn greatest<R: RealField>(team: Team, share: R) -> R {
 /// The greatest [`size`] in the first `rows` of column `j`, for all the work-items of a column.
 #[roc_device]
 pub(super) fn greatest_in<T: Field>(team: Team, work: &[T], rows: usize, j: usize) -> T::Real {
-    let mut most = size(T::zero());
+    let mut most = T::Real::zero();
     for i in team.rows(0, rows) {
         most = Float::max(most, size(work[team.at(i, j)]));
     }
@@ -162,24 +173,21 @@ pub(super) fn greatest_in<T: Field>(team: Team, work: &[T], rows: usize, j: usiz
 /// Element `[i, j]` of the matrix that matrix `index` of `a` stands for.
 #[roc_device]
 pub(super) fn entry<T: Field>(structure: Structure, a: View<T, 3>, at: [usize; 3]) -> T {
-    let [index, i, j] = at;
-    if structure == Structure::General {
-        a[[index, i, j]]
-    } else if structure == Structure::Hermitian {
-        let z = a[[index, i.max(j), i.min(j)]];
-        let [re, im] = T::__parts(z);
-        // The diagonal loses its imaginary part, but not a NaN or an infinity there.
-        let im = if i == j { im * size(T::zero()) } else { im };
-        if i < j { conj(z) } else { T::__from_parts(re, im) }
-    } else if i == j || (i < j) == (structure == Structure::Upper) {
-        a[[index, i, j]]
-    } else {
-        T::zero()
-    }
+    let ([index, i, j], is_hermitian) = (at, structure == Structure::Hermitian);
+    // There is one load and no branch, so that several loads can be in flight.
+    let is_mirrored = is_hermitian && i < j;
+    let z = a[[index, if is_mirrored { j } else { i }, if is_mirrored { i } else { j }]];
+    let [re, im] = T::__parts(if is_mirrored { conj(z) } else { z });
+    // The diagonal loses its imaginary part, but not a NaN or an infinity there.
+    let z = T::__from_parts(re, if is_hermitian && i == j { im * T::Real::zero() } else { im });
+    let is_outside =
+        (structure == Structure::Lower && i < j) || (structure == Structure::Upper && i > j);
+    if is_outside { T::zero() } else { z }
 }
 
-/// Copies the work-item's own elements of matrix `index` to the workspace. Gives whether they are finite.
+/// Copies matrix `index` to the workspace, and waits for the team. Gives whether the work-item's share is finite.
 #[roc_device]
+#[allow(clippy::needless_range_loop, reason = "a constant range is what gets unrolled")]
 pub(super) fn load<T: Field>(
     team: Team,
     work: &mut [T],
@@ -187,14 +195,29 @@ pub(super) fn load<T: Field>(
     a: View<T, 3>,
     index: usize,
 ) -> bool {
-    let ([_, rows, columns], mut finite) = (a.shape(), true);
-    for j in team.columns(0, columns) {
-        #[unroll(4)]
-        for i in team.rows(0, rows) {
-            let z = entry(structure, a, [index, i, j]);
-            finite &= is_finite(z);
-            work[team.at(i, j)] = z;
+    /// The loads that a work-item has in flight.
+    const RUN: usize = 8;
+    let ([_, rows, columns], size, mut finite) = (a.shape(), team.down * team.across, true);
+    for first in (team.rank()..rows * columns).step_by(RUN * size) {
+        // A run that passes the end repeats the last element.
+        let place = |k: usize| {
+            let flat = (first + k * size).min(rows * columns - 1);
+            [index, flat / columns, flat % columns]
+        };
+        let mut run = [T::zero(); RUN];
+        #[unroll]
+        for k in 0..RUN {
+            run[k] = entry(structure, a, place(k));
+        }
+        #[unroll]
+        for k in 0..RUN {
+            if first + k * size < rows * columns {
+                let [_, i, j] = place(k);
+                finite &= is_finite(run[k]);
+                work[team.at(i, j)] = run[k];
+            }
         }
     }
+    team.sync();
     finite
 }
