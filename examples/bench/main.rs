@@ -29,6 +29,8 @@ mod runtime;
 mod science;
 mod selection;
 mod service;
+#[cfg(feature = "linalg")]
+mod solvers;
 mod sparse;
 mod standard;
 mod streaming;
@@ -68,6 +70,8 @@ const WORKLOADS: &[&[Workload]] = &[
     sparse::WORKLOADS,
     #[cfg(feature = "fft")]
     fourier::WORKLOADS,
+    #[cfg(feature = "linalg")]
+    solvers::WORKLOADS,
     #[cfg(feature = "ndarray")]
     arrays_cpu::WORKLOADS,
 ];

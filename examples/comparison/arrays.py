@@ -1,6 +1,6 @@
 """Single expressions, everyday operations and calls of the vendors' libraries."""
 
-from . import contractions, fourier, selection, sparse, standard
+from . import contractions, fourier, selection, solvers, sparse, standard
 from .inputs import FEW, N, X, Halves, Positions, Unaligned
 
 LINE, SQUARE = (2**28,), (2**14, 2**14)
@@ -77,6 +77,7 @@ OPERATIONS = {
 OPERATIONS.update(contractions.OPERATIONS)
 OPERATIONS.update(selection.OPERATIONS)
 OPERATIONS.update(standard.OPERATIONS)
+OPERATIONS.update(solvers.OPERATIONS)
 WORKLOADS.update(OPERATIONS)
 
 # What a peer is not timed on, and why. The figures are from an H100.
@@ -98,6 +99,7 @@ LEFT_OUT = {
         for name in selection.SHAPE_FROM_DATA
     },
     **selection.LEFT_OUT,
+    **solvers.LEFT_OUT,
 }
 
 

@@ -1,4 +1,5 @@
-"""The kinds of input that operations take. A plain shape stands for uniform f32."""
+"""The kinds of input that operations take. A plain shape stands for uniform f32, and a function
+makes its own input from the peer."""
 
 import collections
 

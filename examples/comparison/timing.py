@@ -31,6 +31,8 @@ def make_input(peer, kind):
         import numpy
 
         return numpy.ones(1 + 4 * kind.shape[0], "uint8")[1:].view("float32")
+    if callable(kind):
+        return kind(peer)
     if isinstance(kind, Positions):
         return peer.positions(kind.bound)
     if isinstance(kind, Phases):
