@@ -43,6 +43,8 @@ pages! {
     products "docs/products.md"
     random "docs/random.md"
     runtime "docs/runtime.md"
+    #[cfg(feature = "science")]
+    solvers "docs/solvers.md"
     source_kernels "docs/source-kernels.md"
     #[cfg(feature = "interop")]
     sparse "docs/sparse.md"
