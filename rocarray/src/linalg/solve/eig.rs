@@ -138,7 +138,7 @@ fn iterate<H: Double>(mut a: Mat<H>, has_vectors: bool) -> Option<Pairs> {
         let noise = probes(a.nrows() * a.ncols() * attempt);
         let elements = a.col_iter_mut().flat_map(|column| column.iter_mut());
         for (z, by) in elements.zip(noise.iter().rev()) {
-            *z = *z + nearest::<H>(by.re * f64::EPSILON);
+            *z += nearest::<H>(by.re * f64::EPSILON);
         }
     }
     None

@@ -3,7 +3,9 @@
 use super::batched::{self, Effort, LEFT};
 use crate::linalg::{ArrayLike, Evaluated, Field};
 use crate::runtime::{Operation, capture};
-use crate::{ArrayOps, ArrayView, Device, Element, Error, LAST, Reductions, Result, RocArray, s};
+use crate::{
+    ArrayOps, ArrayView, Device, Element, Error, LAST, Numeric, Reductions, Result, RocArray, s,
+};
 
 /// The operand of a factorisation.
 pub(super) struct Stack<'a, T> {
@@ -220,6 +222,7 @@ pub(super) fn adjoint<T: Field>(a: &RocArray<T>) -> Result<RocArray<T>> {
 
 /// The identity matrix, on `device`.
 #[track_caller]
-pub(super) fn identity<T: crate::Numeric>(device: &Device, side: usize) -> Result<RocArray<T>> {
-    device.scope(|| RocArray::eye(side))
+pub(super) fn identity<T: Numeric>(device: &Device, side: usize) -> Result<RocArray<T>> {
+    let ones = (!RocArray::<bool>::zeros_on(device, &[])?).cast::<T>();
+    ones.broadcast([side; 2]).triu(0).tril(0).eval()
 }
