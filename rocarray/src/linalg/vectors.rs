@@ -86,7 +86,7 @@ pub fn outer<'a, T: Number>(a: impl Operand<'a, T>, b: impl Operand<'a, T>) -> E
 ///
 /// ```
 /// # use rocarray::{linalg::trace, prelude::*};
-/// let m = RocArray::from(&[1.0, 2.0, 3.0, 4.0]).reshape([2, 2])?;
+/// let m = RocArray::from(&[1.0f64, 2.0, 3.0, 4.0]).reshape([2, 2])?;
 /// assert_eq!(trace(&m, 0).item()?, 5.0);
 /// # Ok::<(), rocarray::Error>(())
 /// ```

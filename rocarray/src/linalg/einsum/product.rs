@@ -33,6 +33,7 @@ pub(super) fn arranged<T: Number>(
 }
 
 /// Overwrites `out` with the product. The constant conditions keep each type from building the others' code.
+#[allow(clippy::redundant_pattern_matching, reason = "one macro serves every pattern")]
 #[track_caller]
 fn multiply<T: Number>(
     a: &ArrayView<'_, T>,

@@ -105,7 +105,7 @@ impl Numpy {
     /// The `N` values of `code`, converted to `T`.
     #[track_caller]
     pub fn arrays<T: Sample, const N: usize>(&self, code: &str) -> [RocArray<T>; N] {
-        self.fetch(code, true).try_into().ok().expect("the code gives that many arrays")
+        self.fetch(code, true).try_into().expect("the code gives that many arrays")
     }
 
     #[track_caller]
