@@ -2,8 +2,8 @@
 
     python3 examples/peers.py [--peers torch,cupy] [--json FILE] [--bench PROGRAM] [WORKLOAD ...]
 
-The names `operations`, `programs`, `models` and `blocks` stand for groups of workloads, as they do
-in the benchmark. `first_calls` is the median first call of the twelve programs, against JAX's.
+The names `operations`, `numpy`, `programs`, `models` and `blocks` stand for groups of workloads, as
+they do in the benchmark. `first_calls` is the median first call of the twelve programs, against JAX's.
 
 Each figure is the median wall time per call, in microseconds, of batches that end in a wait for
 the device. Results are allocated by the call and stay on the device. With --bench, the Rust
@@ -23,12 +23,13 @@ import subprocess
 import sys
 
 from comparison import goals, workers
-from comparison.arrays import LIBRARY_WORKLOADS, OPERATIONS, WORKLOADS
+from comparison.arrays import EVERYDAY, LIBRARY_WORKLOADS, NUMPY, OPERATIONS, WORKLOADS
 from comparison.libraries import PEERS
 from comparison.models import FROM_GRAPH, MODELS
 from comparison.programs import PROGRAMS
 
-GROUPS = {"operations": OPERATIONS, "programs": PROGRAMS, "models": sorted([*MODELS, *FROM_GRAPH])}
+GROUPS = {"operations": EVERYDAY, "numpy": NUMPY, "programs": PROGRAMS}
+GROUPS["models"] = sorted([*MODELS, *FROM_GRAPH])
 GROUPS["blocks"] = [*PROGRAMS, *GROUPS["models"], "gather_fused", "min_max_sum", "linear_relu_f16"]
 NAMES = [*WORKLOADS, *LIBRARY_WORKLOADS, *PROGRAMS, *GROUPS["models"], "first_calls"]
 

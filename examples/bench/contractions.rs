@@ -3,8 +3,8 @@
 use rocarray::linalg;
 use rocarray::prelude::*;
 
-use crate::harness::{Result, Workload};
-use crate::operations::{Setup, close, run, sample, workloads};
+use crate::harness::Result;
+use crate::operations::{Setup, close, sample, workloads};
 
 workloads! {
     einsum_heads "bqhd,bkhd->bhqk for two 64 x 256 x 16 x 256 arrays"

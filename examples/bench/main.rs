@@ -60,25 +60,34 @@ const WORKLOADS: &[&[Workload]] = &[
     expressions::WORKLOADS, // the cost of new expressions
     sweep::WORKLOADS,       // random expressions
     algorithms::WORKLOADS,  // scans, sorting and selection
-    selection::WORKLOADS,   // ranks, sets, recurrences and several indices
     toolchain::WORKLOADS,   // the autotuner
     lowering::WORKLOADS,    // from Rust to C++
     science::WORKLOADS,     // the vendors' math libraries
     products::WORKLOADS,    // products in tiles
-    contractions::WORKLOADS,
-    standard::WORKLOADS,
-    sparse::WORKLOADS,
-    #[cfg(feature = "fft")]
-    fourier::WORKLOADS,
-    #[cfg(feature = "linalg")]
-    solvers::WORKLOADS,
     #[cfg(feature = "ndarray")]
     arrays_cpu::WORKLOADS,
 ];
 
+/// The rest of what NumPy and SciPy offer.
+const NUMPY: &[&[Workload]] = &[
+    standard::WORKLOADS,     // rearrangements and element-wise functions
+    selection::WORKLOADS,    // ranks, sets, recurrences and several indices
+    contractions::WORKLOADS, // `einsum` and its kin
+    #[cfg(feature = "linalg")]
+    solvers::WORKLOADS,
+    #[cfg(feature = "fft")]
+    fourier::WORKLOADS,
+    sparse::WORKLOADS,
+];
+
+fn all() -> impl Iterator<Item = &'static Workload> {
+    WORKLOADS.iter().chain(NUMPY).copied().flatten()
+}
+
 const USAGE: &str = "usage: bench [NAME..] [--json] [--quick] [--no-fuse] [--list]
   NAME       run only this workload, or one of these groups:
                operations    the everyday array operations
+               numpy         the other operations of NumPy and SciPy
                programs      the 12 whole programs
                models        the workloads of inference and training
                blocks        the programs, the models, and the 3 operations of several statements
@@ -91,14 +100,15 @@ const USAGE: &str = "usage: bench [NAME..] [--json] [--quick] [--no-fuse] [--lis
 /// The workloads that a name on the command line stands for.
 fn named(name: &str) -> Vec<&'static Workload> {
     match name {
-        "operations" => operations::WORKLOADS.iter().chain(selection::WORKLOADS).collect(),
+        "operations" => operations::WORKLOADS.iter().collect(),
+        "numpy" => NUMPY.iter().copied().flatten().collect(),
         "programs" => programs::WORKLOADS.iter().collect(),
         "models" => models::WORKLOADS.iter().collect(),
         "applications" => applications::WORKLOADS.iter().collect(),
         "blocks" => {
             ["programs", "models"].into_iter().chain(operations::BLOCKS).flat_map(named).collect()
         }
-        _ => WORKLOADS.iter().copied().flatten().filter(|workload| workload.name == name).collect(),
+        _ => all().filter(|workload| workload.name == name).collect(),
     }
 }
 
@@ -106,7 +116,7 @@ fn main() -> ExitCode {
     if let Some(ran) = runtime::run_as_child().or_else(cold::run_as_child) {
         return ran;
     }
-    let all: Vec<&Workload> = WORKLOADS.iter().copied().flatten().collect();
+    let all: Vec<&Workload> = all().collect();
     let (mut chosen, mut options) = (Vec::new(), Options { quick: false, json: false, fuse: true });
     for argument in std::env::args_os().skip(1) {
         match &*argument.to_string_lossy() {

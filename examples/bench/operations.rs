@@ -6,15 +6,15 @@ use rocarray::prelude::*;
 use rocarray::random::Rng;
 
 use crate::arrays::wall_time;
-use crate::harness::{Bench, Goal, Result, Workload, fuse_if, verify};
+use crate::harness::{Bench, Goal, Result, fuse_if, verify};
 
 macro_rules! workloads {
     ($($name:ident $about:literal)*) => {
-        pub const WORKLOADS: &[Workload] = &[$(Workload {
+        pub const WORKLOADS: &[$crate::harness::Workload] = &[$($crate::harness::Workload {
             name: stringify!($name),
             about: $about,
             needs_gpu: false,
-            run: |bench| run(bench, stringify!($name), $name),
+            run: |bench| $crate::operations::run(bench, stringify!($name), $name),
         }),*];
     };
 }

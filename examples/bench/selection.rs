@@ -4,8 +4,8 @@
 use rayon::prelude::*;
 use rocarray::prelude::*;
 
-use crate::harness::{Result, Workload, verify};
-use crate::operations::{BINS, Setup, bin_sums, check_rows, close, run, sample, workloads};
+use crate::harness::{Result, verify};
+use crate::operations::{BINS, Setup, bin_sums, check_rows, close, sample, workloads};
 
 workloads! {
     accumulate "the last value above 0.9 so far, by a user's operator, in 2^26 f32"

@@ -4,8 +4,8 @@
 use rocarray::linalg::{self, MatrixNorm};
 use rocarray::prelude::*;
 
-use crate::harness::{Result, Workload, verify};
-use crate::operations::{Setup, run, workloads};
+use crate::harness::{Result, verify};
+use crate::operations::{Setup, workloads};
 
 workloads! {
     solve_4 "2^20 systems of 4 equations"

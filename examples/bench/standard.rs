@@ -3,8 +3,8 @@
 
 use rocarray::prelude::*;
 
-use crate::harness::{Result, Workload};
-use crate::operations::{Setup, check_rows, close, run, sample, workloads};
+use crate::harness::Result;
+use crate::operations::{Setup, check_rows, close, sample, workloads};
 
 workloads! {
     repeat "each of 2^26 f32 three times"

@@ -1,7 +1,7 @@
 """Single expressions, everyday operations and calls of the vendors' libraries."""
 
 from . import contractions, fourier, selection, solvers, sparse, standard
-from .inputs import FEW, N, X, Halves, Positions, Unaligned
+from .inputs import FEW, SHAPE_FROM_DATA, N, X, Halves, Positions, Unaligned
 
 LINE, SQUARE = (2**28,), (2**14, 2**14)
 
@@ -47,7 +47,7 @@ def scatter_add(np, few, x):
     return bins
 
 
-OPERATIONS = {
+EVERYDAY = {
     "argsort": ([X], lambda np, x: np.argsort(x)),
     "sort_rows_256": ([X], lambda np, x: np.sort(x.reshape(-1, 256))),
     "unique": ([FEW], lambda np, few: np.unique(few)),
@@ -74,14 +74,11 @@ OPERATIONS = {
         lambda np, a, w, bias: np.maximum(a @ w + bias, 0),
     ),
 }
-OPERATIONS.update(contractions.OPERATIONS)
-OPERATIONS.update(selection.OPERATIONS)
-OPERATIONS.update(standard.OPERATIONS)
-OPERATIONS.update(solvers.OPERATIONS)
+AREAS = standard, selection, contractions, solvers
+OPERATIONS = EVERYDAY | {name: work for area in AREAS for name, work in area.OPERATIONS.items()}
 WORKLOADS.update(OPERATIONS)
 
 # What a peer is not timed on, and why. The figures are from an H100.
-SHAPE_FROM_DATA = "the result's shape depends on the data, so it cannot be compiled"
 LEFT_OUT = {
     ("jax.jit", "unique"): SHAPE_FROM_DATA,
     ("jax.jit", "masked"): SHAPE_FROM_DATA,
@@ -93,11 +90,6 @@ LEFT_OUT = {
     ("torch.compile", "masked"): SHAPE_FROM_DATA,
     ("torch.compile", "argsort"): "it takes seconds",
     ("torch.compile", "histogram"): "it takes seconds",
-    **{
-        (peer, name): SHAPE_FROM_DATA
-        for peer in ("jax.jit", "torch.compile")
-        for name in selection.SHAPE_FROM_DATA
-    },
     **selection.LEFT_OUT,
     **solvers.LEFT_OUT,
 }
@@ -142,6 +134,10 @@ LIBRARY_WORKLOADS = {
     **fourier.LIBRARY_WORKLOADS,
     **sparse.LIBRARY_WORKLOADS,
 }
+
+# What the benchmark's group `numpy` stands for.
+NUMPY = [name for name in OPERATIONS if name not in EVERYDAY]
+NUMPY += [*fourier.LIBRARY_WORKLOADS, *sparse.LIBRARY_WORKLOADS]
 
 # Where PyTorch spells a workload differently, or has a faster way.
 TORCH_SPELLINGS = {

@@ -1,6 +1,8 @@
 """The workloads of bench/contractions.rs, in the form of those in arrays.py."""
 
-X, SQUARE, ROWS = (2**26,), (8192, 8192), (2**16, 1024)
+from .inputs import X
+
+SQUARE, ROWS = (8192, 8192), (2**16, 1024)
 
 
 def on_x(shape, compute):

@@ -10,3 +10,6 @@ Phases = collections.namedtuple("Phases", "shape")  # Complex f32 of magnitude 1
 Masks = collections.namedtuple("Masks", "shape")  # Half true
 Unaligned = collections.namedtuple("Unaligned", "shape")  # f32 on the host, at an odd address
 X, FEW = (N,), Positions(1000)
+
+# Why a peer that compiles is left out of some operations.
+SHAPE_FROM_DATA = "the result's shape depends on the data, so it cannot be compiled"

@@ -1,6 +1,6 @@
 """The workloads of bench/selection.rs, in the form of the operations in arrays.py."""
 
-from .inputs import FEW, N, X, Masks, Phases, Positions
+from .inputs import FEW, SHAPE_FROM_DATA, N, X, Masks, Phases, Positions
 
 QUARTILES = [0.25, 0.5, 0.75]
 
@@ -90,4 +90,8 @@ LEFT_OUT = {
     for peer in ("torch", "torch.compile", "cupy")
     for name in ("accumulate", "linear_recurrence")
 }
-SHAPE_FROM_DATA = ["unique_inverse", "repeat_by", "nonzero_by_axis"]
+LEFT_OUT |= {
+    (peer, name): SHAPE_FROM_DATA
+    for peer in ("jax.jit", "torch.compile")
+    for name in ("unique_inverse", "repeat_by", "nonzero_by_axis")
+}
