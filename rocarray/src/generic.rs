@@ -17,6 +17,7 @@ use crate::{
 ///
 /// It has num-traits' `Float` and `FloatConst`, so `T::zero()`, `T::epsilon()`, `T::PI()` and `x.sqrt()` work on
 /// the host and in device code. Reductions give a `T`, and a `T` can stand on either side of an array.
+/// Products and solvers of *complex* matrices also need `where Complex<T>: linalg::Field`.
 ///
 /// ```
 /// # use rocarray::prelude::*;
@@ -57,6 +58,8 @@ pub trait DeviceFloat:
     + for<'a> sealed::Beside<'a, &'a RocArray<Self>>
     + for<'a> sealed::Beside<'a, ArrayView<'a, Self>>
     + for<'a> sealed::Beside<'a, Old<'a, Self>>
+    + for<'a, 'b> sealed::Beside<'a, &'b ArrayView<'a, Self>>
+    + for<'a, 'b> sealed::Beside<'a, &'b Old<'a, Self>>
     + for<'a> sealed::Beside<'a, Expr<'a, Self>>
     + for<'a, 'b> sealed::Beside<'a, &'b Expr<'a, Self>>
     + Part

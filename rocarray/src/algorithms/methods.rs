@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use super::readable::{Readable, reading};
 use super::scan::{self, MAX, MIN, PRODUCT, SUM};
 use super::{Unique, compact, histogram, indexing, repeat, search, sort, unique};
+use crate::Operands;
 use crate::prelude::*;
 use crate::{Integer, Number, Numeric, Ordered, Result, RocFn};
 
@@ -203,7 +204,7 @@ pub trait Algorithms<T: Element>: Readable<T> {
     }
 
     /// Gathers from each lane along `axis` with indices of its own, as NumPy's `take_along_axis`
-    /// does. The two shapes may differ only on that axis.
+    /// does. The other axes of the two shapes broadcast.
     ///
     /// ```
     /// # use rocarray::prelude::*;
@@ -234,11 +235,8 @@ pub trait Algorithms<T: Element>: Readable<T> {
     /// # Ok::<(), rocarray::Error>(())
     /// ```
     #[track_caller]
-    fn gather_nd<'e, I: Integer>(
-        &self,
-        indices: impl IntoIterator<Item = impl Operand<'e, I>>,
-    ) -> Result<RocArray<T>> {
-        let indices = Vec::from_iter(indices.into_iter().map(Operand::into_expr));
+    fn gather_nd<'e, I: Integer>(&self, indices: impl Operands<'e, I>) -> Result<RocArray<T>> {
+        let indices = indices.into_exprs();
         indexing::gather_nd(&self.readable(), &indices)
     }
 

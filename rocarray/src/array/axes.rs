@@ -17,7 +17,8 @@ use std::fmt;
 // This is -1 in two's complement, and what rustc suggests in place of a `-1` that should be a `usize`.
 pub const LAST: usize = usize::MAX;
 
-/// The axes of a reduction: one `usize`, an array, slice or `Vec` of them, or [`keepdims`] of those.
+/// The axes of a reduction: one `usize`, an array, slice or `Vec` of them, one `i32` or `isize` that counts
+/// from the end if it is negative, or [`keepdims`] of those.
 ///
 /// ```
 /// # use rocarray::{prelude::*, Axes};
@@ -29,7 +30,7 @@ pub const LAST: usize = usize::MAX;
 /// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` does not name axes",
-    note = "write a `usize`, or an array of them such as `[0, 2]`; `LAST` is NumPy's -1, and `LAST - 1` its -2"
+    note = "write one number, or an array of `usize`s such as `[0, LAST]`; `LAST` is NumPy's -1, and `LAST - 1` its -2"
 )]
 pub trait Axes {
     #[doc(hidden)]
@@ -51,6 +52,20 @@ impl<D: IntoDims> Axes for D {
     }
 }
 
+macro_rules! signed {
+    ($($t:ty),*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl Axes for $t {
+            #[inline]
+            fn into_axes(self) -> Reduced {
+                (self as usize).into_axes()
+            }
+        }
+    )*};
+}
+
+signed!(i32, isize);
+
 impl Axes for Reduced {
     fn into_axes(self) -> Reduced {
         self
@@ -65,8 +80,8 @@ impl Axes for Reduced {
 /// assert_eq!((&m - m.min_axis(keepdims(LAST))).to_vec()?, [0, 1, 0, 4]);
 /// # Ok::<(), rocarray::Error>(())
 /// ```
-pub fn keepdims(axes: impl IntoDims) -> Reduced {
-    Reduced { axes: axes.into_dims(), keeps: true }
+pub fn keepdims(axes: impl Axes) -> Reduced {
+    Reduced { keeps: true, ..axes.into_axes() }
 }
 
 /// The position of `axis` among `rank` axes. It is `rank` or more if there is no such axis.

@@ -5,9 +5,11 @@
 mod digits;
 mod dims;
 mod rounding;
-pub(crate) mod slice;
 
 mod axes;
+
+pub(crate) mod slice;
+
 mod convert;
 
 mod bytes;

@@ -1,5 +1,6 @@
 //! The `s![]` macro and what it builds.
 
+use super::axes::LAST;
 use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
 
 /// Describes a slice, with one item per leading axis. Axes left out are kept whole.
@@ -23,8 +24,8 @@ use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToIncl
 /// ```
 #[macro_export]
 macro_rules! s {
-    (@item $at:expr) => { $crate::SliceItem::from($crate::__private::slice_position!($crate, $at)) };
-    (@item $range:expr, $step:expr) => { $crate::SliceItem::stepped($crate::__private::slice_position!($crate, $range), $step) };
+    (@item $at:expr) => { $crate::SliceItem::__of($crate::__private::slice_position!($crate, $at)) };
+    (@item $range:expr, $step:expr) => { $crate::SliceItem::stepped($crate::__private::slice_position!($crate, $range), $crate::__private::slice_position!($crate, $step)) };
     ($($at:expr $(; $step:expr)?),* $(,)?) => {{
         #[allow(clippy::reversed_empty_ranges)]
         let items = [$($crate::s!(@item $at $(, $step)?)),*];
@@ -60,11 +61,13 @@ pub(crate) enum Selection {
 /// Why an item does not apply to an axis.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Misfit {
-    #[error("index {0} is out of bounds")]
+    #[error("index {0} is out of bounds{hint}", hint = if *.0 == LAST as i128 { "; `LAST` names an axis, and the last position is -1" } else { "" })]
     OutOfBounds(i128),
     #[error("the step is 0")]
     NoStep,
-    #[error("the range starts at {0} but ends at {1}")]
+    #[error(
+        "the range starts at {0} but ends at {1}; write the lower end first, even with a negative step"
+    )]
     Backwards(usize, usize),
 }
 
@@ -81,6 +84,20 @@ mod sealed {
     /// An end of a range that has a minus sign at either end.
     #[derive(Clone, Copy)]
     pub struct Position(pub(super) i128);
+    #[diagnostic::on_unimplemented(
+        message = "`{Self}` cannot stand in `s![]`",
+        note = "it takes integers and ranges; for NumPy's `None` call `insert_axis`, and for an array of positions `gather`"
+    )]
+    pub trait IntoItem {
+        fn into_item(self) -> super::SliceItem;
+    }
+    #[diagnostic::do_not_recommend]
+    impl<I: Into<super::SliceItem>> IntoItem for I {
+        #[inline]
+        fn into_item(self) -> super::SliceItem {
+            self.into()
+        }
+    }
     pub trait Range {
         fn ends(self) -> (i128, End);
     }
@@ -88,10 +105,6 @@ mod sealed {
 use sealed::{End, Position};
 
 /// An integer type that [`s!`](crate::s) accepts: `usize`, `isize`, `u32`, `i32`, `u64` or `i64`.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` is not a position in a slice",
-    note = "`s![]` takes integers and ranges of them; for an array of positions, call `gather`"
-)]
 pub trait SliceIndex: sealed::Index {}
 
 /// A range of [`SliceIndex`] values, or `..`.
@@ -176,6 +189,12 @@ impl SliceItem {
     pub fn stepped(range: impl SliceRange, step: impl SliceIndex) -> Self {
         let (start, end) = range.ends();
         Self(Item::Range { start, end, step: step.widen() })
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    pub fn __of(item: impl sealed::IntoItem) -> Self {
+        item.into_item()
     }
 
     #[doc(hidden)]

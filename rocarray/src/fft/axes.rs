@@ -2,12 +2,12 @@
 
 use super::{Dims, Norm};
 use crate::array::check_axes;
-use crate::{Element, IntoDims, Result, RocArray};
+use crate::{Element, Result, RocArray};
 
 /// The most axes that rocFFT and cuFFT transform in one call.
 pub(super) const MOST_AXES: usize = 3;
 
-/// The axes of a transform: one `usize`, an array, slice or `Vec` of them, or a pair of those and a
+/// The axes of a transform: one number, an array, slice or `Vec` of `usize`s, or a pair of those and a
 /// [`Norm`].
 ///
 /// ```
@@ -24,25 +24,25 @@ pub(super) const MOST_AXES: usize = 3;
 pub trait Axes: sealed::Sealed {}
 
 #[diagnostic::do_not_recommend]
-impl<D: IntoDims> Axes for D {}
-impl<D: IntoDims> Axes for (D, Norm) {}
+impl<D: crate::Axes> Axes for D {}
+impl<D: crate::Axes> Axes for (D, Norm) {}
 
 mod sealed {
-    use super::{Dims, IntoDims, Norm};
+    use super::{Dims, Norm};
 
     pub trait Sealed {
         fn with_norm(self) -> (Dims, Norm);
     }
 
-    impl<D: IntoDims> Sealed for D {
+    impl<D: crate::Axes> Sealed for D {
         fn with_norm(self) -> (Dims, Norm) {
-            (self.into_dims(), Norm::default())
+            (self.into_axes().axes, Norm::default())
         }
     }
 
-    impl<D: IntoDims> Sealed for (D, Norm) {
+    impl<D: crate::Axes> Sealed for (D, Norm) {
         fn with_norm(self) -> (Dims, Norm) {
-            (self.0.into_dims(), self.1)
+            (self.0.into_axes().axes, self.1)
         }
     }
 }

@@ -17,14 +17,21 @@ pub(crate) struct Replacement {
 
 impl Replacement {
     pub fn of(target: &Path) -> io::Result<Self> {
-        let old = fs::metadata(target).ok();
+        let old = match fs::metadata(target) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+            found => Some(found?),
+        };
         let target = match &old {
             Some(old) if !old.is_file() => {
                 return Ok(Self { file: File::create(target)?, paths: None });
             }
             // A rename would pass over the file's own permissions, and replace a link to it.
             Some(_) => File::options().write(true).open(target).and(fs::canonicalize(target))?,
-            None => target.to_owned(),
+            None => match fs::read_link(target) {
+                // The link leads to no file yet. A circle of links would have been an error above.
+                Ok(next) => return Self::of(&target.with_file_name("").join(next)),
+                Err(_) => target.to_owned(),
+            },
         };
         let (file, own) = partial_file(&target, ".rocarray-".as_ref())?.into_parts();
         old.map_or(Ok(()), |old| file.set_permissions(old.permissions()))?;

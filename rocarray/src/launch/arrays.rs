@@ -62,7 +62,7 @@ pub(crate) mod sealed {
 /// ```
 #[diagnostic::on_unimplemented(
     message = "expected a device array of `{T}`, found `{Self}`",
-    note = "pass a `RocArray<{T}>` or a view of one; `RocArray::from(&data)` copies host data"
+    note = "pass a `RocArray<{T}>` or a view of one; `eval()?` makes an array of an expression, and `RocArray::from(&data)` of host data"
 )]
 pub trait AsArray<T: Element>: sealed::Sealed {
     #[doc(hidden)]

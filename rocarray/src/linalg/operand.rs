@@ -20,7 +20,8 @@ use sealed::{Readable, Source};
 /// ```
 #[diagnostic::on_unimplemented(
     message = "expected a device array or an expression of `{T}`, found `{Self}`",
-    note = "pass a `RocArray<{T}>`, a view or an `Expr`; `RocArray::from(&data)` copies host data"
+    note = "pass a reference to a `RocArray<{T}>`, a view or an `Expr`; `RocArray::from(&data)` copies host data",
+    note = "convert other elements with `&x.cast::<{T}>()`; `fft::rfft` transforms real ones"
 )]
 pub trait ArrayLike<T: Element>: Readable<T> {}
 

@@ -111,7 +111,7 @@ fn shape_errors_name_the_shapes() -> Result<()> {
         (one.gather(&line).err(), "`gather`: axis 0 is out of range for shape []"),
         (
             m.gather_along(1, &line).err(),
-            "`gather_along`: shapes [2, 3] and [4] may differ only on axis 1",
+            "`gather_along`: shapes [2, 3] and [4] may differ only on axis 1, or where one has length 1",
         ),
         (
             m.masked(line.gt(0)).err(),

@@ -24,7 +24,8 @@ fn one_bound_serves_everything<T: DeviceFloat>() -> Result<()> {
 
     y.assign(two * &x - two / x.sqrt() * x.map(roc_fn!(|v: T| -> T { v / (two + T::one()) })))?;
     y.update(|y| two + y)?;
-    y *= two;
+    #[allow(clippy::op_ref, reason = "users write `&` before every operand")]
+    y.update(|y| &y + two * &y - &y * &y / &y)?;
     let results: [T; 5] = [y.sum()?, y.mean()?, y.dot(&x)?, y.std()?, x.matmul(&x)?.item()?];
     let expected = RocArray::from([72.0, 36.0, 648.0, 0.0, 162.0].map(T::of));
     assert!(RocArray::from(results).all_close(&expected, 1e-6, 0.0)?, "{results:?}");
@@ -32,6 +33,18 @@ fn one_bound_serves_everything<T: DeviceFloat>() -> Result<()> {
     let noise = Rng::new(1).normal::<T>(50)?;
     let modulus: T = Expr::complex(T::zero(), &noise).exp().scale(two).abs().mean()?;
     assert!((modulus - two).abs() < T::of(1e-5), "{modulus:e}");
+    Ok(())
+}
+
+#[test]
+fn complex_matrices_take_one_more_bound() -> Result<()> {
+    fn gain<T: DeviceFloat>(x: &RocArray<T>) -> Result<Complex<T>>
+    where
+        Complex<T>: rocarray::linalg::Field,
+    {
+        x.to_complex().matmul(&Expr::complex(T::zero(), x))?.item()
+    }
+    assert_eq!(gain(&RocArray::from(&[3.0f32, 4.0]))?, Complex::new(0.0, 25.0));
     Ok(())
 }
 
@@ -93,5 +106,11 @@ fn errors_spell_axes_and_lengths_as_the_user_did() {
         [x.sum_axis(LAST - 1).to_vec().unwrap_err(), x.view().reshape([2, INFER]).unwrap_err()];
     let [axis, length] = errors.map(|error| error.to_string());
     assert!(axis.contains("axis LAST - 1 is out of range for shape [3]"), "{axis}");
+    let [position, range] =
+        [s![LAST], s![2..0;-1]].map(|items| x.slice(items).unwrap_err().to_string());
+    assert!(
+        position.contains("`LAST` names an axis") && range.contains("write the lower end first"),
+        "{position}\n{range}"
+    );
     assert!(length.contains("[3] to [2, INFER]: 2 does not divide 3"), "{length}");
 }

@@ -89,6 +89,20 @@ fn a_damaged_npz_file_gives_the_right_numbers_or_an_error() {
 }
 
 #[test]
+fn a_damaged_name_does_not_stand_for_another_array() -> Result<()> {
+    let (_folder, path) = place();
+    ArchiveWriter::new()
+        .add("x", RocArray::from([1u32]))
+        .add("y", RocArray::from([2u32]))
+        .save_npz(&path)?;
+    let mut bytes = fs::read(path).unwrap();
+    let in_index = bytes.windows(5).rposition(|name| name == b"y.npy").unwrap();
+    bytes[in_index] = b'x';
+    assert!(load(NPZ, &bytes).unwrap_err().contains("the index gives it another's name"));
+    Ok(())
+}
+
+#[test]
 fn a_lying_npz_file_is_refused_before_it_is_unpacked() {
     let (small, huge) =
         ["(2,)", "(1000000000,)"].map(|shape| npy("'<u4'", "False", shape, &[0; 8])).into();

@@ -232,6 +232,10 @@ fn links_permissions_and_pipes_are_kept() -> Result<()> {
     assert_eq!(RocArray::<u8>::load_npy(&path)?.len(), 2);
     assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o777, 0o600);
 
+    fs::remove_file(&path).unwrap();
+    x.save_npy(&link)?;
+    assert!(link.is_symlink() && path.is_file(), "a link to no file yet is followed");
+
     assert!(std::process::Command::new("mkfifo").arg(&pipe).status().unwrap().success());
     let through = |write: &(dyn Fn() + Sync)| {
         std::thread::scope(|scope| {

@@ -252,6 +252,8 @@ fn one_array_of_indices() -> Result<()> {
     np.exact(x.gather(&i), "x[i]");
     np.exact(x.gather_axis(LAST, &i), "np.take(x, i, -1)");
     np.exact(x.gather_along(1, &i), "np.take_along_axis(x, i, 1)");
+    np.exact(x.gather_along(1, i.at(s![..1])), "np.take_along_axis(x, i[:1], 1)");
+    np.exact(x.at(s![..1]).gather_along(1, &i), "np.take_along_axis(x[:1], i, 1)");
     np.exact(x.masked(v.gt(0.0)), "x[v > 0]");
     let mut y = x.clone();
     y.scatter(&order, v.at(s![..3]) * 2.0)?;

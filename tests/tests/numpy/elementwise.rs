@@ -162,6 +162,11 @@ where
     np.exact((x.re(), x.im(), x.conj()), "np.real(x), np.imag(x), np.conj(x)");
     np.exact(Expr::complex(x.re(), x.im()), "x");
     np.ulps((x.abs(), x.arg()), "np.abs(wide(x)), np.angle(wide(x))", 4);
+    // NumPy's modulus overflows or loses digits where both parts are extreme.
+    let fair = np.array::<Complex<P>>(
+        "fair = x[np.isinf(x) | ~(abs(x) > 1e300) & ~(abs(x) < 1e-300)]; fair",
+    );
+    np.near(fair.sign(), "np.sign(wide(fair))", 4);
 
     // NumPy's own formulas for the rest lose digits, or give NaN, at the extremes.
     let mut inputs = Inputs::new(4);

@@ -1,7 +1,6 @@
 //! The reductions.
 
 use crate::harness::*;
-use rocarray::prelude::*;
 use rocarray::{Floating, Measurable, Ordered, Result};
 
 fn moments<T: Sample + Measurable>() -> Result<()>
@@ -20,9 +19,9 @@ where
         "8 * eps * abs(a).max()",
     );
     np.near(x.variance_axis(axes.clone()), "np.var(a, **axes)", 8);
-    np.near(x.std_axis(LAST), "np.std(a, -1)", 8);
+    np.near(x.std_axis(-1), "np.std(a, -1)", 8);
     np.near(x.sample_variance_axis(1), "np.var(a, 1, correction=1)", 8);
-    np.near(x.sample_std_axis(keepdims(LAST)), "np.std(a, -1, correction=1, keepdims=True)", 8);
+    np.near(x.sample_std_axis(keepdims(-1)), "np.std(a, -1, correction=1, keepdims=True)", 8);
     np.near(x.norm_axis(LAST - 1), "np.linalg.norm(a, axis=-2)", 8);
     np.exact(x.at(s![..1]).sample_std_axis(0), "np.std(a[:1], 0, correction=1)");
     np.fails(x.std_axis(LAST - 3), "np.std(a, -4)");

@@ -1,7 +1,6 @@
 //! Making arrays, and rearranging their elements.
 
 use crate::harness::*;
-use rocarray::prelude::*;
 use rocarray::{Result, broadcast_shapes};
 
 #[test]
@@ -80,6 +79,7 @@ fn positions_from_the_end_beside_any_integer() -> Result<()> {
     np.exact((x.at(s![n..-1]), x.at(s![..-k]), x.at(s![-n])), "x[2:-1], x[:-3], x[-2]");
     np.exact((x.at(s![-(n + 4)..=7]), x.at(s![n..-k;2])), "x[-6:8], x[2:-3:2]");
     np.exact((x.at(s![..-n - 1]), x.at(s![-7 + n..])), "x[:-3], x[-5:]");
+    np.exact(x.at(s![..;-n]), "x[::-2]");
     np.exact((x.at(s![2..;-1]), x.at(s![..=2;-1])), "x[:1:-1], x[2::-1]");
     assert!(x.slice(s![-u64::MAX..]).is_err() && x.slice(s![n..-5_000_000_000]).is_err());
     Ok(())

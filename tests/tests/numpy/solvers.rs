@@ -311,6 +311,56 @@ a",
     Ok(())
 }
 
+#[test]
+fn small_integer_matrices_have_eigenvectors_even_if_defective() -> Result<()> {
+    let np = numpy!();
+    np.run(HELPERS);
+    let every_pair = "np.indices((7,) * 4).reshape(4, -1).T.reshape(-1, 2, 2) - 3.0";
+    let critically_damped = "np.array([[[0, 1], [-w * w, -2 * w]] for w in range(-20, 21)], float)";
+    let triples = "np.random.default_rng(1).integers(-2, 3, (5000, 3, 3)) * 1.0";
+    for stack in [every_pair, critically_damped, triples] {
+        let linalg::Eig { values, vectors, .. } =
+            linalg::eig(&np.array::<f64>(&format!("a = {stack}; a")))?;
+        bind!(np, values, vectors);
+        np.holds("is_small(a @ vectors - vectors * values[:, None], size(a), 16)");
+        np.holds("is_small(la.norm(vectors, axis=-2, keepdims=True) - 1)");
+    }
+    Ok(())
+}
+
+#[test]
+fn singular_values_may_overflow_on_the_way_to_a_fit() -> Result<()> {
+    let np = numpy!();
+    let [a, b] = np.arrays::<f32, 2>(
+        "la, a = np.linalg, np.random.default_rng(1).uniform(1, 3, (2, 100, 2)).astype('f4')
+a[0] *= 1e38
+b = a[..., :1] / 2
+a, b",
+    );
+    let fit = linalg::lstsq(&a, &b, None)?;
+    np.near(fit.x, "la.pinv(wide(a)) @ b", 100);
+    np.exact((fit.rank, linalg::matrix_rank(&a, None)), "[2, 2], [2, 2]");
+    np.near(fit.s.at(s![1]), "la.svdvals(wide(a[1]))", 100);
+    np.within(
+        linalg::pinv(&a.slice(s![0])?, None),
+        "la.pinv(wide(a[0]))",
+        "1e-4 * abs(want).max()",
+    );
+    Ok(())
+}
+
+fn one_bound_serves_the_solvers<T: Sample + rocarray::DeviceFloat>() -> Result<()>
+where
+    Complex<T>: Sample,
+{
+    let a = RocArray::from([2.0, 0.0, 1.0, 2.0].map(T::of)).reshape([2, 2])?;
+    let np = numpy!(a);
+    np.near(linalg::solve(&a, &a.t()), "np.linalg.solve(a, a.T)", 4);
+    np.near(linalg::eigvals(&a), "np.linalg.eigvals(a) + 0j", 4);
+    Ok(())
+}
+
+for_types!(one_bound_serves_the_solvers: f32, f64);
 for_types!(systems: f32, f64, c32, c64);
 for_types!(orthogonal_factors: f32, f64, c32, c64);
 for_types!(least_squares: f32, f64, c32, c64);

@@ -5,6 +5,7 @@ use super::{rows, split};
 use crate::algorithms::input::{Flat, Input, Lanes, Line, Source};
 use crate::algorithms::primitive::with_integer;
 use crate::array::{Detached, check_axis, hold_gather};
+use crate::broadcast_shapes;
 use crate::fusion::Ty;
 use crate::prelude::*;
 use crate::runtime::{Buffer, held};
@@ -81,14 +82,19 @@ pub fn gather_along<T: Element, I: Integer>(
     axis: usize,
     indices: &Expr<'_, I>,
 ) -> Result<RocArray<T>> {
-    let (from, shape) = (x.shape()?, indices.shape()?);
+    let (from, given) = (x.shape()?, indices.shape()?);
     let axis = check_axis("gather_along", axis, from)?;
-    let lanes = Lanes::along("gather_along", axis, from)?;
-    if from.len() != shape.len() || (0..from.len()).any(|k| k != axis && from[k] != shape[k]) {
+    let with_len = |shape: &[usize], len| [&shape[..axis], &[len], &shape[axis + 1..]].concat();
+    let others = (from.len() == given.len())
+        .then(|| broadcast_shapes(&[&with_len(from, 1), &with_len(given, 1)]).ok());
+    let Some(others) = others.flatten() else {
         return Err(Error::shape(format!(
-            "`gather_along`: shapes {from:?} and {shape:?} may differ only on axis {axis}"
+            "`gather_along`: shapes {from:?} and {given:?} may differ only on axis {axis}, or where one has length 1"
         )));
-    }
+    };
+    let (from, shape) = (&with_len(&others, from[axis]), &with_len(&others, given[axis]));
+    let (x, indices) = (&x.broadcast(from), &indices.broadcast(shape));
+    let lanes = Lanes::along("gather_along", axis, from)?;
     let x = Input::new(x)?;
     let indices = Input::beside(x.device(), "gather_along", indices)?.dense()?;
     gathered(&x.view(), lanes, Flat::of(&indices), true, shape)

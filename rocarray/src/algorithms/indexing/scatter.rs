@@ -3,6 +3,7 @@
 use super::position::{Position, points};
 use super::values::{Steps, Values, place};
 use super::{bins, split};
+use crate::Operands;
 use crate::algorithms::input::{Input, Lanes, Line, Source};
 use crate::algorithms::primitive::with_integer;
 use crate::array::check_axis;
@@ -163,7 +164,7 @@ macro_rules! scatters {
             #[track_caller]
             pub fn $nd<'e, I: Integer>(
                 &mut self,
-                indices: impl IntoIterator<Item = impl Operand<'e, I>>,
+                indices: impl Operands<'e, I>,
                 values: impl Operand<'e, T>,
             ) -> Result<()> {
                 self.view_mut().$nd(indices, values)
@@ -191,11 +192,11 @@ macro_rules! scatters {
             #[track_caller]
             pub fn $nd<'e, I: Integer>(
                 &mut self,
-                indices: impl IntoIterator<Item = impl Operand<'e, I>>,
+                indices: impl Operands<'e, I>,
                 values: impl Operand<'e, T>,
             ) -> Result<()> {
                 let (name, values) = (stringify!($nd), values.into_expr());
-                let indices = Vec::from_iter(indices.into_iter().map(Operand::into_expr));
+                let indices = indices.into_exprs();
                 let _whole = Operation::begin();
                 with_integer!(I as P, {
                     let points = points::<I, P>(name, self.shape(), &indices)?;

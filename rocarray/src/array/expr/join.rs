@@ -5,9 +5,10 @@ use super::lazy::{Expr, Operand};
 use super::node::{Built, Content, here, parent};
 use crate::array::axes::check_axis;
 use crate::array::dims::Dims;
-use crate::{Element, Error, Result};
+use crate::{Element, Error, Result, RocArray};
 
-/// Several [`Operand`]s: an array or a `Vec` of one kind, or a tuple of up to eight of any kinds.
+/// Several [`Operand`]s: an array or a `Vec` of one kind, a tuple of up to eight of any kinds, or a
+/// reference to a `Vec` of arrays.
 ///
 /// ```
 /// # use rocarray::{prelude::*, Operands};
@@ -39,6 +40,12 @@ impl<'a, T: Element, A: Operand<'a, T>> Operands<'a, T> for Vec<A> {
     }
 }
 
+impl<'a, T: Element> Operands<'a, T> for &'a Vec<RocArray<T>> {
+    fn into_exprs(self) -> Vec<Expr<'a, T>> {
+        self.iter().map(Operand::into_expr).collect()
+    }
+}
+
 macro_rules! tuples {
     () => {};
     ($first:ident $($rest:ident)*) => {
@@ -60,7 +67,7 @@ tuples!(A B C D E F G H);
 impl<'a, T: Element> Expr<'a, T> {
     /// Arrays, views and expressions end to end along `axis`. Their other axes must agree.
     ///
-    /// This fuses with what is around it, and suits a few parts. [`RocArray::concatenate`](crate::RocArray::concatenate)
+    /// This fuses with what is around it, and suits a few parts. [`RocArray::concatenate`]
     /// takes any number.
     ///
     /// ```

@@ -283,6 +283,7 @@ impl<'a, T> Old<'a, T> {
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot stand in an expression of `{T}`",
     note = "take a reference to an array, as in `&x`; convert another element type with `.cast::<{T}>()`",
+    note = "a constant has the elements' type: `2.0` and not `2` for floats, and `T::of(2.0)` in generic code",
     note = "to mix real and complex elements, write `z.scale(&x)`, `z.unscale(&x)` or `&z + x.to_complex()`"
 )]
 pub trait Operand<'a, T: Element> {

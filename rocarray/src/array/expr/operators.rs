@@ -19,6 +19,7 @@ macro_rules! each_operand {
         $then!(ArrayView<'a, $t>, $t, $args);
         $then!(&ArrayView<'a, $t>, $t, $args);
         $then!(Old<'a, $t>, $t, $args);
+        $then!(&Old<'a, $t>, $t, $args);
         $then!(Expr<'a, $t>, $t, $args);
         $then!(&Expr<'a, $t>, $t, $args);
     };

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{BufReader, BufWriter, Read, Write};
+use std::io::{BufReader, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use zip::result::ZipError;
@@ -34,6 +34,8 @@ impl Archive {
 
 struct Npz {
     zip: ZipArchive<BufReader<File>>,
+    /// The same file, for what the zip crate does not show.
+    file: File,
     /// The position in the zip archive of each array. Folders have positions too.
     positions: Vec<usize>,
     file_bytes: u64,
@@ -45,12 +47,13 @@ impl Npz {
         let file_bytes = file.metadata().map_err(|error| error.to_string())?.len();
         let mut start = Vec::new();
         (&file).take(6).read_to_end(&mut start).map_err(read_failure)?;
-        let zip = ZipArchive::new(BufReader::new(file)).map_err(|error| match &start[..] {
-            [] => "it is empty".into(),
-            b"\x93NUMPY" => "it is an .npy file; read it with `RocArray::load_npy`".into(),
-            [b'P', b'K', ..] => format!("it is truncated or damaged: {error}"),
-            _ => "it is not an .npz file".to_owned(),
-        })?;
+        let zip = ZipArchive::new(BufReader::new(file.try_clone().map_err(read_failure)?))
+            .map_err(|error| match &start[..] {
+                [] => "it is empty".into(),
+                b"\x93NUMPY" => "it is an .npy file; read it with `RocArray::load_npy`".into(),
+                [b'P', b'K', ..] => format!("it is truncated or damaged: {error}"),
+                _ => "it is not an .npz file".to_owned(),
+            })?;
         let (mut names, mut positions) = (Vec::new(), Vec::new());
         for (position, name) in zip.file_names().enumerate() {
             let name = name.map_err(zip_failure)?;
@@ -60,12 +63,33 @@ impl Npz {
                 positions.push(position);
             }
         }
-        Ok((names, Self { zip, positions, file_bytes }))
+        Ok((names, Self { zip, file, positions, file_bytes }))
+    }
+
+    /// No checksum covers a name, but the index and the member each have it. A damaged one in the index
+    /// could otherwise stand for another array.
+    fn check_name(&mut self, position: usize) -> Result<(), String> {
+        /// Where a member's header has the length of its name, and the name.
+        const LENGTH: usize = 26;
+        const NAME: usize = 30;
+        let member = self.zip.by_index_raw(position).map_err(zip_failure)?;
+        let (name, mut header) = (member.name_raw(), vec![0; NAME + member.name_raw().len()]);
+        self.file.seek(SeekFrom::Start(member.header_start())).map_err(read_failure)?;
+        self.file.read_exact(&mut header).map_err(read_failure)?;
+        let agrees =
+            header[LENGTH..][..2] == (name.len() as u16).to_le_bytes() && header[NAME..] == *name;
+        // Some writers encode other names differently in the two places.
+        if agrees || !name.is_ascii() {
+            Ok(())
+        } else {
+            Err("it is damaged: the index gives it another's name".into())
+        }
     }
 }
 
 impl Format for Npz {
     fn source(&mut self, number: usize) -> Result<Source<'_>, String> {
+        self.check_name(self.positions[number])?;
         let mut member = self.zip.by_index(self.positions[number]).map_err(zip_failure)?;
         let (claimed, packed) = (member.size(), member.compressed_size().min(self.file_bytes));
         let ratio =

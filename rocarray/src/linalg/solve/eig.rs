@@ -12,18 +12,18 @@ use super::checks::ATTEMPTS;
 use super::scalar::{is_finite, nearest, shifted, size, unit};
 use super::singular::probes;
 use super::stack::Stack;
-use super::{diverged, from_complex, not_finite};
+use super::{diverged, not_finite};
 use crate::array::cast;
 use crate::linalg::{ArrayLike, Field};
 use crate::runtime::parallel::apart;
-use crate::{Complex, Result, RocArray};
+use crate::{Complex, Element, Result, RocArray};
 
 type C = Complex<f64>;
 
 /// The decomposition that [`eig`] gives, which has an example. `T` is complex.
 #[derive(Debug)]
 #[non_exhaustive]
-pub struct Eig<T: Field> {
+pub struct Eig<T: Element> {
     /// The eigenvalues, in no particular order. Those of a real matrix are real, or in conjugate pairs.
     pub values: RocArray<T>,
     /// Eigenvectors of length 1, as columns in the same order. The greatest element of each is positive.
@@ -49,7 +49,7 @@ pub struct Eig<T: Field> {
 #[track_caller]
 pub fn eig<T: Field>(a: &impl ArrayLike<T>) -> Result<Eig<Complex<T::Real>>>
 where
-    Complex<T::Real>: Field,
+    Complex<T::Real>: Element,
 {
     eig_of(&Stack::of("eig", a)?, true)
 }
@@ -65,13 +65,16 @@ where
 #[track_caller]
 pub fn eigvals<T: Field>(a: &impl ArrayLike<T>) -> Result<RocArray<Complex<T::Real>>>
 where
-    Complex<T::Real>: Field,
+    Complex<T::Real>: Element,
 {
     Ok(eig_of(&Stack::of("eigvals", a)?, false)?.values)
 }
 
 #[track_caller]
-fn eig_of<T: Field, Z: Field>(a: &Stack<'_, T>, has_vectors: bool) -> Result<Eig<Z>> {
+fn eig_of<T: Field>(a: &Stack<'_, T>, has_vectors: bool) -> Result<Eig<Complex<T::Real>>>
+where
+    Complex<T::Real>: Element,
+{
     let (side, batch, elements) = (a.square_side()?, &a.batch, a.view().to_vec()?);
     let area = (side * side).max(1);
     if let Some(at) = elements.iter().position(|&z| !is_finite(z)) {
@@ -93,8 +96,10 @@ fn eig_of<T: Field, Z: Field>(a: &Stack<'_, T>, has_vectors: bool) -> Result<Eig
         values.extend(one.values);
         (0..side).for_each(|i| vectors.extend(one.vectors.iter().map(|vector| vector[i])));
     }
-    let upload =
-        |all: &[C], each: &[usize]| from_complex(&batch.device, 1, all)?.reshape(batch.with(each));
+    let upload = |all: &[C], each: &[usize]| {
+        let rounded = Vec::from_iter(all.iter().map(|z| Complex::new(cast(z.re), cast(z.im))));
+        RocArray::from_slice_on(&batch.device, &rounded)?.reshape(batch.with(each))
+    };
     let shown = if has_vectors { side } else { 0 };
     Ok(Eig { values: upload(&values, &[side])?, vectors: upload(&vectors, &[shown; 2])? })
 }
@@ -158,7 +163,19 @@ fn is_sound<H: Double>(a: &Mat<H>, Pairs { values, vectors }: &Pairs) -> bool {
     let terms = (0..a.nrows()).flat_map(|i| (0..a.ncols()).map(move |j| a[(i, j)] * a[(j, i)]));
     let error = values.iter().map(|z| z * z).sum::<C>() - terms.map(cast::<H, C>).sum::<C>();
     error.norm() <= f64::EPSILON.sqrt() * a.squared_norm_l2()
-        && vectors.iter().flatten().all(|z| z.is_finite())
+        && (vectors.is_empty() || are_eigenvectors(a, values, vectors))
+}
+
+/// faer gives a vector of zeros for some defective matrices.
+fn are_eigenvectors<H: Double>(a: &Mat<H>, values: &[C], vectors: &[Vec<C>]) -> bool {
+    let side = a.nrows();
+    let v = Mat::from_fn(side, side, |i, k| vectors[k][i]);
+    let images = Mat::from_fn(side, side, |i, j| cast::<H, C>(a[(i, j)])) * &v;
+    (0..side).all(|k| {
+        let (length, residual) =
+            (v.col(k).norm_l2(), images.col(k) - v.col(k) * faer::Scale(values[k]));
+        length.is_normal() && residual.norm_l2() / length <= f64::EPSILON.sqrt() * a.norm_l2()
+    })
 }
 
 /// Eigenvector `k` of an upper triangle whose greatest element is near 1, at any length.

@@ -6,7 +6,9 @@ use super::factors::{Svd, svd_of};
 use super::scalar::nearest;
 use super::stack::{Stack, adjoint, right_sides, transposed};
 use crate::linalg::{ArrayLike, Evaluated, Field};
-use crate::{ArrayOps, Error, Expr, LAST, Reductions, Result, RocArray, select};
+use crate::{
+    ArrayOps, ArrayView, Error, Expr, LAST, Reductions, Result, RocArray, keepdims, select,
+};
 
 /// The number of singular values of each matrix that are above `rtol` times its greatest. `None`
 /// stands for ε times the longer side, as in the array API standard.
@@ -25,7 +27,7 @@ use crate::{ArrayOps, Error, Expr, LAST, Reductions, Result, RocArray, select};
 pub fn matrix_rank<T: Field>(a: &impl ArrayLike<T>, rtol: Option<f64>) -> Result<RocArray<usize>> {
     let a = Stack::of("matrix_rank", a)?;
     let tolerance = tolerance(&a, rtol)?;
-    significant(&svd_of(&a, false)?.s, tolerance)?.count_axis(LAST).eval()
+    significant(&shrunken_svd(&a, false)?.0.s, tolerance)?.count_axis(LAST).eval()
 }
 
 /// The pseudo-inverse of each matrix. Singular values that [`matrix_rank`] does not count are taken as zeros.
@@ -44,8 +46,9 @@ pub fn matrix_rank<T: Field>(a: &impl ArrayLike<T>, rtol: Option<f64>) -> Result
 #[track_caller]
 pub fn pinv<T: Field>(a: &impl ArrayLike<T>, rtol: Option<f64>) -> Result<RocArray<T>> {
     let a = Stack::of("pinv", a)?;
-    let (tolerance, Svd { u, s, mut vh }) = (tolerance(&a, rtol)?, svd_of(&a, true)?);
-    divide_rows(&mut vh, &s, tolerance)?;
+    let (tolerance, (Svd { u, s, mut vh }, shrinkage)) =
+        (tolerance(&a, rtol)?, shrunken_svd(&a, true)?);
+    divide_rows(&mut vh, &s, tolerance, shrinkage.cast())?;
     adjoint(&u.matmul(&vh)?)
 }
 
@@ -89,9 +92,11 @@ pub fn lstsq<T: Field>(
     let (a, b) = Evaluated::pair(a, b)?;
     let (a, b) = (Stack::new("lstsq", a)?, b.view());
     let (sides, axes) = right_sides("lstsq", &a.batch, a.sides(), &b)?;
-    let (tolerance, Svd { u, s, vh }) = (tolerance(&a, rtol)?, svd_of(&a, true)?);
-    let mut along = transposed(&u.view())?.conj().matmul(&sides)?;
-    divide_rows(&mut along, &s, tolerance)?;
+    let (tolerance, (Svd { u, mut s, vh }, shrunk)) =
+        (tolerance(&a, rtol)?, shrunken_svd(&a, true)?);
+    let of_sides = shrinkage(&sides)?;
+    let mut along = transposed(&u.view())?.conj().matmul(&(&sides * of_sides.cast::<T>()))?;
+    divide_rows(&mut along, &s, tolerance, (&shrunk / &of_sides).cast())?;
     let mut x = transposed(&vh.view())?.conj().matmul(&along)?;
 
     let fitted = a.view().reshape(a.batch.with(&a.sides()))?.matmul(&x)?;
@@ -102,6 +107,7 @@ pub fn lstsq<T: Field>(
         residuals = residuals.reshape(axes)?;
     }
     let rank = significant(&s, tolerance)?.count_axis(LAST).eval()?;
+    s.update(|s| s / shrunk.at_axis(LAST, 0))?;
     Ok(Lstsq { x, residuals, rank, s })
 }
 
@@ -132,7 +138,30 @@ fn divide_rows<T: Field>(
     a: &mut RocArray<T>,
     s: &RocArray<T::Real>,
     tolerance: T::Real,
+    factors: Expr<'_, T>,
 ) -> Result<()> {
     let (counts, divisors) = (significant(s, tolerance)?.insert_axis(LAST), s.insert_axis(LAST)?);
-    a.update(|x| select(counts, x / divisors.cast::<T>(), T::zero()))
+    a.update(|x| select(counts, x / divisors.cast::<T>() * factors, T::zero()))
+}
+
+/// For each matrix, 1 or a power of two that keeps its 2-norm finite. The two last axes have length 1.
+#[track_caller]
+fn shrinkage<T: Field>(matrices: &ArrayView<'_, T>) -> Result<RocArray<T::Real>> {
+    // A matrix has under 2^31 elements, so its norm is under 2^16 times the greatest.
+    let factor: T::Real = nearest(2f64.powi(-17));
+    let is_huge = ArrayOps::gt(&matrices.abs().cast::<T::Real>(), T::Real::max_value() * factor);
+    select(is_huge.any_axis(keepdims([LAST - 1, LAST])), factor, nearest::<T::Real>(1.0)).eval()
+}
+
+/// The decomposition of each matrix times its [`shrinkage`], and those factors.
+#[track_caller]
+fn shrunken_svd<T: Field>(
+    a: &Stack<'_, T>,
+    has_vectors: bool,
+) -> Result<(Svd<T>, RocArray<T::Real>)> {
+    let matrices = a.view().reshape(a.batch.with(&a.sides()))?;
+    let factors = shrinkage(&matrices)?;
+    let svd =
+        svd_of(&Stack::of(a.batch.operation, &(&matrices * factors.cast::<T>()))?, has_vectors)?;
+    Ok((svd, factors))
 }

@@ -2,8 +2,8 @@
 
 use rocarray::prelude::*;
 
-fn signed_axis(x: RocArray<f32>, axis: isize) {
-    let _ = x.sum_axis(axis);
+fn signed_axes(axes: [isize; 2]) {
+    let _ = keepdims(axes);
 }
 
 fn tuple_for_a_shape() {
@@ -16,6 +16,10 @@ fn real_times_complex(z: RocArray<Complex<f32>>) {
 
 fn list_by_reference(x: RocArray<f32>) {
     let _ = Expr::concatenate(0, &[&x, &x]);
+}
+
+fn new_axis() {
+    let _ = s![.., None::<usize>];
 }
 
 fn main() {}

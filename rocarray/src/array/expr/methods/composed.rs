@@ -5,6 +5,9 @@ use crate::array::expr::lazy::Expr;
 use crate::array::numeric::{Float, Floating, Measurable, Number, Ordered, cast, is_complex};
 use crate::fusion::Ty;
 
+/// The float that the parts of a `T` compute in.
+type Wide<T> = <<T as Measurable>::Magnitude as Ordered>::TotalMean;
+
 fn constant<T: Number>(value: f64) -> T {
     cast(value)
 }
@@ -26,8 +29,20 @@ pub(super) fn modulus<T: Measurable>(z: Expr<'_, T>) -> Expr<'_, T::Magnitude> {
 pub(super) fn sign<T: Number + Measurable>(x: Expr<'_, T>) -> Expr<'_, T> {
     let zero = constant::<T>(0.0);
     if const { is_complex::<T>() } {
-        let modulus = widened(modulus(x.clone()));
-        let [re, im] = x.clone().parts().map(|part| widened(part) / &modulus);
+        let [re, im] = x.clone().parts().map(widened);
+        // Beside an infinite part, the other vanishes. Else a power of two keeps the modulus normal.
+        let reach = re.abs().maximum(im.abs());
+        let scale = select(
+            reach.gt(constant::<Wide<T>>(1.0)),
+            constant::<Wide<T>>(0.5),
+            constant::<Wide<T>>(2f64.powi(60)),
+        );
+        let modulus = (&re * &scale).hypot(&im * &scale);
+        let is_axis = re.is_infinite() ^ im.is_infinite();
+        let [re, im] = [re, im].map(|part| {
+            let on_axis = select(part.is_infinite(), part.signum(), constant::<Wide<T>>(0.0));
+            select(&is_axis, on_axis, &part * &scale / &modulus)
+        });
         return select(x.eq(zero), zero, Expr::of_parts(re, im));
     }
     let real = x.clone().convert::<T::Magnitude>();
@@ -85,7 +100,7 @@ pub(super) fn is_close<'a, T: Floating>(
     absolute: f64,
 ) -> Expr<'a, bool> {
     let magnitude = |z: Expr<'a, T>| widened(z.abs());
-    let bound = magnitude(y.clone()) * constant::<<T::Part as Ordered>::TotalMean>(relative)
-        + constant::<<T::Part as Ordered>::TotalMean>(absolute);
+    let bound =
+        magnitude(y.clone()) * constant::<Wide<T>>(relative) + constant::<Wide<T>>(absolute);
     x.eq(&y) | (magnitude(&x - &y).le(bound) & y.is_finite())
 }
