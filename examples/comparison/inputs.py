@@ -12,4 +12,5 @@ Unaligned = collections.namedtuple("Unaligned", "shape")  # f32 on the host, at 
 X, FEW = (N,), Positions(1000)
 
 # Why a peer that compiles is left out of some operations.
+FALLS_BACK = "it generates no code for this, and calls PyTorch's kernels"
 SHAPE_FROM_DATA = "the result's shape depends on the data, so it cannot be compiled"

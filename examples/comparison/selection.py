@@ -1,6 +1,6 @@
 """The workloads of bench/selection.rs, in the form of the operations in arrays.py."""
 
-from .inputs import FEW, SHAPE_FROM_DATA, N, X, Masks, Phases, Positions
+from .inputs import FALLS_BACK, FEW, SHAPE_FROM_DATA, N, X, Masks, Phases, Positions
 
 QUARTILES = [0.25, 0.5, 0.75]
 
@@ -95,3 +95,5 @@ LEFT_OUT |= {
     for peer in ("jax.jit", "torch.compile")
     for name in ("unique_inverse", "repeat_by", "nonzero_by_axis")
 }
+SORTS = "top_k", "top_k_rows", "median", "quantiles_rows", "sort_columns", "argsort_descending"
+LEFT_OUT |= {("torch.compile", name): FALLS_BACK for name in SORTS}

@@ -2,6 +2,8 @@
 
 import functools
 
+from .inputs import FALLS_BACK
+
 
 @functools.cache
 def definite(bits, side):
@@ -43,4 +45,5 @@ OPERATIONS = {
 }
 
 ONE_BY_ONE = "it takes 60 microseconds or more for each matrix"
-LEFT_OUT = {(peer, "qr_16"): ONE_BY_ONE for peer in ("torch", "torch.compile", "cupy")}
+LEFT_OUT = {(peer, "qr_16"): ONE_BY_ONE for peer in ("torch", "cupy")}
+LEFT_OUT |= {("torch.compile", name): FALLS_BACK for name in OPERATIONS if name != "matrix_norm_16"}
