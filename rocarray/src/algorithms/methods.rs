@@ -389,7 +389,7 @@ pub trait Algorithms<T: Element>: Readable<T> {
     where
         T: Ordered,
     {
-        search::members(&self.readable(), &reading(set))
+        super::members::members(&self.readable(), &reading(set))
     }
 
     /// For each of `values`, the first position in this one-dimensional array where it could be

@@ -14,6 +14,7 @@ mod cpu;
 mod histogram;
 mod indexing;
 mod input;
+mod members;
 mod methods;
 mod primitive;
 mod rank;

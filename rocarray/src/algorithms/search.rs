@@ -1,8 +1,7 @@
 //! Binary search in a sorted array.
 
-use super::input::{Flat, Input, Source};
+use super::input::{Flat, Input};
 use super::primitive::{Primitive, ordinal, with_primitive};
-use super::sort;
 use crate::prelude::*;
 use crate::{Error, Expr, Ordered, Result};
 
@@ -23,13 +22,6 @@ fn place<K: Primitive>(sorted: &[K], value: K, right: bool) -> usize {
 #[roc_kernel(__built_in)]
 fn searchsorted<K: Primitive>(sorted: &[K], values: &[K], right: bool, out: &mut [usize]) {
     out[global_id().x] = place(sorted, values[global_id().x], right);
-}
-
-#[roc_kernel(__built_in)]
-fn isin<K: Primitive>(sorted: &[K], values: &[K], out: &mut [bool]) {
-    let value = values[global_id().x];
-    let found = place(sorted, value, false);
-    out[global_id().x] = found < sorted.len() && sorted[found] == value;
 }
 
 /// The [`place`] of each value.
@@ -54,22 +46,6 @@ pub(super) fn places<T: Ordered>(
     with_primitive!(
         T as K,
         searchsorted::<K>(&sorted.bits(), &values.bits(), right, &mut out).launch(values.len)
-    )?;
-    Ok(out)
-}
-
-/// For each element of `x`, whether it equals one of `set`.
-#[track_caller]
-pub(super) fn members<T: Ordered>(x: &Expr<'_, T>, set: &Expr<'_, T>) -> Result<RocArray<bool>> {
-    let source = Source::new(x)?;
-    let values = source.line();
-    let set = Input::beside(values.device(), "isin", set)?.dense()?;
-    let sorted = sort::rows_of_keys(Flat::of(&set), &[Flat::of(&set).len])?;
-    // SAFETY: there is a work-item for each element, and none can fail.
-    let mut out = unsafe { RocArray::uninit_on(values.device(), x.shape()?) }?;
-    with_primitive!(
-        T as K,
-        isin::<K>(&Flat::of(&sorted).bits(), &values.bits(), &mut out).launch(values.len())
     )?;
     Ok(out)
 }

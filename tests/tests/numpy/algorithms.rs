@@ -73,6 +73,19 @@ fn recurrences<T: Sample + Number>() -> Result<()> {
     np.exact(b.at(s![..0]).linear_recurrence(1, a.at(s![0])), "b[:0]");
     Ok(())
 }
+#[test]
+fn large_sets_with_colliding_and_repeated_keys() -> Result<()> {
+    let np = numpy!();
+    let [x, set] = np.arrays::<i64, 2>(
+        "keys = np.random.default_rng(1).integers(-3000, 3000, 9000) << 40
+x, set = np.append(keys[:3000], [-2**63, 0]), np.append(keys[3000:], -2**63)
+x, set",
+    );
+    np.exact(x.isin(&set), "np.isin(x, set)");
+    np.exact(x.isin(set.at(s![..-1])), "np.isin(x, set[:-1])");
+    Ok(())
+}
+
 for_types!(recurrences: f16, f32, f64, c32, c64);
 
 #[test]

@@ -30,10 +30,10 @@ macro_rules! functions {
     };
 }
 
-/// C leaves the signs open where a complex result stems from the sine of an infinity or NaN.
+/// C leaves the signs open where a complex result stems from NaN, or from the sine of an infinity.
 const FREE_SIGNS: &str = "
 if np.iscomplexobj(x):
-    free = np.isnan(want) | ~np.isfinite(x.imag) & (want == 0)
+    free = np.isnan(want) | np.isnan(x) | ~np.isfinite(x.imag) & (want == 0)
     for part, own in (want.real, ours.real), (want.imag, ours.imag):
         part[free] = np.copysign(part, own)[free]
 want";
@@ -42,16 +42,18 @@ fn elementary_functions<T: Sample + Floating>() -> Result<()> {
     let x = points::<T>()?;
     let np = numpy!(x);
     functions!(np, x, 6: sqrt "np.sqrt", ln "np.log", log2 "np.log2", log10 "np.log10", tan "np.tan",
-        asin "np.asin", acos "np.acos", atan "np.atan", tanh "np.tanh", asinh "np.asinh",
+        acos "np.acos", tanh "np.tanh", asinh "np.asinh",
         acosh "np.acosh", atanh "np.atanh");
-    let periodic = [
+    let with_free_signs = [
         (x.exp(), "np.exp"),
         (x.sin(), "np.sin"),
         (x.cos(), "np.cos"),
         (x.sinh(), "np.sinh"),
         (x.cosh(), "np.cosh"),
+        (x.asin(), "np.asin"),
+        (x.atan(), "np.atan"),
     ];
-    for (ours, function) in periodic {
+    for (ours, function) in with_free_signs {
         let ours = ours.eval()?;
         bind!(np, ours);
         np.ulps(&ours, &format!("want = {function}(wide(x))\n{FREE_SIGNS}"), 6);

@@ -63,6 +63,7 @@ ROC_FN Mask ballot(Mask active, bool vote) {
 
 namespace hw {
 
+namespace library {
 #define ROC_UNARY(name) \
     ROC_FN f32 name(f32 x) { return ::name##f(x); } \
     ROC_FN f64 name(f64 x) { return ::name(x); }
@@ -73,6 +74,16 @@ ROC_UNARY_MATH(ROC_UNARY)
 ROC_BINARY_MATH(ROC_BINARY)
 #undef ROC_UNARY
 #undef ROC_BINARY
+}  // namespace library
+using namespace library;
+
+// The library's f64 result can be one unit too great, and so infinite, where one side is negligible.
+ROC_FN f32 hypot(f32 x, f32 y) { return library::hypot(x, y); }
+ROC_FN f64 hypot(f64 x, f64 y) {
+    f64 a = ::fabs(x), b = ::fabs(y);
+    return a * 0x1p-27 > b ? a : b * 0x1p-27 > a ? b : library::hypot(x, y);
+}
+
 ROC_FN f32 fma(f32 x, f32 y, f32 z) { return ::fmaf(x, y, z); }
 ROC_FN f64 fma(f64 x, f64 y, f64 z) { return ::fma(x, y, z); }
 ROC_FN f32 ldexp(f32 x, i32 exponent) { return ::ldexpf(x, exponent); }

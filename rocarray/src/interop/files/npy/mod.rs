@@ -27,7 +27,7 @@ impl<T: Element> RocArray<T> {
     /// ```
     ///
     /// # Errors
-    /// [`Error::File`] if the file cannot be read, holds another type than `T`, or holds more or
+    /// [`Error::File`](crate::Error::File) if the file cannot be read, holds another type than `T`, or holds more or
     /// fewer elements than its header says.
     #[track_caller]
     pub fn load_npy(path: impl AsRef<Path>) -> Result<Self> {
