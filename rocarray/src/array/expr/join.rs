@@ -5,7 +5,8 @@ use super::lazy::{Expr, Operand};
 use super::node::{Built, Content, here, parent};
 use crate::array::axes::check_axis;
 use crate::array::dims::Dims;
-use crate::{Element, Error, Result, RocArray};
+use crate::array::owned::RocArray;
+use crate::{Element, Error, Result};
 
 /// Several [`Operand`]s: an array or a `Vec` of one kind, a tuple of up to eight of any kinds, or a
 /// reference to a `Vec` of arrays.
