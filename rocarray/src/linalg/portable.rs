@@ -137,6 +137,8 @@ fn block_sums<W: Element + Num>(
 ) -> [[W; 4]; 4] {
     let ([m, k, n], [y, x]) = (sides, block);
     let mut sums = [[W::zero(); 4]; 4];
+    // For integers, AMD's compiler would vectorise this loop, and run out of registers.
+    #[unroll(1)]
     for inner in 0..k {
         let right = [0, 1, 2, 3].map(|j: usize| b(inner, (4 * x + j).min(n - 1)));
         for i in 0..4 {

@@ -145,15 +145,15 @@ fn gather<U: Element, I: Position, const BATCH: usize>(
     // The last group overlaps the one before it, so that every unit exists.
     let first = (group_id().x * BATCH * GROUP).min(out.len() - BATCH * GROUP) + local_id().x;
     let (own, mut at) = (&mut out[first..first + (BATCH - 1) * GROUP + 1], cursor_at(first, rows));
-    let (mut found, mut starts) = ([0usize; BATCH], [0u32; BATCH]);
+    let (mut found, mut starts) = ([I::PLACEHOLDER; BATCH], [0u32; BATCH]);
     for i in 0..BATCH {
         // SAFETY: a cursor's place is below `rows.count`, which is the number of indices.
-        found[i] = I::row(unsafe { *indices.get_unchecked(at.place as usize) });
+        found[i] = unsafe { *indices.get_unchecked(at.place as usize) };
         (starts[i], at) = (at.lane + at.column, advanced(at, step, rows));
     }
     let (mut units, mut any_bad) = ([U::PLACEHOLDER; BATCH], false);
     for i in 0..BATCH {
-        let position = found[i];
+        let position = I::row(found[i]);
         let row = if position < rows.len { position as u32 } else { 0 };
         // SAFETY: the source has the lane and the column of each unit of the result, and this row.
         units[i] = unsafe { *x.get_unchecked((starts[i] + row * rows.row_step) as usize) };
@@ -162,8 +162,14 @@ fn gather<U: Element, I: Position, const BATCH: usize>(
     for i in 0..BATCH {
         own[i * GROUP] = units[i];
     }
-    if any_bad {
-        // The indices are read again, since keeping them whole would take many registers.
+    if any_bad && size_of::<I>() <= 8 {
+        let mut bad = found[0];
+        for i in 1..BATCH {
+            bad = if I::row(bad) < rows.len { found[i] } else { bad };
+        }
+        I::checked(bad, rows.len);
+    } else if any_bad {
+        // Points are read again, since keeping them whole would take many registers.
         #[unroll(1)]
         for i in 0..BATCH {
             I::checked(indices[cursor_at(first + i * GROUP, rows).place as usize], rows.len);

@@ -28,6 +28,8 @@ pub(super) trait Combine<const OP: u8>: Words {
 pub(super) trait Accumulator<const OP: u8>: Combine<OP> {
     /// The value that changes no other.
     const IDENTITY: Self;
+    /// Whether combining takes so much code that a work-item should hold half as many of them.
+    const IS_BULKY: bool = false;
 
     /// [`Combine::combine`], with integers that wrap on the host too.
     #[inline]

@@ -71,14 +71,9 @@ where
     O: Stored<A>,
 {
     let plan = Plan::new(lanes, width(lanes, GROUP, RUN), rows);
-    let identity = A::IDENTITY;
     let call = match x {
-        Line::Stored(_) => {
-            scan_columns::<I, A, O, OP, false>(&x, carries, totals, out, plan, identity)
-        }
-        Line::Computed(..) => {
-            scan_columns::<I, A, O, OP, true>(&x, carries, totals, out, plan, identity)
-        }
+        Line::Stored(_) => scan_columns::<I, A, O, OP, false>(&x, carries, totals, out, plan),
+        Line::Computed(..) => scan_columns::<I, A, O, OP, true>(&x, carries, totals, out, plan),
     };
     call.launch(Grid::groups((plan.strips * plan.segments).min(MOST_GROUPS)).of(GROUP))
 }
@@ -115,14 +110,21 @@ fn scan_columns<I, A, O, const OP: u8, const COMPUTED: bool>(
     totals: &mut [A],
     out: &mut [O],
     plan: Plan,
-    identity: A,
 ) where
     I: Stored<A>,
     A: Accumulator<OP>,
     O: Stored<A>,
 {
+    let identity = A::IDENTITY;
+    // A segment is whole steps of either length.
+    let rows = if A::IS_BULKY { RUN / 2 } else { RUN };
     let (item, width) = (local_id().x, 1usize << plan.width_bits);
-    let (band, step) = (item >> plan.width_bits, (GROUP >> plan.width_bits) * RUN);
+    let (band, step) = (item >> plan.width_bits, (GROUP >> plan.width_bits) * rows);
+    // With a check between the reads, each computed element would wait for its loads before the next
+    // one's began, and a formula leaves AMD too few scalar registers to check each store. Stored
+    // elements are faster with their checks on wide arrays.
+    let total = plan.columns * plan.len;
+    assert!(!COMPUTED || total != 0 && total <= x.len() && (out.is_empty() || total <= out.len()));
     for task in (group_id().x..plan.strips * plan.segments).step_by(group_count().x) {
         let segment = task / plan.strips;
         let wanted = (task - segment * plan.strips) * width + (item & (width - 1));
@@ -132,38 +134,43 @@ fn scan_columns<I, A, O, const OP: u8, const COMPUTED: bool>(
         let first = column + outer * (plan.len - 1) * plan.inner;
         let slot = column + (outer * (plan.segments - 1) + segment) * plan.inner;
         let (start, end) = (segment * plan.rows, plan.len.min((segment + 1) * plan.rows));
-        let last = first + (end - 1) * plan.inner;
+        let last =
+            (first + (end - 1) * plan.inner).min(if COMPUTED { total - 1 } else { usize::MAX });
 
         let continues = segment > 0 && !carries.is_empty();
         let mut far = if continues { carries[slot - plan.inner] } else { identity };
         let (mut near, mut steps) = (identity, 0u32);
         for row in (start..end).step_by(step) {
-            let at = first + (row + band * RUN) * plan.inner;
-            // With a check between the reads, each computed element would wait for its loads before
-            // the next one's began. Stored elements do not, and are faster with it on wide arrays.
-            assert!(!COMPUTED || last < x.len());
+            let at = first + (row + band * rows) * plan.inner;
             let mut read = [I::PLACEHOLDER; RUN];
-            for i in 0..RUN {
+            for i in 0..rows {
                 let place = last.min(at + i * plan.inner);
-                // SAFETY: `place` is at most `last`.
+                // SAFETY: `place` is at most `last`, which is below `total`.
                 read[i] = if COMPUTED { unsafe { *x.get_unchecked(place) } } else { x[place] };
             }
             // The work-items of a row share the hints for the next step between them.
-            let later = at + (step + item % RUN) * plan.inner;
+            let later = at + (step + item % rows) * plan.inner;
             if later <= last {
                 prefetch(&x[later]);
             }
             let (mut run, mut total) = ([identity; RUN], identity);
-            for i in 0..RUN {
+            for i in 0..rows {
                 total = A::combine(total, I::lift(read[i]));
                 run[i] = total;
             }
             let (above, all) = across_bands::<A, OP>(total, width, identity);
             let base = A::combine(far, A::combine(near, above));
             if exists && !out.is_empty() {
-                for i in 0..RUN {
-                    if at + i * plan.inner <= last {
-                        out[at + i * plan.inner] = O::finish(A::combine(base, run[i]));
+                for i in 0..rows {
+                    let place = at + i * plan.inner;
+                    if place <= last {
+                        // SAFETY: `place` is at most `last`, which is below `total`.
+                        let cell = if COMPUTED {
+                            unsafe { out.get_unchecked_mut(place) }
+                        } else {
+                            &mut out[place]
+                        };
+                        *cell = O::finish(A::combine(base, run[i]));
                     }
                 }
             }

@@ -53,6 +53,7 @@ impl<F: Factor> Combine<PRODUCT> for Affine<F> {
 
 impl<F: Factor> Accumulator<PRODUCT> for Affine<F> {
     const IDENTITY: Self = Self { offset: F::NOTHING, slope: Scaled::IDENTITY };
+    const IS_BULKY: bool = true;
 }
 
 /// A coefficient and a term.

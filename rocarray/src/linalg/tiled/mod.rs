@@ -81,7 +81,8 @@ pub(super) fn producer<T: Element, O: Element, const TF32: bool>(
     has_rival: bool,
 ) -> Option<Producer> {
     let sides @ [count, m, k, n] = sides(&stacks);
-    if const { T::SCALAR.is_none() }
+    // Without matrix cores, a product of wide integers has no registers to spare.
+    if const { matches!(T::SCALAR, None | Some(Scalar::I32 | Scalar::I64)) }
         || !suits(device, [m, k, n])
         || !batch::is_worth_calls(stacks.each_ref())
     {
