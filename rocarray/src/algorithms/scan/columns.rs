@@ -164,8 +164,8 @@ fn scan_columns<I, A, O, const OP: u8, const COMPUTED: bool>(
                 for i in 0..rows {
                     let place = at + i * plan.inner;
                     if place <= last {
-                        // SAFETY: `place` is at most `last`, which is below `total`.
                         let cell = if COMPUTED {
+                            // SAFETY: `place` is at most `last`, which is below `total`.
                             unsafe { out.get_unchecked_mut(place) }
                         } else {
                             &mut out[place]
