@@ -10,9 +10,9 @@ use super::capture::{self, Action};
 use super::fault::{self, Failure, Record};
 use super::kernel::BLOCKING;
 use super::operation::Operation;
-use super::profile::Ranges;
 use super::queue::Queue;
-use super::{Buffer, Geometry, Work, profile, wait};
+use super::ranges::Ranges;
+use super::{Buffer, Geometry, Work, ranges, wait};
 use crate::Result;
 use crate::base::fault::{Callee, Fault, Launched, Site};
 
@@ -123,7 +123,7 @@ pub(super) fn run(
         lowest: AtomicU64::new(u64::MAX),
         first: Mutex::new(None),
     };
-    let _range = profile::automatic(launched.name());
+    let _range = ranges::automatic(launched.name());
     let _whole = Operation::on(reads, writes);
     body(&sink);
     let submitted = queue.submit(reads, writes, |_, entry| {

@@ -8,7 +8,7 @@ use super::capture::Action;
 use super::kernel::BLOCKING;
 use super::operation::Operation;
 use super::queue::Queue;
-use super::{Buffer, Device, Geometry, Stream, Work, capture, profile, thread, wait};
+use super::{Buffer, Device, Geometry, Stream, Work, capture, ranges, thread, wait};
 use crate::Result;
 
 /// Notes the uses again when dropped, so that they count until the foreign work ends, even if the
@@ -36,7 +36,7 @@ pub(crate) fn call_foreign<R>(
     let work = work(stream, reads, writes);
     let queue = work.queue(&work.device()?, name)?;
     let _span = tracing::trace_span!("foreign call", name, device = %queue.device).entered();
-    let _range = profile::automatic(name);
+    let _range = ranges::automatic(name);
     queue.device.pool().restore_headroom()?;
     let _whole = Operation::on(reads, writes);
     queue.submit(reads, writes, |_, _| Ok(()))?;

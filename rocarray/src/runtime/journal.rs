@@ -10,8 +10,8 @@ use std::time::Duration;
 use super::Work;
 use super::fault::{Failure, HEADER_WORDS, Mailbox, OutcomeId, Outcomes, Reported, Written};
 use super::graph::Replay;
-use super::profile::Ranges;
 use super::queue::{Entry, Queue, State};
+use super::ranges::Ranges;
 use crate::base::fault::{Callee, KernelInfo, Launched};
 use crate::{Error, Result, driver};
 

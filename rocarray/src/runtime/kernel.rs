@@ -10,8 +10,8 @@ use super::capture::{self, Action, Node};
 use super::limits::check_limit;
 use super::modules::{Loaded, Module};
 use super::order::Marking;
-use super::profile;
 use super::queue::Queue;
+use super::ranges;
 use super::{Buffer, Device, HEADER_WORDS, Refill, Stream, held, is_set, thread, wait};
 use crate::base::fault::{Callee, Geometry, KernelInfo, Launched};
 use crate::driver::{self, Dispatch, Function};
@@ -259,7 +259,7 @@ impl Kernel {
                 Action::Gpu(launched, node),
             );
         }
-        let _range = profile::automatic(name);
+        let _range = ranges::automatic(name);
         let stream = queue.stream.as_ref().ok_or_else(no_code_on_cpu)?;
         let mailbox = queue.open_mailbox(stream)?;
         let marking =

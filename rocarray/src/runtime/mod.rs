@@ -33,8 +33,8 @@ mod operation;
 mod order;
 pub(crate) mod parallel;
 mod pool;
-mod profile;
 mod queue;
+mod ranges;
 mod snapshot;
 mod stream;
 mod switch;
@@ -62,7 +62,7 @@ pub(crate) use limits::check_limit;
 pub(crate) use memory::{check_alignment, host_free_bytes, host_vec};
 pub(crate) use operation::Operation;
 pub use pool::{Pool, PoolStats};
-pub use profile::range;
+pub use ranges::range;
 pub use stream::{Priority, Stream};
 pub(crate) use switch::is_set;
 #[cfg(feature = "mpi")]

@@ -18,7 +18,7 @@ use super::buffer::Kept;
 use super::cpu::CpuBody;
 use super::foreign::Routine;
 use super::held::{self, Extent};
-use super::profile::Ranges;
+use super::ranges::Ranges;
 use super::snapshot::Snapshot;
 use super::temporaries::Temporaries;
 use super::{Buffer, Device, Kernel};

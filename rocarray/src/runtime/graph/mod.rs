@@ -17,7 +17,7 @@ use super::kernel::BLOCKING;
 use super::operation::Turn;
 use super::order::Marking;
 use super::queue::{Entry, Queue};
-use super::{Device, Stream, capture, held, profile, thread, wait};
+use super::{Device, Stream, capture, held, ranges, thread, wait};
 use crate::{Result, driver};
 use replay::Prelude;
 pub(super) use replay::Replay;
@@ -102,7 +102,7 @@ impl Graph {
         capture::need_results("launch a graph")?;
         self.device().part().check()?;
         let _span = tracing::trace_span!("replay", device = %self.device()).entered();
-        let _range = profile::automatic("graph");
+        let _range = ranges::automatic("graph");
         held::before_use(
             &script::borrowed(&self.script.reads),
             &script::borrowed(&self.script.writes),

@@ -8,8 +8,8 @@ use smallvec::SmallVec;
 use super::script::Script;
 use crate::base::fault::Launched;
 use crate::runtime::fault::{Failure, Outcome, Reported};
-use crate::runtime::profile::Ranges;
 use crate::runtime::queue::{Entry, Queue, State};
+use crate::runtime::ranges::Ranges;
 use crate::runtime::thread;
 use crate::{Result, driver};
 

@@ -21,8 +21,8 @@ use smallvec::SmallVec;
 
 use super::kernel::BLOCKING;
 use super::operation::{self, Operation};
-use super::profile::Ranges;
 use super::queue::Queue;
+use super::ranges::Ranges;
 use super::{Buffer, Device, Work, capture, thread};
 use crate::{Error, Result};
 pub(super) use late::Late;
