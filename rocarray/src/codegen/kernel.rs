@@ -115,14 +115,26 @@ pub(crate) fn kernel(
     let arrays = if program.has_array_operations { prelude::arrays() } else { String::new() };
     let tiles =
         if program.has_tiles { prelude::tiles::source(program, bound) } else { String::new() };
+    let author = if has_users_code(program) { "// Has a user's code.\n" } else { "" };
     let body =
         [&arrays, SUPPORT, "\n", &tiles, &super::element::functions(program), &text].concat();
     Source {
-        text: [memory, math, barriers, &prelude::source(&body)].concat(),
+        text: [author, memory, math, barriers, &prelude::source(&body)].concat(),
         entry,
         contract: settings.contract,
         fast_math: settings.fast_math,
     }
+}
+
+/// Whether some statement is from outside this crate. The text says so, since the checks of machine
+/// code ask more of the library's own kernels.
+fn has_users_code(program: &Program) -> bool {
+    let own = &file!()[..file!().len() - "codegen/kernel.rs".len()];
+    let is_users = |statement: &Stmt| match statement {
+        Stmt::Line(site) => !site.file.is_empty() && !site.file.starts_with(own),
+        _ => false,
+    };
+    contains(&program.body, &is_users) || program.functions.iter().any(has_users_code)
 }
 
 fn id_value(id: Id, axis: usize, shape: &Shape) -> String {

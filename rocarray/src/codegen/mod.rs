@@ -1,7 +1,7 @@
 //! Writes a [`Program`] as C++.
 //!
-//! Temporaries are declared at the top of the function, so that `goto` may pass them. The user's
-//! text appears only in comments and `#line` directives, escaped.
+//! Temporaries are declared at the top of the function, so that `goto` may pass them. The text is
+//! the key of the compiled code, so it names no file or line unless line tables are wanted.
 
 mod element;
 mod flow;
@@ -42,7 +42,7 @@ struct Emitter<'a> {
     is_read: Vec<bool>,
     /// For a program with tiles, the result of [`Program::turnouts`].
     turnouts: Vec<Turnout>,
-    /// Whether to map the code to Rust's lines with `#line`, in place of comments.
+    /// Whether to map the code to Rust's lines with `#line`.
     line_tables: bool,
     /// The number of the program's first report, in a unit that holds several programs.
     first_report: usize,
@@ -114,13 +114,7 @@ impl<'a> Emitter<'a> {
     }
 
     fn site(&mut self, site: &'static Site) {
-        let moved = self
-            .site
-            .replace(site)
-            .is_none_or(|last| (last.file, last.line) != (site.file, site.line));
-        if moved && !self.line_tables {
-            self.line(format!("// {}:{}", plain(site.file), site.line));
-        }
+        self.site = Some(site);
     }
 
     fn nested(&mut self, opening: &str, write: impl FnOnce(&mut Self)) {

@@ -7,10 +7,9 @@ use crate::Result;
 /// The most vector registers that reporting faults may add to a kernel.
 const FAULT_REGISTERS: usize = 8;
 
-/// Whether all of the kernel's code is rocarray's own, going by the places that its comments name.
+/// Whether all of the kernel's code is rocarray's own, going by the comment that it starts with.
 pub fn is_library(source: &str) -> bool {
-    let places = source.lines().filter_map(|line| line.trim_start().strip_prefix("// "));
-    places.filter(|place| place.contains(".rs:")).all(|place| place.contains("rocarray/src/"))
+    !source.starts_with("// Has a user's code.")
 }
 
 /// The size of the host's packing of the arguments. The source asserts it, and each member's offset.
