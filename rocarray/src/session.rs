@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::runtime::{Buffer, call_foreign, capture, prepare_foreign, record_foreign};
+use crate::runtime::{Buffer, call_foreign, capture, prepare_foreign, profile, record_foreign};
 use crate::{Device, Error, Result};
 
 /// Calls a function of a table, or one member of a family, and checks its status.
@@ -65,12 +65,23 @@ impl Session<'_> {
         writes: &[&Buffer],
         body: impl FnOnce(&Session<'_>) -> Result<R>,
     ) -> Result<R> {
+        profile::moved(|| reads.iter().chain(writes).map(|buffer| buffer.len()).sum());
+        Self::run_now(name, reads, writes, body)
+    }
+
+    #[track_caller]
+    fn run_now<R>(
+        name: &str,
+        reads: &[&Buffer],
+        writes: &[&Buffer],
+        body: impl FnOnce(&Session<'_>) -> Result<R>,
+    ) -> Result<R> {
         let (device, mode) = (reads[0].device(), Mode::Eager);
         call_foreign(name, None, reads, writes, |stream| body(&Session { device, stream, mode }))?
     }
 
     /// Runs `body` as a call that reads `reads` and writes `out`. In a capture, records it instead,
-    /// and each replay runs it.
+    /// and each replay runs it. The caller gives the profile the bytes, since it knows the views.
     ///
     /// # Safety
     /// `body` must queue work only inside [`with_workspace`](Self::with_workspace). It must be safe
@@ -84,7 +95,7 @@ impl Session<'_> {
     ) -> Result<()> {
         let device = out.device();
         if !capture::is_active() {
-            return Self::run_on(name, reads, &[out], body);
+            return Self::run_now(name, reads, &[out], body);
         }
         let most = Cell::new(0);
         body(&Session { device, stream: prepare_foreign(device)?, mode: Mode::Sizing(&most) })?;
@@ -173,6 +184,7 @@ impl Handles {
         let slot = self.0.lock().entry(key).or_default().clone();
         let mut address = slot.lock();
         if *address == 0 {
+            let _compiling = profile::compiling();
             let mut handle = ptr::null_mut();
             session.make_room(0)?;
             create(&mut handle)?;

@@ -5,7 +5,7 @@ use std::panic::Location;
 use std::ptr::{self, NonNull};
 
 use crate::fusion::in_parallel;
-use crate::runtime::{Buffer, Geometry, Work, run_owned_on_cpu};
+use crate::runtime::{Buffer, Geometry, Work, profile, run_owned_on_cpu};
 use crate::{AsArray, Element, Result};
 
 /// The elements of a contiguous array on the CPU. It borrows nothing, so a graph can keep it.
@@ -93,6 +93,7 @@ impl Tasks<'_> {
             longest: count as u64,
             refill: None,
         };
+        profile::moved(|| reads.iter().chain(writes).map(|buffer| buffer.len()).sum());
         let all = move |_: &_| in_parallel(count, size.max(1), &|tasks| tasks.for_each(&task));
         run_owned_on_cpu(name, &work, Box::new(all))
     }

@@ -2,25 +2,28 @@
 
 use super::{Algorithms, Ranks};
 use crate::prelude::*;
-use crate::runtime::Operation;
+use crate::runtime::{Operation, profile};
 
 pub trait Readable<T: Element> {
     fn expr(&self) -> Expr<'_, T>;
 
+    #[track_caller]
     fn readable(&self) -> Reading<'_, T> {
         reading(self.expr())
     }
 }
 
 /// Begins the operation or joins it. It lasts as long as any of its operands.
+#[track_caller]
 pub fn reading<'a, T: Element>(operand: impl Operand<'a, T>) -> Reading<'a, T> {
     let expr = operand.into_expr();
-    Reading { _whole: expr.begin_operation(), expr }
+    Reading { _call: profile::call(), _whole: expr.begin_operation(), expr }
 }
 
 pub struct Reading<'a, T> {
     expr: Expr<'a, T>,
     _whole: Operation,
+    _call: profile::Scope,
 }
 
 impl<'a, T> std::ops::Deref for Reading<'a, T> {

@@ -13,7 +13,7 @@ use super::view::{ArrayView, ArrayViewMut, Detached};
 use crate::fusion::Ty;
 use crate::ir::placement::Conversion;
 use crate::launch::arrays::AsArray;
-use crate::runtime::{Buffer, Operation, held};
+use crate::runtime::{Buffer, Operation, held, profile};
 use crate::{Device, Element, Result};
 
 impl<T: Element> RocArray<T> {
@@ -26,6 +26,7 @@ impl<T: Element> RocArray<T> {
     /// ```
     #[track_caller]
     pub fn zeros(shape: impl IntoDims) -> Result<Self> {
+        let _call = profile::call();
         let (device, shape) = (Device::current()?, shape.into_dims());
         if held::is_holding(&device) {
             return Self::placeholders_on(&device, &shape);
@@ -165,6 +166,7 @@ impl<T: Element> RocArray<T> {
 
     #[track_caller]
     fn join(name: &str, axis: usize, parts: &[ArrayView<'_, T>]) -> Result<Self> {
+        let _call = profile::call();
         let (axis, shape) = joined_shape(name, axis, parts.iter().map(ArrayView::shape))?;
         let device = parts[0].device();
         parts

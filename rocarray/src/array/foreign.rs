@@ -5,7 +5,7 @@ use super::dims::IntoDims;
 use super::host::check_bools;
 use super::owned::RocArray;
 use crate::launch::arrays::{AsArray, AsArrayMut};
-use crate::runtime::{Buffer, Reporting, call_foreign, host_vec};
+use crate::runtime::{Buffer, Reporting, call_foreign, host_vec, profile};
 use crate::{Device, Element, Error, Result, Stream};
 use std::ffi::c_void;
 use std::{fmt, ptr};
@@ -45,8 +45,10 @@ impl<'a> ForeignCall<'a> {
 
     /// The device address of the first element of an array that the call reads. The others lie as
     /// its `strides` say.
+    #[track_caller]
     pub fn read<T: Element>(&mut self, array: &'a impl AsArray<T>) -> *const T {
         let view = array.raw();
+        profile::given(|| view.bytes(size_of::<T>()));
         self.reads.push(view.buffer);
         ptr::with_exposed_provenance(view.address(size_of::<T>()) as usize)
     }
@@ -54,8 +56,10 @@ impl<'a> ForeignCall<'a> {
     /// As [`read`](Self::read), for an array that the call may also write. A `bool` must be left as
     /// 0 or 1. A tuple, an `Option` or an enum must be left a valid value on the CPU. On a GPU its layout
     /// is unspecified, and any bytes mean some value.
+    #[track_caller]
     pub fn write<T: Element>(&mut self, array: &'a mut impl AsArrayMut<T>) -> *mut T {
         let view = (*array).raw();
+        profile::given(|| view.bytes(size_of::<T>()));
         self.writes.push(view.buffer);
         ptr::with_exposed_provenance_mut(view.address(size_of::<T>()) as usize)
     }
@@ -68,6 +72,7 @@ impl<'a> ForeignCall<'a> {
     /// If the arrays or the stream are on different devices, or a graph is being captured.
     #[track_caller]
     pub fn run<R>(self, body: impl FnOnce(*mut c_void) -> R) -> Result<R> {
+        let _call = profile::call();
         call_foreign(self.name, self.stream, &self.reads, &self.writes, body)
     }
 }
@@ -117,6 +122,7 @@ impl<T: Element> RocArray<T> {
     /// `start` must lead to initialised, row-major elements in the memory of `device`, valid until
     /// `owner` is dropped. Other work on them must have ended, and later goes through [`ForeignCall`].
     /// On the CPU, each tuple, `Option` and enum must be a valid value.
+    #[track_caller]
     pub unsafe fn from_raw_parts(
         device: &Device,
         start: *mut T,
@@ -134,6 +140,7 @@ impl<T: Element> RocArray<T> {
         // SAFETY: the caller vouches for the memory.
         let buffer = unsafe { Buffer::foreign(device, address, bytes, Box::new(owner)) };
         if !bool_offsets::<T>().is_empty() {
+            let _call = profile::call();
             let mut copy = host_vec::<T>(len)?;
             // SAFETY: the copy has room for the elements, and is only ever read as bytes.
             unsafe {

@@ -5,7 +5,7 @@ use super::convert::check_shared_layout;
 use super::dims::{IntoDims, checked_bytes};
 use super::owned::RocArray;
 use crate::launch::arrays::{AsArray, AsArrayMut, RawView};
-use crate::runtime::{Buffer, Reporting, host_vec};
+use crate::runtime::{Buffer, Reporting, host_vec, profile};
 use crate::{Device, Element, Error, Result};
 use std::marker::PhantomData;
 use std::{fmt, ptr, slice};
@@ -140,6 +140,7 @@ impl<T: Element> PinnedArray<T> {
 
     /// Queues a copy of the elements to a contiguous array or view of the same length, on the
     /// calling thread's current stream.
+    #[track_caller]
     pub fn copy_to(&self, target: &mut impl AsArrayMut<T>) -> Result<()> {
         // SAFETY: the target is borrowed exclusively, and `self` against writes.
         unsafe { self.copy("copy_to", target.raw(), true) }
@@ -147,6 +148,7 @@ impl<T: Element> PinnedArray<T> {
 
     /// Queues a copy of a contiguous array or view of the same length, on the calling thread's
     /// current stream.
+    #[track_caller]
     pub fn copy_from(&mut self, source: &impl AsArray<T>) -> Result<()> {
         // SAFETY: `self` is borrowed exclusively, and the source against writes.
         unsafe { self.copy("copy_from", source.raw(), false) }
@@ -154,7 +156,9 @@ impl<T: Element> PinnedArray<T> {
 
     /// # Safety
     /// The caller must hold the copy's target exclusively, and its source against writes.
+    #[track_caller]
     unsafe fn copy(&self, operation: &str, view: RawView<'_>, upload: bool) -> Result<()> {
+        let _call = profile::call();
         if view.len() != self.len {
             let (shape, len) = (view.shape, view.len());
             return Err(Error::shape(format!(

@@ -182,12 +182,14 @@ macro_rules! reading {
 
             /// Waits for one element and reads it. Each call is a round trip to the device.
             #[doc = example!($docs "assert_eq!(m.get([1, 0])?, 4);")]
+            #[track_caller]
             pub fn get(&self, index: impl IntoDims) -> Result<T> {
                 transfer::get(&self.view(), &index.into_dims())
             }
 
             /// Waits for the only element and reads it.
             #[doc = example!($docs "assert_eq!(m.slice(s![1, 2])?.item()?, 6);")]
+            #[track_caller]
             pub fn item(&self) -> Result<T> {
                 super::dims::check_single(self.shape())?;
                 transfer::get(&self.view(), &super::dims::Dims::from_elem(0, self.shape().len()))

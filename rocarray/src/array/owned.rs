@@ -5,7 +5,7 @@ use super::convert::fill_with_placeholders;
 use super::dims::{Dims, IntoDims, checked_bytes};
 use super::layout::Layout;
 use crate::ir::placement::Conversion;
-use crate::runtime::{Buffer, capture, held};
+use crate::runtime::{Buffer, capture, held, profile};
 use crate::{Device, Element, Result};
 use std::marker::PhantomData;
 use std::ptr;
@@ -37,7 +37,9 @@ impl<T: Element> RocArray<T> {
     /// assert_eq!(x.len(), 2);
     /// # Ok::<(), rocarray::Error>(())
     /// ```
+    #[track_caller]
     pub fn from_slice(data: &[T]) -> Result<Self> {
+        let _call = profile::call();
         Self::from_slice_on(&Device::current()?, data)
     }
 

@@ -53,6 +53,7 @@ impl<T: Element> RocArray<T> {
     ///
     /// # Errors
     /// If the bytes make no whole number of elements, or `T` holds a tuple, an `Option` or an enum.
+    #[track_caller]
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let (len, name) = (bytes.len(), type_name::<T>());
         let fail = |why| Error::invalid(format!("cannot make `{name}`s of {len} bytes: {why}"));

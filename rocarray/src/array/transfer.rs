@@ -9,7 +9,7 @@ use super::owned::RocArray;
 use super::view::{ArrayView, ArrayViewMut};
 use crate::fusion::Write;
 use crate::ir::placement::Conversion;
-use crate::runtime::{Buffer, Reporting, capture, held, host_vec};
+use crate::runtime::{Buffer, Reporting, capture, held, host_vec, profile};
 use crate::{Device, Element, Result};
 use std::mem::MaybeUninit;
 
@@ -18,6 +18,7 @@ const LARGEST_HELD: usize = 64;
 
 #[track_caller]
 pub(crate) fn to_vec<T: Element>(view: &ArrayView<'_, T>, reporting: Reporting) -> Result<Vec<T>> {
+    let _call = profile::call();
     let (mut host, len) = (host_vec(view.len())?, view.len());
     if !view.is_contiguous() {
         drop(host);
@@ -39,6 +40,7 @@ pub(crate) fn to_vec<T: Element>(view: &ArrayView<'_, T>, reporting: Reporting) 
 
 #[track_caller]
 pub(super) fn copy_to_slice<T: Element>(view: &ArrayView<'_, T>, host: &mut [T]) -> Result<()> {
+    let _call = profile::call();
     check_same_len("copy_to_slice", view.shape(), host.len())?;
     let takes_any_bytes = match Conversion::of::<T>() {
         Some(conversion) => conversion.is_verbatim,
@@ -61,6 +63,7 @@ pub(super) fn copy_from_slice<T: Element>(
     view: &mut ArrayViewMut<'_, T>,
     host: &[T],
 ) -> Result<()> {
+    let _call = profile::call();
     check_same_len("copy_from_slice", view.shape(), host.len())?;
     if !view.is_contiguous() {
         let packed = RocArray::from_slice_on(view.device(), host)?.reshape(view.shape())?;
@@ -75,6 +78,7 @@ pub(super) fn to_device<T: Element>(
     view: &ArrayView<'_, T>,
     device: &Device,
 ) -> Result<RocArray<T>> {
+    let _call = profile::call();
     let is_held =
         device == view.device() && held::is_holding(device) && view.len() * size_of::<T>() > 0;
     if is_held || !view.is_contiguous() {
@@ -111,7 +115,9 @@ fn copy_bytes<T: Element>(view: &ArrayView<'_, T>, device: &Device) -> Result<Ro
     }
 }
 
+#[track_caller]
 pub(super) fn get<T: Element>(view: &ArrayView<'_, T>, index: &[usize]) -> Result<T> {
+    let _call = profile::call();
     let position = view.layout.position(index)?;
     let mut value = [MaybeUninit::uninit()];
     // SAFETY: the element belongs to the view, which borrows it. The download leaves it valid.
@@ -127,6 +133,7 @@ pub(super) fn set<T: Element>(
     index: &[usize],
     value: T,
 ) -> Result<()> {
+    let _call = profile::call();
     let position = view.layout.position(index)?;
     // As a statement it can join its neighbours, as a boundary value does in a loop.
     if size_of::<T>() <= LARGEST_HELD && held::is_holding(view.buffer.device()) {

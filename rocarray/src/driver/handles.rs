@@ -2,6 +2,8 @@
 
 use std::ffi::{CStr, c_int, c_void};
 use std::ptr;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use smallvec::SmallVec;
 
@@ -59,12 +61,18 @@ pub(crate) struct Stream {
     pub handle: Handle,
     /// See [`Driver::can_overlook_work`](super::Driver::can_overlook_work).
     can_overlook_work: bool,
+    waits: AtomicU64,
 }
 
 impl Stream {
     pub fn new(gpu: Gpu, priority: c_int) -> Result<Self> {
         let handle = gpu.create_stream(priority)?;
-        Ok(Self { gpu, handle, can_overlook_work: gpu.can_overlook_work() })
+        Ok(Self {
+            gpu,
+            handle,
+            can_overlook_work: gpu.can_overlook_work(),
+            waits: AtomicU64::new(0),
+        })
     }
 
     /// `None` if the driver cannot be asked at this moment, or its answer cannot be trusted.
@@ -111,8 +119,14 @@ impl Stream {
     /// Holds later work back until the point where `event` was last recorded.
     pub fn wait_for(&self, event: &Event) -> Result<()> {
         assert!(is_amd(self.gpu) == is_amd(event.gpu), "an event was given to another vendor");
+        self.waits.fetch_add(1, Relaxed);
         // SAFETY: both handles are alive, and of one vendor.
         unsafe { self.gpu.wait_for_event(self.handle, event.handle) }
+    }
+
+    /// How often it has been told to [wait for](Self::wait_for) an event.
+    pub fn waits(&self) -> u64 {
+        self.waits.load(Relaxed)
     }
 
     pub fn record(&self, event: &Event) -> Result<()> {

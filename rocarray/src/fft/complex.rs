@@ -5,7 +5,7 @@ use super::in_place;
 use super::plan::{self, Direction, Transform, is_only_read};
 use super::scaling::scale;
 use crate::linalg::{ArrayLike, Evaluated, RealField};
-use crate::runtime::Operation;
+use crate::runtime::{Operation, profile};
 use crate::{ArrayView, Complex, Element, Result, RocArray};
 
 /// The forward transform over `axes`: `X[k] = Σ x[j] exp(-2πi jk/n)` along each.
@@ -25,6 +25,7 @@ pub fn fft<R: RealField>(
 where
     Complex<R>: Element,
 {
+    let _call = profile::call();
     complex("fft", &Evaluated::new(x, None)?.view(), axes, Direction::Forward)
 }
 
@@ -44,6 +45,7 @@ pub fn ifft<R: RealField>(
 where
     Complex<R>: Element,
 {
+    let _call = profile::call();
     complex("ifft", &Evaluated::new(x, None)?.view(), axes, Direction::Inverse)
 }
 

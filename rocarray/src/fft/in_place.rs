@@ -7,7 +7,7 @@ use super::axes::{self, Axes, MOST_AXES, Order};
 use super::plan::{self, Direction, Transform};
 use super::scaling::scale;
 use crate::linalg::RealField;
-use crate::runtime::{Operation, capture};
+use crate::runtime::{Operation, capture, profile};
 use crate::{ArrayViewMut, AsArrayMut, Complex, Element, Result};
 
 /// The elements that are copied out at a time, where a library cannot reach them in place: an eighth
@@ -32,6 +32,7 @@ pub fn fft_in_place<R: RealField>(
 where
     Complex<R>: Element,
 {
+    let _call = profile::call();
     in_place("fft_in_place", ArrayViewMut::of(x), axes, Direction::Forward)
 }
 
@@ -52,6 +53,7 @@ pub fn ifft_in_place<R: RealField>(
 where
     Complex<R>: Element,
 {
+    let _call = profile::call();
     in_place("ifft_in_place", ArrayViewMut::of(x), axes, Direction::Inverse)
 }
 

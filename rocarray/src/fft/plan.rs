@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 
 use super::{amd, host, nvidia};
 use crate::linalg::RealField;
+use crate::runtime::profile;
 use crate::session::Session;
 use crate::{
     ArrayView, ArrayViewMut, Backend, Complex, Device, Element, ForeignCall, Result, RocArray,
@@ -159,7 +160,10 @@ fn execute(
         };
         // A plan for a large prime length keeps tables of several times the length.
         let tables = transform.lengths.iter().sum::<usize>().saturating_mul(128);
-        let new = || session.make_room(tables).and_then(|()| planner(session, transform));
+        let new = || {
+            let _compiling = profile::compiling();
+            session.make_room(tables).and_then(|()| planner(session, transform))
+        };
         let mut plan = cached.map_or_else(new, Ok)?;
         // SAFETY: this file's callers made the transform from the shapes of the arrays that `call` covers.
         let ran = session.with_workspace(plan.work_bytes(), &mut |work| unsafe {

@@ -6,7 +6,7 @@ use super::scaling::scale;
 use super::{Dims, complex};
 use crate::device::global_id;
 use crate::linalg::{ArrayLike, Evaluated, RealField};
-use crate::runtime::Operation;
+use crate::runtime::{Operation, profile};
 use crate::{
     ArrayView, AsArray, Backend, Complex, Device, Element, Error, Result, RocArray, roc_kernel,
 };
@@ -26,6 +26,7 @@ pub fn rfft<R: RealField>(x: &impl ArrayLike<R>, axes: impl Axes) -> Result<RocA
 where
     Complex<R>: Element,
 {
+    let _call = profile::call();
     from_reals("rfft", &Evaluated::new(x, None)?.view(), axes, Direction::Forward)
 }
 
@@ -48,6 +49,7 @@ pub fn irfft<R: RealField>(
 where
     Complex<R>: Element,
 {
+    let _call = profile::call();
     to_reals("irfft", &Evaluated::new(x, None)?.view(), axes, len, Direction::Inverse)
 }
 
@@ -69,6 +71,7 @@ pub fn hfft<R: RealField>(
 where
     Complex<R>: Element,
 {
+    let _call = profile::call();
     to_reals("hfft", &Evaluated::new(x, None)?.view(), axes, len, Direction::Forward)
 }
 
@@ -85,6 +88,7 @@ pub fn ihfft<R: RealField>(x: &impl ArrayLike<R>, axes: impl Axes) -> Result<Roc
 where
     Complex<R>: Element,
 {
+    let _call = profile::call();
     from_reals("ihfft", &Evaluated::new(x, None)?.view(), axes, Direction::Inverse)
 }
 

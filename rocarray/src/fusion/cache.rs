@@ -16,7 +16,7 @@ use super::plan::{Plan, Task};
 use super::recipe::{Recipe, Schedule};
 use super::schedule::{Machine, schedule};
 use super::size::Guards;
-use crate::runtime::{Kernel, is_set, parallel, warn};
+use crate::runtime::{Kernel, is_set, parallel, profile, warn};
 use crate::{Device, Result};
 
 /// The most plans in all, and for one graph.
@@ -230,6 +230,7 @@ impl Compiled {
                 None => missing.push((key, recipe, loaded)),
             }
         }
+        let _compiling = (!missing.is_empty()).then(profile::compiling);
         parallel::for_each(missing.len(), &|number| {
             let (key, recipe, loaded) = missing[number];
             loaded.get_or_init(|| load(device, recipe).map(|kernel| KERNELS.insert(key, kernel)));
@@ -274,6 +275,7 @@ pub(super) fn load_kernel(
     device: &Device,
     recipes: &[(Key, Arc<Recipe>)],
 ) -> Result<(Arc<Kernel>, Vec<u64>)> {
+    let _compiling = profile::compiling();
     let (keys, recipes): (Vec<_>, Vec<_>) = recipes.iter().cloned().unzip();
     let kernel = match recipes[0].schedule {
         Schedule::Sweeps(_) => load(device, &recipes[0]),

@@ -75,13 +75,16 @@ pub(super) enum Argument {
 }
 
 impl Plan {
-    /// The bytes that its launches read and write, if each moves each of its elements once.
+    /// The bytes that its steps read and write, if each moves each of its elements once.
     /// `given` has the size of each buffer of the bindings.
     pub fn bytes(&self, numbers: &[i64], given: &[usize]) -> [usize; 2] {
         let mut moved = [0usize; 2];
         for step in &self.steps {
-            let (Task::Launch { recipe, .. } | Task::Formula(recipe)) = &step.task else {
-                continue;
+            let (pass, schedule) = match &step.task {
+                Task::Launch { recipe, .. } | Task::Formula(recipe) => {
+                    (&recipe.pass, Some(&recipe.schedule))
+                }
+                Task::Blocks { pass, .. } => (pass, None),
             };
             let number = |term: Term| match term {
                 Term::Known(value) => value,
@@ -91,13 +94,13 @@ impl Plan {
                 },
             };
             let is_there = |partials: &Partials| number(partials.addresses[0]) != 0;
-            let skips = match &recipe.schedule {
-                Schedule::Teams(Teams { split: Some(split), .. }) => {
+            let skips = match schedule {
+                Some(Schedule::Teams(Teams { split: Some(split), .. })) => {
                     [&split.from, &split.to].map(is_there)
                 }
                 _ => [false; 2],
             };
-            let (pass, variables) = (&recipe.pass, recipe.pass.variable_axes());
+            let variables = pass.variable_axes();
             // By side and buffer, what is left to move: views of one buffer may overlap.
             let mut left = [given.to_vec(), given.to_vec()];
             let arrays = pass.arrays.iter().enumerate();

@@ -12,7 +12,7 @@ use super::size::Slot;
 use super::statement::Statement;
 use super::{cache, cpu};
 use crate::launch::computed::{Computed, Epilogue};
-use crate::runtime::{Buffer, Geometry, HEADER_WORDS, Kernel, Operation, Work, capture};
+use crate::runtime::{Buffer, Geometry, HEADER_WORDS, Kernel, Operation, Work, capture, profile};
 use crate::{Device, Result};
 
 /// What a plan's names stand for in one run.
@@ -93,7 +93,9 @@ impl<'a> Statement<'a> {
     pub unsafe fn computed(&self) -> Result<Option<Computed<'a>>> {
         let instance =
             cache::plan(self.device, &self.graph, &self.sizes, false, Location::caller())?;
-        Ok(Inner::of(&instance, self.device).map(|inner| Computed {
+        let inner = Inner::of(&instance, self.device)
+            .inspect(|_| profile::moved(|| bytes(&instance, &self.bindings)));
+        Ok(inner.map(|inner| Computed {
             formula: instance.compiled.embedded(self.device, inner.recipe).clone(),
             words: inner.words(&self.bindings),
             reads: self.bindings.buffers.clone(),
@@ -142,6 +144,7 @@ impl<'i> Inner<'i> {
         device: &Device,
         bindings: &'b Bindings<'_>,
     ) -> Epilogue<'b> {
+        profile::moved(|| bytes(self.instance, bindings));
         let values = self.values(bindings);
         let buffers = |own: &[Memory]| own.iter().filter_map(|&one| values.buffer(one)).collect();
         Epilogue {
@@ -168,6 +171,7 @@ pub(super) unsafe fn plan(
 ) -> Result<()> {
     let (plan, numbers) = (&instance.compiled.plan, &instance.numbers[..]);
     let mut kernels = instance.compiled.kernels(device)?.iter();
+    profile::moved(|| bytes(instance, bindings));
     let _whole = (plan.steps.len() > 1).then(Operation::begin);
     let mut temporaries = Vec::new();
     temporaries.resize_with(plan.temporaries.len(), || None);
@@ -192,6 +196,13 @@ pub(super) unsafe fn plan(
         }
     }
     Ok(())
+}
+
+/// What one run of a plan reads and writes.
+#[cold]
+fn bytes(instance: &cache::Instance, bindings: &Bindings<'_>) -> usize {
+    let given: SmallVec<[_; 8]> = bindings.buffers.iter().map(|buffer| buffer.len()).collect();
+    instance.compiled.plan.bytes(&instance.numbers, &given).iter().sum()
 }
 
 /// Words that a kernel reads from device memory.

@@ -2,6 +2,7 @@
 
 use ndarray::{Array, ArrayD, ArrayRef, Dimension};
 
+use crate::runtime::profile;
 use crate::{ArrayView, ArrayViewMut, Device, Element, Error, Result, RocArray};
 
 impl<T: Element> RocArray<T> {
@@ -13,7 +14,9 @@ impl<T: Element> RocArray<T> {
     /// assert_eq!((m.shape(), m.get([2, 0])?), (&[3, 2][..], 3));
     /// # Ok::<(), rocarray::Error>(())
     /// ```
+    #[track_caller]
     pub fn from_ndarray<D: Dimension>(host: &ArrayRef<T, D>) -> Result<Self> {
+        let _call = profile::call();
         if let Some(elements) = host.as_slice() {
             return Self::from_slice(elements)?.reshape(host.shape());
         }

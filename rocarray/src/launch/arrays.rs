@@ -24,6 +24,11 @@ impl RawView<'_> {
         self.shape.iter().product()
     }
 
+    /// The bytes of its elements, of this size each, but no more than its buffer has.
+    pub(crate) fn bytes(&self, size: usize) -> usize {
+        (self.len() * size).min(self.buffer.len())
+    }
+
     /// Whether the elements lie side by side in row-major order.
     #[inline]
     pub(crate) fn is_contiguous(&self) -> bool {

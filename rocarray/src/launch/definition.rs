@@ -10,7 +10,7 @@ use crate::codegen::SharedLayout;
 use crate::ir::{Indexing, Op, Program, Stmt, contains, edit_blocks};
 use crate::language::lower;
 use crate::language::tree::Function;
-use crate::runtime::Report;
+use crate::runtime::{Report, profile};
 use crate::{Error, Result};
 
 /// The arguments of `#[roc_kernel(..)]`.
@@ -129,6 +129,7 @@ impl Definition {
         functions: &[ElementFn],
         computed: Option<(Code<'_>, Parameter)>,
     ) -> Result<Instance> {
+        let _compiling = profile::compiling();
         let invalid = |why: &dyn fmt::Display| {
             Error::invalid(format!("`{}` cannot run as device code\n  {why}", self.name))
         };

@@ -20,7 +20,7 @@ use crate::codegen::Shape;
 use crate::cpu::{CpuLaunch, Entry};
 use crate::ir::Program;
 use crate::language::tree::Function;
-use crate::runtime::{self, Buffer, Geometry, HEADER_WORDS, Refill, Site, Work};
+use crate::runtime::{self, Buffer, Geometry, HEADER_WORDS, Refill, Site, Work, profile};
 use crate::toolchain::compile::{self, Source};
 use crate::{CodeObject, Device, DeviceValue, Element, Error, Result, Stream, Target};
 use arrays::{AsArray, RawView};
@@ -121,6 +121,7 @@ impl<'a> Launch<'a> {
     /// these elements. If it is `writable`, the array must be borrowed exclusively.
     #[doc(hidden)]
     #[inline]
+    #[track_caller]
     pub unsafe fn __array<T: Element>(
         &mut self,
         name: &str,
@@ -178,6 +179,7 @@ impl<'a> Launch<'a> {
         self.reads.extend_from_slice(reads);
     }
 
+    #[track_caller]
     fn add_array(
         &mut self,
         name: &str,
@@ -203,6 +205,7 @@ impl<'a> Launch<'a> {
             self.misfit.get_or_insert_with(|| misfit(name, array, rank));
         }
         self.longest = self.longest.max(len);
+        profile::given(|| array.bytes(size));
         self.aligned &= address % 16 == 0;
         self.writable.push(writable);
         if writable { &mut self.writes } else { &mut self.reads }.push(array.buffer);
@@ -239,6 +242,7 @@ impl<'a> Launch<'a> {
     #[track_caller]
     #[inline]
     pub fn launch(mut self, grid: impl Into<Grid>) -> Result<()> {
+        let _call = profile::call();
         if Refill::may_be_needed() {
             return self.run_refilling(grid.into(), Location::caller());
         }
@@ -258,6 +262,7 @@ impl<'a> Launch<'a> {
     /// ```
     #[track_caller]
     pub fn suggested_group_size(&self) -> Result<usize> {
+        let _call = profile::call();
         let instance = self.definition.instance(
             self.describe,
             &self.writable,
@@ -318,7 +323,10 @@ impl<'a> Launch<'a> {
     /// }
     /// # Ok::<(), rocarray::Error>(())
     /// ```
+    #[track_caller]
     pub fn compile(&self, grid: impl Into<Grid>, target: &Target) -> Result<Arc<CodeObject>> {
+        let _call = profile::call();
+        let _compiling = profile::compiling();
         let request = self.request(grid.into())?;
         compile::compile_with_lines(
             &request.source(&request.plan(target.wave_size()), true),

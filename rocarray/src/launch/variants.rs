@@ -15,7 +15,7 @@ use super::definition::{Definition, Instance, Options};
 use super::grid::group_size;
 use crate::codegen::{self, Plan, Settings, Shape};
 use crate::ir::{self, Argument, Known, Space, Stmt, layout};
-use crate::runtime::{Buffer, Geometry, Kernel, KernelInfo};
+use crate::runtime::{Buffer, Geometry, Kernel, KernelInfo, profile};
 use crate::{Device, Result};
 
 /// From this many work-items, a kernel runs for longer than a proof takes.
@@ -221,6 +221,7 @@ impl<'a> Request<'a, '_> {
     }
 
     fn load(&self, device: &Device, plan: &Plan) -> Result<Variant> {
+        let _compiling = profile::compiling();
         let program = &self.instance.program;
         let mut info = KernelInfo { name: self.definition.name.into(), reports: Vec::new() };
         // The runtime keeps no record of a launch that can neither fail nor print.

@@ -2,7 +2,7 @@
 
 use super::{Field, matrix_transpose};
 use crate::array::{cast, here};
-use crate::runtime::Operation;
+use crate::runtime::{Operation, profile};
 use crate::{ArrayOps, Error, Expr, LAST, Operand, Reductions, Result, RocArray, keepdims};
 
 /// The covariance of each row of `x` with each: the rows are variables, and the columns observations. Pass
@@ -20,6 +20,7 @@ use crate::{ArrayOps, Error, Expr, LAST, Operand, Reductions, Result, RocArray, 
 /// ```
 #[track_caller]
 pub fn cov<'a, T: Field>(x: impl Operand<'a, T>, ddof: usize) -> Result<RocArray<T>> {
+    let _call = profile::call();
     let (x, _whole) = (x.into_expr(), Operation::begin());
     let freedom = degrees_of_freedom("cov", &x, ddof)?;
     (gram(centred(&x))? / cast::<usize, T>(freedom)).eval()
@@ -36,6 +37,7 @@ pub fn cov<'a, T: Field>(x: impl Operand<'a, T>, ddof: usize) -> Result<RocArray
 /// ```
 #[track_caller]
 pub fn corrcoef<'a, T: Field>(x: impl Operand<'a, T>) -> Result<RocArray<T>> {
+    let _call = profile::call();
     let (x, _whole) = (x.into_expr(), Operation::begin());
     degrees_of_freedom("corrcoef", &x, 0)?;
     // The products of unit vectors cannot overflow or underflow, as those of the rows could.

@@ -11,7 +11,7 @@ use super::skinny::Skinny;
 use super::{ArrayLike, Evaluated, MatmulElement, batch, portable, small, tiled};
 use crate::array::{Alone, Detached, Layout};
 use crate::fusion::hold_call;
-use crate::runtime::{Buffer, Operation, held, warn};
+use crate::runtime::{Buffer, Operation, held, profile, warn};
 use crate::session::Session;
 use crate::{ArrayView, ArrayViewMut, AsArray, AsArrayMut, Backend, Element, Error};
 use crate::{Expr, Float, Numeric, Reductions, Result, RocArray};
@@ -22,6 +22,7 @@ macro_rules! method {
             #[doc = $docs]
             #[track_caller]
             pub fn matmul(&self, other: &impl ArrayLike<T>) -> Result<RocArray<T>> {
+                let _call = profile::call();
                 let (a, b) = Evaluated::pair(self, other)?;
                 allocating(a.view(), b.view(), Route::Fastest)
             }
@@ -65,6 +66,7 @@ pub fn matmul_into<T: MatmulElement>(
     b: &impl ArrayLike<T>,
     out: &mut impl AsArrayMut<T>,
 ) -> Result<()> {
+    let _call = profile::call();
     let (a, b) = Evaluated::pair(a, b)?;
     let (a, b, out) = (a.view(), b.view(), ArrayViewMut::of(out));
     let shapes = Shapes::of(a.shape(), b.shape())?;
@@ -90,6 +92,7 @@ pub fn matmul_portable<T: MatmulElement>(
     a: &impl ArrayLike<T>,
     b: &impl ArrayLike<T>,
 ) -> Result<RocArray<T>> {
+    let _call = profile::call();
     let (a, b) = Evaluated::pair(a, b)?;
     allocating(a.view(), b.view(), Route::Portable)
 }
@@ -347,6 +350,7 @@ fn by_blas<T: MatmulElement>(
         [a.shape()[outer + 1], a.shape()[outer + 2], b.shape()[outer + 2]].map(|len| len as c_int);
     let layouts = stacks.each_ref().map(|stack| layout(stack).expect("`fits` saw a layout"));
     let bytes = stacks.iter().map(|stack| batch::distinct(stack).len() * size_of::<T>()).sum();
+    profile::moved(|| bytes);
     let starts = [a.raw(), b.raw(), c.raw()].map(|view| view.address(size_of::<T>()) as usize);
     let body = move |session: &Session<'_>| {
         let (calls, count) = (&stacks[2].shape[..outer], stacks[2].shape[outer]);

@@ -10,7 +10,7 @@ use super::shapes::Shapes;
 use super::{ArrayLike, Evaluated, portable, small, tiled};
 use crate::array::Layout;
 use crate::fusion::hold_call;
-use crate::runtime::{Buffer, Operation, held, on_behalf_of};
+use crate::runtime::{Buffer, Operation, held, on_behalf_of, profile};
 use crate::{ArrayOps, ArrayView, ArrayViewMut, AsArrayMut, Complex, Element, Error};
 use crate::{Number, Numeric, Result, RocArray, bf16, f16};
 
@@ -79,6 +79,7 @@ pub fn matmul_wide<T: Factor>(
     a: &impl ArrayLike<T>,
     b: &impl ArrayLike<T>,
 ) -> Result<RocArray<T::Accumulator>> {
+    let _call = profile::call();
     let (a, b) = Evaluated::pair(a, b)?;
     T::__sums(a.view(), b.view())
 }
@@ -94,6 +95,7 @@ pub fn matmul_wide<T: Factor>(
 /// ```
 #[track_caller]
 pub fn matmul_tf32(a: &impl ArrayLike<f32>, b: &impl ArrayLike<f32>) -> Result<RocArray<f32>> {
+    let _call = profile::call();
     let (a, b) = Evaluated::pair(a, b)?;
     let (a, b) = (a.view(), b.view());
     let Shapes { m, n, k, .. } = Shapes::of(a.shape(), b.shape())?;
@@ -127,6 +129,7 @@ pub fn gemm<T: Factor, O: Numeric>(
     beta: T::Accumulator,
     c: &mut impl AsArrayMut<O>,
 ) -> Result<()> {
+    let _call = profile::call();
     let ((a, b), mut c) = (Evaluated::pair(a, b)?, ArrayViewMut::of(c));
     let (a, b, location) = (a.view(), b.view(), Location::caller());
     let (product, own) = (Shapes::of(a.shape(), b.shape())?.result, c.shape());

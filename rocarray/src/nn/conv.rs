@@ -6,6 +6,7 @@ use super::windows::{Axis, Options, Padding, Windows};
 use super::{NnElement, direct, tiled};
 use crate::array::Layout;
 use crate::linalg::{Evaluated, matmul_into};
+use crate::runtime::profile;
 use crate::{ArrayLike, ArrayView, ArrayViewMut, AsArrayMut, Error, IntoDims, Result, RocArray};
 
 /// A convolutional layer, as PyTorch's `conv1d` to `conv3d`. Like those, it does not reverse the weights.
@@ -153,6 +154,7 @@ impl<'a, T: NnElement> Conv<'a, T> {
     /// Computes the result as a new array.
     #[track_caller]
     pub fn eval(&self) -> Result<RocArray<T>> {
+        let _call = profile::call();
         let operands = self.prepare()?;
         let mut out = operands.windows.new_result(&operands.x.view())?;
         self.write(&operands, out.view_mut()).map(|()| out)
@@ -161,6 +163,7 @@ impl<'a, T: NnElement> Conv<'a, T> {
     /// Writes the result into an array or a view of its shape, with any strides.
     #[track_caller]
     pub fn eval_into(&self, out: &mut impl AsArrayMut<T>) -> Result<()> {
+        let _call = profile::call();
         self.write(&self.prepare()?, ArrayViewMut::of(out))
     }
 

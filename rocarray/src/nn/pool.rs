@@ -5,6 +5,7 @@ use std::fmt;
 use super::windows::{Dims, Options, Padding, Windows};
 use super::{NnElement, direct};
 use crate::linalg::Evaluated;
+use crate::runtime::profile;
 use crate::{ArrayLike, ArrayView, ArrayViewMut, AsArrayMut, Error, IntoDims, Result, RocArray};
 
 /// The maximum of each window, as PyTorch's `max_pool1d` to `max_pool3d`.
@@ -90,6 +91,7 @@ impl<'a, T: NnElement> Pooling<'a, T> {
     /// Computes the result as a new array.
     #[track_caller]
     pub fn eval(&self) -> Result<RocArray<T>> {
+        let _call = profile::call();
         let (x, windows) = self.prepare()?;
         let mut out = windows.new_result(&x.view())?;
         self.write(&x.view(), &windows, out.view_mut()).map(|()| out)
@@ -98,6 +100,7 @@ impl<'a, T: NnElement> Pooling<'a, T> {
     /// Writes the result into an array or a view of its shape, with any strides.
     #[track_caller]
     pub fn eval_into(&self, out: &mut impl AsArrayMut<T>) -> Result<()> {
+        let _call = profile::call();
         let (x, windows) = self.prepare()?;
         self.write(&x.view(), &windows, ArrayViewMut::of(out))
     }

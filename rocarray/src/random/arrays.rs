@@ -10,7 +10,7 @@ use super::kernels::{
     random_exponential, random_integers, random_normal, random_poisson, random_uniform,
 };
 use super::poisson::GREATEST_MEAN;
-use crate::runtime::{capture, held};
+use crate::runtime::{capture, held, profile};
 use crate::{ArrayOps, ArrayViewMut, AsArray, AsArrayMut, Expr, IntoDims, RocArray};
 use crate::{Device, Element, Error, Result, bf16, f16, roc_fn};
 use sealed::Law;
@@ -204,6 +204,7 @@ impl Rng {
         law: Law<T>,
         parameters: [u64; 2],
     ) -> Result<RocArray<T>> {
+        let _call = profile::call();
         let (device, len, seed) = (Device::current()?, run_len::<T>(), self.next);
         let has_runs = shape.last().is_some_and(|last| last % len == 0) && !shape.contains(&0);
         if !held::is_holding(&device) || capture::is_active() || !has_runs {
@@ -226,6 +227,7 @@ impl Rng {
         law: Law<T>,
         parameters: [u64; 2],
     ) -> Result<()> {
+        let _call = profile::call();
         if capture::is_active() {
             return Err(Error::invalid(
                 "cannot draw from an `Rng` while capturing a graph: each launch of the graph would \

@@ -12,7 +12,7 @@ use super::kernel::BLOCKING;
 use super::operation::Operation;
 use super::queue::Queue;
 use super::ranges::Ranges;
-use super::{Buffer, Geometry, Work, ranges, wait};
+use super::{Buffer, Geometry, Work, profile, ranges, wait};
 use crate::Result;
 use crate::base::fault::{Callee, Fault, Launched, Site};
 
@@ -125,7 +125,9 @@ pub(super) fn run(
     };
     let _range = ranges::automatic(launched.name());
     let _whole = Operation::on(reads, writes);
+    let timed = profile::time(queue);
     body(&sink);
+    drop(timed);
     let submitted = queue.submit(reads, writes, |_, entry| {
         if let Some(record) = sink.first.into_inner() {
             let fault = Fault::new(&queue.device, launched, record, sink.failed.into_inner());
@@ -150,5 +152,7 @@ pub(super) fn on_host<R>(
     body: impl FnOnce() -> R,
 ) -> Result<R> {
     let _whole = Operation::on(reads, writes);
-    queue.submit(reads, writes, |_, _| Ok(())).map(|_| body())
+    queue.submit(reads, writes, |_, _| Ok(()))?;
+    let _timed = profile::time(queue);
+    Ok(body())
 }

@@ -2,13 +2,14 @@
 //!
 //! The drivers tear themselves down in exit handlers while other threads still run. The handler here
 //! is registered later, so it runs before theirs. It lets the runtime's own background work stop,
-//! and prints the faults of the streams that never ended.
+//! and prints the faults of the streams that never ended, and the profile.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 
 use super::fault::Mailbox;
+use super::profile;
 use super::queue::{PATIENCE, Queue};
 use crate::base::fork::{self, Part};
 
@@ -45,12 +46,13 @@ extern "C" fn on_exit() {
         let patience = if fork::generation() == 0 { PATIENCE } else { PATIENCE / 100 };
         std::mem::forget(RUNNING.try_write_for(patience));
         let queues = QUEUES.try_lock().map(|queues| queues.clone()).unwrap_or_default();
-        for queue in queues.into_iter().filter(|queue| !queue.device.is_lost()) {
+        for queue in queues.iter().filter(|queue| !queue.device.is_lost()) {
             let raised = queue.mailbox.get().is_some_and(Mailbox::is_raised);
             if raised && queue.finish_patiently() {
                 let _ = queue.examine();
             }
             queue.print_uncollected();
         }
+        profile::print(&queues);
     });
 }

@@ -8,7 +8,7 @@ use super::capture::Action;
 use super::kernel::BLOCKING;
 use super::operation::Operation;
 use super::queue::Queue;
-use super::{Buffer, Device, Geometry, Stream, Work, capture, ranges, thread, wait};
+use super::{Buffer, Device, Geometry, Stream, Work, capture, profile, ranges, thread, wait};
 use crate::Result;
 
 /// Notes the uses again when dropped, so that they count until the foreign work ends, even if the
@@ -40,10 +40,11 @@ pub(crate) fn call_foreign<R>(
     queue.device.pool().restore_headroom()?;
     let _whole = Operation::on(reads, writes);
     queue.submit(reads, writes, |_, _| Ok(()))?;
+    let timed = profile::time(queue);
     let handle = bound_handle(queue);
     let close = Close(queue, &work);
     let result = body(handle?);
-    drop(close);
+    drop((timed, close));
     if *BLOCKING { wait::finish(queue, false).map(|()| result) } else { Ok(result) }
 }
 

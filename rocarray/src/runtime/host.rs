@@ -10,7 +10,7 @@ use super::memory::host_pointer;
 use super::operation::Operation;
 use super::uses::Uses;
 use super::wait::Reporting;
-use super::{Buffer, Device, capture, thread, transfer};
+use super::{Buffer, Device, capture, profile, thread, transfer};
 use crate::Result;
 use crate::driver::{self, MemoryKind};
 
@@ -136,6 +136,7 @@ impl Buffer {
         }
         let _span =
             tracing::trace_span!("copy pinned", device = %self.device(), bytes, upload).entered();
+        profile::moved(|| bytes);
         let (target, to, source, from) = match upload {
             true => (self, own, pinned, pinned.address()),
             false => (pinned, pinned.address(), self, own),
@@ -151,6 +152,7 @@ impl Buffer {
             .map(drop);
         };
         let submitted = queue.submit(&[source], &[target], |_, entry| {
+            let _timed = profile::time(queue);
             if self.is_unified() {
                 stream.drain_before_copy()?;
             }

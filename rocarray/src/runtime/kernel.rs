@@ -12,7 +12,7 @@ use super::modules::{Loaded, Module};
 use super::order::Marking;
 use super::queue::Queue;
 use super::ranges;
-use super::{Buffer, Device, HEADER_WORDS, Refill, Stream, held, is_set, thread, wait};
+use super::{Buffer, Device, HEADER_WORDS, Refill, Stream, held, is_set, profile, thread, wait};
 use crate::base::fault::{Callee, Geometry, KernelInfo, Launched};
 use crate::driver::{self, Dispatch, Function};
 use crate::toolchain::compile::{self, CodeObject};
@@ -269,6 +269,7 @@ impl Kernel {
             if let Some(at) = args.header_at {
                 args.words[at..][..HEADER_WORDS].copy_from_slice(&header);
             }
+            let _timed = profile::time(queue);
             let (function, words, offsets) = (&self.function, &*args.words, args.offsets);
             // SAFETY: the caller vouches for the launch, and the buffers outlive their uses.
             unsafe {

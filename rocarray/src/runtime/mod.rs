@@ -33,6 +33,7 @@ mod operation;
 mod order;
 pub(crate) mod parallel;
 mod pool;
+pub(crate) mod profile;
 mod queue;
 mod ranges;
 mod snapshot;

@@ -18,6 +18,7 @@ use parking_lot::Mutex;
 use super::fault::{Ledger, Mailbox, Marks, Upstream};
 use super::journal::Journal;
 use super::order::RecentTickets;
+use super::profile::Timeline;
 use super::transfer::Scratch;
 use super::{Device, Priority, exit, warn};
 use crate::{Result, driver};
@@ -94,6 +95,7 @@ pub(super) struct Queue {
     checkpoints: Mutex<VecDeque<(u64, Arc<driver::Event>)>>,
     /// The event that other queues wait on, and the last ticket that it covers.
     pub handover: Mutex<Option<(driver::Event, u64)>>,
+    pub timeline: Mutex<Timeline>,
 }
 
 impl PartialEq for Queue {
@@ -143,6 +145,7 @@ impl Queue {
             eventful: AtomicBool::new(false),
             has_replays: AtomicBool::new(false),
             checkpoints: Mutex::default(),
+            timeline: Mutex::default(),
             handover: Mutex::default(),
         }));
         device.state().queues.lock().all.push(queue);

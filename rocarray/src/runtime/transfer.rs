@@ -12,7 +12,7 @@ use super::memory::{self, Allocation};
 use super::operation::{self, Operation};
 use super::queue::{Entry, Queue};
 use super::wait::Reporting;
-use super::{Buffer, Device, thread};
+use super::{Buffer, Device, profile, thread};
 use crate::driver::{self, MemoryKind};
 use crate::{Backend, Result};
 
@@ -139,6 +139,7 @@ pub(super) unsafe fn exchange(
     let _whole = Operation::on(reads, writes);
     let entry = queue.submit(reads, writes, |_, _| Ok(()))?;
     let Some(stream) = &queue.stream else {
+        let _timed = profile::time(queue);
         // SAFETY: on the CPU both are host ranges.
         unsafe { memory::copy_on_host(to, from, bytes) };
         return Ok(entry);
@@ -150,6 +151,7 @@ pub(super) unsafe fn exchange(
         bytes >= LARGE
     };
     let stage = if staged { Stage::take(&queue.device, stream, bytes)? } else { None };
+    let timed = profile::time(queue);
     // SAFETY: the caller vouches for the ranges, and this function waits even after an error.
     let copied = unsafe {
         match &stage {
@@ -159,6 +161,7 @@ pub(super) unsafe fn exchange(
             None => stream.drain_before_copy().and_then(|()| stream.copy(to, from, bytes)),
         }
     };
+    drop(timed);
     let finished = queue.finish();
     queue.device.state().stages.lock().extend(stage);
     copied.and(finished).map(|_| entry).map_err(|error| queue.explain(error))
@@ -174,6 +177,7 @@ impl Buffer {
         if bytes == 0 {
             return Ok(());
         }
+        profile::moved(|| bytes);
         if capture::is_active() {
             return capture::record(self.device(), &[], &[self], Action::Zero { to, bytes });
         }
@@ -181,7 +185,12 @@ impl Buffer {
         // SAFETY: the range is the buffer's, which outlives its uses, and the caller holds it.
         unsafe {
             match &queue.stream {
-                Some(stream) => queue.submit(&[], &[self], |_, _| stream.zero(to, bytes)).map(drop),
+                Some(stream) => queue
+                    .submit(&[], &[self], |_, _| {
+                        let _timed = profile::time(queue);
+                        stream.zero(to, bytes)
+                    })
+                    .map(drop),
                 None => on_host(queue, &[], &[self], || memory::zero_on_host(to, bytes)),
             }
         }
@@ -212,6 +221,7 @@ impl Buffer {
                 self.copy_from(offset, &constant, 0, bytes)
             };
         }
+        profile::moved(|| bytes);
         let _span = tracing::trace_span!("upload", device = %self.device(), bytes).entered();
         let queue = thread::queue(self.device())?;
         let Some(stream) = queue.stream.as_ref().filter(|_| bytes <= SMALL) else {
@@ -231,6 +241,7 @@ impl Buffer {
                 queue.finish_through(scratch.ticket)?;
                 scratch.used = 0;
             }
+            let _timed = profile::time(queue);
             if self.is_unified() {
                 stream.drain_before_copy()?;
             }
@@ -264,6 +275,7 @@ impl Buffer {
         if capture::is_active() {
             return capture::need_results("read an array");
         }
+        profile::moved(|| bytes);
         let whole = Operation::on(&[self], &[]);
         // SAFETY: the caller vouches for both ranges.
         let entry = unsafe { exchange(queue, &[self], &[], to, from, bytes, false) }?;
@@ -306,6 +318,7 @@ impl Buffer {
             return Ok(());
         }
         let (device, other) = (self.device(), source.device());
+        profile::moved(|| if device == other { 2 * bytes } else { bytes });
         if capture::is_active() {
             device.check_same(other, "a graph")?;
             return capture::record(device, &[source], &[self], Action::Copy { to, from, bytes });
@@ -316,11 +329,15 @@ impl Buffer {
         // them. A buffer of the CPU's is host memory.
         unsafe {
             match (&queue.stream, other.gpu()) {
-                (Some(stream), Some(_)) if device == other => {
-                    queue.submit(&[source], &[self], |_, _| stream.copy(to, from, bytes)).map(drop)
-                }
+                (Some(stream), Some(_)) if device == other => queue
+                    .submit(&[source], &[self], |_, _| {
+                        let _timed = profile::time(queue);
+                        stream.copy(to, from, bytes)
+                    })
+                    .map(drop),
                 (Some(stream), Some(peer)) if driver_copies_between(device, other)? => {
                     let copy = |_: &mut _, _| {
+                        let _timed = profile::time(queue);
                         stream.gpu.copy_from_peer(stream.handle, to, peer, from, bytes)
                     };
                     queue.submit(&[source], &[self], copy).map(drop)

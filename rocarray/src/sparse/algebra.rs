@@ -5,7 +5,7 @@ use super::build::{LIMIT, check_entries};
 use super::library::{Csr, library, start_of};
 use crate::array::Layout;
 use crate::linalg::Field;
-use crate::runtime::call_foreign;
+use crate::runtime::{call_foreign, profile};
 use crate::session::Session;
 use crate::{ArrayViewMut, Backend, Device, Error, Reductions, Result, RocArray};
 
@@ -20,6 +20,7 @@ impl<T: Field> CsrMatrix<T> {
     /// ```
     #[track_caller]
     pub fn transpose(&self) -> Result<Self> {
+        let _call = profile::call();
         let _whole = self.begin("transpose")?;
         let (device, shape) = (self.device(), [self.shape[1], self.shape[0]]);
         if self.nnz() == 0 {
@@ -45,6 +46,7 @@ impl<T: Field> CsrMatrix<T> {
     /// ```
     #[track_caller]
     pub fn adjoint(&self) -> Result<Self> {
+        let _call = profile::call();
         let out = self.transpose()?;
         if T::KIND.is_complex() && out.nnz() > 0 {
             let imaginary = Layout::new(1, &[out.nnz()], &[2]);
@@ -65,6 +67,7 @@ impl<T: Field> CsrMatrix<T> {
     /// ```
     #[track_caller]
     pub fn matmul_sparse(&self, other: &Self) -> Result<Self> {
+        let _call = profile::call();
         let _whole = (self.begin("matmul_sparse")?, other.begin("matmul_sparse")?);
         let (device, shape) = (self.device(), [self.shape[0], other.shape[1]]);
         device.check_same(other.device(), "`matmul_sparse`")?;

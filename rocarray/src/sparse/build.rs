@@ -2,7 +2,7 @@
 
 use super::CsrMatrix;
 use crate::linalg::Field;
-use crate::runtime::capture;
+use crate::runtime::{capture, profile};
 use crate::{Device, Error, Result, RocArray};
 
 /// The libraries' indices are signed and have 32 bits.
@@ -19,10 +19,12 @@ impl<T: Field> CsrMatrix<T> {
     /// assert!(CsrMatrix::from_triplets([2, 2], [(0, 2, 1.0)]).is_err());
     /// # Ok::<(), rocarray::Error>(())
     /// ```
+    #[track_caller]
     pub fn from_triplets(
         shape: [usize; 2],
         triplets: impl IntoIterator<Item = (usize, usize, T)>,
     ) -> Result<Self> {
+        let _call = profile::call();
         check_shape(shape)?;
         let (device, mut entries) = (Device::current()?, Vec::new());
         for (number, (row, column, value)) in triplets.into_iter().enumerate() {
@@ -71,12 +73,14 @@ impl<T: Field> CsrMatrix<T> {
     /// assert_eq!(a.columns().to_vec()?, [0, 2, 1]);
     /// # Ok::<(), rocarray::Error>(())
     /// ```
+    #[track_caller]
     pub fn from_parts(
         shape: [usize; 2],
         offsets: &[usize],
         columns: &[usize],
         values: &[T],
     ) -> Result<Self> {
+        let _call = profile::call();
         check_shape(shape)?;
         check_offsets(shape[0], offsets, columns.len(), values.len())?;
         let row = |(row, ends): (usize, &[usize])| {

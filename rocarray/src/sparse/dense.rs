@@ -4,7 +4,7 @@ use super::CsrMatrix;
 use super::build::{check_entries, check_shape};
 use crate::device::global_id;
 use crate::linalg::{ArrayLike, Evaluated, Field};
-use crate::runtime::Operation;
+use crate::runtime::{Operation, profile};
 use crate::{Algorithms, Error, Result, RocArray, View, ViewMut, roc_device, roc_kernel};
 
 impl<T: Field> CsrMatrix<T> {
@@ -18,6 +18,7 @@ impl<T: Field> CsrMatrix<T> {
     /// ```
     #[track_caller]
     pub fn from_dense(dense: &impl ArrayLike<T>) -> Result<Self> {
+        let _call = profile::call();
         let dense = Evaluated::new(dense, None)?;
         let dense = dense.view();
         let _whole = Operation::from_operands(&[dense.buffer]);
@@ -40,6 +41,7 @@ impl<T: Field> CsrMatrix<T> {
     /// The matrix with its zeros. [`values_mut`](Self::values_mut) has an example.
     #[track_caller]
     pub fn to_dense(&self) -> Result<RocArray<T>> {
+        let _call = profile::call();
         let _whole = Operation::from_operands(&self.buffers());
         let mut dense = RocArray::zeros_on(self.device(), &self.shape)?;
         place_entries(&self.offsets, &self.columns, &self.values, &mut dense).launch(self.nnz())?;

@@ -11,7 +11,7 @@ mod solve;
 use std::fmt;
 
 use crate::linalg::Field;
-use crate::runtime::{Buffer, Operation, capture};
+use crate::runtime::{Buffer, Operation, capture, profile};
 use crate::{ArrayViewMut, Device, Result, RocArray};
 #[cfg(feature = "mtx")]
 pub(crate) use build::check_shape;
@@ -90,6 +90,7 @@ impl<T: Field> CsrMatrix<T> {
     /// again on their own device, but a copy to another device is made only once.
     #[track_caller]
     pub fn to_device(&self, device: &Device) -> Result<Self> {
+        let _call = profile::call();
         // The indices must be valid at once, not only after a graph's replay.
         let mut copy = capture::suspend(|| -> Result<_> {
             let (offsets, columns) =

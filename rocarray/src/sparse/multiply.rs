@@ -6,6 +6,7 @@ use super::CsrMatrix;
 use super::library::{Csr, amd, nvidia};
 use crate::device::global_id;
 use crate::linalg::{ArrayLike, Evaluated, Field, check_result};
+use crate::runtime::profile;
 use crate::session::Session;
 use crate::{ArrayView, ArrayViewMut, AsArray, AsArrayMut, Backend, Error, Result, RocArray};
 use crate::{View, ViewMut, roc_kernel};
@@ -14,6 +15,7 @@ impl<T: Field> CsrMatrix<T> {
     /// The product with a dense vector or matrix.
     #[track_caller]
     pub fn matmul(&self, x: &impl ArrayLike<T>) -> Result<RocArray<T>> {
+        let _call = profile::call();
         let x = Evaluated::new(x, Some(self.device()))?;
         let x = x.view();
         // SAFETY: the product writes every element, and the array is dropped unread after an error.
@@ -35,6 +37,7 @@ impl<T: Field> CsrMatrix<T> {
     /// ```
     #[track_caller]
     pub fn matmul_into(&self, x: &impl ArrayLike<T>, out: &mut impl AsArrayMut<T>) -> Result<()> {
+        let _call = profile::call();
         let x = Evaluated::new(x, Some(self.device()))?;
         let (x, out, device) = (x.view(), ArrayViewMut::of(out), self.device());
         check_result(&self.product_shape("matmul", x.shape())?, out.shape())?;
@@ -79,6 +82,9 @@ impl<T: Field> CsrMatrix<T> {
                 }
             }
         };
+        profile::moved(|| {
+            offsets.len() + columns.len() + values.len() + (x.len() + y.len()) * size_of::<T>()
+        });
         let reads = [offsets, columns, values, x.buffer];
         // SAFETY: both libraries work inside `with_workspace`, on these arrays, and the indices never change.
         unsafe { Session::run_or_record("sparse matmul", &reads, y.buffer, body) }

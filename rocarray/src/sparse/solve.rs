@@ -12,7 +12,7 @@ use super::library::{Analysis, Csr, library};
 use super::multiply::staged;
 use crate::device::{atomic_min, global_id};
 use crate::linalg::{ArrayLike, Evaluated, Field, Triangle};
-use crate::runtime::Operation;
+use crate::runtime::{Operation, profile};
 use crate::session::Session;
 use crate::{ArrayView, ArrayViewMut, AsArray, AsArrayMut, Error, Result, RocArray, roc_kernel, s};
 
@@ -24,6 +24,7 @@ impl<T: Field> CsrMatrix<T> {
     /// [`Error::ZeroPivot`] if a diagonal entry is zero or not stored.
     #[track_caller]
     pub fn triangular(&self, triangle: Triangle) -> Result<Triangular<T>> {
+        let _call = profile::call();
         let _whole = self.begin_square("triangular")?;
         self.check_diagonal("triangular", true)?;
         Triangular::new(Arc::new(self.to_device(self.device())?), triangle, false)
@@ -39,6 +40,7 @@ impl<T: Field> CsrMatrix<T> {
     /// ```
     #[track_caller]
     pub fn unit_triangular(&self, triangle: Triangle) -> Result<Triangular<T>> {
+        let _call = profile::call();
         let _whole = self.begin_square("unit_triangular")?;
         Triangular::new(Arc::new(self.to_device(self.device())?), triangle, true)
     }
@@ -49,6 +51,7 @@ impl<T: Field> CsrMatrix<T> {
     /// [`Error::ZeroPivot`] if a diagonal entry is not stored, or a pivot comes out as zero.
     #[track_caller]
     pub fn ilu0(&self) -> Result<Ilu0<T>> {
+        let _call = profile::call();
         let _whole = self.begin_square("ilu0")?;
         // rocSPARSE reads before the arrays if the first row is empty.
         self.check_diagonal("ilu0", false)?;
@@ -128,6 +131,7 @@ impl<T: Field> Triangular<T> {
     /// The `x` of `self x = b`, where `b` is a vector or a matrix. It does not wait for the device.
     #[track_caller]
     pub fn solve(&self, b: &impl ArrayLike<T>) -> Result<RocArray<T>> {
+        let _call = profile::call();
         let b = Evaluated::new(b, Some(self.matrix.device()))?;
         let b = b.view();
         let _whole = Operation::from_operands(&[b.buffer]);
@@ -140,6 +144,7 @@ impl<T: Field> Triangular<T> {
     /// [`solve`](Self::solve) into an array or a view that has the shape of `b`.
     #[track_caller]
     pub fn solve_into(&self, b: &impl ArrayLike<T>, out: &mut impl AsArrayMut<T>) -> Result<()> {
+        let _call = profile::call();
         let (_whole, device) = (self.matrix.begin("solve")?, self.matrix.device());
         let b = Evaluated::new(b, Some(device))?;
         let (b, mut out) = (b.view(), ArrayViewMut::of(out));
@@ -213,12 +218,14 @@ impl<T: Field> Ilu0<T> {
     /// The `x` of `l u x = b`, where `b` is a vector or a matrix. It does not wait for the device.
     #[track_caller]
     pub fn solve(&self, b: &impl ArrayLike<T>) -> Result<RocArray<T>> {
+        let _call = profile::call();
         self.upper.solve(&self.lower.solve(b)?)
     }
 
     /// [`solve`](Self::solve) into an array or a view that has the shape of `b`.
     #[track_caller]
     pub fn solve_into(&self, b: &impl ArrayLike<T>, out: &mut impl AsArrayMut<T>) -> Result<()> {
+        let _call = profile::call();
         self.upper.solve_into(&self.lower.solve(b)?, out)
     }
 }

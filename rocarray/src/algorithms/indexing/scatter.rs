@@ -8,7 +8,7 @@ use crate::algorithms::input::{Input, Lanes, Line, Source};
 use crate::algorithms::primitive::with_integer;
 use crate::array::check_axis;
 use crate::prelude::*;
-use crate::runtime::Operation;
+use crate::runtime::{Operation, profile};
 use crate::{Atomic, Error, Expr, Integer, Result};
 
 /// Leaves at each position that `indices` names the number of one index that names it.
@@ -179,6 +179,7 @@ macro_rules! scatters {
                 indices: impl Operand<'e, I>,
                 values: impl Operand<'e, T>,
             ) -> Result<()> {
+                let _call = profile::call();
                 let (name, values) = (stringify!($name), values.into_expr());
                 let _whole = Operation::begin();
                 let indices = indices.into_expr();
@@ -195,6 +196,7 @@ macro_rules! scatters {
                 indices: impl Operands<'e, I>,
                 values: impl Operand<'e, T>,
             ) -> Result<()> {
+                let _call = profile::call();
                 let (name, values) = (stringify!($nd), values.into_expr());
                 let indices = indices.into_exprs();
                 let _whole = Operation::begin();

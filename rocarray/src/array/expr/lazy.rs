@@ -13,7 +13,7 @@ use crate::array::view::{ArrayView, ArrayViewMut};
 use crate::fusion::{Ty, Write};
 use crate::launch::arrays::{AsArray, RawView};
 use crate::launch::computed::Computed;
-use crate::runtime::{Buffer, Operation};
+use crate::runtime::{Buffer, Operation, profile};
 use crate::{Device, Element, Error, Result};
 use std::any::TypeId;
 use std::fmt;
@@ -184,6 +184,7 @@ impl<'a, T: Element> Expr<'a, T> {
     /// ```
     #[track_caller]
     pub fn to_vec(&self) -> Result<Vec<T>> {
+        let _call = profile::call();
         self.eval()?.to_vec()
     }
 
@@ -197,6 +198,7 @@ impl<'a, T: Element> Expr<'a, T> {
     /// ```
     #[track_caller]
     pub fn item(&self) -> Result<T> {
+        let _call = profile::call();
         check_single(self.shape()?)?;
         self.eval()?.item()
     }

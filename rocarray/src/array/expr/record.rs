@@ -9,7 +9,7 @@ use crate::array::layout::{Layout, broadcasts_to, without_spare_axes};
 use crate::fusion::{Id, Kind, MOST_OPERANDS, Statement, Ty, Write};
 use crate::launch::arrays::RawView;
 use crate::launch::computed::Computed;
-use crate::runtime::{Buffer, held};
+use crate::runtime::{Buffer, held, profile};
 use crate::{Device, Error, Result};
 
 thread_local! {
@@ -32,6 +32,7 @@ pub(crate) unsafe fn evaluate(
     write: Write,
     alone: Option<Alone<'_>>,
 ) -> Result<()> {
+    let _call = profile::call();
     let device = out.buffer.device();
     if !broadcasts_to(without_spare_axes(&root.shape, out.shape), out.shape) {
         let (from, to) = (&root.shape, out.shape);

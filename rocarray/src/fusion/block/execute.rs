@@ -12,7 +12,7 @@ use super::merge::Merged;
 use crate::fusion::bindings::Bindings;
 use crate::fusion::run::{self, Heading, Inner};
 use crate::runtime::held::{Lineage, Sources};
-use crate::runtime::{Buffer, on_behalf_of};
+use crate::runtime::{Buffer, on_behalf_of, profile};
 use crate::{Error, Result};
 
 /// What a job does with a slot.
@@ -53,7 +53,14 @@ impl<'e, 'p> Executor<'e, 'p> {
             places: vec![0; jobs.lives.len()],
             error: None,
         };
-        all.into_iter().for_each(|job| executor.job(job.members, job.task));
+        for job in all {
+            let _scope = profile::share(|| jobs.shares(&job.members));
+            // The other tasks count their bytes as they do outside a block.
+            if let Task::Loop(..) | Task::Series(..) = job.task {
+                profile::moved(|| jobs.bytes(&job, executor.memory.slots()).iter().sum());
+            }
+            executor.job(job.members, job.task);
+        }
         executor.error.map_or(Ok(()), Err)
     }
 

@@ -7,7 +7,7 @@ use std::ops::Range;
 use parking_lot::Mutex;
 
 use super::groups::Reason;
-use super::jobs::{Job, Jobs, Task};
+use super::jobs::{Jobs, Task};
 use super::lines::Line;
 use crate::fusion::cache::EXPLAINS;
 use crate::runtime::held::Slots;
@@ -67,7 +67,7 @@ fn describe(jobs: &Jobs<'_>, refused: &[(Range<usize>, Reason)], slots: &Slots) 
             }
             Task::Failed(error) => format!("nothing, since {error}"),
         };
-        let [read, written] = bytes(jobs, job, slots).map(Bytes);
+        let [read, written] = jobs.bytes(job, slots).map(Bytes);
         let _ = writeln!(text, "  {what}: reads {read}, writes {written}");
         let mut places = Vec::<(&Line<'_>, bool)>::new();
         for (line, is_stored) in jobs.lines_of(&job.members) {
@@ -93,35 +93,4 @@ fn describe(jobs: &Jobs<'_>, refused: &[(Range<usize>, Reason)], slots: &Slots) 
         let _ = writeln!(text, "  the {count} that repeat from {first} are no loop: {reason}");
     }
     text
-}
-
-/// The bytes that a job reads and writes, if each launch moves each element once.
-fn bytes(jobs: &Jobs<'_>, job: &Job<'_>, slots: &Slots) -> [usize; 2] {
-    match &job.task {
-        Task::Loop(found, _) => return found.bytes(slots),
-        Task::Graph(merged, instance) => {
-            let given: Vec<_> = merged.slots.iter().map(|&slot| slots.buffer(slot).len()).collect();
-            return instance.compiled.plan.bytes(&instance.numbers, &given);
-        }
-        Task::Product(merged, instance) => {
-            let given: Vec<_> = merged.slots.iter().map(|&slot| slots.buffer(slot).len()).collect();
-            let [read, written] = instance.compiled.plan.bytes(&instance.numbers, &given);
-            let operands = jobs.lines_of(&job.members).take(1).flat_map(|own| own.0.inputs());
-            return [read + operands.map(|&slot| slots.buffer(slot).len()).sum::<usize>(), written];
-        }
-        _ => {}
-    }
-    let own = jobs.lines_of(&job.members).map(|(line, _)| match line.form {
-        Some(form) => {
-            let read = line.slots.iter().enumerate().map(|(buffer, &slot)| {
-                let views = form.arrays.iter().filter(|array| array.1 == buffer);
-                let bytes: f64 = views.map(|array| line.view(array.0).bytes()).sum();
-                slots.buffer(slot).len().min(bytes as usize)
-            });
-            [read.sum(), line.written().bytes() as usize]
-        }
-        None => [&line.slots[line.targets().len()..], line.targets()]
-            .map(|own| own.iter().map(|&slot| slots.buffer(slot).len()).sum()),
-    });
-    own.fold([0; 2], |sum, own| [sum[0] + own[0], sum[1] + own[1]])
 }

@@ -7,6 +7,7 @@ use super::memory::Memory;
 use super::program::Program;
 use super::{explain, loops, postpone};
 use crate::runtime::held::{Backlog, Extent, Launch, Slots};
+use crate::runtime::profile;
 use crate::{Device, Result};
 
 /// The statements that a part leaves for the next, which they may be joined with.
@@ -35,6 +36,7 @@ fn after(lines: &[Line<'_>], last: usize) -> usize {
 
 impl Backlog for Program {
     fn queue(&mut self, device: &Device, slots: &mut Slots, extent: Extent) -> Result<()> {
+        let planning = profile::planning();
         let mut outlives: Vec<_> =
             (0..slots.len() as u32).map(|slot| !slots.is_abandoned(slot)).collect();
         let mut left = match extent {
@@ -65,6 +67,7 @@ impl Backlog for Program {
 
         let mut jobs = Jobs::new(device, (&lines, count), found.loops, slots, &outlives);
         explain::print(&jobs, &found.refused, slots);
+        drop(planning);
         jobs.load();
         let all = std::mem::take(&mut jobs.all);
         let result =

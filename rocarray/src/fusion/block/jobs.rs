@@ -14,7 +14,8 @@ use crate::fusion::cache::{self, Compiled, Instance, Key};
 use crate::fusion::graph::Kind;
 use crate::fusion::recipe::Recipe;
 use crate::runtime::held::Slots;
-use crate::runtime::{Kernel, parallel};
+use crate::runtime::profile::Shares;
+use crate::runtime::{Kernel, parallel, profile};
 use crate::{Device, Error, Result};
 
 /// So many small statements in a row are a series as they stand. Finding their groups would take the host
@@ -301,26 +302,33 @@ impl<'p> Jobs<'p> {
 
     /// Compiles the missing kernels side by side.
     pub fn load(&self) {
-        let mut plans = Vec::<&Compiled>::new();
+        let mut plans = Vec::<(&Compiled, Shares)>::new();
         for job in &self.all {
             if let Task::Graph(_, instance) = &job.task
                 && !instance.compiled.is_loaded()
-                && !plans.iter().any(|&known| std::ptr::eq(known, &*instance.compiled))
+                && !plans.iter().any(|known| std::ptr::eq(known.0, &*instance.compiled))
             {
-                plans.push(&instance.compiled);
+                plans.push((&instance.compiled, self.shares(&job.members)));
             }
         }
         let (device, mut missing) = (self.device, Vec::new());
-        for (wanted, loaded) in &self.kernels {
+        for (number, (wanted, loaded)) in self.kernels.iter().enumerate() {
             match cache::find_kernel(&Vec::from_iter(wanted.iter().map(|own| own.0))) {
                 Some(found) => drop(loaded.set(Ok(found))),
-                None => missing.push((wanted, loaded)),
+                None => missing.push((wanted, loaded, self.shares_of_kernel(number))),
             }
         }
         parallel::for_each(missing.len() + plans.len(), &|number| match missing.get(number) {
-            Some((wanted, loaded)) => drop(loaded.set(cache::load_kernel(device, wanted))),
-            // The job reports an error, when it tries again.
-            None => drop(plans[number - missing.len()].kernels(device)),
+            Some((wanted, loaded, shares)) => {
+                let _scope = profile::share(|| shares.clone());
+                drop(loaded.set(cache::load_kernel(device, wanted)));
+            }
+            None => {
+                let (plan, shares) = &plans[number - missing.len()];
+                let _scope = profile::share(|| shares.clone());
+                // The job reports an error, when it tries again.
+                drop(plan.kernels(device));
+            }
         });
     }
 

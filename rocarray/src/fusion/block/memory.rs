@@ -32,6 +32,10 @@ impl<'s> Memory<'s> {
         Self { device, places: (0..).zip(outlives).map(place).collect(), slots }
     }
 
+    pub fn slots(&self) -> &Slots {
+        self.slots
+    }
+
     /// Makes sure that a slot has memory.
     #[inline]
     pub fn provide(&mut self, slot: u32) -> Result<()> {

@@ -28,6 +28,7 @@ mod series;
 mod epilogue;
 
 mod jobs;
+mod shares;
 
 mod execute;
 mod explain;

@@ -11,8 +11,8 @@ use crate::fusion::graph::{Kind, Ty};
 use crate::fusion::run::Heading;
 use crate::fusion::statement::Statement;
 use crate::launch::computed::Epilogue;
-use crate::runtime::Buffer;
 use crate::runtime::held::{Call, Launch, Origin, Slots, Use};
+use crate::runtime::{Buffer, profile};
 
 /// A long recording is queued in parts. The first are short, so that the device starts soon.
 const FIRST_PART: usize = 128;
@@ -157,7 +157,8 @@ impl Program {
     }
 
     #[inline]
-    fn push(&mut self, held: Held) -> bool {
+    fn push(&mut self, mut held: Held) -> bool {
+        held.location = profile::line_or(held.location);
         self.statements.push(held);
         self.added += 1;
         self.added - self.queued >= (self.queued / 2).clamp(FIRST_PART, LONGEST_PART)

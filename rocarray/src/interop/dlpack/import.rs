@@ -10,7 +10,7 @@ use super::{FORMAT, data_type};
 use crate::array::{Layout, checked_len, to_vec};
 use crate::base::element::Scalar;
 use crate::interop::number::Number;
-use crate::runtime::{Buffer, Reporting, discovery};
+use crate::runtime::{Buffer, Reporting, discovery, profile};
 use crate::{ArrayView, ArrayViewMut, Device, Element, Error, Result, RocArray};
 
 /// What every buffer's address is a multiple of.
@@ -58,6 +58,7 @@ impl<T: Element> ForeignArray<T> {
     /// [`ForeignCall`](crate::ForeignCall). Two imports of one tensor count as two libraries.
     #[track_caller]
     pub unsafe fn from_dlpack<M: ManagedTensorBase + 'static>(tensor: Managed<M>) -> Result<Self> {
+        let _call = profile::call();
         let (number, described) = (Number::of::<T>(FORMAT)?, tensor.validate().map_err(refusal)?);
         check_type(&described, number)?;
         let device = find_device(described.device())?;

@@ -12,6 +12,7 @@ use zip::{CompressionMethod, ZipArchive, ZipWriter};
 use super::archive::{Archive, ArchiveWriter, Format, Member};
 use super::npy::header;
 use super::stream::{Source, read_failure};
+use crate::runtime::profile;
 use crate::{Error, Result};
 
 const SUFFIX: &str = ".npy";
@@ -116,7 +117,9 @@ impl ArchiveWriter<'_> {
     /// # Errors
     /// As for [`save_npy`](crate::RocArray::save_npy). Also if two arrays have one name, or there is
     /// metadata, for which the format has no place.
+    #[track_caller]
     pub fn save_npz(&self, path: impl AsRef<Path>) -> Result<()> {
+        let _call = profile::call();
         self.save_zip(path.as_ref(), CompressionMethod::Stored)
     }
 
@@ -130,7 +133,9 @@ impl ArchiveWriter<'_> {
     /// assert!(std::fs::metadata(&path).unwrap().len() < 1000);
     /// # Ok::<(), rocarray::Error>(())
     /// ```
+    #[track_caller]
     pub fn save_npz_compressed(&self, path: impl AsRef<Path>) -> Result<()> {
+        let _call = profile::call();
         self.save_zip(path.as_ref(), CompressionMethod::Deflated)
     }
 

@@ -16,6 +16,7 @@ use super::dtype::{Dtype, Header};
 use super::stream::Source;
 use crate::base::element::Scalar;
 use crate::interop::number::Number;
+use crate::runtime::profile;
 use crate::{Error, Result};
 
 /// The format's own limit.
@@ -135,7 +136,9 @@ impl ArchiveWriter<'_> {
     /// # Errors
     /// If the file cannot be written, two arrays have one name, or the format has no such type, as for
     /// `Complex<f64>` and structs.
+    #[track_caller]
     pub fn save_safetensors(&self, path: impl AsRef<Path>) -> Result<()> {
+        let _call = profile::call();
         let path = path.as_ref();
         let mut members = Vec::from_iter(&self.members);
         // With the widest elements first, each array is aligned for readers that map the file.

@@ -17,6 +17,7 @@ use flate2::write::GzEncoder;
 
 use super::replace::Replacement;
 use crate::linalg::Field;
+use crate::runtime::profile;
 use crate::sparse::CsrMatrix;
 use crate::{Error, Result};
 use lines::Lines;
@@ -39,7 +40,9 @@ impl<T: Field> CsrMatrix<T> {
     ///
     /// # Errors
     /// [`Error::File`], with the line, if the file is damaged or has a value that `T` cannot hold.
+    #[track_caller]
     pub fn load_mtx(path: impl AsRef<Path>) -> Result<Self> {
+        let _call = profile::call();
         let path = path.as_ref();
         let mut lines =
             File::open(path).and_then(Lines::new).map_err(|error| Error::file(path, error))?;
@@ -52,6 +55,7 @@ impl<T: Field> CsrMatrix<T> {
     /// failure leaves any old file as it was. [`load_mtx`](Self::load_mtx) has an example.
     #[track_caller]
     pub fn save_mtx(&self, path: impl AsRef<Path>) -> Result<()> {
+        let _call = profile::call();
         let path = path.as_ref();
         let values = self.values().to_vec()?;
         let (offsets, columns) = (self.offsets().to_vec()?, self.columns().to_vec()?);

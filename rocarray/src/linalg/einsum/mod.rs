@@ -9,6 +9,7 @@ mod order;
 mod product;
 
 use crate::array::{check_axes, here};
+use crate::runtime::profile;
 use crate::{Error, Expr, IntoDims, Number, Operand, Operands, Result, RocArray};
 
 /// A sum of products. Its indices are positions in `lens`.
@@ -42,6 +43,7 @@ pub fn einsum<'a, T: Number>(
     notation: &str,
     operands: impl Operands<'a, T>,
 ) -> Result<RocArray<T>> {
+    let _call = profile::call();
     let operands = operands.into_exprs();
     let shapes = operands.iter().map(Expr::shape).collect::<Result<Vec<_>>>()?;
     let sum = here(notation::parse(notation, &shapes))?;
@@ -66,6 +68,7 @@ pub fn tensordot<'a, T: Number>(
     a_axes: impl IntoDims,
     b_axes: impl IntoDims,
 ) -> Result<RocArray<T>> {
+    let _call = profile::call();
     let (a, b) = (a.into_expr(), b.into_expr());
     let sum = here(paired(a.shape()?, b.shape()?, &a_axes.into_dims(), &b_axes.into_dims()))?;
     contract::evaluate(&sum, vec![a, b])

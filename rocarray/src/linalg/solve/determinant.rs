@@ -10,6 +10,7 @@ use super::stack::Stack;
 use super::triangles::Triangles;
 use crate::device::global_id;
 use crate::linalg::{ArrayLike, Field};
+use crate::runtime::profile;
 use crate::{ArrayOps, ArrayView, Result, RocArray, roc_device, roc_kernel};
 
 /// The determinant of each square matrix, by LU. That of a single matrix has rank 0.
@@ -25,6 +26,7 @@ use crate::{ArrayOps, ArrayView, Result, RocArray, roc_device, roc_kernel};
 /// ```
 #[track_caller]
 pub fn det<T: Field>(a: &impl ArrayLike<T>) -> Result<RocArray<T>> {
+    let _call = profile::call();
     let a = Stack::of("det", a)?;
     let (mut values, exponents) = products(&a)?;
     expand(&exponents, &mut values).launch(exponents.len())?;
@@ -53,6 +55,7 @@ pub struct Slogdet<T: Field> {
 /// ```
 #[track_caller]
 pub fn slogdet<T: Field>(a: &impl ArrayLike<T>) -> Result<Slogdet<T>> {
+    let _call = profile::call();
     let a = Stack::of("slogdet", a)?;
     let ((mut sign, exponents), mut log_abs) = (products(&a)?, a.batch.zeros(&[])?);
     take_logarithms(&exponents, &mut sign, &mut log_abs).launch(exponents.len())?;

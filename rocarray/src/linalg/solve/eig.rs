@@ -16,6 +16,7 @@ use super::{diverged, not_finite};
 use crate::array::cast;
 use crate::linalg::{ArrayLike, Field};
 use crate::runtime::parallel::apart;
+use crate::runtime::profile;
 use crate::{Complex, Element, Result, RocArray};
 
 type C = Complex<f64>;
@@ -51,6 +52,7 @@ pub fn eig<T: Field>(a: &impl ArrayLike<T>) -> Result<Eig<Complex<T::Real>>>
 where
     Complex<T::Real>: Element,
 {
+    let _call = profile::call();
     eig_of(&Stack::of("eig", a)?, true)
 }
 
@@ -67,6 +69,7 @@ pub fn eigvals<T: Field>(a: &impl ArrayLike<T>) -> Result<RocArray<Complex<T::Re
 where
     Complex<T::Real>: Element,
 {
+    let _call = profile::call();
     Ok(eig_of(&Stack::of("eigvals", a)?, false)?.values)
 }
 
@@ -89,7 +92,9 @@ where
             decompose(Mat::from_fn(side, side, |i, j| at(i, j).re), has_vectors)
         }
     };
+    let timed = profile::time_on_host(&batch.device)?;
     let found: Vec<_> = apart(|| elements.par_chunks(area).map(decompose).collect());
+    drop(timed);
     let (mut values, mut vectors) = (Vec::new(), Vec::new());
     for (index, one) in found.into_iter().enumerate() {
         let one = one.ok_or_else(|| batch.blame(index, diverged(batch.operation)))?;

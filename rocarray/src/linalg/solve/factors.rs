@@ -6,6 +6,7 @@ use super::batched::{self, Effort};
 use super::decompose::{self, Factors};
 use super::stack::{Stack, put, transposed};
 use crate::linalg::{ArrayLike, Field};
+use crate::runtime::profile;
 use crate::{ArrayOps, ArrayView, LAST, Result, RocArray, s};
 
 /// The factors that [`qr`] gives, which has an example. For an `m`×`n` matrix, `k` is the lesser,
@@ -33,6 +34,7 @@ pub struct Qr<T: Field> {
 /// If the matrix is not finite.
 #[track_caller]
 pub fn qr<T: Field>(a: &impl ArrayLike<T>) -> Result<Qr<T>> {
+    let _call = profile::call();
     qr_of(&Stack::of("qr", a)?)
 }
 
@@ -46,6 +48,7 @@ pub fn qr<T: Field>(a: &impl ArrayLike<T>) -> Result<Qr<T>> {
 /// ```
 #[track_caller]
 pub fn qr_complete<T: Field>(a: &impl ArrayLike<T>) -> Result<Qr<T>> {
+    let _call = profile::call();
     complete_qr_of(&Stack::of("qr_complete", a)?)
 }
 
@@ -97,6 +100,7 @@ pub struct Svd<T: Field> {
 /// If the matrix is not finite, or the iteration does not converge.
 #[track_caller]
 pub fn svd<T: Field>(a: &impl ArrayLike<T>) -> Result<Svd<T>> {
+    let _call = profile::call();
     svd_of(&Stack::of("svd", a)?, true)
 }
 
@@ -111,6 +115,7 @@ pub fn svd<T: Field>(a: &impl ArrayLike<T>) -> Result<Svd<T>> {
 /// ```
 #[track_caller]
 pub fn svd_full<T: Field>(a: &impl ArrayLike<T>) -> Result<Svd<T>> {
+    let _call = profile::call();
     let a = Stack::of("svd_full", a)?;
     let ([m, n], Svd { mut u, s, mut vh }) = (a.sides(), svd_of(&a, true)?);
     let completed = |columns: ArrayView<'_, T>| -> Result<_> {
@@ -136,6 +141,7 @@ pub fn svd_full<T: Field>(a: &impl ArrayLike<T>) -> Result<Svd<T>> {
 /// ```
 #[track_caller]
 pub fn singular_values<T: Field>(a: &impl ArrayLike<T>) -> Result<RocArray<T::Real>> {
+    let _call = profile::call();
     Ok(svd_of(&Stack::of("singular_values", a)?, false)?.s)
 }
 
@@ -177,6 +183,7 @@ pub struct Eigh<T: Field> {
 /// more than cuSOLVER takes, which is between about 23,000 and 32,767; the error gives the figure.
 #[track_caller]
 pub fn eigh<T: Field>(a: &impl ArrayLike<T>) -> Result<Eigh<T>> {
+    let _call = profile::call();
     eigh_of(&Stack::of("eigh", a)?, true)
 }
 
@@ -190,6 +197,7 @@ pub fn eigh<T: Field>(a: &impl ArrayLike<T>) -> Result<Eigh<T>> {
 /// ```
 #[track_caller]
 pub fn eigvalsh<T: Field>(a: &impl ArrayLike<T>) -> Result<RocArray<T::Real>> {
+    let _call = profile::call();
     Ok(eigh_of(&Stack::of("eigvalsh", a)?, false)?.values)
 }
 

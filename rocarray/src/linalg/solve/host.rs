@@ -19,7 +19,7 @@ use super::{Lapack, SingularVectors, System};
 use crate::fusion::in_parallel;
 use crate::linalg::field::sealed::Narrow;
 use crate::linalg::{Field, Kind, MatmulElement, batch};
-use crate::runtime::{capture, parallel::apart};
+use crate::runtime::{capture, parallel::apart, profile};
 use crate::session::Session;
 use crate::{ArrayView, ArrayViewMut, AsArray, ForeignCall, Result, RocArray};
 
@@ -221,6 +221,7 @@ unsafe fn multiply_as<T: MatmulElement, F: Field>(
     let [m, k, n] = [a.shape()[rank], a.shape()[rank + 1], b.shape()[rank + 1]];
     let count: usize = c.shape()[..rank].iter().product();
     let starts = [a.raw(), b.raw(), c.raw()].map(|view| view.address(size_of::<T>()) as usize);
+    profile::moved(|| layouts.iter().map(|own| batch::distinct(own).len() * size_of::<T>()).sum());
     let product = move |matrix: usize, threads| {
         let axes = &layouts[2].shape[..rank];
         let [a, b, c] = [0, 1, 2].map(|which| {

@@ -3,7 +3,7 @@
 use super::factors::svd_of;
 use super::stack::{Stack, split};
 use crate::linalg::{ArrayLike, Evaluated, Field};
-use crate::runtime::Operation;
+use crate::runtime::{Operation, profile};
 use crate::{ArrayOps, LAST, Reductions, Result, RocArray};
 
 /// The orders that [`matrix_norm`] takes, which has an example.
@@ -45,6 +45,7 @@ pub fn matrix_norm<T: Field>(
     a: &impl ArrayLike<T>,
     order: MatrixNorm,
 ) -> Result<RocArray<T::Real>> {
+    let _call = profile::call();
     use MatrixNorm::*;
     let evaluated = Evaluated::new(a, None)?;
     let a = evaluated.view();

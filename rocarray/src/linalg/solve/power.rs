@@ -3,7 +3,7 @@
 use super::inverse;
 use super::stack::{identity, square_side};
 use crate::linalg::{ArrayLike, Evaluated, Field, matmul_wide};
-use crate::runtime::Operation;
+use crate::runtime::{Operation, profile};
 use crate::{ArrayView, Error, Number, Result, RocArray};
 
 /// A [`Field`], `i32` or `i64`: what [`matrix_power`] takes, which has an example.
@@ -67,6 +67,7 @@ integers!(i32, i64);
 /// For a negative power, as [`inverse`], and for any matrix of integers.
 #[track_caller]
 pub fn matrix_power<T: PowerElement>(a: &impl ArrayLike<T>, power: i64) -> Result<RocArray<T>> {
+    let _call = profile::call();
     let a = Evaluated::new(a, None)?;
     let a = a.view();
     let _whole = Operation::from_operands(&[a.buffer]);

@@ -6,6 +6,7 @@ use super::factors::{Svd, svd_of};
 use super::scalar::nearest;
 use super::stack::{Stack, adjoint, right_sides, transposed};
 use crate::linalg::{ArrayLike, Evaluated, Field};
+use crate::runtime::profile;
 use crate::{
     ArrayOps, ArrayView, Error, Expr, LAST, Reductions, Result, RocArray, keepdims, select,
 };
@@ -25,6 +26,7 @@ use crate::{
 /// As [`svd`](super::svd), or if `rtol` is negative or NaN.
 #[track_caller]
 pub fn matrix_rank<T: Field>(a: &impl ArrayLike<T>, rtol: Option<f64>) -> Result<RocArray<usize>> {
+    let _call = profile::call();
     let a = Stack::of("matrix_rank", a)?;
     let tolerance = tolerance(&a, rtol)?;
     significant(&shrunken_svd(&a, false)?.0.s, tolerance)?.count_axis(LAST).eval()
@@ -45,6 +47,7 @@ pub fn matrix_rank<T: Field>(a: &impl ArrayLike<T>, rtol: Option<f64>) -> Result
 /// As [`matrix_rank`].
 #[track_caller]
 pub fn pinv<T: Field>(a: &impl ArrayLike<T>, rtol: Option<f64>) -> Result<RocArray<T>> {
+    let _call = profile::call();
     let a = Stack::of("pinv", a)?;
     let (tolerance, (Svd { u, s, mut vh }, shrinkage)) =
         (tolerance(&a, rtol)?, shrunken_svd(&a, true)?);
@@ -89,6 +92,7 @@ pub fn lstsq<T: Field>(
     b: &impl ArrayLike<T>,
     rtol: Option<f64>,
 ) -> Result<Lstsq<T>> {
+    let _call = profile::call();
     let (a, b) = Evaluated::pair(a, b)?;
     let (a, b) = (Stack::new("lstsq", a)?, b.view());
     let (sides, axes) = right_sides("lstsq", &a.batch, a.sides(), &b)?;

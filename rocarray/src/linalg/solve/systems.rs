@@ -8,7 +8,7 @@ use super::solver::Solver;
 use super::solvers::Solvers;
 use super::stack::{Stack, adjoint, identity, right_sides};
 use crate::linalg::{ArrayLike, Evaluated, Field, Triangle};
-use crate::runtime::Operation;
+use crate::runtime::{Operation, profile};
 use crate::{Result, RocArray};
 
 /// The `x` of `a x = b`, by [`lu`]. `b` is a vector, or a matrix with one right side in each column.
@@ -34,6 +34,7 @@ use crate::{Result, RocArray};
 /// columns. Also if `a` is not finite.
 #[track_caller]
 pub fn solve<T: Field>(a: &impl ArrayLike<T>, b: &impl ArrayLike<T>) -> Result<RocArray<T>> {
+    let _call = profile::call();
     solve_once("solve", Structure::General, a, b)
 }
 
@@ -65,6 +66,7 @@ fn solve_once<T: Field>(
 /// As [`solve`].
 #[track_caller]
 pub fn inverse<T: Field>(a: &impl ArrayLike<T>) -> Result<RocArray<T>> {
+    let _call = profile::call();
     let a = Stack::of("inverse", a)?;
     let solvers = Solvers::of(&a, Structure::General, false)?;
     solvers.solve("inverse", &identity(&a.batch.device, a.sides()[0])?.view())
@@ -88,6 +90,7 @@ pub fn solve_triangular<T: Field>(
     triangle: Triangle,
     b: &impl ArrayLike<T>,
 ) -> Result<RocArray<T>> {
+    let _call = profile::call();
     let structure = match triangle {
         Triangle::Lower => Structure::Lower,
         Triangle::Upper => Structure::Upper,
@@ -111,6 +114,7 @@ pub fn solve_triangular<T: Field>(
 /// As [`solve`].
 #[track_caller]
 pub fn lu<T: Field>(a: &impl ArrayLike<T>) -> Result<Lu<T>> {
+    let _call = profile::call();
     let a = Stack::of("lu", a)?;
     let solvers = Solvers::of(&a, Structure::General, true)?;
     let rows =
@@ -128,12 +132,14 @@ impl<T: Field> Lu<T> {
     /// The lower factor, which has ones on its diagonal.
     #[track_caller]
     pub fn l(&self) -> Result<RocArray<T>> {
+        let _call = profile::call();
         self.solvers.factors(&self.solvers.sides, Packed::lower, |one| one.factor(Part::UnitLower))
     }
 
     /// The upper factor.
     #[track_caller]
     pub fn u(&self) -> Result<RocArray<T>> {
+        let _call = profile::call();
         self.solvers.factors(&self.solvers.sides, Packed::upper, |one| one.factor(Part::Upper))
     }
 
@@ -145,6 +151,7 @@ impl<T: Field> Lu<T> {
     /// As [`solve`]. It does not wait for the device.
     #[track_caller]
     pub fn solve(&self, b: &impl ArrayLike<T>) -> Result<RocArray<T>> {
+        let _call = profile::call();
         self.solvers.solve("solve", &Evaluated::new(b, Some(&self.solvers.batch.device))?.view())
     }
 }
@@ -165,6 +172,7 @@ impl<T: Field> Lu<T> {
 /// [`Error::NotPositiveDefinite`](crate::Error::NotPositiveDefinite), or if the triangle is not finite.
 #[track_caller]
 pub fn cholesky<T: Field>(a: &impl ArrayLike<T>) -> Result<Cholesky<T>> {
+    let _call = profile::call();
     Ok(Cholesky { solvers: Solvers::of(&Stack::of("cholesky", a)?, Structure::Hermitian, false)? })
 }
 
@@ -177,12 +185,14 @@ impl<T: Field> Cholesky<T> {
     /// The lower triangular factor.
     #[track_caller]
     pub fn l(&self) -> Result<RocArray<T>> {
+        let _call = profile::call();
         self.solvers.factors(&self.solvers.sides, Packed::lower, Solver::cholesky_factor)
     }
 
     /// The upper triangular factor, which is the conjugate transpose of the lower one.
     #[track_caller]
     pub fn u(&self) -> Result<RocArray<T>> {
+        let _call = profile::call();
         let _whole = Operation::begin();
         adjoint(&self.l()?)
     }
@@ -190,6 +200,7 @@ impl<T: Field> Cholesky<T> {
     /// As [`solve`]. It does not wait for the device.
     #[track_caller]
     pub fn solve(&self, b: &impl ArrayLike<T>) -> Result<RocArray<T>> {
+        let _call = profile::call();
         self.solvers.solve("solve", &Evaluated::new(b, Some(&self.solvers.batch.device))?.view())
     }
 }

@@ -12,6 +12,7 @@ use super::element::{NnElement, nearest};
 use super::result::begin;
 use crate::array::Layout;
 use crate::linalg::Evaluated;
+use crate::runtime::profile;
 use crate::{ArrayLike, ArrayView, ArrayViewMut, AsArrayMut, Error, Result, RocArray};
 use weights::{Plan, Problem};
 
@@ -75,6 +76,7 @@ impl<'a, T: NnElement> Attention<'a, T> {
     /// Computes the result as a new array, which has the shape of `q` with the channels of `v`.
     #[track_caller]
     pub fn eval(&self) -> Result<RocArray<T>> {
+        let _call = profile::call();
         let (operands, shape) = self.prepare()?;
         // SAFETY: the kernels write every element, and the array is dropped unread after an error.
         let mut out = unsafe { RocArray::uninit_on(operands[0].view().device(), &shape) }?;
@@ -84,6 +86,7 @@ impl<'a, T: NnElement> Attention<'a, T> {
     /// Writes the result into an array or a view of its shape, with any strides.
     #[track_caller]
     pub fn eval_into(&self, out: &mut impl AsArrayMut<T>) -> Result<()> {
+        let _call = profile::call();
         let (operands, shape) = self.prepare()?;
         self.write(&operands, &shape, ArrayViewMut::of(out))
     }

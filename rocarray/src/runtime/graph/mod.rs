@@ -17,7 +17,7 @@ use super::kernel::BLOCKING;
 use super::operation::Turn;
 use super::order::Marking;
 use super::queue::{Entry, Queue};
-use super::{Device, Stream, capture, held, ranges, thread, wait};
+use super::{Device, Stream, capture, held, profile, ranges, thread, wait};
 use crate::{Result, driver};
 use replay::Prelude;
 pub(super) use replay::Replay;
@@ -49,6 +49,8 @@ pub struct Graph {
     /// The buffers whose first use is a kernel that overwrites them.
     refills: Vec<Kept>,
     _results: Results,
+    /// What a replay reads and writes, if there is a profile.
+    bytes: usize,
     /// The last replay. All replays share one mailbox, so a replay from another stream or thread
     /// must wait for this one.
     last: Mutex<Option<(&'static Queue, Entry)>>,
@@ -58,7 +60,9 @@ impl Graph {
     /// [`Graph::capture`], given a body that holds its work back.
     #[track_caller]
     pub(crate) fn record(body: impl FnOnce() -> Result<()>) -> Result<Self> {
+        let before = profile::recorded_bytes();
         let recording = capture::run(body)?;
+        let bytes = profile::recorded_bytes().wrapping_sub(before);
         flow::check_advances(&recording).and_then(|()| swaps::check(&recording))?;
         let device = recording.device.map_or_else(Device::current, Ok)?;
         let queue = thread::queue(&device)?;
@@ -67,7 +71,7 @@ impl Graph {
         let cleared = script.mailbox.as_ref().map(|_| queue.submit(&[], &[], |_, _| Ok(())));
         let last = Mutex::new(cleared.transpose()?.map(|entry| (queue, entry)));
         recording.results.accept();
-        Ok(Self { script, refills: recording.refills, _results: recording.results, last })
+        Ok(Self { script, refills: recording.refills, _results: recording.results, bytes, last })
     }
 
     /// The device that the graph runs on.
@@ -79,6 +83,7 @@ impl Graph {
     ///
     /// # Errors
     /// If one of its arrays has been given to another library.
+    #[track_caller]
     pub fn launch(&self) -> Result<()> {
         self.replay(thread::queue(self.device())?)
     }
@@ -93,12 +98,15 @@ impl Graph {
     /// assert_eq!(x.to_vec()?, [2, 3]);
     /// # Ok::<(), rocarray::Error>(())
     /// ```
+    #[track_caller]
     pub fn launch_on(&self, stream: &Stream) -> Result<()> {
         self.device().check_same(stream.device(), "a graph's launch")?;
         self.replay(stream.queue)
     }
 
+    #[track_caller]
     fn replay(&self, queue: &'static Queue) -> Result<()> {
+        let _call = profile::call();
         capture::need_results("launch a graph")?;
         self.device().part().check()?;
         let _span = tracing::trace_span!("replay", device = %self.device()).entered();
@@ -112,6 +120,7 @@ impl Graph {
         let refill = || Refill::begin(&script::borrowed(&self.refills), |_| true);
         let refill = Refill::may_be_needed().then(refill).flatten();
         let displaced = refill.as_ref().map(|refill| &refill.displaced);
+        profile::moved(|| self.bytes);
         let queued = match &queue.stream {
             Some(stream) => self.replay_on_gpu(queue, stream, Prelude { undisturbed, displaced }),
             None => self.script.run_on_cpu(queue, displaced.map_or(&[], |failures| failures)),
@@ -146,6 +155,7 @@ impl Graph {
         let submitted = queue.submit_marking(Marking::ByCaller, &reads, &writes, |state, entry| {
             *last = Some((queue, entry));
             replay::enter(script, queue, stream, state, entry, prelude)?;
+            let _timed = profile::time(queue);
             // SAFETY: the journal keeps the script, and with it the memory, until the work has ended.
             unsafe { script.enqueue(stream) }
         });

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::argument::Passed;
 use super::{IntoArgument, Kernel};
 use crate::inspect::{Argument, ArgumentKind};
-use crate::runtime::{Arguments, Buffer, Geometry, HEADER_WORDS, Work};
+use crate::runtime::{Arguments, Buffer, Geometry, HEADER_WORDS, Work, profile};
 use crate::{Error, Grid, Result, Stream};
 
 /// A [`Kernel`] with its arguments, which it borrows. The [module's example](super) launches one.
@@ -65,6 +65,7 @@ impl<'a> Call<'a> {
     /// contiguous, or if the launch exceeds a limit.
     #[track_caller]
     pub unsafe fn launch(self, grid: Grid) -> Result<()> {
+        let _call = profile::call();
         let name = self.kernel.name();
         let refuse = |reason| Error::invalid(format!("cannot launch `{name}`: {reason}"));
         let geometry @ Geometry::Groups { groups, size, .. } = grid.geometry(name)? else {

@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 
 use parking_lot::Mutex;
 
-use crate::runtime::{Arguments, Buffer, Geometry, Kernel, KernelInfo, LoadedCode, Work};
+use crate::runtime::{Arguments, Buffer, Geometry, Kernel, KernelInfo, LoadedCode, Work, profile};
 use crate::toolchain::compile::{self, Source};
 use crate::{Device, Result};
 
@@ -32,6 +32,7 @@ impl Helpers {
         if let Some(helpers) = LOADED.lock().get(&device.index()) {
             return Ok(helpers.clone());
         }
+        let _compiling = profile::compiling();
         let text = crate::codegen::prelude::source(&[COPY, super::assertions::COLLECTOR].concat());
         let source = Source { text, entry: COPY_ENTRY.into(), contract: false, fast_math: false };
         let code = compile::compile(&source, super::gpu_target(device)?)?;

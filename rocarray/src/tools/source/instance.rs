@@ -14,7 +14,7 @@ use super::assertions::{self, Assertions};
 use super::faults::{self, Place};
 use super::helpers::Helpers;
 use super::image::{Datum, Image};
-use crate::runtime::{self, Buffer, KernelInfo, LoadedCode, Reporting, capture};
+use crate::runtime::{self, Buffer, KernelInfo, LoadedCode, Reporting, capture, profile};
 use crate::{CodeObject, Device, Result};
 
 /// A device's index, and the identity of an [`Image`].
@@ -131,6 +131,7 @@ impl Instance {
     /// # Safety
     /// As for [`Loan::new`].
     unsafe fn load(device: &Device, object: &Arc<CodeObject>, image: &Image) -> Result<Self> {
+        let _compiling = profile::compiling();
         // SAFETY: the caller vouches for the code.
         let code = unsafe { device.load_code(object.clone()) }?;
         let named = object.variables()?;

@@ -8,7 +8,7 @@ use super::instance::{Functions, Loan, has_constructors};
 use super::{Call, Program};
 use crate::array::check_shared_layout;
 use crate::inspect::{CodeFile, KernelResources};
-use crate::runtime::{Buffer, Work};
+use crate::runtime::{Buffer, Work, profile};
 use crate::{CodeObject, Device, Element, Error, Result, RocArray, Target};
 
 /// A [`CodeObject`] on one device, with its kernels and its variables.
@@ -53,7 +53,9 @@ impl Program {
     ///
     /// # Errors
     /// As [`compile`](Self::compile), or if the current device is the CPU.
+    #[track_caller]
     pub fn load(&self) -> Result<Module> {
+        let _call = profile::call();
         Module::of_compiled(self.compile(gpu_target(&Device::current()?)?)?)
     }
 
@@ -61,7 +63,9 @@ impl Program {
     ///
     /// # Errors
     /// As [`load`](Self::load) and [`Module::kernel`].
+    #[track_caller]
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
+        let _call = profile::call();
         self.with_kernel(name).load()?.kernel(name)
     }
 
@@ -78,7 +82,9 @@ impl Module {
     ///
     /// # Errors
     /// As [`CodeFile::open`] and [`CodeFile::code_for`].
+    #[track_caller]
     pub unsafe fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let _call = profile::call();
         let code = CodeFile::open(path)?.code_for(gpu_target(&Device::current()?)?)?;
         // SAFETY: the caller vouches for the file.
         unsafe { Self::load(code) }
@@ -91,7 +97,9 @@ impl Module {
     ///
     /// # Errors
     /// If the code is for another target, or the driver refuses it.
+    #[track_caller]
     pub unsafe fn load(code: Arc<CodeObject>) -> Result<Self> {
+        let _call = profile::call();
         let device = Device::current()?;
         let (own, theirs) = (code.target(), gpu_target(&device)?);
         if own.fit(theirs).is_none() {
@@ -150,7 +158,9 @@ impl Module {
     ///
     /// # Errors
     /// If there is no such variable, or it is too small.
+    #[track_caller]
     pub fn set_global<T: Element>(&self, name: &str, values: &[T]) -> Result<()> {
+        let _call = profile::call();
         check_shared_layout::<T>("a C++ variable")?;
         let (buffer, bytes) = (self.variable(name)?, size_of_val(values));
         if bytes > buffer.len() {
@@ -169,7 +179,9 @@ impl Module {
     /// # Errors
     /// If there is no such variable, if it is not a whole number of `T`s, or on those launches'
     /// faults.
+    #[track_caller]
     pub fn global<T: Element>(&self, name: &str) -> Result<Vec<T>> {
+        let _call = profile::call();
         check_shared_layout::<T>("a C++ variable")?;
         let (buffer, size) = (self.variable(name)?, size_of::<T>());
         let bytes = buffer.len();

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use super::faults;
 use crate::base::target::Vendor;
+use crate::runtime::profile;
 use crate::toolchain::compile::text::{clean, decode};
 use crate::toolchain::compile::{FAULT_HEADER_NAME, Job, Origin};
 use crate::{CodeObject, Error, Result, Target};
@@ -117,7 +118,10 @@ impl Program {
     /// [`Error::Compile`] with the compiler's log, [`Error::Environment`] if there is no compiler,
     /// [`Error::File`] if AMD's finds the temporary folder missing or full, and [`Error::Invalid`]
     /// for a name or a macro that is malformed.
+    #[track_caller]
     pub fn compile(&self, target: &Target) -> Result<Arc<CodeObject>> {
+        let _call = profile::call();
+        let _compiling = profile::compiling();
         self.job(target)?.run().map(Arc::new)
     }
 

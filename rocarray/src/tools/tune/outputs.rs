@@ -96,6 +96,7 @@ tuples!(() (A 0, B 1) (A 0, B 1, C 2) (A 0, B 1, C 2, D 3));
 /// let tiny = rocarray::RocArray::from(&[5e-9f32, 0.0]);
 /// assert!(rocarray::tune::close_to(&tiny, &[5e-9, 5e-9], 1e-6).is_err());
 /// ```
+#[track_caller]
 pub fn close_to<T>(array: &RocArray<T>, expected: &[T], tolerance: f64) -> Verdict
 where
     T: Element + ToPrimitive + PartialEq + std::fmt::Debug,

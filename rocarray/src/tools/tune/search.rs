@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use super::progress::ProgressBar;
 use super::strategy::Strategy;
 use super::{Candidate, Outcome, Space, Trial, Verdict};
+use crate::runtime::profile;
 use crate::toolchain::compile::Job;
 use crate::{CodeObject, CompileErrorKind, Device, Error, Event, Fault, Result, synchronize};
 
@@ -155,6 +156,7 @@ fn prepare(trials: &[Trial], subject: &mut dyn Subject, cores: usize) -> Result<
 }
 
 fn compile_all<'a>(jobs: &[&'a Job], cores: usize) -> Vec<(&'a Job, Result<Arc<CodeObject>>)> {
+    let _compiling = profile::compiling();
     let (next, done) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
     let work = || {
         while let Some(&job) = jobs.get(next.fetch_add(1, Ordering::Relaxed)) {

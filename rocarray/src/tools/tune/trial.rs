@@ -6,6 +6,7 @@ use std::ops::Index;
 use std::sync::Arc;
 
 use super::Config;
+use crate::runtime::profile;
 use crate::source::{Kernel, Module, Program, gpu_target};
 use crate::toolchain::compile::Job;
 use crate::{CodeObject, Device, Error, Grid, Launch, Result};
@@ -59,7 +60,9 @@ impl Trial {
     ///
     /// # Errors
     /// As that, and once in the rehearsal.
+    #[track_caller]
     pub fn kernel(&self, program: &Program, name: &str) -> Result<Kernel> {
+        let _call = profile::call();
         let mut kernels = self.kernels.borrow_mut();
         if let Some((.., kernel)) =
             kernels.iter().find(|(own, known, _)| (own, &**known) == (program, name))
@@ -75,7 +78,10 @@ impl Trial {
                     "the tuner has yet to compile this kernel; pass this on with `?`",
                 ));
             }
-            None => Arc::new(job.run()?),
+            None => {
+                let _compiling = profile::compiling();
+                Arc::new(job.run()?)
+            }
         };
         let kernel = Module::of_compiled(code)?.kernel(name)?;
         kernels.push((program.clone(), name.into(), kernel.clone()));

@@ -8,7 +8,7 @@ use super::progress::ProgressBar;
 use super::search::{RANGE, Search, Subject, settle};
 use super::strategy::Strategy;
 use super::{Budget, Candidate, Config, Outputs, Report, Space, Trial, Verdict, store};
-use crate::runtime::warn;
+use crate::runtime::{profile, warn};
 use crate::{Device, Error, Result, cache, synchronize};
 
 /// Tunes one kernel on the current device and stream. The [module's example](super) runs one.
@@ -80,12 +80,14 @@ impl Tuner {
     ///
     /// # Errors
     /// Any other error of `run`, such as one in the source, and faults from before the search.
+    #[track_caller]
     pub fn search<O: Outputs>(
         &self,
         outputs: &mut O,
         run: impl FnMut(&Trial, &mut O) -> Result<()>,
         check: impl FnMut(&O) -> Verdict,
     ) -> Result<Report> {
+        let _call = profile::call();
         crate::runtime::capture::need_results("tune")?;
         synchronize()?;
         self.search_subject(&mut Typed { saved: outputs.save()?, outputs, run, check })
@@ -95,6 +97,7 @@ impl Tuner {
     ///
     /// # Errors
     /// As `search`, or if every candidate is skipped.
+    #[track_caller]
     pub fn best<O: Outputs>(
         &self,
         outputs: &mut O,

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 
 use crate::interop::files::dtype::Header;
 use crate::interop::files::stream::{self, Place, Source};
+use crate::runtime::profile;
 use crate::{Element, Error, Result, RocArray};
 
 /// How many names the error for a wrong one lists.
@@ -89,6 +90,7 @@ impl Archive {
     /// The other arrays can still be loaded.
     #[track_caller]
     pub fn load<T: Element>(&self, name: &str) -> Result<RocArray<T>> {
+        let _call = profile::call();
         let (number, place) = self.find(name)?;
         self.format.lock().source(number).map_err(|why| place.error(why))?.load(place)
     }

@@ -10,6 +10,7 @@ use std::path::Path;
 use super::dtype::Header;
 use super::stream::{self, Place, Source};
 use crate::interop::replace::Replacement;
+use crate::runtime::profile;
 use crate::{ArrayView, ArrayViewMut, Element, Result, RocArray};
 
 impl<T: Element> RocArray<T> {
@@ -31,6 +32,7 @@ impl<T: Element> RocArray<T> {
     /// fewer elements than its header says.
     #[track_caller]
     pub fn load_npy(path: impl AsRef<Path>) -> Result<Self> {
+        let _call = profile::call();
         let place = Place { path: path.as_ref(), array: None };
         let mut file = File::open(place.path).map_err(|error| place.error(error))?;
         let (header, start) = header::read(&mut file).map_err(|why| place.error(why))?;
@@ -54,6 +56,7 @@ impl<T: Element> ArrayView<'_, T> {
     /// As [`RocArray::save_npy`].
     #[track_caller]
     pub fn save_npy(&self, path: impl AsRef<Path>) -> Result<()> {
+        let _call = profile::call();
         let place = Place { path: path.as_ref(), array: None };
         let header = header::write(&Header::of(&T::ty(), self.shape()));
         let header = header.map_err(|why| place.error(why))?;
