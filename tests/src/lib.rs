@@ -5,6 +5,7 @@
 //! own, for its environment, its output or the pool's figures, uses [`Child`] or [`alone`].
 
 mod manual;
+pub mod profile;
 
 use std::ffi::OsStr;
 use std::fs::{self, File};

@@ -14,6 +14,8 @@ mod mtx;
 mod nd;
 #[cfg(feature = "interop")]
 mod npy;
+#[cfg(feature = "interop")]
+mod profile;
 mod random;
 #[cfg(feature = "interop")]
 mod records;

@@ -12,6 +12,7 @@ mod model;
 mod overwrites;
 mod pool;
 mod process;
+mod profile;
 mod replays;
 mod soak;
 mod streams;

@@ -45,6 +45,7 @@ pub fn fail(out: &mut [u32], tag: u32) {
     out[0] = tag;
 }
 
+#[track_caller]
 pub fn array(len: usize, value: u32) -> RocArray<u32> {
     RocArray::from(vec![value; len])
 }

@@ -15,6 +15,8 @@ mod matmul;
 #[cfg(feature = "science")]
 mod matrices;
 #[cfg(feature = "science")]
+mod profile;
+#[cfg(feature = "science")]
 mod properties;
 #[cfg(feature = "science")]
 mod singular;
