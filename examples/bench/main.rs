@@ -13,6 +13,7 @@ mod cpu;
 mod expressions;
 #[cfg(feature = "fft")]
 mod fourier;
+mod halos;
 mod harness;
 mod iterators;
 mod kernels;
@@ -48,6 +49,7 @@ const WORKLOADS: &[&[Workload]] = &[
     iterators::WORKLOADS,
     random::WORKLOADS,
     runtime::WORKLOADS,    // memory, launches and graphs
+    halos::WORKLOADS,      // ordering by region, and copies of faces
     cpu::WORKLOADS,        // the CPU back end
     arrays::WORKLOADS,     // expressions and reductions
     operations::WORKLOADS, // everyday array operations

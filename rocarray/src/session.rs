@@ -8,7 +8,10 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::runtime::{Buffer, call_foreign, capture, prepare_foreign, profile, record_foreign};
+use crate::runtime::{
+    Buffer, Part, call_foreign, call_foreign_on_parts, capture, prepare_foreign, profile,
+    record_foreign,
+};
 use crate::{Device, Error, Result};
 
 /// Calls a function of a table, or one member of a family, and checks its status.
@@ -66,7 +69,7 @@ impl Session<'_> {
         body: impl FnOnce(&Session<'_>) -> Result<R>,
     ) -> Result<R> {
         profile::moved(|| reads.iter().chain(writes).map(|buffer| buffer.len()).sum());
-        Self::run_now(name, reads, writes, body)
+        Self::run_now(name, reads, writes, &[], body)
     }
 
     #[track_caller]
@@ -74,10 +77,12 @@ impl Session<'_> {
         name: &str,
         reads: &[&Buffer],
         writes: &[&Buffer],
+        parts: &[Part],
         body: impl FnOnce(&Session<'_>) -> Result<R>,
     ) -> Result<R> {
         let (device, mode) = (reads[0].device(), Mode::Eager);
-        call_foreign(name, None, reads, writes, |stream| body(&Session { device, stream, mode }))?
+        let call = |stream| body(&Session { device, stream, mode });
+        call_foreign_on_parts(name, None, reads, writes, parts, call)?
     }
 
     /// Runs `body` as a call that reads `reads` and writes `out`. In a capture, records it instead,
@@ -85,17 +90,19 @@ impl Session<'_> {
     ///
     /// # Safety
     /// `body` must queue work only inside [`with_workspace`](Self::with_workspace). It must be safe
-    /// to run whenever the buffers are alive and ready, and write to no other array than `out`.
+    /// to run whenever the buffers are alive and ready, write to no other array than `out`, and keep
+    /// to `parts`.
     #[track_caller]
     pub unsafe fn run_or_record(
         name: &str,
         reads: &[&Buffer],
         out: &Buffer,
+        parts: &[Part],
         body: impl Fn(&Session<'_>) -> Result<()> + Send + Sync + 'static,
     ) -> Result<()> {
         let device = out.device();
         if !capture::is_active() {
-            return Self::run_now(name, reads, &[out], body);
+            return Self::run_now(name, reads, &[out], parts, body);
         }
         let most = Cell::new(0);
         body(&Session { device, stream: prepare_foreign(device)?, mode: Mode::Sizing(&most) })?;
@@ -106,7 +113,7 @@ impl Session<'_> {
         };
         let writes = &[out, &work][..if len == 0 { 1 } else { 2 }];
         // SAFETY: the caller vouches for the arrays, and the step keeps the workspace too.
-        unsafe { record_foreign(name, reads, writes, Box::new(replay)) }
+        unsafe { record_foreign(name, reads, writes, parts, Box::new(replay)) }
     }
 
     /// Lends `body` memory for the work that it queues. With no bytes, it gets null.

@@ -88,6 +88,7 @@ impl Tasks<'_> {
             stream: None,
             reads,
             writes,
+            parts: &[],
             location,
             geometry,
             longest: count as u64,

@@ -1,14 +1,16 @@
 //! Writing an expression into an existing array.
 
+use super::copy::copy_across;
 use super::expr::lazy::{Old, Operand};
 use super::expr::node::here;
 use super::layout::Layout;
 use super::methods::example;
 use super::owned::RocArray;
 use super::slice::SliceItem;
-use super::view::ArrayViewMut;
+use super::view::{ArrayView, ArrayViewMut};
 use crate::fusion::Write;
 use crate::launch::arrays::AsArray;
+use crate::runtime::profile;
 use crate::{Element, Result};
 
 macro_rules! assignments {
@@ -25,6 +27,24 @@ macro_rules! assignments {
             pub fn assign<'e>(&mut self, source: impl Operand<'e, T>) -> Result<()> {
                 // SAFETY: the types agree, and the exclusive borrow keeps all else from the elements.
                 unsafe { source.into_expr().write_to(self.raw(), Write::Replace) }
+            }
+
+            /// Like [`assign`](Self::assign), from an array or a view on any device. Both may have any
+            /// strides, and nothing is taken from a pool. Between GPUs of one vendor the copy is queued,
+            /// on each device's current stream. Any other copy between devices waits.
+            #[doc = example!($docs
+                                        "let elsewhere = RocArray::from(&[7, 8]).to_device(&Device::cpu())?;"
+                                        "m.slice_mut(s![.., 0])?.copy_from(&elsewhere)?;"
+                                        "assert_eq!(m.to_vec()?, [7, 2, 3, 8, 5, 6]);")]
+            #[track_caller]
+            pub fn copy_from(&mut self, source: &impl AsArray<T>) -> Result<()> {
+                let (_call, source) = (profile::call(), ArrayView::of(source));
+                if source.device() == self.device() {
+                    return self.assign(&source);
+                }
+                let source = here(source.assigned_to(self.shape()))?;
+                // SAFETY: the shapes agree, the source is borrowed, and `self` is borrowed exclusively.
+                unsafe { copy_across::<T>(self.raw(), source.raw()) }
             }
 
             /// Like [`assign`](Self::assign), for the elements that [`s!`](crate::s) selects.

@@ -120,6 +120,14 @@ pub(super) unsafe fn make_valid<T: Element>(
     Ok(())
 }
 
+/// Whether all bytes from a GPU are valid values on the host as they are.
+pub(super) fn takes_any_bytes<T: Element>() -> bool {
+    match Conversion::of::<T>() {
+        Some(conversion) => conversion.is_verbatim,
+        None => bool_offsets::<T>().is_empty(),
+    }
+}
+
 /// Where the `bool`s lie in an element that is not converted. They alone have invalid bit patterns.
 pub(super) fn bool_offsets<T: Element>() -> Vec<usize> {
     if T::__IS_CONVERTED { Vec::new() } else { bools_in(&T::ty()) }

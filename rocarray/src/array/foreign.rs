@@ -5,7 +5,7 @@ use super::dims::IntoDims;
 use super::host::check_bools;
 use super::owned::RocArray;
 use crate::launch::arrays::{AsArray, AsArrayMut};
-use crate::runtime::{Buffer, Reporting, call_foreign, host_vec, profile};
+use crate::runtime::{Buffer, Parts, Place, Reporting, call_foreign_on_parts, host_vec, profile};
 use crate::{Device, Element, Error, Result, Stream};
 use std::ffi::c_void;
 use std::{fmt, ptr};
@@ -30,12 +30,13 @@ pub struct ForeignCall<'a> {
     stream: Option<&'a Stream>,
     reads: Vec<&'a Buffer>,
     writes: Vec<&'a Buffer>,
+    parts: Parts,
 }
 
 impl<'a> ForeignCall<'a> {
     /// A call that errors and profilers know as `name`.
     pub fn new(name: &'a str) -> Self {
-        Self { name, stream: None, reads: Vec::new(), writes: Vec::new() }
+        Self { name, stream: None, reads: Vec::new(), writes: Vec::new(), parts: Parts::default() }
     }
 
     /// Picks the stream, in place of the calling thread's current one.
@@ -44,11 +45,12 @@ impl<'a> ForeignCall<'a> {
     }
 
     /// The device address of the first element of an array that the call reads. The others lie as
-    /// its `strides` say.
+    /// its `strides` say. The call is ordered only with the work on those elements.
     #[track_caller]
     pub fn read<T: Element>(&mut self, array: &'a impl AsArray<T>) -> *const T {
         let view = array.raw();
         profile::given(|| view.bytes(size_of::<T>()));
+        view.confine(&mut self.parts, Place::Read(self.reads.len()), size_of::<T>());
         self.reads.push(view.buffer);
         ptr::with_exposed_provenance(view.address(size_of::<T>()) as usize)
     }
@@ -60,6 +62,7 @@ impl<'a> ForeignCall<'a> {
     pub fn write<T: Element>(&mut self, array: &'a mut impl AsArrayMut<T>) -> *mut T {
         let view = (*array).raw();
         profile::given(|| view.bytes(size_of::<T>()));
+        view.confine(&mut self.parts, Place::Write(self.writes.len()), size_of::<T>());
         self.writes.push(view.buffer);
         ptr::with_exposed_provenance_mut(view.address(size_of::<T>()) as usize)
     }
@@ -71,9 +74,10 @@ impl<'a> ForeignCall<'a> {
     /// # Errors
     /// If the arrays or the stream are on different devices, or a graph is being captured.
     #[track_caller]
-    pub fn run<R>(self, body: impl FnOnce(*mut c_void) -> R) -> Result<R> {
+    pub fn run<R>(mut self, body: impl FnOnce(*mut c_void) -> R) -> Result<R> {
         let _call = profile::call();
-        call_foreign(self.name, self.stream, &self.reads, &self.writes, body)
+        self.parts.allow_for_atomics();
+        call_foreign_on_parts(self.name, self.stream, &self.reads, &self.writes, &self.parts, body)
     }
 }
 

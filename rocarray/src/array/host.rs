@@ -2,10 +2,12 @@
 
 use super::bytes::{bool_offsets, check_same_len};
 use super::convert::check_shared_layout;
+use super::copy::copy_across;
 use super::dims::{IntoDims, checked_bytes};
+use super::layout::Layout;
 use super::owned::RocArray;
 use crate::launch::arrays::{AsArray, AsArrayMut, RawView};
-use crate::runtime::{Buffer, Reporting, host_vec, profile};
+use crate::runtime::{Buffer, Reporting, capture, host_vec, profile};
 use crate::{Device, Element, Error, Result};
 use std::marker::PhantomData;
 use std::{fmt, ptr, slice};
@@ -138,27 +140,38 @@ impl<T: Element> PinnedArray<T> {
         overwrite.end(Ok(()))
     }
 
-    /// Queues a copy of the elements to a contiguous array or view of the same length, on the
-    /// calling thread's current stream.
+    /// Queues a copy of the elements to an array or any view of the same length, in row-major order,
+    /// on the calling thread's current stream. It takes nothing from the pool.
+    ///
+    /// ```
+    /// # use rocarray::prelude::*;
+    /// let (mut m, mut column) = (RocArray::from(&[1, 2, 3, 4]).reshape([2, 2])?, PinnedArray::zeros(2)?);
+    /// column.copy_from(&m.slice(s![.., 1])?)?;
+    /// column.copy_to(&mut m.slice_mut(s![.., 0])?)?;
+    /// assert_eq!(m.to_vec()?, [2, 2, 4, 4]);
+    /// # Ok::<(), rocarray::Error>(())
+    /// ```
     #[track_caller]
     pub fn copy_to(&self, target: &mut impl AsArrayMut<T>) -> Result<()> {
+        let (_call, target) = (profile::call(), target.raw());
+        let own = self.layout_like("copy_to", target)?;
         // SAFETY: the target is borrowed exclusively, and `self` against writes.
-        unsafe { self.copy("copy_to", target.raw(), true) }
+        unsafe { copy_across::<T>(target, own.over(&self.buffer)) }
     }
 
-    /// Queues a copy of a contiguous array or view of the same length, on the calling thread's
-    /// current stream.
+    /// Queues a copy of an array or any view of the same length, in row-major order, on the calling
+    /// thread's current stream. It takes nothing from the pool. [`copy_to`](Self::copy_to) has an
+    /// example.
     #[track_caller]
     pub fn copy_from(&mut self, source: &impl AsArray<T>) -> Result<()> {
+        let (_call, source) = (profile::call(), source.raw());
+        let own = self.layout_like("copy_from", source)?;
         // SAFETY: `self` is borrowed exclusively, and the source against writes.
-        unsafe { self.copy("copy_from", source.raw(), false) }
+        unsafe { copy_across::<T>(own.over(&self.buffer), source) }
     }
 
-    /// # Safety
-    /// The caller must hold the copy's target exclusively, and its source against writes.
-    #[track_caller]
-    unsafe fn copy(&self, operation: &str, view: RawView<'_>, upload: bool) -> Result<()> {
-        let _call = profile::call();
+    /// The elements in the shape of the view that they are to be copied to or from.
+    fn layout_like(&self, operation: &str, view: RawView<'_>) -> Result<Layout> {
         if view.len() != self.len {
             let (shape, len) = (view.shape, view.len());
             return Err(Error::shape(format!(
@@ -166,20 +179,9 @@ impl<T: Element> PinnedArray<T> {
                 self.len
             )));
         }
-        check_contiguous(operation, &view)?;
-        // SAFETY: the view is contiguous and as long as the buffer, and the caller holds both.
-        unsafe { view.buffer.copy_pinned(view.offset * size_of::<T>(), &self.buffer, upload) }
+        capture::need_results("copy a pinned array")?;
+        Ok(Layout::row_major(view.shape.into()))
     }
-}
-
-fn check_contiguous(operation: &str, view: &RawView<'_>) -> Result<()> {
-    if view.is_contiguous() {
-        return Ok(());
-    }
-    let RawView { shape, strides, .. } = view;
-    Err(Error::shape(format!(
-        "`{operation}` needs a contiguous array, but shape {shape:?} has strides {strides:?}"
-    )))
 }
 
 fn first<T>(buffer: &Buffer) -> *mut T {

@@ -24,6 +24,8 @@ mod view;
 mod expr;
 mod transfer;
 
+mod copy;
+
 mod methods;
 
 mod assign;

@@ -1,6 +1,6 @@
 //! Copies between the host and a device, and between devices.
 
-use super::bytes::{bool_offsets, check_same_len, conversion_on, download, make_valid, upload};
+use super::bytes::{check_same_len, conversion_on, download, make_valid, takes_any_bytes, upload};
 use super::convert::encode;
 use super::dims::Dims;
 use super::expr::lazy::Operand;
@@ -8,7 +8,6 @@ use super::layout::Layout;
 use super::owned::RocArray;
 use super::view::{ArrayView, ArrayViewMut};
 use crate::fusion::Write;
-use crate::ir::placement::Conversion;
 use crate::runtime::{Buffer, Reporting, capture, held, host_vec, profile};
 use crate::{Device, Element, Result};
 use std::mem::MaybeUninit;
@@ -42,11 +41,7 @@ pub(crate) fn to_vec<T: Element>(view: &ArrayView<'_, T>, reporting: Reporting) 
 pub(super) fn copy_to_slice<T: Element>(view: &ArrayView<'_, T>, host: &mut [T]) -> Result<()> {
     let _call = profile::call();
     check_same_len("copy_to_slice", view.shape(), host.len())?;
-    let takes_any_bytes = match Conversion::of::<T>() {
-        Some(conversion) => conversion.is_verbatim,
-        None => bool_offsets::<T>().is_empty(),
-    };
-    if !view.is_contiguous() || !takes_any_bytes {
+    if !view.is_contiguous() || !takes_any_bytes::<T>() {
         host.copy_from_slice(&to_vec(view, Reporting::All)?);
         return Ok(());
     }

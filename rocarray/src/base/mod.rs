@@ -12,5 +12,6 @@ pub(crate) mod fork;
 #[cfg(test)]
 pub(crate) mod mutation;
 pub(crate) mod operation;
+pub(crate) mod overlap;
 pub(crate) mod target;
 pub(crate) mod text;

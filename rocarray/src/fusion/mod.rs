@@ -9,10 +9,10 @@
 
 mod graph;
 mod hash;
-mod overlap;
 mod size;
 
 mod bindings;
+mod footprint;
 mod pass;
 mod plan;
 mod sweeps;

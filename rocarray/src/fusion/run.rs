@@ -6,13 +6,17 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::bindings::Bindings;
+use super::footprint::Footprint;
+use super::graph::Graph;
 use super::plan::{Argument, Memory, Step, Task, Temporary};
 use super::recipe::Recipe;
 use super::size::Slot;
 use super::statement::Statement;
 use super::{cache, cpu};
 use crate::launch::computed::{Computed, Epilogue};
-use crate::runtime::{Buffer, Geometry, HEADER_WORDS, Kernel, Operation, Work, capture, profile};
+use crate::runtime::{
+    Buffer, Geometry, HEADER_WORDS, Kernel, Operation, Part, Parts, Place, Work, capture, profile,
+};
 use crate::{Device, Result};
 
 /// What a plan's names stand for in one run.
@@ -81,7 +85,7 @@ impl<'a> Statement<'a> {
     pub unsafe fn run(&self, location: &'static Location<'static>) -> Result<()> {
         let instance = cache::plan(self.device, &self.graph, &self.sizes, false, location)?;
         // SAFETY: the caller vouches for the statement.
-        unsafe { plan(&instance, self.device, &self.bindings, None, location) }
+        unsafe { plan(&instance, &self.graph, self.device, &self.bindings, None, location) }
     }
 
     /// The value of the only update as code for a kernel that reads it, unless it can fail or needs
@@ -160,10 +164,11 @@ impl<'i> Inner<'i> {
 /// Queues the steps of a plan.
 ///
 /// # Safety
-/// The plan and the bindings must be those of a statement that [`Statement::run`] could be called on.
+/// The plan, the graph and the bindings must be those of a statement that [`Statement::run`] could be called on.
 #[inline]
 pub(super) unsafe fn plan(
     instance: &cache::Instance,
+    graph: &Graph,
     device: &Device,
     bindings: &Bindings<'_>,
     mut heading: Option<&mut Heading>,
@@ -189,8 +194,14 @@ pub(super) unsafe fn plan(
             _ => false,
         };
         let values = Values { numbers, bindings, temporaries: &temporaries, is_backwards };
+        let (footprint, mut parts) = (Footprint { graph, sizes: numbers }, Parts::default());
+        if Parts::are_wanted(device, numbers[step.positions as usize] as u64)
+            && footprint.has_parts(&bindings.buffers)
+        {
+            confine(&mut parts, step, footprint, &bindings.buffers);
+        }
         // SAFETY: the caller vouches for the graph, and the plan's guards hold for its sizes.
-        unsafe { queue(step, &values, kernels.next(), location) }?;
+        unsafe { queue(step, &values, &parts, kernels.next(), location) }?;
         for own in step.reads.iter().filter_map(Memory::temporary) {
             temporaries[own].take_if(|_| plan.temporaries[own].last_step == number);
         }
@@ -203,6 +214,19 @@ pub(super) unsafe fn plan(
 fn bytes(instance: &cache::Instance, bindings: &Bindings<'_>) -> usize {
     let given: SmallVec<[_; 8]> = bindings.buffers.iter().map(|buffer| buffer.len()).collect();
     instance.compiled.plan.bytes(&instance.numbers, &given).iter().sum()
+}
+
+/// Confines a step to the views that its graph has of the given buffers.
+#[inline(never)]
+fn confine(parts: &mut Parts, step: &Step, footprint: Footprint<'_>, buffers: &[&Buffer]) {
+    for (memories, written) in [(&step.reads, false), (&step.writes, true)] {
+        for (at, &memory) in memories.iter().enumerate() {
+            if let Memory::Given(number) = memory {
+                let place = if written { Place::Write(at) } else { Place::Read(at) };
+                parts.confine(place, footprint.regions((number, buffers[number]), written));
+            }
+        }
+    }
 }
 
 /// Words that a kernel reads from device memory.
@@ -219,16 +243,19 @@ pub(super) fn table(device: &Device, words: &[u64]) -> Result<Buffer> {
 ///
 /// # Safety
 /// `words` must be its arguments, with which it writes only `writes`, and reads only those and `reads`.
+/// It must keep to `parts`.
 pub(super) unsafe fn launch(
     kernel: &Arc<Kernel>,
     [groups, size]: [u32; 2],
     words: &[u64],
     [reads, writes]: [&[&Buffer]; 2],
+    parts: &[Part],
     location: &'static Location<'static>,
 ) -> Result<()> {
     let longest = u64::from(groups) * u64::from(size);
     let geometry = Geometry::Items([longest, 1, 1]);
-    let work = Work { stream: None, reads, writes, location, geometry, longest, refill: None };
+    let work =
+        Work { stream: None, reads, writes, parts, location, geometry, longest, refill: None };
     let mut all = [&[0; HEADER_WORDS], words, &[0]].concat();
     // SAFETY: the caller vouches for the launch.
     unsafe { kernel.launch(&work, [groups, 1, 1], [size, 1, 1], 0, &mut all) }
@@ -240,6 +267,7 @@ pub(super) unsafe fn launch(
 unsafe fn queue(
     step: &Step,
     values: &Values<'_, '_>,
+    parts: &[Part],
     kernel: Option<&Arc<Kernel>>,
     location: &'static Location<'static>,
 ) -> Result<()> {
@@ -252,7 +280,8 @@ unsafe fn queue(
     let (reads, writes) = buffers.split_at(step.reads.len());
     let longest = values.numbers[step.positions as usize] as u64;
     let geometry = Geometry::Items([longest, 1, 1]);
-    let work = Work { stream: None, reads, writes, location, geometry, longest, refill: None };
+    let work =
+        Work { stream: None, reads, writes, parts, location, geometry, longest, refill: None };
     let (count, mut few, mut many) = (HEADER_WORDS + step.arguments.len() + 1, [0; 32], Vec::new());
     let all = few.get_mut(..count).unwrap_or_else(|| {
         many.resize(count, 0);

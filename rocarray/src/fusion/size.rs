@@ -13,7 +13,7 @@ use std::ops::{Add, Div, Mul, Neg, Rem, Sub};
 use smallvec::SmallVec;
 
 use super::hash::Words;
-use super::overlap::reads_elsewhere;
+use crate::base::overlap::reads_elsewhere;
 
 /// The position of a number among the graph's sizes and the results that follow them.
 pub(super) type Slot = u32;

@@ -2,7 +2,7 @@
 
 use super::computed::{ComputedSlice, ConsumedView};
 use crate::Element;
-use crate::runtime::Buffer;
+use crate::runtime::{Buffer, Parts, Place, Region};
 
 /// An array or a view without its element type.
 ///
@@ -40,6 +40,20 @@ impl RawView<'_> {
             expected *= len as isize;
         }
         true
+    }
+
+    /// Confines the work that lists the view's buffer at `place` to its elements, of `size` bytes.
+    #[inline]
+    pub(crate) fn confine(&self, parts: &mut Parts, place: Place, size: usize) {
+        #[inline(never)]
+        fn in_part(view: &RawView<'_>, parts: &mut Parts, place: Place, size: usize) {
+            let axes =
+                view.shape.iter().zip(view.strides).map(|(&len, &by)| (len as i64, by as i64));
+            parts.confine(place, [Some(Region::of_view(size, view.offset as i64, axes))]);
+        }
+        if self.buffer.is_used_in_part(self.len() * size) {
+            in_part(self, parts, place, size);
+        }
     }
 
     /// The address of the first element, for elements of `size` bytes.

@@ -20,7 +20,9 @@ use crate::codegen::Shape;
 use crate::cpu::{CpuLaunch, Entry};
 use crate::ir::Program;
 use crate::language::tree::Function;
-use crate::runtime::{self, Buffer, Geometry, HEADER_WORDS, Refill, Site, Work, profile};
+use crate::runtime::{
+    self, Buffer, Geometry, HEADER_WORDS, Parts, Place, Refill, Site, Work, profile,
+};
 use crate::toolchain::compile::{self, Source};
 use crate::{CodeObject, Device, DeviceValue, Element, Error, Result, Stream, Target};
 use arrays::{AsArray, RawView};
@@ -52,6 +54,7 @@ pub struct Launch<'a> {
     packer: Packer,
     reads: SmallVec<[&'a Buffer; 8]>,
     writes: SmallVec<[&'a Buffer; 8]>,
+    parts: Parts,
     writable: SmallVec<[bool; 16]>,
     functions: Vec<ElementFn>,
     computed: Option<(Code<'a>, Parameter)>,
@@ -86,6 +89,7 @@ pub unsafe fn begin_launch<'a>(
         packer,
         reads,
         writes,
+        parts: Parts::default(),
         writable,
         functions: Vec::new(),
         computed: None,
@@ -208,6 +212,9 @@ impl<'a> Launch<'a> {
         profile::given(|| array.bytes(size));
         self.aligned &= address % 16 == 0;
         self.writable.push(writable);
+        let place =
+            if writable { Place::Write(self.writes.len()) } else { Place::Read(self.reads.len()) };
+        array.confine(&mut self.parts, place, size);
         if writable { &mut self.writes } else { &mut self.reads }.push(array.buffer);
     }
 
@@ -395,6 +402,7 @@ impl<'a> Launch<'a> {
             stream: self.stream,
             reads: &self.reads,
             writes: &self.writes,
+            parts: &self.parts,
             location,
             geometry,
             longest: self.longest,
@@ -465,9 +473,20 @@ impl<'a> Launch<'a> {
         let (name, total) = (self.definition.name, items[0] * items[1] * items[2]);
         runtime::check_limit(name, &device, "work-item count", total, MAX_GPU_ITEMS)?;
         let variant = request.variant(&device)?;
-        let Self { packer, reads, writes, stream, longest, .. } = self;
-        let work =
-            Work { stream: *stream, reads, writes, location, geometry, longest: *longest, refill };
+        let Self { packer, reads, writes, parts, stream, longest, .. } = self;
+        if instance.has_atomics {
+            parts.allow_for_atomics();
+        }
+        let work = Work {
+            stream: *stream,
+            reads,
+            writes,
+            parts,
+            location,
+            geometry,
+            longest: *longest,
+            refill,
+        };
         let (Geometry::Groups { groups, size, .. }, None) = (geometry, variant.shape.axes) else {
             return cover(&device, &variant, &work, items, packer);
         };

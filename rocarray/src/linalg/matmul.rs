@@ -12,6 +12,7 @@ use super::{ArrayLike, Evaluated, MatmulElement, batch, portable, small, tiled};
 use crate::array::{Alone, Detached, Layout};
 use crate::fusion::hold_call;
 use crate::runtime::{Buffer, Operation, held, profile, warn};
+use crate::runtime::{Parts, Place};
 use crate::session::Session;
 use crate::{ArrayView, ArrayViewMut, AsArray, AsArrayMut, Backend, Element, Error};
 use crate::{Expr, Float, Numeric, Reductions, Result, RocArray};
@@ -377,6 +378,9 @@ fn by_blas<T: MatmulElement>(
             unsafe { blas.multiply(session, &product) }
         })
     };
+    let mut parts = Parts::default();
+    let places = [(a.raw(), Place::Read(0)), (b.raw(), Place::Read(1)), (c.raw(), Place::Write(0))];
+    places.iter().for_each(|(view, place)| view.confine(&mut parts, *place, size_of::<T>()));
     // SAFETY: BLAS works inside `with_workspace`, and `body` gives it only these three stacks.
-    unsafe { Session::run_or_record("matmul", &[a.buffer, b.buffer], c.buffer, body) }
+    unsafe { Session::run_or_record("matmul", &[a.buffer, b.buffer], c.buffer, &parts, body) }
 }

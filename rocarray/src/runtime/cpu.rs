@@ -84,6 +84,7 @@ pub(crate) fn run_owned_on_cpu(name: &'static str, work: &Work, body: Box<CpuBod
             &queue.device,
             work.reads,
             work.writes,
+            &[],
             Action::Cpu(launched, body),
         );
     }

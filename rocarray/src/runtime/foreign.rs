@@ -8,7 +8,7 @@ use super::capture::Action;
 use super::kernel::BLOCKING;
 use super::operation::Operation;
 use super::queue::Queue;
-use super::{Buffer, Device, Geometry, Stream, Work, capture, profile, ranges, thread, wait};
+use super::{Buffer, Device, Geometry, Part, Stream, Work, capture, profile, ranges, thread, wait};
 use crate::Result;
 
 /// Notes the uses again when dropped, so that they count until the foreign work ends, even if the
@@ -18,7 +18,7 @@ struct Close<'a>(&'static Queue, &'a Work<'a>);
 impl Drop for Close<'_> {
     fn drop(&mut self) {
         // This can fail only on a device that is lost, which the next wait reports.
-        let _ = self.0.submit(self.1.reads, self.1.writes, |_, _| Ok(()));
+        let _ = self.0.submit_on_parts(self.1.reads, self.1.writes, self.1.parts, |_, _| Ok(()));
     }
 }
 
@@ -32,14 +32,27 @@ pub(crate) fn call_foreign<R>(
     writes: &[&Buffer],
     body: impl FnOnce(*mut c_void) -> R,
 ) -> Result<R> {
+    call_foreign_on_parts(name, stream, reads, writes, &[], body)
+}
+
+/// As [`call_foreign`], for a call that is confined to `parts`.
+#[track_caller]
+pub(crate) fn call_foreign_on_parts<R>(
+    name: &str,
+    stream: Option<&Stream>,
+    reads: &[&Buffer],
+    writes: &[&Buffer],
+    parts: &[Part],
+    body: impl FnOnce(*mut c_void) -> R,
+) -> Result<R> {
     capture::need_results(format_args!("call `{name}`"))?;
-    let work = work(stream, reads, writes);
+    let work = work(stream, reads, writes, parts);
     let queue = work.queue(&work.device()?, name)?;
     let _span = tracing::trace_span!("foreign call", name, device = %queue.device).entered();
     let _range = ranges::automatic(name);
     queue.device.pool().restore_headroom()?;
     let _whole = Operation::on(reads, writes);
-    queue.submit(reads, writes, |_, _| Ok(()))?;
+    queue.submit_on_parts(reads, writes, parts, |_, _| Ok(()))?;
     let timed = profile::time(queue);
     let handle = bound_handle(queue);
     let close = Close(queue, &work);
@@ -55,17 +68,19 @@ pub(super) type Routine = dyn Fn(*mut c_void) -> Result<()> + Send + Sync;
 /// Records `routine` in the thread's capture.
 ///
 /// # Safety
-/// Each call of `routine` must be safe while the buffers live, and write only to `writes`.
+/// Each call of `routine` must be safe while the buffers live, write only to `writes`, and keep to
+/// `parts`.
 #[track_caller]
 pub(crate) unsafe fn record_foreign(
     name: &str,
     reads: &[&Buffer],
     writes: &[&Buffer],
+    parts: &[Part],
     routine: Box<Routine>,
 ) -> Result<()> {
-    let work = work(None, reads, writes);
+    let work = work(None, reads, writes, parts);
     let queue = work.queue(&work.device()?, name)?;
-    capture::record(&queue.device, reads, writes, Action::Foreign(work.location, routine))
+    capture::record(&queue.device, reads, writes, parts, Action::Foreign(work.location, routine))
 }
 
 /// Makes `device` current for calls that queue no work, and gives the handle of the thread's stream.
@@ -86,7 +101,8 @@ fn work<'a>(
     stream: Option<&'a Stream>,
     reads: &'a [&'a Buffer],
     writes: &'a [&'a Buffer],
+    parts: &'a [Part],
 ) -> Work<'a> {
     let (location, geometry) = (super::caller::or(Location::caller()), Geometry::Items([0; 3]));
-    Work { stream, reads, writes, location, geometry, longest: 0, refill: None }
+    Work { stream, reads, writes, parts, location, geometry, longest: 0, refill: None }
 }

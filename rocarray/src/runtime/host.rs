@@ -3,14 +3,13 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use smallvec::SmallVec;
-
 use super::buffer::Backing;
+use super::copy::Transfer;
 use super::memory::host_pointer;
 use super::operation::Operation;
 use super::uses::Uses;
 use super::wait::Reporting;
-use super::{Buffer, Device, capture, profile, thread, transfer};
+use super::{Buffer, Device, Region, capture, profile, thread};
 use crate::Result;
 use crate::driver::{self, MemoryKind};
 
@@ -90,16 +89,26 @@ impl Buffer {
     /// Waits until the host may read the memory or, if `write`, change it. The wait covers the work
     /// that wrote it.
     pub fn wait_for_host(&self, write: bool, reporting: Reporting) -> Result<()> {
+        self.wait_for_region(None, write, reporting)
+    }
+
+    /// As [`wait_for_host`](Self::wait_for_host), for a region. `None` is the whole buffer.
+    pub fn wait_for_region(
+        &self,
+        region: Option<Region>,
+        write: bool,
+        reporting: Reporting,
+    ) -> Result<()> {
         capture::need_results("use device memory on the host")?;
         self.device().part().check()?;
         let _whole = if write { Operation::on(&[], &[self]) } else { Operation::on(&[self], &[]) };
         self.check_not_lost()?;
-        let (uses, marks) = {
+        let (writes, reads, marks) = {
             let history = self.shared.history.lock();
-            (history.uses.clone(), history.marks.clone())
+            let before = |writes| history.uses.before_host(region.as_ref(), writes);
+            (before(true), write.then(|| before(false)), history.marks.clone())
         };
-        let writes: SmallVec<[_; 1]> = uses.writes.iter().map(|w| (w.queue, w.ticket)).collect();
-        for &(queue, ticket) in writes.iter().chain(uses.reads.iter().filter(|_| write)) {
+        for &(queue, ticket) in writes.iter().chain(reads.iter().flatten()) {
             queue.finish_through(ticket).map_err(|error| queue.explain(error))?;
         }
         reporting.report(self.shared.id, &marks, &writes)
@@ -115,45 +124,49 @@ impl Buffer {
     }
 
     /// Queues a copy between all of `pinned` and this buffer's bytes from `offset`, in the direction
-    /// that `upload` gives. It waits only if `pinned` was pinned for another back end.
+    /// that `upload` gives.
     ///
     /// # Safety
     /// The caller must hold the target exclusively, and the source against writes.
+    #[cfg(feature = "mpi")]
     pub unsafe fn copy_pinned(&self, offset: usize, pinned: &Self, upload: bool) -> Result<()> {
         capture::need_results("copy a pinned array")?;
-        let target = if upload { self } else { pinned };
-        let overwrite = target.overwrite(pinned.len());
         // SAFETY: the caller holds both ranges.
-        overwrite.end(unsafe { self.queue_pinned_copy(offset, pinned, upload) })
+        unsafe {
+            match upload {
+                true => self.copy_from(offset, pinned, 0, pinned.len()),
+                false => pinned.copy_from(0, self, offset, pinned.len()),
+            }
+        }
     }
 
+    pub(super) fn is_pinned(&self) -> bool {
+        matches!(self.shared.kind, MemoryKind::Pinned | MemoryKind::Registered)
+    }
+}
+
+impl Transfer<'_> {
+    /// Queues a copy that has pinned memory on one side, on the other side's current stream. It waits
+    /// only if the memory was pinned for another back end.
+    ///
     /// # Safety
-    /// As for [`copy_pinned`](Self::copy_pinned).
-    unsafe fn queue_pinned_copy(&self, offset: usize, pinned: &Self, upload: bool) -> Result<()> {
-        let (bytes, own) = (pinned.len(), self.range(offset, pinned.len()));
-        if bytes == 0 {
-            return Ok(());
-        }
+    /// As for [`Buffer::copy_from`].
+    pub unsafe fn queue_pinned(&self) -> Result<()> {
+        let &Self { target, source, to, from, bytes, ref parts } = self;
+        let upload = source.is_pinned();
+        let (own, pinned) = if upload { (target, source) } else { (source, target) };
         let _span =
-            tracing::trace_span!("copy pinned", device = %self.device(), bytes, upload).entered();
-        profile::moved(|| bytes);
-        let (target, to, source, from) = match upload {
-            true => (self, own, pinned, pinned.address()),
-            false => (pinned, pinned.address(), self, own),
-        };
-        let queue = thread::queue(self.device())?;
+            tracing::trace_span!("copy pinned", device = %own.device(), bytes, upload).entered();
+        let queue = thread::queue(own.device())?;
         let Some(stream) =
-            queue.stream.as_ref().filter(|_| self.device().backend() == pinned.device().backend())
+            queue.stream.as_ref().filter(|_| own.device().backend() == pinned.device().backend())
         else {
             // SAFETY: the caller holds both ranges, and one is the host's.
-            return unsafe {
-                transfer::exchange(queue, &[source], &[target], to, from, bytes, upload)
-            }
-            .map(drop);
+            return unsafe { self.exchange(queue, upload) };
         };
-        let submitted = queue.submit(&[source], &[target], |_, entry| {
+        let submitted = queue.submit_on_parts(&[source], &[target], parts, |_, entry| {
             let _timed = profile::time(queue);
-            if self.is_unified() {
+            if own.is_unified() {
                 stream.drain_before_copy()?;
             }
             // SAFETY: both buffers outlive their uses, and the host waits for those before it looks.

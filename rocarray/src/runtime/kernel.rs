@@ -12,7 +12,9 @@ use super::modules::{Loaded, Module};
 use super::order::Marking;
 use super::queue::Queue;
 use super::ranges;
-use super::{Buffer, Device, HEADER_WORDS, Refill, Stream, held, is_set, profile, thread, wait};
+use super::{
+    Buffer, Device, HEADER_WORDS, Part, Parts, Refill, Stream, held, is_set, profile, thread, wait,
+};
 use crate::base::fault::{Callee, Geometry, KernelInfo, Launched};
 use crate::driver::{self, Dispatch, Function};
 use crate::toolchain::compile::{self, CodeObject};
@@ -27,6 +29,8 @@ pub(crate) struct Work<'a> {
     pub stream: Option<&'a Stream>,
     pub reads: &'a [&'a Buffer],
     pub writes: &'a [&'a Buffer],
+    /// The regions of those that it is confined to.
+    pub parts: &'a [Part],
     pub location: &'static Location<'static>,
     pub geometry: Geometry,
     /// The elements in the longest array.
@@ -200,7 +204,7 @@ impl Kernel {
     ///
     /// # Safety
     /// `args` must be the kernel's one parameter, and the kernel must touch no memory but that of
-    /// the buffers in `work`, writing only to `work.writes`.
+    /// the buffers in `work`, writing only to `work.writes` and keeping to `work.parts`.
     #[inline]
     pub unsafe fn launch(
         self: &Arc<Self>,
@@ -256,6 +260,7 @@ impl Kernel {
                 &self.device,
                 work.reads,
                 work.writes,
+                work.parts,
                 Action::Gpu(launched, node),
             );
         }
@@ -264,7 +269,7 @@ impl Kernel {
         let mailbox = queue.open_mailbox(stream)?;
         let marking =
             if has_header && self.can_report() { Marking::WithOutcome } else { Marking::Inherited };
-        queue.submit_marking(marking, work.reads, work.writes, |state, entry| {
+        queue.submit_marking(marking, work.reads, work.writes, work.parts, |state, entry| {
             let header = queue.next_header(state, stream, mailbox)?;
             if let Some(at) = args.header_at {
                 args.words[at..][..HEADER_WORDS].copy_from_slice(&header);
@@ -294,11 +299,19 @@ impl Kernel {
             SmallVec::<[u64; 32]>::from_slice(args.words),
             SmallVec::<[usize; 1]>::from_slice(args.offsets),
         );
-        let Work { location, geometry, longest, .. } = *work;
+        let (&Work { location, geometry, longest, .. }, parts) = (work, Parts::from(work.parts));
         Box::new(move |buffers| {
             let (writes, reads) = buffers.split_at(targets);
-            let work =
-                Work { stream: None, reads, writes, location, geometry, longest, refill: None };
+            let work = Work {
+                stream: None,
+                reads,
+                writes,
+                parts: &parts,
+                location,
+                geometry,
+                longest,
+                refill: None,
+            };
             let args = Arguments { words: &mut words.clone(), offsets: &offsets, header_at };
             // SAFETY: whoever made the launch vouched for it. Its buffers had memory then, so these are
             // the same ones.

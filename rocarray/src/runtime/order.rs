@@ -1,13 +1,19 @@
 //! Puts each piece of work behind the earlier uses of its buffers on other queues, and passes the
 //! buffers' marks on to what it writes.
+//!
+//! Work on a [`Region`] follows only the uses that meet it, but marks are those of whole buffers. So
+//! work can inherit the outcome of a launch that it does not follow, and that is still running when
+//! the host reads the result. No read waits for that launch, which cannot have changed the values.
 
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
 use super::buffer::History;
 use super::fault::Marks;
 use super::operation::{self, Operation};
+use super::parts::{self, Part, Place};
 use super::queue::{Author, Entry, Queue, State};
-use super::uses::Write;
+use super::region::Region;
+use super::uses::{PartUse, User};
 use super::{Buffer, thread};
 use crate::{Result, driver};
 
@@ -56,7 +62,19 @@ impl Queue {
         writes: &[&Buffer],
         enqueue: impl FnOnce(&mut State, Entry) -> Result<()>,
     ) -> Result<Entry> {
-        self.submit_marking(Marking::Inherited, reads, writes, enqueue)
+        self.submit_on_parts(reads, writes, &[], enqueue)
+    }
+
+    /// As [`submit`](Self::submit), for work that is confined to `parts`.
+    #[inline]
+    pub fn submit_on_parts(
+        &'static self,
+        reads: &[&Buffer],
+        writes: &[&Buffer],
+        parts: &[Part],
+        enqueue: impl FnOnce(&mut State, Entry) -> Result<()>,
+    ) -> Result<Entry> {
+        self.submit_marking(Marking::Inherited, reads, writes, parts, enqueue)
     }
 
     /// As [`submit`](Self::submit), for any work.
@@ -66,6 +84,7 @@ impl Queue {
         marking: Marking,
         reads: &[&Buffer],
         writes: &[&Buffer],
+        parts: &[Part],
         enqueue: impl FnOnce(&mut State, Entry) -> Result<()>,
     ) -> Result<Entry> {
         let whole = Operation::on(reads, writes);
@@ -74,7 +93,7 @@ impl Queue {
         let author = Author { thread: thread::note(self, ticket), lease: self.lease.load(Relaxed) };
         let entry = Entry { ticket, author };
         whole.add_marks_of_host_reads(&mut state.incoming);
-        let tracked = self.track(&mut state, entry, marking, reads, writes);
+        let tracked = self.track(&mut state, entry, marking, reads, writes, parts);
         let result = tracked.and_then(|()| enqueue(&mut state, entry));
         state.incoming.clear();
         // Buffers may already refer to the ticket, so it counts as submitted even if the driver
@@ -99,6 +118,7 @@ impl Queue {
         marking: Marking,
         reads: &[&Buffer],
         writes: &[&Buffer],
+        parts: &[Part],
     ) -> Result<()> {
         if marking == Marking::WithOutcome {
             state.journal.outcomes.advance(self);
@@ -113,15 +133,14 @@ impl Queue {
             if history.lost.is_some() {
                 buffer.use_lost(history, write)?;
             }
-            if !history.uses.are_own(self, entry, write) {
-                self.order_after(state, entry, buffer, history, write)?;
+            if !parts.is_empty() || !history.uses.are_own(self, entry, write) {
+                let place =
+                    if write { Place::Write(place - reads.len()) } else { Place::Read(place) };
+                self.track_place(state, entry, buffer, history, parts, place)?;
             } else if write {
                 history.uses.writes.clear();
                 history.uses.reads.clear();
-            }
-            if write {
-                let Entry { ticket, author } = entry;
-                history.uses.writes.push(Write { queue: self, ticket, author });
+                history.uses.writes.push(self.user(entry));
                 history.is_being_replaced = false;
             } else {
                 history.uses.add_read(self, entry.ticket);
@@ -142,9 +161,56 @@ impl Queue {
         Ok(())
     }
 
-    /// Orders work after the uses of a buffer by other queues or threads. For a write, this removes
-    /// the uses that it now follows, since later work need only follow the write.
+    #[inline(always)]
+    fn user(&'static self, Entry { ticket, author }: Entry) -> User {
+        User { queue: self, ticket, author }
+    }
+
+    /// Orders and records the use of the buffer at one place of the work's lists.
     #[inline(never)]
+    fn track_place(
+        &'static self,
+        state: &mut State,
+        entry: Entry,
+        buffer: &Buffer,
+        history: &mut History,
+        parts: &[Part],
+        place: Place,
+    ) -> Result<()> {
+        let (user, is_write) = (self.user(entry), matches!(place, Place::Write(_)));
+        for region in parts::regions_at(parts, place) {
+            // The first piece of an overwrite stands for all of them.
+            let region = region.filter(|_| !history.is_being_replaced);
+            if region.is_some() && history.uses.take_turn(self) {
+                self.checkpoint_before(entry)?;
+            }
+            self.order_after(state, entry, buffer, history, is_write, region)?;
+            match region {
+                Some(&region) => history.uses.add_part(PartUse { user, is_write, region }),
+                None if is_write => history.uses.writes.push(user),
+                None => history.uses.add_read(self, entry.ticket),
+            }
+            history.is_being_replaced &= !is_write;
+        }
+        Ok(())
+    }
+
+    /// Lets other queues follow the earlier work of this one without waiting for `entry` too. The
+    /// event adds to the cost of a launch, so only work on a buffer that is split between queues has one.
+    fn checkpoint_before(&self, entry: Entry) -> Result<()> {
+        let last = entry.ticket - 1;
+        match &self.stream {
+            Some(stream) if !self.has_completed(last) && self.checkpoint_after(last).is_none() => {
+                self.checkpoint(stream, last)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Orders work on `region`, or on the whole buffer, after the uses by other queues or threads. For
+    /// a write, this removes the uses that it covers and now follows, since later work need only
+    /// follow the write.
+    #[inline(always)]
     fn order_after(
         &'static self,
         state: &mut State,
@@ -152,43 +218,60 @@ impl Queue {
         buffer: &Buffer,
         History { uses, marks, is_being_replaced, .. }: &mut History,
         write: bool,
+        region: Option<&Region>,
     ) -> Result<()> {
-        // If this thread wrote the buffer on a stream that is still alive, a wait finds the
-        // writer's faults in that stream's ledger. Any other writer's faults can be found only
-        // through the buffer's marks.
-        let is_own = |last: &Write| {
-            last.author.thread == entry.author.thread
-                && last.author.lease == last.queue.lease.load(Relaxed)
+        let (mut is_exposed, mut followed) = (false, Ok(()));
+        // Says whether the work now follows a use. `writer` is the author of a write.
+        let mut follows = |other: &'static Self, ticket: u64, writer: Option<Author>| {
+            if let Some(Author { thread, lease }) = writer.filter(|_| !*is_being_replaced) {
+                // If this thread wrote the buffer on a stream that is still alive, a wait finds the
+                // writer's faults in that stream's ledger. Any other writer's faults can be found
+                // only through the buffer's marks.
+                let is_own = thread == entry.author.thread && lease == other.lease.load(Relaxed);
+                is_exposed |= !is_own;
+                let awaited = is_own && !marks.is_empty();
+                let noted = &mut state.fed_by[usize::from(awaited)];
+                if other != self && !noted.covers(other, ticket) {
+                    noted.note(other, ticket);
+                    self.add_source(other, lease, ticket, awaited);
+                }
+            }
+            if other == self {
+                return true;
+            }
+            // Another thread may be submitting work on a disjoint view that is tracked as more than
+            // it is. An event could not cover that work yet.
+            if other.submitted() < ticket || followed.is_err() {
+                return false;
+            }
+            followed = self.follow(state, other, ticket);
+            followed.is_ok()
         };
-        if !marks.is_empty() && !*is_being_replaced && !uses.writes.iter().all(is_own) {
+        let covers_all = write && region.is_none();
+        uses.writes
+            .retain(|last| !(follows(last.queue, last.ticket, Some(last.author)) && covers_all));
+        if write {
+            uses.reads.retain(|&mut (reader, ticket)| {
+                !(follows(reader, ticket, None) && (covers_all || reader.has_completed(ticket)))
+            });
+        }
+        uses.parts.retain(|part| {
+            let User { queue, ticket, author } = part.user;
+            let is_covered = region.is_none_or(|region| *region == part.region);
+            if !part.is_write && (queue.has_completed(ticket) || (queue == self && is_covered)) {
+                return false;
+            }
+            let clashes = (write || part.is_write) && (queue == self || part.precedes(region));
+            !(clashes
+                && follows(queue, ticket, part.is_write.then_some(author))
+                && write
+                && is_covered)
+        });
+        if is_exposed && !marks.is_empty() {
             marks.settle();
             if !marks.is_empty() {
                 self.eventful_ledger().note_exposure(entry, buffer.shared.id, marks);
             }
-        }
-        for last in uses.writes.iter().filter(|last| last.queue != self && !*is_being_replaced) {
-            let awaited = is_own(last) && !marks.is_empty();
-            let noted = &mut state.fed_by[usize::from(awaited)];
-            if !noted.covers(last.queue, last.ticket) {
-                noted.note(last.queue, last.ticket);
-                self.add_source(last.queue, last.author.lease, last.ticket, awaited);
-            }
-        }
-        let mut followed = Ok(());
-        // Another thread may be submitting work on a disjoint view. An event could not cover it yet.
-        let mut stays = |other: &Self, ticket: u64| {
-            if other == self {
-                return !write;
-            }
-            if other.submitted() < ticket || followed.is_err() {
-                return true;
-            }
-            followed = self.follow(state, other, ticket);
-            followed.is_err() || !write
-        };
-        uses.writes.retain(|last| stays(last.queue, last.ticket));
-        if write {
-            uses.reads.retain(|(reader, ticket)| stays(reader, *ticket));
         }
         followed
     }

@@ -20,7 +20,7 @@ use super::journal::Journal;
 use super::order::RecentTickets;
 use super::profile::Timeline;
 use super::transfer::Scratch;
-use super::{Device, Priority, exit, warn};
+use super::{Buffer, Device, Priority, exit, warn};
 use crate::{Result, driver};
 
 /// How long a stream that ends waits for its work, so that its faults can be printed.
@@ -90,11 +90,13 @@ pub(super) struct Queue {
     pub eventful: AtomicBool,
     /// Whether the journal lists replays of graphs.
     pub has_replays: AtomicBool,
-    /// Events after recent copies and polls, with their tickets, oldest first. A wait on one of
-    /// these need not also wait for later work.
+    /// Events after recent copies and polls, and before work on regions, with their tickets, oldest
+    /// first. A wait on one of these need not also wait for later work.
     checkpoints: Mutex<VecDeque<(u64, Arc<driver::Event>)>>,
     /// The event that other queues wait on, and the last ticket that it covers.
     pub handover: Mutex<Option<(driver::Event, u64)>>,
+    /// The [relays](super::relay) that no copy is using.
+    pub relays: Mutex<Vec<Buffer>>,
     pub timeline: Mutex<Timeline>,
 }
 
@@ -103,6 +105,15 @@ impl PartialEq for Queue {
     fn eq(&self, other: &Self) -> bool {
         std::ptr::eq(self, other)
     }
+}
+
+/// How many queues the GPUs have between them.
+static ON_GPUS: AtomicUsize = AtomicUsize::new(0);
+
+/// Whether the process has ever had two streams on GPUs at once.
+#[inline]
+pub(super) fn are_several() -> bool {
+    ON_GPUS.load(Relaxed) > 1
 }
 
 fn new_lease() -> u64 {
@@ -147,8 +158,10 @@ impl Queue {
             checkpoints: Mutex::default(),
             timeline: Mutex::default(),
             handover: Mutex::default(),
+            relays: Mutex::default(),
         }));
         device.state().queues.lock().all.push(queue);
+        ON_GPUS.fetch_add(queue.stream.is_some().into(), Relaxed);
         exit::watch(queue);
         Ok(queue)
     }
@@ -281,10 +294,11 @@ impl Queue {
         const KEPT: usize = 16;
         let mut checkpoints = self.checkpoints.lock();
         let oldest = (checkpoints.len() == KEPT).then(|| checkpoints.pop_front()).flatten();
-        let unshared = oldest.and_then(|(_, event)| Arc::into_inner(event));
-        let event = unshared.map_or_else(|| driver::Event::new(stream.gpu, false), Ok)?;
+        let unshared = oldest.map(|(_, event)| event).filter(|event| Arc::strong_count(event) == 1);
+        let new = || driver::Event::new(stream.gpu, false).map(Arc::new);
+        let event = unshared.map_or_else(new, Ok)?;
         stream.record(&event)?;
-        checkpoints.push_back((ticket, Arc::new(event)));
+        checkpoints.push_back((ticket, event));
         Ok(())
     }
 

@@ -1,4 +1,4 @@
-//! Copies and fills, on the calling thread's current stream.
+//! Fills, uploads and downloads, on the calling thread's current stream.
 //!
 //! Whether a driver returns before it has read pageable memory depends on the vendor, the size and
 //! the kind of memory. So the caller's memory is either copied to pinned memory first, or the copy
@@ -12,9 +12,9 @@ use super::memory::{self, Allocation};
 use super::operation::{self, Operation};
 use super::queue::{Entry, Queue};
 use super::wait::Reporting;
-use super::{Buffer, Device, profile, thread};
+use super::{Buffer, Device, Part, Parts, profile, thread};
+use crate::Result;
 use crate::driver::{self, MemoryKind};
-use crate::{Backend, Result};
 
 /// Uploads up to this size go through the queue's scratch area, and do not wait.
 const SMALL: usize = 64 << 10;
@@ -131,13 +131,13 @@ pub(super) unsafe fn exchange(
     queue: &'static Queue,
     reads: &[&Buffer],
     writes: &[&Buffer],
-    to: u64,
-    from: u64,
+    parts: &[Part],
+    [to, from]: [u64; 2],
     bytes: usize,
     upload: bool,
 ) -> Result<Entry> {
     let _whole = Operation::on(reads, writes);
-    let entry = queue.submit(reads, writes, |_, _| Ok(()))?;
+    let entry = queue.submit_on_parts(reads, writes, parts, |_, _| Ok(()))?;
     let Some(stream) = &queue.stream else {
         let _timed = profile::time(queue);
         // SAFETY: on the CPU both are host ranges.
@@ -178,15 +178,22 @@ impl Buffer {
             return Ok(());
         }
         profile::moved(|| bytes);
+        let parts = Parts::of_copy(None, self.region(offset, bytes));
         if capture::is_active() {
-            return capture::record(self.device(), &[], &[self], Action::Zero { to, bytes });
+            return capture::record(
+                self.device(),
+                &[],
+                &[self],
+                &parts,
+                Action::Zero { to, bytes },
+            );
         }
         let queue = thread::queue(self.device())?;
         // SAFETY: the range is the buffer's, which outlives its uses, and the caller holds it.
         unsafe {
             match &queue.stream {
                 Some(stream) => queue
-                    .submit(&[], &[self], |_, _| {
+                    .submit_on_parts(&[], &[self], &parts, |_, _| {
                         let _timed = profile::time(queue);
                         stream.zero(to, bytes)
                     })
@@ -224,11 +231,13 @@ impl Buffer {
         profile::moved(|| bytes);
         let _span = tracing::trace_span!("upload", device = %self.device(), bytes).entered();
         let queue = thread::queue(self.device())?;
+        let parts = Parts::of_copy(None, self.region(offset, bytes));
         let Some(stream) = queue.stream.as_ref().filter(|_| bytes <= SMALL) else {
             // SAFETY: the caller vouches for both ranges.
-            return unsafe { exchange(queue, &[], &[self], to, from, bytes, true) }.map(drop);
+            return unsafe { exchange(queue, &[], &[self], &parts, [to, from], bytes, true) }
+                .map(drop);
         };
-        let submitted = queue.submit(&[], &[self], |state, entry| {
+        let submitted = queue.submit_on_parts(&[], &[self], &parts, |state, entry| {
             let scratch = match &mut state.scratch {
                 Some(scratch) => scratch,
                 none => {
@@ -277,95 +286,12 @@ impl Buffer {
         }
         profile::moved(|| bytes);
         let whole = Operation::on(&[self], &[]);
+        let parts = Parts::of_copy(self.region(offset, bytes), None);
         // SAFETY: the caller vouches for both ranges.
-        let entry = unsafe { exchange(queue, &[self], &[], to, from, bytes, false) }?;
+        let entry = unsafe { exchange(queue, &[self], &[], &parts, [to, from], bytes, false) }?;
         let marks = self.shared.history.lock().marks.clone();
         drop(whole);
         operation::note_host_read(&marks);
         reporting.report(self.shared.id, &marks, &[(queue, entry.ticket)])
     }
-
-    /// Copies a range of `source`, which may be on any device.
-    ///
-    /// # Safety
-    /// The caller must hold this range exclusively, and that of `source` against writes.
-    pub unsafe fn copy_from(
-        &self,
-        offset: usize,
-        source: &Self,
-        source_offset: usize,
-        bytes: usize,
-    ) -> Result<()> {
-        let overwrite = self.overwrite(bytes);
-        // SAFETY: the caller holds both ranges.
-        overwrite.end(unsafe { self.write_from(offset, source, source_offset, bytes) })
-    }
-
-    /// The same, but it leaves the buffer's marks to the caller.
-    ///
-    /// # Safety
-    /// As for [`copy_from`](Self::copy_from).
-    pub unsafe fn write_from(
-        &self,
-        offset: usize,
-        source: &Self,
-        source_offset: usize,
-        bytes: usize,
-    ) -> Result<()> {
-        let (to, from) = (self.range(offset, bytes), source.range(source_offset, bytes));
-        if bytes == 0 {
-            self.inherit_emptiness(source);
-            return Ok(());
-        }
-        let (device, other) = (self.device(), source.device());
-        profile::moved(|| if device == other { 2 * bytes } else { bytes });
-        if capture::is_active() {
-            device.check_same(other, "a graph")?;
-            return capture::record(device, &[source], &[self], Action::Copy { to, from, bytes });
-        }
-        let _span = tracing::trace_span!("copy", to = %device, from = %other, bytes).entered();
-        let queue = thread::queue(device)?;
-        // SAFETY: both ranges lie in their buffers, which outlive their uses, and the caller holds
-        // them. A buffer of the CPU's is host memory.
-        unsafe {
-            match (&queue.stream, other.gpu()) {
-                (Some(stream), Some(_)) if device == other => queue
-                    .submit(&[source], &[self], |_, _| {
-                        let _timed = profile::time(queue);
-                        stream.copy(to, from, bytes)
-                    })
-                    .map(drop),
-                (Some(stream), Some(peer)) if driver_copies_between(device, other)? => {
-                    let copy = |_: &mut _, _| {
-                        let _timed = profile::time(queue);
-                        stream.gpu.copy_from_peer(stream.handle, to, peer, from, bytes)
-                    };
-                    queue.submit(&[source], &[self], copy).map(drop)
-                }
-                (Some(_), Some(_)) => {
-                    let between = Self::new(&Device::cpu(), bytes)?;
-                    between.copy_from(0, source, source_offset, bytes)?;
-                    self.copy_from(offset, &between, 0, bytes)
-                }
-                (_, None) => exchange(queue, &[source], &[self], to, from, bytes, true).map(drop),
-                (None, Some(_)) => {
-                    let theirs = thread::queue(other)?;
-                    exchange(theirs, &[source], &[self], to, from, bytes, false).map(drop)
-                }
-            }
-        }
-    }
-}
-
-/// Whether a copy from one GPU to another can be left to their driver.
-///
-/// Without peer access, CUDA goes through the host itself. HIP tries to, but has no buffer for that
-/// if any GPU of the machine can reach another, and then crashes. It also overlooks access that goes
-/// only one way.
-fn driver_copies_between(to: &Device, from: &Device) -> Result<bool> {
-    let is_peer = to.is_peer_of(from)?;
-    Ok(match (to.backend(), from.backend()) {
-        (Backend::Cuda, Backend::Cuda) => true,
-        _ => is_peer && from.is_peer_of(to)?,
-    })
 }

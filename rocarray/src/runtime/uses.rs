@@ -5,32 +5,69 @@ use std::cmp::Reverse;
 use smallvec::SmallVec;
 
 use super::queue::{Author, Entry, Queue};
+use super::region::Region;
 
-/// A queue's last write to the memory.
+/// With this many uses of regions, the older half are merged.
+const MOST_PARTS: usize = 64;
+
+/// A piece of work that uses the memory.
 #[derive(Clone, Copy)]
-pub(super) struct Write {
+pub(super) struct User {
     pub queue: &'static Queue,
     pub ticket: u64,
     pub author: Author,
 }
 
-/// A write replaces the uses that it is ordered after, so both lists stay short however many
-/// streams take turns on the memory.
+/// A use of less than the whole memory.
+#[derive(Clone, Copy)]
+pub(super) struct PartUse {
+    pub user: User,
+    pub is_write: bool,
+    pub region: Region,
+}
+
+impl PartUse {
+    /// Whether a use of `region` counts as coming after this one. `None` is the whole memory. Work
+    /// that has ended costs no wait, and its faults are those of the whole array.
+    #[inline]
+    pub fn precedes(&self, region: Option<&Region>) -> bool {
+        self.user.queue.has_completed(self.user.ticket)
+            || region.is_none_or(|region| region.meets(&self.region))
+    }
+
+    /// Makes this stand for a later use of the same kind on the same queue too.
+    fn merge(&mut self, later: &Self) {
+        let mut user = later.user;
+        if user.author != self.user.author {
+            // No thread may take both writes for its own, so their faults are found through marks.
+            user.author.thread = u64::MAX;
+        }
+        (self.user, self.region) = (user, self.region.hull(&later.region));
+    }
+}
+
+/// A write replaces the uses that it covers and is ordered after, so the lists stay short however
+/// many streams take turns on the memory.
 #[derive(Clone, Default)]
 pub(super) struct Uses {
-    /// What any later use must follow. There are several only after threads have written disjoint
-    /// views at the same moment.
-    pub writes: SmallVec<[Write; 1]>,
+    /// What any later use must follow. There are several only after threads have written at the
+    /// same moment.
+    pub writes: SmallVec<[User; 1]>,
     /// What only a later write must follow: reads, and all work of the memory's earlier owners.
     pub reads: SmallVec<[(&'static Queue, u64); 2]>,
+    /// What only a use of the same bytes must follow, roughly oldest first.
+    pub parts: Vec<PartUse>,
+    /// For how many more uses of regions the memory counts as split between queues.
+    split_for: u8,
 }
 
 impl Uses {
     /// Whether the earlier uses need no ordering against `entry` on `queue`, because its author
-    /// made every write there, and, if `write`, every read is on `queue` too.
+    /// made every write there, and, if `write`, every read is on `queue` too. None may be of a region.
     #[inline(always)]
     pub fn are_own(&self, queue: &Queue, entry: Entry, write: bool) -> bool {
-        self.writes.iter().all(|last| last.queue == queue && last.author == entry.author)
+        self.parts.is_empty()
+            && self.writes.iter().all(|last| last.queue == queue && last.author == entry.author)
             && (!write || self.reads.iter().all(|(reader, _)| *reader == queue))
     }
 
@@ -64,12 +101,55 @@ impl Uses {
         self.reads.reserve(self.reads.len());
     }
 
+    /// Notes that `queue` is about to use a region. Says whether queues have lately taken turns at that.
+    pub fn take_turn(&mut self, queue: &Queue) -> bool {
+        let changes = self.parts.last().is_some_and(|last| last.user.queue != queue);
+        self.split_for = if changes { MOST_PARTS as u8 } else { self.split_for.saturating_sub(1) };
+        self.split_for > 0
+    }
+
+    pub fn add_part(&mut self, part: PartUse) {
+        if self.parts.len() >= MOST_PARTS && self.parts.len() == self.parts.capacity() {
+            self.compact_parts();
+        }
+        self.parts.push(part);
+    }
+
+    /// Leaves one read and one write for each queue in the older half of the list.
+    #[cold]
+    fn compact_parts(&mut self) {
+        let kind = |part: &PartUse| (part.user.queue.index, part.is_write);
+        let half = self.parts.len() / 2;
+        self.parts[..half].sort_unstable_by_key(|part| (kind(part), part.user.ticket));
+        let mut position = 0;
+        self.parts.dedup_by(|later, earlier| {
+            position += 1;
+            let merges = position < half && kind(later) == kind(earlier);
+            if merges {
+                earlier.merge(later);
+            }
+            merges
+        });
+        self.parts.reserve(self.parts.len() / 4);
+    }
+
+    /// The writes, or else the reads, that the host must wait for before it uses `region`.
+    pub fn before_host(
+        &self,
+        region: Option<&Region>,
+        writes: bool,
+    ) -> SmallVec<[(&'static Queue, u64); 2]> {
+        let parts =
+            self.parts.iter().filter(|part| part.is_write == writes && part.precedes(region));
+        let users = parts.map(|part| &part.user).chain(self.writes.iter().filter(|_| writes));
+        let reads = self.reads.iter().copied().filter(|_| !writes);
+        users.map(|user| (user.queue, user.ticket)).chain(reads).collect()
+    }
+
     /// Every use, as its queue and its ticket.
     pub fn all(&self) -> impl Iterator<Item = (&'static Queue, u64)> {
-        self.writes
-            .iter()
-            .map(|write| (write.queue, write.ticket))
-            .chain(self.reads.iter().copied())
+        let users = self.writes.iter().chain(self.parts.iter().map(|part| &part.user));
+        users.map(|user| (user.queue, user.ticket)).chain(self.reads.iter().copied())
     }
 
     /// Takes over the work of `other` that may still run, as work that the next write waits for.
@@ -83,7 +163,10 @@ impl Uses {
     /// Keeps only the work that may still run, as work that the next write waits for.
     #[inline]
     pub fn retire(&mut self) {
-        while let Some(Write { queue, ticket, .. }) = self.writes.pop() {
+        self.split_for = 0;
+        while let Some(User { queue, ticket, .. }) =
+            self.writes.pop().or_else(|| self.parts.pop().map(|part| part.user))
+        {
             if !queue.has_completed(ticket) {
                 self.add_read(queue, ticket);
             }

@@ -7,6 +7,7 @@ use super::library::{Csr, amd, nvidia};
 use crate::device::global_id;
 use crate::linalg::{ArrayLike, Evaluated, Field, check_result};
 use crate::runtime::profile;
+use crate::runtime::{Parts, Place};
 use crate::session::Session;
 use crate::{ArrayView, ArrayViewMut, AsArray, AsArrayMut, Backend, Error, Result, RocArray};
 use crate::{View, ViewMut, roc_kernel};
@@ -85,9 +86,11 @@ impl<T: Field> CsrMatrix<T> {
         profile::moved(|| {
             offsets.len() + columns.len() + values.len() + (x.len() + y.len()) * size_of::<T>()
         });
-        let reads = [offsets, columns, values, x.buffer];
+        let (reads, mut parts) = ([x.buffer, offsets, columns, values], Parts::default());
+        x.raw().confine(&mut parts, Place::Read(0), size_of::<T>());
+        y.raw().confine(&mut parts, Place::Write(0), size_of::<T>());
         // SAFETY: both libraries work inside `with_workspace`, on these arrays, and the indices never change.
-        unsafe { Session::run_or_record("sparse matmul", &reads, y.buffer, body) }
+        unsafe { Session::run_or_record("sparse matmul", &reads, y.buffer, &parts, body) }
     }
 
     pub(super) fn product_shape(

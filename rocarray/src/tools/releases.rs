@@ -39,6 +39,7 @@ fn bump(kernel: &Arc<Kernel>, total: &mut RocArray<u64>, step: u8) -> Result<()>
         stream: None,
         reads: &[],
         writes: &[buffer],
+        parts: &[],
         location: Location::caller(),
         geometry: Geometry::Items([1; 3]),
         longest: 1,

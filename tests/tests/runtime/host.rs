@@ -81,10 +81,9 @@ fn registered_memory_comes_back_as_the_same_vector() {
 }
 
 #[test]
-fn a_pinned_copy_checks_length_and_layout() {
-    let (mut host, mut x) = (PinnedArray::from_slice(&[1, 2]).unwrap(), array(4, 0));
+fn a_pinned_copy_checks_its_length() {
+    let (host, mut x) = (PinnedArray::from_slice(&[1, 2]).unwrap(), array(4, 0));
     assert_says(host.copy_to(&mut x), "shape [4] has 4 elements but the pinned array has 2");
-    assert_says(host.copy_from(&x.slice(s![..;2]).unwrap()), "needs a contiguous array");
     host.copy_to(&mut x.slice_mut(s![1..3]).unwrap()).unwrap();
     assert_eq!(x.to_vec().unwrap(), [0, 1, 2, 0]);
 }

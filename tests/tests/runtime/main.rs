@@ -1,6 +1,7 @@
 //! Devices, memory, streams, graphs and the delivery of faults.
 
 mod alignment;
+mod copies;
 mod devices;
 mod faults;
 mod graphs;
@@ -13,6 +14,7 @@ mod overwrites;
 mod pool;
 mod process;
 mod profile;
+mod regions;
 mod replays;
 mod soak;
 mod streams;
@@ -20,4 +22,5 @@ mod support;
 mod tasks;
 mod tracing;
 mod variables;
+mod view_model;
 mod warm;

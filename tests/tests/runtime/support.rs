@@ -26,6 +26,16 @@ pub fn mix(x: &mut [u32], salt: u32) {
     x[i] = x[i] * 31 + salt;
 }
 
+/// As [`mix`], for any view of three axes. Its launch has one work-item.
+#[roc_kernel]
+pub fn mix_view(x: ViewMut<u32, 3>, salt: u32) {
+    let [planes, rows, columns] = x.shape();
+    for at in 0..planes * rows * columns {
+        let index = [at / columns / rows, at / columns % rows, at % columns];
+        x[index] = x[index] * 31 + salt;
+    }
+}
+
 pub fn mixed(x: u32, salt: u32) -> u32 {
     x.wrapping_mul(31).wrapping_add(salt)
 }
@@ -93,7 +103,7 @@ fn wait_at_gate(flag: &mut [u32], patience: u64) {
 /// Loading a kernel or freeing memory may wait for the whole device, so a test with a gate runs
 /// alone and warms up first.
 pub struct Gate {
-    inside: RocArray<u32>,
+    pub inside: RocArray<u32>,
     outside: &'static AtomicU32,
 }
 
@@ -115,12 +125,16 @@ impl Gate {
 
     /// Queues a kernel that runs until `open`, or for about a minute.
     pub fn close(&mut self, stream: &Stream) {
-        self.outside.store(0, SeqCst);
+        self.set(false);
         wait_at_gate(&mut self.inside, 1 << 26).on(stream).launch(1).unwrap();
     }
 
     pub fn open(&mut self) {
-        self.outside.store(1, SeqCst);
+        self.set(true);
+    }
+
+    pub fn set(&mut self, is_open: bool) {
+        self.outside.store(is_open.into(), SeqCst);
     }
 }
 

@@ -51,3 +51,20 @@ fn warm_launches_and_clean_waits_do_not_allocate() {
     assert_all(&y, [1; 2203].into_iter().fold(1, mixed));
     assert!(ALLOCATIONS.get() > before, "the counter works");
 }
+
+#[test]
+fn warm_launches_on_views_do_not_allocate() {
+    require!("gpu");
+    let (streams, mut x) = ([(); 2].map(|()| Stream::new().unwrap()), array(400, 1));
+    let mut round = || {
+        let before = ALLOCATIONS.get();
+        for at in 0..400 {
+            let one = &mut x.slice_mut(s![at..=at]).unwrap();
+            fill(one, 2).on(&streams[at / 200]).launch(1).unwrap();
+        }
+        synchronize().unwrap();
+        ALLOCATIONS.get() - before
+    };
+    (0..6).for_each(|_| _ = round());
+    assert_eq!(round(), 0);
+}

@@ -10,10 +10,14 @@ use super::lines::{Line, Member};
 use super::memory::Memory;
 use super::merge::Merged;
 use crate::fusion::bindings::Bindings;
+use crate::fusion::footprint::Footprint;
 use crate::fusion::run::{self, Heading, Inner};
 use crate::runtime::held::{Lineage, Sources};
-use crate::runtime::{Buffer, on_behalf_of, profile};
+use crate::runtime::{Buffer, Parts, Place, on_behalf_of, profile};
 use crate::{Error, Result};
+
+/// A longer series is ordered as a use of whole buffers, which takes the host less time.
+const MOST_CONFINED: usize = 64;
 
 /// What a job does with a slot.
 #[derive(Clone, Copy)]
@@ -147,16 +151,22 @@ impl<'e, 'p> Executor<'e, 'p> {
             (members.len() > 1 && !author.can_fail()).then(|| Lineage::begin(inputs)).flatten();
         let author = if let Task::Product(..) = task { self.line(&members[0]) } else { author };
         let result = match &author.origin {
-            Some(origin) => origin.scope(|| self.launch(author, task, spares)),
-            None => self.launch(author, task, spares),
+            Some(origin) => origin.scope(|| self.launch(author, members, task, spares)),
+            None => self.launch(author, members, task, spares),
         };
         lineage.into_iter().for_each(|lineage| self.mark(members, lineage));
         overwrites.into_iter().fold(result, |result, overwrite| overwrite.end(result))
     }
 
-    fn launch(&self, line: &Line<'_>, task: &mut Task<'p>, spares: &[Vec<Buffer>]) -> Result<()> {
+    fn launch(
+        &self,
+        line: &Line<'_>,
+        members: &[Member],
+        task: &mut Task<'p>,
+        spares: &[Vec<Buffer>],
+    ) -> Result<()> {
         let mut heading = self.heading.get();
-        let result = self.launch_heading(line, task, spares, &mut heading);
+        let result = self.launch_heading(line, members, task, spares, &mut heading);
         self.heading.set(heading);
         result
     }
@@ -164,6 +174,7 @@ impl<'e, 'p> Executor<'e, 'p> {
     fn launch_heading(
         &self,
         line: &Line<'_>,
+        members: &[Member],
         task: &mut Task<'p>,
         spares: &[Vec<Buffer>],
         heading: &mut Heading,
@@ -210,7 +221,14 @@ impl<'e, 'p> Executor<'e, 'p> {
                 // SAFETY: each statement was sound, and merging only replaces a read by the values that
                 // it would have found. A slot's memory is as long as the buffer that it stands for.
                 unsafe {
-                    run::plan(instance, memory.device, &bindings, Some(heading), line.location)
+                    run::plan(
+                        instance,
+                        &merged.graph,
+                        memory.device,
+                        &bindings,
+                        Some(heading),
+                        line.location,
+                    )
                 }
             }
             Task::Product(merged, instance) => {
@@ -225,18 +243,39 @@ impl<'e, 'p> Executor<'e, 'p> {
                 found.launch(&self.jobs.loaded(*kernel)?.0, memory, spares, heading)
             }
             Task::Series(series, kernel) => {
-                let own = |wanted: fn(&&Touch) -> bool| {
-                    Vec::from_iter(
-                        self.touches.iter().filter(wanted).map(|touch| memory.buffer(touch.slot)),
-                    )
-                };
-                let (reads, writes) =
-                    (own(|touch| touch.is_input && !touch.is_stored), own(|touch| touch.is_stored));
+                let is_confined =
+                    members.len() <= MOST_CONFINED && Parts::are_wanted(memory.device, 0);
+                let (mut reads, mut writes, mut parts) = (Vec::new(), Vec::new(), Parts::default());
+                for &Touch { slot, is_input, is_stored, .. } in &self.touches {
+                    let mut add = |list: &mut Vec<_>, place: fn(usize) -> Place| {
+                        if is_confined {
+                            self.confine(&mut parts, place(list.len()), slot, members);
+                        }
+                        list.push(memory.buffer(slot));
+                    };
+                    if is_input && (is_confined || !is_stored) {
+                        add(&mut reads, Place::Read);
+                    }
+                    if is_stored {
+                        add(&mut writes, Place::Write);
+                    }
+                }
                 let (kernel, numbers) = self.jobs.loaded(*kernel)?;
-                series.launch((kernel, numbers), memory, [&reads, &writes], line.location)
+                series.launch((kernel, numbers), memory, [&reads, &writes], &parts, line.location)
             }
             Task::Failed(error) => Err(error.clone()),
         }
+    }
+
+    /// Confines the place of a slot to the views that some statements have of it.
+    fn confine(&self, parts: &mut Parts, place: Place, slot: u32, members: &[Member]) {
+        let (buffer, written) = (self.memory.buffer(slot), matches!(place, Place::Write(_)));
+        let regions = members.iter().map(|member| self.line(member)).flat_map(|line| {
+            let footprint = Footprint { graph: &line.form().graph, sizes: line.sizes };
+            let numbers = (0..line.slots.len()).filter(move |&number| line.slots[number] == slot);
+            numbers.flat_map(move |number| footprint.regions((number, buffer), written))
+        });
+        parts.confine(place, regions);
     }
 
     /// Gives each result the marks that the statements would have given it one by one.

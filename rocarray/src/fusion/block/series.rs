@@ -17,7 +17,7 @@ use crate::fusion::cache::{self, Compiled, Key};
 use crate::fusion::plan::{Argument, Memory as Named, Task, Temporary};
 use crate::fusion::recipe::{Recipe, SERIES_WORDS, Schedule, series_group};
 use crate::fusion::run;
-use crate::runtime::{Buffer, Kernel};
+use crate::runtime::{Buffer, Kernel, Part};
 use crate::{Device, Result};
 
 /// These limits keep a kernel's compile time and shared memory in bounds.
@@ -238,6 +238,7 @@ impl Series {
         (kernel, numbers): (&Arc<Kernel>, &[u64]),
         memory: &Memory<'_>,
         [reads, writes]: [&[&Buffer]; 2],
+        parts: &[Part],
         location: &'static Location<'static>,
     ) -> Result<()> {
         let arena = (self.arena_bytes > 0)
@@ -260,6 +261,6 @@ impl Series {
         let group = series_group(memory.device.limits().wave_size) as u32;
         // SAFETY: each pass has the arguments of its plan, whose guards hold for a sound statement. Its
         // addresses lie in these buffers, and no two slots that are in use share a piece of the arena.
-        unsafe { run::launch(kernel, [1, group], &words, [&reads, &writes], location) }
+        unsafe { run::launch(kernel, [1, group], &words, [&reads, &writes], parts, location) }
     }
 }

@@ -255,5 +255,5 @@ unsafe fn multiply_as<T: MatmulElement, F: Field>(
         })
     };
     // SAFETY: the work is inside `with_workspace`, and touches only these three stacks.
-    unsafe { Session::run_or_record("matmul", &[a.buffer, b.buffer], c.buffer, body) }
+    unsafe { Session::run_or_record("matmul", &[a.buffer, b.buffer], c.buffer, &[], body) }
 }

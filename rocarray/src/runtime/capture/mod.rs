@@ -21,7 +21,7 @@ use super::held::{self, Extent};
 use super::ranges::Ranges;
 use super::snapshot::Snapshot;
 use super::temporaries::Temporaries;
-use super::{Buffer, Device, Kernel};
+use super::{Buffer, Device, Kernel, Part, Parts};
 use crate::base::fault::Launched;
 use crate::driver::Dispatch;
 use crate::{Error, Result};
@@ -65,6 +65,7 @@ pub(super) struct Step {
     pub action: Action,
     pub reads: Vec<Kept>,
     pub writes: Vec<Kept>,
+    pub parts: Parts,
     /// The indices in `writes` of the buffers that are wholly overwritten by the operation that
     /// this step begins.
     pub overwritten: Vec<usize>,
@@ -273,6 +274,7 @@ pub(super) fn record(
     device: &Device,
     reads: &[&Buffer],
     writes: &[&Buffer],
+    parts: &[Part],
     action: Action,
 ) -> Result<()> {
     let keep = |buffers: &[&Buffer]| {
@@ -290,7 +292,8 @@ pub(super) fn record(
             .filter(|&at| recording.overwrites.remove(&writes[at].shared.id))
             .collect();
         reads.iter().chain(&writes).for_each(|handle| recording.temporaries.count(handle));
-        recording.steps.push(Step { action, reads, writes, overwritten, ranges, lineage: None });
+        let (parts, lineage) = (parts.into(), None);
+        recording.steps.push(Step { action, reads, writes, parts, overwritten, ranges, lineage });
         Ok(())
     })
 }

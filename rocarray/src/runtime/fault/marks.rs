@@ -310,7 +310,8 @@ impl Marks {
         failures
     }
 
-    /// All the failures. The work that has these marks must have ended.
+    /// All the failures that can have changed the values, whose work must have ended. A launch on
+    /// another region of an array may still be running, and is not waited for.
     pub(super) fn failures(&self) -> Result<Vec<Arc<Failure>>> {
         for Pending { block, .. } in self.pending.iter().filter(|pending| !pending.is_decided()) {
             block.queue.examine().map_err(|error| block.queue.explain(error))?;

@@ -1,6 +1,7 @@
 //! Recorded work that is replayed as one.
 
 mod flow;
+mod footprint;
 mod replay;
 mod script;
 mod swaps;
@@ -19,6 +20,7 @@ use super::order::Marking;
 use super::queue::{Entry, Queue};
 use super::{Device, Stream, capture, held, profile, ranges, thread, wait};
 use crate::{Result, driver};
+use footprint::Footprint;
 use replay::Prelude;
 pub(super) use replay::Replay;
 use script::Script;
@@ -151,14 +153,18 @@ impl Graph {
         if !prelude.undisturbed {
             script.flow.note_replaced();
         }
-        let (reads, writes) = (script::borrowed(&script.reads), script::borrowed(&script.writes));
-        let submitted = queue.submit_marking(Marking::ByCaller, &reads, &writes, |state, entry| {
-            *last = Some((queue, entry));
-            replay::enter(script, queue, stream, state, entry, prelude)?;
-            let _timed = profile::time(queue);
-            // SAFETY: the journal keeps the script, and with it the memory, until the work has ended.
-            unsafe { script.enqueue(stream) }
-        });
+        let (mut reads, writes) =
+            (script::borrowed(&script.reads), script::borrowed(&script.writes));
+        let Footprint { also_read, parts } = &script.footprint;
+        reads.extend(also_read.iter().map(|&at| writes[at]));
+        let submitted =
+            queue.submit_marking(Marking::ByCaller, &reads, &writes, parts, |state, entry| {
+                *last = Some((queue, entry));
+                replay::enter(script, queue, stream, state, entry, prelude)?;
+                let _timed = profile::time(queue);
+                // SAFETY: the journal keeps the script, and with it the memory, until the work has ended.
+                unsafe { script.enqueue(stream) }
+            });
         submitted.map(drop)
     }
 }

@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use smallvec::SmallVec;
 
 use super::flow::Flow;
+use super::footprint::Footprint;
 use crate::base::fault::Launched;
 use crate::runtime::buffer::Kept;
 use crate::runtime::capture::{Action, Node, Step};
@@ -29,6 +30,7 @@ pub(super) struct Script {
     pub reads: Vec<Kept>,
     pub writes: Vec<Kept>,
     pub accesses: Arc<[Access]>,
+    pub footprint: Footprint,
     /// For each mailbox slot, the index in `steps` of the GPU launch that can fail or print there.
     pub slots: Vec<usize>,
     /// `None` if no launch needs a slot.
@@ -47,6 +49,7 @@ impl Script {
         let made = results.iter().filter(|buffer| *buffer.device() == device);
         let writes = distinct(steps.iter().flat_map(|step| &step.writes).chain(made), &[])?;
         let reads = distinct(steps.iter().flat_map(|step| &step.reads), &writes)?;
+        let footprint = Footprint::of(&steps, results, &reads, &writes);
         let access = |write| move |buffer: &Kept| (buffer.shared.id, write);
         let mut accesses: Vec<_> =
             reads.iter().map(access(false)).chain(writes.iter().map(access(true))).collect();
@@ -65,7 +68,19 @@ impl Script {
             flow = Flow::of(&steps, &slots, results)?;
         }
         let (number, accesses) = (COUNT.fetch_add(1, Relaxed), accesses.into());
-        Ok(Self { number, device, chains, steps, reads, writes, accesses, slots, mailbox, flow })
+        Ok(Self {
+            number,
+            device,
+            chains,
+            steps,
+            reads,
+            writes,
+            accesses,
+            footprint,
+            slots,
+            mailbox,
+            flow,
+        })
     }
 
     /// How many snapshots the mailbox has room for.

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::argument::Passed;
 use super::{IntoArgument, Kernel};
 use crate::inspect::{Argument, ArgumentKind};
-use crate::runtime::{Arguments, Buffer, Geometry, HEADER_WORDS, Work, profile};
+use crate::runtime::{Arguments, Buffer, Geometry, HEADER_WORDS, Parts, Place, Work, profile};
 use crate::{Error, Grid, Result, Stream};
 
 /// A [`Kernel`] with its arguments, which it borrows. The [module's example](super) launches one.
@@ -28,6 +28,7 @@ struct Packed<'a> {
     header_at: Option<usize>,
     reads: SmallVec<[&'a Buffer; 8]>,
     writes: SmallVec<[&'a Buffer; 8]>,
+    parts: Parts,
     longest: usize,
 }
 
@@ -76,6 +77,7 @@ impl<'a> Call<'a> {
         let mut packed = self.pack().map_err(refuse)?;
         packed.reads.extend(self.kernel.variables(false));
         packed.writes.extend(self.kernel.variables(true));
+        packed.parts.allow_for_atomics();
         // This also shows that the group counts fit 32 bits.
         self.kernel.module().device().check_launch(name, groups, size.map(u64::from), 0, 0)?;
         let groups = groups.map(|count| count as u32);
@@ -83,6 +85,7 @@ impl<'a> Call<'a> {
             stream: self.stream,
             reads: &packed.reads,
             writes: &packed.writes,
+            parts: &packed.parts,
             location: Location::caller(),
             geometry,
             longest: packed.longest as u64,
@@ -147,6 +150,11 @@ impl<'a> Packed<'a> {
             Passed::Array { view, element_size, writable } => {
                 self.words.push(view.address(element_size));
                 self.longest = self.longest.max(view.len());
+                let place = match writable {
+                    true => Place::Write(self.writes.len()),
+                    false => Place::Read(self.reads.len()),
+                };
+                view.confine(&mut self.parts, place, element_size);
                 if writable { &mut self.writes } else { &mut self.reads }.push(view.buffer);
             }
             Passed::Value(ref bytes) => {

@@ -55,6 +55,7 @@ impl Helpers {
             stream: None,
             reads: from.as_slice(),
             writes: &[to],
+            parts: &[],
             location: Location::caller(),
             geometry: Geometry::Items([bytes, 1, 1]),
             longest: bytes,

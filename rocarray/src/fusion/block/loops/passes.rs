@@ -242,7 +242,7 @@ impl<'p> Loop<'p> {
             // SAFETY: the kernel loads from outside only at positions of a stage's box, which lie in that
             // stage's views. It clamps each position of a strand to its shape, which all of the strand's
             // buffers have room for.
-            unsafe { run::launch(kernel, grid, &words, [&reads, &writes], location) }?;
+            unsafe { run::launch(kernel, grid, &words, [&reads, &writes], &[], location) }?;
             done += steps;
         }
         Ok(())

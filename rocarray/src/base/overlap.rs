@@ -1,9 +1,12 @@
-//! Whether a pass reads, at one position, an element that it writes at another.
+//! Whether two views meet, and whether a pass reads, at one position, an element that it writes at
+//! another.
 //!
-//! That is an equation in bounded integers. It is hard in general, but strides of real views have
+//! Each is an equation in bounded integers. It is hard in general, but strides of real views have
 //! so much structure that a search with pruning ends at once.
 
 use std::cmp::Reverse;
+
+use smallvec::SmallVec;
 
 /// The steps after which a search gives up, and answers that the views may overlap.
 const PATIENCE: u32 = 1 << 14;
@@ -21,7 +24,7 @@ struct Unknown {
 /// `numbers` are the offset of what is read less that of what is written, and then three for each
 /// axis: its length, the written stride and the read stride. The axes with a written stride make up
 /// a position, and the read also runs over all the others.
-pub(super) fn reads_elsewhere(numbers: &[i64]) -> bool {
+pub(crate) fn reads_elsewhere(numbers: &[i64]) -> bool {
     let (gap, mut unknowns, mut any_differs) = (-i128::from(numbers[0]), Vec::new(), false);
     let axes = numbers[1..].as_chunks().0;
     for (axis, &[len, written, read]) in axes.iter().enumerate().filter(|(_, axis)| axis[0] > 1) {
@@ -45,20 +48,35 @@ pub(super) fn reads_elsewhere(numbers: &[i64]) -> bool {
         }
     }
     unknowns.sort_by_key(|unknown| Reverse(unknown.factor));
-    // Whether they meet at all is quicker to find, since unknowns with one factor add up.
-    let mut merged = unknowns.clone();
-    merged.dedup_by(|next, first| {
-        let is_alike = next.factor == first.factor;
-        if is_alike {
-            (first.low, first.high) = (first.low + next.low, first.high + next.high);
+    let is_wanted = |apart: &[i128]| apart.iter().any(|&by| by != 0);
+    // Whether they meet at all is quicker to find.
+    has_solution(SmallVec::from_slice(&unknowns), gap)
+        && (any_differs
+            || Search { apart: vec![0; axes.len()], steps: 0, is_wanted }.finds(&unknowns, gap))
+}
+
+/// Whether some choice of unknowns may give the sum `total`. Each term is a positive factor, and the
+/// least and the greatest value of its unknown.
+pub(crate) fn can_sum_to(terms: impl Iterator<Item = [i64; 3]>, total: i64) -> bool {
+    let unknown = |[factor, low, high]: [i128; 3]| Unknown { factor, low, high, moves: None };
+    has_solution(terms.map(|term| unknown(term.map(i128::from))).collect(), total.into())
+}
+
+fn has_solution(mut unknowns: SmallVec<[Unknown; 9]>, total: i128) -> bool {
+    unknowns.sort_unstable_by_key(|unknown| unknown.factor);
+    // Two unknowns act as one if the range of the finer spans a step of the coarser.
+    unknowns.dedup_by(|coarse, fine| {
+        let ratio = coarse.factor / fine.factor;
+        let joins = ratio * fine.factor == coarse.factor && ratio <= fine.high - fine.low + 1;
+        if joins {
+            (fine.low, fine.high) =
+                (fine.low + ratio * coarse.low, fine.high + ratio * coarse.high);
         }
-        is_alike
+        joins
     });
-    let search = |unknowns: &[Unknown], is_wanted: fn(&[i128]) -> bool| {
-        Search { apart: vec![0; axes.len()], steps: 0, is_wanted }.finds(unknowns, gap)
-    };
-    search(&merged, |_| true)
-        && (any_differs || search(&unknowns, |apart| apart.iter().any(|&by| by != 0)))
+    unknowns.reverse();
+    unknowns.iter_mut().for_each(|unknown| unknown.moves = None);
+    Search { apart: Vec::new(), steps: 0, is_wanted: |_| true }.finds(&unknowns, total)
 }
 
 struct Search {
