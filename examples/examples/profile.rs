@@ -1,4 +1,4 @@
-//! Compares the total of `ROCARRAY_PROFILE=1` with the time that events measure.
+//! Compares the total of `ROCARRAY_PROFILE=1` with the time that events measure, on a GPU.
 //!
 //! Each workload runs in a process of its own, once with the profile and once without. Give a workload's
 //! name to run just that one here, and so to see its table:
@@ -23,7 +23,7 @@ type Workload = (&'static str, fn() -> Result<Step>);
 
 const WORKLOADS: [Workload; 9] = [
     ("large_kernels", || kernels(1 << 26, 5)),
-    ("tiny_kernels", || kernels(256, 1000)),
+    ("tiny_kernels", || kernels(256, 100)),
     ("tiny_statements", tiny_statements),
     ("fused_loop", || fused_loop(4096)),
     ("small_fused_loop", || fused_loop(64)),
@@ -52,7 +52,7 @@ fn kernels(len: usize, pairs: usize) -> Result<Step> {
 
 fn tiny_statements() -> Result<Step> {
     let mut x = RocArray::<f32>::ones(256)?;
-    Ok(Box::new(move || (0..1000).try_for_each(|_| x.update(|x| x * 0.5 + 1.0))))
+    Ok(Box::new(move || (0..200).try_for_each(|_| x.update(|x| x * 0.5 + 1.0))))
 }
 
 fn fused_loop(side: usize) -> Result<Step> {
@@ -119,7 +119,9 @@ fn main() -> std::result::Result<(), Box<dyn Error>> {
         let (_, make) = known.ok_or_else(|| format!("there is no workload `{name}`"))?;
         return Ok(measure(make()?)?);
     }
-    println!("{}", Device::current()?);
+    if Device::current()?.is_cpu() {
+        return Err("the workloads are sized for a GPU, and there is none".into());
+    }
     println!("workload          events, ms  profile, ms  ratio  slowdown");
     for (name, _) in WORKLOADS {
         let ((plain, plain_steps, _), (events, steps, total)) = (run(name, "0")?, run(name, "1")?);

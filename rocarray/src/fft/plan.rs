@@ -167,6 +167,7 @@ fn execute(
         let mut plan = cached.map_or_else(new, Ok)?;
         // SAFETY: this file's callers made the transform from the shapes of the arrays that `call` covers.
         let ran = session.with_workspace(plan.work_bytes(), &mut |work| unsafe {
+            let _queueing = profile::queueing();
             plan.run(session, sides, work)
         });
         let mut idle = IDLE.lock();

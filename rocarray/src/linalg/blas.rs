@@ -9,6 +9,7 @@ use hip_sys::math::{Precision, cublas::*, rocblas::*};
 use parking_lot::Mutex;
 
 use super::Kind;
+use crate::runtime::profile;
 use crate::session::{Finally, Handles, Names, Session, checked, opened};
 use crate::toolchain::libraries::math;
 use crate::{Backend, Device, Result};
@@ -126,6 +127,7 @@ impl Blas {
                 };
                 // SAFETY: the caller vouches for the matrices. With a factor of zero, `c` is not read.
                 with_rocblas(blas, session, name, fixed, workspace, &|handle| unsafe {
+                    let _queueing = profile::queueing();
                     match &vector {
                         Some(v) => (families.gemv[precision])(
                             handle, op(v.a), v.rows, v.columns, one, v.a.start, v.a.ld,
@@ -146,6 +148,7 @@ impl Blas {
                 let wide = if kind.is_double() { CUBLAS_COMPUTE_64F } else { CUBLAS_COMPUTE_32F };
                 // SAFETY: as above.
                 with_cublas(blas, session, fixed, &|handle| unsafe {
+                    let _queueing = profile::queueing();
                     match &vector {
                         Some(v) => checked!(session, names, families.gemv[precision](
                             handle, op(v.a), v.rows, v.columns, one, v.a.start, v.a.ld,

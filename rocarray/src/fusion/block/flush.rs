@@ -36,7 +36,7 @@ fn after(lines: &[Line<'_>], last: usize) -> usize {
 
 impl Backlog for Program {
     fn queue(&mut self, device: &Device, slots: &mut Slots, extent: Extent) -> Result<()> {
-        let planning = profile::planning();
+        let _planning = profile::planning();
         let mut outlives: Vec<_> =
             (0..slots.len() as u32).map(|slot| !slots.is_abandoned(slot)).collect();
         let mut left = match extent {
@@ -67,7 +67,6 @@ impl Backlog for Program {
 
         let mut jobs = Jobs::new(device, (&lines, count), found.loops, slots, &outlives);
         explain::print(&jobs, &found.refused, slots);
-        drop(planning);
         jobs.load();
         let all = std::mem::take(&mut jobs.all);
         let result =

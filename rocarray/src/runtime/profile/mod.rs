@@ -6,10 +6,12 @@
 //! | [`share`] | Around held work, which can stand for several lines | Those lines, in place of the caller's |
 //! | [`time`] | Around each piece of work, once it has been ordered | Device time |
 //! | [`compiling`] | Around lowering, compiling and loading | Compile time |
+//! | [`queueing`] | Around a vendor's routine that never waits | The loading of its kernels, as compile time |
 //! | [`moved`] | Wherever the sizes are known | Bytes |
 //!
 //! With the profile off, each hook only tests a flag.
 
+mod burst;
 mod scope;
 mod table;
 mod timeline;
@@ -17,14 +19,15 @@ mod timeline;
 use std::cell::Cell;
 use std::panic::Location;
 use std::sync::LazyLock;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::queue::Queue;
 use super::{capture, is_set, warn};
 use crate::base::fork;
+pub(crate) use burst::planning;
 use scope::Line;
 pub(crate) use scope::{Scope, Shares, call, line_or, share};
-pub(crate) use timeline::planning;
+pub(crate) use timeline::queueing;
 #[cfg(feature = "linalg")]
 pub(crate) use timeline::time_on_host;
 pub(super) use timeline::{Timeline, time};
@@ -89,12 +92,16 @@ pub(crate) fn compiling() -> Compiling {
 impl Drop for Compiling {
     fn drop(&mut self) {
         if let Some(start) = self.0.filter(|_| is_on()) {
-            let seconds = start.elapsed().as_secs_f64();
-            table::charge(&scope::shares(), |row, part| row.compile_seconds += part * seconds);
+            charge_compile(start.elapsed());
+            burst::note_compile();
             IS_COMPILING.set(false);
             timeline::resume();
         }
     }
+}
+
+fn charge_compile(time: Duration) {
+    table::charge(&scope::shares(), |row, part| row.compile_seconds += part * time.as_secs_f64());
 }
 
 /// Waits for the work that is still in flight on `queues`, and prints the table.

@@ -6,7 +6,7 @@ use std::panic::Location;
 
 use smallvec::SmallVec;
 
-use super::{is_on, table, timeline};
+use super::{burst, is_on, table};
 
 type Caller = &'static Location<'static>;
 
@@ -91,7 +91,7 @@ impl Scope {
         if !is_new {
             return Self(None);
         }
-        timeline::note_activity();
+        burst::note_activity();
         table::count_call(line);
         Self::enter(Purpose::Call(caller))
     }

@@ -1,9 +1,7 @@
 //! Measures device time, by events between the pieces of a queue's work.
 //!
 //! The events cut a stream's time into intervals, each of which is charged to some lines or to none.
-//! So no moment counts twice, even where pieces nest or come from several threads. In a *burst* of
-//! work, each piece's end is the next one's start. That halves the events, and it counts the time for
-//! which the device awaits each launch, as a pair of events around the burst would.
+//! So no moment counts twice, even where pieces nest or come from several threads.
 //!
 //! Nothing here waits before the exit: events are read once they have been reached, and then reused.
 
@@ -11,22 +9,25 @@ use std::cell::Cell;
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
+use super::burst::{self, Position};
 use super::scope::{self, Shares};
 use super::{is_on, table};
 use crate::runtime::queue::{PATIENCE, Queue};
 use crate::{Result, driver};
 
-/// A thread that neither begins a call nor queues work for this long has ended its burst.
-const PAUSE: Duration = Duration::from_micros(50);
 /// The events that have been reached are read whenever this many more have been recorded.
 const BATCH: u64 = 64;
 /// The most events of a queue. The drivers hold fewer commands than this before they block the host.
 const MOST_EVENTS: usize = 1 << 14;
+/// A library that takes longer than this to queue one routine is loading its kernels.
+const SLOW_TO_QUEUE: Duration = Duration::from_millis(1);
 
 /// The end of an interval, and the lines that the interval is charged to.
 struct Cut {
     event: driver::Event,
     shares: Option<Shares>,
+    /// The part of the interval that has been charged as compile time.
+    loading: Duration,
 }
 
 /// A queue's intervals.
@@ -37,6 +38,8 @@ pub(in crate::runtime) struct Timeline {
     spares: Vec<driver::Event>,
     /// The last cut on the CPU, where an interval is charged as it ends.
     last_on_cpu: Option<Instant>,
+    /// For the next cut.
+    loading: Duration,
     /// How many cuts have been made.
     count: u64,
     /// The pieces that have begun and not ended, innermost last, each with a number of its own.
@@ -46,13 +49,7 @@ pub(in crate::runtime) struct Timeline {
     has_failed: bool,
 }
 
-/// A queue's index, its count of cuts and its count of waits for other streams. While this stays the
-/// same, the queue has been given nothing that takes time.
-type Position = (usize, u64, u64);
-
 thread_local! {
-    /// Where the thread's last piece ended, unless it has paused since, and when it was last active.
-    static BURST: Cell<Option<(Position, Instant)>> = const { Cell::new(None) };
     /// The queue of the thread's innermost open piece.
     static TIMED: Cell<Option<&'static Queue>> = const { Cell::new(None) };
 }
@@ -77,7 +74,7 @@ impl Timeline {
         } else if let (Some(start), Some(shares)) =
             (self.last_on_cpu.replace(Instant::now()), shares)
         {
-            charge(&shares, start.elapsed().as_secs_f64());
+            charge(&shares, start.elapsed());
         }
     }
 
@@ -86,21 +83,23 @@ impl Timeline {
             self.read_reached()?;
         }
         let is_full = self.cuts.len() == MOST_EVENTS;
-        match self.cuts.back_mut() {
-            // Recording the last event again makes its interval longer.
-            Some(last) if last.shares == shares => stream.record(&last.event),
-            Some(last) if is_full => {
-                for (line, part) in shares.iter().flat_map(Shares::parts) {
-                    last.shares.get_or_insert_default().add(line, part);
-                }
-                stream.record(&last.event)
-            }
-            _ => {
-                let event =
-                    self.spares.pop().map_or_else(|| driver::Event::new(stream.gpu, true), Ok)?;
-                stream.record(&event).map(|()| self.cuts.push_back(Cut { event, shares }))
+        let loading = std::mem::take(&mut self.loading);
+        let Some(last) = self.cuts.back_mut().filter(|last| last.shares == shares || is_full)
+        else {
+            let event =
+                self.spares.pop().map_or_else(|| driver::Event::new(stream.gpu, true), Ok)?;
+            return stream
+                .record(&event)
+                .map(|()| self.cuts.push_back(Cut { event, shares, loading }));
+        };
+        // Recording the last event again makes its interval longer.
+        if last.shares != shares {
+            for (line, part) in shares.iter().flat_map(Shares::parts) {
+                last.shares.get_or_insert_default().add(line, part);
             }
         }
+        last.loading += loading;
+        stream.record(&last.event)
     }
 
     /// Charges the intervals that have ended.
@@ -108,7 +107,8 @@ impl Timeline {
         while self.cuts.len() > 1 && self.cuts[1].event.is_reached()? {
             if let Some(shares) = self.cuts[1].shares.take() {
                 let milliseconds = self.cuts[1].event.milliseconds_since(&self.cuts[0].event)?;
-                charge(&shares, f64::from(milliseconds.max(0.0)) / 1e3);
+                let time = Duration::try_from_secs_f32(milliseconds / 1e3).unwrap_or_default();
+                charge(&shares, time.saturating_sub(self.cuts[1].loading));
             }
             self.spares.extend(self.cuts.pop_front().map(|cut| cut.event));
         }
@@ -116,8 +116,8 @@ impl Timeline {
     }
 }
 
-fn charge(shares: &Shares, seconds: f64) {
-    table::charge(shares, |row, part| row.device_seconds += part * seconds);
+fn charge(shares: &Shares, time: Duration) {
+    table::charge(shares, |row, part| row.device_seconds += part * time.as_secs_f64());
 }
 
 /// A piece of work that is being queued, or is running on the CPU.
@@ -146,10 +146,8 @@ pub(crate) fn time_on_host(device: &crate::Device) -> Result<Timed> {
 impl Piece {
     #[cold]
     fn begin(queue: &'static Queue) -> Self {
-        note_activity();
         let timeline = &mut *queue.timeline.lock();
-        let goes_on = BURST.get().is_some_and(|(end, _)| end == timeline.position(queue));
-        if !goes_on || !timeline.open.is_empty() {
+        if !burst::goes_on_at(timeline.position(queue)) || !timeline.open.is_empty() {
             timeline.cut(queue);
         }
         timeline.pieces += 1;
@@ -165,7 +163,7 @@ impl Piece {
             timeline.cut(self.queue);
             timeline.open.retain(|piece| piece.0 != self.number);
             TIMED.set(self.outer);
-            BURST.set(Some((timeline.position(self.queue), Instant::now())));
+            burst::note_piece(timeline.position(self.queue));
         }
     }
 }
@@ -179,27 +177,26 @@ impl Drop for Timed {
     }
 }
 
-/// Ends the thread's burst if it has paused, and otherwise prolongs it.
-pub(super) fn note_activity() {
-    if let Some((end, last)) = BURST.get() {
-        let now = Instant::now();
-        BURST.set((now - last < PAUSE).then_some((end, now)));
-    }
+/// While this lives, the thread is in a library's routine that queues its work and never waits for it.
+/// The first use of each of a library's kernels loads it. If the device stands idle meanwhile, that is
+/// compile time.
+#[must_use = "the routine ends when this is dropped"]
+pub(crate) struct Queueing(Option<(&'static Queue, Instant)>);
+
+pub(crate) fn queueing() -> Queueing {
+    Queueing(TIMED.get().map(|queue| (queue, Instant::now())))
 }
 
-/// While this lives, the thread plans a block's launches. Like a launch's own cost on the host, that is
-/// no pause, however long it takes.
-#[must_use = "the planning ends when this is dropped"]
-pub(crate) struct Planning(());
-
-pub(crate) fn planning() -> Planning {
-    note_activity();
-    Planning(())
-}
-
-impl Drop for Planning {
+impl Drop for Queueing {
     fn drop(&mut self) {
-        BURST.set(BURST.get().map(|(end, _)| (end, Instant::now())));
+        let Some((queue, start)) = self.0 else { return };
+        let (time, timeline) = (start.elapsed(), &mut *queue.timeline.lock());
+        // The driver also holds up a host that is far ahead of the device.
+        let was_idle = |cut: &Cut| cut.event.is_reached().unwrap_or(false);
+        if time > SLOW_TO_QUEUE && timeline.cuts.back().is_some_and(was_idle) {
+            timeline.loading += time;
+            super::charge_compile(time);
+        }
     }
 }
 

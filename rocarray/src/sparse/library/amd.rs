@@ -9,6 +9,7 @@ use hip_sys::math::rocsparse::{self, *};
 use super::{Analysis, Csr, Finish, KeptWorkspace, Library, Owned};
 use crate::Result;
 use crate::linalg::Triangle;
+use crate::runtime::profile;
 use crate::session::{Handles, Names, Session, checked, opened};
 use crate::toolchain::libraries::math;
 
@@ -79,6 +80,7 @@ pub(in crate::sparse) unsafe fn multiply(
     with_handle(session, |handle| {
         // SAFETY: the caller vouches for the arrays.
         session.with_workspace(0, &mut |_| unsafe {
+            let _queueing = profile::queueing();
             checked! { session, NAMES, families.csrmv[a.precision()](
                 handle, PLAIN, m, n, entries, one, general.raw, values, offsets, columns, null_mut(), x, zero, y,
             ) }

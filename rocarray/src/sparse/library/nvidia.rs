@@ -8,6 +8,7 @@ use hip_sys::math::cusparse::*;
 
 use super::{Analysis, Csr, Finish, KeptWorkspace, Library, Owned};
 use crate::linalg::{Triangle, cuda_type};
+use crate::runtime::profile;
 use crate::session::{Handles, Names, Session, checked, opened};
 use crate::toolchain::libraries::math;
 use crate::{Error, Result};
@@ -85,6 +86,7 @@ pub(in crate::sparse) unsafe fn multiply(
                 handle, PLAIN, one, matrix.raw, x.raw, zero, y.raw, ty, how, &mut bytes,
             ) }?;
             return session.with_workspace(bytes, &mut |work| {
+                let _queueing = profile::queueing();
                 call! { session, sparse.cusparseSpMV(
                     handle, PLAIN, one, matrix.raw, x.raw, zero, y.raw, ty, how, work,
                 ) }
@@ -101,6 +103,7 @@ pub(in crate::sparse) unsafe fn multiply(
             handle, PLAIN, PLAIN, one, matrix.raw, x.raw, zero, y.raw, ty, how, &mut bytes,
         ) }?;
         session.with_workspace(bytes, &mut |work| {
+            let _queueing = profile::queueing();
             call! { session, sparse.cusparseSpMM(
                 handle, PLAIN, PLAIN, one, matrix.raw, x.raw, zero, y.raw, ty, how, work,
             ) }
