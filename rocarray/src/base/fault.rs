@@ -1,10 +1,13 @@
 //! A failed launch, and its text.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::panic::Location;
 use std::sync::Arc;
 
 use super::device::Device;
+use parking_lot::Mutex;
+
 use super::dim3::Dim3;
 
 /// An expression in a kernel's source.
@@ -21,6 +24,14 @@ pub struct Site {
 }
 
 impl Site {
+    /// The site of a caller, which has no text. Each distinct one is kept once.
+    pub(crate) fn of(location: &'static Location<'static>) -> &'static Self {
+        static SITES: Mutex<BTreeMap<&Location<'_>, &Site>> = Mutex::new(BTreeMap::new());
+        let (file, line, column) = (location.file(), location.line(), location.column());
+        let new = || &*Box::leak(Box::new(Self { file, line, column, text: "" }));
+        SITES.lock().entry(location).or_insert_with(new)
+    }
+
     /// What a C++ kernel, which cannot count its sites, sends in place of a site's number.
     pub(crate) fn key(&self) -> u32 {
         (fnv(self.file.rsplit(['/', '\\']).next().unwrap_or_default()) ^ self.line) | 1 << 31

@@ -142,6 +142,14 @@ impl Target {
         self.name.split(':').skip(1)
     }
 
+    /// The targets that leave some of this one's features open, nearest first. Their code runs on it.
+    pub(crate) fn with_fewer_features(&self) -> impl Iterator<Item = Self> {
+        let architecture = self.architecture();
+        let with_one = self.features().map(move |feature| format!("{architecture}:{feature}"));
+        let all = with_one.chain([architecture.into()]).map(|name| Self { name: name.into() });
+        all.filter(move |other| other != self)
+    }
+
     /// The name by which comgr and HSA know an AMD target.
     pub(crate) fn isa_name(&self) -> String {
         format!("amdgcn-amd-amdhsa--{self}")

@@ -4,10 +4,11 @@ use super::Emitter;
 use crate::ir::{Known, Op, Program, layout};
 
 /// Defines `function_K` for the `K`th of the program's functions.
-pub(super) fn functions(program: &Program) -> String {
+pub(super) fn functions(program: &Program, line_tables: bool) -> String {
     let (mut text, mut first_report) = (String::new(), program.reports.len());
     for (number, function) in program.functions.iter().enumerate() {
-        text += &element_function(&format!("function_{number}"), function, first_report);
+        text +=
+            &element_function(&format!("function_{number}"), function, first_report, line_tables);
         first_report += function.reports.len();
     }
     text
@@ -16,12 +17,18 @@ pub(super) fn functions(program: &Program) -> String {
 /// Defines `R NAME(roc::Header, u64 item, A, B, ..)` and the types `NAME_arg0` and so on. The
 /// function reports a failure itself, numbering its sites from `first_report`, and then gives zeros,
 /// with the first variant for each `Option` and enum.
-fn element_function(name: &str, program: &Program, first_report: usize) -> String {
+fn element_function(
+    name: &str,
+    program: &Program,
+    first_report: usize,
+    line_tables: bool,
+) -> String {
     let indexing = program.indexing();
     let known =
         Known { arguments: None, items: None, group_size: None, shared_len: None, wave_size: 64 };
     let facts = program.prove(&indexing, known);
-    let mut emitter = Emitter { first_report, ..Emitter::new(program, &indexing, &facts, false) };
+    let mut emitter =
+        Emitter { first_report, line_tables, ..Emitter::new(program, &indexing, &facts, false) };
     emitter.bind(|_, op| if let Op::Argument(leaf) = op { Some(format!("a{leaf}")) } else { None });
     emitter.declare();
     emitter.whole_body();
@@ -48,8 +55,9 @@ fn element_function(name: &str, program: &Program, first_report: usize) -> Strin
     }
     emitter.globals += &aliases;
     let params = format!("roc::Header header, u64 item{params}");
+    let kind = if emitter.site.is_some() { "ROC_RUST_FN" } else { "ROC_FN" };
     let text =
-        emitter.finish(&format!("ROC_FN void run({params}, {name}_stored* a{last})"), "item");
+        emitter.finish(&format!("{kind} void run({params}, {name}_stored* a{last})"), "item");
     format!(
         "namespace {name}_parts {{\n{text}}}\nusing {name}_parts::{name}_result;\n{usings}\
          ROC_FN {name}_result {name}({params}) {{\n    {name}_parts::{name}_stored result{{}};{tags}\n    \

@@ -117,7 +117,8 @@ pub(crate) fn kernel(
         if program.has_tiles { prelude::tiles::source(program, bound) } else { String::new() };
     let author = if has_users_code(program) { "// Has a user's code.\n" } else { "" };
     let body =
-        [&arrays, SUPPORT, "\n", &tiles, &super::element::functions(program), &text].concat();
+        [&arrays, SUPPORT, "\n", &tiles, &super::element::functions(program, line_tables), &text]
+            .concat();
     Source {
         text: [author, memory, math, barriers, &prelude::source(&body)].concat(),
         entry,

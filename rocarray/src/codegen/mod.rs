@@ -6,6 +6,7 @@
 mod element;
 mod flow;
 mod kernel;
+mod line_tables;
 mod lockstep;
 mod loops;
 pub(crate) mod prelude;
@@ -68,13 +69,6 @@ struct Emitter<'a> {
     lanes_have_operands: bool,
 }
 
-/// Text that is safe inside a comment or a string: printable ASCII, and no `\`, `"` or trigraph.
-fn plain(text: &str) -> String {
-    text.chars()
-        .map(|c| if matches!(c, ' '..='~') && !matches!(c, '\\' | '"' | '?') { c } else { '_' })
-        .collect()
-}
-
 impl<'a> Emitter<'a> {
     /// `natural` is as in [`Shape`].
     fn new(program: &'a Program, indexing: &'a Indexing, facts: &'a Facts, natural: bool) -> Self {
@@ -94,7 +88,7 @@ impl<'a> Emitter<'a> {
             declarations: String::new(),
             body: String::new(),
             indent: 1,
-            site: None,
+            site: line_tables::first_site(program),
             scopes: Scopes::of(program, divergence.as_ref()),
             twin: Twin::default(),
             loops: 0,
@@ -107,10 +101,11 @@ impl<'a> Emitter<'a> {
     }
 
     fn line(&mut self, text: String) {
-        if let Some(Site { file, line, .. }) = self.site.filter(|_| self.line_tables) {
-            self.body += &format!("#line {line} \"{}\"\n", plain(file));
-        }
-        self.body += &format!("{:1$}{text}\n", "", 4 * self.indent.min(MAX_INDENT));
+        let text = format!("{:1$}{text}\n", "", 4 * self.indent.min(MAX_INDENT));
+        self.body += &match self.site.filter(|_| self.line_tables) {
+            Some(site) => line_tables::attributed(&text, site),
+            None => text,
+        };
     }
 
     fn site(&mut self, site: &'static Site) {
@@ -186,16 +181,21 @@ impl<'a> Emitter<'a> {
     /// The function's text under the signature `head`, with the exit for failed checks. `item` is
     /// the C++ expression for the linear id that a fault reports.
     fn finish(self, head: &str, item: &str) -> String {
-        let Self { types, globals, mut declarations, mut body, lanes_have_operands, .. } = self;
-        let operands = self.fault_operands;
+        let Self { types, globals, mut declarations, body, lanes_have_operands, .. } = self;
+        let (operands, mut exit) = (self.fault_operands, "");
         if operands > 0 {
             declarations += &format!("    u32 site;\n    u64 operand[{operands}] = {{}};\n");
             let report = format!("roc::fault(header, site, {item}, operand)");
             declarations += &format!("#undef ROC_REPORT\n#define ROC_REPORT {report}\n");
             let fail = if lanes_have_operands { "ROC_FAIL_WITH_OPERANDS" } else { "goto fault" };
             declarations += &format!("#undef ROC_FAIL\n#define ROC_FAIL {fail}\n");
-            body += "    return;\nfault:\n    ROC_REPORT;\n";
+            exit = "    return;\nfault:\n    ROC_REPORT;\n";
         }
-        format!("{}{globals}\n{head} {{\n{declarations}{body}}}\n", types.definitions)
+        let (mut start, mut end) = (format!("{head} {{\n{declarations}"), format!("{exit}}}\n"));
+        if let Some(first) = line_tables::first_site(self.program).filter(|_| self.line_tables) {
+            start = line_tables::attributed(&start, first);
+            end = line_tables::attributed(&end, first) + line_tables::END;
+        }
+        format!("{}{globals}\n{start}{body}{end}", types.definitions)
     }
 }

@@ -16,7 +16,7 @@ use super::plan::{Plan, Task};
 use super::recipe::{Recipe, Schedule};
 use super::schedule::{Machine, schedule};
 use super::size::Guards;
-use crate::runtime::{Kernel, is_set, parallel, profile, warn};
+use crate::runtime::{Kernel, is_set, parallel, profile, wants_line_tables, warn};
 use crate::{Device, Result};
 
 /// The most plans in all, and for one graph.
@@ -71,7 +71,7 @@ pub(super) fn plan(
     graph: &Graph,
     sizes: &[i64],
     is_one_group: bool,
-    location: &Location<'_>,
+    location: &'static Location<'static>,
 ) -> Result<Rc<Instance>> {
     let machine = (device.index(), is_one_group);
     // The line nearly always tells graphs apart, in far less time than their own hash.
@@ -87,6 +87,9 @@ pub(super) fn plan(
     {
         return Ok(recent);
     }
+    let located = (wants_line_tables() && graph.locations.is_empty() && !device.is_cpu())
+        .then(|| Graph { locations: [location].into(), ..graph.clone() });
+    let graph = located.as_ref().unwrap_or(graph);
     let found = PLANS.lock().find(machine, graph, sizes);
     let instance =
         Rc::new(found.map_or_else(|| plan_anew(device, graph, sizes, is_one_group, location), Ok)?);

@@ -1,10 +1,11 @@
 //! An array program as pure values.
 //!
-//! A graph holds no address, length, scalar or source line, so one graph serves every run of a
+//! A graph holds no address, length or scalar, so one graph serves every run of a
 //! statement. Its numbers are a list of *sizes* beside it. Each node has a run of them: its shape,
 //! and then the parameters that its [`Kind`] names.
 
 use std::any::TypeId;
+use std::panic::Location;
 
 use crate::base::element::Scalar;
 use crate::base::operation::Operation;
@@ -31,9 +32,16 @@ pub(super) struct Graph {
     /// Whether buffer 0 has no memory. Its elements are the results of another kernel, which runs the
     /// graph on each where it would have stored it.
     pub is_epilogue: bool,
+    /// Empty unless line tables are wanted. Then it has the source of each node, or one for all.
+    pub locations: Box<[&'static Location<'static>]>,
 }
 
 impl Graph {
+    /// The statement that a node is from, if line tables are wanted.
+    pub fn location(&self, id: Id) -> Option<&'static Location<'static>> {
+        self.locations.get(id as usize).or(self.locations.last()).copied()
+    }
+
     /// The graph with a fused multiply-add for each sum or difference of a product that has no other
     /// use. It has the same sizes.
     ///
@@ -77,7 +85,8 @@ impl Graph {
             value: moved[value as usize],
         };
         let updates = self.updates.iter().map(update).collect();
-        Self { nodes, updates, is_contracted: true, is_epilogue: self.is_epilogue }
+        let (is_epilogue, locations) = (self.is_epilogue, self.locations.clone());
+        Self { nodes, updates, is_contracted: true, is_epilogue, locations }
     }
 }
 

@@ -4,6 +4,8 @@
 //! neighbours. A cell beyond the end of an axis is *dead*. It reads the last position again, so
 //! that no load needs a branch, and it has no effect.
 
+use std::panic::Location;
+
 use super::pass::{Divisor, Pass, Term};
 use super::sweeps::Sweeps;
 
@@ -38,6 +40,8 @@ pub(super) struct Recipe {
     pub wave_size: usize,
     /// The number of argument words.
     pub words: usize,
+    /// By value, the statement that it is from. Empty unless line tables are wanted.
+    pub locations: Vec<&'static Location<'static>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

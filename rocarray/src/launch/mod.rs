@@ -319,6 +319,10 @@ impl<'a> Launch<'a> {
     /// Compiles this launch for `target`, to look at its registers or its instructions. It needs
     /// the vendor's compiler, but no GPU. The kernel's symbol is its name followed by `_kernel`.
     ///
+    /// The result has line tables. The code that a launch would load, which has none, goes to the
+    /// [disk cache](crate::cache) too. So a call on a login node spares the compute nodes that
+    /// compilation. A target without features, such as `gfx90a`, serves every card of its name.
+    ///
     /// ```
     /// # use rocarray::prelude::*;
     /// # #[roc_kernel]
@@ -335,10 +339,12 @@ impl<'a> Launch<'a> {
         let _call = profile::call();
         let _compiling = profile::compiling();
         let request = self.request(grid.into())?;
-        compile::compile_with_lines(
-            &request.source(&request.plan(target.wave_size()), true),
-            target,
-        )
+        let plan = request.plan(target.wave_size());
+        let listing = compile::compile_listing(&request.source(&plan, true), target)?;
+        if !runtime::wants_line_tables() {
+            compile::compile(&request.source(&plan, false), target)?;
+        }
+        Ok(listing)
     }
 
     /// Marks a launch that a tuner times on `device`.
@@ -350,7 +356,7 @@ impl<'a> Launch<'a> {
 
     pub(crate) fn generate(&self, grid: Grid, target: &Target) -> Result<Source> {
         let request = self.request(grid)?;
-        Ok(request.source(&request.plan(target.wave_size()), false))
+        Ok(request.source(&request.plan(target.wave_size()), runtime::wants_line_tables()))
     }
 
     #[cold]

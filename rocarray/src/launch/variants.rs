@@ -15,7 +15,7 @@ use super::definition::{Definition, Instance, Options};
 use super::grid::group_size;
 use crate::codegen::{self, Plan, Settings, Shape};
 use crate::ir::{self, Argument, Known, Space, Stmt, layout};
-use crate::runtime::{Buffer, Geometry, Kernel, KernelInfo, profile};
+use crate::runtime::{Buffer, Geometry, Kernel, KernelInfo, profile, wants_line_tables};
 use crate::{Device, Result};
 
 /// From this many work-items, a kernel runs for longer than a proof takes.
@@ -234,7 +234,7 @@ impl<'a> Request<'a, '_> {
         }
         let items = plan.coarsening.as_ref().map_or(1, |plan| plan.items as u64);
         Ok(Variant {
-            kernel: device.load(&self.source(plan, false), info)?,
+            kernel: device.load(&self.source(plan, wants_line_tables()), info)?,
             shape: plan.shape,
             items,
         })

@@ -27,6 +27,7 @@ mod host;
 mod journal;
 mod kernel;
 mod limits;
+mod line_tables;
 mod local_memory;
 mod memory;
 mod modules;
@@ -64,6 +65,7 @@ pub(crate) use foreign::{call_foreign, call_foreign_on_parts, prepare_foreign, r
 pub use graph::Graph;
 pub(crate) use kernel::{Arguments, Kernel, LoadedCode, Work};
 pub(crate) use limits::check_limit;
+pub(crate) use line_tables::wants_line_tables;
 pub(crate) use memory::{check_alignment, host_free_bytes, host_vec};
 pub(crate) use operation::Operation;
 pub(crate) use parts::{Part, Parts, Place};

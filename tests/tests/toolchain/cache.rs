@@ -5,20 +5,20 @@ use std::collections::BTreeMap;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
-use std::{env, fs, thread};
+use std::{env, fs};
 
 use rocarray::source::Program;
 use rocarray::{Device, Grid, RocArray, Target, cache};
 use rocarray_tests::{Child, TempDir, has};
 
-use crate::{target, targets};
+use crate::{compilations, target, targets};
 
 /// The current GPU's target, or else one that can be compiled for.
-fn any_target() -> Option<Target> {
+pub fn any_target() -> Option<Target> {
     Device::current().unwrap().target().cloned().or_else(|| targets().pop())
 }
 
-fn program(number: usize) -> Program {
+pub fn program(number: usize) -> Program {
     Program::new("k.hip", "__global__ void __launch_bounds__(N) k(int* x) { *x = N; }")
         .define("N", number)
 }
@@ -113,18 +113,51 @@ fn a_damaged_entry_is_compiled_again() {
 }
 
 #[test]
-fn a_read_only_folder_costs_only_time() {
+fn a_cache_that_cannot_be_written_is_read_and_named_once() {
+    if any_target().is_none() {
+        return;
+    }
     let body = || {
-        use_program(64);
-        use_program(64);
-        assert_eq!(cache::usage().entries, 0);
+        compilations::watch(|| {});
+        for number in env::var("PROGRAMS").unwrap().split(' ') {
+            program(number.parse().unwrap()).compile(&any_target().unwrap()).unwrap();
+        }
     };
-    with_empty_cache(body, |child, folder| {
-        // Permissions do not stop root, but a file in the way does.
-        fs::write(folder.join("kernels"), "").unwrap();
-        fs::set_permissions(folder, fs::Permissions::from_mode(0o555)).unwrap();
-        child
-    });
+    let Some(first) = Child::of(body) else { return };
+    let child = || Child::of(body).unwrap().without("ROCARRAY_CACHE_DIR").env("PROGRAMS", "64 128");
+    let outcome = |child: Child| {
+        let outcome = child.passes();
+        let warnings = outcome.stderr.lines().filter(|line| line.starts_with("rocarray: "));
+        (compilations::of(&outcome).len(), warnings.map(String::from).collect::<Vec<_>>())
+    };
+    let root = TempDir::new();
+    let folder = root.path().join("rocarray");
+    assert_eq!(
+        outcome(first.env("ROCARRAY_CACHE_DIR", &folder).env("PROGRAMS", "64")),
+        (1, vec![])
+    );
+
+    let blocked = root.path().join("a file");
+    fs::write(&blocked, "").unwrap();
+    let (count, warnings) = outcome(child().env("ROCARRAY_CACHE_DIR", &blocked));
+    assert!(count == 2 && warnings.len() == 1, "{count} {warnings:?}");
+    assert!(warnings[0].contains(blocked.to_str().unwrap()), "{warnings:?}");
+
+    let homeless = || child().without("HOME").without("XDG_CACHE_HOME");
+    let (count, warnings) = outcome(homeless());
+    assert!(count == 2 && warnings.len() == 1 && warnings[0].contains("HOME"), "{warnings:?}");
+    assert_eq!(outcome(homeless().env("ROCARRAY_CACHE_LIMIT", "0")), (2, vec![]));
+
+    // Permissions do not stop root, but a folder in the place of the lock file does.
+    fs::remove_file(folder.join("lock")).unwrap();
+    fs::create_dir(folder.join("lock")).unwrap();
+    let set_mode =
+        |mode| fs::set_permissions(folder.join("kernels"), PermissionsExt::from_mode(mode));
+    set_mode(0o555).unwrap();
+    let is_writable = fs::write(folder.join("kernels/probe"), "").is_ok();
+    let (count, warnings) = outcome(child().env("ROCARRAY_CACHE_DIR", &folder));
+    set_mode(0o755).unwrap();
+    assert_eq!((count, warnings.len()), (1, usize::from(!is_writable)), "{warnings:?}");
 }
 
 #[test]
@@ -148,22 +181,4 @@ fn the_least_recently_used_entries_make_room() {
         assert!(cache::usage().bytes <= cache::usage().limit);
     };
     with_empty_cache(body, |child, _| child.env("ROCARRAY_CACHE_LIMIT", "64K"));
-}
-
-#[test]
-fn eight_processes_share_an_empty_cache() {
-    if any_target().is_none() {
-        return;
-    }
-    let children: Vec<_> = (0..8).map_while(|_| Child::of(|| use_program(64))).collect();
-    if children.is_empty() {
-        return;
-    }
-    let folder = TempDir::new();
-    thread::scope(|scope| {
-        for child in children {
-            scope.spawn(|| child.env("ROCARRAY_CACHE_DIR", folder.path()).passes());
-        }
-    });
-    assert_eq!(fs::read_dir(folder.path().join("kernels")).unwrap().count(), 1);
 }

@@ -3,12 +3,16 @@
 mod abi;
 mod assertions;
 mod cache;
+mod cache_keys;
+mod cache_sharing;
+mod compilations;
 mod compile_errors;
 mod files;
 mod headers;
 mod inspect;
 mod launches;
 mod layers;
+mod line_tables;
 mod machine_code;
 mod matrix_cores;
 mod programs;

@@ -1,6 +1,12 @@
 // What AMD's compiler provides, as roc::hw. Nothing here needs hipRTC's builtin header.
 
-#define ROC_FN __attribute__((device, always_inline)) inline
+// Only a function that was written in Rust has lines of its own. The others count towards their callers'.
+#define ROC_RUST_FN __attribute__((device, always_inline)) inline
+#ifdef ROC_LINE_TABLES
+#define ROC_FN __attribute__((nodebug)) ROC_RUST_FN
+#else
+#define ROC_FN ROC_RUST_FN
+#endif
 #define ROC_KERNEL(size) extern "C" __attribute__((global, amdgpu_flat_work_group_size(1, size))) void
 // AMD bounds the waves on each of a unit's four SIMDs, where NVIDIA bounds the groups on the unit.
 #define ROC_WAVES_PER_SIMD(size, groups) ((((size) + ROC_WAVE_SIZE - 1) / ROC_WAVE_SIZE * (groups) + 3) / 4)

@@ -1,6 +1,7 @@
 // What NVRTC provides, as roc::hw. The comments in amd.h say what each function promises.
 
 #define ROC_FN __device__ __forceinline__
+#define ROC_RUST_FN ROC_FN
 #define ROC_KERNEL(size) extern "C" __global__ __launch_bounds__(size) void
 #define ROC_KERNEL_BOUNDS(size, groups) extern "C" __global__ __launch_bounds__(size, groups) void
 #define ROC_ASSUME(condition) __builtin_assume(condition)

@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 use super::lines::{Line, Member};
 use super::view::{Map, View, are_equal};
 use crate::fusion::graph::{Graph, Id, Kind, MOST_OPERANDS, Node, Update};
+use crate::runtime::wants_line_tables;
 
 /// A graph with its sizes and its bindings, whose buffers are slots.
 pub(super) struct Merged<'p> {
@@ -49,6 +50,7 @@ impl<'p> Merged<'p> {
                 updates: Vec::new(),
                 is_contracted: true,
                 is_epilogue: supplied.is_some(),
+                locations: Box::default(),
             },
             sizes: Vec::with_capacity(2 * own().map(|line| line.sizes.len()).sum::<usize>()),
             scalars: Vec::with_capacity(16),
@@ -58,7 +60,14 @@ impl<'p> Merged<'p> {
             results: SmallVec::new(),
         };
         merger.slots.extend(supplied);
-        own().zip(members).for_each(|(line, member)| merger.add(line, member.is_stored));
+        let (mut locations, has_locations) = (Vec::new(), wants_line_tables());
+        for (line, member) in own().zip(members) {
+            merger.add(line, member.is_stored);
+            if has_locations {
+                locations.resize(merger.graph.nodes.len(), line.location);
+            }
+        }
+        merger.graph.locations = locations.into();
         let Merger { graph, sizes, scalars, slots, .. } = merger;
         Self {
             graph: Cow::Owned(graph),

@@ -17,7 +17,7 @@ use crate::fusion::cache::{self, Compiled, Key};
 use crate::fusion::plan::{Argument, Memory as Named, Task, Temporary};
 use crate::fusion::recipe::{Recipe, SERIES_WORDS, Schedule, series_group};
 use crate::fusion::run;
-use crate::runtime::{Buffer, Kernel, Part};
+use crate::runtime::{Buffer, Kernel, Part, wants_line_tables};
 use crate::{Device, Result};
 
 /// These limits keep a kernel's compile time and shared memory in bounds.
@@ -126,7 +126,7 @@ impl Planner {
         device: &Device,
         merged: &Merged<'_>,
         form: Option<u32>,
-        location: &Location<'_>,
+        location: &'static Location<'static>,
     ) -> std::result::Result<(), Refusal> {
         let place = form.map_or(0, |form| form as usize + 1);
         self.recent.resize_with(self.recent.len().max(place + 1), || None);
@@ -134,7 +134,8 @@ impl Planner {
         let suits = |Recent { compiled, numbers, .. }: &mut Recent| {
             numbers.starts_with(&merged.sizes) || compiled.check(&merged.sizes, numbers)
         };
-        if form.is_none() || !recent.as_mut().is_some_and(suits) {
+        // With line tables, statements of one form differ in their code.
+        if form.is_none() || wants_line_tables() || !recent.as_mut().is_some_and(suits) {
             *recent = None;
             let instance = cache::plan(device, &merged.graph, &merged.sizes, true, location);
             let instance = instance.map_err(|_| Refusal::DoesNotFit)?;

@@ -136,6 +136,7 @@ impl Generator<'_> {
         for run in points.chunk_by(|a, b| a.is_live == b.is_live) {
             self.when(run[0].is_live, |g| {
                 for &(array, value) in &g.pass.stores {
+                    g.attribute(value);
                     let mut rest = run;
                     while let [point, ..] = rest {
                         let (address, value, count) = match g.vector(array, point) {

@@ -28,7 +28,7 @@ use super::recipe::{Grid, Recipe, Schedule, Teams, series_group};
 use crate::base::element::Type;
 use crate::codegen::{self, Plan, Settings, Shape};
 use crate::ir::{Argument, BinOp, Builder, Facts, Id, Label, Op, Program, Space, Temp, USIZE};
-use crate::runtime::{HEADER_WORDS, KernelInfo, Site};
+use crate::runtime::{HEADER_WORDS, KernelInfo, Site, wants_line_tables};
 use crate::toolchain::compile::Source;
 use crate::{Error, Result};
 use code::Generator;
@@ -82,7 +82,7 @@ fn source(
         &program,
         &program.indexing(),
         &plan,
-        false,
+        wants_line_tables(),
     );
     Ok((source, KernelInfo { name: name.to_owned(), reports: program.runtime_reports().collect() }))
 }

@@ -12,6 +12,7 @@ use crate::base::operation::Operation;
 use crate::fusion::graph::{Reduction, Ty, division_report};
 use crate::fusion::pass::{Access, Def};
 use crate::ir::{BinOp, Builder, Message, Op, Program, Space, Stmt, Temp};
+use crate::runtime::Site;
 
 impl Generator<'_> {
     /// Gives the program a function for each thing that can fail. Such a function reports its
@@ -100,7 +101,15 @@ impl Generator<'_> {
         self.pass.stores.iter().map(|store| store.1).collect()
     }
 
+    /// Gives the code that follows the source line of a value, if line tables are wanted.
+    pub fn attribute(&mut self, id: usize) {
+        if let Some(location) = self.recipe.locations.get(id) {
+            self.ir.at(Site::of(location));
+        }
+    }
+
     fn value(&mut self, id: usize, point: &Point) -> Temp {
+        self.attribute(id);
         let value = &self.pass.values[id];
         let (ty, operands) =
             (type_of(value.ty), || value.operands.iter().map(|&id| point.value(id)));

@@ -1,9 +1,11 @@
 //! Turns a draft into a step: each size is compiled in, or becomes an argument.
 
+use std::panic::Location;
 use std::sync::Arc;
 
 use super::draft::Draft;
 use super::index::Index;
+use super::nest::NO_NODE;
 use crate::fusion::pass::{Affine, Array, Def, Derived, Divisor, Pass, Rule, Term};
 use crate::fusion::plan::{Argument, Memory, Step, Task};
 use crate::fusion::recipe::{Grid, Recipe, Schedule};
@@ -159,7 +161,19 @@ impl<'d, 't> Writer<'d, 't> {
         let (pass, is_long) = (self.pass(), self.draft.is_long());
         let (words, wave_size) =
             (self.arguments.len(), self.draft.context.machine.limits.wave_size);
-        Arc::new(Recipe { pass, schedule, widths, is_long, grid, turn, bound, wave_size, words })
+        let locations = self.draft.locations();
+        Arc::new(Recipe {
+            pass,
+            schedule,
+            widths,
+            is_long,
+            grid,
+            turn,
+            bound,
+            wave_size,
+            words,
+            locations,
+        })
     }
 
     pub fn launch(mut self, schedule: Schedule, widths: Vec<usize>, groups: Groups<'t>) -> Step {
@@ -193,6 +207,20 @@ impl<'d, 't> Writer<'d, 't> {
 }
 
 impl<'t> Draft<'t> {
+    /// See [`Recipe::locations`]. A value of no node, such as a load, goes with its first user.
+    fn locations(&self) -> Vec<&'static Location<'static>> {
+        let (graph, values) = (self.context.graph, &self.pass.values);
+        let Some(last) = graph.location(NO_NODE) else { return Vec::new() };
+        let node = |value: usize| self.nodes.get(value).filter(|&&node| node != NO_NODE);
+        let mut locations = vec![last; values.len()];
+        for (number, value) in values.iter().enumerate().rev() {
+            let own =
+                node(number).and_then(|&node| graph.location(node)).unwrap_or(locations[number]);
+            value.inputs().chain([number]).for_each(|other| locations[other] = own);
+        }
+        locations
+    }
+
     /// Given the groups or lanes along each kept axis: if a large array is read again at each step
     /// of an outer axis, too late for the cache, the number of such steps.
     pub fn ways(&self, counts: &[Size<'t>]) -> Option<Size<'t>> {

@@ -1,19 +1,22 @@
 //! The disk cache of compiled kernels.
 //!
-//! An entry is one file, named by a hash of its source, headers, options, target and compiler. It
-//! appears whole or not at all, and carries a checksum, so processes share the cache without locks.
-//! Any trouble with it costs a compilation and nothing else.
+//! An entry is one file, named by a hash of the contents of its source, headers, options, target and
+//! compiler. It appears whole or not at all, and carries a checksum. Of the processes that need it at
+//! once, one compiles and the others wait, unless that one dies or stops. Any trouble with the cache
+//! costs a compilation and nothing else. One that cannot be written is named once on standard error.
 //!
 //! ```
 //! let usage = rocarray::cache::usage();
 //! println!("{} kernels in {:?}", usage.entries, rocarray::cache::folder());
 //! ```
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Once;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, SystemTime};
-use std::{fs, io};
+use std::{fmt, fs, io};
 
+use super::claim;
 use crate::base::files::write_whole;
 use crate::base::text::warn;
 use crate::toolchain::libraries::search::variable;
@@ -21,10 +24,35 @@ use crate::toolchain::wire::hash;
 use crate::{Error, Result};
 
 /// The format's name and version.
-const MAGIC: &[u8; 16] = b"rocarray cache 2";
+const MAGIC: &[u8; 16] = b"rocarray cache 3";
 const DEFAULT_LIMIT: u64 = 1 << 30;
 /// How stale an entry's time of last use may get. It spares most hits a write.
 const USE_RESOLUTION: Duration = Duration::from_secs(3600);
+
+/// What an entry holds. Each kind has a folder of its own.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    Kernel,
+    /// The digest of a compiler's library. These few bytes do not count towards the limit.
+    Digest,
+}
+
+impl Kind {
+    fn extension(self) -> &'static str {
+        match self {
+            Self::Kernel => "kernel",
+            Self::Digest => "digest",
+        }
+    }
+
+    fn folder(self, cache: &Path) -> PathBuf {
+        cache.join(format!("{}s", self.extension()))
+    }
+
+    fn path(self, cache: &Path, key: u128) -> PathBuf {
+        self.folder(cache).join(format!("{key:032x}.{}", self.extension()))
+    }
+}
 
 /// How full the cache is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,7 +78,7 @@ pub fn folder() -> Option<PathBuf> {
 
 /// Measures the cache.
 pub fn usage() -> Usage {
-    let entries = entries();
+    let entries = entries(Kind::Kernel);
     let bytes = entries.iter().map(|entry| entry.bytes).sum();
     Usage { entries: entries.len(), bytes, limit: limit() }
 }
@@ -60,7 +88,8 @@ pub fn usage() -> Usage {
 /// # Errors
 /// If an entry cannot be removed.
 pub fn clear() -> Result<()> {
-    entries().iter().try_for_each(|entry| match fs::remove_file(&entry.path) {
+    let mut all = [Kind::Kernel, Kind::Digest].into_iter().flat_map(entries);
+    all.try_for_each(|entry| match fs::remove_file(&entry.path) {
         Err(error) if error.kind() != io::ErrorKind::NotFound => {
             Err(Error::file(&entry.path, error))
         }
@@ -69,7 +98,7 @@ pub fn clear() -> Result<()> {
 }
 
 fn limit() -> u64 {
-    static WARNING: std::sync::Once = std::sync::Once::new();
+    static WARNING: Once = Once::new();
     let Some(text) = variable("ROCARRAY_CACHE_LIMIT") else { return DEFAULT_LIMIT };
     text.to_str().and_then(parse_size).unwrap_or_else(|| {
         WARNING.call_once(|| {
@@ -95,14 +124,6 @@ fn parse_size(text: &str) -> Option<u64> {
     Some((number * f64::from(1 << shift)) as u64)
 }
 
-fn kernel_folder() -> Option<PathBuf> {
-    Some(folder()?.join("kernels"))
-}
-
-fn path(key: u128) -> Option<PathBuf> {
-    Some(kernel_folder()?.join(format!("{key:032x}.kernel")))
-}
-
 struct Entry {
     path: PathBuf,
     bytes: u64,
@@ -110,11 +131,11 @@ struct Entry {
 }
 
 /// The entries, and the partial files that killed writers left behind.
-fn entries() -> Vec<Entry> {
-    let listing = kernel_folder().and_then(|folder| fs::read_dir(folder).ok());
+fn entries(kind: Kind) -> Vec<Entry> {
+    let listing = folder().and_then(|cache| fs::read_dir(kind.folder(&cache)).ok());
     let entry = |file: fs::DirEntry| {
         let name = file.file_name().into_string().ok()?;
-        let (key, _) = name.split_once(".kernel")?;
+        let (key, _) = name.split_once(&format!(".{}", kind.extension()))?;
         let ours = key.len() == 32 && key.bytes().all(|byte| byte.is_ascii_hexdigit());
         let facts = file.metadata().ok().filter(|facts| ours && facts.is_file())?;
         Some(Entry { path: file.path(), bytes: facts.len(), used: facts.modified().ok()? })
@@ -127,8 +148,50 @@ fn checksum(key: u128, payload: &[u8]) -> [u8; 16] {
     (hash(payload) ^ key).to_le_bytes()
 }
 
-pub(super) fn load(key: u128) -> Option<Vec<u8>> {
-    let path = path(key)?;
+/// The cache's folder, unless the cache is off. The lack of a folder gets the warning.
+pub(super) fn folder_in_use() -> Option<PathBuf> {
+    if limit() == 0 {
+        return None;
+    }
+    folder().or_else(|| {
+        warn_once(format_args!(
+            "there is no kernel cache, since neither ROCARRAY_CACHE_DIR nor HOME is set"
+        ));
+        None
+    })
+}
+
+fn warn_once(problem: fmt::Arguments<'_>) {
+    static WARNING: Once = Once::new();
+    WARNING.call_once(|| {
+        warn(format_args!(
+            "{problem}. New kernels will compile again in each run; set ROCARRAY_CACHE_DIR to a \
+             writable folder, or ROCARRAY_CACHE_LIMIT=0 to go without a cache"
+        ));
+    });
+}
+
+/// The entry under `key`. If there is none, one of those who ask for it calls `make` and stores the
+/// result, while the others wait.
+pub(super) fn get_or_make<E>(
+    kind: Kind,
+    key: u128,
+    make: impl FnOnce() -> Result<Vec<u8>, E>,
+) -> Result<Vec<u8>, E> {
+    let Some(cache) = folder_in_use() else { return make() };
+    if let Some(payload) = load(kind, key) {
+        return Ok(payload);
+    }
+    claim::in_turn(&cache, key, || {
+        // An NFS client remembers that the file was missing, until it opens the folder again.
+        drop(fs::read_dir(kind.folder(&cache)));
+        let stored = |payload: &Vec<u8>| store(&cache, kind, key, payload);
+        load(kind, key).map_or_else(|| make().inspect(stored), Ok)
+    })
+}
+
+pub(super) fn load(kind: Kind, key: u128) -> Option<Vec<u8>> {
+    let path = kind.path(&folder()?, key);
     let facts =
         fs::metadata(&path).ok().filter(|facts| facts.is_file() && facts.len() <= limit())?;
     let bytes = fs::read(&path).ok()?;
@@ -144,16 +207,20 @@ pub(super) fn load(key: u128) -> Option<Vec<u8>> {
     Some(payload.to_vec())
 }
 
-pub(super) fn store(key: u128, payload: &[u8]) {
-    let Some(path) = path(key) else { return };
+fn store(cache: &Path, kind: Kind, key: u128, payload: &[u8]) {
+    let path = kind.path(cache, key);
     let bytes = [MAGIC, &checksum(key, payload), payload].concat();
     let limit = limit();
     if bytes.len() as u64 > limit {
         return;
     }
-    match write_whole(&path, &bytes) {
-        Ok(()) => evict(bytes.len() as u64, limit),
-        Err(error) => tracing::warn!(%error, path = %path.display(), "cannot write a cache entry"),
+    // Another process that clears the cache can take away the first attempt's partial file.
+    match write_whole(&path, &bytes).or_else(|_| write_whole(&path, &bytes)) {
+        Ok(()) if kind == Kind::Kernel => evict(bytes.len() as u64, limit),
+        Ok(()) => {}
+        Err(error) => {
+            warn_once(format_args!("cannot write to the kernel cache {}: {error}", cache.display()))
+        }
     }
 }
 
@@ -166,7 +233,7 @@ fn evict(added: u64, limit: u64) {
     if ROOM.fetch_update(Ordering::Relaxed, Ordering::Relaxed, spend).is_ok() {
         return;
     }
-    let mut entries = entries();
+    let mut entries = entries(Kind::Kernel);
     let mut total: u64 = entries.iter().map(|entry| entry.bytes).sum();
     if total > limit {
         entries.sort_by_key(|entry| entry.used);

@@ -1,8 +1,10 @@
 //! Machine code for one target.
 
 use std::fmt;
+use std::path::Path;
 use std::sync::OnceLock;
 
+use super::error::source_name;
 use super::job::Output;
 use super::{Job, Origin, Target};
 use crate::toolchain::binary::{KernelResources, elf};
@@ -19,6 +21,8 @@ pub struct CodeObject {
     sources: Vec<(String, String)>,
     /// The C++ expressions that were asked for, each with its symbol.
     symbols: Vec<(String, String)>,
+    /// The path of each header when the code was compiled, and its path now.
+    moves: Vec<(String, String)>,
     kernels: OnceLock<Result<Vec<KernelResources>>>,
 }
 
@@ -34,13 +38,22 @@ impl CodeObject {
             log: output.log,
             sources: [(job.name, job.text)].into_iter().chain(job.headers).collect(),
             symbols: job.expressions.into_iter().zip(output.symbols).chain(function).collect(),
+            moves: Vec::new(),
             kernels: OnceLock::new(),
         }
     }
 
+    /// Notes that the code was compiled from headers at other paths than they have now.
+    pub(super) fn moved(mut self, moves: Vec<(String, String)>) -> Self {
+        for (old, new) in moves.iter().filter(|(old, new)| old != new) {
+            self.log = self.log.replace(old, new);
+        }
+        Self { moves, ..self }
+    }
+
     pub(crate) fn prebuilt(target: Target, bytes: Vec<u8>) -> Self {
-        let (log, sources, symbols, kernels) = Default::default();
-        Self { target, bytes, log, sources, symbols, kernels }
+        let (log, sources, symbols, moves, kernels) = Default::default();
+        Self { target, bytes, log, sources, symbols, moves, kernels }
     }
 
     /// The architecture that the code runs on.
@@ -78,6 +91,13 @@ impl CodeObject {
     /// The C++ expressions that were asked for, each with its symbol.
     pub(crate) fn symbols(&self) -> &[(String, String)] {
         &self.symbols
+    }
+
+    /// The name by which the user now knows a file that the code names.
+    pub(crate) fn source_name<'a>(&'a self, path: &'a str) -> &'a str {
+        let name = source_name(path, self.sources.first().map_or("", |(main, _)| main));
+        let moves = self.moves.iter().filter(|(old, _)| Path::new(name).ends_with(old));
+        moves.max_by_key(|(old, _)| old.len()).map_or(name, |(_, new)| new)
     }
 
     pub(crate) fn sources(&self) -> &[(String, String)] {

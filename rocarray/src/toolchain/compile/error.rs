@@ -89,7 +89,7 @@ fn parse_place(place: &str, name: &str) -> Option<(String, u32)> {
 
 /// The name that the user knows a file by. comgr compiles copies in a temporary folder, and ROCm 5
 /// renames the main one.
-pub(crate) fn source_name<'a>(path: &'a str, main: &'a str) -> &'a str {
+pub(super) fn source_name<'a>(path: &'a str, main: &'a str) -> &'a str {
     let copied = path.split_once("comgr-").and_then(|(_, rest)| rest.splitn(3, ['/', '\\']).nth(2));
     match copied.unwrap_or(path) {
         "CompileSource" => main,

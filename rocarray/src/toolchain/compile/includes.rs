@@ -23,8 +23,9 @@ pub(super) struct Gathered {
     pub job: Job,
     /// The path and text of each file that was read.
     pub files: Vec<(String, String)>,
-    /// Whether the compiler will read only the job's texts and the supplied headers.
-    pub is_closed: bool,
+    /// The job as the cache knows it. `None` if the compiler may read more than the job's texts and the
+    /// supplied headers.
+    pub keyed: Option<Job>,
     /// Whether a supplied header leads to the vendor's toolkit.
     pub uses_toolkit: bool,
 }
@@ -40,14 +41,14 @@ pub(super) fn gather(job: &Job) -> Gathered {
         && !job.options.iter().any(|option| may_read(option))
         && !job.defines.iter().any(|(_, value)| value.contains("__has_include"));
     if let Some(copied) = is_plain.then(|| search.copy_all()).flatten() {
-        let Search { files, is_closed, uses_toolkit, .. } = search;
-        let files = files.into_iter().map(|(path, text)| (path.display().to_string(), text));
         let job = portable::complete(copied, |_| false);
-        return Gathered { job, files: files.collect(), is_closed, uses_toolkit };
+        let keyed = search.is_closed.then(|| search.without_paths(job.clone()));
+        let files = search.files.into_iter().map(|(path, text)| (path.display().to_string(), text));
+        return Gathered { job, files: files.collect(), keyed, uses_toolkit: search.uses_toolkit };
     }
     let is_on_disk = |name: &str| folders.iter().any(|folder| has_own(folder, name));
     let job = portable::complete(job.clone(), is_on_disk);
-    Gathered { job, files: Vec::new(), is_closed: false, uses_toolkit: false }
+    Gathered { job, files: Vec::new(), keyed: None, uses_toolkit: false }
 }
 
 /// The folder that an option adds to the search for headers.
@@ -110,6 +111,33 @@ impl Search<'_> {
             next += 1;
         }
         Some(job)
+    }
+
+    /// A job with copies of the files, less what it says of their folders if that cannot matter. A
+    /// file's own name stays, since its faults are numbered by it.
+    fn without_paths(&self, mut job: Job) -> Job {
+        // A folder could hold other versions of the toolkit's headers.
+        job.options.retain(|option| self.uses_toolkit || folder_of(option).is_none());
+        if self.job.is_keyed_on_paths || self.may_use_paths() {
+            return job;
+        }
+        for (number, (path, _)) in self.files.iter().enumerate() {
+            let [whole, short] = [path.as_os_str(), path.file_name().unwrap_or_default()]
+                .map(|name| text::line_directive(&name.to_string_lossy()));
+            if let Some((_, text)) = job.headers.iter_mut().find(|own| own.0 == copy_name(number)) {
+                *text = text.replacen(&whole, &short, 1);
+            }
+        }
+        job
+    }
+
+    /// Whether the user's own code can learn the path of a file.
+    fn may_use_paths(&self) -> bool {
+        let Job { text, headers, defines, options, .. } = self.job;
+        let named = headers.iter().chain(defines).filter(|(name, _)| name != FAULT_HEADER_NAME);
+        let texts = named.map(|own| &own.1).chain(self.files.iter().map(|own| &own.1));
+        let words = ["__FILE__", "__builtin_FILE", "__builtin_source_location"];
+        texts.chain(options).chain([text]).any(|text| words.iter().any(|word| text.contains(word)))
     }
 
     /// The text with each directive pointed at the header in memory that it means.

@@ -3,15 +3,9 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::child::{self, Task};
-#[cfg(feature = "source")]
-use super::includes::{self, Gathered};
 use super::temporary::Workspace;
-use super::{
-    CodeObject, CompileError, CompileErrorKind, Target, cache, llvm_faults, portable, ptx, rtc,
-    support,
-};
+use super::{CompileError, CompileErrorKind, Target, llvm_faults, portable, rtc, support};
 use crate::toolchain::binary::elf;
-use crate::toolchain::libraries::{nvrtc, rocm};
 use crate::toolchain::wire::{Reader, Writer};
 use crate::{Error, Result};
 
@@ -49,6 +43,10 @@ pub(crate) struct Job {
     pub line_tables: bool,
     /// Whether the first option is the folder that the text was read from.
     pub is_from_file: bool,
+    /// Whether the code must name its headers where they are now, as a debugger needs. Otherwise the
+    /// cache may give code that was compiled from copies of them.
+    #[cfg_attr(not(feature = "source"), allow(dead_code))]
+    pub is_keyed_on_paths: bool,
 }
 
 /// What a compiler gave back. The code is empty if it failed.
@@ -84,50 +82,7 @@ impl Drop for AmdTurn {
 }
 
 impl Job {
-    pub fn run(self) -> Result<CodeObject> {
-        self.run_where(false)
-    }
-
-    /// As [`run`](Self::run), but always in a child process, so that many can compile at once.
-    pub fn run_apart(self) -> Result<CodeObject> {
-        self.run_where(true)
-    }
-
-    #[cfg_attr(not(feature = "source"), allow(unused_mut))]
-    fn run_where(mut self, apart: bool) -> Result<CodeObject> {
-        let output = match self.origin {
-            Origin::Generated => self.output(Some(self.cache_key(false)?), apart)?,
-            #[cfg(not(feature = "source"))]
-            Origin::User => unreachable!("only the `source` module makes such jobs"),
-            #[cfg(feature = "source")]
-            Origin::User => {
-                let Gathered { job, files, is_closed, uses_toolkit } = includes::gather(&self);
-                let key = job.cache_key(uses_toolkit)?;
-                self.headers.extend(files);
-                job.output(is_closed.then_some(key), apart)?
-            }
-        };
-        Ok(CodeObject::compiled(self, output))
-    }
-
-    /// Compiles the job, unless the cache has an entry under `key`.
-    fn output(&self, key: Option<u128>, apart: bool) -> Result<Output> {
-        let cached = key.and_then(cache::load).and_then(|bytes| Output::decode(&bytes));
-        let output = match cached {
-            Some(output) => output,
-            None => {
-                let output = self.compile(apart)?;
-                if let Some(key) = key {
-                    cache::store(key, &output.encode());
-                }
-                output
-            }
-        };
-        // The cache keeps the PTX, since what the driver makes of it depends on the driver.
-        ptx::finish(self, output)
-    }
-
-    fn compile(&self, apart: bool) -> Result<Output> {
+    pub(super) fn compile(&self, apart: bool) -> Result<Output> {
         let _span =
             tracing::info_span!("compile", name = self.name, target = %self.target).entered();
         let vouched_for = support::check(self)?;
@@ -194,39 +149,20 @@ impl Job {
         Some(rtc::compile(&Self::decode(request)?).unwrap_or_else(failed).encode())
     }
 
-    /// A hash of the job, the compiler and its settings, and the toolkit's headers if they are used.
-    fn cache_key(&self, uses_toolkit: bool) -> Result<u128> {
-        let mut key = self.encode();
-        key.bytes(env!("CARGO_PKG_VERSION"));
-        if uses_toolkit {
-            key.bytes(portable::toolkit_identity(&self.target));
-        }
-        if self.target.is_amd() {
-            let rocm = rocm::installation()?;
-            for file in [Some(&rocm.hiprtc), rocm.comgr.as_ref()].into_iter().flatten() {
-                key.bytes(file.identity());
-            }
-        } else {
-            // Which one compiles follows from these and the target, but only by loading them.
-            for compiler in nvrtc::candidates(&self.target)? {
-                key.bytes(compiler.file.identity());
-            }
-        }
-        for name in COMPILER_VARIABLES {
-            key.bytes(std::env::var_os(name).unwrap_or_default().as_encoded_bytes());
-        }
-        Ok(crate::toolchain::wire::hash(&key.0))
-    }
-
     fn encode(&self) -> Writer {
         let mut out = Writer::default();
-        out.bytes(self.target.to_string()).bytes(&self.name).bytes(&self.text);
+        self.write_inputs(out.bytes(self.target.to_string()));
+        out
+    }
+
+    /// Everything but the target.
+    pub(super) fn write_inputs(&self, out: &mut Writer) {
+        out.bytes(&self.name).bytes(&self.text);
         out.number((self.origin == Origin::User).into()).number(self.line_tables.into());
         for pairs in [&self.headers, &self.defines] {
             out.texts(pairs.iter().map(|(name, _)| name)).texts(pairs.iter().map(|(_, text)| text));
         }
         out.texts(self.options.iter()).texts(self.expressions.iter());
-        out
     }
 
     fn decode(bytes: &[u8]) -> Option<Self> {
@@ -242,6 +178,7 @@ impl Job {
             options: input.texts()?,
             expressions: input.texts()?,
             is_from_file: false,
+            is_keyed_on_paths: false,
         })
     }
 }
@@ -277,6 +214,7 @@ mod tests {
             expressions: vec!["d<1>".into()],
             line_tables: true,
             is_from_file: false,
+            is_keyed_on_paths: false,
         };
         assert!(Job::decode(&job.encode().0) == Some(job.clone()));
         each_mutation(&job.encode().0, |bytes| {

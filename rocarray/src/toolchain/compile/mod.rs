@@ -2,14 +2,19 @@
 
 pub mod cache;
 pub(crate) mod child;
+mod claim;
 mod code_object;
 #[cfg(feature = "source")]
 mod directives;
 mod error;
+mod identity;
 #[cfg(feature = "source")]
 mod includes;
 mod job;
 mod llvm_faults;
+#[cfg(unix)]
+mod lock;
+mod lookup;
 mod portable;
 mod ptx;
 mod rtc;
@@ -22,7 +27,6 @@ pub(crate) mod text;
 use std::sync::Arc;
 
 pub use code_object::CodeObject;
-pub(crate) use error::source_name;
 pub(crate) use job::{Job, Origin};
 pub(crate) use portable::{FAULT_HEADER_NAME, is_supplied_header};
 pub(crate) use support::{nvidia_architectures, nvrtc_version};
@@ -35,6 +39,7 @@ use crate::{CompileError, CompileErrorKind, Result, Target};
 
 /// A generated kernel.
 pub(crate) struct Source {
+    /// If it has `#line` directives, the code gets line tables.
     pub text: String,
     pub entry: String,
     /// Whether a product and a sum may fuse.
@@ -46,6 +51,8 @@ impl Source {
     pub fn job(&self, target: &Target) -> Job {
         let mut options = vec![format!("-DROC_WAVE_SIZE={}", target.wave_size())];
         let contract = self.contract || self.fast_math;
+        let line_tables = self.text.contains("\n#line ");
+        options.extend(line_tables.then(|| "-DROC_LINE_TABLES".into()));
         if target.is_amd() {
             if contract {
                 // Plain `fast` also fuses inside the math library, which then loses the rounding
@@ -80,8 +87,9 @@ impl Source {
             defines: Vec::new(),
             options,
             expressions: Vec::new(),
-            line_tables: false,
+            line_tables,
             is_from_file: false,
+            is_keyed_on_paths: false,
         }
     }
 
@@ -102,11 +110,11 @@ impl Source {
 /// Compiles a generated kernel, or takes it from the disk cache.
 pub(crate) fn compile(source: &Source, target: &Target) -> Result<Arc<CodeObject>> {
     source.dump();
-    source.job(target).run().map(Arc::new)
+    source.job(target).run_for_device().map(Arc::new)
 }
 
-/// As [`compile`], with the line tables that put source lines beside the disassembly.
-pub(crate) fn compile_with_lines(source: &Source, target: &Target) -> Result<Arc<CodeObject>> {
+/// Compiles a generated kernel to be looked at, and so for exactly `target`.
+pub(crate) fn compile_listing(source: &Source, target: &Target) -> Result<Arc<CodeObject>> {
     source.dump();
-    Job { line_tables: true, ..source.job(target) }.run().map(Arc::new)
+    source.job(target).run().map(Arc::new)
 }

@@ -155,9 +155,7 @@ pub(super) fn with_toolkit(job: &Job) -> Job {
     complete
 }
 
-/// A text that changes with the toolkit's headers.
-pub(super) fn toolkit_identity(target: &Target) -> String {
-    let stamp =
-        |file: &PathBuf| fs::metadata(file).map(|facts| (facts.len(), facts.modified().ok())).ok();
-    toolkit_files(target).map(|(file, _)| format!("{file:?} {:?}", stamp(&file))).collect()
+/// The contents of some headers that change with the toolkit's release.
+pub(super) fn toolkit_texts(target: &Target) -> impl Iterator<Item = Vec<u8>> {
+    toolkit_files(target).filter_map(|(file, _)| fs::read(file).ok())
 }

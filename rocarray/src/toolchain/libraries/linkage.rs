@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use object::LittleEndian as LE;
 use object::elf::{self, FileHeader64};
-use object::read::elf::{Dyn, FileHeader, SectionHeader};
+use object::read::elf::{Dyn, FileHeader, ProgramHeader, SectionHeader};
 use object::read::{ReadCache, StringTable};
 
 /// The dynamic section of an ELF library. It is empty for any other file, such as a DLL.
@@ -49,4 +49,15 @@ impl Linkage {
         }
         Some(linkage)
     }
+}
+
+/// The GNU build id of an ELF file, if it has one.
+pub(crate) fn build_id(file: &Path) -> Option<Vec<u8>> {
+    let data = &ReadCache::new(File::open(file).ok()?);
+    let segments = FileHeader64::<LE>::parse(data).ok()?.program_headers(LE, data).ok()?;
+    let notes = segments.iter().filter_map(|segment| segment.notes(LE, data).ok()?);
+    let mut notes = notes.flat_map(|notes| notes.map_while(Result::ok));
+    let id = notes
+        .find(|note| note.name() == elf::ELF_NOTE_GNU && note.n_type(LE) == elf::NT_GNU_BUILD_ID)?;
+    Some(id.desc().into())
 }

@@ -2,7 +2,7 @@
 
 pub(crate) mod cuda;
 pub(crate) mod explain;
-mod linkage;
+pub(crate) mod linkage;
 pub(crate) mod machine;
 pub(crate) mod math;
 pub(crate) mod nvrtc;

@@ -1,7 +1,7 @@
 //! One consistent set of ROCm libraries.
 
 use std::ffi::CStr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use hip_sys::comgr::{AMD_COMGR_STATUS_SUCCESS, Comgr};
@@ -77,6 +77,24 @@ impl Installation {
             hsa: versions("hsa-runtime64").into_iter().next(),
             hip,
         }
+    }
+
+    /// The libraries that hold the compiler. Distributions link comgr to a shared LLVM, which they
+    /// update on its own.
+    pub fn compiler_files(&self) -> Vec<PathBuf> {
+        let mut files = vec![self.hiprtc.path.clone()];
+        let Some(comgr) = &self.comgr else { return files };
+        let Linkage { needed, run_path, .. } = Linkage::of(&comgr.real_path());
+        let is_llvm = |name: &&String| {
+            ["libLLVM", "libclang", "liblld"].iter().any(|own| name.starts_with(own))
+        };
+        let find = |name: &String| {
+            let folders = run_path.iter().cloned().chain(search::folders(&PLACES));
+            folders.map(|folder| folder.join(name)).find(|path| path.is_file())
+        };
+        files.push(comgr.path.clone());
+        files.extend(needed.iter().filter(is_llvm).filter_map(find));
+        files
     }
 
     /// Refuses files of different releases, which abort the process when they meet.

@@ -67,12 +67,6 @@ impl Found {
         self.version.iter().map(u32::to_string).collect::<Vec<_>>().join(".")
     }
 
-    /// Text that changes when the file is replaced, and costs no loading.
-    pub fn identity(&self) -> String {
-        let stamp = fs::metadata(&self.path).map(|file| (file.len(), file.modified().ok()));
-        format!("{:?} {:?}", self.real_path(), stamp.ok())
-    }
-
     pub fn real_path(&self) -> PathBuf {
         fs::canonicalize(&self.path).unwrap_or_else(|_| self.path.clone())
     }

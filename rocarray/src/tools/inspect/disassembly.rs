@@ -8,7 +8,7 @@ use std::{env, fmt, fs};
 use super::{amd_isa, nvidia_isa};
 use crate::toolchain::binary::Decoded;
 use crate::toolchain::binary::budget::Budget;
-use crate::toolchain::compile::{is_supplied_header, source_name};
+use crate::toolchain::compile::is_supplied_header;
 use crate::{CodeObject, Result};
 
 /// The most source that one disassembly reads from files, for the text of its lines.
@@ -94,8 +94,7 @@ impl<'a> Sources<'a> {
     /// The name that the user knows a file by. Compilers put in front a temporary folder, or the
     /// working folder of the process that filled the cache.
     fn name(&self, path: &str) -> String {
-        let main = self.code.sources().first().map_or("", |(name, _)| name);
-        let path = source_name(path, main);
+        let path = self.code.source_name(path);
         self.names.iter().find(|name| Path::new(path).ends_with(name)).unwrap_or(&path).to_string()
     }
 

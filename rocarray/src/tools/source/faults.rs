@@ -7,7 +7,6 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use crate::runtime::{Report, Site, fnv};
-use crate::toolchain::compile::source_name;
 use crate::{CodeObject, Target};
 
 /// Starts the string that each use of `ROC_FAULT` leaves in a code object. It carries the version
@@ -49,13 +48,12 @@ fn intern(text: &str) -> &'static str {
 
 /// The places that a code object records.
 pub(super) fn places(code: &CodeObject) -> Arc<[Place]> {
-    let main = code.sources().first().map_or("", |(name, _)| name);
     let place = |string: &[u8]| {
         let start = string.windows(MARK.len()).position(|window| window == MARK)?;
         let is_assert = string[..start].ends_with(b"assert ");
         let string = String::from_utf8_lossy(&string[start + MARK.len()..]);
         let mut fields = string.splitn(3, '\x1f');
-        let file = source_name(fields.next()?, main);
+        let file = code.source_name(fields.next()?);
         let line: u32 = fields.next()?.parse().ok()?;
         let source = code.sources().iter().find(|(name, _)| name == file);
         let source = source.and_then(|(_, text)| text.lines().nth(line.checked_sub(1)? as usize));

@@ -56,7 +56,9 @@ impl Program {
     #[track_caller]
     pub fn load(&self) -> Result<Module> {
         let _call = profile::call();
-        Module::of_compiled(self.compile(gpu_target(&Device::current()?)?)?)
+        let _compiling = profile::compiling();
+        let code = self.job(gpu_target(&Device::current()?)?)?.run_for_device()?;
+        Module::of_compiled(Arc::new(code))
     }
 
     /// Loads the program and fetches one kernel, which is instantiated if it is a template.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::faults;
 use crate::base::target::Vendor;
-use crate::runtime::profile;
+use crate::runtime::{profile, wants_line_tables};
 use crate::toolchain::compile::text::{clean, decode};
 use crate::toolchain::compile::{FAULT_HEADER_NAME, Job, Origin};
 use crate::{CodeObject, Error, Result, Target};
@@ -144,6 +144,7 @@ impl Program {
             expressions: self.expressions.clone(),
             line_tables: true,
             is_from_file: self.is_from_file,
+            is_keyed_on_paths: wants_line_tables(),
         })
     }
 

@@ -1,5 +1,7 @@
 //! Puts the stages of a loop on one grid, and writes their values as a pass.
 
+use std::panic::Location;
+
 use smallvec::SmallVec;
 
 use super::repeats::{Repeats, Source};
@@ -10,6 +12,7 @@ use crate::fusion::graph::{Id, Kind, Ty};
 use crate::fusion::pass::{Access, Affine, Array, Def, Pass, Term, Value};
 use crate::fusion::sweeps::{MOST_GRID_AXES, Neighbour, Produced, Stage};
 use crate::runtime::held::Slots;
+use crate::runtime::wants_line_tables;
 
 /// The furthest that a stage reads, along any axis.
 const REACH: i64 = 8;
@@ -77,6 +80,8 @@ pub(super) struct Body {
     pub weights: Vec<f64>,
     pub pass: Pass<Term>,
     pub arguments: Arguments,
+    /// As in a [`Recipe`](crate::fusion::recipe::Recipe).
+    pub locations: Vec<&'static Location<'static>>,
 }
 
 /// A position along one axis of a node, in the coordinates of the stage's box.
@@ -128,6 +133,7 @@ impl Body {
             stages: Vec::new(),
             weights: Vec::new(),
             pass: Pass::default(),
+            locations: Vec::new(),
             arguments: Arguments::default(),
         };
         let mut roots = Vec::new();
@@ -314,6 +320,7 @@ impl Writer<'_, '_> {
                 self.weight +=
                     if def == Def::Neighbour { 0.0 } else { line.form().weights[id as usize] };
                 self.body.pass.values.push(Value { ty: node.ty, def, operands, when: None });
+                self.body.locations.extend(wants_line_tables().then_some(line.location));
                 self.body.pass.values.len() - 1
             }
         };

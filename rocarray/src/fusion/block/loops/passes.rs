@@ -413,5 +413,6 @@ fn recipe(
         bound: tiling.items.iter().product(),
         wave_size: limits.wave_size,
         words: body.arguments.0.len(),
+        locations: std::mem::take(&mut body.locations),
     }
 }

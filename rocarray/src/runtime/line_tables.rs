@@ -1,0 +1,43 @@
+//! Whether generated code carries the Rust file and line, for a vendor's profiler or debugger.
+
+use std::fs;
+use std::sync::LazyLock;
+
+use super::switch::switch;
+use crate::toolchain::libraries::search::variable;
+
+/// Variables that the tools set for the program that they start.
+const TOOL_VARIABLES: [&str; 8] = [
+    // rocprofv3, rocprof-compute and rocprof.
+    "ROCP_TOOL_LIBRARIES",
+    "ROCP_TOOL_LIB",
+    // rocprof's tracing, and ROCm's debug agent.
+    "HSA_TOOLS_LIB",
+    // Nsight Compute, Nsight Systems and compute-sanitizer.
+    "NV_COMPUTE_PROFILER_PERFWORKS_DIR",
+    "NSYS_PROFILING_SESSION_ID",
+    "NV_SANITIZER_INJECTION_PORT_BASE",
+    // The libraries that CUDA and NVTX load for any other tool.
+    "CUDA_INJECTION64_PATH",
+    "NVTX_INJECTION64_PATH",
+];
+
+/// Whether kernels are compiled with line tables, and so are keyed on their files and lines.
+pub(crate) fn wants_line_tables() -> bool {
+    static WANTED: LazyLock<bool> = LazyLock::new(|| {
+        switch("ROCARRAY_LINE_TABLES").unwrap_or_else(|| {
+            TOOL_VARIABLES.iter().any(|name| variable(name).is_some())
+                // rocprofv2 only preloads its library.
+                || variable("LD_PRELOAD").is_some_and(|list| list.to_string_lossy().contains("librocprof"))
+                || tracer().is_some_and(|name| name.contains("gdb"))
+        })
+    });
+    *WANTED
+}
+
+/// The name of the program that traces this one. rocgdb and cuda-gdb show in no other way.
+fn tracer() -> Option<String> {
+    let status = fs::read_to_string("/proc/self/status").ok()?;
+    let id = status.lines().find_map(|line| line.strip_prefix("TracerPid:"))?;
+    fs::read_to_string(format!("/proc/{}/comm", id.trim())).ok()
+}
