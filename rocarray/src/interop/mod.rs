@@ -7,7 +7,7 @@
 //! | `npz`, `safetensors` | `Archive` and `ArchiveWriter`, for files of several named arrays |
 //! | `mtx` | `CsrMatrix::load_mtx` and `save_mtx` |
 //! | `dlpack` | `RocArray::into_dlpack` and `ForeignArray` |
-//! | `mpi` | `ArrayCommunicator` |
+//! | `mpi` | `ArrayCommunicator`, and `RankGrid` for halos |
 //!
 //! [`ForeignCall`](crate::ForeignCall) gives raw pointers and streams, and needs no feature.
 
@@ -34,6 +34,9 @@ pub use ndarray;
 pub use {dlpack::ForeignArray, dlpark};
 #[cfg(feature = "mpi")]
 pub use {
-    messages::{ArrayCommunicator, Reduction},
+    messages::{
+        ArrayCommunicator, Cells, Fields, HaloExchange, RankGrid, RankGridBuilder, Reduction,
+        Request,
+    },
     mpi,
 };

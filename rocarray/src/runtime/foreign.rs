@@ -89,6 +89,16 @@ pub(crate) fn prepare_foreign(device: &Device) -> Result<*mut c_void> {
     bound_handle(thread::queue(device)?)
 }
 
+/// Queues the thread's held work, and records an event behind its work on `device`. A wait for that
+/// work then does not also wait for what is queued later.
+#[cfg(feature = "mpi")]
+pub(crate) fn checkpoint(device: &Device) -> Result<()> {
+    capture::need_results("record an event")?;
+    let queue = thread::queue(device)?;
+    let Some(stream) = &queue.stream else { return Ok(()) };
+    queue.submit(&[], &[], |_, entry| queue.checkpoint(stream, entry.ticket)).map(drop)
+}
+
 fn bound_handle(queue: &Queue) -> Result<*mut c_void> {
     match &queue.stream {
         Some(stream) => stream.gpu.bind().map(|_| stream.handle.0),

@@ -123,23 +123,6 @@ impl Buffer {
         Ok(())
     }
 
-    /// Queues a copy between all of `pinned` and this buffer's bytes from `offset`, in the direction
-    /// that `upload` gives.
-    ///
-    /// # Safety
-    /// The caller must hold the target exclusively, and the source against writes.
-    #[cfg(feature = "mpi")]
-    pub unsafe fn copy_pinned(&self, offset: usize, pinned: &Self, upload: bool) -> Result<()> {
-        capture::need_results("copy a pinned array")?;
-        // SAFETY: the caller holds both ranges.
-        unsafe {
-            match upload {
-                true => self.copy_from(offset, pinned, 0, pinned.len()),
-                false => pinned.copy_from(0, self, offset, pinned.len()),
-            }
-        }
-    }
-
     pub(super) fn is_pinned(&self) -> bool {
         matches!(self.shared.kind, MemoryKind::Pinned | MemoryKind::Registered)
     }

@@ -1,34 +1,38 @@
 //! Arrays between the ranks of an MPI job.
 
 mod aware;
+mod blocks;
 mod collective;
+mod grid;
+mod packing;
 mod pairs;
+mod post;
+mod requests;
 mod window;
 
-use std::fmt;
-use std::mem::ManuallyDrop;
-use std::sync::Arc;
+use std::{fmt, mem};
 
 use mpi::Rank;
 use mpi::environment::is_finalized;
-use mpi::topology::SimpleCommunicator;
 use mpi::traits::Communicator;
 
 use super::number::Number;
-use crate::array::{decode, encode};
-use crate::ir::placement::Conversion;
-use crate::runtime::{Operation, capture};
-use crate::{
-    ArrayView, ArrayViewMut, AsArray, AsArrayMut, Device, Element, Error, Result, RocArray,
-};
+use crate::runtime::{Operation, capture, profile, warn};
+use crate::{ArrayView, AsArray, AsArrayMut, Device, Element, Error, Result};
 pub use collective::Reduction;
+pub use grid::{Cells, Fields, HaloExchange, RankGrid, RankGridBuilder};
+use packing::{pack, room, span, unpack};
+use post::{Channel, Post};
+pub use requests::Request;
+use requests::Started;
 use window::{Span, Windows};
 
 /// Sends, receives and reduces arrays and views between the ranks of an MPI communicator.
 ///
 /// MPI gets a GPU's memory directly if it says that it can use it, and else a pinned copy. Each
-/// call waits for the work on its arrays, and returns when they may be used again. Messages from one
-/// rank to another arrive in order, and are apart from those of any other communicator.
+/// call waits for the work on its arrays, and returns when they may be used again, except for those
+/// that give a [`Request`]. Messages from one rank to another arrive in order, and are apart from
+/// those of any other communicator. [`RankGrid`] exchanges halos.
 ///
 /// Start MPI with `Threading::Funneled` or higher, since rocarray and the GPU drivers run threads
 /// of their own. None of those calls MPI.
@@ -60,10 +64,11 @@ use window::{Span, Windows};
 /// # Ok::<(), rocarray::Error>(())
 /// ```
 pub struct ArrayCommunicator {
-    ranks: ManuallyDrop<SimpleCommunicator>,
+    post: Post,
     rank: Rank,
     size: Rank,
     windows: Windows,
+    started: Vec<Started>,
 }
 
 fn check_running() -> Result<()> {
@@ -87,8 +92,9 @@ impl ArrayCommunicator {
         Ok(Self {
             rank: ranks.rank(),
             size: ranks.size(),
-            ranks: ManuallyDrop::new(ranks),
+            post: Post::new(ranks),
             windows,
+            started: Vec::new(),
         })
     }
 
@@ -111,7 +117,8 @@ impl ArrayCommunicator {
     /// Sends the elements, in row-major order. This may wait until the other rank receives them.
     #[track_caller]
     pub fn send<T: Element>(&mut self, array: &impl AsArray<T>, to: Rank) -> Result<()> {
-        self.pass(Some((to, array)), None)
+        let _call = profile::call();
+        self.pass(Channel::Program, Some((to, array)), None)
     }
 
     /// Overwrites the elements with the next message from a rank, which must have as many.
@@ -121,7 +128,8 @@ impl ArrayCommunicator {
         array: &mut impl AsArrayMut<T>,
         from: Rank,
     ) -> Result<()> {
-        self.pass(None, Some((from, array)))
+        let _call = profile::call();
+        self.pass(Channel::Program, None, Some((from, array)))
     }
 
     /// Sends one array while it receives another, so a ring or a chain of ranks cannot deadlock.
@@ -134,7 +142,12 @@ impl ArrayCommunicator {
         incoming: &mut impl AsArrayMut<T>,
         from: Option<Rank>,
     ) -> Result<()> {
-        self.pass(to.map(|to| (to, outgoing as _)), from.map(|from| (from, incoming as _)))
+        let _call = profile::call();
+        self.pass(
+            Channel::Program,
+            to.map(|to| (to, outgoing as _)),
+            from.map(|from| (from, incoming as _)),
+        )
     }
 
     /// Replaces each element with its reduction over all ranks. All must call this.
@@ -148,6 +161,7 @@ impl ArrayCommunicator {
         array: &mut impl AsArrayMut<T>,
         reduction: Reduction,
     ) -> Result<()> {
+        let _call = profile::call();
         let _whole = Operation::begin();
         let (share, result) = (ArrayView::of(array).to_owned(), room(array));
         let spans = share.as_ref().map_err(Error::clone).and_then(|share| {
@@ -169,6 +183,7 @@ impl ArrayCommunicator {
         array: &mut impl AsArrayMut<T>,
         root: Rank,
     ) -> Result<()> {
+        let _call = profile::call();
         let _whole = Operation::begin();
         let packed = if root == self.rank { pack(array) } else { room(array) };
         // SAFETY: the span is that of `array`, borrowed exclusively, or of a new array.
@@ -176,29 +191,13 @@ impl ArrayCommunicator {
         if root == self.rank { Ok(()) } else { unpack(packed, array) }
     }
 
-    #[track_caller]
-    fn pass<T: Element>(
-        &mut self,
-        outgoing: Option<(Rank, &dyn AsArray<T>)>,
-        incoming: Option<(Rank, &mut dyn AsArrayMut<T>)>,
-    ) -> Result<()> {
-        let _whole = Operation::begin();
-        let packed = outgoing.map_or(Ok(None), |(_, array)| pack(array));
-        let landing = incoming.as_ref().map_or(Ok(None), |(_, array)| room(&**array));
-        let source = outgoing.map(|(to, array)| (to, span(array, &packed)));
-        let target = incoming.as_ref().map(|(from, array)| (*from, span(&**array, &landing)));
-        // SAFETY: the target's span is that of an array borrowed exclusively, or of a new one.
-        let (sent, received) = unsafe { self.transfer(source, target) }?;
-        let unpacked = match (received, incoming) {
-            (Ok(()), Some((_, array))) => unpack(landing, array),
-            (other, _) => other,
-        };
-        sent.and(unpacked)
-    }
-
-    /// Fails where MPI would end the job.
+    /// Fails where MPI would end the job, and in a capture. Nothing has then been sent.
     fn check(&self, ranks: impl IntoIterator<Item = Rank>) -> Result<()> {
-        check_running().and(capture::need_results("use MPI"))?;
+        check_running()?;
+        // An error of the work that `fuse` holds must come later, where the other ranks hear of it.
+        if capture::is_active() {
+            capture::need_results("use MPI")?;
+        }
         match ranks.into_iter().find(|rank| !(0..self.size).contains(rank)) {
             Some(rank) => Err(Error::invalid(format!("rank {rank} is not in 0..{}", self.size))),
             None => Ok(()),
@@ -206,57 +205,15 @@ impl ArrayCommunicator {
     }
 }
 
-/// A contiguous array in place of a view that is not, or that needs a [`conversion`]. In that case its
-/// bytes are no values of `T`, and only MPI reads them.
-type Packed<T> = Result<Option<RocArray<T>>>;
-
-fn pack<T: Element>(array: &dyn AsArray<T>) -> Packed<T> {
-    let Some(conversion) = conversion(array)? else {
-        return (!array.raw().is_contiguous()).then(|| ArrayView::of(array).to_owned()).transpose();
-    };
-    let copy = ArrayView::of(array).to_owned()?;
-    // SAFETY: the copy is on the CPU, where it is complete, and it is ours alone.
-    unsafe { encode(&conversion, copy.start(), copy.start().cast(), copy.len()) };
-    Ok(Some(copy))
-}
-
-/// Messages have a GPU's layout, which is the same in every program and valid whatever arrives.
-fn conversion<T: Element>(array: &dyn AsArray<T>) -> Result<Option<Arc<Conversion>>> {
-    if !T::__IS_CONVERTED || !array.raw().buffer.device().is_cpu() {
-        return Ok(None);
-    }
-    capture::need_results("use MPI")?;
-    Ok(Conversion::for_gpu::<T>()?.filter(|conversion| !conversion.is_verbatim))
-}
-
-fn room<T: Element>(array: &dyn AsArray<T>) -> Packed<T> {
-    let view = array.raw();
-    (conversion(array)?.is_some() || !view.is_contiguous())
-        .then(|| RocArray::zeros_on(view.buffer.device(), view.shape))
-        .transpose()
-}
-
-fn span<'a, T: Element>(array: &'a dyn AsArray<T>, packed: &'a Packed<T>) -> Result<Span<'a>> {
-    let packed = packed.as_ref().map_err(Error::clone)?;
-    Ok(Span::of(packed.as_ref().map_or(array, |packed| packed)))
-}
-
-#[track_caller]
-fn unpack<T: Element>(packed: Packed<T>, array: &mut dyn AsArrayMut<T>) -> Result<()> {
-    let Some(packed) = packed? else { return Ok(()) };
-    if let Some(conversion) = conversion(&packed)? {
-        // SAFETY: the array is on the CPU and ours alone, and a message has filled it.
-        unsafe { decode(&conversion, packed.start(), packed.len()) };
-    }
-    ArrayViewMut::of(array).assign(&packed)
-}
-
 impl Drop for ArrayCommunicator {
     fn drop(&mut self) {
-        // To free a communicator after MPI has ended would abort the process.
-        if !is_finalized() {
-            // SAFETY: the field is not used again.
-            unsafe { ManuallyDrop::drop(&mut self.ranks) }
+        // SAFETY: the field is not used again.
+        if !unsafe { self.post.close() } {
+            mem::forget(mem::take(&mut self.started));
+            warn(format_args!(
+                "rank {} gave up on a message that no other rank matched",
+                self.rank
+            ));
         }
     }
 }

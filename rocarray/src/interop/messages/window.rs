@@ -1,20 +1,20 @@
-//! The memory that MPI reads or writes for an array: its own, or a pinned copy.
+//! The memory that MPI reads or writes for an array: its own, or a copy.
 
+use std::ops::Range;
 use std::ptr;
 
 use mpi::datatype::{DynBuffer, DynBufferMut, SystemDatatype};
-use smallvec::SmallVec;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::post::{Contents, pieces};
 use crate::base::element::Type;
 use crate::ir::layout;
 use crate::launch::arrays::RawView;
-use crate::runtime::{Buffer, Reporting, call_foreign};
-use crate::{AsArray, Backend, Element, Result};
+use crate::runtime::{Buffer, Parts, Place, Reporting, call_foreign_on_parts};
+use crate::{AsArray, Backend, Device, Element, Result};
 
-/// MPI counts in 32 bits, so arrays travel in pieces of this many bytes.
-pub(super) const PIECE: usize = 64 << 20;
-const MAX_SPARES: usize = 8;
+/// How many pinned stages are kept, unless more messages have been under way at once.
+const SPARES: usize = 8;
 
 /// The elements of a contiguous array or view.
 #[derive(Clone, Copy)]
@@ -28,17 +28,34 @@ pub(super) struct Span<'a> {
 impl<'a> Span<'a> {
     pub fn of<T: Element>(array: &'a dyn AsArray<T>) -> Self {
         assert!(array.raw().is_contiguous(), "a view was not packed");
-        let kind = kind(&T::ty());
-        Self { view: array.raw(), element_size: size_of::<T>(), kind }
+        Self { view: array.raw(), element_size: size_of::<T>(), kind: kind_of::<T>() }
     }
 
     pub fn bytes(&self) -> usize {
         self.view.len() * self.element_size
     }
+
+    pub fn contents(&self) -> Contents {
+        Contents { len: self.view.len(), kind: self.kind }
+    }
+}
+
+/// A hash that every rank computes alike.
+pub(super) fn hash(words: &[u64]) -> u64 {
+    xxh3_64(bytemuck::cast_slice(words))
+}
+
+/// Adds some lengths to a [`hash`].
+pub(super) fn hash_lengths(first: u64, lengths: impl IntoIterator<Item = usize>) -> u64 {
+    lengths.into_iter().fold(first, |rest, len| hash(&[rest, len as u64]))
+}
+
+/// The [`Span::kind`] of an element type.
+pub(super) fn kind_of<T: Element>() -> u64 {
+    hash(&[kind(&T::ty()), size_of::<T>() as u64])
 }
 
 fn kind(ty: &Type) -> u64 {
-    let hash = |words: &[u64]| xxh3_64(bytemuck::cast_slice(words));
     match ty {
         Type::Scalar(scalar) => xxh3_64(scalar.name().as_bytes()),
         Type::Array(element, len) => hash(&[kind(element), *len as u64]),
@@ -61,11 +78,46 @@ pub(super) enum Access {
     Write,
 }
 
-impl Access {
-    /// A fault keeps an array from being sent. It never keeps a message from being received, since
-    /// that message would be lost.
-    fn reporting(self) -> Reporting {
-        if self == Self::Read { Reporting::All } else { Reporting::Nothing }
+/// Memory of the communicator's own, which holds a copy of a span for MPI.
+pub(super) struct Stage {
+    buffer: Buffer,
+    /// If not, it is the device's memory.
+    is_pinned: bool,
+}
+
+impl Stage {
+    pub fn device(&self) -> &Device {
+        self.buffer.device()
+    }
+
+    pub fn memory(&self) -> Range<u64> {
+        self.buffer.address()..self.buffer.address() + self.buffer.len() as u64
+    }
+
+    /// Copies a span of the stage's size, and waits until MPI may read the copy.
+    pub fn fill(&mut self, span: Span<'_>) -> Result<()> {
+        let (source, offset) = (span.view.buffer, span.view.offset * span.element_size);
+        // SAFETY: nothing else has the stage, and the span borrows as many bytes.
+        unsafe { self.buffer.copy_from(0, source, offset, span.bytes()) }?;
+        self.buffer.wait_for_host(true, Reporting::All)
+    }
+
+    /// Waits until MPI may write the stage. A fault keeps an array from being sent. It never keeps a
+    /// message from being received, since that message would be lost.
+    pub fn clear(&mut self) -> Result<()> {
+        self.buffer.wait_for_host(true, Reporting::Nothing)
+    }
+
+    /// Queues the copy to a span of the stage's size.
+    ///
+    /// # Safety
+    /// MPI must have filled the stage with the span's kind, and the span be held exclusively.
+    pub unsafe fn drain(&self, span: Span<'_>) -> Result<()> {
+        let (target, offset) = (span.view.buffer, span.view.offset * span.element_size);
+        // MPI has overwritten the memory, so its old marks go.
+        self.buffer.overwrite(span.bytes()).end(Ok(()))?;
+        // SAFETY: the caller holds the span, and the stage is not written before a wait.
+        unsafe { target.copy_from(offset, &self.buffer, 0, span.bytes()) }
     }
 }
 
@@ -73,20 +125,19 @@ impl Access {
 pub(super) struct Window<'a> {
     pub span: Span<'a>,
     access: Access,
-    stage: Option<Buffer>,
+    stage: Option<Stage>,
 }
 
 impl Window<'_> {
+    pub fn memory(&self) -> Range<u64> {
+        let own = self.span.view.address(self.span.element_size);
+        self.stage.as_ref().map_or(own..own + self.span.bytes() as u64, Stage::memory)
+    }
+
     /// The address of each piece, and how many values of `size` bytes it has.
     fn pieces(&self, size: usize) -> impl Iterator<Item = (*mut u8, i32)> + use<> {
-        let (span, bytes) = (self.span, self.span.bytes());
-        let own = span.view.address(span.element_size);
-        let first = self.stage.as_ref().map_or(own, Buffer::address) as usize;
-        (0..bytes).step_by(PIECE).map(move |start| {
-            (
-                ptr::with_exposed_provenance_mut(first + start),
-                (PIECE.min(bytes - start) / size) as i32,
-            )
+        pieces(self.memory()).map(move |(start, bytes)| {
+            (ptr::with_exposed_provenance_mut(start), (bytes / size) as i32)
         })
     }
 
@@ -110,33 +161,38 @@ impl Window<'_> {
     }
 }
 
-/// Runs `body` with the device current, and with no graph replaying on the windows' arrays.
+/// Runs `body` with the device current, and with no graph replaying on the windows' arrays. At most
+/// one window is read, and one written.
 #[track_caller]
 pub(super) fn through<R>(
     name: &str,
     windows: [Option<&Window<'_>>; 2],
     body: impl FnOnce() -> R,
 ) -> Result<R> {
-    let used = |access| -> SmallVec<[&Buffer; 2]> {
-        let direct = windows.iter().flatten().filter(|w| w.access == access && w.stage.is_none());
-        direct.map(|window| window.span.view.buffer).collect()
+    let mut parts = Parts::default();
+    let mut direct = |access, place| {
+        let window = windows.iter().flatten().find(|w| w.access == access && w.stage.is_none())?;
+        window.span.view.confine(&mut parts, place, window.span.element_size);
+        Some(window.span.view.buffer)
     };
-    let (reads, writes) = (used(Access::Read), used(Access::Write));
-    if reads.is_empty() && writes.is_empty() {
-        return Ok(body());
+    match (direct(Access::Read, Place::Read(0)), direct(Access::Write, Place::Write(0))) {
+        (None, None) => Ok(body()),
+        (read, written) => {
+            call_foreign_on_parts(name, None, read.as_slice(), written.as_slice(), &parts, |_| body())
+        }
     }
-    call_foreign(name, None, &reads, &writes, |_| body())
 }
 
 /// Opens windows, and keeps their pinned memory for the next ones.
 pub(super) struct Windows {
     pub reachable: Vec<Backend>,
-    spares: Vec<Buffer>,
+    spares: Vec<Stage>,
+    most_spares: usize,
 }
 
 impl Windows {
     pub fn new(reachable: Vec<Backend>) -> Self {
-        Self { reachable, spares: Vec::new() }
+        Self { reachable, spares: Vec::new(), most_spares: SPARES }
     }
 
     /// Waits until MPI, which knows no streams, may use the span.
@@ -144,7 +200,12 @@ impl Windows {
         if !self.reachable.contains(&span.view.buffer.device().backend()) {
             return self.stage(span, access);
         }
-        span.view.buffer.wait_for_host(access == Access::Write, access.reporting())?;
+        let buffer = span.view.buffer;
+        let region = buffer.region(span.view.offset * span.element_size, span.bytes());
+        match access {
+            Access::Read => buffer.wait_for_region(region, false, Reporting::All),
+            Access::Write => buffer.wait_for_region(region, true, Reporting::Nothing),
+        }?;
         Ok(Window { span, access, stage: None })
     }
 
@@ -159,18 +220,34 @@ impl Windows {
 
     /// A window on a pinned copy of the span.
     fn stage<'a>(&mut self, span: Span<'a>, access: Access) -> Result<Window<'a>> {
-        let (buffer, bytes) = (span.view.buffer, span.bytes());
-        let fits = |spare: &Buffer| spare.len() == bytes && spare.device() == buffer.device();
-        let stage = match self.spares.iter().position(fits) {
-            Some(place) => self.spares.remove(place),
-            None => Buffer::pinned(buffer.device(), bytes)?,
-        };
-        if access == Access::Read {
-            // SAFETY: nothing else has the stage, and the span borrows as many bytes.
-            unsafe { buffer.copy_pinned(span.view.offset * span.element_size, &stage, false) }?;
-        }
-        stage.wait_for_host(true, access.reporting())?;
+        let mut stage = self.pinned(span.view.buffer.device(), span.bytes())?;
+        if access == Access::Read { stage.fill(span) } else { stage.clear() }?;
         Ok(Window { span, access, stage: Some(stage) })
+    }
+
+    fn pinned(&mut self, device: &Device, bytes: usize) -> Result<Stage> {
+        let fits = |spare: &Stage| spare.buffer.len() == bytes && spare.device() == device;
+        match self.spares.iter().position(fits) {
+            Some(place) => Ok(self.spares.remove(place)),
+            None => Ok(Stage { buffer: Buffer::pinned(device, bytes)?, is_pinned: true }),
+        }
+    }
+
+    /// A stage that MPI reaches, for one of `count` messages that are under way at once.
+    pub fn new_stage(&mut self, device: &Device, bytes: usize, count: usize) -> Result<Stage> {
+        if self.reachable.contains(&device.backend()) {
+            return Ok(Stage { buffer: Buffer::new(device, bytes)?, is_pinned: false });
+        }
+        self.most_spares = self.most_spares.max(SPARES + count);
+        self.pinned(device, bytes)
+    }
+
+    /// Keeps a stage that MPI has finished with. A device's memory goes back to its pool.
+    pub fn recycle(&mut self, stage: Option<Stage>) {
+        self.spares.extend(stage.filter(|stage| stage.is_pinned));
+        if self.spares.len() > self.most_spares {
+            self.spares.remove(0);
+        }
     }
 
     /// Queues the copy of what MPI has written.
@@ -178,20 +255,14 @@ impl Windows {
     /// # Safety
     /// If the window was opened to write, MPI must have filled it, and its span be held exclusively.
     pub unsafe fn close(&mut self, Window { span, access, stage }: Window<'_>) -> Result<()> {
-        if access == Access::Write {
-            // MPI has overwritten the memory that it was given.
-            stage.as_ref().unwrap_or(span.view.buffer).overwrite(span.bytes()).end(Ok(()))?;
+        match (access, &stage) {
+            (Access::Read, _) => {}
+            // MPI has overwritten the span, so its old marks go.
+            (Access::Write, None) => span.view.buffer.overwrite(span.bytes()).end(Ok(()))?,
+            // SAFETY: the caller's promise.
+            (Access::Write, Some(stage)) => unsafe { stage.drain(span) }?,
         }
-        let Some(stage) = stage else { return Ok(()) };
-        if access == Access::Write {
-            let offset = span.view.offset * span.element_size;
-            // SAFETY: the caller holds the span, and the stage is not written before a wait.
-            unsafe { span.view.buffer.copy_pinned(offset, &stage, true) }?;
-        }
-        if self.spares.len() == MAX_SPARES {
-            self.spares.remove(0);
-        }
-        self.spares.push(stage);
+        self.recycle(stage);
         Ok(())
     }
 }

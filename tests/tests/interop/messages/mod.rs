@@ -1,4 +1,10 @@
-//! Arrays between three ranks. Each test starts itself again under `mpirun`.
+//! Arrays between a few ranks. Each test starts itself again under `mpirun`.
+
+mod grid;
+mod requests;
+#[expect(dead_code, reason = "only its gate is needed")]
+#[path = "../../runtime/support.rs"]
+mod support;
 
 use std::process::{self, Command, Stdio};
 use std::{env, fs, panic, thread};
@@ -19,13 +25,17 @@ const LARGE_BAR: &str = "AMD_CARD_LARGE_BAR";
 /// Runs `body` on each rank with the rank's number. On the emulated card it runs twice: through
 /// pinned memory, and directly. The MPI library there knows no GPU, so for the second run the card
 /// maps its memory into the host's address space, as one with a large BAR does.
-fn on_three_ranks(body: impl FnOnce(&mut ArrayCommunicator, i32) -> Result<()>) {
+fn on_ranks(count: usize, body: impl FnOnce(&mut ArrayCommunicator, i32) -> Result<()>) {
     let emulated: [Job; 2] = [&[(AWARE, "0")], &[(AWARE, "1"), (LARGE_BAR, "1")]];
-    in_jobs(if on_emulator() { &emulated } else { &[&[(AWARE, "")]] }, body);
+    in_jobs(count, if on_emulator() { &emulated } else { &[&[(AWARE, "")]] }, body);
 }
 
-/// Runs `body` on three ranks, once for each job.
-fn in_jobs(jobs: &[Job], body: impl FnOnce(&mut ArrayCommunicator, i32) -> Result<()>) {
+/// Runs `body` on `count` ranks, once for each job.
+fn in_jobs(
+    count: usize,
+    jobs: &[Job],
+    body: impl FnOnce(&mut ArrayCommunicator, i32) -> Result<()>,
+) {
     if env::var_os(IN_JOB).is_some() {
         // A rank that unwound would wait for the others in `MPI_Finalize`.
         panic::set_hook(Box::new(|failure| {
@@ -42,7 +52,7 @@ fn in_jobs(jobs: &[Job], body: impl FnOnce(&mut ArrayCommunicator, i32) -> Resul
     }
     for job in jobs {
         let output = Command::new("mpirun")
-            .args(["-n", "3"])
+            .args(["-n", &count.to_string()])
             .arg(env::current_exe().unwrap())
             .args([thread::current().name().unwrap(), "--exact", "--nocapture"])
             .envs([(IN_JOB, "1"), ("MPIEXEC_TIMEOUT", "300")])
@@ -54,13 +64,13 @@ fn in_jobs(jobs: &[Job], body: impl FnOnce(&mut ArrayCommunicator, i32) -> Resul
             .expect("mpirun is installed");
         let text = [output.stdout, output.stderr].concat();
         let text = String::from_utf8_lossy(&text);
-        assert!(output.status.success() && text.matches("1 passed").count() == 3, "{text}");
+        assert!(output.status.success() && text.matches("1 passed").count() == count, "{text}");
     }
 }
 
 #[track_caller]
-fn refused(result: Result<()>, expected: &str) {
-    let error = result.unwrap_err().to_string();
+fn refused<T>(result: Result<T>, expected: &str) {
+    let error = result.map(drop).unwrap_err().to_string();
     assert!(error.contains(expected), "{error}");
 }
 
@@ -77,7 +87,7 @@ fn stamp(value: i32, x: &mut [i32]) {
 
 #[test]
 fn tagged_elements_pass_between_different_devices() {
-    on_three_ranks(|ranks, me| {
+    on_ranks(3, |ranks, me| {
         let device = if me == 1 { Device::cpu() } else { Device::current()? };
         let of = |rank: i32| [(None, 1u8, Some(rank)), (Some(rank == 1), 2, None)];
         let (next, previous) = ((me + 1) % 3, (me + 2) % 3);
@@ -93,7 +103,7 @@ fn tagged_elements_pass_between_different_devices() {
 
 #[test]
 fn arrays_and_views_pass_between_ranks() {
-    on_three_ranks(|ranks, me| {
+    on_ranks(3, |ranks, me| {
         let (next, previous) = ((me + 1) % 3, (me + 2) % 3);
         // Each round sends what a kernel has only just been asked to write, from reused memory.
         let (mut own, mut got) = (RocArray::zeros(100_000)?, RocArray::zeros(100_000)?);
@@ -137,7 +147,7 @@ fn arrays_and_views_pass_between_ranks() {
 
 #[test]
 fn a_marked_array_is_not_sent_and_a_message_clears_marks() {
-    on_three_ranks(|ranks, me| {
+    on_ranks(3, |ranks, me| {
         let elsewhere = |work: fn() -> Result<RocArray<i32>>| thread::spawn(work).join().unwrap();
         let spoiled = || {
             let mut x = RocArray::zeros(2)?;
@@ -166,7 +176,7 @@ fn a_marked_array_is_not_sent_and_a_message_clears_marks() {
 
 #[test]
 fn collectives_give_every_rank_the_result() {
-    on_three_ranks(|ranks, me| {
+    on_ranks(3, |ranks, me| {
         use Reduction::*;
         for (reduction, expected) in
             [(Sum, [9, -3]), (Product, [24, 0]), (Min, [2, -2]), (Max, [4, 0])]
@@ -195,7 +205,7 @@ fn collectives_give_every_rank_the_result() {
 #[test]
 fn reductions_never_give_mpi_amd_memory() {
     require!("emulator");
-    in_jobs(&[&[(AWARE, "1"), (LARGE_BAR, "0")]], |ranks, me| {
+    in_jobs(3, &[&[(AWARE, "1"), (LARGE_BAR, "0")]], |ranks, me| {
         let mut x = RocArray::from(&[me; 100]);
         assert!(ranks.is_direct(x.device()));
         ranks.all_reduce(&mut x, Reduction::Sum)?;
@@ -232,7 +242,7 @@ fn cray_mpich_gets_device_memory_once_the_job_turns_that_on() {
         preload = format!("{preload}:{}", library.display());
     }
     let job = |enabled| [(AWARE, ""), ("LD_PRELOAD", &preload[..]), (ENABLED, enabled)];
-    in_jobs(&[&job("0"), &job("1")], |ranks, _| {
+    in_jobs(3, &[&job("0"), &job("1")], |ranks, _| {
         assert_eq!(ranks.is_direct(&Device::current()?), env::var(ENABLED).unwrap() == "1");
         Ok(())
     });
@@ -240,7 +250,7 @@ fn cray_mpich_gets_device_memory_once_the_job_turns_that_on() {
 
 #[test]
 fn arrays_longer_than_one_piece_arrive_whole() {
-    on_three_ranks(|ranks, me| {
+    on_ranks(3, |ranks, me| {
         let len = (1 << 23) + 3;
         let marks = [0, len - 4, len - 3, len - 1];
         let read =
@@ -262,7 +272,7 @@ fn arrays_longer_than_one_piece_arrive_whole() {
 
 #[test]
 fn mistakes_are_errors_and_the_ranks_stay_in_step() {
-    on_three_ranks(|ranks, me| {
+    on_ranks(3, |ranks, me| {
         let mut x = RocArray::from(&[me; 4]);
         refused(ranks.send(&x, 3), "rank 3 is not in 0..3");
         refused(ranks.receive(&mut x, -1), "rank -1 is not in 0..3");
