@@ -178,7 +178,9 @@ pub(super) fn through<R>(
     match (direct(Access::Read, Place::Read(0)), direct(Access::Write, Place::Write(0))) {
         (None, None) => Ok(body()),
         (read, written) => {
-            call_foreign_on_parts(name, None, read.as_slice(), written.as_slice(), &parts, |_| body())
+            call_foreign_on_parts(name, None, read.as_slice(), written.as_slice(), &parts, |_| {
+                body()
+            })
         }
     }
 }

@@ -187,7 +187,9 @@ impl Faces {
     pub unsafe fn download(&self) -> Result<()> {
         let Side { packed, stage: Some(stage), .. } = &self.outgoing else { return Ok(()) };
         // SAFETY: nothing else has either buffer, and the copy fills the stage.
-        unsafe { stage.copy_from(0, packed, 0, stage.len()).and_then(|()| (self.convert)(stage, true)) }
+        unsafe {
+            stage.copy_from(0, packed, 0, stage.len()).and_then(|()| (self.convert)(stage, true))
+        }
     }
 
     /// Waits until MPI may use the [`memory`](Self::memory), and returns the faults of the array.
@@ -212,7 +214,9 @@ impl Faces {
     pub unsafe fn upload(&self) -> Result<()> {
         let Side { packed, stage: Some(stage), .. } = &self.incoming else { return Ok(()) };
         // SAFETY: nothing else has either buffer, and messages have filled the stage.
-        unsafe { (self.convert)(stage, false).and_then(|()| packed.copy_from(0, stage, 0, stage.len())) }
+        unsafe {
+            (self.convert)(stage, false).and_then(|()| packed.copy_from(0, stage, 0, stage.len()))
+        }
     }
 
     /// Queues the launch that fills the array's halos.
