@@ -1,4 +1,4 @@
-//! What the macros expand to. Not part of the API: any release may change it.
+//! What the macros expand to, and what the `rocarray` command calls. Not part of the API: any release may change it.
 
 pub use Option::{None, Some};
 pub use rocarray_macros::{
@@ -27,6 +27,7 @@ pub use crate::launch::element_fn::{RocFn, host_form};
 pub use crate::launch::parameter::{OnlySlicesViewsAndValuesComeFromTheHost, Parameter};
 pub use crate::launch::{Launch, begin_launch};
 pub use crate::runtime::FaultSink;
+pub use crate::toolchain::bundle::{is_bundle, recording::make_bundle};
 
 /// The traits whose methods a describing copy calls.
 pub mod in_scope {

@@ -276,6 +276,7 @@ pub use rocarray_macros::roc_fn;
 pub use rocarray_macros::roc_kernel;
 pub use runtime::{Completion, Event, Graph, range, synchronize, synchronize_timeout};
 pub use runtime::{Pool, PoolStats, Priority, Stream};
+pub use toolchain::bundle::Bundle;
 pub use toolchain::compile::{CodeObject, cache};
 #[cfg(feature = "inspect")]
 pub use tools::inspect;

@@ -146,6 +146,12 @@ impl Child {
     }
 }
 
+impl From<Child> for Command {
+    fn from(child: Child) -> Self {
+        child.0
+    }
+}
+
 /// Runs the calling test's `body` in a process of its own, where no other test disturbs it.
 #[track_caller]
 pub fn alone(body: impl FnOnce()) {

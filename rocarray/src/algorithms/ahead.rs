@@ -12,7 +12,7 @@ const LINE: usize = 64;
 
 /// How many elements ahead to fetch: enough to cover memory's latency, and few enough to stay cached.
 pub(super) fn distance<T>(device: &Device) -> usize {
-    device.limits().l2_bytes / 8 / size_of::<T>()
+    device.planning_limits().l2_bytes / 8 / size_of::<T>()
 }
 
 /// The work-items of a group together fetch those of the `len` elements from `start` that exist.

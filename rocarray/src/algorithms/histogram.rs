@@ -164,8 +164,11 @@ fn histogram<K: Primitive>(x: &[K], bins: Bins, chunk: usize, counts: &mut [u64]
 /// Each task counts on its own, and then adds its counts to the result.
 #[track_caller]
 fn on_cpu<K: Primitive>(x: Flat<'_, K>, bins: Bins, counts: &mut RocArray<u64>) -> Result<()> {
-    let size =
-        x.len.div_ceil(x.device().limits().compute_units).max(counts.len()).clamp(1 << 16, LONGEST);
+    let size = x
+        .len
+        .div_ceil(x.device().planning_limits().compute_units)
+        .max(counts.len())
+        .clamp(1 << 16, LONGEST);
     let (reads, writes) = (&[x.buffer], &[&counts.buffer]);
     let tasks = Tasks { name: "histogram", count: x.len.div_ceil(size), size, reads, writes };
     let (x, counts) = (Memory::of(&x), Mutex::new(Memory::of(counts)));
@@ -196,7 +199,7 @@ fn count<K: Primitive>(x: Line<'_, K>, bins: Bins) -> Result<RocArray<u64>> {
     if device.is_cpu() {
         on_cpu(*x.stored(), bins, &mut counts)?;
     } else {
-        let limits = device.limits();
+        let limits = device.planning_limits();
         let shared = if len <= limits.shared_bytes / size_of::<u32>() { len } else { 0 };
         let resident = (limits.items_per_unit / GROUP).max(1) * limits.compute_units;
         let even = x.len().div_ceil(resident).max(4 * shared);

@@ -34,6 +34,8 @@ pub enum Cause {
     BrokenLibrary,
     /// The runtime does not start, and no more specific cause was found.
     StartFailed,
+    /// A kernel is in no installed [`Bundle`](crate::Bundle), and there is no compiler for it.
+    NotInBundle,
 }
 
 /// A problem with the machine's GPU stack, and its remedy.

@@ -3,6 +3,7 @@
 mod cuda;
 mod handles;
 mod hip;
+pub(crate) mod rehearsal;
 
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::mem::MaybeUninit;
@@ -68,6 +69,10 @@ pub(crate) struct FunctionLimits {
 /// that stays valid until the queued work ends.
 pub(crate) trait Driver: Send + Sync {
     fn properties(&self) -> &Properties;
+    /// Whether this is no real GPU, but one of a [`rehearsal`].
+    fn is_rehearsal(&self) -> bool {
+        false
+    }
     /// Makes the device current on this thread, and gives its context if the vendor has those.
     fn bind(&self) -> Result<Handle>;
     fn free_bytes(&self) -> Result<usize>;

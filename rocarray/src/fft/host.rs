@@ -73,13 +73,20 @@ impl<R: RealField> Plan for HostPlan<R> {
         [input, output]: [*mut c_void; 2],
         work: *mut c_void,
     ) -> Result<()> {
-        // SAFETY: the caller vouches for the memory. A complex transform is in place, and makes one
-        // slice of it. Whatever is not an input is zeroed before a slice is made of it.
+        // SAFETY: the caller vouches for the memory. A complex transform works in place in its output, and makes
+        // one slice of it. Whatever is not an input is zeroed before a slice is made of it.
         unsafe {
             let work = if work.is_null() { &mut [] } else { zeroed(work, self.complex_len) };
             match &self.real {
-                RealAxis::None => self
-                    .complex_axes(slice::from_raw_parts_mut(input.cast(), self.complex_len), work),
+                RealAxis::None => {
+                    if input != output {
+                        output.cast::<Complex<R>>().copy_from(input.cast(), self.complex_len);
+                    }
+                    self.complex_axes(
+                        slice::from_raw_parts_mut(output.cast(), self.complex_len),
+                        work,
+                    )
+                }
                 RealAxis::First(fft) => {
                     let (reals, data) = (
                         slice::from_raw_parts_mut(input.cast(), self.real_len),

@@ -104,12 +104,15 @@ pub(super) fn keeping<R: RealField, I: Element, O: Element>(
     x: &ArrayView<'_, I>,
     out: &mut RocArray<O>,
 ) -> Result<()> {
+    if x.device().is_rehearsal() {
+        return consuming::<R, _, _>(transform, x.to_owned()?, out);
+    }
     let mut call = ForeignCall::new("fft");
     let sides = [call.read(x).cast_mut().cast(), call.write(out).cast()];
     execute(call, x.device(), transform, sides, host::plan::<R>)
 }
 
-/// Transforms `x` into `out`, between reals and complex numbers.
+/// Transforms `x` into `out`. Unless the host does the work, one side must be real.
 #[track_caller]
 pub(super) fn consuming<R: RealField, I: Element, O: Element>(
     transform: &Transform,
@@ -153,7 +156,7 @@ fn execute(
         let cached = IDLE.lock().get_mut(&device.index()).and_then(|plans| {
             plans.iter().rposition(|(known, _)| known == transform).map(|at| plans.remove(at).1)
         });
-        let planner = match device.backend() {
+        let planner = match device.math_backend() {
             Backend::Hip => amd::plan,
             Backend::Cuda => nvidia::plan,
             Backend::Cpu => on_host,

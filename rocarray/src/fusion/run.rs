@@ -17,6 +17,7 @@ use crate::launch::computed::{Computed, Epilogue};
 use crate::runtime::{
     Buffer, Geometry, HEADER_WORDS, Kernel, Operation, Part, Parts, Place, Work, capture, profile,
 };
+use crate::toolchain::bundle::installed;
 use crate::{Device, Result};
 
 /// What a plan's names stand for in one run.
@@ -175,7 +176,11 @@ pub(super) unsafe fn plan(
     location: &'static Location<'static>,
 ) -> Result<()> {
     let (plan, numbers) = (&instance.compiled.plan, &instance.numbers[..]);
-    let mut kernels = instance.compiled.kernels(device)?.iter();
+    let mut kernels = instance
+        .compiled
+        .kernels(device)
+        .map_err(|error| installed::blame(error, location))?
+        .iter();
     profile::moved(|| bytes(instance, bindings));
     let _whole = (plan.steps.len() > 1).then(Operation::begin);
     let mut temporaries = Vec::new();

@@ -23,6 +23,7 @@ use crate::language::tree::Function;
 use crate::runtime::{
     self, Buffer, Geometry, HEADER_WORDS, Parts, Place, Refill, Site, Work, profile,
 };
+use crate::toolchain::bundle::installed;
 use crate::toolchain::compile::{self, Source};
 use crate::{CodeObject, Device, DeviceValue, Element, Error, Result, Stream, Target};
 use arrays::{AsArray, RawView};
@@ -478,7 +479,8 @@ impl<'a> Launch<'a> {
         }
         let (name, total) = (self.definition.name, items[0] * items[1] * items[2]);
         runtime::check_limit(name, &device, "work-item count", total, MAX_GPU_ITEMS)?;
-        let variant = request.variant(&device)?;
+        let variant =
+            request.variant(&device).map_err(|error| installed::blame(error, location))?;
         let Self { packer, reads, writes, parts, stream, longest, .. } = self;
         if instance.has_atomics {
             parts.allow_for_atomics();

@@ -16,6 +16,8 @@ use super::grid::group_size;
 use crate::codegen::{self, Plan, Settings, Shape};
 use crate::ir::{self, Argument, Known, Space, Stmt, layout};
 use crate::runtime::{Buffer, Geometry, Kernel, KernelInfo, profile, wants_line_tables};
+use crate::toolchain::bundle::{installed, recording};
+use crate::toolchain::compile;
 use crate::{Device, Result};
 
 /// From this many work-items, a kernel runs for longer than a proof takes.
@@ -65,7 +67,8 @@ pub(super) struct Variants {
 /// Each entry starts with its device's index.
 #[derive(Default)]
 struct Table {
-    general: Vec<(usize, Variant)>,
+    /// With the shape that was asked for.
+    general: Vec<(usize, Shape, Variant)>,
     /// With whether a trial compiled the form.
     proved: Vec<(usize, Plan, Variant, bool)>,
     recent: VecDeque<(Inputs, Variant)>,
@@ -213,14 +216,41 @@ impl<'a> Request<'a, '_> {
         inputs
     }
 
-    pub fn source(&self, plan: &Plan, line_tables: bool) -> crate::toolchain::compile::Source {
+    pub fn source(&self, plan: &Plan, line_tables: bool) -> compile::Source {
         let (Definition { name, options, .. }, instance) = (self.definition, self.instance);
         let Options { min_groups, contract, fast_math, .. } = *options;
         let settings = Settings { min_groups, contract, fast_math };
         codegen::kernel(name, settings, &instance.program, &instance.indexing, plan, line_tables)
     }
 
+    /// The one form that can stand in for every form of this shape, whatever the launch's sizes.
+    fn loosest_plan(&self, shape: Shape, device: &Device) -> Plan {
+        let Options { max_group_size, __built_in, .. } = self.definition.options;
+        let shape = match shape.axes {
+            Some(_) => Shape { axes: Some(3), size: None, ..shape },
+            None if __built_in || self.instance.program.has_tiles => shape,
+            None => {
+                let bound = max_group_size.unwrap_or(device.limits().group_size as u32);
+                Shape { size: None, bound, ..shape }
+            }
+        };
+        self.general_plan(shape, device.limits().wave_size)
+    }
+
+    /// A bundle gets the loosest form too. It serves launches of other sizes where there is no compiler.
     fn load(&self, device: &Device, plan: &Plan) -> Result<Variant> {
+        let loosest = || self.loosest_plan(plan.shape, device);
+        if let (Some(_), Some(target)) = (recording::folder(), device.target()) {
+            // It may need more than the target has, and the program does not depend on it.
+            let _ = compile::compile(&self.source(&loosest(), wants_line_tables()), target);
+        }
+        self.load_exactly(device, plan).or_else(|error| match installed::is_miss(&error) {
+            true => self.load_exactly(device, &loosest()).map_err(|_| error),
+            false => Err(error),
+        })
+    }
+
+    fn load_exactly(&self, device: &Device, plan: &Plan) -> Result<Variant> {
         let _compiling = profile::compiling();
         let program = &self.instance.program;
         let mut info = KernelInfo { name: self.definition.name.into(), reports: Vec::new() };
@@ -286,10 +316,10 @@ impl<'a> Request<'a, '_> {
     fn other_general(&self, device: &Device, shape: Shape) -> Result<Variant> {
         let Variants { first, table, compiling } = &self.instance.variants;
         let find = || {
-            let fits = |entry: &&(usize, Variant)| {
-                entry.0 == device.index() && self.accepts(shape, entry.1.shape)
+            let fits = |entry: &&(usize, Shape, Variant)| {
+                entry.0 == device.index() && self.accepts(shape, entry.1)
             };
-            table.lock().general.iter().find(fits).map(|entry| entry.1.clone())
+            table.lock().general.iter().find(fits).map(|entry| entry.2.clone())
         };
         if let Some(variant) = find() {
             return Ok(variant);
@@ -302,7 +332,7 @@ impl<'a> Request<'a, '_> {
             let shape = table.lock().proved.iter().map(|entry| entry.1.shape).fold(shape, widest);
             let variant =
                 self.load(device, &self.general_plan(shape, device.limits().wave_size))?;
-            table.lock().general.push((device.index(), variant.clone()));
+            table.lock().general.push((device.index(), shape, variant.clone()));
             first.get_or_init(|| (device.index(), variant.clone()));
             Ok(variant)
         })

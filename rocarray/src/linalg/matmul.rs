@@ -173,7 +173,7 @@ fn hold<T: MatmulElement>(
     }
     let buffers = [out.buffer, a.buffer, b.buffer];
     let (bytes, sides) = (out.len() * size_of::<T>(), [shapes.m, shapes.k, shapes.n]);
-    let has_rival = route == Route::Fastest && Blas::of(device).is_ok();
+    let has_rival = route == Route::Fastest && (device.is_rehearsal() || Blas::of(device).is_ok());
     let may_fuse = (!has_rival || bytes >= FEW_BYTES) && !small::suits::<T>(sides, out.len());
     let producer = match may_fuse && out.is_contiguous() {
         true => tiled::producer::<T, T, false>(device, shapes.stacks(a, b)?, has_rival),
@@ -245,8 +245,10 @@ fn multiply<T: MatmulElement>(
         || is_small
         || swells(&a.layout)
         || swells(&b.layout);
-    let blas = if by_kernels { None } else { blas_or_warn(&device) };
-    let usable = |stack: &Layout| blas.is_none() || layout(stack).is_some();
+    let blas = if by_kernels || device.is_rehearsal() { None } else { blas_or_warn(&device) };
+    // A rehearsal multiplies with the kernels, but makes the copies that BLAS would need.
+    let is_for_blas = blas.is_some() || !by_kernels && device.is_rehearsal();
+    let usable = |stack: &Layout| !is_for_blas || layout(stack).is_some();
     let (mut a_copy, mut b_copy) = (None, None);
     let (a, b) = (readable(a, &usable, &mut a_copy)?, readable(b, &usable, &mut b_copy)?);
     let mut out = out.reshape(&shapes.whole([m, n])[..])?;

@@ -142,7 +142,7 @@ impl<T: NnElement> Product<'_, T> {
         let choice = Choice::of::<T>(
             [64, 32, 16].into_iter().zip(speeds).map(shape),
             sides,
-            self.x.device().limits(),
+            self.x.device().planning_limits(),
         );
         match choice.shape.sides[1] {
             64 => self.run::<S, 64, K>(&choice, out),

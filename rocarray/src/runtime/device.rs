@@ -1,7 +1,7 @@
 //! The runtime's side of a [`Device`]: its state, and the methods that need a driver.
 
 use std::fmt;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use parking_lot::Mutex;
 
@@ -13,6 +13,7 @@ use super::transfer::Stage;
 use super::{Backend, Device, Limits, discovery, memory, thread};
 use crate::base::fork::{self, Part};
 use crate::driver::{Gpu, Properties};
+use crate::toolchain::bundle::{Card, installed};
 use crate::{Error, Result};
 
 /// What the runtime keeps for each device.
@@ -27,6 +28,7 @@ pub(super) struct DeviceState {
     pub stages: Mutex<Vec<Stage>>,
     /// The devices whose memory this one was asked to reach, and whether it can.
     peers: Mutex<Vec<(Device, bool)>>,
+    planning_limits: OnceLock<Limits>,
 }
 
 impl Device {
@@ -40,6 +42,7 @@ impl Device {
             released: Mutex::default(),
             stages: Mutex::default(),
             peers: Mutex::default(),
+            planning_limits: OnceLock::new(),
         };
         Self::with_state(backend, properties, state)
     }
@@ -174,6 +177,27 @@ impl Device {
         let reached = own.enable_peer(peer)?;
         peers.push((other.clone(), reached));
         Ok(reached)
+    }
+
+    /// The limits by which kernels and their shapes are chosen. With a bundle, the device counts as the
+    /// card that the bundle was made for, so that it asks for the same kernels. They never change once read.
+    #[inline]
+    pub(crate) fn planning_limits(&self) -> &'static Limits {
+        self.state().planning_limits.get_or_init(|| {
+            let Card { compute_units, items_per_unit, l2_bytes } =
+                self.target().and_then(installed::card).unwrap_or_else(|| self.limits().into());
+            Limits { compute_units, items_per_unit, l2_bytes, ..self.limits().clone() }
+        })
+    }
+
+    /// Whether this is no real GPU, but one on which `rocarray bundle` rehearses a program.
+    pub(crate) fn is_rehearsal(&self) -> bool {
+        self.gpu().is_some_and(|gpu| gpu.is_rehearsal())
+    }
+
+    /// Whose math libraries serve the device. A rehearsal's memory is the host's.
+    pub(crate) fn math_backend(&self) -> Backend {
+        if self.is_rehearsal() { Backend::Cpu } else { self.backend() }
     }
 
     #[inline]

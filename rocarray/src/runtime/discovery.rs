@@ -5,25 +5,27 @@ use std::sync::LazyLock;
 use super::{Backend, Device, warn};
 use crate::base::diagnosis::Diagnosis;
 use crate::base::target::Vendor;
-use crate::driver::{self, Gpu};
+use crate::driver::{self, Gpu, rehearsal};
+use crate::toolchain::bundle::installed;
 use crate::toolchain::libraries::{self, explain};
 use crate::{Error, Result};
 
 /// One vendor's devices by ordinal, or why its driver did not start.
 pub(crate) type Found = Result<Vec<Result<Device>>>;
 
-fn adopt(backend: Backend, gpus: Result<Vec<Result<Gpu>>>) -> Found {
+fn adopt(backend: Backend, real: fn() -> Result<Vec<Result<Gpu>>>) -> Found {
+    let gpus = rehearsal::devices(backend == Backend::Hip).unwrap_or_else(real);
     let device = |gpu: Gpu| Device::new(backend, Some(gpu), gpu.properties());
     Ok(gpus?.into_iter().map(|gpu| gpu.map(device)).collect())
 }
 
 pub(crate) fn amd() -> &'static Found {
-    static FOUND: LazyLock<Found> = LazyLock::new(|| adopt(Backend::Hip, driver::hip_devices()));
+    static FOUND: LazyLock<Found> = LazyLock::new(|| adopt(Backend::Hip, driver::hip_devices));
     &FOUND
 }
 
 pub(crate) fn nvidia() -> &'static Found {
-    static FOUND: LazyLock<Found> = LazyLock::new(|| adopt(Backend::Cuda, driver::cuda_devices()));
+    static FOUND: LazyLock<Found> = LazyLock::new(|| adopt(Backend::Cuda, driver::cuda_devices));
     &FOUND
 }
 
@@ -78,16 +80,21 @@ pub(super) fn default_device() -> Result<Device> {
                 }
                 other => other,
             }),
-            None => Ok(best()),
+            // A rehearsal that fell back on the CPU would find no kernels.
+            None => match rehearsal::devices(true) {
+                Some(gpus) => named(if gpus?.is_empty() { "cuda" } else { "hip" }),
+                None => Ok(best()),
+            },
         });
     DEFAULT.clone()
 }
 
-/// Whether kernels can be compiled for a GPU and run on it.
+/// Whether kernels can be had for a GPU and run on it.
 fn check_usable(device: &Device) -> Result<()> {
-    if let (Some(target), Backend::Cuda) = (device.target(), device.backend()) {
+    let unbundled = device.target().filter(|target| !installed::may_serve(target));
+    if let (Some(target), Backend::Cuda) = (unbundled, device.backend()) {
         libraries::nvrtc::check_serves(target)?;
-    } else if let (Some(target), Ok(comgr)) = (device.target(), libraries::comgr()) {
+    } else if let (Some(target), Ok(comgr)) = (unbundled, libraries::comgr()) {
         let known = libraries::rocm::architectures(comgr);
         if !known.iter().any(|name| name == target.architecture()) {
             return Err(explain::unknown_architecture(target.architecture(), &known).into());

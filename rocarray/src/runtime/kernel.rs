@@ -16,7 +16,8 @@ use super::{
     Buffer, Device, HEADER_WORDS, Part, Parts, Refill, Stream, held, is_set, profile, thread, wait,
 };
 use crate::base::fault::{Callee, Geometry, KernelInfo, Launched};
-use crate::driver::{self, Dispatch, Function};
+use crate::driver::{self, Dispatch, Function, rehearsal};
+use crate::toolchain::bundle::recording;
 use crate::toolchain::compile::{self, CodeObject};
 use crate::{Error, Result};
 
@@ -77,14 +78,21 @@ impl Work<'_> {
 }
 
 impl Device {
-    /// Compiles a generated kernel, or takes it from the disk cache, and loads it. Threads may do
+    /// Compiles a generated kernel, or takes it from a bundle or the disk cache, and loads it. Threads may do
     /// so side by side. Its code is [released](super::modules) when its last holder drops it, which
     /// is allowed while its launches are queued.
     pub(crate) fn load(&self, source: &compile::Source, info: KernelInfo) -> Result<Arc<Kernel>> {
         let _span = tracing::debug_span!("load", kernel = info.name, device = %self).entered();
         let target = self.target().ok_or_else(no_code_on_cpu)?;
-        // SAFETY: the code comes from the vendor's compiler, through a checksummed cache.
-        unsafe { self.load_code(compile::compile(source, target)?) }?.kernel(&source.entry, info)
+        let mut code = compile::compile(source, target)?;
+        recording::note_card(target, self.limits().into())?;
+        if self.is_rehearsal() {
+            let image = rehearsal::image(source, target.wave_size());
+            code = Arc::new(CodeObject::prebuilt(target.clone(), image));
+        }
+        // SAFETY: the code comes from the vendor's compiler, through a checksummed cache or bundle. A
+        // rehearsal takes its own kind of image.
+        unsafe { self.load_code(code) }?.kernel(&source.entry, info)
     }
 
     /// Loads a code object.

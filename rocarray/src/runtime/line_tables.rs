@@ -3,8 +3,10 @@
 use std::fs;
 use std::sync::LazyLock;
 
-use super::switch::switch;
+use crate::toolchain::bundle::installed;
 use crate::toolchain::libraries::search::variable;
+use crate::toolchain::libraries::{nvrtc, rocm};
+use crate::toolchain::switch::switch;
 
 /// Variables that the tools set for the program that they start.
 const TOOL_VARIABLES: [&str; 8] = [
@@ -25,14 +27,21 @@ const TOOL_VARIABLES: [&str; 8] = [
 /// Whether kernels are compiled with line tables, and so are keyed on their files and lines.
 pub(crate) fn wants_line_tables() -> bool {
     static WANTED: LazyLock<bool> = LazyLock::new(|| {
-        switch("ROCARRAY_LINE_TABLES").unwrap_or_else(|| {
-            TOOL_VARIABLES.iter().any(|name| variable(name).is_some())
-                // rocprofv2 only preloads its library.
-                || variable("LD_PRELOAD").is_some_and(|list| list.to_string_lossy().contains("librocprof"))
-                || tracer().is_some_and(|name| name.contains("gdb"))
-        })
+        switch("ROCARRAY_LINE_TABLES").unwrap_or_else(|| is_under_tool() && can_compile())
     });
     *WANTED
+}
+
+fn is_under_tool() -> bool {
+    TOOL_VARIABLES.iter().any(|name| variable(name).is_some())
+        // rocprofv2 only preloads its library.
+        || variable("LD_PRELOAD").is_some_and(|list| list.to_string_lossy().contains("librocprof"))
+        || tracer().is_some_and(|name| name.contains("gdb"))
+}
+
+/// If not, a bundle's kernels without lines are better than none.
+fn can_compile() -> bool {
+    installed::allow_compiling().is_ok() && (nvrtc::installed().is_ok() || rocm::hiprtc().is_ok())
 }
 
 /// The name of the program that traces this one. rocgdb and cuda-gdb show in no other way.

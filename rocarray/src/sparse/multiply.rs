@@ -59,11 +59,19 @@ impl<T: Field> CsrMatrix<T> {
         // The libraries would need a copy of a broadcast matrix, with all its repeats.
         let repeats = count > 1 && inner > 1 && x.layout.strides.contains(&0);
         let overwrite = out.buffer.overwrite(out.len() * size_of::<T>());
-        if !has_routine || !suits || repeats {
-            let product = csr_product(&self.offsets, &self.columns, &self.values, &x, &mut out);
-            return overwrite.end(product.launch(rows * count));
-        }
-        overwrite.end(staged(x, out, |x, y| self.multiply_by_library(x, y)))
+        overwrite.end(if !has_routine || !suits || repeats {
+            self.multiply_by_kernel(&x, &mut out)
+        } else if device.is_rehearsal() {
+            staged(x, out, |x, y| self.multiply_by_kernel(x, y))
+        } else {
+            staged(x, out, |x, y| self.multiply_by_library(x, y))
+        })
+    }
+
+    #[track_caller]
+    fn multiply_by_kernel(&self, x: &ArrayView<'_, T>, y: &mut ArrayViewMut<'_, T>) -> Result<()> {
+        let items = y.len();
+        csr_product(&self.offsets, &self.columns, &self.values, x, y).launch(items)
     }
 
     /// `y = self x`, for contiguous matrices of the right shapes that are not empty, and whose lengths

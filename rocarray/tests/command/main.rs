@@ -2,6 +2,7 @@
 #![cfg(target_os = "linux")]
 
 mod answers;
+mod bundles;
 mod diagnoses;
 mod discovery;
 mod layouts;

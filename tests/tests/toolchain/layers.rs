@@ -15,6 +15,8 @@ const LAYERS: &[&str] = &[
     "toolchain::wire",
     "toolchain::libraries",
     "toolchain::binary",
+    "toolchain::switch",
+    "toolchain::bundle",
     "toolchain::compile",
     "toolchain",
     "driver",

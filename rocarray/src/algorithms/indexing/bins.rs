@@ -38,7 +38,8 @@ pub(super) struct Shares {
 impl Shares {
     /// The shares for `rows` indices into `target`, if shared memory is the quicker way.
     pub fn of<T: Atomic>(target: &ArrayViewMut<'_, T>, rows: usize) -> Option<Self> {
-        let (limits, bins, columns) = (target.device().limits(), target.len(), target.shape()[1]);
+        let (limits, bins, columns) =
+            (target.device().planning_limits(), target.len(), target.shape()[1]);
         let sum_bytes = size_of::<T>().max(size_of::<f32>());
         let bytes = bins * sum_bytes;
         let fits = (1..=limits.shared_bytes).contains(&bytes) && columns <= GROUP;

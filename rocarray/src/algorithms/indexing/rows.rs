@@ -57,7 +57,7 @@ impl Rows {
             return None;
         }
         // Where nearly every element misses the cache, more loads at once only slow the memory down.
-        if columns < 4 && len * columns * size > x.device().limits().l2_bytes / 2 {
+        if columns < 4 && len * columns * size > x.device().planning_limits().l2_bytes / 2 {
             return None;
         }
         let step = |axis: usize| match x.shape()[axis] {

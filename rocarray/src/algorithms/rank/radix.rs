@@ -118,7 +118,7 @@ pub(super) fn keys_of_ranks<K: Primitive>(
     let (device, shape) = (keys.device(), [keys.len / len, ranks.len()]);
     let wanted = Vec::from_iter(ranks.iter().map(|&rank| Target { prefix: 0, rank: rank as u64 }));
     let mut targets = RocArray::from_slice_on(device, &wanted)?.broadcast(shape)?.to_owned()?;
-    let even = keys.len.div_ceil(16 * device.limits().compute_units);
+    let even = keys.len.div_ceil(16 * device.planning_limits().compute_units);
     let chunk = even.clamp(CHUNKS.0, CHUNKS.1).next_multiple_of(BATCH * GROUP);
     for byte in (0..size_of::<K>()).rev() {
         let pass = Pass { len, chunk, targets: ranks.len(), shift: byte * DIGIT_BITS };

@@ -49,7 +49,7 @@ pub(super) fn width(lanes: Lanes, items: usize, run: usize) -> usize {
 
 /// The rows in a segment. Lanes are cut only if they are too few to fill the device, or very long.
 pub(super) fn segment(lanes: Lanes, device: &Device) -> usize {
-    let (width, units) = (width(lanes, GROUP, RUN), device.limits().compute_units);
+    let (width, units) = (width(lanes, GROUP, RUN), device.planning_limits().compute_units);
     let (step, strips) = (GROUP / width * RUN, (lanes.outer * lanes.inner).div_ceil(width));
     let segments = if strips >= 2 * units { 1 } else { (16 * units).div_ceil(strips) };
     step * lanes.len.div_ceil(step * segments).clamp(FEWEST_STEPS, BLOCK * BLOCK)

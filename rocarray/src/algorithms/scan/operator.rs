@@ -149,7 +149,7 @@ fn accumulate_in_waves<T: Element, const RUN: usize>(
 /// On a GPU, lanes are cut only if they are too few to fill the device.
 #[inline]
 fn plan(lanes: Lanes, run: usize, device: &Device) -> Plan {
-    let (limits, wave) = (device.limits(), device.limits().wave_size);
+    let (limits, wave) = (device.planning_limits(), device.limits().wave_size);
     let width = columns::width(lanes, wave, run);
     let resident = limits.compute_units * limits.items_per_unit / wave;
     let (step, strips) = (wave / width * run, (lanes.outer * lanes.inner).div_ceil(width));

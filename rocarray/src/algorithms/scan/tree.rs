@@ -23,7 +23,7 @@ pub(super) fn words<A>(tiles: usize) -> usize {
 /// groups that are late, so it must be rare, and the more groups run at once, the later the last is.
 #[inline]
 pub(super) fn patience(device: &Device) -> u32 {
-    4 * device.limits().compute_units as u32
+    4 * device.planning_limits().compute_units as u32
 }
 
 /// The levels of nodes that can lie before a tile.

@@ -28,7 +28,8 @@ type Word<K> = <<K as Primitive>::Bits as Bits>::Word;
 
 /// Whether merging is quicker than a radix sort, which makes a pass for each byte of a key.
 pub(super) fn suits<K: Primitive, V>(rows: &Rows<'_, K, V>) -> bool {
-    let (runs, units) = (rows.len.div_ceil(TILE), rows.keys.device().limits().compute_units);
+    let (runs, units) =
+        (rows.len.div_ceil(TILE), rows.keys.device().planning_limits().compute_units);
     let longest = match size_of::<K>() {
         1 => TILE / 2,
         8 => 2 * TILE,

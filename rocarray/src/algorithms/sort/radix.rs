@@ -37,7 +37,7 @@ enum Room {
 
 impl Room {
     fn of(device: &Device) -> Self {
-        match device.limits() {
+        match device.planning_limits() {
             limits if limits.shared_bytes >= 160 << 10 => Self::Large,
             limits if limits.wave_size == 64 => Self::Small,
             _ => Self::Medium,

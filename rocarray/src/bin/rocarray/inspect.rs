@@ -58,6 +58,9 @@ pub struct Options {
 }
 
 pub fn run(path: &Path, options: Options, out: &mut dyn Write) -> Outcome {
+    if rocarray::__private::is_bundle(path) {
+        return crate::bundle::list(&rocarray::Bundle::read(path)?, options.target.as_ref(), out);
+    }
     let Options { target, object: only, kernel: wanted, mangled } = options;
     // If the file cannot be read, opening it says why.
     let size = std::fs::metadata(path).map_or(0, |facts| facts.len());

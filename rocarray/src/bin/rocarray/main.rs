@@ -1,6 +1,7 @@
 //! The `rocarray` command.
 
 mod answers;
+mod bundle;
 mod cache;
 mod child;
 mod doctor;
@@ -20,6 +21,9 @@ Usage: rocarray COMMAND
 
   info [--json] [--timeout SECONDS]    Print versions, paths, devices, agents and pools
   doctor [--timeout SECONDS]           Check each GPU stack and its results, and say what to fix
+  bundle --output FILE PROGRAM [ARGS]  Run a program, and save its kernels compiled
+      --target NAME                    For this architecture, with no GPU. It may be repeated
+      --gpus COUNT                     How many GPUs of that target the program sees
   cache [clear]                        Show the cache of compiled kernels, or empty it
   inspect FILE                         List the kernels of a code object, bundle or library
       --target NAME                    Only code for this architecture, such as gfx90a
@@ -63,6 +67,7 @@ fn run(out: &mut dyn Write) -> Outcome {
         Command::Version => Ok(writeln!(out, "rocarray {}", env!("CARGO_PKG_VERSION"))?),
         Command::Info { as_json, timeout } => info::run(as_json, timeout, out),
         Command::Doctor { timeout } => doctor::run(timeout, out),
+        Command::Bundle(options) => bundle::run(options, out),
         Command::Cache { clear } => cache::run(clear, out),
         Command::Inspect { path, options } => inspect::run(path.as_ref(), options, out),
         Command::Probe { subject } => probe::run(&subject, out),

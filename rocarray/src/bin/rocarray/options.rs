@@ -8,7 +8,7 @@ use std::time::Duration;
 use lexopt::Arg::{Long, Short, Value};
 use lexopt::Parser;
 
-use crate::{Failure, child, inspect};
+use crate::{Failure, bundle, child, inspect};
 
 /// What the command line asks for. A `timeout` limits each step of a probe.
 pub enum Command {
@@ -16,6 +16,7 @@ pub enum Command {
     Version,
     Info { as_json: bool, timeout: Duration },
     Doctor { timeout: Duration },
+    Bundle(bundle::Options),
     Cache { clear: bool },
     Inspect { path: OsString, options: inspect::Options },
     Probe { subject: String },
@@ -27,6 +28,7 @@ impl Command {
         let (mut name, mut operand) = (String::new(), None::<OsString>);
         let (mut as_json, mut timeout) = (false, Duration::from_secs(60));
         let mut options = inspect::Options::default();
+        let mut bundling = bundle::Options::default();
         while let Some(argument) = parser.next()? {
             match (&*name, argument) {
                 (_, Long("help") | Short('h')) => return Ok(Self::Help),
@@ -34,6 +36,18 @@ impl Command {
                 ("", Value(word)) => name = word.to_string_lossy().into_owned(),
                 ("info", Long("json")) => as_json = true,
                 ("info" | "doctor", Long("timeout")) => timeout = seconds(&mut parser)?,
+                ("bundle", Long("output") | Short('o')) => {
+                    bundling.output = Some(parser.value()?.into())
+                }
+                ("bundle", Long("target")) => {
+                    for name in parser.value()?.to_string_lossy().split(',') {
+                        bundling.targets.push(parse(name, "--target")?);
+                    }
+                }
+                ("bundle", Long("gpus")) => bundling.gpus = Some(value(&mut parser, "--gpus")?),
+                ("bundle", Value(program)) => {
+                    bundling.command = [program].into_iter().chain(parser.raw_args()?).collect()
+                }
                 ("cache", Value(word)) if word == "clear" => operand = Some(word),
                 ("inspect", Long("target")) => {
                     options.target = Some(value(&mut parser, "--target")?)
@@ -48,7 +62,10 @@ impl Command {
                 ("inspect" | child::COMMAND, Value(word)) if operand.is_none() => {
                     operand = Some(word)
                 }
-                ("" | "info" | "doctor" | "cache" | "inspect" | child::COMMAND, other) => {
+                (
+                    "" | "info" | "doctor" | "bundle" | "cache" | "inspect" | child::COMMAND,
+                    other,
+                ) => {
                     return Err(other.unexpected().into());
                 }
                 // The command is `help`, or is unknown.
@@ -61,6 +78,7 @@ impl Command {
             "help" => Self::Help,
             "info" => Self::Info { as_json, timeout },
             "doctor" => Self::Doctor { timeout },
+            "bundle" => Self::Bundle(bundling),
             "cache" => Self::Cache { clear: operand.is_some() },
             "inspect" => {
                 Self::Inspect { path: operand.ok_or_else(|| expected("a file"))?, options }
@@ -75,7 +93,10 @@ impl Command {
 }
 
 fn value<T: FromStr<Err: Display>>(parser: &mut Parser, option: &str) -> Result<T, Failure> {
-    let text = parser.value()?.to_string_lossy().into_owned();
+    parse(&parser.value()?.to_string_lossy(), option)
+}
+
+fn parse<T: FromStr<Err: Display>>(text: &str, option: &str) -> Result<T, Failure> {
     text.parse().map_err(|error| Failure::Usage(format!("{option} {text}: {error}")))
 }
 

@@ -8,6 +8,7 @@ mod math;
 pub(super) mod tiles;
 
 use crate::base::operation::Operation;
+use crate::driver::rehearsal::HOST_BRANCH;
 use crate::runtime::FAULT_HEADER;
 
 /// What follows the prelude in a kernel that computes array expressions.
@@ -28,6 +29,7 @@ pub(crate) fn source(body: &str) -> String {
         &math::library_lists(),
         "#ifdef __CUDACC_RTC__\n",
         include_str!("nvidia.h"),
+        HOST_BRANCH,
         "#else\n",
         include_str!("amd.h"),
         "#endif\n",

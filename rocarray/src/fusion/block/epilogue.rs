@@ -50,7 +50,7 @@ pub(super) fn plan<'p>(
         }
     }
     let (others, operations) = work(lines, members, slot);
-    let limits = device.limits();
+    let limits = device.planning_limits();
     // The cache keeps a small result for the pass, which then reads it faster.
     let round_trip = bytes as f64 * if bytes <= limits.l2_bytes / 4 { 1.0 } else { 2.0 };
     let apart = cost::launch(limits) + operations.max(round_trip + others);

@@ -14,6 +14,7 @@ use crate::fusion::footprint::Footprint;
 use crate::fusion::run::{self, Heading, Inner};
 use crate::runtime::held::{Lineage, Sources};
 use crate::runtime::{Buffer, Parts, Place, on_behalf_of, profile};
+use crate::toolchain::bundle::installed;
 use crate::{Error, Result};
 
 /// A longer series is ordered as a use of whole buffers, which takes the host less time.
@@ -79,12 +80,15 @@ impl<'e, 'p> Executor<'e, 'p> {
                 let alone = [Member { is_stored: true, ..*member }];
                 let mut task = jobs.alone(member.line);
                 self.list_touches(&alone);
-                let result =
-                    self.prepare(&task).and_then(|spares| self.queue(&alone, &mut task, &spares));
+                let blame = |error| installed::blame(error, jobs.author(&alone).location);
+                let prepared = self.prepare(&task).map_err(blame);
+                let result = prepared.and_then(|spares| self.queue(&alone, &mut task, &spares));
                 self.finish(number + 1, result);
             }
             return;
         }
+        let prepared =
+            prepared.map_err(|error| installed::blame(error, jobs.author(members).location));
         let result = prepared.and_then(|spares| self.queue(members, &mut task, &spares));
         self.finish(range.end, result);
     }
@@ -181,7 +185,7 @@ impl<'e, 'p> Executor<'e, 'p> {
     ) -> Result<()> {
         let memory = &self.memory;
         if matches!(task, Task::Call | Task::Product(..) | Task::Zero | Task::Copy)
-            && memory.buffer(line.target()).len() > memory.device.limits().l2_bytes / 8
+            && memory.buffer(line.target()).len() > memory.device.planning_limits().l2_bytes / 8
         {
             heading.turn(false);
         }

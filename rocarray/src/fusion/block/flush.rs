@@ -57,7 +57,7 @@ impl Backlog for Program {
                 .map_or(0, |last| after(&lines, last)),
             _ => lines.len(),
         };
-        let found = loops::find(&lines[..end], slots, device.limits(), goes_on);
+        let found = loops::find(&lines[..end], slots, device.planning_limits(), goes_on);
         let looped = found.loops.last().map_or(0, |last| last.lines().end);
         let count = if goes_on { found.open.unwrap_or_else(|| cut(&lines, looped)) } else { end };
         lines[count..]

@@ -108,7 +108,7 @@ impl<'p> Jobs<'p> {
         users: &mut [Users],
         units: &mut Vec<(Range<usize>, Unit<'p>)>,
     ) {
-        let (lines, launch) = (self.lines, cost::launch(self.device.limits()));
+        let (lines, launch) = (self.lines, cost::launch(self.device.planning_limits()));
         let mut add = |members: &mut dyn Iterator<Item = Member>, reason| {
             let first = self.members.len();
             self.members.extend(members);

@@ -31,7 +31,12 @@ impl Machine {
         // The tests set this, to reach every schedule with little data.
         let small = if crate::runtime::is_set("ROCARRAY_SPECIALISE") { 0 } else { Self::SMALL };
         let small = if is_one_group { i64::MAX as usize } else { small };
-        Self { is_cpu: device.is_cpu(), limits: device.limits().clone(), small, is_one_group }
+        Self {
+            is_cpu: device.is_cpu(),
+            limits: device.planning_limits().clone(),
+            small,
+            is_one_group,
+        }
     }
 }
 

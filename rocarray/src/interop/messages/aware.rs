@@ -4,7 +4,7 @@ use std::env;
 use std::ffi::c_int;
 
 use crate::Backend;
-use crate::runtime::switch;
+use crate::toolchain::switch::switch;
 
 /// MPICH's `MPIX_GPU_SUPPORT_CUDA`.
 const GPU_SUPPORT_CUDA: c_int = 0;

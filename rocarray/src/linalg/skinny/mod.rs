@@ -89,7 +89,8 @@ impl<'a> Skinny<'a> {
         if size_of::<T>() == 2 && !in_vectors {
             return None;
         }
-        let schedule = Schedule::of(size_of::<T>(), [count, m, k, n], along_k, device.limits())?;
+        let schedule =
+            Schedule::of(size_of::<T>(), [count, m, k, n], along_k, device.planning_limits())?;
         Some(Self { x, w, out, count, m, k, n, along_k, in_vectors, schedule })
     }
 

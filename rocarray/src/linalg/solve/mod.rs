@@ -42,7 +42,7 @@ pub use systems::{Cholesky, Lu, cholesky, inverse, lu, solve, solve_triangular};
 
 use super::Field;
 use crate::array::{Layout, cast};
-use crate::{ArrayView, ArrayViewMut, Complex, Device, Element, Error, Result, RocArray};
+use crate::{ArrayView, ArrayViewMut, Backend, Complex, Device, Element, Error, Result, RocArray};
 use kernels::Part;
 use scaling::Exponents;
 
@@ -108,7 +108,7 @@ trait Lapack<T: Field> {
 }
 
 fn lapack<T: Field>(device: &Device) -> &'static dyn Lapack<T> {
-    if device.is_cpu() { &host::Faer } else { &gpu::Vendor }
+    if device.math_backend() == Backend::Cpu { &host::Faer } else { &gpu::Vendor }
 }
 
 /// A row-major copy of one part of a matrix, with zeros elsewhere.

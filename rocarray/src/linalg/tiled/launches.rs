@@ -30,7 +30,7 @@ pub(super) fn run<T: Entry, W: Sum<T, O>, O: Entry + Numeric, const TF32: bool>(
         (Operand::<T>::new(buffers[0], a, n, terms)?, Operand::new(buffers[1], b, m, terms)?);
     let operands = [&a.view(), &b.view()];
     let Output::Stored(buffer) = output else {
-        let choice = choose::<T, W>(sides, device.limits());
+        let choice = choose::<T, W>(sides, device.planning_limits());
         return launch::<T, W, O, TF32, false>(operands, Results::new(output, c), &choice);
     };
     if !needs_padding::<O>(&c, terms) {
@@ -49,7 +49,7 @@ fn in_pieces<T: Entry, W: Sum<T, O>, O: Entry + Numeric, const TF32: bool>(
     mut c: ArrayViewMut<'_, O>,
 ) -> Result<()> {
     let ([count, m, n], k) = ([0, 1, 2].map(|axis| c.shape()[axis]), a.shape()[2]);
-    let [down, across] = body::<T, W>([count, m, k, n], a.device().limits());
+    let [down, across] = body::<T, W>([count, m, k, n], a.device().planning_limits());
     for (rows, columns) in [(0..down, 0..across), (0..down, across..n), (down..m, 0..n)] {
         if !rows.is_empty() && !columns.is_empty() {
             let operands =
@@ -66,7 +66,7 @@ fn store<T: Entry, W: Sum<T, O>, O: Entry + Numeric, const TF32: bool>(
     mut c: ArrayViewMut<'_, O>,
 ) -> Result<()> {
     let ([count, m, n], device) = ([0, 1, 2].map(|axis| c.shape()[axis]), operands[0].device());
-    let choice = choose::<T, W>([count, m, operands[0].shape()[2], n], device.limits());
+    let choice = choose::<T, W>([count, m, operands[0].shape()[2], n], device.planning_limits());
     if choice.parts == 1 {
         return launch::<T, W, O, TF32, false>(
             operands,
@@ -101,9 +101,13 @@ fn launch<T: Entry, W: SumOf<T> + Narrow<O>, O: Entry, const TF32: bool, const I
     // A launch refuses more groups than 32 bits can count.
     let (groups, chiplets) = (choice.parts * count * down * across, chiplets(device));
     let grid = Grid::groups(groups).of(group);
-    let [count, down, across, band] =
-        [count, down, across, band(shape, device.limits().compute_units / chiplets).min(down)]
-            .map(|own| own as u32);
+    let [count, down, across, band] = [
+        count,
+        down,
+        across,
+        band(shape, device.planning_limits().compute_units / chiplets).min(down),
+    ]
+    .map(|own| own as u32);
     let (chiplets, share) = (chiplets as u32, (groups / chiplets) as u32);
     let plan = Plan { count, down, across, band, chiplets, share, depth: choice.depth };
     macro_rules! orders {

@@ -89,9 +89,9 @@ pub(super) fn producer<T: Element, O: Element, const TF32: bool>(
         return None;
     }
     let choice = match size_of::<T>() {
-        4 if is_widened::<T, TF32>(device) => choose::<T, f64>(sides, device.limits()),
-        8 => choose::<T, f64>(sides, device.limits()),
-        _ => choose::<T, f32>(sides, device.limits()),
+        4 if is_widened::<T, TF32>(device) => choose::<T, f64>(sides, device.planning_limits()),
+        8 => choose::<T, f64>(sides, device.planning_limits()),
+        _ => choose::<T, f32>(sides, device.planning_limits()),
     };
     if choice.parts > 1 {
         return None;

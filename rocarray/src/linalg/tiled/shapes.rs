@@ -69,5 +69,5 @@ pub(super) fn chiplets(device: &Device) -> usize {
         Some("gfx950") => 32,
         _ => return 1,
     };
-    device.limits().compute_units.div_ceil(units)
+    device.planning_limits().compute_units.div_ceil(units)
 }

@@ -31,7 +31,8 @@ pub(super) fn write<T: NnElement>(
 ) -> Result<()> {
     let ([batch, heads, queries, _], keys) = (lengths(out.shape()), k.shape()[2]);
     let groups = batch * heads * queries;
-    let parts = (4 * q.device().limits().compute_units / groups).min(keys / FEWEST_KEYS).max(1);
+    let parts =
+        (4 * q.device().planning_limits().compute_units / groups).min(keys / FEWEST_KEYS).max(1);
     // This kernel's levels are already scaled.
     in_parts(nearest(1.0), parts, out, |out, levels| {
         single_attention::<T, T::Accumulator>(*plan, keys.div_ceil(parts), q, k, v, out, levels)

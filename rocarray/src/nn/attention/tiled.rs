@@ -71,7 +71,8 @@ fn run<
 ) -> Result<()> {
     let [batch, heads, queries, channels] = lengths(out.shape());
     let (groups, steps) = (batch * heads * queries.div_ceil(QUERIES), k.shape()[2].div_ceil(N));
-    let parts = (2 * q.device().limits().compute_units / groups).min(steps / FEWEST_STEPS).max(1);
+    let parts =
+        (2 * q.device().planning_limits().compute_units / groups).min(steps / FEWEST_STEPS).max(1);
     let (steps, grid) =
         (steps.div_ceil(parts), Grid::groups([groups, parts, channels.div_ceil(V)]).of(GROUP));
     in_parts(plan.factor, parts, out, |out, levels| {

@@ -106,7 +106,7 @@ pub(super) trait Analysis: Send {
 }
 
 pub(super) fn library<T: Field>(device: &Device) -> &'static dyn Library {
-    match device.backend() {
+    match device.math_backend() {
         Backend::Hip => &amd::Amd,
         Backend::Cuda => &nvidia::Nvidia,
         Backend::Cpu => &host::Host::<T>(PhantomData),

@@ -82,6 +82,12 @@ impl Drop for AmdTurn {
 }
 
 impl Job {
+    /// What users know it as: a generated kernel's function, or else the file.
+    pub(super) fn kernel_name(&self) -> &str {
+        let function = self.name.strip_suffix("_kernel.hip");
+        function.filter(|_| self.origin == Origin::Generated).unwrap_or(&self.name)
+    }
+
     pub(super) fn compile(&self, apart: bool) -> Result<Output> {
         let _span =
             tracing::info_span!("compile", name = self.name, target = %self.target).entered();

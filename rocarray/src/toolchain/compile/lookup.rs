@@ -1,10 +1,12 @@
-//! A job's way through the disk cache: its key, and the entry that it finds or leaves there.
+//! A job's way through the bundles and the disk cache: its keys, and the entries that it finds or
+//! leaves there.
 
 use super::cache::{self, Kind};
 #[cfg(feature = "source")]
 use super::includes::{self, Gathered};
 use super::job::{COMPILER_VARIABLES, Output};
 use super::{CodeObject, Job, Origin, identity, portable, ptx};
+use crate::toolchain::bundle::{self, installed, recording};
 use crate::toolchain::wire::{Reader, Writer, hash};
 use crate::{Result, Target};
 
@@ -14,6 +16,15 @@ enum Purpose {
     Exact,
     Device,
     Batch,
+}
+
+/// What a job gives the compiler, but for the target.
+#[derive(Clone, Copy)]
+struct Key {
+    /// A hash of its texts and options, by which bundles know it.
+    inputs: u128,
+    /// Whether it includes headers of the vendor's toolkit.
+    uses_toolkit: bool,
 }
 
 /// What the cache keeps of a compilation.
@@ -39,7 +50,7 @@ impl Entry {
 }
 
 impl Job {
-    /// Compiles the job, or takes its code from the cache.
+    /// Compiles the job, or takes its code from a bundle or the cache.
     pub fn run(self) -> Result<CodeObject> {
         self.run_for(Purpose::Exact)
     }
@@ -56,9 +67,10 @@ impl Job {
     }
 
     fn run_for(mut self, purpose: Purpose) -> Result<CodeObject> {
-        let (entry, paths) = match self.origin {
+        let (entry, key, paths) = match self.origin {
             Origin::Generated => {
-                (self.entry(Some(self.contents(false)), &[], purpose)?, Vec::new())
+                let key = Some(self.key(false));
+                (self.entry(key, &[], purpose)?, key, Vec::new())
             }
             #[cfg(not(feature = "source"))]
             Origin::User => unreachable!("only the `source` module makes such jobs"),
@@ -66,27 +78,48 @@ impl Job {
             Origin::User => {
                 let Gathered { job, files, keyed, uses_toolkit } = includes::gather(&self);
                 let paths: Vec<_> = files.iter().map(|(path, _)| path.clone()).collect();
-                let contents = keyed.map(|keyed| keyed.contents(uses_toolkit));
+                let key = keyed.map(|keyed| keyed.key(uses_toolkit));
                 self.headers.extend(files);
-                (job.entry(contents, &paths, purpose)?, paths)
+                (job.entry(key, &paths, purpose)?, key, paths)
             }
         };
-        self.target = entry.target;
+        let asked = std::mem::replace(&mut self.target, entry.target);
         // The cache keeps the PTX, since what the driver makes of it depends on the driver.
         let output = ptx::finish(&self, entry.output)?;
+        if let Some(Key { inputs, .. }) = key {
+            recording::note_kernel(&asked, inputs, || bundle::Entry {
+                name: self.kernel_name().into(),
+                code: output.code.clone(),
+                symbols: output.symbols.clone(),
+            })?;
+        }
         Ok(CodeObject::compiled(self, output).moved(entry.paths.into_iter().zip(paths).collect()))
     }
 
+    fn entry(&self, key: Option<Key>, paths: &[String], purpose: Purpose) -> Result<Entry> {
+        let bundled = key.map(|key| installed::kernel(&self.target, key.inputs)).transpose()?;
+        if let Some(bundle::Entry { code, symbols, .. }) = bundled.flatten() {
+            let output = Output { code, log: String::new(), symbols };
+            return Ok(Entry { target: self.target.clone(), paths: paths.into(), output });
+        }
+        let entry = installed::allow_compiling()
+            .and_then(|()| self.cached(key, paths, purpose))
+            .map_err(|error| installed::explain(error, self.kernel_name(), &self.target))?;
+        if purpose == Purpose::Device {
+            installed::note_foreign(&self.target);
+        }
+        Ok(entry)
+    }
+
     /// Compiles the job, whose headers were read from `paths`, unless the cache has an entry for
-    /// its `contents`.
-    fn entry(&self, contents: Option<u128>, paths: &[String], purpose: Purpose) -> Result<Entry> {
+    /// its `key`.
+    fn cached(&self, key: Option<Key>, paths: &[String], purpose: Purpose) -> Result<Entry> {
         let compile = || {
             let output = self.compile(purpose == Purpose::Batch)?;
             Ok(Entry { target: self.target.clone(), paths: paths.into(), output })
         };
-        let Some(contents) = contents.filter(|_| cache::folder_in_use().is_some()) else {
-            return compile();
-        };
+        let Some(key) = key.filter(|_| cache::folder_in_use().is_some()) else { return compile() };
+        let contents = self.contents(key);
         let compiler = identity::of_compiler(&self.target)?;
         let key = |target: &Target| {
             let mut key = Writer::default();
@@ -103,10 +136,16 @@ impl Job {
         Entry::decode(&bytes).map_or_else(compile, Ok)
     }
 
-    /// A hash of all that decides the code, but for the target and the compiler.
-    fn contents(&self, uses_toolkit: bool) -> u128 {
+    fn key(&self, uses_toolkit: bool) -> Key {
+        let mut inputs = Writer::default();
+        self.write_inputs(&mut inputs);
+        Key { inputs: hash(&inputs.0), uses_toolkit }
+    }
+
+    /// A hash of all that decides the code on this machine, but for the target and the compiler.
+    fn contents(&self, Key { inputs, uses_toolkit }: Key) -> u128 {
         let mut key = Writer::default();
-        self.write_inputs(key.bytes(env!("CARGO_PKG_VERSION")));
+        key.bytes(env!("CARGO_PKG_VERSION")).bytes(inputs.to_le_bytes());
         if uses_toolkit {
             portable::toolkit_texts(&self.target).for_each(|text| _ = key.bytes(text));
         }

@@ -67,7 +67,7 @@ template <> struct Core<f64> : Terms<f64, 2> {
     }
 };
 
-#elif !defined(__CUDACC_RTC__)
+#elif defined(__AMDGCN__)
 
 template <class T, u32 Count> using Packed = T __attribute__((ext_vector_type(Count)));
 

@@ -36,7 +36,7 @@ ROC_FN u32 stay_here(u32 rank) {
 // The same on AMD alone. Its compiler would keep all such values in registers, and spill them. NVIDIA's
 // computes them again if it must.
 template <class T> ROC_FN T afresh(T value) {
-#ifndef __CUDACC_RTC__
+#ifdef __AMDGCN__
     asm volatile("" : "+v"(value));
 #endif
     return value;

@@ -20,7 +20,7 @@ template <class Sum, class T> ROC_FN Sum multiply_add(Sum sum, T a, T b) {
 // AMD's compiler could put off the arithmetic for these sums until they are used, and keep every term until
 // then. On CDNA they may be in registers of their own, from which this would move them.
 template <u32 Count, class Sum> ROC_FN void settle(const Sum* sums) {
-#if !defined(__CUDACC_RTC__) && !defined(ROC_MFMA)
+#if defined(__AMDGCN__) && !defined(ROC_MFMA)
     ROC_EACH(i, Count) asm volatile("" : : "v"(sums[i]) : "memory");
 #endif
 }

@@ -44,7 +44,7 @@ pub(super) struct Teams {
 impl Teams {
     pub fn new<T>(device: &Device, count: usize, needs: Needs) -> Self {
         let Needs { sides: [rows, columns], private, breadth, depth } = needs;
-        let (limits, most) = (device.limits(), if device.is_cpu() { 1 } else { LARGEST });
+        let (limits, most) = (device.planning_limits(), if device.is_cpu() { 1 } else { LARGEST });
         // The order of each sum depends on `down`, so that depends only on the shape.
         let down = (rows / depth).next_power_of_two().min(most).min(32);
         // A team is as small as leaves a compute unit enough work-items to hide its latency.

@@ -2,7 +2,7 @@
 
 use parking_lot::Mutex;
 
-use super::warn;
+use crate::base::text::warn;
 use crate::toolchain::libraries::search::variable;
 
 const ON: [&str; 8] = ["1", "true", "t", "yes", "y", "on", "enable", "enabled"];

@@ -1,0 +1,128 @@
+//! The bundles that this process takes its kernels from.
+
+use std::panic::Location;
+use std::sync::{LazyLock, Once};
+
+use parking_lot::RwLock;
+
+use super::{Bundle, Card, Entry, Section, recording};
+use crate::base::diagnosis::{Cause, Diagnosis};
+use crate::base::text::warn;
+use crate::toolchain::libraries::search::variable;
+use crate::toolchain::switch::is_set;
+use crate::{Error, Result, Target};
+
+static SECTIONS: RwLock<Vec<Section>> = RwLock::new(Vec::new());
+
+/// Whether the files that `ROCARRAY_BUNDLE` lists could be installed.
+static LISTED: LazyLock<Result<()>> = LazyLock::new(|| {
+    let list = variable("ROCARRAY_BUNDLE").filter(|_| recording::folder().is_none());
+    let paths = list.iter().flat_map(std::env::split_paths);
+    for path in paths.filter(|path| !path.as_os_str().is_empty()) {
+        add(Bundle::read(path).map_err(|error| match error {
+            Error::File { name, reason } => {
+                Error::File { name, reason: format!("{reason} (set by ROCARRAY_BUNDLE)") }
+            }
+            other => other,
+        })?);
+    }
+    Ok(())
+});
+
+pub(super) fn add(bundle: Bundle) {
+    // A new bundle takes nothing from the one that it replaces.
+    if recording::folder().is_none() {
+        SECTIONS.write().extend(bundle.sections);
+    }
+}
+
+/// The first thing that `pick` finds among the sections whose code runs on `device`.
+fn search<T>(device: &Target, pick: impl Fn(&Section) -> Option<T>) -> Result<Option<T>> {
+    LISTED.clone()?;
+    let fits = |Section { target, .. }: &&Section| {
+        target.architecture() == device.architecture() && target.fit(device).is_some()
+    };
+    Ok(SECTIONS.read().iter().filter(fits).find_map(pick))
+}
+
+/// Whether a GPU is worth using even without a compiler. A bundle that cannot be read counts, so that
+/// the first kernel reports it.
+pub(crate) fn may_serve(device: &Target) -> bool {
+    !matches!(search(device, |_| Some(())), Ok(None))
+}
+
+/// The card that the kernels for this GPU were planned for.
+pub(crate) fn card(device: &Target) -> Option<Card> {
+    search(device, |section| section.card).ok().flatten()
+}
+
+pub(crate) fn kernel(device: &Target, key: u128) -> Result<Option<Entry>> {
+    search(device, |section| section.kernels.get(&key).cloned())
+}
+
+/// The installed targets, if there are some and none of them suits `device`.
+fn foreign_targets(device: &Target) -> Option<String> {
+    let names: Vec<_> = SECTIONS.read().iter().map(|own| own.target.to_string()).collect();
+    (!names.is_empty() && !may_serve(device)).then(|| names.join(", "))
+}
+
+/// Fails as a missing compiler does, if the user wants no kernels but those of bundles.
+pub(crate) fn allow_compiling() -> Result<()> {
+    if !is_set("ROCARRAY_BUNDLE_ONLY") || recording::folder().is_some() {
+        return Ok(());
+    }
+    let remedy = "unset that variable";
+    Err(Diagnosis::new(Cause::NoCompiler, "ROCARRAY_BUNDLE_ONLY is set", remedy).into())
+}
+
+/// Warns once if the bundles are all for other GPUs than this one.
+pub(crate) fn note_foreign(device: &Target) {
+    static WARNING: Once = Once::new();
+    if let Some(targets) = foreign_targets(device) {
+        WARNING.call_once(|| {
+            warn(format_args!("the kernel bundle is not used: it is for {targets}, not {device}"));
+        });
+    }
+}
+
+/// Adds to the error of a missing compiler which kernel needed one.
+pub(crate) fn explain(error: Error, name: &str, device: &Target) -> Error {
+    let Error::Environment(diagnosis) = &error else { return error };
+    if SECTIONS.read().is_empty() {
+        let problem = format!(
+            "kernel `{name}` cannot be compiled, and no bundle is installed: {}",
+            diagnosis.problem
+        );
+        return Diagnosis { problem, ..(**diagnosis).clone() }.into();
+    }
+    let Diagnosis { problem, remedy, .. } = &**diagnosis;
+    let (missing, run) = match foreign_targets(device) {
+        Some(targets) => (format!(", which is for {targets}"), "with this target"),
+        None => (String::new(), "from a run of this program, with these sizes and settings"),
+    };
+    Diagnosis::new(
+        Cause::NotInBundle,
+        format!(
+            "kernel `{name}` for {device} is not in the bundle{missing}, and cannot be compiled: {problem}"
+        ),
+        format!("make the bundle again {run}, or {remedy}"),
+    )
+    .into()
+}
+
+/// Adds the line that needed the kernel, if the error [is a miss](is_miss).
+#[cold]
+pub(crate) fn blame(error: Error, location: &Location<'_>) -> Error {
+    match error {
+        Error::Environment(mut diagnosis) if diagnosis.cause == Cause::NotInBundle => {
+            diagnosis.problem = format!("{location}: {}", diagnosis.problem);
+            Error::Environment(diagnosis)
+        }
+        other => other,
+    }
+}
+
+/// Whether the error says that neither a bundle nor a compiler can supply a kernel.
+pub(crate) fn is_miss(error: &Error) -> bool {
+    matches!(error, Error::Environment(diagnosis) if diagnosis.cause == Cause::NotInBundle)
+}
