@@ -77,7 +77,7 @@ pub use base::compile_error::{CompileError, CompileErrorKind, Resource};
 pub use base::device::{Backend, Device, Limits};
 pub use base::element::{DeviceValue, Element};
 pub use base::error::{Error, Result};
-pub use base::fault::Fault;
+pub use base::fault::{Fault, FaultKind};
 pub use base::target::Target;
 pub use cpu::with_cpu_checks;
 pub use fusion::fuse;

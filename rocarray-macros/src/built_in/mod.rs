@@ -109,11 +109,18 @@ impl Row {
             let is_max = self.name == "max";
             return quote!(__c::extreme(#is_max, #first, #second, |#first, #second| #native, __cx));
         }
-        match self.guard.map(|guard| format_ident!("{guard}")) {
+        let outcome = match self.guard.map(|guard| format_ident!("{guard}")) {
             Some(guard) => quote!(__c::guarded(
                 __c::Guard::#guard, #first, (#(#rest,)*), |#first, (#(#rest,)*)| #native, __cx
             )),
             None => quote!(__c::Outcome::Ok(#native)),
+        };
+        let name = self.name;
+        match self.column("float").or(self.column("complex")).is_some() || name == "sin_cos" {
+            true => {
+                quote!(__c::watched(#name, (#(#operands,)*), |(#(#operands,)*)| #outcome, __cx))
+            }
+            false => outcome,
         }
     }
 

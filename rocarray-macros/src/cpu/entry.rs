@@ -183,19 +183,22 @@ pub fn library_twin(
 }
 
 /// The CPU's copy of a function of elements, as a closure of the tuple of its arguments and of its
-/// captured values. `list` binds those, and `captured` has the argument that each becomes.
+/// captured values. `list` binds those, and `captured` has the argument that each becomes. There are two such closures, since
+/// one cannot be generic, and the second checks for NaN.
 pub fn element_twin(
     signature: &Signature,
     function: &Function,
     list: &TokenStream,
     captured: &[TokenStream],
-) -> TokenStream {
+) -> [TokenStream; 2] {
     let Header { names, types, result, .. } = Header::new(signature, &[]);
     let (module, (body, _)) = (module(), rewrite(signature, function));
-    let further = (names.len()..function.params.len()).map(parameter);
-    quote!(move |(#(#names,)*): (#(#types,)*), #list, __cx: #module::ElementCx<'_>| -> #result {
-        #(let #further = #captured;)*
-        #body
+    let further: Vec<_> = (names.len()..function.params.len()).map(parameter).collect();
+    [false, true].map(|checks| {
+        quote!(move |(#(#names,)*): (#(#types,)*), #list, __cx: #module::ElementCx<'_, #checks>| -> #result {
+            #(let #further = #captured;)*
+            #body
+        })
     })
 }
 

@@ -62,7 +62,7 @@ pub fn expand(closure: &ExprClosure) -> syn::Result<TokenStream> {
     let forms = |method: TokenStream| -> Vec<_> {
         kinds.iter().zip(&copies).map(|(kind, copy)| quote!(#kind.#method(#copy))).collect()
     };
-    let twin = crate::cpu::element_twin(&signature, &function, &list, &forms(quote!(on_cpu)));
+    let twins = crate::cpu::element_twin(&signature, &function, &list, &forms(quote!(on_cpu)));
     signature.inputs.extend(places.iter().map(|_| -> syn::FnArg { parse_quote!(_: _) }));
     let describe = describe(&signature, &function, Setting::Element(&kinds));
 
@@ -86,7 +86,7 @@ pub fn expand(closure: &ExprClosure) -> syn::Result<TokenStream> {
         #allow
         let __roc_function = unsafe {
             #private::RocFn::<(#(#types,)*), #result>::__new(
-                __roc_values, __roc_original, move #describe, #twin,
+                __roc_values, ::core::file!(), __roc_original, move #describe, #(#twins,)*
             )
         };
         __roc_function

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::readable::{Readable, reading};
+use super::readable::{Readable, reading, watched};
 use super::scan::{self, MAX, MIN, PRODUCT, SUM};
 use super::{Unique, compact, histogram, indexing, repeat, search, sort, unique};
 use crate::Operands;
@@ -35,7 +35,8 @@ pub trait Algorithms<T: Element>: Readable<T> {
     where
         T: Numeric,
     {
-        scan::accumulate::<T, SUM>("cumsum", &self.readable(), axis)
+        let (watch, x) = watched("cumsum", self.expr())?;
+        watch.gives(scan::accumulate::<T, SUM>("cumsum", &x, axis))
     }
 
     /// The running products along `axis`, with the types of [`cumsum`](Self::cumsum). A real or complex
@@ -51,7 +52,8 @@ pub trait Algorithms<T: Element>: Readable<T> {
     where
         T: Numeric,
     {
-        scan::accumulate::<T, PRODUCT>("cumprod", &self.readable(), axis)
+        let (watch, x) = watched("cumprod", self.expr())?;
+        watch.gives(scan::accumulate::<T, PRODUCT>("cumprod", &x, axis))
     }
 
     /// The least element so far along `axis`. From a NaN on, it is NaN.
@@ -116,7 +118,9 @@ pub trait Algorithms<T: Element>: Readable<T> {
     where
         T: Number,
     {
-        scan::linear_recurrence(&reading(a), &self.readable(), axis)
+        let (mut watch, b) = watched("linear_recurrence", self.expr())?;
+        let a = reading(watch.operand(a.into_expr())?);
+        watch.gives(scan::linear_recurrence(&a, &b, axis))
     }
 
     /// The elements in rising order along the last axis. The sort is stable, -0.0 equals 0.0, NaN

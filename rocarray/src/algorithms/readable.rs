@@ -1,6 +1,8 @@
 //! What the public methods are called on: arrays, views and expressions.
 
 use super::{Algorithms, Ranks};
+use crate::Result;
+use crate::array::Watch;
 use crate::prelude::*;
 use crate::runtime::{Operation, profile};
 
@@ -18,6 +20,17 @@ pub trait Readable<T: Element> {
 pub fn reading<'a, T: Element>(operand: impl Operand<'a, T>) -> Reading<'a, T> {
     let expr = operand.into_expr();
     Reading { _call: profile::call(), _whole: expr.begin_operation(), expr }
+}
+
+/// The same for a call that can make a NaN.
+#[track_caller]
+pub(super) fn watched<'a, T: Element>(
+    name: &'static str,
+    operand: Expr<'a, T>,
+) -> Result<(Watch, Reading<'a, T>)> {
+    let mut watch = Watch::begin(name);
+    let operand = watch.operand(operand)?;
+    Ok((watch, reading(operand)))
 }
 
 pub struct Reading<'a, T> {

@@ -23,6 +23,7 @@ mod view;
 
 mod expr;
 mod transfer;
+mod watch;
 
 mod copy;
 
@@ -63,3 +64,4 @@ pub use owned::RocArray;
 pub(crate) use transfer::to_vec;
 pub(crate) use view::Detached;
 pub use view::{ArrayView, ArrayViewMut};
+pub(crate) use watch::Watch;

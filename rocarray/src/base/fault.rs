@@ -43,12 +43,38 @@ pub(crate) fn fnv(text: &str) -> u32 {
     text.bytes().fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
 }
 
+/// What sort of failure a [`Fault`] is.
+///
+/// ```
+/// # use rocarray::{FaultKind, prelude::*};
+/// let error = (&RocArray::from(&[1]) / 0).to_vec().unwrap_err();
+/// assert_eq!(error.faults()[0].kind(), FaultKind::Other);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum FaultKind {
+    /// An operation made a NaN from numbers, while `ROCARRAY_CHECK_NAN` was set.
+    Nan,
+    /// What would panic in Rust, or a misuse such as a data race.
+    Other,
+}
+
+/// What the runtime tells apart among failures.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Category {
+    /// A launch with too many work-items could explain it.
+    OutOfBounds,
+    Nan,
+    /// A NaN whose site and reason follow from its operands, by `runtime::nan::explain`.
+    NanInStatement,
+    Other,
+}
+
 /// A place where a kernel can fail or print.
 pub(crate) struct Report {
     /// `None` stands for the launching line.
     pub site: Option<Site>,
-    /// Whether a launch with too many work-items could explain a failure here.
-    pub out_of_bounds: bool,
+    pub category: Category,
     /// Turns the operands into the reason, or into the printed text with its line break.
     pub text: Box<Wording>,
 }
@@ -128,7 +154,7 @@ pub(crate) struct Record {
     pub site: Option<Site>,
     /// As [`Geometry::flatten`] numbers it.
     pub item: u64,
-    pub out_of_bounds: bool,
+    pub category: Category,
     pub reason: String,
     /// Whether the launch left some work-items out, because of its faults.
     pub stopped_early: bool,
@@ -185,7 +211,16 @@ impl Fault {
         &self.device
     }
 
-    /// What went wrong, in the words of the panic that Rust would raise.
+    /// What sort of failure it is.
+    pub fn kind(&self) -> FaultKind {
+        match self.record.category {
+            Category::Nan | Category::NanInStatement => FaultKind::Nan,
+            Category::OutOfBounds | Category::Other => FaultKind::Other,
+        }
+    }
+
+    /// What went wrong, in the words of the panic that Rust would raise. For a NaN it is the operation
+    /// and its operands.
     pub fn reason(&self) -> &str {
         &self.record.reason
     }
@@ -246,9 +281,10 @@ impl Fault {
     }
 
     fn id(&self) -> [u64; 3] {
-        let ([x, y, _], item) =
+        let ([x, y, z], item) =
             (self.launch.geometry.items().map(|len| len.max(1)), self.record.item);
-        [item % x, item / x % y, item / x / y]
+        // An array statement numbers its elements, which may outnumber the launch's work-items.
+        if z == 1 && y == 1 { [item, 0, 0] } else { [item % x, item / x % y, item / x / y] }
     }
 
     /// How many work-items of the launch failed, this one included. It is a lower bound if the
@@ -316,7 +352,8 @@ impl Fault {
             Geometry::Groups { covering: false, .. } => "; Grid::groups counts groups",
             Geometry::Groups { .. } => "; Grid::covering rounds up to whole groups",
         };
-        (self.record.out_of_bounds && self.record.site.is_some() && items > longest).then(|| {
+        let is_out_of_bounds = self.record.category == Category::OutOfBounds;
+        (is_out_of_bounds && self.record.site.is_some() && items > longest).then(|| {
             let (items, longest) = (counted(items, "work-item"), counted(longest, "element"));
             format!("the launch has {items} and its longest array has {longest}{advice}")
         })

@@ -8,6 +8,7 @@ use super::impls::of_library;
 use super::iterate::{Items, Iterable, Lent};
 use super::mem::{Access, Mem, ReadOnly, Writable};
 use super::methods::Value;
+use super::nan::{Total, number};
 use super::ops::accumulate;
 use super::patterns::Referred;
 use crate::base::element::{Leaves, Referent};
@@ -409,6 +410,7 @@ struct Numbers<'a, I, C, S> {
     items: I,
     outcome: &'a mut Outcome<()>,
     cx: C,
+    total: Total,
     number: std::marker::PhantomData<S>,
 }
 
@@ -419,7 +421,14 @@ impl<S, I: Items<Item: Referred<S>>, C: Cx> Iterator for Numbers<'_, I, C, S> {
     fn next(&mut self) -> Option<S> {
         self.cx.repeat();
         let item = self.items.next(self.cx).map_err(|stop| *self.outcome = Err(stop)).ok()??;
-        Some(item.referred(self.cx))
+        let next = item.referred(self.cx);
+        if self.cx.checks_nan() {
+            self.total
+                .take(number(&next), self.cx.item())
+                .map_err(|stop| *self.outcome = Err(stop))
+                .ok()?;
+        }
+        Some(next)
     }
 }
 
@@ -432,8 +441,13 @@ fn total<S: Leaves, I: Items<Item: Referred<S>>, C: Cx>(
     cx: C,
 ) -> Outcome<S> {
     let mut outcome = Ok(());
-    let mut numbers =
-        Numbers { items, outcome: &mut outcome, cx, number: std::marker::PhantomData };
+    let mut numbers = Numbers {
+        items,
+        outcome: &mut outcome,
+        cx,
+        total: Total { multiplies, so_far: None },
+        number: std::marker::PhantomData,
+    };
     let total = match S::__wrap(multiplies.into()) {
         Some(start) => {
             numbers.try_fold(start, |total, number| accumulate(total, number, multiplies, cx))?

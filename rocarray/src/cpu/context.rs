@@ -7,8 +7,9 @@ use super::check::Action;
 use super::fibers::Lane;
 use super::schedule::Worker;
 use crate::base::element::Described;
+use crate::base::fault::Category;
 use crate::language::Operand;
-use crate::runtime::Site;
+use crate::runtime::{Site, nan};
 
 /// The work-item ends, since it has reported a fault, or cannot go on without one that has.
 pub struct Stop;
@@ -55,7 +56,7 @@ impl Row<'_> {
     /// The work-item whose global id has this `x`.
     #[inline(always)]
     pub fn item<const TRACED: bool, const PLAIN: bool>(&self, x: usize) -> Mode<'_, TRACED, PLAIN> {
-        Mode(Item { row: self, x, depth: 0, position: 0, site: None })
+        Mode(Item { row: self, x, depth: 0, position: 0, site: None, users_site: None })
     }
 }
 
@@ -69,6 +70,8 @@ pub struct Item<'a> {
     /// The number of the innermost one within its function.
     pub(super) position: u32,
     pub(super) site: Option<&'static Site>,
+    /// Under the check for NaN, the last site outside the library's device functions.
+    users_site: Option<&'static Site>,
 }
 
 impl Item<'_> {
@@ -93,11 +96,22 @@ impl Item<'_> {
     #[cold]
     #[inline(never)]
     pub(super) fn fault(self, out_of_bounds: bool, reason: &dyn Fn() -> String) -> Stop {
+        self.row.worker.fault(self.site, self.global(), out_of_bounds, reason);
+        self.stop()
+    }
+
+    #[cold]
+    pub(super) fn nan_fault(self, reason: &dyn Fn() -> String) -> Stop {
+        let (sink, item) = (self.row.worker.launch.sink, self.global().map(|id| id as u64));
+        sink.report(item, Category::Nan, &|| (self.users_site.copied(), reason()));
+        self.stop()
+    }
+
+    fn stop(self) -> Stop {
         if let Some(checker) = &self.row.worker.checker {
             checker.borrow_mut().fall_silent();
         }
         self.row.lane.inspect(|lane| lane.note_failure());
-        self.row.worker.fault(self.site, self.global(), out_of_bounds, reason);
         Stop
     }
 
@@ -117,18 +131,22 @@ impl Item<'_> {
     }
 }
 
-/// An [`Item`] whose type says what the launch needs.
+/// An [`Item`] whose type says what the launch needs. `NAN` is for a `roc_fn!`, which is never traced.
 #[derive(Clone, Copy)]
-pub struct Mode<'a, const TRACED: bool, const PLAIN: bool>(pub(crate) Item<'a>);
+pub struct Mode<'a, const TRACED: bool, const PLAIN: bool, const NAN: bool = false>(
+    pub(crate) Item<'a>,
+);
 
-/// A work-item. Code for one that is not traced holds no trace of the checking mode, of overflow
-/// checks or of the bookkeeping for wave operations.
+/// A work-item. Code for one that is not traced holds no trace of the checking mode, of the checks
+/// for overflow and NaN, or of the bookkeeping for wave operations.
 pub trait Cx: Copy {
     /// Whether the launch may need any of those.
     const TRACED: bool;
 
     /// Whether no other thread touches what this work-item writes, or writes what it reads.
     const PLAIN: bool;
+    /// Whether it checks for NaN without being traced.
+    const NAN: bool;
 
     /// The work-item's state.
     fn item(&self) -> Item<'_>;
@@ -166,6 +184,12 @@ pub trait Cx: Copy {
         Self::TRACED && self.item().row.worker.launch.overflow_checks
     }
 
+    /// Whether making a NaN is a fault.
+    #[inline(always)]
+    fn checks_nan(self) -> bool {
+        Self::NAN || (Self::TRACED && self.item().row.worker.launch.checks_nan)
+    }
+
     /// Whether the checking mode is on.
     #[inline(always)]
     fn is_checked(self) -> bool {
@@ -173,9 +197,10 @@ pub trait Cx: Copy {
     }
 }
 
-impl<const TRACED: bool, const PLAIN: bool> Cx for Mode<'_, TRACED, PLAIN> {
+impl<const TRACED: bool, const PLAIN: bool, const NAN: bool> Cx for Mode<'_, TRACED, PLAIN, NAN> {
     const TRACED: bool = TRACED;
     const PLAIN: bool = PLAIN;
+    const NAN: bool = NAN;
 
     #[inline(always)]
     fn item(&self) -> Item<'_> {
@@ -185,6 +210,9 @@ impl<const TRACED: bool, const PLAIN: bool> Cx for Mode<'_, TRACED, PLAIN> {
     #[inline]
     fn at(mut self, site: &'static Site) -> Self {
         self.0.site = Some(site);
+        if self.checks_nan() && nan::is_users(site.file) {
+            self.0.users_site = Some(site);
+        }
         self
     }
 

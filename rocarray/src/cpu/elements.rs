@@ -11,8 +11,8 @@ use crate::base::element::{DeviceValue, Element, Packer, Unpacker};
 use crate::ir::StackNeed;
 use crate::runtime::{FaultSink, Geometry};
 
-/// The work-item of a function of elements.
-pub type ElementCx<'a> = Mode<'a, false, true>;
+/// The work-item of a function of elements, which checks for NaN or does not.
+pub type ElementCx<'a, const NAN: bool> = Mode<'a, false, true, NAN>;
 
 /// Writes `len` results to `out`, from `len` values at each of `inputs`. A fault gives zeros, and
 /// is reported for the work-item `first_item` plus its position.
@@ -78,14 +78,14 @@ pub type ElementCall =
 ///
 /// # Safety
 /// That of [`ElementCall`], and that of [`conjure`] for `F`.
-pub unsafe fn element_call<Args: Elements, C: DeviceValue, Out: Element, F>(
+pub unsafe fn element_call<Args: Elements, C: DeviceValue, Out: Element, F, const NAN: bool>(
     arguments: *const u8,
     captured: &[u64],
     result: *mut u8,
     item: Item<'_>,
 ) -> Outcome<()>
 where
-    F: Fn(Args, &C, ElementCx<'_>) -> Outcome<Out>,
+    F: Fn(Args, &C, ElementCx<'_, NAN>) -> Outcome<Out>,
 {
     let captured = C::unpack(&mut Unpacker::new(captured));
     // SAFETY: the caller's promise. The function has only values, so its accesses can be plain.
@@ -122,18 +122,19 @@ impl<'a, Args, Out> Callable<'a, Args, Out> {
 ///
 /// # Safety
 /// That of [`ElementEntry`], and that of [`conjure`] for `F`.
-pub unsafe fn element_entry<Args: Elements, C: DeviceValue, Out: Element, F>(
+pub unsafe fn element_entry<Args: Elements, C: DeviceValue, Out: Element, F, const NAN: bool>(
     inputs: &[*const u8],
     out: *mut u8,
     len: usize,
     first_item: u64,
     sink: &FaultSink,
 ) where
-    F: Fn(Args, &C, ElementCx<'_>) -> Outcome<Out>,
+    F: Fn(Args, &C, ElementCx<'_, NAN>) -> Outcome<Out>,
 {
     let need = StackNeed { most: STACK_BYTES.load(Ordering::Relaxed), likely: 0 };
     // SAFETY: the caller's promise.
-    let mut run = || unsafe { run_block::<Args, C, Out, F>(inputs, out, len, first_item, sink) };
+    let mut run =
+        || unsafe { run_block::<Args, C, Out, F, NAN>(inputs, out, len, first_item, sink) };
     if let Err(reason) = need.run(&mut run) {
         sink.fault(None, [first_item, 0, 0], false, &|| reason.clone());
         // SAFETY: `out` is valid for these values.
@@ -145,14 +146,14 @@ pub unsafe fn element_entry<Args: Elements, C: DeviceValue, Out: Element, F>(
 /// That of [`element_entry`].
 // The twin's variables must not become part of a frame on the thread's own stack.
 #[inline(never)]
-unsafe fn run_block<Args: Elements, C: DeviceValue, Out: Element, F>(
+unsafe fn run_block<Args: Elements, C: DeviceValue, Out: Element, F, const NAN: bool>(
     inputs: &[*const u8],
     out: *mut u8,
     len: usize,
     first_item: u64,
     sink: &FaultSink,
 ) where
-    F: Fn(Args, &C, ElementCx<'_>) -> Outcome<Out>,
+    F: Fn(Args, &C, ElementCx<'_, NAN>) -> Outcome<Out>,
 {
     // SAFETY: the caller's promise.
     let twin: F = unsafe { conjure() };
@@ -176,6 +177,7 @@ unsafe fn run_block<Args: Elements, C: DeviceValue, Out: Element, F>(
         waves: false,
         writes_payloads: false,
         overflow_checks: false,
+        checks_nan: NAN,
         sink,
     };
     let (size, shared) = ([len, 1, 1], RefCell::default());
@@ -193,7 +195,7 @@ unsafe fn run_block<Args: Elements, C: DeviceValue, Out: Element, F>(
     for position in 0..len {
         // SAFETY: the caller's promise.
         unsafe {
-            let item = row.item(row.start() + position);
+            let item = Mode(row.item::<false, true>(row.start() + position).0);
             let result = twin(Args::__read(&inputs, position), &captured, item);
             out.cast::<Out>().add(position).write(result.unwrap_or(Out::PLACEHOLDER));
         }

@@ -11,6 +11,7 @@ use super::context::{Cx, Item, Outcome};
 use super::fibers::Lane;
 use super::index::index;
 use super::mem::{Mem, ReadOnly, Writable, load, store};
+use super::nan::watched;
 use super::shared;
 use crate::base::element::{DeviceValue, Element};
 use crate::language::intrinsics::{self as api, Atomic, Dim3, Real};
@@ -162,10 +163,12 @@ twins! {
     };
 
     atomic_add[T: Atomic](target: &Mem<T, Writable>, value: T) -> T = |cx| {
-        update(target, cx, |cell| api::atomic_add(cell, value))
+        let old = update(target, cx, |cell| api::atomic_add(cell, value));
+        watched("add", (old, value), |(a, b)| Ok(a.__plus(b)), cx).map(|_| old)?
     };
     atomic_sub[T: Atomic](target: &Mem<T, Writable>, value: T) -> T = |cx| {
-        update(target, cx, |cell| api::atomic_sub(cell, value))
+        let old = update(target, cx, |cell| api::atomic_sub(cell, value));
+        watched("sub", (old, value), |(a, b)| Ok(a.__minus(b)), cx).map(|_| old)?
     };
     atomic_min[T: Atomic](target: &Mem<T, Writable>, value: T) -> T = |cx| {
         update(target, cx, |cell| api::atomic_min(cell, value))
@@ -210,7 +213,7 @@ twins! {
 
 macro_rules! math_twins {
     ($($variant:ident $name:ident $docs:tt)*) => {
-        twins! { $($name[T: Real](x: T) -> T = |_| api::$name(x);)* }
+        twins! { $($name[T: Real](x: T) -> T = |cx| watched(stringify!($name), (x,), |(x,)| Ok(api::$name(x)), cx)?;)* }
     };
 }
 

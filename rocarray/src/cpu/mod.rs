@@ -17,6 +17,7 @@ mod intrinsics;
 mod iterate;
 mod mem;
 mod methods;
+mod nan;
 mod operators;
 mod ops;
 mod patterns;
@@ -60,6 +61,7 @@ pub mod support {
     pub use super::iterate::{Items, Iterable, iterate};
     pub use super::mem::{Access, Mem, ReadOnly, Writable, copy, load, store, touch};
     pub use super::methods::{Ignored, Sequence, Value};
+    pub use super::nan::watched;
     pub use super::ops::{Order, Usual};
     pub use super::patterns::{Matched, Name, Rest, Whole, open, unmatched};
     pub use super::schedule::{ALWAYS_TRACED, CpuLaunch, run};

@@ -46,7 +46,7 @@ impl Operator {
     #[inline(always)]
     pub(super) unsafe fn call<L, R, O, C: Cx>(&self, left: &L, right: &R, cx: C) -> Outcome<O> {
         let (run, mut result, item) =
-            (self.run[usize::from(C::TRACED)], MaybeUninit::<O>::uninit(), cx.item());
+            (self.run[usize::from(C::TRACED || C::NAN)], MaybeUninit::<O>::uninit(), cx.item());
         let (left, right) = (ptr::from_ref(left).cast(), ptr::from_ref(right).cast());
         // SAFETY: the caller's promise, and `run` says whether it has written the result.
         unsafe {

@@ -9,6 +9,7 @@ use num_complex::Complex;
 
 use super::context::{Cx, Outcome};
 use super::mem::{Mem, touch};
+use super::nan::{check, number, referred};
 use super::operators::try_run;
 use crate::base::element::{Kind, Leaves, Operators, Width};
 use crate::language::reason;
@@ -155,6 +156,10 @@ macro_rules! operators {
                     return narrow($exact, cx);
                 })?
                 prefer_users!($op, A, B, a, b, cx => |result| result);
+                if cx.checks_nan() {
+                    let (operands, result) = ([referred(&a), referred(&b)], ops::$op::$name(a, b));
+                    return check(stringify!($name), number(&result), &operands, cx.item()).map(|()| result);
+                }
                 Ok(ops::$op::$name(a, b))
             }
 
@@ -170,6 +175,11 @@ macro_rules! operators {
                     return narrow($exact, cx);
                 })?
                 prefer_users!($assign_op, A, B, Mem::from_mut(&mut a), b, cx => |()| a);
+                if cx.checks_nan() {
+                    let operands = [referred(&a), referred(&b)];
+                    ops::$assign_op::$assign(&mut a, b);
+                    return check(stringify!($name), number(&a), &operands, cx.item()).map(|()| a);
+                }
                 ops::$assign_op::$assign(&mut a, b);
                 Ok(a)
             }

@@ -42,6 +42,7 @@ pub struct CpuLaunch<'a> {
     /// Whether it may write an array of `Option`s or of enums with fields. Threads cannot race on those.
     pub(crate) writes_payloads: bool,
     pub(crate) overflow_checks: bool,
+    pub(crate) checks_nan: bool,
     pub(crate) sink: &'a FaultSink,
 }
 
@@ -121,7 +122,11 @@ pub unsafe fn run(launch: &CpuLaunch<'_>, by_x: bool, fast: RowEntry, general: R
     if cutoff.is_oversized() {
         [groups, size, _] = layout(launch.geometry, cores, FIRST_CHUNK_ITEMS);
     }
-    let is_traced = checking || launch.waves || launch.compares_barriers || launch.overflow_checks;
+    let is_traced = checking
+        || launch.waves
+        || launch.compares_barriers
+        || launch.overflow_checks
+        || launch.checks_nan;
     let entry = if is_traced || (by_x && items[1..] != [1, 1]) { general } else { fast };
     let (count, group_size) = (volume(groups), volume(size));
     if count == 0 || group_size == 0 {

@@ -4,6 +4,7 @@ use super::axes::{self, Axes, MOST_AXES, Order};
 use super::in_place;
 use super::plan::{self, Direction, Transform, is_only_read};
 use super::scaling::scale;
+use crate::array::Watch;
 use crate::linalg::{ArrayLike, Evaluated, RealField};
 use crate::runtime::{Operation, profile};
 use crate::{ArrayView, Complex, Element, Result, RocArray};
@@ -26,7 +27,8 @@ where
     Complex<R>: Element,
 {
     let _call = profile::call();
-    complex("fft", &Evaluated::new(x, None)?.view(), axes, Direction::Forward)
+    let (watch, x) = (Watch::begin("fft"), Evaluated::new(x, None)?);
+    watch.reading([&x.view()])?.gives(complex("fft", &x.view(), axes, Direction::Forward))
 }
 
 /// The inverse of [`fft`].
@@ -46,7 +48,8 @@ where
     Complex<R>: Element,
 {
     let _call = profile::call();
-    complex("ifft", &Evaluated::new(x, None)?.view(), axes, Direction::Inverse)
+    let (watch, x) = (Watch::begin("ifft"), Evaluated::new(x, None)?);
+    watch.reading([&x.view()])?.gives(complex("ifft", &x.view(), axes, Direction::Inverse))
 }
 
 #[track_caller]

@@ -6,6 +6,7 @@ use super::Dims;
 use super::axes::{self, Axes, MOST_AXES, Order};
 use super::plan::{self, Direction, Transform};
 use super::scaling::scale;
+use crate::array::Watch;
 use crate::linalg::RealField;
 use crate::runtime::{Operation, capture, profile};
 use crate::{ArrayViewMut, AsArrayMut, Complex, Element, Result};
@@ -59,7 +60,7 @@ where
 
 #[track_caller]
 fn in_place<R: RealField>(
-    operation: &str,
+    operation: &'static str,
     mut x: ArrayViewMut<'_, Complex<R>>,
     axes: impl Axes,
     direction: Direction,
@@ -68,11 +69,12 @@ where
     Complex<R>: Element,
 {
     capture::need_results(format_args!("call `{operation}`"))?;
+    let watch = Watch::begin(operation).reading([&x.view()])?;
     let _whole = Operation::on(&[], &[x.buffer]);
     let (axes, norm) = axes::resolve(operation, axes, x.shape())?;
     let factor = norm.factor(direction == Direction::Inverse, x.shape(), &axes);
     unscaled(&mut x, &axes, direction)?;
-    scale(&mut x, factor, factor)
+    watch.wrote(scale(&mut x, factor, factor), &mut x)
 }
 
 #[track_caller]

@@ -4,6 +4,7 @@ use super::axes::{self, Axes, MOST_AXES, Order};
 use super::plan::{self, Direction, Transform, is_only_read};
 use super::scaling::scale;
 use super::{Dims, complex};
+use crate::array::Watch;
 use crate::device::global_id;
 use crate::linalg::{ArrayLike, Evaluated, RealField};
 use crate::runtime::{Operation, profile};
@@ -27,7 +28,8 @@ where
     Complex<R>: Element,
 {
     let _call = profile::call();
-    from_reals("rfft", &Evaluated::new(x, None)?.view(), axes, Direction::Forward)
+    let (watch, x) = (Watch::begin("rfft"), Evaluated::new(x, None)?);
+    watch.reading([&x.view()])?.gives(from_reals("rfft", &x.view(), axes, Direction::Forward))
 }
 
 /// The inverse of [`rfft`]. `len` is the real length of the last of `axes`, which has `len / 2 + 1`
@@ -50,7 +52,8 @@ where
     Complex<R>: Element,
 {
     let _call = profile::call();
-    to_reals("irfft", &Evaluated::new(x, None)?.view(), axes, len, Direction::Inverse)
+    let (watch, x) = (Watch::begin("irfft"), Evaluated::new(x, None)?);
+    watch.reading([&x.view()])?.gives(to_reals("irfft", &x.view(), axes, len, Direction::Inverse))
 }
 
 /// [`fft`](super::fft) of a Hermitian signal, whose spectrum is real. `len` is the full length of the
@@ -72,7 +75,8 @@ where
     Complex<R>: Element,
 {
     let _call = profile::call();
-    to_reals("hfft", &Evaluated::new(x, None)?.view(), axes, len, Direction::Forward)
+    let (watch, x) = (Watch::begin("hfft"), Evaluated::new(x, None)?);
+    watch.reading([&x.view()])?.gives(to_reals("hfft", &x.view(), axes, len, Direction::Forward))
 }
 
 /// The inverse of [`hfft`]. The last of `axes` keeps only its first `n / 2 + 1` points.
@@ -89,7 +93,8 @@ where
     Complex<R>: Element,
 {
     let _call = profile::call();
-    from_reals("ihfft", &Evaluated::new(x, None)?.view(), axes, Direction::Inverse)
+    let (watch, x) = (Watch::begin("ihfft"), Evaluated::new(x, None)?);
+    watch.reading([&x.view()])?.gives(from_reals("ihfft", &x.view(), axes, Direction::Inverse))
 }
 
 /// The libraries go from reals only forwards. The inverse transform of reals is the conjugate of that.

@@ -12,6 +12,7 @@ use crate::base::operation::Operation;
 use crate::ir::placement::{Conversion, misfit};
 use crate::language::reason;
 use crate::launch::element_fn::FunctionId;
+use crate::runtime::nan::Format;
 use crate::{Complex, Element};
 
 /// Four elements for a user's function, and what it has captured.
@@ -49,7 +50,16 @@ impl Graph {
     /// itself. They are formed for each statement alone, so that joining statements changes no bit.
     pub fn contracted(&self) -> Self {
         let mut users = vec![0; self.nodes.len()];
-        self.nodes.iter().flat_map(Node::operands).for_each(|&id| users[id as usize] += 1);
+        let mut is_noted = vec![false; self.nodes.len()];
+        for node in &self.nodes {
+            for &id in node.operands() {
+                // A check for NaN must change no bit, so it gets a product of its own.
+                match node.kind {
+                    Kind::Nan(NanStep::Note(_)) => is_noted[id as usize] = true,
+                    _ => users[id as usize] += 1,
+                }
+            }
+        }
         let product = |node: &Node| {
             let is_sum = matches!(node.kind, Kind::Apply(Operation::Add | Operation::Sub));
             let is_product = |&side: &usize| {
@@ -60,7 +70,9 @@ impl Graph {
         };
         let mut is_fused = vec![false; self.nodes.len()];
         for node in &self.nodes {
-            product(node).inspect(|&side| is_fused[node.operands[side] as usize] = true);
+            product(node)
+                .map(|side| node.operands[side] as usize)
+                .inspect(|&id| is_fused[id] = !is_noted[id]);
         }
         let (mut nodes, mut moved) = (Vec::<Node>::new(), Vec::new());
         for (old, is_fused) in self.nodes.iter().zip(is_fused) {
@@ -150,6 +162,25 @@ pub(crate) enum Kind {
     /// The elements of a line in this buffer, on a GPU. The operands are the indices, and then the
     /// line's offset, stride and length as `i64` scalars. An index outside the line gives zeros.
     Gather { buffer: u32, is_checked: bool },
+    /// A step of `ROCARRAY_CHECK_NAN`, on operands that broadcast.
+    Nan(NanStep),
+}
+
+/// A *note* is the position, from 1, of the [origin](crate::runtime::nan::Origin) that made a NaN, and then
+/// the bits of each part of that operation's operands. A first word of 0 means that none was made.
+pub(super) const NOTE_WORDS: usize = 5;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum NanStep {
+    /// Whether the operand is NaN.
+    Test,
+    /// The note of this origin, from its result and its operands.
+    Note(u32),
+    /// The first of some notes that has an origin, if any has.
+    First,
+    /// Gives its first operand, and fails where the second is a note with an origin. The others are the
+    /// element's number, and that of the statement's list of origins.
+    Report,
 }
 
 impl Kind {
@@ -157,7 +188,7 @@ impl Kind {
     pub(super) fn can_fail(self, ty: Ty) -> bool {
         match self {
             Self::Apply(operation) => is_checked_division(operation, ty),
-            Self::Call(_) | Self::Reduce(Reduction::User(_)) => true,
+            Self::Call(_) | Self::Reduce(Reduction::User(_)) | Self::Nan(NanStep::Report) => true,
             Self::Gather { is_checked, .. } => is_checked,
             _ => false,
         }
@@ -269,6 +300,8 @@ pub(crate) enum Ty {
 }
 
 impl Ty {
+    pub const NOTE: Self = Self::Raw { size: 8 * NOTE_WORDS, align: 8, fits_gpu: true };
+
     #[inline]
     pub fn of<T: Element>() -> Self {
         match T::SCALAR {
@@ -312,6 +345,21 @@ impl Ty {
             }
             Self::Raw { align, .. } => crate::runtime::check_alignment(align as usize),
             _ => Ok(()),
+        }
+    }
+
+    /// Whether it is a float or a complex number.
+    #[inline]
+    pub fn may_be_nan(self) -> bool {
+        matches!(self, Self::Scalar(scalar) | Self::Complex(scalar) if scalar.is_float())
+    }
+
+    /// The format of a number. A `bool` has none.
+    pub fn format(self) -> Option<Format> {
+        match self {
+            Self::Scalar(Scalar::Bool) | Self::Raw { .. } | Self::Captured(_) => None,
+            Self::Scalar(scalar) => Some(Format { scalar, is_complex: false }),
+            Self::Complex(scalar) => Some(Format { scalar, is_complex: true }),
         }
     }
 

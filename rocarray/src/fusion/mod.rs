@@ -37,7 +37,7 @@ pub(crate) use bindings::{BlockFn, Form, Loops};
 pub use block::fuse;
 pub(crate) use block::{Producer, Write, hold_call};
 pub(crate) use cpu::in_parallel;
-pub(crate) use graph::{Id, Kind, MOST_OPERANDS, Reduction, Ty, division_report};
+pub(crate) use graph::{Id, Kind, MOST_OPERANDS, NanStep, Reduction, Ty, division_report};
 pub(crate) use statement::Statement;
 #[cfg(test)]
 pub(crate) use testing::Planned;

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::graph::{Reduction, Ty, is_checked_division};
+use super::graph::{NanStep, Reduction, Ty, is_checked_division};
 use super::size::Size;
 use crate::base::operation::Operation;
 use crate::launch::element_fn::FunctionId;
@@ -157,13 +157,14 @@ pub(super) enum Def {
     Neighbour,
     /// Over this loop.
     Reduce(Reduction, usize),
+    Nan(NanStep),
 }
 
 impl Value {
     pub fn can_fail(&self) -> bool {
         match self.def {
             Def::Apply(operation) => is_checked_division(operation, self.ty),
-            Def::Call(_) | Def::Reduce(Reduction::User(_), _) => true,
+            Def::Call(_) | Def::Reduce(Reduction::User(_), _) | Def::Nan(NanStep::Report) => true,
             Def::Gather { is_checked, .. } => is_checked,
             _ => false,
         }
@@ -283,6 +284,7 @@ impl<S> Pass<S> {
                 Some((2, ["map", "zip", "zip3", "zip4"][elements - 1]))
             }
             Def::Reduce(reduction, _) => Some((1 + u8::from(value.can_fail()), reduction.name())),
+            Def::Nan(NanStep::Report) => Some((1, "expression")),
             _ => None,
         });
         named.max_by_key(|&(rank, _)| rank).map_or("copy", |(_, name)| name)

@@ -272,6 +272,7 @@ impl Shown<'_> {
                 }
                 Def::Apply(operation) => operation.name().into(),
                 Def::Call(_) => "call".into(),
+                Def::Nan(step) => format!("nan {step:?}"),
                 Def::Neighbour => "neighbour".into(),
                 Def::Gather { buffer, .. } => {
                     format!("gather {}", self.term(Term::Argument(buffer)))

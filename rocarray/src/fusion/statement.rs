@@ -117,6 +117,13 @@ impl<'a> Statement<'a> {
         self.node(ty, kind, shape, &[], &[])
     }
 
+    /// Replaces the value of a scalar of one word.
+    pub fn set_scalar(&mut self, id: Id, value: u64) {
+        if let Kind::Scalar(word) = self.graph.nodes[id as usize].kind {
+            self.bindings.scalars[word as usize] = value;
+        }
+    }
+
     /// The element of a line at each of `indices`, which has this shape. The line must have elements.
     pub fn gather(
         &mut self,

@@ -19,6 +19,7 @@ mod coverage;
 pub(crate) mod layout;
 mod liveness;
 mod map;
+mod nan;
 mod nesting;
 mod operation;
 mod outline;
@@ -54,6 +55,7 @@ pub(crate) use slope::Coarsening;
 pub(crate) use uniform::Divergence;
 
 use crate::base::element::{Constant, Scalar, Type};
+use crate::base::fault::Category;
 use crate::base::operation::Operation;
 use crate::runtime::Site;
 
@@ -341,7 +343,7 @@ pub(crate) type Text = Arc<dyn Fn(&[u64]) -> String + Send + Sync>;
 pub(crate) struct Message {
     /// `None` stands for the launching line.
     pub site: Option<Site>,
-    pub out_of_bounds: bool,
+    pub category: Category,
     pub text: Text,
 }
 
@@ -385,6 +387,8 @@ pub(crate) struct Program {
     /// Whether the kernel has wave operations that only some lanes may reach.
     pub waves: bool,
     pub has_tiles: bool,
+    /// Whether its own operations are checked for NaN.
+    pub checks_nan: bool,
     /// Each number of rows that a tile in registers has, and where the first such tile is used.
     pub tile_rows: BTreeMap<usize, Site>,
     /// Whether it may write an array of `Option`s or of enums with fields.

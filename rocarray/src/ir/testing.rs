@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::{Builder, Id, Label, Message, Op, Space, Stmt, Temp, USIZE};
 use crate::base::element::Type;
+use crate::base::fault::Category;
 use crate::runtime::Site;
 
 const SITE: Site = Site { file: "kernel.rs", line: 7, column: 5, text: "x[i]" };
@@ -25,7 +26,7 @@ impl Builder {
 
     pub fn test_check(&mut self, holds: Temp) {
         let (report, text) = (self.program.reports.len(), Arc::new(|_: &[u64]| String::new()));
-        self.program.reports.push(Message { site: Some(SITE), out_of_bounds: false, text });
+        self.program.reports.push(Message { site: Some(SITE), category: Category::Other, text });
         self.block.push(Stmt::Check { holds, report, operands: Vec::new() });
     }
 

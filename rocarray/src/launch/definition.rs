@@ -6,8 +6,9 @@ use std::{fmt, ptr};
 use super::computed::{Code, Parameter};
 use super::element_fn::ElementFn;
 use super::variants::Variants;
+use crate::base::fault::Category;
 use crate::codegen::SharedLayout;
-use crate::ir::{Indexing, Op, Program, Stmt, contains, edit_blocks};
+use crate::ir::{Indexing, Message, Op, Program, Stmt, contains, edit_blocks};
 use crate::language::lower;
 use crate::language::tree::Function;
 use crate::runtime::{Report, profile};
@@ -168,15 +169,19 @@ impl Definition {
 impl Program {
     /// Keeps each check and its site, but not its operands, which hold registers while they wait.
     fn forget_operands(&mut self) {
+        // A NaN comes from a user's function.
+        let is_internal = |message: &Message| message.category != Category::Nan;
         edit_blocks(&mut self.body, |block| {
             for statement in block {
-                if let Stmt::Check { operands, .. } = statement {
+                if let Stmt::Check { report, operands, .. } = statement
+                    && is_internal(&self.reports[*report])
+                {
                     operands.clear();
                 }
             }
         });
-        for message in &mut self.reports {
-            message.out_of_bounds = false;
+        for message in self.reports.iter_mut().filter(|message| is_internal(message)) {
+            message.category = Category::Other;
             message.text = Arc::new(|_| "internal error: a check in rocarray failed".into());
         }
     }
@@ -188,7 +193,7 @@ impl Program {
             let text = message.text.clone();
             Report {
                 site: message.site,
-                out_of_bounds: message.out_of_bounds,
+                category: message.category,
                 text: Box::new(move |operands| text(operands)),
             }
         })

@@ -15,6 +15,7 @@ use crate::cpu::{
 use crate::ir::{Known, Op, Program, Stmt, contains};
 use crate::language::lower;
 use crate::language::tree::Function;
+use crate::runtime::nan;
 use crate::{DeviceValue, Element, Error, Result};
 
 /// A function from the elements in the tuple `Args` to an element `Out`, which any device can run.
@@ -48,14 +49,23 @@ impl<Args, Out> fmt::Debug for RocFn<Args, Out> {
 
 impl<Args: Elements, Out: Element> RocFn<Args, Out> {
     /// # Safety
-    /// The last three are the macro's forms of one closure, and `values` are what that captures.
+    /// The closures are the macro's forms of one closure in `file`, and `values` are what that captures.
+    /// The second twin checks for NaN.
     #[doc(hidden)]
-    pub unsafe fn __new<C, H, D, F>(values: C, _host: H, _describe: D, _twin: F) -> Self
+    pub unsafe fn __new<C, H, D, F, G>(
+        values: C,
+        file: &str,
+        _host: H,
+        _describe: D,
+        _twin: F,
+        _checking: G,
+    ) -> Self
     where
         C: DeviceValue,
         H: Fn(Args, &C) -> Out,
         D: Fn() -> Function,
-        F: Fn(Args, &C, ElementCx<'_>) -> Outcome<Out>,
+        F: Fn(Args, &C, ElementCx<'_, false>) -> Outcome<Out>,
+        G: Fn(Args, &C, ElementCx<'_, true>) -> Outcome<Out>,
     {
         const {
             assert!(
@@ -64,19 +74,25 @@ impl<Args: Elements, Out: Element> RocFn<Args, Out> {
                  a `const`, or pass an array to a kernel"
             );
             assert!(
-                size_of::<(H, D, F)>() == 0,
+                size_of::<(H, D, F, G)>() == 0,
                 "a `roc_fn!` has taken a variable for a constant; give the variable a name in lower \
                  case, and declare it with `let`"
             );
         }
+        let (cpu, call): (ElementEntry, ElementCall) = match nan::checks_code_in(file) {
+            false => {
+                (element_entry::<Args, C, Out, F, false>, element_call::<Args, C, Out, F, false>)
+            }
+            true => (element_entry::<Args, C, Out, G, true>, element_call::<Args, C, Out, G, true>),
+        };
         let erased = ElementFn {
             // SAFETY: it is one of the macro's closures.
             describe: || unsafe { conjure::<D>()() },
             arity: Args::__COUNT,
             words: Packer::of(&values).as_words().len(),
             result: Out::ty,
-            cpu: element_entry::<Args, C, Out, F>,
-            call: element_call::<Args, C, Out, F>,
+            cpu,
+            call,
         };
         // SAFETY: so is this, and only `call` calls it, with these values.
         let host = |arguments, own: &Captures| unsafe { conjure::<H>()(arguments, &own.values()) };

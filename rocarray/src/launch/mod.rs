@@ -519,6 +519,7 @@ impl<'a> Launch<'a> {
         let (geometry, shared_len) = (work.geometry, self.shared_len.unwrap_or(0));
         let (&Program { barriers, compares_barriers, waves, writes_payloads, stack, .. }, longest) =
             (&instance.program, self.longest);
+        let checks_nan = instance.program.checks_nan;
         let Options { overflow_checks, __built_in: built_in, .. } = self.definition.options;
         runtime::run_owned_on_cpu(
             self.definition.name,
@@ -540,6 +541,7 @@ impl<'a> Launch<'a> {
                         writes_payloads,
                         wave_size,
                         overflow_checks,
+                        checks_nan,
                         sink,
                     })
                 };

@@ -1,7 +1,7 @@
 //! Covariance and correlation matrices.
 
 use super::{Field, matrix_transpose};
-use crate::array::{cast, here};
+use crate::array::{Watch, cast, here};
 use crate::runtime::{Operation, profile};
 use crate::{ArrayOps, Error, Expr, LAST, Operand, Reductions, Result, RocArray, keepdims};
 
@@ -21,9 +21,10 @@ use crate::{ArrayOps, Error, Expr, LAST, Operand, Reductions, Result, RocArray, 
 #[track_caller]
 pub fn cov<'a, T: Field>(x: impl Operand<'a, T>, ddof: usize) -> Result<RocArray<T>> {
     let _call = profile::call();
-    let (x, _whole) = (x.into_expr(), Operation::begin());
+    let mut watch = Watch::begin("cov");
+    let (x, _whole) = (watch.operand(x.into_expr())?, Operation::begin());
     let freedom = degrees_of_freedom("cov", &x, ddof)?;
-    (gram(centred(&x))? / cast::<usize, T>(freedom)).eval()
+    watch.gives((gram(centred(&x))? / cast::<usize, T>(freedom)).eval())
 }
 
 /// Pearson's correlation of each row of `x` with each, for the shapes that [`cov`] takes. No magnitude
@@ -38,12 +39,13 @@ pub fn cov<'a, T: Field>(x: impl Operand<'a, T>, ddof: usize) -> Result<RocArray
 #[track_caller]
 pub fn corrcoef<'a, T: Field>(x: impl Operand<'a, T>) -> Result<RocArray<T>> {
     let _call = profile::call();
-    let (x, _whole) = (x.into_expr(), Operation::begin());
+    let mut watch = Watch::begin("corrcoef");
+    let (x, _whole) = (watch.operand(x.into_expr())?, Operation::begin());
     degrees_of_freedom("corrcoef", &x, 0)?;
     // The products of unit vectors cannot overflow or underflow, as those of the rows could.
     let x = centred(&x);
     let products = gram(&x / x.norm_axis(keepdims(LAST)).cast::<T>())?;
-    (&products / products.abs().maximum(cast::<u8, T::Part>(1)).cast::<T>()).eval()
+    watch.gives((&products / products.abs().maximum(cast::<u8, T::Part>(1)).cast::<T>()).eval())
 }
 
 #[track_caller]

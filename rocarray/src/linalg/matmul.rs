@@ -9,7 +9,7 @@ use super::blas::{Blas, Matrices, Product};
 use super::shapes::Shapes;
 use super::skinny::Skinny;
 use super::{ArrayLike, Evaluated, MatmulElement, batch, portable, small, tiled};
-use crate::array::{Alone, Detached, Layout};
+use crate::array::{Alone, Detached, Layout, Watch};
 use crate::fusion::hold_call;
 use crate::runtime::{Buffer, Operation, held, profile, warn};
 use crate::runtime::{Parts, Place};
@@ -24,8 +24,9 @@ macro_rules! method {
             #[track_caller]
             pub fn matmul(&self, other: &impl ArrayLike<T>) -> Result<RocArray<T>> {
                 let _call = profile::call();
+                let watch = Watch::begin("matmul");
                 let (a, b) = Evaluated::pair(self, other)?;
-                allocating(a.view(), b.view(), Route::Fastest)
+                allocating(watch, a.view(), b.view(), Route::Fastest)
             }
         }
     )*};
@@ -68,15 +69,17 @@ pub fn matmul_into<T: MatmulElement>(
     out: &mut impl AsArrayMut<T>,
 ) -> Result<()> {
     let _call = profile::call();
+    let watch = Watch::begin("matmul_into");
     let (a, b) = Evaluated::pair(a, b)?;
-    let (a, b, out) = (a.view(), b.view(), ArrayViewMut::of(out));
+    let (a, b, whole) = (a.view(), b.view(), out);
+    let (watch, out) = (watch.reading([&a, &b])?, ArrayViewMut::of(whole));
     let shapes = Shapes::of(a.shape(), b.shape())?;
     check_result(&shapes.result, out.shape())?;
     if hold((&a, &b), &out, &shapes, Route::Fastest)? {
         return Ok(());
     }
     let overwrite = out.buffer.overwrite(out.len() * size_of::<T>());
-    overwrite.end(multiply(a, b, out, &shapes, Route::Fastest))
+    watch.wrote(overwrite.end(multiply(a, b, out, &shapes, Route::Fastest)), whole)
 }
 
 /// [`RocArray::matmul`] by rocarray's own kernels, on matrix cores where the GPU has them. It is
@@ -94,8 +97,9 @@ pub fn matmul_portable<T: MatmulElement>(
     b: &impl ArrayLike<T>,
 ) -> Result<RocArray<T>> {
     let _call = profile::call();
+    let watch = Watch::begin("matmul_portable");
     let (a, b) = Evaluated::pair(a, b)?;
-    allocating(a.view(), b.view(), Route::Portable)
+    allocating(watch, a.view(), b.view(), Route::Portable)
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -115,18 +119,19 @@ pub(crate) fn check_result(product: &[usize], out: &[usize]) -> Result<()> {
 
 #[track_caller]
 fn allocating<T: MatmulElement>(
+    watch: Watch,
     a: ArrayView<'_, T>,
     b: ArrayView<'_, T>,
     route: Route,
 ) -> Result<RocArray<T>> {
     let shapes = Shapes::of(a.shape(), b.shape())?;
-    let _whole = Operation::begin();
+    let (watch, _whole) = (watch.reading([&a, &b])?, Operation::begin());
     // SAFETY: the product writes every element, and the array is dropped unread after an error.
     let mut out = unsafe { RocArray::result_on(a.device(), &shapes.result) }?;
     if hold((&a, &b), &out.view_mut(), &shapes, route)? {
         return Ok(out);
     }
-    multiply(a, b, out.view_mut(), &shapes, route).map(|()| out)
+    watch.gives(multiply(a, b, out.view_mut(), &shapes, route).map(|()| out))
 }
 
 /// Holds a product back inside `fuse`, so that the statements around it are compiled together. It gives

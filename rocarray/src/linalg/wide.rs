@@ -8,7 +8,7 @@ use super::field::sealed::{Accumulator, Narrow};
 use super::matmul::has_work;
 use super::shapes::Shapes;
 use super::{ArrayLike, Evaluated, portable, small, tiled};
-use crate::array::Layout;
+use crate::array::{Layout, Watch};
 use crate::fusion::hold_call;
 use crate::runtime::{Buffer, Operation, held, on_behalf_of, profile};
 use crate::{ArrayOps, ArrayView, ArrayViewMut, AsArrayMut, Complex, Element, Error};
@@ -80,8 +80,10 @@ pub fn matmul_wide<T: Factor>(
     b: &impl ArrayLike<T>,
 ) -> Result<RocArray<T::Accumulator>> {
     let _call = profile::call();
+    let watch = Watch::begin("matmul_wide");
     let (a, b) = Evaluated::pair(a, b)?;
-    T::__sums(a.view(), b.view())
+    let (a, b) = (a.view(), b.view());
+    watch.reading([&a, &b])?.gives(T::__sums(a, b))
 }
 
 /// [`RocArray::matmul`] that may round each factor to TF32, which has 10 bits of fraction, where the GPU's
@@ -96,15 +98,16 @@ pub fn matmul_wide<T: Factor>(
 #[track_caller]
 pub fn matmul_tf32(a: &impl ArrayLike<f32>, b: &impl ArrayLike<f32>) -> Result<RocArray<f32>> {
     let _call = profile::call();
+    let watch = Watch::begin("matmul_tf32");
     let (a, b) = Evaluated::pair(a, b)?;
     let (a, b) = (a.view(), b.view());
     let Shapes { m, n, k, .. } = Shapes::of(a.shape(), b.shape())?;
     let has_tf32 = a.device().target().is_some_and(|own| !own.is_amd() && own.generation() >= 8);
-    if has_tf32 && tiled::suits(a.device(), [m, k, n]) {
+    watch.reading([&a, &b])?.gives(if has_tf32 && tiled::suits(a.device(), [m, k, n]) {
         by_kernels::<_, _, true>(a, b)
     } else {
         a.matmul(&b)
-    }
+    })
 }
 
 /// `c = alpha a b + beta c`, where `c` has the product's shape.
@@ -130,6 +133,7 @@ pub fn gemm<T: Factor, O: Numeric>(
     c: &mut impl AsArrayMut<O>,
 ) -> Result<()> {
     let _call = profile::call();
+    let mut watch = Watch::begin("gemm");
     let ((a, b), mut c) = (Evaluated::pair(a, b)?, ArrayViewMut::of(c));
     let (a, b, location) = (a.view(), b.view(), Location::caller());
     let (product, own) = (Shapes::of(a.shape(), b.shape())?.result, c.shape());
@@ -138,9 +142,13 @@ pub fn gemm<T: Factor, O: Numeric>(
         return Err(Error::shape(text));
     }
     a.device().check_same(c.device(), "`gemm`")?;
+    watch = watch.reading([&a, &b])?.given([alpha, beta]);
+    if !beta.is_zero() {
+        watch = watch.reading([&c.view()])?;
+    }
     let _whole = Operation::begin();
     // In a block, the second statement runs inside the product's kernel where that is quicker.
-    held::scope(|| {
+    let done = held::scope(|| {
         on_behalf_of(location, || {
             let sums = T::__sums(a, b)?;
             if beta.is_zero() {
@@ -148,7 +156,8 @@ pub fn gemm<T: Factor, O: Numeric>(
             }
             c.update(|old| (&sums * alpha + old.cast::<T::Accumulator>() * beta).cast::<O>())
         })
-    })
+    });
+    watch.wrote(done, &mut c)
 }
 
 /// The sums of a product, by rocarray's own kernels.

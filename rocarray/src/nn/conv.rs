@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::windows::{Axis, Options, Padding, Windows};
 use super::{NnElement, direct, tiled};
-use crate::array::Layout;
+use crate::array::{Layout, Watch};
 use crate::linalg::{Evaluated, matmul_into};
 use crate::runtime::profile;
 use crate::{ArrayLike, ArrayView, ArrayViewMut, AsArrayMut, Error, IntoDims, Result, RocArray};
@@ -97,6 +97,16 @@ enum Kind {
     Convolve,
 }
 
+impl Kind {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Conv => "conv",
+            Self::Correlate => "correlate",
+            Self::Convolve => "convolve",
+        }
+    }
+}
+
 /// Operands in device memory, whose shapes suit each other.
 struct Operands<'a, T> {
     x: Evaluated<'a, T>,
@@ -155,20 +165,22 @@ impl<'a, T: NnElement> Conv<'a, T> {
     #[track_caller]
     pub fn eval(&self) -> Result<RocArray<T>> {
         let _call = profile::call();
-        let operands = self.prepare()?;
+        let (watch, operands) = self.prepare()?;
         let mut out = operands.windows.new_result(&operands.x.view())?;
-        self.write(&operands, out.view_mut()).map(|()| out)
+        watch.gives(self.write(&operands, out.view_mut()).map(|()| out))
     }
 
     /// Writes the result into an array or a view of its shape, with any strides.
     #[track_caller]
     pub fn eval_into(&self, out: &mut impl AsArrayMut<T>) -> Result<()> {
         let _call = profile::call();
-        self.write(&self.prepare()?, ArrayViewMut::of(out))
+        let (watch, operands) = self.prepare()?;
+        watch.wrote(self.write(&operands, ArrayViewMut::of(out)), out)
     }
 
     #[track_caller]
-    fn prepare(&self) -> Result<Operands<'a, T>> {
+    fn prepare(&self) -> Result<(Watch, Operands<'a, T>)> {
+        let mut watch = Watch::begin(self.kind.name());
         let (x, weights) = Evaluated::pair(self.x, self.weights)?;
         let bias = match self.bias {
             Some(bias) => Some(Evaluated::new(bias, Some(x.view().device()))?),
@@ -177,16 +189,16 @@ impl<'a, T: NnElement> Conv<'a, T> {
         let shape = |operand: &Evaluated<'_, T>| operand.view().layout.shape;
         let windows =
             self.windows(&shape(&x), &shape(&weights), bias.as_ref().map(shape).as_deref())?;
-        Ok(Operands { x, weights, bias, windows })
+        for operand in [&x, &weights].into_iter().chain(&bias) {
+            watch = watch.reading([&operand.view()])?;
+        }
+        Ok((watch, Operands { x, weights, bias, windows }))
     }
 
     /// Checks the operands' shapes.
     fn windows(&self, x: &[usize], weights: &[usize], bias: Option<&[usize]>) -> Result<Windows> {
-        let (name, what) = match self.kind {
-            Kind::Conv => ("conv", "weights"),
-            Kind::Correlate => ("correlate", "filter"),
-            Kind::Convolve => ("convolve", "filter"),
-        };
+        let (name, what) =
+            (self.kind.name(), if self.kind == Kind::Conv { "weights" } else { "filter" });
         let fail = |why: &str| {
             Err(Error::shape(format!(
                 "`{name}` of the input {x:?} and the {what} {weights:?}: {why}"

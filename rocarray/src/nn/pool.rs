@@ -4,6 +4,7 @@ use std::fmt;
 
 use super::windows::{Dims, Options, Padding, Windows};
 use super::{NnElement, direct};
+use crate::array::Watch;
 use crate::linalg::Evaluated;
 use crate::runtime::profile;
 use crate::{ArrayLike, ArrayView, ArrayViewMut, AsArrayMut, Error, IntoDims, Result, RocArray};
@@ -92,24 +93,25 @@ impl<'a, T: NnElement> Pooling<'a, T> {
     #[track_caller]
     pub fn eval(&self) -> Result<RocArray<T>> {
         let _call = profile::call();
-        let (x, windows) = self.prepare()?;
+        let (watch, x, windows) = self.prepare()?;
         let mut out = windows.new_result(&x.view())?;
-        self.write(&x.view(), &windows, out.view_mut()).map(|()| out)
+        watch.gives(self.write(&x.view(), &windows, out.view_mut()).map(|()| out))
     }
 
     /// Writes the result into an array or a view of its shape, with any strides.
     #[track_caller]
     pub fn eval_into(&self, out: &mut impl AsArrayMut<T>) -> Result<()> {
         let _call = profile::call();
-        let (x, windows) = self.prepare()?;
-        self.write(&x.view(), &windows, ArrayViewMut::of(out))
+        let (watch, x, windows) = self.prepare()?;
+        watch.wrote(self.write(&x.view(), &windows, ArrayViewMut::of(out)), out)
     }
 
     #[track_caller]
-    fn prepare(&self) -> Result<(Evaluated<'a, T>, Windows)> {
+    fn prepare(&self) -> Result<(Watch, Evaluated<'a, T>, Windows)> {
+        let name = if self.is_max { "max_pool" } else { "avg_pool" };
+        let watch = Watch::begin(name);
         let (x, window) = (Evaluated::new(self.x, None)?, &self.window[..]);
-        let (name, shape) =
-            (if self.is_max { "max_pool" } else { "avg_pool" }, x.view().layout.shape);
+        let shape = x.view().layout.shape;
         let leading = shape.len().checked_sub(window.len());
         let (Some(leading @ ..=2), 1..=3) = (leading, window.len()) else {
             return Err(Error::shape(format!(
@@ -125,7 +127,7 @@ impl<'a, T: NnElement> Pooling<'a, T> {
                 "`{name}`: the padding {padding:?} is more than half of the window {window:?}"
             )));
         }
-        Ok((x, windows))
+        Ok((watch.reading([&x.view()])?, x, windows))
     }
 
     #[track_caller]

@@ -14,7 +14,7 @@ use super::queue::Queue;
 use super::ranges::Ranges;
 use super::{Buffer, Geometry, Work, profile, ranges, wait};
 use crate::Result;
-use crate::base::fault::{Callee, Fault, Launched, Site};
+use crate::base::fault::{Callee, Category, Fault, Launched, Site};
 
 /// Where the work-items of one CPU launch report. It keeps the fault of the lowest work-item, so a
 /// report does not depend on how the threads ran.
@@ -23,9 +23,20 @@ pub struct FaultSink {
     failed: AtomicU64,
     lowest: AtomicU64,
     first: Mutex<Option<Record>>,
+    prints: bool,
 }
 
 impl FaultSink {
+    fn new(geometry: Geometry, prints: bool) -> Self {
+        let (failed, lowest) = (AtomicU64::new(0), AtomicU64::new(u64::MAX));
+        Self { geometry, failed, lowest, first: Mutex::new(None), prints }
+    }
+
+    /// A sink that discards everything, for work that repeats another launch's.
+    pub(crate) fn muted(&self) -> Self {
+        Self::new(self.geometry, false)
+    }
+
     /// Reports that the work-item with the global id `item` stops at `site`, or at the launching
     /// line.
     #[cold]
@@ -36,6 +47,18 @@ impl FaultSink {
         out_of_bounds: bool,
         reason: &dyn Fn() -> String,
     ) {
+        let category = if out_of_bounds { Category::OutOfBounds } else { Category::Other };
+        self.report(item, category, &|| (site.copied(), reason()));
+    }
+
+    /// The same for any category. `explain` gives the site and the reason.
+    #[cold]
+    pub(crate) fn report(
+        &self,
+        item: [u64; 3],
+        category: Category,
+        explain: &dyn Fn() -> (Option<Site>, String),
+    ) {
         self.failed.fetch_add(1, Relaxed);
         let item = self.geometry.flatten(item);
         if item > self.lowest.load(Relaxed) {
@@ -44,8 +67,8 @@ impl FaultSink {
         let mut first = self.first.lock();
         if first.as_ref().is_none_or(|first| item < first.item) {
             self.lowest.store(item, Relaxed);
-            let (site, reason) = (site.copied(), reason());
-            *first = Some(Record { site, item, out_of_bounds, reason, stopped_early: false });
+            let (site, reason) = explain();
+            *first = Some(Record { site, item, category, reason, stopped_early: false });
         }
     }
 
@@ -71,7 +94,9 @@ impl FaultSink {
 
     /// Writes a kernel's output, which brings its own line break.
     pub fn print(&self, text: String) {
-        fault::print(&text);
+        if self.prints {
+            fault::print(&text);
+        }
     }
 }
 
@@ -118,12 +143,7 @@ pub(super) fn run(
 ) -> Result<()> {
     let _span =
         tracing::trace_span!("launch", kernel = launched.name(), device = %queue.device).entered();
-    let sink = FaultSink {
-        geometry: launched.geometry,
-        failed: AtomicU64::new(0),
-        lowest: AtomicU64::new(u64::MAX),
-        first: Mutex::new(None),
-    };
+    let sink = FaultSink::new(launched.geometry, true);
     let _range = ranges::automatic(launched.name());
     let _whole = Operation::on(reads, writes);
     let timed = profile::time(queue);

@@ -60,7 +60,7 @@ pub use completion::Completion;
 pub use cpu::FaultSink;
 pub(crate) use cpu::run_owned_on_cpu;
 pub use event::Event;
-pub(crate) use fault::{FAULT_HEADER, HEADER_WORDS, Refill};
+pub(crate) use fault::{FAULT_HEADER, HEADER_WORDS, Refill, nan};
 #[cfg(feature = "mpi")]
 pub(crate) use foreign::checkpoint;
 pub(crate) use foreign::{call_foreign, call_foreign_on_parts, prepare_foreign, record_foreign};

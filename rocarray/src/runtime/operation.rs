@@ -244,6 +244,11 @@ pub(super) fn note_host_read(marks: &Marks) {
     });
 }
 
+/// Whether the thread is in an operation.
+pub(super) fn is_under_way() -> bool {
+    CURRENT.with(|current| current.depth.get() > 0)
+}
+
 /// Whether the current operation has read marked values on the host.
 #[inline]
 pub(super) fn has_read_marks() -> bool {

@@ -4,6 +4,7 @@ use std::ptr::with_exposed_provenance_mut;
 
 use super::CsrMatrix;
 use super::library::{Csr, amd, nvidia};
+use crate::array::Watch;
 use crate::device::global_id;
 use crate::linalg::{ArrayLike, Evaluated, Field, check_result};
 use crate::runtime::profile;
@@ -17,13 +18,14 @@ impl<T: Field> CsrMatrix<T> {
     #[track_caller]
     pub fn matmul(&self, x: &impl ArrayLike<T>) -> Result<RocArray<T>> {
         let _call = profile::call();
+        let watch = Watch::begin("matmul");
         let x = Evaluated::new(x, Some(self.device()))?;
         let x = x.view();
         // SAFETY: the product writes every element, and the array is dropped unread after an error.
         let mut y = unsafe {
             RocArray::uninit_on(self.device(), &self.product_shape("matmul", x.shape())?)
         }?;
-        self.matmul_into(&x, &mut y).map(|()| y)
+        watch.reading([&self.values.view(), &x])?.gives(self.matmul_into(&x, &mut y).map(|()| y))
     }
 
     /// [`matmul`](Self::matmul) into an array or a view that has the product's shape.
@@ -39,8 +41,15 @@ impl<T: Field> CsrMatrix<T> {
     #[track_caller]
     pub fn matmul_into(&self, x: &impl ArrayLike<T>, out: &mut impl AsArrayMut<T>) -> Result<()> {
         let _call = profile::call();
+        let watch = Watch::begin("matmul_into");
         let x = Evaluated::new(x, Some(self.device()))?;
-        let (x, out, device) = (x.view(), ArrayViewMut::of(out), self.device());
+        let watch = watch.reading([&self.values.view(), &x.view()])?;
+        watch.wrote(self.multiply(x.view(), ArrayViewMut::of(out)), out)
+    }
+
+    #[track_caller]
+    fn multiply(&self, x: ArrayView<'_, T>, out: ArrayViewMut<'_, T>) -> Result<()> {
+        let device = self.device();
         check_result(&self.product_shape("matmul", x.shape())?, out.shape())?;
         device.check_same(x.device(), "`matmul`")?;
         device.check_same(out.device(), "`matmul`")?;

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use rocarray_tests::{alone, found};
 
 use crate::Result;
+use crate::base::fault::Category;
 use crate::launch::arrays::AsArray;
 use crate::prelude::*;
 use crate::runtime::{Geometry, HEADER_WORDS, Kernel, KernelInfo, Report, Work};
@@ -29,7 +30,7 @@ fn load(device: &Device) -> Result<Arc<Kernel>> {
     ));
     let source = Source { text, entry: "bump".into(), contract: false, fast_math: false };
     let text = Box::new(|operands: &[u64]| format!("stuck at {}", operands[0]));
-    let reports = vec![Report { site: None, out_of_bounds: false, text }];
+    let reports = vec![Report { site: None, category: Category::Other, text }];
     device.load(&source, KernelInfo { name: "bump".into(), reports })
 }
 

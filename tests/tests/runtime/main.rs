@@ -10,6 +10,7 @@ mod host;
 mod marks;
 mod memory;
 mod model;
+mod nan;
 mod overwrites;
 mod pool;
 mod process;

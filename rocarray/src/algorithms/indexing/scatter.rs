@@ -6,7 +6,7 @@ use super::{bins, split};
 use crate::Operands;
 use crate::algorithms::input::{Input, Lanes, Line, Source};
 use crate::algorithms::primitive::with_integer;
-use crate::array::check_axis;
+use crate::array::{Watch, check_axis};
 use crate::prelude::*;
 use crate::runtime::{Operation, profile};
 use crate::{Atomic, Error, Expr, Integer, Result};
@@ -180,13 +180,16 @@ macro_rules! scatters {
                 values: impl Operand<'e, T>,
             ) -> Result<()> {
                 let _call = profile::call();
-                let (name, values) = (stringify!($name), values.into_expr());
+                let name = stringify!($name);
+                let mut watch = Watch::begin(name).reading([&self.view()])?;
+                let values = watch.operand(values.into_expr())?;
                 let _whole = Operation::begin();
                 let indices = indices.into_expr();
                 check_axis(name, 0, self.shape())?;
-                with_integer!(I as P, {
+                let done = with_integer!(I as P, {
                     scattered::<T, I, P, $mode>(name, (self, 1), &indices, |line| line.bits(), &values)
-                })
+                });
+                watch.wrote(done, self)
             }
 
             #[doc = concat!("As [`RocArray::", stringify!($nd), "`], which has an example.")]
@@ -197,14 +200,17 @@ macro_rules! scatters {
                 values: impl Operand<'e, T>,
             ) -> Result<()> {
                 let _call = profile::call();
-                let (name, values) = (stringify!($nd), values.into_expr());
+                let name = stringify!($nd);
+                let mut watch = Watch::begin(name).reading([&self.view()])?;
+                let values = watch.operand(values.into_expr())?;
                 let indices = indices.into_exprs();
                 let _whole = Operation::begin();
-                with_integer!(I as P, {
+                let done = with_integer!(I as P, {
                     let points = points::<I, P>(name, self.shape(), &indices)?;
-                    let target = (self, indices.len());
+                    let target = (&mut *self, indices.len());
                     scattered::<T, _, _, $mode>(name, target, &points, |line| line, &values)
-                })
+                });
+                watch.wrote(done, self)
             }
         }
     )*};

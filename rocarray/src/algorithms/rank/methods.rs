@@ -2,7 +2,7 @@
 
 use super::Order::{Ascending, Descending};
 use super::{argsort, quantile, sorted, top};
-use crate::algorithms::readable::Readable;
+use crate::algorithms::readable::{Readable, watched};
 use crate::{Axes, Element, Ordered, Result, RocArray};
 
 /// Sorting along any axis, the greatest and least elements, medians and quantiles, for arrays, views
@@ -131,7 +131,8 @@ pub trait Ranks<T: Element>: Readable<T> {
     where
         T: Ordered,
     {
-        quantile::one("median", &self.readable(), None, 0.5)?.item()
+        let (watch, x) = watched("median", self.expr())?;
+        watch.gives(quantile::one("median", &x, None, 0.5))?.item()
     }
 
     /// The [`median`](Self::median) along one or more axes.
@@ -148,7 +149,8 @@ pub trait Ranks<T: Element>: Readable<T> {
     where
         T: Ordered,
     {
-        quantile::one("median_axis", &self.readable(), Some(axes.into_axes()), 0.5)
+        let (watch, x) = watched("median_axis", self.expr())?;
+        watch.gives(quantile::one("median_axis", &x, Some(axes.into_axes()), 0.5))
     }
 
     /// The value at position `q * (len - 1)` of the sorted elements, with linear interpolation between
@@ -166,7 +168,8 @@ pub trait Ranks<T: Element>: Readable<T> {
     where
         T: Ordered,
     {
-        quantile::one("quantile", &self.readable(), None, q)?.item()
+        let (watch, x) = watched("quantile", self.expr())?;
+        watch.gives(quantile::one("quantile", &x, None, q))?.item()
     }
 
     /// The [`quantile`](Self::quantile) along one or more axes.
@@ -182,7 +185,8 @@ pub trait Ranks<T: Element>: Readable<T> {
     where
         T: Ordered,
     {
-        quantile::one("quantile_axis", &self.readable(), Some(axes.into_axes()), q)
+        let (watch, x) = watched("quantile_axis", self.expr())?;
+        watch.gives(quantile::one("quantile_axis", &x, Some(axes.into_axes()), q))
     }
 
     /// The [`quantile`](Self::quantile) for each of `q`. They are found together, and stay on the device.
@@ -198,7 +202,8 @@ pub trait Ranks<T: Element>: Readable<T> {
     where
         T: Ordered,
     {
-        quantile::several("quantiles", &self.readable(), None, q)
+        let (watch, x) = watched("quantiles", self.expr())?;
+        watch.gives(quantile::several("quantiles", &x, None, q))
     }
 
     /// [`quantiles`](Self::quantiles) along one or more axes. The result's first axis is that of `q`.
@@ -214,6 +219,7 @@ pub trait Ranks<T: Element>: Readable<T> {
     where
         T: Ordered,
     {
-        quantile::several("quantiles_axis", &self.readable(), Some(axes.into_axes()), q)
+        let (watch, x) = watched("quantiles_axis", self.expr())?;
+        watch.gives(quantile::several("quantiles_axis", &x, Some(axes.into_axes()), q))
     }
 }

@@ -33,7 +33,7 @@ pub(super) fn call<'a>(
     result: Ty,
     operands: &[&Built<'a>],
 ) -> Built<'a> {
-    node::apply(here(Op::of_user(name, function))?, result, operands)
+    node::watch(name, node::apply(here(Op::of_user(name, function))?, result, operands), operands)
 }
 
 impl<'a, P: Float> Expr<'a, Complex<P>>

@@ -68,6 +68,13 @@ impl<'a, T: Element> Expr<'a, T> {
         Self::apply(op, &[&self.built, &other.built])
     }
 
+    /// Makes `ROCARRAY_CHECK_NAN` take this for one operation on `operands`.
+    #[inline]
+    #[track_caller]
+    pub(super) fn watched(self, name: &'static str, operands: &[&Built<'a>]) -> Self {
+        Self::new(node::watch(name, self.built, operands))
+    }
+
     pub(in crate::array) fn root(&self) -> Result<&Node<'a>> {
         self.built.as_deref().map_err(|error| Error::clone(error))
     }

@@ -3,6 +3,7 @@
 pub(super) mod node;
 
 pub(super) mod arrange;
+mod notes;
 pub(super) mod record;
 
 pub(super) mod lazy;

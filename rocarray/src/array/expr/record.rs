@@ -4,12 +4,13 @@ use std::cell::Cell;
 use std::panic::Location;
 
 use super::node::{Content, Node, here};
+use super::notes;
 use crate::array::bytes::words_for;
 use crate::array::layout::{Layout, broadcasts_to, without_spare_axes};
 use crate::fusion::{Id, Kind, MOST_OPERANDS, Statement, Ty, Write};
 use crate::launch::arrays::RawView;
 use crate::launch::computed::Computed;
-use crate::runtime::{Buffer, held, profile};
+use crate::runtime::{Buffer, held, nan, profile};
 use crate::{Device, Error, Result};
 
 thread_local! {
@@ -117,7 +118,10 @@ pub(crate) fn planned(root: &Node<'_>, outs: &[RawView<'_>]) -> crate::fusion::P
 fn update<'n>(statement: &mut Statement<'n>, targets: &[Id], root: &'n Node<'_>) {
     let serial = STATEMENTS.get() + 1;
     STATEMENTS.set(serial);
-    let value = record(statement, serial, root);
+    let value = match nan::is_on() {
+        true => notes::record(statement, root, &|statement, leaf| record(statement, serial, leaf)),
+        false => record(statement, serial, root),
+    };
     targets.iter().for_each(|&target| statement.update(target, value));
 }
 
@@ -144,6 +148,7 @@ fn record<'n>(statement: &mut Statement<'n>, serial: u64, node: &'n Node<'_>) ->
             form.inspect(|&form| statement.bind(form));
             id
         }
+        Content::Watched { .. } => unreachable!("`notes` records an expression that is checked"),
     };
     node.recorded.set((serial, id));
     id

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::{Impls, Operators};
 
 /// A built-in number or `bool`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[allow(missing_docs, reason = "each variant is the Rust type of its name")]
 pub enum Scalar {
     Bool,
@@ -26,6 +26,11 @@ pub enum Scalar {
 }
 
 impl Scalar {
+    /// The unsigned integer of this size.
+    pub(crate) fn unsigned(bytes: usize) -> Self {
+        [Self::U8, Self::U16, Self::U32, Self::U64][bytes.ilog2() as usize]
+    }
+
     /// The type's name, which is the same in Rust and in the device prelude.
     pub const fn name(self) -> &'static str {
         match self {

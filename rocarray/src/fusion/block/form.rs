@@ -127,6 +127,7 @@ impl Form {
             | Kind::Apply(_)
             | Kind::Call(_)
             | Kind::Reshape
+            | Kind::Nan(_)
             | Kind::Gather { .. } => rank,
         }
     }

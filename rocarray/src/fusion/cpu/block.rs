@@ -1,10 +1,10 @@
 //! Computes a pass's values for a run of consecutive positions.
 
-use super::Run;
 use super::stream::{Lens, Stream, copy};
+use super::{Run, nan};
 use crate::base::operation::Operation;
 use crate::fusion::bindings::{BlockFn, Form};
-use crate::fusion::graph::MOST_OPERANDS;
+use crate::fusion::graph::{MOST_OPERANDS, NanStep, Ty};
 use crate::fusion::pass::{Affine, Def, Rule, Term};
 use crate::runtime::FaultSink;
 use smallvec::SmallVec;
@@ -55,6 +55,8 @@ enum Step {
     /// From these values, where the last one holds if there is one.
     Apply(BlockFn, SmallVec<[usize; 4]>, Option<usize>),
     Select([usize; 3]),
+    /// From these values, as for `Apply`.
+    Nan(NanStep, Vec<(usize, Ty)>, Option<usize>),
 }
 
 /// The element-wise part of a pass. It holds addresses, and borrows nothing.
@@ -112,6 +114,10 @@ impl Job {
                 }
                 (Def::Apply(Operation::Select), None) => {
                     Step::Select(std::array::from_fn(|k| value.operands[k]))
+                }
+                (Def::Nan(step), _) => {
+                    let operands = value.operands.iter().map(|&id| (id, pass.values[id].ty));
+                    Step::Nan(step, operands.collect(), value.when)
                 }
                 _ => unreachable!("an operation has no loop for the CPU"),
             };
@@ -250,6 +256,13 @@ impl<'j> Blocks<'j> {
                             let from = block(if holds { first } else { second }).add(at * size);
                             out.add(at * size).copy_from_nonoverlapping(from, count * size);
                         })
+                    }
+                    Step::Nan(step, operands, when) => {
+                        let operand =
+                            |&(id, ty): &(usize, Ty)| nan::Operand { ty, start: block(id) };
+                        let operands: SmallVec<[_; MOST_OPERANDS]> =
+                            operands.iter().map(operand).collect();
+                        out = nan::run(*step, &operands, when.map(block), out, len, self.sink);
                     }
                     Step::Apply(function, operands, when) => {
                         let is_free = |out: &*mut u8| {

@@ -1,6 +1,7 @@
 //! Runs a pass on the CPU: one block of elements at a time through each operation's vectorised
 //! loop, so that intermediate values stay in the cache, and blocks on all cores.
 
+mod nan;
 mod stream;
 
 mod block;

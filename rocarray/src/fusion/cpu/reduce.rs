@@ -8,6 +8,7 @@ use super::stream::{Lens, Stream};
 use super::{Run, in_parallel};
 use crate::Result;
 use crate::fusion::bindings::Form;
+use crate::fusion::graph::NanStep;
 use crate::fusion::pass::Def;
 use crate::runtime::{Buffer, FaultSink, Work, run_owned_on_cpu};
 
@@ -76,8 +77,13 @@ pub(super) unsafe fn run(run: &Run<'_>, work: &Work<'_>) -> Result<()> {
         parts,
         partials,
     };
-    // SAFETY: the caller vouches for the pass, and the runtime keeps the buffers alive.
-    let body = Box::new(move |sink: &FaultSink| unsafe { reduction.run(sink) });
+    // A search for NaNs computes the elements of another reduction, which reports their faults and prints.
+    let repeats = pass.values[pass.values[root].operands[0]].def == Def::Nan(NanStep::Test);
+    let body = Box::new(move |sink: &FaultSink| {
+        let muted = repeats.then(|| sink.muted());
+        // SAFETY: the caller vouches for the pass, and the runtime keeps the buffers alive.
+        unsafe { reduction.run(muted.as_ref().unwrap_or(sink)) }
+    });
     run_owned_on_cpu(pass.name(), &Work { writes: &[work.writes[0], &buffer], ..*work }, body)
 }
 

@@ -31,10 +31,6 @@ pub(super) struct Generator<'g> {
     history: Vec<(Op, Type)>,
 }
 
-pub(super) fn unsigned(bytes: usize) -> Scalar {
-    [Scalar::U8, Scalar::U16, Scalar::U32, Scalar::U64][bytes.ilog2() as usize]
-}
-
 pub(super) fn array_of(element: Type, len: usize) -> Type {
     Type::Array(Arc::new(element), len)
 }
@@ -46,7 +42,7 @@ pub(super) fn type_of(ty: Ty) -> Type {
         Ty::Complex(part) => Type::Complex(part),
         Ty::Raw { size, align, .. } => {
             let word = (align as usize).min(8);
-            array_of(Type::Scalar(unsigned(word)), size / word)
+            array_of(Type::Scalar(Scalar::unsigned(word)), size / word)
         }
         Ty::Captured(words) => array_of(Type::Scalar(Scalar::U64), words),
     }
@@ -229,7 +225,7 @@ impl<'g> Generator<'g> {
     /// Whether `index` lies in `0..bound`.
     pub fn within(&mut self, index: Temp, bound: Temp) -> Temp {
         let [index, bound] =
-            [index, bound].map(|temp| self.cast(temp, unsigned(self.index.size())));
+            [index, bound].map(|temp| self.cast(temp, Scalar::unsigned(self.index.size())));
         self.less(index, bound)
     }
 
@@ -265,7 +261,7 @@ impl<'g> Generator<'g> {
 
     /// The quotient and the remainder of an index that is not negative.
     pub fn divide(&mut self, n: Temp, by: Divisor<Term>) -> (Temp, Temp) {
-        let (word, magic) = (unsigned(self.index.size()), self.word(by.magic));
+        let (word, magic) = (Scalar::unsigned(self.index.size()), self.word(by.magic));
         let (bits, shift) = (self.cast(n, word), self.term(by.shift));
         let quotient = match by.magic {
             Term::Known(0) => self.binary(BinOp::Shr, bits, shift),

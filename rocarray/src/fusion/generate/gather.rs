@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::code::{Generator, type_of};
 use super::point::Point;
 use crate::base::element::Scalar;
+use crate::base::fault::Category;
 use crate::fusion::graph::Ty;
 use crate::ir::{BinOp, Builder, Message, Op, Program, Space, Stmt, Temp, USIZE};
 
@@ -60,7 +61,7 @@ pub(super) fn index_check(mut ir: Builder, index: Ty) -> Program {
         let index = if signed { i128::from(words[0] as i64) } else { words[0].into() };
         format!("index out of bounds: the len is {} but the index is {index}", words[1])
     });
-    ir.program.reports.push(Message { site: None, out_of_bounds: false, text });
+    ir.program.reports.push(Message { site: None, category: Category::Other, text });
     let holds = ir.binary(BinOp::Lt, position, len);
     ir.block.push(Stmt::Check { holds, report: 0, operands: vec![position, len] });
     ir.write_to(result, position);

@@ -15,6 +15,7 @@ mod gather;
 mod lanes;
 mod lines;
 mod member;
+mod nan;
 mod partials;
 mod series;
 mod sweeps;

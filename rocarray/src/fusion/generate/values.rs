@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
-use super::code::{Generator, type_of, unsigned};
+use super::code::{Generator, type_of};
 use super::gather::index_check;
+use super::nan::nan_report;
 use super::point::{Coordinate, Point};
 use super::reducers::Batch;
 use crate::Result;
 use crate::base::element::Scalar;
+use crate::base::fault::Category;
 use crate::base::operation::Operation;
 use crate::fusion::graph::{Reduction, Ty, division_report};
 use crate::fusion::pass::{Access, Def};
@@ -29,6 +31,7 @@ impl Generator<'_> {
             self.functions.insert((def, value.ty), self.ir.program.functions.len());
             let function = match def {
                 Def::Call(function) => function.program()?,
+                Def::Nan(_) => nan_report(Builder::new(self.ir.site)),
                 Def::Gather { .. } => {
                     index_check(Builder::new(self.ir.site), self.pass.values[value.operands[0]].ty)
                 }
@@ -126,6 +129,7 @@ impl Generator<'_> {
                 self.within(of, bound)
             }
             Def::Gather { buffer, .. } => self.gather(id, buffer, point),
+            Def::Nan(step) => self.nan_step(id, step, point),
             Def::Neighbour => unreachable!("the schedule supplies it"),
             Def::Reduce(_, over) => self.unrolled(id, over, point),
             Def::Apply(operation) if !value.can_fail() => {
@@ -171,7 +175,7 @@ impl Generator<'_> {
             for (offset, size) in leaves {
                 let word = self.part(words, offset / 8);
                 let low = self.with(BinOp::Shr, word, offset as i64 % 8 * 8);
-                all.push(self.cast(low, unsigned(size)));
+                all.push(self.cast(low, Scalar::unsigned(size)));
             }
         }
         Op::Invoke(function, all)
@@ -189,7 +193,7 @@ impl Generator<'_> {
         let piece = 1 << size.trailing_zeros().min(3);
         let pieces = (0..size).step_by(piece).map(|start| {
             let low = self.with(BinOp::Shr, self.words[word + start / 8], start as i64 % 8 * 8);
-            self.cast(low, unsigned(piece))
+            self.cast(low, Scalar::unsigned(piece))
         });
         let pieces: Vec<_> = pieces.collect();
         if ty == Ty::Scalar(Scalar::Bool) {
@@ -249,7 +253,7 @@ fn division(mut ir: Builder, is_remainder: bool, ty: Ty) -> Program {
     let operands = match ty.size() {
         ..=4 => {
             let [low, high] = [x, y].map(|operand| {
-                let bits = ir.cast(operand, unsigned(ty.size()));
+                let bits = ir.cast(operand, Scalar::unsigned(ty.size()));
                 ir.cast(bits, Scalar::U64)
             });
             let high = ir.with(BinOp::Shl, high, 32);
@@ -261,7 +265,7 @@ fn division(mut ir: Builder, is_remainder: bool, ty: Ty) -> Program {
         ..=4 => division_report(is_remainder, ty, words[0] & 0xffff_ffff, words[0] >> 32),
         _ => division_report(is_remainder, ty, words[0], words[1]),
     });
-    ir.program.reports.push(Message { site: None, out_of_bounds: false, text });
+    ir.program.reports.push(Message { site: None, category: Category::Other, text });
     ir.block.push(Stmt::Check { holds, report: 0, operands });
     let value = ir.binary(if is_remainder { BinOp::Rem } else { BinOp::Div }, x, y);
     ir.write_to(result, value);

@@ -46,6 +46,7 @@ pub(super) fn fill<'t>(mut partition: Partition<'t>) -> (Vec<Nest<'t>>, Variable
                     Def::Gather { buffer: buffer as usize, is_checked }
                 }
                 Kind::Call(function) => Def::Call(function),
+                Kind::Nan(step) => Def::Nan(step),
                 Kind::Overlay(_) | Kind::Band => {
                     operands.insert(0, condition(nest, &partition.conditions, detail));
                     Def::Apply(Operation::Select)

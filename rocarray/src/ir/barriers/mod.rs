@@ -34,6 +34,7 @@ use super::{
     with_stack,
 };
 use crate::base::element::{Scalar, Type};
+use crate::base::fault::Category;
 use crate::runtime::Site;
 
 /// The reason of the fault, on every device.
@@ -141,7 +142,7 @@ impl Inserter {
         let [is_first, agrees] = [previous, token].map(|word| b.binary(BinOp::Eq, old, word));
         let (holds, report) = (b.binary(BinOp::BitOr, is_first, agrees), b.program.reports.len());
         let text = Arc::new(|_: &[u64]| DIFFERENT_BARRIERS.to_owned());
-        b.program.reports.push(Message { site: Some(*b.site), out_of_bounds: false, text });
+        b.program.reports.push(Message { site: Some(*b.site), category: Category::Other, text });
         b.block.push(Stmt::Check { holds, report, operands: Vec::new() });
         let body = b.end_block(outer);
         b.end_region(agreed, body);

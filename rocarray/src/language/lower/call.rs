@@ -7,6 +7,7 @@ use super::{Flow, Frame, Lowering, refuse, variant};
 use crate::base::element::{Kind, Type};
 use crate::base::fault::Site;
 use crate::language::tree::{self, Adapter, Body, BuiltIn, Call, Expr, Function, Pattern, Slot};
+use crate::runtime::nan;
 
 const HIDDEN_FUNCTION: &str = "this name leads to a function without `#[roc_device]`, which hides a \
     device function or a built-in one; mark that function, or call the other by its full path";
@@ -142,14 +143,17 @@ impl Lowering {
     ) -> Flow {
         let outer = std::mem::take(&mut self.footprint);
         self.footprint.declare(&slots);
-        let frame = Frame { caller: body.tracks_caller.then_some(self.site), ..Frame::new(slots) };
+        let (caller, called_at) =
+            (body.tracks_caller.then_some(self.site), Some(self.users_site()));
+        let frame = Frame { caller, called_at, ..Frame::new(slots) };
         let value = self.enter(frame, body.params, args, &body.expr, body.result);
         self.footprint.returned_to(outer);
         value
     }
 
     pub(super) fn closure(&mut self, code: &'static tree::Closure) -> Flow {
-        let mut frame = Frame { caller: self.frame.caller, ..Frame::new(self.frame.slots.clone()) };
+        let Frame { caller, called_at, .. } = self.frame;
+        let mut frame = Frame { caller, called_at, ..Frame::new(self.frame.slots.clone()) };
         let captured =
             code.captures.iter().filter_map(|n| Some((*n, self.frame.locals.get(n)?.clone())));
         frame.locals.extend(captured);
@@ -193,8 +197,10 @@ impl Lowering {
             Value::Function(body, slots, captured) => {
                 // A `roc_fn!` has one copy for the CPU, and that wraps on overflow.
                 let checks = std::mem::take(&mut self.overflow_checks);
+                let checks_nan = nan::checks_code_in(body.site.file);
+                let outer = std::mem::replace(&mut self.program.checks_nan, checks_nan);
                 let value = self.inline(body, slots, [args, captured].concat());
-                self.overflow_checks = checks;
+                (self.overflow_checks, self.program.checks_nan) = (checks, outer);
                 value
             }
             _ => refuse("only a closure written in device code can be called as a value"),

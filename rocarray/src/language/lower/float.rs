@@ -42,7 +42,8 @@ impl Lowering {
         let Some(&x) = operands.first() else { return unknown(name) };
         let ty = self.program.ty(x).clone();
         let direct = |this: &mut Self| {
-            Ok(this.define(result.clone(), Op::Call(name, operands.clone())).into())
+            let value = this.define(result.clone(), Op::Call(name, operands.clone()));
+            Ok(this.watched(name, value, &operands).into())
         };
         match (operation, &ty, &operands[1..]) {
             (O::New, _, &[im]) => Ok(Value::Parts(result.clone(), Rc::new([x.into(), im.into()]))),
@@ -74,8 +75,9 @@ impl Lowering {
                 self.integer_method(operation, x, rest, result)
             }
             (O::SinCos, Type::Scalar(_), []) => {
-                let parts = [O::Sin, O::Cos].map(|part| self.call(part.name(), &[x]).into());
-                Ok(self.tuple(parts.into()))
+                let [sin, cos] = [O::Sin, O::Cos].map(|part| self.call(part.name(), &[x]));
+                let sin = self.watched(name, sin, &[x]);
+                Ok(self.tuple(vec![sin.into(), cos.into()]))
             }
             (_, Type::Scalar(_), _) if operation.float().is_some() => direct(self),
             (_, Type::Complex(_), _) if operation.complex().is_some() => direct(self),

@@ -178,7 +178,14 @@ impl Lowering {
             }
             _ => return self.wave(name, kind, &args),
         };
-        Ok(self.define(result.clone(), op).into())
+        let (operands, value) = (op.operands(), self.define(result.clone(), op));
+        match kind {
+            Kind::Math => _ = self.watched(name, value, &operands),
+            Kind::Atomic(Atomic::Add) => self.watch_atomic(BinOp::Add, value, operands[1]),
+            Kind::Atomic(Atomic::Sub) => self.watch_atomic(BinOp::Sub, value, operands[1]),
+            _ => {}
+        }
+        Ok(value.into())
     }
 
     /// The address behind one or more references.

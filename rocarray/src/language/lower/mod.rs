@@ -17,6 +17,7 @@ mod intrinsic;
 mod iterate;
 mod limits;
 mod method;
+mod nan;
 mod operator;
 mod pattern;
 mod place;
@@ -65,6 +66,8 @@ struct Frame {
     labels: HashMap<usize, Label>,
     /// In a function that tracks its caller, where the user's code called it.
     caller: Option<&'static Site>,
+    /// The innermost call in the user's code that led here.
+    called_at: Option<&'static Site>,
 }
 
 struct Lowering {
@@ -170,6 +173,7 @@ fn lower_here(
         lent_payload: None,
         lent_shared_payload: None,
     };
+    lowering.program.checks_nan = crate::runtime::nan::checks_code_in(body.site.file);
     let built = lowering.check_size(body, &slots).and_then(|()| build(&mut lowering, body, slots));
     let built = match built {
         Err(Stop::Refused(_)) => built,
@@ -222,7 +226,13 @@ fn lower_here(
 
 impl Frame {
     fn new(slots: Rc<[Slot]>) -> Self {
-        Self { slots, locals: HashMap::new(), labels: HashMap::new(), caller: None }
+        Self {
+            slots,
+            locals: HashMap::new(),
+            labels: HashMap::new(),
+            caller: None,
+            called_at: None,
+        }
     }
 }
 

@@ -144,7 +144,7 @@ impl Lowering {
             }
             _ => return refuse(NO_OPERATORS),
         };
-        Ok(result.into())
+        Ok(self.watched_operator(op, result, [a, b]).into())
     }
 
     fn integer_operator(&mut self, op: BinOp, a: Temp, b: Temp) -> Temp {

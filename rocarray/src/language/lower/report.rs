@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::value::Value;
 use super::{Flow, Lowering, Stop, refuse};
 use crate::base::element::Type;
+use crate::base::fault::Category;
 use crate::ir::{self, Stmt, Temp};
 use crate::language::Operand;
 use crate::language::tree::Message;
@@ -17,7 +18,7 @@ impl Lowering {
     fn register(
         &mut self,
         operands: &[Temp],
-        out_of_bounds: bool,
+        category: Category,
         text: impl Fn(&[u64]) -> String + Send + Sync + 'static,
     ) -> (usize, Vec<Temp>) {
         let known: Vec<_> =
@@ -32,21 +33,21 @@ impl Lowering {
             )
         });
         let site = Some(*self.site);
-        self.program.reports.push(ir::Message { site, out_of_bounds, text });
+        self.program.reports.push(ir::Message { site, category, text });
         let recorded =
             operands.iter().copied().filter(|&operand| self.program.constant(operand).is_none());
         (self.program.reports.len() - 1, recorded.collect())
     }
 
-    fn check_as(
+    pub(super) fn check_as(
         &mut self,
         holds: Temp,
         operands: &[Temp],
-        out_of_bounds: bool,
+        category: Category,
         text: impl Fn(&[u64]) -> String + Send + Sync + 'static,
     ) {
         if self.program.constant(holds) != Some(1) {
-            let (report, operands) = self.register(operands, out_of_bounds, text);
+            let (report, operands) = self.register(operands, category, text);
             self.block.push(Stmt::Check { holds, report, operands });
         }
     }
@@ -57,7 +58,7 @@ impl Lowering {
         operands: &[Temp],
         text: impl Fn(&[u64]) -> String + Send + Sync + 'static,
     ) {
-        self.check_as(inside, operands, true, text);
+        self.check_as(inside, operands, Category::OutOfBounds, text);
     }
 
     pub(super) fn check(
@@ -66,7 +67,7 @@ impl Lowering {
         operands: &[Temp],
         text: impl Fn(&[u64]) -> String + Send + Sync + 'static,
     ) {
-        self.check_as(holds, operands, false, text);
+        self.check_as(holds, operands, Category::Other, text);
     }
 
     pub(super) fn fail_if(&mut self, fails: Temp, reason: &'static str) {
@@ -116,7 +117,8 @@ impl Lowering {
 
     pub(super) fn print(&mut self, message: &'static Message) -> Flow {
         let (operands, text) = self.operands(message)?;
-        let (report, operands) = self.register(&operands, false, move |leaves| text(leaves));
+        let (report, operands) =
+            self.register(&operands, Category::Other, move |leaves| text(leaves));
         self.block.push(Stmt::Print { report, operands });
         Ok(Value::unit())
     }

@@ -8,7 +8,7 @@ mod notation;
 mod order;
 mod product;
 
-use crate::array::{check_axes, here};
+use crate::array::{Watch, check_axes, here};
 use crate::runtime::profile;
 use crate::{Error, Expr, IntoDims, Number, Operand, Operands, Result, RocArray};
 
@@ -47,7 +47,7 @@ pub fn einsum<'a, T: Number>(
     let operands = operands.into_exprs();
     let shapes = operands.iter().map(Expr::shape).collect::<Result<Vec<_>>>()?;
     let sum = here(notation::parse(notation, &shapes))?;
-    contract::evaluate(&sum, operands)
+    evaluate("einsum", &sum, operands)
 }
 
 /// The sum of products over `a_axes` of `a` and `b_axes` of `b`, which are paired in order. The result has
@@ -71,7 +71,20 @@ pub fn tensordot<'a, T: Number>(
     let _call = profile::call();
     let (a, b) = (a.into_expr(), b.into_expr());
     let sum = here(paired(a.shape()?, b.shape()?, &a_axes.into_dims(), &b_axes.into_dims()))?;
-    contract::evaluate(&sum, vec![a, b])
+    evaluate("tensordot", &sum, vec![a, b])
+}
+
+#[track_caller]
+fn evaluate<T: Number>(
+    name: &'static str,
+    sum: &Sum,
+    mut operands: Vec<Expr<'_, T>>,
+) -> Result<RocArray<T>> {
+    let mut watch = Watch::begin(name);
+    for operand in &mut operands {
+        *operand = watch.operand(operand.clone())?;
+    }
+    watch.gives(contract::evaluate(sum, operands))
 }
 
 /// The sum that `tensordot` computes for these shapes.

@@ -8,6 +8,7 @@ use super::scalar::{abs, nearest, phase, shifted, unit};
 use super::scaling::Exponents;
 use super::stack::Stack;
 use super::triangles::Triangles;
+use crate::array::Watch;
 use crate::device::global_id;
 use crate::linalg::{ArrayLike, Field};
 use crate::runtime::profile;
@@ -27,10 +28,11 @@ use crate::{ArrayOps, ArrayView, Result, RocArray, roc_device, roc_kernel};
 #[track_caller]
 pub fn det<T: Field>(a: &impl ArrayLike<T>) -> Result<RocArray<T>> {
     let _call = profile::call();
+    let watch = Watch::begin("det");
     let a = Stack::of("det", a)?;
     let (mut values, exponents) = products(&a)?;
     expand(&exponents, &mut values).launch(exponents.len())?;
-    a.batch.shaped(values)
+    watch.reading([&a.view()])?.gives(a.batch.shaped(values))
 }
 
 /// The parts of a determinant that [`slogdet`] gives, which has an example.

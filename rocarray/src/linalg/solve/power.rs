@@ -2,6 +2,7 @@
 
 use super::inverse;
 use super::stack::{identity, square_side};
+use crate::array::Watch;
 use crate::linalg::{ArrayLike, Evaluated, Field, matmul_wide};
 use crate::runtime::{Operation, profile};
 use crate::{ArrayView, Error, Number, Result, RocArray};
@@ -68,6 +69,7 @@ integers!(i32, i64);
 #[track_caller]
 pub fn matrix_power<T: PowerElement>(a: &impl ArrayLike<T>, power: i64) -> Result<RocArray<T>> {
     let _call = profile::call();
+    let watch = Watch::begin("matrix_power");
     let a = Evaluated::new(a, None)?;
     let a = a.view();
     let _whole = Operation::from_operands(&[a.buffer]);
@@ -84,5 +86,5 @@ pub fn matrix_power<T: PowerElement>(a: &impl ArrayLike<T>, power: i64) -> Resul
         let is_odd = power >> bit & 1 == 1;
         result = Some(if is_odd { T::__product(&square.view(), &base)? } else { square });
     }
-    result.map_or_else(|| base.to_owned(), Ok)
+    watch.reading([&a])?.gives(result.map_or_else(|| base.to_owned(), Ok))
 }

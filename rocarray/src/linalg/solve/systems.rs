@@ -7,6 +7,7 @@ use super::kernels::Part;
 use super::solver::Solver;
 use super::solvers::Solvers;
 use super::stack::{Stack, adjoint, identity, right_sides};
+use crate::array::Watch;
 use crate::linalg::{ArrayLike, Evaluated, Field, Triangle};
 use crate::runtime::{Operation, profile};
 use crate::{Result, RocArray};
@@ -45,12 +46,22 @@ fn solve_once<T: Field>(
     a: &impl ArrayLike<T>,
     b: &impl ArrayLike<T>,
 ) -> Result<RocArray<T>> {
+    let watch = Watch::begin(operation);
     let (a, b) = Evaluated::pair(a, b)?;
     let (a, b) = (Stack::new(operation, a)?, b.view());
     // A mistake in `b` is reported before the work on `a`.
     a.square_side()?;
     right_sides(operation, &a.batch, a.sides(), &b)?;
-    Solvers::of(&a, structure, false)?.solve(operation, &b)
+    // A matrix with a NaN is an error.
+    watch.reading([&b])?.gives(Solvers::of(&a, structure, false)?.solve(operation, &b))
+}
+
+/// Solves with the factors that `lu` or `cholesky` has kept.
+#[track_caller]
+fn solve_again<T: Field>(solvers: &Solvers<T>, b: &impl ArrayLike<T>) -> Result<RocArray<T>> {
+    let watch = Watch::begin("solve");
+    let b = Evaluated::new(b, Some(&solvers.batch.device))?;
+    watch.reading([&b.view()])?.gives(solvers.solve("solve", &b.view()))
 }
 
 /// The inverse of `a`. To apply it, [`solve`] is quicker and more accurate.
@@ -152,7 +163,7 @@ impl<T: Field> Lu<T> {
     #[track_caller]
     pub fn solve(&self, b: &impl ArrayLike<T>) -> Result<RocArray<T>> {
         let _call = profile::call();
-        self.solvers.solve("solve", &Evaluated::new(b, Some(&self.solvers.batch.device))?.view())
+        solve_again(&self.solvers, b)
     }
 }
 
@@ -201,7 +212,7 @@ impl<T: Field> Cholesky<T> {
     #[track_caller]
     pub fn solve(&self, b: &impl ArrayLike<T>) -> Result<RocArray<T>> {
         let _call = profile::call();
-        self.solvers.solve("solve", &Evaluated::new(b, Some(&self.solvers.batch.device))?.view())
+        solve_again(&self.solvers, b)
     }
 }
 

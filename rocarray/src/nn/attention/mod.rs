@@ -10,7 +10,7 @@ use std::fmt;
 
 use super::element::{NnElement, nearest};
 use super::result::begin;
-use crate::array::Layout;
+use crate::array::{Layout, Watch};
 use crate::linalg::Evaluated;
 use crate::runtime::profile;
 use crate::{ArrayLike, ArrayView, ArrayViewMut, AsArrayMut, Error, Result, RocArray};
@@ -77,27 +77,28 @@ impl<'a, T: NnElement> Attention<'a, T> {
     #[track_caller]
     pub fn eval(&self) -> Result<RocArray<T>> {
         let _call = profile::call();
-        let (operands, shape) = self.prepare()?;
+        let (watch, operands, shape) = self.prepare()?;
         // SAFETY: the kernels write every element, and the array is dropped unread after an error.
         let mut out = unsafe { RocArray::uninit_on(operands[0].view().device(), &shape) }?;
-        self.write(&operands, &shape, out.view_mut()).map(|()| out)
+        watch.gives(self.write(&operands, &shape, out.view_mut()).map(|()| out))
     }
 
     /// Writes the result into an array or a view of its shape, with any strides.
     #[track_caller]
     pub fn eval_into(&self, out: &mut impl AsArrayMut<T>) -> Result<()> {
         let _call = profile::call();
-        let (operands, shape) = self.prepare()?;
-        self.write(&operands, &shape, ArrayViewMut::of(out))
+        let (watch, operands, shape) = self.prepare()?;
+        watch.wrote(self.write(&operands, &shape, ArrayViewMut::of(out)), out)
     }
 
     /// The operands in device memory, and the result's shape.
     #[track_caller]
-    fn prepare(&self) -> Result<([Evaluated<'a, T>; 3], Vec<usize>)> {
+    fn prepare(&self) -> Result<(Watch, [Evaluated<'a, T>; 3], Vec<usize>)> {
+        let watch = Watch::begin("attention").given([self.scale]);
         let (q, k) = Evaluated::pair(self.q, self.k)?;
         let v = Evaluated::new(self.v, Some(q.view().device()))?;
         let shape = result_shape(q.view().shape(), k.view().shape(), v.view().shape())?;
-        Ok(([q, k, v], shape))
+        Ok((watch.reading([&q.view(), &k.view(), &v.view()])?, [q, k, v], shape))
     }
 
     #[track_caller]

@@ -17,9 +17,9 @@
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use super::{Fault, Record};
+use super::{Fault, Record, nan};
 use crate::Result;
-use crate::base::fault::Launched;
+use crate::base::fault::{Category, Launched};
 use crate::driver::{self, MemoryKind};
 use crate::runtime::memory::{Allocation, host_pointer};
 use crate::runtime::{Device, warn};
@@ -165,13 +165,13 @@ fn read_record(words: &[u64], launch: &Launched) -> Record {
     let site = words[0] as u32 as usize;
     let keyed = |r: &&crate::runtime::Report| r.site.is_some_and(|own| own.key() as usize == site);
     let report = launch.reports().get(site).or_else(|| launch.reports().iter().find(keyed));
-    Record {
-        site: report.and_then(|report| report.site),
-        item: words[1],
-        stopped_early: false,
-        out_of_bounds: report.is_some_and(|report| report.out_of_bounds),
-        reason: report.map_or_else(|| format!("fault {site}"), |r| (r.text)(&words[2..])),
-    }
+    let (category, operands) = (report.map_or(Category::Other, |own| own.category), &words[2..]);
+    let (site, reason) = match report {
+        Some(_) if category == Category::NanInStatement => nan::explain(operands),
+        Some(report) => (report.site, (report.text)(operands)),
+        None => (None, format!("fault {site}")),
+    };
+    Record { site, item: words[1], category, reason, stopped_early: false }
 }
 
 /// Prints the records at the start of `words`, and clears them.

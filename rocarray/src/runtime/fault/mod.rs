@@ -16,6 +16,7 @@ mod failure;
 mod ledger;
 mod mailbox;
 mod marks;
+pub(crate) mod nan;
 mod refill;
 mod upstream;
 

@@ -314,7 +314,8 @@ pub(crate) fn scope<R>(block: impl FnOnce() -> Result<R>) -> Result<R> {
             }
         }
     }
-    if mode() != Mode::Off || *BLOCKING {
+    // A NaN must be found even in a result that is dropped, and never in the halo of a tile.
+    if mode() != Mode::Off || *BLOCKING || super::nan::is_on() {
         return block();
     }
     let _end = End(Switch::to(Mode::Holding));

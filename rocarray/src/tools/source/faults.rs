@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use crate::base::fault::Category;
 use crate::runtime::{Report, Site, fnv};
 use crate::{CodeObject, Target};
 
@@ -76,7 +77,7 @@ pub(super) fn reports(places: &Arc<[Place]>) -> Vec<Report> {
             let sent = |place: &&Place| fnv(&place.text) == (layout >> 32) as u32;
             fill(&places.iter().find(sent).unwrap_or(first).text, *layout as u32, values)
         };
-        Report { site: Some(site), out_of_bounds: false, text: Box::new(text) }
+        Report { site: Some(site), category: Category::Other, text: Box::new(text) }
     };
     (0..places.len()).map(report).collect()
 }

@@ -369,7 +369,8 @@ pub trait ArrayOps<'a, T: Element>: Operand<'a, T> + Sized {
     where
         T: Number + Measurable,
     {
-        composed::sign(self.into_expr())
+        let x = self.into_expr();
+        composed::sign(x.clone()).watched("sign", &[&x.built])
     }
 
     /// One over each element.
@@ -420,7 +421,8 @@ pub trait ArrayOps<'a, T: Element>: Operand<'a, T> + Sized {
     where
         T: Number + Ordered,
     {
-        composed::div_floor(self.into_expr(), divisor.into_expr())
+        let (x, y) = (self.into_expr(), divisor.into_expr());
+        composed::div_floor(x.clone(), y.clone()).watched("div_floor", &[&x.built, &y.built])
     }
 
     /// What [`div_floor`](Self::div_floor) leaves, as NumPy's `%`. It has the divisor's sign.
@@ -429,7 +431,8 @@ pub trait ArrayOps<'a, T: Element>: Operand<'a, T> + Sized {
     where
         T: Number + Ordered,
     {
-        composed::rem_floor(self.into_expr(), divisor.into_expr())
+        let (x, y) = (self.into_expr(), divisor.into_expr());
+        composed::rem_floor(x.clone(), y.clone()).watched("rem_floor", &[&x.built, &y.built])
     }
 
     /// `ln(exp(self) + exp(other))`, with no overflow on the way.
@@ -444,7 +447,8 @@ pub trait ArrayOps<'a, T: Element>: Operand<'a, T> + Sized {
     where
         T: Float,
     {
-        composed::ln_add_exp(self.into_expr(), other.into_expr())
+        let (x, y) = (self.into_expr(), other.into_expr());
+        composed::ln_add_exp(x.clone(), y.clone()).watched("ln_add_exp", &[&x.built, &y.built])
     }
 
     /// Whether `|self - other| <= absolute + relative * |other|`, as NumPy's `isclose`. An infinity
@@ -462,7 +466,9 @@ pub trait ArrayOps<'a, T: Element>: Operand<'a, T> + Sized {
     where
         T: Floating,
     {
-        composed::is_close(self.into_expr(), other.into_expr(), relative, absolute)
+        let (x, y) = (self.into_expr(), other.into_expr());
+        composed::is_close(x.clone(), y.clone(), relative, absolute)
+            .watched("is_close", &[&x.built, &y.built])
     }
 
     /// The real part of each element.

@@ -1,6 +1,7 @@
 //! The nodes of an expression, without their element types. Making one checks its shapes.
 
 mod shared;
+mod watch;
 
 use std::cell::Cell;
 use std::collections::BTreeSet;
@@ -16,9 +17,10 @@ use crate::array::dims::{Dims, Strides, broadcast, checked_len, fill, fill_list}
 use crate::array::loops::op::Op;
 use crate::base::element::{Packer, Scalar};
 use crate::fusion::{Form, Id, Kind, MOST_OPERANDS, Reduction, Ty};
-use crate::runtime::Buffer;
+use crate::runtime::{Buffer, nan};
 use crate::{Device, Error, Result};
 pub(crate) use shared::Shared;
+pub(crate) use watch::{has_nan, step_to_nan, watch, watched};
 
 /// Walking and dropping an expression recurse, so its depth is bounded.
 const DEEPEST: u32 = 500;
@@ -54,6 +56,11 @@ pub(crate) enum Content<'a> {
         kind: Kind,
         parameters: SmallVec<[isize; 4]>,
         form: Option<Form>,
+    },
+    /// Its first operand, which `ROCARRAY_CHECK_NAN` checks as one operation on the others.
+    Watched {
+        name: &'static str,
+        location: &'static Location<'static>,
     },
 }
 
@@ -106,6 +113,7 @@ impl<'a> Node<'a> {
                 list.spilled()
             }
             Content::Scalar(words) => words.spilled(),
+            Content::Watched { .. } => false,
         };
         if owns_memory || shape.spilled() {
             return *self = Self::blank();
@@ -269,7 +277,9 @@ fn is_same(a: &[usize], b: &[usize]) -> bool {
 #[track_caller]
 pub(crate) fn apply<'a>(Op { name, kind, form }: Op, ty: Ty, operands: &[&Built<'a>]) -> Built<'a> {
     let new = above_broadcast(name, operands)?;
-    holding(new, ty, Content::Computed { kind, parameters: SmallVec::new(), form: Some(form) })
+    let built =
+        holding(new, ty, Content::Computed { kind, parameters: SmallVec::new(), form: Some(form) });
+    if watch::is_arithmetic(kind, ty) { watch(name, built, operands) } else { built }
 }
 
 /// [`above`], with the shape that the operands broadcast to.
@@ -339,6 +349,16 @@ pub(crate) fn reduce<'a>(
                 let identity = scalar(ty, words, &[]);
                 let operands = [operand, &identity].into_iter().chain(&captured);
                 parent(name, ty, shape, content, &operands.collect::<SmallVec<[_; 3]>>())
+            }
+            None if step_to_nan(op.kind).is_some()
+                && ty.may_be_nan()
+                && nan::checks_this_call() =>
+            {
+                watch(
+                    name,
+                    parent(name, ty, shape, content, &[operand]),
+                    &[&has_nan(along, operand)],
+                )
             }
             None => parent(name, ty, shape, content, &[operand]),
         };

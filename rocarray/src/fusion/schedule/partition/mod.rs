@@ -289,6 +289,7 @@ impl<'t> Partition<'t> {
             | Kind::Scalar(_)
             | Kind::Apply(_)
             | Kind::Call(_)
+            | Kind::Nan(_)
             | Kind::Gather { .. } => {}
             Kind::View => {
                 let site = Site { is_whole: site.is_whole && self.shows_all(id), ..site };

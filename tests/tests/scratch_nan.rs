@@ -1,0 +1,2 @@
+#[path = "runtime/nan/mod.rs"]
+mod nan;
