@@ -123,35 +123,64 @@ fn the_lines_of_a_block_share_its_launches() {
     assert!(!text.contains("(no line)"), "{text}");
 }
 
+/// How long a child sleeps.
+const REST: Duration = Duration::from_millis(200);
+
+/// Prints the time between two events that have one sleep between them, less half of the sleep.
+fn print_limit(start: &Event, end: &Event) -> Result<()> {
+    println!("limit {}", (end.elapsed_since(start)? - REST / 2).as_secs_f64() * 1e3);
+    Ok(())
+}
+
+/// Panics if the sleep counts for these lines, whose work lies between the events of `print_limit`.
+#[track_caller]
+fn assert_without_rest(profile: &Profile, tags: &[&str]) {
+    let limit = profile.outcome.stdout.split("limit ").nth(1).and_then(|rest| rest.lines().next());
+    let time: f64 = tags.iter().map(|tag| profile.row(tag).device).sum();
+    assert!(time < limit.unwrap().parse().unwrap(), "{limit:?}\n{}", profile.outcome.stderr);
+}
+
 #[test]
-fn idle_time_and_waits_for_other_streams_are_not_device_time() {
-    const REST: Duration = Duration::from_millis(200);
+fn idle_time_counts_for_no_line() {
     let Some(child) = child(|| {
-        let (mut x, mut y, other) = (array(8, 0), array(8, 0), Stream::new()?);
-        mix(&mut x, 0).launch(8)?;
-        let start = Event::record()?;
-        start.synchronize()?;
+        let (mut x, start) = (array(8, 0), Event::record()?);
         mix(&mut x, 0).launch(8)?; // before the rest
+        synchronize()?;
         std::thread::sleep(REST);
         mix(&mut x, 0).launch(8)?; // after the rest
-        let mut call = ForeignCall::new("slow").on(&other);
-        call.write(&mut y);
-        let slow = |_| other.synchronize().map(|()| std::thread::sleep(REST));
-        call.run(slow)??; // slow
-        mix(&mut y, 0).launch(8)?; // after the other stream
-        println!("elapsed {}", Event::record()?.elapsed_since(&start)?.as_secs_f64() * 1e3);
-        Ok(())
+        print_limit(&start, &Event::record()?)
     }) else {
         return;
     };
-    let profile = Profile::of(child, 0);
-    let elapsed = profile.outcome.stdout.split("elapsed ").nth(1).and_then(|s| s.lines().next());
-    let (elapsed, rest) = (elapsed.unwrap().parse::<f64>().unwrap(), REST.as_secs_f64() * 1e3);
-    let tags = ["before the rest", "after the rest", "after the other stream"];
-    let busy: f64 = tags.map(|tag| profile.row(tag).device).iter().sum();
-    // Each sleep lasts at least as long as it is asked to. The margin is for work that overlaps one.
-    let text = &profile.outcome.stderr;
-    assert!(busy < elapsed - 1.5 * rest && profile.row("slow").device > rest / 2.0, "{text}");
+    assert_without_rest(&Profile::of(child, 0), &["before the rest", "after the rest"]);
+}
+
+#[test]
+fn the_profile_adds_no_wait_and_counts_none_for_another_stream() {
+    require!("gpu");
+    let Some(child) = child(|| {
+        let (mut gate, mut x, mut y) = (Gate::new(), array(1, 0), array(1, 0));
+        let (first, second) = (Stream::new()?, Stream::new()?);
+        mix(&mut x, 0).on(&first).launch(1)?;
+        copy(&x, &mut y).on(&second).launch(1)?;
+        let start = second.record()?;
+        start.synchronize()?;
+        gate.close(&first);
+        for _ in 0..40 {
+            mix(&mut x, 1).on(&first).launch(1)?;
+            mix(&mut x, 2).on(&first).launch(1)?;
+        }
+        mix(&mut y, 0).on(&second).launch(1)?;
+        copy(&x, &mut y).on(&second).launch(1)?; // after the wait
+        let end = second.record()?;
+        std::thread::sleep(REST);
+        assert!(!end.is_reached()?);
+        gate.open();
+        print_limit(&start, &end)
+    }) else {
+        return;
+    };
+    assert_without_rest(&Profile::of(child, 0), &["after the wait"]);
 }
 
 #[test]
@@ -176,6 +205,29 @@ fn threads_and_streams_lose_no_call() {
     for row in ["own stream", "shared stream"].map(|tag| profile.row(tag)) {
         assert!(row.calls == 300 && row.device > 0.0, "{}", profile.outcome.stderr);
     }
+}
+
+#[test]
+fn a_line_adds_up_its_work_on_all_devices() {
+    let Some(child) = child(|| {
+        let mut last = array(LEN, 0);
+        for device in Device::all() {
+            let mut x = device.scope(|| RocArray::<u32>::zeros(LEN))?;
+            let (mut half, source) = (x.slice_mut(s![..;2])?, last.slice(s![..LEN / 2])?);
+            half.copy_from(&source)?; // between devices
+            mix(&mut x, 1).launch(LEN)?; // on each device
+            last = x;
+        }
+        Ok(())
+    }) else {
+        return;
+    };
+    let profile = Profile::of(child, 0);
+    for row in ["between devices", "on each device"].map(|tag| profile.row(tag)) {
+        let text = &profile.outcome.stderr;
+        assert!(row.calls == Device::all().len() as u64 && row.device > 0.0, "{text}");
+    }
+    assert_eq!(profile.rows.len(), 4, "{}", profile.outcome.stderr);
 }
 
 #[test]

@@ -108,6 +108,7 @@ pub struct Gate {
 }
 
 impl Gate {
+    #[track_caller]
     pub fn new() -> Self {
         let pinned = Box::leak(Box::new(PinnedArray::<u32>::zeros(128).unwrap()));
         let start = pinned.as_mut_slice().unwrap().as_mut_ptr();
@@ -124,6 +125,7 @@ impl Gate {
     }
 
     /// Queues a kernel that runs until `open`, or for about a minute.
+    #[track_caller]
     pub fn close(&mut self, stream: &Stream) {
         self.set(false);
         wait_at_gate(&mut self.inside, 1 << 26).on(stream).launch(1).unwrap();

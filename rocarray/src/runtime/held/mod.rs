@@ -23,7 +23,7 @@ use super::kernel::BLOCKING;
 use super::operation::{self, Operation};
 use super::queue::Queue;
 use super::ranges::Ranges;
-use super::{Buffer, Device, Work, capture, thread};
+use super::{Buffer, Device, Work, capture, profile, thread};
 use crate::{Error, Result};
 pub(super) use late::Late;
 pub(crate) use lineage::{Lineage, Sources};
@@ -318,6 +318,7 @@ pub(crate) fn scope<R>(block: impl FnOnce() -> Result<R>) -> Result<R> {
     if mode() != Mode::Off || *BLOCKING || super::nan::is_on() {
         return block();
     }
+    let _holding = profile::holding();
     let _end = End(Switch::to(Mode::Holding));
     OWN.with(|own| own.allocated_bytes.set(0));
     let result = block();

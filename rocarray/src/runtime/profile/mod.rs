@@ -24,7 +24,7 @@ use std::time::{Duration, Instant};
 use super::queue::Queue;
 use super::{capture, is_set, warn};
 use crate::base::fork;
-pub(crate) use burst::planning;
+pub(crate) use burst::{holding, planning};
 use scope::Line;
 pub(crate) use scope::{Scope, Shares, call, line_or, share};
 pub(crate) use timeline::queueing;
