@@ -104,9 +104,12 @@ impl Buffer {
         let _whole = if write { Operation::on(&[], &[self]) } else { Operation::on(&[self], &[]) };
         self.check_not_lost()?;
         let (writes, reads, marks) = {
-            let history = self.shared.history.lock();
+            let history = &mut *self.shared.history.lock();
+            // A copy of the marks takes memory from the heap, unless they are empty.
+            history.marks.settle_known();
+            let marks = (reporting != Reporting::Nothing).then(|| history.marks.clone());
             let before = |writes| history.uses.before_host(region.as_ref(), writes);
-            (before(true), write.then(|| before(false)), history.marks.clone())
+            (before(true), write.then(|| before(false)), marks.unwrap_or_default())
         };
         for &(queue, ticket) in writes.iter().chain(reads.iter().flatten()) {
             queue.finish_through(ticket).map_err(|error| queue.explain(error))?;

@@ -194,9 +194,11 @@ impl Faces {
 
     /// Waits until MPI may use the [`memory`](Self::memory), and returns the faults of the array.
     pub fn open(&self, reporting: Reporting) -> Result<()> {
-        let faults = self.outgoing.packed.wait_for_host(false, reporting);
+        self.outgoing.packed.wait_for_host(false, Reporting::Nothing)?;
         self.outgoing.window().wait_for_host(false, Reporting::Nothing)?;
-        faults.and(self.incoming.window().wait_for_host(true, Reporting::Nothing))
+        self.incoming.window().wait_for_host(true, Reporting::Nothing)?;
+        // The launches' outcomes are known by now, so a clean array's report allocates nothing.
+        self.outgoing.packed.wait_for_host(false, reporting)
     }
 
     /// The addresses of what goes to the neighbour with this number, or of what comes from it.
