@@ -205,20 +205,25 @@ impl Post {
         id: MessageId,
         misfit: impl FnOnce(Rank, Contents) -> Error,
     ) -> Result<()> {
-        self.poll_until(|post| post.has_ended(&id));
-        self.free.push(id.0);
-        let Message { peer, refused, .. } = &mut self.messages[id.0];
-        Err(match refused.take() {
+        let peer = self.messages[id.0].peer;
+        Err(match self.end(id) {
             None => return Ok(()),
             Some(FAILED) => Error::invalid(format!("rank {peer} failed to send its array")),
-            Some([VERSION, len, kind, _]) => misfit(*peer, Contents { len: len as usize, kind }),
+            Some([VERSION, len, kind, _]) => misfit(peer, Contents { len: len as usize, kind }),
             Some(_) => Error::invalid(format!("rank {peer} runs another version of rocarray")),
         })
     }
 
     /// Waits for a message whose outcome does not matter.
     pub fn dismiss(&mut self, id: MessageId) {
-        let _ = self.wait(id, |_, _| Error::invalid(""));
+        self.end(id);
+    }
+
+    /// Waits for a message, and gives its label if it was dropped.
+    fn end(&mut self, id: MessageId) -> Option<Label> {
+        self.poll_until(|post| post.has_ended(&id));
+        self.free.push(id.0);
+        self.messages[id.0].refused.take()
     }
 
     /// Fails if the message is between this rank and itself, and its other half has not been started.

@@ -2,8 +2,8 @@
 
 use std::{array, mem, panic};
 
-use rocarray::interop::RankGrid;
 use rocarray::interop::mpi::topology::SimpleCommunicator;
+use rocarray::interop::{Cells, RankGrid};
 use rocarray::prelude::*;
 use rocarray::{Graph, Result, fuse};
 
@@ -128,7 +128,7 @@ impl<const N: usize> Case<N> {
 
         let boxes = Vec::from_iter(self.grid.edges().chain([self.grid.interior()]));
         for index in indices(&self.grid.shape()) {
-            let holds = |cells: &&rocarray::interop::Cells<N>| {
+            let holds = |cells: &&Cells<N>| {
                 (0..N).all(|n| index[n].wrapping_sub(cells.start()[n]) < cells.shape()[n])
             };
             assert_eq!(boxes.iter().filter(holds).count(), usize::from(holds(&&self.grid.owned())));
