@@ -13,8 +13,8 @@ use parking_lot::Mutex;
 
 use crate::base::element::Scalar;
 use crate::base::fault::Site;
+use crate::runtime::is_set;
 use crate::runtime::operation::is_under_way;
-use crate::runtime::switch::is_set;
 
 static IS_ON: LazyLock<bool> = LazyLock::new(|| is_set("ROCARRAY_CHECK_NAN"));
 
