@@ -1,2 +1,0 @@
-#[path = "runtime/nan/mod.rs"]
-mod nan;
