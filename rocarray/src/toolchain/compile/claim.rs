@@ -30,6 +30,7 @@ static RELEASED: Condvar = Condvar::new();
 /// A key that no other thread of this process works on.
 struct Claim {
     key: u128,
+    #[cfg_attr(not(unix), allow(dead_code, reason = "only Unix has record locks"))]
     file: Option<Arc<File>>,
 }
 
