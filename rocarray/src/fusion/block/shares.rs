@@ -22,7 +22,7 @@ impl Jobs<'_> {
                 read + line.written().bytes() + line.positions() * form.weight * OPERATION
             }
         };
-        Shares::of(lines.map(|line| (line.location, weight(&line))))
+        Shares::of(lines.map(|line| (line.location, weight(line))))
     }
 
     /// Those of the first loop or series that runs the kernel of this number.
