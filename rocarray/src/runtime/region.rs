@@ -94,10 +94,14 @@ impl Region {
         overlap::can_sum_to(own.chain(theirs).chain([bytes]), other.start - self.start)
     }
 
-    /// A region that includes both. For boxes in one array it is their bounding box.
+    /// A region that includes both, and little more than their bounding box if they are boxes in one array.
     pub fn hull(&self, other: &Self) -> Self {
         let mut strides: SmallVec<[_; 2 * MOST_AXES]> =
             self.axes().chain(other.axes()).map(|axis| axis.stride).collect();
+        // Two of one shape, as in a loop over lines, lie along an axis that neither may have.
+        if (self.run, self.axes) == (other.run, other.axes) && self.start != other.start {
+            strides.push((self.start - other.start).abs());
+        }
         strides.sort_unstable();
         strides.dedup();
         // Each start is written as an index on every axis, outermost first, and a rest in bytes.
@@ -165,7 +169,11 @@ mod tests {
             let [(a, of_a), (b, of_b)] = [round % 5, round % 3].map(|rank| draw(random, rank));
             assert_eq!(bytes(&a), of_a, "{a:?}");
             assert_eq!(a.meets(&b), !of_a.is_disjoint(&of_b), "{a:?} {b:?}");
-            assert!(bytes(&a.hull(&b)).is_superset(&(&of_a | &of_b)), "{a:?} {b:?}");
+            let by = random.below(90) as i64;
+            for other in [b, Region { start: a.start + by, end: a.end + by, ..a }] {
+                let both = &of_a | &bytes(&other);
+                assert!(bytes(&a.hull(&other)).is_superset(&both), "{a:?} {other:?}");
+            }
             let words = of_a.iter().flat_map(|byte| (0..WORD).map(move |n| byte / WORD * WORD + n));
             assert!(bytes(&a.in_words()).is_superset(&words.collect()), "{a:?}");
             meetings += usize::from(a.meets(&b));

@@ -25,29 +25,27 @@ impl Rig {
         Self { gate: Gate::new(), held: warm_stream(), free: warm_stream() }
     }
 
-    /// Whether `second` ends while `first` is held up. Both run once before, to load their kernels.
-    fn overlaps(&mut self, x: &mut Cube, first: Job, second: Job) -> bool {
+    /// Whether `second` ends in time while `first` is held up. Both run once before, to load their kernels.
+    fn ends_within(&mut self, limit: Duration, x: &mut Cube, first: Job, second: Job) -> bool {
         self.held.scope(|| first(x)).and(self.free.scope(|| second(x))).unwrap();
         synchronize().unwrap();
         self.gate.close(&self.held);
         self.held.scope(|| first(x)).and(self.free.scope(|| second(x))).unwrap();
-        let ended = self.free.synchronize_timeout(Duration::from_millis(20)).is_ok();
+        let ended = self.free.synchronize_timeout(limit).is_ok();
+        assert!(!self.held.is_idle().unwrap(), "the host waited for the stream that is held up");
         self.gate.open();
         synchronize().unwrap();
         ended
     }
 
-    /// Checks that the host can wait for `second` while `first` is held up.
     #[track_caller]
     fn assert_apart(&mut self, x: &mut Cube, first: Job, second: Job) {
-        self.held.scope(|| first(x)).and(self.free.scope(|| second(x))).unwrap();
-        synchronize().unwrap();
-        self.gate.close(&self.held);
-        self.held.scope(|| first(x)).and(self.free.scope(|| second(x))).unwrap();
-        self.free.synchronize_timeout(Duration::from_secs(20)).unwrap();
-        assert!(!self.held.is_idle().unwrap(), "the host waited for the other view");
-        self.gate.open();
-        synchronize().unwrap();
+        assert!(self.ends_within(Duration::from_secs(5), x, first, second));
+    }
+
+    #[track_caller]
+    fn assert_ordered(&mut self, x: &mut Cube, first: Job, second: Job) {
+        assert!(!self.ends_within(Duration::from_millis(20), x, first, second));
     }
 }
 
@@ -84,7 +82,7 @@ fn the_faces_of_every_axis_are_exchanged_beside_the_interior() {
                 assert_eq!(x.slice(plane(axis, SIDE - 1))?.to_vec()?, sent);
                 Ok(())
             });
-            assert!(!rig.overlaps(&mut x, &mix_interior, &|x| mix_at(x, plane(axis, 1))));
+            rig.assert_ordered(&mut x, &mix_interior, &|x| mix_at(x, plane(axis, 1)));
         }
     });
 }
@@ -112,8 +110,8 @@ fn every_kind_of_work_keeps_to_its_views() {
         for job in jobs {
             rig.assert_apart(&mut x, &mix_interior, job);
             rig.assert_apart(&mut x, job, &mix_interior);
-            assert!(!rig.overlaps(&mut x, job, &|x| mix_at(x, s![..2, ..2, ..2])));
-            assert!(!rig.overlaps(&mut x, &|x| mix_at(x, s![..2, ..2, ..2]), job));
+            rig.assert_ordered(&mut x, job, &|x| mix_at(x, s![..2, ..2, ..2]));
+            rig.assert_ordered(&mut x, &|x| mix_at(x, s![..2, ..2, ..2]), job);
         }
     });
 }
@@ -128,10 +126,10 @@ fn views_meet_by_their_bytes_in_any_order_and_type() {
             move |x: &mut Cube| mix_view(&mut x.t_mut().into_slice(s![..;step])?, 1).launch(1)
         };
         rig.assert_apart(&mut x, even, &transposed(-2));
-        assert!(!rig.overlaps(&mut x, even, &transposed(-3)));
+        rig.assert_ordered(&mut x, even, &transposed(-3));
         let byte = |at| move |x: &mut Cube| x.view_mut().reinterpret::<u8>()?.set([0, 0, at], 1);
         rig.assert_apart(&mut x, even, &byte(7));
-        assert!(!rig.overlaps(&mut x, even, &byte(8)));
+        rig.assert_ordered(&mut x, even, &byte(8));
     });
 }
 
@@ -150,7 +148,7 @@ fn an_atomic_on_half_a_word_is_ordered_with_the_other_half() {
         };
         let set = |at| move |x: &mut Cube| x.view_mut().reinterpret::<u16>()?.set([0, 0, at], 1);
         rig.assert_apart(&mut x, add, &set(2));
-        assert!(!rig.overlaps(&mut x, add, &set(0)));
+        rig.assert_ordered(&mut x, add, &set(0));
     });
 }
 
@@ -160,7 +158,7 @@ fn hundreds_of_views_are_merged_and_none_is_forgotten() {
     alone(|| {
         let (mut rig, mut x) = (Rig::new(), array(12 * 12 * 4, 0).reshape([12, 12, 4]).unwrap());
         let cells: Job = &|x| (0..144).try_for_each(|at| x.set([at / 12, at % 12, at % 2], 1));
-        assert!(!rig.overlaps(&mut x, cells, &|x| mix_at(x, s![..1, ..1, ..1])));
+        rig.assert_ordered(&mut x, cells, &|x| mix_at(x, s![..1, ..1, ..1]));
         let pair = |at: usize| s![at / 12..at / 12 + 2, at % 12..=at % 12, ..2];
         let columns: Job = &|x| (0..132).try_for_each(|at| mix_at(x, pair(at)));
         rig.assert_apart(&mut x, columns, &|x| mix_at(x, s![.., .., 2..]));
@@ -202,7 +200,7 @@ fn the_pool_reuses_memory_only_after_the_work_on_each_view() {
     require!("gpu");
     alone(|| {
         let (Rig { mut gate, held, free }, mut x) = (Rig::new(), cube());
-        mix_interior(&mut x).and(synchronize()).unwrap();
+        mix_interior(&mut x).and(mix_at(&mut x, plane(2, 0))).and(synchronize()).unwrap();
         let address = |x: &Cube| ForeignCall::new("probe").read(x);
         let old = address(&x);
         gate.close(&held);
