@@ -100,10 +100,16 @@ impl<'a> Statement<'a> {
             cache::plan(self.device, &self.graph, &self.sizes, false, Location::caller())?;
         let inner = Inner::of(&instance, self.device)
             .inspect(|_| profile::moved(|| bytes(&instance, &self.bindings)));
+        let (footprint, mut parts) =
+            (Footprint { graph: &self.graph, sizes: &self.sizes }, Parts::default());
+        for (number, &buffer) in self.buffers().iter().enumerate() {
+            parts.confine(Place::Read(number), footprint.regions((number, buffer), false));
+        }
         Ok(inner.map(|inner| Computed {
             formula: instance.compiled.embedded(self.device, inner.recipe).clone(),
             words: inner.words(&self.bindings),
             reads: self.bindings.buffers.clone(),
+            parts,
             len: inner.positions(),
         }))
     }

@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 pub(crate) use super::definition::Instances;
 use crate::Result;
 use crate::ir::{BinOp, Builder, Op, Program, Run, Temp};
-use crate::runtime::Buffer;
+use crate::runtime::{Buffer, Part, Parts};
 
 /// Device code for the elements of an expression, by their positions in row-major order.
 pub(crate) trait Formula: Send + Sync {
@@ -85,19 +85,20 @@ impl ConsumedView<'_> {
 /// The elements of an expression on a GPU, in row-major order.
 ///
 /// Launches trust it: for any position below `len`, `formula` with these `words` must read only
-/// inside the buffers of `reads`.
+/// inside the buffers of `reads`, and keep to `parts`.
 pub(crate) struct Computed<'a> {
     pub formula: Arc<dyn Formula>,
     pub words: SmallVec<[u64; 16]>,
     pub reads: SmallVec<[&'a Buffer; 8]>,
+    pub parts: Parts,
     pub len: usize,
 }
 
 impl Computed<'_> {
     pub fn as_slice(&self) -> ComputedSlice<'_> {
-        let Self { formula, words, reads, len } = self;
+        let Self { formula, words, reads, parts, len } = self;
         assert_eq!(words.len(), formula.words(), "the formula takes other arguments");
-        ComputedSlice { formula: &**formula, words, reads, len: *len, by_parts: false }
+        ComputedSlice { formula: &**formula, words, reads, parts, len: *len, by_parts: false }
     }
 }
 
@@ -107,6 +108,7 @@ pub struct ComputedSlice<'a> {
     pub(super) formula: &'a dyn Formula,
     pub(super) words: &'a [u64],
     pub(crate) reads: &'a [&'a Buffer],
+    pub(super) parts: &'a [Part],
     pub(crate) len: usize,
     pub(super) by_parts: bool,
 }

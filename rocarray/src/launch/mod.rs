@@ -171,7 +171,7 @@ impl<'a> Launch<'a> {
 
     #[inline(never)]
     fn add_computed(&mut self, name: &str, slice: ComputedSlice<'a>, is_read_only_slice: bool) {
-        let ComputedSlice { formula, words, reads, len, by_parts } = slice;
+        let ComputedSlice { formula, words, reads, parts, len, by_parts } = slice;
         let parameter = Parameter { array: self.writable.len(), by_parts, width: 1 };
         if self.computed.replace((Code::Loads(formula), parameter)).is_some() || !is_read_only_slice
         {
@@ -181,6 +181,7 @@ impl<'a> Launch<'a> {
         words.iter().chain([&(len as u64)]).for_each(|&word| self.packer.wide_leaves([word]));
         self.longest = self.longest.max(len as u64);
         self.writable.push(false);
+        self.parts.append_reads(parts, self.reads.len());
         self.reads.extend_from_slice(reads);
     }
 

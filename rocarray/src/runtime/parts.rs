@@ -76,6 +76,15 @@ impl Parts {
         }
     }
 
+    /// Adds the parts of some reads that are appended to a list of `before` others.
+    pub fn append_reads(&mut self, reads: &[Part], before: usize) {
+        for own in reads.chunk_by(|a, b| a.place == b.place) {
+            if let Place::Read(at) = own[0].place {
+                self.confine(Place::Read(before + at), own.iter().map(|part| Some(part.region)));
+            }
+        }
+    }
+
     /// Allows for atomics on 16-bit elements, which write the aligned word around them.
     pub fn allow_for_atomics(&mut self) {
         let written = self.0.iter_mut().filter(|part| matches!(part.place, Place::Write(_)));

@@ -183,10 +183,10 @@ mod tests {
 
     #[test]
     fn a_view_of_too_many_axes_loses_no_byte() {
-        let axes = || (1..8).map(|axis| (2, 3i64.pow(axis)));
+        let axes = || (1..8).map(|axis| (2, 4i64.pow(axis)));
         let region = Region::of_view(1, 0, axes());
         assert!(bytes(&region).is_superset(&sums(0, axes())));
-        assert!(!region.meets(&Region::of_view(1, 2 * 3i64.pow(6), axes())));
+        assert!(!region.meets(&Region::of_view(1, 2 * 4i64.pow(6), axes())));
     }
 
     #[test]

@@ -115,7 +115,8 @@ impl Uses {
         self.parts.push(part);
     }
 
-    /// Leaves one read and one write for each queue in the older half of the list.
+    /// Merges each queue's reads, and its writes, in the older half of the list. Work that has ended
+    /// is kept apart, since its regions would make later work wait for the rest.
     #[cold]
     fn compact_parts(&mut self) {
         let kind = |part: &PartUse| (part.user.queue.index, part.is_write);
@@ -124,7 +125,10 @@ impl Uses {
         let mut position = 0;
         self.parts.dedup_by(|later, earlier| {
             position += 1;
-            let merges = position < half && kind(later) == kind(earlier);
+            let has_ended = |part: &PartUse| part.user.queue.has_completed(part.user.ticket);
+            let merges = position < half
+                && kind(later) == kind(earlier)
+                && has_ended(earlier) == has_ended(later);
             if merges {
                 earlier.merge(later);
             }

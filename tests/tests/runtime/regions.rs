@@ -104,7 +104,8 @@ fn every_kind_of_work_keeps_to_its_views() {
         };
         let copies = |x: &mut Cube| {
             x.set([1, 1, 0], 7)?;
-            x.slice(s![0])?.to_owned().map(drop)
+            x.slice(s![0])?.to_owned()?;
+            (&x.slice(s![.., 0, 0])? + 1).cumsum(0).map(drop)
         };
         let jobs: [Job; 5] = [&wrap, &|x| fuse(|| wrap(x)), &|_| graph.launch(), &foreign, &copies];
         for job in jobs {

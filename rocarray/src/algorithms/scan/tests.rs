@@ -45,7 +45,8 @@ fn sum<'a, T: Element>(a: &'a RocArray<T>, b: &'a RocArray<T>) -> Source<'a, T> 
     let (formula, reads) =
         (Arc::new(Sum(T::ty(), Instances::default())), [a, b].map(|x| x.raw().buffer));
     let words = smallvec![reads[0].address(), reads[1].address()];
-    let computed = Computed { formula, words, reads: reads.into_iter().collect(), len: a.len() };
+    let (reads, parts) = (reads.into_iter().collect(), Default::default());
+    let computed = Computed { formula, words, reads, parts, len: a.len() };
     Source::Computed(computed, a.device().clone())
 }
 
