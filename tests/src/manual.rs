@@ -21,6 +21,8 @@ pages! {
     amd_tuning "docs/amd-tuning.md"
     architecture "docs/architecture.md"
     arrays "docs/arrays.md"
+    bundles "docs/bundles.md"
+    cluster "docs/cluster.md"
     comparison "docs/comparison.md"
     cpu "docs/cpu.md"
     faults "docs/faults.md"
