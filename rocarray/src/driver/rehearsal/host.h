@@ -2,6 +2,7 @@
 // promises. group.rs has the other side of `Launch` and `Meeting`.
 
 #define ROC_FN inline
+#define ROC_RUST_FN ROC_FN
 #define ROC_KERNEL(size) extern "C" u32 roc_bound() { return size; } static void
 #define ROC_KERNEL_BOUNDS(size, groups) ROC_KERNEL(size)
 #define ROC_ASSUME(condition)
