@@ -62,6 +62,7 @@ fn flow(
 
 /// Steps the cells of the new views, whose first is at `corner` in the old arrays.
 #[roc_kernel]
+#[allow(clippy::too_many_arguments, reason = "each array is one")]
 fn advance(
     corner: [usize; 2],
     depth: View<f64, 2>,
