@@ -14,7 +14,7 @@ use super::graph::Graph;
 use super::hash::{Digest, Words};
 use super::plan::{Plan, Task};
 use super::recipe::{Recipe, Schedule};
-use super::schedule::{Machine, schedule};
+use super::schedule::{Machine, Style, schedule};
 use super::size::Guards;
 use crate::runtime::{Kernel, is_set, parallel, profile, wants_line_tables, warn};
 use crate::{Device, Result};
@@ -28,8 +28,8 @@ const MOST_UNPLANNED: usize = 128;
 const RECENT: usize = 128;
 
 pub(super) struct Compiled {
-    /// The device's index, and whether the plan is for [one group](Machine::is_one_group).
-    machine: (usize, bool),
+    /// The device's index, and what the plan is for.
+    machine: (usize, Style),
     graph: Arc<Graph>,
     pub plan: Plan,
     guards: Guards,
@@ -37,6 +37,8 @@ pub(super) struct Compiled {
     recipes: Vec<(Key, Arc<Recipe>)>,
     kernels: OnceLock<Vec<Arc<Kernel>>>,
     embedded: OnceLock<Arc<Embedded>>,
+    /// Whether neither a bundle nor a compiler has the kernels.
+    pub is_missing: OnceLock<bool>,
 }
 
 /// A plan with its numbers for some sizes, which they start with.
@@ -70,10 +72,10 @@ pub(super) fn plan(
     device: &Device,
     graph: &Graph,
     sizes: &[i64],
-    is_one_group: bool,
+    style: Style,
     location: &'static Location<'static>,
 ) -> Result<Rc<Instance>> {
-    let machine = (device.index(), is_one_group);
+    let machine = (device.index(), style);
     // The line nearly always tells graphs apart, in far less time than their own hash.
     let mut mixed = u64::from(location.line()) << 16 ^ u64::from(location.column());
     for &size in sizes {
@@ -92,7 +94,7 @@ pub(super) fn plan(
     let graph = located.as_ref().unwrap_or(graph);
     let found = PLANS.lock().find(machine, graph, sizes);
     let instance =
-        Rc::new(found.map_or_else(|| plan_anew(device, graph, sizes, is_one_group, location), Ok)?);
+        Rc::new(found.map_or_else(|| plan_anew(device, graph, sizes, style, location), Ok)?);
     // A thread that is ending has nothing to gain.
     let _ = INSTANCES.try_with(|instances| instances.borrow_mut()[place].replace(instance.clone()));
     Ok(instance)
@@ -103,10 +105,10 @@ fn plan_anew(
     device: &Device,
     graph: &Graph,
     sizes: &[i64],
-    is_one_group: bool,
+    style: Style,
     location: &Location<'_>,
 ) -> Result<Instance> {
-    let (plan, guards) = schedule(graph, sizes, &Machine::of(device, is_one_group))?;
+    let (plan, guards) = schedule(graph, sizes, &Machine::of(device, style))?;
     let numbers = guards.check(sizes).expect("a plan suits the sizes that it was made for");
     if *EXPLAINS {
         warn(format_args!("a new plan, at {location}\n{}", plan.describe(&numbers)));
@@ -115,9 +117,10 @@ fn plan_anew(
         Task::Launch { recipe, .. } => Some((key(device, recipe), recipe.clone())),
         _ => None,
     });
-    let (machine, recipes) = ((device.index(), is_one_group), recipes.collect());
-    let (graph, (kernels, embedded)) = (Arc::new(graph.clone()), Default::default());
-    let compiled = Arc::new(Compiled { machine, graph, plan, guards, recipes, kernels, embedded });
+    let (machine, recipes) = ((device.index(), style), recipes.collect());
+    let (graph, (kernels, embedded, is_missing)) = (Arc::new(graph.clone()), Default::default());
+    let compiled =
+        Arc::new(Compiled { machine, graph, plan, guards, recipes, kernels, embedded, is_missing });
     let evicted = PLANS.lock().insert(compiled.clone());
     // Releasing its kernels takes locks of the runtime.
     drop(evicted);
@@ -125,7 +128,7 @@ fn plan_anew(
 }
 
 impl Plans {
-    fn find(&mut self, machine: (usize, bool), graph: &Graph, sizes: &[i64]) -> Option<Instance> {
+    fn find(&mut self, machine: (usize, Style), graph: &Graph, sizes: &[i64]) -> Option<Instance> {
         let entries = self.by_graph.get_mut(graph)?;
         let mut own = entries.iter().enumerate().filter(|(_, entry)| entry.0.machine == machine);
         let (place, numbers) =
@@ -307,7 +310,7 @@ mod tests {
         shape[0] = len;
         let counter = statement.node(ty, Kind::Counter, &shape, &vec![1; 1 + rank], &[]);
         statement.update(counter, counter);
-        plan(&device, &statement.graph, &statement.sizes, false, Location::caller())
+        plan(&device, &statement.graph, &statement.sizes, Style::Fitted, Location::caller())
             .unwrap()
             .compiled
             .clone()

@@ -19,6 +19,7 @@ mod sweeps;
 
 mod recipe;
 
+mod stand_in;
 mod statement;
 
 mod cpu;

@@ -10,7 +10,9 @@ use super::footprint::Footprint;
 use super::graph::Graph;
 use super::plan::{Argument, Memory, Step, Task, Temporary};
 use super::recipe::Recipe;
+use super::schedule::Style;
 use super::size::Slot;
+use super::stand_in::plan_to_run;
 use super::statement::Statement;
 use super::{cache, cpu};
 use crate::launch::computed::{Computed, Epilogue};
@@ -84,7 +86,7 @@ impl<'a> Statement<'a> {
     /// Nothing but this statement may reach the elements of the targets, which must be distinct.
     #[inline]
     pub unsafe fn run(&self, location: &'static Location<'static>) -> Result<()> {
-        let instance = cache::plan(self.device, &self.graph, &self.sizes, false, location)?;
+        let instance = plan_to_run(self.device, &self.graph, &self.sizes, location)?;
         // SAFETY: the caller vouches for the statement.
         unsafe { plan(&instance, &self.graph, self.device, &self.bindings, None, location) }
     }
@@ -97,7 +99,7 @@ impl<'a> Statement<'a> {
     #[track_caller]
     pub unsafe fn computed(&self) -> Result<Option<Computed<'a>>> {
         let instance =
-            cache::plan(self.device, &self.graph, &self.sizes, false, Location::caller())?;
+            cache::plan(self.device, &self.graph, &self.sizes, Style::Fitted, Location::caller())?;
         let inner = Inner::of(&instance, self.device)
             .inspect(|_| profile::moved(|| bytes(&instance, &self.bindings)));
         let (footprint, mut parts) =

@@ -240,14 +240,16 @@ impl<'a> Request<'a, '_> {
     /// A bundle gets the loosest form too. It serves launches of other sizes where there is no compiler.
     fn load(&self, device: &Device, plan: &Plan) -> Result<Variant> {
         let loosest = || self.loosest_plan(plan.shape, device);
-        if let (Some(_), Some(target)) = (recording::folder(), device.target()) {
-            // It may need more than the target has, and the program does not depend on it.
-            let _ = compile::compile(&self.source(&loosest(), wants_line_tables()), target);
+        if recording::folder().is_some() {
+            device.record_stand_in(&self.source(&loosest(), wants_line_tables()));
         }
-        self.load_exactly(device, plan).or_else(|error| match installed::is_miss(&error) {
-            true => self.load_exactly(device, &loosest()).map_err(|_| error),
-            false => Err(error),
-        })
+        match self.load_exactly(device, plan) {
+            Err(error) if installed::is_miss(&error) => {
+                let stand_in = self.load_exactly(device, &loosest()).map_err(|_| error);
+                stand_in.inspect(|_| installed::note_stand_in())
+            }
+            exact => exact,
+        }
     }
 
     fn load_exactly(&self, device: &Device, plan: &Plan) -> Result<Variant> {

@@ -95,6 +95,12 @@ impl Device {
         unsafe { self.load_code(code) }?.kernel(&source.entry, info)
     }
 
+    /// Puts a kernel into the bundle that is being made, to stand in for others that it may lack. The program
+    /// does not depend on it, so it is no error if the kernel needs more than the target has.
+    pub(crate) fn record_stand_in(&self, source: &compile::Source) {
+        let _ = self.target().map(|target| compile::compile(source, target));
+    }
+
     /// Loads a code object.
     ///
     /// # Safety

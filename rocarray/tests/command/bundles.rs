@@ -37,12 +37,14 @@ fn kernels(side: usize, group: usize) -> Result<()> {
 }
 
 /// Each step is reached only if the ones before it gave the right values.
-fn solver() -> Result<()> {
-    kernels(20, 128)?;
-    let mut u = RocArray::from(&(0..200).map(|i| (i * 7 % 200) as f32).collect::<Vec<_>>());
-    assert_eq!(u.sorted()?.get(199)?, 199.0);
+fn solver(side: usize, group: usize) -> Result<()> {
+    kernels(side, group)?;
+    let shuffled = RocArray::from(&(0..200).map(|i| i * 7 % 200).collect::<Vec<u32>>());
+    assert_eq!(shuffled.sorted()?.get(199)?, 199);
+    let ramp = RocArray::from(&(0..2 * side * side).map(|i| (i % 2) as f32).collect::<Vec<_>>());
+    let mut u = ramp.map(roc_fn!(|x: f32| 64.0 * x)).eval()?;
     let mut blocks = 0;
-    while blocks < 100 && (u.at(s![1..]) - u.at(s![..-1])).abs().max()? > 30.0 {
+    while blocks < 10 && (u.get(side)? - 32.0).abs() > 0.0 {
         rocarray::fuse(|| {
             (0..8).try_for_each(|_| {
                 u.update_at(s![1..-1], |u| {
@@ -52,22 +54,22 @@ fn solver() -> Result<()> {
         })?;
         blocks += 1;
     }
-    assert!((1..100).contains(&blocks), "{blocks}");
+    assert_eq!(blocks, 1);
     Ok(())
 }
 
 /// Does what `BUNDLE_TEST` says.
 fn program() {
     let result = match &*env::var("BUNDLE_TEST").unwrap() {
-        "solver" => solver(),
-        "other sizes" => kernels(600, 64),
+        "solver" => solver(20, 128),
+        "other sizes" => solver(600, 64),
         "unrehearsed" => (&RocArray::from(&[1.0f64; 4])).sin().eval().map(drop),
         "in memory" => {
             let bundle =
                 Bundle::from_bytes(&fs::read(env::var_os("BUNDLE_FILE").unwrap()).unwrap());
             // SAFETY: the test made it with `rocarray bundle`.
             unsafe { bundle.unwrap().install() };
-            solver()
+            solver(20, 128)
         }
         _ => kernels(2, 64),
     };
@@ -99,12 +101,14 @@ fn a_program_runs_from_its_bundle_and_compiles_nothing() {
     let cache = folder.path().join("cache");
     let strictly =
         |task| child(task).env("ROCARRAY_BUNDLE_ONLY", "1").env("ROCARRAY_CACHE_DIR", &cache);
-    strictly("solver").env("ROCARRAY_BUNDLE", &file).passes();
+    assert_eq!(strictly("solver").env("ROCARRAY_BUNDLE", &file).passes().stderr, "");
     strictly("in memory").env("BUNDLE_FILE", &file).passes();
-    strictly("other sizes").env("ROCARRAY_BUNDLE", &file).passes();
+    let warning = strictly("other sizes").env("ROCARRAY_BUNDLE", &file).passes().stderr;
+    assert_eq!(warning.matches("slower, general kernels").count(), 1, "{warning}");
     strictly("solver")
         .env("ROCARRAY_BUNDLE", &file)
         .env("NVTX_INJECTION64_PATH", "profiler")
+        .env("ROCARRAY_PROFILE", "1")
         .passes();
     let missed = strictly("unrehearsed").env("ROCARRAY_BUNDLE", &file).run().stderr;
     assert!(

@@ -43,6 +43,7 @@ const LAYERS: &[&str] = &[
     "fusion::generate",
     "fusion::schedule",
     "fusion::cache",
+    "fusion::stand_in",
     "fusion::run",
     "fusion::block",
     "fusion",

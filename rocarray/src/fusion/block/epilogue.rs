@@ -10,6 +10,7 @@ use super::program::Producer;
 use crate::Device;
 use crate::fusion::cache::{self, Instance};
 use crate::fusion::run::Inner;
+use crate::fusion::schedule::Style;
 
 /// A product's kernel holds few waves, so it does arithmetic and moves memory more slowly than a pass.
 const SLOWER: f64 = 1.25;
@@ -64,7 +65,10 @@ pub(super) fn plan<'p>(
     let covers = |instance: &Rc<Instance>| {
         Inner::of(instance, device).is_some_and(|own| own.positions() * producer.ty.size() == bytes)
     };
-    match cache::plan(device, &merged.graph, &merged.sizes, false, location).ok().filter(covers) {
+    match cache::plan(device, &merged.graph, &merged.sizes, Style::Fitted, location)
+        .ok()
+        .filter(covers)
+    {
         Some(instance) => Ok((merged, instance)),
         None => Err("what follows is too large, or reads its result in another order"),
     }

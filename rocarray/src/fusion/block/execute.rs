@@ -14,7 +14,7 @@ use crate::fusion::footprint::Footprint;
 use crate::fusion::run::{self, Heading, Inner};
 use crate::runtime::held::{Lineage, Sources};
 use crate::runtime::{Buffer, Parts, Place, on_behalf_of, profile};
-use crate::toolchain::bundle::installed;
+use crate::toolchain::bundle::{installed, recording};
 use crate::{Error, Result};
 
 /// A longer series is ordered as a use of whole buffers, which takes the host less time.
@@ -73,7 +73,14 @@ impl<'e, 'p> Executor<'e, 'p> {
         let (jobs, members) = (self.jobs, &self.jobs.members[range.clone()]);
         self.list_touches(members);
         let prepared = self.prepare(&task);
-        if prepared.is_err() && members.len() > 1 && !matches!(task, Task::Series(..)) {
+        let is_missing = prepared.as_ref().is_err_and(installed::is_miss);
+        if members.len() > 1 && recording::folder().is_some() {
+            // Planning a statement puts its general kernels into the bundle, for the case below.
+            members.iter().for_each(|member| drop(jobs.alone(member.line)));
+        }
+        if members.len() > 1
+            && (is_missing || prepared.is_err() && !matches!(task, Task::Series(..)))
+        {
             // One by one they may need less memory, or a kernel that compiles. Only those that depend on a
             // lost array then fail.
             for (number, member) in range.zip(members) {
@@ -84,6 +91,9 @@ impl<'e, 'p> Executor<'e, 'p> {
                 let prepared = self.prepare(&task).map_err(blame);
                 let result = prepared.and_then(|spares| self.queue(&alone, &mut task, &spares));
                 self.finish(number + 1, result);
+            }
+            if is_missing && self.error.is_none() {
+                installed::note_stand_in();
             }
             return;
         }

@@ -13,6 +13,7 @@ use super::{cost, epilogue};
 use crate::fusion::cache::{self, Compiled, Instance, Key};
 use crate::fusion::graph::Kind;
 use crate::fusion::recipe::Recipe;
+use crate::fusion::stand_in::plan_to_run;
 use crate::runtime::held::Slots;
 use crate::runtime::profile::Shares;
 use crate::runtime::{Kernel, parallel, profile};
@@ -215,7 +216,7 @@ impl<'p> Jobs<'p> {
             }
         }
         let merged = Merged::of(self.lines, members);
-        let planned = cache::plan(self.device, &merged.graph, &merged.sizes, false, line.location);
+        let planned = plan_to_run(self.device, &merged.graph, &merged.sizes, line.location);
         match planned
             .and_then(|instance| instance.compiled.check_arguments(self.device).map(|()| instance))
         {

@@ -17,6 +17,7 @@ use crate::fusion::cache::{self, Compiled, Key};
 use crate::fusion::plan::{Argument, Memory as Named, Task, Temporary};
 use crate::fusion::recipe::{Recipe, SERIES_WORDS, Schedule, series_group};
 use crate::fusion::run;
+use crate::fusion::schedule::Style;
 use crate::runtime::{Buffer, Kernel, Part, wants_line_tables};
 use crate::{Device, Result};
 
@@ -137,7 +138,8 @@ impl Planner {
         // With line tables, statements of one form differ in their code.
         if form.is_none() || wants_line_tables() || !recent.as_mut().is_some_and(suits) {
             *recent = None;
-            let instance = cache::plan(device, &merged.graph, &merged.sizes, true, location);
+            let instance =
+                cache::plan(device, &merged.graph, &merged.sizes, Style::OneGroup, location);
             let instance = instance.map_err(|_| Refusal::DoesNotFit)?;
             let kinds = self.kinds.admit(&instance.compiled).ok_or(Refusal::DoesNotFit)?;
             *recent = Some(Recent {

@@ -24,18 +24,29 @@ pub(in crate::fusion) struct Machine {
     pub is_one_group: bool,
 }
 
+/// What a plan is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::fusion) enum Style {
+    /// To be the fastest for its sizes.
+    Fitted,
+    /// To need only the kernels of [small](Machine::small) passes, whatever its sizes.
+    General,
+    /// To be run by [one group](Machine::is_one_group).
+    OneGroup,
+}
+
 impl Machine {
     pub const SMALL: usize = 1 << 19;
 
-    pub fn of(device: &Device, is_one_group: bool) -> Self {
+    pub fn of(device: &Device, style: Style) -> Self {
         // The tests set this, to reach every schedule with little data.
         let small = if crate::runtime::is_set("ROCARRAY_SPECIALISE") { 0 } else { Self::SMALL };
-        let small = if is_one_group { i64::MAX as usize } else { small };
+        let small = if style == Style::Fitted { small } else { i64::MAX as usize };
         Self {
             is_cpu: device.is_cpu(),
             limits: device.planning_limits().clone(),
             small,
-            is_one_group,
+            is_one_group: style == Style::OneGroup,
         }
     }
 }

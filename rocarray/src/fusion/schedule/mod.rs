@@ -25,7 +25,7 @@ mod tiles;
 
 use std::cmp::Reverse;
 
-pub(super) use context::Machine;
+pub(super) use context::{Machine, Style};
 
 use super::graph::Graph;
 use super::plan::{Memory, Plan, Step};

@@ -36,6 +36,10 @@ pub(super) fn add(bundle: Bundle) {
     }
 }
 
+pub(crate) fn is_any() -> bool {
+    LISTED.is_ok() && !SECTIONS.read().is_empty()
+}
+
 /// The first thing that `pick` finds among the sections whose code runs on `device`.
 fn search<T>(device: &Target, pick: impl Fn(&Section) -> Option<T>) -> Result<Option<T>> {
     LISTED.clone()?;
@@ -85,10 +89,21 @@ pub(crate) fn note_foreign(device: &Target) {
     }
 }
 
+/// Warns once that a kernel has run in the place of a faster one.
+pub(crate) fn note_stand_in() {
+    static WARNING: Once = Once::new();
+    WARNING.call_once(|| {
+        warn(
+            "with no compiler, some work runs on the bundle's slower, general kernels; \
+             make the bundle with this run's sizes",
+        );
+    });
+}
+
 /// Adds to the error of a missing compiler which kernel needed one.
 pub(crate) fn explain(error: Error, name: &str, device: &Target) -> Error {
     let Error::Environment(diagnosis) = &error else { return error };
-    if SECTIONS.read().is_empty() {
+    if !is_any() {
         let problem = format!(
             "kernel `{name}` cannot be compiled, and no bundle is installed: {}",
             diagnosis.problem
