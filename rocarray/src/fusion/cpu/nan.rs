@@ -33,7 +33,7 @@ impl Operand {
             };
         }
         match scalar {
-            Scalar::Bool => any!(bool, bool::from),
+            Scalar::Bool => any!(bool, std::convert::identity),
             Scalar::F16 => any!(f16, f16::is_nan),
             Scalar::Bf16 => any!(bf16, bf16::is_nan),
             Scalar::F32 => any!(f32, f32::is_nan),
