@@ -10,6 +10,13 @@ use parking_lot::Mutex;
 
 use super::dim3::Dim3;
 
+/// Whether a source file, as `file!` names it, lies outside rocarray and the standard library.
+pub(crate) fn is_users(file: &str) -> bool {
+    const OWN: &str = file!().split_at(file!().len() - "base/fault.rs".len()).0;
+    const STANDARD: [&str; 3] = ["library/core/src/", "library/alloc/src/", "library/std/src/"];
+    !file.starts_with(OWN) && !STANDARD.iter().any(|folder| file.contains(folder))
+}
+
 /// An expression in a kernel's source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Site {

@@ -8,8 +8,9 @@ use super::fibers::Lane;
 use super::schedule::Worker;
 use crate::base::element::Described;
 use crate::base::fault::Category;
+use crate::base::fault::is_users;
 use crate::language::Operand;
-use crate::runtime::{Site, nan};
+use crate::runtime::Site;
 
 /// The work-item ends, since it has reported a fault, or cannot go on without one that has.
 pub struct Stop;
@@ -210,7 +211,7 @@ impl<const TRACED: bool, const PLAIN: bool, const NAN: bool> Cx for Mode<'_, TRA
     #[inline]
     fn at(mut self, site: &'static Site) -> Self {
         self.0.site = Some(site);
-        if self.checks_nan() && nan::is_users(site.file) {
+        if self.checks_nan() && is_users(site.file) {
             self.0.users_site = Some(site);
         }
         self

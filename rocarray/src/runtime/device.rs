@@ -28,7 +28,8 @@ pub(super) struct DeviceState {
     pub stages: Mutex<Vec<Stage>>,
     /// The devices whose memory this one was asked to reach, and whether it can.
     peers: Mutex<Vec<(Device, bool)>>,
-    planning_limits: OnceLock<Limits>,
+    /// The limits and the name by which work is planned.
+    planning: OnceLock<(Limits, String)>,
 }
 
 impl Device {
@@ -42,7 +43,7 @@ impl Device {
             released: Mutex::default(),
             stages: Mutex::default(),
             peers: Mutex::default(),
-            planning_limits: OnceLock::new(),
+            planning: OnceLock::new(),
         };
         Self::with_state(backend, properties, state)
     }
@@ -183,10 +184,20 @@ impl Device {
     /// card that the bundle was made for, so that it asks for the same kernels. They never change once read.
     #[inline]
     pub(crate) fn planning_limits(&self) -> &'static Limits {
-        self.state().planning_limits.get_or_init(|| {
-            let Card { compute_units, items_per_unit, l2_bytes } =
-                self.target().and_then(installed::card).unwrap_or_else(|| self.limits().into());
-            Limits { compute_units, items_per_unit, l2_bytes, ..self.limits().clone() }
+        &self.planning().0
+    }
+
+    /// The name that goes with the [`planning_limits`](Self::planning_limits).
+    pub(crate) fn planning_name(&self) -> &'static str {
+        &self.planning().1
+    }
+
+    #[inline]
+    fn planning(&self) -> &'static (Limits, String) {
+        self.state().planning.get_or_init(|| {
+            let Card { name, compute_units, items_per_unit, l2_bytes } =
+                self.target().and_then(installed::card).unwrap_or_else(|| Card::of(self));
+            (Limits { compute_units, items_per_unit, l2_bytes, ..self.limits().clone() }, name)
         })
     }
 

@@ -85,7 +85,7 @@ impl Device {
         let _span = tracing::debug_span!("load", kernel = info.name, device = %self).entered();
         let target = self.target().ok_or_else(no_code_on_cpu)?;
         let mut code = compile::compile(source, target)?;
-        recording::note_card(target, self.limits().into())?;
+        recording::note_card(target, self)?;
         if self.is_rehearsal() {
             let image = rehearsal::image(source, target.wave_size());
             code = Arc::new(CodeObject::prebuilt(target.clone(), image));

@@ -16,7 +16,7 @@ fn terms_per_byte(term_bytes: usize) -> f64 {
 /// Whether `f32`s are best multiplied into sums of `f64`. These cards' matrix cores do that faster than their
 /// other cores sum in `f32`. Some cards of their architecture have slow `f64`, so this goes by the name.
 pub(crate) fn widens(device: &Device) -> bool {
-    ["H100", "H200"].iter().any(|model| device.name().contains(model))
+    ["H100", "H200"].iter().any(|model| device.planning_name().contains(model))
 }
 
 /// One form of a kernel that sums a tile of a product in a [`pipeline`](super::pipeline).

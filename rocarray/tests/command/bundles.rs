@@ -139,7 +139,7 @@ fn a_bundle_for_other_gpus_is_named_and_not_used() {
 
     require!("gpu");
     let warning = child("small").env("ROCARRAY_BUNDLE", &file).passes().stderr;
-    assert_eq!(warning.matches("it is for gfx906, sm_75, not ").count(), 1, "{warning}");
+    assert_eq!(warning.matches("it is for gfx906, sm_75\n").count(), 1, "{warning}");
     let error =
         child("small").env("ROCARRAY_BUNDLE", &file).env("ROCARRAY_BUNDLE_ONLY", "1").run().stderr;
     assert!(error.contains("not in the bundle, which is for gfx906, sm_75"), "{error}");

@@ -1,7 +1,7 @@
 //! `rocarray bundle`.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
+use std::ffi::{OsString, c_int};
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::Command;
@@ -25,6 +25,10 @@ pub fn run(Options { output, targets, gpus, command }: Options, out: &mut dyn Wr
     let output = output.ok_or_else(|| expected("--output FILE before the program"))?;
     let (program, arguments) = command.split_first().ok_or_else(|| expected("a program to run"))?;
     let gpus = gpus.map_or(1, |gpus| gpus.get().into());
+    // Ctrl-C reaches the program too. This process outlives it, and so removes its partial files.
+    extern "C" fn carry_on(_: c_int) {}
+    // SAFETY: the handler does nothing.
+    unsafe { libc::signal(libc::SIGINT, carry_on as extern "C" fn(c_int) as libc::sighandler_t) };
     let bundle = make_bundle(&output, &targets, gpus, Command::new(program).args(arguments))?;
     let counts = by_target(&bundle).into_iter().map(|(target, names)| {
         format!("{} for {target}", text::count(names.values().sum(), "kernel"))

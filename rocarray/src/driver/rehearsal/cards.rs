@@ -3,36 +3,39 @@
 use crate::driver::{Limits, Properties};
 use crate::{Error, Result, Target};
 
-/// An architecture, and the card that clusters have most of: its compute units, the work-items for each,
-/// its shared memory for a group and its level 2 cache in KiB. Only the shared memory has to be that of
-/// the real card, which takes the other figures from the bundle when it plans its work.
-const CARDS: &[(&str, [usize; 4])] = &[
-    ("gfx906", [60, 2560, 64, 4 << 10]),     // MI50
-    ("gfx908", [120, 2560, 64, 8 << 10]),    // MI100
-    ("gfx90a", [110, 2048, 64, 8 << 10]),    // One half of an MI250X
-    ("gfx942", [304, 2048, 64, 4 << 10]),    // MI300X
-    ("gfx950", [256, 2048, 160, 4 << 10]),   // MI355X
-    ("sm_70", [80, 2048, 96, 6 << 10]),      // V100
-    ("sm_75", [40, 1024, 64, 4 << 10]),      // T4
-    ("sm_80", [108, 2048, 163, 40 << 10]),   // A100
-    ("sm_86", [84, 1536, 99, 6 << 10]),      // A40
-    ("sm_89", [142, 1536, 99, 96 << 10]),    // L40
-    ("sm_90", [132, 2048, 227, 50 << 10]),   // H100
-    ("sm_100", [148, 2048, 227, 126 << 10]), // B200
-    ("sm_103", [148, 2048, 227, 126 << 10]), // B300
-    ("sm_120", [188, 1536, 99, 128 << 10]),  // RTX PRO 6000
+/// An architecture, a card's name, and its figures: the compute units, the work-items for each, and in KiB
+/// the shared memory for a group and the level 2 cache.
+type Card = (&'static str, &'static str, [usize; 4]);
+
+/// The card of each architecture that clusters have most of. Only the shared memory has to be that of the
+/// real card, which takes the rest from the bundle when it plans its work.
+const CARDS: &[Card] = &[
+    ("gfx906", "MI50", [60, 2560, 64, 4 << 10]),
+    ("gfx908", "MI100", [120, 2560, 64, 8 << 10]),
+    ("gfx90a", "MI250X", [110, 2048, 64, 8 << 10]),
+    ("gfx942", "MI300X", [304, 2048, 64, 4 << 10]),
+    ("gfx950", "MI355X", [256, 2048, 160, 4 << 10]),
+    ("sm_70", "V100", [80, 2048, 96, 6 << 10]),
+    ("sm_75", "T4", [40, 1024, 64, 4 << 10]),
+    ("sm_80", "A100", [108, 2048, 163, 40 << 10]),
+    ("sm_86", "A40", [84, 1536, 99, 6 << 10]),
+    ("sm_89", "L40", [142, 1536, 99, 96 << 10]),
+    ("sm_90", "H100", [132, 2048, 227, 50 << 10]),
+    ("sm_100", "B200", [148, 2048, 227, 126 << 10]),
+    ("sm_103", "B300", [148, 2048, 227, 126 << 10]),
+    ("sm_120", "RTX PRO 6000", [188, 1536, 99, 128 << 10]),
 ];
 
-/// For AMD's other architectures: a Radeon RX 7900 XTX.
-const RADEON: [usize; 4] = [48, 2048, 64, 6 << 10];
+/// For AMD's other architectures.
+const RADEON: Card = ("", "Radeon RX 7900 XTX", [48, 2048, 64, 6 << 10]);
 
 /// No allocation fails before the host's memory does.
 const MEMORY_BYTES: usize = 1 << 40;
 
 pub(super) fn describe(target: Target, ordinal: usize) -> Result<Properties> {
-    let known = CARDS.iter().find(|card| card.0 == target.architecture()).map(|card| card.1);
+    let known = CARDS.iter().find(|card| card.0 == target.architecture()).copied();
     let radeon = (target.is_amd() && !target.is_generic()).then_some(RADEON);
-    let Some([compute_units, items_per_unit, shared, l2]) = known.or(radeon) else {
+    let Some((_, name, [compute_units, items_per_unit, shared, l2])) = known.or(radeon) else {
         let names: Vec<_> = CARDS.iter().map(|card| card.0).collect();
         return Err(Error::invalid(format!(
             "no card is known for {target}; name one's own architecture, such as {}",
@@ -55,7 +58,7 @@ pub(super) fn describe(target: Target, ordinal: usize) -> Result<Properties> {
     Ok(Properties {
         id: format!("{}:{ordinal}", if is_amd { "hip" } else { "cuda" }),
         ordinal: ordinal as _,
-        name: format!("rehearsal of {target}"),
+        name: format!("rehearsed {name}"),
         target: Some(target),
         pci_address: None,
         integrated: false,

@@ -87,9 +87,8 @@ impl<'e, 'p> Executor<'e, 'p> {
                 let alone = [Member { is_stored: true, ..*member }];
                 let mut task = jobs.alone(member.line);
                 self.list_touches(&alone);
-                let blame = |error| installed::blame(error, jobs.author(&alone).location);
-                let prepared = self.prepare(&task).map_err(blame);
-                let result = prepared.and_then(|spares| self.queue(&alone, &mut task, &spares));
+                let result =
+                    self.prepare(&task).and_then(|spares| self.queue(&alone, &mut task, &spares));
                 self.finish(number + 1, result);
             }
             if is_missing && self.error.is_none() {
@@ -97,8 +96,6 @@ impl<'e, 'p> Executor<'e, 'p> {
             }
             return;
         }
-        let prepared =
-            prepared.map_err(|error| installed::blame(error, jobs.author(members).location));
         let result = prepared.and_then(|spares| self.queue(members, &mut task, &spares));
         self.finish(range.end, result);
     }
@@ -314,6 +311,8 @@ impl<'e, 'p> Executor<'e, 'p> {
 
     /// Ends the job whose members end at `end`.
     fn finish(&mut self, end: usize, result: Result<()>) {
+        let last = || self.line(&self.jobs.members[end - 1]).location;
+        let result = result.map_err(|error| installed::blame(error, last()));
         for touch in &self.touches {
             if let (Err(error), true) = (&result, touch.is_stored) {
                 self.memory.lose(touch.slot, error);

@@ -3,6 +3,7 @@
 
 use super::Lowering;
 use crate::base::fault::Category;
+use crate::base::fault::is_users;
 use crate::base::operation::Operation;
 use crate::ir::{BinOp, Temp};
 use crate::runtime::{Site, nan};
@@ -10,7 +11,7 @@ use crate::runtime::{Site, nan};
 impl Lowering {
     /// The current site or, inside a device function of the library, the user's call of that.
     pub(super) fn users_site(&self) -> &'static Site {
-        self.frame.called_at.filter(|_| !nan::is_users(self.site.file)).unwrap_or(self.site)
+        self.frame.called_at.filter(|_| !is_users(self.site.file)).unwrap_or(self.site)
     }
 
     /// Gives `result`, after a check that the operation has not made a NaN from numbers.

@@ -13,6 +13,7 @@ use parking_lot::Mutex;
 
 use crate::base::element::Scalar;
 use crate::base::fault::Site;
+use crate::base::fault::is_users;
 use crate::runtime::is_set;
 use crate::runtime::operation::is_under_way;
 
@@ -21,12 +22,6 @@ static IS_ON: LazyLock<bool> = LazyLock::new(|| is_set("ROCARRAY_CHECK_NAN"));
 #[inline]
 pub(crate) fn is_on() -> bool {
     *IS_ON
-}
-
-/// Whether a source file, as `file!` names it, lies outside this library.
-pub(crate) fn is_users(file: &str) -> bool {
-    const LIBRARY: &str = file!().split_at(file!().len() - "runtime/fault/nan.rs".len()).0;
-    !file.starts_with(LIBRARY)
 }
 
 /// Whether the operations of a kernel or a `roc_fn!` in this file are checked. The library's own

@@ -24,9 +24,7 @@ impl Line {
 
     /// Whether it lies outside rocarray and the standard library.
     pub fn is_users(self) -> bool {
-        const OWN: &str = file!().split_at(file!().len() - "runtime/profile/scope.rs".len()).0;
-        const STANDARD: [&str; 3] = ["library/core/src/", "library/alloc/src/", "library/std/src/"];
-        !self.file.starts_with(OWN) && !STANDARD.iter().any(|folder| self.file.contains(folder))
+        crate::base::fault::is_users(self.file)
     }
 }
 

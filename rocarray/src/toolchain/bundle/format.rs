@@ -3,7 +3,8 @@
 //! ```text
 //! file     MAGIC, the version, the 16-byte XXH3 hash of the body, the body
 //! body     a count of sections, the sections
-//! section  the target, the card's three figures or three zeros, a count of entries, the entries
+//! section  the target, a count of cards, which is 0 or 1, the card, a count of entries, the entries
+//! card     the name, the compute units, the work-items for each, the bytes of level 2 cache
 //! entry    the 16-byte key, the name, the code object, a count of symbols, the symbols
 //! ```
 //!
@@ -37,10 +38,9 @@ pub(super) fn encode(bundle: &Bundle) -> Vec<u8> {
     let mut body = Writer::default();
     body.number(bundle.sections.len());
     for Section { target, card, kernels } in &bundle.sections {
-        body.bytes(target.to_string());
-        let figures = card.map(|own| [own.compute_units, own.items_per_unit, own.l2_bytes]);
-        for figure in figures.unwrap_or_default() {
-            body.number(figure);
+        body.bytes(target.to_string()).number(card.is_some().into());
+        if let Some(Card { name, compute_units, items_per_unit, l2_bytes }) = card {
+            body.bytes(name).number(*compute_units).number(*items_per_unit).number(*l2_bytes);
         }
         body.number(kernels.len());
         for (key, Entry { name, code, symbols }) in kernels {
@@ -77,9 +77,16 @@ fn sections(mut input: Reader<'_>) -> Option<Bundle> {
 
 fn section(input: &mut Reader<'_>) -> Option<Section> {
     let target = Target::new(&input.text()?).ok()?;
-    let [compute_units, items_per_unit, l2_bytes] =
-        [input.number()?, input.number()?, input.number()?];
-    let card = (compute_units > 0).then_some(Card { compute_units, items_per_unit, l2_bytes });
+    let card = match input.number()? {
+        0 => None,
+        1 => Some(Card {
+            name: input.text()?,
+            compute_units: input.number()?,
+            items_per_unit: input.number()?,
+            l2_bytes: input.number()?,
+        }),
+        _ => return None,
+    };
     let count = input.number()?;
     let mut entry = || {
         let key = u128::from_le_bytes(input.bytes()?.try_into().ok()?);
@@ -101,6 +108,8 @@ mod tests {
         let body = [
             number(1),
             text(b"gfx90a"),
+            number(1),
+            text(b"MI250X"),
             [110, 2048, 8 << 20].map(number).concat(),
             number(1),
             text(&7u128.to_le_bytes()),
@@ -120,7 +129,7 @@ mod tests {
         let [Section { target, card: Some(card), kernels }] = &bundle.sections[..] else {
             panic!("{bundle:?}");
         };
-        assert_eq!(target.to_string(), "gfx90a");
+        assert_eq!([&target.to_string(), &card.name], ["gfx90a", "MI250X"]);
         assert_eq!([card.compute_units, card.items_per_unit, card.l2_bytes], [110, 2048, 8 << 20]);
         let Entry { name, code, symbols } = &kernels[&7];
         assert_eq!(

@@ -7,12 +7,13 @@ use parking_lot::RwLock;
 
 use super::{Bundle, Card, Entry, Section, recording};
 use crate::base::diagnosis::{Cause, Diagnosis};
+use crate::base::fault::is_users;
 use crate::base::text::warn;
 use crate::toolchain::libraries::search::variable;
 use crate::toolchain::switch::is_set;
 use crate::{Error, Result, Target};
 
-static SECTIONS: RwLock<Vec<Section>> = RwLock::new(Vec::new());
+static BUNDLES: RwLock<Vec<Bundle>> = RwLock::new(Vec::new());
 
 /// Whether the files that `ROCARRAY_BUNDLE` lists could be installed.
 static LISTED: LazyLock<Result<()>> = LazyLock::new(|| {
@@ -32,12 +33,12 @@ static LISTED: LazyLock<Result<()>> = LazyLock::new(|| {
 pub(super) fn add(bundle: Bundle) {
     // A new bundle takes nothing from the one that it replaces.
     if recording::folder().is_none() {
-        SECTIONS.write().extend(bundle.sections);
+        BUNDLES.write().push(bundle);
     }
 }
 
 pub(crate) fn is_any() -> bool {
-    LISTED.is_ok() && !SECTIONS.read().is_empty()
+    LISTED.is_ok() && !BUNDLES.read().is_empty()
 }
 
 /// The first thing that `pick` finds among the sections whose code runs on `device`.
@@ -46,7 +47,7 @@ fn search<T>(device: &Target, pick: impl Fn(&Section) -> Option<T>) -> Result<Op
     let fits = |Section { target, .. }: &&Section| {
         target.architecture() == device.architecture() && target.fit(device).is_some()
     };
-    Ok(SECTIONS.read().iter().filter(fits).find_map(pick))
+    Ok(BUNDLES.read().iter().flat_map(|bundle| &bundle.sections).filter(fits).find_map(pick))
 }
 
 /// Whether a GPU is worth using even without a compiler. A bundle that cannot be read counts, so that
@@ -57,17 +58,22 @@ pub(crate) fn may_serve(device: &Target) -> bool {
 
 /// The card that the kernels for this GPU were planned for.
 pub(crate) fn card(device: &Target) -> Option<Card> {
-    search(device, |section| section.card).ok().flatten()
+    search(device, |section| section.card.clone()).ok().flatten()
 }
 
 pub(crate) fn kernel(device: &Target, key: u128) -> Result<Option<Entry>> {
     search(device, |section| section.kernels.get(&key).cloned())
 }
 
-/// The installed targets, if there are some and none of them suits `device`.
-fn foreign_targets(device: &Target) -> Option<String> {
-    let names: Vec<_> = SECTIONS.read().iter().map(|own| own.target.to_string()).collect();
-    (!names.is_empty() && !may_serve(device)).then(|| names.join(", "))
+/// What the installed bundles are, such as `for gfx942`, if there are some and none suits `device`.
+fn unsuitable(device: &Target) -> Option<String> {
+    if !is_any() || may_serve(device) {
+        return None;
+    }
+    let bundles = BUNDLES.read();
+    let sections = bundles.iter().flat_map(|bundle| &bundle.sections);
+    let names: Vec<_> = sections.map(|section| section.target.to_string()).collect();
+    Some(if names.is_empty() { "empty".into() } else { format!("for {}", names.join(", ")) })
 }
 
 /// Fails as a missing compiler does, if the user wants no kernels but those of bundles.
@@ -82,9 +88,9 @@ pub(crate) fn allow_compiling() -> Result<()> {
 /// Warns once if the bundles are all for other GPUs than this one.
 pub(crate) fn note_foreign(device: &Target) {
     static WARNING: Once = Once::new();
-    if let Some(targets) = foreign_targets(device) {
+    if let Some(what) = unsuitable(device) {
         WARNING.call_once(|| {
-            warn(format_args!("the kernel bundle is not used: it is for {targets}, not {device}"));
+            warn(format_args!("the kernel bundle is not used on {device}: it is {what}"));
         });
     }
 }
@@ -111,8 +117,8 @@ pub(crate) fn explain(error: Error, name: &str, device: &Target) -> Error {
         return Diagnosis { problem, ..(**diagnosis).clone() }.into();
     }
     let Diagnosis { problem, remedy, .. } = &**diagnosis;
-    let (missing, run) = match foreign_targets(device) {
-        Some(targets) => (format!(", which is for {targets}"), "with this target"),
+    let (missing, run) = match unsuitable(device) {
+        Some(what) => (format!(", which is {what}"), "with this target"),
         None => (String::new(), "from a run of this program, with these sizes and settings"),
     };
     Diagnosis::new(
@@ -125,11 +131,15 @@ pub(crate) fn explain(error: Error, name: &str, device: &Target) -> Error {
     .into()
 }
 
-/// Adds the line that needed the kernel, if the error [is a miss](is_miss).
+/// Adds the line that needed the kernel, if the error [is a miss](is_miss) that has no user's line yet.
 #[cold]
 pub(crate) fn blame(error: Error, location: &Location<'_>) -> Error {
     match error {
-        Error::Environment(mut diagnosis) if diagnosis.cause == Cause::NotInBundle => {
+        Error::Environment(mut diagnosis)
+            if diagnosis.cause == Cause::NotInBundle
+                && diagnosis.problem.starts_with("kernel `")
+                && is_users(location.file()) =>
+        {
             diagnosis.problem = format!("{location}: {}", diagnosis.problem);
             Error::Environment(diagnosis)
         }

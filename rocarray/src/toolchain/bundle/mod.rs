@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::{fmt, fs};
 
-use crate::{Error, Limits, Result, Target};
+use crate::{Device, Error, Limits, Result, Target};
 
 /// The kernels of a program, compiled for some targets. `rocarray bundle` makes one, and a program
 /// that installs it needs neither hipRTC nor NVRTC for those kernels.
@@ -40,17 +40,18 @@ struct Section {
 }
 
 /// What differs between the cards of one architecture, and has a say in which kernels a program gets.
-/// The fields are those of [`Limits`].
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(crate) struct Card {
+    pub name: String,
     pub compute_units: usize,
     pub items_per_unit: usize,
     pub l2_bytes: usize,
 }
 
-impl From<&Limits> for Card {
-    fn from(&Limits { compute_units, items_per_unit, l2_bytes, .. }: &Limits) -> Self {
-        Self { compute_units, items_per_unit, l2_bytes }
+impl Card {
+    pub fn of(device: &Device) -> Self {
+        let Limits { compute_units, items_per_unit, l2_bytes, .. } = *device.limits();
+        Self { name: device.name().into(), compute_units, items_per_unit, l2_bytes }
     }
 }
 
@@ -118,7 +119,7 @@ impl Bundle {
         for section in other.sections {
             match self.sections.iter_mut().find(|own| own.target == section.target) {
                 Some(own) => {
-                    own.card = own.card.or(section.card);
+                    own.card = own.card.take().or(section.card);
                     own.kernels.extend(section.kernels);
                 }
                 None => self.sections.push(section),

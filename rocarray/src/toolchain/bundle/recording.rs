@@ -11,7 +11,7 @@ use std::sync::LazyLock;
 use super::{Bundle, Card, Entry, Section, format, is_bundle};
 use crate::base::files::write_whole;
 use crate::toolchain::libraries::search::variable;
-use crate::{Error, Result, Target};
+use crate::{Device, Error, Result, Target};
 
 const FOLDER: &str = "ROCARRAY_RECORDING";
 /// The targets of the GPUs that a process pretends to have, with commas between them.
@@ -36,8 +36,12 @@ pub(crate) fn note_kernel(target: &Target, key: u128, entry: impl FnOnce() -> En
     leave(key, || Section { target: target.clone(), card: None, kernels: [(key, entry())].into() })
 }
 
-pub(crate) fn note_card(target: &Target, card: Card) -> Result<()> {
-    leave(0, || Section { target: target.clone(), card: Some(card), kernels: [].into() })
+pub(crate) fn note_card(target: &Target, device: &Device) -> Result<()> {
+    leave(0, || Section {
+        target: target.clone(),
+        card: Some(Card::of(device)),
+        kernels: [].into(),
+    })
 }
 
 /// Runs `command` once for each target, on `gpus` rehearsed GPUs, and writes its kernels to `output`.
@@ -68,7 +72,9 @@ pub fn make_bundle(
 fn record(output: &Path, targets: &[Target], gpus: usize, command: &mut Command) -> Result<Bundle> {
     // Unlike the temporary folder, the output's is likely to be shared by all nodes and to allow programs.
     let folder = std::path::absolute(output)
-        .and_then(|output| tempfile::tempdir_in(output.parent().unwrap_or(&output)))
+        .and_then(|output| {
+            tempfile::TempDir::with_prefix_in("rehearsal-", output.parent().unwrap_or(&output))
+        })
         .map_err(|error| Error::file(output, error))?;
     command.env(FOLDER, folder.path());
     if targets.is_empty() {
