@@ -25,7 +25,8 @@ pub(super) fn plan_to_run(
         return Ok(fitted);
     }
     let general = || cache::plan(device, graph, sizes, Style::General, location).ok();
-    Ok(stand_in(&fitted, device, &general).unwrap_or(fitted))
+    let note = |_: &_| installed::note_stand_in(format_args!("the statement at {location}"));
+    Ok(stand_in(&fitted, device, &general).inspect(note).unwrap_or(fitted))
 }
 
 #[cold]
@@ -45,5 +46,5 @@ fn stand_in(
             && fitted.compiled.kernels(device).is_err_and(|e| installed::is_miss(&e))
     });
     let usable = |general: &Rc<Instance>| general.compiled.kernels(device).is_ok();
-    is_missing.then(general)?.filter(usable).inspect(|_| installed::note_stand_in())
+    is_missing.then(general)?.filter(usable)
 }

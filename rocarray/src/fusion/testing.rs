@@ -22,7 +22,13 @@ impl Statement<'_> {
             l2_bytes: 32 << 20,
             ..own
         };
-        let machine = Machine { is_cpu: false, limits, small: Machine::SMALL, is_one_group: false };
+        let machine = Machine {
+            is_cpu: false,
+            limits,
+            small: Machine::SMALL,
+            is_one_group: false,
+            is_general: false,
+        };
         let (plan, guards) = schedule(&self.graph, &self.sizes, &machine).unwrap();
         Planned { plan, guards, sizes: self.sizes.to_vec() }
     }

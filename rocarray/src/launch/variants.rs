@@ -246,7 +246,9 @@ impl<'a> Request<'a, '_> {
         match self.load_exactly(device, plan) {
             Err(error) if installed::is_miss(&error) => {
                 let stand_in = self.load_exactly(device, &loosest()).map_err(|_| error);
-                stand_in.inspect(|_| installed::note_stand_in())
+                stand_in.inspect(|_| {
+                    installed::note_stand_in(format_args!("`{}`", self.definition.name))
+                })
             }
             exact => exact,
         }

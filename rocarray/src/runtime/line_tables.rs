@@ -7,6 +7,7 @@ use crate::toolchain::bundle::installed;
 use crate::toolchain::libraries::search::variable;
 use crate::toolchain::libraries::{nvrtc, rocm};
 use crate::toolchain::switch::switch;
+use crate::{Backend, Device};
 
 /// Variables that the tools set for the program that they start.
 const TOOL_VARIABLES: [&str; 8] = [
@@ -41,7 +42,13 @@ fn is_under_tool() -> bool {
 
 /// If not, a bundle's kernels without lines are better than none.
 fn can_compile() -> bool {
-    installed::allow_compiling().is_ok() && (nvrtc::installed().is_ok() || rocm::hiprtc().is_ok())
+    let has_compiler = |device: Device| match device.backend() {
+        Backend::Hip => rocm::hiprtc().is_ok(),
+        Backend::Cuda => nvrtc::installed().is_ok(),
+        Backend::Cpu => true,
+    };
+    !installed::is_any()
+        || installed::allow_compiling().is_ok() && Device::current().is_ok_and(has_compiler)
 }
 
 /// The name of the program that traces this one. rocgdb and cuda-gdb show in no other way.

@@ -41,6 +41,11 @@ fn solver(side: usize, group: usize) -> Result<()> {
     kernels(side, group)?;
     let shuffled = RocArray::from(&(0..200).map(|i| i * 7 % 200).collect::<Vec<u32>>());
     assert_eq!(shuffled.sorted()?.get(199)?, 199);
+    let rows = RocArray::from(&vec![1.0f32; 3 * (side + 2)]).reshape([3, side + 2])?;
+    // The large problem has one line in the place of several.
+    let lines = if side > 100 { 1..2 } else { 0..3 };
+    let inner = (rows.at(s![lines.clone(), 1..-1]) * 2.0).to_vec()?;
+    assert_eq!(inner, vec![2.0; lines.len() * side]);
     let ramp = RocArray::from(&(0..2 * side * side).map(|i| (i % 2) as f32).collect::<Vec<_>>());
     let mut u = ramp.map(roc_fn!(|x: f32| 64.0 * x)).eval()?;
     let mut blocks = 0;

@@ -92,7 +92,8 @@ impl<'e, 'p> Executor<'e, 'p> {
                 self.finish(number + 1, result);
             }
             if is_missing && self.error.is_none() {
-                installed::note_stand_in();
+                let location = jobs.author(members).location;
+                installed::note_stand_in(format_args!("the block around {location}"));
             }
             return;
         }

@@ -22,6 +22,8 @@ pub(in crate::fusion) struct Machine {
     /// Whether [one group](crate::fusion::recipe::series_group) runs each pass whole,
     /// as a step of a series.
     pub is_one_group: bool,
+    /// Whether the plan is of the [general](Style::General) style.
+    pub is_general: bool,
 }
 
 /// What a plan is for.
@@ -29,7 +31,8 @@ pub(in crate::fusion) struct Machine {
 pub(in crate::fusion) enum Style {
     /// To be the fastest for its sizes.
     Fitted,
-    /// To need only the kernels of [small](Machine::small) passes, whatever its sizes.
+    /// To need the same kernels at as many sizes as it can. Each pass counts as [small](Machine::small), and
+    /// an element-wise one keeps every axis, even of length 1.
     General,
     /// To be run by [one group](Machine::is_one_group).
     OneGroup,
@@ -47,6 +50,7 @@ impl Machine {
             limits: device.planning_limits().clone(),
             small,
             is_one_group: style == Style::OneGroup,
+            is_general: style == Style::General,
         }
     }
 }

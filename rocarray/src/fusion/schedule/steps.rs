@@ -72,6 +72,14 @@ impl<'d, 't> Writer<'d, 't> {
     }
 
     fn terms(&mut self, index: &Index<'t>) -> smallvec::SmallVec<[(usize, Term); 2]> {
+        let Draft { context, pass, .. } = self.draft;
+        if context.machine.is_general && pass.loops.is_empty() {
+            // An axis of length 1 may have lost its term.
+            let derived =
+                index.terms.iter().map(|term| term.0).filter(|&own| own >= pass.lens.len());
+            let variables = (0..pass.lens.len()).chain(derived);
+            return variables.map(|own| (own, self.size(index.factor(own)))).collect();
+        }
         let is_fixed = |factor: Size<'t>| !self.draft.is_small && factor.abs() == 1;
         let known: Vec<_> =
             index.terms.iter().map(|t| is_fixed(t.1).then(|| Term::Known(t.1.fix()))).collect();

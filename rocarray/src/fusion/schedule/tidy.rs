@@ -28,7 +28,8 @@ pub(super) fn tidy<'t>(
     derived.retain(|&variable| variables.rules[variable].is_some());
     pass.derived = derived.iter().flat_map(|&variable| variables.rules[variable].clone()).collect();
     split_axes(&mut pass, variables, &mut groups, &mut derived);
-    for group in &mut groups {
+    let keeps_axes = context.machine.is_general && groups.len() == 1;
+    for group in groups.iter_mut().filter(|_| !keeps_axes) {
         let last = group[group.len() - 1];
         group.retain(|&axis| variables.lens[axis] > 1);
         if group.is_empty() {
@@ -47,8 +48,10 @@ pub(super) fn tidy<'t>(
         draft.is_large = !draft.is_small && draft.rows() * work > 32 * context.machine.small;
         draft.has_team = has_team && (draft.is_small || !is_tiny(&draft, work));
     }
-    face_forwards(&mut draft);
-    sort_and_join(&mut draft);
+    if !keeps_axes {
+        face_forwards(&mut draft);
+        sort_and_join(&mut draft);
+    }
     draft
 }
 

@@ -13,10 +13,11 @@ use std::{ptr, thread};
 
 use mpi::environment::is_finalized;
 use mpi::topology::SimpleCommunicator;
-use mpi::traits::{AsRaw, Communicator, Equivalence, Source};
+use mpi::traits::{AsRaw, Communicator, Equivalence, MatchedReceiveVec, Source};
 use mpi::{Rank, ffi};
 use smallvec::SmallVec;
 
+use crate::base::text::warn;
 use crate::{Error, Result};
 
 /// MPI counts in 32 bits, so arrays travel in pieces of this many bytes.
@@ -264,12 +265,28 @@ impl Post {
             is_idle || start.elapsed() > PATIENCE
         });
         if is_idle {
+            self.drop_strays();
             // SAFETY: the field is not used again.
             unsafe { ManuallyDrop::drop(&mut self.ranks) }
         } else {
             mem::forget(mem::take(&mut self.messages));
         }
         is_idle
+    }
+
+    /// MPICH ends the job if a communicator is freed with messages that were never received.
+    fn drop_strays(&self) {
+        let mut sender = None;
+        while let Some((message, status)) = self.ranks.any_process().immediate_matched_probe() {
+            (message, status).matched_receive_vec::<u8>();
+            sender = Some(status.source_rank());
+        }
+        if let Some(sender) = sender {
+            warn(format_args!(
+                "rank {} never received a message that rank {sender} sent",
+                self.rank
+            ));
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! The bundles that this process takes its kernels from.
 
+use std::fmt::Display;
 use std::panic::Location;
 use std::sync::{LazyLock, Once};
 
@@ -95,14 +96,14 @@ pub(crate) fn note_foreign(device: &Target) {
     }
 }
 
-/// Warns once that a kernel has run in the place of a faster one.
-pub(crate) fn note_stand_in() {
+/// Warns once that `what` runs on a general kernel, in the place of a faster one.
+pub(crate) fn note_stand_in(what: impl Display) {
     static WARNING: Once = Once::new();
     WARNING.call_once(|| {
-        warn(
-            "with no compiler, some work runs on the bundle's slower, general kernels; \
-             make the bundle with this run's sizes",
-        );
+        warn(format_args!(
+            "{what}, and perhaps other work, runs on slower, general kernels, since the bundle lacks \
+             its own and nothing can be compiled; make the bundle with this run's sizes and blocks"
+        ));
     });
 }
 
@@ -117,16 +118,21 @@ pub(crate) fn explain(error: Error, name: &str, device: &Target) -> Error {
         return Diagnosis { problem, ..(**diagnosis).clone() }.into();
     }
     let Diagnosis { problem, remedy, .. } = &**diagnosis;
-    let (missing, run) = match unsuitable(device) {
-        Some(what) => (format!(", which is {what}"), "with this target"),
-        None => (String::new(), "from a run of this program, with these sizes and settings"),
+    let setting =
+        ["ROCARRAY_CHECK_NAN", "ROCARRAY_LINE_TABLES"].into_iter().find(|name| is_set(name));
+    let (missing, run) = match (unsuitable(device), setting) {
+        (Some(what), _) => (format!(", which is {what}"), "this target".into()),
+        (None, Some(name)) => {
+            (String::new(), format!("{name} set, since that changes the kernels"))
+        }
+        (None, None) => (String::new(), "this program and these sizes".into()),
     };
     Diagnosis::new(
         Cause::NotInBundle,
         format!(
             "kernel `{name}` for {device} is not in the bundle{missing}, and cannot be compiled: {problem}"
         ),
-        format!("make the bundle again {run}, or {remedy}"),
+        format!("{remedy}. Or make the bundle again with {run}"),
     )
     .into()
 }

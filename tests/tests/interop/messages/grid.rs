@@ -255,7 +255,7 @@ impl Case<2> {
         refused(grid.exchange_halos(&mut narrow), on(1, "does not fit the grid", "rank 1 failed"));
         refused(grid.gather(&narrow, 0), on(1, "does not fit the grid", "failed on rank 1"));
         let fewer = grid.exchange_halos(&mut [&mut x, &mut y][..if me == 0 { 1 } else { 2 }]);
-        refused(fewer, on(0, "halos of 2 arrays, not 1", "rank 0 exchanges the halos of 1 arrays"));
+        refused(fewer, on(0, "arrays: 2, not 1", "rank 0 exchanges the halos of another number"));
         refused(
             grid.exchange_halos(if me == 0 { &mut y } else { &mut x }),
             "halos of other arrays",

@@ -21,8 +21,22 @@ fn requests_gathers_and_scatters() {
         abandoned_requests_touch_no_array(ranks, me)?;
         bad_requests_are_errors(ranks, me)?;
         uneven_parts_are_gathered_and_scattered(ranks, me)?;
-        bad_gathers_and_scatters_fail_on_every_rank(ranks, me)
+        bad_gathers_and_scatters_fail_on_every_rank(ranks, me)?;
+        a_message_that_is_never_received_does_not_end_the_job(ranks, me)
     });
+}
+
+/// The communicator is dropped next.
+fn a_message_that_is_never_received_does_not_end_the_job(
+    ranks: &mut ArrayCommunicator,
+    me: i32,
+) -> Result<()> {
+    let mut ones = RocArray::from(&[1]);
+    let stray = ranks.start_send(&ones, ring(me).0)?;
+    ranks.wait(stray)?;
+    ranks.all_reduce(&mut ones, Reduction::Sum)?;
+    assert_eq!(ones.to_vec()?, [3]);
+    Ok(())
 }
 
 fn ring(me: i32) -> (i32, i32) {

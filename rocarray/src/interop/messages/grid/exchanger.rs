@@ -164,7 +164,9 @@ impl Exchanger {
                     "rank {rank} exchanges the halos of other arrays: their element types, their \
                      stagger, their further axes or their order differ"
                 ),
-                false => format!("rank {rank} exchanges the halos of {len} arrays, not {own}"),
+                false => format!(
+                    "rank {rank} exchanges the halos of another number of arrays: {len}, not {own}"
+                ),
             })
         };
         let mut outcome = posted;
