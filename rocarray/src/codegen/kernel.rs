@@ -1,6 +1,7 @@
 //! The entry point: its arguments, and which work-items each thread runs.
 
 use super::{Emitter, SUPPORT};
+use crate::base::fault::{Category, is_users};
 use crate::codegen::prelude;
 use crate::ir::{
     Coarsening, Facts, Id, Indexing, Op, Program, Space, Stmt, Temp, contains, with_stack,
@@ -116,11 +117,16 @@ pub(crate) fn kernel(
     let tiles =
         if program.has_tiles { prelude::tiles::source(program, bound) } else { String::new() };
     let author = if has_users_code(program) { "// Has a user's code.\n" } else { "" };
+    let notes_nans = |own: &Program| {
+        own.reports.iter().any(|report| report.category == Category::NanInStatement)
+    };
+    let notes =
+        if program.functions.iter().any(notes_nans) { "// Notes where NaNs begin.\n" } else { "" };
     let body =
         [&arrays, SUPPORT, "\n", &tiles, &super::element::functions(program, line_tables), &text]
             .concat();
     Source {
-        text: [author, memory, math, barriers, &prelude::source(&body)].concat(),
+        text: [author, notes, memory, math, barriers, &prelude::source(&body)].concat(),
         entry,
         contract: settings.contract,
         fast_math: settings.fast_math,
@@ -130,12 +136,11 @@ pub(crate) fn kernel(
 /// Whether some statement is from outside this crate. The text says so, since the checks of machine
 /// code ask more of the library's own kernels.
 fn has_users_code(program: &Program) -> bool {
-    let own = &file!()[..file!().len() - "codegen/kernel.rs".len()];
-    let is_users = |statement: &Stmt| match statement {
-        Stmt::Line(site) => !site.file.is_empty() && !site.file.starts_with(own),
+    let is_users_line = |statement: &Stmt| match statement {
+        Stmt::Line(site) => !site.file.is_empty() && is_users(site.file),
         _ => false,
     };
-    contains(&program.body, &is_users) || program.functions.iter().any(has_users_code)
+    contains(&program.body, &is_users_line) || program.functions.iter().any(has_users_code)
 }
 
 fn id_value(id: Id, axis: usize, shape: &Shape) -> String {

@@ -12,6 +12,12 @@ pub fn is_library(source: &str) -> bool {
     !source.starts_with("// Has a user's code.")
 }
 
+/// Whether it is an expression under `ROCARRAY_CHECK_NAN`. Only its report reads the notes that it keeps
+/// beside each value, so without that the whole check is dead code, and no measure of the report's cost.
+pub fn notes_nans(source: &str) -> bool {
+    source.lines().take(2).any(|line| line == "// Notes where NaNs begin.")
+}
+
 /// The size of the host's packing of the arguments. The source asserts it, and each member's offset.
 pub fn packed_bytes(source: &str) -> Result<usize> {
     let asserted =

@@ -51,7 +51,8 @@ impl Worker {
             1 => Some(rules::packed_bytes(&recipe.source)?),
             _ => None,
         };
-        let silent = match rules::may_report(&instructions) && !recipe.has_tiles() {
+        let is_comparable = !recipe.has_tiles() && !rules::notes_nans(&recipe.source);
+        let silent = match is_comparable && rules::may_report(&instructions) {
             true => self.compile(recipe, &rules::without_reports(&recipe.source)?, target)?.1,
             false => Vec::new(),
         };

@@ -25,10 +25,10 @@ struct Part {
     shape: [usize; MOST_AXES],
 }
 
-/// The index in the array of the packed element at `position`.
+/// The index, in an array of these `lengths`, of the packed element at `position`.
 #[roc_device]
 #[inline]
-fn locate(parts: &[Part], position: usize) -> [usize; MOST_AXES] {
+fn locate(parts: &[Part], position: usize, lengths: [usize; MOST_AXES]) -> [usize; MOST_AXES] {
     let (mut low, mut high) = (0, parts.len());
     while high - low > 1 {
         let middle = (low + high) / 2;
@@ -42,25 +42,34 @@ fn locate(parts: &[Part], position: usize) -> [usize; MOST_AXES] {
     let element = position - first;
     let row = element / shape[3];
     let plane = row / shape[2];
-    [
+    let index = [
         corner[0] + plane / shape[1],
         corner[1] + plane % shape[1],
         corner[2] + row % shape[2],
         corner[3] + element % shape[3],
-    ]
+    ];
+    // The view's own check would keep eight numbers in registers for its report.
+    assert!(
+        index[0] < lengths[0]
+            && index[1] < lengths[1]
+            && index[2] < lengths[2]
+            && index[3] < lengths[3]
+    );
+    index
 }
 
 #[roc_kernel]
 fn pack_halos<T: Element>(parts: &[Part], array: View<T, MOST_AXES>, packed: &mut [T]) {
     let position = global_id().x;
-    packed[position] = array[locate(parts, position)];
+    packed[position] = array[locate(parts, position, array.shape())];
 }
 
 /// The elements from other ranks come first, and then those that this rank sent to itself.
 #[roc_kernel]
 fn unpack_halos<T: Element>(parts: &[Part], theirs: &[T], own: &[T], array: ViewMut<T, MOST_AXES>) {
     let position = global_id().x;
-    array[locate(parts, position)] =
+    let index = locate(parts, position, array.shape());
+    array[index] =
         if position < theirs.len() { theirs[position] } else { own[position - theirs.len()] };
 }
 
