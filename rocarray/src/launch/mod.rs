@@ -214,10 +214,13 @@ impl<'a> Launch<'a> {
         profile::given(|| array.bytes(size));
         self.aligned &= address % 16 == 0;
         self.writable.push(writable);
-        let place =
-            if writable { Place::Write(self.writes.len()) } else { Place::Read(self.reads.len()) };
-        array.confine(&mut self.parts, place, size);
-        if writable { &mut self.writes } else { &mut self.reads }.push(array.buffer);
+        let list = if writable { &mut self.writes } else { &mut self.reads };
+        // Most arguments are whole arrays, which need no region.
+        if len as usize * size != array.buffer.len() {
+            let place = if writable { Place::Write(list.len()) } else { Place::Read(list.len()) };
+            array.confine(&mut self.parts, place, size);
+        }
+        list.push(array.buffer);
     }
 
     /// Runs on this stream, in place of the thread's current one.
@@ -480,8 +483,10 @@ impl<'a> Launch<'a> {
         }
         let (name, total) = (self.definition.name, items[0] * items[1] * items[2]);
         runtime::check_limit(name, &device, "work-item count", total, MAX_GPU_ITEMS)?;
-        let variant =
-            request.variant(&device).map_err(|error| installed::blame(error, location))?;
+        let variant = match request.variant(&device) {
+            Ok(variant) => variant,
+            Err(error) => return Err(installed::blame(error, location)),
+        };
         let Self { packer, reads, writes, parts, stream, longest, .. } = self;
         if instance.has_atomics {
             parts.allow_for_atomics();

@@ -140,10 +140,12 @@ impl<'a> Request<'a, '_> {
             && program.overwrites(&self.leaves(), items, buffer.address(), buffer.len())
     }
 
+    #[inline(always)]
     fn is_large(&self) -> bool {
         self.items().iter().product::<u64>() >= LARGE
     }
 
+    #[inline(always)]
     fn is_worth_proving(&self) -> bool {
         !self.definition.options.__gpu_only && (self.instance.has_loops || self.is_large())
     }
@@ -274,11 +276,17 @@ impl<'a> Request<'a, '_> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn variant(&self, device: &Device) -> Result<Cow<'a, Variant>> {
-        if !self.is_worth_proving() {
-            return self.general(device, self.shape());
+        if self.is_worth_proving() {
+            self.for_arguments(device)
+        } else {
+            self.general(device, self.shape())
         }
+    }
+
+    #[inline(never)]
+    fn for_arguments(&self, device: &Device) -> Result<Cow<'a, Variant>> {
         let (inputs, table) = (self.inputs(device), &self.instance.variants.table);
         let mut locked = table.lock();
         if let Some((_, variant)) = locked.recent.iter().find(|(seen, _)| *seen == inputs) {
