@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use super::error::source_name;
 use super::job::Output;
-use super::{Job, Origin, Target};
+use super::{Job, Target};
 use crate::toolchain::binary::{KernelResources, elf};
 use crate::{Error, Result};
 
@@ -29,9 +29,7 @@ pub struct CodeObject {
 impl CodeObject {
     pub(super) fn compiled(job: Job, output: Output) -> Self {
         // A Rust kernel answers to its function's name.
-        let function =
-            job.name.strip_suffix("_kernel.hip").filter(|_| job.origin == Origin::Generated);
-        let function = function.map(|name| (name.to_owned(), format!("{name}_kernel")));
+        let function = job.function().map(|name| (name.to_owned(), format!("{name}_kernel")));
         Self {
             target: job.target,
             bytes: output.code,

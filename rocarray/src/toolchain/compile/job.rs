@@ -82,10 +82,14 @@ impl Drop for AmdTurn {
 }
 
 impl Job {
+    /// The function that a generated kernel was made from.
+    pub(super) fn function(&self) -> Option<&str> {
+        self.name.strip_suffix("_kernel.hip").filter(|_| self.origin == Origin::Generated)
+    }
+
     /// What users know it as: a generated kernel's function, or else the file.
     pub(super) fn kernel_name(&self) -> &str {
-        let function = self.name.strip_suffix("_kernel.hip");
-        function.filter(|_| self.origin == Origin::Generated).unwrap_or(&self.name)
+        self.function().unwrap_or(&self.name)
     }
 
     pub(super) fn compile(&self, apart: bool) -> Result<Output> {
